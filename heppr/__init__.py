@@ -1,0 +1,1 @@
+"""Classifier performance for particle physics."""

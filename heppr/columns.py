@@ -1,0 +1,50 @@
+"""The values that readers give and expressions work on: one value for each event, or a list for each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
+Booleans: TypeAlias = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Jagged:
+    """A list for each event: event ``i`` owns ``content[offsets[i]:offsets[i + 1]]``.
+
+    The offsets run from 0 to the length of the content, which is itself jagged for lists of lists.
+    """
+
+    offsets: Integers
+    content: Column
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, events: slice) -> Jagged:
+        start, stop, _ = events.indices(len(self))
+        offsets = self.offsets[start : stop + 1]
+        return Jagged(offsets - offsets[0], self.content[offsets[0] : offsets[-1]])
+
+    @cached_property
+    def counts(self) -> Integers:
+        """The length of each event's list."""
+        return np.diff(self.offsets)
+
+    def matches(self, other: Jagged) -> bool:
+        """Whether both have lists of the same length in every event."""
+        return self.offsets is other.offsets or np.array_equal(self.offsets, other.offsets)
+
+    def spread(self, per_event: Array) -> Array:
+        """Carry each event's value to its objects."""
+        return np.repeat(per_event, self.counts)
+
+
+Column: TypeAlias = Array | Jagged

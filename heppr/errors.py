@@ -1,0 +1,53 @@
+"""What heppr raises and warns with. Every message is written for the user, and is shown without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HepprError(Exception):
+    """Base of every error that heppr raises on purpose."""
+
+
+class ConfigError(HepprError):
+    """A mistake in the configuration or the call. The command exits with 2."""
+
+
+class ExpressionError(ConfigError):
+    """An expression that cannot be parsed, or that has no meaning for the columns that it names."""
+
+
+class InputError(HepprError):
+    """Input that does not hold what the configuration asks of it. The command exits with 1."""
+
+
+class BadFileError(InputError):
+    """A file that is missing, damaged or out of reach: what ``skip_bad_files`` passes over."""
+
+
+class DataError(HepprError, ValueError):
+    """Values for which a metric has no meaning, such as a NaN weight or an empty class."""
+
+
+class OutputError(HepprError):
+    """An output folder that cannot be written or read."""
+
+
+class HepprWarning(UserWarning):
+    """Base of every warning that heppr gives."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest known name, with a leading space, or lists the names if they are few.
+
+    Examples
+    --------
+    >>> suggest("jet_PT", ["Jet_pt", "Jet_eta"])
+    " Did you mean 'Jet_pt'?"
+    >>> suggest("mass", ["x", "y"])
+    " Choose from 'x', 'y'."
+    """
+    names = list(known)
+    by_folded = {other.casefold(): other for other in names}
+    if close := get_close_matches(name.casefold(), by_folded, n=1):
+        return f" Did you mean {by_folded[close[0]]!r}?"
+    return f" Choose from {', '.join(map(repr, names))}." if 0 < len(names) <= 12 else ""
