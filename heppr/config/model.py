@@ -1,0 +1,110 @@
+"""The model of a whole configuration."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from heppr.config.fields import AnyCase, Derived, Expression, Label, Many, Model, Positive, Text, distinct
+from heppr.config.plots import Plots
+from heppr.config.samples import Aliases, Data, Friend, Sample, Train, WeightSum
+from heppr.config.studies import Discriminant, Metrics, Optimize, Split, Variation, Versus, WorkingPoint
+
+SAMPLE_KEYS = ("signal", "background", "classes", "samples")
+IN_MEMORY = "<memory>"
+
+Samples = Annotated[Many[Sample], Field(max_length=2000)]
+Discriminants = Annotated[Many[Discriminant], Field(max_length=500)]
+Export = Annotated[Literal["root", "hepdata", "pyhf"], AnyCase()]
+
+
+class Config(Model):
+    """A job: its samples, what is judged on them, and what is written."""
+
+    signal: Samples = Field(default=(), description="The signal samples. Each process is its own hypothesis.")
+    background: Samples = Field(default=(), description="The background samples.")
+    discriminants: Discriminants = Field(default=(), description="The scores that separate signal from background.")
+    classes: Samples = Field(default=(), description="For several classes: one sample each, with its `score`.")
+    prediction: Expression | None = Field(
+        default=None, description="With `classes`: the predicted class's position, from 0. Default: the highest score."
+    )
+    target: Expression | None = Field(default=None, description="For regression: the true value.")
+    target_label: Label | None = Field(default=None, description="The target's axis title. Default: its expression.")
+    predictions: Discriminants = Field(default=(), description="For regression: the estimates of the target.")
+    samples: Samples = Field(default=(), description="For regression: the samples. Default: one, from the top level.")
+
+    # Resolving moves these into the samples and leaves them empty, but for `weight` and `luminosity`.
+    files: Many[Text] = Field(default=(), description="The files of samples that name none.")
+    data: Data = Field(default=None, description="From Python, in place of `files`: arrays or a DataFrame.")
+    tree: Text | None = Field(default=None, description="The tree of samples that name none.")
+    weight: Expression | None = Field(default=None, description="The weight of samples that give none. Default: 1.")
+    cuts: Many[Expression] = Field(default=(), alias="cut", description="Selections, and-ed with each sample's own.")
+    aliases: Aliases = Field(default_factory=dict, description="Named expressions that other expressions can use.")
+    friends: dict[Text, Friend] = Field(default_factory=dict, description="The friends of samples that name none.")
+    luminosity: Positive | None = Field(
+        default=None, description="Integrated luminosity in 1/fb, for cross-sections and for the figures' label."
+    )
+    sum_of_weights: WeightSum | None = Field(
+        default=None, description="The sum of generator weights, or where it is stored, of samples that give none."
+    )
+    train: Train | None = Field(default=None, description="The training set of samples that name none.")
+
+    split: Split | None = Field(default=None, description="In place of `train`: test and training sets from one tree.")
+    reference: Text | None = Field(default=None, description="The discriminant that the others are compared with.")
+    event_id: Expression | None = Field(default=None, description="Keeps an event's entries together in comparisons.")
+    working_points: Annotated[Many[WorkingPoint], Field(max_length=500)] = Field(
+        default=(), description="The cuts to report. Default: signal efficiencies of 0.3, 0.5, 0.7 and 0.9."
+    )
+    metrics: Metrics = Field(default_factory=Metrics.model_construct, description="Parameters of single metrics.")
+    optimize: Optimize | None = Field(default=None, description="Find the best cut.")
+    versus: Annotated[Many[Versus], Field(max_length=100)] = Field(
+        default=(), description="Variables against which efficiencies and sculpting are shown."
+    )
+    variations: Annotated[Many[Variation], Field(max_length=500)] = Field(
+        default=(), description="Systematic variations."
+    )
+    plots: Plots = Field(default_factory=Plots.model_construct, description="How the figures look.")
+    exports: Annotated[Many[Export], AfterValidator(distinct)] = Field(
+        default=(), description="Also write `histograms.root`, `hepdata/` or `workspace.json` (needs categories)."
+    )
+    output: Path = Field(
+        default_factory=Path,
+        exclude=True,
+        description="The output folder. Default: `results/NAME` in the working directory, for `NAME.yaml`.",
+    )
+    skip_bad_files: bool = Field(
+        default=False, description="Pass over missing and damaged files, and list them in the results."
+    )
+    base: Derived[Path] = Field(default_factory=Path, description="The absolute folder at which relative paths start.")
+
+    @property
+    def kind(self) -> Literal["binary", "multiclass", "regression"]:
+        """The workflow that the keys ask for."""
+        if self.signal or self.background:
+            return "binary"
+        if self.classes:
+            return "multiclass"
+        return "regression" if self.target or self.predictions else "binary"
+
+    @property
+    def all_samples(self) -> tuple[Sample, ...]:
+        """Every sample, in the configuration's order, signal first."""
+        return self.signal + self.background + self.classes + self.samples
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the resolved configuration as strict JSON, which `load_config` takes back.
+
+        ``base``, ``output`` and keys without a value are left out, and arrays in memory become ``files: ["<memory>"]``.
+        """
+        document = self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        for key in SAMPLE_KEYS:
+            for sample, written in zip(getattr(self, key), document[key], strict=True):
+                if sample.data is not None:
+                    written["files"] = [IN_MEMORY]
+            document[key] = [_without_empty(written) for written in document[key]]
+        # An empty list of working points differs from none given, which brings the default ones.
+        return _without_empty(document) | {"working_points": document["working_points"]}
+
+
+def _without_empty(mapping: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in mapping.items() if value not in ([], {})}

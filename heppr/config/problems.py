@@ -1,0 +1,90 @@
+"""Gathers a configuration's mistakes, finds their lines, and reports them in one error."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from heppr.errors import ConfigError
+
+MAX_REPORTED = 50
+
+Location = tuple[str | int, ...]
+"""The keys and positions that lead to a value, with the short forms expanded."""
+
+
+class Keyed(dict[Any, Any]):
+    """A mapping from a file, with the line of each key."""
+
+    lines: dict[Any, int]
+
+
+class Listed(list[Any]):
+    """A list from a file, with the line of each item."""
+
+    lines: dict[Any, int]
+
+
+def follow(document: Any, location: Location) -> list[tuple[Any, str | int]]:
+    """Return each container and key on the way to a location, as far as the user wrote them.
+
+    Steps that a short form leaves out, such as the position of a lone item, are passed over.
+    """
+    steps = []
+    for key in location:
+        if isinstance(document, dict):
+            if key not in document:
+                if isinstance(key, int) or key.startswith("<"):
+                    continue
+                break
+        elif not (isinstance(document, list) and isinstance(key, int) and key < len(document)):
+            break
+        steps.append((document, key))
+        document = document[key]
+    return steps
+
+
+class Problems:
+    """The mistakes found in one configuration.
+
+    A value that fails validation is dropped, so that the rest can still be checked. Its key is then *damaged*, and
+    findings that rest on a damaged key are withheld, since they would only be echoes of the first mistake.
+    """
+
+    def __init__(self, source: str | None) -> None:
+        self.source = source
+        self.document: Any = {}
+        self.damaged: set[str | int] = set()
+        self._found: dict[str, int] = {}
+
+    @property
+    def full(self) -> bool:
+        """Whether no further mistake would be shown."""
+        return len(self._found) > MAX_REPORTED
+
+    def add(self, location: Location, message: str, rests_on: Iterable[str] = ()) -> None:
+        """Record a mistake in the value at a location, unless its key or one that it rests on is damaged."""
+        if self.damaged.intersection([*location[-1:], *rests_on]):
+            return
+        steps = follow(self.document, location)
+        where = "".join(f"[{key}]" if isinstance(parent, list) else f".{key:.60}" for parent, key in steps)
+        line = getattr(steps[-1][0], "lines", {}).get(steps[-1][1], 1) if steps else 1
+        self.add_at_line(line, f"{where[1:]}: {message}" if where else message)
+
+    def add_at_line(self, line: int, message: str) -> None:
+        """Record a mistake on a line of the file."""
+        if self.full:
+            return
+        self._found[f"{self.source}, line {line}: {message}" if self.source else message] = line
+
+    def error(self) -> ConfigError:
+        """Return the error that lists what was found, in the order of the file."""
+        messages = sorted(self._found, key=self._found.__getitem__)
+        if len(messages) == 1:
+            return ConfigError(messages[0])
+        count = f"more than {MAX_REPORTED}" if self.full else len(messages)
+        listed = "".join("\n  " + message.replace("\n", "\n    ") for message in messages[:MAX_REPORTED])
+        return ConfigError(f"The configuration has {count} mistakes:{listed}")
+
+    def raise_any(self) -> None:
+        """Raise the error if anything was found."""
+        if self._found:
+            raise self.error()

@@ -1,0 +1,106 @@
+"""Models of the input: samples, their friends, training sets and normalisation."""
+
+from typing import Annotated, Any
+
+from pydantic import Discriminator, Field, Tag
+from pydantic.json_schema import SkipJsonSchema
+
+from heppr.config.fields import Count, Derived, Expression, Label, Many, Model, Positive, Text
+
+
+class Friend(Model):
+    """A tree whose entries line up with the sample's. Its branches are read as `NAME.branch`."""
+
+    main_key = "files"
+
+    files: Many[Text] = Field(
+        default=(), description="Files that pair up in order with the sample's. Default: the sample's own files."
+    )
+    tree: Text | None = Field(default=None, description="The friend's tree. Default: the file's only tree.")
+
+
+class Train(Model):
+    """Where the training set is, for the overtraining check. It takes the sample's cuts and weights."""
+
+    main_key = "files"
+
+    files: Many[Text] = Field(default=(), description="The training set's files. Default: the sample's own files.")
+    tree: Text | None = Field(default=None, description="The training set's tree. Default: as for the sample.")
+    friends: dict[Text, Friend] = Field(default_factory=dict, description="The training set's friend trees, by name.")
+
+
+class SumOfWeights(Model):
+    """Where the sum of generator weights is stored in a sample's files: an expression, or a histogram's bin."""
+
+    tree: Text | None = Field(
+        default=None, description="The tree that holds it, such as `Runs`. Default: the sample's, before any cut."
+    )
+    expression: Expression | None = Field(default=None, description="What is summed over that tree's entries.")
+    histogram: Text | None = Field(default=None, description="A stored histogram that holds it, such as a cut flow.")
+    bin: Count | None = Field(default=None, description="That histogram's bin, counted from 1 as in ROOT.")
+
+
+WeightSum = Annotated[
+    Annotated[Positive, Tag("<number>")] | Annotated[SumOfWeights, Tag("<stored>")],
+    Discriminator(lambda value: "<stored>" if isinstance(value, dict | SumOfWeights) else "<number>"),
+]
+Aliases = Annotated[dict[Text, Expression], Field(max_length=1000)]
+Data = Annotated[Any, Field(exclude=True, repr=False), SkipJsonSchema()]
+
+
+class Sample(Model):
+    """A set of entries with one weight and one normalisation."""
+
+    main_key = "files"
+
+    name: Text = Field(
+        default="",
+        description="Its name in the results. Default: `signal` or `background` for a lone sample; in a list, the "
+        "file's stem or a glob's folder.",
+    )
+    label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
+    group: Text | None = Field(default=None, description="Samples of one group are summed and reported as one process.")
+    files: Many[Text] = Field(default=(), description="Paths, `file.root:tree`, globs or URLs.")
+    data: Data = Field(
+        default=None, description="From Python, in place of `files`: a dict of arrays, a DataFrame or an awkward array."
+    )
+    tree: Text | None = Field(
+        default=None, description="The TTree, RNTuple, or HDF5 dataset or group. Default: the file's only one."
+    )
+    histogram: Text | None = Field(default=None, description="A stored histogram of the score, in place of a tree.")
+    cuts: Many[Expression] = Field(
+        default=(), alias="cut", description="Selections that are and-ed with each other and with the top-level `cut`."
+    )
+    weight: Expression | None = Field(default=None, description="Each entry's weight, in place of the top-level one.")
+    extra_weight: Expression | None = Field(default=None, description="A factor on the weight, inherited or its own.")
+    aliases: Aliases = Field(default_factory=dict, description="Named expressions, merged with the top-level ones.")
+    friends: dict[Text, Friend] = Field(default_factory=dict, description="Friend trees, by name.")
+    luminosity: Positive | None = Field(
+        default=None, description="Integrated luminosity in 1/fb for this sample's cross-section, such as one year's."
+    )
+    cross_section: Positive | None = Field(
+        default=None, description="Cross-section in pb. Needs `luminosity` and `sum_of_weights`."
+    )
+    sum_of_weights: WeightSum | None = Field(
+        default=None, description="The sum of generator weights before any selection, or where it is stored."
+    )
+    expected_yield: Positive | None = Field(default=None, description="Scale the weights to this sum after the cuts.")
+    scale: Positive | None = Field(
+        default=None, description="Multiply the weights by this. 1 says that they are yields already."
+    )
+    train: Train | None = Field(default=None, description="Its training set, in place of the top-level one.")
+    score: Expression | None = Field(default=None, description="Under `classes`: the score of this class.")
+    color: Text | None = Field(default=None, description="A matplotlib colour. Put quotes around `'#rrggbb'`.")
+    replaces_weight: Derived[bool] = Field(
+        default=False, description="It has a cross-section, and its own weight replaced a different top-level one."
+    )
+
+    @property
+    def process(self) -> str:
+        """The name that it is reported under: its group's, or its own."""
+        return self.group or self.name
+
+    @property
+    def normalised(self) -> bool:
+        """Whether its weights, once scaled, are expected yields."""
+        return any(value is not None for value in (self.cross_section, self.expected_yield, self.scale))
