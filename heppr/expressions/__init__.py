@@ -1,0 +1,34 @@
+"""The language of cuts, weights and discriminants: parsed into trees, evaluated on columns, never run as code.
+
+Examples
+--------
+>>> import numpy as np
+>>> cut = parse("20 < pt < 50 and not TMath::Abs(eta) > 2.5")
+>>> print(cut)
+20 < pt && pt < 50 && !(abs(eta) > 2.5)
+>>> Evaluator({"pt": np.array([30.0, 60.0]), "eta": np.array([1.0, 1.0])}, length=2)(cut)
+array([ True, False])
+"""
+
+from heppr.expressions.aliases import expand_aliases, substitute
+from heppr.expressions.builders import binary, call, conjunction, number, product
+from heppr.expressions.evaluator import Evaluator, as_cut
+from heppr.expressions.functions import CONSTANTS
+from heppr.expressions.parser import parse
+from heppr.expressions.tree import Expression, names
+
+__all__ = [
+    "CONSTANTS",
+    "Evaluator",
+    "Expression",
+    "as_cut",
+    "binary",
+    "call",
+    "conjunction",
+    "expand_aliases",
+    "names",
+    "number",
+    "parse",
+    "product",
+    "substitute",
+]

@@ -1,0 +1,101 @@
+"""Building expressions. Every tree comes through here, so that two spellings of one thing give the same tree."""
+
+from __future__ import annotations
+
+import math
+from functools import partial, reduce
+from numbers import Integral
+
+from heppr.errors import ExpressionError, suggest
+from heppr.expressions.functions import CALLED_CONSTANTS, FUNCTIONS, OPERATORS, canonical_name
+from heppr.expressions.operators import POWER_OF_BOOLEANS
+from heppr.expressions.tree import Expression, shorten
+
+_SPELLINGS = {"**": "^", "and": "&&", "or": "||", "not": "!"}
+_OVER_OBJECTS = {"sum": "Sum$(x)", "max": "Max$(x)", "min": "Min$(x)", "any": "Sum$(x) > 0", "all": "Sum$(!x) == 0"}
+
+
+def number(value: float) -> Expression:
+    """Return a constant. Integers are exact to 64 bits.
+
+    Examples
+    --------
+    >>> number(2.0), number(-1e-7)
+    (parse('2'), parse('-1e-07'))
+    """
+    if not (isinstance(value, Integral) and -(2**63) <= int(value) < 2**64):
+        value = float(value)
+        if math.isnan(value):
+            return binary("/", number(0), number(0))
+        if not (value.is_integer() and abs(value) < 2**53):
+            # `inf` could be a branch, whereas a literal too large for float64 cannot.
+            return Expression("number", label=repr(value).replace("inf", "1e999"))
+    return Expression("number", label=str(int(value)))
+
+
+def value_of(constant: Expression) -> float:
+    """Return what `number` was given."""
+    return int(constant.label) if constant.label.lstrip("-").isdigit() else float(constant.label)
+
+
+def combine(operator: str, *arguments: Expression) -> Expression:
+    """Apply any operator or function of the tables to the right number of arguments."""
+    operator = _SPELLINGS.get(operator, operator)
+    if operator == "negative" and arguments[0].operator == "number":
+        return number(-value_of(arguments[0]))
+    if operator == "~" and arguments[0].is_boolean:
+        operator = "!"
+    if operator == "^" and all(argument.is_boolean for argument in arguments):
+        raise ExpressionError(POWER_OF_BOOLEANS)
+    return Expression(operator, arguments)
+
+
+def binary(operator: str, left: Expression, right: Expression) -> Expression:
+    """Join two expressions with an operator such as ``"+"`` or ``"<="``."""
+    if operator == "//":
+        return combine("floor", combine("/", left, right))
+    function = OPERATORS.get(_SPELLINGS.get(operator, operator))
+    if function is None or function.arguments != 2:
+        raise ExpressionError(f"There is no operator {operator!r} between two values.")
+    return combine(operator, left, right)
+
+
+def call(name: str, *arguments: Expression) -> Expression:
+    """Call a function of the language, under any of its spellings.
+
+    Examples
+    --------
+    >>> call("TMath::Max", number(1), number(2))
+    parse('max(1, 2)')
+    """
+    if name in CALLED_CONSTANTS:
+        if arguments:
+            raise ExpressionError(f"{name}() takes no arguments.")
+        return number(CALLED_CONSTANTS[name])
+    operator = canonical_name(name)
+    function = FUNCTIONS.get(operator) or (None if operator.isalpha() else OPERATORS.get(operator))
+    mend = f" Over the objects of an event, write {_OVER_OBJECTS[operator]}." if operator in _OVER_OBJECTS else ""
+    if function is None:
+        mend = mend or suggest(shorten(operator), [*FUNCTIONS, *CALLED_CONSTANTS, "pow"])
+        raise ExpressionError(f"There is no function {shorten(name)!r}.{mend}")
+    if len(arguments) < function.arguments or (len(arguments) > function.arguments and not function.takes_more):
+        count = f"{'at least ' * function.takes_more}{function.arguments} argument{'s' * (function.arguments > 1)}"
+        raise ExpressionError(f"{name} takes {count}, not {len(arguments)}.{mend}")
+    return combine(operator, *arguments)
+
+
+def conjunction(*parts: Expression | None) -> Expression | None:
+    """Join cuts with ``&&``, skipping ``None``.
+
+    A part that may be a number is wrapped in ``flag``, so that joining it does not hide a weight from `as_cut`.
+    """
+    cuts = [part for part in parts if part is not None]
+    if len(cuts) > 1:
+        cuts = [cut if cut.is_boolean else combine("flag", cut) for cut in cuts]
+    return reduce(partial(combine, "&&"), cuts) if cuts else None
+
+
+def product(*parts: Expression | None) -> Expression | None:
+    """Multiply weights, skipping ``None``."""
+    factors = [part for part in parts if part is not None]
+    return reduce(partial(combine, "*"), factors) if factors else None

@@ -1,0 +1,212 @@
+"""The table of operators, functions and constants, with the spellings that ROOT, C++ and numpy give them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+from heppr.errors import ExpressionError
+from heppr.expressions import lists, operators
+from heppr.expressions.lists import Value, elementwise
+from heppr.expressions.operators import Flat, as_float, truth
+from heppr.expressions.tree import COMPARISONS
+
+CONSTANTS: Mapping[str, float] = MappingProxyType(
+    {
+        **dict.fromkeys(("true", "True", "kTRUE"), 1.0),
+        **dict.fromkeys(("false", "False", "kFALSE"), 0.0),
+        **{name: getattr(math, name) for name in ("pi", "inf", "nan")},
+        # A bare `e` is left out: it is far more often an energy whose branch is missing.
+        **{
+            f"{module}.{name}": getattr(math, name)
+            for module in ("np", "numpy", "math")
+            for name in ("pi", "e", "inf", "nan")
+        },
+        "M_PI": math.pi,
+    }
+)
+"""Names that stand for a number unless a column has that name."""
+
+CALLED_CONSTANTS = {
+    "TMath::Pi": math.pi,
+    "TMath::TwoPi": math.tau,
+    "TMath::PiOver2": math.pi / 2,
+    "TMath::PiOver4": math.pi / 4,
+    "TMath::E": math.e,
+    "TMath::Sqrt2": math.sqrt(2),
+    "TMath::Ln10": math.log(10),
+    "TMath::DegToRad": math.pi / 180,
+    "TMath::RadToDeg": 180 / math.pi,
+    "TMath::Infinity": math.inf,
+    "TMath::QuietNaN": math.nan,
+}
+
+
+class Function(NamedTuple):
+    """How an operator is computed from columns, and how many it takes."""
+
+    apply: Callable[..., Value]
+    arguments: int = 1
+    takes_more: bool = False
+
+
+def _each(function: Callable[..., Flat], arguments: int = 1, *, takes_more: bool = False) -> Function:
+    return Function(partial(elementwise, function), arguments, takes_more)
+
+
+def _ufunc(function: np.ufunc) -> Function:
+    return _each(partial(function, dtype=np.float64), function.nin)
+
+
+def _formula(function: Callable[..., Flat], arguments: int = 1, *, takes_more: bool = False) -> Function:
+    return _each(lambda *values: function(*map(as_float, values)), arguments, takes_more=takes_more)
+
+
+def _special(name: str, *values: Flat) -> Flat:
+    import scipy.special
+
+    return getattr(scipy.special, name)(*values)
+
+
+def _extreme(operation: np.ufunc, *values: Flat) -> Flat:
+    return reduce(lambda best, value: operation(*operators.narrow(best, value)), values)
+
+
+def _argmax(*values: Flat) -> Flat:
+    largest = reduce(np.fmax, values)
+    position: Flat = np.float64(np.nan)
+    for place in reversed(range(len(values))):
+        position = np.where(values[place] == largest, place, position)
+    return position[()]
+
+
+def _round_away(values: Flat) -> Flat:
+    whole = np.trunc(values)
+    return whole + np.copysign(np.abs(values - whole) >= 0.5, values)
+
+
+def _wrap_angle(angle: Flat) -> Flat:
+    return np.where((angle >= -np.pi) & (angle < np.pi), angle, (angle + np.pi) % math.tau - np.pi)[()]
+
+
+def _alternative(primary: Flat, alternative: Flat, *indexed: Flat) -> Flat:
+    missing = reduce(np.logical_or, (values != values for values in (primary, *indexed)))
+    return operators.where(missing, alternative, primary)
+
+
+def _reduce_if(operation: np.ufunc, value: Value, condition: Value) -> Flat:
+    return lists.reduce_if(operation, value, elementwise(truth, condition))
+
+
+def flag(values: Flat) -> Flat:
+    """Turn a selection into booleans, and refuse one that ROOT would take for a weight."""
+    if values.dtype.kind != "b" and len(others := operators.not_flags(values)):
+        raise ExpressionError(
+            f"A cut must be true or false (1 or 0), but this one gives {float(others[0]):g}, which TTree::Draw would"
+            " take as a weight. Put a factor under 'weight' and only the condition under 'cut': w * (pt > 20) is the"
+            " weight w and the cut pt > 20. To keep whatever is not zero, write (...) != 0."
+        )
+    return truth(values)
+
+
+OPERATORS: dict[str, Function] = {
+    **{sign: _each(partial(operators.compare, sign), 2) for sign in COMPARISONS},
+    "+": _ufunc(np.add),
+    "-": _ufunc(np.subtract),
+    "*": _ufunc(np.multiply),
+    "/": _ufunc(np.divide),
+    "%": _each(operators.remainder, 2),
+    "^": _each(operators.power, 2),
+    "&": _each(partial(operators.bitwise, np.bitwise_and), 2),
+    "|": _each(partial(operators.bitwise, np.bitwise_or), 2),
+    "<<": _each(partial(operators.bitwise, np.left_shift), 2),
+    ">>": _each(partial(operators.bitwise, np.right_shift), 2),
+    "&&": _each(lambda left, right: truth(left) & truth(right), 2),
+    "||": _each(lambda left, right: truth(left) | truth(right), 2),
+    "!": _each(lambda values: np.logical_not(truth(values))),
+    "~": _each(operators.invert),
+    "negative": _each(operators.negative),
+    "index": Function(lists.index, 2, takes_more=True),
+}
+
+_INVERSES = ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")
+_AS_IN_NUMPY = (
+    *("sqrt", "cbrt", "square", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "hypot"),
+    *("sin", "cos", "tan", "sinh", "cosh", "tanh", "degrees", "radians"),
+    *("floor", "ceil", "trunc", "rint", "sign", "copysign", "fmod", "mod", "fmin", "fmax"),
+)
+
+FUNCTIONS: dict[str, Function] = {
+    **{name: _ufunc(getattr(np, name)) for name in _AS_IN_NUMPY},
+    **{f"a{name}": _ufunc(getattr(np, f"arc{name}")) for name in _INVERSES},
+    **{name: _each(getattr(np, name)) for name in ("isnan", "isinf", "isfinite")},
+    **{name: _formula(partial(_special, name)) for name in ("erf", "erfc")},
+    "abs": _each(operators.absolute),
+    "double": _each(as_float),
+    "round": _formula(_round_away),
+    "min": _each(partial(_extreme, np.minimum), 2, takes_more=True),
+    "max": _each(partial(_extreme, np.maximum), 2, takes_more=True),
+    "argmax": _formula(_argmax, takes_more=True),
+    "clip": _formula(lambda values, low, high: np.minimum(np.maximum(values, low), high), 3),
+    "where": _each(operators.where, 3),
+    "flag": _each(flag),
+    "sigmoid": _formula(lambda values: 1 / (1 + np.exp(-values))),
+    "logit": _formula(lambda values: np.log(values / (1 - values))),
+    "Phi_mpi_pi": _formula(_wrap_angle),
+    "deltaPhi": _formula(lambda one, other: _wrap_angle(one - other), 2),
+    "deltaR": _formula(lambda eta1, phi1, eta2, phi2: np.hypot(eta1 - eta2, _wrap_angle(phi1 - phi2)), 4),
+    "Sum$": Function(partial(lists.reduce, np.add)),
+    "Max$": Function(partial(lists.reduce, np.maximum)),
+    "Min$": Function(partial(lists.reduce, np.minimum)),
+    "MaxIf$": Function(partial(_reduce_if, np.maximum), 2),
+    "MinIf$": Function(partial(_reduce_if, np.minimum), 2),
+    "Length$": Function(lists.count_all),
+    "len": Function(lists.count_outer),
+    "Alt$": _each(_alternative, 2),
+}
+
+REDUCTIONS = frozenset({"Sum$", "Max$", "Min$", "MaxIf$", "MinIf$", "Length$", "len"})
+
+SYNONYMS = {
+    **{f"arc{name}": f"a{name}" for name in _INVERSES},
+    "fabs": "abs",
+    "absolute": "abs",
+    "sq": "square",
+    "int": "trunc",
+    "float": "double",
+    "expit": "sigmoid",
+    "minimum": "min",
+    "maximum": "max",
+    "nint": "rint",
+    "finite": "isfinite",
+    "clamp": "clip",
+    "rad2deg": "degrees",
+    "deg2rad": "radians",
+    "pow": "^",
+    "power": "^",
+    "logical_and": "&&",
+    "logical_or": "||",
+    "logical_not": "!",
+    # These mean something else than the plain name does.
+    "TMath::Sign": "copysign",
+    "np.round": "rint",
+    "numpy.round": "rint",
+    "TVector2::Phi_mpi_pi": "Phi_mpi_pi",
+}
+
+
+def canonical_name(spelling: str) -> str:
+    """Return the table's name for a function's spelling. An unknown one comes back without its namespace."""
+    if spelling in SYNONYMS:
+        return SYNONYMS[spelling]
+    if spelling.startswith("TMath::"):
+        plain = spelling.removeprefix("TMath::").lower()
+    else:
+        plain = re.sub(r"^(std::|np\.|numpy\.|math\.)", "", spelling)
+    return SYNONYMS.get(plain, plain)

@@ -1,0 +1,196 @@
+"""The grammar, and the trees that its rules build. It refuses whatever ROOT and Python would read differently."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache, partial, reduce
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
+
+from heppr.errors import ExpressionError
+from heppr.expressions import builders
+from heppr.expressions.mistakes import diagnose, locate
+from heppr.expressions.tree import Expression, check_size, is_disputed
+
+_GRAMMAR = r"""
+?start: either
+      | either QUESTION start ":" start -> ternary
+      | either IF either "else" start   -> conditional
+?either: both | either OR both          -> binary
+?both: denial | both AND denial         -> binary
+?denial: chain | NOT denial             -> prefix
+?chain: union (COMPARE union)*
+?union: mask | union BAR mask           -> binary
+?mask: shift | mask AMPERSAND shift     -> binary
+?shift: sum | shift SHIFT sum           -> binary
+?sum: term | sum SIGN term              -> binary
+?term: unary | term TIMES unary         -> binary
+?unary: power | (SIGN | BANG) unary     -> prefix
+?power: index | index POWER unary       -> binary
+?index: atom (SQUARE [start] "]")*
+?atom: NUMBER                           -> number
+     | TEXT                             -> text
+     | QUOTED                           -> quoted
+     | NAME                             -> name
+     | NAME "(" [start ("," start)*] ")" -> call
+     | "(" start ")"                    -> group
+
+QUESTION: "?"
+IF: "if"
+NOT: "not"
+OR.2: /\|\||or(?![\w.$])/
+AND.2: /&&|and(?![\w.$])/
+BAR: "|"
+AMPERSAND: "&"
+SHIFT.2: /<<|>>/
+COMPARE.1: /[<>=!]=|[<>]/
+SIGN: /[-+]/
+BANG: /[!~]/
+POWER.2: /\*\*|\^/
+TIMES: /\/\/|[*\/%]/
+SQUARE: "["
+NUMBER: /0[xX][0-9a-fA-F]+|0[bB][01]+|(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?/
+TEXT: /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/s
+QUOTED: /`(?:[^`]|``)+`/
+NAME: /@(?=[\w.]+\.size\()[\w.]+|(?:(?:TMath|std|TVector2|ROOT|Math|VecOps)::)*[^\W\d]\w*(?:@?\.\w+)*\$?/
+%ignore /\s+/
+"""
+
+
+class _Phrase(NamedTuple):
+    """An expression, with its outermost operator as written unless brackets enclose it."""
+
+    expression: Expression
+    sign: str = ""
+
+
+class _Refusal(Exception):
+    """A message, and the position in the text that it is about."""
+
+
+def _build(place: Token, builder: Callable[..., Expression], *arguments: Any) -> Expression:
+    try:
+        expression = builder(*arguments)
+        check_size(length=expression.length, nesting=expression.nesting)
+    except ExpressionError as error:
+        raise _Refusal(str(error), place.start_pos) from None
+    return expression
+
+
+def _check_grouping(sign: Token, *operands: _Phrase) -> None:
+    for operand in operands:
+        if is_disputed(sign.replace("//", "/"), operand.sign):
+            mend = "Add brackets"
+            if operand.sign in "&|":
+                mend += f", as in (a == 2) {operand.sign} (b > 0) or (flags {operand.sign} 2) != 0"
+            raise _Refusal(f"ROOT and Python group '{operand.sign}' and '{sign}' differently. {mend}.", sign.start_pos)
+
+
+@v_args(inline=True)
+class _Rules(Transformer[Token, _Phrase]):
+    """Called as each rule is reduced, so no parse tree is built and nothing recurses."""
+
+    def number(self, digits: Token) -> _Phrase:
+        value: float
+        if digits[:2].lower() in ("0x", "0b"):
+            value = int(digits, 0)
+            if value >= 2**64:
+                raise _Refusal("This number has more than 64 bits.", digits.start_pos)
+        else:
+            value = int(digits) if re.fullmatch(r"[0-9_]{1,30}", digits) else float(digits)
+        return _Phrase(builders.number(value))
+
+    def text(self, quoted: Token) -> _Phrase:
+        return _Phrase(_build(quoted, Expression, "text", (), re.sub(r"""\\([\\"'])""", r"\1", quoted[1:-1])))
+
+    def quoted(self, name: Token) -> _Phrase:
+        return _Phrase(Expression("name", label=name[1:-1].replace("``", "`")))
+
+    def name(self, name: Token) -> _Phrase:
+        if name == "Entry$":
+            return _Phrase(Expression("Entry$"))
+        if re.search(r"[$@:]", name):
+            raise _Refusal(
+                "This is not a value. A function needs brackets, as in Length$(Jet_pt) or TMath::Pi(), and of ROOT's"
+                " special names only Entry$ is known. If it is a branch, put it in backticks.",
+                name.start_pos,
+            )
+        return _Phrase(Expression("name", label=str(name)))
+
+    def call(self, name: Token, *phrases: _Phrase | None) -> _Phrase:
+        arguments = [phrase.expression for phrase in phrases if phrase]
+        if name.endswith(".size") and not arguments:
+            collection = Expression("name", label=name.removesuffix(".size").replace("@", ""))
+            return _Phrase(_build(name, builders.call, "len", collection))
+        return _Phrase(_build(name, builders.call, str(name), *arguments))
+
+    def group(self, inner: _Phrase) -> _Phrase:
+        return _Phrase(inner.expression)
+
+    def index(self, base: _Phrase, *rest: Any) -> _Phrase:
+        positions = [phrase.expression if phrase else Expression("every") for phrase in rest[1::2]]
+        return _Phrase(_build(rest[0], builders.combine, "index", base.expression, *positions))
+
+    def prefix(self, sign: Token, operand: _Phrase) -> _Phrase:
+        if sign == "+":
+            return operand
+        return _Phrase(_build(sign, builders.combine, "negative" if sign == "-" else str(sign), operand.expression))
+
+    def binary(self, left: _Phrase, sign: Token, right: _Phrase) -> _Phrase:
+        _check_grouping(sign, left, right)
+        if sign in ("^", "**") and right.sign in ("^", "**") and "^" in (sign, right.sign):
+            raise _Refusal("ROOT reads a^b^c as (a^b)^c, and Python as a^(b^c). Add brackets.", sign.start_pos)
+        return _Phrase(_build(sign, builders.binary, str(sign), left.expression, right.expression), str(sign))
+
+    def chain(self, *items: Any) -> _Phrase:
+        operands, signs = items[::2], items[1::2]
+        links = []
+        for sign, (left, right) in zip(signs, pairwise(operands), strict=True):
+            _check_grouping(sign, left, right)
+            links.append(builders.binary(str(sign), left.expression, right.expression))
+        if len(signs) > 1 and {sign[0] for sign in signs} not in ({"<"}, {">"}):
+            raise _Refusal(
+                "Comparisons chain in one direction only, as in 20 < pt <= 50. Join these with && or add brackets.",
+                signs[1].start_pos,
+            )
+        return _Phrase(_build(signs[0], reduce, partial(builders.combine, "&&"), links))
+
+    def ternary(self, condition: _Phrase, sign: Token, chosen: _Phrase, otherwise: _Phrase) -> _Phrase:
+        arguments = (phrase.expression for phrase in (condition, chosen, otherwise))
+        return _Phrase(_build(sign, builders.combine, "where", *arguments))
+
+    def conditional(self, chosen: _Phrase, sign: Token, condition: _Phrase, otherwise: _Phrase) -> _Phrase:
+        return self.ternary(condition, sign, chosen, otherwise)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Rules())
+
+
+def read(text: str) -> Expression:
+    """Parse the text, or raise an `ExpressionError` that points at the mistake."""
+    position = nesting = 0
+    try:
+        check_size(length=len(text))
+        parser = _parser().parse_interactive(text)
+        for token in parser.iter_parse():
+            position = token.start_pos or 0
+            nesting += (token in ("(", "[")) - (token in (")", "]"))
+            check_size(nesting=nesting)
+        return parser.feed_eof().expression
+    except ExpressionError as error:
+        message = str(error)
+    except _Refusal as refusal:
+        message, position = refusal.args
+    except UnexpectedCharacters as error:
+        position = error.pos_in_stream or 0
+        message = diagnose(text, position, text[position], open_brackets=nesting)
+    except UnexpectedToken as error:
+        found = "" if error.token.type == "$END" else str(error.token)
+        position = position if found else len(text)
+        message = diagnose(text, position, found, open_brackets=nesting)
+    raise ExpressionError(locate(message, text, position))

@@ -1,0 +1,134 @@
+"""What acts on the lists of an event: lining them up, indexing them and reducing them to one value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from heppr.columns import Integers, Jagged
+from heppr.errors import ExpressionError
+from heppr.expressions.operators import Flat, blank
+
+Value: TypeAlias = Any
+"""A column, or a numpy scalar for a constant."""
+
+
+class UnequalLists(ExpressionError):
+    """Lists that cannot be paired up. The evaluator, which knows their names, writes the message."""
+
+
+def elementwise(function: Callable[..., Flat], *values: Value) -> Value:
+    """Apply a function of flat values object by object, carrying per-event values to the objects."""
+    for value in values:
+        if isinstance(value, Jagged):
+            return Jagged(value.offsets, elementwise(function, *(_per_object(other, value) for other in values)))
+    return function(*values)
+
+
+def _per_object(value: Value, lists: Jagged) -> Value:
+    if not isinstance(value, Jagged):
+        return lists.spread(value) if value.ndim else value
+    if not lists.matches(value):
+        raise UnequalLists
+    return value.content
+
+
+def flatten(value: Value) -> Flat:
+    """Return the innermost values."""
+    while isinstance(value, Jagged):
+        value = value.content
+    return value
+
+
+def _depth(value: Value) -> int:
+    return 1 + _depth(value.content) if isinstance(value, Jagged) else 0
+
+
+def index(value: Value, *positions: Value) -> Value:
+    """``x[i][j]``: each position selects along the next dimension, and ``None`` keeps that dimension whole."""
+    level = 0
+    for position in positions:
+        if _depth(value) <= level:
+            raise ExpressionError("It has more indices than dimensions: only a list can be indexed. Drop the index.")
+        if position is None:
+            level += 1
+        else:
+            value = _index_at(level, value, position)
+            level = max(level, _depth(position))
+    return value
+
+
+def _index_at(level: int, lists: Jagged, position: Value) -> Value:
+    if level:
+        assert isinstance(lists.content, Jagged)
+        return Jagged(lists.offsets, _index_at(level - 1, lists.content, _per_object(position, lists)))
+
+    def pick(start: Integers, count: Integers, place: Flat) -> Value:
+        found = (place >= 0) & (place < count)
+        return _gather(lists.content, start + place.astype(np.int64), found)
+
+    return elementwise(pick, lists.offsets[:-1], lists.counts, position)
+
+
+def _gather(content: Value, places: Integers, found: Flat) -> Value:
+    if not isinstance(content, Jagged):
+        source = content if len(content) else np.zeros(1, content.dtype)
+        return blank(source.take(places, mode="clip"), ~found)
+    places = np.where(found, places, 0)
+    starts = content.offsets[places]
+    counts = content.offsets[places + found] - starts
+    offsets = np.concatenate(([0], np.cumsum(counts)))
+    inner = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
+    return Jagged(offsets, _gather(content.content, inner, np.True_))
+
+
+def _event_offsets(lists: Jagged) -> Integers:
+    """Where each event's innermost values start."""
+    offsets = lists.offsets
+    while isinstance(lists.content, Jagged):
+        lists = lists.content
+        offsets = lists.offsets[offsets]
+    return offsets
+
+
+def reduce(operation: np.ufunc, value: Value) -> Flat:
+    """Combine all the values of each event in float64. An event without any gives 0, as in ROOT."""
+    if not isinstance(value, Jagged):
+        return value
+    offsets = _event_offsets(value)
+    filled = np.flatnonzero(offsets[1:] > offsets[:-1])
+    result = np.zeros(len(value))
+    result[filled] = operation.reduceat(flatten(value), offsets[filled], dtype=np.float64)
+    return result
+
+
+def reduce_if(operation: np.ufunc, value: Value, passes: Value) -> Flat:
+    """Like `reduce` for a maximum or a minimum, over the values that pass."""
+    never_wins = np.float64(-np.inf if operation is np.maximum else np.inf)
+    candidates = elementwise(np.where, passes, value, never_wins)
+    passing = elementwise(lambda passed, values: np.broadcast_to(passed, values.shape), passes, candidates)
+    return np.where(reduce(np.add, passing), reduce(operation, candidates), 0.0)[()]
+
+
+def count_all(value: Value) -> Flat:
+    """``Length$``: the number of values in each event, over all dimensions."""
+    return np.diff(_event_offsets(value)) if isinstance(value, Jagged) else np.int64(1)
+
+
+def count_outer(value: Value) -> Flat:
+    """``len``: the length of each event's list."""
+    if not isinstance(value, Jagged):
+        raise ExpressionError("Only a list has a length, and this is one value for each event.")
+    return value.counts
+
+
+def first_difference(one: Value, other: Value) -> int | None:
+    """Find the first event in which both values are lists, but of different lengths."""
+    if not (isinstance(one, Jagged) and isinstance(other, Jagged)):
+        return None
+    if not one.matches(other):
+        return int(np.argmax(one.counts != other.counts))
+    inner = first_difference(one.content, other.content)
+    return None if inner is None else int(np.searchsorted(one.offsets, inner, side="right")) - 1

@@ -1,0 +1,213 @@
+"""The tree of an expression, and its canonical text.
+
+Nothing here recurses, so a long sum, which is a very deep tree, is as safe as a short one.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
+from threading import Lock
+from typing import Any, NoReturn
+from weakref import WeakValueDictionary
+
+from heppr.errors import ExpressionError
+
+MAX_NESTING = 200
+MAX_LENGTH = 100_000
+
+PLAIN_NAME = r"[^\W\d]\w*(?:\.\w+)*"
+KEYWORDS = frozenset({"and", "or", "not", "if", "else"})
+COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
+
+_PRECEDENCE = {"||": 1, "&&": 2, "|": 4, "&": 5, "<<": 6, ">>": 6, "+": 7, "-": 7, "*": 8, "/": 8, "%": 8, "^": 10}
+_PRECEDENCE |= dict.fromkeys(COMPARISONS, 3)
+_PREFIXES = {"negative": "-", "!": "!", "~": "~"}
+_PREFIX, _ATOM = 9, 11
+_PREDICATES = COMPARISONS | {"&&", "||", "!", "~", "flag", "isnan", "isinf", "isfinite"}
+
+_known: WeakValueDictionary[tuple[str, str, tuple[Expression, ...]], Expression] = WeakValueDictionary()
+_lock = Lock()
+
+
+class Expression:
+    """A parsed expression. ``str`` gives its canonical text, which parses back to it.
+
+    Equal trees are one object, also after unpickling, so comparing and hashing cost nothing at any size.
+
+    Attributes
+    ----------
+    operator
+        A sign such as ``"+"``, a function's name, ``"index"``, or for a leaf ``"name"``, ``"number"``, ``"text"`` or
+        ``"every"`` (the empty index of ``x[]``).
+    arguments
+        What the operator acts on.
+    label
+        A leaf's name, digits or text.
+    is_boolean
+        Whether the value is true or false whatever the columns hold.
+    length, nesting
+        The characters of the canonical text, and the depth of its brackets.
+    """
+
+    __slots__ = ("__weakref__", "arguments", "is_boolean", "label", "length", "nesting", "operator")
+
+    operator: str
+    arguments: tuple[Expression, ...]
+    label: str
+    is_boolean: bool
+    length: int
+    nesting: int
+
+    def __new__(cls, operator: str, arguments: tuple[Expression, ...] = (), label: str = "") -> Expression:
+        node = super().__new__(cls)
+        define = super(Expression, node).__setattr__
+        define("operator", operator)
+        define("arguments", arguments)
+        define("label", label)
+        joins_booleans = operator in ("&", "|") and all(argument.is_boolean for argument in arguments)
+        define("is_boolean", joins_booleans or operator in _PREDICATES)
+        length, nesting = _measure(_pieces(node))
+        define("length", length)
+        define("nesting", nesting)
+        with _lock:
+            return _known.setdefault((operator, label, arguments), node)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("an Expression is frozen")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("an Expression is frozen")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        position = {node: place for place, node in enumerate(walk(self))}
+        return _from_rows, ([(node.operator, [position[a] for a in node.arguments], node.label) for node in position],)
+
+    def __str__(self) -> str:
+        written: list[str] = []
+        pending: list[str | Expression] = [self]
+        while pending:
+            piece = pending.pop()
+            if isinstance(piece, str):
+                written.append(piece)
+            else:
+                pending.extend(reversed(_pieces(piece)))
+        return "".join(written)
+
+    def __repr__(self) -> str:
+        return f"parse({str(self)!r})"
+
+
+def _from_rows(rows: list[tuple[str, list[int], str]]) -> Expression:
+    nodes: list[Expression] = []
+    for operator, positions, label in rows:
+        nodes.append(Expression(operator, tuple(nodes[position] for position in positions), label))
+    return nodes[-1]
+
+
+def walk(
+    root: Expression, children: Callable[[Expression], Sequence[Expression]] = attrgetter("arguments")
+) -> list[Expression]:
+    """List each distinct node once, after its children."""
+    done: dict[Expression, None] = {}
+    pending = [(root, False)]
+    while pending:
+        node, children_done = pending.pop()
+        if children_done:
+            done[node] = None
+        elif node not in done:
+            pending.append((node, True))
+            pending.extend((child, False) for child in reversed(children(node)))
+    return list(done)
+
+
+def names(expression: Expression) -> frozenset[str]:
+    """Return every name that the expression reads, with those that may be constants, such as ``pi``."""
+    return frozenset(node.label for node in walk(expression) if node.operator == "name")
+
+
+def check_size(*, length: int = 0, nesting: int = 0) -> None:
+    """Refuse an expression that is past the limits."""
+    if nesting > MAX_NESTING:
+        raise ExpressionError(f"The expression is nested deeper than {MAX_NESTING} levels. Write it with fewer.")
+    if length > MAX_LENGTH:
+        raise ExpressionError(
+            f"Written out, the expression is longer than {MAX_LENGTH:,} characters. Store a part of it as a branch."
+        )
+
+
+def shorten(expression: Expression | str) -> str:
+    """Return the text for a message, without its middle if it is long."""
+    text = str(expression)
+    return text if len(text) <= 160 else f"{text[:100]} ... {text[-50:]}"
+
+
+def _measure(pieces: Iterable[str | Expression]) -> tuple[int, int]:
+    length = nesting = level = 0
+    for piece in pieces:
+        if isinstance(piece, str):
+            length += len(piece)
+            level += (piece in ("(", "[")) - (piece in (")", "]"))
+        else:
+            length += piece.length
+            nesting = max(nesting, level + piece.nesting)
+    return length, nesting
+
+
+def _pieces(node: Expression) -> list[str | Expression]:
+    """One level of the canonical text: strings, and the arguments that stand between them."""
+    operator, arguments = node.operator, node.arguments
+    if not arguments:
+        return [_leaf_text(node)]
+    first = arguments[0]
+    if operator in _PRECEDENCE:
+        sign = "^" if operator == "^" else f" {operator} "
+        return [*_operand(operator, first, on_left=True), sign, *_operand(operator, arguments[1], on_left=False)]
+    if operator in _PREFIXES:
+        bare = _precedence(first) > (_PREFIX if operator == "negative" else _PRECEDENCE["^"])
+        return [_PREFIXES[operator], *_bracket(first, unless=bare)]
+    if operator == "index":
+        pieces = _bracket(first, unless=_precedence(first) == _ATOM and first.operator != "index")
+        for index in arguments[1:]:
+            pieces += ["[", index, "]"]
+        return pieces
+    pieces = [operator, "(", first]
+    for argument in arguments[1:]:
+        pieces += [", ", argument]
+    return [*pieces, ")"]
+
+
+def _leaf_text(node: Expression) -> str:
+    label = node.label
+    if node.operator == "name" and (label in KEYWORDS or not re.fullmatch(PLAIN_NAME, label)):
+        return "`" + label.replace("`", "``") + "`"
+    if node.operator == "text":
+        return '"' + label.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return "Entry$" if node.operator == "Entry$" else label
+
+
+def _precedence(node: Expression) -> int:
+    if node.operator in _PREFIXES or (node.operator == "number" and node.label.startswith("-")):
+        return _PREFIX
+    return _PRECEDENCE.get(node.operator, _ATOM)
+
+
+def _operand(operator: str, operand: Expression, *, on_left: bool) -> list[str | Expression]:
+    inner, outer = _precedence(operand), _PRECEDENCE[operator]
+    groups_left = on_left and operator != "^" and operator not in COMPARISONS
+    binds_tighter = inner > outer or (inner == outer and groups_left)
+    return _bracket(operand, unless=binds_tighter and not is_disputed(operator, operand.operator))
+
+
+def _bracket(node: Expression, *, unless: bool) -> list[str | Expression]:
+    return [node] if unless else ["(", node, ")"]
+
+
+def is_disputed(outer: str, inner: str) -> bool:
+    """Whether ROOT and Python group these two operators differently when no brackets part them."""
+    if outer in COMPARISONS:
+        return inner in ("&", "|")
+    if outer in ("<<", ">>"):
+        return inner in ("+", "-", "%", "<<", ">>")
+    return outer in ("*", "/", "%") and inner == "%"
