@@ -1,0 +1,57 @@
+"""The one place where a library's exception becomes a message for the user."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from heppr.errors import BadFileError, HepprError, InputError, suggest
+from heppr.io.files import is_url
+
+
+@contextmanager
+def blaming(path: str) -> Iterator[None]:
+    """Turn whatever goes wrong while a file is read into an error that names the file and the cause."""
+    try:
+        yield
+    except HepprError:
+        raise
+    except (ImportError, MemoryError) as error:
+        # No fault of the file's, so skip_bad_files must not pass over it.
+        raise InputError(f"Cannot read {path}: {_cause(error)}.") from error
+    except FileNotFoundError as error:
+        raise BadFileError(f"{path} does not exist.{_nearest(path)}") from error
+    except IsADirectoryError as error:
+        raise BadFileError(f"{path} is a folder. Name the files in it, as in {Path(path) / '*.root'}.") from error
+    except PermissionError as error:
+        raise BadFileError(f"Cannot read {path}: permission denied.") from error
+    except Exception as error:
+        raise BadFileError(f"Cannot read {path}, which may be damaged: {_cause(error)}.") from error
+
+
+@contextmanager
+def needing(extra: str, libraries: str) -> Iterator[None]:
+    """Say how to install an extra if importing it fails."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(
+            f"that needs the {extra} extra. Run `pip install {libraries}`, "
+            f'or `pip install ".[{extra}]"` in a clone of heppr'
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    lines = str(error).strip().splitlines()
+    return lines[0].rstrip(".:")[:300] if lines else type(error).__name__
+
+
+def _nearest(path: str) -> str:
+    if not is_url(path):
+        missing = Path(path)
+        with suppress(OSError):
+            while missing != missing.parent and not missing.parent.exists():
+                missing = missing.parent
+            if missing.is_symlink():
+                return f" {missing.name} is a link to {missing.readlink()}, which is gone."
+            return suggest(missing.name, sorted(other.name for other in missing.parent.iterdir()))
+    return ""

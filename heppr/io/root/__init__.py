@@ -1,0 +1,1 @@
+"""ROOT files: uproot reads the metadata and any unusual column, and plain numbers are decoded here."""

@@ -1,0 +1,118 @@
+"""ROOT's compressed records, which TTree baskets and RNTuple pages share: blocks of up to 16 MB, each with a header."""
+
+from __future__ import annotations
+
+import lzma
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import cramjam
+import deflate
+import xxhash
+import zstandard
+
+from heppr.io.source import Source
+
+BLOCK_BYTES = 0xFFFFFF
+_HEADER_BYTES = 9
+_SLICE_BYTES = 1 << 18
+_HELD_BYTES = 100 << 20
+
+
+def whole_limit(columns: int, size: int) -> int:
+    """The largest block to decompress at once, which is fastest, given how many columns and entries are read."""
+    return max(1 << 20, min(_HELD_BYTES // max(columns, 1), 256 * size))
+
+
+class Decompressor:
+    """Decompresses one file's records, on one thread. Every codec releases the GIL."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._zstd = zstandard.ZstdDecompressor()
+
+    def whole(self, record: memoryview, size: int) -> Any:
+        """The ``size`` bytes that a record holds."""
+        if len(record) == size:
+            return record
+        blocks = []
+        while record:
+            codec, packed, unpacked = _header(record)
+            blocks.append(self._block(codec, record[_HEADER_BYTES : _HEADER_BYTES + packed], unpacked))
+            record = record[_HEADER_BYTES + packed :]
+        data = blocks[0] if len(blocks) == 1 else b"".join(blocks)
+        _check_size(len(data), size)
+        return data
+
+    def stream(self, offset: int, stored: int, size: int, skip: int, limit: int) -> Iterator[Any]:
+        """The bytes of a large record after the first ``skip``, in pieces of at most about ``limit``."""
+        if stored == size:
+            yield from self._slices(offset + skip, offset + size)
+            return
+        end, total = offset + stored, 0
+        while offset < end:
+            codec, packed, unpacked = _header(self.source.fetch(offset, _HEADER_BYTES))
+            first, offset, total = offset + _HEADER_BYTES, offset + _HEADER_BYTES + packed, total + unpacked
+            if offset >= end:
+                _check_size(total, size)
+            if skip >= unpacked:
+                skip -= unpacked
+            elif unpacked <= limit or codec == b"L4":
+                yield memoryview(self._block(codec, self.source.fetch(first, packed), unpacked))[skip:]
+                skip = 0
+            else:
+                for piece in self._gradually(codec, first, offset, unpacked):
+                    yield memoryview(piece)[skip:]
+                    skip = max(skip - len(piece), 0)
+
+    def _block(self, codec: bytes, data: Any, size: int) -> Any:
+        block: Any
+        try:
+            if codec == b"ZL":
+                block = deflate.zlib_decompress(data, size)
+            elif codec == b"ZS":
+                block = self._zstd.decompress(data, size)
+            elif codec == b"XZ":
+                block = lzma.decompress(data)
+            else:
+                data = memoryview(data)
+                if xxhash.xxh64_digest(data[8:]) != data[:8]:
+                    raise ValueError("wrong checksum")
+                block = memoryview(cramjam.lz4.decompress_block(data[8:], output_len=size))  # type: ignore[arg-type]
+        except Exception as error:
+            raise ValueError(f"a compressed block is corrupt ({error})") from error
+        _check_size(len(block), size)
+        return block
+
+    def _gradually(self, codec: bytes, start: int, stop: int, size: int) -> Iterator[bytes]:
+        openers: dict[bytes, Any] = {
+            b"ZL": zlib.decompressobj,
+            b"ZS": zstandard.ZstdDecompressor().decompressobj,
+            b"XZ": lzma.LZMADecompressor,
+        }
+        decompressor, total, held = openers[codec](), 0, b""
+        # Slices that unpack to about the same size, however well the block is packed.
+        for data in self._slices(start, stop, max(_SLICE_BYTES * (stop - start) // size, 256)):
+            # The last piece is held back until the checksum after it has been seen.
+            if piece := decompressor.decompress(data):
+                yield held
+                held, total = piece, total + len(piece)
+        _check_size(total if decompressor.eof else -1, size)
+        yield held
+
+    def _slices(self, start: int, stop: int, step: int = _SLICE_BYTES) -> Iterator[bytes]:
+        return self.source.fetch_each((first, min(step, stop - first)) for first in range(start, stop, step))
+
+
+def _header(record: bytes | memoryview) -> tuple[bytes, int, int]:
+    codec = bytes(record[:2])
+    if codec not in (b"ZL", b"ZS", b"L4", b"XZ"):
+        raise ValueError(f"a block is corrupt or has the unknown compression {codec!r}")
+    sizes = int.from_bytes(record[3:_HEADER_BYTES], "little")
+    return codec, sizes & BLOCK_BYTES, sizes >> 24
+
+
+def _check_size(found: int, stated: int) -> None:
+    if found != stated:
+        raise ValueError("a compressed block is corrupt (it does not unpack to its stated size)")

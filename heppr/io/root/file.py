@@ -1,0 +1,119 @@
+"""Opening a ROOT file, and finding its trees and histograms."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from heppr.errors import BadFileError, InputError, suggest
+from heppr.io.files import InputFile
+from heppr.io.root.internals import open_directory
+from heppr.io.root.rntuple import RNTupleTable
+from heppr.io.root.ttree import TTreeTable
+from heppr.io.source import Source, open_source
+from heppr.io.table import Contents, StoredHistogram, Table, choose_tree
+
+_TABLES = {"TTree": TTreeTable, "TNtuple": TTreeTable, "TNtupleD": TTreeTable, "ROOT::RNTuple": RNTupleTable}
+_HISTOGRAM = re.compile("TH1[CSILFD]")
+
+
+def open_table(file: InputFile) -> Table:
+    """Open a TTree or an RNTuple."""
+    with ExitStack() as resources:
+        source, directory = resources.enter_context(_opened(file.path))
+        name = (file.tree or "").strip("/")
+        if (kind := _class_of(directory, name)) is None:
+            classes = _classes(directory)
+            trees = [key for key, kind in classes.items() if kind in _TABLES]
+            name = choose_tree(file, trees or [key for key, kind in classes.items() if kind == "TChain"])
+            kind = classes[name]
+        if kind == "TChain":
+            raise InputError(
+                f"{file.path}:{name} is a stored TChain, which only names other files. List those under `files:`."
+            )
+        if kind not in _TABLES:
+            raise InputError(f"{file.path}:{name} is a {kind}, not a tree. `heppr inspect` shows the file's trees.")
+        table: Table = _TABLES[kind](directory[name], source)
+        table.name = name
+        table.resources.push(resources.pop_all())
+        return table
+
+
+def list_contents(path: str) -> Contents:
+    """The trees and one-dimensional histograms, each at its latest cycle."""
+    with _opened(path) as (_, directory):
+        classes = _classes(directory)
+    return Contents([name for name, kind in classes.items() if kind in _TABLES], _histograms(classes))
+
+
+def read_histogram(path: str, name: str) -> StoredHistogram:
+    """Read a TH1. One without stored variances has Poisson ones, as in ROOT."""
+    with _opened(path) as (_, directory):
+        kind = _class_of(directory, name)
+        if kind is None:
+            raise InputError(f"{path} has no histogram {name!r}.{suggest(name, _histograms(_classes(directory)))}")
+        if not _HISTOGRAM.fullmatch(kind):
+            raise InputError(f"{path}:{name} is a {kind}, not a one-dimensional histogram (TH1).")
+        histogram = directory[name]
+        values = np.array(histogram.values(flow=True), np.float64)
+        squares = np.array(histogram.member("fSumw2"), np.float64)
+        edges = np.array(histogram.axis().edges(), np.float64)
+        return StoredHistogram(edges, values, squares if len(squares) else abs(values), histogram.member("fEntries"))
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[tuple[Source, Any]]:
+    with open_source(path) as source:
+        _check_whole(source)
+        with open_directory(source) as directory:
+            yield source, directory
+
+
+def _check_whole(source: Source) -> None:
+    """Refuse a file that uproot would read in part without a word."""
+    header = source.read(64)
+    if not header.startswith(b"root"):
+        raise BadFileError(
+            f"{source.path} is not a ROOT file: it starts with {header[:12]!r}. "
+            "Other formats are told by their endings: .parquet, .h5, .npz, .csv and .tsv."
+        )
+    if len(header) < 64:
+        raise BadFileError(f"{source.path} is cut off: it has only {source.size} bytes. Copy it again.")
+    is_large = int.from_bytes(header[4:8]) >= 1_000_000
+    end, gaps = struct.unpack_from(">qq" if is_large else ">ii", header, 12)
+    if source.size < end:
+        raise BadFileError(f"{source.path} is cut off: it has {source.size:,} of its {end:,} bytes. Copy it again.")
+    # Closing writes the list of gaps. Bytes past the end are harmless only as what is left of deleted objects.
+    if not gaps or (source.size > end and _is_record(source, end)):
+        raise BadFileError(
+            f"{source.path} was not closed, so entries may be missing: the job that writes it crashed or still runs. "
+            "Write it again, or recover it with `hadd`."
+        )
+
+
+def _is_record(source: Source, position: int) -> bool:
+    """Whether a key starts here, which is told by its holding its own position."""
+    source.seek(position)
+    key = source.read(26).ljust(26, b"\0")
+    length, version = struct.unpack_from(">ih", key)
+    return length > 0 and struct.unpack_from(">q" if version > 1000 else ">i", key, 18)[0] == position
+
+
+def _class_of(directory: Any, name: str) -> str | None:
+    try:
+        return directory.classname_of(name) if name else None
+    except KeyError:
+        return None
+
+
+def _classes(directory: Any) -> dict[str, str]:
+    return directory.classnames(cycle=False)
+
+
+def _histograms(classes: dict[str, str]) -> list[str]:
+    return [name for name, kind in classes.items() if _HISTOGRAM.fullmatch(kind)]

@@ -1,0 +1,124 @@
+"""Everything that leans on uproot's private parts. Nothing here changes uproot for other users in the process.
+
+uproot builds every branch of a tree on opening it, which takes most of a second for NanoAOD. Here a branch is built
+when it is asked for. The difficulty is that a stored branch points back into earlier ones, for the names of classes and
+for the leaf that counts its elements. Such a pointer is a position in the tree's record, so it can be followed late.
+"""
+
+from __future__ import annotations
+
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import Any
+
+import uproot
+from uproot.deserialization import read_object_any
+from uproot.models.TObjArray import Model_TObjArray
+
+from heppr.io.source import Source
+
+_WORDS = struct.Struct(">II")
+_HAS_LENGTH = 0x4000_0000
+_NEW_CLASS = 0xFFFF_FFFF
+_POINTER_SHIFT = 2
+
+
+def open_directory(source: Source) -> Any:
+    """Open a ROOT file, without caches or threads, so that its trees come with a ``BranchIndex``."""
+    classes = {**uproot.classes, "TObjArray": _LazyArray}
+    return uproot.open(source, object_cache=None, array_cache=None, use_threads=False, custom_classes=classes)
+
+
+def branch_index(tree: Any) -> BranchIndex:
+    """The top-level branches of a tree from ``open_directory``."""
+    return tree.member("fBranches").index_of_branches
+
+
+def stored_baskets(branch: Any) -> tuple[list[int], list[int], list[int]]:
+    """The positions, sizes and edges in entries of the baskets that have records of their own."""
+    count = branch._num_normal_baskets
+    edges = branch.member("fBasketEntry")[: count + 1].tolist() if count else [0]
+    return branch.member("fBasketSeek")[:count].tolist(), branch.member("fBasketBytes")[:count].tolist(), edges
+
+
+class _LazyArray(Model_TObjArray):  # type: ignore[misc]
+    """Leaves a tree's own lists of branches and leaves unread. Any other array is read as usual."""
+
+    @property
+    def classname(self) -> str:
+        return "TObjArray"
+
+    @property
+    def class_version(self) -> None:
+        return None
+
+    def read_members(self, chunk: Any, cursor: Any, context: dict[str, Any], file: Any) -> None:
+        owners = context["breadcrumbs"]
+        if len(owners) < 2 or owners[-2].classname != "TTree":
+            super().read_members(chunk, cursor, context, file)
+            return
+        self._data: list[Any] = []
+        end = self._cursor.index + self._num_bytes
+        if "fBranches" not in owners[-2].members:
+            uproot.models.TObject.Model_TObject.read(chunk, cursor, context, file, self._file, self._parent)
+            cursor.string(chunk, context)
+            count, _ = cursor.fields(chunk, _WORDS, context)
+            self.index_of_branches = cursor._refs = BranchIndex(self, chunk, cursor, file, count)
+        cursor.move_to(end)
+
+
+class BranchIndex(dict[int, Any]):
+    """Builds a tree's top-level branches on demand. To uproot it is the table of what each pointer points at."""
+
+    def __init__(self, array: _LazyArray, chunk: Any, cursor: Any, file: Any, count: int) -> None:
+        super().__init__(cursor.refs)
+        self._array, self._chunk, self._file, self._origin = array, chunk, file, cursor.origin
+        self._record = record = chunk.raw_data.tobytes()
+        self._built: dict[int, Any] = {}
+        self._starts: list[int] = []
+        position = cursor.index
+        for _ in range(count):
+            length, _ = _WORDS.unpack_from(record, position)
+            if length & _HAS_LENGTH:
+                self._starts.append(position)
+                position += length & ~_HAS_LENGTH
+            position += 4
+        self._end = position
+
+    @property
+    def built(self) -> int:
+        """How many branches have been built so far."""
+        return len(self._built)
+
+    def branches(self) -> Iterator[Any]:
+        """Every top-level branch."""
+        return map(self._build, self._starts)
+
+    def mentioning(self, text: bytes) -> Iterator[Any]:
+        """The top-level branches whose stored form holds these bytes, in order."""
+        position = self._starts[0] if self._starts else self._end
+        while (position := self._record.find(text, position, self._end)) >= 0:
+            following = bisect_right(self._starts, position)
+            yield self._build(self._starts[following - 1])
+            position = self._starts[following] if following < len(self._starts) else self._end
+
+    def _build(self, start: int) -> Any:
+        if start not in self._built:
+            self._built[start] = None
+            cursor = uproot.source.cursor.Cursor(start, self._origin, self)
+            array = self._array
+            branch = read_object_any(self._chunk, cursor, {"breadcrumbs": ()}, self._file, array._file, array._parent)
+            self._built[start] = branch
+            array._data.append(branch)
+        return self._built[start]
+
+    def __contains__(self, pointer: Any) -> bool:
+        position = pointer - _POINTER_SHIFT + self._origin
+        if not super().__contains__(pointer) and self._starts and self._starts[0] <= position < self._end:
+            if _WORDS.unpack_from(self._record, position)[0] == _NEW_CLASS:
+                name = self._record[position + 4 : self._record.index(b"\0", position + 4)]
+                self[pointer] = self._file.class_named(name.decode())
+            else:
+                self._build(self._starts[bisect_right(self._starts, position) - 1])
+        return super().__contains__(pointer)

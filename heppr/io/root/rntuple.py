@@ -1,0 +1,146 @@
+"""An RNTuple's columns."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+from uproot.const import RNTupleFieldRole as Role
+
+from heppr.columns import Array, Column, Jagged
+from heppr.io.arrays import from_awkward
+from heppr.io.root.compression import Decompressor, whole_limit
+from heppr.io.root.pages import Pages, element_type, is_plain
+from heppr.io.source import Source
+from heppr.io.table import Chunk, Table
+from heppr.io.tape import Take, Tape, cut_chunks, offsets_of
+
+_OPTIONAL = ("std::optional<", "std::unique_ptr<")
+
+
+class RNTupleTable(Table):
+    """A column is a chain of fields from the top to a leaf, and is named by the record members on the way."""
+
+    def __init__(self, ntuple: Any, source: Source) -> None:
+        self._ntuple = ntuple
+        self._decompressor = Decompressor(source)
+        self._fields = ntuple.field_records
+        self._children = defaultdict(list)
+        for index, field in enumerate(self._fields):
+            self._children[None if field.parent_field_id == index else field.parent_field_id].append(index)
+        self._stored = defaultdict(list)
+        for record in ntuple.column_records:
+            self._stored[record.field_id].append(record)
+        for alias in ntuple.alias_column_records:
+            self._stored[alias.field_id].append(ntuple.column_records[alias.physical_id])
+        self._chains = dict(chain for top in self._children[None] for chain in self._walk((top,), ()))
+
+    @property
+    def entries(self) -> int:
+        return int(self._ntuple.num_entries)
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        return {name: self._type(chain) for name, chain in self._chains.items()}
+
+    def has(self, name: str) -> bool:
+        return name in self._chains
+
+    def boundaries(self, names: Sequence[str]) -> Sequence[int]:
+        if not names or not self.entries:
+            return range(self.entries + 1)
+        edges = [cluster.num_first_entry for cluster in self._ntuple.cluster_summaries]
+        chains = [self._chains[name] for name in names]
+        if all(map(self._is_plain, chains)):
+            # A cluster can hold millions of entries, and its pages can be read by themselves.
+            for chain in chains:
+                if records := self._stored[chain[0]]:
+                    pages = self._pages(records[0]).edges
+                    return pages if pages[-1] == self.entries else [*edges, self.entries]
+        return [*edges, self.entries]
+
+    def entry_bytes(self, name: str) -> float:
+        records = [record for field in self._chains[name] for record in self._stored[field]]
+        return sum(self._pages(record).edges[-1] * max(record.nbits, 8) / 8 for record in records) / max(
+            self.entries, 1
+        )
+
+    def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+        limit = whole_limit(len(names), size)
+        columns = {
+            name: self._open(self._chains[name], start, limit)
+            if self._is_plain(self._chains[name])
+            else Tape(self._through_uproot(self._chains[name][-1], start)).take
+            for name in names
+        }
+        return cut_chunks(columns, start, stop, size)
+
+    def _walk(self, chain: tuple[int, ...], names: tuple[str, ...]) -> Iterator[tuple[str, tuple[int, ...]]]:
+        field = self._fields[chain[-1]]
+        is_member = len(chain) == 1 or self._fields[chain[-2]].struct_role == Role.RECORD
+        # A base class is stored as a member whose name starts with a colon.
+        if is_member and not field.field_name.startswith(":"):
+            names = (*names, field.field_name)
+        if field.struct_role in (Role.LEAF, Role.COLLECTION, Role.RECORD):
+            for child in self._children[chain[-1]]:
+                yield from self._walk((*chain, child), names)
+            if not self._children[chain[-1]] and self._stored[chain[-1]]:
+                yield ".".join(names), chain
+
+    def _type(self, chain: tuple[int, ...]) -> str:
+        fields = [self._fields[index] for index in chain]
+        depth = sum(
+            bool(field.repetition)
+            or (field.struct_role == Role.COLLECTION and not field.type_name.startswith(_OPTIONAL))
+            for field in fields
+        )
+        is_text = fields[-1].type_name == "std::string"
+        return ("string" if is_text else element_type(self._stored[chain[-1]][0]).name) + "[]" * depth
+
+    def _is_plain(self, chain: tuple[int, ...]) -> bool:
+        """Whether a column is numbers in lists, arrays and records, each stored in one way from the first entry on."""
+        return not any(
+            self._fields[field].type_name.startswith(_OPTIONAL)
+            or len(self._stored[field]) > 1
+            or not all(map(is_plain, self._stored[field]))
+            for field in chain
+        )
+
+    def _pages(self, record: Any) -> Pages:
+        return Pages(self._ntuple.page_link_list, record, self._decompressor)
+
+    def _open(self, chain: tuple[int, ...], start: int, limit: int) -> Take:
+        """Start reading a field at its element ``start``."""
+        field, inner = self._fields[chain[0]], chain[1:]
+        if width := field.repetition:
+            # A bitset has a width and no inner field.
+            take = self._open(inner, start * width, limit) if inner else self._elements(chain[0], start * width, limit)
+            return lambda count: Jagged(np.arange(count + 1) * width, take(count * width))
+        if not inner:
+            return self._elements(chain[0], start, limit)
+        if field.struct_role != Role.COLLECTION:
+            return self._open(inner, start, limit)
+        lengths = self._elements(chain[0], start, limit)
+        content = self._open(inner, self._pages(self._stored[chain[0]][0]).items_before(start), limit)
+
+        def take_lists(count: int) -> Jagged:
+            offsets = offsets_of(cast(Array, lengths(count)))
+            return Jagged(offsets, content(int(offsets[-1])))
+
+        return take_lists
+
+    def _elements(self, field: int, start: int, limit: int) -> Take:
+        record = self._stored[field][0]
+        return Tape(self._pages(record).read(start, limit), np.empty(0, element_type(record))).take
+
+    def _through_uproot(self, leaf: int, start: int) -> Iterator[Column]:
+        field = self._ntuple.all_fields[leaf]
+        while field.is_anonymous:
+            field = field.parent
+        # uproot decodes whole clusters, however few entries are asked for.
+        for cluster in self._ntuple.cluster_summaries:
+            if (end := cluster.num_first_entry + cluster.num_entries) > start:
+                yield from_awkward(field.array(entry_start=max(start, cluster.num_first_entry), entry_stop=end))

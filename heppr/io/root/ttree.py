@@ -1,0 +1,159 @@
+"""A TTree's columns."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from heppr.columns import Column
+from heppr.io.arrays import awkward_types, from_awkward, numpy_types
+from heppr.io.root.baskets import Baskets, Layout, decode, plain_layout
+from heppr.io.root.compression import BLOCK_BYTES, Decompressor, whole_limit
+from heppr.io.root.internals import branch_index, stored_baskets
+from heppr.io.source import Source
+from heppr.io.table import Chunk, Table
+from heppr.io.tape import Tape, cut_chunks
+
+
+@dataclass(frozen=True)
+class _Column:
+    branch: Any
+    kind: str
+    layout: Layout | None = None
+    fields: tuple[str, ...] = ()
+
+    @cached_property
+    def baskets(self) -> Baskets:
+        return Baskets(*stored_baskets(self.branch))
+
+
+class TTreeTable(Table):
+    """Names are those of ``TTree::Draw``: a branch, ``parent.branch`` or ``branch.leaf``, and ``branch.member``."""
+
+    def __init__(self, tree: Any, source: Source) -> None:
+        self._entries = int(tree.member("fEntries"))
+        self.weight = float(tree.member("fWeight"))
+        self.index = branch_index(tree)
+        self._decompressor = Decompressor(source)
+        self._columns: dict[str, _Column | None] = {}
+
+    @property
+    def entries(self) -> int:
+        return self._entries
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        types: dict[str, str] = {}
+        for top in self.index.branches():
+            for name, branch in _leaves(top):
+                for column in _columns_of(branch):
+                    types.setdefault(".".join((name, *column.fields)), column.kind)
+        return types
+
+    def has(self, name: str) -> bool:
+        if name not in self._columns:
+            self._columns[name] = self._search(name)
+        return self._columns[name] is not None
+
+    def boundaries(self, names: Sequence[str]) -> Sequence[int]:
+        if not names:
+            return range(self.entries + 1)
+        # The edges of the largest baskets include the clusters' edges, and waste least where there are no clusters.
+        column = min(map(self._column, names), key=lambda column: len(column.baskets.edges))
+        edges = [edge for edge in column.baskets.edges if edge < self.entries] + [self.entries]
+        if not column.layout or column.layout.header_bytes is not None:
+            return edges
+        # Each compressed block of a very large basket can be reached by itself.
+        step = BLOCK_BYTES // column.layout.dtype.itemsize + 1
+        return [*(edge for i in range(len(edges) - 1) for edge in range(edges[i], edges[i + 1], step)), self.entries]
+
+    def entry_bytes(self, name: str) -> float:
+        return self._column(name).branch.member("fTotBytes") / max(self.entries, 1)
+
+    def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+        assert stop is not None
+        limit = whole_limit(len(names), size)
+        tapes = {name: Tape(self._pieces(self._column(name), start, stop, size, limit)).take for name in names}
+        return cut_chunks(tapes, start, stop, size)
+
+    def _column(self, name: str) -> _Column:
+        column = self._columns[name]
+        assert column is not None
+        return column
+
+    def _search(self, name: str) -> _Column | None:
+        """Find a column, building only those branches whose stored form mentions it."""
+        parts = name.split(".")
+        texts = [".".join(parts[:count]).encode() for count in range(len(parts), 0, -1)]
+        # A stored name follows its length, unless it goes on with the size of an array or a closing dot.
+        clues = [bytes([min(len(text), 255)]) + text if len(text) < 255 else text for text in texts]
+        clues += [text + ending for text in texts for ending in (b"[", b".")]
+        short_matches: dict[int, _Column] = {}
+        for clue in clues:
+            for top in self.index.mentioning(clue):
+                for full_name, branch in _leaves(top):
+                    own_name = _plain_name(branch)
+                    if not (name.startswith((full_name, own_name)) or len(branch.member("fLeaves")) > 1):
+                        continue
+                    for column in _columns_of(branch):
+                        if name == ".".join((full_name, *column.fields)):
+                            return column
+                        if name in (".".join((own_name, *column.fields)), ".".join(column.fields)):
+                            short_matches[id(branch)] = column
+        # As in ROOT a member's own name will do, but here only if no other member shares it.
+        return short_matches.popitem()[1] if len(short_matches) == 1 else None
+
+    def _pieces(self, column: _Column, start: int, stop: int, size: int, limit: int) -> Iterator[Column]:
+        if column.layout is None:
+            yield from _through_uproot(column, start, stop, size)
+            return
+        for piece in decode(column.baskets, column.layout, start, stop, self._decompressor, limit):
+            if isinstance(piece, range):
+                yield from _through_uproot(column, piece.start, piece.stop, size)
+            else:
+                yield piece
+            del piece
+
+
+def _through_uproot(column: _Column, start: int, stop: int, size: int) -> Iterator[Column]:
+    edges = column.baskets.edges
+    while start < stop:
+        # Whole baskets, so that none is decompressed twice.
+        after = bisect_right(edges, start + size - 1)
+        end = min(edges[after], stop) if after < len(edges) else stop
+        array = column.branch.array(entry_start=start, entry_stop=end)
+        if len(array) != end - start:
+            raise EOFError(f"the branch {column.branch.name!r} has fewer entries than its tree")
+        yield from_awkward(array[column.fields] if column.fields else array)
+        start = end
+
+
+def _plain_name(branch: Any) -> str:
+    """A branch's name without a closing dot, and a member's without the size of its array."""
+    name: str = branch.name.rstrip(".")
+    return name if branch.top_level else name.partition("[")[0]
+
+
+def _leaves(branch: Any, parent: str = "") -> Iterator[tuple[str, Any]]:
+    """The branches under this one that hold data, each with a name that starts with its top-level branch's."""
+    name = _plain_name(branch)
+    if parent and not name.startswith(f"{parent}."):
+        name = f"{parent}.{name}"
+    if not len(branch.branches):
+        yield name, branch
+    for child in branch.branches:
+        yield from _leaves(child, parent or name)
+
+
+def _columns_of(branch: Any) -> list[_Column]:
+    if layout := plain_layout(branch):
+        return [_Column(branch, kind, layout) for _, kind in numpy_types(layout.dtype, layout.header_bytes is not None)]
+    try:
+        form = branch.interpretation.awkward_form(branch.file)
+    except Exception:
+        # uproot has many ways to say that it cannot make an array of a class.
+        return []
+    return [_Column(branch, kind, None, fields) for fields, kind in awkward_types(form)]

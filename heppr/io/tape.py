@@ -1,0 +1,82 @@
+"""From the pieces in which a column is stored to the lengths in which it is wanted, with one copy."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+from heppr.columns import Array, Column, Integers, Jagged
+from heppr.io.table import Chunk
+
+Take: TypeAlias = Callable[[int], Column]
+
+
+class Tape:
+    """A column that is read from front to back, and holds one stored piece at a time."""
+
+    def __init__(self, pieces: Iterable[Column], empty: Column | None = None) -> None:
+        self._pieces = iter(pieces)
+        self._piece: Column = np.empty(0) if empty is None else empty
+        self._used = 0
+
+    def take(self, count: int) -> Column:
+        """The next ``count`` entries, in native byte order."""
+        taken: list[Column] = []
+        while count > (left := len(self._piece) - self._used):
+            if left:
+                rest = self._piece[self._used :] if self._used else self._piece
+                # A copy of a short rest lets a large piece go before the next is loaded.
+                taken.append(rest.copy() if isinstance(rest, np.ndarray) and self._used > 16 * left else rest)
+                del rest
+            count -= left
+            self._piece, self._used = np.empty(0), 0
+            if (piece := next(self._pieces, None)) is None:
+                raise EOFError("a column has fewer entries than the file states")
+            self._piece = piece
+            del piece
+        taken.append(self._piece[self._used : self._used + count])
+        self._used += count
+        return concatenate(taken)
+
+
+def concatenate(pieces: Sequence[Column]) -> Column:
+    """Join columns end to end, in native byte order."""
+    first = pieces[0]
+    if isinstance(first, Jagged):
+        lists = cast(Sequence[Jagged], pieces)
+        offsets = first.offsets if len(lists) == 1 else offsets_of(np.concatenate([each.counts for each in lists]))
+        return Jagged(offsets, concatenate([each.content for each in lists]))
+    if len(pieces) > 1:
+        return np.concatenate(cast(Sequence[Array], pieces))
+    return np.require(first, first.dtype.newbyteorder("="), "CA")
+
+
+def offsets_of(counts: Array) -> Integers:
+    """The offsets of lists with these lengths."""
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def items(blocks: Iterable[Any], dtype: np.dtype[Any]) -> Iterator[Array]:
+    """View blocks of bytes as arrays, even where an item straddles two blocks."""
+    rest = b""
+    for block in map(memoryview, blocks):
+        if rest:
+            missing = dtype.itemsize - len(rest)
+            rest, block = rest + block[:missing], block[missing:]
+            if len(rest) < dtype.itemsize:
+                continue
+            yield np.frombuffer(rest, dtype)
+        count = len(block) // dtype.itemsize
+        rest = bytes(block[count * dtype.itemsize :])
+        yield np.frombuffer(block, dtype, count)
+        del block
+
+
+def cut_chunks(columns: Mapping[str, Take], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+    """Advance columns side by side."""
+    assert stop is not None
+    for first in range(start, stop, size):
+        length = min(size, stop - first)
+        yield Chunk(first, length, {name: take(length) for name, take in columns.items()})
