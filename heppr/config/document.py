@@ -100,7 +100,8 @@ class _Reader:
         self.budget = _Budget()
 
     def read(self) -> Any:
-        from ruamel.yaml import YAML, YAMLError
+        from ruamel.yaml import YAML
+        from ruamel.yaml.error import YAMLError
         from ruamel.yaml.reader import ReaderError
 
         try:

@@ -41,6 +41,17 @@ class Model(BaseModel):
         """Return the fields by the keys that a user writes, without those that heppr works out."""
         return {field.alias or name: field for name, field in cls.model_fields.items() if not field.frozen}
 
+    def given(self, *keys: str) -> list[str]:
+        """Return those of the keys whose values differ from their defaults."""
+        fields = type(self).model_fields
+        names = {field.alias or name: name for name, field in fields.items()}
+
+        def differs(name: str) -> bool:
+            value, default = getattr(self, name), fields[name].get_default(call_default_factory=True)
+            return value is not None if default is None else value != default
+
+        return [key for key in keys if differs(names[key])]
+
     @model_validator(mode="before")
     @classmethod
     def _expand(cls, value: Any) -> Any:

@@ -9,13 +9,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from heppr.config.checks import check
+from heppr.config.check_expressions import check_expressions
+from heppr.config.check_samples import check_samples
+from heppr.config.check_workflow import check_workflow
 from heppr.config.document import from_file, from_mapping
 from heppr.config.fields import UnknownKey, show
 from heppr.config.model import Config
 from heppr.config.problems import Problems, follow
 from heppr.config.resolve import resolve
-from heppr.errors import ConfigError, suggest
+from heppr.errors import ConfigError
 
 # Words from neighbouring tools that no likeness of spelling would lead to the right key.
 _SYNONYMS = {
@@ -74,7 +76,8 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
 
     written = _validate(problems)
     config = resolve(written, listed={key for key, value in problems.document.items() if isinstance(value, list)})
-    check(written, config, problems)
+    for check in (check_workflow, check_samples, check_expressions):
+        check(written, config, problems)
     output = base / _output(problems) if "output" in written.model_fields_set else Path.cwd() / "results" / stem
     problems.raise_any()
     return config.model_copy(update={"base": base, "output": output})
@@ -135,7 +138,7 @@ def _report(errors: list[Any], problems: Problems) -> None:
         if error["type"] == "extra_forbidden" and isinstance(error["input"], UnknownKey):
             meant = _nearest_key(key, error["input"].known)
             already_damaged.update(meant)
-            hint = suggest(*meant, meant) if meant else f" The keys here are {', '.join(error['input'].known)}."
+            hint = f" Did you mean {meant[0]!r}?" if meant else f" The keys here are {', '.join(error['input'].known)}."
             problems.add(error["loc"], f"Unknown key.{hint}")
         elif error["type"] != "missing" or key not in already_damaged:
             problems.add(error["loc"], _explain(error))

@@ -91,6 +91,14 @@ class Config(Model):
         """Every sample, in the configuration's order, signal first."""
         return self.signal + self.background + self.classes + self.samples
 
+    def located(self, *keys: str) -> list[tuple[tuple[str, int], Any]]:
+        """Return the items of some lists, each after its key and position."""
+        return [((key, index), item) for key in keys for index, item in enumerate(getattr(self, key))]
+
+    def levels(self) -> "list[tuple[tuple[str | int, ...], Config | Sample]]":
+        """Return the top level and each sample, which share many keys, each after its location."""
+        return [((), self), *self.located(*SAMPLE_KEYS)]
+
     def to_json(self) -> dict[str, Any]:
         """Return the resolved configuration as strict JSON, which `load_config` takes back.
 

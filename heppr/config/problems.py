@@ -1,9 +1,10 @@
 """Gathers a configuration's mistakes, finds their lines, and reports them in one error."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from heppr.errors import ConfigError
+from heppr.config.fields import Model, show
+from heppr.errors import ConfigError, suggest
 
 MAX_REPORTED = 50
 
@@ -68,6 +69,27 @@ class Problems:
         where = "".join(f"[{key}]" if isinstance(parent, list) else f".{key:.60}" for parent, key in steps)
         line = getattr(steps[-1][0], "lines", {}).get(steps[-1][1], 1) if steps else 1
         self.add_at_line(line, f"{where[1:]}: {message}" if where else message)
+
+    def refuse(self, location: Location, model: Model, keys: Iterable[str], reason: str) -> None:
+        """Record each of the keys that the model at a location sets, since none has a meaning there."""
+        for key in model.given(*keys):
+            self.add((*location, key), f"This key has no meaning {reason}. Remove it.")
+
+    def require_unique_names(self, items: Iterable[tuple[Location, Any]]) -> None:
+        """Record each item that has the name of an earlier one."""
+        seen = set()
+        for location, item in items:
+            if item.name and item.name in seen:
+                self.add((*location, "name"), f"The name {show(item.name)} is repeated. Give each its own `name`.")
+            seen.add(item.name)
+
+    def require_known(
+        self, location: Location, name: str | None, known: Collection[str], what: str, rests_on: Iterable[str]
+    ) -> None:
+        """Record a name that refers to nothing, with the nearest one that does."""
+        if name is not None and name not in known and all(known) and not self.full:
+            hint = suggest(name[:100], (other[:100] for other in dict.fromkeys(known)))
+            self.add(location, f"There is no {what} named {show(name)}.{hint}", ("name", *rests_on))
 
     def add_at_line(self, line: int, message: str) -> None:
         """Record a mistake on a line of the file."""

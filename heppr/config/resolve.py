@@ -44,7 +44,7 @@ def resolve(written: Config, listed: set[str]) -> Config:
         "working_points": _working_points(written),
         "versus": tuple(_named(_with_edges(versus)) for versus in written.versus),
     }
-    moved = {"files": (), "cuts": (), "aliases": {}, "friends": {}} | dict.fromkeys(
+    moved: dict[str, Any] = {"files": (), "cuts": (), "aliases": {}, "friends": {}} | dict.fromkeys(
         ("data", "tree", "sum_of_weights", "train")
     )
     return written.model_copy(update=update | moved)
