@@ -1,0 +1,1 @@
+"""Axes that follow the data, and what their bins hold."""

@@ -1,0 +1,143 @@
+"""Axes over the keys of scores. Each gives every entry a slot in a histogram, and says which keys a slot holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from heppr.binning.keys import INFINITY_KEY, to_keys
+from heppr.columns import Array, Floats, Integers
+
+CELL_SHIFT = 48
+CELL_STARTS = np.arange(-(1 << 15), 1 << 15, dtype=np.int64) << CELL_SHIFT
+"""The first key of each cell. A cell is the keys that share their top 16 bits: a sixteenth of an octave."""
+
+_LOWEST_KEY = -(1 << 63)
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """A division of all keys into bins, of which the lowest holds the NaNs.
+
+    A table gives each cell a base and a shift, and the slot is ``base + (key >> shift)``. A slot that is split hands
+    its entries on to new slots by the same rule, so only those entries pay for the finer bins. An axis without a table
+    finds its slots by bisection, which is slow but takes any edges.
+
+    Attributes
+    ----------
+    starts
+        The first key of each slot.
+    table
+        The base and shift of each cell, in the order of their bits.
+    splits
+        For each slot, its column of `rules`, or -1 if it is a bin.
+    rules
+        The lowest key, highest key, shift and base of each split.
+    track
+        Whether fills record the extreme keys of each bin, which shows the bins that hold a single score.
+    """
+
+    starts: Integers
+    table: Integers | None
+    splits: Array
+    rules: Integers = field(default_factory=lambda: np.zeros((4, 0), np.int64))
+    track: bool = False
+
+    @classmethod
+    def of_values(cls, keys: Integers) -> Axis:
+        """Make one bin for each distinct key."""
+        starts = np.union1d(keys[keys >= -INFINITY_KEY], [_LOWEST_KEY, -INFINITY_KEY])
+        return cls(starts, None, np.full(len(starts), -1, np.int32), track=True)
+
+    @classmethod
+    def of_cells(cls, parts: Floats) -> Axis:
+        """Divide each cell into at least that many bins. A run of cells with no parts is one bin."""
+        parts = np.where(np.abs(CELL_STARTS.astype(float)) > INFINITY_KEY, 0, parts)
+        parts[np.abs(CELL_STARTS) == INFINITY_KEY] = 1
+        used = parts > 0
+        bits = np.ceil(np.log2(np.maximum(parts, 1))).astype(np.int64)
+        counts = np.where(used, 1 << bits, np.append(True, used[:-1]))
+        shift = np.where(used, CELL_SHIFT - bits, 63)
+        first = np.cumsum(counts) - np.maximum(counts, 1)
+        table = np.roll([first - (CELL_STARTS >> shift), shift], 1 << 15, axis=1)
+        starts = np.repeat(CELL_STARTS, counts) + (_ranks(counts) << np.repeat(shift, counts))
+        return cls(starts, table, np.full(len(starts), -1, np.int32))
+
+    @property
+    def size(self) -> int:
+        """The number of slots."""
+        return len(self.starts)
+
+    @cached_property
+    def order(self) -> Integers:
+        """The slots that are bins, by rising key."""
+        bins = np.flatnonzero(self.splits < 0)
+        return bins[np.argsort(self.starts[bins], kind="stable")]
+
+    @cached_property
+    def limits(self) -> tuple[Integers, Integers]:
+        """The first and last key of each bin, by rising key."""
+        first = self.starts[self.order]
+        return first, np.minimum(np.append(first[1:] - 1, INFINITY_KEY), INFINITY_KEY)
+
+    @cached_property
+    def _is_split(self) -> Array:
+        return self.splits >= 0
+
+    def slots(self, keys: Integers) -> Integers:
+        """Look up each key's slot."""
+        if self.table is None:
+            slots = np.searchsorted(self.starts[: len(self.starts) - self._added], keys, side="right") - 1
+        else:
+            # Indices are in range by construction, and "wrap" is the mode that checks them fastest.
+            cells = (keys.view(np.uint64) >> CELL_SHIFT).view(np.int64)
+            slots = self.table[1].take(cells, mode="wrap")
+            np.right_shift(keys, slots, out=slots)
+            slots += self.table[0].take(cells, mode="wrap")
+        if self.rules.size:
+            rows = self._is_split.take(slots, mode="wrap").nonzero()[0]
+            while len(rows):
+                low, high, shift, base = self.rules.take(self.splits.take(slots.take(rows)), axis=1)
+                finer = base + (np.minimum(np.maximum(keys.take(rows), low), high) >> shift)
+                slots[rows] = finer
+                rows = rows.compress(self._is_split.take(finer))
+        return slots
+
+    @property
+    def _added(self) -> int:
+        low, high, shift, _ = self.rules
+        return int(((high >> shift) - (low >> shift) + 1).sum())
+
+    def split(self, low: Integers, high: Integers, parts: Floats) -> Axis:
+        """Divide the keys from `low` to `high`, which lie in one bin, into at least `parts`. Bins must not repeat."""
+        slots = self.order[np.searchsorted(self.limits[0], low, side="right") - 1]
+        shift = np.floor(np.log2(np.maximum(key_width(low, high) / np.maximum(parts, 2), 1))).astype(np.int64)
+        counts = (high >> shift) - (low >> shift) + 1
+        first = np.cumsum(counts) - counts
+        starts = (np.repeat(low >> shift, counts) + _ranks(counts)) << np.repeat(shift, counts)
+        starts[first] = self.starts[slots]
+        splits = np.append(self.splits, np.full(len(starts), -1, np.int32))
+        splits[slots] = self.rules.shape[1] + np.arange(len(slots))
+        rules = np.hstack([self.rules, [low, high, shift, self.size + first - (low >> shift)]])
+        return replace(self, starts=np.append(self.starts, starts), splits=splits, rules=rules)
+
+    def with_edges(self, scores: Floats) -> Axis:
+        """Make each score the first of a bin, so that a cut at it is counted exactly."""
+        axis, keys = self, np.unique(to_keys(scores))
+        while len(keys := keys[~np.isin(keys, axis.limits[0])]):
+            # The middle one of each bin's keys goes first, which keeps the chain of splits short.
+            _, first, counts = np.unique(np.searchsorted(axis.limits[0], keys), return_index=True, return_counts=True)
+            chosen = keys[first + counts // 2]
+            axis = axis.split(chosen - 1, chosen, np.full(len(chosen), 2.0))
+        return axis
+
+
+def key_width(low: Integers, high: Integers) -> Floats:
+    """Count the keys from `low` to `high`, which can be more than an int64 holds."""
+    return (high.view(np.uint64) - low.view(np.uint64)).astype(np.float64) + 1
+
+
+def _ranks(counts: Integers) -> Integers:
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

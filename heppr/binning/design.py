@@ -1,0 +1,137 @@
+"""Choose an axis from a first look at the entries, so that one pass nearly always reaches the promised accuracy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from heppr.binning.axis import CELL_SHIFT, CELL_STARTS, Axis, key_width
+from heppr.binning.keys import INFINITY_KEY
+from heppr.columns import Floats, Integers
+
+_MOST_EXACT_BINS = 300_000
+_BINS_FOR_SIGNAL = 25_000  # a working point's bin may hold 1e-4 of the signal
+_BINS_FOR_OVERLAP = 70_000  # the AUC's binning error is at most 1/(2 × this)
+_BINS_PER_E_FOLD = 600  # a working point's bin may hold 0.5% of the passing background
+_WINDOWS = 600
+_LEAST_PARTS = 8
+_MARGIN_CELLS = 32
+_MOST_SPLITS = 8
+
+
+@dataclass(frozen=True)
+class Look:
+    """Some entries of one sample: their keys and weights, and whether these are all that it has."""
+
+    keys: Integers
+    weights: Floats
+    complete: bool
+
+
+def design_axis(*, signal: Sequence[Look], background: Sequence[Look], others: Sequence[Look] = ()) -> Axis:
+    """Make an axis that is fine wherever any signal overlaps any background, and in the tails.
+
+    Where the looks saw everything, each distinct score gets a bin. `others` share the axis without shaping it.
+    """
+    everything = [*signal, *background, *others]
+    if all(look.complete for look in everything) and sum(len(look.keys) for look in everything) <= _MOST_EXACT_BINS:
+        return Axis.of_values(np.concatenate([look.keys for look in everything]))
+    demand = _Demand(signal, background)
+    if not len(demand.keys):
+        return replace(Axis.of_cells(np.zeros(len(CELL_STARTS))), track=True)
+    axis = Axis.of_cells(_cell_parts(demand))
+    for _ in range(_MOST_SPLITS):
+        first, last = axis.limits
+        bins, entries, low, high, wanted, finest = demand.of_bins(first)
+        crowded = (entries >= 4) & (high > low) & (wanted > 2) & (key_width(first[bins], last[bins]) > 2 * finest)
+        if not crowded.any():
+            break
+        bins, low, high, wanted, finest = (each[crowded] for each in (bins, low, high, wanted, finest))
+        # The whole sample reaches beyond the extremes of the look.
+        margin = (high >> 2) - (low >> 2)
+        low, high = low - np.minimum(margin, low - first[bins]), high + np.minimum(margin, last[bins] - high)
+        axis = axis.split(low, high, np.clip(key_width(low, high) / finest, wanted, 2 * wanted))
+    has_ties = bool((demand.keys[5:] == demand.keys[:-5]).any())
+    return replace(axis, track=has_ties)
+
+
+class _Demand:
+    """For each entry of the looks, by rising key: how many bins it asks for, and how wide bins near it may be."""
+
+    def __init__(self, signal: Sequence[Look], background: Sequence[Look]) -> None:
+        looks = [*signal, *background]
+        keys = np.concatenate([look.keys for look in looks])
+        order = np.argsort(keys)
+        order = order[np.abs(keys[order]) < INFINITY_KEY]
+        self.keys = keys[order]
+        if not len(order):
+            return
+        owner = np.repeat(np.arange(len(looks)), [len(look.keys) for look in looks])[order]
+        shares = np.concatenate([_shares(look.weights) for look in looks])[order]
+
+        self.tails = np.zeros(len(order))
+        for position in range(len(looks)):
+            rows = np.flatnonzero(owner == position)[::-1]
+            self.tails[rows] = _BINS_PER_E_FOLD * np.diff(np.log(np.cumsum(np.append(2e-5, shares[rows]))))
+        self.tails *= 2 / max(len(looks), 2) ** 0.5 / 2**0.5
+
+        # Windows of many entries average out the noise of single ones.
+        size = max(len(order) // _WINDOWS, 16)
+        window = np.arange(len(order)) // size
+        windows = window[-1] + 1
+        table = np.bincount(owner * windows + window, shares, len(looks) * windows).reshape(len(looks), windows)
+        most_signal = table[: len(signal)].max(axis=0, initial=0)
+        overlap = np.sqrt(most_signal * table[len(signal) :].max(axis=0, initial=0))
+        wanted = np.maximum(_BINS_FOR_SIGNAL * most_signal, _BINS_FOR_OVERLAP * overlap * min(overlap.sum(), 1))
+        wanted = np.maximum(wanted, 1)
+        starts = self.keys[::size]
+        self.bulk = (wanted / np.bincount(window))[window]
+        self.width = (key_width(starts, np.append(starts[1:], self.keys[-1])) / wanted)[window]
+
+    def of_bins(self, first_keys: Integers) -> tuple[Integers, Integers, Integers, Integers, Floats, Floats]:
+        """For the occupied bins: position, entries, lowest and highest key, bins wanted, and the finest width."""
+        bounds = np.append(np.searchsorted(self.keys, first_keys), len(self.keys))
+        bins = np.flatnonzero(np.diff(bounds))
+        start, stop = bounds[bins], bounds[bins + 1]
+        wanted = np.maximum(np.add.reduceat(self.bulk, start), np.add.reduceat(self.tails, start))
+        return bins, stop - start, self.keys[start], self.keys[stop - 1], wanted, np.minimum.reduceat(self.width, start)
+
+
+def _cell_parts(demand: _Demand) -> Floats:
+    cells, entries, low, high, wanted, finest = demand.of_bins(CELL_STARTS)
+    parts = np.zeros(len(CELL_STARTS))
+    near = cells[:, None] + np.arange(-_MARGIN_CELLS, _MARGIN_CELLS + 1)
+    parts[np.clip(near, 0, len(parts) - 1)] = _LEAST_PARTS
+    # The best cut often lies beyond the highest score of the look.
+    parts[cells[-1] : cells[-1] + _MARGIN_CELLS // 2] = 256
+    # Equal bins would be wasted on a cell whose entries crowd into a sliver of it. Splits see to those.
+    spread = (entries < 16) | (high - low > 1 << (CELL_SHIFT - 3))
+    wanted = np.clip((1 << CELL_SHIFT) / finest, wanted, 2 * wanted)
+    parts[cells] = np.maximum(parts[cells], wanted * spread)
+    return parts
+
+
+def _shares(weights: Floats) -> Floats:
+    absolute = np.abs(weights)
+    return absolute / (absolute.sum() or 1)
+
+
+def quantile_keys(look: Look, passing: Floats) -> Integers:
+    """Return the keys at which those fractions of a look pass. An empty look gives none."""
+    if not len(look.keys):
+        return look.keys
+    order = np.argsort(look.keys)[::-1]
+    positions = np.searchsorted(np.cumsum(_shares(look.weights)[order]), passing)
+    return look.keys[order[np.minimum(positions, len(order) - 1)]]
+
+
+def coarse_edges(axis: Axis, looks: Sequence[Look], steps: int) -> Integers:
+    """Choose about `steps` of an axis's edges, even in each look's fraction and in its logarithm, as rising keys."""
+    each = max(steps // max(len(looks), 1), 32)
+    passing = np.append(np.linspace(0, 1, each * 3 // 4), np.geomspace(1e-5, 0.05, each // 4))
+    first = axis.limits[0]
+    keys = np.concatenate([first[:2], *(quantile_keys(look, passing) for look in looks)])
+    holding = np.searchsorted(first, keys, side="right") - 1
+    # A score that many entries share gets a bin to itself.
+    bins, repeats = np.unique(holding, return_counts=True)
+    return first[np.union1d(bins, np.minimum(bins[repeats > 1] + 1, len(first) - 1))]

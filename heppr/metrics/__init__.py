@@ -1,0 +1,1 @@
+"""From histograms to numbers. Nothing here knows of files or configurations."""

@@ -1,0 +1,158 @@
+"""Intervals of the metrics of chosen cuts, with the fluctuation of a threshold that is set by a target efficiency."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from heppr.columns import Floats, Integers
+from heppr.metrics.confusion import ConfusionMatrix, divide
+from heppr.metrics.intervals import Interval, normal_interval, propagate, ratio_interval, widen, z_score
+from heppr.metrics.names import CUT_METRICS, find_metric
+from heppr.metrics.tails import Tails
+
+Fixed = Literal["threshold", "signal_efficiency", "background_efficiency"]
+"""What defines a cut, and so would stay the same in another sample."""
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Some cuts of a scan. `targets` are the efficiencies that were asked for, by default those reached."""
+
+    signal: Tails
+    background: Tails
+    cuts: Integers
+    fixed: Fixed = "threshold"
+    targets: Floats | None = None
+    anchor: Tails | None = None
+    """The class whose efficiency is fixed, where that is not this scan's own, as for one background of several."""
+
+    @property
+    def matrix(self) -> ConfusionMatrix[Floats]:
+        """The four cells at each cut."""
+        signal, background, cuts = self.signal, self.background, self.cuts
+        return ConfusionMatrix(
+            tp=signal.passing.weight[cuts],
+            fp=background.passing.weight[cuts],
+            fn=signal.failing_weight[cuts],
+            tn=background.failing_weight[cuts],
+        )
+
+    def interval(self, name: str, level: float, beta: float = 1.0) -> Interval:
+        """Return the interval of a metric, by any of its names."""
+        metric = find_metric(name, CUT_METRICS)
+        match metric.name:
+            case "signal_efficiency":
+                return self._efficiency(self.signal, level)
+            case "background_efficiency":
+                return self._efficiency(self.background, level)
+            case "false_negative_rate" | "background_rejection":
+                low, high = self._efficiency(self.signal if metric.name[0] == "f" else self.background, level)
+                return 1 - high, 1 - low
+            case "inverse_background_efficiency":
+                low, high = self._efficiency(self.background, level)
+                with np.errstate(divide="ignore"):
+                    return 1 / high, 1 / low
+            case "significance_improvement":
+                return self._significance_improvement(level)
+            case "purity":
+                return self._purity(level)
+            case "fbeta":
+                return self.propagated(lambda matrix: matrix.fbeta(beta), level, metric.bounds)
+        return self.propagated(lambda matrix: getattr(matrix, metric.name), level, metric.bounds)
+
+    @property
+    def _held(self) -> Tails | None:
+        if self.fixed == "threshold":
+            return None
+        return self.anchor or (self.signal if self.fixed == "signal_efficiency" else self.background)
+
+    def _drift(self, tails: Tails, level: float) -> Interval:
+        """Return how far a class's efficiency falls and rises as the threshold fluctuates, read off the curve."""
+        held = self._held
+        if held is None or held is tails:
+            return np.zeros(len(self.cuts)), np.zeros(len(self.cuts))
+        targets = held.efficiency[self.cuts] if self.targets is None else self.targets
+        reach = z_score(level) * held.sigma(self.cuts)
+        places = targets + np.outer([-1, 0, 1], reach)
+        below, here, above = np.interp(places, held.reached, tails.efficiency)
+        # A target well inside one step of a discrete score gives the same threshold every time.
+        steps = held.tightest_reaching(places)
+        steady = steps[0] == steps[2]
+        return np.where(steady, 0, np.abs(here - below)), np.where(steady, 0, np.abs(above - here))
+
+    def _efficiency(self, tails: Tails, level: float) -> Interval:
+        low, high = widen(tails.efficiency[self.cuts], tails.interval(self.cuts, level), *self._drift(tails, level))
+        return np.maximum(low, 0), np.minimum(high, 1)
+
+    def _significance_improvement(self, level: float) -> Interval:
+        signal, background = (np.maximum(tails.efficiency[self.cuts], 0) for tails in (self.signal, self.background))
+        signal_low, signal_high = self._efficiency(self.signal, level)
+        background_low, background_high = self._efficiency(self.background, level)
+        # The efficiency that is held is exact by definition, and its fluctuation is in the other one's interval.
+        drifts = self._held is not None and np.add(*self._drift(self._free, level)) > 0
+        if self._held is self.signal:
+            signal_low, signal_high = (np.where(drifts, signal, end) for end in (signal_low, signal_high))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            value = signal / np.sqrt(background)
+            by_signal = signal_low / signal, signal_high / signal
+            by_background = np.sqrt(background / background_high), np.sqrt(background / background_low)
+            if self._held is self.background:
+                by_background = np.where(drifts, 1, by_background[0]), np.where(drifts, 1, by_background[1])
+            down, up = (np.exp(np.hypot(np.log(a), np.log(b))) for a, b in zip(by_signal, by_background, strict=True))
+            regular = (signal > 0) & (background_low > 0)
+            limit = (signal_low if self._held is None else signal) / np.sqrt(background_high)
+            return np.where(regular, value / down, limit), np.where(
+                regular, value * up, signal_high / np.sqrt(background_low)
+            )
+
+    @property
+    def _free(self) -> Tails:
+        return self.background if self.fixed == "signal_efficiency" else self.signal
+
+    def _purity(self, level: float) -> Interval:
+        true, false = self.signal.passing.side(self.cuts), self.background.passing.side(self.cuts)
+        interval = ratio_interval(true, false, level)
+        if self._held is None:
+            return interval
+        down, up = (drift * self._free.total for drift in self._drift(self._free, level))
+        purity = self.matrix.purity
+        if self._free is self.background:
+            ends = [divide(true.weight, true.weight + np.maximum(false.weight + shift, 0)) for shift in (up, -down)]
+        else:
+            ends = [
+                1 - divide(false.weight, np.maximum(true.weight + shift, 0) + false.weight) for shift in (-down, up)
+            ]
+        low, high = widen(np.nan_to_num(purity), interval, *(np.nan_to_num(end - purity) for end in ends))
+        return np.maximum(low, 0), np.minimum(high, 1)
+
+    def propagated(
+        self, metric: Callable[[ConfusionMatrix[Floats]], Floats], level: float, bounds: tuple[float, float]
+    ) -> Interval:
+        """Return the interval of any function of the four cells, from their Σw²."""
+        sides = [*self.signal.sides(self.cuts), *self.background.sides(self.cuts)]
+        cells = np.array([side.weight for side in sides])
+        # An empty cell is as uncertain as one entry.
+        variances = np.array([np.where(side.squares == 0, side.unseen**2, side.squares) for side in sides])
+        held, free = (0, 2) if self.fixed == "signal_efficiency" else (2, 0)
+        slope = moves = np.zeros(len(self.cuts))
+        if self._held is not None:
+            drift = np.add(*self._drift(self._free, level))
+            slope = np.nan_to_num(divide(drift, 2 * z_score(level) * self._held.sigma(self.cuts)))
+            moves = (drift > 0) * 1.0
+
+        def efficiency(cells: Floats) -> Floats:
+            return cells[held] / (cells[held] + cells[held + 1])
+
+        def after_moving_the_threshold(varied: Floats) -> Floats:
+            excess = efficiency(varied) - efficiency(cells)
+            varied = varied.copy()
+            for first, rate in ((held, moves), (free, slope)):
+                moved = excess * rate * (varied[first] + varied[first + 1])
+                varied[first] -= moved
+                varied[first + 1] += moved
+            return metric(ConfusionMatrix(tp=varied[0], fn=varied[1], fp=varied[2], tn=varied[3]))
+
+        sigma = propagate(after_moving_the_threshold, cells, variances)
+        return normal_interval(metric(self.matrix), sigma, level, bounds)

@@ -1,0 +1,119 @@
+"""Confidence intervals for sums of weights of either sign."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import erfc, isfinite, nan, sqrt
+from statistics import NormalDist
+
+import numpy as np
+
+from heppr.columns import Floats
+from heppr.errors import DataError
+from heppr.metrics.confusion import divide
+
+ONE_SIGMA = 0.6827
+Interval = tuple[Floats, Floats]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 68.27% interval. What is undefined is NaN, and what is unbounded is infinite.
+
+    A lower limit has a NaN value and a finite `low`.
+    """
+
+    value: float
+    low: float = nan
+    high: float = nan
+
+    @classmethod
+    def symmetric(cls, value: float, sigma: float, bounds: tuple[float, float] = (-np.inf, np.inf)) -> "Estimate":
+        """Make value ± sigma, kept within the bounds."""
+        return cls(float(value), *map(float, normal_interval(np.array(value), np.array(sigma), ONE_SIGMA, bounds)))
+
+
+@dataclass(frozen=True)
+class Side:
+    """Σw and Σw² on one side of a cut, and the weight of one more entry that might have been there."""
+
+    weight: Floats
+    squares: Floats
+    unseen: Floats
+
+
+def z_score(level: float) -> float:
+    """Return the half-width, in standard deviations, of a central normal interval."""
+    if not 0 < level < 1:
+        raise DataError(f"A confidence level lies between 0 and 1, such as 0.95, not {level}.")
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def two_sided_p_value(difference: float, sigma: float) -> float:
+    """Return the chance of a normal deviation at least that large."""
+    if sigma > 0:
+        return erfc(abs(difference) / sigma / sqrt(2))
+    return 1.0 if difference == 0 else nan
+
+
+def ratio_interval(passing: Side, failing: Side, level: float) -> Interval:
+    """Return the gamma-ratio interval of passing/(passing + failing), which for equal weights is Clopper-Pearson's."""
+    z_score(level)
+    return _bound(failing, passing, level)[1], _bound(passing, failing, level)[0]
+
+
+def _bound(raised: Side, other: Side, level: float) -> Interval:
+    """Return the share of each side, when one has fluctuated up as far as the level allows."""
+    from scipy.special import betaincinv
+
+    known = (other.weight > 0) & (other.weight**2 >= other.squares * (1 - 1e-12))
+    floor = np.maximum(raised.weight, np.sqrt(raised.squares))
+    unseen = np.fmax(divide(raised.squares, floor), raised.unseen)
+    mean, variance = floor + unseen, raised.squares + unseen**2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        quantile = betaincinv(mean**2 / variance, other.weight**2 / other.squares, (1 + level) / 2)
+        own, rest = variance / mean * quantile, other.squares / other.weight * (1 - quantile)
+        fallback = np.where(np.isnan(other.squares), nan, 0.0)
+        return np.where(known, own / (own + rest), 1 - fallback), np.where(known, rest / (own + rest), fallback)
+
+
+def widen(value: Floats, interval: Interval, down: Floats, up: Floats) -> Interval:
+    """Add two more deviations to an interval's sides, in quadrature."""
+    low, high = interval
+    centre = np.clip(value, low, high)
+    return centre - np.hypot(centre - low, down), centre + np.hypot(high - centre, up)
+
+
+def normal_interval(value: Floats, sigma: Floats, level: float, bounds: tuple[float, float]) -> Interval:
+    """Return value ± zσ, cut at each bound that the value itself respects."""
+    low, high = value - z_score(level) * sigma, value + z_score(level) * sigma
+    return (
+        np.where(value >= bounds[0], np.maximum(low, bounds[0]), low),
+        np.where(value <= bounds[1], np.minimum(high, bounds[1]), high),
+    )
+
+
+def logit_interval(value: float, sigma: float, level: float) -> tuple[float, float]:
+    """Return the interval of a fraction that is normal in its logit, or in itself if it lies outside (0, 1)."""
+    reach = z_score(level) * sigma
+    if not (isfinite(sigma) and sigma > 1e-14):
+        return nan, nan
+    if not 0 < value < 1:
+        return value - reach, value + reach
+    factor = np.exp(min(reach / (value * (1 - value)), 700))
+    return float(value / (value + (1 - value) * factor)), float(value / (value + (1 - value) / factor))
+
+
+def propagate(function: Callable[[Floats], Floats], cells: Floats, variances: Floats) -> Floats:
+    """Return the standard deviation of a function of independent cells, which run along the first dimension."""
+    variance: Floats = np.zeros(())
+    for position in range(len(cells)):
+        step = np.zeros_like(cells)
+        step[position] = 1e-4 * np.sqrt(variances[position])
+        # One-sided, since a cell of zero has no lower side.
+        variance = variance + np.square(1e4 * (function(cells + step) - function(cells)))
+    return np.sqrt(variance)
+
+
+def jackknife_sigma(replicas: Floats) -> Floats:
+    """Return a statistic's standard deviation from its values with each block left out, along the first dimension."""
+    return np.sqrt((len(replicas) - 1) * np.var(replicas, axis=0))
