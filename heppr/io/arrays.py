@@ -13,9 +13,13 @@ def from_numpy(array: Array) -> Column:
     if array.ndim > 1:
         rows, width = array.shape[:2]
         return Jagged(np.arange(rows + 1) * width, from_numpy(array.reshape(rows * width, *array.shape[2:])))
+    if array.dtype.kind == "O":
+        if (item := _variable_item(array.dtype)) is not None and item.kind != "S":
+            return Jagged(np.cumsum([0, *map(len, array)]), from_numpy(np.concatenate([np.empty(0, item), *array])))
+        array = array.astype(bytes)
     if array.dtype.kind == "S":
         return np.strings.decode(array, "utf-8", "replace")
-    return np.require(array, array.dtype.newbyteorder("="), "CA")
+    return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
 
 
 def numpy_types(dtype: np.dtype[Any], depth: int = 0) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -23,8 +27,16 @@ def numpy_types(dtype: np.dtype[Any], depth: int = 0) -> Iterator[tuple[tuple[st
     depth, dtype = depth + dtype.ndim, dtype.base
     for field in dtype.names or ():
         yield from (((field, *path), kind) for path, kind in numpy_types(dtype[field], depth))
+    if (item := _variable_item(dtype)) is not None:
+        yield from numpy_types(item, depth + (item.kind != "S"))
     if dtype.kind in "biufSU":
         yield (), ("string" if dtype.kind in "SU" else dtype.name) + "[]" * depth
+
+
+def _variable_item(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
+    """What an object holds, where h5py has noted it: text, or the items of a list of variable length."""
+    item = (dtype.metadata or {}).get("vlen")
+    return None if item is None else np.dtype(bytes if item is str else item)
 
 
 def from_awkward(array: Any) -> Column:

@@ -12,6 +12,7 @@ from heppr.io.faults import blaming
 from heppr.io.files import InputFile
 from heppr.io.formats import format_of
 from heppr.io.table import Chunk, Table
+from heppr.io.tape import side_by_side
 
 CHUNK_SIZE = 65_536
 _CHUNK_BYTES = 16 << 20
@@ -111,7 +112,7 @@ class Reader:
             return iter(())
         size = max(1, min(size, int(_CHUNK_BYTES / max(entry_bytes, 1))))
         streams = [owner._read(own, start, stop, size) for owner, own in owners.items()]
-        return streams[0] if len(streams) == 1 else map(_join, *streams)
+        return streams[0] if len(streams) == 1 else map(side_by_side, *streams)
 
     def _find(self, name: str) -> tuple[Reader, str] | None:
         """The reader that holds a column, and the column's name there."""
@@ -130,8 +131,3 @@ class Reader:
 def _nearest(boundaries: Sequence[int], entry: int) -> int:
     after = bisect_left(boundaries, entry)
     return int(min(boundaries[after], boundaries[max(after - 1, 0)], key=lambda edge: abs(edge - entry)))
-
-
-def _join(*chunks: Chunk) -> Chunk:
-    columns = {name: column for chunk in chunks for name, column in chunk.columns.items()}
-    return Chunk(chunks[0].start, chunks[0].length, columns)

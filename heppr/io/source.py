@@ -27,6 +27,11 @@ class Source(io.RawIOBase):
         """The bytes of each offset and count in turn."""
         return (self.fetch(offset, count) for offset, count in ranges)
 
+    def check_range(self, offset: int, count: int) -> None:
+        """Refuse what a corrupt position or length asks for."""
+        if offset < 0 or not 0 <= count <= self.size - offset:
+            raise EOFError("a record lies beyond the end of the file")
+
     def readable(self) -> bool:
         return True
 
@@ -67,8 +72,7 @@ class LocalSource(Source):
 
     def fetch(self, offset: int, count: int) -> bytes:
         assert self._file is not None
-        if offset < 0 or not 0 <= count <= self.size - offset:
-            raise EOFError("a record lies beyond the end of the file")
+        self.check_range(offset, count)
         if hasattr(os, "pread"):
             data = os.pread(self._file.fileno(), count, offset)
         else:

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from heppr.columns import Array, Column, Integers, Jagged
+from heppr.io.arrays import from_numpy
 from heppr.io.table import Chunk
 
 Take: TypeAlias = Callable[[int], Column]
@@ -48,7 +49,7 @@ def concatenate(pieces: Sequence[Column]) -> Column:
         return Jagged(offsets, concatenate([each.content for each in lists]))
     if len(pieces) > 1:
         return np.concatenate(cast(Sequence[Array], pieces))
-    return np.require(first, first.dtype.newbyteorder("="), "CA")
+    return from_numpy(first)
 
 
 def offsets_of(counts: Array) -> Integers:
@@ -61,7 +62,8 @@ def offsets_of(counts: Array) -> Integers:
 def items(blocks: Iterable[Any], dtype: np.dtype[Any]) -> Iterator[Array]:
     """View blocks of bytes as arrays, even where an item straddles two blocks."""
     rest = b""
-    for block in map(memoryview, blocks):
+    for block in blocks:
+        block = memoryview(block)
         if rest:
             missing = dtype.itemsize - len(rest)
             rest, block = rest + block[:missing], block[missing:]
@@ -80,3 +82,35 @@ def cut_chunks(columns: Mapping[str, Take], start: int, stop: int | None, size: 
     for first in range(start, stop, size):
         length = min(size, stop - first)
         yield Chunk(first, length, {name: take(length) for name, take in columns.items()})
+
+
+def recut(batches: Iterable[Chunk], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+    """Cut consecutive batches of any lengths into chunks of ``size`` that run from ``start`` to ``stop``."""
+    held: list[dict[str, Column]] = []
+    position = start
+
+    def joined() -> Chunk:
+        return Chunk(start, position - start, {name: concatenate([part[name] for part in held]) for name in held[0]})
+
+    for batch in batches:
+        while position < batch.start + batch.length:
+            end = min(batch.start + batch.length, start + size, stop or start + size)
+            held.append(
+                {name: column[position - batch.start : end - batch.start] for name, column in batch.columns.items()}
+            )
+            position = end
+            if end in (start + size, stop):
+                yield joined()
+                held, start = [], end
+            if end == stop:
+                return
+    if stop is not None:
+        raise EOFError("it has fewer entries than it states")
+    if held:
+        yield joined()
+
+
+def side_by_side(*chunks: Chunk) -> Chunk:
+    """Join the columns of the same entries."""
+    columns = {name: column for chunk in chunks for name, column in chunk.columns.items()}
+    return Chunk(chunks[0].start, chunks[0].length, columns)

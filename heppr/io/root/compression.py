@@ -79,7 +79,7 @@ class Decompressor:
                 data = memoryview(data)
                 if xxhash.xxh64_digest(data[8:]) != data[:8]:
                     raise ValueError("wrong checksum")
-                block = memoryview(cramjam.lz4.decompress_block(data[8:], output_len=size))  # type: ignore[arg-type]
+                block = memoryview(cramjam.lz4.decompress_block(data[8:], output_len=size))
         except Exception as error:
             raise ValueError(f"a compressed block is corrupt ({error})") from error
         _check_size(len(block), size)

@@ -1,0 +1,87 @@
+"""Arrow arrays as columns."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import types
+
+from heppr.columns import Array, Column, Jagged
+from heppr.io.tape import offsets_of
+
+
+def arrow_leaves(kind: Any, path: tuple[str, ...], depth: int = 0) -> Iterator[tuple[tuple[str, ...], str]]:
+    """The path of fields to each leaf of a type, and the leaf's type, which is empty if it cannot be read."""
+    if isinstance(kind, pa.BaseExtensionType):
+        yield from arrow_leaves(kind.storage_type, path, depth)
+    elif types.is_struct(kind):
+        for field in kind:
+            yield from arrow_leaves(field.type, (*path, field.name), depth)
+    elif types.is_map(kind):
+        yield from ((path, "") for part in (kind.key_type, kind.item_type) for _ in arrow_leaves(part, path))
+    elif hasattr(kind, "value_type"):
+        yield from arrow_leaves(kind.value_type, path, depth + (not types.is_dictionary(kind)))
+    elif _is_text(kind):
+        yield path, "string" + "[]" * depth
+    else:
+        dtype = _number_type(kind)
+        yield path, "" if dtype is None else dtype.name + "[]" * depth
+
+
+def from_arrow(array: Any, fields: tuple[str, ...] = ()) -> Column:
+    """Convert one leaf of an array. A missing number becomes NaN, and a missing list or text is empty."""
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return from_arrow(array.storage, fields)
+    if types.is_struct(kind):
+        return from_arrow(array.flatten()[kind.get_field_index(fields[0])], fields[1:])
+    if types.is_dictionary(kind) and not _is_text(kind.value_type):
+        return from_arrow(array.dictionary_decode())
+    if types.is_dictionary(kind) or _is_text(kind):
+        # Labels repeat, so only the distinct ones pass through Python.
+        encoded = array.dictionary_encode()
+        words = [
+            word.decode(errors="replace") if isinstance(word, bytes) else word
+            for word in encoded.dictionary.to_pylist()
+        ]
+        return np.array([*words, ""])[_numbers(encoded.indices.cast(pa.int64()), len(words))]
+    if hasattr(kind, "value_type"):
+        return Jagged(offsets_of(_numbers(array.value_lengths(), 0)), from_arrow(array.flatten(), fields))
+    if types.is_null(kind) or types.is_decimal(kind):
+        array = array.cast(pa.string()).cast(pa.float64())
+    return _numbers(array, np.nan)
+
+
+def _numbers(array: Any, missing: float) -> Array:
+    """View the buffers directly: pyarrow's own conversions import pandas, which takes longer than most reads."""
+    dtype = _number_type(array.type)
+    if not len(array):
+        return np.empty(0, dtype)
+    validity, data = array.buffers()
+    values = (
+        _bits(data, array)
+        if types.is_boolean(array.type)
+        else np.frombuffer(data, dtype, array.offset + len(array))[array.offset :]
+    )
+    return np.where(_bits(validity, array), values, missing) if array.null_count else values
+
+
+def _bits(buffer: Any, array: Any) -> Array:
+    bits = np.unpackbits(np.frombuffer(buffer, np.uint8), count=array.offset + len(array), bitorder="little")
+    return bits[array.offset :].view(bool)
+
+
+def _number_type(kind: Any) -> np.dtype[Any] | None:
+    if types.is_boolean(kind):
+        return np.dtype(bool)
+    if types.is_null(kind) or types.is_decimal(kind):
+        return np.dtype(np.float64)
+    if types.is_floating(kind) or types.is_integer(kind):
+        letter = "f" if types.is_floating(kind) else "i" if types.is_signed_integer(kind) else "u"
+        return np.dtype(f"{letter}{kind.bit_width // 8}")
+    return None
+
+
+def _is_text(kind: Any) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())

@@ -1,0 +1,75 @@
+"""Parquet files, flat or nested. The members of a record are named ``record.member``."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from heppr.io.arrow import arrow_leaves, from_arrow
+from heppr.io.files import InputFile, is_url
+from heppr.io.source import open_source
+from heppr.io.table import Chunk, Table
+from heppr.io.tape import recut
+
+_BUFFER_BYTES = 1 << 18
+
+
+class ParquetTable(Table):
+    """Read through a small buffer for each column, so that a large row group is never in memory whole."""
+
+    def __init__(self, file: InputFile) -> None:
+        with ExitStack() as resources:
+            source = resources.enter_context(open_source(file.path))
+            self._file = pq.ParquetFile(
+                source if is_url(file.path) else resources.enter_context(pa.OSFile(file.path)),
+                buffer_size=_BUFFER_BYTES,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            )
+            self._groups = [self._file.metadata.row_group(index) for index in range(self._file.num_row_groups)]
+            self._edges = [0, *accumulate(group.num_rows for group in self._groups)]
+            # The leaves of the Arrow schema are the stored columns, in the same order.
+            leaves = [leaf for field in self._file.schema_arrow for leaf in arrow_leaves(field.type, (field.name,))]
+            self._columns = {".".join(path): (index, path, kind) for index, (path, kind) in enumerate(leaves) if kind}
+            self.resources.push(resources.pop_all())
+
+    @property
+    def entries(self) -> int:
+        return self._edges[-1]
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        return {name: kind for name, (_, _, kind) in self._columns.items()}
+
+    def boundaries(self, names: Sequence[str]) -> Sequence[int]:
+        return self._edges
+
+    def entry_bytes(self, name: str) -> float:
+        values = sum(group.column(self._columns[name][0]).num_values for group in self._groups)
+        return 8 * values / max(self.entries, 1)
+
+    def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+        assert stop is not None
+        groups = range(bisect_right(self._edges, start) - 1, bisect_left(self._edges, stop))
+        return recut(self._batches(names, groups, size), start, stop, size)
+
+    def _batches(self, names: Sequence[str], groups: range, size: int) -> Iterator[Chunk]:
+        position = self._edges[groups.start]
+        if not names:
+            yield Chunk(position, self._edges[groups.stop] - position, {})
+            return
+        paths = {name: self._columns[name][1] for name in names}
+        stored = [self._file.schema.column(self._columns[name][0]).path for name in names]
+        batch: Any
+        for batch in self._file.iter_batches(size, list(groups), stored, use_threads=False):
+            columns = {name: from_arrow(batch.column(path[0]), path[1:]) for name, path in paths.items()}
+            yield Chunk(position, len(batch), columns)
+            position += len(batch)
+
+
+open_table = ParquetTable

@@ -1,0 +1,89 @@
+"""A table made of stored NumPy arrays, plain or structured: what HDF5 and npz have in common."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from heppr.columns import Array
+from heppr.errors import InputError
+from heppr.io.arrays import from_numpy, numpy_types
+from heppr.io.table import Chunk, Table
+from heppr.io.tape import recut, side_by_side
+
+_PIECE_BYTES = 2 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class StoredArray:
+    """``rows(start, stop)`` reads a range of entries, most cheaply in whole multiples of ``step``."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    rows: Callable[[int, int], Array]
+    step: int = 1
+
+
+class ArrayTable(Table):
+    """The table's length is that of most of its arrays. Others, such as a list of class names, cannot be read."""
+
+    def __init__(self, path: str, arrays: Sequence[StoredArray]) -> None:
+        self._path = path
+        lengths = Counter(array.shape[0] for array in arrays)
+        self._entries = max(lengths, key=lambda length: (lengths[length], length), default=0)
+        self._columns = {
+            ".".join(filter(None, (array.name, *fields))): (array, fields, kind)
+            for array in arrays
+            for fields, kind in numpy_types(array.dtype, len(array.shape) - 1)
+        }
+
+    @property
+    def entries(self) -> int:
+        return self._entries
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        return {name: kind for name, (_, _, kind) in self._columns.items()}
+
+    def boundaries(self, names: Sequence[str]) -> Sequence[int] | None:
+        step = max((self._columns[name][0].step for name in names), default=1)
+        return range(self.entries + 1) if step == 1 else [*range(0, self.entries, step), self.entries]
+
+    def entry_bytes(self, name: str) -> float:
+        array, fields, _ = self._columns[name]
+        return _field(np.empty((1, *array.shape[1:]), array.dtype), fields).nbytes
+
+    def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+        stop = self.entries if stop is None else stop
+        wanted: dict[StoredArray, dict[str, tuple[str, ...]]] = defaultdict(dict)
+        for name in names:
+            array, fields, _ = self._columns[name]
+            if array.shape[0] != self.entries:
+                raise InputError(
+                    f"The column {name!r} of {self._path} has {array.shape[0]:,} entries, but others have {self.entries:,}."
+                )
+            wanted[array][name] = fields
+        batches = [_batches(array, columns, start, stop, size) for array, columns in wanted.items()]
+        streams = [recut(each, start, stop, size) for each in batches or [iter([Chunk(start, stop - start, {})])]]
+        return map(side_by_side, *streams)
+
+
+def _batches(
+    array: StoredArray, columns: dict[str, tuple[str, ...]], start: int, stop: int, size: int
+) -> Iterator[Chunk]:
+    row_bytes = max(array.dtype.itemsize * prod(array.shape[1:]), 1)
+    step = max(min(size, _PIECE_BYTES // row_bytes) // array.step, 1) * array.step
+    for first in range(start - start % array.step, stop, step):
+        rows = array.rows(first, min(first + step, stop))
+        yield Chunk(first, len(rows), {name: from_numpy(_field(rows, fields)) for name, fields in columns.items()})
+
+
+def _field(rows: Array, fields: tuple[str, ...]) -> Array:
+    for field in fields:
+        rows = rows[field]
+    return rows
