@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heppr.columns import Array, Booleans, Column
+from heppr.columns import Array, Booleans, Column, Jagged
 from heppr.errors import ExpressionError, suggest
 from heppr.expressions.builders import value_of
 from heppr.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, REDUCTIONS, flag
@@ -91,7 +91,8 @@ class Evaluator:
 
     def _describe_unequal(self, operands: Sequence[Expression]) -> str:
         mend = "Objects are paired up one by one. Reduce one side with Sum$ or Max$, or pick an object with [0]."
-        for one, other in combinations(dict.fromkeys(operands), 2):
+        lists = dict.fromkeys(operand for operand in operands if isinstance(self._values[operand], Jagged))
+        for one, other in combinations(lists, 2):
             event = first_difference(self._values[one], self._values[other])
             if event is not None:
                 pair = f"'{shorten(one)}' and '{shorten(other)}'"

@@ -139,7 +139,7 @@ _INVERSES = ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")
 _AS_IN_NUMPY = (
     *("sqrt", "cbrt", "square", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "hypot"),
     *("sin", "cos", "tan", "sinh", "cosh", "tanh", "degrees", "radians"),
-    *("floor", "ceil", "trunc", "rint", "sign", "copysign", "fmod", "mod", "fmin", "fmax"),
+    *("floor", "ceil", "trunc", "rint", "copysign", "fmod", "mod", "fmin", "fmax"),
 )
 
 FUNCTIONS: dict[str, Function] = {
@@ -149,6 +149,8 @@ FUNCTIONS: dict[str, Function] = {
     **{name: _formula(partial(_special, name)) for name in ("erf", "erfc")},
     "abs": _each(operators.absolute),
     "double": _each(as_float),
+    "sign": _formula(lambda values: np.sign(values) + (values == 0)),
+    "signum": _ufunc(np.sign),
     "round": _formula(_round_away),
     "min": _each(partial(_extreme, np.minimum), 2, takes_more=True),
     "max": _each(partial(_extreme, np.maximum), 2, takes_more=True),
@@ -173,40 +175,38 @@ FUNCTIONS: dict[str, Function] = {
 
 REDUCTIONS = frozenset({"Sum$", "Max$", "Min$", "MaxIf$", "MinIf$", "Length$", "len"})
 
-SYNONYMS = {
-    **{f"arc{name}": f"a{name}" for name in _INVERSES},
-    "fabs": "abs",
-    "absolute": "abs",
-    "sq": "square",
-    "int": "trunc",
-    "float": "double",
-    "expit": "sigmoid",
-    "minimum": "min",
-    "maximum": "max",
-    "nint": "rint",
-    "finite": "isfinite",
-    "clamp": "clip",
-    "rad2deg": "degrees",
-    "deg2rad": "radians",
-    "pow": "^",
-    "power": "^",
-    "logical_and": "&&",
-    "logical_or": "||",
-    "logical_not": "!",
-    # These mean something else than the plain name does.
-    "TMath::Sign": "copysign",
-    "np.round": "rint",
-    "numpy.round": "rint",
-    "TVector2::Phi_mpi_pi": "Phi_mpi_pi",
+_OTHER_SPELLINGS = {
+    **{f"a{name}": [f"arc{name}"] for name in _INVERSES},
+    "abs": ["fabs", "absolute"],
+    "square": ["sq"],
+    "trunc": ["int"],
+    "double": ["float"],
+    "sigmoid": ["expit"],
+    "min": ["minimum"],
+    "max": ["maximum"],
+    "clip": ["clamp"],
+    "isfinite": ["finite"],
+    "degrees": ["rad2deg"],
+    "radians": ["deg2rad"],
+    "Phi_mpi_pi": ["TVector2::Phi_mpi_pi"],
+    "^": ["pow", "power"],
+    "&&": ["logical_and"],
+    "||": ["logical_or"],
+    "!": ["logical_not"],
+    # The namespace changes what `sign` and `round` mean.
+    "copysign": ["TMath::Sign"],
+    "signum": ["np.sign", "numpy.sign"],
+    "rint": ["nint", "np.round", "numpy.round"],
 }
+_SYNONYMS = {spelling: name for name, spellings in _OTHER_SPELLINGS.items() for spelling in spellings}
 
 
 def canonical_name(spelling: str) -> str:
     """Return the table's name for a function's spelling. An unknown one comes back without its namespace."""
-    if spelling in SYNONYMS:
-        return SYNONYMS[spelling]
+    if spelling in _SYNONYMS:
+        return _SYNONYMS[spelling]
     if spelling.startswith("TMath::"):
         plain = spelling.removeprefix("TMath::").lower()
     else:
         plain = re.sub(r"^(std::|np\.|numpy\.|math\.)", "", spelling)
-    return SYNONYMS.get(plain, plain)
+    return _SYNONYMS.get(plain, plain)

@@ -55,7 +55,7 @@ SQUARE: "["
 NUMBER: /0[xX][0-9a-fA-F]+|0[bB][01]+|(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?/
 TEXT: /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/s
 QUOTED: /`(?:[^`]|``)+`/
-NAME: /@(?=[\w.]+\.size\()[\w.]+|(?:(?:TMath|std|TVector2|ROOT|Math|VecOps)::)*[^\W\d]\w*(?:@?\.\w+)*\$?/
+NAME: /@(?=[\w.]+\.size\()[\w.]+|[^\W\d]\w*(?:::\w+)*(?:@?\.\w+)*\$?/
 %ignore /\s+/
 """
 
@@ -137,7 +137,9 @@ class _Rules(Transformer[Token, _Phrase]):
     def prefix(self, sign: Token, operand: _Phrase) -> _Phrase:
         if sign == "+":
             return operand
-        return _Phrase(_build(sign, builders.combine, "negative" if sign == "-" else str(sign), operand.expression))
+        expression = _build(sign, builders.combine, "negative" if sign == "-" else str(sign), operand.expression)
+        # A sign does not part two powers: ROOT still reads a^-b^c from the left.
+        return _Phrase(expression, operand.sign or str(sign))
 
     def binary(self, left: _Phrase, sign: Token, right: _Phrase) -> _Phrase:
         _check_grouping(sign, left, right)

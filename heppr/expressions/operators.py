@@ -148,7 +148,8 @@ def where(condition: Flat, chosen: Flat, otherwise: Flat) -> Flat:
     if chosen.dtype != otherwise.dtype and np.result_type(chosen, otherwise).kind == "f":
         common = _float_type(chosen, otherwise)
         chosen, otherwise = chosen.astype(common, copy=False), otherwise.astype(common, copy=False)
-    return np.where(truth(condition), chosen, otherwise)[()]
+    result: Flat = np.where(truth(condition), chosen, otherwise)
+    return result[()]
 
 
 def absolute(values: Flat) -> Flat:

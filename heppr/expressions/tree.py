@@ -197,7 +197,8 @@ def _operand(operator: str, operand: Expression, *, on_left: bool) -> list[str |
     inner, outer = _precedence(operand), _PRECEDENCE[operator]
     groups_left = on_left and operator != "^" and operator not in COMPARISONS
     binds_tighter = inner > outer or (inner == outer and groups_left)
-    return _bracket(operand, unless=binds_tighter and not is_disputed(operator, operand.operator))
+    sign = "-" if inner == _PREFIX else operand.operator
+    return _bracket(operand, unless=binds_tighter and not is_disputed(operator, sign))
 
 
 def _bracket(node: Expression, *, unless: bool) -> list[str | Expression]:
@@ -207,7 +208,7 @@ def _bracket(node: Expression, *, unless: bool) -> list[str | Expression]:
 def is_disputed(outer: str, inner: str) -> bool:
     """Whether ROOT and Python group these two operators differently when no brackets part them."""
     if outer in COMPARISONS:
-        return inner in ("&", "|")
+        return inner in ("&", "|", outer * 2)  # ROOT reads a << b < c as a << (b < c).
     if outer in ("<<", ">>"):
         return inner in ("+", "-", "%", "<<", ">>")
     return outer in ("*", "/", "%") and inner == "%"
