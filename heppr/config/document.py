@@ -5,6 +5,8 @@ spelling, while ``1e-3`` is a number wherever a number is wanted.
 """
 
 import os
+import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from heppr.errors import ConfigError
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
-MAX_VALUES = 200_000
+MAX_VALUES = 100_000
 MAX_CHARACTERS = 10_000_000
 
 _QUOTE = "Put the whole value in single quotes."
@@ -69,6 +71,8 @@ def from_mapping(mapping: Mapping[str, Any]) -> dict[str, Any]:
             return {str(key): copy(item, (*location, str(key))) for key, item in value.items()}
         if isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1:
             return [copy(item, (*location, index)) for index, item in enumerate(value)]
+        if isinstance(value, int) and abs(value) > sys.float_info.max:
+            raise ConfigError(f"{'.'.join(map(str, location))}: The number is too large.")
         if getattr(value, "ndim", None) == 0:
             return value.item()
         return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -128,10 +132,16 @@ class _Reader:
         # An unclosed bracket or quote, or a key without a colon, is noticed only on a later line.
         opened = any(sign in (error.context or "") for sign in ("flow", "quoted", "simple key"))
         mark = error.context_mark if opened and error.context_mark else error.problem_mark
+        # After a tag, the rest of a cut such as `!a || b` is read as YAML, and the error names that instead.
+        if re.search(r":\s+!", mark.buffer[: mark.pointer].rpartition("\n")[2]):
+            hint = _SYNTAX_HINTS[" tag"]
+        elif ":\N{NO-BREAK SPACE}" in mark.buffer:
+            hint = "A no-break space follows a colon, as in text copied from a web page. Type an ordinary space there."
         return self._fatal(mark.line + 1, f"This is not valid YAML: {problem}. {hint}")
 
     def _collect(self, events: Any) -> None:
         anchors: dict[str, int] = {}
+        as_written = _Budget()
         depth = 0
         for event in events:
             kind, line = _kind(event), event.start_mark.line + 1
@@ -142,8 +152,8 @@ class _Reader:
                     continue
                 raise self._fatal(line, "A second YAML document starts here. Remove the '---' before it.")
             depth += kind.endswith("Start") - kind.endswith("End")
-            if depth > MAX_DEPTH:
-                raise self._fatal(line, str(self.budget.overdrawn(None, depth)))
+            if not kind.endswith("End") and (message := as_written.overdrawn(None, depth)):
+                raise self._fatal(line, message)
             if getattr(event, "ctag", None) is not None:
                 self.problems.add_at_line(line, _SYNTAX_HINTS[" tag"])
             if kind == "Alias":

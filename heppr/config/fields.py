@@ -1,5 +1,6 @@
 """The base of all models, and the types of their fields. The short forms are expanded here."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -112,7 +113,9 @@ class AnyCase:
         return {"anyOf": [schema, {"type": "string", "pattern": f"^({'|'.join(patterns)})$"}]}
 
 
-class _OneOrMore:
+class OneOrMore:
+    """Annotation of a tuple that takes one item alone too. Limits on its length go before it."""
+
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
         return listed.__get_pydantic_core_schema__(source, handler)
@@ -125,6 +128,8 @@ class _OneOrMore:
 def _as_text(value: Any) -> str:
     if not isinstance(value, str | int | float):
         raise ValueError(f"Expected text, not {show(value)}. Put quotes around text that starts with [ or {{.")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"Expected text or a finite number, not {value}.")
     return str(value).lower() if isinstance(value, bool) else str(value).strip()
 
 
@@ -179,7 +184,7 @@ Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 Proportion = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
 
-Many = Annotated[tuple[Item, ...], _OneOrMore()]
+Many = Annotated[tuple[Item, ...], OneOrMore()]
 """A list, or one item alone."""
 
 Derived = Annotated[Item, Field(frozen=True, exclude=True), BeforeValidator(_derived), SkipJsonSchema()]

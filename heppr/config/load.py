@@ -32,6 +32,7 @@ _SYNONYMS = {
     "systematics": "variations",
     "title": "label",
 }
+_BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
 _EXPECTED = {
     "float": "a number",
     "int": "a whole number",
@@ -86,7 +87,14 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
 def schema() -> dict[str, Any]:
     """Return the JSON Schema of a configuration, with its short forms, for editors."""
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | Config.model_json_schema() | {"title": "heppr configuration"}
+    return dialect | _with_standard_bounds(Config.model_json_schema()) | {"title": "heppr configuration"}
+
+
+def _with_standard_bounds(node: Any) -> Any:
+    """Translate the bounds that pydantic leaves under its own names when they follow a validator."""
+    if isinstance(node, dict):
+        return {_BOUNDS.get(key, key): _with_standard_bounds(value) for key, value in node.items()}
+    return list(map(_with_standard_bounds, node)) if isinstance(node, list) else node
 
 
 def _expand_user(text: str) -> Path:
@@ -135,6 +143,8 @@ def _report(errors: list[Any], problems: Problems) -> None:
         if problems.full:
             break
         key = error["loc"][-1] if error["loc"] else ""
+        if error["type"] == "too_short" and len(error["input"]) >= error["ctx"]["min_length"]:
+            continue  # Only the valid items were counted, and the others have errors of their own.
         if error["type"] == "extra_forbidden" and isinstance(error["input"], UnknownKey):
             meant = _nearest_key(key, error["input"].known)
             already_damaged.update(meant)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from heppr.config.fields import AnyCase, Derived, Expression, Label, Many, Model, Positive, Text, distinct
+from heppr.config.fields import AnyCase, Derived, Expression, Label, Many, Model, OneOrMore, Positive, Text, distinct
 from heppr.config.plots import Plots
 from heppr.config.samples import Aliases, Data, Friend, Sample, Train, WeightSum
 from heppr.config.studies import Discriminant, Metrics, Optimize, Split, Variation, Versus, WorkingPoint
@@ -13,8 +13,8 @@ from heppr.config.studies import Discriminant, Metrics, Optimize, Split, Variati
 SAMPLE_KEYS = ("signal", "background", "classes", "samples")
 IN_MEMORY = "<memory>"
 
-Samples = Annotated[Many[Sample], Field(max_length=2000)]
-Discriminants = Annotated[Many[Discriminant], Field(max_length=500)]
+Samples = Annotated[tuple[Sample, ...], Field(max_length=2000), OneOrMore()]
+Discriminants = Annotated[tuple[Discriminant, ...], Field(max_length=500), OneOrMore()]
 Export = Annotated[Literal["root", "hepdata", "pyhf"], AnyCase()]
 
 
@@ -52,15 +52,15 @@ class Config(Model):
     split: Split | None = Field(default=None, description="In place of `train`: test and training sets from one tree.")
     reference: Text | None = Field(default=None, description="The discriminant that the others are compared with.")
     event_id: Expression | None = Field(default=None, description="Keeps an event's entries together in comparisons.")
-    working_points: Annotated[Many[WorkingPoint], Field(max_length=500)] = Field(
+    working_points: Annotated[tuple[WorkingPoint, ...], Field(max_length=500), OneOrMore()] = Field(
         default=(), description="The cuts to report. Default: signal efficiencies of 0.3, 0.5, 0.7 and 0.9."
     )
     metrics: Metrics = Field(default_factory=Metrics.model_construct, description="Parameters of single metrics.")
     optimize: Optimize | None = Field(default=None, description="Find the best cut.")
-    versus: Annotated[Many[Versus], Field(max_length=100)] = Field(
+    versus: Annotated[tuple[Versus, ...], Field(max_length=100), OneOrMore()] = Field(
         default=(), description="Variables against which efficiencies and sculpting are shown."
     )
-    variations: Annotated[Many[Variation], Field(max_length=500)] = Field(
+    variations: Annotated[tuple[Variation, ...], Field(max_length=500), OneOrMore()] = Field(
         default=(), description="Systematic variations."
     )
     plots: Plots = Field(default_factory=Plots.model_construct, description="How the figures look.")

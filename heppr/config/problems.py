@@ -62,10 +62,11 @@ class Problems:
         return len(self._found) > MAX_REPORTED
 
     def add(self, location: Location, message: str, rests_on: Iterable[str] = ()) -> None:
-        """Record a mistake in the value at a location, unless its key or one that it rests on is damaged."""
-        if self.damaged.intersection([*location[-1:], *rests_on]):
-            return
+        """Record a mistake in the value at a location, unless it rests on a damaged key or is such a key's absence."""
         steps = follow(self.document, location)
+        absent = [key for key in location[-1:] if not steps or steps[-1][1] != key]
+        if self.damaged.intersection([*absent, *rests_on]):
+            return
         where = "".join(f"[{key}]" if isinstance(parent, list) else f".{key:.60}" for parent, key in steps)
         line = getattr(steps[-1][0], "lines", {}).get(steps[-1][1], 1) if steps else 1
         self.add_at_line(line, f"{where[1:]}: {message}" if where else message)
