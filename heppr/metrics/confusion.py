@@ -38,21 +38,27 @@ def cohen_kappa(matrix: Floats) -> Any:
     return divide(_excess_agreement(matrix), _unlike_pairs(matrix.sum(axis=1), matrix.sum(axis=0)))
 
 
-def _others(counts: Floats) -> Floats:
+def sum_of_others(counts: Floats) -> Floats:
+    """Return for each class, along the first dimension, the sum over all the other classes."""
     # Summing the other classes, where total minus own would cancel, keeps a signal of 1e-12 of the background.
-    return np.tensordot(1 - np.eye(len(counts)), counts, axes=1)
+    if len(counts) == 2:
+        return counts[::-1]
+    others = np.zeros(counts.shape)
+    others[1:] += np.cumsum(counts[:-1], axis=0)
+    others[:-1] += np.cumsum(counts[:0:-1], axis=0)[::-1]
+    return others
 
 
 def _unlike_pairs(first: Floats, second: Floats) -> Floats:
-    return (first * _others(second)).sum(axis=0)
+    return (first * sum_of_others(second)).sum(axis=0)
 
 
 def _excess_agreement(matrix: Floats) -> Floats:
     """Return N²(p_o − p_e), as the sum over classes of TP·TN − FP·FN."""
     own = np.arange(len(matrix))
-    other_rows = _others(matrix)
-    other_columns = _others(matrix.swapaxes(0, 1))
-    true_negatives = _others(other_rows.swapaxes(0, 1))[own, own]
+    other_rows = sum_of_others(matrix)
+    other_columns = sum_of_others(matrix.swapaxes(0, 1))
+    true_negatives = sum_of_others(other_rows.swapaxes(0, 1))[own, own]
     return (matrix[own, own] * true_negatives - other_rows[own, own] * other_columns[own, own]).sum(axis=0)
 
 
