@@ -1,0 +1,84 @@
+"""Checks of numbers, weights and options at the door of `heppr.ml`."""
+
+import inspect
+import warnings
+from collections.abc import Sized
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from heppr.columns import Array, Floats
+from heppr.errors import DataError, HepprWarning
+from heppr.metrics.arrays import as_weights
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called into this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, HepprWarning, stacklevel=level)
+
+
+def check_choice(name: str, value: object, *choices: str | None) -> None:
+    """Refuse an option that is none of its choices."""
+    if not isinstance(value, str | None) or value not in choices:
+        raise DataError(f"{name} is one of {', '.join(map(repr, choices))} here, not {value!r}.")
+
+
+def check_lengths(**arrays: Sized) -> None:
+    """Refuse arrays of different lengths."""
+    if len({len(array) for array in arrays.values()}) > 1:
+        lengths = " and ".join(f"{name} has {len(array)}" for name, array in arrays.items())
+        raise DataError(f"The numbers of entries differ: {lengths}.")
+
+
+def as_array(values: ArrayLike, name: str) -> Array:
+    """Return an array of one or two dimensions that is not empty. A single column loses its second dimension."""
+    if np.ma.is_masked(values):
+        raise DataError(f"{name} has masked values. Fill them, or leave those entries out.")
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{name} is jagged or has missing values. Flatten or fill it first.") from error
+    if array.ndim not in (1, 2):
+        found = f"has the shape {array.shape}" if array.ndim else f"is of type {type(values).__name__}"
+        raise DataError(f"{name} must be a dense array with one value or one row for each entry, and {found}.")
+    if not array.size:
+        raise DataError(f"{name} is empty.")
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def as_numbers(values: ArrayLike, name: str) -> Array:
+    """Return `as_array` of finite real numbers. They keep their type, since a copy can cost more than the metric."""
+    array = as_array(values, name)
+    if array.dtype.kind == "O":
+        try:
+            array = array.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise DataError(f"{name} must hold numbers ({error}).") from None
+    if array.dtype.kind not in "biuf":
+        raise DataError(f"{name} must hold real numbers, and has the type {array.dtype}.")
+    if not (finite := np.isfinite(array)).all():
+        position = np.argwhere(~finite)[0]
+        raise DataError(
+            f"{name} is {array[*position]} at position {position[0]}, and must be finite. "
+            "For scores that are NaN or infinite, use heppr.CutScan.from_arrays."
+        )
+    return array
+
+
+def as_sample_weight(values: ArrayLike | None, length: int) -> Floats | None:
+    """Return finite weights of either sign that are not all zero, or None for none."""
+    weights = as_weights(values, length, "sample_weight")
+    if weights is not None and not weights[0] and not weights.any():
+        raise DataError("sample_weight is zero for every entry.")
+    return weights
+
+
+def total_weight(weights: Floats | None, length: int) -> float:
+    """Return the denominator of a mean over the entries."""
+    total = float(length if weights is None else weights.sum())
+    if total == 0:
+        raise DataError("sample_weight sums to zero, so a mean over the entries has no meaning.")
+    return total

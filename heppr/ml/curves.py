@@ -1,0 +1,149 @@
+"""The ROC and precision-recall curves, and the area under given points."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from heppr.binning.exact import Ranking
+from heppr.columns import Array, Booleans, Floats
+from heppr.errors import DataError
+from heppr.metrics.arrays import as_floats
+from heppr.metrics.confusion import divide
+from heppr.metrics.curves import floored_purity, running_sum
+from heppr.ml.checks import as_numbers, as_sample_weight, check_lengths, warn
+from heppr.ml.labels import Labels, check_positive, encode, listed
+
+
+def roc_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = True,
+) -> tuple[Floats, Floats, Floats]:
+    """Return the background efficiency, the signal efficiency and the threshold of each cut, from tight to loose.
+
+    Parameters
+    ----------
+    pos_label
+        The signal class. It may be left out for the labels 0 and 1, or -1 and 1.
+    drop_intermediate
+        Leave out a point that lies midway between its neighbours.
+
+    Examples
+    --------
+    >>> roc_curve([0, 1, 1], [0.4, 0.4, 0.8])
+    (array([0., 0., 1.]), array([0. , 0.5, 1. ]), array([inf, 0.8, 0.4]))
+    """
+    true, false, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
+    if drop_intermediate:
+        true, false, thresholds = _keep(
+            (np.diff(true[1:], 2) != 0) | (np.diff(false[1:], 2) != 0), true, false, thresholds
+        )
+    for role, passing in (("positive", true), ("negative", false)):
+        if not has_weight(passing[-1], role):
+            warn(f"y_true has no weight in the {role} class, so that class's rate is NaN.")
+    return divide(false, false[-1]), divide(true, true[-1]), thresholds
+
+
+def precision_recall_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Floats]:
+    """Return the purity, the signal efficiency and the threshold of each cut, from loose to tight.
+
+    A last point, of purity 1 and efficiency 0, has no threshold. Passing sums below 0 count as 0 in the purity.
+
+    Parameters
+    ----------
+    pos_label
+        The signal class. It may be left out for the labels 0 and 1, or -1 and 1.
+    drop_intermediate
+        Leave out a point whose neighbours both have its efficiency.
+    """
+    true, false, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
+    if drop_intermediate:
+        moves = true[2:] != true[1:-1]
+        true, false, thresholds = _keep(moves[1:] | moves[:-1], true, false, thresholds)
+    has_weight(false[-1], "negative")
+    if has_weight(true[-1], "positive"):
+        recall = true / true[-1]
+    else:
+        warn("y_true has no weight in the positive class, so the recall is set to 1 at every threshold.")
+        recall = np.append(0, np.ones(len(true) - 1))
+    return floored_purity(true, false)[::-1], recall[::-1], thresholds[:0:-1]
+
+
+def auc(x: ArrayLike, y: ArrayLike) -> float:
+    """Return the area under points that are joined by straight lines.
+
+    `x` must only rise or only fall, unless it runs between 0 and 1, as an efficiency with negative weights does.
+    """
+    x, y = as_floats(x, "x"), as_floats(y, "y")
+    check_lengths(x=x, y=y)
+    if len(x) < 2:
+        raise DataError(f"An area needs at least two points, and x has {len(x)}.")
+    steps = np.diff(x)
+    if steps.min() < 0 < steps.max():
+        if {x[0], x[-1]} != {0, 1}:
+            raise DataError("x neither only rises nor only falls. Sort the points, or check that x comes before y.")
+        warn("x turns back on its way between 0 and 1. Those steps count as negative area, as negative weights need.")
+    area = float(np.einsum("i,i->", steps, y[1:] + y[:-1])) / 2
+    return -area if x[-1] < x[0] else area
+
+
+def read_scores(
+    y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike | None
+) -> tuple[Labels, Array, Floats | None]:
+    """Check and return the classes, the scores and the weights."""
+    true, scores = encode(y_true, "y_true"), as_numbers(y_score, "y_score")
+    check_lengths(y_true=true, y_score=scores)
+    return true, scores, as_sample_weight(sample_weight, len(true))
+
+
+def rank(scores: Array, is_signal: Booleans, weights: Floats | None) -> Ranking:
+    """Group the entries by one score."""
+    if scores.ndim > 1:
+        raise DataError(
+            f"y_score has the shape {scores.shape}, where one score for each entry is needed. "
+            "Give the positive class's column, as in y_score[:, 1]."
+        )
+    return Ranking(scores.astype(np.float64, copy=False), is_signal, weights)
+
+
+def has_weight(total: float, role: str) -> bool:
+    """Return whether a class has any weight, and refuse a negative sum."""
+    if total < 0:
+        raise DataError(f"The weights of the {role} class sum to {total:g}, and efficiencies need a positive sum.")
+    return bool(total > 0)
+
+
+def _cuts(
+    y_true: ArrayLike, y_score: ArrayLike, pos_label: Any, sample_weight: ArrayLike | None
+) -> tuple[Floats, Floats, Floats]:
+    """Return the passing signal, the passing background and the thresholds, from the cut that nothing passes."""
+    true, scores, weights = read_scores(y_true, y_score, sample_weight)
+    if pos_label is not None:
+        check_positive(pos_label, true.classes)
+    elif not any(set(true.classes.tolist()) <= usual for usual in ({0, 1}, {-1, 1})):
+        raise DataError(f"y_true holds {listed(true.classes)}. Say with pos_label= which is the signal.")
+    is_signal = true.are(1 if pos_label is None else pos_label)
+    if weights is not None and not (counted := weights != 0).all():
+        scores, is_signal, weights = scores[counted], is_signal[counted], weights[counted]
+    ranking = rank(scores, is_signal, weights)
+    signal, background = ranking.weights
+    return running_sum(signal), running_sum(background), np.append(np.inf, ranking.scores)
+
+
+def _keep(inner: Booleans, *columns: Floats) -> list[Floats]:
+    """Keep the first two points, the last one, and some of those between."""
+    kept = np.ones(len(columns[0]), np.bool_)
+    kept[2:-1] = inner
+    rows = np.flatnonzero(kept)
+    return [column[rows] for column in columns]

@@ -1,0 +1,152 @@
+"""Class labels of any type, as positions in the sorted list of classes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from heppr.columns import Array, Booleans, Floats, Integers
+from heppr.errors import DataError
+from heppr.ml.checks import as_array, as_sample_weight, check_lengths
+
+_FEW_CLASSES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Sorted classes, and the position of each entry's class among them."""
+
+    classes: Array
+    codes: Array
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def are(self, label: Any) -> Booleans:
+        """Return which entries are of one class."""
+        return self.codes == int(positions([label], self.classes)[0])
+
+    def among(self, classes: Array) -> Array:
+        """Return each entry's position in another list of classes, which is that list's length if it is not there."""
+        table = positions(self.classes.tolist(), classes)
+        return self.codes if np.array_equal(table, np.arange(len(table))) else table.take(self.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """The true and the predicted class of each entry, with every class that occurs in either."""
+
+    true: Labels
+    predicted: Labels
+    weights: Floats | None
+    classes: Array
+
+    @classmethod
+    def read(cls, sample_weight: ArrayLike | None, **columns: ArrayLike) -> Predictions:
+        """Check and encode the truth and the prediction, which are given in that order under the caller's names."""
+        encoded = {name: encode(values, name) for name, values in columns.items()}
+        check_lengths(**encoded)
+        _check_same_kind(**{name: labels.classes for name, labels in encoded.items()})
+        true, predicted = encoded.values()
+        weights = as_sample_weight(sample_weight, len(true))
+        return cls(true, predicted, weights, np.union1d(true.classes, predicted.classes))
+
+    def chosen(self, labels: ArrayLike | None) -> Array:
+        """Return the classes that `labels=` names, in its order, or else all."""
+        return self.classes if labels is None else as_chosen(labels, self.classes)
+
+
+def positions(labels: list[Any], classes: Array) -> Integers:
+    """Return where each label is among the classes, or the number of classes if it is not."""
+    known = {label: position for position, label in enumerate(classes.tolist())}
+    return np.array([known.get(label, len(classes)) for label in labels])
+
+
+def encode(values: ArrayLike, name: str) -> Labels:
+    """Find the classes of a column of whole numbers, booleans or text."""
+    column = as_array(values, name)
+    if column.ndim > 1:
+        raise DataError(
+            f"{name} has the shape {column.shape}, and multilabel input is not supported. Give one label for each "
+            f"entry: {name}.argmax(axis=1) of one-hot rows or of probabilities, or one column at a time."
+        )
+    try:
+        classes, codes = _encode_few(column) or _encode_many(column)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{name} must hold only numbers or only text, with none missing ({error}).") from None
+    if classes.dtype.kind in "OT":
+        classes = np.array(classes.tolist())
+    if classes.dtype.kind not in "biufSU" or classes.ndim > 1:
+        raise DataError(f"{name} must hold one number or text for each entry, not {column[:1].tolist()[0]!r}.")
+    if classes.dtype.kind == "f" and len(wrong := classes[~np.isfinite(classes) | (classes != np.rint(classes))]):
+        raise DataError(
+            f"{name} must hold class labels, and holds the continuous or missing value {wrong[0]}. "
+            "Turn a score into a prediction with a cut, as in score >= 0.5."
+        )
+    return Labels(classes, codes)
+
+
+def as_chosen(labels: ArrayLike, present: Array) -> Array:
+    """Check a `labels=` argument, and return it in its own order."""
+    chosen = encode(labels, "labels")
+    if len(chosen.classes) < len(chosen):
+        raise DataError("labels names a class twice.")
+    _check_same_kind(labels=chosen.classes, y_true=present)
+    return chosen.classes[chosen.codes]
+
+
+def column_classes(true: Labels, labels: ArrayLike | None, columns: int, name: str) -> Array:
+    """Return the class of each column of scores, as `labels=` or the truth gives them."""
+    classes = true.classes if labels is None else as_chosen(labels, true.classes)
+    if len(missing := np.setdiff1d(true.classes, classes)):
+        raise DataError(f"y_true holds {listed(missing)}, which labels lacks.")
+    if len(classes) != columns:
+        source = "y_true" if labels is None else "labels"
+        raise DataError(
+            f"{name} has scores for {columns} classes, and {source} has {len(classes)}: {listed(classes)}. "
+            "Give one column for each class, and name the classes with labels= where the function takes it."
+        )
+    return classes
+
+
+def check_positive(pos_label: Any, classes: Array) -> None:
+    """Refuse a `pos_label` that is neither of two classes. With one class, it may be the absent one."""
+    if len(classes) > 1 and pos_label not in classes.tolist():
+        raise DataError(f"pos_label={pos_label!r} is not a valid label. Choose from {listed(classes)}.")
+
+
+def listed(classes: Array) -> str:
+    """Name the first few classes, for a message."""
+    return ", ".join(map(repr, classes[:8].tolist())) + (", ..." if len(classes) > 8 else "")
+
+
+def _encode_few(column: Array) -> tuple[Array, Array] | None:
+    """Take off one class after another, which for a few is much faster than sorting."""
+    left, codes, firsts = column != column[:1], np.zeros(len(column), np.uint8), [0]
+    while left[first := int(left.argmax())]:
+        if len(firsts) == _FEW_CLASSES:
+            return None
+        firsts.append(first)
+        codes += left
+        left &= column != column[first : first + 1]
+    classes, ranks = np.unique(column[firsts], return_inverse=True)
+    # Two classes are either in order or swapped.
+    return classes, codes ^ int(ranks[0]) if len(classes) <= 2 else ranks.astype(np.uint8)[codes]
+
+
+def _encode_many(column: Array) -> tuple[Array, Array]:
+    if column.dtype.kind in "iu" and 0 <= column.min() <= column.max() < len(column):
+        present = np.bincount(column.astype(np.int64, copy=False)) > 0
+        return np.flatnonzero(present).astype(column.dtype), (np.cumsum(present) - 1)[column]
+    classes = np.unique(column)
+    return classes, np.searchsorted(classes, column)
+
+
+def _check_same_kind(**classes: Array) -> None:
+    kinds = {name: {"U": "text", "S": "bytes"}.get(each.dtype.kind, "numbers") for name, each in classes.items()}
+    if len(set(kinds.values())) > 1:
+        found = " and ".join(f"{name} holds {kind}" for name, kind in kinds.items())
+        raise DataError(f"Labels must be of one kind, but {found}.")
