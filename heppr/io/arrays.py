@@ -35,7 +35,7 @@ def numpy_types(dtype: np.dtype[Any], depth: int = 0) -> Iterator[tuple[tuple[st
 
 def _variable_item(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
     """What an object holds, where h5py has noted it: text, or the items of a list of variable length."""
-    item = (dtype.metadata or {}).get("vlen")
+    item = dtype.metadata.get("vlen") if dtype.metadata else None
     return None if item is None else np.dtype(bytes if item is str else item)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import glob
-import re
+import gzip
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -25,8 +25,10 @@ from heppr.io.source import open_source
 from heppr.io.table import Chunk, Table
 from heppr.io.tape import recut
 
-_SETTINGS: dict[str, Any] = {"threads": 2, "autoinstall_known_extensions": False, "autoload_known_extensions": False}
+# With more threads DuckDB reads ahead without bound, and uses more time in all.
+_SETTINGS: dict[str, Any] = {"threads": 1, "autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _BUFFER_BYTES = 4 << 20
+_MOST_REJECTS = 10_000
 
 
 class DelimitedTable(Table):
@@ -69,6 +71,19 @@ class DelimitedTable(Table):
                 columns = {name: self._convert(name, batch.column(index), position) for index, name in enumerate(names)}
                 yield Chunk(position, len(batch), columns)
                 position += len(batch)
+            self._check_rejects(cursor)
+        if self._dialect.is_gzipped:
+            # DuckDB does not look at the checksum.
+            with gzip.open(self._path) as file:
+                while file.read(_BUFFER_BYTES):
+                    pass
+
+    def _check_rejects(self, cursor: Any) -> None:
+        """DuckDB sets aside each line that does not fit the table. Only a line of spaces may stay there."""
+        rejects = cursor.sql("SELECT line, csv_line, error_message FROM reject_errors ORDER BY line").fetchall()
+        for count, (line, text, message) in enumerate(rejects, 1):
+            if text.strip() or count == _MOST_REJECTS:
+                raise BadFileError(f"{self._label}, line {line}, is not a row of its table. {message.strip(' .')}.")
 
     def _query(self, names: Sequence[str]) -> str:
         # Columns go by position, so no name from the file or the user enters the query.
@@ -79,18 +94,22 @@ class DelimitedTable(Table):
             "escape": _literal(dialect.quote),
             "skip": dialect.skipped_rows,
             "columns": "{" + ", ".join(f"{alias}: 'VARCHAR'" for alias in aliases.values()) + "}",
-            "compression": "'gzip'" if self._path.lower().endswith(".gz") else "'none'",
+            "compression": "'gzip'" if dialect.is_gzipped else "'none'",
             "buffer_size": _BUFFER_BYTES,
-            # In a file of one column, "" is a missing value and an empty line is not.
-            "allow_quoted_nulls": len(aliases) > 1,
+            "allow_quoted_nulls": False,
             "auto_detect": False,
             "header": False,
             "hive_partitioning": False,
+            "store_rejects": True,
+            "rejects_limit": _MOST_REJECTS,
         }
+        arguments = ", ".join(f"{key}={value}" for key, value in options.items())
+        # In a file of one column, a quoted empty cell is a missing value and not a blank row.
+        is_filled = f"trim(concat({', '.join(aliases.values())})) <> ''" + (" OR c0 = ''" if len(aliases) == 1 else "")
         return (
             f"SELECT {', '.join(aliases[name] for name in names) or 'true'} "
-            f"FROM read_csv({_literal(glob.escape(self._path))}, {', '.join(f'{key}={value}' for key, value in options.items())}) "
-            f"WHERE coalesce({', '.join(aliases.values())}) IS NOT NULL"
+            f"FROM read_csv({_literal(glob.escape(self._path))}, {arguments}) "
+            f"WHERE CASE WHEN c0 >= '!' THEN true ELSE {is_filled} END"
         )
 
     def _convert(self, name: str, cells: Any, position: int) -> Column:
@@ -109,9 +128,10 @@ class DelimitedTable(Table):
             except pa.ArrowInvalid:
                 high = middle
         mark = "comma" if self._dialect.decimal == "," else "point"
+        expected = "true or false" if kind == "bool" else f"a number with a decimal {mark} and no grouping"
         raise InputError(
             f"{self._label} has {cells[low].as_py()!r} in the column {name!r}, in row {position + low + 1:,} below the "
-            f"header. Expected {'true or false' if kind == 'bool' else f'a number with a decimal {mark} and no grouping'}."
+            f"header. Expected {expected}."
         )
 
     def _parse(self, cells: Any, kind: str) -> Any:
@@ -140,11 +160,9 @@ class DelimitedTable(Table):
         except UnicodeError as error:
             raise BadFileError(f"{self._label} is not UTF-8 text. Save it as CSV in UTF-8.") from error
         except (duckdb.Error, OSError) as error:
-            if not (found := re.search(r"CSV Error on Line: (\d+)\n(?:Original Line: .*\n+)?(.*)", str(error))):
-                raise
-            raise BadFileError(
-                f"{self._label}, line {found[1]}, is not a row of its table. {found[2].strip(' .')}."
-            ) from error
+            if "invalid state" in str(error):
+                raise BadFileError(f"{self._label} mixes line endings, or has a stray quote. Save it again.") from error
+            raise
 
 
 def _literal(text: str) -> str:

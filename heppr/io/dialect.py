@@ -25,6 +25,7 @@ _COULD_BE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 class Dialect:
     """``types`` has the header's names in order. ``decimal`` is the decimal mark, or empty if either may be."""
 
+    is_gzipped: bool
     delimiter: str
     quote: str
     skipped_rows: int
@@ -38,13 +39,21 @@ def work_out(path: str, label: str, connection: Any) -> Dialect:
     Its choices of header and types are not taken, since they lose data without a word: it skips all rows above one that
     is too long, and rounds the fractions that follow a run of integers.
     """
-    with (gzip.open if path.lower().endswith(".gz") else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
+    is_gzipped = path.lower().endswith(".gz")
+    with (gzip.open if is_gzipped else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
         lines = list(islice(file, SAMPLE_ROWS))
     literal = glob.escape(path).replace("'", "''")
     delimiter, quote = connection.execute(
         f"SELECT Delimiter, Quote FROM sniff_csv('{literal}', sample_size={SAMPLE_ROWS}, all_varchar=true, "
-        "header=false, ignore_errors=true, strict_mode=false, comment='')"
+        "null_padding=true, strict_mode=false, comment='')"
     ).fetchone()
+    for other in ";\t" if delimiter == "," else "":
+        # It prefers the separator that gives most columns, which decimal commas do. A header has none of those.
+        separated = [line for line in lines if other in line]
+        if 2 * len(separated) > sum(not line.isspace() for line in lines) and any(
+            "," not in line for line in separated
+        ):
+            delimiter = other
     quote = quote if quote == "'" else '"'
     reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
     rows = [[cell.strip() for cell in row] for row in reader]
@@ -53,11 +62,11 @@ def work_out(path: str, label: str, connection: Any) -> Dialect:
     names[0] = names[0].removeprefix("# ")
     if repeated := [name for index, name in enumerate(names) if name in names[:index]]:
         raise InputError(f"The header of {label} has the name {repeated[0]!r} twice. Rename one of those columns.")
-    body = [row for row in rows[header + 1 :] if len(row) == len(names)]
+    body = [row for row in rows[header + 1 :] if len(row) >= len(names)]
     columns = [[row[index] for row in body if row[index] not in MISSING] for index in range(len(names))]
     types = dict(zip(names, map(_type_of, columns), strict=True))
     numbers = [cell for cells, kind in zip(columns, types.values(), strict=True) if kind == "float64" for cell in cells]
-    return Dialect(delimiter, quote, header + 1, types, _decimal_mark(numbers, delimiter))
+    return Dialect(is_gzipped, delimiter, quote, header + 1, types, _decimal_mark(numbers, delimiter))
 
 
 def _header_row(rows: list[list[str]], label: str) -> int:
@@ -84,7 +93,8 @@ def _type_of(cells: list[str]) -> str:
     if cells and all(map(_INTEGER.fullmatch, cells)):
         return "int64"
     # A stray word among numbers is a mistake to report, and does not make the column text.
-    return "float64" if sum(map(bool, map(_NUMBER.fullmatch, cells))) >= 0.9 * len(cells) else "string"
+    words = sum(not _NUMBER.fullmatch(cell) for cell in cells)
+    return "string" if words and 2 * words >= len(cells) else "float64"
 
 
 def _decimal_mark(numbers: list[str], delimiter: str) -> str:

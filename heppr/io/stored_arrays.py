@@ -65,7 +65,8 @@ class ArrayTable(Table):
             array, fields, _ = self._columns[name]
             if array.shape[0] != self.entries:
                 raise InputError(
-                    f"The column {name!r} of {self._path} has {array.shape[0]:,} entries, but others have {self.entries:,}."
+                    f"The column {name!r} of {self._path} has {array.shape[0]:,} entries, "
+                    f"but others have {self.entries:,}."
                 )
             wanted[array][name] = fields
         batches = [_batches(array, columns, start, stop, size) for array, columns in wanted.items()]

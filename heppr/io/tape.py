@@ -25,16 +25,11 @@ class Tape:
         taken: list[Column] = []
         while count > (left := len(self._piece) - self._used):
             if left:
-                rest = self._piece[self._used :] if self._used else self._piece
-                # A copy of a short rest lets a large piece go before the next is loaded.
-                taken.append(rest.copy() if isinstance(rest, np.ndarray) and self._used > 16 * left else rest)
-                del rest
+                taken.append(self._piece[self._used :] if self._used else self._piece)
             count -= left
-            self._piece, self._used = np.empty(0), 0
             if (piece := next(self._pieces, None)) is None:
                 raise EOFError("a column has fewer entries than the file states")
-            self._piece = piece
-            del piece
+            self._piece, self._used = piece, 0
         taken.append(self._piece[self._used : self._used + count])
         self._used += count
         return concatenate(taken)
@@ -73,7 +68,6 @@ def items(blocks: Iterable[Any], dtype: np.dtype[Any]) -> Iterator[Array]:
         count = len(block) // dtype.itemsize
         rest = bytes(block[count * dtype.itemsize :])
         yield np.frombuffer(block, dtype, count)
-        del block
 
 
 def cut_chunks(columns: Mapping[str, Take], start: int, stop: int | None, size: int) -> Iterator[Chunk]:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 import struct
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import uproot
 
 from heppr.columns import Array, Column, Jagged
 from heppr.io.arrays import from_numpy
-from heppr.io.root.compression import Decompressor
-from heppr.io.tape import items
+from heppr.io.root.compression import PIECE_BYTES, Decompressor
+from heppr.io.tape import Tape, items, offsets_of
 
 # A key starts with the stored size, the unpacked size and its own length.
 # A basket's key ends with the number of entries and the place where they end.
@@ -63,11 +63,17 @@ def plain_layout(branch: Any) -> Layout | None:
 
 @dataclass(frozen=True)
 class Baskets:
-    """The baskets of a branch that have records of their own. Basket ``i`` holds entries ``edges[i]:edges[i + 1]``."""
+    """The baskets of a branch that have records of their own. Basket ``i`` holds entries ``edges[i]:edges[i + 1]``.
+
+    ``counter`` reads a range of the branch that has the lengths of this one's lists, if there is one.
+    """
 
     positions: list[int]
     sizes: list[int]
     edges: list[int]
+    layout: Layout
+    entry_bytes: float
+    counter: Callable[[int, int], Iterator[Column]] | None
 
     def covering(self, start: int, stop: int) -> range:
         """The baskets that hold any of these entries."""
@@ -77,32 +83,27 @@ class Baskets:
         """The number of entries in a basket."""
         return self.edges[index + 1] - self.edges[index]
 
+    def is_large(self, index: int, limit: int) -> bool:
+        """Whether a basket should be, and can be, decoded in pieces."""
+        can_stream = self.layout.header_bytes is None or self.counter is not None
+        return can_stream and self.length(index) * self.entry_bytes > limit
 
-def decode(
-    baskets: Baskets, layout: Layout, start: int, stop: int, decompressor: Decompressor, limit: int
-) -> Iterator[Column | range]:
+
+def decode(baskets: Baskets, start: int, stop: int, decompressor: Decompressor) -> Iterator[Column | range]:
     """The pieces of a branch from entry ``start`` on; a range stands for entries that are left to uproot."""
-    dtype = layout.dtype
-
-    def is_large(index: int) -> bool:
-        return layout.header_bytes is None and baskets.length(index) * dtype.itemsize > limit
-
-    for large, group in groupby(baskets.covering(start, stop), is_large):
+    covering = baskets.covering(start, stop)
+    for is_large, group in groupby(covering, lambda index: baskets.is_large(index, decompressor.whole_bytes)):
         indices = list(group)
-        if large:
-            for index in indices:
-                blocks = _stream(baskets, index, dtype.itemsize, start, decompressor, limit)
-                yield from map(_shaped, items(blocks, dtype))
-            continue
         records = decompressor.source.fetch_each((baskets.positions[i], baskets.sizes[i]) for i in indices)
         for index in indices:
             first, length = baskets.edges[index], baskets.length(index)
-            piece = _decode(next(records), length, layout, decompressor)
-            if piece is None:
-                yield range(max(first, start), first + length)
+            skip = max(start - first, 0)
+            if is_large:
+                yield from _stream(baskets, index, skip, decompressor)
+            elif (piece := _decode(next(records), length, baskets.layout, decompressor)) is None:
+                yield range(first + skip, first + length)
             else:
-                yield piece[start - first :] if start > first else piece
-            del piece
+                yield piece[skip:] if skip else piece
     if stop > baskets.edges[-1]:
         yield range(max(baskets.edges[-1], start), stop)
 
@@ -118,20 +119,41 @@ def _key(record: bytes, stored: int, length: int) -> tuple[int, int, int]:
     return key_bytes, unpacked, last - key_bytes
 
 
-def _stream(
-    baskets: Baskets, index: int, item_bytes: int, start: int, decompressor: Decompressor, limit: int
-) -> Iterator[Any]:
+def _stream(baskets: Baskets, index: int, skip: int, decompressor: Decompressor) -> Iterator[Column]:
+    """A large basket in small pieces, without its first ``skip`` entries."""
     position, stored, length = baskets.positions[index], baskets.sizes[index], baskets.length(index)
     key_bytes, unpacked, data_bytes = _key(decompressor.source.fetch(position, min(stored, 4096)), stored, length)
-    if data_bytes != length * item_bytes:
+    dtype = baskets.layout.dtype
+
+    def blocks(skipped: int) -> Iterator[Any]:
+        left, held = data_bytes - skipped, b""
+        for block in decompressor.stream(position + key_bytes, stored - key_bytes, unpacked, skipped):
+            # A table of offsets may follow the entries. It is unpacked only for the checksum at its end.
+            if left > 0:
+                yield held
+                held = block[:left]
+            left -= len(block)
+        yield held
+
+    if baskets.counter is None:
+        _check_fit(data_bytes, length * dtype.itemsize)
+        yield from map(_shaped, items(blocks(skip * dtype.itemsize), dtype))
+        return
+    # The table comes last, so the lists' lengths are taken from the branch that counts them.
+    content = Tape(map(_shaped, items(blocks(0), dtype)), _shaped(np.empty(0, dtype)))
+    counts = Tape(baskets.counter(baskets.edges[index], baskets.edges[index + 1]))
+    step, total = max(length * PIECE_BYTES // max(data_bytes, PIECE_BYTES), 1), 0
+    for first in range(0, length, step):
+        offsets = offsets_of(cast(Array, counts.take(min(step, length - first))))
+        total += int(offsets[-1])
+        if first + step >= length:
+            _check_fit(data_bytes, total * dtype.itemsize)
+        yield Jagged(offsets, content.take(int(offsets[-1])))[min(max(skip - first, 0), step) :]
+
+
+def _check_fit(found: int, expected: int) -> None:
+    if found != expected:
         raise ValueError("a basket's size does not fit its entries")
-    skip = max(start - baskets.edges[index], 0) * item_bytes
-    left = data_bytes - skip
-    for block in decompressor.stream(position + key_bytes, stored - key_bytes, unpacked, skip, limit):
-        # A table of offsets may follow the entries.
-        yield memoryview(block)[: max(left, 0)]
-        left -= len(block)
-        del block
 
 
 def _decode(record: bytes, length: int, layout: Layout, decompressor: Decompressor) -> Column | None:
@@ -139,8 +161,7 @@ def _decode(record: bytes, length: int, layout: Layout, decompressor: Decompress
     data = decompressor.whole(memoryview(record)[key_bytes:], unpacked)
     dtype, header_bytes = layout.dtype, layout.header_bytes
     if header_bytes is None:
-        if data_bytes != length * dtype.itemsize:
-            raise ValueError("a basket's size does not fit its entries")
+        _check_fit(data_bytes, length * dtype.itemsize)
         return _shaped(np.frombuffer(data, dtype, length))
     if unpacked < data_bytes + 4 * (length + 2):
         return None

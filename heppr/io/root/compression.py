@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import lzma
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,25 +10,30 @@ import cramjam
 import deflate
 import xxhash
 import zstandard
+from isal import isal_zlib
 
 from heppr.io.source import Source
 
 BLOCK_BYTES = 0xFFFFFF
+PIECE_BYTES = 1 << 20
+_HELD_BYTES = 48 << 20
+_LOOK_ENTRIES = 32_768
 _HEADER_BYTES = 9
 _SLICE_BYTES = 1 << 18
-_HELD_BYTES = 100 << 20
-
-
-def whole_limit(columns: int, size: int) -> int:
-    """The largest block to decompress at once, which is fastest, given how many columns and entries are read."""
-    return max(1 << 20, min(_HELD_BYTES // max(columns, 1), 256 * size))
 
 
 class Decompressor:
-    """Decompresses one file's records, on one thread. Every codec releases the GIL."""
+    """Decompresses records for one read of ``columns`` columns, ``size`` entries at a time. No codec holds the GIL.
 
-    def __init__(self, source: Source) -> None:
+    A record over ``whole_bytes`` is to be streamed. That is a fifth slower, but memory then does not depend on how the
+    file was written, and a look at a few entries costs little.
+    """
+
+    def __init__(self, source: Source, columns: int = 1, size: int = 0) -> None:
         self.source = source
+        self.whole_bytes = max(
+            PIECE_BYTES, min(_HELD_BYTES // max(columns, 1), BLOCK_BYTES) if size > _LOOK_ENTRIES else 0
+        )
         self._zstd = zstandard.ZstdDecompressor()
 
     def whole(self, record: memoryview, size: int) -> Any:
@@ -45,8 +49,8 @@ class Decompressor:
         _check_size(len(data), size)
         return data
 
-    def stream(self, offset: int, stored: int, size: int, skip: int, limit: int) -> Iterator[Any]:
-        """The bytes of a large record after the first ``skip``, in pieces of at most about ``limit``."""
+    def stream(self, offset: int, stored: int, size: int, skip: int) -> Iterator[Any]:
+        """The bytes of a large record after the first ``skip``, in small pieces."""
         if stored == size:
             yield from self._slices(offset + skip, offset + size)
             return
@@ -58,7 +62,7 @@ class Decompressor:
                 _check_size(total, size)
             if skip >= unpacked:
                 skip -= unpacked
-            elif unpacked <= limit or codec == b"L4":
+            elif unpacked <= self.whole_bytes or codec == b"L4":
                 yield memoryview(self._block(codec, self.source.fetch(first, packed), unpacked))[skip:]
                 skip = 0
             else:
@@ -81,21 +85,26 @@ class Decompressor:
                     raise ValueError("wrong checksum")
                 block = memoryview(cramjam.lz4.decompress_block(data[8:], output_len=size))
         except Exception as error:
-            raise ValueError(f"a compressed block is corrupt ({error})") from error
+            raise _corrupt(error) from error
         _check_size(len(block), size)
         return block
 
     def _gradually(self, codec: bytes, start: int, stop: int, size: int) -> Iterator[bytes]:
         openers: dict[bytes, Any] = {
-            b"ZL": zlib.decompressobj,
-            b"ZS": zstandard.ZstdDecompressor().decompressobj,
+            # libdeflate cannot stream. ISA-L can, at the same speed.
+            b"ZL": isal_zlib.decompressobj,
+            b"ZS": lambda: zstandard.ZstdDecompressor().decompressobj(2 * _SLICE_BYTES),
             b"XZ": lzma.LZMADecompressor,
         }
         decompressor, total, held = openers[codec](), 0, b""
         # Slices that unpack to about the same size, however well the block is packed.
         for data in self._slices(start, stop, max(_SLICE_BYTES * (stop - start) // size, 256)):
+            try:
+                piece = decompressor.decompress(data)
+            except Exception as error:
+                raise _corrupt(error) from error
             # The last piece is held back until the checksum after it has been seen.
-            if piece := decompressor.decompress(data):
+            if piece:
                 yield held
                 held, total = piece, total + len(piece)
         _check_size(total if decompressor.eof else -1, size)
@@ -103,6 +112,11 @@ class Decompressor:
 
     def _slices(self, start: int, stop: int, step: int = _SLICE_BYTES) -> Iterator[bytes]:
         return self.source.fetch_each((first, min(step, stop - first)) for first in range(start, stop, step))
+
+
+def block_starts(start: int, stop: int, item_bytes: int) -> range:
+    """The items of a record that come first in a block, where reading can begin without unpacking what is before."""
+    return range(start, stop, BLOCK_BYTES // item_bytes + 1)
 
 
 def _header(record: bytes | memoryview) -> tuple[bytes, int, int]:
@@ -115,4 +129,8 @@ def _header(record: bytes | memoryview) -> tuple[bytes, int, int]:
 
 def _check_size(found: int, stated: int) -> None:
     if found != stated:
-        raise ValueError("a compressed block is corrupt (it does not unpack to its stated size)")
+        raise _corrupt("it does not unpack to its stated size")
+
+
+def _corrupt(cause: object) -> ValueError:
+    return ValueError(f"a compressed block is corrupt ({cause})")

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate, groupby
-from typing import Any, cast
+from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 import xxhash
 from uproot import const
 
 from heppr.columns import Array
-from heppr.io.root.compression import Decompressor
+from heppr.io.root.compression import Decompressor, block_starts
 from heppr.io.tape import items
 
 _CHECKSUM_BYTES = 8
@@ -42,65 +42,69 @@ class Pages:
         self._is_split = record.type in const.rntuple_split_types
         self._dtype = np.dtype(f"<i{record.nbits // 8}") if self._is_index else element_type(record)
         self._pages: list[Any] = []
+        self.edges = [0]
         self._cluster_starts: set[int] = set()
         for columns in clusters:
-            self._cluster_starts.add(len(self._pages))
-            if record.idx < len(columns):
-                self._pages += [page for page in columns[record.idx].pages if page.num_elements]
-        self.edges = [0, *accumulate(page.num_elements for page in self._pages)]
+            self._cluster_starts.add(self.edges[-1])
+            for page in columns[record.idx].pages if record.idx < len(columns) else ():
+                if page.num_elements:
+                    self._pages.append(page)
+                    self.edges.append(self.edges[-1] + page.num_elements)
 
-    def read(self, start: int, limit: int) -> Iterator[Array]:
+    def boundaries(self) -> list[int]:
+        """The elements at which reading begins cheaply, and the end."""
+        item_bytes = self._dtype.itemsize
+        return [*(edge for pair in pairwise(self.edges) for edge in block_starts(*pair, item_bytes)), self.edges[-1]]
+
+    def read(self, start: int) -> Iterator[Array]:
         """The elements from ``start`` on, or for a column of offsets the lists' lengths."""
-        first = bisect_right(self.edges, start) - 1
-        if self._is_index:
-            yield from self._lengths(first, start - self.edges[first])
-            return
-        for large, group in groupby(range(first, len(self._pages)), lambda index: self._can_stream(index, limit)):
-            indices = list(group)
-            pages = None if large else self._decoded(indices)
-            for index in indices:
-                skip = max(start - self.edges[index], 0)
-                if pages is None:
-                    yield from items(self._stream(index, skip, limit), self._dtype)
-                else:
-                    yield next(pages)[skip:]
+        return self._lengths(start) if self._is_index else self._elements(start)
 
     def items_before(self, element: int) -> int:
         """How many items the lists before this one hold. Offsets start again in each cluster."""
-        if not element:
-            return 0
-        last = bisect_right(self.edges, element - 1) - 1
-        ends = [start - 1 for start in self._cluster_starts if 0 < start <= last]
-        earlier = sum(int(page[-1]) for page in self._decoded(ends))
-        return earlier + int(next(self._decoded([last]))[element - 1 - self.edges[last]])
+        ends = {element, *(start for start in self._cluster_starts if start < element)} - {0}
+        return sum(self._element(end - 1) for end in ends)
 
-    def _lengths(self, first: int, skip: int) -> Iterator[Array]:
-        previous = 0 if first in self._cluster_starts else next(self._decoded([first - 1]))[-1]
-        indices = list(range(first, len(self._pages)))
-        for index, ends in zip(indices, self._decoded(indices), strict=True):
-            lengths = np.diff(ends, prepend=0 if index in self._cluster_starts else previous).astype(
-                np.int64, copy=False
-            )
+    def _element(self, element: int) -> int:
+        return next(int(piece[0]) for piece in self._elements(element) if len(piece))
+
+    def _lengths(self, position: int) -> Iterator[Array]:
+        previous = 0 if position in self._cluster_starts else self._element(position - 1)
+        for ends in filter(len, self._elements(position)):
+            lengths = np.diff(ends, prepend=np.int64(0 if position in self._cluster_starts else previous))
             if lengths.min() < 0:
                 raise ValueError("a page of offsets is corrupt")
-            previous = ends[-1]
-            yield lengths[skip if index == first else 0 :]
+            previous, position = ends[-1], position + len(ends)
+            yield lengths
+
+    def _elements(self, start: int) -> Iterator[Array]:
+        for can_stream, group in groupby(
+            range(bisect_right(self.edges, start) - 1, len(self._pages)), self._can_stream
+        ):
+            indices = list(group)
+            records = self._decompressor.source.fetch_each(map(self._range, indices))
+            for index in indices:
+                skip = max(start - self.edges[index], 0)
+                if can_stream:
+                    blocks = self._decompressor.stream(
+                        *self._range(index), self._bytes(index), skip * self._dtype.itemsize
+                    )
+                    yield from items(blocks, self._dtype)
+                else:
+                    yield self._decode(index, next(records))[skip:]
 
     def _bytes(self, index: int) -> int:
-        return cast(int, (self._pages[index].num_elements * self._record.nbits + 7) // 8)
+        return (self._pages[index].num_elements * self._record.nbits + 7) // 8
 
-    def _can_stream(self, index: int, limit: int) -> bool:
+    def _can_stream(self, index: int) -> bool:
         is_bytewise = self._record.nbits >= 8 and not self._is_split
-        return is_bytewise and not self._pages[index].has_checksum and self._bytes(index) > limit
+        return (
+            is_bytewise and not self._pages[index].has_checksum and self._bytes(index) > self._decompressor.whole_bytes
+        )
 
-    def _stream(self, index: int, skip: int, limit: int) -> Iterator[Any]:
-        locator, skipped = self._pages[index].locator, skip * self._dtype.itemsize
-        return self._decompressor.stream(locator.offset, locator.num_bytes, self._bytes(index), skipped, limit)
-
-    def _decoded(self, indices: list[int]) -> Iterator[Array]:
-        pages = (self._pages[index] for index in indices)
-        ranges = ((page.locator.offset, page.locator.num_bytes + _CHECKSUM_BYTES * page.has_checksum) for page in pages)
-        return map(self._decode, indices, self._decompressor.source.fetch_each(ranges))
+    def _range(self, index: int) -> tuple[int, int]:
+        page = self._pages[index]
+        return page.locator.offset, page.locator.num_bytes + _CHECKSUM_BYTES * page.has_checksum
 
     def _decode(self, index: int, record: bytes) -> Array:
         page, stored = self._pages[index], memoryview(record)

@@ -12,7 +12,7 @@ from uproot.const import RNTupleFieldRole as Role
 
 from heppr.columns import Array, Column, Jagged
 from heppr.io.arrays import from_awkward
-from heppr.io.root.compression import Decompressor, whole_limit
+from heppr.io.root.compression import Decompressor
 from heppr.io.root.pages import Pages, element_type, is_plain
 from heppr.io.source import Source
 from heppr.io.table import Chunk, Table
@@ -57,9 +57,9 @@ class RNTupleTable(Table):
         if all(map(self._is_plain, chains)):
             # A cluster can hold millions of entries, and its pages can be read by themselves.
             for chain in chains:
-                if records := self._stored[chain[0]]:
-                    pages = self._pages(records[0]).edges
-                    return pages if pages[-1] == self.entries else [*edges, self.entries]
+                records = [record for field in chain for record in self._stored[field]]
+                if (pages := self._pages(records[0])).edges[-1] == self.entries:
+                    return pages.boundaries()
         return [*edges, self.entries]
 
     def entry_bytes(self, name: str) -> float:
@@ -69,9 +69,9 @@ class RNTupleTable(Table):
         )
 
     def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
-        limit = whole_limit(len(names), size)
+        self._decompressor = Decompressor(self._decompressor.source, len(names), size)
         columns = {
-            name: self._open(self._chains[name], start, limit)
+            name: self._open(self._chains[name], start)
             if self._is_plain(self._chains[name])
             else Tape(self._through_uproot(self._chains[name][-1], start)).take
             for name in names
@@ -112,19 +112,19 @@ class RNTupleTable(Table):
     def _pages(self, record: Any) -> Pages:
         return Pages(self._ntuple.page_link_list, record, self._decompressor)
 
-    def _open(self, chain: tuple[int, ...], start: int, limit: int) -> Take:
+    def _open(self, chain: tuple[int, ...], start: int) -> Take:
         """Start reading a field at its element ``start``."""
         field, inner = self._fields[chain[0]], chain[1:]
         if width := field.repetition:
             # A bitset has a width and no inner field.
-            take = self._open(inner, start * width, limit) if inner else self._elements(chain[0], start * width, limit)
+            take = self._open(inner, start * width) if inner else self._elements(chain[0], start * width)
             return lambda count: Jagged(np.arange(count + 1) * width, take(count * width))
         if not inner:
-            return self._elements(chain[0], start, limit)
+            return self._elements(chain[0], start)
         if field.struct_role != Role.COLLECTION:
-            return self._open(inner, start, limit)
-        lengths = self._elements(chain[0], start, limit)
-        content = self._open(inner, self._pages(self._stored[chain[0]][0]).items_before(start), limit)
+            return self._open(inner, start)
+        lengths = self._elements(chain[0], start)
+        content = self._open(inner, self._pages(self._stored[chain[0]][0]).items_before(start))
 
         def take_lists(count: int) -> Jagged:
             offsets = offsets_of(cast(Array, lengths(count)))
@@ -132,9 +132,9 @@ class RNTupleTable(Table):
 
         return take_lists
 
-    def _elements(self, field: int, start: int, limit: int) -> Take:
+    def _elements(self, field: int, start: int) -> Take:
         record = self._stored[field][0]
-        return Tape(self._pages(record).read(start, limit), np.empty(0, element_type(record))).take
+        return Tape(self._pages(record).read(start), np.empty(0, element_type(record))).take
 
     def _through_uproot(self, leaf: int, start: int) -> Iterator[Column]:
         field = self._ntuple.all_fields[leaf]

@@ -5,13 +5,14 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 from heppr.columns import Column
 from heppr.io.arrays import awkward_types, from_awkward, numpy_types
 from heppr.io.root.baskets import Baskets, Layout, decode, plain_layout
-from heppr.io.root.compression import BLOCK_BYTES, Decompressor, whole_limit
+from heppr.io.root.compression import Decompressor, block_starts
 from heppr.io.root.internals import branch_index, stored_baskets
 from heppr.io.source import Source
 from heppr.io.table import Chunk, Table
@@ -26,8 +27,8 @@ class _Column:
     fields: tuple[str, ...] = ()
 
     @cached_property
-    def baskets(self) -> Baskets:
-        return Baskets(*stored_baskets(self.branch))
+    def edges(self) -> list[int]:
+        return stored_baskets(self.branch)[2]
 
 
 class TTreeTable(Table):
@@ -37,7 +38,7 @@ class TTreeTable(Table):
         self._entries = int(tree.member("fEntries"))
         self.weight = float(tree.member("fWeight"))
         self.index = branch_index(tree)
-        self._decompressor = Decompressor(source)
+        self._source = source
         self._columns: dict[str, _Column | None] = {}
 
     @property
@@ -62,21 +63,20 @@ class TTreeTable(Table):
         if not names:
             return range(self.entries + 1)
         # The edges of the largest baskets include the clusters' edges, and waste least where there are no clusters.
-        column = min(map(self._column, names), key=lambda column: len(column.baskets.edges))
-        edges = [edge for edge in column.baskets.edges if edge < self.entries] + [self.entries]
+        column = min(map(self._column, names), key=lambda column: len(column.edges))
+        edges = [edge for edge in column.edges if edge < self.entries] + [self.entries]
         if not column.layout or column.layout.header_bytes is not None:
             return edges
-        # Each compressed block of a very large basket can be reached by itself.
-        step = BLOCK_BYTES // column.layout.dtype.itemsize + 1
-        return [*(edge for i in range(len(edges) - 1) for edge in range(edges[i], edges[i + 1], step)), self.entries]
+        item_bytes = column.layout.dtype.itemsize
+        return [*(edge for pair in pairwise(edges) for edge in block_starts(*pair, item_bytes)), self.entries]
 
     def entry_bytes(self, name: str) -> float:
-        return self._column(name).branch.member("fTotBytes") / max(self.entries, 1)
+        return _entry_bytes(self._column(name).branch)
 
     def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
         assert stop is not None
-        limit = whole_limit(len(names), size)
-        tapes = {name: Tape(self._pieces(self._column(name), start, stop, size, limit)).take for name in names}
+        decompressor = Decompressor(self._source, len(names), size)
+        tapes = {name: Tape(_pieces(self._column(name), start, stop, size, decompressor)).take for name in names}
         return cut_chunks(tapes, start, stop, size)
 
     def _column(self, name: str) -> _Column:
@@ -106,20 +106,25 @@ class TTreeTable(Table):
         # As in ROOT a member's own name will do, but here only if no other member shares it.
         return short_matches.popitem()[1] if len(short_matches) == 1 else None
 
-    def _pieces(self, column: _Column, start: int, stop: int, size: int, limit: int) -> Iterator[Column]:
-        if column.layout is None:
-            yield from _through_uproot(column, start, stop, size)
-            return
-        for piece in decode(column.baskets, column.layout, start, stop, self._decompressor, limit):
-            if isinstance(piece, range):
-                yield from _through_uproot(column, piece.start, piece.stop, size)
-            else:
-                yield piece
-            del piece
+
+def _pieces(column: _Column, start: int, stop: int, size: int, decompressor: Decompressor) -> Iterator[Column]:
+    if column.layout is None:
+        yield from _through_uproot(column, start, stop, size)
+        return
+    counter = None
+    count_branch = column.branch.count_branch if column.layout.header_bytes == 0 else None
+    if count_branch is not None and (layout := plain_layout(count_branch)) and layout.header_bytes is None:
+        counter = partial(_pieces, _Column(count_branch, "", layout), size=size, decompressor=decompressor)
+    baskets = Baskets(*stored_baskets(column.branch), column.layout, _entry_bytes(column.branch), counter)
+    for piece in decode(baskets, start, stop, decompressor):
+        if isinstance(piece, range):
+            yield from _through_uproot(column, piece.start, piece.stop, size)
+        else:
+            yield piece
 
 
 def _through_uproot(column: _Column, start: int, stop: int, size: int) -> Iterator[Column]:
-    edges = column.baskets.edges
+    edges = column.edges
     while start < stop:
         # Whole baskets, so that none is decompressed twice.
         after = bisect_right(edges, start + size - 1)
@@ -129,6 +134,10 @@ def _through_uproot(column: _Column, start: int, stop: int, size: int) -> Iterat
             raise EOFError(f"the branch {column.branch.name!r} has fewer entries than its tree")
         yield from_awkward(array[column.fields] if column.fields else array)
         start = end
+
+
+def _entry_bytes(branch: Any) -> float:
+    return branch.member("fTotBytes") / max(branch.member("fEntries"), 1)
 
 
 def _plain_name(branch: Any) -> str:
