@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -131,3 +131,8 @@ class Bins:
         with np.errstate(invalid="ignore", over="ignore"):
             down = divides & ~(thresholds - low > high - thresholds)
             return cuts + down, np.where(down, low, np.where(divides, np.nextafter(high, np.inf), thresholds))
+
+    def has_cuts_at(self, thresholds: Sequence[float]) -> bool:
+        """Whether none of the thresholds divides a bin."""
+        asked = np.array(thresholds, dtype=np.float64)
+        return np.array_equal(self.nearest_cuts(asked)[1], asked)

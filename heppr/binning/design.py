@@ -9,7 +9,7 @@ from heppr.binning.axis import CELL_SHIFT, CELL_STARTS, Axis, key_width
 from heppr.binning.keys import INFINITY_KEY
 from heppr.columns import Floats, Integers
 
-_MOST_EXACT_BINS = 300_000
+_MOST_EXACT_CELLS = 1_200_000
 _BINS_FOR_SIGNAL = 25_000  # a working point's bin may hold 1e-4 of the signal
 _BINS_FOR_OVERLAP = 70_000  # the AUC's binning error is at most 1/(2 × this)
 _BINS_PER_E_FOLD = 600  # a working point's bin may hold 0.5% of the passing background
@@ -28,22 +28,26 @@ class Look:
     complete: bool
 
 
-def design_axis(*, signal: Sequence[Look], background: Sequence[Look], others: Sequence[Look] = ()) -> Axis:
+def design_axis(
+    *, signal: Sequence[Look], background: Sequence[Look], others: Sequence[Look] = (), areas: bool = True
+) -> Axis:
     """Make an axis that is fine wherever any signal overlaps any background, and in the tails.
 
     Where the looks saw everything, each distinct score gets a bin. `others` share the axis without shaping it.
+    Without `areas` it serves working points alone.
     """
     everything = [*signal, *background, *others]
-    if all(look.complete for look in everything) and sum(len(look.keys) for look in everything) <= _MOST_EXACT_BINS:
+    entries = sum(len(look.keys) for look in everything)
+    if all(look.complete for look in everything) and entries * max(len(everything), 4) <= _MOST_EXACT_CELLS:
         return Axis.of_values(np.concatenate([look.keys for look in everything]))
-    demand = _Demand(signal, background)
+    demand = _Demand(signal, background, areas)
     if not len(demand.keys):
-        return replace(Axis.of_cells(np.zeros(len(CELL_STARTS))), track=True)
+        return replace(Axis.of_cells(_ordinary_cells()), track=True)
     axis = Axis.of_cells(_cell_parts(demand))
     for _ in range(_MOST_SPLITS):
         first, last = axis.limits
-        bins, entries, low, high, wanted, finest = demand.of_bins(first)
-        crowded = (entries >= 4) & (high > low) & (wanted > 2) & (key_width(first[bins], last[bins]) > 2 * finest)
+        bins, counts, low, high, wanted, finest = demand.of_bins(first)
+        crowded = (counts >= 4) & (high > low) & (wanted > 2) & (key_width(first[bins], last[bins]) > 2 * finest)
         if not crowded.any():
             break
         bins, low, high, wanted, finest = (each[crowded] for each in (bins, low, high, wanted, finest))
@@ -58,7 +62,7 @@ def design_axis(*, signal: Sequence[Look], background: Sequence[Look], others: S
 class _Demand:
     """For each entry of the looks, by rising key: how many bins it asks for, and how wide bins near it may be."""
 
-    def __init__(self, signal: Sequence[Look], background: Sequence[Look]) -> None:
+    def __init__(self, signal: Sequence[Look], background: Sequence[Look], areas: bool) -> None:
         looks = [*signal, *background]
         keys = np.concatenate([look.keys for look in looks])
         order = np.argsort(keys)
@@ -73,7 +77,8 @@ class _Demand:
         for position in range(len(looks)):
             rows = np.flatnonzero(owner == position)[::-1]
             self.tails[rows] = _BINS_PER_E_FOLD * np.diff(np.log(np.cumsum(np.append(2e-5, shares[rows]))))
-        self.tails *= 2 / max(len(looks), 2) ** 0.5 / 2**0.5
+        # The tails of many samples overlap, and one bin serves them all.
+        self.tails /= max(len(looks) / 2, 1) ** 0.5
 
         # Windows of many entries average out the noise of single ones.
         size = max(len(order) // _WINDOWS, 16)
@@ -82,7 +87,7 @@ class _Demand:
         table = np.bincount(owner * windows + window, shares, len(looks) * windows).reshape(len(looks), windows)
         most_signal = table[: len(signal)].max(axis=0, initial=0)
         overlap = np.sqrt(most_signal * table[len(signal) :].max(axis=0, initial=0))
-        wanted = np.maximum(_BINS_FOR_SIGNAL * most_signal, _BINS_FOR_OVERLAP * overlap * min(overlap.sum(), 1))
+        wanted = np.maximum(_BINS_FOR_SIGNAL * most_signal, _BINS_FOR_OVERLAP * overlap * min(overlap.sum(), areas))
         wanted = np.maximum(wanted, 1)
         starts = self.keys[::size]
         self.bulk = (wanted / np.bincount(window))[window]
@@ -97,9 +102,14 @@ class _Demand:
         return bins, stop - start, self.keys[start], self.keys[stop - 1], wanted, np.minimum.reduceat(self.width, start)
 
 
+def _ordinary_cells() -> Floats:
+    """One bin for each cell of everyday magnitudes, so that a look that misleads still leaves a start for refining."""
+    return 1.0 * (np.abs(np.abs(CELL_STARTS >> 52) - 1023) <= 24)
+
+
 def _cell_parts(demand: _Demand) -> Floats:
     cells, entries, low, high, wanted, finest = demand.of_bins(CELL_STARTS)
-    parts = np.zeros(len(CELL_STARTS))
+    parts = _ordinary_cells()
     near = cells[:, None] + np.arange(-_MARGIN_CELLS, _MARGIN_CELLS + 1)
     parts[np.clip(near, 0, len(parts) - 1)] = _LEAST_PARTS
     # The best cut often lies beyond the highest score of the look.

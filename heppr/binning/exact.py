@@ -32,8 +32,8 @@ class Ranking:
             self._weights = None
         else:
             keys, order = _sort_with_order(to_keys(scores))
-            self._keys, self._is_signal = keys[::-1], is_signal.take(order)[::-1]
-            self._weights = weights.take(order)[::-1]
+            self._keys, self._is_signal = keys[::-1], _gather(is_signal, order)[::-1]
+            self._weights = _gather(weights, order)[::-1]
         self._starts = _run_starts(self._keys)
         self._size = int(np.count_nonzero(self._starts))
 
@@ -62,16 +62,14 @@ class Ranking:
             signal = self._is_signal.astype(np.float64) if values is None else values * self._is_signal
             return signal, (1.0 if values is None else values) - signal
         # Each score has its own sum, since differences of a running sum would lose small weights after large ones.
-        sums, done = np.zeros((2, self._size + 1)), 0
+        sums, rank = np.zeros(2 * self._size), -1
         for block in blocks(len(self._keys)):
-            # Rank 0 continues the last score of the block before.
-            cells = self._starts[block].astype(np.int64).cumsum()
-            ranks = int(cells[-1]) + 1
-            cells += ranks * self._is_signal[block]
-            part = np.bincount(cells, None if values is None else values[block], 2 * ranks)
-            sums[:, done : done + ranks] += part.reshape(2, ranks)
-            done += ranks - 1
-        return sums[1, 1:], sums[0, 1:]
+            cells = self._starts[block].astype(np.int64)
+            cells[0] += rank
+            rank = np.cumsum(cells, out=cells)[-1]
+            cells += self._size * self._is_signal[block]
+            np.add.at(sums, cells, 1.0 if values is None else values[block])
+        return sums[self._size :], sums[: self._size]
 
 
 def blocks(length: int) -> Iterator[slice]:
@@ -93,6 +91,11 @@ def count_exactly(
     return Bins(ranking.scores, ranking.scores), signal_counts, background_counts
 
 
+def _gather(values: Array, rows: Integers, out: Array | None = None) -> Array:
+    # No row is out of range. This mode is the fastest, and writes to `out` without a buffer.
+    return values.take(rows, out=out, mode="wrap")
+
+
 def _run_starts(values: Array) -> Booleans:
     starts = np.ones(len(values), np.bool_)
     np.not_equal(values[1:], values[:-1], out=starts[1:])
@@ -111,8 +114,8 @@ def _sort_with_flags(scores: Floats, flags: Booleans) -> tuple[Integers, Boolean
         is_positive = scores >= 0
         negatives = len(scores) - int(np.count_nonzero(is_positive))
         unsplit, packed = packed, np.empty_like(packed)
-        unsplit.take(np.flatnonzero(~is_positive), out=packed[:negatives], mode="clip")
-        unsplit.take(np.flatnonzero(is_positive), out=packed[negatives:], mode="clip")
+        _gather(unsplit, np.flatnonzero(~is_positive), out=packed[:negatives])
+        _gather(unsplit, np.flatnonzero(is_positive), out=packed[negatives:])
         # Inverted, a larger magnitude sorts first, as a negative score's must.
         packed[:negatives] ^= ~np.uint64(1)
         packed[:negatives].sort()
@@ -134,10 +137,11 @@ def _sort_with_order(keys: Integers) -> tuple[Integers, Integers]:
     packed |= order
     packed.sort()
     np.bitwise_and(packed, low, out=order)
+    # Scores that were float32 have nothing in those bits to lose.
     if not np.bitwise_or.reduce(keys) & low:
         packed &= ~low
         return packed, order
-    keys = keys.take(order)
+    keys = _gather(keys, order)
     # Only keys that agree in all their other bits can be out of order. Such runs are sorted again, by number and low
     # bits, which is a shorter key: up to a hundred million entries need at most four rounds, whatever their values.
     runs = keys[np.flatnonzero(keys[1:] < keys[:-1])] & ~low
@@ -146,8 +150,8 @@ def _sort_with_order(keys: Integers) -> tuple[Integers, Integers]:
         first = np.searchsorted(packed, runs)
         lengths = np.searchsorted(packed, runs | low, side="right") - first
         rows = np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
-        unsorted = keys[rows]
+        unsorted = _gather(keys, rows)
         shorter = np.repeat(np.arange(len(runs)) << bits, lengths) | (unsorted & low)
         _, within = _sort_with_order(shorter << (63 - (len(runs) << bits).bit_length()))
-        keys[rows], order[rows] = unsorted[within], order[rows][within]
+        keys[rows], order[rows] = _gather(unsorted, within), _gather(_gather(order, rows), within)
     return keys, order

@@ -18,3 +18,7 @@ class Plots(Model):
     formats: Annotated[Many[Annotated[Literal["pdf", "png", "svg"], AnyCase()]], AfterValidator(distinct)] = Field(
         default=("pdf", "png"), description="The file formats of each figure."
     )
+
+    def exact_edges(self, discriminant: str) -> tuple[float, ...]:
+        """Return the edges that the user chose for drawing a discriminant, which the fill then counts exactly."""
+        return ()

@@ -132,3 +132,8 @@ class Variation(Model):
         default=None, description="Branches or aliases, each with the expression in its place; `tree` is another tree."
     )
     down: Replacements | None = Field(default=None, description="Likewise, for the other direction.")
+
+    @property
+    def directions(self) -> dict[str, dict[str, str]]:
+        """The replacements of ``up`` and ``down``, as far as they are given."""
+        return {name: each for name, each in (("up", self.up), ("down", self.down)) if each}

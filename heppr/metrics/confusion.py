@@ -56,10 +56,12 @@ def _unlike_pairs(first: Floats, second: Floats) -> Floats:
 def _excess_agreement(matrix: Floats) -> Floats:
     """Return N²(p_o − p_e), as the sum over classes of TP·TN − FP·FN."""
     own = np.arange(len(matrix))
-    other_rows = sum_of_others(matrix)
-    other_columns = sum_of_others(matrix.swapaxes(0, 1))
-    true_negatives = sum_of_others(other_rows.swapaxes(0, 1))[own, own]
-    return (matrix[own, own] * true_negatives - other_rows[own, own] * other_columns[own, own]).sum(axis=0)
+    mistakes = matrix.copy()
+    mistakes[own, own] = 0
+    tp, fn, fp = matrix[own, own], mistakes.sum(axis=1), mistakes.sum(axis=0)
+    # With two classes the bracket is exactly 0, so TN loses no digits.
+    tn = sum_of_others(tp) + (sum_of_others(fn) - fp)
+    return (tp * tn - fp * fn).sum(axis=0)
 
 
 class CutMetrics(Generic[T]):

@@ -2,13 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from heppr.columns import Floats, Integers
 from heppr.metrics.confusion import ConfusionMatrix, divide
-from heppr.metrics.intervals import Interval, normal_interval, propagate, ratio_interval, widen, z_score
+from heppr.metrics.intervals import (
+    ONE_SIGMA,
+    Band,
+    Interval,
+    normal_interval,
+    propagate,
+    ratio_interval,
+    widen,
+    z_score,
+)
 from heppr.metrics.names import CUT_METRICS, find_metric
 from heppr.metrics.tails import Tails
 
@@ -28,7 +38,7 @@ class Cuts:
     anchor: Tails | None = None
     """The class whose efficiency is fixed, where that is not this scan's own, as for one background of several."""
 
-    @property
+    @cached_property
     def matrix(self) -> ConfusionMatrix[Floats]:
         """The four cells at each cut."""
         signal, background, cuts = self.signal, self.background, self.cuts
@@ -38,6 +48,14 @@ class Cuts:
             fn=signal.failing_weight[cuts],
             tn=background.failing_weight[cuts],
         )
+
+    def band(self, name: str, beta: float = 1.0) -> Band:
+        """Return a metric with its 68.27% interval. Where less than one effective entry allows only a limit, it is NaN."""
+        name = find_metric(name, CUT_METRICS).name
+        low, high = self.interval(name, ONE_SIGMA, beta)
+        value = self.matrix.fbeta(beta) if name == "fbeta" else getattr(self.matrix, name)
+        limit = np.isinf(high) & (self.background.passing.effective[self.cuts] < 1 - 1e-9)
+        return Band(np.where(limit, np.nan, value), low, high)
 
     def interval(self, name: str, level: float, beta: float = 1.0) -> Interval:
         """Return the interval of a metric, by any of its names."""
@@ -68,7 +86,17 @@ class Cuts:
             return None
         return self.anchor or (self.signal if self.fixed == "signal_efficiency" else self.background)
 
+    @cached_property
+    def _known(self) -> dict[tuple[str, Tails, float], Interval]:
+        # Most metrics build on the same two efficiencies.
+        return {}
+
     def _drift(self, tails: Tails, level: float) -> Interval:
+        if ("drift", tails, level) not in self._known:
+            self._known["drift", tails, level] = self._read_drift(tails, level)
+        return self._known["drift", tails, level]
+
+    def _read_drift(self, tails: Tails, level: float) -> Interval:
         """Return how far a class's efficiency falls and rises as the threshold fluctuates, read off the curve."""
         held = self._held
         if held is None or held is tails:
@@ -83,8 +111,10 @@ class Cuts:
         return np.where(steady, 0, np.abs(here - below)), np.where(steady, 0, np.abs(above - here))
 
     def _efficiency(self, tails: Tails, level: float) -> Interval:
-        low, high = widen(tails.efficiency[self.cuts], tails.interval(self.cuts, level), *self._drift(tails, level))
-        return np.maximum(low, 0), np.minimum(high, 1)
+        if ("efficiency", tails, level) not in self._known:
+            low, high = widen(tails.efficiency[self.cuts], tails.interval(self.cuts, level), *self._drift(tails, level))
+            self._known["efficiency", tails, level] = np.maximum(low, 0), np.minimum(high, 1)
+        return self._known["efficiency", tails, level]
 
     def _significance_improvement(self, level: float) -> Interval:
         signal, background = (np.maximum(tails.efficiency[self.cuts], 0) for tails in (self.signal, self.background))

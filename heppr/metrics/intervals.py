@@ -1,13 +1,13 @@
 """Confidence intervals for sums of weights of either sign."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import erfc, isfinite, nan, sqrt
 from statistics import NormalDist
 
 import numpy as np
 
-from heppr.columns import Floats
+from heppr.columns import Booleans, Floats
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 
@@ -30,6 +30,26 @@ class Estimate:
     def symmetric(cls, value: float, sigma: float, bounds: tuple[float, float] = (-np.inf, np.inf)) -> "Estimate":
         """Make value ± sigma, kept within the bounds."""
         return cls(float(value), *map(float, normal_interval(np.array(value), np.array(sigma), ONE_SIGMA, bounds)))
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """An `Estimate` at each point of a curve."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, position: int) -> Estimate:
+        return Estimate(float(self.value[position]), float(self.low[position]), float(self.high[position]))
+
+    @classmethod
+    def of(cls, estimates: Iterable[Estimate]) -> "Band":
+        """Gather single estimates."""
+        return cls(*np.array([(each.value, each.low, each.high) for each in estimates]).reshape(-1, 3).T)
 
 
 @dataclass(frozen=True)
@@ -65,15 +85,35 @@ def _bound(raised: Side, other: Side, level: float) -> Interval:
     """Return the share of each side, when one has fluctuated up as far as the level allows."""
     from scipy.special import betaincinv
 
-    known = (other.weight > 0) & (other.weight**2 >= other.squares * (1 - 1e-12))
-    floor = np.maximum(raised.weight, np.sqrt(raised.squares))
-    unseen = np.fmax(divide(raised.squares, floor), raised.unseen)
-    mean, variance = floor + unseen, raised.squares + unseen**2
+    known = _is_known(other)
+    _, mean, variance = _with_one_more(raised)
     with np.errstate(divide="ignore", invalid="ignore"):
         quantile = betaincinv(mean**2 / variance, other.weight**2 / other.squares, (1 + level) / 2)
         own, rest = variance / mean * quantile, other.squares / other.weight * (1 - quantile)
         fallback = np.where(np.isnan(other.squares), nan, 0.0)
         return np.where(known, own / (own + rest), 1 - fallback), np.where(known, rest / (own + rest), fallback)
+
+
+def sum_interval(side: Side) -> Interval:
+    """Return the 68.27% gamma interval of a sum of weights, which for equal weights is Garwood's for a Poisson mean."""
+    from scipy.special import gammaincinv
+
+    floor, mean, variance = _with_one_more(side)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        low = side.squares / floor * gammaincinv(floor**2 / side.squares, (1 - ONE_SIGMA) / 2)
+        high = variance / mean * gammaincinv(mean**2 / variance, (1 + ONE_SIGMA) / 2)
+    return np.where(_is_known(side), low, np.minimum(side.weight, 0)), high
+
+
+def _is_known(side: Side) -> Booleans:
+    return (side.weight > 0) & (side.weight**2 >= side.squares * (1 - 1e-12))
+
+
+def _with_one_more(side: Side) -> tuple[Floats, Floats, Floats]:
+    """Return Σw, floored at its own error, and its mean and variance with one unseen entry added."""
+    floor = np.maximum(side.weight, np.sqrt(side.squares))
+    unseen = np.fmax(divide(side.squares, floor), side.unseen)
+    return floor, floor + unseen, side.squares + unseen**2
 
 
 def widen(value: Floats, interval: Interval, down: Floats, up: Floats) -> Interval:

@@ -1,7 +1,7 @@
 """The outcome of one cut: a working point, the best cut, and categories."""
 
 from dataclasses import dataclass, field
-from math import isinf, isnan, nan
+from math import isnan, nan
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from heppr.columns import Floats, Integers
 from heppr.metrics.confusion import ConfusionMatrix, CutMetrics
 from heppr.metrics.cuts import Cuts
 from heppr.metrics.intervals import ONE_SIGMA, Estimate
-from heppr.metrics.names import CUT_METRICS, find_metric
 from heppr.metrics.significance import is_guarded
 
 
@@ -71,10 +70,7 @@ class WorkingPoint(CutMetrics[float]):
 
     def estimate(self, name: str, *, beta: float = 1.0) -> Estimate:
         """Return a metric with its 68.27% interval. One that has only a lower limit has no value."""
-        name = find_metric(name, CUT_METRICS).name
-        low, high = self.interval(name, beta=beta)
-        value = self.fbeta(beta) if name == "fbeta" else getattr(self, name)
-        return Estimate(nan if isinf(high) and not self.effective_background >= 1 - 1e-9 else value, low, high)
+        return self.place.band(name, beta)[0] if self.exists else Estimate(nan)
 
 
 @dataclass(frozen=True, kw_only=True)

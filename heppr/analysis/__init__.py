@@ -1,0 +1,1 @@
+"""From filled histograms and a configuration to results. Everything is computed when it is first asked for."""

@@ -1,0 +1,145 @@
+"""The entries of one chunk that pass a cut. Whatever several requests need of them is computed once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from heppr.binning.axis import Axis
+from heppr.binning.keys import to_keys
+from heppr.columns import Array, Column, Floats, Integers, Jagged
+from heppr.errors import DataError, ExpressionError
+from heppr.expressions import Evaluator, Expression, as_cut
+from heppr.io import Chunk
+
+T = TypeVar("T")
+
+
+class Block:
+    """One chunk of one file."""
+
+    def __init__(self, chunk: Chunk, origin: str, tree_weight: float) -> None:
+        self.chunk, self.origin, self.tree_weight = chunk, origin, tree_weight
+        self.evaluate = Evaluator(chunk.columns, chunk.length, chunk.start)
+        self._selections: dict[Expression | None, list[Selection]] = {}
+
+    def select(self, cut: Expression | None, entry: Expression) -> Selection:
+        """Apply a cut to what `entry` has one value for: events, or the objects of a collection."""
+        column = self.evaluate(entry)
+        objects = column if isinstance(column, Jagged) else None
+        known = self._selections.setdefault(cut, [])
+        for selection in known:
+            other = selection.objects
+            if other is objects or (other is not None and objects is not None and other.matches(objects)):
+                return selection
+        known.append(Selection(self, cut, entry, objects))
+        return known[-1]
+
+    def forget(self) -> None:
+        """Free the selections, which refer back to the block."""
+        self._selections.clear()
+
+
+class Selection:
+    """Values, histogram slots and weights of the entries that pass."""
+
+    def __init__(self, block: Block, cut: Expression | None, entry: Expression, objects: Jagged | None) -> None:
+        self.block, self.objects, self._entry = block, objects, entry
+        self._memory: dict[Hashable, Any] = {}
+        self.length = block.chunk.length if objects is None else len(objects.content)
+        self._rows: Integers | None = None
+        if cut is not None:
+            self._rows = as_cut(self._flat(block.evaluate(cut), cut), cut).nonzero()[0]
+            self.length = len(self._rows)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something once for this selection."""
+        if key not in self._memory:
+            self._memory[key] = compute()
+        return self._memory[key]
+
+    def pick(self, column: Column, expression: Expression) -> Array:
+        """Return a column's value for each selected entry, in its own type."""
+        flat = self._flat(column, expression)
+        return flat if self._rows is None else flat.take(self._rows, mode="wrap")
+
+    def values(self, expression: Expression) -> Floats:
+        """Return an expression's value for each selected entry."""
+        picked = self.pick(self.block.evaluate(expression), expression)
+        if picked.dtype.kind not in "biuf":
+            raise ExpressionError(f"'{expression}' is text in {self.block.origin}, where a number is needed.")
+        return np.ascontiguousarray(picked, dtype=np.float64)
+
+    def located(self, expression: Expression, axis: Axis) -> tuple[Integers, Integers]:
+        """Return each selected entry's key and its slot on an axis."""
+
+        def locate() -> tuple[Integers, Integers]:
+            keys = to_keys(self.values(expression))
+            return keys, axis.slots(keys)
+
+        return self.remember((expression, axis), locate)
+
+    def weights(self, expression: Expression | None) -> Weights:
+        """Return the weight of each selected entry, which includes that of the tree."""
+
+        def weigh() -> Weights:
+            values = np.ones(self.length) if expression is None else self.values(expression)
+            return Weights(values if self.block.tree_weight == 1 else values * self.block.tree_weight)
+
+        return self.remember(("weight", expression), weigh)
+
+    def require_finite(self, values: Floats, what: str, mend: str) -> None:
+        """Refuse NaN and infinity, naming the first entry that has one."""
+        finite = np.isfinite(values)
+        if not finite.all():
+            position = int(np.argmin(finite))
+            entry = self.pick(self.entry_numbers, self._entry)[position]
+            raise DataError(f"{what} is {values[position]} in entry {entry} of {self.block.origin}. {mend}")
+
+    @property
+    def entry_numbers(self) -> Integers:
+        """The position in its file of each event, selected or not."""
+        return np.arange(self.block.chunk.start, self.block.chunk.start + self.block.chunk.length)
+
+    def _flat(self, column: Column, expression: Expression) -> Array:
+        if not isinstance(column, Jagged):
+            return column if self.objects is None else self.objects.spread(column)
+        if isinstance(column.content, Jagged):
+            raise ExpressionError(
+                f"'{expression}' is a list of lists in each event. Pick one with an index, such as [0]."
+            )
+        if self.objects is None:
+            raise ExpressionError(
+                f"'{expression}' has a value for each object, but '{self._entry}' has one for each event. Reduce it to "
+                "the event with Sum$, as in Sum$(Jet_pt > 20) >= 2, or pick one object, as in Jet_pt[0]."
+            )
+        if not column.matches(self.objects):
+            raise ExpressionError(
+                f"'{expression}' and '{self._entry}' are lists of different lengths in {self.block.origin}, so they "
+                "describe different objects. Reduce the first to the event with Sum$, or pick one object with [0]."
+            )
+        return column.content
+
+
+class Weights:
+    """The weights of a selection."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+        self.lowest = float(values.min(initial=0))
+
+    @cached_property
+    def finite(self) -> bool:
+        """Whether none is NaN or infinite."""
+        return bool(np.isfinite(self.lowest) and np.isfinite(self.values.max(initial=0)))
+
+    @cached_property
+    def by_sign(self) -> list[tuple[Integers | None, Floats]]:
+        """The rows (None for all) and absolute weights of the entries that are not negative, then of any that are."""
+        if not self.lowest < 0:
+            return [(None, self.values)]
+        negative = self.values < 0
+        return [(rows, np.abs(self.values.take(rows))) for rows in ((~negative).nonzero()[0], negative.nonzero()[0])]

@@ -1,0 +1,164 @@
+"""Regression metrics from streamed sums, and resolutions from histograms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+
+import numpy as np
+
+from heppr.binning.counts import Bins, Counts
+from heppr.columns import Floats
+from heppr.metrics.confusion import divide
+from heppr.metrics.curves import running_sum
+from heppr.metrics.intervals import Estimate
+from heppr.metrics.names import METRICS
+
+FEATURES = 7
+_ONE, _RESIDUAL, _RESIDUAL_SQUARED, _ABSOLUTE_RESIDUAL, _TARGET, _TARGET_SQUARED, _ABSOLUTE_TARGET = np.eye(FEATURES)
+_NORMAL_IQR = 1.3489795003921634
+
+
+def features(residual: Floats, target: Floats, weights: Floats, pivots: tuple[float, float]) -> Floats:
+    """Return w times 1, u, u², |e| − |e₀|, d, d² and |d| in rows, where u = e − e₀ and d = y − y₀ are about pivots."""
+    rows = np.empty((FEATURES, len(weights)))
+    rows[0] = weights
+    np.subtract(np.abs(residual), abs(pivots[0]), out=rows[3])
+    rows[3] *= weights
+    for row, values, pivot in ((1, residual, pivots[0]), (4, target, pivots[1])):
+        centred = values - pivot
+        np.multiply(centred, weights, out=rows[row])
+        np.multiply(centred, rows[row], out=rows[row + 1])
+    np.multiply(np.abs(centred, out=centred), weights, out=rows[6])
+    return rows
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Σw·f and Σw²·f·fᵀ of the `features`, with the target's histogram."""
+
+    sums: Floats
+    products: Floats
+    pivots: tuple[float, float]
+    target_bins: Bins
+    target: Counts
+
+    def _mean(self, feature: Floats) -> float:
+        return float(feature @ self.sums / self.sums[0])
+
+    def _sigma(self, influence: Floats) -> float:
+        centred = influence - self._mean(influence) * _ONE
+        return float(np.sqrt(max(centred @ self.products @ centred, 0)) / self.sums[0])
+
+    @property
+    def means(self) -> tuple[float, float]:
+        """The mean residual and target."""
+        return self.pivots[0] + self._mean(_RESIDUAL), self.pivots[1] + self._mean(_TARGET)
+
+    @property
+    def _squared_error(self) -> Floats:
+        return _RESIDUAL_SQUARED + 2 * self.pivots[0] * _RESIDUAL
+
+    @property
+    def _squared_deviation(self) -> Floats:
+        shift = self._mean(_TARGET)
+        return _TARGET_SQUARED - 2 * shift * _TARGET + shift**2 * _ONE
+
+    @cached_property
+    def _absolute_deviation(self) -> tuple[float, float, float]:
+        """The mean |y − ȳ|, a bound on its error, and its derivative by ȳ.
+
+        The sum about the pivot is exact. Moving it to the mean needs only the bins between the two.
+        """
+        shift, shares = self._mean(_TARGET), self.target.weights / self.sums[0]
+        ends = np.array([self.target_bins.lowest, self.target_bins.highest]) - self.pivots[1]
+        low, high = np.clip(ends, min(shift, 0), max(shift, 0))
+        middle = (low + high) / 2
+        value = self._mean(_ABSOLUTE_TARGET) + shares @ (np.abs(middle - shift) - np.abs(middle))
+        return (
+            float(value),
+            float(self.target.absolute @ (high - low) / self.sums[0]),
+            2 * shares[ends[1] < shift].sum() - 1,
+        )
+
+    @property
+    def is_accurate(self) -> bool:
+        """Whether the pivots were near enough to the means for RAE to be good to 1e-6, and the others to rounding."""
+        deviation, error, _ = self._absolute_deviation
+        shift, spread = self._mean(_TARGET), self._mean(_TARGET_SQUARED)
+        if abs(shift) <= 4 * np.spacing(abs(self.pivots[1])):
+            return True
+        return error <= 1e-6 * abs(deviation) and shift**2 <= 0.1 * abs(spread)
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """MSE, RMSE, MAE, RAE, R² and bias, with intervals by linear propagation."""
+        mse = self._mean(self._squared_error) + self.pivots[0] ** 2
+        mae = self._mean(_ABSOLUTE_RESIDUAL) + abs(self.pivots[0])
+        deviation, _, slope = self._absolute_deviation
+        variance = self._mean(self._squared_deviation)
+        if len(self.target_bins) == 1 and not self.target_bins.mixed[0]:
+            variance = deviation = 0
+        variance, deviation = (value if value > 0 else nan for value in (variance, deviation))
+        rae, unexplained = mae / deviation, mse / variance
+        influences = {
+            "mse": (mse, self._squared_error),
+            "mae": (mae, _ABSOLUTE_RESIDUAL),
+            "rae": (rae, (_ABSOLUTE_RESIDUAL - rae * (_ABSOLUTE_TARGET + slope * _TARGET)) / deviation),
+            "r2": (1 - unexplained, (self._squared_error - unexplained * self._squared_deviation) / variance),
+            "bias": (self.means[0], _RESIDUAL),
+        }
+        found = {
+            name: Estimate.symmetric(value, self._sigma(influence), METRICS[name].bounds)
+            for name, (value, influence) in influences.items()
+        }
+        roots = (value**0.5 if value >= 0 else nan for value in vars(found["mse"]).values())
+        return {"mse": found.pop("mse"), "rmse": Estimate(*roots)} | found
+
+    @property
+    def entries_behind_r2(self) -> float:
+        """The effective number of entries in the sum of squared errors or of squared deviations, whichever is less."""
+        error = self._squared_error + self.pivots[0] ** 2 * _ONE
+        counts = [
+            divide((each @ self.sums) ** 2, each @ self.products @ each) for each in (error, self._squared_deviation)
+        ]
+        return float(np.fmin(*counts))
+
+
+def quantiles(bins: Bins, counts: Counts, fractions: Floats) -> Floats:
+    """Return where the cumulative weight of the finite values first crosses each fraction, interpolated in the bin."""
+    real = slice(bins.real - 1, None, -1)
+    below = running_sum(counts.weights[real])
+    if not bins.real or not below[-1] > 0:
+        return np.full(len(fractions), nan)
+    wanted = np.clip(fractions, 1e-12, 1 - 1e-12) * below[-1]
+    crossing = np.searchsorted(np.maximum.accumulate(below), wanted) - 1
+    along = (wanted - below[crossing]) / (below[crossing + 1] - below[crossing])
+    low, high = bins.lowest[real][crossing], bins.highest[real][crossing]
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(high > low, low + along * (high - low), low)
+
+
+@dataclass(frozen=True)
+class Resolution:
+    """The median, and the interquartile range over 1.349, which for a normal distribution is its σ."""
+
+    median: Estimate
+    resolution: Estimate
+
+
+def resolution(bins: Bins, counts: Counts, *, relative: bool = False) -> Resolution:
+    """Return a distribution's median and resolution, the latter divided by the former if `relative`."""
+    whole = counts[: bins.real].summed()
+    if not whole.weights > 0:
+        return Resolution(Estimate(nan), Estimate(nan))
+    variance = float(whole.squares / whole.weights**2)
+    reach, step, levels = variance**0.5 / 2, min(0.1, variance ** (1 / 3)), np.array([0.25, 0.5, 0.75])
+    found = quantiles(bins, counts, np.concatenate([levels, levels - step, levels + step, [0.5 - reach, 0.5 + reach]]))
+    quartiles, scale = found[:3], abs(found[1]) if relative else 1.0
+    with np.errstate(invalid="ignore"):
+        value = divide((quartiles[2] - quartiles[0]) / _NORMAL_IQR, scale)
+        slopes = (found[6:9] - found[3:6]) / (2 * step)
+        factors = divide(np.array([-1 / _NORMAL_IQR, -value * relative, 1 / _NORMAL_IQR]) * slopes, scale)
+        influence = factors @ (levels[:, None] - (bins.lowest[: bins.real] < quartiles[:, None]))
+        sigma = np.sqrt(counts.squares[: bins.real] @ influence**2) / whole.weights
+        return Resolution(Estimate(*map(float, found[[1, 9, 10]])), Estimate.symmetric(value, sigma, (0, np.inf)))

@@ -1,0 +1,94 @@
+"""``histograms.npz``: the filled histograms and their configuration, as plain arrays and JSON."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from heppr.binning.counts import Bins
+from heppr.columns import Array
+from heppr.errors import OutputError
+from heppr.fill.histograms import Histograms
+from heppr.fill.requests import Key, Kind
+from heppr.version import __version__
+
+FORMAT = 1
+NAME = "histograms.npz"
+
+
+def save(path: Path, histograms: Histograms, configuration: dict[str, Any]) -> None:
+    """Write the histograms, with the resolved configuration that `heppr.load` reads them by."""
+    arrays: dict[str, Any] = {}
+    for position, bins in enumerate(histograms.bins.values()):
+        arrays |= {f"bins/{position}/{name}": values for name, values in vars(bins).items()}
+    for position, record in enumerate(histograms.records.values()):
+        arrays |= {
+            f"records/{position}/{name}": values if name == "bounds" else _narrowed(values)
+            for name, values in record.items()
+        }
+    index = {
+        "format": FORMAT,
+        "versions": histograms.versions,
+        "configuration": configuration,
+        "bins": list(histograms.bins),
+        "records": [key._asdict() | {"signature": histograms.signatures[key]} for key in histograms.records],
+        "files": histograms.files,
+        "skipped": histograms.skipped,
+        "max_entries": histograms.max_entries,
+        "entries": [[*key, *counts] for key, counts in histograms.entries.items()],
+        "passes": histograms.passes,
+    }
+    np.savez(path, index=np.frombuffer(json.dumps(index).encode(), np.uint8), **arrays)
+
+
+def _narrowed(values: Array) -> Array:
+    """Return whole numbers in the narrowest type that holds them."""
+    if (
+        not np.array_equal(values.flat[:64], np.trunc(values.flat[:64]))
+        or not 0 <= values.min(initial=0) <= values.max(initial=0) < 2**32
+    ):
+        return values
+    narrow = values.astype(np.min_scalar_type(int(values.max(initial=0))))
+    return narrow if np.array_equal(narrow, values) else values
+
+
+def restore(folder: Path) -> tuple[Histograms, dict[str, Any]]:
+    """Read what `save` wrote into a folder."""
+    path = folder / NAME
+    if not path.is_file():
+        raise OutputError(f"{folder} holds no stored histograms ({NAME}). Fill them with heppr run.")
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            index = json.loads(archive["index"].tobytes())
+            if index["format"] != FORMAT:
+                raise OutputError(
+                    f"{path} has format {index['format']}, and heppr {__version__} reads {FORMAT}. Upgrade heppr."
+                )
+            groups: dict[str, dict[str, Array]] = {}
+            for entry in archive.files:
+                group, _, name = entry.rpartition("/")
+                groups.setdefault(group, {})[name] = archive[entry].astype(
+                    np.int64 if name == "bounds" else np.float64, copy=False
+                )
+        keys = [
+            Key(each["sample"], each["variant"], Kind(each["kind"]), each["score"], each["detail"])
+            for each in index["records"]
+        ]
+        histograms = Histograms(
+            bins={score: Bins(**groups[f"bins/{position}"]) for position, score in enumerate(index["bins"])},
+            records={key: groups[f"records/{position}"] for position, key in enumerate(keys)},
+            signatures={key: each["signature"] for key, each in zip(keys, index["records"], strict=True)},
+            files=index["files"],
+            skipped=index["skipped"],
+            max_entries=index["max_entries"],
+            entries={(sample, variant): (read, present) for sample, variant, read, present in index["entries"]},
+            passes=index["passes"],
+            versions=index["versions"],
+        )
+        return histograms, index["configuration"]
+    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+        raise OutputError(f"{path} is damaged ({error}). Fill it again with heppr run --refill.") from error
