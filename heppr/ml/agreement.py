@@ -9,6 +9,8 @@ from heppr.metrics.confusion import cohen_kappa, divide, matthews
 from heppr.ml.checks import check_choice, total_weight, warn
 from heppr.ml.labels import Predictions, listed
 
+_MOST_CLASSES = 10_000
+
 
 def confusion_matrix(
     y_true: ArrayLike,
@@ -48,7 +50,7 @@ def accuracy_score(
 ) -> float:
     """Return the share of the weight that is predicted right or, without `normalize`, that weight itself."""
     entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
-    right = entries.true.among(entries.classes) == entries.predicted.among(entries.classes)
+    right = entries.true.column == entries.predicted.column
     weight = float(np.count_nonzero(right) if entries.weights is None else (entries.weights * right).sum())
     return weight / total_weight(entries.weights, len(right)) if normalize else weight
 
@@ -101,6 +103,11 @@ def _count(entries: Predictions, labels: ArrayLike | None) -> Floats:
     classes = entries.chosen(labels)
     if labels is not None and not np.isin(classes, entries.true.classes).any():
         raise DataError(f"labels names none of the true classes, which are {listed(entries.true.classes)}.")
+    if len(classes) > _MOST_CLASSES:
+        raise DataError(
+            f"There are {len(classes):,} classes, and a confusion matrix takes at most {_MOST_CLASSES:,}. "
+            "Check that the arrays hold class labels, and not scores or event numbers."
+        )
     # A last row and column take the entries of classes that were not chosen.
     size = len(classes) + 1
     cells = np.multiply(entries.true.among(classes), size, dtype=np.int64)

@@ -36,7 +36,7 @@ def check_lengths(**arrays: Sized) -> None:
 def as_array(values: ArrayLike, name: str) -> Array:
     """Return an array of one or two dimensions that is not empty. A single column loses its second dimension."""
     if np.ma.is_masked(values):
-        raise DataError(f"{name} has masked values. Fill them, or leave those entries out.")
+        raise DataError(f"{name} has masked or missing values. Fill them, or leave those entries out.")
     try:
         array = np.asarray(values)
     except (TypeError, ValueError) as error:
@@ -49,8 +49,8 @@ def as_array(values: ArrayLike, name: str) -> Array:
     return array[:, 0] if array.shape[1:] == (1,) else array
 
 
-def as_numbers(values: ArrayLike, name: str) -> Array:
-    """Return `as_array` of finite real numbers. They keep their type, since a copy can cost more than the metric."""
+def as_numbers(values: ArrayLike, name: str, *, finite: bool = True) -> Array:
+    """Return `as_array` of real numbers. They keep their type, since a copy can cost more than the metric."""
     array = as_array(values, name)
     if array.dtype.kind == "O":
         try:
@@ -59,12 +59,18 @@ def as_numbers(values: ArrayLike, name: str) -> Array:
             raise DataError(f"{name} must hold numbers ({error}).") from None
     if array.dtype.kind not in "biuf":
         raise DataError(f"{name} must hold real numbers, and has the type {array.dtype}.")
-    if not (finite := np.isfinite(array)).all():
-        position = np.argwhere(~finite)[0]
-        raise DataError(
-            f"{name} is {array[*position]} at position {position[0]}, and must be finite. "
-            "For scores that are NaN or infinite, use heppr.CutScan.from_arrays."
-        )
+    if finite and not np.isfinite(array).all():
+        position = np.argwhere(~np.isfinite(array))[0]
+        mend = " heppr.CutScan.from_arrays takes such scores." if name == "y_score" else ""
+        raise DataError(f"{name} is {array[*position]} at position {position[0]}, and must be finite.{mend}")
+    return array
+
+
+def as_column(values: ArrayLike, name: str) -> Array:
+    """Return `as_numbers` in one dimension, whether or not they are finite."""
+    array = as_numbers(values, name, finite=False)
+    if array.ndim > 1:
+        raise DataError(f"{name} must be one-dimensional, and has the shape {array.shape}.")
     return array
 
 
@@ -76,9 +82,9 @@ def as_sample_weight(values: ArrayLike | None, length: int) -> Floats | None:
     return weights
 
 
-def total_weight(weights: Floats | None, length: int) -> float:
+def total_weight(weights: Array | None, length: int) -> float:
     """Return the denominator of a mean over the entries."""
-    total = float(length if weights is None else weights.sum())
+    total = float(length if weights is None else np.einsum("i->", weights, dtype=np.float64, casting="unsafe"))
     if total == 0:
         raise DataError("sample_weight sums to zero, so a mean over the entries has no meaning.")
     return total

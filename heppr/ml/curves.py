@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heppr.binning.exact import Ranking
+from heppr.binning.exact import Ranking, blocks
 from heppr.columns import Array, Booleans, Floats
 from heppr.errors import DataError
-from heppr.metrics.arrays import as_floats
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import floored_purity, running_sum
-from heppr.ml.checks import as_numbers, as_sample_weight, check_lengths, warn
-from heppr.ml.labels import Labels, check_positive, encode, listed
+from heppr.ml.checks import as_column, as_numbers, as_sample_weight, check_lengths, warn
+from heppr.ml.labels import Labels, check_positive, listed
 
 
 def roc_curve(
@@ -85,16 +84,18 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
 
     `x` must only rise or only fall, unless it runs between 0 and 1, as an efficiency with negative weights does.
     """
-    x, y = as_floats(x, "x"), as_floats(y, "y")
+    x, y = as_column(x, "x"), as_column(y, "y")
     check_lengths(x=x, y=y)
     if len(x) < 2:
         raise DataError(f"An area needs at least two points, and x has {len(x)}.")
-    steps = np.diff(x)
-    if steps.min() < 0 < steps.max():
+    if (x[1:] < x[:-1]).any() and (x[1:] > x[:-1]).any():
         if {x[0], x[-1]} != {0, 1}:
             raise DataError("x neither only rises nor only falls. Sort the points, or check that x comes before y.")
         warn("x turns back on its way between 0 and 1. Those steps count as negative area, as negative weights need.")
-    area = float(np.einsum("i,i->", steps, y[1:] + y[:-1])) / 2
+    area = 0.0
+    for block in blocks(len(x) - 1):
+        ends, heights = (each[block.start : block.stop + 1].astype(np.float64, copy=False) for each in (x, y))
+        area += float(np.einsum("i,i->", ends[1:] - ends[:-1], heights[1:] + heights[:-1])) / 2
     return -area if x[-1] < x[0] else area
 
 
@@ -102,7 +103,7 @@ def read_scores(
     y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike | None
 ) -> tuple[Labels, Array, Floats | None]:
     """Check and return the classes, the scores and the weights."""
-    true, scores = encode(y_true, "y_true"), as_numbers(y_score, "y_score")
+    true, scores = Labels(y_true, "y_true"), as_numbers(y_score, "y_score")
     check_lengths(y_true=true, y_score=scores)
     return true, scores, as_sample_weight(sample_weight, len(true))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,48 @@ from heppr.ml.checks import as_array, as_sample_weight, check_lengths
 _FEW_CLASSES = 12
 
 
-@dataclass(frozen=True, eq=False)
 class Labels:
-    """Sorted classes, and the position of each entry's class among them."""
+    """A column of whole numbers, booleans or text. Its classes are found when they are first needed."""
 
-    classes: Array
-    codes: Array
+    def __init__(self, values: ArrayLike, name: str) -> None:
+        self.column = as_array(values, name)
+        if self.column.ndim > 1:
+            raise DataError(
+                f"{name} has the shape {self.column.shape}, and multilabel input is not supported. Give one label for "
+                f"each entry: {name}.argmax(axis=1) of one-hot rows or of probabilities, or one column at a time."
+            )
+        try:
+            # Objects show their type only once they are sorted into classes.
+            typed = self.classes if self.column.dtype.kind in "OT" else self.column
+        except (TypeError, ValueError) as error:
+            raise DataError(f"{name} must hold only numbers or only text, with none missing ({error}).") from None
+        if typed.dtype.kind not in "biufSU" or typed.ndim > 1:
+            raise DataError(f"{name} must hold one number or text for each entry, not {self.column[0]!r}.")
+        if typed.dtype.kind == "f" and (wrong := ~np.isfinite(typed) | (typed != np.rint(typed))).any():
+            raise DataError(
+                f"{name} must hold class labels, and holds the continuous or missing value {typed[wrong][0]}. "
+                "Turn a score into a prediction with a cut, as in score >= 0.5."
+            )
+        self.kind = {"U": "text", "S": "bytes"}.get(typed.dtype.kind, "numbers")
 
     def __len__(self) -> int:
-        return len(self.codes)
+        return len(self.column)
+
+    @property
+    def classes(self) -> Array:
+        """The distinct labels, sorted."""
+        return self._encoded[0]
+
+    @property
+    def codes(self) -> Array:
+        """The position of each entry's label among the classes."""
+        return self._encoded[1]
+
+    @cached_property
+    def _encoded(self) -> tuple[Array, Array]:
+        if self.column.dtype.kind in "OT":
+            return _encode_objects(self.column.tolist())
+        return _encode_few(self.column) or _encode_many(self.column)
 
     def are(self, label: Any) -> Booleans:
         """Return which entries are of one class."""
@@ -37,26 +71,29 @@ class Labels:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """The true and the predicted class of each entry, with every class that occurs in either."""
+    """The true and the predicted class of each entry."""
 
     true: Labels
     predicted: Labels
     weights: Floats | None
-    classes: Array
 
     @classmethod
     def read(cls, sample_weight: ArrayLike | None, **columns: ArrayLike) -> Predictions:
-        """Check and encode the truth and the prediction, which are given in that order under the caller's names."""
-        encoded = {name: encode(values, name) for name, values in columns.items()}
-        check_lengths(**encoded)
-        _check_same_kind(**{name: labels.classes for name, labels in encoded.items()})
-        true, predicted = encoded.values()
-        weights = as_sample_weight(sample_weight, len(true))
-        return cls(true, predicted, weights, np.union1d(true.classes, predicted.classes))
+        """Check the truth and the prediction, which are given in that order under the caller's names."""
+        checked = {name: Labels(values, name) for name, values in columns.items()}
+        check_lengths(**checked)
+        _check_same_kind(**checked)
+        true, predicted = checked.values()
+        return cls(true, predicted, as_sample_weight(sample_weight, len(true)))
+
+    @cached_property
+    def classes(self) -> Array:
+        """Every class that occurs in either, sorted."""
+        return np.union1d(self.true.classes, self.predicted.classes)
 
     def chosen(self, labels: ArrayLike | None) -> Array:
         """Return the classes that `labels=` names, in its order, or else all."""
-        return self.classes if labels is None else as_chosen(labels, self.classes)
+        return self.classes if labels is None else as_chosen(labels, self.true)
 
 
 def positions(labels: list[Any], classes: Array) -> Integers:
@@ -65,42 +102,18 @@ def positions(labels: list[Any], classes: Array) -> Integers:
     return np.array([known.get(label, len(classes)) for label in labels])
 
 
-def encode(values: ArrayLike, name: str) -> Labels:
-    """Find the classes of a column of whole numbers, booleans or text."""
-    column = as_array(values, name)
-    if column.ndim > 1:
-        raise DataError(
-            f"{name} has the shape {column.shape}, and multilabel input is not supported. Give one label for each "
-            f"entry: {name}.argmax(axis=1) of one-hot rows or of probabilities, or one column at a time."
-        )
-    try:
-        classes, codes = _encode_few(column) or _encode_many(column)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"{name} must hold only numbers or only text, with none missing ({error}).") from None
-    if classes.dtype.kind in "OT":
-        classes = np.array(classes.tolist())
-    if classes.dtype.kind not in "biufSU" or classes.ndim > 1:
-        raise DataError(f"{name} must hold one number or text for each entry, not {column[:1].tolist()[0]!r}.")
-    if classes.dtype.kind == "f" and len(wrong := classes[~np.isfinite(classes) | (classes != np.rint(classes))]):
-        raise DataError(
-            f"{name} must hold class labels, and holds the continuous or missing value {wrong[0]}. "
-            "Turn a score into a prediction with a cut, as in score >= 0.5."
-        )
-    return Labels(classes, codes)
-
-
-def as_chosen(labels: ArrayLike, present: Array) -> Array:
+def as_chosen(labels: ArrayLike, true: Labels) -> Array:
     """Check a `labels=` argument, and return it in its own order."""
-    chosen = encode(labels, "labels")
+    chosen = Labels(labels, "labels")
     if len(chosen.classes) < len(chosen):
         raise DataError("labels names a class twice.")
-    _check_same_kind(labels=chosen.classes, y_true=present)
+    _check_same_kind(labels=chosen, y_true=true)
     return chosen.classes[chosen.codes]
 
 
 def column_classes(true: Labels, labels: ArrayLike | None, columns: int, name: str) -> Array:
     """Return the class of each column of scores, as `labels=` or the truth gives them."""
-    classes = true.classes if labels is None else as_chosen(labels, true.classes)
+    classes = true.classes if labels is None else as_chosen(labels, true)
     if len(missing := np.setdiff1d(true.classes, classes)):
         raise DataError(f"y_true holds {listed(missing)}, which labels lacks.")
     if len(classes) != columns:
@@ -123,6 +136,11 @@ def listed(classes: Array) -> str:
     return ", ".join(map(repr, classes[:8].tolist())) + (", ..." if len(classes) > 8 else "")
 
 
+def _encode_objects(values: list[Any]) -> tuple[Array, Array]:
+    known = {label: position for position, label in enumerate(sorted(set(values)))}
+    return np.array(list(known)), np.fromiter(map(known.get, values), np.int64, len(values))
+
+
 def _encode_few(column: Array) -> tuple[Array, Array] | None:
     """Take off one class after another, which for a few is much faster than sorting."""
     left, codes, firsts = column != column[:1], np.zeros(len(column), np.uint8), [0]
@@ -138,15 +156,15 @@ def _encode_few(column: Array) -> tuple[Array, Array] | None:
 
 
 def _encode_many(column: Array) -> tuple[Array, Array]:
-    if column.dtype.kind in "iu" and 0 <= column.min() <= column.max() < len(column):
-        present = np.bincount(column.astype(np.int64, copy=False)) > 0
-        return np.flatnonzero(present).astype(column.dtype), (np.cumsum(present) - 1)[column]
+    if column.dtype.kind in "iuf" and 0 <= column.min() <= column.max() < len(column):
+        whole = column.astype(np.int64, copy=False)
+        present = np.bincount(whole) > 0
+        return np.flatnonzero(present).astype(column.dtype), (np.cumsum(present) - 1)[whole]
     classes = np.unique(column)
     return classes, np.searchsorted(classes, column)
 
 
-def _check_same_kind(**classes: Array) -> None:
-    kinds = {name: {"U": "text", "S": "bytes"}.get(each.dtype.kind, "numbers") for name, each in classes.items()}
-    if len(set(kinds.values())) > 1:
-        found = " and ".join(f"{name} holds {kind}" for name, kind in kinds.items())
+def _check_same_kind(**columns: Labels) -> None:
+    if len({labels.kind for labels in columns.values()}) > 1:
+        found = " and ".join(f"{name} holds {labels.kind}" for name, labels in columns.items())
         raise DataError(f"Labels must be of one kind, but {found}.")

@@ -1,6 +1,6 @@
 """Errors of a predicted quantity, in float64 whatever the type of the input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from math import nan
 from typing import Any
 
@@ -12,7 +12,7 @@ from heppr.columns import Array, Floats
 from heppr.errors import DataError
 from heppr.metrics.arrays import as_floats
 from heppr.metrics.confusion import divide
-from heppr.ml.checks import as_numbers, as_sample_weight, check_choice, total_weight, warn
+from heppr.ml.checks import as_column, as_numbers, check_choice, check_lengths, total_weight, warn
 
 
 def mean_squared_error(
@@ -104,10 +104,10 @@ def r2_score(
         For a constant target, give 1 for a perfect prediction and 0 for any other, in place of NaN and −inf.
     """
     sample = _Sample(y_true, y_pred, sample_weight)
+    error, variance = sample.error_and_variance()
     if len(sample.true) < 2:
         warn("R² needs at least two entries, and is NaN.")
         return nan
-    error, variance = sample.error(np.square), sample.spread(np.square)
     if (variance < 0).any():
         warn("Negative weights make the variance of y_true negative, so R² is NaN.")
     constant = np.where(error == 0, *((1, 0) if force_finite else (nan, -np.inf)))
@@ -121,35 +121,61 @@ class _Sample:
     """Targets and predictions, with a column for each output."""
 
     def __init__(self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> None:
-        true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
+        true, predicted = as_numbers(y_true, "y_true", finite=False), as_numbers(y_pred, "y_pred", finite=False)
         if true.shape != predicted.shape:
             raise DataError(f"y_true has the shape {true.shape}, and y_pred {predicted.shape}.")
         self.true, self.predicted = true.reshape(len(true), -1), predicted.reshape(len(true), -1)
-        self.weights = as_sample_weight(sample_weight, len(true))
+        self.weights = None if sample_weight is None else as_column(sample_weight, "sample_weight")
+        if self.weights is not None:
+            check_lengths(y_true=true, sample_weight=self.weights)
         self.total = total_weight(self.weights, len(true))
 
     def error(self, size: np.ufunc) -> Floats:
         """Return the mean size of ŷ − y."""
-        return self._mean(lambda block: size(_difference(self.predicted[block], self.true[block])))
+        return self._means(lambda true, predicted: [size(np.subtract(true, predicted, out=true), out=true)])[0]
 
     def spread(self, size: np.ufunc) -> Floats:
         """Return the mean size of y − ȳ."""
+        pivot = self._pivot()
+        shift = self._means(lambda true, _: [true - pivot])[0, :, None]
+        return self._means(lambda true, _: [size(true - pivot - shift)])[0]
+
+    def error_and_variance(self) -> tuple[Floats, Floats]:
+        """Return the mean squares of ŷ − y and of y − ȳ, in one pass unless that would cost digits."""
+        pivot = self._pivot()
+
+        def terms(true: Floats, predicted: Array) -> Iterator[Floats]:
+            residual = true - predicted
+            yield np.square(residual, out=residual)
+            yield np.subtract(true, pivot, out=true)
+            yield np.square(true, out=true)
+
+        error, shift, square = self._means(terms)
+        variance = square - shift**2
+        return error, variance if (shift**2 <= 100 * variance).all() else self.spread(np.square)
+
+    def _pivot(self) -> Floats:
         # Measured from one of its own values, a constant target has no spread at all, and an offset costs no digits.
-        pivot = self.true[[0 if self.weights is None else int(self.weights.argmax())]]
-        shift = self._mean(lambda block: _difference(self.true[block], pivot))[:, None]
-        return self._mean(lambda block: size(_difference(self.true[block], pivot) - shift))
+        return self.true[0 if self.weights is None else int((self.weights != 0).argmax()), :, None].astype(np.float64)
 
-    def _mean(self, terms: Callable[[slice], Floats]) -> Floats:
-        sums = np.zeros(self.true.shape[1])
-        for block in blocks(len(self.true)):
-            part = terms(block)
-            sums += part.sum(axis=1) if self.weights is None else np.einsum("ij,j->i", part, self.weights[block])
+    def _means(self, terms: Callable[[Floats, Array], Iterable[Floats]]) -> Floats:
+        """Average some terms. They are formed from a row for each output, and may overwrite that of y."""
+        parts = []
+        with np.errstate(invalid="ignore"):
+            for block in blocks(len(self.true)):
+                rows = terms(self.true[block].T.astype(np.float64, order="C"), self.predicted[block].T)
+                if self.weights is None:
+                    parts.append([np.einsum("ij->i", row) for row in rows])
+                else:
+                    weights = self.weights[block].astype(np.float64, copy=False)
+                    parts.append([np.einsum("ij,j->i", row, weights) for row in rows])
+            sums = np.sum(parts, axis=0)
+        # A value that is not finite shows in the sums, so only then is the input searched for one.
+        if not np.isfinite(sums).all():
+            for name, values in (("y_true", self.true), ("y_pred", self.predicted), ("sample_weight", self.weights)):
+                if values is not None:
+                    as_numbers(values, name)
         return sums / self.total
-
-
-def _difference(first: Array, second: Array) -> Floats:
-    """Subtract in float64, and return a row for each output."""
-    return np.subtract(first.T, second.T, dtype=np.float64, order="C")
 
 
 def _combine(values: Floats, multioutput: str | ArrayLike) -> Any:
