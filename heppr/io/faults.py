@@ -42,7 +42,8 @@ def needing(extra: str, libraries: str) -> Iterator[None]:
 
 def _cause(error: Exception) -> str:
     lines = str(error).strip().splitlines()
-    return lines[0].rstrip(".:")[:300] if lines else type(error).__name__
+    # The text of a failed look-up is only its key.
+    return lines[0].rstrip(".:")[:300] if lines and not isinstance(error, KeyError) else repr(error)[:300]
 
 
 def _nearest(path: str) -> str:

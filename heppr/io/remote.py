@@ -90,7 +90,7 @@ def _connect(url: str) -> tuple[Any, str]:
             timeout = import_module("aiohttp").ClientTimeout(sock_connect=TIMEOUT_SECONDS, sock_read=TIMEOUT_SECONDS)
         options = {"client_kwargs": {"timeout": timeout, "trust_env": True}}
     elif protocol == "root":
-        with needing("xrootd", "fsspec-xrootd xrootd"):
+        with needing("xrootd", "fsspec-xrootd"):
             import_module("fsspec_xrootd")
         options = {"timeout": TIMEOUT_SECONDS}
     elif protocol not in fsspec.available_protocols():

@@ -56,9 +56,12 @@ def plain_layout(branch: Any) -> Layout | None:
     content, header_bytes = branch.interpretation, None
     if type(content) is uproot.AsJagged:
         content, header_bytes = content.content, content.header_bytes
-    if type(content) is uproot.AsDtype and content.from_dtype.base.kind in "biuf":
-        return Layout(content.from_dtype, header_bytes)
-    return None
+    if type(content) is not uproot.AsDtype or content.from_dtype.base.kind not in "biuf":
+        return None
+    # A Double32_t is stored in four bytes and widened by uproot.
+    return (
+        Layout(content.from_dtype, header_bytes) if content.from_dtype.itemsize == content.to_dtype.itemsize else None
+    )
 
 
 @dataclass(frozen=True)

@@ -95,13 +95,15 @@ class BranchIndex(dict[int, Any]):
         """Every top-level branch."""
         return map(self._build, self._starts)
 
-    def mentioning(self, text: bytes) -> Iterator[Any]:
-        """The top-level branches whose stored form holds these bytes, in order."""
-        position = self._starts[0] if self._starts else self._end
-        while (position := self._record.find(text, position, self._end)) >= 0:
-            following = bisect_right(self._starts, position)
-            yield self._build(self._starts[following - 1])
-            position = self._starts[following] if following < len(self._starts) else self._end
+    def mentioning(self, name: str) -> Iterator[Any]:
+        """The top-level branches whose stored form holds a name: as it is, with a closing dot, or with array sizes."""
+        text = name.encode()
+        for clue in (_stored(text), _stored(text + b"."), text + b"["):
+            position = self._starts[0] if self._starts else self._end
+            while (position := self._record.find(clue, position + 1, self._end)) >= 0:
+                whole = self._record[position : position + self._record[position - 1]]
+                if not clue.endswith(b"[") or (whole.startswith(clue) and whole.endswith(b"]")):
+                    yield self._build(self._starts[bisect_right(self._starts, position) - 1])
 
     def _build(self, start: int) -> Any:
         if start not in self._built:
@@ -122,3 +124,8 @@ class BranchIndex(dict[int, Any]):
             else:
                 self._build(self._starts[bisect_right(self._starts, position) - 1])
         return super().__contains__(pointer)
+
+
+def _stored(text: bytes) -> bytes:
+    """A string as ROOT stores it, after its length."""
+    return (bytes([len(text)]) if len(text) < 255 else b"\xff" + len(text).to_bytes(4)) + text

@@ -6,8 +6,10 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
+
+import uproot
 
 from heppr.columns import Column
 from heppr.io.arrays import awkward_types, from_awkward, numpy_types
@@ -87,22 +89,18 @@ class TTreeTable(Table):
     def _search(self, name: str) -> _Column | None:
         """Find a column, building only those branches whose stored form mentions it."""
         parts = name.split(".")
-        texts = [".".join(parts[:count]).encode() for count in range(len(parts), 0, -1)]
-        # A stored name follows its length, unless it goes on with the size of an array or a closing dot.
-        clues = [bytes([min(len(text), 255)]) + text if len(text) < 255 else text for text in texts]
-        clues += [text + ending for text in texts for ending in (b"[", b".")]
+        prefixes = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
         short_matches: dict[int, _Column] = {}
-        for clue in clues:
-            for top in self.index.mentioning(clue):
-                for full_name, branch in _leaves(top):
-                    own_name = _plain_name(branch)
-                    if not (name.startswith((full_name, own_name)) or len(branch.member("fLeaves")) > 1):
-                        continue
-                    for column in _columns_of(branch):
-                        if name == ".".join((full_name, *column.fields)):
-                            return column
-                        if name in (".".join((own_name, *column.fields)), ".".join(column.fields)):
-                            short_matches[id(branch)] = column
+        for top in chain.from_iterable(map(self.index.mentioning, prefixes)):
+            for full_name, branch in _leaves(top):
+                own_name = _plain_name(branch)
+                if not (name.startswith((full_name, own_name)) or len(branch.member("fLeaves")) > 1):
+                    continue
+                for column in _columns_of(branch):
+                    if name == ".".join((full_name, *column.fields)):
+                        return column
+                    if name in (".".join((own_name, *column.fields)), ".".join(column.fields)):
+                        short_matches[id(branch)] = column
         # As in ROOT a member's own name will do, but here only if no other member shares it.
         return short_matches.popitem()[1] if len(short_matches) == 1 else None
 
@@ -129,7 +127,11 @@ def _through_uproot(column: _Column, start: int, stop: int, size: int) -> Iterat
         # Whole baskets, so that none is decompressed twice.
         after = bisect_right(edges, start + size - 1)
         end = min(edges[after], stop) if after < len(edges) else stop
-        array = column.branch.array(entry_start=start, entry_stop=end)
+        padded = end
+        # For these uproot fails on a range that ends with a basket.
+        while isinstance(column.branch.interpretation, uproot.AsStridedObjects) and padded in edges:
+            padded += 1
+        array = column.branch.array(entry_start=start, entry_stop=padded)[: end - start]
         if len(array) != end - start:
             raise EOFError(f"the branch {column.branch.name!r} has fewer entries than its tree")
         yield from_awkward(array[column.fields] if column.fields else array)

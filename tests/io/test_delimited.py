@@ -1,0 +1,111 @@
+import csv
+import gzip
+
+import numpy as np
+import pytest
+
+from heppr.errors import BadFileError, InputError
+
+PLAIN = "score,n,label\n0.5,1,s\n-1.25,2,b\n"
+LONG = 3000
+
+
+@pytest.fixture
+def table(tmp_path, read):
+    def table(text, name="a.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return {column: values.tolist() for column, values in read(tmp_path / name).items()}
+
+    return table
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        PLAIN.rstrip(),
+        PLAIN.replace(",", "\t"),
+        PLAIN.replace(",", ";"),
+        PLAIN.replace(",", ", "),
+        PLAIN.replace(",", ";").replace(".", ","),
+        PLAIN.replace(",", "\t").replace(".", ","),
+        "\ufeff" + PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace("\n", "\n\n"),
+        PLAIN.replace("s\n", "s\n,,\n  \n"),
+        "# " + PLAIN,
+        "Scores of run 2\n\n" + PLAIN,
+        "Scores, of run, two\n" + PLAIN,
+        "Scores,,\n,,\n" + PLAIN,
+        '"score","n","label"\n"0,5","1","s"\n"-1,25","2","b"\n',
+    ],
+)
+def test_dialects(table, text):
+    assert table(text) == {"score": [0.5, -1.25], "n": [1, 2], "label": ["s", "b"]}
+
+
+def test_decimal_commas_in_every_column(table):
+    assert table("Title\nx;y\n" + "1,5;2,25\n" * 50) == {"x": [1.5] * 50, "y": [2.25] * 50}
+
+
+def test_semicolons_within_text(table):
+    assert table("x,tags\n" + "1.5,a;b\n" * 50) == {"x": [1.5] * 50, "tags": ["a;b"] * 50}
+
+
+@pytest.mark.parametrize(("separator", "value"), [(",", "0.75"), (";", "0.75"), (";", "0,75")])
+def test_fractions_after_many_integers(table, separator, value):
+    text = f"w{separator}n\n" + f"1{separator}2\n" * 30_000 + f"{value}{separator}2\n"
+    assert table(text)["w"][-2:] == [1, 0.75]
+
+
+def test_quotes_that_come_late(table):
+    assert table("n,label\n" + "1,a\n" * LONG + '2,"b,\n""c"""\n')["label"][-1] == 'b,\n"c"'
+
+
+@pytest.mark.parametrize("text", ["x,n\n,1\nNA,2\nnan,3\n-inf,4\n", 'x\n""\nNA\n\nnan\n-inf\n'])
+def test_missing_values_stay_as_entries(table, text):
+    np.testing.assert_array_equal(table(text)["x"], [np.nan, np.nan, np.nan, -np.inf])
+
+
+def test_header_alone(table):
+    assert table("x,y\n") == {}
+
+
+def test_name_that_looks_like_a_pattern_or_a_query(table):
+    table("x\n1\n", "it's a1.csv")
+    assert table("x\n2\n", "it's a[1].csv") == {"x": [2]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,2\n3\n4,5\n", "line 3, is not a row"),
+        ("a,b\n1,2\n3,4\n5,6,7\n8,9,10\n", "line 4, is not a row"),
+        ('a,b\n1,"x\n2,y\n', "line 2, is not a row"),
+        ("a,b\n" + "1,2\n" * LONG + "3", f"line {LONG + 2}, is not a row"),
+        ("a,b\n" + "1,2\n" * LONG + "3,oops\n", "'oops' in the column 'b', in row 3,001"),
+        ('a,b\n0.5,1\n"1,234.5",2\n', "'1,234.5' in the column 'a'"),
+        ('a,b\n"1,234",1\n"5,678",2\n', "'1,234' in the column 'a'"),
+        ("a;b\n0,5;1\n1.234;2\n", "'1.234' in the column 'a'"),
+        ("1,2\n3,4\n", "no header"),
+        ("a,a\n1,2\n", "'a' twice"),
+        ("a,b\né,1\n".encode("latin-1"), "not UTF-8"),
+    ],
+    ids=lambda value: repr(value[:20]),
+)
+def test_nothing_is_misread_or_dropped(table, text, message):
+    with pytest.raises(InputError, match=message) as caught:
+        table(text)
+    assert "a.csv" in str(caught.value)
+
+
+def test_gzip_checksum(table):
+    packed = gzip.compress(b"x\n" + b"1\n" * 100_000 + b"2\n", compresslevel=0)
+    with pytest.raises(BadFileError, match="CRC"):
+        table(packed.replace(b"1\n2\n", b"1\n3\n"), "a.csv.gz")
+
+
+def test_reference_file(reference_data, read):
+    header, *rows = csv.reader((reference_data / "higgsml_sig.csv").read_text().splitlines())
+    found = read(reference_data / "higgsml_sig.csv")
+    for name, cells in zip(header, zip(*rows, strict=True), strict=True):
+        assert found[name].tolist() == [cell if cell.isalpha() else float(cell) for cell in cells]

@@ -1,0 +1,67 @@
+"""What leans on uproot's private parts takes effect, and gives what plain uproot gives."""
+
+import awkward as ak
+import numpy as np
+import pytest
+import uproot
+
+from heppr.io import InputFile, open_input
+
+TREES = [
+    ("NanoAODv5_sample.root", "Events", "Jet_btagDeepFlavB"),
+    ("nanoAOD_2015_CMS_Open_Data_ttbar.root", "Events", "Jet_btagCSVV2"),
+    ("nano_dy.root", "Events", "Jet_hadronFlavour"),
+    ("nano_dy.root", "Runs", "LHEPdfSumw_"),
+    ("PHYSLITE_example.root", "CollectionTree", "BTagging_AntiKt4EMPFlowAuxDyn.GN2v00_pb"),
+    ("delphes_10events.root", "Delphes", "Jet.BTag"),
+    ("higgs_uci_tmva.root", "dataset/TestTree", "className"),
+]
+
+
+def branches_built(file, name):
+    with open_input(file) as reader:
+        assert not reader.has("pi")
+        assert not reader.has("Jet_absent")
+        list(reader.chunks([name]))
+        return reader._table.index.built
+
+
+@pytest.mark.parametrize(("file", "tree", "name"), [*TREES, ("nano_dy_empty.root", "Events", "Jet_pt")])
+def test_only_needed_branches_are_built(reference_data, file, tree, name):
+    assert 1 <= branches_built(InputFile(str(reference_data / file), tree), name) <= 4
+
+
+def test_only_needed_branches_are_built_in_uproots_files(tmp_path):
+    before = dict(uproot.classes), uproot.compression._DecompressZLIB.library
+    with uproot.recreate(tmp_path / "wide.root") as file:
+        file.mktree("events", {f"x{index}": ak.Array([[1.0], []]) for index in range(40)})
+    assert branches_built(InputFile(str(tmp_path / "wide.root")), "x30") == 2
+    assert (uproot.classes, uproot.compression._DecompressZLIB.library) == before
+
+
+@pytest.mark.parametrize(("file", "tree", "name"), TREES)
+def test_trees_equal_plain_uproot(reference_data, read, same, file, tree, name):
+    source = InputFile(str(reference_data / file), tree)
+    with open_input(source) as reader, uproot.open(reference_data / file) as plain:
+        types = reader.types()
+        branches = {branch.name: branch for branch in plain[tree].values()}
+        assert {key for key, branch in branches.items() if type(branch.interpretation) is uproot.AsDtype} - set(
+            types
+        ) <= {key for key, branch in branches.items() if not branch.top_level or len(branch.branches)}
+        known = [key for key in types if key in branches]
+        # Some of each type, from the back, so that whatever a branch points to has not been built yet.
+        names = list({name: None} | dict.fromkeys([*{types[key]: key for key in known}.values(), *known[::-50]]))
+        for key, values in read(source, names, parts=2, size=3000).items():
+            same(values, branches[key].array())
+
+
+@pytest.mark.parametrize("file", ["nano_dy_rntuple.root", "nano_dy.parquet"])
+def test_other_formats_equal_the_tree(reference_data, read, file):
+    with uproot.open(reference_data / "nano_dy.root") as plain:
+        names = [*plain["Events"].keys()[::40], "nJet", "Jet_pt", "Jet_hadronFlavour", "genWeight", "event"]
+        for name, values in read(reference_data / file, names, parts=3, size=7).items():
+            assert ak.array_equal(
+                ak.values_astype(values, np.float64),
+                ak.values_astype(plain["Events"][name].array(), np.float64),
+                equal_nan=True,
+            ), name
