@@ -32,7 +32,7 @@ class Decompressor:
     def __init__(self, source: Source, columns: int = 1, size: int = 0) -> None:
         self.source = source
         self.whole_bytes = max(
-            PIECE_BYTES, min(_HELD_BYTES // max(columns, 1), BLOCK_BYTES) if size > _LOOK_ENTRIES else 0
+            PIECE_BYTES, min(_HELD_BYTES // max(columns, 1), BLOCK_BYTES // 2) if size > _LOOK_ENTRIES else 0
         )
         self._zstd = zstandard.ZstdDecompressor()
 
