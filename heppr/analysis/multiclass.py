@@ -12,7 +12,7 @@ import numpy as np
 from heppr.analysis import keys
 from heppr.analysis.performance import Performance
 from heppr.analysis.samples import Process, Samples
-from heppr.columns import Floats
+from heppr.columns import Booleans, Floats
 from heppr.errors import DataError
 from heppr.metrics import multiclass
 from heppr.metrics.confusion import cohen_kappa, matthews
@@ -86,7 +86,7 @@ class Multiclass:
             variance += np.square(1e4 * (function(varied) - value)).sum()
         return Estimate.symmetric(value, variance**0.5, METRICS[name].bounds)
 
-    def _share(self, chosen: Floats, among: Floats) -> Estimate:
+    def _share(self, chosen: Booleans, among: Booleans) -> Estimate:
         """Return the share that some cells have of others, with the interval of an efficiency."""
         weights, squares = self._cells
         unseen = np.array(squares[among].sum() / weights[among].sum() if weights[among].sum() > 0 else np.nan)

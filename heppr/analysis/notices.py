@@ -105,7 +105,9 @@ def _of_scores(analysis: Analysis) -> Iterator[Notice]:
                 "binning",
                 f"The stored bins allow the AUC to differ by {scan.binning_error:.2g} from that of the entries.",
             )
-    judged = [(each, _name(analysis, each)) for members in analysis.hypotheses.values() for each in members]
+    judged: list[tuple[Performance, str]] = [
+        (each, _name(analysis, each)) for members in analysis.hypotheses.values() for each in members
+    ]
     for performance, name in judged or [(each, repr(name)) for name, each in scores.items()]:
         scan = performance.scan
         if not -1e-12 <= scan.auc <= 1 + 1e-12:
@@ -144,8 +146,8 @@ def _of_points(performance: Performance, name: str) -> Iterator[Notice]:
             if share > 0.5 and passing.absolute[heaviest] ** 2 < 2 * passing.squares[heaviest]:
                 yield Notice(
                     "heavy_entry",
-                    f"One entry of weight {passing.squares[heaviest] ** 0.5:.3g} gives {share:.0%} of the variance of the "
-                    f"{role} that passes {where}. The interval may be too narrow.",
+                    f"One entry of weight {passing.squares[heaviest] ** 0.5:.3g} gives {share:.0%} of the variance "
+                    f"of the {role} that passes {where}. The interval may be too narrow.",
                 )
         if isinstance(performance, Judged):
             for variable, versus in performance.versus.items():
@@ -161,7 +163,7 @@ def _of_optima(analysis: Analysis, hypotheses: list[Judged]) -> Iterator[Notice]
     if names := [name for name, cut in best.items() if cut.at_guard]:
         yield Notice(
             "at_guard",
-            f"The best cut on {_listed(names)} sits on the guard of {guard}. More simulation may allow a tighter one.",
+            f"The best cut on {_listed(names)} sits on the guard of {guard}. More simulation may move it.",
         )
     if optimize and optimize.categories and (names := [_name(analysis, e) for e in hypotheses if not e.categories]):
         yield Notice(
@@ -177,6 +179,6 @@ def _of_regression(analysis: Analysis) -> Iterator[Notice]:
         if behind < min(max(_OUTLIER_ENTRIES, present / 1000), present / 20, 100):
             yield Notice(
                 "outliers",
-                f"About {max(behind, 1):.0f} of {present:,.0f} effective entries dominate R² of {name!r}, whose interval "
-                "is then unreliable. Prefer MAE, RAE and the resolution.",
+                f"About {max(behind, 1):.0f} of {present:,.0f} effective entries dominate R² of {name!r}, whose "
+                "interval is then unreliable. Prefer MAE, RAE and the resolution.",
             )

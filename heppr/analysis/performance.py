@@ -11,6 +11,7 @@ import numpy as np
 from heppr import config as models
 from heppr.analysis.samples import Process, Samples, Tally
 from heppr.binning.counts import Counts
+from heppr.errors import DataError
 from heppr.fill.requests import NOMINAL, Kind
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.paired import Blocked
@@ -61,6 +62,8 @@ class Performance:
         """Return the scan of the training set or of a variation, on the same bins."""
         for role, processes in (("the signal", self.signal), ("the background", self.background)):
             self.samples.require_weight(processes, self.score, role, variant)
+        if not self.samples.histograms.bins[self.score].real:
+            raise DataError(f"{self.score!r} is NaN for every selected entry. Check its expression.")
         signal, background = self.counts(self.signal, variant), self.counts(self.background, variant)
         return CutScan(
             self.samples.histograms.bins[self.score], signal=signal, background=background, signal_is=self.signal_is

@@ -96,8 +96,8 @@ class Samples:
             if sample.expected_yield is not None:
                 if not (selected > 0 and whole > 0):
                     raise DataError(
-                        f"The selected weights of {sample.name!r} sum to {min(selected, whole):g}, which cannot be scaled "
-                        "to its expected_yield. Check its cuts."
+                        f"The selected weights of {sample.name!r} sum to {min(selected, whole):g}, which cannot be "
+                        "scaled to its expected_yield. Check its cuts."
                     )
                 factor = sample.expected_yield / whole
             elif sample.cross_section is not None:
@@ -186,8 +186,8 @@ class Samples:
         where = {NOMINAL: "", TRAIN: " in the training set"}.get(variant, f" in the variation '{variant}'")
         if whole.entries:
             raise DataError(
-                f"The weights of {role} ({names}) sum to {whole.weights:g}{where}, and efficiencies need a positive sum. "
-                "Check its weight."
+                f"The weights of {role} ({names}) sum to {whole.weights:g}{where}, and efficiencies need a positive "
+                "sum. Check its weight."
             )
         if self.histograms.skipped and not any(self.before_cuts([sample]).entries for sample in samples):
             raise DataError(
@@ -199,5 +199,6 @@ class Samples:
         cuts = " and ".join(repr(cut) for cut in dict.fromkeys(cut for sample in samples for cut in sample.cuts))
         limit = " Raise --max-entries, or check the cuts." if self.histograms.entries else ""
         raise DataError(
-            f"The selection of {role} ({names}) is empty{where}: none of {present:,.0f} entries passes {cuts or 'the split'}.{limit}"
+            f"The selection of {role} ({names}) is empty{where}: none of {present:,.0f} entries passes "
+            f"{cuts or 'the split'}.{limit}"
         )

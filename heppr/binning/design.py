@@ -50,7 +50,7 @@ def design_axis(
         crowded = (counts >= 4) & (high > low) & (wanted > 2) & (key_width(first[bins], last[bins]) > 2 * finest)
         if not crowded.any():
             break
-        bins, low, high, wanted, finest = (each[crowded] for each in (bins, low, high, wanted, finest))
+        bins, low, high, wanted, finest = bins[crowded], low[crowded], high[crowded], wanted[crowded], finest[crowded]
         # The whole sample reaches beyond the extremes of the look.
         margin = (high >> 2) - (low >> 2)
         low, high = low - np.minimum(margin, low - first[bins]), high + np.minimum(margin, last[bins] - high)

@@ -60,7 +60,7 @@ def look(requests: Mapping[Key, Request], shares: Sequence[Share], wanted: int, 
 
 
 def _spots(files: Sequence[Share]) -> list[Piece]:
-    """Where to look, best first: the starts of files across the sample, which are cheap to reach, then their middles."""
+    """Where to look, best first: the starts of files across the sample, which are cheap to reach, then further in."""
     spread = [files[len(files) * eighth // _MOST_FILES] for eighth in (0, 4, 2, 6, 1, 5, 3, 7)]
     chosen = list(dict.fromkeys(spread))
     parts = _MOST_FILES // len(chosen)

@@ -6,7 +6,7 @@ The rules are bounds: they hold however the entries lie within the bins.
 import numpy as np
 
 from heppr.binning.counts import Bins, Counts
-from heppr.columns import Floats
+from heppr.columns import Booleans, Floats
 from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.curves import floored_purity, running_sum
 from heppr.metrics.points import BestCut, WorkingPoint
@@ -38,8 +38,8 @@ def _share_out(errors: Floats, tolerance: float) -> Floats:
     return np.where((parts > 1) | (errors == errors.max()), np.maximum(parts, 2), 0)
 
 
-def _divide(chosen: Floats) -> Floats:
-    return chosen * max(_PARTS_AT_A_POINT / max(np.count_nonzero(chosen), 1), 2)
+def _divide(chosen: Booleans) -> Floats:
+    return np.where(chosen, max(_PARTS_AT_A_POINT / max(int(chosen.sum()), 1), 2), 0.0)
 
 
 def for_auc(scan: CutScan) -> Floats:
@@ -59,9 +59,9 @@ def for_average_precision(scan: CutScan) -> Floats:
 
 def for_working_point(point: WorkingPoint, scan: CutScan, backgrounds: list[Counts]) -> Floats:
     """The entry-by-entry cut lies in the bins where the target can be crossed, so those must hold little."""
-    place, chosen = point.place, np.zeros(len(scan.bins))
+    place, chosen = point.place, np.zeros(len(scan.bins), dtype=bool)
     if place.targets is None:
-        return chosen
+        return _divide(chosen)
     cut, by_signal = point.cut, place.fixed == "signal_efficiency"
     held = place.anchor or (place.signal if by_signal else place.background)
     target, before = place.targets[0] * held.total, held.passing.weight[:-1]
@@ -102,7 +102,7 @@ def for_best_cut(best: BestCut, scan: CutScan, merit: Merit) -> Floats:
     matrix = ConfusionMatrix(tp=true, fp=false, fn=scan.signal.total - true, tn=scan.background.total - false)
     bound = merit(matrix, np.where(needed, passing.squares[1:], passing.squares[:-1]))
     reached = best.merit.value + MERIT_TOLERANCE * abs(best.merit.value)
-    return _divide(1.0 * (scan.mixed & (allowed[1:] | allowed[:-1]) & ~(bound <= reached)))
+    return _divide(scan.mixed & (allowed[1:] | allowed[:-1]) & ~(bound <= reached))
 
 
 def for_quantiles(bins: Bins, counts: Counts) -> Floats:

@@ -11,7 +11,7 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
     """Return a one-dimensional float64 array. Masked values become NaN."""
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise DataError(f"{name} must be a flat array of numbers; flatten a jagged one first ({error}).") from None

@@ -99,7 +99,7 @@ def _sigma_of_influences(*classes: tuple[Counts, Floats]) -> float:
         whole = counts.summed()
         deviations = influence - _dot(counts.weights, influence) / whole.weights
         # Bessel's correction has no meaning below two effective entries.
-        correction = max(whole.effective, 2) / (max(whole.effective, 2) - 1)
+        correction = 1 / (1 - 1 / max(float(whole.effective), 2))
         variance += correction * _dot(counts.squares, deviations**2) / whole.weights**2
     return float(np.sqrt(variance))
 

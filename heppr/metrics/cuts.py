@@ -50,7 +50,7 @@ class Cuts:
         )
 
     def band(self, name: str, beta: float = 1.0) -> Band:
-        """Return a metric with its 68.27% interval. Where less than one effective entry allows only a limit, it is NaN."""
+        """Return a metric with its 68.27% interval. One that has only a lower limit has no value."""
         name = find_metric(name, CUT_METRICS).name
         low, high = self.interval(name, ONE_SIGMA, beta)
         value = self.matrix.fbeta(beta) if name == "fbeta" else getattr(self.matrix, name)
@@ -170,7 +170,7 @@ class Cuts:
         if self._held is not None:
             drift = np.add(*self._drift(self._free, level))
             slope = np.nan_to_num(divide(drift, 2 * z_score(level) * self._held.sigma(self.cuts)))
-            moves = (drift > 0) * 1.0
+            moves = np.sign(drift)
 
         def efficiency(cells: Floats) -> Floats:
             return cells[held] / (cells[held] + cells[held + 1])

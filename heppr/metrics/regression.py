@@ -47,7 +47,7 @@ class Moments:
 
     def _sigma(self, influence: Floats) -> float:
         centred = influence - self._mean(influence) * _ONE
-        return float(np.sqrt(max(centred @ self.products @ centred, 0)) / self.sums[0])
+        return float(np.sqrt(np.maximum(centred @ self.products @ centred, 0)) / self.sums[0])
 
     @property
     def means(self) -> tuple[float, float]:

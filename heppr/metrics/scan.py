@@ -107,10 +107,10 @@ class CutScan(CutMetrics[Floats]):
     def __repr__(self) -> str:
         return f"<CutScan of {len(self.bins) + 1} cuts, AUC {self.auc:.5f}>"
 
-    tp = property(lambda self: self.signal.passing.weight, doc="Signal that passes.")  # type: ignore[assignment]
-    fp = property(lambda self: self.background.passing.weight, doc="Background that passes.")  # type: ignore[assignment]
-    fn = property(lambda self: self.signal.failing_weight, doc="Signal that fails.")  # type: ignore[assignment]
-    tn = property(lambda self: self.background.failing_weight, doc="Background that fails.")  # type: ignore[assignment]
+    tp = property(lambda self: self.signal.passing.weight, doc="Signal that passes.")
+    fp = property(lambda self: self.background.passing.weight, doc="Background that passes.")
+    fn = property(lambda self: self.signal.failing_weight, doc="Signal that fails.")
+    tn = property(lambda self: self.background.failing_weight, doc="Background that fails.")
 
     @cached_property
     def thresholds(self) -> Floats:
@@ -229,7 +229,8 @@ class CutScan(CutMetrics[Floats]):
             if isnan(value):
                 raise DataError("The threshold is NaN.")
             cuts, moved = self.bins.nearest_cuts(self.sign * targets)
-            return self._point(self.cuts(cuts), float(self.sign * moved[0] + 0.0))
+            point = self._point(self.cuts(cuts), float(self.sign * moved[0] + 0.0))
+            return replace(point, short_threshold=point.threshold)
         if not 0 <= value <= 1:
             raise DataError(f"{name} is a fraction between 0 and 1, not {value}.")
         if name == "signal_efficiency":
@@ -248,13 +249,12 @@ class CutScan(CutMetrics[Floats]):
         held = place.anchor or (place.signal if place.fixed == "signal_efficiency" else place.background)
         own = self.signal if place.fixed == "signal_efficiency" else self.background
         anchor = None if held.counts is own.counts else held
-        return self._point(
-            replace(place, signal=self.signal, background=self.background, anchor=anchor), point.threshold
-        )
+        own_place = replace(place, signal=self.signal, background=self.background, anchor=anchor)
+        return replace(self._point(own_place, point.threshold), short_threshold=point.short_threshold)
 
     def _point(self, place: Cuts, threshold: float) -> WorkingPoint:
         cut, short = int(place.cuts[0]), threshold
-        if not isnan(threshold) and 0 < cut < self.bins.real and place.fixed != "threshold":
+        if not isnan(threshold) and 0 < cut < self.bins.real:
             short = self.sign * shortest_between(self.bins.highest[cut], self.sign * threshold) + 0.0
         cells = {name: nan if isnan(threshold) else float(cell[0]) for name, cell in vars(place.matrix).items()}
         return WorkingPoint(threshold=threshold, short_threshold=float(short), place=place, **cells)
@@ -303,8 +303,7 @@ class CutScan(CutMetrics[Floats]):
         blocked = not allowed[cut - 1] and self.tp[cut - 1] > 0 and not values[cut - 1] <= values[cut]
         point = self._point(place, float(self.thresholds[cut]))
         estimate = Estimate(float(values[cut]), float(low[0]), float(high[0]))
-        short = self._point(replace(place, fixed="signal_efficiency"), point.threshold).short_threshold
-        return BestCut(**vars(point) | {"short_threshold": short}, merit=estimate, at_guard=bool(near or blocked))
+        return BestCut(**vars(point), merit=estimate, at_guard=bool(near or blocked))
 
     @cached_property
     def max_significance_improvement(self) -> BestCut:

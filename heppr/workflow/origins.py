@@ -60,8 +60,8 @@ class Origin:
             friends = io.find_files(patterns, base, tree) if patterns else [io.InputFile(f.path, tree) for f in files]
             if len(friends) != len(files):
                 raise InputError(
-                    f"The friend {alias!r} has {len(friends)} files, and {', '.join(self.patterns[:3])} has {len(files)}. "
-                    "They pair up in order, so there must be as many of each."
+                    f"The friend {alias!r} has {len(friends)} files, and {', '.join(self.patterns[:3])} has "
+                    f"{len(files)}. They pair up in order, so there must be as many of each."
                 )
             files = [
                 replace(own, friends=(*own.friends, (alias, other))) for own, other in zip(files, friends, strict=True)

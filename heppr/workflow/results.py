@@ -126,7 +126,7 @@ def _is_of(description: str, path: str) -> bool:
 def _choose(options: Mapping[str, T], name: str | None, what: str) -> T:
     if name is None and len(options) == 1:
         return next(iter(options.values()))
-    if name not in options:
+    if name is None or name not in options:
         problem = f"Name a {what}." if name is None and options else f"These results have no {what} {name!r}."
         raise DataError(problem + suggest(name or "", options))
     return options[name]

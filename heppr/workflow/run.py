@@ -106,7 +106,8 @@ def replot(
             )
     results = Results(_view(plan, histograms), target, reused=True)
     if not plan.config.all_samples[0].histogram and (coarse := needs_of(results.analysis).parts):
-        message = f"The stored bins of {', '.join(map(repr, coarse))} are coarser than these points need. heppr run refines them."
+        names = ", ".join(map(repr, coarse))
+        message = f"The stored bins of {names} are coarser than these points need. heppr run refines them."
         results.notices.append(Notice("nearest_edge", message))
     return _write(results, histograms, False, workers or available_cores(), progress or (lambda stage, fraction: None))
 

@@ -1,0 +1,66 @@
+import multiprocessing
+import os
+import signal
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import jobs
+import pytest
+from distributed import Client, LocalCluster
+
+import heppr
+from heppr.fill import runners
+
+
+@pytest.fixture
+def job(search, monkeypatch):
+    monkeypatch.setattr("heppr.fill.pieces._SMALLEST_PIECE", 1000)
+    return search | {"reference": "a", "versus": {"name": "pt", "edges": [30, 50, 200]}}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as started:
+        yield started
+
+
+@pytest.mark.parametrize("kind", ["threads", "processes"])
+def test_any_executor_gives_the_local_results(job, tmp_path, kind):
+    with (
+        ThreadPoolExecutor(2)
+        if kind == "threads"
+        else ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor
+    ):
+        found = jobs.run(job, tmp_path, executor=executor)
+    jobs.assert_same_numbers(found.document, jobs.run(job, tmp_path, refill=True).document)
+
+
+def test_a_scheduler_gives_the_local_results_and_the_same_errors(job, cluster, tmp_path):
+    found = jobs.run(job, tmp_path, scheduler=cluster.scheduler_address)
+    jobs.assert_same_numbers(found.document, jobs.run(job, tmp_path, refill=True).document)
+    for change in (
+        {"signal": job["signal"] | {"weight": "ww"}},
+        {"versus": {"name": "eta", "edges": [0, 1]}, "signal": job["signal"]},
+    ):
+        with pytest.raises(heppr.InputError, match=r"\.root:Events has no column '(ww|eta)'"):
+            jobs.run(job | change, tmp_path, scheduler=cluster.scheduler_address)
+
+
+def test_a_worker_killed_midway_is_counted_once(job, cluster, tmp_path):
+    with Client(cluster, set_as_default=False) as client:
+        victims = list(client.run(os.getpid).values())
+
+        def kill_one(stage, fraction):
+            if stage == "Reading" and fraction > 0.2 and len(victims) == 2:
+                os.kill(victims.pop(), signal.SIGKILL)
+
+        found = jobs.run(job, tmp_path, executor=client, progress=kill_one)
+    assert len(victims) == 1
+    jobs.assert_same_numbers(found.document, jobs.run(job, tmp_path, refill=True).document)
+
+
+@pytest.mark.parametrize("variables", [{"SLURM_CPUS_PER_TASK": "1"}, {"_CONDOR_JOB_AD": "x", "OMP_NUM_THREADS": "1"}])
+def test_a_batch_slot_limits_the_workers(monkeypatch, variables):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert runners.available_cores() == 1
