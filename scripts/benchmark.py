@@ -1,0 +1,74 @@
+#!/usr/bin/env python
+"""Time heppr beside its peers, as whole processes on two cores, and check that their results agree.
+
+It needs the `all` extra and the `benchmark` dependency group. With `root` on the PATH, ROOT writes the inputs and
+RDataFrame is among the peers. The full-size inputs take 25 GB. Each row's configuration is left in the data folder,
+under jobs/, to be run or profiled by itself. The exit code is 1 if a program failed or a result disagreed.
+"""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks import tables
+from benchmarks.programs import CORES
+from benchmarks.race import Race
+from benchmarks.rows import ROWS
+
+# These time calls within a process, and print their own tables.
+IN_PROCESS = {"arrays": "`heppr.ml` on arrays in memory", "figures": "Drawing figures"}
+
+
+def arguments() -> argparse.Namespace:
+    """Read the command line."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all")
+    parser.add_argument("--list", action="store_true", help="list the rows")
+    parser.add_argument(
+        "--data", type=Path, default=Path("benchmark-data"), metavar="DIR", help="where inputs are kept"
+    )
+    parser.add_argument(
+        "--quick", action="store_true", help="use inputs 100 times smaller, to try the benchmark itself"
+    )
+    parser.add_argument("--repeat", type=int, default=2, metavar="N", help="take the best of N runs (default: 2)")
+    parser.add_argument("--no-peers", action="store_true", help="time heppr alone, and check nothing against a peer")
+    parser.add_argument("--prepare", action="store_true", help="only write the inputs")
+    options = parser.parse_args()
+    if unknown := [name for name in options.rows if name not in ROWS | IN_PROCESS]:
+        parser.error(f"there is no row {unknown[0]!r}; --list shows the rows")
+    if options.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    return options
+
+
+def main() -> int:
+    """Run the chosen rows and print their tables."""
+    options = arguments()
+    if options.list:
+        for name, title in ({name: row.title for name, row in ROWS.items()} | IN_PROCESS).items():
+            print(f"{name:14}{title}")
+        return 0
+    names = options.rows or [*ROWS, *IN_PROCESS]
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+    race = Race(options.data.resolve(), options.quick, options.repeat, with_peers=not options.no_peers)
+    rows = [ROWS[name] for name in names if name in ROWS]
+    for row in rows:
+        race.prepare(row)
+    if options.prepare:
+        return 0
+    for row in rows:
+        race.run(row)
+    print(tables.method(race), *tables.results(race.outcomes), sep="\n\n", flush=True)
+    # These come last, since a child's peak memory counts from that of the process that starts it.
+    for name in IN_PROCESS:
+        if name in names:
+            print(f"\n### {IN_PROCESS[name]}\n", flush=True)
+            import_module(f"benchmarks.{name}").main(options.quick)
+    return int(any(outcome.faults for outcome in race.outcomes.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

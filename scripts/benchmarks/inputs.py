@@ -1,0 +1,66 @@
+"""What the benchmark reads, and making each file once."""
+
+import shutil
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.programs import ROOT
+
+
+@dataclass(frozen=True)
+class Input:
+    """Simulated files.
+
+    Attributes
+    ----------
+    model
+        The function in `simulation` that gives the columns.
+    entries
+        The entries of one copy. With `split`, a quarter are in a signal file and the rest in a background file.
+    layout
+        `tree`, `small-baskets` or `rntuple`.
+    copies
+        How often each file is copied. Links would not do, since heppr reads a file only once.
+    """
+
+    model: str
+    entries: int
+    split: bool = False
+    compression: str = "zlib"
+    layout: str = "tree"
+    ending: str = "root"
+    by_root: bool = ROOT is not None
+    copies: int = 1
+
+    def files(self, folder: Path, quick: bool) -> dict[str, list[Path]]:
+        """Return the files of each part, after writing those that are missing."""
+        entries, copies = self.entries, self.copies
+        if quick:
+            # Fewer entries would leave too little background at the working points to compare the results.
+            entries, copies = max(entries // 100, min(entries, 100_000 // copies)), min(copies, 10)
+        parts = {"signal": entries // 4, "background": entries - entries // 4} if self.split else {"all": entries}
+        kind = [self.layout, self.compression, "root" if self.by_root else "uproot"] if self.ending == "root" else []
+        folder /= "-".join([self.model, str(entries), *kind])
+        folder.mkdir(parents=True, exist_ok=True)
+        files = {part: [folder / f"{part}{index}.{self.ending}" for index in range(copies)] for part in parts}
+        for part, paths in files.items():
+            for path in [path for path in paths if not path.exists()]:
+                with TemporaryDirectory(dir=folder) as scratch:
+                    unfinished = Path(scratch, path.name)
+                    if path == paths[0]:
+                        print(f"Writing {path}", file=sys.stderr)
+                        # This process has to stay small, since its children's peak memory counts from its own.
+                        with ProcessPoolExecutor(1) as pool:
+                            pool.submit(self._write, part, parts[part], unfinished).result()
+                    else:
+                        shutil.copyfile(paths[0], unfinished)
+                    unfinished.rename(path)
+        return files
+
+    def _write(self, part: str, entries: int, path: Path) -> None:
+        from benchmarks.writers import write
+
+        write(self, part, entries, path)

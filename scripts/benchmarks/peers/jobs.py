@@ -1,0 +1,48 @@
+"""What the peers are asked for, and how they report it. rdataframe.cxx repeats these numbers."""
+
+import argparse
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+TARGETS = [0.5, 0.7, 0.9]
+BINS = 10_000
+# Each score of the standard job, with the range that a physicist would give its histogram.
+SCORES = {"nn": (0, 1), "bdt": (-1, 1), "fisher": (-100, 100)}
+TRAININGS = [f"nn_{index}" for index in range(20)]
+TAGGERS = ["Jet_btagDeepFlavB", "Jet_btagPNetB"]
+FLAVOURS = {"b": 5, "c": 4, "light": 0}
+PREDICTIONS = ["bdt_energy", "nn_energy"]
+
+# Numbers, each under its path in heppr's results.json.
+Numbers = Iterator[tuple[str, float]]
+
+
+def summary(name: str, auc: float, background_efficiencies: Iterable[float]) -> Numbers:
+    """Name a discriminant's AUC and its 1/ε_b at each target."""
+    yield f"discriminants/{name}/auc", auc
+    for index, efficiency in enumerate(background_efficiencies):
+        yield f"discriminants/{name}/working_points/{index}/inverse_background_efficiency", 1 / efficiency
+
+
+def from_bins(name: str, signal: Any, background: Any) -> Numbers:
+    """Summarise two arrays of bin contents, with their flow bins."""
+    signal_efficiency, background_efficiency = (bins[::-1].cumsum() / bins.sum() for bins in (signal, background))
+    auc = (background / background.sum())[::-1] @ (signal_efficiency - signal[::-1] / signal.sum() / 2)
+    return summary(name, auc, background_efficiency[signal_efficiency.searchsorted(TARGETS)])
+
+
+def from_flavours(tagger: str, bins: dict[str, Any]) -> Numbers:
+    """Summarise b jets against each other flavour."""
+    for flavour in ("c", "light"):
+        yield from from_bins(f"{tagger}/by_background/{flavour}", bins["b"], bins[flavour])
+
+
+def main(*jobs: Callable[..., Numbers]) -> None:
+    """Run the job that the command line names on its files, and print the numbers as JSON."""
+    by_name = {job.__name__: job for job in jobs}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("job", choices=by_name)
+    parser.add_argument("files", nargs="+")
+    options = parser.parse_args()
+    print(json.dumps({path: float(value) for path, value in by_name[options.job](*options.files)}))

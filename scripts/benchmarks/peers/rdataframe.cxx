@@ -1,0 +1,90 @@
+// RDataFrame on two threads, with every column's type given so that nothing is compiled at run time.
+#include <ROOT/RDFHelpers.hxx>
+#include <ROOT/RDataFrame.hxx>
+#include <ROOT/RVec.hxx>
+#include <TH1D.h>
+
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <string>
+#include <vector>
+
+using Files = std::vector<std::string>;
+using Histograms = std::map<std::string, ROOT::RDF::RResultPtr<TH1D>>;
+using ROOT::RVecF, ROOT::RVecI;
+
+constexpr int kBins = 10000;
+const std::vector<double> kTargets{0.5, 0.7, 0.9};
+std::map<std::string, double> numbers;
+
+void summarise(const std::string &name, const TH1D &signal, const TH1D &background) {
+  const auto path = "discriminants/" + name;
+  const double signals = signal.Integral(0, kBins + 1), backgrounds = background.Integral(0, kBins + 1);
+  double signalEfficiency = 0, backgroundEfficiency = 0, auc = 0;
+  std::size_t point = 0;
+  for (int bin = kBins + 1; bin >= 0; --bin) {
+    const double s = signal.GetBinContent(bin) / signals, b = background.GetBinContent(bin) / backgrounds;
+    auc += b * (signalEfficiency + s / 2);
+    signalEfficiency += s;
+    backgroundEfficiency += b;
+    for (; point < kTargets.size() && signalEfficiency >= kTargets[point]; ++point)
+      numbers[path + "/working_points/" + std::to_string(point) + "/inverse_background_efficiency"] =
+          1 / backgroundEfficiency;
+  }
+  numbers[path + "/auc"] = auc;
+}
+
+void standard(const Files &files) {
+  const std::map<std::string, std::pair<double, double>> scores{
+      {"nn", {0, 1}}, {"bdt", {-1, 1}}, {"fisher", {-100, 100}}};
+  std::vector<Histograms> samples;
+  std::vector<ROOT::RDF::RResultHandle> handles;
+  for (const auto &file : files) {
+    auto frame = ROOT::RDataFrame("Events", file)
+                     .Filter([](float pt, float eta) { return pt > 30 && std::abs(eta) < 2.5; }, {"pt", "eta"});
+    auto &booked = samples.emplace_back();
+    for (const auto &[name, range] : scores) {
+      booked[name] = frame.Histo1D<float, float>({"", "", kBins, range.first, range.second}, name, "weight");
+      handles.emplace_back(booked[name]);
+    }
+  }
+  ROOT::RDF::RunGraphs(handles);
+  for (const auto &[name, range] : scores) summarise(name, *samples.at(0)[name], *samples.at(1)[name]);
+}
+
+void jets(const Files &files) {
+  const std::vector<std::string> taggers{"Jet_btagDeepFlavB", "Jet_btagPNetB"};
+  const std::map<std::string, int> flavours{{"b", 5}, {"c", 4}, {"light", 0}};
+  auto frame = ROOT::RDataFrame("Events", files)
+                   .Define("good", [](const RVecF &pt, const RVecF &eta) { return pt > 20 && abs(eta) < 2.4; },
+                           {"Jet_pt", "Jet_eta"});
+  std::map<std::string, Histograms> booked;
+  for (const auto &[flavour, code] : flavours) {
+    auto chosen = frame.Define("mask", [code = code](const RVecI &good, const RVecI &id) { return good && id == code; },
+                               {"good", "Jet_hadronFlavour"});
+    for (const auto &tagger : taggers)
+      booked[tagger][flavour] =
+          chosen.Define("score", [](const RVecF &score, const RVecI &mask) { return score[mask]; }, {tagger, "mask"})
+              .Histo1D<RVecF, float>({"", "", kBins, 0, 1}, "score", "genWeight");
+  }
+  for (const auto &tagger : taggers)
+    for (const std::string flavour : {"c", "light"})
+      summarise(tagger + "/by_background/" + flavour, *booked[tagger]["b"], *booked[tagger][flavour]);
+}
+
+int main(int count, char **arguments) {
+  const Files words(arguments + 1, arguments + count);
+  if (words.size() < 2 || words.back() == "--help") {
+    std::puts("usage: rdataframe standard|jets FILE...");
+    return 2;
+  }
+  ROOT::EnableImplicitMT(2);
+  (words[0] == "jets" ? jets : standard)(Files(words.begin() + 1, words.end()));
+  char separator = '{';
+  for (const auto &[path, value] : numbers) {
+    std::printf("%c\"%s\": %.17g", separator, path.c_str(), value);
+    separator = ',';
+  }
+  std::puts("}");
+}

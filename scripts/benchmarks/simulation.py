@@ -1,0 +1,100 @@
+"""Seeded entries for the benchmark. Each function gives one chunk of a file's columns."""
+
+from typing import Any
+
+import awkward as ak
+import numpy as np
+from numpy.random import Generator
+from scipy.special import expit, softmax
+
+Columns = dict[str, Any]
+
+
+def standard(rng: Generator, size: int, part: str) -> Columns:
+    """Six branches, with three correlated scores of different shapes."""
+    latent = _latent(rng, size, part)
+    scores = {
+        "nn": expit(1.6 * (latent + rng.normal(0, 0.3, size))),
+        "bdt": np.tanh(0.6 * (latent + rng.normal(0, 0.5, size))),
+        "fisher": 12 * (latent + rng.normal(0, 0.9, size)),
+    }
+    return _single(_kinematics(rng, size, part) | scores)
+
+
+def many(rng: Generator, size: int, part: str) -> Columns:
+    """Twenty trainings of one network."""
+    latent = _latent(rng, size, part)
+    scores = {f"nn_{index}": expit(1.6 * (latent + rng.normal(0, 0.3 + index / 50, size))) for index in range(20)}
+    return _single(_kinematics(rng, size, part) | scores)
+
+
+def classes(rng: Generator, size: int, part: str) -> Columns:
+    """Ten classes and their probabilities, unweighted since scikit-learn's one-against-one AUC takes no weights."""
+    label = rng.integers(0, 10, size, dtype=np.int32)
+    logits = rng.normal(0, 1.5, (10, size))
+    logits[label, np.arange(size)] += 2.5 + 0.15 * label
+    return {"label": label} | _single({f"p_{index}": row for index, row in enumerate(softmax(logits, axis=0))})
+
+
+def regression(rng: Generator, size: int, part: str) -> Columns:
+    """A falling spectrum of energies, and two estimates of each."""
+    energy = 50 + rng.exponential(200, size)
+    return _single(
+        {
+            "energy": energy,
+            "bdt_energy": energy * rng.lognormal(-0.02, 0.12, size),
+            "nn_energy": energy * rng.lognormal(0, 0.09, size),
+            "weight": rng.lognormal(0, 0.3, size),
+        }
+    )
+
+
+def jets(rng: Generator, size: int, part: str) -> Columns:
+    """Events with five jets on average, in NanoAOD's names."""
+    counts = rng.poisson(5, size)
+    total = counts.sum()
+    flavour = rng.choice(np.array([0, 4, 5], np.int32), total, p=[0.62, 0.1, 0.28])
+    latent = rng.normal(np.select([flavour == 5, flavour == 4], [1.2, -0.3], -1.2))
+    fields = {
+        "pt": 15 + rng.exponential(45, total),
+        "eta": rng.normal(0, 1.6, total),
+        "btagDeepFlavB": expit(1.6 * (latent + rng.normal(0, 0.5, total))),
+        "btagPNetB": expit(1.8 * (latent + rng.normal(0, 0.3, total))),
+    }
+    collection = ak.unflatten(ak.zip(_single(fields) | {"hadronFlavour": flavour}), counts)
+    return _single({"genWeight": rng.lognormal(0, 0.3, size)}) | {"Jet": collection}
+
+
+def wide(rng: Generator, size: int, part: str) -> Columns:
+    """The jets among 1,500 branches: other collections, numbers for each event, and trigger bits."""
+
+    def collection() -> ak.Array:
+        counts = rng.poisson(1, size)
+        return ak.unflatten(ak.zip({f"x{index}": rounded(counts.sum()) for index in range(29)}), counts)
+
+    def rounded(length: int) -> Any:
+        return rng.exponential(30, length).astype(np.float16).astype(np.float32)
+
+    return (
+        {f"Object{index}": collection() for index in range(10)}
+        | jets(rng, size, part)
+        | {f"Object{index}": collection() for index in range(10, 20)}
+        | {f"Event_x{index}": rounded(size) for index in range(193)}
+        | {f"HLT_path{index}": rng.random(size) < 0.02 for index in range(700)}
+    )
+
+
+def _latent(rng: Generator, size: int, part: str) -> Any:
+    return rng.normal(0.9 if part == "signal" else -0.9, 1, size)
+
+
+def _kinematics(rng: Generator, size: int, part: str) -> Columns:
+    return {
+        "pt": 20 + rng.exponential(80 if part == "signal" else 50, size),
+        "eta": rng.normal(0, 1.4, size),
+        "weight": rng.lognormal(0, 0.3, size),
+    }
+
+
+def _single(columns: Columns) -> Columns:
+    return {name: values.astype(np.float32) for name, values in columns.items()}
