@@ -1,0 +1,111 @@
+"""Columns, rows and notes that the tables of all workflows share."""
+
+from collections.abc import Iterator, Sequence
+from math import isfinite
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.binary import Judged
+from heppr.analysis.samples import Process, Tally
+from heppr.metrics.points import WorkingPoint
+from heppr.metrics.significance import GUARD
+from heppr.report.table import Column, Cut, Named, Row, Table
+
+IMBALANCED = 10
+LOW_STATISTICS, AT_GUARD, NO_CUT = "low statistics", "at guard", "no such cut"
+REMARKS = {
+    LOW_STATISTICS: f"fewer than {GUARD} effective background entries pass",
+    AT_GUARD: f"the optimum sits on the guard of {GUARD} effective background entries",
+}
+
+POINT = Column("working_point", "Point", repeats=True)
+CUT = Column("threshold", "Cut")
+REMARK = Column("remark", "Remark")
+TALLY = [
+    Column("entries", "Entries"),
+    Column("effective_entries", "Effective", "entries", "Effective entries: (Σw)²/Σw²."),
+    Column("negative_share", "Negative", "share", "Negative share: the fraction of entries with w < 0.", digits=2),
+    Column("yield", "Yield"),
+]
+
+
+def partial_note(analysis: Analysis) -> str:
+    """Return what every output says if not all entries were read, and otherwise nothing."""
+    if not analysis.partial:
+        return ""
+    limit = analysis.histograms.max_entries
+    return (
+        f"Partial results: at most {limit:,} entries of each sample were read. Yields are scaled to the whole sample."
+    )
+
+
+def yield_kind(analysis: Analysis) -> str:
+    """Say what a sum of weights is."""
+    return "expected yields" if analysis.normalised else "sums of weights, not normalised"
+
+
+def imbalance_note(analysis: Analysis) -> str:
+    """Return why accuracy comes last, if it does."""
+    if analysis.imbalance < IMBALANCED:
+        return ""
+    return f"The classes are imbalanced, {analysis.imbalance:,.0f} to 1, so accuracy says little."
+
+
+def named(process: Process) -> Named:
+    """Return a process's name and label."""
+    return Named(process.name, process.label)
+
+
+def hypotheses(analysis: Analysis) -> Iterator[tuple[Row, Judged]]:
+    """Yield each discriminant for each signal, after the cells that name the two."""
+    for members in analysis.hypotheses.values():
+        for judged in members:
+            discriminant = Named(judged.discriminant.name, judged.discriminant.label)
+            yield {"signal": named(judged.signal[0]), "discriminant": discriminant}, judged
+
+
+def identity(analysis: Analysis) -> list[Column]:
+    """Return the columns for the cells of `hypotheses`. A lone signal is not printed in every row."""
+    return [
+        Column("signal", "Signal", printed=len(analysis.signal) > 1, repeats=True),
+        Column("discriminant", "Discriminant", repeats=True),
+    ]
+
+
+def point_cells(name: str, point: WorkingPoint, signal_is: str) -> Row:
+    """Return a working point's name, cut and remark."""
+    remark = LOW_STATISTICS if point.low_statistics else "" if point.exists else NO_CUT
+    return {"working_point": name, "threshold": Cut(point.short_threshold, signal_is), "remark": remark}
+
+
+def remark_notes(rows: Sequence[Row]) -> list[str]:
+    """Explain the remarks that some rows have."""
+    remarks = "".join(str(row.get("remark")) for row in rows)
+    return [f"{remark.capitalize()}: {meaning}." for remark, meaning in REMARKS.items() if remark in remarks]
+
+
+def tally_cells(tally: Tally) -> Row:
+    """Return the cells of the columns `TALLY`."""
+    return {
+        "entries": int(tally.entries) if isfinite(tally.entries) else None,
+        "effective_entries": tally.effective_entries,
+        "negative_share": tally.negative_share,
+        "yield": tally.expected,
+    }
+
+
+def yields(analysis: Analysis, columns: Sequence[Column] = (), at_points: Sequence[Row] = ()) -> Table:
+    """Return what each process holds before and after the cuts, followed by any rows of working points."""
+    samples = analysis.samples
+    rows: list[Row] = [
+        {"signal": "", "discriminant": "", "selection": selection, "process": named(process)}
+        | tally_cells(tally(process.samples))
+        for selection, tally in (("before the cuts", samples.before_cuts), ("after the cuts", samples.after_cuts))
+        for process in analysis.processes
+    ]
+    return Table(
+        "yields",
+        "Entries and yields",
+        [*columns, Column("selection", "Selection", repeats=True), Column("process", "Process"), *TALLY],
+        [*rows, *at_points],
+        [f"Yields are {yield_kind(analysis)}."],
+    )

@@ -1,0 +1,61 @@
+"""The tables of a regression."""
+
+from collections.abc import Iterator
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.regression import Spread
+from heppr.metrics.names import read_rae
+from heppr.report.contents import common
+from heppr.report.table import Column, Named, Row, Table
+
+_PREDICTION = Column("prediction", "Prediction", repeats=True)
+_RESOLUTION = "Resolution: the interquartile range over 1.349, and for the response also over its median."
+_SPREADS = [
+    Column("residual_median", "Median", "ŷ − y", "ŷ − y: the residual, prediction minus target."),
+    Column("residual_resolution", "Resolution", "ŷ − y"),
+    Column("response_median", "Median", "ŷ/y", "ŷ/y: the response."),
+    Column("response_resolution", "Resolution", "ŷ/y"),
+]
+
+
+def tables(analysis: Analysis) -> list[Table]:
+    """Return the errors of each prediction, and its resolution overall and against the target."""
+    rows: list[Row] = []
+    binned: list[Row] = []
+    for name, regression in analysis.regression.items():
+        cells: Row = {"prediction": Named(name, regression.prediction.label)}
+        row = cells | regression.estimates | {"reading": read_rae(regression.estimates["rae"].value)}
+        edges = regression.residual.edges.tolist()
+        bins = [cells | {"from": edges[at], "to": edges[at + 1]} for at in range(len(edges) - 1)]
+        for kind, spread in _spreads(regression.residual, regression.response):
+            row |= {f"{kind}_median": spread.overall.median, f"{kind}_resolution": spread.overall.resolution}
+            for at, each in enumerate(bins):
+                each |= {f"{kind}_median": spread.medians[at], f"{kind}_resolution": spread.resolutions[at]}
+        rows.append(row)
+        binned += bins
+    errors = [
+        *map(Column.of, ("rmse", "mae", "rae")),
+        Column("reading", "Reading", "of RAE"),
+        *map(Column.of, ("r2", "bias", "mse")),
+    ]
+    # Edges far from zero need more digits to differ.
+    digits = next((count for count in range(4, 17) if len({f"{e:.{count}g}" for e in edges}) == len(edges)), 17)
+    target = [Column("from", "Target", "from", digits=digits), Column("to", "Target", "to", digits=digits)]
+    return [
+        Table("summary", "Summary", [_PREDICTION, *errors], rows),
+        Table("resolution", "Median and resolution", [_PREDICTION, *_SPREADS], rows, [_RESOLUTION]),
+        Table(
+            "resolution_versus_target",
+            "Median and resolution in bins of the target",
+            [_PREDICTION, *target, *_SPREADS],
+            binned,
+            [_RESOLUTION],
+        ),
+        common.yields(analysis),
+    ]
+
+
+def _spreads(residual: Spread, response: Spread | None) -> Iterator[tuple[str, Spread]]:
+    yield "residual", residual
+    if response:
+        yield "response", response

@@ -1,0 +1,93 @@
+"""Numbers, rounded to the digits that their uncertainty supports."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Context
+from math import floor, inf, isfinite, log10
+
+from heppr.metrics.intervals import Estimate
+
+MISSING = "–"
+
+_PLAIN = (1e-4, 1e6)
+_ALIKE = 0.1
+
+
+@dataclass(frozen=True)
+class Rounded:
+    """A number's digits. `errors` holds nothing, one unsigned error, or the signed distances to both bounds."""
+
+    value: str
+    errors: tuple[str, ...] = ()
+    exponent: int = 0
+    relation: str = ""
+
+    def text(
+        self,
+        symmetric: str = " ± {}",
+        asymmetric: str = " {} {}",
+        power: Callable[[int], str] = "e{}".format,
+    ) -> str:
+        """Put the parts together, in the notation of some format."""
+        text = self.value + ("", symmetric, asymmetric)[len(self.errors)].format(*self.errors)
+        if self.exponent:
+            text = (f"({text})" if self.errors else text) + power(self.exponent)
+        return f"{self.relation} {text}" if self.relation else text
+
+
+def round_number(value: float, digits: int = 4) -> Rounded:
+    """Round a number that has no interval to so many significant digits, but keep all those before the point.
+
+    Examples
+    --------
+    >>> [round_number(value).text() for value in (0.123456, 123456.7, 1.23456e-7, 0.5)]
+    ['0.1235', '123457', '1.235e-7', '0.5']
+    """
+    if not isfinite(value):
+        return Rounded(MISSING)
+    if 10**digits - 1 <= abs(value) < _PLAIN[1]:
+        return Rounded(f"{value:.0f}")
+    mantissa, _, exponent = f"{value + 0.0:.{digits}g}".partition("e")
+    return Rounded(mantissa, exponent=int(exponent or 0))
+
+
+def round_estimate(estimate: Estimate) -> Rounded:
+    """Round by the Particle Data Group's rule. Errors within 10% of each other are given as their mean.
+
+    Examples
+    --------
+    >>> round_estimate(Estimate(0.827, 0.708, 0.946)).text()
+    '0.83 ± 0.12'
+    >>> round_estimate(Estimate(1234.0, 1152.0, 1361.0)).text()
+    '1230 +130 -80'
+    >>> round_estimate(Estimate(float("nan"), 5439.9, float("inf"))).text()
+    '> 5430'
+    """
+    value, low, high = estimate.value, estimate.low, estimate.high
+    if high == inf and isfinite(low):
+        # A limit that was rounded up would claim too much.
+        limit = round_number(float(Context(3, ROUND_FLOOR).create_decimal(repr(float(low)))))
+        return Rounded(limit.value, exponent=limit.exponent, relation=">")
+    up, down = high - value, value - low
+    largest = max(abs(up), abs(down))
+    if not (isfinite(up) and isfinite(down) and largest > 1e-15 * abs(value)):
+        return round_number(value)
+    errors = [(up + down) / 2] if abs(up - down) <= _ALIKE * (up + down) / 2 else [up, -down]
+    # The narrower side sets the digits, unless it is next to nothing, as at a bound.
+    place = _last_place(min(abs(error) for error in errors if abs(error) > largest / 30))
+    size = max(abs(value), largest)
+    exponent = floor(log10(size)) if size < _PLAIN[0] or (size >= _PLAIN[1] and place > 0) else 0
+
+    def digits(number: float) -> str:
+        return f"{round(number, -place) / 10.0**exponent + 0.0:.{max(exponent - place, 0)}f}"
+
+    if len(errors) == 1:
+        return Rounded(digits(value), (digits(errors[0]),), exponent)
+    signs = ("+" if up >= 0 else "-", "-" if down >= 0 else "+")
+    return Rounded(digits(value), (signs[0] + digits(abs(up)), signs[1] + digits(abs(down))), exponent)
+
+
+def _last_place(error: float) -> int:
+    """Leading digits up to 354 keep two, those up to 949 keep one, and the rest become 1000 and keep two."""
+    mantissa, _, exponent = f"{error:.2e}".partition("e")
+    return int(exponent) - (float(mantissa) < 3.545)

@@ -1,0 +1,134 @@
+"""Fitting tables to a terminal. Columns and rows are left out whole, and a number is never cut."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from textwrap import wrap
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from heppr.report.contents.common import AT_GUARD, LOW_STATISTICS
+from heppr.report.rounding import Rounded
+from heppr.report.table import Named, Row, Shown, Table
+
+MARKS = {LOW_STATISTICS: "†", AT_GUARD: "‡"}
+
+_GAP = "  "
+_LONGEST_NAME = 24
+_SMALLEST_SECTION = 6
+
+
+class Line(NamedTuple):
+    """A line of text, and its style in rich's words."""
+
+    text: str
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """A table, and how to abridge it.
+
+    Attributes
+    ----------
+    optional
+        The columns that may be left out, the most wanted first.
+    rank
+        Rows of a lower rank are kept first, and those of equal rank together.
+    whole
+        Whether it is of no use unless all of it fits.
+    """
+
+    table: Table
+    optional: Sequence[str] = ()
+    rank: Callable[[Row], tuple[float, ...]] = lambda row: ()
+    whole: bool = False
+
+
+def paragraph(text: str, width: int, style: str = "") -> list[Line]:
+    """Wrap prose between its words."""
+    return [Line(line, style) for line in wrap(text, width, break_long_words=False, break_on_hyphens=False)]
+
+
+def lay_out(sections: list[Section], width: int, height: int) -> list[Line]:
+    """Show the sections in order, as far as there is room. None takes all of it while others wait."""
+    lines: list[Line] = []
+    sizes = [_overhead(each.table) + len(each.table.rows) for each in sections]
+    for position, section in enumerate(sections):
+        table, kept = section.table, min(sum(sizes[position + 1 :]), height // 3)
+        room = height - (kept if kept >= _SMALLEST_SECTION and not section.whole else 0) - _overhead(table)
+        rows = table.rows if len(table.rows) <= room else [] if section.whole else _best_rows(section, room - 1)
+        body = _fitted(replace(section, table=replace(table, rows=rows)), width) if rows else []
+        if not body:
+            continue
+        left_out = len(table.rows) - len(rows)
+        lines += [Line(""), *paragraph(table.title, width, "bold"), *body]
+        if left_out:
+            lines += paragraph(f"… and {left_out} more in tables/{table.name}.md", width, "dim")
+        height -= _overhead(table) + len(rows) + bool(left_out)
+    return lines
+
+
+def _overhead(table: Table) -> int:
+    return 3 + any(column.detail for column in table.printed)
+
+
+def _best_rows(section: Section, count: int) -> list[Row]:
+    if count < 2:
+        return []
+    rows = section.table.rows
+    ranks = [section.rank(row) for row in rows]
+    order = sorted(range(len(rows)), key=ranks.__getitem__)
+    complete = [position for position in order[:count] if ranks[position] != ranks[order[count]]]
+    return [rows[position] for position in sorted(complete or order[:count])]
+
+
+def _text(cell: Shown) -> str:
+    if isinstance(cell, Rounded):
+        return cell.text("±{}", " {}{}")
+    if not isinstance(cell, Named):
+        return cell
+    name, half = cell.name, _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def _fitted(section: Section, width: int) -> list[Line]:
+    table = section.table
+    headings = 1 + any(column.detail for column in table.printed)
+    columns: dict[str, list[str]] = {}
+    for position, (column, right) in enumerate(zip(table.printed, table.numeric, strict=True)):
+        # The names below it say what the first column is, and its heading would only widen it.
+        heading = "" if column.key == "discriminant" else column.heading
+        texts = [_text(cell) for cell in (*(heading, column.detail)[:headings], *(r[position] for r in table.shown))]
+        size = max(map(cell_len, texts))
+        right = right or (section.whole and position > 0)
+        columns[column.key] = [pad + t if right else t + pad for t in texts for pad in [" " * (size - cell_len(t))]]
+    marks = [MARKS.get(str(row.get("remark")), "") for row in table.rows]
+    if any(marks) and "mcc" not in columns:
+        columns["remark"] = [mark or " " for mark in ["" for _ in range(headings)] + marks]
+
+    def too_wide() -> bool:
+        return sum(cell_len(texts[0]) + len(_GAP) for texts in columns.values()) - len(_GAP) > width
+
+    for key in reversed(section.optional):
+        if too_wide():
+            columns.pop(key, None)
+    rows = list(zip(*columns.values(), strict=True))
+    if too_wide():
+        return [] if section.whole else _records(rows[:headings], rows[headings:], width)
+    lines = [Line(_GAP.join(row).rstrip(), "cyan" if at < headings else "") for at, row in enumerate(rows)]
+    return [line for line in lines if line.text]
+
+
+def _records(headings: list[tuple[str, ...]], rows: list[tuple[str, ...]], width: int) -> list[Line]:
+    """Write each row as running text, which breaks only between cells."""
+    names = [" ".join(" ".join(parts).split()) for parts in zip(*headings, strict=True)]
+    lines = []
+    for row in rows:
+        items = [f"{name} {cell.strip()}".strip() for name, cell in zip(names, row, strict=True) if cell.strip()]
+        lines.append(items[0])
+        for item in items[1:]:
+            if cell_len(lines[-1] + _GAP + item) > width:
+                lines.append("")
+            lines[-1] += _GAP + item
+    return [Line(line) for line in lines]

@@ -1,0 +1,149 @@
+"""The one model of a table, which every format renders."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import isnan
+
+from heppr.metrics.intervals import Estimate
+from heppr.metrics.names import METRICS
+from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number
+
+
+@dataclass(frozen=True)
+class Named:
+    """Something of the user's, with its name in the results and its label for print."""
+
+    name: str
+    label: str = ""
+
+    def __str__(self) -> str:
+        """The label, unless it has mathematics, which only LaTeX can set."""
+        return self.name if not self.label or "$" in self.label else " ".join(self.label.split())
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A threshold, which is never rounded, and the side of it that passes."""
+
+    threshold: float
+    signal_is: str
+
+    @property
+    def shown(self) -> Rounded:
+        """It with its direction."""
+        if isnan(self.threshold):
+            return Rounded(MISSING)
+        return Rounded(repr(float(self.threshold)), relation="≥" if self.signal_is == "high" else "≤")
+
+
+Cell = str | Named | Cut | Estimate | float | int | None
+Row = dict[str, Cell]
+Shown = str | Named | Rounded
+
+
+@dataclass(frozen=True)
+class Column:
+    """What a table takes from each of its rows.
+
+    Attributes
+    ----------
+    key
+        Its key in the rows, and its name in CSV. A process that it belongs to follows in square brackets.
+    heading, detail
+        The two lines of its heading.
+    meaning
+        What the legend says of it.
+    digits
+        The significant digits of numbers that have no interval.
+    printed
+        Whether the formats for people have it. CSV has every column.
+    repeats
+        Whether it tells the rows apart, so that a value which the row above has too is left blank.
+    """
+
+    key: str
+    heading: str | Named = ""
+    detail: str | Named = ""
+    meaning: str = ""
+    digits: int = 4
+    printed: bool = True
+    repeats: bool = False
+
+    @classmethod
+    def of(cls, name: str, detail: str | Named = "", *, key: str = "", printed: bool = True) -> Column:
+        """Make the column of a metric, whose legend gives its formula."""
+        metric = METRICS[name]
+        words = metric.title if metric.symbol == metric.formula else f"{metric.title}, {metric.formula}"
+        return cls(key or name, metric.symbol, detail, f"{metric.symbol}: {words}.", printed=printed)
+
+    def show(self, cell: Cell) -> Shown:
+        """Round a cell for people."""
+        if isinstance(cell, str | Named):
+            return cell
+        if isinstance(cell, Estimate):
+            return round_estimate(cell)
+        if isinstance(cell, Cut):
+            return cell.shown
+        if isinstance(cell, int):
+            return Rounded(str(cell))
+        return Rounded(MISSING) if cell is None else round_number(cell, self.digits)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows, which several tables may share, seen through some columns. A column that no row has is left out."""
+
+    name: str
+    title: str
+    columns: list[Column]
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+    partial: str = ""
+    """The sentence that says so, if not all entries were read."""
+
+    @cached_property
+    def filled(self) -> list[Column]:
+        """The columns that some row has."""
+        return [column for column in self.columns if any(column.key in row for row in self.rows)]
+
+    @cached_property
+    def printed(self) -> list[Column]:
+        """The columns for people."""
+        return [each for each in self.filled if each.printed and any(row.get(each.key) != "" for row in self.rows)]
+
+    @cached_property
+    def numeric(self) -> list[bool]:
+        """Which printed columns hold numbers to align on the right."""
+        return [any(isinstance(row.get(c.key), Estimate | float | int) for row in self.rows) for c in self.printed]
+
+    @cached_property
+    def shown(self) -> list[list[Shown]]:
+        """The rounded cells of the printed columns."""
+        return [list(self._show(row, above)) for row, above in zip(self.rows, [{}, *self.rows], strict=False)]
+
+    def _show(self, row: Row, above: Row) -> Iterator[Shown]:
+        same = True
+        for column in self.printed:
+            cell = row.get(column.key)
+            same = same and column.repeats and cell == above.get(column.key)
+            yield "" if same else column.show(cell)
+
+    @cached_property
+    def breaks(self) -> set[int]:
+        """The rows that start a new block, since their first column changes after having repeated."""
+        starts = {position for position, cells in enumerate(self.shown) if cells[0] != ""}
+        return starts - {0} if len(starts) < len(self.rows) else set()
+
+    @cached_property
+    def footnotes(self) -> list[str]:
+        """All that is said below the table: that it is partial, its notes, and the legend."""
+        legend = " ".join(dict.fromkeys(column.meaning for column in self.printed if column.meaning))
+        return [note for note in (self.partial, *self.notes, legend) if note]
+
+    def only(self, keys: Iterable[str]) -> Table:
+        """Return the table with those columns, in that order."""
+        known = {column.key: column for column in self.columns}
+        return replace(self, columns=[known[key] for key in keys if key in known])

@@ -1,0 +1,156 @@
+"""The summary that the command prints: what of the tables fits one screen."""
+
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+
+from heppr.analysis.analysis import Analysis
+from heppr.metrics.intervals import Estimate
+from heppr.report.contents import common, tables_of
+from heppr.report.contents.binary import BEST_CUT, INVERSE, background_columns, totals_note
+from heppr.report.screen import MARKS, Line, Section, lay_out, paragraph
+from heppr.report.table import Cell, Column, Row, Table
+
+WIDTH, HEIGHT = 100, 40
+
+_LONGEST_LIST = 60
+
+
+def summary_text(analysis: Analysis, width: int = WIDTH) -> str:
+    """Return the summary as plain text."""
+    return "\n".join(line.text for line in _lines(analysis, width))
+
+
+def print_summary(analysis: Analysis) -> None:
+    """Print the summary to standard output, for the width of its terminal."""
+    lines = _lines(analysis, shutil.get_terminal_size((WIDTH, HEIGHT)).columns)
+    encoding = sys.stdout.encoding or "utf-8"
+    texts = [line.text.encode(encoding, "backslashreplace").decode(encoding) for line in lines]
+    if not sys.stdout.isatty():
+        print(*texts, sep="\n")
+        return
+    from rich.console import Console
+
+    console = Console(highlight=False)
+    for text, line in zip(texts, lines, strict=True):
+        console.out(text, style=line.style)
+
+
+def _lines(analysis: Analysis, width: int) -> list[Line]:
+    tables = tables_of(analysis)
+    view = {"binary": _binary, "multiclass": _multiclass, "regression": _regression}[analysis.config.kind]
+    heading, sections, legend = view(analysis, tables)
+    top = paragraph(common.partial_note(analysis), width, "bold yellow") + paragraph(headline(analysis), width, "bold")
+    top += paragraph(heading, width)
+
+    def bottom(body: list[Line]) -> list[Line]:
+        marks = [
+            f"{mark} {common.REMARKS[remark].capitalize()}."
+            for remark, mark in MARKS.items()
+            if any(f" {mark}" in line.text for line in body)
+        ]
+        pointer = f"Intervals are 68%. All {len(tables)} tables are in full in tables/ and report.html."
+        return [Line(""), *paragraph(" ".join([legend, *marks, pointer]), width, "dim")]
+
+    # A narrow terminal is taller for its wrapped prose, and shows the same rows.
+    body = lay_out([each for each in sections if each.table.rows], width, HEIGHT - 8 - analysis.partial)
+    return top + body + bottom(body)
+
+
+def headline(analysis: Analysis) -> str:
+    """Say in a few words what was judged."""
+
+    def listed(names: list[str], plural: str) -> str:
+        text = ", ".join(names)
+        return text if len(text) <= _LONGEST_LIST or len(names) == 1 else f"{len(names)} {plural}"
+
+    if analysis.multiclass:
+        return "Classes: " + listed([each.name for each in analysis.processes], "in all")
+    if analysis.regression:
+        return f"Regression of {analysis.config.target}"
+    signal, background = ([each.name for each in role] for role in (analysis.signal, analysis.background))
+    return f"{listed(signal, 'signals')} against {listed(background, 'backgrounds')}"
+
+
+def _value(cell: Cell) -> float:
+    """Return what to sort an estimate by. One that is undefined is the lowest."""
+    return cell.value if isinstance(cell, Estimate) and cell.value == cell.value else float("-inf")
+
+
+def _ranking(summary: Table) -> Callable[[Row], tuple[int, ...]]:
+    """Rank each signal's discriminants by AUC, so that what is abridged keeps the best for every signal."""
+    ranks: dict[Cell, dict[Cell, int]] = {row["signal"]: {} for row in summary.rows}
+    for row in sorted(summary.rows, key=lambda row: -_value(row["auc"])):
+        ranks[row["signal"]][row["discriminant"]] = len(ranks[row["signal"]])
+    order = {signal: position for position, signal in enumerate(ranks)}
+    return lambda row: (ranks[row["signal"]].get(row.get("discriminant"), 0), order[row["signal"]])
+
+
+def _binary(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Section], str]:
+    rank, who = _ranking(tables["summary"]), ["signal", "discriminant"]
+
+    def section(table: Table, needed: list[str], optional: list[str]) -> Section:
+        return Section(table.only([*who, *needed, *optional]), optional, rank)
+
+    optional = ["max_significance_improvement", "partial_auc", "auc_pr"]
+    sections = [section(tables["summary"], ["auc", "reading", "average_precision"], optional)]
+    if points := tables.get("working_points"):
+        each = background_columns(analysis, INVERSE) if len(analysis.background) > 1 else []
+        columns = [*points.columns, *each, *([Column.of(INVERSE, "all")] if each else [])]
+        optional = [*(column.key for column in each), "purity", "significance_improvement", "background_efficiency"]
+        needed = ["working_point", "threshold", "signal_efficiency", INVERSE]
+        sections.append(section(replace(points, columns=columns), needed, optional))
+    if table := tables.get("best_cut"):
+        optional = ["combined_significance", "tp", "fp"]
+        sections.append(section(table, ["threshold", "figure_of_merit"], optional))
+    if table := tables.get("classification"):
+        sections.append(_classification(analysis, table, rank))
+    if table := tables.get("comparison"):
+        sections.append(section(table, ["auc_difference", "p_value"], ["better", "worse"]))
+    if table := tables.get("overtraining"):
+        sections.append(section(table, ["auc_gap", "signal_p_value", "background_p_value"], ["train_auc"]))
+    totals = totals_note(analysis)
+    if len(totals) > 2 * WIDTH:
+        totals = "Purity, AP and significances are for the S and B in tables/summary.csv."
+    legend = "ε_s = TP/(TP + FN), ε_b = FP/(FP + TN), purity ρ = TP/(TP + FP), AP: average precision."
+    return totals, sections, legend
+
+
+def _classification(analysis: Analysis, table: Table, rank: Callable[[Row], tuple[int, ...]]) -> Section:
+    """Show one cut of each discriminant: the best cut, or else the working point with the highest MCC."""
+    chosen: dict[tuple[Cell, Cell], Row] = dict.fromkeys(((r["signal"], r["discriminant"]) for r in table.rows), {})
+    for row in sorted(table.rows, key=lambda row: ("figure_of_merit" in row, _value(row["mcc"]))):
+        chosen[row["signal"], row["discriminant"]] = row
+    best = analysis.config.optimize is not None
+    title = f"At the {BEST_CUT if best else 'working point with the highest MCC'}"
+    if imbalanced := analysis.imbalance >= common.IMBALANCED:
+        title += f" (classes of {analysis.imbalance:,.0f} to 1, so accuracy says little)"
+    needed = ["signal", "discriminant", *["working_point"] * (not best), *["accuracy"] * (not imbalanced)]
+    optional = ["background_efficiency", "false_negative_rate", "reading", "kappa", "f1"]
+    keys = [*needed, "balanced_accuracy", "mcc", *optional[:2], "kappa", "reading", "f1"]
+    return Section(replace(table, title=title, rows=list(chosen.values())).only(keys), optional, rank)
+
+
+def _multiclass(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Section], str]:
+    matrix = tables["confusion_matrix_by_true"]
+    percent = [{key: f"{100 * c:5.1f}" if isinstance(c, float) else c for key, c in row.items()} for row in matrix.rows]
+    sections = [
+        Section(tables["summary"]),
+        Section(tables["classes"], ["auc", "average_precision", "f1", "reading", "yield"]),
+        Section(replace(matrix, title="Confusion matrix: % of the true class", rows=percent), whole=True),
+        Section(tables["averages"]),
+    ]
+    legend = "ε_s = TP/(TP + FN), purity ρ = TP/(TP + FP), AP: average precision."
+    return f"Yields are {common.yield_kind(analysis)}. {common.imbalance_note(analysis)}", sections, legend
+
+
+def _regression(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Section], str]:
+    summary, resolution = tables["summary"], tables["resolution"]
+    ranks = {row["prediction"]: (-_value(row["r2"]),) for row in summary.rows}
+    sections = [
+        Section(summary, ["r2", "bias", "mse"], lambda row: ranks[row["prediction"]]),
+        Section(resolution, ["response_median", "response_resolution"], lambda row: ranks[row["prediction"]]),
+    ]
+    legend = " ".join([Column.of("rae").meaning, "Bias: the mean of ŷ − y.", *resolution.notes])
+    return "", sections, legend
