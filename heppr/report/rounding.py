@@ -81,7 +81,7 @@ def round_estimate(estimate: Estimate) -> Rounded:
     def digits(number: float) -> str:
         return f"{round(number, -place) / 10.0**exponent + 0.0:.{max(exponent - place, 0)}f}"
 
-    if len(errors) == 1:
+    if len(errors) == 1 or digits(up) == digits(down):
         return Rounded(digits(value), (digits(errors[0]),), exponent)
     signs = ("+" if up >= 0 else "-", "-" if down >= 0 else "+")
     return Rounded(digits(value), (signs[0] + digits(abs(up)), signs[1] + digits(abs(down))), exponent)

@@ -35,6 +35,8 @@ class Section:
         The columns that may be left out, the most wanted first.
     rank
         Rows of a lower rank are kept first, and those of equal rank together.
+    bare
+        The columns whose values are shown without their intervals, for want of room.
     whole
         Whether it is of no use unless all of it fits.
     """
@@ -42,6 +44,7 @@ class Section:
     table: Table
     optional: Sequence[str] = ()
     rank: Callable[[Row], tuple[float, ...]] = lambda row: ()
+    bare: Sequence[str] = ()
     whole: bool = False
 
 
@@ -83,9 +86,9 @@ def _best_rows(section: Section, count: int) -> list[Row]:
     return [rows[position] for position in sorted(complete or order[:count])]
 
 
-def _text(cell: Shown) -> str:
+def _text(cell: Shown, bare: bool) -> str:
     if isinstance(cell, Rounded):
-        return cell.text("±{}", " {}{}")
+        return (replace(cell, errors=()) if bare else cell).text("±{}", " {}{}")
     if not isinstance(cell, Named):
         return cell
     name, half = cell.name, _LONGEST_NAME // 2
@@ -99,12 +102,13 @@ def _fitted(section: Section, width: int) -> list[Line]:
     for position, (column, right) in enumerate(zip(table.printed, table.numeric, strict=True)):
         # The names below it say what the first column is, and its heading would only widen it.
         heading = "" if column.key == "discriminant" else column.heading
-        texts = [_text(cell) for cell in (*(heading, column.detail)[:headings], *(r[position] for r in table.shown))]
+        cells = (*(heading, column.detail)[:headings], *(row[position] for row in table.shown))
+        texts = [_text(cell, column.key in section.bare) for cell in cells]
         size = max(map(cell_len, texts))
         right = right or (section.whole and position > 0)
         columns[column.key] = [pad + t if right else t + pad for t in texts for pad in [" " * (size - cell_len(t))]]
     marks = [MARKS.get(str(row.get("remark")), "") for row in table.rows]
-    if any(marks) and "mcc" not in columns:
+    if any(marks):
         columns["remark"] = [mark or " " for mark in ["" for _ in range(headings)] + marks]
 
     def too_wide() -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +11,8 @@ from math import isnan
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
 from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number
+
+_INDEXED = re.compile(r"(?<![A-Za-z_])(ε(?=_[sb])|Z(?=_A)|p(?=_[oe])|[RP](?=_n))_(n−1|\w)\b")
 
 
 @dataclass(frozen=True)
@@ -147,3 +150,8 @@ class Table:
         """Return the table with those columns, in that order."""
         known = {column.key: column for column in self.columns}
         return replace(self, columns=[known[key] for key in keys if key in known])
+
+
+def with_indices(markup: str) -> str:
+    """Lower the indices of the symbols in some HTML."""
+    return _INDEXED.sub(r"\1<sub>\2</sub>", markup) if "_" in markup else markup

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from heppr.analysis.analysis import Analysis
@@ -13,8 +13,6 @@ from heppr.report.screen import MARKS, Line, Section, lay_out, paragraph
 from heppr.report.table import Cell, Column, Row, Table
 
 WIDTH, HEIGHT = 100, 40
-
-_LONGEST_LIST = 60
 
 
 def summary_text(analysis: Analysis, width: int = WIDTH) -> str:
@@ -41,7 +39,9 @@ def _lines(analysis: Analysis, width: int) -> list[Line]:
     tables = tables_of(analysis)
     view = {"binary": _binary, "multiclass": _multiclass, "regression": _regression}[analysis.config.kind]
     heading, sections, legend = view(analysis, tables)
-    top = paragraph(common.partial_note(analysis), width, "bold yellow") + paragraph(headline(analysis), width, "bold")
+    top = paragraph(common.partial_note(analysis), width, "bold yellow") + paragraph(
+        common.headline(analysis), width, "bold"
+    )
     top += paragraph(heading, width)
 
     def bottom(body: list[Line]) -> list[Line]:
@@ -56,21 +56,6 @@ def _lines(analysis: Analysis, width: int) -> list[Line]:
     # A narrow terminal is taller for its wrapped prose, and shows the same rows.
     body = lay_out([each for each in sections if each.table.rows], width, HEIGHT - 8 - analysis.partial)
     return top + body + bottom(body)
-
-
-def headline(analysis: Analysis) -> str:
-    """Say in a few words what was judged."""
-
-    def listed(names: list[str], plural: str) -> str:
-        text = ", ".join(names)
-        return text if len(text) <= _LONGEST_LIST or len(names) == 1 else f"{len(names)} {plural}"
-
-    if analysis.multiclass:
-        return "Classes: " + listed([each.name for each in analysis.processes], "in all")
-    if analysis.regression:
-        return f"Regression of {analysis.config.target}"
-    signal, background = ([each.name for each in role] for role in (analysis.signal, analysis.background))
-    return f"{listed(signal, 'signals')} against {listed(background, 'backgrounds')}"
 
 
 def _value(cell: Cell) -> float:
@@ -90,8 +75,8 @@ def _ranking(summary: Table) -> Callable[[Row], tuple[int, ...]]:
 def _binary(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Section], str]:
     rank, who = _ranking(tables["summary"]), ["signal", "discriminant"]
 
-    def section(table: Table, needed: list[str], optional: list[str]) -> Section:
-        return Section(table.only([*who, *needed, *optional]), optional, rank)
+    def section(table: Table, needed: list[str], optional: list[str], bare: Sequence[str] = ()) -> Section:
+        return Section(table.only([*who, *needed, *optional]), optional, rank, bare)
 
     optional = ["max_significance_improvement", "partial_auc", "auc_pr"]
     sections = [section(tables["summary"], ["auc", "reading", "average_precision"], optional)]
@@ -100,7 +85,7 @@ def _binary(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Sec
         columns = [*points.columns, *each, *([Column.of(INVERSE, "all")] if each else [])]
         optional = [*(column.key for column in each), "purity", "significance_improvement", "background_efficiency"]
         needed = ["working_point", "threshold", "signal_efficiency", INVERSE]
-        sections.append(section(replace(points, columns=columns), needed, optional))
+        sections.append(section(replace(points, columns=columns), needed, optional, optional if each else ()))
     if table := tables.get("best_cut"):
         optional = ["combined_significance", "tp", "fp"]
         sections.append(section(table, ["threshold", "figure_of_merit"], optional))
@@ -119,7 +104,7 @@ def _binary(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Sec
 
 def _classification(analysis: Analysis, table: Table, rank: Callable[[Row], tuple[int, ...]]) -> Section:
     """Show one cut of each discriminant: the best cut, or else the working point with the highest MCC."""
-    chosen: dict[tuple[Cell, Cell], Row] = dict.fromkeys(((r["signal"], r["discriminant"]) for r in table.rows), {})
+    chosen: dict[tuple[Cell, Cell], Row] = {(row["signal"], row["discriminant"]): row for row in table.rows}
     for row in sorted(table.rows, key=lambda row: ("figure_of_merit" in row, _value(row["mcc"]))):
         chosen[row["signal"], row["discriminant"]] = row
     best = analysis.config.optimize is not None
@@ -129,12 +114,14 @@ def _classification(analysis: Analysis, table: Table, rank: Callable[[Row], tupl
     needed = ["signal", "discriminant", *["working_point"] * (not best), *["accuracy"] * (not imbalanced)]
     optional = ["background_efficiency", "false_negative_rate", "reading", "kappa", "f1"]
     keys = [*needed, "balanced_accuracy", "mcc", *optional[:2], "kappa", "reading", "f1"]
-    return Section(replace(table, title=title, rows=list(chosen.values())).only(keys), optional, rank)
+    return Section(replace(table, title=title, rows=list(chosen.values())).only(keys), optional, rank, optional)
 
 
 def _multiclass(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Section], str]:
     matrix = tables["confusion_matrix_by_true"]
-    percent = [{key: f"{100 * c:5.1f}" if isinstance(c, float) else c for key, c in row.items()} for row in matrix.rows]
+    percent: list[Row] = [
+        {key: f"{100 * c:5.1f}" if isinstance(c, float) else c for key, c in row.items()} for row in matrix.rows
+    ]
     sections = [
         Section(tables["summary"]),
         Section(tables["classes"], ["auc", "average_precision", "f1", "reading", "yield"]),

@@ -49,7 +49,8 @@ def totals_note(analysis: Analysis) -> str:
     several = len(analysis.signal) > 1
     signals = [round_number(scan.signal.total).text() + f" ({name})" * several for name, scan in scans.items()]
     background = round_number(next(iter(scans.values())).background.total).text()
-    return f"Purity, AP and significances are for S = {', '.join(signals)} and B = {background} ({common.yield_kind(analysis)})."
+    totals = f"S = {', '.join(signals)} and B = {background}"
+    return f"Purity, AP and significances are for {totals} ({common.yield_kind(analysis)})."
 
 
 def background_columns(analysis: Analysis, name: str) -> list[Column]:
@@ -215,13 +216,13 @@ def _categories(judged: Judged) -> list[Row]:
         }
         for position, significance in enumerate(found.significances[order])
     ]
-    return [*rows, {"category": "combined", "threshold": "", "significance": found.significance} | _totals(judged)]
+    return [*rows, {"category": "combined", "threshold": "", "significance": found.significance, **_totals(judged)}]
 
 
 def _yields(analysis: Analysis) -> Table:
     processes = {process.name: named(process) for process in analysis.processes}
-    rows = [
-        cells | {"selection": name, "process": processes[process]} | common.tally_cells(tally)
+    rows: list[Row] = [
+        {**cells, "selection": name, "process": processes[process], **common.tally_cells(tally)}
         for cells, judged in hypotheses(analysis)
         for name, point in points_of(judged)
         for process, tally in judged.tallies(point).items()

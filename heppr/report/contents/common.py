@@ -10,6 +10,8 @@ from heppr.metrics.points import WorkingPoint
 from heppr.metrics.significance import GUARD
 from heppr.report.table import Column, Cut, Named, Row, Table
 
+_LONGEST_LIST = 60
+
 IMBALANCED = 10
 LOW_STATISTICS, AT_GUARD, NO_CUT = "low statistics", "at guard", "no such cut"
 REMARKS = {
@@ -26,6 +28,21 @@ TALLY = [
     Column("negative_share", "Negative", "share", "Negative share: the fraction of entries with w < 0.", digits=2),
     Column("yield", "Yield"),
 ]
+
+
+def headline(analysis: Analysis) -> str:
+    """Say in a few words what was judged."""
+
+    def listed(names: list[str], plural: str) -> str:
+        text = ", ".join(names)
+        return text if len(text) <= _LONGEST_LIST or len(names) == 1 else f"{len(names)} {plural}"
+
+    if analysis.multiclass:
+        return "Classes: " + listed([each.name for each in analysis.processes], "in all")
+    if analysis.regression:
+        return f"Regression of {analysis.config.target}"
+    signal, background = ([each.name for each in role] for role in (analysis.signal, analysis.background))
+    return f"{listed(signal, 'signals')} against {listed(background, 'backgrounds')}"
 
 
 def partial_note(analysis: Analysis) -> str:
@@ -97,8 +114,13 @@ def yields(analysis: Analysis, columns: Sequence[Column] = (), at_points: Sequen
     """Return what each process holds before and after the cuts, followed by any rows of working points."""
     samples = analysis.samples
     rows: list[Row] = [
-        {"signal": "", "discriminant": "", "selection": selection, "process": named(process)}
-        | tally_cells(tally(process.samples))
+        {
+            "signal": "",
+            "discriminant": "",
+            "selection": selection,
+            "process": named(process),
+            **tally_cells(tally(process.samples)),
+        }
         for selection, tally in (("before the cuts", samples.before_cuts), ("after the cuts", samples.after_cuts))
         for process in analysis.processes
     ]

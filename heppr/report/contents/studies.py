@@ -36,7 +36,8 @@ def _ranges(ranges: list[tuple[float, float]]) -> str:
 
 
 def _comparison(analysis: Analysis) -> list[Table]:
-    rows, ratios = [], []
+    rows: list[Row] = []
+    ratios: list[Row] = []
     reference = analysis.config.reference or ""
     for cells, judged in hypotheses(analysis):
         if not (comparison := judged.comparison) or (band := judged.point_ratios) is None:
@@ -92,7 +93,7 @@ def _overtraining(analysis: Analysis) -> Table:
         Column.of("auc", "test", key="test_auc"),
         Column("auc_gap", "AUC gap", "training − test"),
         Column("signal_ks_distance", "KS distance", "signal", digits=2),
-        Column("signal_p_value", "KS p-value", "signal", test, digits=2),
+        Column("signal_p_value", "KS p-value", "signal", meaning, digits=2),
         Column("background_ks_distance", "KS distance", "background", digits=2),
         Column("background_p_value", "KS p-value", "background", digits=2),
         Column("train_separation", "Separation", "training", separation, digits=3),
@@ -152,10 +153,15 @@ def _outside(analysis: Analysis) -> Table:
 
 
 def _sculpting(analysis: Analysis) -> Table:
-    rows = [
-        cells
-        | {"working_point": point.name, "threshold": Cut(point.threshold, versus.performance.signal_is)}
-        | dict(zip(("jensen_shannon", "floor", "bins"), vars(point.jensen_shannon).values(), strict=True))
+    rows: list[Row] = [
+        {
+            **cells,
+            "working_point": point.name,
+            "threshold": Cut(point.threshold, versus.performance.signal_is),
+            "jensen_shannon": point.jensen_shannon.value,
+            "floor": point.jensen_shannon.floor,
+            "bins": point.jensen_shannon.bins,
+        }
         for cells, versus in _variables(analysis)
         for point in versus.points
     ]
@@ -182,10 +188,10 @@ def _variations(analysis: Analysis) -> list[Table]:
                 for point in varied.points:
                     shifts = {("signal_efficiency", ""): point.signal_efficiency}
                     shifts |= {("background_efficiency", ""): point.background_efficiency}
-                    shifts |= {("yield", f"[{process}]"): shift for process, shift in point.yields.items()}
+                    shifts |= {("yield", f"[{each}]"): shift for each, shift in point.yields.items()}
                     row = start | {"working_point": point.name}
-                    for (key, process), shift in shifts.items():
-                        row |= {key + process: shift.value, f"{key}_shift{process}": shift.shift}
+                    for (key, suffix), shift in shifts.items():
+                        row |= {key + suffix: shift.value, f"{key}_shift{suffix}": shift.shift}
                     points.append(row)
     first = [
         *identity(analysis),

@@ -1,0 +1,1 @@
+"""Results for other programs. Each module has the name that ``exports`` takes, and a function `write`."""

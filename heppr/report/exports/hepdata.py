@@ -1,0 +1,103 @@
+"""The tables and curves as a HEPData submission."""
+
+import json
+import re
+from collections.abc import Sequence
+from math import inf, isfinite
+from pathlib import Path
+from typing import Any
+
+from heppr.analysis.analysis import Analysis
+from heppr.metrics.intervals import Estimate
+from heppr.report.contents import tables_of
+from heppr.report.contents.binary import totals_note
+from heppr.report.contents.common import headline, partial_note
+from heppr.report.curves import Curve
+from heppr.report.table import Cell, Column, Cut, Named, Row, Table
+
+_MISSING = "-"
+
+
+def write(analysis: Analysis, curves: Sequence[Curve], folder: Path) -> None:
+    """Write ``hepdata/``: ``submission.yaml``, and a data file for each table and curve."""
+    folder = folder / "hepdata"
+    folder.mkdir()
+    energy = analysis.config.plots.energy
+    documents: list[dict[str, Any]] = [{"comment": f"{headline(analysis)}. {partial_note(analysis)}".strip()}]
+    for table in (*tables_of(analysis).values(), *(_curve_table(analysis, curve) for curve in curves)):
+        (folder / f"{table.name}.yaml").write_bytes(_document(_data(table)).encode())
+        documents.append(
+            {
+                "name": table.name,
+                "description": " ".join([f"{table.title}.", *table.footnotes]),
+                "keywords": [{"name": "cmenergies", "values": [1000 * energy]}] if energy else [],
+                "data_file": f"{table.name}.yaml",
+            }
+        )
+    (folder / "submission.yaml").write_bytes("---\n".join(map(_document, documents)).encode())
+
+
+def _curve_table(analysis: Analysis, curve: Curve) -> Table:
+    columns = [Column("signal_efficiency", "ε_s", repeats=True), Column("threshold", "Cut")]
+    for key in list(curve.bands)[1:]:
+        name, _, process = key.partition("[")
+        columns.append(Column.of(name, process[:-1], key=key))
+    rows: list[Row] = [
+        {key: band[position] for key, band in curve.bands.items()}
+        | {"signal_efficiency": curve.bands["signal_efficiency"].value[position]}
+        | {"threshold": Cut(threshold, curve.performance.signal_is)}
+        for position, threshold in enumerate(curve.thresholds)
+    ]
+    title = f"Cuts on {curve.title}, with intervals at a fixed signal efficiency"
+    return Table(f"curve_{curve.name}", title, columns, rows, [totals_note(analysis)], partial_note(analysis))
+
+
+def _data(table: Table) -> dict[str, Any]:
+    variables: dict[str, list[dict[str, Any]]] = {"independent_variables": [], "dependent_variables": []}
+    for column in table.printed:
+        cells = [row.get(column.key) for row in table.rows]
+        independent = column.key in ("from", "to", "process", "class", "category") or (
+            column.repeats and not isinstance(cells[0], Estimate)
+        )
+        header = {"name": ", ".join(_text(part) for part in (column.heading, column.detail) if part)}
+        variable = {"header": header, "values": list(map(_value, cells))}
+        variables["independent_variables" if independent else "dependent_variables"].append(variable)
+    return variables
+
+
+def _text(cell: str | Named) -> str:
+    text = cell if isinstance(cell, str) else cell.label or cell.name
+    # HEPData refuses text that looks like the range of a bin, such as 2016-2018.
+    return re.sub(r"(?<=[\d.])(\s*)-(?=\s*[-+.\d])", r"\1–", text) if re.match(r"\s*[-+.\d]", text) else text
+
+
+def _value(cell: Cell) -> dict[str, Any]:
+    if isinstance(cell, str | Named):
+        return {"value": _text(cell) or _MISSING}
+    if isinstance(cell, Cut):
+        return {"value": cell.shown.text() if isfinite(cell.threshold) else _MISSING}
+    if not isinstance(cell, Estimate):
+        return {"value": cell if cell is not None and isfinite(cell) else _MISSING}
+    if cell.high == inf and isfinite(cell.low):
+        return {"value": f"> {float(cell.low)!r}"}
+    plus, minus = cell.high - cell.value, cell.low - cell.value
+    if not (isfinite(plus) and isfinite(minus) and (plus or minus)):
+        return _value(cell.value)
+    return {"value": cell.value, "errors": [{"label": "68% interval", "asymerror": {"plus": plus, "minus": minus}}]}
+
+
+def _document(mapping: dict[str, Any]) -> str:
+    return "".join(f"{key}: {_flow(value)}\n" for key, value in mapping.items())
+
+
+def _flow(value: Any) -> str:
+    """Write YAML in flow style. A YAML library takes seconds for these many numbers."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join("\n  " * (len(value) > 1) + _flow(item) for item in value) + "]"
+    if isinstance(value, float):
+        # HEPData reads YAML 1.1, where an exponent without a decimal point makes text.
+        text = repr(float(value))
+        return text if "." in text else text.replace("e", ".0e")
+    return json.dumps(value, ensure_ascii=False)

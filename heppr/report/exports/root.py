@@ -1,0 +1,131 @@
+"""Histograms and curves as a ROOT file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import uproot
+from uproot.writing.identify import to_TAxis, to_TH1x
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.binary import Judged
+from heppr.binning.counts import Counts
+from heppr.columns import Floats, Integers
+from heppr.metrics.names import METRICS
+from heppr.report.contents.binary import INVERSE
+from heppr.report.contents.common import partial_note
+from heppr.report.curves import Curve, safe_names
+
+_SHARES = 100
+_ALL_BINS = 200
+_FARTHEST = 1e150  # its square is still finite
+
+
+def write(analysis: Analysis, curves: Sequence[Curve], folder: Path) -> None:
+    """Write ``histograms.root``, with a directory for each curve."""
+    with uproot.recreate(folder / "histograms.root") as file:
+        if analysis.partial:
+            file["partial"] = partial_note(analysis)
+        for curve in curves:
+            objects = _objects(curve, " (partial)" * analysis.partial)
+            file.update({f"{curve.name}/{name}": each for name, each in objects})
+
+
+def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
+    performance, axis = curve.performance, _Axis.of(curve)
+    for role in ("signal", "background"):
+        yield role, axis.histogram(getattr(performance.scan, role).counts, f"{curve.title}: {role}{partial}")
+    processes = performance.signal + performance.background
+    graphs = {"roc": ("background_efficiency", "signal_efficiency")}
+    graphs |= {name: ("signal_efficiency", name) for name in (INVERSE, "significance_improvement", "purity")}
+    for name, process in zip(safe_names(each.name for each in processes), processes, strict=True):
+        title = f"{curve.title}: {process.name}{partial}"
+        yield f"processes/{name}", axis.histogram(performance.counts([process]), title)
+        graphs[f"against/{name}"] = ("signal_efficiency", f"{INVERSE}[{process.name}]")
+    for name, keys in graphs.items():
+        if keys[1] in curve.bands:
+            yield from ((name, graph) for graph in _graph(curve, keys, curve.title + partial))
+
+
+def _graph(curve: Curve, keys: tuple[str, str], title: str) -> Iterator[Any]:
+    """Yield the graph of the points that have both bounds, if there are any."""
+    x, y = (curve.bands[key] for key in keys)
+    known = np.isfinite([x.value, y.value, y.low, y.high]).all(axis=0)
+    # The interval at a fixed signal efficiency is all in the other quantity.
+    along_x = keys[1] == "signal_efficiency"
+    uncertain = x if along_x else y
+    errors = np.maximum([uncertain.value - uncertain.low, uncertain.high - uncertain.value], 0)[:, known]
+    x_errors, y_errors = (errors, 0 * errors) if along_x else (0 * errors, errors)
+    if known.any():
+        points = {"x": x.value[known], "x_errors_low": x_errors[0], "x_errors_high": x_errors[1]}
+        points |= {"y": y.value[known], "y_errors_low": y_errors[0], "y_errors_high": y_errors[1]}
+        x_title, y_title = (_axis_title(key.partition("[")[0]) for key in keys)
+        yield uproot.as_TGraph(points, title=title, xAxisLabel=x_title, yAxisLabel=y_title)
+
+
+def _axis_title(name: str) -> str:
+    metric = METRICS[name]
+    latex = metric.latex.replace("_s", "_{s}").replace("_b", "_{b}").replace("\\", "#")
+    return f"{metric.title} {latex}"
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Bins of the score as it is, not oriented. Each is the sum of a scan's bins between two of the `bounds`."""
+
+    title: str
+    step: int
+    bounds: Integers
+    edges: Floats
+    centres: Floats
+    """Those of the scan's bins between the first and the last bound."""
+
+    @classmethod
+    def of(cls, curve: Curve) -> "_Axis":
+        """Give the bins equal shares of signal plus background, which serves any shape, and an edge at each cut."""
+        judged = curve.performance
+        scan, step = judged.scan, -int(judged.scan.sign)
+        ends = np.sort(scan.sign * np.array([scan.bins.lowest, scan.bins.highest]), axis=0)
+        low, high = ends[:, ::step]
+        shares = sum(each.counts.absolute / each.counts.absolute.sum() for each in (scan.signal, scan.background))
+        shares = np.asarray(shares)[::step]
+        inside = np.flatnonzero((low > -_FARTHEST) & (high < _FARTHEST) & ((shares > 0) | (len(low) <= _ALL_BINS)))
+        if not len(inside):
+            middle = int(np.count_nonzero(high < 0)) + (len(low) - scan.bins.real) * (step < 0)
+            return cls(curve.title, step, np.array([middle, middle]), np.array([0.0, 1.0]), np.zeros(0))
+        first, last = inside[0], inside[-1] + 1
+        if len(inside) <= _ALL_BINS:
+            bounds = np.append(inside, last)
+        else:
+            cuts = np.array([point.cut for _, point in curve.points], dtype=np.int64)
+            if isinstance(judged, Judged) and judged.categories:
+                cuts = np.append(cuts, judged.categories.bounds)
+            by_share = np.searchsorted(np.cumsum(shares), np.linspace(0, 2, _SHARES + 1))
+            wanted = np.concatenate([by_share, cuts if step > 0 else len(low) - cuts, [first, last]])
+            bounds = np.unique(np.clip(wanted, first, last))
+        edges = np.append(low[bounds[:-1]], np.nextafter(high[last - 1], np.inf))
+        if low[bounds[-2]] == high[last - 1]:
+            # A last bin of one value would have no width to draw.
+            edges[-1] += edges[-2] - edges[-3] if len(edges) > 2 else 1
+        return cls(curve.title, step, bounds, edges, (low[first:last] + high[first:last]) / 2)
+
+    def histogram(self, counts: Counts, title: str) -> Any:
+        """Return a TH1D. Infinite scores are in the flow bins, and NaN in that on the side which fails every cut."""
+        fine = counts[:: self.step]
+        merged = fine.merged(np.concatenate([[0], self.bounds, [len(fine.weights)]]))
+        inside = fine[self.bounds[0] : self.bounds[-1]]
+        whole = counts.summed()
+        return to_TH1x(
+            None,
+            title,
+            merged.weights,
+            fEntries=float(whole.effective if whole.entries is None else whole.entries),
+            fTsumw=float(inside.weights.sum()),
+            fTsumw2=float(inside.squares.sum()),
+            fTsumwx=float(inside.weights @ self.centres),
+            fTsumwx2=float(inside.weights @ self.centres**2),
+            fSumw2=merged.squares,
+            fXaxis=to_TAxis("xaxis", self.title, len(self.edges) - 1, self.edges[0], self.edges[-1], self.edges),
+        )
