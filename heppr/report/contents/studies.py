@@ -83,7 +83,7 @@ def _overtraining(analysis: Analysis) -> Table:
             for role, test in (("signal", found.signal), ("background", found.background)):
                 row |= {f"{role}_ks_distance": test.ks_distance, f"{role}_p_value": test.p_value}
             rows.append(row | {"auc_gap": found.auc_gap})
-    test = (
+    meaning = (
         "KS: the weighted Kolmogorov-Smirnov test of training against test set. A small p-value says that they differ."
     )
     separation = "Separation: ½Σ(s − b)²/(s + b) of the normalised distributions, as in TMVA."
