@@ -20,7 +20,7 @@ from heppr.report.delimited import PASSES, bounded, join_columns, numbers
 
 METRICS = ("signal_efficiency", "background_efficiency", INVERSE, "significance_improvement", "purity")
 
-_STEPS = 100
+_STEPS = 96
 _LONGEST_NAME = 50
 
 

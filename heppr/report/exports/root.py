@@ -13,6 +13,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.binary import Judged
 from heppr.binning.counts import Counts
 from heppr.columns import Floats, Integers
+from heppr.metrics.intervals import Band
 from heppr.metrics.names import METRICS
 from heppr.report.contents.binary import INVERSE
 from heppr.report.contents.common import partial_note
@@ -37,32 +38,28 @@ def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
     performance, axis = curve.performance, _Axis.of(curve)
     for role in ("signal", "background"):
         yield role, axis.histogram(getattr(performance.scan, role).counts, f"{curve.title}: {role}{partial}")
+    bands, title = curve.bands, curve.title + partial
+    yield from _graphs("roc", bands, "background_efficiency", title, swapped=True)
+    for name in (INVERSE, "significance_improvement", "purity"):
+        yield from _graphs(name, bands, name, title)
     processes = performance.signal + performance.background
-    graphs = {"roc": ("background_efficiency", "signal_efficiency")}
-    graphs |= {name: ("signal_efficiency", name) for name in (INVERSE, "significance_improvement", "purity")}
     for name, process in zip(safe_names(each.name for each in processes), processes, strict=True):
         title = f"{curve.title}: {process.name}{partial}"
         yield f"processes/{name}", axis.histogram(performance.counts([process]), title)
-        graphs[f"against/{name}"] = ("signal_efficiency", f"{INVERSE}[{process.name}]")
-    for name, keys in graphs.items():
-        if keys[1] in curve.bands:
-            yield from ((name, graph) for graph in _graph(curve, keys, curve.title + partial))
+        if (key := f"{INVERSE}[{process.name}]") in bands:
+            yield from _graphs(f"against/{name}/{INVERSE}", bands, key, title)
 
 
-def _graph(curve: Curve, keys: tuple[str, str], title: str) -> Iterator[Any]:
-    """Yield the graph of the points that have both bounds, if there are any."""
-    x, y = (curve.bands[key] for key in keys)
-    known = np.isfinite([x.value, y.value, y.low, y.high]).all(axis=0)
-    # The interval at a fixed signal efficiency is all in the other quantity.
-    along_x = keys[1] == "signal_efficiency"
-    uncertain = x if along_x else y
-    errors = np.maximum([uncertain.value - uncertain.low, uncertain.high - uncertain.value], 0)[:, known]
-    x_errors, y_errors = (errors, 0 * errors) if along_x else (0 * errors, errors)
-    if known.any():
-        points = {"x": x.value[known], "x_errors_low": x_errors[0], "x_errors_high": x_errors[1]}
-        points |= {"y": y.value[known], "y_errors_low": y_errors[0], "y_errors_high": y_errors[1]}
-        x_title, y_title = (_axis_title(key.partition("[")[0]) for key in keys)
-        yield uproot.as_TGraph(points, title=title, xAxisLabel=x_title, yAxisLabel=y_title)
+def _graphs(
+    name: str, bands: dict[str, Band], key: str, title: str, *, swapped: bool = False
+) -> Iterator[tuple[str, Any]]:
+    """Yield a metric against ε_s and its two bounds, where they are finite. uproot writes no graph with errors."""
+    order = slice(None, None, -1 if swapped else 1)
+    x_title, y_title = (_axis_title("signal_efficiency"), _axis_title(key.partition("[")[0]))[order]
+    for suffix, values in zip(("", "_low", "_high"), vars(bands[key]).values(), strict=True):
+        if (known := np.isfinite(values)).any():
+            x, y = (bands["signal_efficiency"].value[known], values[known])[order]
+            yield name + suffix, uproot.as_TGraph({"x": x, "y": y}, title, x_title, y_title)
 
 
 def _axis_title(name: str) -> str:
