@@ -1,0 +1,101 @@
+"""What a column's name and values suggest about its role."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from heppr.columns import Array, Booleans, Column, Jagged
+from heppr.metrics.scan import CutScan
+from heppr.starter.draft import Draft, column
+from heppr.starter.preview import Preview, flat
+
+
+def _any_word(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern.strip().replace(' ', '|')})\b")
+
+
+_MODELS = r"\w*bdt\w* [dcgpr]?nn mlp \w*mva xgb\w* lgbm output pred predict\w* hat"
+_OUTPUTS = r"scores? disc discr\w* probs? proba\w* logits? classifier tagger response anomaly loss distance"
+SCORE = _any_word(f"{_MODELS} {_OUTPUTS}")
+PREDICTION = _any_word(rf"{_MODELS} reg regress\w* estimat\w* reco")
+TRUTH = _any_word("true truth targets? gen mc sim corsika ^y$")
+LABEL = _any_word(
+    r"labels? class targets? truth ^y$ ^y\s(?:true|test) (?:is)?(?:sig|signal|bkg|background) flavou?r process"
+)
+SIGNAL = _any_word("sig signal ^s$ s$ true yes gamma")
+BACKGROUND = _any_word("(?:is)?(?:bkg|bg|background) ^b$ qcd light")
+IDENTIFIER = _any_word(r"^(?:event|evt|run|entry)(?:\s?(?:number|num|no|nr))?$ id idx index lumi\w* unnamed")
+UNCERTAINTY = _any_word("up down std err error unc sigma")
+WEIGHT = _any_word(r"\w*weights? wgt ^w$")
+_WHOLE_WEIGHT = re.compile("(?:total|full|final|event|evt|sample|)(?:weights?|wgt|w)")
+
+
+def words(name: str) -> str:
+    """Split a name into lower-case words.
+
+    Examples
+    --------
+    >>> words("isSignal"), words("DNNScore_v2")
+    ('is signal', 'dnn score v 2')
+    """
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+
+
+def suggests(name: str, role: re.Pattern[str]) -> bool:
+    """Whether a name holds one of a role's words."""
+    return role.search(words(name)) is not None
+
+
+def varies(values: Array) -> bool:
+    """Whether a column holds at least two different numbers, and so has been filled."""
+    return values.dtype.kind in "biuf" and len(np.unique(values[~np.isnan(values)])) > 1
+
+
+def separation(values: Array, is_signal: Booleans) -> float:
+    """Return AUC − ½ in standard deviations of a score without power: below zero if signal lies low."""
+    kept = ~np.isnan(values)
+    signal, background = values[kept & is_signal], values[kept & ~is_signal]
+    if not (len(signal) and len(background)):
+        return 0
+    auc = CutScan.from_arrays(signal=signal, background=background).auc
+    return (auc - 0.5) / np.sqrt((1 / len(signal) + 1 / len(background)) / 12)
+
+
+def explained(target: Array, prediction: Array) -> float:
+    """Return 1 − RAE, above zero if a prediction is of use. Medians replace sums, so that outliers do not decide."""
+    kept = np.isfinite(target) & np.isfinite(prediction)
+    truth = target[kept].astype(float)
+    spread = np.median(abs(truth - np.median(truth))) if kept.any() else 0
+    return float(1 - np.median(abs(prediction[kept] - truth)) / spread) if spread else -np.inf
+
+
+def likely_weight(*previews: Preview) -> str | None:
+    """Return the column, one number for each entry in every file, whose name most looks like a whole weight."""
+    names = [
+        name
+        for name in previews[0].types
+        if suggests(name, WEIGHT) and not suggests(name, UNCERTAINTY)
+        if all(re.fullmatch(r"(?:float|u?int)\d+", preview.types.get(name, "")) for preview in previews)
+    ]
+
+    def rank(name: str) -> tuple[bool, bool, int]:
+        return not _WHOLE_WEIGHT.fullmatch(words(name).replace(" ", "")), not suggests(name, TRUTH), len(name)
+
+    return min(names, key=rank, default=None)
+
+
+def add_weight(draft: Draft, expression: str, classes: Iterable[Array], note: str = "") -> None:
+    """Add a weight, given its values in each class. One that would stop the run is commented out, with the reason."""
+    if all(np.isfinite(weights).all() and weights.sum(dtype=float) > 0 for weights in classes):
+        draft.add("weight", expression, note)
+    else:
+        draft.offer("weight", expression, "left out: it is not always finite, or its sum for a class is not positive")
+
+
+def guess_weight(draft: Draft, preview: Preview, masks: Iterable[Booleans], like: Column) -> None:
+    """Add the likely weight, if there is one. The masks pick each class from the values of the column `like`."""
+    if name := likely_weight(preview):
+        weights = flat(preview.read([name])[name])
+        weights = like.spread(weights) if isinstance(like, Jagged) else weights
+        add_weight(draft, column(name), (weights[mask] for mask in masks), "guessed from its name")

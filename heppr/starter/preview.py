@@ -1,0 +1,67 @@
+"""A look at a table's names, and at a sample of its values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from heppr.columns import Array, Column, Jagged
+from heppr.io import Contents, InputFile, open_input
+
+_SAMPLE = 50_000
+_PART = 250_000
+_PARTS_READ = 8
+
+
+@dataclass(frozen=True)
+class Preview:
+    """One tree of one file, and what else the file holds."""
+
+    file: InputFile
+    contents: Contents
+
+    @cached_property
+    def _header(self) -> tuple[int, dict[str, str]]:
+        with open_input(self.file) as reader:
+            return reader.entries, reader.types()
+
+    @property
+    def entries(self) -> int:
+        """The number of entries."""
+        return self._header[0]
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """The types of the columns that can serve: those with a name that can be typed, and no lists of lists."""
+        types = self._header[1].items()
+        return {name: kind for name, kind in types if name.strip() and name.isprintable() and "[][]" not in kind}
+
+    def read(self, names: Iterable[str]) -> dict[str, Column]:
+        """Return the same entries of each column, taken from all over the file since it may be sorted by class."""
+        pieces: dict[str, list[tuple[Array | None, Array]]] = {name: [] for name in names}
+        parts = max(1, self.entries // _PART)
+        chosen = np.unique(np.linspace(0, parts - 1, _PARTS_READ).round().astype(int))
+        share = _SAMPLE / self.entries * parts / len(chosen)
+        rng = np.random.default_rng(0)
+        with open_input(self.file) as reader:
+            for part in chosen if pieces else ():
+                for chunk in reader.chunks(pieces, int(part), parts):
+                    kept = rng.random(chunk.length) < share
+                    for name, column in chunk.columns.items():
+                        if isinstance(column, Jagged):
+                            pieces[name].append((column.counts[kept], flat(column)[column.spread(kept)]))
+                        else:
+                            pieces[name].append((None, column[kept]))
+        return {name: _joined(each) for name, each in pieces.items()}
+
+
+def flat(column: Column) -> Array:
+    """Return a column's values without their lists."""
+    return flat(column.content) if isinstance(column, Jagged) else column
+
+
+def _joined(pieces: list[tuple[Array | None, Array]]) -> Column:
+    counts, values = zip(*pieces, strict=True)
+    content = np.concatenate(values)
+    return content if counts[0] is None else Jagged(np.concatenate([[0], *counts]).cumsum(), content)

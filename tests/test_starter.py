@@ -1,0 +1,294 @@
+import json
+from functools import reduce
+from operator import getitem
+
+import awkward as ak
+import numpy as np
+import pandas as pd
+import pytest
+import uproot
+from click.testing import CliRunner
+from sklearn.metrics import accuracy_score, mean_squared_error, roc_auc_score
+
+import heppr
+from heppr.cli import commands
+from heppr.config import load_config
+from heppr.errors import InputError
+from heppr.starter import describe_file, propose_config
+
+pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
+
+SIZE = 600
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Save a proposal away from its inputs and run it. Gives its text, its configuration and its results."""
+
+    def start(file, background=None):
+        text = propose_config(str(file), background and str(background))
+        path = tmp_path / "elsewhere" / "config.yaml"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        heppr.run(path, output=tmp_path / "output", no_plots=True)
+        results = (tmp_path / "output" / "results.json").read_text(encoding="utf-8")
+        return text, load_config(path), json.loads(results)
+
+    return start
+
+
+def write(path, trees, histograms=()):
+    with uproot.recreate(path) as file:
+        for name, columns in trees.items():
+            arrays = {key: ak.Array(values) for key, values in columns.items()}
+            tree = file.mktree(name, {key: array.type.content for key, array in arrays.items()})
+            if len(next(iter(arrays.values()))):
+                tree.extend(arrays)
+        for name, values in dict(histograms).items():
+            file[name] = np.array(values, float), np.linspace(0, 1, len(values) + 1)
+    return path
+
+
+def aucs(results):
+    return {name: each["auc"]["value"] for name, each in results["discriminants"].items()}
+
+
+def tmva_tree(rng, names, inputs, outputs):
+    label = np.arange(SIZE) % len(names)
+    columns = {"classID": label.astype(np.int32), "className": np.array(names)[label]}
+    return columns | inputs(label) | {"weight": rng.uniform(0.5, 1.5, SIZE)} | outputs(label)
+
+
+def test_inspect_lists_trees_columns_and_histograms(tmp_path):
+    trees = {"Events": {"pt": np.ones(3, np.float32), "hits": [[1], [], [2, 3]]}, "meta/Runs": {"run": [1]}}
+    path = write(tmp_path / "a.root", trees, {"cutflow": [3, 2]})
+    lines = [" ".join(line.split()) for line in describe_file(str(path)).splitlines()]
+    expected = ["Events: 3 entries, 3 columns", "pt float32", "hits int64[]", "meta/Runs: 1 entry, 1 column"]
+    assert {*expected, "1 histogram", "cutflow"} <= set(lines)
+    alone = describe_file(f"{path}:meta/Runs")
+    assert "Events" not in alone
+    assert "cutflow" not in alone
+
+
+def test_inspect_takes_a_glob_and_other_formats(tmp_path):
+    for name in "ab":
+        np.savez(tmp_path / f"{name}.npz", score=np.zeros(1200))
+    text = describe_file(str(tmp_path / "*.npz"))
+    assert "a.npz (the first of 2 files)" in text
+    assert "1,200 entries, 1 column" in text
+
+
+@pytest.mark.parametrize("command", ["inspect", "init"])
+def test_a_missing_file_gets_one_message(tmp_path, command):
+    result = CliRunner().invoke(commands, [command, str(tmp_path / "absent.root")])
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "absent.root" in result.stderr
+
+
+def test_tmva_goes_by_class_name_and_takes_only_methods(tmp_path, rng, start):
+    def tree():
+        return tmva_tree(
+            rng,
+            ["Background", "Signal"],
+            lambda label: {"btag_score": rng.normal(3 * label)},
+            lambda label: {name: rng.normal(label) for name in ("BDTG", "Fisher", "prob_Fisher")},
+        )
+
+    test = tree()
+    _, _, results = start(write(tmp_path / "tmva.root", {"dataset/TrainTree": tree(), "dataset/TestTree": test}))
+    expected = {n: roc_auc_score(test["classID"], test[n], sample_weight=test["weight"]) for n in ("BDTG", "Fisher")}
+    assert aucs(results) == pytest.approx(expected, abs=1e-5)
+    assert results["discriminants"]["BDTG"]["overtraining"]["signal"]["ks_distance"] > 0
+
+
+def test_tmva_multiclass(tmp_path, rng, start):
+    names = ["Signal", "bg 1", "bg2"]
+    tree = tmva_tree(
+        rng,
+        names,
+        lambda label: {"x": rng.normal(label)},
+        lambda label: {f"BDTG.{name}": rng.random(SIZE) + (label == index) / 3 for index, name in enumerate(names)},
+    )
+    _, _, results = start(write(tmp_path / "tmva.root", {"dataset/TestTree": tree}))
+    predicted = np.argmax([tree[f"BDTG.{name}"] for name in names], axis=0)
+    assert results["multiclass"]["classes"] == names
+    expected = accuracy_score(tree["classID"], predicted, sample_weight=tree["weight"])
+    assert results["multiclass"]["accuracy"]["value"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("clue", ["histogram", "values", "leaf"])
+def test_tmva_regression_finds_its_target(tmp_path, rng, start, clue):
+    energy = rng.exponential(50, SIZE)
+    prediction = rng.normal(energy, 5)
+    tree = tmva_tree(
+        rng,
+        ["Regression"],
+        lambda label: {"x": rng.random(SIZE), "energy": energy, "spectator": rng.random(SIZE)},
+        lambda label: {"MLP.energy" if clue == "leaf" else "MLP": prediction},
+    )
+    histograms = {"dataset/InputVariables_Id/energy__Regression_target_Id": [1]} if clue == "histogram" else {}
+    text, _, results = start(write(tmp_path / "tmva.root", {"dataset/TestTree": tree}, histograms))
+    expected = mean_squared_error(energy, prediction, sample_weight=tree["weight"])
+    assert results["regression"]["MLP"]["mse"]["value"] == pytest.approx(expected)
+    assert ("guessed" in text) == (clue == "values")
+
+
+@pytest.mark.parametrize("names", [["QCD", "Hbb", "Tbqq"], ["QCD", "Top"]])
+def test_weaver(tmp_path, rng, start, names):
+    label = np.arange(SIZE) % len(names)
+    scores = rng.random((len(names), SIZE)) + np.equal.outer(range(len(names)), label) / 3
+    columns = {f"label_{name}": label == index for index, name in enumerate(names)}
+    columns |= {f"score_label_{name}": score for name, score in zip(names, scores, strict=True)}
+    _, _, results = start(write(tmp_path / "pred.root", {"Events": columns | {"jet_pt": rng.random(SIZE)}}))
+    if len(names) == 2:
+        assert aucs(results) == pytest.approx({"score_label_Top": roc_auc_score(label, scores[1])}, abs=1e-5)
+    else:
+        assert results["multiclass"]["classes"] == names
+        assert results["multiclass"]["accuracy"]["value"] == pytest.approx(accuracy_score(label, scores.argmax(0)))
+
+
+def test_nanoaod_leaves_out_unfilled_taggers_and_an_unusable_weight(tmp_path, rng, start):
+    flavour = rng.choice([0, 4, 5], SIZE)
+    score = rng.random(SIZE) + flavour / 10
+    jets = {
+        "hadronFlavour": flavour,
+        "btagPNetB": score,
+        "btagPNetCvB": -score,
+        "btagDeepB": rng.choice([-1, -2], SIZE),
+    }
+    columns = {"Jet": ak.unflatten(ak.zip(jets), np.full(SIZE // 3, 3)), "genWeight": -np.ones(SIZE // 3)}
+    text, config, results = start(write(tmp_path / "nano.root", {"Events": columns}))
+    assert [sample.name for sample in config.all_samples] == ["b", "c", "light"]
+    assert aucs(results) == pytest.approx({"Jet_btagPNetB": roc_auc_score(flavour == 5, score)}, abs=1e-5)
+    assert "# weight: genWeight" in text
+
+
+def test_guesses_label_scores_direction_and_weight(tmp_path, rng, start):
+    label = rng.integers(0, 2, SIZE)
+    columns = {
+        "eventNumber": np.arange(SIZE),
+        "nJets": rng.integers(0, 4, SIZE),
+        "mass": rng.normal(5 * label),
+        "isSignal": label,
+        "BDT_output": rng.normal(label),
+        "ae_loss": rng.normal(-label),
+        "weight_pileup_up": rng.random(SIZE),
+        "evtWeight": rng.random(SIZE),
+    }
+    text, _, results = start(write(tmp_path / "a.root", {"info": {"run": [1]}, "ntuple": columns}))
+    expected = {
+        name: roc_auc_score(label, sign * columns[name], sample_weight=columns["evtWeight"])
+        for name, sign in {"BDT_output": 1, "ae_loss": -1}.items()
+    }
+    assert aucs(results) == pytest.approx(expected, abs=1e-5)
+    keys = {line.partition(":")[0] for line in text.splitlines() if "guessed" in line}
+    assert {"tree", "weight", "signal", "discriminants"} <= keys
+
+
+@pytest.mark.parametrize("ending", ["root", "npz"])
+def test_finds_a_class_at_the_end_of_a_long_file(tmp_path, rng, ending):
+    label = (np.arange(3_000_000) >= 2_980_000).astype(np.int8)
+    columns = {"label": label, "score": label + rng.integers(0, 3, len(label), dtype=np.int8)}
+    path = tmp_path / f"sorted.{ending}"
+    if ending == "npz":
+        np.savez(path, **columns)
+    else:
+        with uproot.recreate(path, compression=None) as file:
+            tree = file.mktree("t", dict.fromkeys(columns, "int8"))
+            for first in range(0, len(label), 100_000):
+                tree.extend({name: values[first : first + 100_000] for name, values in columns.items()})
+    assert "cut: label == 1" in propose_config(str(path), None)
+
+
+@pytest.mark.parametrize("name", ["score: #1, [a]", "!score 'x' \"y\"", "$score$ $50%$", "score `v2`", "score µ\\"])
+def test_odd_names_stay_text(tmp_path, rng, start, name):
+    label = rng.integers(0, 2, SIZE)
+    score = rng.normal(label)
+    path = tmp_path / "it's: [odd] #1.parquet"
+    pd.DataFrame({"true class": np.array(['"no": #', "signal's"])[label], name: score}).to_parquet(path)
+    assert list(aucs(start(path)[2]).values()) == pytest.approx([roc_auc_score(label, score)], abs=1e-5)
+
+
+def test_a_networks_outputs_in_one_array(tmp_path, rng, start):
+    label = rng.integers(0, 3, SIZE)
+    outputs = rng.random((SIZE, 3)) + np.eye(3)[label] / 3
+    np.savez(tmp_path / "a.npz", y_true=label, y_pred=outputs)
+    accuracy = start(tmp_path / "a.npz")[2]["multiclass"]["accuracy"]["value"]
+    assert accuracy == pytest.approx(accuracy_score(label, outputs.argmax(1)))
+
+
+def test_guesses_a_regression(tmp_path, rng, start):
+    energy = rng.exponential(50, SIZE)
+    columns = {"true_eta": rng.normal(size=SIZE), "true_energy": energy, "nn_energy": rng.normal(energy, 4)}
+    pd.DataFrame(columns | {"nn_energy_std": rng.random(SIZE)}).to_csv(tmp_path / "a.csv")
+    regression = start(tmp_path / "a.csv")[2]["regression"]
+    assert list(regression) == ["nn_energy"]
+    assert regression["nn_energy"]["mse"]["value"] == pytest.approx(mean_squared_error(energy, columns["nn_energy"]))
+
+
+def test_two_relative_inputs_with_a_glob_and_a_tree(tmp_path, rng, start, monkeypatch):
+    folder = tmp_path / "run[1]"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    scores = {"s": rng.normal(1, 1, SIZE), "b0": np.zeros(0), "b1": rng.normal(size=SIZE), "b2": rng.normal(size=SIZE)}
+    for name, score in scores.items():
+        write(f"{name}.root", {"t": {"dnn": score, "label": np.full(len(score), name == "s")}, "u": {"x": [1.0]}})
+    results = start("s.root:t", "b*.root:t")[2]
+    expected = roc_auc_score(np.arange(3 * SIZE) < SIZE, np.concatenate(list(scores.values())))
+    assert aucs(results) == pytest.approx({"dnn": expected}, abs=1e-5)
+
+
+def test_stored_histograms_in_one_file_or_two(tmp_path, start):
+    histograms = {"pt_sig": [1, 1], "pt_bkg": [1, 1], "bdt_sig": [1, 3], "bdt_bkg": [3, 1], "data_obs": [9, 9]}
+    one = start(write(tmp_path / "shapes.root", {}, histograms))[2]
+    files = [
+        write(tmp_path / f"{role}.root", {}, {"a": [1], "bdt": histograms[f"bdt_{role}"]}) for role in ("sig", "bkg")
+    ]
+    assert aucs(one) == aucs(start(*files)[2]) == pytest.approx({"discriminant": 0.75})
+
+
+def test_nothing_to_judge_is_an_error(tmp_path, rng):
+    one_class = str(write(tmp_path / "a.root", {"t": {"bdt": rng.random(9)}}))
+    other = str(write(tmp_path / "b.root", {"t": {"pt": rng.random(9)}}))
+    for files, message in {(one_class, None): "name two files", (one_class, other): "share no column"}.items():
+        with pytest.raises(InputError, match=message):
+            propose_config(*files)
+    with pytest.raises(InputError, match="only once"):
+        propose_config(one_class, one_class)
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "expected"),
+    [
+        ("higgs_uci_tmva.root", "discriminants/DNN_CPU/auc", 0.765284),
+        ("NanoAODv5_sample.root", "discriminants/Jet_btagDeepFlavB/by_background/light/auc", 0.916758),
+        ("nanoAOD_2015_CMS_Open_Data_ttbar.root", "discriminants/Jet_btagCSVV2/by_background/light/auc", 1.189210),
+        ("PHYSLITE_example.root", "discriminants/DL1dv01_pb/auc", 0.047727),
+        ("delphes_10events.root", "discriminants/BTag/auc", 0.6875),
+        ("vhbb_Zee_SR_gt400.root", "discriminants/discriminant/auc", 0.859455),
+        ("ftag_mock_jets.h5", "discriminants/MockTagger_pb/by_background/light/auc", 0.644338),
+        ("fact_gammas.hdf5", "regression/gamma_energy_prediction/r2", 0.731004),
+        ("higgsml_sig.csv higgsml_bkg.csv", "discriminants/DER_mass_transverse_met_lep/auc", 0.823774),
+    ],
+)
+def test_real_files(reference_data, start, files, path, expected):
+    results = start(*(reference_data / name for name in files.split()))[2]
+    assert reduce(getitem, path.split("/"), results)["value"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_same_events_in_three_formats_give_one_result(reference_data, start):
+    names = ("nano_dy.root", "nano_dy_rntuple.root", "nano_dy.parquet")
+    first, *others = (aucs(start(reference_data / name)[2]) for name in names)
+    assert list(first) == ["Jet_btagDeepC", "Jet_btagDeepFlavC"]
+    assert others == [pytest.approx(first)] * 2
+
+
+@pytest.mark.parametrize(("name", "message"), [("nano_dy_empty.root", "no entries"), ("higgsml_sig.csv", "two files")])
+def test_real_files_with_nothing_to_judge(reference_data, name, message):
+    with pytest.raises(InputError, match=message):
+        propose_config(str(reference_data / name), None)
