@@ -1,16 +1,116 @@
-"""The options under ``plots``."""
+"""The options under ``plots``. The functions of `heppr.plot` take the same ones."""
 
-from typing import Annotated, Literal
+import math
+from fractions import Fraction
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
-from heppr.config.fields import AnyCase, Label, Many, Model, Positive, distinct
+from heppr.config.fields import AnyCase, Count, Label, Many, Model, Number, Positive, Text, distinct
+from heppr.config.studies import Rising
+
+DEFAULT_BINS = 40
+_MAX_BINS = 500
+
+Style = Literal["default", "CMS", "ATLAS", "LHCb", "ALICE", "DUNE"]
+STYLES: tuple[str, ...] = get_args(Style)
+Place = Literal[
+    "auto", "none", "below", "upper right", "upper left", "lower left", "lower right", "center left", "center right"
+]
+
+
+def _ordered(ends: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+    if ends[0] is not None and ends[1] is not None and not ends[0] < ends[1]:
+        raise ValueError("The second number must be larger than the first.")
+    return ends
+
+
+Range = Annotated[tuple[Number | None, Number | None], AfterValidator(_ordered)]
+Scale = Annotated[Literal["linear", "log", "logit"], AnyCase()]
+Inches = Annotated[Number, Field(ge=2, le=30)]
+
+
+def _require_within(scale: str | None, ends: tuple[float | None, ...] | None, key: str) -> None:
+    for end in ends or ():
+        if end is not None and scale in ("log", "logit") and not 0 < end < (1 if scale == "logit" else math.inf):
+            within = "between 0 and 1" if scale == "logit" else "above 0"
+            raise ValueError(f"A {scale} axis cannot reach {end:g}. Keep {key} {within}.")
+
+
+class Binning(Model):
+    """The drawn bins of a score, residual or response. They change no metric."""
+
+    main_key = "bins"
+
+    bins: Annotated[Count, Field(le=_MAX_BINS)] | None = Field(
+        default=None, description=f"The number of bins. Default: {DEFAULT_BINS} with a `range`, or else about as many."
+    )
+    range: Annotated[tuple[Number, Number], Rising] | None = Field(
+        default=None, description="The lowest and highest edge. Default: the bulk of the entries, without sentinels."
+    )
+    edges: Annotated[tuple[Number, ...], Field(min_length=2, max_length=_MAX_BINS + 1), Rising] | None = Field(
+        default=None, description="The edges, rising, in place of `bins` and `range`."
+    )
+    scale: Scale = Field(
+        default="linear", description="The axis on which bins are equal. `logit` spreads out a saturated score."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.edges and (self.bins or self.range):
+            raise ValueError("Give edges, or bins and range, not both.")
+        _require_within(self.scale, self.edges or self.range, "the edges")
+        return self
+
+    def chosen_edges(self) -> tuple[float, ...]:
+        """Return the edges, if they do not depend on the entries."""
+        if not self.range:
+            return self.edges or ()
+        count, (low, high) = self.bins or DEFAULT_BINS, self.range
+        if self.scale == "linear":
+            # Exact arithmetic on the decimals as written gives 0.3, where floats give 0.30000000000000004.
+            start, span = Fraction(repr(low)), Fraction(repr(high)) - Fraction(repr(low))
+            return distinct(tuple(float(start + span * index / count) for index in range(count + 1)))
+        logit = self.scale == "logit"
+        first, last = (math.log(end / (1 - end) if logit else end) for end in (low, high))
+        inner = (math.exp(first + (last - first) * index / count) for index in range(1, count))
+        return distinct((low, *(each / (1 + each) if logit else each for each in inner), high))
+
+
+class FigureOptions(Model):
+    """The options of one kind of figure."""
+
+    x_range: Range | None = Field(default=None, description="The ends of the x axis; `null` leaves one automatic.")
+    y_range: Range | None = Field(default=None, description="The ends of the y axis; `null` leaves one automatic.")
+    ratio_range: Range | None = Field(default=None, description="The ends of the y axis of ratio panels.")
+    x_scale: Scale | None = Field(default=None, description="The scale of the x axis.")
+    y_scale: Scale | None = Field(default=None, description="The scale of the y axis.")
+    x_label: Label | None = Field(default=None, description="The title of the x axis.")
+    y_label: Label | None = Field(default=None, description="The title of the y axis.")
+    size: tuple[Inches, Inches] | None = Field(default=None, description="As under `plots`, for this kind alone.")
+    legend: Annotated[Place, AnyCase()] | None = Field(default=None, description="As under `plots`, for this kind.")
+    note: Label | None = Field(default=None, description="As under `plots`, for this kind alone.")
+    bands: bool = Field(default=True, description="Draw the uncertainties.")
+    min_entries: Annotated[Number, Field(ge=1)] | None = Field(
+        default=None,
+        description="Curves that divide by the background stop where fewer effective entries of it pass. Default: 10, "
+        "or a tenth of a smaller sample than 100.",
+    )
+    working_points: Many[Text] | None = Field(
+        default=None, description="The names of the working points that are marked or drawn. `[]` marks none."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _require_within(self.x_scale, self.x_range, "x_range")
+        _require_within(self.y_scale, self.y_range, "y_range")
+        return self
 
 
 class Plots(Model):
-    """How the figures look."""
+    """Which figures are drawn, and how they look. [Figures](figures.md) shows each kind."""
 
-    style: Annotated[Literal["default", "CMS", "ATLAS", "LHCb", "ALICE", "DUNE"], AnyCase()] = Field(
+    style: Annotated[Style, AnyCase()] = Field(
         default="default", description="The experiment whose style and label the figures take."
     )
     text: Label | None = Field(default=None, description="Words beside the experiment's name, such as `Preliminary`.")
@@ -18,7 +118,26 @@ class Plots(Model):
     formats: Annotated[Many[Annotated[Literal["pdf", "png", "svg"], AnyCase()]], AfterValidator(distinct)] = Field(
         default=("pdf", "png"), description="The file formats of each figure."
     )
+    figures: Many[Text] = Field(
+        default=("default",),
+        description="The kinds of figure to draw. `default` is up to ten of each kind that applies, and `all` has no "
+        "such limit; nor has a kind that is named.",
+    )
+    options: dict[Text, FigureOptions] = Field(default_factory=dict, description="Options, by kind of figure.")
+    binning: dict[Text, Binning] = Field(
+        default_factory=dict,
+        description="Drawn bins, by the name of a discriminant or class, or for `residual` and `response`.",
+    )
+    size: tuple[Inches, Inches] | None = Field(
+        default=None, description="Width and height in inches; text scales along. Default: the style's, grown to fit."
+    )
+    legend: Annotated[Place, AnyCase()] = Field(
+        default="auto", description="The legend's place. `auto` finds one that covers nothing."
+    )
+    note: Label | None = Field(default=None, description="A text box in every figure, such as the selection.")
+    dpi: Annotated[Count, Field(ge=30, le=600)] = Field(default=150, description="The resolution of PNG files.")
+    rcparams: dict[Text, Any] = Field(default_factory=dict, description="matplotlib settings, on top of the style.")
 
     def exact_edges(self, discriminant: str) -> tuple[float, ...]:
         """Return the edges that the user chose for drawing a discriminant, which the fill then counts exactly."""
-        return ()
+        return self.binning[discriminant].chosen_edges() if discriminant in self.binning else ()

@@ -1,0 +1,216 @@
+"""Which figures a job has: each kind, and the calls of `heppr.plot` that make it."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from heppr import plot
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.binary import Judged
+from heppr.analysis.multiclass import Multiclass
+from heppr.plot.frame import RATIO_HEIGHT
+from heppr.plot.matrices import chosen_point
+from heppr.plot.series import process_label
+
+DEFAULT_LIMIT = 10
+"""The most figures of a kind that are drawn unless the kind is asked for by name."""
+
+_MOST_PANELS = 4
+
+KINDS = {
+    "binary": {
+        "rejection": "1/ε_b against ε_s",
+        "roc": "ε_s against ε_b",
+        "background_rejection": "1 − ε_b against ε_s",
+        "significance_improvement": "Significance improvement against ε_s",
+        "precision_recall": "Precision against recall",
+        "summary": "The main metrics",
+        "rejection_by_background": "1/ε_b of one background against ε_s",
+        "comparison": "1/ε_b of each background, and its ratio to the reference",
+        "distribution": "Normalised distribution",
+        "distribution_log": "Normalised distribution, logarithmic",
+        "yields": "Stacked distribution",
+        "yields_log": "Stacked distribution, logarithmic",
+        "thresholds": "Efficiencies and purity against the threshold",
+        "confusion_matrix": "Confusion matrix",
+        "figure_of_merit": "Figure of merit against the threshold",
+        "overtraining": "Training and test distributions",
+        "systematics": "Systematic variations of 1/ε_b",
+        "versus_efficiency": "ε_s at one threshold",
+        "versus_rejection": "1/ε_b at one threshold",
+        "versus_flat": "1/ε_b at a flat ε_s",
+        "sculpting": "The background's spectrum before and after the cuts",
+    },
+    "multiclass": {
+        "confusion_matrix": "Confusion matrix",
+        "confusion_efficiency": "Confusion matrix, normalised by true class",
+        "confusion_purity": "Confusion matrix, normalised by predicted class",
+        "roc": "ε_s against ε_b, each class against the rest",
+        "rejection": "1/ε_b of each other class against ε_s",
+        "distribution_log": "Normalised distribution of a class's score",
+    },
+    "regression": {
+        "residual": "Distribution of the residual",
+        "residual_median": "Median residual against the target",
+        "residual_resolution": "Resolution of the residual against the target",
+        "response": "Distribution of the response",
+        "response_median": "Median response against the target",
+        "response_resolution": "Resolution of the response against the target",
+    },
+}
+"""For each workflow, the kinds of figure in their order, with their captions."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One figure to draw.
+
+    Attributes
+    ----------
+    subjects
+        The names that tell it from the others of its kind.
+    stretch
+        The width and height of its axes, over the style's.
+    optional
+        Whether it is left out of the default set.
+    """
+
+    kind: str
+    subjects: tuple[str, ...]
+    draw: Callable[..., plot.Artists]
+    stretch: tuple[float, float] = (1, 1)
+    note: str = ""
+    optional: bool = False
+    name: str = ""
+    title: str = ""
+
+
+def _with_panels(count: int) -> tuple[float, float]:
+    return 1, (0.9 + RATIO_HEIGHT * count if count else 1)
+
+
+def _together(members: list[Judged]) -> Iterator[Sheet]:
+    compared = any(each.comparison and not each.discriminant.group for each in members)
+    yield Sheet("rejection", (), partial(plot.rejection, members), _with_panels(compared))
+    for kind in ("roc", "background_rejection", "significance_improvement", "precision_recall"):
+        yield Sheet(kind, (), partial(getattr(plot, kind), members))
+    yield Sheet(
+        "summary", (), partial(plot.summary, members), (1.45, 0.15 + 0.11 * len(members)), optional=len(members) < 2
+    )
+    for name in members[0].by_background:
+        alone = [each.by_background[name] for each in members if name in each.by_background]
+        yield Sheet("rejection_by_background", (name,), partial(plot.rejection, alone), _with_panels(compared))
+    if compared and (count := len(members[0].by_background)):
+        yield Sheet(
+            "comparison", (), partial(plot.comparison, members), _with_panels(count), optional=count > _MOST_PANELS
+        )
+
+
+def _against_variables(members: list[Judged], analysis: Analysis) -> Iterator[Sheet]:
+    kinds = {
+        "versus_efficiency": {"metric": "signal_efficiency"},
+        "versus_rejection": {},
+        "versus_flat": {"flat": True},
+    }
+    names = [each.name for judged in members for each in judged.points if each.point.exists]
+    for point, count in Counter(names).items():
+        for variable in analysis.config.versus:
+            for kind, arguments in kinds.items():
+                wanted = getattr(analysis.config.plots.options.get(kind), "working_points", None)
+                if wanted is None or point in wanted:
+                    draw = partial(plot.versus, members, variable.name, point=point, **arguments)  # type: ignore[arg-type]
+                    yield Sheet(kind, (variable.name, point), draw, _with_panels(count > 1))
+
+
+def _alone(judged: Judged, analysis: Analysis) -> Iterator[Sheet]:
+    for kind in ("distribution", "yields"):
+        yield Sheet(kind, (), partial(getattr(plot, kind), judged))
+        yield Sheet(f"{kind}_log", (), partial(getattr(plot, kind), judged, y_scale="log"))
+    yield Sheet("thresholds", (), partial(plot.thresholds, judged))
+    if chosen_point(judged, getattr(analysis.config.plots.options.get("confusion_matrix"), "working_points", None)):
+        yield Sheet("confusion_matrix", (), partial(plot.confusion_matrix, judged), (0.9, 0.8))
+    if judged.best_cut:
+        yield Sheet("figure_of_merit", (), partial(plot.figure_of_merit, judged))
+    if judged.overtraining:
+        yield Sheet("overtraining", (), partial(plot.overtraining, judged), _with_panels(1))
+    if judged.variations:
+        yield Sheet("systematics", (), partial(plot.systematics, judged), _with_panels(1))
+    for variable in judged.versus:
+        yield Sheet("sculpting", (variable,), partial(plot.sculpting, judged, variable), _with_panels(1))
+
+
+def _binary(analysis: Analysis) -> Iterator[Sheet]:
+    several = len(analysis.hypotheses) > 1
+    for signal, members in analysis.hypotheses.items():
+        prefix = (signal,) if several else ()
+        note = f"Signal: {process_label(members[0].signal[0])}" if several else ""
+        for sheet in (*_together(members), *_against_variables(members, analysis)):
+            named = sheet.kind in ("summary", "versus_rejection", "versus_flat")
+            yield replace(sheet, subjects=prefix + sheet.subjects, note=note if named else "")
+        groups = set()
+        for judged in members:
+            group = judged.discriminant.group
+            for sheet in _alone(judged, analysis):
+                named = sheet.kind in ("figure_of_merit", "sculpting")
+                subjects = (*prefix, judged.score, *sheet.subjects)
+                yield replace(sheet, subjects=subjects, note=note if named else "", optional=group in groups)
+            groups |= {group} - {None}
+
+
+def _multiclass(source: Multiclass) -> Iterator[Sheet]:
+    side = min(max(1, len(source.classes) / 9), 2.5)
+    for kind, normalize in (("matrix", None), ("efficiency", "true"), ("purity", "predicted")):
+        draw = partial(plot.class_matrix, source, normalize=normalize)  # type: ignore[arg-type]
+        yield Sheet(f"confusion_{kind}", (), draw, (side, side))
+    if source.has_scores:
+        yield Sheet(
+            "roc", (), partial(plot.roc, list(source.one_against_rest.values())), note="Each class against the rest"
+        )
+    for name, performance in source.one_against_rest.items():
+        pairs = [pair for (own, _), pair in source.pairs.items() if own == name]
+        yield Sheet("rejection", (name,), partial(plot.rejection, pairs), note=r"$\mathcal{D} = p_s/(p_s + p_b)$")
+        yield Sheet("distribution_log", (name,), partial(plot.distribution, performance, y_scale="log"))
+
+
+def _regression(analysis: Analysis) -> Iterator[Sheet]:
+    sources = list(analysis.regression.values())
+    for quantity in ("residual", "response") if all(each.response for each in sources) else ("residual",):
+        for suffix, function in (("", "spread"), ("_median", "median"), ("_resolution", "resolution")):
+            yield Sheet(quantity + suffix, (), partial(getattr(plot, function), sources, quantity))
+
+
+def _file_name(sheet: Sheet, taken: set[str]) -> str:
+    """Return a name that is safe on any file system, also one that ignores letter case."""
+    parts = [re.sub(r"[^A-Za-z0-9_-]+", "_", each.replace(".", "p")).strip("_")[:40] for each in sheet.subjects]
+    name = "_".join(filter(None, [sheet.kind, *parts]))
+    if name.lower() in taken or not all(parts):
+        name += "_" + hashlib.sha256(repr((sheet.kind, sheet.subjects)).encode()).hexdigest()[:8]
+    taken.add(name.lower())
+    return name
+
+
+def sheets_of(analysis: Analysis) -> list[Sheet]:
+    """Return the figures that the configuration asks for, in the order of `KINDS`."""
+    config = analysis.config
+    if analysis.multiclass:
+        possible = list(_multiclass(analysis.multiclass))
+    else:
+        possible = list(_regression(analysis) if analysis.regression else _binary(analysis))
+    asked, chosen = config.plots.figures, []
+    taken: set[str] = set()
+    for kind, caption in KINDS[config.kind].items():
+        sheets = [replace(each, name=_file_name(each, taken)) for each in possible if each.kind == kind]
+        if kind not in asked and "all" not in asked:
+            sheets = [each for each in sheets if not each.optional and "default" in asked]
+            if len(sheets) > DEFAULT_LIMIT:
+                message = "Drawing %d of %d figures of the kind %s. Name it under plots.figures for all of them."
+                logging.getLogger(__name__).info(message, DEFAULT_LIMIT, len(sheets), kind)
+            sheets = sheets[:DEFAULT_LIMIT]
+        chosen += [replace(each, title=": ".join(filter(None, [caption, ", ".join(each.subjects)]))) for each in sheets]
+    return chosen

@@ -1,0 +1,361 @@
+"""Curves against an efficiency: ROC, rejection, significance improvement and precision-recall."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from heppr.analysis.binary import Judged, group_bands
+from heppr.analysis.performance import Performance
+from heppr.columns import Floats
+from heppr.errors import DataError
+from heppr.metrics.confusion import divide
+from heppr.metrics.intervals import Band
+from heppr.metrics.paired import background_efficiency_at
+from heppr.plot.frame import Axis, Frame
+from heppr.plot.panel import Artists, Look, Panel, exactly
+from heppr.plot.series import Series, Sources, gather, metric_title, process_label, scan_of, single
+from heppr.plot.text import label_of, literal
+from heppr.plot.traces import Trace, first_supported, lower_limit, trace
+
+_SIGNAL, _BACKGROUND = "signal_efficiency", "background_efficiency"
+_INVERSE, _IMPROVEMENT = "inverse_background_efficiency", "significance_improvement"
+_GRID = np.linspace(0, 1, 201)[1:]
+_HATCH = "/////"
+
+
+@dataclass(frozen=True)
+class _Kind:
+    x: str
+    y: str
+    area: str | None = None
+    scale: str = "linear"
+
+    def of(self, signal: Floats, background: Floats) -> tuple[Floats, Floats]:
+        """Return the point of the curve at which the classes have these efficiencies."""
+        values = {
+            _SIGNAL: signal,
+            _BACKGROUND: background,
+            "background_rejection": 1 - background,
+            _INVERSE: divide(1.0, background),
+            _IMPROVEMENT: divide(signal, np.sqrt(np.maximum(background, 0))),
+        }
+        return values[self.x], values[self.y]
+
+    def trace_of(self, signal: Floats, background: Band) -> Trace:
+        """Return the curve whose background efficiency has a band at each signal efficiency."""
+        (x, y), *ends = (self.of(signal, each) for each in vars(background).values())
+        if self.x == _SIGNAL:
+            return Trace(x, Band(y, *np.sort([ends[0][1], ends[1][1]], axis=0)))
+        known = ~np.isnan(x)
+        high, low = (np.interp(x, np.maximum.accumulate(end[known]), y[known]) if known.any() else y for end, _ in ends)
+        return Trace(x, Band(y, low, high))
+
+
+_ROC = _Kind(_BACKGROUND, _SIGNAL, "auc")
+_REJECTION = _Kind(_SIGNAL, _INVERSE, scale="log")
+
+
+def _supported(series: Series, min_entries: float | None) -> Floats:
+    """Return the grid of signal efficiencies, with NaN where a typical member has too little background."""
+    scans = [scan_of(member) for member in series.members]
+    starts = [np.append(scan.signal.reached, np.inf)[first_supported(scan, min_entries)] for scan in scans]
+    return np.where(np.median(starts) <= _GRID, _GRID, np.nan)
+
+
+def _draw_trace(panel: Panel, name: str, curve: Trace, look: Look, **style: Any) -> Line2D:
+    if curve.sparse:
+        thin = 0.5 * rcParams["lines.linewidth"]
+        return panel.points(name, curve.x, curve.y, look, linestyle=look.linestyle, linewidth=thin)
+    if curve.ends:
+        style |= {"marker": look.marker, "markevery": list(curve.ends)}
+    return panel.curve(name, curve.x, curve.y, look, **style)
+
+
+def _draw_group(frame: Frame, kind: _Kind, series: Series) -> Line2D:
+    members = [each for each in series.members if isinstance(each, Performance)]
+    if kind.y == "purity":
+        for position, member in enumerate(members):
+            curve = trace(member.scan, kind.x, kind.y, frame.options.min_entries)
+            thin = 0.5 * rcParams["lines.linewidth"]
+            curve = replace(curve, y=exactly(curve.y.value))
+            line = _draw_trace(frame.main, f"{series.name} {position + 1}", curve, series.look, linewidth=thin)
+        return line
+    inverse, _ = group_bands(members, _GRID)
+    grid = _supported(series, frame.options.min_entries) if kind.y in (_INVERSE, _IMPROVEMENT) else _GRID
+    efficiency = Band(*(divide(grid / grid, each) for each in (inverse.value, inverse.high, inverse.low)))
+    return _draw_trace(frame.main, series.name, kind.trace_of(grid, efficiency), series.look)
+
+
+def _draw_series(frame: Frame, kind: _Kind, series: Series) -> Line2D:
+    if len(series.members) > 1:
+        return _draw_group(frame, kind, series)
+    curve = trace(series.scan, kind.x, kind.y, frame.options.min_entries)
+    if not curve.sparse and (limit := lower_limit(series.scan, kind.y)):
+        frame.main.limits(series.name, *limit, series.look)
+    if series.judged and series.judged.variations and kind.y != "purity":
+        grid = _supported(series, frame.options.min_entries) if kind.y in (_INVERSE, _IMPROVEMENT) else _GRID
+        band = series.judged.variations.band(_GRID)
+        varied = kind.trace_of(grid, Band(*(each * grid / grid for each in vars(band).values())))
+        if frame.main.band(f"{series.name} systematic", varied.x, varied.y, series.look.color, hatch=_HATCH):
+            frame.explain_band("Stat. uncertainty")
+            frame.explain_band("Syst. uncertainty", hatch=_HATCH)
+    return _draw_trace(frame.main, series.name, curve, series.look)
+
+
+def _legend_label(kind: _Kind, series: Series) -> str:
+    if len(series.members) > 1:
+        count = len(series.members)
+        return (
+            f"{series.label} ({count} trainings)" if kind.y == "purity" else f"{series.label} (median, 68% of {count})"
+        )
+    if kind.area is None:
+        return series.label
+    value = getattr(series.scan, kind.area)
+    area = f"{'AUC' if kind.area == 'auc' else 'AP'} {value:.{4 if 0.99 < value < 1 else 3}f}".replace("-", "−")
+    area += "" if -1e-9 <= value <= 1 + 1e-9 else ", outside [0, 1]"
+    return f"{series.label} ({area})" if series.label else area
+
+
+def _finish(frame: Frame, kind: _Kind, series: list[Series]) -> Artists:
+    if "Random classifier" not in frame.keys:
+        grid = np.union1d(np.geomspace(1e-7, 1, 60), _GRID)
+        if kind.y == "purity":
+            x, y = grid, np.full(len(grid), series[0].scan.purity[-1])
+        else:
+            x, y = kind.of(grid, grid)
+        # On the way to infinity it would leave no corner free.
+        top = 10 ** frame.main.extent("y")[0].max(initial=1) if frame.ax.get_yscale() == "log" else None
+        if kind.y == _INVERSE:
+            y = np.where(y <= (top or frame.main.extent("y")[0].max(initial=10)), y, np.nan)
+        frame.keys = {"Random classifier": frame.main.guide("random", x, y)} | frame.keys
+    # Signed weights can take an efficiency outside [0, 1], and that must be seen.
+    low = (
+        min(each.scan.signal.efficiency.min() for each in series),
+        min(each.scan.background.efficiency.min() for each in series),
+    )
+    high = (
+        max(each.scan.signal.efficiency.max() for each in series),
+        max(each.scan.background.efficiency.max() for each in series),
+    )
+    units = [(0 if a > -0.02 else None, 1 if b < 1.02 else None) for a, b in zip(low, high, strict=True)]
+    ends = {
+        _SIGNAL: (units[0][0], units[0][1] and (1 if kind.x == _SIGNAL else 1.03)),
+        _BACKGROUND: units[1],
+        "background_rejection": (0, 1.03) if None not in units[1] else (None, None),
+        _INVERSE: (1 if units[1][1] else None, None),
+    }
+    x_axis = Axis(metric_title(kind.x, series), ends[kind.x])
+    y_ends = ends.get(kind.y, (units[0][0], None))
+    if kind.y == _INVERSE and frame.main.extent("y")[0].max(initial=0) < (1 if frame.ax.get_yscale() == "log" else 10):
+        y_ends = (0.9 if y_ends[0] else None, 11)
+    return frame.finish(x_axis, Axis(metric_title(kind.y, series), y_ends, kind.scale))
+
+
+def _curves(kind: _Kind, frame: Frame, series: list[Series]) -> Artists:
+    for each in series:
+        frame.enter(_draw_series(frame, kind, each), _legend_label(kind, each))
+    return _finish(frame, kind, series)
+
+
+def roc(
+    sources: Sources,
+    *,
+    ax: Axes | None = None,
+    label: str | None = None,
+    color: Any = None,
+    linestyle: Any = None,
+    **options: Any,
+) -> Artists:
+    """Draw ε_s against ε_b, with the AUC in the legend.
+
+    Parameters
+    ----------
+    sources
+        A `CutScan` or ``results.discriminant(name)``, a list of them, or a dict of them by label.
+    ax
+        Where to draw. Default: pyplot's current axes. Calls on the same axes add up.
+    label, color, linestyle
+        For a single source. Default: as in the configuration.
+    **options
+        Those of a figure under ``plots.options``, such as ``x_range``, ``y_scale``, ``legend`` and ``note``.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from heppr import CutScan
+    >>> scan = CutScan.from_arrays(signal=[0.9, 0.8, 0.3], background=[0.7, 0.2, 0.1, 0.1])
+    >>> artists = roc(scan, ax=Figure().subplots(), label="GNN")
+    >>> artists.lines["GNN"].get_label()
+    'GNN (AUC 0.917)'
+    """
+    frame = Frame.on(ax, options)
+    return _curves(_ROC, frame, gather(frame, sources, label, color, linestyle))
+
+
+def background_rejection(
+    sources: Sources,
+    *,
+    ax: Axes | None = None,
+    label: str | None = None,
+    color: Any = None,
+    linestyle: Any = None,
+    **options: Any,
+) -> Artists:
+    """Draw 1 − ε_b against ε_s, as TMVA does. The arguments are those of `roc`."""
+    frame = Frame.on(ax, options)
+    return _curves(
+        _Kind(_SIGNAL, "background_rejection", "auc"), frame, gather(frame, sources, label, color, linestyle)
+    )
+
+
+def significance_improvement(
+    sources: Sources,
+    *,
+    ax: Axes | None = None,
+    label: str | None = None,
+    color: Any = None,
+    linestyle: Any = None,
+    **options: Any,
+) -> Artists:
+    """Draw ε_s/√ε_b against ε_s. The arguments are those of `roc`."""
+    frame = Frame.on(ax, options)
+    return _curves(_Kind(_SIGNAL, _IMPROVEMENT), frame, gather(frame, sources, label, color, linestyle))
+
+
+def precision_recall(
+    sources: Sources,
+    *,
+    ax: Axes | None = None,
+    label: str | None = None,
+    color: Any = None,
+    linestyle: Any = None,
+    **options: Any,
+) -> Artists:
+    """Draw purity against ε_s, with the average precision in the legend. The arguments are those of `roc`."""
+    frame = Frame.on(ax, options)
+    return _curves(
+        _Kind(_SIGNAL, "purity", "average_precision"), frame, gather(frame, sources, label, color, linestyle)
+    )
+
+
+def ratio_title(judged: Judged) -> str:
+    """Return the title of a panel of ratios to the reference, whose label is used if it is short."""
+    config = judged.samples.config
+    reference = next(each for each in config.discriminants if each.name == config.reference)
+    return f"Ratio to {label_of(reference) if len(reference.label) <= 12 else 'reference'}"
+
+
+def mark_reference(series: list[Series]) -> list[Series]:
+    """Say in its label which series is the reference, if the ratio panel's title cannot."""
+    return [
+        replace(each, label=f"{each.label} (reference)")
+        if each.judged
+        and each.judged.score == each.judged.samples.config.reference
+        and ratio_title(each.judged).endswith(" reference")
+        else each
+        for each in series
+    ]
+
+
+def _draw_ratio(panel: Panel, series: Series) -> None:
+    if series.judged and series.judged.comparison:
+        grid = _GRID[1::2]
+        panel.curve(series.name, grid, series.judged.comparison.ratio(grid), series.look)
+
+
+def rejection(
+    sources: Sources,
+    *,
+    ax: Axes | None = None,
+    label: str | None = None,
+    color: Any = None,
+    linestyle: Any = None,
+    **options: Any,
+) -> Artists:
+    """Draw 1/ε_b against ε_s. With a `reference`, a panel below has the ratios to it, with paired bands.
+
+    The arguments are those of `roc`.
+    """
+    frame = Frame.on(ax, options)
+    series = gather(frame, sources, label, color, linestyle)
+    if compared := [each.judged for each in series if each.judged and each.judged.comparison]:
+        panel, series = frame.add_ratios([ratio_title(compared[0])])[0], mark_reference(series)
+        for each in series:
+            _draw_ratio(panel, each)
+    return _curves(_REJECTION, frame, series)
+
+
+def comparison(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw 1/ε_b of each background, with a panel of ratios to the `reference` for each, as flavour taggers do.
+
+    Colours tell the discriminants apart, and dashes the backgrounds. The arguments are those of `roc`.
+    """
+    frame = Frame.on(ax, options)
+    series = gather(frame, sources, None)
+    judged = [each for one in series for each in one.members if isinstance(each, Judged)]
+    compared = [each for each in judged if each.comparison]
+    if not compared or len(judged) < sum(len(one.members) for one in series):
+        raise DataError("A comparison is drawn of the discriminants of a configuration with a reference.")
+    backgrounds = [each for each in compared[0].background if compared[0].has_weight(each)]
+    panels = frame.add_ratios([f"{process_label(each)} ratio" + " " * place for place, each in enumerate(backgrounds)])
+    for place, (process, panel) in enumerate(zip(backgrounds, panels, strict=True)):
+        dashes = Look.at(place).linestyle
+        frame.keys[process_label(process)] = Line2D([], [], color="black", linestyle=dashes)
+        for one in series:
+            members = tuple(
+                each.by_background.get(process.name, each) for each in one.members if isinstance(each, Judged)
+            )
+            own = Series(f"{one.name} {process.name}", "", replace(one.look, linestyle=dashes), members)
+            _draw_series(frame, _REJECTION, own)
+            _draw_ratio(panel, own)
+    for one in series:
+        is_reference = one.judged and one.judged.score == compared[0].samples.config.reference
+        label = _legend_label(_REJECTION, one) + (" (reference)" if is_reference else "")
+        frame.enter(Line2D([], [], color=one.look.color), label)
+    x = Axis(metric_title(_SIGNAL, series), (0, 1))
+    return frame.finish(x, Axis(metric_title(_INVERSE, series), (1, None), "log"))
+
+
+def systematics(source: Judged, *, ax: Axes | None = None, label: str | None = None, **options: Any) -> Artists:
+    """Draw 1/ε_b with both bands, over a panel of each variation's ratio to the nominal curve."""
+    frame = Frame.on(ax, options)
+    series = single(frame, source, label)
+    if not series.judged or not series.judged.variations:
+        raise DataError("Systematics are drawn of a discriminant of a configuration with variations.")
+    panel, variations = frame.add_ratios(["Ratio to nominal"])[0], series.judged.variations
+    frame.enter(_draw_series(frame, _REJECTION, series), series.label)
+    grid, total = _supported(series, frame.options.min_entries), variations.band(_GRID)
+    nominal = total.value * grid / grid
+    ends = (divide(nominal, each) for each in (total.value, total.high, total.low))
+    panel.band(f"{series.name} systematic", grid, Band(*ends), series.look.color, hatch=_HATCH)
+    curve = trace(series.scan, _SIGNAL, _INVERSE, frame.options.min_entries)
+    panel.band(
+        series.name, curve.x, Band(*(divide(each, curve.y.value) for each in vars(curve.y).values())), series.look.color
+    )
+
+    ratios = {
+        name: {
+            direction: divide(
+                nominal,
+                background_efficiency_at(each.scan.signal.counts.weights, each.scan.background.counts.weights, _GRID),
+            )
+            for direction, each in pair.items()
+        }
+        for name, pair in variations.varied.items()
+    }
+    largest = sorted(ratios, key=lambda name: -np.nansum(np.abs(np.array(list(ratios[name].values())) - 1)))[:4]
+    colors = [color for place in range(6) if (color := Look.at(place).color) != series.look.color]
+    for name, color in zip(largest, colors, strict=False):
+        for direction, ratio in ratios[name].items():
+            look, thin = Look(color, "-" if direction == "up" else (0, (3, 1.5))), 0.6 * rcParams["lines.linewidth"]
+            line = panel.curve(f"{name} {direction}", grid, exactly(ratio), look, linewidth=thin)
+            frame.enter(line, f"{literal(name)} {direction}")
+    if len(ratios) > len(largest):
+        frame.note(f"The largest {len(largest)} of {len(ratios)} variations are drawn; the band holds all")
+    return _finish(frame, _REJECTION, [series])

@@ -1,0 +1,177 @@
+"""The bins in which a score is drawn: exact sums of the metric bins, over a range that sentinels do not spoil."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from heppr.binning.counts import Bins, Counts
+from heppr.columns import Floats, Integers
+from heppr.config.plots import DEFAULT_BINS, Binning
+from heppr.metrics.intervals import Band
+from heppr.plot.text import number, percent
+
+_TAIL = 5e-4
+_LARGEST = 1e150
+_MOST_STORED = 100
+
+
+@dataclass(frozen=True)
+class DrawnBins:
+    """Rising edges of the score itself, and the cut of the scan at each."""
+
+    edges: Floats
+    cuts: Integers
+    real: int
+    scale: str
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The first and last edge."""
+        return float(self.edges[0]), float(self.edges[-1])
+
+    @property
+    def widths(self) -> Floats:
+        """The widths, as the axis shows them."""
+        return np.diff(_forward(self.edges, self.scale))
+
+    @property
+    def centres(self) -> Floats:
+        """The middles, as the axis shows them."""
+        return _backward(_forward(self.edges[:-1], self.scale) + self.widths / 2, self.scale)
+
+    @property
+    def even(self) -> bool:
+        """Whether the bins are equal, as far as the eye can tell."""
+        return bool(np.ptp(self.widths) < 0.01 * self.widths.mean())
+
+    @property
+    def _falling(self) -> bool:
+        return bool(self.cuts[0] > self.cuts[-1])
+
+    def summed(self, counts: Counts) -> Counts:
+        """Return the sums in each bin."""
+        return counts.merged(self.cuts[::-1])[::-1] if self._falling else counts.merged(self.cuts)
+
+    def heights(self, counts: Counts, factor: Floats | float) -> Band:
+        """Return the sums times a factor, with √Σw² on either side."""
+        summed = self.summed(counts)
+        value, sigma = summed.weights * factor, np.sqrt(summed.squares) * factor
+        return Band(value, value - sigma, value + sigma)
+
+    def shape(self, counts: Counts) -> Band:
+        """Return the share of all entries in each bin, or per unit of the axis if the bins are uneven."""
+        return self.heights(counts, 1 / counts.weights.sum() / (1.0 if self.even else self.widths))
+
+    def per(self, what: str) -> str:
+        """Return the title of an axis of contents, with what they are counted per."""
+        if not self.even:
+            return f"{what} / unit" + ("" if self.scale == "linear" else f" of {self.scale}")
+        return f"{what} / {number(self.widths.mean(), 4) if self.scale == 'linear' else 'bin'}"
+
+    def outside(self, classes: Mapping[str, Counts]) -> str:
+        """Say what share of each class is not drawn, and where it lies."""
+        first, last = sorted((self.cuts[0], self.cuts[-1]))
+        sides = [slice(last, self.real), slice(first)][:: 1 if self._falling else -1]
+        digits = int(np.clip(3 + np.log10(np.abs(self.edges).max() / np.ptp(self.edges)), 4, 16))
+        ends = [number(end, digits + 6 * (self.scale == "logit" and end > 0.999)) for end in self.ends]
+        places = {f"Below {ends[0]}": sides[0], f"Above {ends[1]}": sides[1], "NaN": slice(self.real, None)}
+        lines = []
+        for place, where in places.items():
+            shares = {label: each.weights[where].sum() / each.weights.sum() for label, each in classes.items()}
+            if parts := [f"{percent(share)} of {label}" for label, share in shares.items() if share]:
+                most = percent(max(shares.values(), key=abs))
+                lines.append(f"{place}: {', '.join(parts) if len(parts) <= 2 else f'up to {most} of each'}")
+        return "\n".join(lines)
+
+
+def _forward(values: Floats, scale: str) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return values if scale == "linear" else np.log(values) - (np.log1p(-values) if scale == "logit" else 0)
+
+
+def _backward(values: Floats, scale: str) -> Floats:
+    return values if scale == "linear" else np.exp(values) if scale == "log" else 1 / (1 + np.exp(-values))
+
+
+def _without_sentinels(values: Floats) -> slice:
+    """Return the rising values without up to three at either end that lie far from all the others."""
+    count = len(values)
+    options = [(low, high) for low in range(4) for high in range(4) if count - low - high >= 2]
+    for low, high in sorted(options, key=sum, reverse=True):
+        last = count - high - 1
+        reach = (values[last] - values[low]) * (0.5 if last - low >= 10 else 20)
+        if (not low or values[low] - values[low - 1] > reach) and (not high or values[last + 1] - values[last] > reach):
+            return slice(low, last + 1)
+    return slice(None)
+
+
+def _bulk(values: Floats, shares: Floats) -> tuple[float, float]:
+    """Return the range of the rising values without their thin or very long tails."""
+    reached = np.cumsum(shares) / shares.sum()
+    low, first, third, high = values[np.searchsorted(reached, [_TAIL, 0.1, 0.9, 1 - _TAIL])]
+    if third > first:
+        low, high = max(low, first - 2 * (third - first)), min(high, third + 2 * (third - first))
+    near = 0.3 * (high - low) or np.inf
+    return values[0] if low - values[0] < near else low, values[-1] if values[-1] - high < near else high
+
+
+def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning: Binning) -> Floats:
+    """Return edges that suit some histograms, each of which counts alike."""
+    values = np.concatenate([sign * bins.lowest for bins, _ in scores])
+    shares = np.concatenate([counts.absolute / (counts.absolute.sum() or 1) for _, counts in scores])
+    values = _forward(values, binning.scale)
+    usable = (shares > 0) & (np.abs(values) < _LARGEST)
+    values, place = np.unique(values[usable], return_inverse=True)
+    if not len(values):
+        return _backward(np.array([-0.5, 0.5]), binning.scale)
+    kept = _without_sentinels(values)
+    values, shares = values[kept], np.bincount(place, shares[usable])[kept]
+    step = np.diff(values).min() if len(values) > 1 else max(1.0, abs(values[0]) / 100)
+    places = (values - values[0]) / step if np.ptp(values) < 60 * step else np.array([0.5])
+    if not binning.bins and np.allclose(places, places.round(), atol=1e-4):
+        # A score of few, evenly spaced values has a bin around each.
+        return _backward(values[0] + step * (np.arange(round(places[-1]) + 2) - 0.5), binning.scale)
+    low, high = _bulk(values, shares)
+    if binning.scale == "linear" and values[0] >= -1 and values[-1] <= 1 and np.ptp(values) > 0.7:
+        low, high = values[0], values[-1]
+    effective = min(float(counts.summed().effective) for _, counts in scores)
+    count = binning.bins or int(np.clip(2 * np.sqrt(effective), 10, DEFAULT_BINS))
+    span = max(high - low, 1e-12 * abs(high)) or 1.0
+    # The metric bins have edges at multiples of powers of two.
+    width = 2.0 ** np.round(np.log2(span / count))
+    first, last = np.floor(low / width), np.ceil(high / width)
+    last = max(last, first + 1)
+    edges = width * (np.linspace(first, last, count + 1) if binning.bins else np.arange(first, last + 1))
+    return _backward(np.clip(edges, -700, 36) if binning.scale == "logit" else edges, binning.scale)
+
+
+def drawn_bins(
+    bins: Bins, classes: Sequence[Counts], sign: float, binning: Binning, edges: Floats | None = None
+) -> DrawnBins:
+    """Return the bins to draw. An edge that would divide a metric bin is moved to that bin's nearer end."""
+    is_stored = len(bins) > 2 and bins.highest[0] == np.inf and bins.lowest[-1] == -np.inf and bins.mixed.all()
+    if edges is None and binning.chosen_edges():
+        edges = np.array(binning.chosen_edges())
+    elif edges is None and is_stored and len(bins) <= _MOST_STORED and not binning.bins:
+        edges = np.sort(sign * bins.lowest[:-1])
+    elif edges is None:
+        edges = automatic_edges([(bins, each) for each in classes], sign, binning)
+    oriented = np.sort(sign * edges)
+    cuts, moved = bins.nearest_cuts(oriented)
+    # The bin at the signal's end is closed, so that it holds a score that saturates there.
+    if cuts[-1] and bins.highest[cuts[-1] - 1] == oriented[-1]:
+        cuts[-1] -= 1
+    usable = np.isfinite(_forward(sign * moved, binning.scale)) & (np.abs(moved) < _LARGEST)
+    # The two ends of neighbouring bins are one edge.
+    usable[1:] &= (np.diff(cuts) != 0) | (np.diff(moved) > 1e-3 * np.diff(oriented))
+    if usable.sum() < 2:
+        # All that was asked for lies within one metric bin, which is then the least that can be drawn.
+        cuts, moved, usable = np.array([cuts[0], cuts[0]]), oriented[[0, -1]], np.array([True, True])
+    order = slice(None, None, int(sign))
+    shown = (sign * moved[usable] + 0.0)[order]
+    if is_stored and sign < 0:
+        shown = np.nextafter(shown, np.inf)
+    return DrawnBins(shown, cuts[usable][order], bins.real, binning.scale)

@@ -1,0 +1,268 @@
+"""A figure in the making: its panels, ranges, titles and legend, and the user's options for them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.gridspec import GridSpec
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from pydantic import ValidationError
+
+from heppr.config.fields import Model
+from heppr.config.plots import STYLES, FigureOptions
+from heppr.errors import ConfigError, suggest
+from heppr.plot.heading import Heading
+from heppr.plot.panel import GREY, Artists, Panel, limit_style
+from heppr.plot.placement import Placement, size_of
+from heppr.plot.text import markup, maths_fault, width_of, wrapped
+from heppr.plot.ticks import points_of, set_ticks
+
+RATIO_HEIGHT = 0.3
+"""The height of a ratio panel, as a share of the main one's."""
+
+Ends = tuple[float | None, float | None]
+M = TypeVar("M", bound=Model)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """An axis as a figure would have it. An end that is None follows the data."""
+
+    title: str
+    ends: Ends = (None, None)
+    scale: str = "linear"
+
+
+def validated(model: type[M], given: Any) -> M:
+    """Read options from a call as the configuration reads them."""
+    if isinstance(given, Mapping):
+        for key in given.keys() - model.keys_taken().keys():
+            raise ConfigError(f"There is no option {key!r}.{suggest(key, model.keys_taken())}")
+        given = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in given.items()}
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ConfigError(
+            ": ".join([*map(str, first["loc"][:1]), first["msg"].removeprefix("Value error, ")])
+        ) from None
+
+
+def checked(label: str, where: str = "label") -> str:
+    """Return a user's label as markup, or raise `ConfigError` if its maths cannot be drawn."""
+    if fault := maths_fault(label):
+        raise ConfigError(rf"{where}: The maths in '{label}' cannot be drawn: {fault}. For a dollar sign, write \$.")
+    return markup(label)
+
+
+def split(ax: Axes, shares: list[float], *, across: bool = False) -> list[Axes]:
+    """Divide the place of axes among them and new ones, which share an axis: below them, or `across` to the right."""
+    spec, box = ax.get_subplotspec(), ax.get_position()
+    if spec is None:
+        spec = GridSpec(1, 1, ax.get_figure(root=True), box.x0, box.y0, box.x1, box.y1)[0]
+    gap = 0.5 * rcParams["font.size"] * len(shares) / size_of(ax)[not across]
+    if across:
+        grid = spec.subgridspec(1, len(shares), width_ratios=shares, wspace=gap)
+    else:
+        grid = spec.subgridspec(len(shares), 1, height_ratios=shares, hspace=gap)
+    ax.set_subplotspec(grid[0])
+    shared = {"sharey" if across else "sharex": ax}
+    return [ax, *(ax.figure.add_subplot(grid[each], **shared) for each in range(1, len(shares)))]
+
+
+class Frame:
+    """What has been drawn on some axes. It stays with them, so that a second call adds to the first."""
+
+    def __init__(self, ax: Axes) -> None:
+        self.ax = ax
+        self.main = Panel(ax, Artists([ax]))
+        self.ratios: dict[str, Panel] = {}
+        self.options = FigureOptions.model_construct()
+        self.heading = Heading()
+        self.entries: list[tuple[Any, str]] = []
+        self.keys: dict[str, Any] = {}
+        """Legend entries that explain a kind of line or band. They come last."""
+        self.notes: list[str] = []
+        self.series = 0
+        self.full_width: float | None = None
+        """Set, in points, by a figure that has no room for text inside."""
+        self._axes: tuple[Axis, Axis] | None = None
+        self._text: list[Artist] = []
+        self._witness = ax.add_artist(Artist())
+        self._witness.set_visible(False)
+
+    @classmethod
+    def on(cls, ax: Axes | None, options: Mapping[str, Any]) -> Frame:
+        """Start a call on some axes, by default pyplot's current ones. Earlier options stay unless they are replaced."""
+        chosen = validated(FigureOptions, options)
+        for key in ("x_label", "y_label", "note"):
+            checked(getattr(chosen, key) or "", key)
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.gca()
+        frame: Frame | None = getattr(ax, "_heppr_frame", None)
+        if frame is None or frame._witness not in ax.artists:
+            frame = ax._heppr_frame = cls(ax)  # type: ignore[attr-defined]
+        if chosen.size:
+            ax.get_figure(root=True).set_size_inches(chosen.size)  # type: ignore[union-attr]
+        frame.options = frame.options.model_copy(update={key: getattr(chosen, key) for key in chosen.model_fields_set})
+        artists = Artists([panel.ax for panel in frame.panels])
+        for panel in frame.panels:
+            panel.artists, panel.bands = artists, frame.options.bands
+        return frame
+
+    @property
+    def panels(self) -> list[Panel]:
+        """All panels, from the top."""
+        return [self.main, *self.ratios.values()]
+
+    def add_ratios(self, titles: list[str]) -> list[Panel]:
+        """Return the ratio panels, which the first call splits off the axes."""
+        if titles and not self.ratios:
+            axes = self.main.artists.axes = split(self.ax, [1, *[RATIO_HEIGHT] * len(titles)])
+            for title, ax in zip(titles, axes[1:], strict=True):
+                panel = self.ratios[title] = Panel(ax, self.main.artists, " ratio")
+                panel.bands = self.options.bands
+                ax.axhline(1, color=GREY, linewidth=0.5 * rcParams["lines.linewidth"], zorder=1.8)
+            for ax in axes[:-1]:
+                ax.tick_params(labelbottom=False)
+        return list(self.ratios.values())
+
+    def enter(self, handle: Any, label: str | None) -> None:
+        """Add to the legend."""
+        if handle is not None and label:
+            (handle[-1] if isinstance(handle, tuple) else handle).set_label(label)
+            self.entries.append((handle, label))
+
+    def explain_band(self, label: str, *, hatch: str | None = None) -> None:
+        """Say in the legend what a kind of band is."""
+        if self.options.bands:
+            shade: dict[str, Any] = {"facecolor": "none", "edgecolor": GREY} if hatch else {"facecolor": (GREY, 0.25)}
+            self.keys[label] = Patch(linewidth=0, hatch=hatch, **shade)
+
+    def note(self, text: str) -> None:
+        """Add a line to the text box."""
+        if text and text not in self.notes:
+            self.notes.append(text)
+
+    def finish(self, x: Axis, y: Axis) -> Artists:
+        """Set the axes, and arrange the text."""
+        if any(name.endswith(" limit") for name in self.main.artists.lines):
+            self.keys["Lower limit"] = Line2D(
+                [], [], **limit_style(GREY) | {"markersize": 2.6 * rcParams["lines.markersize"]}
+            )
+        self._axes = x, y
+        self.arrange()
+        return self.main.artists
+
+    def arrange(self) -> None:
+        """Lay out all that has been drawn so far."""
+        options, panels = self.options, self.panels
+        for artist in self._text:
+            artist.remove()
+        if self._axes and not self.full_width:
+            self._set_axes(*self._axes)
+        drawn = bool(self.main.shapes)
+        may_extend = drawn and (options.y_range or (None, None))[1] is None
+        placement = Placement(self.main, panels[-1].ax, may_extend=may_extend, is_full=bool(self.full_width))
+        notes = [markup(options.note)] if options.note else []
+        placement.heading(self.heading, notes + self.notes, self.full_width)
+        entries = self.entries + [(handle, label) for label, handle in self.keys.items()]
+        if options.legend == "none":
+            self.ax.legend_ = None
+        self.main.artists.legend = placement.legend(entries, options.legend or "auto")
+        placement.extend()
+        self._text = placement.added
+        if self._axes and not self.full_width:
+            for panel in panels:
+                clear = (panel is not panels[-1], panel is not self.main)
+                set_ticks(panel.ax.yaxis, size_of(panel.ax)[1], clear)
+
+    def _set_axes(self, x: Axis, y: Axis) -> None:
+        options, lowest = self.options, self.panels[-1].ax
+        x, y = _chosen(x, options.x_label, options.x_scale), _chosen(y, options.y_label, options.y_scale)
+        set_range(self.main, "x", x, options.x_range)
+        set_range(self.main, "y", y, options.y_range)
+        set_title(lowest, "x", x.title)
+        set_title(self.ax, "y", y.title)
+        set_ticks(lowest.xaxis, size_of(lowest)[0])
+        for title, panel in self.ratios.items():
+            set_range(panel, "y", Axis(title), options.ratio_range, holding=1.0)
+            set_title(panel.ax, "y", title, scale=0.8, loc="center")
+
+
+def _chosen(axis: Axis, title: str | None, scale: str | None) -> Axis:
+    return replace(axis, title=axis.title if title is None else markup(title), scale=scale or axis.scale)
+
+
+def set_title(ax: Axes, along: str, title: str, *, scale: float = 1.0, **style: Any) -> None:
+    """Give an axis its title, smaller and in several lines if it is longer than the axis."""
+    length, size = size_of(ax)[along == "y"], scale * points_of(rcParams["axes.labelsize"])
+    if title and (width := width_of(ax, title, size)) > length:
+        size *= max(0.97 * length / width, 0.8)
+        title = wrapped(ax, title, size, length)
+    getattr(ax, f"set_{along}label")(title, fontsize=size, multialignment=style.get("loc", "right"), **style)
+
+
+def set_range(panel: Panel, along: str, axis: Axis, chosen: Ends | None, holding: float | None = None) -> None:
+    """Set an axis's scale and ends: the user's, or else the figure's, or else those that hold the data."""
+    ax = panel.ax
+    if getattr(ax, f"get_{along}scale")() != axis.scale:
+        getattr(ax, f"set_{along}lim")(0.1, 0.9)
+        getattr(ax, f"set_{along}scale")(axis.scale, **{} if axis.scale == "linear" else {"nonpositive": "clip"})
+    scale = getattr(ax, f"{along}axis").get_transform()
+    values, bounds = panel.extent(along, ax.get_xlim()) if along == "y" else panel.extent(along)
+    values = np.append(values, [] if holding is None else holding)
+    low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
+    # One wild interval must not flatten the rest.
+    typical = np.median(np.abs(bounds - (low + high) / 2)) if len(bounds) else 0
+    reach = max(0.3 * (high - low), 1.5 * typical - (high - low) / 2)
+    low, high = max(bounds.min(initial=low), low - reach), min(bounds.max(initial=high), high + reach)
+    margin = (0.15 if holding else 0.05) * (high - low) if high - low > 1e-12 * abs(high) else 0.1 * abs(high) or 0.5
+    ends = list(scale.inverted().transform(np.array([low - margin, high + margin])))
+    if holding and values.min() >= 0:
+        ends[0] = max(ends[0], 0)
+    least, most = {"log": (0, np.inf), "logit": (0, 1)}.get(axis.scale, (-np.inf, np.inf))
+    for given in (axis.ends, chosen or (None, None)):
+        for side, end in enumerate(given):
+            if end is not None and least < end < most:
+                ends[side] = end
+                if ends[0] >= ends[1]:
+                    beyond = scale.transform(np.array([end], float)) + (-1 if side else 1) * 20 * margin
+                    ends[1 - side] = scale.inverted().transform(beyond)[0]
+    getattr(ax, f"set_{along}lim")(*np.clip(ends, np.nextafter(least, 1), np.nextafter(most, 0)))
+
+
+def experiment_label(
+    experiment: str = "default",
+    text: str | None = None,
+    *,
+    ax: Axes | None = None,
+    energy: float | None = None,
+    luminosity: float | None = None,
+) -> Artists:
+    """Label axes as an experiment does, before or after drawing on them. The legend and the data make room.
+
+    Parameters
+    ----------
+    experiment
+        The name of a style, or of any other experiment. ``default`` shows no name.
+    text
+        Words beside the name, such as ``Simulation Preliminary``.
+    energy, luminosity
+        In TeV and 1/fb. Each is shown only if it is given.
+    """
+    frame = Frame.on(ax, {})
+    checked(text or "", "text")
+    name = {each.casefold(): each for each in STYLES}.get(experiment.casefold()) or checked(experiment, "experiment")
+    frame.heading = Heading(name, text, energy, luminosity)
+    frame.arrange()
+    return frame.main.artists

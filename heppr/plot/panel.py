@@ -1,0 +1,201 @@
+"""Curves, bands, steps and points on one set of axes, which remembers what they cover."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgba
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+
+from heppr.columns import Floats
+from heppr.metrics.intervals import Band
+
+_DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.3, 1, 1.3)), (0, (1, 1.2)), (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)))
+_MARKERS = "osD^vPX<>"
+GREY = "#666666"
+
+
+@dataclass(frozen=True)
+class Look:
+    """What tells one thing from the others, in colour and in grey."""
+
+    color: Any
+    linestyle: Any = "-"
+    marker: str = "o"
+
+    @classmethod
+    def at(cls, position: int, color: Any = None) -> Look:
+        """Return the look of the thing at a position in its list."""
+        dashes, marker = _DASHES[position % len(_DASHES)], _MARKERS[position % len(_MARKERS)]
+        return cls(color or to_hex(f"C{position}"), dashes, marker)
+
+    def solid(self) -> Look:
+        """Return it without its dashes."""
+        return replace(self, linestyle="-")
+
+
+@dataclass
+class Artists:
+    """What a function drew. The dictionaries are keyed by name: a discriminant's, a process's or a working point's.
+
+    Attributes
+    ----------
+    axes
+        The axes that were given, then any panels that were split off them.
+    lines
+        Curves, steps and points, as `Line2D`, and a matrix as its mesh. In a ratio panel the key ends in `` ratio``.
+    bands
+        Statistical bands and error bars. The key of a systematic band ends in `` systematic``.
+    areas
+        The layers of a stack.
+    """
+
+    axes: list[Axes]
+    lines: dict[str, Any] = field(default_factory=dict)
+    bands: dict[str, Any] = field(default_factory=dict)
+    areas: dict[str, Any] = field(default_factory=dict)
+    legend: Legend | None = None
+
+
+@dataclass(frozen=True)
+class _Shape:
+    x: Floats
+    y: Band
+    scales: bool
+    """Whether an automatic range must hold it."""
+
+
+def exactly(values: Any) -> Band:
+    """Return values without an uncertainty."""
+    values = np.asarray(values, dtype=np.float64)
+    return Band(values, values, values)
+
+
+def _finite(values: Floats) -> Floats:
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+class Panel:
+    """One set of axes. What is drawn is entered in `artists` under its name."""
+
+    def __init__(self, ax: Axes, artists: Artists, suffix: str = "") -> None:
+        self.ax, self.artists, self.suffix = ax, artists, suffix
+        self.shapes: list[_Shape] = []
+        self.bands = True
+
+    def _line(self, name: str, x: Floats, y: Floats, **style: Any) -> Line2D:
+        line = self.artists.lines[name + self.suffix] = Line2D(x, _finite(y), **style)
+        return self.ax.add_line(line)
+
+    def band(self, name: str, x: Floats, y: Band, color: Any, *, hatch: str | None = None) -> Artist | None:
+        """Draw an interval behind the lines: shaded, or hatched."""
+        if not self.bands or not (y.high > y.low).any():
+            return None
+        known = np.isfinite(y.value) & np.isfinite(y.low) & np.isfinite(y.high)
+        shade = (
+            {"facecolor": "none", "edgecolor": to_rgba(color, 0.7)} if hatch else {"facecolor": to_rgba(color, 0.22)}
+        )
+        drawn = self.ax.fill_between(x, y.low, y.high, where=list(known), linewidth=0, hatch=hatch, zorder=1.5, **shade)
+        self.artists.bands[name + self.suffix] = drawn
+        self.shapes.append(_Shape(x, y, scales=True))
+        return drawn
+
+    def curve(self, name: str, x: Floats, y: Band, look: Look, *, scales: bool = True, **style: Any) -> Line2D:
+        """Draw a line over its band. NaN leaves a gap."""
+        self.band(name, x, y, look.color)
+        self.shapes.append(_Shape(x, exactly(y.value), scales))
+        return self._line(name, x, y.value, color=look.color, linestyle=look.linestyle, **style)
+
+    def guide(self, name: str, x: Any, y: Any, linestyle: Any = (0, (1, 2)), *, scales: bool = False) -> Line2D:
+        """Draw a thin grey line to compare with."""
+        thin = 0.6 * rcParams["lines.linewidth"]
+        look = Look(GREY, linestyle)
+        return self.curve(name, np.asarray(x, float), exactly(y), look, scales=scales, linewidth=thin, zorder=1.8)
+
+    def steps(self, name: str, edges: Floats, y: Band, look: Look, *, filled: bool = False) -> Line2D:
+        """Draw a histogram's outline over its band."""
+        x, doubled = outline(edges, y)
+        if filled:
+            self.area(name, edges, np.zeros(len(y)), y.value, to_rgba(look.color, 0.13))
+        return self.curve(name, x, doubled, look, linewidth=0.85 * rcParams["lines.linewidth"])
+
+    def area(self, name: str, edges: Floats, bottom: Floats, top: Floats, color: Any) -> Artist:
+        """Fill between two histograms."""
+        x, y = outline(edges, Band(top, bottom, top))
+        self.shapes.append(_Shape(x, Band(y.value, np.full(len(x), -np.inf), y.value), scales=False))
+        self.shapes.append(_Shape(x, exactly(y.value), scales=True))
+        drawn = self.artists.areas[name] = self.ax.fill_between(x, y.low, y.high, facecolor=color, linewidth=0)
+        return drawn
+
+    def points(self, name: str, x: Floats, y: Band, look: Look, *, edges: Floats | None = None, **style: Any) -> Line2D:
+        """Draw markers with error bars, and with bars across the bins between `edges`. A lower limit is an arrow."""
+        value, thin = _finite(y.value), 0.65 * rcParams["lines.linewidth"]
+        shown, limit = ~np.isnan(value), np.isnan(value) & np.isfinite(y.low) & np.isinf(y.high) & (y.low > 0)
+        if self.bands:
+            high = np.where(np.isinf(y.high), value, y.high)
+            bars = self.ax.vlines(x[shown], y.low[shown], high[shown], colors=look.color, linewidth=thin)
+            self.artists.bands[name + self.suffix] = bars
+        if edges is not None:
+            self.ax.hlines(value[shown], edges[:-1][shown], edges[1:][shown], colors=look.color, linewidth=thin)
+            self.shapes.append(_Shape(*outline(edges, exactly(value)), scales=False))
+        if limit.any():
+            self.limits(name, x[limit], y.low[limit], look)
+        gaps = np.tile([1, np.nan], len(x))
+        covered = Band(*(np.repeat(each, 2) * gaps for each in vars(y if self.bands else exactly(value)).values()))
+        self.shapes.append(_Shape(np.repeat(x, 2), covered, scales=True))
+        style = {"linestyle": "none", "marker": look.marker, "zorder": 2.2} | style
+        return self._line(name, x, value, color=look.color, **style)
+
+    def limits(self, name: str, x: Floats, y: Floats, look: Look) -> None:
+        """Draw lower limits."""
+        self._line(f"{name} limit", x, y, **limit_style(look.color))
+        self.shapes += [_Shape(x[[each]], exactly(y[[each]]), scales=True) for each in range(len(x))]
+
+    def extent(self, along: str, ends: tuple[float, float] = (-np.inf, np.inf)) -> tuple[Floats, Floats]:
+        """Return the values that an automatic range must hold, and the ends of their intervals, on the axis's scale."""
+        scale = getattr(self.ax, f"{along}axis")
+        values, bounds = [np.empty(0)], [np.empty(0)]
+        for shape in self.shapes:
+            inside = shape.scales & (shape.x >= ends[0]) & (shape.x <= ends[1]) & np.isfinite(shape.y.value)
+            values.append((shape.x if along == "x" else shape.y.value)[inside])
+            bounds += [shape.y.low[inside], shape.y.high[inside]] if along == "y" else []
+        least, most = {"log": (0, np.inf), "logit": (0, 1)}.get(scale.get_scale(), (-np.inf, np.inf))
+        joined = np.concatenate(values), np.concatenate(bounds)
+        first, second = (scale.get_transform().transform(each[(each > least) & (each < most)]) for each in joined)
+        return first, second
+
+    def covered(self) -> Floats:
+        """Return rows of x, and of the lowest and highest y that is drawn there, as fractions of the axes."""
+        to_axes, found = self.ax.transData - self.ax.transAxes, [np.empty((3, 0))]
+        for shape in self.shapes:
+            with np.errstate(all="ignore"):
+                x, low, high = (
+                    to_axes.transform(np.column_stack([shape.x, np.clip(each, -1e300, 1e300)]))[:, column]
+                    for each, column in ((np.ones(len(shape.x)) / 2, 0), (shape.y.low, 1), (shape.y.high, 1))
+                )
+            rows = np.clip([x, low, high], -1, 2) + np.where(np.isnan(shape.y.value), np.nan, 0)
+            # Points are added along each segment, so that a long one cannot cross a box unseen.
+            parts = np.ceil(np.nan_to_num(np.abs(np.diff(rows)).max(axis=0, initial=0)) * 80).astype(int)
+            segment = np.repeat(np.arange(len(parts)), parts)
+            along = (np.arange(len(segment)) - np.repeat(np.cumsum(parts) - parts, parts)) / parts[segment]
+            found += [rows, rows[:, segment] + along * np.diff(rows)[:, segment]]
+        points = np.concatenate(found, axis=1)
+        return points[:, ~np.isnan(points).any(axis=0)]
+
+
+def limit_style(color: Any) -> dict[str, Any]:
+    """Return how a lower limit is drawn: an arrow that rises from a bar."""
+    arrow = [(-0.3, 0), (0.3, 0), (0, 0), (0, 1), (-0.22, 0.65), (0, 1), (0.22, 0.65), (0, 1), (0, 0), (-0.3, 0)]
+    size = 4 * rcParams["lines.markersize"]
+    return {"color": color, "linestyle": "none", "marker": arrow, "markersize": size, "markerfacecolor": "none"}
+
+
+def outline(edges: Floats, y: Band) -> tuple[Floats, Band]:
+    """Return the corners of a histogram."""
+    return np.repeat(edges, 2)[1:-1], Band(*(np.repeat(each, 2) for each in vars(y).values()))

@@ -1,0 +1,164 @@
+"""Finds room for the label, the notes and the legend: on no curve, and on no other text.
+
+The label and notes go in the upper left corner. If no free place is left for the legend, the y axis is extended to make
+one, and if that would squeeze the data too far, the legend goes below the figure.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.legend import Legend
+from matplotlib.offsetbox import AnchoredOffsetbox, OffsetBox
+from matplotlib.transforms import Bbox, ScaledTranslation
+
+from heppr.columns import Floats
+from heppr.plot.heading import Heading, note_box, stacked
+from heppr.plot.panel import Panel
+from heppr.plot.text import wrapped
+from heppr.plot.ticks import points_of
+
+_PLACES = ("upper right", "lower left", "lower right", "upper left", "center right", "center left")
+# The shares of the height that the data may be left with.
+_SHARES = np.linspace(1, 0.5, 26)
+
+
+def size_of(ax: Axes) -> tuple[float, float]:
+    """Return the width and height of axes, in points."""
+    return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
+
+
+class Placement:
+    """One arrangement of a figure's text. `added` holds what it put on the axes."""
+
+    def __init__(self, panel: Panel, lowest: Axes, *, may_extend: bool, is_full: bool) -> None:
+        self.ax, self.lowest = panel.ax, lowest
+        self.size = np.array(size_of(self.ax))
+        self.margin = (rcParams["xtick.major.size"] + 0.35 * rcParams["font.size"]) / self.size
+        self.covered: Floats = panel.covered()
+        self.shares = _SHARES[: 0 if is_full else None if may_extend else 1]
+        self.taken: Bbox | None = None
+        self.added: list[Artist] = []
+
+    def _measure(self, artist: Artist) -> Floats:
+        artist.set_figure(self.ax.figure)
+        return artist.get_window_extent().size / self.ax.bbox.size
+
+    def _box(self, place: str, size: Floats) -> Bbox:
+        (vertical, horizontal), (left, bottom) = place.split(), self.margin
+        x = left if horizontal == "left" else 1 - left - size[0]
+        y = {"lower": bottom, "center": (1 - size[1]) / 2, "upper": 1 - bottom - size[1]}[vertical]
+        if self.taken and vertical == "upper" and x < self.taken.x1 + left:
+            y = self.taken.y0 - bottom / 2 - size[1]
+        return Bbox.from_bounds(x, y, *size)
+
+    def _free(self, box: Bbox) -> Floats:
+        """Return the shares of the height at which the data leave a box free."""
+        if min(box.x0, box.y0) < 0 or max(box.x1, box.y1) > 1 or (self.taken and box.overlaps(self.taken)):
+            return self.shares[:0]
+        near = box.padded(*(0.6 * self.margin))
+        x, low, high = self.covered
+        low, high = (np.outer(self.shares, each[(x > near.x0) & (x < near.x1)]) for each in (low, high))
+        return self.shares[~((low < near.y1) & (high > near.y0)).any(axis=1)]
+
+    def _anchor(self, box: OffsetBox, corner: str, at: tuple[float, float], lift: float = 0) -> None:
+        shift = ScaledTranslation(0, lift / 72, self.ax.figure.dpi_scale_trans)
+        anchored = AnchoredOffsetbox(
+            corner,
+            child=box,
+            pad=0,
+            borderpad=0,
+            frameon=False,
+            bbox_to_anchor=at,
+            bbox_transform=self.ax.transAxes + shift,
+        )
+        self.added.append(self.ax.add_artist(anchored))
+        anchored.set_clip_on(False)
+
+    def heading(self, heading: Heading, notes: list[str], width: float | None = None) -> None:
+        """Place the label and the notes. Above the frame they may take `width` points."""
+        width = width or self.size[0]
+        room = width * (1 - 2 * self.margin[0])
+        title, conditions = heading.title(self.ax, room), heading.conditions()
+        boxes = [note_box(self.ax, note, room) for note in notes]
+        inner = stacked([title, conditions, *boxes] if heading.inside else [*boxes])
+        if inner and len(free := self._free(box := self._box("upper left", self._measure(inner)))):
+            self._anchor(inner, "upper left", (box.x0, box.y1))
+            self.shares, self.taken, boxes = free, box, []
+            if heading.inside:
+                return
+        lift = 0.3 * rcParams["font.size"]
+        if below := stacked([*boxes]):
+            self._anchor(below, "lower left", (0, 1), lift)
+            lift += self._measure(below)[1] * self.size[1] + lift
+        if sum(self._measure(each)[0] + 0.02 for each in (title, conditions) if each) * self.size[0] > width:
+            title, conditions = stacked([title, conditions]), None
+        if title:
+            self._anchor(title, "lower left", (0, 1), lift)
+        if conditions:
+            self._anchor(conditions, "lower right", (width / self.size[0], 1), lift)
+
+    def legend(self, entries: list[tuple[Any, str]], place: str) -> Legend | None:
+        """Place the legend where it is asked for, or where it leaves the data most room."""
+        if place == "none" or not entries:
+            return None
+        size = points_of(rcParams["legend.fontsize"])
+        handles = [handle for handle, _ in entries]
+        labels = [wrapped(self.ax, label, size, 0.88 * self.size[0] - 3 * size) for _, label in entries]
+
+        def build(columns: int, scale: float = 1.0) -> tuple[Legend, Floats]:
+            legend = Legend(
+                self.ax,
+                handles,
+                labels,
+                ncols=columns,
+                fontsize=size * scale,
+                loc="lower left",
+                borderaxespad=0,
+                borderpad=0.4 * rcParams["legend.frameon"],
+            )
+            return legend, self._measure(legend)
+
+        best: tuple[float, Legend, Bbox, str] | None = None
+        forms = [(1, 1.0), (2, 1.0), (1, 0.85), (2, 0.85)] if len(entries) > 3 else [(1, 1.0)]
+        for columns, scale in forms if place != "below" else ():
+            legend, extent = build(columns, scale)
+            for each in _PLACES if place == "auto" else (place,):
+                box = self._box(each, extent)
+                if len(free := self._free(box)) and (best is None or free[0] > best[0] + 0.05):
+                    best = free[0], legend, box, each
+            if best and best[0] >= 0.8 * self.shares[0]:
+                break
+        if best is None and place not in ("auto", "below"):
+            legend, extent = build(1)
+            best = self.shares[0], legend, self._box(place, extent), place
+        if best:
+            share, legend, box, place = best
+            self.shares = np.array([share])
+            # Anchored at its own corner, it stays there if the axes are resized.
+            x = box.x0 if "left" in place else box.x1
+            legend.set_loc(place)  # type: ignore[arg-type]
+            legend.set_bbox_to_anchor((x, {"u": box.y1, "l": box.y0, "c": 0.5}[place[0]]), self.ax.transAxes)
+        else:
+            legend, extent = build(1)
+            if (columns := min(int(1 / (extent[0] + 0.03)), len(entries))) > 1:
+                legend, _ = build(columns)
+            depth = self.lowest.bbox.y0 - (self.lowest.xaxis.get_tightbbox() or self.lowest.bbox).y0
+            drop = ScaledTranslation(0, -depth / self.ax.figure.dpi - size / 144, self.ax.figure.dpi_scale_trans)
+            legend.set_loc("upper left")
+            legend.set_bbox_to_anchor((0, 0), self.lowest.transAxes + drop)
+        self.ax.legend_ = legend
+        legend._remove_method = self.ax._remove_legend  # type: ignore[attr-defined]
+        return legend
+
+    def extend(self) -> None:
+        """Extend the y axis as far as the text needs."""
+        if len(self.shares) and self.shares[0] < 1:
+            scale = self.ax.yaxis.get_transform()
+            low, high = scale.transform(np.array(self.ax.get_ylim()))
+            top = scale.inverted().transform(np.array([low + (high - low) / self.shares[0]]))[0]
+            self.ax.set_ylim(top=min(top, 1 - 1e-15) if self.ax.get_yscale() == "logit" else top)

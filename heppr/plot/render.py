@@ -1,0 +1,139 @@
+"""One figure of the gallery, from its axes to the bytes of its files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import TICKDOWN, TICKLEFT, TICKRIGHT, TICKUP, Line2D
+from matplotlib.ticker import NullLocator
+from matplotlib.transforms import Bbox
+from PIL import Image
+
+from heppr.analysis.analysis import Analysis
+from heppr.columns import Floats
+from heppr.plot.catalogue import Sheet
+from heppr.plot.frame import Frame
+from heppr.plot.heading import Heading
+from heppr.plot.styles import style
+
+_PREVIEW_WIDTH = 1500
+_NO_DATES: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+@contextmanager
+def laid_out(sheet: Sheet, analysis: Analysis) -> Iterator[Figure]:
+    """Draw a figure, and keep its style in force for saving it."""
+    plots = analysis.config.plots
+    own = plots.options.get(sheet.kind)
+    options = {"legend": plots.legend, "note": plots.note} | (own.model_dump(exclude_defaults=True) if own else {})
+    size = options.pop("size", plots.size)
+    with style(plots.style, size=size, rcparams=plots.rcparams):
+        shares = [
+            rcParams[f"figure.subplot.{a}"] - rcParams[f"figure.subplot.{b}"]
+            for a, b in (("right", "left"), ("top", "bottom"))
+        ]
+        inner = np.multiply(rcParams["figure.figsize"], shares) * (1 if size else sheet.stretch)
+        figure, box = _draw(sheet, analysis, options, inner)
+        # The axes keep their size and the figure is cut to fit around them, unless its size is given.
+        for _ in range(4 if size else 0):
+            spare = np.subtract(size, box.size)
+            if spare.min() >= 0 and spare.max() < 0.02 * max(size):
+                break
+            inner = np.maximum(inner + spare - 0.005 * max(size), 0.3 * np.array(size))
+            figure, box = _draw(sheet, analysis, options, inner)
+        _crop(figure, box, np.maximum(box.size, size or 0))
+        yield figure
+
+
+def _draw(sheet: Sheet, analysis: Analysis, options: dict[str, Any], inner: Floats) -> tuple[Figure, Bbox]:
+    """Draw on axes of that many inches. Return the figure, and the box that holds all of it."""
+    config = analysis.config
+    figure = Figure(figsize=tuple(inner), dpi=config.plots.dpi)
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    figure.subplots_adjust(0, 0, 1, 1)
+    frame = Frame.on(figure.add_subplot(), {})
+    frame.heading = Heading(config.plots.style, config.plots.text, config.plots.energy, config.luminosity)
+    frame.note("Partial: not all entries were read" if analysis.partial else "")
+    frame.note(sheet.note)
+    sheet.draw(ax=frame.ax, **options)
+    _join_minor_ticks(figure.axes)
+    boxes = [figure.bbox]
+    for ax in figure.axes:
+        boxes += [box for axis in (ax.xaxis, ax.yaxis) if (box := axis.get_tightbbox(renderer))]
+        boxes += [
+            each.get_window_extent(renderer) for each in (*ax.artists, ax.get_legend()) if each and each.get_visible()
+        ]
+    _align_titles(figure.axes)
+    return figure, Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted()).padded(rcParams["font.size"] / 150)
+
+
+def _align_titles(axes: list[Axes]) -> None:
+    """Fix the y titles, which have just been placed, above one another."""
+    titled = [ax for ax in axes if ax.get_ylabel()]
+    left = min((ax.yaxis.label.get_position()[0] for ax in titled), default=0)
+    for ax in titled:
+        ax.yaxis.set_label_coords((left - ax.bbox.x0) / ax.bbox.width, ax.yaxis.label.get_position()[1])
+
+
+def _crop(figure: Figure, box: Bbox, size: Floats) -> None:
+    inner = figure.get_size_inches()
+    corner = (size - box.size) / 2 - box.p0
+    figure.set_size_inches(*size)
+    figure.subplots_adjust(*(corner / size), *((corner + inner) / size))
+
+
+def _join_minor_ticks(axes: list[Axes]) -> None:
+    """Draw each side's minor ticks as one artist. As matplotlib's own, five artists each, they take most of the time."""
+    if rcParams["axes.grid"] and rcParams["axes.grid.which"] != "major":
+        return
+    sides = {"x": (("bottom", TICKUP), ("top", TICKDOWN)), "y": (("left", TICKRIGHT), ("right", TICKLEFT))}
+    joined = [
+        (ax, name, getattr(ax, f"{name}axis"))
+        for name in sides
+        if rcParams[f"{name}tick.direction"] == "in"
+        for ax in axes
+    ]
+    for (ax, name, axis), places in [(each, each[2].get_minorticklocs()) for each in joined]:
+        axis.set_minor_locator(NullLocator())
+        for end, (side, marker) in enumerate(sides[name]):
+            if len(places) and rcParams[f"{name}tick.{side}"] and rcParams[f"{name}tick.minor.{side}"]:
+                low, high = sorted(axis.get_view_interval())
+                along = [place for place in places if low <= place <= high]
+                x, y = (along, [end] * len(along))[:: 1 if name == "x" else -1]
+                ticks = Line2D(
+                    x, y, linestyle="none", marker=marker, color=rcParams[f"{name}tick.color"], zorder=2.5,
+                    markersize=rcParams[f"{name}tick.minor.size"], markeredgewidth=rcParams[f"{name}tick.minor.width"],
+                    transform=getattr(ax, f"get_{name}axis_transform")(), gid="ticks",
+                )  # fmt: skip
+                ax.add_artist(ticks)
+
+
+def render(sheet: Sheet, analysis: Analysis) -> tuple[dict[str, bytes], bytes]:
+    """Return a figure in each of the configured formats, and as a small PNG for the report."""
+    files, formats = {}, analysis.config.plots.formats
+    with laid_out(sheet, analysis) as figure:
+        canvas = FigureCanvasAgg(figure)
+        if rcParams["savefig.transparent"]:
+            for owner in (figure, *figure.axes):
+                owner.patch.set_facecolor("none")
+        canvas.draw()
+        image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
+        image = image if figure.get_facecolor()[3] < 1 else image.convert("RGB")  # type: ignore[index, operator]
+        for each in formats:
+            stream = BytesIO()
+            if each == "png":
+                image.save(stream, "png", dpi=(figure.dpi, figure.dpi), compress_level=3)
+            else:
+                figure.savefig(stream, format=each, metadata=_NO_DATES[each])
+            files[each] = stream.getvalue()
+    preview = BytesIO()
+    image.reduce(1 + image.width // _PREVIEW_WIDTH).quantize(method=Image.Quantize.FASTOCTREE).save(preview, "png")
+    return files, preview.getvalue()

@@ -1,0 +1,118 @@
+"""The experiments' styles: mplhep's, brought to one size and mended where they fail in print."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+import mplhep
+from cycler import cycler
+
+from heppr.config.plots import STYLES
+from heppr.errors import ConfigError, suggest
+from heppr.plot.fonts import sans_serif
+
+# Petroff's ten colours (arXiv:2107.02270), which stay apart for colour-blind readers.
+COLORS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#e76300", "#a96b59", "#92dadd", "#b9ac70", "#94a4a2")
+
+_MPLHEP = {"default": "ROOT", "LHCb": "LHCb2"}
+_SIZES = {"default": (7.0, 5.8), "CMS": (6.8, 6.6), "DUNE": (6.8, 6.4)}
+_LANDSCAPE = (7.4, 5.7)
+_LENGTHS = {
+    "font.size": 15, "axes.labelsize": 17, "legend.fontsize": 13, "legend.title_fontsize": 13, "axes.titlesize": 17,
+    "axes.linewidth": 1.2, "axes.labelpad": 6, "lines.linewidth": 2, "lines.markersize": 6, "patch.linewidth": 1,
+    "lines.markeredgewidth": 1.2, "hatch.linewidth": 0.7,
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in {
+            "labelsize": 15, "major.size": 9, "minor.size": 4.5, "major.width": 1.1, "minor.width": 0.8,
+            "major.pad": 7 if axis == "x" else 5, "minor.pad": 6,
+        }.items()
+    },
+}  # fmt: skip
+_COMMON = {
+    "axes.prop_cycle": cycler(color=COLORS), "axes.unicode_minus": True, "axes.autolimit_mode": "data",
+    "axes.axisbelow": False, "errorbar.capsize": 0, "figure.autolayout": False, "savefig.bbox": None,
+    "figure.subplot.left": 0.15, "figure.subplot.right": 0.96, "figure.subplot.bottom": 0.14,
+    "figure.subplot.top": 0.92, "legend.frameon": False, "legend.labelspacing": 0.35, "legend.handlelength": 2.2,
+    "legend.handletextpad": 0.6, "legend.columnspacing": 1.2, "mathtext.default": "it", "pdf.fonttype": 42,
+    "ps.fonttype": 42, "svg.hashsalt": "heppr", "text.hinting": "no_hinting",
+}  # fmt: skip
+
+
+def style_name(name: str) -> str:
+    """Return a style's name as it is spelt, whatever its letter case."""
+    known = {each.casefold(): each for each in STYLES}
+    if name.casefold() not in known:
+        raise ConfigError(f"There is no style {name!r}.{suggest(name, STYLES)}")
+    return known[name.casefold()]
+
+
+def _fonts(name: str) -> dict[str, Any]:
+    if name == "LHCb":
+        return {"font.family": ["STIXGeneral", "DejaVu Serif"], "mathtext.fontset": "stix"}
+    family = sans_serif()
+    faces = {"rm": "", "sf": "", "it": ":italic", "bf": ":bold", "bfit": ":italic:bold"}
+    return {f"mathtext.{key}": family + face for key, face in faces.items()} | {
+        "font.family": [family, "DejaVu Sans"],
+        "mathtext.fontset": "custom",
+        "mathtext.fallback": "stix",
+        "mathtext.tt": "DejaVu Sans Mono",
+        "mathtext.cal": "cmsy10",
+    }
+
+
+def checked_rcparams(rcparams: Mapping[str, Any]) -> dict[str, Any]:
+    """Return matplotlib settings as matplotlib reads them, or raise `ConfigError`."""
+    checked = matplotlib.RcParams()
+    for key, value in rcparams.items():
+        if key not in checked.validate:
+            raise ConfigError(f"rcparams: matplotlib has no setting {key!r}.{suggest(key, checked.validate)}")
+        # matplotlib hands a cycler's text to eval, and TeX can read files and run commands.
+        if key == "axes.prop_cycle" and isinstance(value, str):
+            raise ConfigError("rcparams: give axes.prop_cycle as a list of colours.")
+        if key.startswith(("backend", "interactive", "text.usetex", "text.latex", "text.parse_math", "path.effects")):
+            raise ConfigError(f"rcparams: {key} cannot be set here. Remove it.")
+        try:
+            listed = key == "axes.prop_cycle" and isinstance(value, list | tuple)
+            checked[key] = cycler(color=value) if listed else value
+        except (ValueError, TypeError) as error:
+            raise ConfigError(f"rcparams: {error}") from None
+    return dict(checked)
+
+
+@contextmanager
+def style(
+    name: str = "default", *, size: tuple[float, float] | None = None, rcparams: Mapping[str, Any] | None = None
+) -> Iterator[None]:
+    """Use an experiment's style inside a ``with`` block. Make the figure and save it there.
+
+    Parameters
+    ----------
+    name
+        ``default``, ``CMS``, ``ATLAS``, ``LHCb``, ``ALICE`` or ``DUNE``.
+    size
+        The width and height of new figures, in inches. Text and lines scale along.
+    rcparams
+        matplotlib settings, on top of the style.
+    """
+    name = style_name(name)
+    usual = _SIZES.get(name, _LANDSCAPE)
+    width, height = size or usual
+    scale = min(width / usual[0], 1.1 * height / usual[1])
+    lengths = {key: value * scale for key, value in _LENGTHS.items()} | {"figure.figsize": (width, height)}
+    layers = [getattr(mplhep.style, _MPLHEP.get(name, name)), _COMMON, _fonts(name), lengths]
+
+    # matplotlib's own font of calligraphic letters has a date that fontTools remarks on in every PDF.
+    def is_news(record: logging.LogRecord) -> bool:
+        return "timestamp" not in str(record.msg)
+
+    logger = logging.getLogger("fontTools.ttLib.tables._h_e_a_d")
+    logger.addFilter(is_news)
+    try:
+        with matplotlib.style.context(["default", *layers, checked_rcparams(rcparams or {})]):
+            yield
+    finally:
+        logger.removeFilter(is_news)

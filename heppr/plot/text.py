@@ -1,0 +1,122 @@
+"""Users' words and our numbers, as text that matplotlib draws as it is meant."""
+
+import math
+import re
+from typing import Any, Protocol
+
+from matplotlib.axes import Axes
+from matplotlib.mathtext import MathTextParser
+from matplotlib.text import Text
+
+from heppr.metrics.names import METRICS
+
+SCORE = r"$\mathcal{D}$"
+
+_DOLLAR = re.compile(r"(?<!\\)\$")
+_ROOT_FUNCTION = re.compile(r"\b((?:Sum|Length|Max|Min|Alt)(?=\$\()|Entry)\$")
+_PIECE = re.compile(r"\\\$|\$(?:\\\$|[^$])+\$|.")
+_MOST_LINES = 4
+
+
+class Labelled(Protocol):
+    """A discriminant, sample or variable of the configuration."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def label(self) -> str: ...
+
+
+def literal(text: str) -> str:
+    """Return text that is drawn as it is, whatever dollars it holds."""
+    return text.replace("$", r"\$")
+
+
+def markup(label: str) -> str:
+    """Return a label that can be joined with others: only pairs of dollars, and not ROOT's, start maths."""
+    if "\\" not in label:
+        label = _ROOT_FUNCTION.sub(r"\1\\$", label)
+    lines = label.split("\n")
+    return "\n".join(_DOLLAR.sub(r"\\$", line) if len(_DOLLAR.findall(line)) % 2 else line for line in lines)
+
+
+def label_of(item: Labelled) -> str:
+    """Return an item's label. A name that stands in for one stays text."""
+    return literal(item.label) if item.label == item.name else markup(item.label)
+
+
+def group_label(name: str) -> str:
+    """Return a group's name, which is its only label, and so is maths if it can be."""
+    return literal(name) if maths_fault(name) else markup(name)
+
+
+def maths_fault(label: str) -> str | None:
+    """Say why a label cannot be drawn, if so."""
+    for line in markup(label).split("\n"):
+        try:
+            if _DOLLAR.search(line):
+                MathTextParser("path").parse(line)
+        except ValueError as error:
+            return re.sub(r"^\w+Exception: |\s*\(at char.*", "", str(error).strip().splitlines()[-1])
+        except RecursionError:
+            return "It is nested too deeply"
+    return None
+
+
+def symbol(metric: str) -> str:
+    """Return a metric's symbol, as maths."""
+    return f"${METRICS[metric].latex}$"
+
+
+def width_of(ax: Axes, text: str, size: Any, **font: Any) -> float:
+    """Return the width of a text, in points."""
+    probe = Text(text=text, fontsize=size, **font)
+    probe.set_figure(ax.figure)
+    return probe.get_window_extent().width * 72 / ax.figure.dpi
+
+
+def wrapped(ax: Axes, text: str, size: Any, width: float) -> str:
+    """Break a text into lines of at most that many points, never inside maths. What takes over four is cut short."""
+    lines = []
+    for line in text.split("\n"):
+        rest, count = _PIECE.findall(line), 0
+        while len(rest) > 1 and (whole := width_of(ax, "".join(rest), size)) > width:
+            end = max(1, min(len(rest) - 1, int(1.2 * len(rest) * width / whole) + 2))
+            while end > 1 and width_of(ax, "".join(rest[:end]), size) > width:
+                end -= 1 + end // 25
+            count += 1
+            if count == _MOST_LINES:
+                rest = [*rest[: max(end - 2, 1)], "…"]
+                break
+            breaks = [place for place in range(end // 3 + 1, end + 1) if rest[place] == " "]
+            breaks = breaks or [place for place in range(end // 2 + 1, end + 1) if rest[place - 1] in "_/+-,.)"]
+            end = breaks[-1] if breaks else end
+            lines.append("".join(rest[:end]))
+            rest = rest[end + (rest[end] == " ") :]
+        lines.append("".join(rest))
+    return "\n".join(lines)
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Write a number with that many significant digits, but all of those before the point.
+
+    Examples
+    --------
+    >>> number(1234.5), number(-0.012345), number(float("nan"))
+    ('1234', '−0.0123', '–')
+    """
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else "∞" if value > 0 else "−∞"
+    if value and not 1e-4 <= abs(value) < max(1e6, 10**digits):
+        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+        factor = "" if float(mantissa) == 1 else rf"{float(mantissa):.{digits}g}{{\times}}"
+        return rf"$\mathdefault{{{factor}10^{{{int(exponent)}}}}}$"
+    text = f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value + 0.0:.{digits}g}"
+    return text.replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """Write a share in per cent, with no rounding to nothing or to everything."""
+    if 0 < abs(share) < 1e-4:
+        return "< 0.01%"
+    return number(100 * share, 4 if 0.99 < share < 1 else 3 if abs(share) >= 0.1 else 2) + "%"

@@ -1,0 +1,95 @@
+"""Ticks whose labels are whole numbers, with no offset in a corner, and that keep clear of each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import rcParams, ticker
+from matplotlib.axis import Axis
+from matplotlib.font_manager import FontProperties
+
+from heppr.plot.text import number
+
+_STEPS = [1, 2, 5, 10]
+
+
+def points_of(size: float | str) -> float:
+    """Return a font size in points."""
+    return FontProperties(size=size).get_size_in_points()
+
+
+def _linear_labels(values: Sequence[float]) -> list[str]:
+    largest = max(map(abs, values), default=0)
+    step = min(np.diff(values), default=largest) or 1
+    last = int(np.floor(np.log10(abs(step)) + 1e-3))
+    if largest and not 1e-3 <= largest < 1e6:
+        digits = int(np.log10(largest) - last + 1.001)
+        return [number(value if abs(value) > step / 1e3 else 0, max(digits, 1)) for value in values]
+    return [f"{round(value, -last) + 0.0:.{max(-last, 0)}f}".replace("-", "−") for value in values]
+
+
+def _power_label(value: float) -> str:
+    return number(value) if value in (1, 10) else rf"$\mathdefault{{10^{{{round(np.log10(value))}}}}}$"
+
+
+def _logit_label(value: float) -> str:
+    if 0.005 < value < 0.9995:
+        return number(value)
+    return _power_label(value) if value < 0.5 else _power_label(1 - value).replace("{10", "{1{-}10")
+
+
+class _Linear(ticker.Formatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return number(x, 6)
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return _linear_labels(values)
+
+
+class _Within(ticker.Locator):
+    """Another locator's ticks, without those outside the axis or within a margin of its ends."""
+
+    def __init__(self, locator: ticker.Locator, margins: tuple[float, float]) -> None:
+        self.locator, self.margins = locator, margins
+
+    def __call__(self) -> Sequence[float]:
+        assert isinstance(self.axis, Axis)
+        self.locator.set_axis(self.axis)
+        ticks, scale = np.asarray(self.locator()), self.axis.get_transform()
+        low, high = scale.transform(np.sort(self.axis.get_view_interval()))
+        places = (scale.transform(ticks) - low) / (high - low)
+        return list(ticks[(places >= self.margins[0] - 1e-9) & (places <= 1 - self.margins[1] + 1e-9)])
+
+
+def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, False)) -> None:
+    """Choose the ticks of an axis of that many points. Labels keep `clear` of an end that meets another panel."""
+    horizontal = axis is axis.axes.xaxis
+    size = points_of(rcParams["xtick.labelsize" if horizontal else "ytick.labelsize"])
+    low, high = sorted(axis.get_view_interval())
+    scale = axis.get_scale()
+    decades = np.log10(high / low) if scale == "log" else 0
+    locator: ticker.Locator
+    formatter: ticker.Formatter
+    reach = 0.4 * size
+    if scale == "logit":
+        locator = ticker.LogitLocator(nbins=max(2, int(length / size / (5 if horizontal else 2))))
+        formatter = ticker.FuncFormatter(lambda value, _: _logit_label(value))
+    elif decades >= 1.7:
+        locator = ticker.LogLocator(numticks=max(3, int(length / size / (2.6 if horizontal else 1.5))))
+        formatter = ticker.FuncFormatter(lambda value, _: _power_label(value))
+        axis.set_minor_locator(ticker.LogLocator(subs=np.arange(2, 10) if decades < 12 else [1], numticks=99))
+    elif decades >= 0.7:
+        locator = ticker.LogLocator(subs=(1, 2, 5) if length > 12 * size else (1, 3), numticks=99)
+        formatter = ticker.FuncFormatter(lambda value, _: number(value))
+    else:
+        formatter = _Linear()
+        for count in range(8, 0, -1):
+            locator = ticker.MaxNLocator(count, steps=_STEPS, min_n_ticks=min(count, 2))
+            ticks = locator.tick_values(low, high)
+            letters = max(len(label) - 20 * label.startswith("$") for label in _linear_labels(list(ticks)))
+            room = size * ((0.56 * letters + 0.8) if horizontal else 1.35)
+            if length * (ticks[1] - ticks[0]) / (high - low) >= room * (2 if decades else 1):
+                break
+        reach = room / 2 - 0.6 * size if horizontal else reach
+    axis.set_major_locator(_Within(locator, (clear[0] * reach / length, clear[1] * reach / length)))
+    axis.set_major_formatter(formatter)
+    axis.set_minor_formatter(ticker.NullFormatter())

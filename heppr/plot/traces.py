@@ -1,0 +1,83 @@
+"""The few hundred points that stand for a scan's curve, and where its statistics end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heppr.columns import Floats, Integers
+from heppr.metrics.cuts import Fixed
+from heppr.metrics.intervals import Band
+from heppr.metrics.scan import CutScan
+
+_DIVIDING = ("inverse_background_efficiency", "significance_improvement", "purity")
+_FEW = 25
+_JUMP = 0.05
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A curve. One of few cuts is `sparse`, and is drawn as points. `ends` are the points beside a gap."""
+
+    x: Floats
+    y: Band
+    sparse: bool = False
+    ends: tuple[int, ...] = ()
+
+
+def thinned(scan: CutScan) -> Integers:
+    """Return cuts that follow the curve on linear and logarithmic axes, with both sides of every large step."""
+    signal, background = scan.signal, scan.background
+    occupied = np.flatnonzero((signal.counts.squares != 0) | (background.counts.squares != 0)) + 1
+    if len(occupied) <= 300:
+        return np.append(0, occupied)
+    least = max(background.reached[np.argmax(background.reached > 0)], 1e-9)
+    by_background = np.append(np.geomspace(least, 1, 100), np.linspace(0, 1, 50))
+    jumps = _jumps(scan)
+    found = [signal.tightest_reaching(np.linspace(0, 1, 151)), background.tightest_reaching(by_background)]
+    return np.unique(np.minimum(np.concatenate([*found, jumps, jumps + 1, [len(scan.bins)]]), len(scan.bins)))
+
+
+def _jumps(scan: CutScan) -> Integers:
+    """Return the cuts after which many entries pass at once, such as those with a sentinel."""
+    large = [
+        (tails.counts.weights > _JUMP * tails.total) & (tails.counts.effective > 3)
+        for tails in (scan.signal, scan.background)
+    ]
+    return np.flatnonzero(large[0] | large[1])
+
+
+def first_supported(scan: CutScan, min_entries: float | None) -> int:
+    """Return the tightest cut that enough effective background entries pass."""
+    effective = scan.background.passing.effective
+    least = min_entries or np.clip(effective[-1] / 10, min(1, effective.max()), 10)
+    return int(np.searchsorted(np.maximum.accumulate(effective), least * (1 - 1e-9)))
+
+
+def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
+    """Return one metric against an efficiency, with the interval that holds at that efficiency."""
+    cuts = thinned(scan)
+    sparse = len(cuts) <= _FEW
+    if y in _DIVIDING:
+        first = 1 if sparse and not min_entries else first_supported(scan, min_entries)
+        cuts = cuts[cuts >= first] if sparse else np.union1d(cuts[cuts > first], [first][: len(scan.bins) + 1 - first])
+        cuts = cuts.astype(np.int64)
+    fixed: Fixed = "threshold" if sparse else "background_efficiency" if x[0] == "b" else "signal_efficiency"
+    place = scan.cuts(cuts, fixed)
+    along, band = getattr(place.matrix, x), place.band(y)
+    if sparse or y not in _DIVIDING:
+        return Trace(along, band, sparse)
+    # No cut lies within a step, and on these axes a straight line across it would mean nothing.
+    gaps = np.flatnonzero(np.isin(cuts[:-1], _jumps(scan))) + 1
+    along, *rows = (np.insert(each, gaps, np.nan) for each in (along, *vars(band).values()))
+    ends = np.flatnonzero(np.isnan(along))
+    return Trace(along, Band(*rows), ends=tuple(np.union1d(ends - 1, ends + 1).tolist()))
+
+
+def lower_limit(scan: CutScan, y: str) -> tuple[Floats, Floats] | None:
+    """Return the signal efficiency and the limit at the loosest cut that no background passes, if most signal does."""
+    cut = np.array([np.count_nonzero(scan.background.passing.squares == 0) - 1])
+    if y not in _DIVIDING[:2] or not scan.signal.efficiency[cut[0]] >= 0.5:
+        return None
+    return scan.signal.efficiency[cut], scan.cuts(cut).band(y).low
