@@ -18,8 +18,7 @@ from heppr.metrics.points import WorkingPoint
 from heppr.report.contents.binary import INVERSE, points_of
 from heppr.report.delimited import PASSES, bounded, join_columns, numbers
 
-METRICS = ("signal_efficiency", "background_efficiency", INVERSE, "significance_improvement", "purity")
-
+_METRICS = ("signal_efficiency", "background_efficiency", INVERSE, "significance_improvement", "purity")
 _STEPS = 96
 _LONGEST_NAME = 50
 
@@ -31,6 +30,8 @@ class Curve:
     name: str
     title: str
     performance: Performance
+    is_pair: bool = False
+    """Whether it is of two among several classes, whose purity would mean little."""
 
     @cached_property
     def points(self) -> list[tuple[str, WorkingPoint]]:
@@ -66,7 +67,7 @@ class Curve:
         """Each metric at those cuts, with its interval at that ε_s, and 1/ε_b against each of several backgrounds."""
         judged = self.performance
         cuts = judged.scan.cuts(self.positions, "signal_efficiency")
-        bands = {name: cuts.band(name) for name in METRICS}
+        bands = {name: cuts.band(name) for name in (_METRICS[:3] if self.is_pair else _METRICS)}
         for name, each in judged.by_background.items() if isinstance(judged, Judged) else ():
             bands[f"{INVERSE}[{name}]"] = each.scan.cuts(self.positions, "signal_efficiency").band(INVERSE)
         return bands
@@ -87,11 +88,12 @@ def curves_of(analysis: Analysis) -> list[Curve]:
     found: list[tuple[str, Performance]] = []
     for signal, members in analysis.hypotheses.items():
         found += [(each.discriminant.name + f" for {signal}" * (len(analysis.signal) > 1), each) for each in members]
+    pairs = analysis.multiclass.pairs if analysis.multiclass else {}
     if analysis.multiclass:
         found += [(f"{name} against the rest", each) for name, each in analysis.multiclass.one_against_rest.items()]
-        found += [(f"{own} against {other}", each) for (own, other), each in analysis.multiclass.pairs.items()]
-    names = safe_names(title for title, _ in found)
-    return [Curve(name, title, each) for name, (title, each) in zip(names, found, strict=True)]
+    curves = [(title, each, False) for title, each in found]
+    curves += [(f"{own} against {other}", each, True) for (own, other), each in pairs.items()]
+    return [Curve(name, *rest) for name, rest in zip(safe_names(each[0] for each in curves), curves, strict=True)]
 
 
 def safe_names(texts: Iterable[str]) -> list[str]:

@@ -43,7 +43,7 @@ _ACCENTS = dict(
 )
 _SPECIAL = re.compile(
     "|".join(
-        rf"(?<![A-Za-z]){re.escape(each)}(?![A-Za-z])" if "_" in each[1:] else re.escape(each)
+        rf"\b{each}\b" if each[0].isascii() and each[0].isalpha() else re.escape(each)
         for each in sorted(_MATHS | _TEXT, key=len, reverse=True)
     )
     + "|[^ -~]"
@@ -59,6 +59,7 @@ def to_latex(table: Table) -> str:
     alignment = "".join("r" if right else "l" for right in table.numeric)
     lines = [
         f"% {escape(table.title)}. Needs \\usepackage{{booktabs}}.",
+        r"{\renewcommand{\arraystretch}{1.25}%",
         f"\\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
     ]
@@ -71,7 +72,7 @@ def to_latex(table: Table) -> str:
     for note in table.footnotes:
         for line in wrap(note, max(width, _NARROWEST_NOTE)):
             lines.append(rf"\multicolumn{{{len(alignment)}}}{{l}}{{\footnotesize {escape(line)}}} \\")
-    return "\n".join([*lines, r"\end{tabular}", ""])
+    return "\n".join([*lines, r"\end{tabular}}", ""])
 
 
 def _length(cell: Shown) -> int:
@@ -92,7 +93,12 @@ def _cell(cell: Shown) -> str:
     text = cell.text(r" \pm {}", "^{{{}}}_{{{}}}", lambda exponent: rf" \times 10^{{{exponent}}}")
     # Only a threshold, which is given as it would be typed, has an exponent or an infinity among its digits.
     text = re.sub(r"e([-+]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", text).replace("inf", r"\infty")
-    return "$" + text.replace("≥", r"\geq").replace("≤", r"\leq") + "$"
+    return (
+        "$"
+        + text.replace("≥", r"\geq").replace("≤", r"\leq")
+        + "$"
+        + (rf"\rlap{{$^{SIGNS[cell.mark]}$}}" if cell.mark else "")
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -116,7 +122,7 @@ def label(text: str) -> str:
 @lru_cache(maxsize=4096)
 def escape(text: str) -> str:
     """Set text as it stands, with Greek letters and signs as mathematics."""
-    return _SPECIAL.sub(lambda match: _character(match[0]), " ".join(text.split()))
+    return _SPECIAL.sub(lambda match: _character(match[0]), re.sub(r"\s+", " ", text))
 
 
 def _character(text: str) -> str:

@@ -22,4 +22,4 @@ def to_markdown(table: Table) -> str:
 
 
 def _text(cell: Shown) -> str:
-    return cell.text() if isinstance(cell, Rounded) else _MARKUP.sub(r"\\\g<0>", str(cell))
+    return cell.text() + cell.mark if isinstance(cell, Rounded) else _MARKUP.sub(r"\\\g<0>", str(cell))

@@ -7,15 +7,15 @@ _NAMES = f"{_LOWER} psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi P
 GREEK = {
     letter: "\\" + name for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩµϵℓ", _NAMES.split(), strict=True)
 }
-_SIGN_NAMES = "surd int cdot times pm mp geq leq neq approx to infty ldots"
-SIGNS = {sign: "\\" + name for sign, name in zip("√∫·×±∓≥≤≠≈→∞…", _SIGN_NAMES.split(), strict=True)}
+_SIGN_NAMES = "surd int cdot times pm mp geq leq neq approx to infty ldots dagger ddagger"
+SIGNS = {sign: "\\" + name for sign, name in zip("√∫·×±∓≥≤≠≈→∞…†‡", _SIGN_NAMES.split(), strict=True)}
 SIGNS |= {"−": "-", "½": r"\frac{1}{2}", "°": r"{}^\circ", "⁺": "{}^+", "⁻": "{}^-", "⁰": "{}^0"}
 SIGNS |= {"¹": "{}^1", "²": "{}^2", "³": "{}^3"}
 
 _WORDS = (
     "varphi vartheta varrho varsigma varpi rightarrow leftarrow leftrightarrow Rightarrow longrightarrow ge le ne sim "
-    "simeq equiv propto ll gg in prime ast star dagger circ bullet oplus otimes perp parallel partial nabla hbar sum "
-    "prod langle rangle vert mid dots cdots log ln exp sin cos tan tanh min max quad qquad rm it bf sf tt cal"
+    "simeq equiv propto ll gg in prime ast star circ bullet oplus otimes perp parallel partial nabla hbar sum "
+    "prod langle rangle vert mid dots cdots log ln exp sin cos tan tanh min max quad qquad"
 )
 _ONE_ARGUMENT = (
     "bar overline underline hat widehat tilde widetilde vec dot ddot sqrt mathrm mathit mathbf mathsf mathtt mathcal"
@@ -27,6 +27,7 @@ _ARGUMENTS = (
     | dict.fromkeys(("\\" + name for name in _ONE_ARGUMENT.split()), 1)
     | {r"\frac": 2}
 )
+_FONTS = (r"\rm", r"\it", r"\bf", r"\sf", r"\tt", r"\cal")
 # What matplotlib takes, but LaTeX only with more packages.
 _PLAINER = {
     **dict.fromkeys((r"\text", r"\textrm", r"\operatorname", r"\mathregular", r"\mathdefault"), r"\mathrm"),
@@ -89,7 +90,10 @@ def _argument(tokens: list[str]) -> str:
 def _atom(token: str, tokens: list[str]) -> str:
     if token == "{":
         return f"{{{_group(tokens)}}}"
-    if token in _ARGUMENTS:
+    if token in _FONTS:
+        # A change of font is no base for an index.
+        return token + "{}"
+    if token in _ARGUMENTS and (token, tokens[-1]) != (r"\sqrt", "["):
         return token + "".join(_argument(tokens) for _ in range(_ARGUMENTS[token]))
     if token in GREEK or token in SIGNS:
         return f"{{{(GREEK | SIGNS)[token]}}}"

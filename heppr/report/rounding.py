@@ -21,6 +21,8 @@ class Rounded:
     errors: tuple[str, ...] = ()
     exponent: int = 0
     relation: str = ""
+    mark: str = ""
+    """The sign of a footnote, which each format places itself."""
 
     def text(
         self,

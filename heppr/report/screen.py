@@ -7,11 +7,8 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from heppr.report.contents.common import AT_GUARD, LOW_STATISTICS
 from heppr.report.rounding import Rounded
 from heppr.report.table import Named, Row, Shown, Table
-
-MARKS = {LOW_STATISTICS: "†", AT_GUARD: "‡"}
 
 _GAP = "  "
 _LONGEST_NAME = 24
@@ -58,7 +55,7 @@ def lay_out(sections: list[Section], width: int, height: int) -> list[Line]:
     lines: list[Line] = []
     sizes = [_overhead(each.table) + len(each.table.rows) for each in sections]
     for position, section in enumerate(sections):
-        table, kept = section.table, min(sum(sizes[position + 1 :]), height // 3)
+        table, kept = section.table, min(sum(sizes[position + 1 :]), height // 4)
         room = height - (kept if kept >= _SMALLEST_SECTION and not section.whole else 0) - _overhead(table)
         rows = table.rows if len(table.rows) <= room else [] if section.whole else _best_rows(section, room - 1)
         body = _fitted(replace(section, table=replace(table, rows=rows)), width) if rows else []
@@ -104,12 +101,11 @@ def _fitted(section: Section, width: int) -> list[Line]:
         heading = "" if column.key == "discriminant" else column.heading
         cells = (*(heading, column.detail)[:headings], *(row[position] for row in table.shown))
         texts = [_text(cell, column.key in section.bare) for cell in cells]
+        if any(marks := [cell.mark if isinstance(cell, Rounded) else "" for cell in cells]):
+            texts = [text + (mark or " ") for text, mark in zip(texts, marks, strict=True)]
         size = max(map(cell_len, texts))
         right = right or (section.whole and position > 0)
         columns[column.key] = [pad + t if right else t + pad for t in texts for pad in [" " * (size - cell_len(t))]]
-    marks = [MARKS.get(str(row.get("remark")), "") for row in table.rows]
-    if any(marks):
-        columns["remark"] = [mark or " " for mark in ["" for _ in range(headings)] + marks]
 
     def too_wide() -> bool:
         return sum(cell_len(texts[0]) + len(_GAP) for texts in columns.values()) - len(_GAP) > width

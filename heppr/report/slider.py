@@ -10,9 +10,9 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.names import CUT_METRICS
-from heppr.report.contents.common import LOW_STATISTICS, REMARKS, yield_kind
+from heppr.report.contents.common import yield_kind
 from heppr.report.curves import Curve
-from heppr.report.table import with_indices
+from heppr.report.table import LOW_STATISTICS, with_indices
 
 _ERRORS = {"background_efficiency": " (type I error)", "false_negative_rate": " (type II error)"}
 
@@ -21,6 +21,8 @@ def slider_html(analysis: Analysis, curves: Sequence[Curve]) -> str:
     """Return the controls, the confusion matrix and the metrics, with the data for each curve."""
     beta = analysis.config.metrics.beta
     metrics = [metric for metric in CUT_METRICS if metric.name != "fbeta" or beta != 1]
+    # The pairs of ten classes would add megabytes.
+    curves = [curve for curve in curves if not curve.is_pair]
     options = "".join(f"<option>{escape(curve.title)}</option>" for curve in curves)
     rows = "".join(
         f"<tr><td>{metric.title}{_ERRORS.get(metric.name, f' (β = {beta:g})' * (metric.name == 'fbeta'))}</td>"
@@ -39,7 +41,7 @@ def slider_html(analysis: Analysis, curves: Sequence[Curve]) -> str:
 <tr><th>Signal</th>{_cell("tp", "selected signal")}{_cell("fn", "lost signal, type II")}</tr>
 <tr><th>Background</th>{_cell("fp", "mistagged, type I")}{_cell("tn", "rejected background")}</tr></table>
 <p class="note">The cells are {yield_kind(analysis)}. Every position of the slider is a real cut.</p>
-<p id="few" class="partial">Low statistics: {REMARKS[LOW_STATISTICS]}.</p>
+<p id="few" class="partial">Low statistics: {LOW_STATISTICS.meaning}.</p>
 </div><div class="wide"><table class="metrics">{rows}</table></div></div>
 <script id="curves" type="application/json">{data}</script>
 """

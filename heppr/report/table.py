@@ -10,9 +10,10 @@ from math import isnan
 
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
+from heppr.metrics.significance import GUARD
 from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number
 
-_INDEXED = re.compile(r"(?<![A-Za-z_])(ε(?=_[sb])|Z(?=_A)|p(?=_[oe])|[RP](?=_n))_(n−1|\w)\b")
+_INDEXED = re.compile(r"(ε(?=_[sb])|\bZ(?=_A)|\bp(?=_[oe])|\b[RP](?=_n))_(n−1|\w)\b")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,28 @@ class Cut:
         return Rounded(repr(float(self.threshold)), relation="≥" if self.signal_is == "high" else "≤")
 
 
-Cell = str | Named | Cut | Estimate | float | int | None
+@dataclass(frozen=True)
+class Remark:
+    """A warning about a number: its words in CSV, its sign beside the number, and what its footnote says."""
+
+    words: str
+    sign: str
+    meaning: str
+
+    def __str__(self) -> str:
+        return self.words
+
+    @property
+    def note(self) -> str:
+        """Its footnote."""
+        return f"{self.sign} {self.words.capitalize()}: {self.meaning}."
+
+
+LOW_STATISTICS = Remark("low statistics", "†", f"fewer than {GUARD} effective background entries pass")
+AT_GUARD = Remark("at guard", "‡", f"the optimum sits on the guard of {GUARD} effective background entries")
+REMARKS = (LOW_STATISTICS, AT_GUARD)
+
+Cell = str | Named | Remark | Cut | Estimate | float | int | None
 Row = dict[str, Cell]
 Shown = str | Named | Rounded
 
@@ -65,6 +87,8 @@ class Column:
         Whether the formats for people have it. CSV has every column.
     repeats
         Whether it tells the rows apart, so that a value which the row above has too is left blank.
+    remark
+        The key of the cell that may hold a `Remark` about its number.
     """
 
     key: str
@@ -74,25 +98,32 @@ class Column:
     digits: int = 4
     printed: bool = True
     repeats: bool = False
+    remark: str = ""
 
     @classmethod
-    def of(cls, name: str, detail: str | Named = "", *, key: str = "", printed: bool = True) -> Column:
+    def of(
+        cls, name: str, detail: str | Named = "", *, key: str = "", printed: bool = True, remark: str = ""
+    ) -> Column:
         """Make the column of a metric, whose legend gives its formula."""
         metric = METRICS[name]
-        words = metric.title if metric.symbol == metric.formula else f"{metric.title}, {metric.formula}"
-        return cls(key or name, metric.symbol, detail, f"{metric.symbol}: {words}.", printed=printed)
+        words = ", ".join(each for each in (metric.title, metric.formula) if each != metric.symbol)
+        return cls(key or name, metric.symbol, detail, f"{metric.symbol}: {words}.", printed=printed, remark=remark)
 
-    def show(self, cell: Cell) -> Shown:
-        """Round a cell for people."""
+    def show(self, row: Row) -> Shown:
+        """Return its cell of a row, rounded for people."""
+        cell, remark = row.get(self.key), row.get(self.remark)
         if isinstance(cell, str | Named):
             return cell
+        return replace(self._round(cell), mark=remark.sign) if isinstance(remark, Remark) else self._round(cell)
+
+    def _round(self, cell: Cell) -> Rounded:
         if isinstance(cell, Estimate):
             return round_estimate(cell)
         if isinstance(cell, Cut):
             return cell.shown
         if isinstance(cell, int):
             return Rounded(str(cell))
-        return Rounded(MISSING) if cell is None else round_number(cell, self.digits)
+        return round_number(cell, self.digits) if isinstance(cell, float) else Rounded(MISSING)
 
 
 @dataclass(frozen=True)
@@ -130,9 +161,8 @@ class Table:
     def _show(self, row: Row, above: Row) -> Iterator[Shown]:
         same = True
         for column in self.printed:
-            cell = row.get(column.key)
-            same = same and column.repeats and cell == above.get(column.key)
-            yield "" if same else column.show(cell)
+            same = same and column.repeats and row.get(column.key) == above.get(column.key)
+            yield "" if same else column.show(row)
 
     @cached_property
     def breaks(self) -> set[int]:
@@ -144,7 +174,9 @@ class Table:
     def footnotes(self) -> list[str]:
         """All that is said below the table: that it is partial, its notes, and the legend."""
         legend = " ".join(dict.fromkeys(column.meaning for column in self.printed if column.meaning))
-        return [note for note in (self.partial, *self.notes, legend) if note]
+        remarks = {row.get(column.remark) for column in self.printed if column.remark for row in self.rows}
+        marks = [remark.note for remark in REMARKS if remark in remarks]
+        return [note for note in (self.partial, *self.notes, *marks, legend) if note]
 
     def only(self, keys: Iterable[str]) -> Table:
         """Return the table with those columns, in that order."""

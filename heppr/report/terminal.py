@@ -9,8 +9,8 @@ from heppr.analysis.analysis import Analysis
 from heppr.metrics.intervals import Estimate
 from heppr.report.contents import common, tables_of
 from heppr.report.contents.binary import BEST_CUT, INVERSE, background_columns, totals_note
-from heppr.report.screen import MARKS, Line, Section, lay_out, paragraph
-from heppr.report.table import Cell, Column, Row, Table
+from heppr.report.screen import Line, Section, lay_out, paragraph
+from heppr.report.table import REMARKS, Cell, Column, Row, Table
 
 WIDTH, HEIGHT = 100, 40
 
@@ -45,11 +45,7 @@ def _lines(analysis: Analysis, width: int) -> list[Line]:
     top += paragraph(heading, width)
 
     def bottom(body: list[Line]) -> list[Line]:
-        marks = [
-            f"{mark} {common.REMARKS[remark].capitalize()}."
-            for remark, mark in MARKS.items()
-            if any(f" {mark}" in line.text for line in body)
-        ]
+        marks = [remark.note for remark in REMARKS if any(remark.sign in line.text for line in body)]
         pointer = f"Intervals are 68%. All {len(tables)} tables are in full in tables/ and report.html."
         return [Line(""), *paragraph(" ".join([legend, *marks, pointer]), width, "dim")]
 
@@ -82,15 +78,16 @@ def _binary(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Sec
     sections = [section(tables["summary"], ["auc", "reading", "average_precision"], optional)]
     if points := tables.get("working_points"):
         each = background_columns(analysis, INVERSE) if len(analysis.background) > 1 else []
-        columns = [*points.columns, *each, *([Column.of(INVERSE, "all")] if each else [])]
-        optional = [*(column.key for column in each), "purity", "significance_improvement", "background_efficiency"]
+        columns = [*points.columns, *each, *([Column.of(INVERSE, "all", remark="remark")] if each else [])]
+        optional = [*(column.key for column in each), "purity", "significance_improvement"]
         needed = ["working_point", "threshold", "signal_efficiency", INVERSE]
         sections.append(section(replace(points, columns=columns), needed, optional, optional if each else ()))
     if table := tables.get("best_cut"):
         optional = ["combined_significance", "tp", "fp"]
         sections.append(section(table, ["threshold", "figure_of_merit"], optional))
     if table := tables.get("classification"):
-        sections.append(_classification(analysis, table, rank))
+        columns = table.columns + tables["confusion_matrix"].columns
+        sections.append(_classification(analysis, replace(table, columns=columns), rank))
     if table := tables.get("comparison"):
         sections.append(section(table, ["auc_difference", "p_value"], ["better", "worse"]))
     if table := tables.get("overtraining"):

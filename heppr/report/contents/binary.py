@@ -5,17 +5,17 @@ from dataclasses import replace
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.binary import Judged
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, read_auc, read_kappa
-from heppr.metrics.points import WorkingPoint
+from heppr.metrics.points import WorkingPoint, shortest_between
 from heppr.metrics.significance import FIGURES_OF_MERIT, GUARD
 from heppr.report.contents import common
 from heppr.report.contents.common import CUT, POINT, REMARK, hypotheses, identity, named
 from heppr.report.rounding import round_number
-from heppr.report.table import Column, Cut, Row, Table
+from heppr.report.table import AT_GUARD, LOW_STATISTICS, Column, Cut, Row, Table
 
 BEST_CUT = "best cut"
 INVERSE = "inverse_background_efficiency"
 
-_AT_A_POINT = ("signal_efficiency", "background_efficiency", INVERSE, "significance_improvement", "purity")
+_AT_A_POINT = ("signal_efficiency", INVERSE, "significance_improvement", "purity")
 _CELLS = [Column(name, name.upper()) for name in ("tp", "fp", "fn", "tn")]
 _TOTALS = [Column("signal_yield", "S", printed=False), Column("background_yield", "B", printed=False)]
 
@@ -32,6 +32,7 @@ def tables(analysis: Analysis) -> list[Table]:
         _working_points(analysis, points),
         _backgrounds(analysis, points),
         _classification(analysis, points),
+        _errors(analysis, points),
         *_optima(analysis, points),
         _yields(analysis),
     ]
@@ -54,8 +55,11 @@ def totals_note(analysis: Analysis) -> str:
 
 
 def background_columns(analysis: Analysis, name: str) -> list[Column]:
-    """Return a metric's column against each background, if there are several."""
-    return [Column.of(name, named(each), key=f"{name}[{each.name}]") for each in analysis.background]
+    """Return a metric's column against each background. A lone background has no cells for it."""
+    return [
+        Column.of(name, named(each), key=f"{name}[{each.name}]", remark=f"remark[{each.name}]")
+        for each in analysis.background
+    ]
 
 
 def _totals(judged: Judged) -> Row:
@@ -74,7 +78,7 @@ def _summary(analysis: Analysis) -> Table:
             "auc_binning_error": scan.binning_error,
             "separation": judged.separation.value,
             "max_significance_improvement": most.merit,
-            "remark": common.AT_GUARD if most.at_guard else "" if most.exists else common.LOW_STATISTICS,
+            "remark": AT_GUARD if most.at_guard else "" if most.exists else LOW_STATISTICS,
         }
         rows.append(row | ({"partial_auc": judged.partial_auc} if judged.partial_auc else {}))
     low, high = analysis.config.metrics.partial_auc or (0, 1)
@@ -86,13 +90,13 @@ def _summary(analysis: Analysis) -> Table:
         Column("partial_auc", "Partial AUC", meaning=f"Partial AUC: the mean ε_s for ε_b from {low:g} to {high:g}."),
         Column.of("average_precision"),
         Column.of("auc_pr"),
-        Column("max_significance_improvement", "max ε_s/√ε_b", meaning=most_meaning),
+        Column("max_significance_improvement", "max ε_s/√ε_b", meaning=most_meaning, remark="remark"),
         REMARK,
         *(Column(key, printed=False) for key in ("auc_p_value", "auc_binning_error", "separation")),
         *(replace(column, printed=False) for column in background_columns(analysis, "auc")),
         *_TOTALS,
     ]
-    return Table("summary", "Summary", columns, rows, [totals_note(analysis), *common.remark_notes(rows)])
+    return Table("summary", "Summary", columns, rows, [totals_note(analysis)])
 
 
 def _point_row(judged: Judged, name: str, point: WorkingPoint) -> Row:
@@ -100,18 +104,17 @@ def _point_row(judged: Judged, name: str, point: WorkingPoint) -> Row:
     row = common.point_cells(name, point, judged.signal_is) | _totals(judged)
     row |= {metric.name: point.estimate(metric.name, beta=beta) for metric in CUT_METRICS}
     row |= {column.key: getattr(point, column.key) for column in _CELLS}
-    row |= {"reading": read_kappa(point.kappa), "low_statistics_against": ""}
+    row["reading"] = read_kappa(point.kappa)
     if best and point is best:
-        row |= {"figure_of_merit": best.merit} | ({"remark": common.AT_GUARD} if best.at_guard else {})
+        row |= {"figure_of_merit": best.merit} | ({"remark": AT_GUARD} if best.at_guard else {})
         if judged.categories:
             row["combined_significance"] = judged.categories.significance
-    few = []
+    position = next((at for at, each in enumerate(judged.points) if each.point is point), None)
     for background, each in judged.by_background.items():
-        own = next((a.point for a, b in zip(each.points, judged.points, strict=True) if b.point is point), None)
-        own = own or each.scan.follow(point)
+        own = each.scan.follow(point) if position is None else each.points[position].point
         row[f"{INVERSE}[{background}]"] = own.estimate(INVERSE)
-        few += [background] * own.low_statistics
-    return row | {"low_statistics_against": ", ".join(few)}
+        row[f"remark[{background}]"] = LOW_STATISTICS if own.low_statistics else ""
+    return row
 
 
 def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
@@ -119,42 +122,49 @@ def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
         *identity(analysis),
         POINT,
         CUT,
-        *map(Column.of, _AT_A_POINT),
-        REMARK,
+        *(Column.of(name, remark="remark" * (name == INVERSE)) for name in _AT_A_POINT),
         *(Column.of(metric.name, printed=False) for metric in CUT_METRICS if metric.name not in _AT_A_POINT),
         *(replace(column, printed=False) for column in (*background_columns(analysis, INVERSE), *_CELLS)),
+        REMARK,
         *_TOTALS,
     ]
-    return Table("working_points", "Working points", columns, rows, [totals_note(analysis), *common.remark_notes(rows)])
+    return Table("working_points", "Working points", columns, rows, [totals_note(analysis)])
 
 
 def _backgrounds(analysis: Analysis, rows: list[Row]) -> Table:
-    meaning = f"Low statistics: {common.REMARKS[common.LOW_STATISTICS]}."
+    each = background_columns(analysis, INVERSE)
+    remarks = [Column(column.remark, printed=False) for column in each]
+    columns = [*identity(analysis), POINT, CUT, Column.of("signal_efficiency"), *each, *remarks]
+    return Table("backgrounds", "1/ε_b against each background", columns, rows if len(each) > 1 else [])
+
+
+def _errors(analysis: Analysis, rows: list[Row]) -> Table:
     columns = [
         *identity(analysis),
         POINT,
-        CUT,
-        Column.of("signal_efficiency"),
-        *background_columns(analysis, INVERSE),
-        Column("low_statistics_against", "Low statistics", meaning=meaning),
+        *_CELLS,
+        Column.of("background_efficiency", "type I error", remark="remark"),
+        Column.of("false_negative_rate", "type II error"),
+        REMARK,
     ]
-    return Table("backgrounds", "1/ε_b against each background", columns, rows if len(analysis.background) > 1 else [])
+    note = (
+        f"TP and FN are the signal that passes and fails, and FP and TN the background ({common.yield_kind(analysis)})."
+    )
+    return Table("confusion_matrix", "Confusion matrices and error rates", columns, rows, [note])
 
 
 def _classification(analysis: Analysis, rows: list[Row]) -> Table:
     beta, imbalance = analysis.config.metrics.beta, common.imbalance_note(analysis)
     metrics = [
         Column.of("balanced_accuracy"),
-        Column.of("mcc"),
-        Column.of("background_efficiency", "type I error"),
-        Column.of("false_negative_rate", "type II error"),
+        Column.of("mcc", remark="remark"),
         Column.of("kappa"),
         Column("reading", "Reading", "of κ"),
         Column.of("f1"),
         Column.of("fbeta", f"β = {beta:g}", printed=beta != 1),
     ]
     metrics.insert(len(metrics) if imbalance else 0, Column.of("accuracy"))
-    columns = [*identity(analysis), POINT, *metrics, *_TOTALS]
+    columns = [*identity(analysis), POINT, *metrics, REMARK, *_TOTALS]
     return Table("classification", "Classification metrics", columns, rows, [imbalance, totals_note(analysis)])
 
 
@@ -174,12 +184,14 @@ def _optima(analysis: Analysis, points: list[Row]) -> list[Table]:
     columns = [
         *identity(analysis),
         CUT,
-        Column("figure_of_merit", symbol, meaning=asimov if optimize.figure_of_merit == "asimov" else ""),
+        Column(
+            "figure_of_merit", symbol, meaning=asimov if optimize.figure_of_merit == "asimov" else "", remark="remark"
+        ),
         Column.of("signal_efficiency"),
         Column.of(INVERSE),
-        Column("tp", "S passing"),
-        Column("fp", "B passing"),
-        Column("combined_significance", f"Z_A, {optimize.categories} categories", meaning=asimov, digits=3),
+        Column("tp", "S", "passing"),
+        Column("fp", "B", "passing"),
+        Column("combined_significance", "Z_A", f"{optimize.categories} categories", asimov, digits=3),
         REMARK,
         *_TOTALS,
     ]
@@ -194,7 +206,7 @@ def _optima(analysis: Analysis, points: list[Row]) -> list[Table]:
     ]
     categories = [cells | row for cells, judged in hypotheses(analysis) for row in _categories(judged)]
     return [
-        Table("best_cut", f"The cut with the highest {symbol}", columns, best, notes + common.remark_notes(best)),
+        Table("best_cut", f"The cut with the highest {symbol}", columns, best, notes),
         Table("categories", "Optimal categories", category_columns, categories, notes),
     ]
 
@@ -203,8 +215,12 @@ def _categories(judged: Judged) -> list[Row]:
     found = judged.categories
     if found is None:
         return []
-    order = slice(None, None, -int(judged.scan.sign))
-    signal, background, edges = found.signal[order], found.background[order], found.edges[order].tolist()
+    bins, sign = judged.scan.bins, judged.scan.sign
+    order = slice(None, None, -int(sign))
+    signal, background = found.signal[order], found.background[order]
+    edges = [
+        sign * shortest_between(bins.highest[cut], bins.lowest[cut - 1]) + 0.0 for cut in found.bounds[1:-1].tolist()
+    ]
     rows: list[Row] = [
         {
             "category": str(position + 1),

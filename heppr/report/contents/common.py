@@ -7,21 +7,15 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.binary import Judged
 from heppr.analysis.samples import Process, Tally
 from heppr.metrics.points import WorkingPoint
-from heppr.metrics.significance import GUARD
-from heppr.report.table import Column, Cut, Named, Row, Table
+from heppr.report.table import LOW_STATISTICS, Column, Cut, Named, Row, Table
 
 _LONGEST_LIST = 60
 
 IMBALANCED = 10
-LOW_STATISTICS, AT_GUARD, NO_CUT = "low statistics", "at guard", "no such cut"
-REMARKS = {
-    LOW_STATISTICS: f"fewer than {GUARD} effective background entries pass",
-    AT_GUARD: f"the optimum sits on the guard of {GUARD} effective background entries",
-}
 
 POINT = Column("working_point", "Point", repeats=True)
 CUT = Column("threshold", "Cut")
-REMARK = Column("remark", "Remark")
+REMARK = Column("remark", printed=False)
 TALLY = [
     Column("entries", "Entries"),
     Column("effective_entries", "Effective", "entries", "Effective entries: (Σw)²/Σw²."),
@@ -90,14 +84,8 @@ def identity(analysis: Analysis) -> list[Column]:
 
 def point_cells(name: str, point: WorkingPoint, signal_is: str) -> Row:
     """Return a working point's name, cut and remark."""
-    remark = LOW_STATISTICS if point.low_statistics else "" if point.exists else NO_CUT
+    remark = LOW_STATISTICS if point.low_statistics else "" if point.exists else "no such cut"
     return {"working_point": name, "threshold": Cut(point.short_threshold, signal_is), "remark": remark}
-
-
-def remark_notes(rows: Sequence[Row]) -> list[str]:
-    """Explain the remarks that some rows have."""
-    remarks = "".join(str(row.get("remark")) for row in rows)
-    return [f"{remark.capitalize()}: {meaning}." for remark, meaning in REMARKS.items() if remark in remarks]
 
 
 def tally_cells(tally: Tally) -> Row:

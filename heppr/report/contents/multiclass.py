@@ -104,6 +104,13 @@ def _pairs(multiclass: Multiclass) -> Table:
         for each in pair.points
     ]
     classes = [Column("signal", "Signal", repeats=True), Column("background", "Background", repeats=True)]
-    columns = [*classes, POINT, CUT, *map(Column.of, _AT_A_POINT), REMARK]
-    notes = ["The cut is on the signal's score over the sum of the two classes' scores.", *common.remark_notes(rows)]
+    columns = [
+        *classes,
+        POINT,
+        CUT,
+        *map(Column.of, _AT_A_POINT[:2]),
+        Column.of(_AT_A_POINT[2], remark="remark"),
+        REMARK,
+    ]
+    notes = ["The cut is on the signal's score over the sum of the two classes' scores."]
     return Table("working_points", "Working points of each pair of classes", columns, rows, notes)

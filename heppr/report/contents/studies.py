@@ -92,12 +92,12 @@ def _overtraining(analysis: Analysis) -> Table:
         Column.of("auc", "training", key="train_auc"),
         Column.of("auc", "test", key="test_auc"),
         Column("auc_gap", "AUC gap", "training − test"),
-        Column("signal_ks_distance", "KS distance", "signal", digits=2),
+        Column("signal_ks_distance", printed=False),
         Column("signal_p_value", "KS p-value", "signal", meaning, digits=2),
-        Column("background_ks_distance", "KS distance", "background", digits=2),
+        Column("background_ks_distance", printed=False),
         Column("background_p_value", "KS p-value", "background", digits=2),
-        Column("train_separation", "Separation", "training", separation, digits=3),
-        Column("test_separation", "Separation", "test", digits=3),
+        Column("train_separation", printed=False),
+        Column("test_separation", "Separation", "test", separation, digits=3),
     ]
     return Table("overtraining", "Overtraining", columns, rows)
 

@@ -13,7 +13,7 @@ from heppr.report.contents import tables_of
 from heppr.report.contents.binary import totals_note
 from heppr.report.contents.common import headline, partial_note
 from heppr.report.curves import Curve
-from heppr.report.table import Cell, Column, Cut, Named, Row, Table
+from heppr.report.table import Cell, Column, Cut, Named, Remark, Row, Table
 
 _MISSING = "-"
 
@@ -54,7 +54,8 @@ def _curve_table(analysis: Analysis, curve: Curve) -> Table:
 
 def _data(table: Table) -> dict[str, Any]:
     variables: dict[str, list[dict[str, Any]]] = {"independent_variables": [], "dependent_variables": []}
-    for column in table.printed:
+    remarks = {column.remark: column for column in table.printed if any(row.get(column.remark) for row in table.rows)}
+    for column in (*table.printed, *(Column(key, "Remark", about.detail) for key, about in remarks.items())):
         cells = [row.get(column.key) for row in table.rows]
         independent = column.key in ("from", "to", "process", "class", "category") or (
             column.repeats and not isinstance(cells[0], Estimate)
@@ -74,6 +75,8 @@ def _text(cell: str | Named) -> str:
 def _value(cell: Cell) -> dict[str, Any]:
     if isinstance(cell, str | Named):
         return {"value": _text(cell) or _MISSING}
+    if isinstance(cell, Remark):
+        return {"value": f"{cell.sign} {cell.words}"}
     if isinstance(cell, Cut):
         return {"value": cell.shown.text() if isfinite(cell.threshold) else _MISSING}
     if not isinstance(cell, Estimate):

@@ -55,7 +55,7 @@ def _graphs(
 ) -> Iterator[tuple[str, Any]]:
     """Yield a metric against ε_s and its two bounds, where they are finite. uproot writes no graph with errors."""
     order = slice(None, None, -1 if swapped else 1)
-    x_title, y_title = (_axis_title("signal_efficiency"), _axis_title(key.partition("[")[0]))[order]
+    x_title, y_title = [_axis_title("signal_efficiency"), _axis_title(key.partition("[")[0])][order]
     for suffix, values in zip(("", "_low", "_high"), vars(bands[key]).values(), strict=True):
         if (known := np.isfinite(values)).any():
             x, y = (bands["signal_efficiency"].value[known], values[known])[order]

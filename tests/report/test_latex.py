@@ -1,0 +1,62 @@
+import random
+import shutil
+import subprocess
+
+import pytest
+
+from heppr.report import maths
+from heppr.report.latex import label
+
+
+@pytest.fixture
+def compile_latex(tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+
+    def run(parts):
+        body = "\n\n".join(parts)
+        source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+        (tmp_path / "paper.tex").write_text(source, encoding="ascii")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120)
+
+    return run
+
+
+def test_every_table_compiles(compile_latex, search, referee, awkward, classes, regression):
+    jobs = (search, referee, awkward, classes, regression)
+    done = compile_latex(path.read_text() for job in jobs for path in sorted(job.output.glob("tables/*.tex")))
+    assert done.returncode == 0, done.stdout[-1500:]
+
+
+def test_any_label_compiles(compile_latex):
+    commands = [*maths._ARGUMENTS, *maths._PLAINER, *maths._FONTS, *maths.GREEK, *maths.SIGNS]
+    pieces = [*"{}{}^_^_' ab1%#&\\$[*`\"<|~éßø中", "--", "^^", r"\end", r"\\", r"\frac", r"\sqrt", r"\bar", r"\rm"]
+    rng = random.Random(1)
+    texts = [f"${command}{{a}}{{b}} x^{command} y$" for command in commands]
+    for _ in range(8000):
+        text = "".join(rng.choice(commands if rng.random() < 0.2 else pieces) for _ in range(rng.randint(1, 6)))
+        texts.append(f"${text}$")
+    done = compile_latex(rf"\begin{{tabular}}{{l}} a \\ {label(text)} \\ \end{{tabular}}" for text in texts)
+    assert done.returncode == 0, done.stdout[-1500:]
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        (r"$t\bar{t}H$", r"$t\bar{t}H$"),
+        (r"$p_T$ [GeV]", r"$p_{T}$ {[}GeV]"),
+        (r"$Z'\to\ell\ell$", r"$Z'\to\ell\ell$"),
+        ("Z→ττ", r"Z$\to$$\tau$$\tau$"),
+        ("Sum$(a_1)", r"Sum\$(a\_1)"),
+        ("Poincaré", r"Poincar\'{e}"),
+        ("$50%$", r"\$50\%\$"),
+    ],
+)
+def test_labels_keep_their_meaning(text, latex):
+    assert label(text) == latex
+
+
+def test_tables_set_labels_and_limits(search):
+    text = (search.output / "tables" / "backgrounds.tex").read_text()
+    assert all(part in text for part in (r"$t\bar{t}$", r"$1/\varepsilon_b$", "$> ", r"\dagger", r"$\leq "))

@@ -1,0 +1,70 @@
+import io
+import re
+
+import pytest
+
+from heppr.report.terminal import print_summary, summary_text
+
+
+def numbers(text):
+    return set(re.findall(r"\d[\d.]*(?:±[\d.]+)?", text))
+
+
+def assert_fits(text):
+    lines = text.splitlines()
+    assert len(lines) <= 40
+    assert max(map(len, lines)) <= 100
+
+
+@pytest.mark.parametrize("job", ["search", "referee", "awkward", "classes", "regression"])
+def test_fits_one_screen(request, job):
+    assert_fits(summary_text(request.getfixturevalue(job).analysis))
+
+
+@pytest.mark.parametrize("width", [80, 60, 40, 30])
+def test_a_narrow_terminal_cuts_no_number(search, width):
+    narrow = summary_text(search.analysis, width)
+    assert max(map(len, narrow.splitlines())) <= width
+    assert numbers(narrow) <= numbers(summary_text(search.analysis, 300))
+    for each in search.discriminant("a", signal="X").points:
+        assert f"≥ {each.point.short_threshold!r}" in narrow
+
+
+def test_names_what_a_reader_needs(run, search_config):
+    config = {key: search_config[key] for key in ("weight", "background", "discriminants")}
+    text = summary_text(run(config | {"signal": search_config["signal"][0]}).analysis)
+    assert_fits(text)
+    assert text.startswith("X against QCD, top\n")
+    for part in ("outstanding", "S = ", "≤ ", "type I error", "type II error", "Bal. accuracy", "MCC", "TP/(TP + FN)"):
+        assert part in text
+    assert "Accuracy" not in text
+
+
+def test_balanced_classes_have_their_accuracy(run, samples):
+    config = {"signal": {"data": samples["X"]}, "background": {"data": samples["QCD"]}, "discriminants": "a"}
+    assert "Accuracy" in summary_text(run(config).analysis)
+
+
+def test_partial_comes_first(referee):
+    assert summary_text(referee.analysis).startswith("Partial")
+
+
+def test_twenty_discriminants_keep_the_best(run, samples):
+    discriminants = [{"name": f"net{index}", "expression": f"a + {abs(index - 13)} * pt / 300"} for index in range(20)]
+    config = {"signal": {"data": samples["X"]}, "background": {"data": samples["QCD"]}, "discriminants": discriminants}
+    text = summary_text(run(config | {"working_points": [{"signal_efficiency": 0.5}]}).analysis)
+    assert_fits(text)
+    summary, points = text.split("Working points")
+    assert all(f"net{index} " in summary for index in range(20))
+    assert "net13" in points
+    assert "net0" not in points
+    assert "more in tables/working_points.md" in points
+
+
+def test_prints_names_as_they_are_in_any_encoding(awkward, monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr("sys.stdout", stream)
+    monkeypatch.setattr(stream, "isatty", lambda: True)
+    print_summary(awkward.analysis)
+    stream.flush()
+    assert b"[bold]-x" in stream.buffer.getvalue()
