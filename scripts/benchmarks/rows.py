@@ -109,7 +109,7 @@ ROWS = {
         _standard("zstd", "zstd", 2, compression="zstd"),
         _standard("zstd-uproot", "zstd, written by uproot", 2, compression="zstd", by_root=False),
         _standard("rntuple", "RNTuple with zstd", 2, compression="zstd", layout="rntuple"),
-        _standard("lz4", "lz4", 1.5, compression="lz4"),
+        _standard("lz4", "lz4, three branches rounded", 1.5, compression="lz4", model="coarse"),
         _standard("lzma", "LZMA", 1.5, compression="lzma"),
         _standard("uncompressed", "uncompressed", 1.5, compression="none"),
         _standard("baskets", "zlib in 32 kB baskets", 1.5, layout="small-baskets"),

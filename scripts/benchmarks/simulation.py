@@ -21,6 +21,12 @@ def standard(rng: Generator, size: int, part: str) -> Columns:
     return _single(_kinematics(rng, size, part) | scores)
 
 
+def coarse(rng: Generator, size: int, part: str) -> Columns:
+    """The same with rounded kinematics and weights, since lz4 cannot shrink full mantissas and would go unused."""
+    columns = standard(rng, size, part)
+    return columns | _single({name: columns[name].astype(np.float16) for name in ("pt", "eta", "weight")})
+
+
 def many(rng: Generator, size: int, part: str) -> Columns:
     """Twenty trainings of one network."""
     latent = _latent(rng, size, part)
