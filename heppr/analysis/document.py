@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from math import isfinite
@@ -19,6 +20,7 @@ from heppr.analysis.versus import Versus
 from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, read_auc, read_kappa, read_rae
 from heppr.metrics.points import WorkingPoint
+from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import asimov
 
 Document = dict[str, Any]
@@ -75,15 +77,15 @@ def _tally(tally: Tally) -> Document:
     }
 
 
-def _threshold(threshold: float) -> float:
-    """JSON has no infinity, and null means that there is no cut. The largest float selects the same entries."""
-    return float(np.nan_to_num(threshold, nan=np.nan))
+def _threshold(threshold: float, scan: CutScan) -> float:
+    """JSON has no infinity. At the signal's end the largest float selects the same entries; the other is unbounded."""
+    return scan.sign * min(scan.sign * threshold, sys.float_info.max) + 0.0
 
 
 def _point(performance: Performance, point: WorkingPoint) -> Document:
     beta, tallies = performance.samples.config.metrics.beta, performance.tallies(point)
     return {
-        "threshold": _threshold(point.threshold),
+        "threshold": _threshold(point.threshold, performance.scan),
         "confusion_matrix": point.confusion_matrix,
         "yields": {name: tally.expected for name, tally in tallies.items()},
         "processes": {name: _tally(tally) for name, tally in tallies.items()},
@@ -110,7 +112,7 @@ def _discriminant(judged: Judged) -> Document:
         "separation_floor": judged.separation.floor,
         "max_significance_improvement": vars(most.merit)
         | {
-            "threshold": _threshold(most.threshold),
+            "threshold": _threshold(most.threshold, scan),
             "signal_efficiency": most.signal_efficiency,
             "at_guard": most.at_guard,
         },
@@ -131,7 +133,7 @@ def _discriminant(judged: Judged) -> Document:
             {"edges": None, "significance": None}
             if found is None
             else {
-                "edges": [_threshold(edge) for edge in found.edges],
+                "edges": [_threshold(edge, scan) for edge in found.edges],
                 "significance": found.significance,
                 "significances": found.significances,
                 "signal": found.signal.weights,

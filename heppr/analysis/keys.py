@@ -33,14 +33,14 @@ def variant(variation: str, direction: str) -> str:
     return f"{variation} {direction}"
 
 
-def before_cuts(sample: str) -> Key:
+def before_cuts(sample: str, score: str) -> Key:
     """The totals of all entries."""
-    return Key(sample, NOMINAL, Kind.TOTALS, detail="before cuts")
+    return Key(sample, NOMINAL, Kind.TOTALS, score, "before cuts")
 
 
-def before_split(sample: str) -> Key:
+def before_split(sample: str, score: str) -> Key:
     """The totals of test and training entries together, and any that are neither."""
-    return Key(sample, NOMINAL, Kind.TOTALS, detail="before split")
+    return Key(sample, NOMINAL, Kind.TOTALS, score, "before split")
 
 
 def generated(sample: str, *, own_tree: bool) -> Key:
@@ -48,6 +48,6 @@ def generated(sample: str, *, own_tree: bool) -> Key:
     return Key(sample, NOMINAL if own_tree else GENERATED, Kind.TOTALS, detail="generated")
 
 
-def shared(sample: str) -> Key:
+def shared(sample: str, score: str) -> Key:
     """The entries that more than one of the samples from this one's files select."""
-    return Key(sample, NOMINAL, Kind.TOTALS, detail="shared")
+    return Key(sample, NOMINAL, Kind.TOTALS, score, "shared")

@@ -73,7 +73,7 @@ def _of_samples(analysis: Analysis) -> Iterator[Notice]:
                 f"{sample.name!r} has a cross-section, and its weight {sample.weight!r} replaces the top-level "
                 f"{analysis.config.weight!r}. To multiply the two, use extra_weight.",
             )
-        record = analysis.histograms.records.get(keys.shared(sample.name))
+        record = analysis.histograms.records.get(keys.shared(sample.name, analysis.samples.main_score[sample.name]))
         if record and (count := int(record["entries"].sum())):
             yield Notice(
                 "shared_entries",
@@ -131,6 +131,8 @@ def _of_points(performance: Performance, name: str) -> Iterator[Notice]:
         if not point.exists:
             yield Notice("unreachable_target", f"No cut on {name} reaches the working point {each.name!r}.")
             continue
+        if scan.sign * point.threshold == -np.inf:
+            yield Notice("unbounded_threshold", f"{where} is no cut: it passes every score that is not NaN.")
         if each.request.threshold not in (None, point.threshold):
             yield Notice("nearest_edge", f"{where} uses the nearest stored edge, {point.threshold!r}.")
         for metric in ("signal_efficiency", "background_efficiency", "purity"):

@@ -26,6 +26,7 @@ class Needs:
     parts: dict[str, Floats] = field(default_factory=dict)
     cuts: dict[str, set[int]] = field(default_factory=dict)
     pivots: dict[str, tuple[float, float]] = field(default_factory=dict)
+    target_edges: bool = False
 
     @property
     def scores(self) -> set[str]:
@@ -48,9 +49,12 @@ def needs_of(analysis: Analysis) -> Needs:
             crowded = (shares[np.diff(record["bounds"]) > 1] > _LARGEST_COARSE_SHARE).any()
             outside = "edges" in record and abs(record["weights"][[0, -2]].sum()) > 0.5 * fine.absolute.sum()
             misled = (crowded or outside) and fine.summed().effective > 2000 and analysis.histograms.passes < 4
+            needs.target_edges |= bool(misled and outside)
             wanted = cuts.get(key.score, set()) if key.kind is Kind.SLICES else set()
             if misled or not np.isin(list(wanted), record["bounds"]).all():
                 needs.cuts[key.score] = cuts.get(key.score, set())
+    if needs.target_edges:
+        needs.cuts |= {key.score: set() for key in analysis.histograms.records if key.kind is Kind.SLICES}
     for name, regression in analysis.regression.items():
         if not regression.moments.is_accurate:
             needs.pivots[keys.residual(name)] = regression.moments.means

@@ -71,12 +71,12 @@ class Samples:
 
     def __init__(self, config: Config, histograms: Histograms, main_score: dict[str, str]) -> None:
         self.config, self.histograms = config, histograms
-        self._main_score = main_score
+        self.main_score = main_score
         self._sums: dict[tuple[object, ...], Counts] = {}
 
     def raw(self, sample: Sample, variant: str = NOMINAL) -> Counts:
         """Return a sample's selected entries before normalisation, in the bins of its first score."""
-        return self.histograms.counts(Key(sample.name, variant, Kind.SCORE, self._main_score[sample.name]))
+        return self.histograms.counts(Key(sample.name, variant, Kind.SCORE, self.main_score[sample.name]))
 
     def _unread(self, sample: Sample, variant: str = NOMINAL) -> float:
         read, present = self.histograms.entries.get((sample.name, variant), (1, 1))
@@ -92,7 +92,7 @@ class Samples:
         for sample in self.config.all_samples:
             selected = whole = float(self.raw(sample).weights.sum())
             if self.config.split:
-                whole = self._sum(keys.before_split(sample.name))
+                whole = self._sum(keys.before_split(sample.name, self.main_score[sample.name]))
             if sample.expected_yield is not None:
                 if not (selected > 0 and whole > 0):
                     raise DataError(
@@ -173,8 +173,10 @@ class Samples:
 
     def before_cuts(self, samples: Sequence[Sample]) -> Tally:
         """Tally all entries."""
-        parts = (self.histograms.counts(keys.before_cuts(s.name)).scaled(self._factors[s.name][0]) for s in samples)
-        return Tally.of(total(parts))
+        raw = (self.histograms.counts(keys.before_cuts(each.name, self.main_score[each.name])) for each in samples)
+        return Tally.of(
+            total(counts.scaled(self._factors[each.name][0]) for counts, each in zip(raw, samples, strict=True))
+        )
 
     def require_weight(self, processes: Sequence[Process], score: str, role: str, variant: str = NOMINAL) -> None:
         """Refuse a class that is empty, or whose weights do not sum to a positive number."""

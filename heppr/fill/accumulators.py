@@ -209,10 +209,8 @@ class Totals(Accumulator):
         self._sums = np.zeros(4)
 
     def fill(self, selection: Selection, weights: Weights) -> None:
-        values = weights.values
-        negative = 0 if weights.lowest >= 0 else np.count_nonzero(values < 0)
         with np.errstate(invalid="ignore"):
-            self._sums += np.array([values.sum(), np.einsum("i,i", values, values), len(values), negative])
+            self._sums += weights.totals
 
     def record(self) -> Record:
         return dict(zip(("weights", "squares", "entries", "negative_entries"), self._sums[:, None], strict=True))

@@ -10,6 +10,7 @@ from contextlib import suppress
 from itertools import islice
 from math import ceil
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from heppr.fill.engine import Filling, Job, Outcome, fill_pieces, merge_outcomes
@@ -105,7 +106,8 @@ class Cluster:
 
     def map(self, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]) -> list[T]:
         """Call a function with each tuple of arguments."""
-        return self.client.gather([self.client.submit(_Opaque(function, *call), pure=False) for call in calls])
+        futures = [self.client.submit(_Opaque(_boxed, function, *call), pure=False) for call in calls]
+        return [box.result for box in self.client.gather(futures)]
 
     def fill(self, job: Job, pieces: Sequence[Piece], done: Done) -> Outcome:
         """Read all pieces."""
@@ -118,7 +120,7 @@ class Cluster:
         for batch in batches(pieces, max(self.workers, 8)):
             level.append(self.client.submit(_Opaque(fill_pieces, pieces=batch), shared, pure=False))
             sizes[level[-1].key] = _size(batch)
-        arrivals = as_completed(level)
+        arrivals = as_completed(level, loop=self.client.loop)
         while len(level) != 1:
             groups = [level[start : start + _MERGED_AT_ONCE] for start in range(0, len(level) or 1, _MERGED_AT_ONCE)]
             level = [self.client.submit(merge_outcomes, *group, pure=False) for group in groups]
@@ -143,6 +145,11 @@ class _Opaque:
 
     def __call__(self, *first: Any) -> Any:
         return self._function(*first, *self._arguments, **self._keywords)
+
+
+def _boxed(function: Callable[..., Any], *arguments: Any) -> SimpleNamespace:
+    # Dask would send a bare dict or tuple as msgpack, which loses the types inside it.
+    return SimpleNamespace(result=function(*arguments))
 
 
 def _same(job: Job) -> Job:

@@ -137,6 +137,13 @@ class Weights:
         return bool(np.isfinite(self.lowest) and np.isfinite(self.values.max(initial=0)))
 
     @cached_property
+    def totals(self) -> Floats:
+        """Σw, Σw², the number of entries, and that of negative ones."""
+        values = self.values
+        negative = 0 if self.lowest >= 0 else np.count_nonzero(values < 0)
+        return np.array([values.sum(), np.einsum("i,i", values, values), len(values), negative])
+
+    @cached_property
     def by_sign(self) -> list[tuple[Integers | None, Floats]]:
         """The rows (None for all) and absolute weights of the entries that are not negative, then of any that are."""
         if not self.lowest < 0:

@@ -11,7 +11,7 @@ from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.curves import floored_purity, running_sum
 from heppr.metrics.points import BestCut, WorkingPoint
 from heppr.metrics.scan import CutScan
-from heppr.metrics.significance import Merit, is_guarded
+from heppr.metrics.significance import GUARD, Merit, is_guarded
 
 AUC_TOLERANCE = 1e-5
 AVERAGE_PRECISION_TOLERANCE = 1e-4
@@ -65,14 +65,13 @@ def for_working_point(point: WorkingPoint, scan: CutScan, backgrounds: list[Coun
     cut, by_signal = point.cut, place.fixed == "signal_efficiency"
     held = place.anchor or (place.signal if by_signal else place.background)
     target, before = place.targets[0] * held.total, held.passing.weight[:-1]
-    negative = (held.counts.absolute - held.counts.weights) / 2
+    highest = before + _rise(held.counts)
+    lowest = highest - held.counts.absolute
     if by_signal:
-        could = np.flatnonzero(
-            (before + held.counts.weights + negative >= target * (1 - 1e-12))[:cut] & scan.mixed[:cut]
-        )
+        could = np.flatnonzero((highest >= target * (1 - 1e-12))[:cut] & scan.mixed[:cut])
         doubtful = slice(could[0] if len(could) else cut, cut)
     else:
-        could = cut + np.flatnonzero((before - negative <= target * (1 + 1e-12))[cut:] & scan.mixed[cut:])
+        could = cut + np.flatnonzero((lowest <= target * (1 + 1e-12))[cut:] & scan.mixed[cut:])
         doubtful = slice(cut, could[-1] + 1 if len(could) else cut)
 
     def moves(counts: Counts, tolerance: float, spared: int) -> bool:
@@ -93,16 +92,24 @@ def for_working_point(point: WorkingPoint, scan: CutScan, backgrounds: list[Coun
 
 def for_best_cut(best: BestCut, scan: CutScan, merit: Merit) -> Floats:
     """No cut inside a bin can beat the one that takes all its signal and as little background as the guard allows."""
-    background, passing = scan.background.counts, scan.background.passing
-    allowed = is_guarded(passing.effective)
-    # A bin's lone background entry must pass, if that is what meets the guard.
-    needed = ~allowed[:-1] & (background.entries == 1)
-    true = np.maximum(scan.tp[1:], scan.tp[:-1])
-    false = np.where(needed, scan.fp[1:], np.minimum(scan.fp[1:], scan.fp[:-1]))
+    signal, background, passing = scan.signal.counts, scan.background.counts, scan.background.passing
+    allowed, before, after = is_guarded(passing.effective), scan.fp[:-1], scan.fp[1:]
+    # Of several entries any may pass, if that can meet the guard. A lone one passes or fails, as at the bin's ends.
+    least = np.sqrt(GUARD * passing.squares[:-1])
+    counted = np.full(len(before), np.inf) if background.entries is None else background.entries
+    possible = (before + _rise(background) >= least) & (np.cumsum(counted) >= GUARD)
+    several = np.where(possible, np.maximum(after - _rise(background), least), np.nan)
+    lone = np.fmin(np.where(allowed[:-1], before, np.nan), np.where(allowed[1:], after, np.nan))
+    true, false = scan.tp[:-1] + _rise(signal), np.where(counted > 1, several, lone)
     matrix = ConfusionMatrix(tp=true, fp=false, fn=scan.signal.total - true, tn=scan.background.total - false)
-    bound = merit(matrix, np.where(needed, passing.squares[1:], passing.squares[:-1]))
+    bound = merit(matrix, np.where((counted <= 1) & ~allowed[:-1], passing.squares[1:], passing.squares[:-1]))
     reached = best.merit.value + MERIT_TOLERANCE * abs(best.merit.value)
-    return _divide(scan.mixed & (allowed[1:] | allowed[:-1]) & ~(bound <= reached))
+    return _divide(scan.mixed & ~np.isnan(false) & ~(bound <= reached))
+
+
+def _rise(counts: Counts) -> Floats:
+    """The sum of each bin's positive weights."""
+    return (counts.absolute + counts.weights) / 2
 
 
 def for_quantiles(bins: Bins, counts: Counts) -> Floats:

@@ -43,7 +43,8 @@ def first_layout(plan: Plan, looks: Mapping[Key, Look], workers: int) -> Layout:
     layout.axes = dict(zip(plan.scores, axes, strict=True))
     _lay_coarse(plan, layout, nominal, {})
     if plan.config.kind == "regression":
-        layout.edges = _target_edges(nominal[keys.TARGET])
+        entries = sum(len(look.keys) for look in nominal[keys.TARGET].values())
+        layout.edges = _target_edges(nominal[keys.TARGET], min(max(entries // 100, 1), _TARGET_BINS))
         for score in (keys.residual(each.name) for each in plan.config.predictions):
             layout.pivots[score] = _mean(nominal[score]), _mean(nominal[keys.TARGET])
     return layout
@@ -66,8 +67,8 @@ def refine(plan: Plan, layout: Layout, histograms: Histograms, needs: Needs) -> 
     }
     _lay_coarse(plan, layout, {score: seen[score] for score in needs.scores}, cuts)
     layout.pivots |= needs.pivots
-    if plan.config.kind == "regression":
-        layout.edges = _target_edges(seen[keys.TARGET])
+    if needs.target_edges:
+        layout.edges = _target_edges(seen[keys.TARGET], _TARGET_BINS)
 
 
 def _axis(score: Score, looks: Looks, others: list[Look]) -> Axis:
@@ -131,10 +132,9 @@ def _mean(looks: Looks) -> float:
     return float(values[0] + np.average(values - values[0], weights=look.weights))
 
 
-def _target_edges(looks: Looks) -> Floats:
-    """Return round edges of up to ten bins of about equal weight."""
+def _target_edges(looks: Looks, count: int) -> Floats:
+    """Return round edges of up to that many bins of about equal weight."""
     look = _pooled(looks)
-    count = int(np.clip(len(look.keys) // 100, 1, _TARGET_BINS))
     found = np.unique(to_scores(quantile_keys(look, np.linspace(0.001, 0.999, count + 1))))
     if len(found) < 2:
         return np.floor(found[0] if len(found) else 0) + np.array([0.0, 1.0])

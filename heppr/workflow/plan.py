@@ -108,6 +108,7 @@ def plan_of(config: Config) -> Plan:
     plan = Plan(config)
     {"binary": _plan_binary, "multiclass": _plan_classes, "regression": _plan_regression}[config.kind](plan)
     _plan_totals(plan)
+    _plan_sums_of_weights(plan)
     return plan
 
 
@@ -146,14 +147,14 @@ def _plan_binary(plan: Plan) -> None:
             if config.reference and len(config.discriminants) > 1:
                 identity = formulas(config.event_id) if config.event_id else None
                 plan.add(Key(sample.name, NOMINAL, Kind.BLOCKS, score), replace(request, second=identity), origin)
+            if config.split:
+                plan.add(keys.before_split(sample.name, score), formulas.request(request.value), origin)
             for variable in config.versus:
                 sliced = replace(request, second=formulas(variable.expression), edges=variable.edges)
                 plan.add(Key(sample.name, NOMINAL, Kind.SLICES, score, variable.name), sliced, origin)
         if config.split or sample.train:
             for score, request in scored(formulas, *([config.split.train] if config.split else [])):
                 plan.add(Key(sample.name, TRAIN, Kind.SCORE, score), request, origin.for_training(sample))
-        if config.split:
-            plan.add(keys.before_split(sample.name), formulas.request(nominal[counted_by[sample.name]].value), origin)
         for variation in config.variations:
             for direction, replacements in variation.directions.items():
                 replaced = {name: text for name, text in replacements.items() if name != "tree"}
@@ -235,31 +236,37 @@ def _plan_regression(plan: Plan) -> None:
 
 
 def _plan_totals(plan: Plan) -> None:
-    """Ask for each sample's totals before the cuts, its sum of generator weights, and any entries that it shares."""
-    sharing: dict[Origin, dict[str, Request]] = {}
-    for sample, score in zip(plan.config.all_samples, main_scores(plan.config).values(), strict=True):
-        main = Key(sample.name, NOMINAL, Kind.SCORE, score)
-        request, origin = plan.requests[main], plan.origins[main]
-        plan.add(keys.before_cuts(sample.name), replace(request, cut=None), origin)
-        sharing.setdefault(origin, {})[sample.name] = request
-        stored = sample.sum_of_weights
-        if isinstance(stored, SumOfWeights):
-            own_tree = not (stored.tree or stored.histogram)
-            if stored.histogram:
-                summed = Request(None, None, number(stored.bin or 1))
-            else:
-                assert stored.expression is not None
-                value = Formulas(sample)(stored.expression) if own_tree else parse(stored.expression)
-                summed = Request(None, value, value)
-            source = (
-                origin if own_tree else replace(origin, other_tree=stored.tree, friends=(), histogram=stored.histogram)
-            )
-            plan.add(keys.generated(sample.name, own_tree=own_tree), summed, source)
-    for origin, requests in sharing.items():
+    """Ask for each sample's totals before the cuts, and for any entries that samples share.
+
+    One discriminant may count events and another jets, so each has totals of its own.
+    """
+    sharing: dict[tuple[Origin, str], dict[str, Request]] = {}
+    counted_by = set(main_scores(plan.config).values()) | {each.name for each in plan.config.discriminants}
+    for key, request in list(plan.requests.items()):
+        if key.kind is Kind.SCORE and key.variant == NOMINAL and key.score in counted_by:
+            plan.add(keys.before_cuts(key.sample, key.score), replace(request, cut=None), plan.origins[key])
+            sharing.setdefault((plan.origins[key], key.score), {})[key.sample] = request
+    for (origin, score), requests in sharing.items():
         if len(requests) > 1 and not origin.histogram:
             count = reduce(partial(binary, "+"), map(_selects, requests.values()))
             name, first = next(iter(requests.items()))
-            plan.add(keys.shared(name), Request(binary(">", count, number(1)), None, first.value), origin)
+            plan.add(keys.shared(name, score), Request(binary(">", count, number(1)), None, first.value), origin)
+
+
+def _plan_sums_of_weights(plan: Plan) -> None:
+    for sample in plan.config.all_samples:
+        stored, origin = sample.sum_of_weights, Origin.of(sample, plan.config)
+        if not isinstance(stored, SumOfWeights):
+            continue
+        own_tree = not (stored.tree or stored.histogram)
+        if stored.expression is None:
+            request = Request(None, None, number(stored.bin or 1))
+        else:
+            value = Formulas(sample)(stored.expression) if own_tree else parse(stored.expression)
+            request = Request(None, value, value)
+        if not own_tree:
+            origin = replace(origin, other_tree=stored.tree, friends=(), histogram=stored.histogram)
+        plan.add(keys.generated(sample.name, own_tree=own_tree), request, origin)
 
 
 def _selects(request: Request) -> Expression:

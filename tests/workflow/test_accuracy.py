@@ -52,7 +52,7 @@ def check(results, scores, weights, sign=1, points=POINTS):
             assert point["threshold"] == asked["threshold"]
             exact = None
         if point["threshold"] is None:
-            assert not len(exact)
+            assert not len(exact) or thresholds[exact[0]] == -np.inf
             continue
         cells = point["confusion_matrix"]
         assert cells["tp"] == pytest.approx(weights[0] @ (signal >= sign * point["threshold"]), rel=1e-9, abs=1e-9)
@@ -103,7 +103,7 @@ def test_low_signal_signed_weights_and_given_thresholds(shape, tmp_path):
     check(jobs.run(config, tmp_path), scores, weights, -1, points)
 
 
-@pytest.mark.parametrize("shift", [1, 3])
+@pytest.mark.parametrize("shift", [1, 4])
 def test_an_ordinary_job_is_read_once_and_finds_the_best_cut(shift, tmp_path):
     rng = np.random.default_rng(shift)
     scores = [expit(rng.normal(mean, 1, size)).astype(np.float32) for mean, size in ((shift, 400_000), (0, 1_000_000))]
@@ -113,7 +113,7 @@ def test_an_ordinary_job_is_read_once_and_finds_the_best_cut(shift, tmp_path):
     allowed = false > 0.245
     best = results["discriminants"]["d"]["best_cut"]
     assert best["figure_of_merit"]["value"] == pytest.approx((true[allowed] / np.sqrt(false[allowed])).max(), rel=1e-3)
-    assert best["at_guard"] == (shift == 3)
+    assert best["at_guard"] == (shift == 4)
     assert results["provenance"]["passes"] == 1
 
 
@@ -130,3 +130,15 @@ def test_a_class_that_the_look_never_sees(tmp_path):
     }
     scores = [data["d"][label], data["d"][~label]]
     check(jobs.run(config, tmp_path), scores, [np.ones(len(each)) for each in scores])
+
+
+def test_signed_weights_can_meet_the_guard_inside_a_bin():
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        scores = [np.sort(expit(rng.normal(shift, 1, size))) for shift, size in ((2.5, 90_000), (-2.5, 300_000))]
+        weights = [by_entry.weights_of("signed", len(each), rng) for each in scores]
+        _, true, false = by_entry.curve(*scores, *weights)
+        squares = by_entry.curve(*scores, weights[0], weights[1] ** 2)[2]
+        allowed = (false > 0) & (false**2 >= 25 * squares)
+        best = jobs.analyse(job(scores, weights, optimize="s_over_sqrt_b")).discriminants["d"].best_cut
+        assert best.figure_of_merit == pytest.approx((true[allowed] / np.sqrt(false[allowed])).max(), rel=1e-3)

@@ -4,7 +4,7 @@ import jobs
 import numpy as np
 import pytest
 
-from heppr import CutScan
+from heppr import CutScan, DataError
 
 
 def aucs(results):
@@ -87,9 +87,9 @@ def test_physlite(reference_data, tmp_path):
     assert list(aucs(results).values()) == pytest.approx([1, 0.047727], abs=1e-6)
     assert results["processes"]["signal"]["before_cuts"]["entries"] == 881
     assert "inverted" in jobs.codes(results)
-    assert aucs(jobs.run(config | {"weight": "EventInfoAuxDyn.mcEventWeights[0]"}, tmp_path))[
-        taggers[0]
-    ] == pytest.approx(1)
+    # The one b jet's event has a negative weight.
+    with pytest.raises(DataError, match=r"sum to -7\.264"):
+        jobs.run(config | {"weight": "EventInfoAuxDyn.mcEventWeights[0]"}, tmp_path)
 
 
 def test_delphes(reference_data, tmp_path):
