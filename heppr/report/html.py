@@ -54,8 +54,8 @@ def report_html(
         "Summary": _table(summary, titled=False),
         "Notices": _notices(notices),
         "Threshold": slider_html(analysis, curves) + f"<script>{_asset('slider.js')}</script>" if curves else "",
-        "Tables": "".join(_table(table, opened=len(table.rows) <= _OPEN_ROWS) for table in others),
         "Figures": f'<div class="figures">{"".join(map(_figure, figures))}</div>' if figures else "",
+        "Tables": "".join(_table(table, opened=len(table.rows) <= _OPEN_ROWS) for table in others),
         "Provenance": _provenance(provenance),
     }
     links = "".join(f'<a href="#{name.lower()}">{name}</a>' for name, content in sections.items() if content)

@@ -68,9 +68,9 @@ def to_latex(table: Table) -> str:
         lines += [r"\addlinespace"] * (position in table.breaks) + [_row(cells)]
     lines.append(r"\bottomrule")
     # Notes that were wider than the table would stretch its last column.
-    width = sum(max(map(_length, cells)) + 2 for cells in zip(*headings, *table.shown, strict=True))
+    width = 1.2 * sum(max(map(_length, cells)) + 2 for cells in zip(*headings, *table.shown, strict=True))
     for note in table.footnotes:
-        for line in wrap(note, max(width, _NARROWEST_NOTE)):
+        for line in wrap(note, max(int(width), _NARROWEST_NOTE)):
             lines.append(rf"\multicolumn{{{len(alignment)}}}{{l}}{{\footnotesize {escape(line)}}} \\")
     return "\n".join([*lines, r"\end{tabular}}", ""])
 

@@ -126,9 +126,9 @@ def _records(headings: list[tuple[str, ...]], rows: list[tuple[str, ...]], width
     lines = []
     for row in rows:
         items = [f"{name} {cell.strip()}".strip() for name, cell in zip(names, row, strict=True) if cell.strip()]
-        lines.append(items[0])
+        lines.append(_GAP * row[0].isspace() + items[0])
         for item in items[1:]:
             if cell_len(lines[-1] + _GAP + item) > width:
-                lines.append("")
+                lines.append(_GAP)
             lines[-1] += _GAP + item
     return [Line(line) for line in lines]

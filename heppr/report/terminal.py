@@ -46,7 +46,7 @@ def _lines(analysis: Analysis, width: int) -> list[Line]:
 
     def bottom(body: list[Line]) -> list[Line]:
         marks = [remark.note for remark in REMARKS if any(remark.sign in line.text for line in body)]
-        pointer = f"Intervals are 68%. All {len(tables)} tables are in full in tables/ and report.html."
+        pointer = "Intervals are 68%. The full tables are in tables/ and report.html."
         return [Line(""), *paragraph(" ".join([legend, *marks, pointer]), width, "dim")]
 
     # A narrow terminal is taller for its wrapped prose, and shows the same rows.

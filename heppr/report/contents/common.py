@@ -32,7 +32,7 @@ def headline(analysis: Analysis) -> str:
         return text if len(text) <= _LONGEST_LIST or len(names) == 1 else f"{len(names)} {plural}"
 
     if analysis.multiclass:
-        return "Classes: " + listed([each.name for each in analysis.processes], "in all")
+        return "Classification of " + listed([each.name for each in analysis.processes], "classes")
     if analysis.regression:
         return f"Regression of {analysis.config.target}"
     signal, background = ([each.name for each in role] for role in (analysis.signal, analysis.background))

@@ -84,7 +84,7 @@ class _Axis:
         """Give the bins equal shares of signal plus background, which serves any shape, and an edge at each cut."""
         judged = curve.performance
         scan, step = judged.scan, -int(judged.scan.sign)
-        ends = np.sort(scan.sign * np.array([scan.bins.lowest, scan.bins.highest]), axis=0)
+        ends = np.sort(scan.sign * np.array([scan.bins.lowest, scan.bins.highest]), axis=0) + 0.0
         low, high = ends[:, ::step]
         shares = sum(each.counts.absolute / each.counts.absolute.sum() for each in (scan.signal, scan.background))
         shares = np.asarray(shares)[::step]
