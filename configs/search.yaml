@@ -30,4 +30,10 @@ optimize: {figure_of_merit: asimov, background_uncertainty: 0.02, categories: 4}
 
 exports: [root, hepdata, pyhf]       # histograms.root, hepdata/ and workspace.json
 
-plots: {text: Simulated example, energy: 13}
+plots:
+  text: Simulated example
+  energy: 13
+  note: '$p_T$ > 300 GeV, $m_{jj}$ > 1 TeV'
+  binning:                           # of the figures alone: no metric depends on them
+    bdt: {bins: 20, range: [-1, 1]}
+    nn: {scale: logit}               # spreads out a score that saturates at 0 and 1

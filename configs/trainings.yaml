@@ -21,4 +21,9 @@ discriminants:
   - {name: anomaly_4, group: Anomaly score}
   - {name: anomaly_5, group: Anomaly score}
 
-plots: {text: Simulated example, energy: 13}
+plots:
+  text: Simulated example
+  energy: 13
+  figures: [significance_improvement, rejection, roc, summary]
+  options:
+    roc: {x_scale: log, x_range: [1e-4, 1]}

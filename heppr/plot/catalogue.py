@@ -166,7 +166,7 @@ def _binary(analysis: Analysis) -> Iterator[Sheet]:
 def _multiclass(source: Multiclass) -> Iterator[Sheet]:
     side = min(max(1, len(source.classes) / 9), 2.5)
     for kind, normalize in (("matrix", None), ("efficiency", "true"), ("purity", "predicted")):
-        draw = partial(plot.class_matrix, source, normalize=normalize)  # type: ignore[arg-type]
+        draw = partial(plot.class_matrix, source, normalize=normalize)
         yield Sheet(f"confusion_{kind}", (), draw, (side, side))
     if source.has_scores:
         yield Sheet(

@@ -17,11 +17,11 @@ from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.paired import background_efficiency_at
-from heppr.plot.frame import Axis, Frame
+from heppr.plot.frame import Axis, Ends, Frame
 from heppr.plot.panel import Artists, Look, Panel, exactly
 from heppr.plot.series import Series, Sources, gather, metric_title, process_label, scan_of, single
 from heppr.plot.text import label_of, literal
-from heppr.plot.traces import Trace, first_supported, lower_limit, trace
+from heppr.plot.traces import Trace, first_supported, lower_limit, only, trace
 
 _SIGNAL, _BACKGROUND = "signal_efficiency", "background_efficiency"
 _INVERSE, _IMPROVEMENT = "inverse_background_efficiency", "significance_improvement"
@@ -101,7 +101,7 @@ def _draw_series(frame: Frame, kind: _Kind, series: Series) -> Line2D:
     if series.judged and series.judged.variations and kind.y != "purity":
         grid = _supported(series, frame.options.min_entries) if kind.y in (_INVERSE, _IMPROVEMENT) else _GRID
         band = series.judged.variations.band(_GRID)
-        varied = kind.trace_of(grid, Band(*(each * grid / grid for each in vars(band).values())))
+        varied = kind.trace_of(grid, only(band, ~np.isnan(grid)))
         if frame.main.band(f"{series.name} systematic", varied.x, varied.y, series.look.color, hatch=_HATCH):
             frame.explain_band("Stat. uncertainty")
             frame.explain_band("Syst. uncertainty", hatch=_HATCH)
@@ -117,7 +117,9 @@ def _legend_label(kind: _Kind, series: Series) -> str:
     if kind.area is None:
         return series.label
     value = getattr(series.scan, kind.area)
-    area = f"{'AUC' if kind.area == 'auc' else 'AP'} {value:.{4 if 0.99 < value < 1 else 3}f}".replace("-", "−")
+    area = f"{'AUC' if kind.area == 'auc' else 'AP'}\N{NO-BREAK SPACE}{value:.{4 if 0.99 < value < 1 else 3}f}".replace(
+        "-", "−"
+    )
     area += "" if -1e-9 <= value <= 1 + 1e-9 else ", outside [0, 1]"
     return f"{series.label} ({area})" if series.label else area
 
@@ -144,14 +146,15 @@ def _finish(frame: Frame, kind: _Kind, series: list[Series]) -> Artists:
         max(each.scan.background.efficiency.max() for each in series),
     )
     units = [(0 if a > -0.02 else None, 1 if b < 1.02 else None) for a, b in zip(low, high, strict=True)]
+    marked = any(line.get_marker() != "None" for line in frame.ax.lines)
     ends = {
-        _SIGNAL: (units[0][0], units[0][1] and (1 if kind.x == _SIGNAL else 1.03)),
+        _SIGNAL: (units[0][0], units[0][1] and (1 if kind.x == _SIGNAL and not marked else 1.03)),
         _BACKGROUND: units[1],
         "background_rejection": (0, 1.03) if None not in units[1] else (None, None),
         _INVERSE: (1 if units[1][1] else None, None),
     }
     x_axis = Axis(metric_title(kind.x, series), ends[kind.x])
-    y_ends = ends.get(kind.y, (units[0][0], None))
+    y_ends: Ends = ends.get(kind.y, (units[0][0], None))
     if kind.y == _INVERSE and frame.main.extent("y")[0].max(initial=0) < (1 if frame.ax.get_yscale() == "log" else 10):
         y_ends = (0.9 if y_ends[0] else None, 11)
     return frame.finish(x_axis, Axis(metric_title(kind.y, series), y_ends, kind.scale))
@@ -304,9 +307,10 @@ def comparison(sources: Sources, *, ax: Axes | None = None, **options: Any) -> A
         raise DataError("A comparison is drawn of the discriminants of a configuration with a reference.")
     backgrounds = [each for each in compared[0].background if compared[0].has_weight(each)]
     panels = frame.add_ratios([f"{process_label(each)} ratio" + " " * place for place, each in enumerate(backgrounds)])
+    dashed = []
     for place, (process, panel) in enumerate(zip(backgrounds, panels, strict=True)):
         dashes = Look.at(place).linestyle
-        frame.keys[process_label(process)] = Line2D([], [], color="black", linestyle=dashes)
+        dashed.append((Line2D([], [], color="black", linestyle=dashes), process_label(process)))
         for one in series:
             members = tuple(
                 each.by_background.get(process.name, each) for each in one.members if isinstance(each, Judged)
@@ -318,6 +322,8 @@ def comparison(sources: Sources, *, ax: Axes | None = None, **options: Any) -> A
         is_reference = one.judged and one.judged.score == compared[0].samples.config.reference
         label = _legend_label(_REJECTION, one) + (" (reference)" if is_reference else "")
         frame.enter(Line2D([], [], color=one.look.color), label)
+    for entry in dashed:
+        frame.enter(*entry)
     x = Axis(metric_title(_SIGNAL, series), (0, 1))
     return frame.finish(x, Axis(metric_title(_INVERSE, series), (1, None), "log"))
 

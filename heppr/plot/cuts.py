@@ -17,8 +17,8 @@ from heppr.plot.drawn_bins import DrawnBins
 from heppr.plot.frame import Axis, Frame
 from heppr.plot.panel import GREY, Artists, Look, exactly
 from heppr.plot.series import Series, Source, metric_title, single
-from heppr.plot.text import number
-from heppr.plot.traces import first_supported, thinned
+from heppr.plot.text import number, threshold
+from heppr.plot.traces import only, purity_is_known, thinned
 
 
 def _along(scan: CutScan, bins: DrawnBins, also: list[int]) -> tuple[Integers, Floats]:
@@ -34,10 +34,6 @@ def _along(scan: CutScan, bins: DrawnBins, also: list[int]) -> tuple[Integers, F
     cuts, places = cuts[order], scan.sign * places[order]
     inside = (places >= bins.ends[0]) & (places <= bins.ends[1])
     return cuts[inside], places[inside]
-
-
-def _only(band: Band, where: Any) -> Band:
-    return Band(*(np.where(where, each, np.nan) for each in vars(band).values()))
 
 
 def _threshold_axis(series: Series, bins: DrawnBins) -> Axis:
@@ -60,9 +56,7 @@ def thresholds(
     ):
         band = place.band(metric)
         if metric == "purity":
-            passing = scan.signal.passing.effective[cuts] + scan.background.passing.effective[cuts]
-            supported = cuts >= first_supported(scan, frame.options.min_entries)
-            band = _only(band, supported | ((band.high - band.low < 0.3) & (passing > 0)))
+            band = only(band, purity_is_known(scan, cuts, band, frame.options.min_entries))
         look = Look.at(position, Look.at(color).color)
         frame.enter(frame.main.curve(metric, x, band, look), metric_title(metric, [series]))
     mark_points(frame, series, bins.ends, 1.0)
@@ -104,13 +98,13 @@ def figure_of_merit(
         bounds = place.propagated(lambda matrix: function(matrix, squares), ONE_SIGMA, (-np.inf, np.inf))
         band = Band(function(place.matrix, squares), *bounds)
     guarded, latex = scan.guarded[cuts], FIGURES_OF_MERIT[function.name].latex
-    frame.main.curve(series.name, x, _only(band, guarded), series.look.solid())
+    frame.main.curve(series.name, x, only(band, guarded), series.look.solid())
     top = np.nanmax(np.append(band.high[guarded & np.isfinite(band.high)], 0)) or 1.0
     beside = np.convolve(~guarded, [1, 1, 1])[1:-1] > 0 if len(cuts) else guarded
     noisy = np.where(
         beside & (scan.background.passing.effective[cuts] >= 1) & (band.value < 1.3 * top), band.value, np.nan
     )
-    if np.isfinite(noisy).any():
+    if len(np.unique(x[np.isfinite(noisy)])) > 1:
         thin = 0.5 * rcParams["lines.linewidth"]
         line = frame.main.curve("unguarded", x, exactly(noisy), Look(GREY), linewidth=thin)
         frame.keys[f"Under {GUARD} effective background entries"] = line
@@ -119,13 +113,14 @@ def figure_of_merit(
             "best cut", np.array([best.threshold]), exactly([best.merit.value]), Look("black", marker="*"),
             markersize=2 * rcParams["lines.markersize"], clip_on=not bins.ends[0] <= best.threshold <= bins.ends[1],
         )  # fmt: skip
-        words = f"Best cut: ${latex}$ = {number(best.merit.value)} at $t$ = {number(best.short_threshold, 6)}"
+        words = f"Best cut: ${latex}$ = {number(best.merit.value, zeros=True)} at $t$ = {threshold(best)}"
         frame.enter(marker, words + (", on the guard" if best.at_guard else ""))
     if optimize and series.judged and (categories := series.judged.categories) and len(categories.edges):
         for position, edge in enumerate(categories.edges):
             line = frame.main.guide(f"category {position + 1}", [edge, edge], [-top, top], (0, (4, 2)))
         frame.enter(
-            line, rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {number(categories.significance)}"
+            line,
+            rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {number(categories.significance, zeros=True)}",
         )
     if background_uncertainty:
         frame.note(f"Background uncertainty {number(100 * background_uncertainty)}%")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,8 @@ def mark_points(frame: Frame, series: Series, ends: tuple[float, float], top: fl
     for each in points:
         line = frame.main.guide(each.name, [each.point.threshold] * 2, [-abs(top), top], (0, (4, 2)))
     if points:
-        names = ", ".join(literal(each.name) for each in points)
+        alike = groupby(points, key=lambda each: each.point.threshold)
+        names = ", ".join(" = ".join(literal(each.name) for each in group) for _, group in alike)
         frame.keys[f"Working point: {names}" if len(points) == 1 else f"Cuts from left: {names}"] = line
 
 
@@ -67,7 +69,10 @@ def contents_axis(frame: Frame, title: str, heights: list[Floats]) -> Axis:
     values = np.concatenate(heights)
     if frame.options.y_scale == "log":
         positive = values[values > 0]
-        return Axis(title, (max(positive.min() / 2, positive.max() / 1e8) if len(positive) else None, None))
+        return Axis(
+            title,
+            (max(min(positive.min() / 2, positive.max() / 30), positive.max() / 1e8) if len(positive) else None, None),
+        )
     return Axis(title, (0 if values.min() >= -0.01 * values.max() else None, None))
 
 
@@ -134,7 +139,7 @@ def yields(
         times = 10 ** int(np.log10(max(excess, 1))) if frame.options.y_scale != "log" else 1
         own = Band(*(each * float(times) for each in vars(own).values()))
         line = frame.main.steps(name, bins.edges, own, look.solid())
-        frame.enter(line, text if times == 1 else f"{text} × {number(float(times))}")
+        frame.enter(line, text if times == 1 else f"{text} ×\N{NO-BREAK SPACE}{number(float(times))}")
         heights.append(own.value)
     for layer in reversed(layers):
         frame.enter(*layer)

@@ -128,15 +128,16 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
     if not len(values):
         return _backward(np.array([-0.5, 0.5]), binning.scale)
     kept = _without_sentinels(values)
-    values, shares = values[kept], np.bincount(place, shares[usable])[kept]
+    values, shares = values[kept], np.bincount(place, shares[usable]).astype(np.float64)[kept]
     step = np.diff(values).min() if len(values) > 1 else max(1.0, abs(values[0]) / 100)
     places = (values - values[0]) / step if np.ptp(values) < 60 * step else np.array([0.5])
     if not binning.bins and np.allclose(places, places.round(), atol=1e-4):
         # A score of few, evenly spaced values has a bin around each.
-        return _backward(values[0] + step * (np.arange(round(places[-1]) + 2) - 0.5), binning.scale)
+        spare = 2 * (len(values) == 1)
+        return _backward(values[0] + step * (np.arange(-spare, round(places[-1]) + 2 + spare) - 0.5), binning.scale)
     low, high = _bulk(values, shares)
     if binning.scale == "linear" and values[0] >= -1 and values[-1] <= 1 and np.ptp(values) > 0.7:
-        low, high = values[0], values[-1]
+        low, high = (0.0, 1.0) if values[0] >= 0 else (values[0], values[-1])
     effective = min(float(counts.summed().effective) for _, counts in scores)
     count = binning.bins or int(np.clip(2 * np.sqrt(effective), 10, DEFAULT_BINS))
     span = max(high - low, 1e-12 * abs(high)) or 1.0
@@ -144,7 +145,7 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
     width = 2.0 ** np.round(np.log2(span / count))
     first, last = np.floor(low / width), np.ceil(high / width)
     last = max(last, first + 1)
-    edges = width * (np.linspace(first, last, count + 1) if binning.bins else np.arange(first, last + 1))
+    edges: Floats = width * (np.linspace(first, last, count + 1) if binning.bins else np.arange(first, last + 1))
     return _backward(np.clip(edges, -700, 36) if binning.scale == "logit" else edges, binning.scale)
 
 

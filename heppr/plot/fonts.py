@@ -14,15 +14,15 @@ from matplotlib.font_manager import fontManager
 
 _FAMILY = "Heppr Heros"
 _FACES = {"regular": "Regular", "italic": "Italic", "bold": "Bold", "bolditalic": "Bold Italic"}
-# Latin letters, punctuation and signs. Greek is left to the fonts that stand behind this one, where it is better drawn.
-_CHARACTERS = (range(0x20, 0x180), range(0x2010, 0x2040), (0x2212,))
+# Latin, Greek, punctuation and signs. A small font is quicker to embed, and other fonts stand behind this one.
+_CHARACTERS = (range(0x20, 0x180), range(0x391, 0x3F6), range(0x2010, 0x2040), range(0x2190, 0x2266))
 
 
 @cache
 def sans_serif() -> str:
     """Make the font known to matplotlib, and return its family's name."""
     for face, style in _FACES.items():
-        path = Path(matplotlib.get_cachedir()) / f"heppr-heros-1-{face}.ttf"
+        path = Path(matplotlib.get_cachedir()) / f"heppr-heros-2-{face}.ttf"
         if not path.exists():
             partial = path.with_suffix(f".{os.getpid()}")
             _convert(Path(mplhep_data.__file__).parent / f"fonts/texgyreheros/texgyreheros-{face}.otf", style, partial)

@@ -21,7 +21,7 @@ from heppr.errors import ConfigError, suggest
 from heppr.plot.heading import Heading
 from heppr.plot.panel import GREY, Artists, Panel, limit_style
 from heppr.plot.placement import Placement, size_of
-from heppr.plot.text import markup, maths_fault, width_of, wrapped
+from heppr.plot.text import LINE_SPACING, markup, maths_fault, width_of, wrapped
 from heppr.plot.ticks import points_of, set_ticks
 
 RATIO_HEIGHT = 0.3
@@ -100,7 +100,7 @@ class Frame:
 
     @classmethod
     def on(cls, ax: Axes | None, options: Mapping[str, Any]) -> Frame:
-        """Start a call on some axes, by default pyplot's current ones. Earlier options stay unless they are replaced."""
+        """Start a call on some axes, by default pyplot's current ones. Earlier options stay unless replaced."""
         chosen = validated(FigureOptions, options)
         for key in ("x_label", "y_label", "note"):
             checked(getattr(chosen, key) or "", key)
@@ -209,7 +209,9 @@ def set_title(ax: Axes, along: str, title: str, *, scale: float = 1.0, **style: 
     if title and (width := width_of(ax, title, size)) > length:
         size *= max(0.97 * length / width, 0.8)
         title = wrapped(ax, title, size, length)
-    getattr(ax, f"set_{along}label")(title, fontsize=size, multialignment=style.get("loc", "right"), **style)
+    getattr(ax, f"set_{along}label")(
+        title, fontsize=size, linespacing=LINE_SPACING, multialignment=style.get("loc", "right"), **style
+    )
 
 
 def set_range(panel: Panel, along: str, axis: Axis, chosen: Ends | None, holding: float | None = None) -> None:
@@ -227,7 +229,8 @@ def set_range(panel: Panel, along: str, axis: Axis, chosen: Ends | None, holding
     reach = max(0.3 * (high - low), 1.5 * typical - (high - low) / 2)
     low, high = max(bounds.min(initial=low), low - reach), min(bounds.max(initial=high), high + reach)
     margin = (0.15 if holding else 0.05) * (high - low) if high - low > 1e-12 * abs(high) else 0.1 * abs(high) or 0.5
-    ends = list(scale.inverted().transform(np.array([low - margin, high + margin])))
+    rise = max((shape.rise for shape in panel.shapes if along == "y"), default=0) * (high - low + 2 * margin)
+    ends = list(scale.inverted().transform(np.array([low - margin, high + margin + rise])))
     if holding and values.min() >= 0:
         ends[0] = max(ends[0], 0)
     least, most = {"log": (0, np.inf), "logit": (0, 1)}.get(axis.scale, (-np.inf, np.inf))

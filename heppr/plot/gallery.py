@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -112,6 +113,8 @@ def _rendered(sheets: list[Sheet], analysis: Analysis, workers: int) -> Generato
 def _start_worker(sheets: list[Sheet], analysis: Analysis) -> None:
     global _inherited
     _inherited = sheets, analysis
+    # Collecting garbage among all that was inherited would cost time, and copy its memory.
+    gc.freeze()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -9,7 +9,7 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.offsetbox import HPacker, OffsetBox, TextArea, VPacker
 
-from heppr.plot.text import markup, width_of, wrapped
+from heppr.plot.text import LINE_SPACING, markup, width_of, wrapped
 from heppr.plot.ticks import points_of
 
 
@@ -59,7 +59,7 @@ class Heading:
 def note_box(ax: Axes, note: str, width: float) -> OffsetBox:
     """Return a note, in lines of at most that many points."""
     size = points_of(rcParams["legend.fontsize"])
-    return TextArea(wrapped(ax, note, size, width), textprops={"size": size})
+    return TextArea(wrapped(ax, note, size, width), textprops={"size": size, "linespacing": LINE_SPACING})
 
 
 def stacked(boxes: list[OffsetBox | None]) -> OffsetBox | None:

@@ -19,7 +19,7 @@ from heppr.plot.frame import Axis, Frame, checked, set_title
 from heppr.plot.panel import Artists
 from heppr.plot.placement import size_of
 from heppr.plot.series import class_label, process_label, single
-from heppr.plot.text import literal, markup, number, percent, symbol, width_of, wrapped
+from heppr.plot.text import LINE_SPACING, literal, markup, number, percent, symbol, threshold, width_of, wrapped
 from heppr.plot.ticks import points_of
 
 _MOST_WRITTEN = 20
@@ -57,8 +57,8 @@ def _draw(
         size = min(0.85 * size, 0.8 * min(height, width) / 1.25 / min(np.ceil(1.3 * widest / longest), 4))
         rows, columns = ([wrapped(ax, text, size, longest) for text in each] for each in (rows, columns))
     upright = max(width_of(ax, text, size) for text in columns) > 0.92 * width
-    ax.set_xticks(np.arange(len(columns)) + 0.5, columns, size=size, rotation=90 * upright)
-    ax.set_yticks(np.arange(len(rows)) + 0.5, rows, size=size)
+    ax.set_xticks(np.arange(len(columns)) + 0.5, columns, size=size, linespacing=LINE_SPACING, rotation=90 * upright)
+    ax.set_yticks(np.arange(len(rows)) + 0.5, rows, size=size, linespacing=LINE_SPACING)
     ax.minorticks_off()
     ax.tick_params(length=0)
     for along, title, chosen in zip("xy", titles, (frame.options.x_label, frame.options.y_label), strict=True):
@@ -94,7 +94,7 @@ def confusion_matrix(
             raise DataError(f"{source.score!r} has no such working point to draw a confusion matrix of.")
         (name, cut), rows = chosen, [class_label(series, role) for role in ("signal", "background")]
         passes = r"\geq" if source.scan.sign > 0 else r"\leq"
-        words = rf"{series.label}, {literal(name)}: $\mathcal{{D}} {passes}$ {number(cut.short_threshold, 6)}"
+        words = rf"{series.label}, {literal(name)}: $\mathcal{{D}} {passes}$ {threshold(chosen[1])}"
     elif isinstance(source, WorkingPoint | ConfusionMatrix):
         cut = source
     else:

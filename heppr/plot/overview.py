@@ -13,7 +13,7 @@ from heppr.plot.frame import Axis, Frame, set_title, split
 from heppr.plot.panel import Artists, limit_style
 from heppr.plot.placement import size_of
 from heppr.plot.series import Series, Sources, gather
-from heppr.plot.text import literal, symbol, wrapped
+from heppr.plot.text import LINE_SPACING, literal, number, symbol, wrapped
 from heppr.plot.ticks import points_of, set_ticks
 
 _INVERSE = "inverse_background_efficiency"
@@ -57,30 +57,41 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
     series = gather(frame, sources, None, groups=False)
     columns, artists = _columns(series, frame.options.working_points), frame.main.artists
     frame.full_width, height = size_of(frame.ax)
+    size = points_of(rcParams["legend.fontsize"])
     artists.axes = split(frame.ax, [1] * len(columns), across=True)
     for panel, (metric, (title, estimates)) in zip(artists.axes, columns.items(), strict=True):
         for row, (one, each) in enumerate(zip(series, estimates, strict=True)):
             name, color = f"{one.name} {metric}", one.look.color
             if np.isnan(each.value):
-                arrow = [(y, x) for x, y in limit_style(color)["marker"]]
-                (artists.lines[name],) = panel.plot([each.low], [row], **limit_style(color) | {"marker": arrow})
+                arrow = limit_style(color)
+                arrow["marker"] = [(y, x) for x, y in arrow["marker"]]
+                (artists.lines[name],) = panel.plot([each.low], [row], **arrow)
                 continue
             (artists.lines[name],) = panel.plot(
                 [each.value], [row], marker=one.look.marker, color=color, markersize=1.2 * rcParams["lines.markersize"]
             )
+            if height / len(series) > 2.3 * size:
+                words = number(each.value, 4 if metric == "auc" and each.value > 0.99 else 3, zeros=True)
+                panel.annotate(
+                    words, (each.value, row), (0, 0.5 * size), textcoords="offset points", ha="center", size=0.85 * size
+                )
             if frame.options.bands and np.isfinite([each.low, each.high]).all():
                 (artists.bands[name],) = panel.plot([each.low, each.high], [row, row], color=color)
-        panel.margins(x=0.2)
+        panel.margins(x=0.35)
         panel.grid(axis="y", color="0.88", linestyle="-", linewidth=0.4 * rcParams["lines.linewidth"])
         panel.set_axisbelow(True)
         panel.tick_params(axis="y", which="both", left=False, right=False, labelleft=panel is frame.ax)
         panel.tick_params(axis="x", labelsize=0.85 * points_of(rcParams["xtick.labelsize"]))
         set_ticks(panel.xaxis, size_of(panel)[0] / 0.85, clear=(True, True))
         set_title(panel, "x", title, scale=0.85, loc="center")
-    size = points_of(rcParams["legend.fontsize"])
     labels = [wrapped(frame.ax, one.label or one.name, size, 13 * size) for one in series]
     lines = max(label.count("\n") + 1 for label in labels)
-    frame.ax.set_yticks(range(len(series)), labels, size=min(size, height / (len(series) + 0.2) / (1.35 * lines)))
+    frame.ax.set_yticks(
+        range(len(series)),
+        labels,
+        linespacing=LINE_SPACING,
+        size=min(size, height / (len(series) + 0.4) / (1.35 * lines)),
+    )
     frame.ax.set_yticks([], minor=True)
-    frame.ax.set_ylim(len(series) - 0.4, -0.6)
+    frame.ax.set_ylim(len(series) - 0.45, -0.85)
     return frame.finish(Axis(""), Axis(""))

@@ -69,6 +69,8 @@ class _Shape:
     y: Band
     scales: bool
     """Whether an automatic range must hold it."""
+    rise: float = 0
+    """How far its symbol reaches above it, as a fraction of the axes."""
 
 
 def exactly(values: Any) -> Band:
@@ -97,11 +99,22 @@ class Panel:
         """Draw an interval behind the lines: shaded, or hatched."""
         if not self.bands or not (y.high > y.low).any():
             return None
+        # A hatched band that is thinner than its hatches is seen by its outline.
+        outlined = hatch and color != "black"
         known = np.isfinite(y.value) & np.isfinite(y.low) & np.isfinite(y.high)
         shade = (
             {"facecolor": "none", "edgecolor": to_rgba(color, 0.7)} if hatch else {"facecolor": to_rgba(color, 0.22)}
         )
-        drawn = self.ax.fill_between(x, y.low, y.high, where=list(known), linewidth=0, hatch=hatch, zorder=1.5, **shade)
+        drawn = self.ax.fill_between(
+            x,
+            y.low,
+            y.high,
+            where=list(known),
+            linewidth=0.25 * rcParams["lines.linewidth"] if outlined else 0,
+            hatch=hatch,
+            zorder=1.5,
+            **shade,
+        )
         self.artists.bands[name + self.suffix] = drawn
         self.shapes.append(_Shape(x, y, scales=True))
         return drawn
@@ -155,7 +168,7 @@ class Panel:
     def limits(self, name: str, x: Floats, y: Floats, look: Look) -> None:
         """Draw lower limits."""
         self._line(f"{name} limit", x, y, **limit_style(look.color))
-        self.shapes += [_Shape(x[[each]], exactly(y[[each]]), scales=True) for each in range(len(x))]
+        self.shapes += [_Shape(x[[each]], exactly(y[[each]]), scales=True, rise=0.06) for each in range(len(x))]
 
     def extent(self, along: str, ends: tuple[float, float] = (-np.inf, np.inf)) -> tuple[Floats, Floats]:
         """Return the values that an automatic range must hold, and the ends of their intervals, on the axis's scale."""
@@ -179,7 +192,7 @@ class Panel:
                     to_axes.transform(np.column_stack([shape.x, np.clip(each, -1e300, 1e300)]))[:, column]
                     for each, column in ((np.ones(len(shape.x)) / 2, 0), (shape.y.low, 1), (shape.y.high, 1))
                 )
-            rows = np.clip([x, low, high], -1, 2) + np.where(np.isnan(shape.y.value), np.nan, 0)
+            rows = np.clip([x, low, high + shape.rise], -1, 2) + np.where(np.isnan(shape.y.value), np.nan, 0)
             # Points are added along each segment, so that a long one cannot cross a box unseen.
             parts = np.ceil(np.nan_to_num(np.abs(np.diff(rows)).max(axis=0, initial=0)) * 80).astype(int)
             segment = np.repeat(np.arange(len(parts)), parts)

@@ -19,7 +19,7 @@ from matplotlib.transforms import Bbox, ScaledTranslation
 from heppr.columns import Floats
 from heppr.plot.heading import Heading, note_box, stacked
 from heppr.plot.panel import Panel
-from heppr.plot.text import wrapped
+from heppr.plot.text import LINE_SPACING, wrapped
 from heppr.plot.ticks import points_of
 
 _PLACES = ("upper right", "lower left", "lower right", "upper left", "center right", "center left")
@@ -37,8 +37,8 @@ class Placement:
 
     def __init__(self, panel: Panel, lowest: Axes, *, may_extend: bool, is_full: bool) -> None:
         self.ax, self.lowest = panel.ax, lowest
-        self.size = np.array(size_of(self.ax))
-        self.margin = (rcParams["xtick.major.size"] + 0.35 * rcParams["font.size"]) / self.size
+        self.size: Floats = np.array(size_of(self.ax))
+        self.margin = float(rcParams["xtick.major.size"] + 0.35 * rcParams["font.size"]) / self.size
         self.covered: Floats = panel.covered()
         self.shares = _SHARES[: 0 if is_full else None if may_extend else 1]
         self.taken: Bbox | None = None
@@ -121,6 +121,8 @@ class Placement:
                 borderaxespad=0,
                 borderpad=0.4 * rcParams["legend.frameon"],
             )
+            for text in legend.get_texts():
+                text.set_linespacing(LINE_SPACING)
             return legend, self._measure(legend)
 
         best: tuple[float, Legend, Bbox, str] | None = None
@@ -144,9 +146,10 @@ class Placement:
             legend.set_loc(place)  # type: ignore[arg-type]
             legend.set_bbox_to_anchor((x, {"u": box.y1, "l": box.y0, "c": 0.5}[place[0]]), self.ax.transAxes)
         else:
-            legend, extent = build(1)
+            labels = [wrapped(self.ax, label, 0.92 * size, 1.02 * self.size[0] - 2.6 * size) for _, label in entries]
+            legend, extent = build(1, 0.92)
             if (columns := min(int(1 / (extent[0] + 0.03)), len(entries))) > 1:
-                legend, _ = build(columns)
+                legend, _ = build(columns, 0.92)
             depth = self.lowest.bbox.y0 - (self.lowest.xaxis.get_tightbbox() or self.lowest.bbox).y0
             drop = ScaledTranslation(0, -depth / self.ax.figure.dpi - size / 144, self.ax.figure.dpi_scale_trans)
             legend.set_loc("upper left")

@@ -36,14 +36,23 @@ def _versus_of(series: Series, variable: str | None) -> Versus:
     return known[variable]
 
 
+def _variable_axis(frame: Frame, found: Versus) -> Axis:
+    edges, widths = found.edges, np.diff(found.edges)
+    widening = edges[0] > 0 and widths[-1] > 10 * widths[0]
+    scale = frame.options.x_scale or ("log" if widening else "linear")
+    return Axis(label_of(found.variable), (edges[0], edges[-1]), scale)
+
+
 def _note_outside(frame: Frame, found: Versus, roles: tuple[str, ...]) -> None:
     shares = {role: sum(found.outside[role].values()) for role in roles}
     if parts := [f"{percent(share)} of {role}" for role, share in shares.items() if abs(share) > 1e-12]:
         frame.note(f"Outside the bins: {', '.join(parts)}")
 
 
-def staggered(edges: Floats, position: int, count: int) -> Floats:
+def staggered(edges: Floats, position: int, count: int, scale: str | None) -> Floats:
     """Return places within the bins, apart for each of several series so that their error bars can be told apart."""
+    if scale == "log" and edges[0] > 0:
+        return np.exp(staggered(np.log(edges), position, count, None))
     return edges[:-1] + np.diff(edges) * (0.5 + min(0.08, 0.6 / count) * (position - (count - 1) / 2))
 
 
@@ -101,8 +110,9 @@ def versus(
             title = f"Ratio to {base.label if len(base.label) <= 12 else 'first'}"
         panel = frame.add_ratios([title])[0]
         panel.band(base.name, *outline(found.edges, _over(bands[base.name], bands[base.name].value)), base.look.color)
+    x_axis = _variable_axis(frame, found)
     for position, one in enumerate(series):
-        x = staggered(found.edges, position, len(series))
+        x = staggered(found.edges, position, len(series), x_axis.scale)
         frame.enter(frame.main.points(one.name, x, bands[one.name], one.look, edges=found.edges), one.label)
         if len(series) > 1 and base and one.name != base.name:
             panel.points(one.name, x, _over(bands[one.name], bands[base.name].value), one.look, edges=found.edges)
@@ -111,7 +121,6 @@ def versus(
     _note_outside(frame, found, ("signal", "background"))
     values = np.concatenate([each.value[np.isfinite(each.value) & (each.value > 0)] for each in bands.values()])
     scale = "log" if len(values) and metric != "signal_efficiency" and values.max() > 20 * values.min() else "linear"
-    x_axis = Axis(label_of(found.variable), (found.edges[0], found.edges[-1]))
     return frame.finish(x_axis, Axis(metric_title(metric, series), scale=scale))
 
 
@@ -152,5 +161,6 @@ def sculpting(
     frame.note(f"{class_label(series, 'background')} after cuts on {series.label}")
     _note_outside(frame, found, ("background",))
     title = f"Fraction of entries / {number(widths[0], 4) if even else 'unit'}"
-    x_axis = Axis(label_of(found.variable), (found.edges[0], found.edges[-1]))
-    return frame.finish(x_axis, contents_axis(frame, title, [np.nan_to_num(each) for each in heights]))
+    return frame.finish(
+        _variable_axis(frame, found), contents_axis(frame, title, [np.nan_to_num(each) for each in heights])
+    )

@@ -60,7 +60,7 @@ def spread(
         # Each has its own metric bins, and so edges that may differ a little.
         factor = (common.widths.mean() if common.even else 1) / bins.widths / each.counts.weights.sum()
         shape, overall = bins.heights(each.counts, factor), each.overall
-        words = f"median {number(overall.median.value)}, resolution {number(overall.resolution.value)}"
+        words = f"median {number(overall.median.value, zeros=True)}, resolution {number(overall.resolution.value, zeros=True)}"
         frame.enter(
             frame.main.steps(source.prediction.name, bins.edges, shape, look), f"{label_of(source.prediction)}: {words}"
         )
@@ -78,17 +78,18 @@ def _against_target(
     spreads = _spreads(sources, quantity)
     edges = np.concatenate([each.edges[np.isfinite(each.edges)] for _, each, _ in spreads])
     ends = (edges.min(), edges.max()) if len(edges) else (0.0, 1.0)
+    scale = frame.options.x_scale or ("log" if 0 < 8 * ends[0] < ends[1] else "linear")
     for position, (source, each, look) in enumerate(spreads):
         own = np.clip(each.edges, *ends)
         points = frame.main.points(
-            source.prediction.name, staggered(own, position, len(spreads)), getattr(each, field), look, edges=own
+            source.prediction.name, staggered(own, position, len(spreads), scale), getattr(each, field), look, edges=own
         )
         frame.enter(points, label_of(source.prediction))
     if ideal is not None:
         frame.main.guide("ideal", ends, [ideal, ideal], scales=True)
     config = spreads[0][0].samples.config
     title = literal(config.target or "") if config.target_label == config.target else markup(config.target_label or "")
-    return frame.finish(Axis(title, ends, "log" if 0 < 30 * ends[0] < ends[1] else "linear"), y)
+    return frame.finish(Axis(title, ends, scale), y)
 
 
 def median(sources: Predictions, quantity: Quantity = "residual", *, ax: Axes | None = None, **options: Any) -> Artists:

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
 
+import matplotlib
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.lines import TICKDOWN, TICKLEFT, TICKRIGHT, TICKUP, Line2D
+from matplotlib.lines import Line2D
+from matplotlib.markers import TICKDOWN, TICKLEFT, TICKRIGHT, TICKUP
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Bbox
 from PIL import Image
@@ -22,7 +24,10 @@ from heppr.columns import Floats
 from heppr.plot.catalogue import Sheet
 from heppr.plot.frame import Frame
 from heppr.plot.heading import Heading
+from heppr.plot.maths import RememberingFigure, remember_maths
 from heppr.plot.styles import style
+
+rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
 
 _PREVIEW_WIDTH = 1500
 _NO_DATES: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
@@ -33,7 +38,8 @@ def laid_out(sheet: Sheet, analysis: Analysis) -> Iterator[Figure]:
     """Draw a figure, and keep its style in force for saving it."""
     plots = analysis.config.plots
     own = plots.options.get(sheet.kind)
-    options = {"legend": plots.legend, "note": plots.note} | (own.model_dump(exclude_defaults=True) if own else {})
+    options: dict[str, Any] = {"legend": plots.legend, "note": plots.note}
+    options |= own.model_dump(exclude_defaults=True) if own else {}
     size = options.pop("size", plots.size)
     with style(plots.style, size=size, rcparams=plots.rcparams):
         shares = [
@@ -56,8 +62,8 @@ def laid_out(sheet: Sheet, analysis: Analysis) -> Iterator[Figure]:
 def _draw(sheet: Sheet, analysis: Analysis, options: dict[str, Any], inner: Floats) -> tuple[Figure, Bbox]:
     """Draw on axes of that many inches. Return the figure, and the box that holds all of it."""
     config = analysis.config
-    figure = Figure(figsize=tuple(inner), dpi=config.plots.dpi)
-    renderer = FigureCanvasAgg(figure).get_renderer()
+    figure = RememberingFigure(figsize=tuple(inner), dpi=config.plots.dpi)
+    renderer = remember_maths(FigureCanvasAgg(figure).get_renderer())
     figure.subplots_adjust(0, 0, 1, 1)
     frame = Frame.on(figure.add_subplot(), {})
     frame.heading = Heading(config.plots.style, config.plots.text, config.plots.energy, config.luminosity)
@@ -91,7 +97,7 @@ def _crop(figure: Figure, box: Bbox, size: Floats) -> None:
 
 
 def _join_minor_ticks(axes: list[Axes]) -> None:
-    """Draw each side's minor ticks as one artist. As matplotlib's own, five artists each, they take most of the time."""
+    """Draw each side's minor ticks as one artist. As matplotlib's own, of five each, they take most of the time."""
     if rcParams["axes.grid"] and rcParams["axes.grid.which"] != "major":
         return
     sides = {"x": (("bottom", TICKUP), ("top", TICKDOWN)), "y": (("left", TICKRIGHT), ("right", TICKLEFT))}
@@ -118,16 +124,16 @@ def _join_minor_ticks(axes: list[Axes]) -> None:
 
 def render(sheet: Sheet, analysis: Analysis) -> tuple[dict[str, bytes], bytes]:
     """Return a figure in each of the configured formats, and as a small PNG for the report."""
-    files, formats = {}, analysis.config.plots.formats
+    files: dict[str, bytes] = {}
     with laid_out(sheet, analysis) as figure:
         canvas = FigureCanvasAgg(figure)
         if rcParams["savefig.transparent"]:
-            for owner in (figure, *figure.axes):
-                owner.patch.set_facecolor("none")
+            for patch in (figure.patch, *(ax.patch for ax in figure.axes)):
+                patch.set_facecolor("none")
         canvas.draw()
         image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
-        image = image if figure.get_facecolor()[3] < 1 else image.convert("RGB")  # type: ignore[index, operator]
-        for each in formats:
+        image = image if to_rgba(figure.get_facecolor())[3] < 1 else image.convert("RGB")
+        for each in analysis.config.plots.formats:
             stream = BytesIO()
             if each == "png":
                 image.save(stream, "png", dpi=(figure.dpi, figure.dpi), compress_level=3)

@@ -49,7 +49,8 @@ class Series:
     @property
     def score_title(self) -> str:
         """The title of an axis of its score."""
-        return f"{self.label} {SCORE}" if self.label else f"Discriminant {SCORE}"
+        word = " score" if self.performance and not self.judged else ""
+        return f"{self.label}{word} {SCORE}" if self.label else f"Discriminant {SCORE}"
 
     def points(self, names: Sequence[str] | None) -> list[NamedPoint]:
         """Return the working points that exist, or those of them that are named."""
@@ -85,7 +86,7 @@ def process_look(process: Process, performance: Performance) -> Look:
 
 def class_label(series: Series, role: str) -> str:
     """Return the label of the ``signal`` or the ``background``: the process's own if there is only one."""
-    processes = getattr(series.performance, role, ())
+    processes: Sequence[Process] = getattr(series.performance, role, ())
     return process_label(processes[0]) if len(processes) == 1 and processes[0].label != role else role.capitalize()
 
 

@@ -28,7 +28,7 @@ _LENGTHS = {
         for axis in "xy"
         for key, value in {
             "labelsize": 15, "major.size": 9, "minor.size": 4.5, "major.width": 1.1, "minor.width": 0.8,
-            "major.pad": 7 if axis == "x" else 5, "minor.pad": 6,
+            "major.pad": 9 if axis == "x" else 5, "minor.pad": 6,
         }.items()
     },
 }  # fmt: skip
@@ -37,8 +37,9 @@ _COMMON = {
     "axes.axisbelow": False, "errorbar.capsize": 0, "figure.autolayout": False, "savefig.bbox": None,
     "figure.subplot.left": 0.15, "figure.subplot.right": 0.96, "figure.subplot.bottom": 0.14,
     "figure.subplot.top": 0.92, "legend.frameon": False, "legend.labelspacing": 0.35, "legend.handlelength": 2.2,
-    "legend.handletextpad": 0.6, "legend.columnspacing": 1.2, "mathtext.default": "it", "pdf.fonttype": 42,
+    "legend.handletextpad": 0.6, "legend.columnspacing": 1.2, "pdf.fonttype": 42,
     "ps.fonttype": 42, "svg.hashsalt": "heppr", "text.hinting": "no_hinting",
+    "mathtext.default": matplotlib.rcParamsDefault["mathtext.default"],
 }  # fmt: skip
 
 
@@ -66,7 +67,7 @@ def _fonts(name: str) -> dict[str, Any]:
 
 def checked_rcparams(rcparams: Mapping[str, Any]) -> dict[str, Any]:
     """Return matplotlib settings as matplotlib reads them, or raise `ConfigError`."""
-    checked = matplotlib.RcParams()
+    checked: Any = matplotlib.RcParams()
     for key, value in rcparams.items():
         if key not in checked.validate:
             raise ConfigError(f"rcparams: matplotlib has no setting {key!r}.{suggest(key, checked.validate)}")

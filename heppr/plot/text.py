@@ -9,8 +9,11 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
 from heppr.metrics.names import METRICS
+from heppr.metrics.points import WorkingPoint
 
 SCORE = r"$\mathcal{D}$"
+
+LINE_SPACING = 1.15
 
 _DOLLAR = re.compile(r"(?<!\\)\$")
 _ROOT_FUNCTION = re.compile(r"\b((?:Sum|Length|Max|Min|Alt)(?=\$\()|Entry)\$")
@@ -97,8 +100,8 @@ def wrapped(ax: Axes, text: str, size: Any, width: float) -> str:
     return "\n".join(lines)
 
 
-def number(value: float, digits: int = 3) -> str:
-    """Write a number with that many significant digits, but all of those before the point.
+def number(value: float, digits: int = 3, *, zeros: bool = False) -> str:
+    """Write a number with that many significant digits, but all before the point. `zeros` keeps trailing ones.
 
     Examples
     --------
@@ -111,8 +114,13 @@ def number(value: float, digits: int = 3) -> str:
         mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
         factor = "" if float(mantissa) == 1 else rf"{float(mantissa):.{digits}g}{{\times}}"
         return rf"$\mathdefault{{{factor}10^{{{int(exponent)}}}}}$"
-    text = f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value + 0.0:.{digits}g}"
-    return text.replace("-", "−")
+    text = f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value + 0.0:{'#' * zeros}.{digits}g}"
+    return text.removesuffix(".").replace("-", "−")
+
+
+def threshold(point: WorkingPoint) -> str:
+    """Write a threshold with the digits that it takes to select the same entries."""
+    return repr(point.short_threshold).removesuffix(".0").replace("-", "−")
 
 
 def percent(share: float) -> str:

@@ -10,6 +10,7 @@ from matplotlib.font_manager import FontProperties
 from heppr.plot.text import number
 
 _STEPS = [1, 2, 5, 10]
+_FINER_STEPS = [1, 2, 2.5, 4, 5, 10]
 
 
 def points_of(size: float | str) -> float:
@@ -21,6 +22,7 @@ def _linear_labels(values: Sequence[float]) -> list[str]:
     largest = max(map(abs, values), default=0)
     step = min(np.diff(values), default=largest) or 1
     last = int(np.floor(np.log10(abs(step)) + 1e-3))
+    last -= bool(abs(step / 10.0**last - 2.5) < 0.01)
     if largest and not 1e-3 <= largest < 1e6:
         digits = int(np.log10(largest) - last + 1.001)
         return [number(value if abs(value) > step / 1e3 else 0, max(digits, 1)) for value in values]
@@ -76,17 +78,18 @@ def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, Fals
     elif decades >= 1.7:
         locator = ticker.LogLocator(numticks=max(3, int(length / size / (2.6 if horizontal else 1.5))))
         formatter = ticker.FuncFormatter(lambda value, _: _power_label(value))
-        axis.set_minor_locator(ticker.LogLocator(subs=np.arange(2, 10) if decades < 12 else [1], numticks=99))
+        axis.set_minor_locator(ticker.LogLocator(subs=range(2, 10) if decades < 12 else [1], numticks=99))
     elif decades >= 0.7:
         locator = ticker.LogLocator(subs=(1, 2, 5) if length > 12 * size else (1, 3), numticks=99)
         formatter = ticker.FuncFormatter(lambda value, _: number(value))
     else:
         formatter = _Linear()
+        steps = _STEPS if horizontal or length > 8 * size else _FINER_STEPS
         for count in range(8, 0, -1):
-            locator = ticker.MaxNLocator(count, steps=_STEPS, min_n_ticks=min(count, 2))
+            locator = ticker.MaxNLocator(count, steps=steps, min_n_ticks=min(count, 2))
             ticks = locator.tick_values(low, high)
             letters = max(len(label) - 20 * label.startswith("$") for label in _linear_labels(list(ticks)))
-            room = size * ((0.56 * letters + 0.8) if horizontal else 1.35)
+            room = size * ((0.56 * letters + 0.8) if horizontal else 1.25)
             if length * (ticks[1] - ticks[0]) / (high - low) >= room * (2 if decades else 1):
                 break
         reach = room / 2 - 0.6 * size if horizontal else reach

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heppr.columns import Floats, Integers
+from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.cuts import Fixed
 from heppr.metrics.intervals import Band
 from heppr.metrics.scan import CutScan
@@ -55,12 +55,22 @@ def first_supported(scan: CutScan, min_entries: float | None) -> int:
     return int(np.searchsorted(np.maximum.accumulate(effective), least * (1 - 1e-9)))
 
 
+def only(band: Band, where: Booleans) -> Band:
+    """Return a band with NaN everywhere else."""
+    return Band(*(np.where(where, each, np.nan) for each in vars(band).values()))
+
+
+def purity_is_known(scan: CutScan, cuts: Integers, purity: Band, min_entries: float | None) -> Booleans:
+    """Return where enough background passes, or so much signal that the purity is high whatever the background."""
+    return (cuts >= first_supported(scan, min_entries)) | (purity.low > 0.7)
+
+
 def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
     """Return one metric against an efficiency, with the interval that holds at that efficiency."""
     cuts = thinned(scan)
     sparse = len(cuts) <= _FEW
     if y in _DIVIDING:
-        first = 1 if sparse and not min_entries else first_supported(scan, min_entries)
+        first = 1 if y == "purity" or (sparse and not min_entries) else first_supported(scan, min_entries)
         cuts = cuts[cuts >= first] if sparse else np.union1d(cuts[cuts > first], [first][: len(scan.bins) + 1 - first])
         cuts = cuts.astype(np.int64)
     fixed: Fixed = "threshold" if sparse else "background_efficiency" if x[0] == "b" else "signal_efficiency"
@@ -68,6 +78,8 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
     along, band = getattr(place.matrix, x), place.band(y)
     if sparse or y not in _DIVIDING:
         return Trace(along, band, sparse)
+    if y == "purity":
+        band = only(band, purity_is_known(scan, cuts, band, min_entries))
     # No cut lies within a step, and on these axes a straight line across it would mean nothing.
     gaps = np.flatnonzero(np.isin(cuts[:-1], _jumps(scan))) + 1
     along, *rows = (np.insert(each, gaps, np.nan) for each in (along, *vars(band).values()))
@@ -76,8 +88,8 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
 
 
 def lower_limit(scan: CutScan, y: str) -> tuple[Floats, Floats] | None:
-    """Return the signal efficiency and the limit at the loosest cut that no background passes, if most signal does."""
+    """Return the signal efficiency and the limit at the loosest cut that no background passes, if nearly all signal does."""
     cut = np.array([np.count_nonzero(scan.background.passing.squares == 0) - 1])
-    if y not in _DIVIDING[:2] or not scan.signal.efficiency[cut[0]] >= 0.5:
+    if y not in _DIVIDING[:2] or not scan.signal.efficiency[cut[0]] >= 0.9:
         return None
     return scan.signal.efficiency[cut], scan.cuts(cut).band(y).low
