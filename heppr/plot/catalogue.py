@@ -202,15 +202,17 @@ def sheets_of(analysis: Analysis) -> list[Sheet]:
         possible = list(_multiclass(analysis.multiclass))
     else:
         possible = list(_regression(analysis) if analysis.regression else _binary(analysis))
-    asked, chosen = config.plots.figures, []
+    asked, chosen, cut_short = config.plots.figures, [], []
     taken: set[str] = set()
     for kind, caption in KINDS[config.kind].items():
         sheets = [replace(each, name=_file_name(each, taken)) for each in possible if each.kind == kind]
         if kind not in asked and "all" not in asked:
             sheets = [each for each in sheets if not each.optional and "default" in asked]
             if len(sheets) > DEFAULT_LIMIT:
-                message = "Drawing %d of %d figures of the kind %s. Name it under plots.figures for all of them."
-                logging.getLogger(__name__).info(message, DEFAULT_LIMIT, len(sheets), kind)
+                cut_short.append(kind)
             sheets = sheets[:DEFAULT_LIMIT]
         chosen += [replace(each, title=": ".join(filter(None, [caption, ", ".join(each.subjects)]))) for each in sheets]
+    if cut_short:
+        message = "Only the first %d figures are drawn of each of: %s. For all of a kind, name it under plots.figures."
+        logging.getLogger(__name__).warning(message, DEFAULT_LIMIT, ", ".join(cut_short))
     return chosen

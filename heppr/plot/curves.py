@@ -18,14 +18,14 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.paired import background_efficiency_at
 from heppr.plot.frame import Axis, Ends, Frame
-from heppr.plot.panel import Artists, Look, Panel, exactly
+from heppr.plot.panel import GREY, Artists, Look, Panel, exactly
 from heppr.plot.series import Series, Sources, gather, metric_title, process_label, scan_of, single
 from heppr.plot.text import label_of, literal
 from heppr.plot.traces import Trace, first_supported, lower_limit, only, trace
 
 _SIGNAL, _BACKGROUND = "signal_efficiency", "background_efficiency"
 _INVERSE, _IMPROVEMENT = "inverse_background_efficiency", "significance_improvement"
-_GRID = np.linspace(0, 1, 201)[1:]
+_GRID = np.linspace(0, 1, 101)[1:]
 _HATCH = "/////"
 
 
@@ -117,9 +117,7 @@ def _legend_label(kind: _Kind, series: Series) -> str:
     if kind.area is None:
         return series.label
     value = getattr(series.scan, kind.area)
-    area = f"{'AUC' if kind.area == 'auc' else 'AP'}\N{NO-BREAK SPACE}{value:.{4 if 0.99 < value < 1 else 3}f}".replace(
-        "-", "−"
-    )
+    area = f"{'AUC' if kind.area == 'auc' else 'AP'} {value:.{4 if 0.99 < value < 1 else 3}f}".replace("-", "−")
     area += "" if -1e-9 <= value <= 1 + 1e-9 else ", outside [0, 1]"
     return f"{series.label} ({area})" if series.label else area
 
@@ -268,8 +266,7 @@ def mark_reference(series: list[Series]) -> list[Series]:
 
 def _draw_ratio(panel: Panel, series: Series) -> None:
     if series.judged and series.judged.comparison:
-        grid = _GRID[1::2]
-        panel.curve(series.name, grid, series.judged.comparison.ratio(grid), series.look)
+        panel.curve(series.name, _GRID, series.judged.comparison.ratio(_GRID), series.look)
 
 
 def rejection(
@@ -341,9 +338,7 @@ def systematics(source: Judged, *, ax: Axes | None = None, label: str | None = N
     ends = (divide(nominal, each) for each in (total.value, total.high, total.low))
     panel.band(f"{series.name} systematic", grid, Band(*ends), series.look.color, hatch=_HATCH)
     curve = trace(series.scan, _SIGNAL, _INVERSE, frame.options.min_entries)
-    panel.band(
-        series.name, curve.x, Band(*(divide(each, curve.y.value) for each in vars(curve.y).values())), series.look.color
-    )
+    panel.band(series.name, curve.x, Band(*(divide(each, curve.y.value) for each in vars(curve.y).values())), GREY)
 
     ratios = {
         name: {

@@ -118,10 +118,8 @@ def figure_of_merit(
     if optimize and series.judged and (categories := series.judged.categories) and len(categories.edges):
         for position, edge in enumerate(categories.edges):
             line = frame.main.guide(f"category {position + 1}", [edge, edge], [-top, top], (0, (4, 2)))
-        frame.enter(
-            line,
-            rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {number(categories.significance, zeros=True)}",
-        )
+        combined = number(categories.significance, zeros=True)
+        frame.enter(line, rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {combined}")
     if background_uncertainty:
         frame.note(f"Background uncertainty {number(100 * background_uncertainty)}%")
     lowest = 0 if frame.main.extent("y")[0].min(initial=0) >= 0 else None

@@ -139,7 +139,7 @@ def yields(
         times = 10 ** int(np.log10(max(excess, 1))) if frame.options.y_scale != "log" else 1
         own = Band(*(each * float(times) for each in vars(own).values()))
         line = frame.main.steps(name, bins.edges, own, look.solid())
-        frame.enter(line, text if times == 1 else f"{text} ×\N{NO-BREAK SPACE}{number(float(times))}")
+        frame.enter(line, text if times == 1 else f"{text} × {number(float(times))}")
         heights.append(own.value)
     for layer in reversed(layers):
         frame.enter(*layer)

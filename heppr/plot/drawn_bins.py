@@ -15,6 +15,7 @@ from heppr.plot.text import number, percent
 
 _TAIL = 5e-4
 _LARGEST = 1e150
+_FINEST = 1e-11  # matplotlib cannot draw a range that is a much smaller share of its values
 _MOST_STORED = 100
 
 
@@ -131,7 +132,7 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
     values, shares = values[kept], np.bincount(place, shares[usable]).astype(np.float64)[kept]
     step = np.diff(values).min() if len(values) > 1 else max(1.0, abs(values[0]) / 100)
     places = (values - values[0]) / step if np.ptp(values) < 60 * step else np.array([0.5])
-    if not binning.bins and np.allclose(places, places.round(), atol=1e-4):
+    if not binning.bins and step > _FINEST * abs(values[0]) and np.allclose(places, places.round(), atol=1e-4):
         # A score of few, evenly spaced values has a bin around each.
         spare = 2 * (len(values) == 1)
         return _backward(values[0] + step * (np.arange(-spare, round(places[-1]) + 2 + spare) - 0.5), binning.scale)
@@ -140,13 +141,13 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
         low, high = (0.0, 1.0) if values[0] >= 0 else (values[0], values[-1])
     effective = min(float(counts.summed().effective) for _, counts in scores)
     count = binning.bins or int(np.clip(2 * np.sqrt(effective), 10, DEFAULT_BINS))
-    span = max(high - low, 1e-12 * abs(high)) or 1.0
+    span = max(high - low, _FINEST * abs(high)) or 1.0
     # The metric bins have edges at multiples of powers of two.
     width = 2.0 ** np.round(np.log2(span / count))
-    first, last = np.floor(low / width), np.ceil(high / width)
+    first, last = np.floor(low / width), np.ceil(max(high, low + span * (span > high - low)) / width)
     last = max(last, first + 1)
     edges: Floats = width * (np.linspace(first, last, count + 1) if binning.bins else np.arange(first, last + 1))
-    return _backward(np.clip(edges, -700, 36) if binning.scale == "logit" else edges, binning.scale)
+    return _backward(np.clip(edges, -700, 36.5) if binning.scale == "logit" else edges, binning.scale)
 
 
 def drawn_bins(
@@ -160,7 +161,7 @@ def drawn_bins(
         edges = np.sort(sign * bins.lowest[:-1])
     elif edges is None:
         edges = automatic_edges([(bins, each) for each in classes], sign, binning)
-    oriented = np.sort(sign * edges)
+    oriented = np.unique(sign * edges)
     cuts, moved = bins.nearest_cuts(oriented)
     # The bin at the signal's end is closed, so that it holds a score that saturates there.
     if cuts[-1] and bins.highest[cuts[-1] - 1] == oriented[-1]:
@@ -168,6 +169,8 @@ def drawn_bins(
     usable = np.isfinite(_forward(sign * moved, binning.scale)) & (np.abs(moved) < _LARGEST)
     # The two ends of neighbouring bins are one edge.
     usable[1:] &= (np.diff(cuts) != 0) | (np.diff(moved) > 1e-3 * np.diff(oriented))
+    with np.errstate(invalid="ignore"):
+        usable[1:] &= np.diff(_forward(sign * moved, binning.scale)) != 0
     if usable.sum() < 2:
         # All that was asked for lies within one metric bin, which is then the least that can be drawn.
         cuts, moved, usable = np.array([cuts[0], cuts[0]]), oriented[[0, -1]], np.array([True, True])

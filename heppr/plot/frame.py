@@ -95,6 +95,7 @@ class Frame:
         """Set, in points, by a figure that has no room for text inside."""
         self._axes: tuple[Axis, Axis] | None = None
         self._text: list[Artist] = []
+        self._left: dict[str, Any] = {}
         self._witness = ax.add_artist(Artist())
         self._witness.set_visible(False)
 
@@ -113,7 +114,10 @@ class Frame:
             frame = ax._heppr_frame = cls(ax)  # type: ignore[attr-defined]
         if chosen.size:
             ax.get_figure(root=True).set_size_inches(chosen.size)  # type: ignore[union-attr]
-        frame.options = frame.options.model_copy(update={key: getattr(chosen, key) for key in chosen.model_fields_set})
+        # What a script has set on the axes since the last call counts as an option.
+        changed = {key: value for key, value in frame._state().items() if value != frame._left.get(key, value)}
+        given = {key: getattr(chosen, key) for key in chosen.model_fields_set}
+        frame.options = frame.options.model_copy(update=changed | given)
         artists = Artists([panel.ax for panel in frame.panels])
         for panel in frame.panels:
             panel.artists, panel.bands = artists, frame.options.bands
@@ -123,6 +127,11 @@ class Frame:
     def panels(self) -> list[Panel]:
         """All panels, from the top."""
         return [self.main, *self.ratios.values()]
+
+    def _state(self) -> dict[str, Any]:
+        ax = self.ax
+        x = {"x_range": ax.get_xlim(), "x_scale": ax.get_xscale(), "x_label": self.panels[-1].ax.get_xlabel()}
+        return x | {"y_range": ax.get_ylim(), "y_scale": ax.get_yscale(), "y_label": ax.get_ylabel()}
 
     def add_ratios(self, titles: list[str]) -> list[Panel]:
         """Return the ratio panels, which the first call splits off the axes."""
@@ -185,6 +194,7 @@ class Frame:
             for panel in panels:
                 clear = (panel is not panels[-1], panel is not self.main)
                 set_ticks(panel.ax.yaxis, size_of(panel.ax)[1], clear)
+        self._left = self._state()
 
     def _set_axes(self, x: Axis, y: Axis) -> None:
         options, lowest = self.options, self.panels[-1].ax
@@ -239,7 +249,9 @@ def set_range(panel: Panel, along: str, axis: Axis, chosen: Ends | None, holding
             if end is not None and least < end < most:
                 ends[side] = end
                 if ends[0] >= ends[1]:
-                    beyond = scale.transform(np.array([end], float)) + (-1 if side else 1) * 20 * margin
+                    beyond = scale.transform(np.array([end], float)) + (-1 if side else 1) * max(
+                        20 * margin, abs(end) / 1e3
+                    )
                     ends[1 - side] = scale.inverted().transform(beyond)[0]
     getattr(ax, f"set_{along}lim")(*np.clip(ends, np.nextafter(least, 1), np.nextafter(most, 0)))
 

@@ -162,6 +162,8 @@ class Panel:
         gaps = np.tile([1, np.nan], len(x))
         covered = Band(*(np.repeat(each, 2) * gaps for each in vars(y if self.bands else exactly(value)).values()))
         self.shapes.append(_Shape(np.repeat(x, 2), covered, scales=True))
+        if "linestyle" in style:
+            self.shapes.append(_Shape(x, exactly(value), scales=False))
         style = {"linestyle": "none", "marker": look.marker, "zorder": 2.2} | style
         return self._line(name, x, value, color=look.color, **style)
 

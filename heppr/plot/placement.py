@@ -38,7 +38,7 @@ class Placement:
     def __init__(self, panel: Panel, lowest: Axes, *, may_extend: bool, is_full: bool) -> None:
         self.ax, self.lowest = panel.ax, lowest
         self.size: Floats = np.array(size_of(self.ax))
-        self.margin = float(rcParams["xtick.major.size"] + 0.35 * rcParams["font.size"]) / self.size
+        self.margin = np.divide(rcParams["xtick.major.size"] + 0.35 * rcParams["font.size"], self.size)
         self.covered: Floats = panel.covered()
         self.shares = _SHARES[: 0 if is_full else None if may_extend else 1]
         self.taken: Bbox | None = None
@@ -46,7 +46,7 @@ class Placement:
 
     def _measure(self, artist: Artist) -> Floats:
         artist.set_figure(self.ax.figure)
-        return artist.get_window_extent().size / self.ax.bbox.size
+        return np.divide(artist.get_window_extent().size, self.ax.bbox.size)
 
     def _box(self, place: str, size: Floats) -> Bbox:
         (vertical, horizontal), (left, bottom) = place.split(), self.margin

@@ -60,7 +60,8 @@ def spread(
         # Each has its own metric bins, and so edges that may differ a little.
         factor = (common.widths.mean() if common.even else 1) / bins.widths / each.counts.weights.sum()
         shape, overall = bins.heights(each.counts, factor), each.overall
-        words = f"median {number(overall.median.value, zeros=True)}, resolution {number(overall.resolution.value, zeros=True)}"
+        middle, width = (number(estimate.value, zeros=True) for estimate in (overall.median, overall.resolution))
+        words = f"median {middle}, resolution {width}"
         frame.enter(
             frame.main.steps(source.prediction.name, bins.edges, shape, look), f"{label_of(source.prediction)}: {words}"
         )

@@ -63,6 +63,7 @@ def _draw(sheet: Sheet, analysis: Analysis, options: dict[str, Any], inner: Floa
     """Draw on axes of that many inches. Return the figure, and the box that holds all of it."""
     config = analysis.config
     figure = RememberingFigure(figsize=tuple(inner), dpi=config.plots.dpi)
+    figure.set_layout_engine("none")
     renderer = remember_maths(FigureCanvasAgg(figure).get_renderer())
     figure.subplots_adjust(0, 0, 1, 1)
     frame = Frame.on(figure.add_subplot(), {})
@@ -100,7 +101,10 @@ def _join_minor_ticks(axes: list[Axes]) -> None:
     """Draw each side's minor ticks as one artist. As matplotlib's own, of five each, they take most of the time."""
     if rcParams["axes.grid"] and rcParams["axes.grid.which"] != "major":
         return
-    sides = {"x": (("bottom", TICKUP), ("top", TICKDOWN)), "y": (("left", TICKRIGHT), ("right", TICKLEFT))}
+    sides: dict[str, Any] = {
+        "x": (("bottom", TICKUP), ("top", TICKDOWN)),
+        "y": (("left", TICKRIGHT), ("right", TICKLEFT)),
+    }
     joined = [
         (ax, name, getattr(ax, f"{name}axis"))
         for name in sides

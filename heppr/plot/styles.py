@@ -22,7 +22,7 @@ _LANDSCAPE = (7.4, 5.7)
 _LENGTHS = {
     "font.size": 15, "axes.labelsize": 17, "legend.fontsize": 13, "legend.title_fontsize": 13, "axes.titlesize": 17,
     "axes.linewidth": 1.2, "axes.labelpad": 6, "lines.linewidth": 2, "lines.markersize": 6, "patch.linewidth": 1,
-    "lines.markeredgewidth": 1.2, "hatch.linewidth": 0.7,
+    "lines.markeredgewidth": 1.2, "hatch.linewidth": 0.7, "grid.linewidth": 0.6,
     **{
         f"{axis}tick.{key}": value
         for axis in "xy"
@@ -34,13 +34,17 @@ _LENGTHS = {
 }  # fmt: skip
 _COMMON = {
     "axes.prop_cycle": cycler(color=COLORS), "axes.unicode_minus": True, "axes.autolimit_mode": "data",
-    "axes.axisbelow": False, "errorbar.capsize": 0, "figure.autolayout": False, "savefig.bbox": None,
+    "axes.axisbelow": "line", "grid.color": "0.85", "grid.linestyle": "-",
+    "errorbar.capsize": 0, "figure.autolayout": False, "savefig.bbox": None,
     "figure.subplot.left": 0.15, "figure.subplot.right": 0.96, "figure.subplot.bottom": 0.14,
     "figure.subplot.top": 0.92, "legend.frameon": False, "legend.labelspacing": 0.35, "legend.handlelength": 2.2,
     "legend.handletextpad": 0.6, "legend.columnspacing": 1.2, "pdf.fonttype": 42,
     "ps.fonttype": 42, "svg.hashsalt": "heppr", "text.hinting": "no_hinting",
     "mathtext.default": matplotlib.rcParamsDefault["mathtext.default"],
 }  # fmt: skip
+
+
+_REFUSED = ("backend", "interactive", "figure.hooks", "text.usetex", "text.latex", "text.parse_math", "path.effects")
 
 
 def style_name(name: str) -> str:
@@ -74,7 +78,7 @@ def checked_rcparams(rcparams: Mapping[str, Any]) -> dict[str, Any]:
         # matplotlib hands a cycler's text to eval, and TeX can read files and run commands.
         if key == "axes.prop_cycle" and isinstance(value, str):
             raise ConfigError("rcparams: give axes.prop_cycle as a list of colours.")
-        if key.startswith(("backend", "interactive", "text.usetex", "text.latex", "text.parse_math", "path.effects")):
+        if key.startswith(_REFUSED):
             raise ConfigError(f"rcparams: {key} cannot be set here. Remove it.")
         try:
             listed = key == "axes.prop_cycle" and isinstance(value, list | tuple)
@@ -104,6 +108,10 @@ def style(
     width, height = size or usual
     scale = min(width / usual[0], 1.1 * height / usual[1])
     lengths = {key: value * scale for key, value in _LENGTHS.items()} | {"figure.figsize": (width, height)}
+    chosen = checked_rcparams(rcparams or {})
+    if "font.size" in chosen:
+        texts = [key for key in _LENGTHS if key.endswith(("labelsize", "fontsize", "titlesize"))]
+        lengths |= {key: _LENGTHS[key] * chosen["font.size"] / _LENGTHS["font.size"] for key in texts}
     layers = [getattr(mplhep.style, _MPLHEP.get(name, name)), _COMMON, _fonts(name), lengths]
 
     # matplotlib's own font of calligraphic letters has a date that fontTools remarks on in every PDF.
@@ -113,7 +121,7 @@ def style(
     logger = logging.getLogger("fontTools.ttLib.tables._h_e_a_d")
     logger.addFilter(is_news)
     try:
-        with matplotlib.style.context(["default", *layers, checked_rcparams(rcparams or {})]):
+        with matplotlib.style.context(["default", *layers, chosen]):
             yield
     finally:
         logger.removeFilter(is_news)

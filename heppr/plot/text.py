@@ -92,6 +92,9 @@ def wrapped(ax: Axes, text: str, size: Any, width: float) -> str:
                 rest = [*rest[: max(end - 2, 1)], "…"]
                 break
             breaks = [place for place in range(end // 3 + 1, end + 1) if rest[place] == " "]
+            # A bracket and a factor are best kept whole.
+            unbracketed = [each for each in breaks if rest[:each].count("(") <= rest[:each].count(")")]
+            breaks = [each for each in unbracketed if rest[each - 1] != "×"] or breaks
             breaks = breaks or [place for place in range(end // 2 + 1, end + 1) if rest[place - 1] in "_/+-,.)"]
             end = breaks[-1] if breaks else end
             lines.append("".join(rest[:end]))

@@ -72,7 +72,7 @@ def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, Fals
     locator: ticker.Locator
     formatter: ticker.Formatter
     reach = 0.4 * size
-    if scale == "logit":
+    if scale == "logit" and np.ptp(axis.get_transform().transform(np.array([low, high]))) > 2.5:
         locator = ticker.LogitLocator(nbins=max(2, int(length / size / (5 if horizontal else 2))))
         formatter = ticker.FuncFormatter(lambda value, _: _logit_label(value))
     elif decades >= 1.7:
@@ -80,17 +80,19 @@ def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, Fals
         formatter = ticker.FuncFormatter(lambda value, _: _power_label(value))
         axis.set_minor_locator(ticker.LogLocator(subs=range(2, 10) if decades < 12 else [1], numticks=99))
     elif decades >= 0.7:
-        locator = ticker.LogLocator(subs=(1, 2, 5) if length > 12 * size else (1, 3), numticks=99)
+        powers = 10 ** (np.floor(np.log10(low)) + np.arange(3))
+        locator = ticker.FixedLocator(list(np.outer(powers, (1, 2, 5) if length > 12 * size else (1, 3)).flat))
         formatter = ticker.FuncFormatter(lambda value, _: number(value))
     else:
         formatter = _Linear()
         steps = _STEPS if horizontal or length > 8 * size else _FINER_STEPS
         for count in range(8, 0, -1):
             locator = ticker.MaxNLocator(count, steps=steps, min_n_ticks=min(count, 2))
-            ticks = locator.tick_values(low, high)
+            ticks = np.asarray(locator.tick_values(low, high))
             letters = max(len(label) - 20 * label.startswith("$") for label in _linear_labels(list(ticks)))
             room = size * ((0.56 * letters + 0.8) if horizontal else 1.25)
-            if length * (ticks[1] - ticks[0]) / (high - low) >= room * (2 if decades else 1):
+            places = axis.get_transform().transform(np.array([low, high, *ticks[(ticks >= low) & (ticks <= high)]]))
+            if length * np.diff(places[2:]).min(initial=np.inf) / (places[1] - places[0]) >= room:
                 break
         reach = room / 2 - 0.6 * size if horizontal else reach
     axis.set_major_locator(_Within(locator, (clear[0] * reach / length, clear[1] * reach / length)))

@@ -30,12 +30,12 @@ def thinned(scan: CutScan) -> Integers:
     """Return cuts that follow the curve on linear and logarithmic axes, with both sides of every large step."""
     signal, background = scan.signal, scan.background
     occupied = np.flatnonzero((signal.counts.squares != 0) | (background.counts.squares != 0)) + 1
-    if len(occupied) <= 300:
+    if len(occupied) <= 200:
         return np.append(0, occupied)
     least = max(background.reached[np.argmax(background.reached > 0)], 1e-9)
-    by_background = np.append(np.geomspace(least, 1, 100), np.linspace(0, 1, 50))
+    by_background = np.append(np.geomspace(least, 1, 70), np.linspace(0, 1, 31))
     jumps = _jumps(scan)
-    found = [signal.tightest_reaching(np.linspace(0, 1, 151)), background.tightest_reaching(by_background)]
+    found = [signal.tightest_reaching(np.linspace(0, 1, 101)), background.tightest_reaching(by_background)]
     return np.unique(np.minimum(np.concatenate([*found, jumps, jumps + 1, [len(scan.bins)]]), len(scan.bins)))
 
 
@@ -88,7 +88,7 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
 
 
 def lower_limit(scan: CutScan, y: str) -> tuple[Floats, Floats] | None:
-    """Return the signal efficiency and the limit at the loosest cut that no background passes, if nearly all signal does."""
+    """Return ε_s and the limit at the loosest cut that no background passes, if nearly all signal does."""
     cut = np.array([np.count_nonzero(scan.background.passing.squares == 0) - 1])
     if y not in _DIVIDING[:2] or not scan.signal.efficiency[cut[0]] >= 0.9:
         return None
