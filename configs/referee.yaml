@@ -39,4 +39,7 @@ variations:
     up: {pt: 1.02 * pt, mass: 1.02 * mass}
     down: {pt: 0.98 * pt, mass: 0.98 * mass}
 
-plots: {text: Simulated example, energy: 13}
+plots:
+  text: Simulated example
+  energy: 13
+  binning: {nn: {scale: logit}}    # its score saturates at 0 and 1
