@@ -6,6 +6,7 @@ from functools import cached_property
 
 from heppr.analysis import keys
 from heppr.analysis.binary import Judged, judge
+from heppr.analysis.groups import Group
 from heppr.analysis.multiclass import Multiclass
 from heppr.analysis.regression import Regression
 from heppr.analysis.samples import Samples, processes_of
@@ -51,6 +52,15 @@ class Analysis:
             for each in judged.by_signal.values() if len(judged.signal) > 1 else [judged]:
                 found[each.signal[0].name].append(each)
         return {name: members for name, members in found.items() if members}
+
+    @property
+    def groups(self) -> list[Group]:
+        """The groups of discriminants, for each signal process in turn."""
+        return [
+            Group(name, [each for each in members if each.discriminant.group == name])
+            for members in self.hypotheses.values()
+            for name in dict.fromkeys(each.discriminant.group for each in members if each.discriminant.group)
+        ]
 
     @cached_property
     def imbalance(self) -> float:

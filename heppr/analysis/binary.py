@@ -12,12 +12,10 @@ from heppr.analysis.performance import Performance
 from heppr.analysis.samples import Process, Samples
 from heppr.analysis.variations import Variations
 from heppr.analysis.versus import Versus
-from heppr.columns import Floats
 from heppr.errors import DataError
 from heppr.fill.requests import NOMINAL, TRAIN
-from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band, Estimate
-from heppr.metrics.paired import Comparison, background_efficiency_at
+from heppr.metrics.paired import Comparison
 from heppr.metrics.points import BestCut, Categories
 from heppr.metrics.scan import CutScan
 from heppr.metrics.shapes import Divergence, KolmogorovTest, kolmogorov_test, separation
@@ -140,18 +138,3 @@ def judge(samples: Samples, signal: tuple[Process, ...], background: tuple[Proce
         requests = tuple(point for point in samples.config.working_points if point.discriminant in (None, each.name))
         judged[each.name] = Judged(samples, each.name, own, background, requests, each.signal_is, discriminant=each)
     return judged
-
-
-def group_bands(members: list[Performance], signal_efficiency: Floats) -> tuple[Band, Band]:
-    """Return the median and central 68% of several trainings' 1/ε_b and ε_s/√ε_b.
-
-    They are NaN where less than one effective background entry passes for any of the trainings.
-    """
-    rows = []
-    for member in members:
-        signal, background = member.scan.signal, member.scan.background
-        efficiency = background_efficiency_at(signal.counts.weights, background.counts.weights, signal_efficiency)
-        known = background.passing.effective[signal.tightest_reaching(signal_efficiency)] >= 1 - 1e-9
-        rows.append(divide(1.0, np.maximum(efficiency, 0) * known))
-    inverse = np.quantile(rows, [0.5, 0.16, 0.84], axis=0)
-    return Band(*inverse), Band(*(signal_efficiency * np.sqrt(inverse)))

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.binary import Judged, group_bands
+from heppr.analysis.binary import Judged
+from heppr.analysis.groups import Group, group_bands
 from heppr.analysis.multiclass import Multiclass
 from heppr.analysis.performance import Performance
 from heppr.analysis.regression import Regression, Spread
@@ -59,8 +60,8 @@ def document_of(analysis: Analysis) -> Document:
     }
     if analysis.discriminants:
         document["discriminants"] = {name: _discriminant(each) for name, each in analysis.discriminants.items()}
-    if groups := _groups(analysis):
-        document["groups"] = groups
+    if groups := analysis.groups:
+        document["groups"] = [_group(each) for each in groups]
     if analysis.multiclass:
         document["multiclass"] = _multiclass(analysis.multiclass)
     if analysis.regression:
@@ -193,24 +194,17 @@ def _versus(versus: Versus) -> Document:
     }
 
 
-def _groups(analysis: Analysis) -> list[Document]:
-    groups = []
-    for signal, members in analysis.hypotheses.items():
-        for name in dict.fromkeys(each.discriminant.group for each in members if each.discriminant.group):
-            chosen = [each for each in members if each.discriminant.group == name]
-            inverse, improvement = group_bands(list(chosen), _GROUP_EFFICIENCIES)
-            groups.append(
-                {
-                    "name": name,
-                    "signal": signal,
-                    "members": [each.discriminant.name for each in chosen],
-                    "auc": Estimate(*np.quantile([each.scan.auc for each in chosen], [0.5, 0.16, 0.84])),
-                    "signal_efficiency": _GROUP_EFFICIENCIES,
-                    "inverse_background_efficiency": inverse,
-                    "significance_improvement": improvement,
-                }
-            )
-    return groups
+def _group(group: Group) -> Document:
+    inverse, improvement = group_bands(group.members, _GROUP_EFFICIENCIES)
+    return {
+        "name": group.name,
+        "signal": group.members[0].signal[0].name,
+        "members": [each.discriminant.name for each in group.members],
+        "auc": group.auc,
+        "signal_efficiency": _GROUP_EFFICIENCIES,
+        "inverse_background_efficiency": inverse,
+        "significance_improvement": improvement,
+    }
 
 
 def _multiclass(multiclass: Multiclass) -> Document:

@@ -14,6 +14,7 @@ from heppr.binning.counts import Counts
 from heppr.errors import DataError
 from heppr.fill.requests import NOMINAL, Kind
 from heppr.metrics.intervals import Estimate
+from heppr.metrics.memory import remembered
 from heppr.metrics.paired import Blocked
 from heppr.metrics.points import WorkingPoint
 from heppr.metrics.scan import CutScan
@@ -95,17 +96,16 @@ class Performance:
 
     def tallies(self, point: WorkingPoint) -> dict[str, Tally]:
         """Return what passes a cut, for each process. A cut that does not exist has none."""
-        found = {}
-        for process in self.signal + self.background if point.exists else ():
-            tails = self._tails[process]
-            unseen = float(tails.passing.side(np.array([point.cut])).unseen[0])
-            found[process.name] = Tally.of(tails.counts[: point.cut], unseen)
-        return found
+        processes = self.signal + self.background if point.exists else ()
+        return {process.name: (self.whole or self)._tally(process, point.cut) for process in processes}
+
+    @remembered
+    def _tally(self, process: Process, cut: int) -> Tally:
+        tails = self._tails[process]
+        return Tally.of(tails.counts[:cut], float(tails.passing.side(np.array([cut])).unseen[0]))
 
     @cached_property
     def _tails(self) -> dict[Process, Tails]:
-        if self.whole:
-            return self.whole._tails
         known = {tails.counts: tails for tails in (self.scan.signal, self.scan.background)}
         counts = {process: self.counts([process]) for process in self.signal + self.background}
         return {process: known.get(each) or Tails(each) for process, each in counts.items()}

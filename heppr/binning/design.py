@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,8 @@ _WINDOWS = 600
 _LEAST_PARTS = 8
 _MARGIN_CELLS = 32
 _MOST_SPLITS = 8
+_PARTS_BEYOND = 256
+_OUT_OF_FOCUS = 12
 
 
 @dataclass(frozen=True)
@@ -27,20 +30,35 @@ class Look:
     weights: Floats
     complete: bool
 
+    @cached_property
+    def _falling(self) -> tuple[Integers, Floats]:
+        order = np.argsort(self.keys)[::-1]
+        return self.keys[order], np.cumsum(_shares(self.weights)[order])
+
+    def quantiles(self, passing: Floats) -> Integers:
+        """Return the keys at which those fractions of Σ|w| pass. An empty look gives none."""
+        keys, reached = self._falling
+        return keys[np.minimum(np.searchsorted(reached, passing), len(keys) - 1)] if len(keys) else keys
+
 
 def design_axis(
-    *, signal: Sequence[Look], background: Sequence[Look], others: Sequence[Look] = (), areas: bool = True
+    *,
+    signal: Sequence[Look],
+    background: Sequence[Look],
+    others: Sequence[Look] = (),
+    areas: bool = True,
+    focus: Sequence[Integers] | None = None,
 ) -> Axis:
     """Make an axis that is fine wherever any signal overlaps any background, and in the tails.
 
     Where the looks saw everything, each distinct score gets a bin. `others` share the axis without shaping it.
-    Without `areas` it serves working points alone.
+    Without `areas` it serves working points alone, and with a `focus` only those within some ranges of keys.
     """
     everything = [*signal, *background, *others]
     entries = sum(len(look.keys) for look in everything)
     if all(look.complete for look in everything) and entries * max(len(everything), 4) <= _MOST_EXACT_CELLS:
         return Axis.of_values(np.concatenate([look.keys for look in everything]))
-    demand = _Demand(signal, background, areas)
+    demand = _Demand(signal, background, areas, focus)
     if not len(demand.keys):
         return replace(Axis.of_cells(_ordinary_cells()), track=True)
     axis = Axis.of_cells(_cell_parts(demand))
@@ -55,14 +73,22 @@ def design_axis(
         margin = (high >> 2) - (low >> 2)
         low, high = low - np.minimum(margin, low - first[bins]), high + np.minimum(margin, last[bins] - high)
         axis = axis.split(low, high, np.clip(key_width(low, high) / finest, wanted, 2 * wanted))
-    has_ties = bool((demand.keys[5:] == demand.keys[:-5]).any())
+    # A few repeats are the chance of single precision, and would not repay the cost of tracking.
+    keys = demand.keys
+    has_ties = bool((keys[5:] == keys[:-5]).any() or (keys[1:] == keys[:-1]).sum() > 0.3 * len(keys))
     return replace(axis, track=has_ties)
 
 
 class _Demand:
-    """For each entry of the looks, by rising key: how many bins it asks for, and how wide bins near it may be."""
+    """For each entry of the looks, by rising key: how many bins it asks for, and how wide bins near it may be.
 
-    def __init__(self, signal: Sequence[Look], background: Sequence[Look], areas: bool) -> None:
+    `beyond` is the number of bins for a cell above them all, and `excess` is how many times its wanted bins a cell may
+    get so that equal ones are fine enough throughout.
+    """
+
+    def __init__(
+        self, signal: Sequence[Look], background: Sequence[Look], areas: bool, focus: Sequence[Integers] | None
+    ) -> None:
         looks = [*signal, *background]
         keys = np.concatenate([look.keys for look in looks])
         order = np.argsort(keys)
@@ -90,8 +116,15 @@ class _Demand:
         wanted = np.maximum(_BINS_FOR_SIGNAL * most_signal, _BINS_FOR_OVERLAP * overlap * min(overlap.sum(), areas))
         wanted = np.maximum(wanted, 1)
         starts = self.keys[::size]
+        ends = np.append(starts[1:], self.keys[-1])
+        self.beyond = _LEAST_PARTS if focus is not None or not background else _PARTS_BEYOND
+        self.excess = 2 if focus is None else _OUT_OF_FOCUS
+        if focus is not None:
+            near = np.any([np.zeros(windows), *((starts <= high) & (ends >= low) for low, high in focus)], axis=0)
+            wanted = np.maximum(np.where(near, wanted, wanted / _OUT_OF_FOCUS), 1)
+            self.tails /= np.where(near, 1, _OUT_OF_FOCUS)[window]
         self.bulk = (wanted / np.bincount(window))[window]
-        self.width = (key_width(starts, np.append(starts[1:], self.keys[-1])) / wanted)[window]
+        self.width = (key_width(starts, ends) / wanted)[window]
 
     def of_bins(self, first_keys: Integers) -> tuple[Integers, Integers, Integers, Integers, Floats, Floats]:
         """For the occupied bins: position, entries, lowest and highest key, bins wanted, and the finest width."""
@@ -113,10 +146,10 @@ def _cell_parts(demand: _Demand) -> Floats:
     near = cells[:, None] + np.arange(-_MARGIN_CELLS, _MARGIN_CELLS + 1)
     parts[np.clip(near, 0, len(parts) - 1)] = _LEAST_PARTS
     # The best cut often lies beyond the highest score of the look.
-    parts[cells[-1] : cells[-1] + _MARGIN_CELLS // 2] = 256
+    parts[cells[-1] : cells[-1] + _MARGIN_CELLS // 2] = demand.beyond
     # Equal bins would be wasted on a cell whose entries crowd into a sliver of it. Splits see to those.
     spread = (entries < 16) | (high - low > 1 << (CELL_SHIFT - 3))
-    wanted = np.clip((1 << CELL_SHIFT) / finest, wanted, 2 * wanted)
+    wanted = np.clip((1 << CELL_SHIFT) / finest, wanted, demand.excess * wanted)
     parts[cells] = np.maximum(parts[cells], wanted * spread)
     return parts
 
@@ -126,21 +159,12 @@ def _shares(weights: Floats) -> Floats:
     return absolute / (absolute.sum() or 1)
 
 
-def quantile_keys(look: Look, passing: Floats) -> Integers:
-    """Return the keys at which those fractions of a look pass. An empty look gives none."""
-    if not len(look.keys):
-        return look.keys
-    order = np.argsort(look.keys)[::-1]
-    positions = np.searchsorted(np.cumsum(_shares(look.weights)[order]), passing)
-    return look.keys[order[np.minimum(positions, len(order) - 1)]]
-
-
 def coarse_edges(axis: Axis, looks: Sequence[Look], steps: int) -> Integers:
     """Choose about `steps` of an axis's edges, even in each look's fraction and in its logarithm, as rising keys."""
     each = max(steps // max(len(looks), 1), 32)
     passing = np.append(np.linspace(0, 1, each * 3 // 4), np.geomspace(1e-5, 0.05, each // 4))
     first = axis.limits[0]
-    keys = np.concatenate([first[:2], *(quantile_keys(look, passing) for look in looks)])
+    keys = np.concatenate([first[:2], *(look.quantiles(passing) for look in looks)])
     holding = np.searchsorted(first, keys, side="right") - 1
     # A score that many entries share gets a bin to itself.
     bins, repeats = np.unique(holding, return_counts=True)

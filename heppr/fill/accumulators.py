@@ -47,7 +47,8 @@ class Score(Accumulator):
     """The fine histogram.
 
     It has a profile of |w| for each sign of the weight. At little more than the cost of a weighted fill, a profile
-    gives the number of entries as well as Σw and Σw².
+    gives the number of entries as well as Σw and Σw². It also records either each bin's extreme keys or, far more
+    cheaply, which bits any key had, since that shows scores of single precision.
     """
 
     def __init__(self, key: Key, request: Request, layout: Layout) -> None:
@@ -55,6 +56,7 @@ class Score(Accumulator):
         self._axis = layout.axes[key.score]
         self._profiles: list[bh.Histogram[Any]] = []
         self._extremes: Integers | None = None
+        self._bits = np.zeros(1, np.int64)
 
     @property
     def size(self) -> int:
@@ -66,7 +68,9 @@ class Score(Accumulator):
             if sign == len(self._profiles):
                 self._profiles.append(_histogram(self._axis.size, bh.storage.Mean()))
             self._profiles[sign].fill((slots if rows is None else slots.take(rows)).astype(np.int32), sample=values)
-        if self._axis.track:
+        if not self._axis.track:
+            self._bits |= np.bitwise_or.reduce(keys)
+        else:
             if self._extremes is None:
                 limits = np.iinfo(np.int64)
                 self._extremes = np.repeat([[limits.max], [limits.min]], self._axis.size, axis=1)
@@ -75,7 +79,7 @@ class Score(Accumulator):
 
     def record(self) -> Record:
         order = self._axis.order
-        record: Record = {}
+        record: Record = {"bits": self._bits}
         for sign, profile in enumerate(self._profiles or [_histogram(self._axis.size, bh.storage.Mean())]):
             entries, mean, deviations = np.asarray(profile.view()).view(np.float64).reshape(-1, 3).take(order, axis=0).T
             weights = entries * mean

@@ -9,6 +9,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from math import ceil
 
+import numpy as np
+
 from heppr import io
 from heppr.errors import BadFileError, ConfigError
 from heppr.fill.accumulators import ACCUMULATORS, Accumulator
@@ -18,6 +20,8 @@ from heppr.fill.selection import Block, Selection, Weights
 
 MEMORY_LIMIT = 8 << 30
 """The most that a job's histograms may take."""
+
+_KEPT_BY_MALLOC = 60 << 20
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,9 @@ class Filling:
 
     def work(self, thread: int, stop: threading.Event, done: Callable[[float], None]) -> None:
         """Read pieces until none is left or `stop` is set, and report the size of each."""
+        # Once glibc has freed a block this large, it keeps twice as much for reuse, where it would otherwise hand each
+        # basket's pages back to the kernel and fault them in again.
+        np.empty(_KEPT_BY_MALLOC // 2, np.uint8)
         with closing(Opener()) as opener:
             while not stop.is_set():
                 with self._lock:

@@ -68,7 +68,10 @@ class Histograms:
         fine = {key: record for key, record in filled.items() if key.kind is Kind.SCORE}
         kept = np.flatnonzero(sum(record["entries"] for record in fine.values()))[::-1]
         first, last = layout.axes[score].limits
-        lowest, highest = first[kept], last[kept]
+        bits = int(np.bitwise_or.reduce([record.pop("bits")[0] for record in fine.values()], initial=1 << 48))
+        # Every key is a multiple of this, which narrows the bins to what they can hold.
+        step = bits & -bits
+        lowest, highest = (first[kept] + step - 1) & -step, last[kept] & -step
         if tracked := [record for record in fine.values() if "lowest" in record]:
             lowest = np.min([record.pop("lowest")[kept] for record in tracked], axis=0)
             highest = np.max([record.pop("highest")[kept] for record in tracked], axis=0)

@@ -17,7 +17,7 @@ NOMINAL = ""
 TRAIN = "train"
 
 Record: TypeAlias = dict[str, Array]
-"""Named arrays. Two records merge by adding them, but for ``lowest`` and ``highest``."""
+"""Named arrays. Two records merge by adding them, but for ``lowest``, ``highest`` and ``bits``."""
 
 
 class Kind(StrEnum):
@@ -96,5 +96,5 @@ class Layout:
 def merge_records(into: Record, other: Record) -> None:
     """Add one record to another, whose arrays are replaced and never written to."""
     for name, values in other.items():
-        combine = {"lowest": np.minimum, "highest": np.maximum}.get(name, np.add)
+        combine = {"lowest": np.minimum, "highest": np.maximum, "bits": np.bitwise_or}.get(name, np.add)
         into[name] = combine(into[name], values) if name in into else values

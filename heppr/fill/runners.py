@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import islice
 from math import ceil
@@ -57,8 +57,12 @@ class Threads:
         filling, stop = Filling(job, pieces, threads), threading.Event()
         pool = ThreadPoolExecutor(threads)
         try:
-            futures = [pool.submit(filling.work, thread, stop, done) for thread in range(threads)]
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+            others = [pool.submit(filling.work, thread, stop, done) for thread in range(1, threads)]
+            for future in others:
+                future.add_done_callback(lambda finished: stop.set() if finished.exception() else None)
+            # The calling thread works too, so that the memory it frees serves the analysis afterwards.
+            filling.work(0, stop, done)
+            for future in others:
                 future.result()
         finally:
             stop.set()

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -12,10 +12,16 @@ from heppr.binning.axis import Axis
 from heppr.binning.keys import to_keys
 from heppr.columns import Array, Column, Floats, Integers, Jagged
 from heppr.errors import DataError, ExpressionError
-from heppr.expressions import Evaluator, Expression, as_cut
+from heppr.expressions import Evaluator, Expression, as_cut, names
 from heppr.io import Chunk
 
 T = TypeVar("T")
+
+
+@lru_cache(maxsize=4096)
+def _needs(expression: Expression) -> frozenset[str] | None:
+    """The names that an expression reads, or None if it also depends on its entry's position."""
+    return None if "Entry$" in str(expression) else names(expression)
 
 
 class Block:
@@ -25,10 +31,11 @@ class Block:
         self.chunk, self.origin, self.tree_weight = chunk, origin, tree_weight
         self.evaluate = Evaluator(chunk.columns, chunk.length, chunk.start)
         self._selections: dict[Expression | None, list[Selection]] = {}
+        self._spread: dict[tuple[int, int], tuple[Array, Array]] = {}
 
     def select(self, cut: Expression | None, entry: Expression) -> Selection:
         """Apply a cut to what `entry` has one value for: events, or the objects of a collection."""
-        column = self.evaluate(entry)
+        column = None if self.is_by_row(entry) else self.evaluate(entry)
         objects = column if isinstance(column, Jagged) else None
         known = self._selections.setdefault(cut, [])
         for selection in known:
@@ -37,6 +44,19 @@ class Block:
                 return selection
         known.append(Selection(self, cut, entry, objects))
         return known[-1]
+
+    def is_by_row(self, expression: Expression) -> bool:
+        """Whether an expression needs only the numbers of its own event, so that it can wait for the cut."""
+        columns, needed = self.chunk.columns, _needs(expression)
+        return needed is not None and not any(isinstance(columns.get(name), Jagged) for name in needed)
+
+    def spread(self, column: Array, objects: Jagged) -> Array:
+        """Carry each event's value to its objects, once for all the samples that are cut from this block."""
+        key = id(column), id(objects)
+        if key not in self._spread:
+            # The column is kept too, so that its id is not given to another.
+            self._spread[key] = column, objects.spread(column)
+        return self._spread[key][1]
 
     def forget(self) -> None:
         """Free the selections, which refer back to the block."""
@@ -54,6 +74,8 @@ class Selection:
         if cut is not None:
             self._rows = as_cut(self._flat(block.evaluate(cut), cut), cut).nonzero()[0]
             self.length = len(self._rows)
+        self._columns: dict[str, Column] = {}
+        self._evaluator = Evaluator(self._columns, self.length)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for this selection."""
@@ -68,10 +90,18 @@ class Selection:
 
     def values(self, expression: Expression) -> Floats:
         """Return an expression's value for each selected entry."""
-        picked = self.pick(self.block.evaluate(expression), expression)
+        picked = self._evaluate(expression)
         if picked.dtype.kind not in "biuf":
             raise ExpressionError(f"'{expression}' is text in {self.block.origin}, where a number is needed.")
         return np.ascontiguousarray(picked, dtype=np.float64)
+
+    def _evaluate(self, expression: Expression) -> Array:
+        block = self.block
+        if self.objects is not None or self._rows is None or not block.is_by_row(expression):
+            return self.pick(block.evaluate(expression), expression)
+        for name in (_needs(expression) or frozenset()) & (block.chunk.columns.keys() - self._columns.keys()):
+            self._columns[name] = self.pick(block.chunk.columns[name], expression)
+        return cast(Array, self._evaluator(expression))
 
     def located(self, expression: Expression, axis: Axis) -> tuple[Integers, Integers]:
         """Return each selected entry's key and its slot on an axis."""
@@ -106,7 +136,7 @@ class Selection:
 
     def _flat(self, column: Column, expression: Expression) -> Array:
         if not isinstance(column, Jagged):
-            return column if self.objects is None else self.objects.spread(column)
+            return column if self.objects is None else self.block.spread(column, self.objects)
         if isinstance(column.content, Jagged):
             raise ExpressionError(
                 f"'{expression}' is a list of lists in each event. Pick one with an index, such as [0]."

@@ -13,12 +13,13 @@ from heppr.metrics.intervals import (
     ONE_SIGMA,
     Band,
     Interval,
+    Side,
     normal_interval,
-    propagate,
     ratio_interval,
     widen,
     z_score,
 )
+from heppr.metrics.memory import remembered
 from heppr.metrics.names import CUT_METRICS, find_metric
 from heppr.metrics.tails import Tails
 
@@ -49,6 +50,7 @@ class Cuts:
             tn=background.failing_weight[cuts],
         )
 
+    @remembered
     def band(self, name: str, beta: float = 1.0) -> Band:
         """Return a metric with its 68.27% interval. One that has only a lower limit has no value."""
         name = find_metric(name, CUT_METRICS).name
@@ -86,17 +88,12 @@ class Cuts:
             return None
         return self.anchor or (self.signal if self.fixed == "signal_efficiency" else self.background)
 
-    @cached_property
-    def _known(self) -> dict[tuple[str, Tails, float], Interval]:
-        # Most metrics build on the same two efficiencies.
-        return {}
+    @remembered
+    def _sides(self, tails: Tails) -> tuple[Side, Side]:
+        return tails.sides(self.cuts)
 
+    @remembered
     def _drift(self, tails: Tails, level: float) -> Interval:
-        if ("drift", tails, level) not in self._known:
-            self._known["drift", tails, level] = self._read_drift(tails, level)
-        return self._known["drift", tails, level]
-
-    def _read_drift(self, tails: Tails, level: float) -> Interval:
         """Return how far a class's efficiency falls and rises as the threshold fluctuates, read off the curve."""
         held = self._held
         if held is None or held is tails:
@@ -110,11 +107,11 @@ class Cuts:
         steady = steps[0] == steps[2]
         return np.where(steady, 0, np.abs(here - below)), np.where(steady, 0, np.abs(above - here))
 
+    @remembered
     def _efficiency(self, tails: Tails, level: float) -> Interval:
-        if ("efficiency", tails, level) not in self._known:
-            low, high = widen(tails.efficiency[self.cuts], tails.interval(self.cuts, level), *self._drift(tails, level))
-            self._known["efficiency", tails, level] = np.maximum(low, 0), np.minimum(high, 1)
-        return self._known["efficiency", tails, level]
+        interval = ratio_interval(*self._sides(tails), level)
+        low, high = widen(tails.efficiency[self.cuts], interval, *self._drift(tails, level))
+        return np.maximum(low, 0), np.minimum(high, 1)
 
     def _significance_improvement(self, level: float) -> Interval:
         signal, background = (np.maximum(tails.efficiency[self.cuts], 0) for tails in (self.signal, self.background))
@@ -142,7 +139,7 @@ class Cuts:
         return self.background if self.fixed == "signal_efficiency" else self.signal
 
     def _purity(self, level: float) -> Interval:
-        true, false = self.signal.passing.side(self.cuts), self.background.passing.side(self.cuts)
+        true, false = self._sides(self.signal)[0], self._sides(self.background)[0]
         interval = ratio_interval(true, false, level)
         if self._held is None:
             return interval
@@ -161,28 +158,27 @@ class Cuts:
         self, metric: Callable[[ConfusionMatrix[Floats]], Floats], level: float, bounds: tuple[float, float]
     ) -> Interval:
         """Return the interval of any function of the four cells, from their Σw²."""
-        sides = [*self.signal.sides(self.cuts), *self.background.sides(self.cuts)]
-        cells = np.array([side.weight for side in sides])
-        # An empty cell is as uncertain as one entry.
-        variances = np.array([np.where(side.squares == 0, side.unseen**2, side.squares) for side in sides])
-        held, free = (0, 2) if self.fixed == "signal_efficiency" else (2, 0)
-        slope = moves = np.zeros(len(self.cuts))
+        matrices, steps = self._varied(level)
+        values = metric(matrices)
+        return normal_interval(values[0], np.hypot.reduce((values[1:] - values[0]) / steps), level, bounds)
+
+    @remembered
+    def _varied(self, level: float) -> tuple[ConfusionMatrix[Floats], Floats]:
+        """Return the matrix and then that with each cell raised, and by which fraction of its σ each was."""
+        sides = [*self._sides(self.signal), *self._sides(self.background)]
+        squares = np.array([side.squares for side in sides])
+        # An empty cell is as uncertain as one entry. It gets all of that, since a metric may have no slope there.
+        steps = np.where(squares == 0, 1, 1e-4)
+        raised = steps * np.where(squares == 0, [side.unseen for side in sides], np.sqrt(squares))
+        cells = np.array([side.weight for side in sides])[:, None] + np.eye(4, 5, 1)[..., None] * raised[:, None]
         if self._held is not None:
+            # The threshold then moves along the curve until the held efficiency is back at its target.
+            held, free = (0, 2) if self.fixed == "signal_efficiency" else (2, 0)
             drift = np.add(*self._drift(self._free, level))
             slope = np.nan_to_num(divide(drift, 2 * z_score(level) * self._held.sigma(self.cuts)))
-            moves = np.sign(drift)
-
-        def efficiency(cells: Floats) -> Floats:
-            return cells[held] / (cells[held] + cells[held + 1])
-
-        def after_moving_the_threshold(varied: Floats) -> Floats:
-            excess = efficiency(varied) - efficiency(cells)
-            varied = varied.copy()
-            for first, rate in ((held, moves), (free, slope)):
-                moved = excess * rate * (varied[first] + varied[first + 1])
-                varied[first] -= moved
-                varied[first + 1] += moved
-            return metric(ConfusionMatrix(tp=varied[0], fn=varied[1], fp=varied[2], tn=varied[3]))
-
-        sigma = propagate(after_moving_the_threshold, cells, variances)
-        return normal_interval(metric(self.matrix), sigma, level, bounds)
+            efficiency = cells[held] / (cells[held] + cells[held + 1])
+            for first, rate in ((held, np.sign(drift)), (free, slope)):
+                moved = (efficiency - efficiency[0]) * rate * (cells[first] + cells[first + 1])
+                cells[first] -= moved
+                cells[first + 1] += moved
+        return ConfusionMatrix(tp=cells[0], fn=cells[1], fp=cells[2], tn=cells[3]), steps

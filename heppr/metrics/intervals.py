@@ -1,7 +1,8 @@
 """Confidence intervals for sums of weights of either sign."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from math import erfc, isfinite, nan, sqrt
 from statistics import NormalDist
 
@@ -61,6 +62,7 @@ class Side:
     unseen: Floats
 
 
+@cache
 def z_score(level: float) -> float:
     """Return the half-width, in standard deviations, of a central normal interval."""
     if not 0 < level < 1:
@@ -141,17 +143,6 @@ def logit_interval(value: float, sigma: float, level: float) -> tuple[float, flo
         return value - reach, value + reach
     factor = np.exp(min(reach / (value * (1 - value)), 700))
     return float(value / (value + (1 - value) * factor)), float(value / (value + (1 - value) / factor))
-
-
-def propagate(function: Callable[[Floats], Floats], cells: Floats, variances: Floats) -> Floats:
-    """Return the standard deviation of a function of independent cells, which run along the first dimension."""
-    variance: Floats = np.zeros(())
-    for position in range(len(cells)):
-        step = np.zeros_like(cells)
-        step[position] = 1e-4 * np.sqrt(variances[position])
-        # One-sided, since a cell of zero has no lower side.
-        variance = variance + np.square(1e4 * (function(cells + step) - function(cells)))
-    return np.sqrt(variance)
 
 
 def jackknife_sigma(replicas: Floats) -> Floats:

@@ -71,10 +71,10 @@ METRICS = {
 
 def find_metric(name: str, among: tuple[Metric, ...]) -> Metric:
     """Look a metric up by any of its names."""
-    known = {alias: metric for alias, metric in METRICS.items() if metric in among}
-    if name not in known:
+    if name not in METRICS or not any(METRICS[name] is metric for metric in among):
+        known = [alias for alias, metric in METRICS.items() if metric in among]
         raise DataError(f"There is no metric {name!r} here.{suggest(name, known)}")
-    return known[name]
+    return METRICS[name]
 
 
 def read_auc(auc: float) -> str:

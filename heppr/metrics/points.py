@@ -102,6 +102,8 @@ class Categories:
     ----------
     edges
         The thresholds between the categories. An entry at one belongs to the more signal-like side.
+    short_edges
+        The numbers with the fewest digits that divide the entries alike.
     variances
         What the significance takes for the variance of each background.
     bounds
@@ -109,6 +111,7 @@ class Categories:
     """
 
     edges: Floats
+    short_edges: Floats = field(repr=False)
     significance: float
     significances: Floats
     signal: Counts = field(repr=False)

@@ -21,6 +21,7 @@ from heppr.metrics.arrays import as_floats, as_weights
 from heppr.metrics.confusion import ConfusionMatrix, CutMetrics
 from heppr.metrics.cuts import Cuts, Fixed
 from heppr.metrics.intervals import ONE_SIGMA, Estimate, Interval, logit_interval, two_sided_p_value
+from heppr.metrics.memory import remembered
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, find_metric
 from heppr.metrics.points import BestCut, Categories, WorkingPoint, shortest_between
 from heppr.metrics.significance import GUARD, Merit, asimov, best_categories, is_guarded
@@ -193,6 +194,7 @@ class CutScan(CutMetrics[Floats]):
         sigma = curves.precision_area_sigma(self.signal.counts, self.background.counts, along)
         return logit_interval(getattr(self, name), sigma, level)
 
+    @remembered
     def estimate(self, name: str) -> Estimate:
         """Return `auc`, `average_precision` or `auc_pr` with its 68.27% interval."""
         return Estimate(getattr(self, find_metric(name, CURVE_METRICS).name), *self.interval(name))
@@ -329,4 +331,9 @@ class CutScan(CutMetrics[Floats]):
         variances = merit.variance(background.weights, background.squares) + np.zeros(count)
         each = asimov(np.maximum(signal.weights, 0), background.weights, variances)
         edges = self.thresholds[bounds[1:-1]][rising]
-        return Categories(edges, float(np.hypot.reduce(each)), each, signal, background, variances, bounds)
+        short = [
+            self._point(self.cuts(bounds[[at]]), self.thresholds[bounds[at]]).short_threshold for at in range(1, count)
+        ]
+        return Categories(
+            edges, np.array(short)[rising], float(np.hypot.reduce(each)), each, signal, background, variances, bounds
+        )

@@ -8,7 +8,7 @@ from heppr.binning.counts import Counts, effective_entries
 from heppr.columns import Floats, Integers
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
-from heppr.metrics.intervals import Interval, Side, ratio_interval
+from heppr.metrics.intervals import Side
 
 SLACK = 1e-12
 """Rounding in sums of weights must not decide whether a cut reaches a target that it meets exactly."""
@@ -75,10 +75,6 @@ class Tails:
     def sides(self, cuts: Integers) -> tuple[Side, Side]:
         """Return what passes and what fails."""
         return self.passing.side(cuts), self._failing.side(len(self.counts.weights) - cuts)
-
-    def interval(self, cuts: Integers, level: float) -> Interval:
-        """Return the interval of the efficiency at fixed thresholds."""
-        return ratio_interval(*self.sides(cuts), level)
 
     def sigma(self, cuts: Integers) -> Floats:
         """Return the standard deviation of the efficiency, for propagation."""

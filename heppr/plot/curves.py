@@ -10,7 +10,8 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from heppr.analysis.binary import Judged, group_bands
+from heppr.analysis.binary import Judged
+from heppr.analysis.groups import group_bands
 from heppr.analysis.performance import Performance
 from heppr.columns import Floats
 from heppr.errors import DataError

@@ -12,7 +12,7 @@ from heppr.analysis import keys
 from heppr.analysis.refinement import Needs
 from heppr.binning.axis import Axis
 from heppr.binning.counts import effective_entries
-from heppr.binning.design import Look, coarse_edges, design_axis, quantile_keys
+from heppr.binning.design import Look, coarse_edges, design_axis
 from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
 from heppr.columns import Floats, Integers
 from heppr.fill.histograms import Histograms
@@ -39,7 +39,9 @@ def first_layout(plan: Plan, looks: Mapping[Key, Look], workers: int) -> Layout:
         else:
             others[key.score].append(look)
     layout = Layout()
-    axes = Threads(workers).map(_axis, [(score, nominal[name], others[name]) for name, score in plan.scores.items()])
+    axes = Threads(workers).map(
+        _axis, [(plan, score, nominal[name], others[name]) for name, score in plan.scores.items()]
+    )
     layout.axes = dict(zip(plan.scores, axes, strict=True))
     _lay_coarse(plan, layout, nominal, {})
     if plan.config.kind == "regression":
@@ -71,13 +73,14 @@ def refine(plan: Plan, layout: Layout, histograms: Histograms, needs: Needs) -> 
         layout.edges = _target_edges(seen[keys.TARGET], _TARGET_BINS)
 
 
-def _axis(score: Score, looks: Looks, others: list[Look]) -> Axis:
+def _axis(plan: Plan, score: Score, looks: Looks, others: list[Look]) -> Axis:
     if score.values:
         return Axis.of_values(to_keys(np.array(score.values, dtype=np.float64)))
     signal = [look for sample, look in looks.items() if sample in score.signal]
     background = [look for sample, look in looks.items() if sample not in score.signal]
-    axis = design_axis(signal=signal, background=background, others=others, areas=score.areas)
-    return axis if axis.table is None else axis.with_edges(np.array(score.edges, dtype=np.float64))
+    focus = _windows(plan, score, looks) if score.focused else None
+    axis = design_axis(signal=signal, background=background, others=others, areas=score.areas, focus=focus)
+    return axis if axis.table is None or not score.edges else axis.with_edges(np.array(score.edges, dtype=np.float64))
 
 
 def _lay_coarse(plan: Plan, layout: Layout, looks: Mapping[str, Looks], cuts: Mapping[str, Integers]) -> None:
@@ -97,23 +100,35 @@ def _near_points(plan: Plan, axis: Axis, score: Score, looks: Looks, cuts: Integ
     first = axis.limits[0]
     given = to_keys(np.array([score.sign * point.threshold for point in score.points if point.threshold is not None]))
     windows = [np.array([key, key]) for key in ([*given] if cuts is None else [*given, *cuts])]
-    for point in score.points:
-        target = point.background_efficiency if point.signal_efficiency is None else point.signal_efficiency
-        if target is None:
-            continue
-        samples = plan.config.background if point.signal_efficiency is None else plan.config.signal
-        own = []
-        for look in (
-            looks[each.name] for each in samples if each.name in looks and point.background in (None, each.process)
-        ):
-            count = max(float(effective_entries(look.weights.sum(), np.square(look.weights).sum())), 1)
-            reach = 4 * (target * (1 - target) / count) ** 0.5 + 2 / count
-            own.append(quantile_keys(look, np.array([target + reach, target - reach])))
-        # The threshold of a sum of samples lies between their own, wherever normalisation puts it.
-        own = [window for window in own if len(window)]
-        windows += [*own, np.array([np.min(own), np.max(own)])] if own else []
-    spans = [np.searchsorted(first, window, side="right") + np.array([-1, 1]) for window in windows]
+    spans = [
+        np.searchsorted(first, each, side="right") + np.array([-1, 1])
+        for each in windows + _windows(plan, score, looks)
+    ]
     return np.concatenate([first[:1], *(first[low:high] for low, high in spans if high - low <= _MOST_NEAR_A_POINT)])
+
+
+def _windows(plan: Plan, score: Score, looks: Looks) -> list[Integers]:
+    """Return ranges of keys that will hold the thresholds of the target efficiencies, unless the look misleads."""
+    windows = []
+    for point in score.points:
+        by_signal = point.signal_efficiency is not None
+        if (target := point.signal_efficiency if by_signal else point.background_efficiency) is None:
+            continue
+        own = []
+        for sample in plan.config.all_samples:
+            look = looks.get(sample.name)
+            if (
+                look
+                and len(look.keys)
+                and (sample.name in score.signal) == by_signal
+                and point.background in (None, sample.process)
+            ):
+                count = max(float(effective_entries(look.weights.sum(), np.square(look.weights).sum())), 1)
+                reach = 4 * (target * (1 - target) / count) ** 0.5 + 2 / count
+                own.append(look.quantiles(np.array([target + reach, target - reach])))
+        # The threshold of a sum of samples lies between their own, wherever normalisation puts it.
+        windows += [*own, np.array([np.min(own), np.max(own)])] if own else []
+    return windows
 
 
 def _pooled(looks: Looks) -> Look:
@@ -135,7 +150,7 @@ def _mean(looks: Looks) -> float:
 def _target_edges(looks: Looks, count: int) -> Floats:
     """Return round edges of up to that many bins of about equal weight."""
     look = _pooled(looks)
-    found = np.unique(to_scores(quantile_keys(look, np.linspace(0.001, 0.999, count + 1))))
+    found = np.unique(to_scores(look.quantiles(np.linspace(0.001, 0.999, count + 1))))
     if len(found) < 2:
         return np.floor(found[0] if len(found) else 0) + np.array([0.0, 1.0])
     gaps = [high - low for low, high in pairwise(found)]

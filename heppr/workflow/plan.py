@@ -28,6 +28,8 @@ from heppr.fill.requests import NOMINAL, TRAIN, Key, Kind, Request
 from heppr.metrics.scan import sign_of
 from heppr.workflow.origins import Origin
 
+_FEW_CLASSES = 4
+
 
 @dataclass(frozen=True)
 class Score:
@@ -39,6 +41,10 @@ class Score:
         The samples that count as signal. The others that it is filled for are background.
     edges
         Oriented scores that must be edges.
+    areas
+        Whether its AUC and average precision are reported.
+    focused
+        Whether it is fine only near its working points, to save memory.
     values
         The only values that it may take, where those are known.
     """
@@ -48,6 +54,7 @@ class Score:
     sign: float = 1.0
     edges: tuple[float, ...] = ()
     areas: bool = True
+    focused: bool = False
     values: tuple[float, ...] = ()
 
 
@@ -193,7 +200,9 @@ def _plan_classes(plan: Plan) -> None:
         plan.scores[keys.class_score(name)] = Score(members[name])
     edges = _oriented((point.threshold for point in config.working_points), 1)
     for own, other in permutations(texts, 2):
-        plan.scores[keys.pair_score(own, other)] = Score(members[own], config.working_points, edges=edges, areas=False)
+        plan.scores[keys.pair_score(own, other)] = Score(
+            members[own], config.working_points, edges=edges, areas=False, focused=len(classes) > _FEW_CLASSES
+        )
     for sample in config.classes:
         origin, formulas = Origin.of(sample, config), Formulas(sample)
         scores = {name: formulas(text) for name, text in texts.items()}

@@ -40,7 +40,8 @@ def test_what_is_stored_loads_back_whole_without_the_inputs(search, tmp_path):
 def test_format_1_opens(name):
     stored = json.loads((FORMAT_1 / name / "results.json").read_text())
     numbers, kept = jobs.numbers(heppr.load(FORMAT_1 / name).document), jobs.numbers(stored)
-    assert {path: numbers[path] for path in kept} == pytest.approx(kept, rel=1e-6)
+    for path, value in kept.items():
+        assert numbers[path] == (pytest.approx(value, rel=1e-6) if isinstance(value, float) else value), path
 
 
 def test_labels_normalisation_and_targets_reuse_the_histograms(search, tmp_path):

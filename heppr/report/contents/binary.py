@@ -5,7 +5,7 @@ from dataclasses import replace
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.binary import Judged
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, read_auc, read_kappa
-from heppr.metrics.points import WorkingPoint, shortest_between
+from heppr.metrics.points import WorkingPoint
 from heppr.metrics.significance import FIGURES_OF_MERIT, GUARD
 from heppr.report.contents import common
 from heppr.report.contents.common import CUT, POINT, REMARK, hypotheses, identity, named
@@ -215,12 +215,8 @@ def _categories(judged: Judged) -> list[Row]:
     found = judged.categories
     if found is None:
         return []
-    bins, sign = judged.scan.bins, judged.scan.sign
-    order = slice(None, None, -int(sign))
-    signal, background = found.signal[order], found.background[order]
-    edges = [
-        sign * shortest_between(bins.highest[cut], bins.lowest[cut - 1]) + 0.0 for cut in found.bounds[1:-1].tolist()
-    ]
+    order = slice(None, None, -int(judged.scan.sign))
+    signal, background, edges = found.signal[order], found.background[order], found.short_edges[order].tolist()
     rows: list[Row] = [
         {
             "category": str(position + 1),

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.binary import group_bands
+from heppr.analysis.groups import group_bands
 from heppr.analysis.versus import Versus
-from heppr.metrics.intervals import Estimate
 from heppr.metrics.significance import GUARD
 from heppr.report.contents.binary import INVERSE
 from heppr.report.contents.common import CUT, POINT, hypotheses, identity, named, yield_kind
@@ -215,16 +214,14 @@ def _variations(analysis: Analysis) -> list[Table]:
 
 def _groups(analysis: Analysis) -> Table:
     rows: list[Row] = []
-    for members in analysis.hypotheses.values():
-        for group in dict.fromkeys(each.discriminant.group for each in members if each.discriminant.group):
-            chosen = [each for each in members if each.discriminant.group == group]
-            inverse, improvement = group_bands(list(chosen), _GROUP_EFFICIENCIES)
-            auc = Estimate(*np.quantile([each.scan.auc for each in chosen], [0.5, 0.16, 0.84]).tolist())
-            cells: Row = {"signal": named(chosen[0].signal[0]), "group": group, "members": len(chosen), "auc": auc}
-            rows += [
-                cells | {"signal_efficiency": target, INVERSE: inverse[at], "significance_improvement": improvement[at]}
-                for at, target in enumerate(_GROUP_EFFICIENCIES.tolist())
-            ]
+    for group in analysis.groups:
+        inverse, improvement = group_bands(group.members, _GROUP_EFFICIENCIES)
+        signal = named(group.members[0].signal[0])
+        cells: Row = {"signal": signal, "group": group.name, "members": len(group.members), "auc": group.auc}
+        rows += [
+            cells | {"signal_efficiency": target, INVERSE: inverse[at], "significance_improvement": improvement[at]}
+            for at, target in enumerate(_GROUP_EFFICIENCIES.tolist())
+        ]
     columns = [
         identity(analysis)[0],
         Column("group", "Group", repeats=True),
