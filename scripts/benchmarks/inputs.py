@@ -24,6 +24,8 @@ class Input:
         `tree`, `small-baskets` or `rntuple`.
     copies
         How often each file is copied. Links would not do, since heppr reads a file only once.
+    distinct
+        How many of those files have entries of their own.
     """
 
     model: str
@@ -34,6 +36,7 @@ class Input:
     ending: str = "root"
     by_root: bool = ROOT is not None
     copies: int = 1
+    distinct: int = 1
 
     def files(self, folder: Path, quick: bool) -> dict[str, list[Path]]:
         """Return the files of each part, after writing those that are missing."""
@@ -47,20 +50,20 @@ class Input:
         folder.mkdir(parents=True, exist_ok=True)
         files = {part: [folder / f"{part}{index}.{self.ending}" for index in range(copies)] for part in parts}
         for part, paths in files.items():
-            for path in [path for path in paths if not path.exists()]:
+            for index, path in [each for each in enumerate(paths) if not each[1].exists()]:
                 with TemporaryDirectory(dir=folder) as scratch:
                     unfinished = Path(scratch, path.name)
-                    if path == paths[0]:
+                    if index < self.distinct:
                         print(f"Writing {path}", file=sys.stderr)
                         # This process has to stay small, since its children's peak memory counts from its own.
                         with ProcessPoolExecutor(1) as pool:
-                            pool.submit(self._write, part, parts[part], unfinished).result()
+                            pool.submit(self._write, part, parts[part], unfinished, index).result()
                     else:
-                        shutil.copyfile(paths[0], unfinished)
+                        shutil.copyfile(paths[index % self.distinct], unfinished)
                     unfinished.rename(path)
         return files
 
-    def _write(self, part: str, entries: int, path: Path) -> None:
+    def _write(self, part: str, entries: int, path: Path, index: int) -> None:
         from benchmarks.writers import write
 
-        write(self, part, entries, path)
+        write(self, part, entries, path, index)

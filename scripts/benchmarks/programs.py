@@ -53,6 +53,7 @@ class Peer:
 
 
 SKLEARN = Peer("uproot + scikit-learn", "with_sklearn.py", Accuracy())
+SKLEARN_WHOLE = Peer("uproot + scikit-learn, all results", "with_sklearn_whole.py", Accuracy(other=1e-3))
 FTAG = Peer("uproot + atlas-ftag-tools", "with_ftag.py", Accuracy(auc=1e-4, rejection=0.01))
 ITERATE = Peer("`uproot.iterate` + boost-histogram", "with_iterate.py")
 AWKWARD = Peer("uproot + awkward + hist", "with_awkward.py")

@@ -5,7 +5,7 @@ from typing import Any
 
 from benchmarks.inputs import Input
 from benchmarks.peers.jobs import FLAVOURS, PREDICTIONS, SCORES, TAGGERS, TARGETS, TRAININGS
-from benchmarks.programs import AWKWARD, COMPILED, FTAG, ITERATE, RDATAFRAME, SKLEARN, Peer
+from benchmarks.programs import AWKWARD, COMPILED, FTAG, ITERATE, RDATAFRAME, SKLEARN, SKLEARN_WHOLE, Peer
 
 _POINTS = {"working_points": [{"signal_efficiency": target} for target in TARGETS]}
 _STANDARD = {"weight": "weight", "cut": "pt > 30 && abs(eta) < 2.5", "discriminants": list(SCORES)} | _POINTS
@@ -90,6 +90,8 @@ def _beside(speed_up: float, *peers: Peer) -> tuple[Target, ...]:
     return (Target(peers, speed_up),)
 
 
+_BOTH_SCRIPTS = _beside(5, SKLEARN_WHOLE) + _beside(5, replace(SKLEARN, title=f"{SKLEARN.title}, main metrics only"))
+
 ROWS = {
     row.name: row
     for row in [
@@ -123,16 +125,16 @@ ROWS = {
         Row(
             "wide",
             "100 NanoAOD-like files of 1,500 branches",
-            Input("wide", 10_000, copies=100),
+            Input("wide", 10_000, copies=100, distinct=10),
             _beside(5, ITERATE) + _beside(1, COMPILED),
             "jets",
         ),
-        Row("classes", "Ten classes, 2 million entries", Input("classes", 2_000_000), _beside(5, SKLEARN), "classes"),
+        Row("classes", "Ten classes, 2 million entries", Input("classes", 2_000_000), _BOTH_SCRIPTS, "classes"),
         Row(
             "regression",
             "Regression, 10 million entries",
             Input("regression", 10**7),
-            _beside(5, SKLEARN),
+            _BOTH_SCRIPTS,
             "regression",
         ),
         Row("many", "20 discriminants, 4 million entries", Input("many", 4_000_000, True), _beside(5, SKLEARN), "many"),

@@ -30,9 +30,9 @@ COMPRESSIONS = {
 }
 
 
-def write(spec: Input, part: str, entries: int, path: Path) -> None:
+def write(spec: Input, part: str, entries: int, path: Path, index: int = 0) -> None:
     """Write one file. The entries depend on the model, the part and their number, and not on the format."""
-    rng = np.random.default_rng(zlib.crc32(f"{spec.model} {part}".encode()))
+    rng = np.random.default_rng(zlib.crc32(f"{spec.model} {part}".encode()) + index)
     model = getattr(simulation, spec.model)
     chunks = (model(rng, min(CHUNK, entries - start), part) for start in range(0, entries, CHUNK))
     if spec.ending != "root":

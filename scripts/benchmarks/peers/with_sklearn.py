@@ -1,5 +1,6 @@
 """Read whole columns with the format's usual reader, and hand them to scikit-learn."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from jobs import PREDICTIONS, SCORES, TARGETS, TRAININGS, Numbers, main, summary
 from sklearn import metrics
 
 
+@cache
 def read(path: str) -> Any:
     """Return a mapping from names to columns. Every column of these files is needed."""
     if path.endswith(".root"):
@@ -77,4 +79,5 @@ def regression(file: str) -> Numbers:
         yield f"regression/{name}/bias", np.average(columns[name] - target, weights=weight)
 
 
-main(standard, many, classes, regression)
+if __name__ == "__main__":
+    main(standard, many, classes, regression)
