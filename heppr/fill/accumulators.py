@@ -11,7 +11,7 @@ import boost_histogram as bh
 import numpy as np
 
 from heppr.columns import Array, Integers
-from heppr.fill.requests import Key, Kind, Layout, Record, Request
+from heppr.fill.requests import Key, Kind, Layout, Record, Request, merge_records
 from heppr.fill.selection import Selection, Weights
 from heppr.metrics.paired import BLOCKS
 from heppr.metrics.regression import FEATURES, features
@@ -46,15 +46,16 @@ def _histogram(slots: int, storage: Any) -> bh.Histogram[Any]:
 class Score(Accumulator):
     """The fine histogram.
 
-    It has a profile of |w| for each sign of the weight. At little more than the cost of a weighted fill, a profile
-    gives the number of entries as well as Σw and Σw². It also records either each bin's extreme keys or, far more
-    cheaply, which bits any key had, since that shows scores of single precision.
+    It has plain counts for entries without a weight, and a profile of |w| for each sign of the others. At little more
+    than the cost of a weighted fill, a profile gives the number of entries as well as Σw and Σw². It also records
+    either each bin's extreme keys or, far more cheaply, which bits any key had, since that shows scores of single
+    precision.
     """
 
     def __init__(self, key: Key, request: Request, layout: Layout) -> None:
         super().__init__(key, request, layout)
         self._axis = layout.axes[key.score]
-        self._profiles: list[bh.Histogram[Any]] = []
+        self._parts: dict[str, bh.Histogram[Any]] = {}
         self._extremes: Integers | None = None
         self._bits = np.zeros(1, np.int64)
 
@@ -64,10 +65,11 @@ class Score(Accumulator):
 
     def fill(self, selection: Selection, weights: Weights) -> None:
         keys, slots = selection.located(self.request.value, self._axis)
-        for sign, (rows, values) in enumerate(weights.by_sign):
-            if sign == len(self._profiles):
-                self._profiles.append(_histogram(self._axis.size, bh.storage.Mean()))
-            self._profiles[sign].fill((slots if rows is None else slots.take(rows)).astype(np.int32), sample=values)
+        if weights.unit:
+            self._part("unit").fill(slots.astype(np.int32))
+        else:
+            for name, (rows, values) in zip(("positive", "negative"), weights.by_sign, strict=False):
+                self._part(name).fill((slots if rows is None else slots.take(rows)).astype(np.int32), sample=values)
         if not self._axis.track:
             self._bits |= np.bitwise_or.reduce(keys)
         else:
@@ -77,16 +79,25 @@ class Score(Accumulator):
             np.minimum.at(self._extremes[0], slots, keys)
             np.maximum.at(self._extremes[1], slots, keys)
 
+    def _part(self, name: str) -> bh.Histogram[Any]:
+        if name not in self._parts:
+            self._parts[name] = _histogram(self._axis.size, bh.storage.Int64() if name == "unit" else bh.storage.Mean())
+        return self._parts[name]
+
     def record(self) -> Record:
         order = self._axis.order
         record: Record = {"bits": self._bits}
-        for sign, profile in enumerate(self._profiles or [_histogram(self._axis.size, bh.storage.Mean())]):
-            entries, mean, deviations = np.asarray(profile.view()).view(np.float64).reshape(-1, 3).take(order, axis=0).T
-            weights = entries * mean
-            sums = {"weights": weights, "squares": deviations + weights * mean, "entries": entries.copy()}
-            if sign:
-                sums |= {"weights": -weights, "negative": weights, "negative_entries": sums["entries"]}
-            record |= {name: record[name] + values if name in record else values for name, values in sums.items()}
+        for name, histogram in (self._parts or {"unit": self._part("unit")}).items():
+            cells = np.asarray(histogram.view())
+            if name == "unit":
+                sums = dict.fromkeys(("weights", "squares", "entries"), cells.take(order).astype(np.float64))
+            else:
+                entries, mean, deviations = cells.view(np.float64).reshape(-1, 3).take(order, axis=0).T
+                weights = entries * mean
+                sums = {"weights": weights, "squares": deviations + weights * mean, "entries": entries.copy()}
+                if name == "negative":
+                    sums |= {"weights": -weights, "negative": weights, "negative_entries": sums["entries"]}
+            merge_records(record, sums)
         if self._extremes is not None:
             record["lowest"], record["highest"] = self._extremes.take(order, axis=1)
         return record

@@ -84,7 +84,10 @@ class Histograms:
 
         for key, record in filled.items():
             if key.kind is Kind.SCORE:
-                self.records[key] = {name: record.pop(name)[kept] for name in list(record)}
+                # Without weights, one array serves as several fields.
+                taken = {id(values): values for values in record.values()}
+                taken = {identity: values[kept] for identity, values in taken.items()}
+                self.records[key] = {name: taken[id(record.pop(name))] for name in list(record)}
             elif coarse := layout.coarse.get((key.kind, score)):
                 bounds, places = np.unique(ends(coarse.edges), return_index=True)
                 self._lasting[key] = ends(coarse.lasting)

@@ -117,7 +117,8 @@ class Selection:
 
         def weigh() -> Weights:
             values = np.ones(self.length) if expression is None else self.values(expression)
-            return Weights(values if self.block.tree_weight == 1 else values * self.block.tree_weight)
+            scale = self.block.tree_weight
+            return Weights(values if scale == 1 else values * scale, unit=expression is None and scale == 1)
 
         return self.remember(("weight", expression), weigh)
 
@@ -155,10 +156,10 @@ class Selection:
 
 
 class Weights:
-    """The weights of a selection."""
+    """The weights of a selection, which are `unit` if none was given."""
 
-    def __init__(self, values: Floats) -> None:
-        self.values = values
+    def __init__(self, values: Floats, *, unit: bool) -> None:
+        self.values, self.unit = values, unit
         self.lowest = float(values.min(initial=0))
 
     @cached_property

@@ -6,6 +6,7 @@ import glob
 import gzip
 import shutil
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -67,10 +68,15 @@ class DelimitedTable(Table):
         position = 0
         with self._explained(), closing(self._connection.cursor()) as cursor:
             cursor.execute("SET enable_progress_bar = false")
-            for batch in cursor.sql(self._query(names)).to_arrow_reader(size):
-                columns = {name: self._convert(name, batch.column(index), position) for index, name in enumerate(names)}
-                yield Chunk(position, len(batch), columns)
-                position += len(batch)
+            batches = iter(cursor.sql(self._query(names)).to_arrow_reader(size))
+            # A file cannot be divided between workers, so its next lines are split while these are converted and used.
+            with ThreadPoolExecutor(1) as ahead:
+                coming = ahead.submit(next, batches, None)
+                while (batch := coming.result()) is not None:
+                    coming = ahead.submit(next, batches, None)
+                    columns = {name: self._convert(name, batch.column(at), position) for at, name in enumerate(names)}
+                    yield Chunk(position, len(batch), columns)
+                    position += len(batch)
             self._check_rejects(cursor)
         if self._dialect.is_gzipped:
             # DuckDB does not look at the checksum.

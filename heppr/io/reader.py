@@ -15,7 +15,7 @@ from heppr.io.table import Chunk, Table
 from heppr.io.tape import side_by_side
 
 CHUNK_SIZE = 65_536
-_CHUNK_BYTES = 16 << 20
+_CHUNK_BYTES = 8 << 20
 
 
 def open_input(file: InputFile, wanted: Collection[str] | None = None) -> Reader:

@@ -93,18 +93,25 @@ class Cuts:
         return tails.sides(self.cuts)
 
     @remembered
+    def _target(self, held: Tails) -> tuple[Floats, Floats]:
+        """Return the efficiency that is held, and its σ, which is not 0 just because all of a few entries pass."""
+        targets, sigma = held.efficiency[self.cuts] if self.targets is None else self.targets, held.sigma(self.cuts)
+        binomial = np.sqrt(np.maximum(targets * (1 - targets), 0) * held.passing.squares[-1]) / held.total
+        return targets, np.where(sigma > 0, sigma, binomial)
+
+    @remembered
     def _drift(self, tails: Tails, level: float) -> Interval:
         """Return how far a class's efficiency falls and rises as the threshold fluctuates, read off the curve."""
         held = self._held
         if held is None or held is tails:
             return np.zeros(len(self.cuts)), np.zeros(len(self.cuts))
-        targets = held.efficiency[self.cuts] if self.targets is None else self.targets
-        reach = z_score(level) * held.sigma(self.cuts)
-        places = targets + np.outer([-1, 0, 1], reach)
+        targets, sigma = self._target(held)
+        places = targets + np.outer([-1, 0, 1], z_score(level) * sigma)
         below, here, above = np.interp(places, held.reached, tails.efficiency)
         # A target well inside one step of a discrete score gives the same threshold every time.
         steps = held.tightest_reaching(places)
-        steady = steps[0] == steps[2]
+        tied = held.counts[np.clip(steps[1] - 1, 0, len(held.counts.weights) - 1)].effective > 1.5
+        steady = (steps[0] == steps[2]) & tied
         return np.where(steady, 0, np.abs(here - below)), np.where(steady, 0, np.abs(above - here))
 
     @remembered
@@ -175,7 +182,7 @@ class Cuts:
             # The threshold then moves along the curve until the held efficiency is back at its target.
             held, free = (0, 2) if self.fixed == "signal_efficiency" else (2, 0)
             drift = np.add(*self._drift(self._free, level))
-            slope = np.nan_to_num(divide(drift, 2 * z_score(level) * self._held.sigma(self.cuts)))
+            slope = np.nan_to_num(divide(drift, 2 * z_score(level) * self._target(self._held)[1]))
             efficiency = cells[held] / (cells[held] + cells[held + 1])
             for first, rate in ((held, np.sign(drift)), (free, slope)):
                 moved = (efficiency - efficiency[0]) * rate * (cells[first] + cells[first + 1])

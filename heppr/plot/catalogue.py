@@ -165,9 +165,10 @@ def _binary(analysis: Analysis) -> Iterator[Sheet]:
 
 def _multiclass(source: Multiclass) -> Iterator[Sheet]:
     side = min(max(1, len(source.classes) / 9), 2.5)
-    for kind, normalize in (("matrix", None), ("efficiency", "true"), ("purity", "predicted")):
-        draw = partial(plot.class_matrix, source, normalize=normalize)
-        yield Sheet(f"confusion_{kind}", (), draw, (side, side))
+    draw = partial(plot.class_matrix, source)
+    yield Sheet("confusion_matrix", (), draw, (side, side))
+    yield Sheet("confusion_efficiency", (), partial(draw, normalize="true"), (side, side))
+    yield Sheet("confusion_purity", (), partial(draw, normalize="predicted"), (side, side))
     if source.has_scores:
         yield Sheet(
             "roc", (), partial(plot.roc, list(source.one_against_rest.values())), note="Each class against the rest"

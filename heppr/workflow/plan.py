@@ -257,7 +257,7 @@ def _plan_totals(plan: Plan) -> None:
             sharing.setdefault((plan.origins[key], key.score), {})[key.sample] = request
     for (origin, score), requests in sharing.items():
         if len(requests) > 1 and not origin.histogram:
-            count = reduce(partial(binary, "+"), map(_selects, requests.values()))
+            count = reduce(partial(binary, "+"), (_selects(each, requests.values()) for each in requests.values()))
             name, first = next(iter(requests.items()))
             plan.add(keys.shared(name, score), Request(binary(">", count, number(1)), None, first.value), origin)
 
@@ -278,6 +278,9 @@ def _plan_sums_of_weights(plan: Plan) -> None:
         plan.add(keys.generated(sample.name, own_tree=own_tree), request, origin)
 
 
-def _selects(request: Request) -> Expression:
-    weighs = binary("!=", request.weight, number(0)) if request.weight else None
-    return conjunction(request.cut, weighs) or number(1)
+def _selects(request: Request, among: Iterable[Request]) -> Expression:
+    """Samples can also be told apart by weights of zero, if their weights differ."""
+    differs = request.weight and any(other.weight != request.weight for other in among)
+    return conjunction(
+        request.cut, binary("!=", request.weight, number(0)) if request.weight and differs else None
+    ) or number(1)

@@ -97,3 +97,9 @@ def test_a_useless_score_raises_false_alarms_at_the_stated_rate():
         covered.append(partial.low <= 0.3 <= partial.high)
     assert np.mean(alarms) == pytest.approx(0.05, abs=0.025)
     assert np.mean(covered) == pytest.approx(0.68, abs=0.06)
+
+
+def test_a_threshold_from_one_signal_entry_is_very_uncertain():
+    scan = CutScan.from_arrays(signal=[2.0], background=np.random.default_rng(0).normal(0, 1, 100_000))
+    low, high = scan.at(signal_efficiency=0.8).interval("inverse_background_efficiency")
+    assert high / low > 10
