@@ -157,12 +157,13 @@ def _progress() -> Iterator[Callable[[str, float], None] | None]:
 
 
 def _show(results: Results) -> None:
+    from heppr.analysis.notices import abridged
     from heppr.report.terminal import print_summary
 
     print_summary(results.analysis)
     click.echo(f"Output: {results.output}")
-    for notice in results.notices:
-        click.echo(f"Notice: {notice.message}", err=True)
+    for message in abridged(results.notices):
+        click.echo(f"Notice: {message}", err=True)
 
 
 def main() -> None:

@@ -92,6 +92,8 @@ def test_an_interrupt_stops_the_workers_and_writes_nothing(config, tmp_path):
         f"versus: {{name: v, expression: {slow}, edges: [0, 1]}}"
     )
     script = """if True:
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
         from heppr import cli
         from heppr.fill import engine
         weigh = engine.weigh

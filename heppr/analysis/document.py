@@ -163,6 +163,7 @@ def _studies(judged: Judged) -> Document:
                 {"name": each.name, "inverse_background_efficiency_ratio": ratios[position]}
                 for position, each in enumerate(judged.points)
             ],
+            "is_tested": comparison.is_tested,
             "better": comparison.better,
             "worse": comparison.worse,
             "curves_cross": comparison.curves_cross,
@@ -242,5 +243,10 @@ def _regression(regression: Regression) -> Document:
 
 
 def _spread(spread: Spread) -> Document:
-    profile = {"edges": spread.edges, "median": spread.medians, "resolution": spread.resolutions}
+    profile = {
+        "edges": spread.edges,
+        "outside": spread.outside,
+        "median": spread.medians,
+        "resolution": spread.resolutions,
+    }
     return vars(spread.overall) | {"versus_target": profile}

@@ -157,11 +157,17 @@ class Multiclass:
         pairs = permutations(self.classes if self.has_scores else (), 2)
         return [Performance(self.samples, keys.class_score(own.name), (own,), (other,)) for own, other in pairs]
 
+    @property
+    def negative_scores(self) -> list[str]:
+        """The classes whose scores go below 0, as logits do, which leaves p_i/(p_i + p_j) without meaning."""
+        bins = {name: self.samples.histograms.bins[each.score] for name, each in self.one_against_rest.items()}
+        return [name for name, each in bins.items() if (each.highest < 0).any()]
+
     @cached_property
     def pairs(self) -> dict[tuple[str, str], Performance]:
-        """By signal and background class: p_i/(p_i + p_j), with the working points."""
+        """By signal and background class: p_i/(p_i + p_j), with the working points. Negative scores give none."""
         found = {}
-        for own, other in permutations(self.classes if self.has_scores else (), 2):
+        for own, other in permutations(self.classes if self.has_scores and not self.negative_scores else (), 2):
             requests = tuple(
                 each for each in self.samples.config.working_points if each.background in (None, other.name)
             )

@@ -37,6 +37,17 @@ def notices_of(analysis: Analysis) -> list[Notice]:
     return list(dict.fromkeys(found))
 
 
+def abridged(notices: list[Notice]) -> list[str]:
+    """Return the messages to show, with a count in place of all but the first two of each kind."""
+    messages = []
+    for code in dict.fromkeys(notice.code for notice in notices):
+        alike = [notice.message for notice in notices if notice.code == code]
+        messages += (
+            alike if len(alike) <= 3 else [alike[0], f"{alike[1]} results.json has {len(alike) - 2} more of this kind."]
+        )
+    return messages
+
+
 def _name(analysis: Analysis, judged: Judged) -> str:
     name = repr(judged.discriminant.name)
     return f"{name} for {judged.signal[0].name!r}" if len(analysis.signal) > 1 else name
@@ -52,7 +63,7 @@ def _of_reading(analysis: Analysis) -> Iterator[Notice]:
         message = f"Partial: at most {histograms.max_entries:,} entries of each sample were read."
         yield Notice("partial", f"{message} Yields are scaled to the whole sample.")
     for reason in histograms.skipped.values():
-        yield Notice("skipped_file", f"Skipped, with its sum of weights: {reason}")
+        yield Notice("skipped_file", f"Skipped: {reason}")
 
 
 def _of_samples(analysis: Analysis) -> Iterator[Notice]:
@@ -64,6 +75,7 @@ def _of_samples(analysis: Analysis) -> Iterator[Notice]:
         if not tally.expected.value > 0:
             cause = "has no selected entry" if not tally.entries else f"has a total weight of {tally.expected.value:g}"
             yield Notice("empty_process", f"{process.name!r} {cause}, so it has no results of its own.")
+    yield from _of_luminosities(analysis)
     if negative:
         yield Notice("negative_weights", f"Negative weights count with their sign: {_listed(negative)}.")
     for sample in analysis.config.all_samples:
@@ -82,10 +94,30 @@ def _of_samples(analysis: Analysis) -> Iterator[Notice]:
             )
 
 
+def _of_luminosities(analysis: Analysis) -> Iterator[Notice]:
+    # The samples of one year share its luminosity, and different years add.
+    sums = {
+        process.name: sum({sample.luminosity or 0 for sample in process.samples})
+        for process in analysis.processes
+        if all(sample.cross_section for sample in process.samples)
+    }
+    if sums and max(sums.values()) > 1.002 * min(sums.values()):
+        listed = _listed([f"{name} {value:g}" for name, value in sums.items()])
+        yield Notice(
+            "luminosities_differ", f"The processes are normalised to different luminosities, in 1/fb: {listed}."
+        )
+
+
 def _of_scores(analysis: Analysis) -> Iterator[Notice]:
     scores: dict[str, Performance] = dict(analysis.discriminants)
     if analysis.multiclass:
         scores = {f"score of {name}": each for name, each in analysis.multiclass.one_against_rest.items()}
+        if negative := analysis.multiclass.negative_scores:
+            yield Notice(
+                "negative_scores",
+                f"The scores of {_listed(negative)} go below 0, so there are no pair curves or working points on "
+                "p_i/(p_i + p_j). For logits give their softmax as the scores, and remove sentinels with a cut.",
+            )
         if share := analysis.multiclass.unassigned.sum():
             yield Notice("nan_scores", f"Entries of weight {share:g} have a NaN prediction, and count as wrong.")
     for name, performance in scores.items():
@@ -151,10 +183,9 @@ def _of_points(performance: Performance, name: str) -> Iterator[Notice]:
                     f"One entry of weight {passing.squares[heaviest] ** 0.5:.3g} gives {share:.0%} of the variance "
                     f"of the {role} that passes {where}. The interval may be too narrow.",
                 )
-        if isinstance(performance, Judged):
-            for variable, versus in performance.versus.items():
-                if point.cut not in versus.bounds:
-                    yield Notice("nearest_edge", f"Against {variable!r}, {where} uses the nearest stored threshold.")
+        if isinstance(performance, Judged) and any(point.cut not in v.bounds for v in performance.versus.values()):
+            message = "Some versus results use the nearest stored threshold, which their table gives."
+            yield Notice("nearest_edge", f"{message} heppr run makes them exact.")
 
 
 def _of_optima(analysis: Analysis, hypotheses: list[Judged]) -> Iterator[Notice]:
@@ -175,6 +206,9 @@ def _of_optima(analysis: Analysis, hypotheses: list[Judged]) -> Iterator[Notice]
 
 def _of_regression(analysis: Analysis) -> Iterator[Notice]:
     for name, regression in analysis.regression.items():
+        response = regression.response
+        if response and (count := int(response.counts[response.bins.real :].summed().entries or 0)):
+            yield Notice("zero_targets", f"The target is 0 for {count:,} entries, which the response leaves out.")
         if regression.estimates["mse"].value < 0 or regression.estimates["mae"].value < 0:
             yield Notice("out_of_range", f"The mean error of {name!r} is negative, through negative weights.")
         behind, present = regression.moments.entries_behind_r2, float(regression.moments.target.summed().effective)

@@ -11,7 +11,7 @@ import numpy as np
 from heppr import config as models
 from heppr.analysis.samples import Process, Samples, Tally
 from heppr.binning.counts import Counts
-from heppr.errors import DataError
+from heppr.errors import DataError, suggest
 from heppr.fill.requests import NOMINAL, Kind
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.memory import remembered
@@ -81,6 +81,13 @@ class Performance:
         if self.whole:
             return tuple(NamedPoint(each.request, self.scan.follow(each.point)) for each in self.whole.points)
         return tuple(NamedPoint(request, self._point(request)) for request in self.requests)
+
+    def point(self, name: str) -> WorkingPoint:
+        """Return a working point by its name."""
+        points = {each.name: each.point for each in self.points}
+        if name not in points:
+            raise DataError(f"There is no working point {name!r}.{suggest(name, points)}")
+        return points[name]
 
     def _point(self, request: models.WorkingPoint) -> WorkingPoint:
         scan = self.scan

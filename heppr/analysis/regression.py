@@ -27,6 +27,8 @@ class Spread:
     edges: Floats
     medians: Band
     resolutions: Band
+    outside: float
+    """The share of the weight whose target lies beyond the edges."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ class Regression:
 
     @cached_property
     def response(self) -> Spread | None:
-        """Prediction/target, whose resolution is divided by its median. A target of both signs has none."""
+        """Prediction/target, with a relative resolution. It leaves out targets of 0, and a target of both signs has none."""
         target = self.moments.target_bins
         if target.lowest[-1] < 0 < target.highest[0]:
             return None
@@ -78,4 +80,7 @@ class Regression:
         coarse = bins.merged(record["bounds"].astype(np.int64))
         rows = [resolution(coarse, slices[row], relative=relative) for row in range(1, len(record["edges"]))]
         medians, widths = Band.of(row.median for row in rows), Band.of(row.resolution for row in rows)
-        return Spread(bins, counts, resolution(bins, counts, relative=relative), record["edges"], medians, widths)
+        outside = float(slices.weights[[0, -2]].sum() / slices.weights.sum())
+        return Spread(
+            bins, counts, resolution(bins, counts, relative=relative), record["edges"], medians, widths, outside
+        )

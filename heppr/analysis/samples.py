@@ -33,14 +33,16 @@ class Process:
 
 
 def processes_of(samples: Iterable[Sample]) -> tuple[Process, ...]:
-    """Gather the samples of each group, in the order in which they first appear."""
+    """Gather the samples of each group, in order of appearance. A group takes the label that all its samples have."""
     members: dict[str, list[Sample]] = {}
     for sample in samples:
         members.setdefault(sample.process, []).append(sample)
-    return tuple(
-        Process(name, group[0].group or group[0].label, next((s.color for s in group if s.color), None), tuple(group))
-        for name, group in members.items()
-    )
+    processes = []
+    for name, group in members.items():
+        shares_label = group[0].label != group[0].name and all(each.label == group[0].label for each in group)
+        color = next((each.color for each in group if each.color), None)
+        processes.append(Process(name, group[0].label if shares_label else name, color, tuple(group)))
+    return tuple(processes)
 
 
 @dataclass(frozen=True)

@@ -38,13 +38,3 @@ def averaged(
     values = np.nan_to_num(metric(ConfusionMatrix(**chosen)))
     weights = chosen["tp"] + chosen["fn"] if average == "weighted" else np.ones_like(values)
     return divide((values * weights).sum(axis=0), weights.sum(axis=0))
-
-
-def accuracy(matrix: Floats) -> Floats:
-    """Return the share of the weight that is predicted right."""
-    return divide(np.trace(matrix), matrix.sum(axis=(0, 1)))
-
-
-def balanced_accuracy(matrix: Floats) -> Floats:
-    """Return the mean of the classes' efficiencies."""
-    return averaged(one_against_rest(matrix), lambda cells: cells.recall, "macro")

@@ -73,7 +73,8 @@ def find_metric(name: str, among: tuple[Metric, ...]) -> Metric:
     """Look a metric up by any of its names."""
     if name not in METRICS or not any(METRICS[name] is metric for metric in among):
         known = [alias for alias, metric in METRICS.items() if metric in among]
-        raise DataError(f"There is no metric {name!r} here.{suggest(name, known)}")
+        both = " Choose inverse_background_efficiency for 1/ε_b, or background_rejection for 1 − ε_b."
+        raise DataError(f"There is no metric {name!r} here.{both if name == 'rejection' else suggest(name, known)}")
     return METRICS[name]
 
 

@@ -103,8 +103,17 @@ class Comparison:
         return Band(np.exp(difference[0]), np.exp(difference[0] - reach), np.exp(difference[0] + reach))
 
     @cached_property
+    def _tested(self) -> Band:
+        return self.ratio(_TESTED, 1 - _FALSE_ALARMS / len(_TESTED))
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether any signal efficiency has background enough for `better` and `worse` to say something."""
+        return bool(np.isfinite(self._tested.low).any())
+
+    @property
     def _verdicts(self) -> list[int]:
-        band = self.ratio(_TESTED, 1 - _FALSE_ALARMS / len(_TESTED))
+        band = self._tested
         # Equal classifiers may differ by as much as their bins allow.
         slack = 5e-3 * (self.candidate.scan.mixed.any() or self.reference.scan.mixed.any()) + 1e-9
         return list((band.low > 1 + slack).astype(int) - (band.high < 1 - slack))

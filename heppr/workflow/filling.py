@@ -102,6 +102,7 @@ class Filler:
             analysis = Analysis(plan.config, histograms)
             needs = needs_of(analysis)
             if not (needs.scores and layout.axes):
+                self._require_whole_samples()
                 histograms.prune(point_cuts(analysis))
                 histograms.versions = _versions()
                 return analysis
@@ -112,6 +113,17 @@ class Filler:
             logger.info("Refining the bins of %s.", ", ".join(sorted(needs.scores)))
             refine(plan, layout, histograms, needs)
             pending = [key for key in self._filled if key.score in needs.scores]
+
+    def _require_whole_samples(self) -> None:
+        """A sum of weights that was typed in cannot lose a skipped file's part, so yields would come out too low."""
+        for sample in self._plan.config.all_samples:
+            if isinstance(sample.sum_of_weights, float | int):
+                for file in self._inputs.files[Origin.of(sample, self._plan.config)]:
+                    if file.path in self._skipped:
+                        raise InputError(
+                            f"{self._skipped[file.path]} It cannot be skipped, since the number given as sum_of_weights "
+                            f"of {sample.name!r} includes it. Take that sum from the files, or list only the good ones."
+                        )
 
     def _files(self, origin: Origin) -> list[io.InputFile]:
         files = [file for file in self._inputs.files[origin] if file.path not in self._skipped]

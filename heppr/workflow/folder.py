@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import tempfile
 import time
@@ -55,17 +56,18 @@ def replacing(folder: Path) -> Iterator[Path]:
 def require_own(folder: Path, names: list[str]) -> None:
     """Refuse to write under names that someone else's files have."""
     own = _listed(folder) | _listed(folder / _READY)
-    for name in names:
-        path = folder / name
-        blocking = next((each for each in path.parents if each.exists()), folder)
-        if not blocking.is_dir():
-            raise OutputError(
-                f"Cannot write the output to {folder}: {blocking} is a file. Move it, or choose another folder with -o."
-            )
-        if path.is_dir() or ((path.exists() or path.is_symlink()) and name not in own):
-            raise OutputError(
-                f"{path} is in the way, and heppr did not write it. Move it, or choose another folder with -o."
-            )
+    paths = [folder / name for name in names]
+    foreign = [
+        path
+        for name, path in zip(names, paths, strict=True)
+        if path.is_dir() or (os.path.lexists(path) and name not in own)
+    ]
+    foreign += {parent for path in paths for parent in path.parents if parent.is_file()}
+    if foreign:
+        listed = ", ".join(map(str, foreign[:5])) + (f" and {len(foreign) - 5} more" if len(foreign) > 5 else "")
+        raise OutputError(
+            f"In the way, and not written by heppr: {listed}. Move that, or choose another folder with -o."
+        )
 
 
 def finish(folder: Path) -> None:

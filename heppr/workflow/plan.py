@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import permutations
+from math import nan
 
 from heppr.analysis import keys
 from heppr.analysis.analysis import main_scores
@@ -106,8 +107,18 @@ class Plan:
 
     def signature(self, key: Key) -> str:
         """Return text that changes with anything that a request's record depends on, but for the files' contents."""
-        parts = (str(part) for part in vars(self.requests[key]).values())
-        return " | ".join([self.origins[key].signature, *parts])
+        return " | ".join([self.origins[key].signature, *map(str, vars(self.requests[key]).values())])
+
+    def difference(self, key: Key, stored: str | None) -> str | None:
+        """Say in what a request differs from the signature of a stored record, if it does."""
+        if stored is None:
+            return "nothing is stored under those names"
+        parts = [self.origins[key].signature, *map(str, vars(self.requests[key]).values())]
+        words = ("files, tree or friends", "cut", "weight", "expression or signal_is", "versus or event_id", "edges")
+        for count, word in enumerate(words, 1):
+            if not f"{stored} | ".startswith(" | ".join([*parts[:count], ""])):
+                return f"they differ in the {word}"
+        return None
 
 
 def plan_of(config: Config) -> Plan:
@@ -228,12 +239,13 @@ def _plan_regression(plan: Plan) -> None:
     for sample in config.samples:
         origin, formulas = Origin.of(sample, config), Formulas(sample)
         target = formulas(config.target)
+        divisor = call("where", binary("==", target, number(0)), number(nan), target)
         values = {keys.TARGET: target}
         for each in config.predictions:
             prediction, residual = formulas(each.expression), keys.residual(each.name)
             values |= {
                 residual: binary("-", prediction, target),
-                keys.response(each.name): binary("/", prediction, target),
+                keys.response(each.name): binary("/", prediction, divisor),
             }
             moments = replace(formulas.request(values[residual]), second=target)
             plan.add(Key(sample.name, NOMINAL, Kind.MOMENTS, residual, each.name), moments, origin)

@@ -5,20 +5,21 @@ from __future__ import annotations
 import json
 import os
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.notices import Notice
+from heppr.analysis.notices import Notice, abridged
 from heppr.analysis.refinement import needs_of
 from heppr.config import Config, load_config
-from heppr.errors import ConfigError, HepprError, HepprWarning, OutputError
+from heppr.errors import ConfigError, HepprWarning, OutputError
 from heppr.fill.histograms import Histograms
-from heppr.fill.runners import Cluster, Pool, Runner, Threads, available_cores
+from heppr.fill.runners import available_cores
 from heppr.version import __version__
 from heppr.workflow import folder, store
+from heppr.workflow.executors import runner_for
 from heppr.workflow.filling import Filler, Inputs, Progress
 from heppr.workflow.plan import Plan, plan_of
 from heppr.workflow.results import Results
@@ -27,7 +28,6 @@ PathLike = str | os.PathLike[str]
 Source = PathLike | Mapping[str, Any]
 
 _RESULTS = "results.json"
-_CONNECTION_TIMEOUT = 15
 
 
 def run(
@@ -77,7 +77,7 @@ def run(
     if reusable:
         analysis, histograms = reusable
     else:
-        with _runner(cores, scheduler, executor) as runner:
+        with runner_for(cores, scheduler, executor) as runner:
             analysis = Filler(plan, inputs, runner, workers=cores, max_entries=limit, progress=tell).fill()
         histograms = analysis.histograms
     return _write(Results(analysis, target, reused=bool(reusable)), histograms, no_plots, cores, tell)
@@ -86,6 +86,8 @@ def run(
 def load(output: PathLike) -> Results:
     """Open an output folder. The input files are not needed."""
     target = Path(output).expanduser()
+    if target.is_file():
+        raise OutputError(f"{target} is a file. Give the output folder, such as {target.parent}.")
     histograms, configuration = _restore(target)
     return Results(_view(plan_of(load_config(configuration)), histograms), target, reused=True)
 
@@ -98,12 +100,9 @@ def replot(
     target = _prepare(plan.config, output, no_plots=False)
     histograms, _ = _restore(target)
     for key in plan.requests:
-        if histograms.signatures.get(key) != plan.signature(key):
-            what = " and ".join(repr(name) for name in (key.sample, key.score, key.variant) if name)
-            raise ConfigError(
-                f"The histograms in {target} were not filled as the configuration now asks for {what}: a name, file, "
-                "cut, weight or expression differs. Fill them with heppr run."
-            )
+        if difference := plan.difference(key, histograms.signatures.get(key)):
+            what = ", ".join(repr(name) for name in (key.sample, key.score, key.variant, key.detail) if name)
+            raise ConfigError(f"The histograms in {target} do not serve for {what}: {difference}. Use heppr run.")
     results = Results(_view(plan, histograms), target, reused=True)
     if not plan.config.all_samples[0].histogram and (coarse := needs_of(results.analysis).parts):
         names = ", ".join(map(repr, coarse))
@@ -141,7 +140,7 @@ def _reusable(plan: Plan, inputs: Inputs, target: Path, max_entries: int | None)
         return None
     if stored.versions.get("heppr") != __version__ or stored.max_entries != max_entries or stored.skipped:
         return None
-    if any(stored.signatures.get(key) != plan.signature(key) for key in plan.requests):
+    if any(plan.difference(key, stored.signatures.get(key)) for key in plan.requests):
         return None
     for origin, stamps in inputs.stamps.items():
         if None in stamps.values() or list(stored.files.get(origin, {}).items()) != list(stamps.items()):
@@ -150,32 +149,6 @@ def _reusable(plan: Plan, inputs: Inputs, target: Path, max_entries: int | None)
     if any(not stored.bins[name].has_cuts_at(score.edges) for name, score in plan.scores.items()):
         return None
     return None if needs_of(analysis).scores else (analysis, stored)
-
-
-@contextmanager
-def _runner(workers: int, scheduler: str | None, executor: Any) -> Iterator[Runner]:
-    if scheduler is None:
-        if executor is None:
-            yield Threads(workers)
-        elif not hasattr(executor, "submit"):
-            raise ConfigError(
-                f"executor is a {type(executor).__name__}, not a Dask client or a concurrent.futures executor."
-            )
-        else:
-            yield Cluster(executor) if hasattr(executor, "nthreads") else Pool(executor, workers)
-        return
-    if executor is not None:
-        raise ConfigError("Give a scheduler or an executor, not both.")
-    try:
-        from distributed import Client
-    except ImportError:
-        raise HepprError("A scheduler needs Dask: pip install distributed") from None
-    try:
-        client = Client(scheduler, timeout=_CONNECTION_TIMEOUT, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise HepprError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from error
-    with client:
-        yield Cluster(client)
 
 
 def _write(results: Results, histograms: Histograms, no_plots: bool, workers: int, progress: Progress) -> Results:
@@ -193,6 +166,6 @@ def _write(results: Results, histograms: Histograms, no_plots: bool, workers: in
             progress("Drawing", 0)
             figures = draw_all(results.analysis, staging / "plots", workers, lambda done: progress("Drawing", done))
         write_reports(results.analysis, results.notices, document["provenance"], figures, staging)
-    for notice in results.notices:
-        warnings.warn(notice.message, HepprWarning, stacklevel=3)
+    for message in abridged(results.notices):
+        warnings.warn(message, HepprWarning, stacklevel=3)
     return results

@@ -64,3 +64,11 @@ def test_a_batch_slot_limits_the_workers(monkeypatch, variables):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     assert runners.available_cores() == 1
+
+
+def test_an_executor_that_cannot_run_is_refused(search, cluster, tmp_path):
+    with ThreadPoolExecutor(1) as pool, Client(cluster, set_as_default=False) as client:
+        pass
+    for options in ({"executor": pool}, {"executor": client}, {"executor": ThreadPoolExecutor}, {"scheduler": client}):
+        with pytest.raises(heppr.ConfigError, match=r"executor|client"):
+            jobs.run(search, tmp_path, **options)

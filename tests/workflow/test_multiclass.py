@@ -83,3 +83,14 @@ def test_intervals_match_the_spread_of_toys():
         rows.append([(each.value, (each.high - each.low) / 2) for each in estimates])
     values, widths = np.transpose(rows)
     np.testing.assert_allclose(widths.mean(axis=1), values.std(axis=1), rtol=0.22)
+
+
+def test_logits_get_no_pairs_and_a_notice(tmp_path):
+    config, label, scores = tagged(2000, 3, np.random.default_rng(3))
+    for each in config["classes"]:
+        each["score"] = f"log({each['score']})"
+    results = jobs.run(config, tmp_path)
+    assert (results["multiclass"]["pairs"], jobs.codes(results)) == ([], {"negative_scores"})
+    assert results["multiclass"]["auc_ovr"]["value"] == pytest.approx(
+        metrics.roc_auc_score(label, scores, multi_class="ovr")
+    )

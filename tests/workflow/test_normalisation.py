@@ -117,3 +117,22 @@ def test_friends_pair_up_file_by_file(search, entries, tmp_path):
     (tmp_path / "friend_2.root").unlink()
     with pytest.raises(heppr.InputError, match="friend 'nn' has 2 files"):
         jobs.run(search, tmp_path)
+
+
+def test_a_typed_sum_of_weights_cannot_lose_a_file(simulated, tmp_path):
+    (tmp_path / "mc_1.root").write_text("not ROOT")
+    with pytest.raises(heppr.InputError, match=r"mc_1\.root.*cannot be skipped"):
+        jobs.run(simulated[0] | {"sum_of_weights": 1e5, "skip_bad_files": True}, tmp_path)
+
+
+@pytest.mark.parametrize("luminosity", [100, 300])
+def test_years_add_up_and_share_their_groups_label(search, tmp_path, luminosity):
+    search |= {"luminosity": luminosity, "sum_of_weights": 1e4}
+    for sample, own in zip(
+        (search["signal"], *search["background"]), ({}, {"luminosity": 40}, {"luminosity": 60}), strict=True
+    ):
+        del sample["scale"]
+        sample |= {"cross_section": 1} | own | ({"group": "tt", "label": "$t$"} if own else {})
+    results = jobs.run(search, tmp_path)
+    assert ("luminosities_differ" in jobs.codes(results)) == (luminosity == 300)
+    assert [each.label for each in results.analysis.processes] == ["sig", "$t$"]

@@ -92,7 +92,7 @@ def test_a_new_threshold_is_exact_in_a_run_and_the_nearest_edge_in_a_replot(sear
     with pytest.warns(heppr.HepprWarning):
         replotted = replot(search, output=tmp_path / "out")
     assert "nearest_edge" in jobs.codes(replotted)
-    with pytest.raises(heppr.ConfigError, match="heppr run"):
+    with pytest.raises(heppr.ConfigError, match="differ in the cut"):
         replot(search | {"cut": "pt > 31"}, output=tmp_path / "out")
     assert jobs.run(search, tmp_path)["discriminants"]["b"]["working_points"][0]["threshold"] == inside
 
@@ -117,7 +117,7 @@ def test_a_rerun_removes_only_its_own_files(tmp_path):
     }
     assert not (tmp_path / "gone").exists()
     before = contents(tmp_path)
-    with pytest.raises(heppr.OutputError, match=r"mine\.pdf is in the way"):
+    with pytest.raises(heppr.OutputError, match=r"In the way.*mine\.pdf"):
         write(tmp_path, **{"results.json": "3", "plots/mine.pdf": "3"})
     assert contents(tmp_path) == before
 

@@ -92,3 +92,16 @@ def test_a_constant_target_has_no_r2_and_a_nan_is_refused(tmp_path):
     assert (found["r2"]["value"], found["rae"]["value"], found["mae"]["value"]) == (None, None, pytest.approx(1))
     with pytest.raises(heppr.DataError, match="prediction 'p' is nan in entry 1"):
         jobs.run(config_of(np.ones(3), np.array([1, np.nan, 2]), np.ones(3)), tmp_path)
+
+
+def test_the_response_leaves_out_targets_of_zero(tmp_path):
+    rng = np.random.default_rng(3)
+    target = rng.exponential(50, 20_001) * (np.arange(20_001) < 14_001)
+    prediction = target * 1.04 + rng.normal(3, 1, len(target))
+    results = jobs.run(config_of(target, prediction, np.ones(len(target))), tmp_path)
+    response = results["regression"]["p"]["response"]
+    assert response["median"]["value"] == pytest.approx(np.median(prediction[:14_001] / target[:14_001]))
+    assert response["versus_target"]["outside"] == pytest.approx(
+        (target >= response["versus_target"]["edges"][-1]).mean()
+    )
+    assert "zero_targets" in jobs.codes(results)
