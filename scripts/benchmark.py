@@ -18,7 +18,11 @@ from benchmarks.race import Race
 from benchmarks.rows import ROWS
 
 # These time calls within a process, and print their own tables.
-IN_PROCESS = {"arrays": "`heppr.ml` on arrays in memory", "figures": "Drawing figures"}
+IN_PROCESS = {
+    "cluster": "The cost of a Dask task",
+    "arrays": "`heppr.ml` on arrays in memory",
+    "figures": "Drawing figures",
+}
 
 
 def arguments() -> argparse.Namespace:

@@ -19,7 +19,6 @@ from heppr.metrics.paired import Blocked
 from heppr.metrics.points import WorkingPoint
 from heppr.metrics.scan import CutScan
 from heppr.metrics.shapes import Divergence, separation
-from heppr.metrics.tails import Tails
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Performance:
             self.samples.require_weight(processes, self.score, role, variant)
         if not self.samples.histograms.bins[self.score].real:
             raise DataError(f"{self.score!r} is NaN for every selected entry. Check its expression.")
-        signal, background = self.counts(self.signal, variant), self.counts(self.background, variant)
+        signal, background = (self.samples.tails(each, self.score, variant) for each in (self.signal, self.background))
         return CutScan(
             self.samples.histograms.bins[self.score], signal=signal, background=background, signal_is=self.signal_is
         )
@@ -108,14 +107,8 @@ class Performance:
 
     @remembered
     def _tally(self, process: Process, cut: int) -> Tally:
-        tails = self._tails[process]
+        tails = self.samples.tails((process,), self.score, NOMINAL)
         return Tally.of(tails.counts[:cut], float(tails.passing.side(np.array([cut])).unseen[0]))
-
-    @cached_property
-    def _tails(self) -> dict[Process, Tails]:
-        known = {tails.counts: tails for tails in (self.scan.signal, self.scan.background)}
-        counts = {process: self.counts([process]) for process in self.signal + self.background}
-        return {process: known.get(each) or Tails(each) for process, each in counts.items()}
 
     @cached_property
     def separation(self) -> Divergence:

@@ -68,7 +68,7 @@ class Regression:
 
     @cached_property
     def response(self) -> Spread | None:
-        """Prediction/target, with a relative resolution. It leaves out targets of 0, and a target of both signs has none."""
+        """Prediction/target, without targets of 0 and with a relative resolution. A target of both signs has none."""
         target = self.moments.target_bins
         if target.lowest[-1] < 0 < target.highest[0]:
             return None

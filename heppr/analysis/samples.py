@@ -18,6 +18,8 @@ from heppr.fill.histograms import Histograms
 from heppr.fill.requests import NOMINAL, TRAIN, Key, Kind
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Estimate, Side, sum_interval
+from heppr.metrics.memory import remembered
+from heppr.metrics.tails import Tails
 
 _FEMTOBARNS_IN_A_PICOBARN = 1000
 
@@ -152,6 +154,11 @@ class Samples:
                 parts.append(self.histograms.counts(key).scaled(self.factor(sample, key.variant)))
             self._sums[name] = total(parts)
         return self._sums[name]
+
+    @remembered
+    def tails(self, processes: tuple[Process, ...], score: str, variant: str) -> Tails:
+        """Return what passes each cut, which all scans with these processes share."""
+        return Tails(self.counts(processes, score, variant))
 
     def record(
         self, processes: Sequence[Process], kind: Kind, score: str, name: str, detail: str = "", power: int = 1

@@ -45,7 +45,8 @@ class Histograms:
     def only(self, keys: Collection[Key], origins: Collection[str]) -> Histograms:
         """Return a view of some records and the files behind them."""
         records = {key: record for key, record in self.records.items() if key in keys}
-        entries = {each: counts for each, counts in self.entries.items() if each in {key[:2] for key in records}}
+        read = {(key.sample, key.variant) for key in records}
+        entries = {each: counts for each, counts in self.entries.items() if each in read}
         files = {origin: stamps for origin, stamps in self.files.items() if origin in origins} or self.files
         return replace(self, records=records, entries=entries, files=files)
 

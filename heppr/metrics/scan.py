@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heppr.binning import foreign
-from heppr.binning.counts import Bins, Counts
+from heppr.binning.counts import Bins
 from heppr.binning.exact import count_exactly
 from heppr.columns import Booleans, Floats, Integers
 from heppr.errors import DataError, HepprWarning
@@ -53,11 +53,11 @@ class CutScan(CutMetrics[Floats]):
     (0.3, 4.0)
     """
 
-    def __init__(self, bins: Bins, *, signal: Counts, background: Counts, signal_is: str = "high") -> None:
+    def __init__(self, bins: Bins, *, signal: Tails, background: Tails, signal_is: str = "high") -> None:
         self.bins = bins
         self.sign = sign_of(signal_is)
         self.signal_is: SignalIs = "high" if self.sign > 0 else "low"
-        self.signal, self.background = Tails(signal), Tails(background)
+        self.signal, self.background = signal, background
         for role, tails in (("signal", self.signal), ("background", self.background)):
             if not tails.total > 0:
                 raise DataError(f"The {role}'s weights sum to {tails.total:g}, and efficiencies need a positive sum.")
@@ -86,7 +86,7 @@ class CutScan(CutMetrics[Floats]):
             signal_weight=as_weights(signal_weight, len(scores["signal"]), "signal_weight"),
             background_weight=as_weights(background_weight, len(scores["background"]), "background_weight"),
         )
-        scan = cls(bins, signal=signal_counts, background=background_counts, signal_is=signal_is)
+        scan = cls(bins, signal=Tails(signal_counts), background=Tails(background_counts), signal_is=signal_is)
         if bins.real < len(bins):
             count = sum(int(np.isnan(values).sum()) for values in scores.values())
             warnings.warn(f"{count} scores are NaN. They fail every cut.", HepprWarning, stacklevel=2)
@@ -102,7 +102,7 @@ class CutScan(CutMetrics[Floats]):
         sign = sign_of(signal_is)
         parts = {"signal": foreign.unpack(signal, "signal"), "background": foreign.unpack(background, "background")}
         foreign.check_same_edges({role: edges for role, (edges, _, _) in parts.items()})
-        counts = {role: foreign.counts_of_values(*part[1:], sign, role) for role, part in parts.items()}
+        counts = {role: Tails(foreign.counts_of_values(*part[1:], sign, role)) for role, part in parts.items()}
         return cls(foreign.bins_of_edges(parts["signal"][0], sign), **counts, signal_is=signal_is)
 
     def __repr__(self) -> str:
@@ -250,7 +250,7 @@ class CutScan(CutMetrics[Floats]):
         place = point.place
         held = place.anchor or (place.signal if place.fixed == "signal_efficiency" else place.background)
         own = self.signal if place.fixed == "signal_efficiency" else self.background
-        anchor = None if held.counts is own.counts else held
+        anchor = None if held is own else held
         own_place = replace(place, signal=self.signal, background=self.background, anchor=anchor)
         return replace(self._point(own_place, point.threshold), short_threshold=point.short_threshold)
 

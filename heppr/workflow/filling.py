@@ -31,6 +31,7 @@ Progress = Callable[[str, float], None]
 """Told what is being done, and which fraction of it is done."""
 
 _LOOK = 100_000
+_MOST_LOOKED_AT = 30_000_000
 _MOST_PASSES = 30
 _LIBRARIES = ("numpy", "boost_histogram", "uproot", "awkward")
 
@@ -121,7 +122,7 @@ class Filler:
                 for file in self._inputs.files[Origin.of(sample, self._plan.config)]:
                     if file.path in self._skipped:
                         raise InputError(
-                            f"{self._skipped[file.path]} It cannot be skipped, since the number given as sum_of_weights "
+                            f"{self._skipped[file.path]} It cannot be skipped, since the typed sum_of_weights "
                             f"of {sample.name!r} includes it. Take that sum from the files, or list only the good ones."
                         )
 
@@ -168,6 +169,7 @@ class Filler:
             if key.kind is Kind.SCORE:
                 together.setdefault(plan.origins[key], []).append(key)
         wanted = max(min(_LOOK, 3 * _LOOK // len(config.all_samples)), _LOOK // 4)
+        wanted = min(wanted, _MOST_LOOKED_AT // sum(map(len, together.values())))
         calls = [
             ({key: plan.requests[key] for key in each}, shares[each[0]], wanted, config.skip_bad_files)
             for each in together.values()

@@ -29,6 +29,7 @@ from heppr.fill.requests import NOMINAL, TRAIN, Key, Kind, Request
 from heppr.metrics.scan import sign_of
 from heppr.workflow.origins import Origin
 
+MOST_REQUESTS = 30_000
 _FEW_CLASSES = 4
 
 
@@ -103,6 +104,11 @@ class Plan:
 
     def add(self, key: Key, request: Request, origin: Origin) -> None:
         """Add a request."""
+        if len(self.requests) == MOST_REQUESTS:
+            raise ConfigError(
+                f"This job needs more than the limit of {MOST_REQUESTS:,} histograms and sums. There are some for each "
+                "sample, discriminant, variation and versus variable: divide these between configurations."
+            )
         self.requests[key], self.origins[key] = request, origin
 
     def signature(self, key: Key) -> str:

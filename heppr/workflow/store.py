@@ -13,7 +13,7 @@ from heppr.binning.counts import Bins
 from heppr.columns import Array
 from heppr.errors import OutputError
 from heppr.fill.histograms import Histograms
-from heppr.fill.requests import Key, Kind
+from heppr.fill.requests import Key, Kind, Record
 from heppr.version import __version__
 
 FORMAT = 1
@@ -25,11 +25,8 @@ def save(path: Path, histograms: Histograms, configuration: dict[str, Any]) -> N
     arrays: dict[str, Any] = {}
     for position, bins in enumerate(histograms.bins.values()):
         arrays |= {f"bins/{position}/{name}": values for name, values in vars(bins).items()}
-    for position, record in enumerate(histograms.records.values()):
-        arrays |= {
-            f"records/{position}/{name}": values if name == "bounds" else _narrowed(values)
-            for name, values in record.items()
-        }
+    for position, (key, record) in enumerate(histograms.records.items()):
+        arrays |= {f"records/{position}/{name}": values for name, values in _packed(key, record).items()}
     index = {
         "format": FORMAT,
         "versions": histograms.versions,
@@ -43,6 +40,25 @@ def save(path: Path, histograms: Histograms, configuration: dict[str, Any]) -> N
         "passes": histograms.passes,
     }
     np.savez(path, index=np.frombuffer(json.dumps(index).encode(), np.uint8), **arrays)
+
+
+def _packed(key: Key, record: Record) -> Record:
+    """Leave out the bins of a shared axis that this sample has no entry in."""
+    if key.kind is not Kind.SCORE or "entries" not in record:
+        return {name: _narrowed(values) for name, values in record.items()}
+    filled = record["entries"] > 0
+    rows = filled.nonzero()[0]
+    return {name: _narrowed(values.take(rows)) for name, values in record.items()} | {"filled": np.packbits(filled)}
+
+
+def _unpacked(stored: Record, bins: Bins | None) -> Record:
+    if bins is None or "filled" not in stored:
+        return {name: values.astype(np.int64 if name == "bounds" else np.float64) for name, values in stored.items()}
+    rows = np.unpackbits(stored.pop("filled")).nonzero()[0]
+    record = {name: np.zeros(len(bins)) for name in stored}
+    for name, values in stored.items():
+        record[name][rows] = values
+    return record
 
 
 def _narrowed(values: Array) -> Array:
@@ -71,16 +87,17 @@ def restore(folder: Path) -> tuple[Histograms, dict[str, Any]]:
             groups: dict[str, dict[str, Array]] = {}
             for entry in archive.files:
                 group, _, name = entry.rpartition("/")
-                groups.setdefault(group, {})[name] = archive[entry].astype(
-                    np.int64 if name == "bounds" else np.float64, copy=False
-                )
+                groups.setdefault(group, {})[name] = archive[entry]
         keys = [
             Key(each["sample"], each["variant"], Kind(each["kind"]), each["score"], each["detail"])
             for each in index["records"]
         ]
+        bins = {score: Bins(**groups[f"bins/{position}"]) for position, score in enumerate(index["bins"])}
         histograms = Histograms(
-            bins={score: Bins(**groups[f"bins/{position}"]) for position, score in enumerate(index["bins"])},
-            records={key: groups[f"records/{position}"] for position, key in enumerate(keys)},
+            bins=bins,
+            records={
+                key: _unpacked(groups[f"records/{position}"], bins.get(key.score)) for position, key in enumerate(keys)
+            },
             signatures={key: each["signature"] for key, each in zip(keys, index["records"], strict=True)},
             files=index["files"],
             skipped=index["skipped"],
@@ -90,5 +107,5 @@ def restore(folder: Path) -> tuple[Histograms, dict[str, Any]]:
             versions=index["versions"],
         )
         return histograms, index["configuration"]
-    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
         raise OutputError(f"{path} is damaged ({error}). Fill it again with heppr run --refill.") from error

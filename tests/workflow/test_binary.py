@@ -198,3 +198,13 @@ def test_histograms_past_the_memory_limit_are_refused(search, tmp_path, monkeypa
     monkeypatch.setattr(engine, "MEMORY_LIMIT", 1 << 20)
     with pytest.raises(heppr.ConfigError, match="histograms of this job would take"):
         jobs.run(search, tmp_path)
+
+
+def test_too_many_histograms_are_refused_before_any_file_is_opened(tmp_path):
+    config = {
+        "signal": "s.root",
+        "background": [f"b{k}.root" for k in range(500)],
+        "discriminants": [f"d{k}" for k in range(400)],
+    }
+    with pytest.raises(heppr.ConfigError, match="limit of 30,000 histograms"):
+        jobs.run(config, tmp_path)
