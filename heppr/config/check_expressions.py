@@ -1,5 +1,6 @@
 """Checks that every expression parses, that aliases expand, and that each variation changes something."""
 
+import re
 from collections.abc import Iterator
 
 from heppr.config.fields import show
@@ -9,6 +10,7 @@ from heppr.config.samples import SumOfWeights
 from heppr.errors import ExpressionError, suggest
 from heppr.expressions import Expression, expand_aliases, names, parse
 
+_NAMES = re.compile(r"(?=.{,200}$)[^\W\d][\w.]*(?: *, *[^\W\d][\w.]*)+")
 _WHAT_VARIES = ("cut", "weight", "extra_weight", "aliases", "discriminants", "expression", "split", *SAMPLE_KEYS)
 
 
@@ -29,7 +31,10 @@ def check_expressions(written: Config, config: Config, problems: Problems) -> No
             all_parse = False
             was_split = problems.source and text and text.count("(") > text.count(")")
             hint = "\nIn a YAML [list] or {mapping}, put quotes around a value with a comma." if was_split else ""
-            problems.add(location, f"{error}{hint}")
+            if location[0] in ("discriminants", "predictions", "versus") and _NAMES.fullmatch(text or ""):
+                problems.add(location, f"To give several, put brackets around the list: [{text}].")
+            else:
+                problems.add(location, f"{error}{hint}")
     _check_aliases(written, parsed, problems)
     if all_parse and config.variations and config.kind == "binary":
         _check_variations(config, {text: names(expression) for text, expression in parsed.items()}, problems)

@@ -20,6 +20,7 @@ _REQUIRED = {
 }
 _METRICS = {"binary": ("beta", "partial_auc"), "multiclass": ("average_over",), "regression": ()}
 _WORDS = {"binary": "with `signal` and `background`", "multiclass": "with `classes`", "regression": "in a regression"}
+_FOR_HISTOGRAMS = " Name the score's column. For stored histograms, give each sample as {files: FILE, histogram: NAME}."
 _DECIDING = ("signal", "background", "classes", "target", "predictions")
 
 
@@ -48,7 +49,8 @@ def _check_keys(written: Config, config: Config, problems: Problems) -> None:
     kind, reason = config.kind, _WORDS[config.kind]
     for key in _REQUIRED[kind]:
         if not getattr(config, key):
-            problems.add((key,), f"The key {key!r} is missing or empty.", ("histogram", *SAMPLE_KEYS))
+            hint = _FOR_HISTOGRAMS if key == "discriminants" else ""
+            problems.add((key,), f"The key {key!r} is missing or empty.{hint}", ("histogram", *SAMPLE_KEYS))
     for other in _OWN_KEYS:
         if other != kind:
             problems.refuse((), written, _OWN_KEYS[other], reason)

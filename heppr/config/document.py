@@ -22,6 +22,7 @@ MAX_VALUES = 100_000
 MAX_CHARACTERS = 10_000_000
 
 _QUOTE = "Put the whole value in single quotes."
+_NO_SPACE = re.compile(r" *(\w+):(?!//|\\)\S")
 _SYNTAX_HINTS = {
     "double-quoted": ESCAPE_HINT,
     "quoted scalar": "A quote is not closed.",
@@ -137,6 +138,13 @@ class _Reader:
             hint = _SYNTAX_HINTS[" tag"]
         elif ":\N{NO-BREAK SPACE}" in mark.buffer:
             hint = "A no-break space follows a colon, as in text copied from a web page. Type an ordinary space there."
+        elif "mapping values" in problem or "simple key" in problem:
+            # A key without its space is read as text, which may run on into the next line.
+            lines = mark.buffer.split("\n")[: mark.line + 1]
+            written = [(at, line) for at, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#")]
+            for at, line in written[-2:]:
+                if found := _NO_SPACE.match(line):
+                    return self._fatal(at, f"A space is missing after the colon. Write '{found[1]:.60}: '.")
         return self._fatal(mark.line + 1, f"This is not valid YAML: {problem}. {hint}")
 
     def _collect(self, events: Any) -> None:

@@ -31,6 +31,8 @@ MISTAKES = [
     (BINARY, "output: ${HEPPR_NO_SUCH_VARIABLE}/x", "HEPPR_NO_SUCH_VARIABLE is not set"),
     (BINARY, "output: ''", "not the name of a folder"),
     (BINARY, "data: x", "from Python"),
+    (BINARY, "discriminants: []", "histogram: NAME"),
+    (BINARY, "discriminants: BDT, DNN", "[BDT, DNN]"),
     (BINARY, "discriminants: []", "'discriminants' is missing"),
     (BINARY, "discriminants: {label: BDT}", "'expression' is missing"),
     (BINARY, "discriminants: [bdt, bdt]", "discriminants[1]: The name 'bdt' is repeated"),

@@ -33,6 +33,7 @@ SMALLEST = START + "discriminants: bdt\n"
         ("cut: 'a", "not closed"),
         ("\tcut: a", "tabs"),
         ("cut:\N{NO-BREAK SPACE}a", "no-break space"),
+        ("cut:a", "space is missing"),
         ("cut a", "': '"),
         ("signal: t.root", "repeated from line 1"),
         ("<<: 5", "merges"),
@@ -98,3 +99,7 @@ def test_limits_from_python():
     for source in (circular, {"files": range(10**12)}):
         with pytest.raises(ConfigError, match=r"holds itself|expands to more than"):
             load_config(source)
+
+
+def test_missing_space_in_the_first_key(refusal):
+    assert "line 1: A space is missing after the colon" in refusal(SMALLEST.replace(": ", ":", 1))
