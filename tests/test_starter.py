@@ -292,3 +292,14 @@ def test_the_same_events_in_three_formats_give_one_result(reference_data, start)
 def test_real_files_with_nothing_to_judge(reference_data, name, message):
     with pytest.raises(InputError, match=message):
         propose_config(str(reference_data / name), None)
+
+
+@pytest.mark.parametrize(("label", "signal"), [("classID", 0), ("is_signal", 1)])
+def test_scores_that_all_lie_low_reverse_a_neutral_label(tmp_path, rng, label, signal):
+    classes = np.arange(SIZE) % 2
+    columns = {name: rng.normal(size=SIZE) - classes for name in ("BDT", "PyKeras", "Mine")}
+    text = propose_config(str(write(tmp_path / "a.root", {"t": {label: classes} | columns})))
+    assert f"{{name: signal, cut: {label} == {signal}}}" in text
+    assert text.count("signal_is: low") == 2 * signal
+    assert "PyKeras" in text
+    assert "also separate: Mine\n" in text

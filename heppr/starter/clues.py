@@ -15,7 +15,7 @@ def _any_word(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{pattern.strip().replace(' ', '|')})\b")
 
 
-_MODELS = r"\w*bdt\w* [dcgpr]?nn mlp \w*mva xgb\w* lgbm output pred predict\w* hat"
+_MODELS = r"\w*bdt\w* [dcgpr]?nn mlp \w*mva xgb\w* lgbm \w*keras \w*torch catboost fisher output pred predict\w* hat"
 _OUTPUTS = r"scores? disc discr\w* probs? proba\w* logits? classifier tagger response anomaly loss distance"
 SCORE = _any_word(f"{_MODELS} {_OUTPUTS}")
 PREDICTION = _any_word(rf"{_MODELS} reg regress\w* estimat\w* reco")

@@ -26,6 +26,10 @@ class Draft:
         """Add a key with one item on each line."""
         self.lines += ["", f"{key}:{_comment(note)}", *(f"  - {_inline(item)}" for item in items)]
 
+    def remark(self, note: str) -> None:
+        """Add a comment below a list's items."""
+        self.lines.append(f"  {_comment(note).lstrip()}")
+
     def offer(self, key: str, value: Any, note: str) -> None:
         """Add a key that is commented out."""
         self.add(f"# {key}", value, note)

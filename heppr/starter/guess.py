@@ -139,12 +139,16 @@ def _classification(preview: Preview, label: _Candidate, numbers: list[_Candidat
             draft.add_list("classes", classes, "guessed: each class has the score that separates it best")
             return draft
     signal = _signal_value(label.name, list(masks))
+    note = "guessed: the label, and which of its values is signal"
+    if len(masks) == 2 and _is_reversed(label, scores, masks[signal]):
+        signal = next(value for value in masks if value != signal)
+        note = "guessed: the label, and that signal is the value with the higher scores"
     if len(masks) == 2:
         for value, sample in samples.items():
             sample["name"] = "signal" if value == signal else "background"
-    draft.add_list("signal", [samples.pop(signal)], "guessed: the label, and which of its values is signal")
+    draft.add_list("signal", [samples.pop(signal)], note)
     draft.add_list("background", samples.values())
-    _add_discriminants(draft, {each: clues.separation(each.values, masks[signal]) for each in scores or numbers})
+    _add_discriminants(draft, {each: clues.separation(each.values, masks[signal]) for each in numbers})
     return draft
 
 
@@ -156,6 +160,14 @@ def _signal_value(name: str, values: list[Any]) -> Any:
     if suggests(name, clues.BACKGROUND):
         return values[0]
     return 1 if 1 in values and "flavo" not in name.lower() else values[-1]
+
+
+def _is_reversed(label: _Candidate, scores: list[_Candidate], is_signal: Booleans) -> bool:
+    """Whether the scores put the supposed signal low, with no name to vouch for it. TMVA's signal is often class 0."""
+    if label.values.dtype.kind == "U" or any(suggests(label.name, role) for role in (clues.SIGNAL, clues.BACKGROUND)):
+        return False
+    powers = [clues.separation(each.values, is_signal) for each in scores if not suggests(each.name, clues.BACKGROUND)]
+    return bool(powers) and min(powers) < -_CLEARLY and max(powers) < _CLEARLY
 
 
 def _add_discriminants(draft: Draft, powers: dict[_Candidate, float]) -> None:
@@ -170,6 +182,8 @@ def _add_discriminants(draft: Draft, powers: dict[_Candidate, float]) -> None:
         [variable(each.expression, signal_is="low") if is_low[each] else variable(each.expression) for each in chosen],
         note + "; signal_is from the values" * any(is_low.values()),
     )
+    if others := [each.expression for each in ranked if each not in chosen and abs(powers[each]) > _CLEARLY]:
+        draft.remark(f"left out, though they also separate: {', '.join(others[:_MOST_NAMED_SCORES])}")
 
 
 def _regression(preview: Preview, numbers: list[_Candidate]) -> Draft | None:
