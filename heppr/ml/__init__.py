@@ -15,6 +15,7 @@ from heppr.ml.per_class import (
     balanced_accuracy_score,
     f1_score,
     fbeta_score,
+    precision_recall_fscore_support,
     precision_score,
     recall_score,
     specificity_score,
@@ -31,7 +32,7 @@ from heppr.ml.report import classification_report
 __all__ = [
     "accuracy_score", "auc", "average_precision_score", "balanced_accuracy_score", "classification_report",
     "cohen_kappa_score", "confusion_matrix", "f1_score", "fbeta_score", "log_loss", "matthews_corrcoef",
-    "mean_absolute_error", "mean_squared_error", "precision_recall_curve", "precision_score", "r2_score",
-    "recall_score", "relative_absolute_error", "roc_auc_score", "roc_curve", "root_mean_squared_error",
-    "specificity_score",
+    "mean_absolute_error", "mean_squared_error", "precision_recall_curve", "precision_recall_fscore_support",
+    "precision_score", "r2_score", "recall_score", "relative_absolute_error", "roc_auc_score", "roc_curve",
+    "root_mean_squared_error", "specificity_score",
 ]  # fmt: skip

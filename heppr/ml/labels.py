@@ -34,10 +34,13 @@ class Labels:
         if typed.dtype.kind not in "biufSU" or typed.ndim > 1:
             raise DataError(f"{name} must hold one number or text for each entry, not {self.column[0]!r}.")
         if typed.dtype.kind == "f" and (wrong := ~np.isfinite(typed) | (typed != np.rint(typed))).any():
-            raise DataError(
-                f"{name} must hold class labels, and holds the continuous or missing value {typed[wrong][0]}. "
-                "Turn a score into a prediction with a cut, as in score >= 0.5."
-            )
+            value = typed[wrong][0]
+            kind, hint = "continuous", "Turn a score into a prediction with a cut, as in score >= 0.5."
+            if not np.isfinite(value):
+                kind, hint = "missing", "Leave out the entries that have no label."
+            elif name == "y_true":
+                hint = "Are the arguments swapped? The true labels come first."
+            raise DataError(f"{name} must hold class labels, and holds the {kind} value {value}. {hint}")
         self.kind = {"U": "text", "S": "bytes"}.get(typed.dtype.kind, "numbers")
 
     def __len__(self) -> int:

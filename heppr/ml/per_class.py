@@ -1,6 +1,6 @@
 """Metrics of each class against the rest, and their averages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from math import inf, isnan, nan
 from numbers import Real
 from operator import attrgetter
@@ -104,13 +104,31 @@ def fbeta_score(
     zero_division: str | float = "warn",
 ) -> Any:
     """Return (1 + β²)TP/((1 + β²)TP + β²FN + FP). The other parameters are those of `precision_score`."""
-    if not (isinstance(beta, Real) and beta >= 0):
-        raise DataError(f"beta is a number from 0 to infinity, not {beta!r}.")
+    return _score("fbeta", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division, _fbeta(beta))
 
-    def metric(cells: Cells) -> Floats:
-        return cells.recall if beta == inf else cells.fbeta(beta)
 
-    return _score("fbeta", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division, metric)
+def precision_recall_fscore_support(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float = 1.0,
+    labels: ArrayLike | None = None,
+    pos_label: Any = 1,
+    average: str | None = None,
+    warn_for: Collection[str] = ("precision", "recall", "f-score"),
+    sample_weight: ArrayLike | None = None,
+    zero_division: str | float = "warn",
+) -> tuple[Any, Any, Any, Array | None]:
+    """Return `precision_score`, `recall_score`, `fbeta_score` and each class's true weight, or None for an average."""
+    cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
+    precision, recall, fscore = (
+        summarise(
+            name, cells, average, 0 if zero_division == "warn" and name not in warn_for else zero_division, metric
+        )
+        for name, metric in {"precision": None, "recall": None, "f-score": _fbeta(beta)}.items()
+    )
+    support = (cells.tp + cells.fn).astype(np.int64 if sample_weight is None else np.float64)
+    return precision, recall, fscore, None if average else support
 
 
 def balanced_accuracy_score(
@@ -177,6 +195,24 @@ def _score(
     zero_division: str | float,
     metric: Callable[[Cells], Floats] | None = None,
 ) -> Any:
+    cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
+    return summarise(name, cells, average, zero_division, metric)
+
+
+def _fbeta(beta: float) -> Callable[[Cells], Floats]:
+    if not (isinstance(beta, Real) and beta >= 0):
+        raise DataError(f"beta is a number from 0 to infinity, not {beta!r}.")
+    return lambda cells: cells.recall if beta == inf else cells.fbeta(beta)
+
+
+def _chosen_cells(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    labels: ArrayLike | None,
+    pos_label: Any,
+    average: str | None,
+    sample_weight: ArrayLike | None,
+) -> Cells:
     entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
     check_choice("average", average, "binary", "micro", "macro", "weighted", None)
     if average == "binary":
@@ -189,4 +225,4 @@ def _score(
     elif pos_label not in (None, 1):
         warn(f"pos_label is ignored with average={average!r}. For that class alone, give labels=[{pos_label!r}].")
     classes = np.array([pos_label]) if average == "binary" else entries.chosen(labels)
-    return summarise(name, count_cells(entries, classes), average, zero_division, metric)
+    return count_cells(entries, classes)

@@ -86,7 +86,9 @@ def test_cross_validation(name, classes, options):
         ("accuracy_score", (ak.Array([[0], [0, 1]]), [0, 1]), {}, "jagged"),
         ("accuracy_score", ([], []), {}, "y_true is empty"),
         ("accuracy_score", (TRUE, [0]), {}, "y_true has 5 and y_pred has 1"),
-        ("accuracy_score", (TRUE, SCORES), {}, "continuous"),
+        ("accuracy_score", (TRUE, SCORES), {}, "continuous.* with a cut"),
+        ("roc_auc_score", (SCORES, TRUE), {}, "swapped"),
+        ("roc_auc_score", ([0, 1, np.nan, 1, 0], SCORES), {}, "missing value nan. Leave out"),
         ("accuracy_score", ([0, np.nan], [0, 1]), {}, "missing"),
         ("accuracy_score", (["a", None], ["a", "a"]), {}, "missing"),
         ("accuracy_score", (pd.Series(["a", None]), ["a", "a"]), {}, "missing"),
@@ -146,3 +148,12 @@ def test_regression_keeps_its_digits():
 def test_log_loss_clips_at_the_precision_of_its_input():
     chances = np.float32([1, 0.5, 0])
     assert ml.log_loss([0, 1, 1], y_pred=chances) == pytest.approx(metrics.log_loss([0, 1, 1], chances), rel=1e-6)
+
+
+@pytest.mark.parametrize("average", [None, "binary", "weighted"])
+@pytest.mark.parametrize("weights", [None, SCORES])
+def test_precision_recall_fscore_support(average, weights):
+    options = {"beta": 2, "average": average, "sample_weight": weights}
+    expected = metrics.precision_recall_fscore_support(TRUE, PREDICTED, **options)
+    for ours, theirs in zip(ml.precision_recall_fscore_support(TRUE, PREDICTED, **options), expected, strict=True):
+        assert ours == pytest.approx(theirs)
