@@ -115,7 +115,9 @@ def _text(cell: Shown) -> str:
         return cell.text()
     stacked = '<span class="errors"><span>{}</span> <span>{}</span></span>'
     text = cell.text(asymmetric=" " + stacked, power=" × 10<sup>{}</sup>".format)
-    return re.sub("^>", "&gt;", text).replace("-", "−") + (f'<sup class="mark">{cell.mark}</sup>' if cell.mark else "")
+    return re.sub(r"(^|\()>", r"\1&gt;", text).replace("-", "−") + (
+        f'<sup class="mark">{cell.mark}</sup>' if cell.mark else ""
+    )
 
 
 def _table(table: Table, *, opened: bool = True, titled: bool = True) -> str:

@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 from functools import lru_cache
-from textwrap import wrap
 
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import FIGURES_OF_MERIT
 from heppr.report.maths import GREEK, SIGNS, safe_maths
-from heppr.report.rounding import MISSING, Rounded
-from heppr.report.table import Named, Shown, Table
+from heppr.report.paper import GAP, Part, parts_of
+from heppr.report.rounding import MISSING
+from heppr.report.table import Column, Named, Shown, Table, breaks_of
 
 _KNOWN = {each.symbol: each.latex for each in METRICS.values()}
 _KNOWN |= {each.symbol: each.latex for each in FIGURES_OF_MERIT.values()}
@@ -48,35 +49,42 @@ _SPECIAL = re.compile(
     )
     + "|[^ -~]"
 )
-_NARROWEST_NOTE = 60
 
 
-def to_latex(table: Table) -> str:
-    """Return a ``tabular`` to put in a table of one's own. The title is a comment, and the notes are its last rows."""
-    headings = [[column.heading for column in table.printed]]
-    if any(column.detail for column in table.printed):
-        headings.append([column.detail for column in table.printed])
-    alignment = "".join("r" if right else "l" for right in table.numeric)
-    lines = [
-        f"% {escape(table.title)}. Needs \\usepackage{{booktabs}}.",
-        r"{\renewcommand{\arraystretch}{1.25}%",
-        f"\\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-    ]
-    lines += [*map(_row, headings), r"\midrule"]
-    for position, cells in enumerate(table.shown):
-        lines += [r"\addlinespace"] * (position in table.breaks) + [_row(cells)]
-    lines.append(r"\bottomrule")
-    # Notes that were wider than the table would stretch its last column.
-    width = 1.2 * sum(max(map(_length, cells)) + 2 for cells in zip(*headings, *table.shown, strict=True))
-    for note in table.footnotes:
-        for line in wrap(note, max(int(width), _NARROWEST_NOTE)):
-            lines.append(rf"\multicolumn{{{len(alignment)}}}{{l}}{{\footnotesize {escape(line)}}} \\")
-    return "\n".join([*lines, r"\end{tabular}}", ""])
+def latex_files(table: Table) -> dict[str, str]:
+    """Return, by name, the files to put in tables of one's own. The title is a comment, and the notes come last."""
+    return {
+        part.name: "\n".join(
+            [
+                f"% {escape(table.title)}. Needs \\usepackage{{booktabs}}.",
+                r"\noindent\begin{minipage}{\linewidth}\centering",
+                rf"\renewcommand{{\arraystretch}}{{1.25}}\setlength{{\tabcolsep}}{{{GAP // 2}pt}}",
+                *(line for columns in part.panels for line in _tabular(part, columns)),
+                r"\footnotesize\raggedright",
+                *map(escape, part.table.footnotes),
+                "\\end{minipage}\n",
+            ]
+        )
+        for part in parts_of(table)
+    }
 
 
-def _length(cell: Shown) -> int:
-    return len(cell.value) + len(cell.errors and cell.errors[0]) if isinstance(cell, Rounded) else len(str(cell))
+def _tabular(part: Part, columns: list[Column]) -> list[str]:
+    panel = replace(part.table, columns=columns)
+    columns = panel.printed
+    alignment = "".join("r" if right else "l" for right in panel.numeric)
+    lines = [f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}", r"\toprule", _row([each.heading for each in columns])]
+    if any(column.detail for column in columns):
+        lines.append(_row([column.detail for column in columns]))
+    for heading, rows in part.blocks:
+        lines.append(r"\midrule")
+        if heading:
+            lines.append(rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\itshape {', '.join(map(_cell, heading))}}} \\")
+        shown = panel.cells(rows)
+        starts = breaks_of(shown)
+        for position, cells in enumerate(shown):
+            lines += [r"\addlinespace"] * (position in starts) + [_row(cells)]
+    return [*lines, r"\bottomrule", r"\end{tabular}\par\medskip"]
 
 
 def _row(cells: list[Shown] | list[str | Named]) -> str:
@@ -117,6 +125,13 @@ def label(text: str) -> str:
     parts[::2] = [escape(part.replace(r"\$", "$")) for part in parts[::2]]
     parts[1::2] = [f"${each}$" for each in maths]
     return "".join(parts)
+
+
+def with_symbols(text: str) -> str:
+    """Set only the symbols as mathematics, for a reader such as HEPData that takes the rest as plain text."""
+    return _SPECIAL.sub(lambda match: f"${_MATHS[match[0]]}$" if match[0] in _MATHS else match[0], text).replace(
+        "$$", " "
+    )
 
 
 @lru_cache(maxsize=4096)

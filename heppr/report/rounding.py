@@ -1,7 +1,7 @@
 """Numbers, rounded to the digits that their uncertainty supports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
 from math import floor, inf, isfinite, log10
 
@@ -23,6 +23,8 @@ class Rounded:
     relation: str = ""
     mark: str = ""
     """The sign of a footnote, which each format places itself."""
+    limit: "Rounded | None" = None
+    """The lower limit of a value whose interval has no upper end."""
 
     def text(
         self,
@@ -34,6 +36,8 @@ class Rounded:
         text = self.value + ("", symmetric, asymmetric)[len(self.errors)].format(*self.errors)
         if self.exponent:
             text = (f"({text})" if self.errors else text) + power(self.exponent)
+        if self.limit:
+            text += f" ({self.limit.text(power=power)})"
         return f"{self.relation} {text}" if self.relation else text
 
 
@@ -69,7 +73,8 @@ def round_estimate(estimate: Estimate) -> Rounded:
     if high == inf and isfinite(low):
         # A limit that was rounded up would claim too much.
         limit = round_number(float(Context(3, ROUND_FLOOR).create_decimal(repr(float(low)))))
-        return Rounded(limit.value, exponent=limit.exponent, relation=">")
+        limit = replace(limit, relation=">")
+        return replace(round_number(value, 3), limit=limit) if isfinite(value) else limit
     up, down = high - value, value - low
     largest = max(abs(up), abs(down))
     if not (isfinite(up) and isfinite(down) and largest > 1e-15 * abs(value)):

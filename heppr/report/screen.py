@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
 from textwrap import wrap
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from heppr.report.table import Named, Row, Shown, Table
 
 _GAP = "  "
 _LONGEST_NAME = 24
-_SMALLEST_SECTION = 6
+_FEWEST_ROWS, _MOST_ROWS = 4, 40
 
 
 class Line(NamedTuple):
@@ -36,6 +37,10 @@ class Section:
         The columns whose values are shown without their intervals, for want of room.
     whole
         Whether it is of no use unless all of it fits.
+    priority
+        Sections of a lower number get all their rows first, and those of equal number grow in turns.
+    spare
+        Whether it only gets room that is left over. The others are sure of their best rows.
     """
 
     table: Table
@@ -43,6 +48,8 @@ class Section:
     rank: Callable[[Row], tuple[float, ...]] = lambda row: ()
     bare: Sequence[str] = ()
     whole: bool = False
+    priority: int = 0
+    spare: bool = False
 
 
 def paragraph(text: str, width: int, style: str = "") -> list[Line]:
@@ -50,37 +57,62 @@ def paragraph(text: str, width: int, style: str = "") -> list[Line]:
     return [Line(line, style) for line in wrap(text, width, break_long_words=False, break_on_hyphens=False)]
 
 
-def lay_out(sections: list[Section], width: int, height: int) -> list[Line]:
-    """Show the sections in order, as far as there is room. None takes all of it while others wait."""
+def allot(sections: list[Section], height: int) -> list[list[Row]]:
+    """Return the rows of each section that there is room for."""
+    choices = [_choices(section) for section in sections]
+    kept: list[list[Row]] = [[] for _ in sections]
+
+    def grow(at: int) -> bool:
+        nonlocal height
+        if not choices[at]:
+            return False
+        cost = len(choices[at][0]) - len(kept[at]) + (0 if kept[at] else _overhead(sections[at].table))
+        if cost > height:
+            return False
+        kept[at], height = choices[at].pop(0), height - cost
+        return True
+
+    order = sorted(range(len(sections)), key=lambda at: sections[at].priority)
+    for at in order:
+        if not sections[at].spare:
+            grow(at)
+    for _, group in groupby(order, lambda at: sections[at].priority):
+        growing = list(group)
+        while growing:
+            growing = [at for at in growing if grow(at)]
+    return kept
+
+
+def lay_out(sections: list[Section], kept: list[list[Row]], width: int) -> tuple[list[Line], list[str]]:
+    """Return the lines of those rows, and the names of the tables that are not shown in full."""
     lines: list[Line] = []
-    sizes = [_overhead(each.table) + len(each.table.rows) for each in sections]
-    for position, section in enumerate(sections):
-        table, kept = section.table, min(sum(sizes[position + 1 :]), height // 4)
-        room = height - (kept if kept >= _SMALLEST_SECTION and not section.whole else 0) - _overhead(table)
-        rows = table.rows if len(table.rows) <= room else [] if section.whole else _best_rows(section, room - 1)
+    left_out = []
+    for section, rows in zip(sections, kept, strict=True):
+        table = section.table
         body = _fitted(replace(section, table=replace(table, rows=rows)), width) if rows else []
-        if not body:
-            continue
-        left_out = len(table.rows) - len(rows)
-        lines += [Line(""), *paragraph(table.title, width, "bold"), *body]
-        if left_out:
-            lines += paragraph(f"… and {left_out} more in tables/{table.name}.md", width, "dim")
-        height -= _overhead(table) + len(rows) + bool(left_out)
-    return lines
+        abridged = len(rows) < len(table.rows)
+        if body:
+            title = table.title + f" ({len(rows)} of {len(table.rows)} rows)" * abridged
+            lines += [Line(""), *paragraph(title, width, "bold"), *body]
+        if abridged or not body:
+            left_out.append(table.name)
+    return lines, left_out
 
 
 def _overhead(table: Table) -> int:
     return 3 + any(column.detail for column in table.printed)
 
 
-def _best_rows(section: Section, count: int) -> list[Row]:
-    if count < 2:
-        return []
+def _choices(section: Section) -> list[list[Row]]:
+    """Return ever more of its rows: those of the best rank one by one, and then a whole rank at a time."""
     rows = section.table.rows
+    if section.whole:
+        return [rows]
     ranks = [section.rank(row) for row in rows]
     order = sorted(range(len(rows)), key=ranks.__getitem__)
-    complete = [position for position in order[:count] if ranks[position] != ranks[order[count]]]
-    return [rows[position] for position in sorted(complete or order[:count])]
+    ends = list(accumulate(len(list(group)) for _, group in groupby(order, ranks.__getitem__)))
+    counts = [*range(min(ends[0], _FEWEST_ROWS), ends[0]), *ends]
+    return [[rows[position] for position in sorted(order[:count])] for count in counts[:_MOST_ROWS]]
 
 
 def _text(cell: Shown, bare: bool) -> str:

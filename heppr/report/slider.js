@@ -22,7 +22,9 @@
     slider.setAttribute("aria-valuetext", cut);
     for (const cell of document.querySelectorAll("[data-value]")) {
       const limit = value(`${cell.dataset.value}_limit`);
-      cell.textContent = Number.isFinite(limit) ? `> ${rounded(limit)}` : rounded(value(cell.dataset.value));
+      const text = rounded(value(cell.dataset.value));
+      const bound = `> ${rounded(limit)}`;
+      cell.textContent = !Number.isFinite(limit) ? text : text === "–" ? bound : `${text} (${bound})`;
     }
     const shares = { tp: "signal_efficiency", fn: "false_negative_rate", fp: "background_efficiency", tn: "background_rejection" };
     for (const [id, share] of Object.entries(shares)) element(id).style.setProperty("--share", value(share));

@@ -14,7 +14,11 @@ from heppr.report.contents.common import yield_kind
 from heppr.report.curves import Curve
 from heppr.report.table import LOW_STATISTICS, with_indices
 
-_ERRORS = {"background_efficiency": " (type I error)", "false_negative_rate": " (type II error)"}
+_ASIDES = {
+    "background_efficiency": " (type I error)",
+    "false_negative_rate": " (type II error)",
+    "background_rejection": with_indices(" 1 − ε_b"),
+}
 
 
 def slider_html(analysis: Analysis, curves: Sequence[Curve]) -> str:
@@ -25,7 +29,7 @@ def slider_html(analysis: Analysis, curves: Sequence[Curve]) -> str:
     curves = [curve for curve in curves if not curve.is_pair]
     options = "".join(f"<option>{escape(curve.title)}</option>" for curve in curves)
     rows = "".join(
-        f"<tr><td>{metric.title}{_ERRORS.get(metric.name, f' (β = {beta:g})' * (metric.name == 'fbeta'))}</td>"
+        f"<tr><td>{metric.title}{_ASIDES.get(metric.name, f' (β = {beta:g})' * (metric.name == 'fbeta'))}</td>"
         f'<td class="note">{with_indices(_formula(metric.symbol, metric.formula))}</td>'
         f'<td class="number" data-value="{metric.name}"></td></tr>'
         for metric in metrics
@@ -65,8 +69,7 @@ def _data(curve: Curve, beta: float) -> dict[str, Any]:
     columns |= {"threshold": curve.thresholds, "guarded": scan.guarded[curve.positions]}
     for name in ("inverse_background_efficiency", "significance_improvement"):
         band = curve.bands[name]
-        limited = np.isinf(band.high)
-        columns |= {name: np.where(limited, np.nan, band.value), f"{name}_limit": np.where(limited, band.low, np.nan)}
+        columns |= {name: band.value, f"{name}_limit": np.where(np.isinf(band.high), band.low, np.nan)}
     return {
         "low": scan.signal_is == "low",
         "points": [[name, int(np.searchsorted(curve.positions, point.cut))] for name, point in curve.points],

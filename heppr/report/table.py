@@ -156,7 +156,11 @@ class Table:
     @cached_property
     def shown(self) -> list[list[Shown]]:
         """The rounded cells of the printed columns."""
-        return [list(self._show(row, above)) for row, above in zip(self.rows, [{}, *self.rows], strict=False)]
+        return self.cells(self.rows)
+
+    def cells(self, rows: list[Row]) -> list[list[Shown]]:
+        """Return those of some rows, the first of them in full."""
+        return [list(self._show(row, above)) for row, above in zip(rows, [{}, *rows], strict=False)]
 
     def _show(self, row: Row, above: Row) -> Iterator[Shown]:
         same = True
@@ -166,9 +170,8 @@ class Table:
 
     @cached_property
     def breaks(self) -> set[int]:
-        """The rows that start a new block, since their first column changes after having repeated."""
-        starts = {position for position, cells in enumerate(self.shown) if cells[0] != ""}
-        return starts - {0} if len(starts) < len(self.rows) else set()
+        """The rows that start a new block."""
+        return breaks_of(self.shown)
 
     @cached_property
     def footnotes(self) -> list[str]:
@@ -182,6 +185,12 @@ class Table:
         """Return the table with those columns, in that order."""
         known = {column.key: column for column in self.columns}
         return replace(self, columns=[known[key] for key in keys if key in known])
+
+
+def breaks_of(shown: list[list[Shown]]) -> set[int]:
+    """Return the rows whose first column changes after having repeated."""
+    starts = {position for position, cells in enumerate(shown) if cells[0] != ""}
+    return starts - {0} if len(starts) < len(shown) else set()
 
 
 def with_indices(markup: str) -> str:

@@ -8,11 +8,12 @@ from dataclasses import replace
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.intervals import Estimate
 from heppr.report.contents import common, tables_of
-from heppr.report.contents.binary import BEST_CUT, INVERSE, background_columns, totals_note
-from heppr.report.screen import Line, Section, lay_out, paragraph
+from heppr.report.contents.binary import AT_TARGET, BEST_CUT, INVERSE, background_columns, has_target, totals_note
+from heppr.report.screen import Line, Section, allot, lay_out, paragraph
 from heppr.report.table import REMARKS, Cell, Column, Row, Table
 
 WIDTH, HEIGHT = 100, 40
+_NEVER_SHOWN = ("versus", "sculpting", "variations")
 
 
 def summary_text(analysis: Analysis, width: int = WIDTH) -> str:
@@ -39,19 +40,32 @@ def _lines(analysis: Analysis, width: int) -> list[Line]:
     tables = tables_of(analysis)
     view = {"binary": _binary, "multiclass": _multiclass, "regression": _regression}[analysis.config.kind]
     heading, sections, legend = view(analysis, tables)
-    top = paragraph(common.partial_note(analysis), width, "bold yellow") + paragraph(
-        common.headline(analysis), width, "bold"
-    )
-    top += paragraph(heading, width)
+    sections = [each for each in sections if each.table.rows]
 
-    def bottom(body: list[Line]) -> list[Line]:
+    def screen(kept: list[list[Row]], width: int) -> list[Line]:
+        body, left_out = lay_out(sections, kept, width)
+        names = ", ".join(dict.fromkeys([*left_out, *(name for name in _NEVER_SHOWN if name in tables)]))
         marks = [remark.note for remark in REMARKS if any(remark.sign in line.text for line in body)]
-        pointer = "Intervals are 68%. The full tables are in tables/ and report.html."
-        return [Line(""), *paragraph(" ".join([legend, *marks, pointer]), width, "dim")]
+        if not analysis.config.optimize and has_target(analysis) and any("Bal. accuracy" in e.text for e in body):
+            marks.append(AT_TARGET)
+        pointer = [] if names else ["The full tables are in tables/ and report.html."]
+        return [
+            *paragraph(common.partial_note(analysis), width, "bold yellow"),
+            *paragraph(common.headline(analysis), width, "bold"),
+            *paragraph(heading, width),
+            *body,
+            Line(""),
+            *paragraph(" ".join([legend, *marks, "Intervals are 68%.", *pointer]), width, "dim"),
+            *paragraph(names and f"Left out, but in tables/: {names}.", width),
+        ]
 
+    # The prose depends on the rows, and the command adds a line of its own.
+    for height in range(HEIGHT - 6, 0, -1):
+        kept = allot(sections, height)
+        if len(lines := screen(kept, WIDTH)) < HEIGHT:
+            break
     # A narrow terminal is taller for its wrapped prose, and shows the same rows.
-    body = lay_out([each for each in sections if each.table.rows], width, HEIGHT - 8 - analysis.partial)
-    return top + body + bottom(body)
+    return lines if width == WIDTH else screen(kept, width)
 
 
 def _value(cell: Cell) -> float:
@@ -74,24 +88,31 @@ def _binary(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Sec
     def section(table: Table, needed: list[str], optional: list[str], bare: Sequence[str] = ()) -> Section:
         return Section(table.only([*who, *needed, *optional]), optional, rank, bare)
 
-    optional = ["max_significance_improvement", "partial_auc", "auc_pr"]
+    optional = ["partial_auc", "max_significance_improvement"]
     sections = [section(tables["summary"], ["auc", "reading", "average_precision"], optional)]
     if points := tables.get("working_points"):
         each = background_columns(analysis, INVERSE) if len(analysis.background) > 1 else []
         columns = [*points.columns, *each, *([Column.of(INVERSE, "all", remark="remark")] if each else [])]
         optional = [*(column.key for column in each), "purity", "significance_improvement"]
         needed = ["working_point", "threshold", "signal_efficiency", INVERSE]
-        sections.append(section(replace(points, columns=columns), needed, optional, optional if each else ()))
+        shown = section(replace(points, columns=columns), needed, optional, optional if each else ())
+        sections.append(replace(shown, priority=1))
     if table := tables.get("best_cut"):
         optional = ["combined_significance", "tp", "fp"]
         sections.append(section(table, ["threshold", "figure_of_merit"], optional))
-    if table := tables.get("classification"):
-        columns = table.columns + tables["confusion_matrix"].columns
-        sections.append(_classification(analysis, replace(table, columns=columns), rank))
     if table := tables.get("comparison"):
         sections.append(section(table, ["auc_difference", "p_value"], ["better", "worse"]))
     if table := tables.get("overtraining"):
         sections.append(section(table, ["auc_gap", "signal_p_value", "background_p_value"], ["train_auc"]))
+    if table := tables.get("groups"):
+        rows = [row for row in table.rows if row["signal_efficiency"] == 0.5]
+        table = replace(table, title=f"{table.title}: median and central 68%", rows=rows)
+        sections.append(section(table, ["group", "members", "auc", "signal_efficiency", INVERSE], []))
+    if table := tables.get("classification"):
+        table = replace(table, columns=table.columns + tables["confusion_matrix"].columns)
+        # Nobody asked for it, so it yields to what was asked for.
+        asked = any(name in tables for name in ("best_cut", "comparison", "overtraining", "groups"))
+        sections.append(replace(_classification(analysis, table, rank), priority=2, spare=asked))
     totals = totals_note(analysis)
     if len(totals) > 2 * WIDTH:
         totals = "Purity, AP and significances are for the S and B in tables/summary.csv."
@@ -108,10 +129,11 @@ def _classification(analysis: Analysis, table: Table, rank: Callable[[Row], tupl
     title = f"At the {BEST_CUT if best else 'working point with the highest MCC'}"
     if imbalanced := analysis.imbalance >= common.IMBALANCED:
         title += f" (classes of {analysis.imbalance:,.0f} to 1, so accuracy says little)"
-    needed = ["signal", "discriminant", *["working_point"] * (not best), *["accuracy"] * (not imbalanced)]
-    optional = ["background_efficiency", "false_negative_rate", "reading", "kappa", "f1"]
-    keys = [*needed, "balanced_accuracy", "mcc", *optional[:2], "kappa", "reading", "f1"]
-    return Section(replace(table, title=title, rows=list(chosen.values())).only(keys), optional, rank, optional)
+    first = ["signal", "discriminant", *["working_point"] * (not best)]
+    accuracies = [*["accuracy"] * (not imbalanced), "balanced_accuracy"]
+    last = ["background_efficiency", "false_negative_rate", "kappa", "reading", "f1"]
+    table = replace(table, title=title, rows=list(chosen.values())).only([*first, *accuracies, "mcc", *last])
+    return Section(table, ["mcc", *accuracies, "kappa", "f1"], rank, ["accuracy", *last])
 
 
 def _multiclass(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Section], str]:
@@ -121,9 +143,14 @@ def _multiclass(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list
     ]
     sections = [
         Section(tables["summary"]),
-        Section(tables["classes"], ["auc", "average_precision", "f1", "reading", "yield"]),
-        Section(replace(matrix, title="Confusion matrix: % of the true class", rows=percent), whole=True),
-        Section(tables["averages"]),
+        Section(tables["classes"], ["auc", "average_precision", "f1", "reading", "yield"], priority=1),
+        Section(
+            replace(matrix, title="Confusion matrix: % of the true class", rows=percent),
+            whole=True,
+            priority=2,
+            spare=True,
+        ),
+        Section(tables["averages"], priority=3, spare=True),
     ]
     legend = "ε_s = TP/(TP + FN), purity ρ = TP/(TP + FP), AP: average precision."
     return f"Yields are {common.yield_kind(analysis)}. {common.imbalance_note(analysis)}", sections, legend
@@ -132,9 +159,14 @@ def _multiclass(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list
 def _regression(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, list[Section], str]:
     summary, resolution = tables["summary"], tables["resolution"]
     ranks = {row["prediction"]: (-_value(row["r2"]),) for row in summary.rows}
+
+    def rank(row: Row) -> tuple[float]:
+        return ranks[row["prediction"]]
+
     sections = [
-        Section(summary, ["r2", "bias", "mse"], lambda row: ranks[row["prediction"]]),
-        Section(resolution, ["response_median", "response_resolution"], lambda row: ranks[row["prediction"]]),
+        Section(summary.only(["prediction", "rmse", "mae", "rae", "reading"]), (), rank),
+        Section(replace(summary, title="Bias and R²").only(["prediction", "bias", "r2", "mse"]), ["mse"], rank),
+        Section(resolution, ["response_median", "response_resolution"], rank),
     ]
     legend = " ".join([Column.of("rae").meaning, "Bias: the mean of ŷ − y.", *resolution.notes])
     return "", sections, legend

@@ -11,10 +11,10 @@ from heppr.report.contents import tables_of
 from heppr.report.curves import curves_of
 from heppr.report.delimited import to_csv
 from heppr.report.html import Figure, report_html
-from heppr.report.latex import to_latex
+from heppr.report.latex import latex_files
 from heppr.report.markdown import to_markdown
 
-_FORMATS = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
+_FORMATS = {"csv": to_csv, "md": to_markdown}
 
 
 def write_reports(
@@ -31,6 +31,8 @@ def write_reports(
         for name, table in tables_of(analysis).items()
         for suffix, render in _FORMATS.items()
     }
+    for table in tables_of(analysis).values():
+        texts |= {f"tables/{name}.tex": text for name, text in latex_files(table).items()}
     texts |= {f"tables/curves/{curve.name}.csv": curve.to_csv(partial=analysis.partial) for curve in curves}
     texts["report.html"] = report_html(analysis, notices, provenance, figures, curves)
     (folder / ("tables/curves" if curves else "tables")).mkdir(parents=True)

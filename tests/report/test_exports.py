@@ -83,12 +83,23 @@ def test_hepdata_is_valid_and_finite(request, job):
 def test_hepdata_keeps_numbers_and_limits(search):
     yaml = pytest.importorskip("yaml")
     data = yaml.safe_load((search.output / "hepdata" / "working_points.yaml").read_bytes())
-    values = {each["header"]["name"]: each["values"] for each in data["dependent_variables"]}["1/ε_b"]
+    values = {each["header"]["name"]: each["values"] for each in data["dependent_variables"]}[r"$1/\varepsilon_b$"]
     loose, _, empty = (each.point for each in search.discriminant("a", signal="X").points)
     expected = loose.estimate("inverse_background_efficiency")
     assert values[0]["value"] == expected.value
     assert values[0]["errors"][0]["asymerror"]["minus"] == expected.low - expected.value
     assert values[2] == {"value": f"> {empty.estimate('inverse_background_efficiency').low!r}"}
+
+
+def test_hepdata_speaks_latex_and_labels(search):
+    yaml = pytest.importorskip("yaml")
+    data = yaml.safe_load((search.output / "hepdata" / "best_cut.yaml").read_bytes())
+    headers = [each["header"]["name"] for each in data["dependent_variables"]]
+    assert re.fullmatch(r"\$Z_.*A.?\$", headers[1])
+    assert headers[2] == r"$\varepsilon_s$"
+    first, *tables = yaml.safe_load_all((search.output / "hepdata" / "submission.yaml").read_bytes())
+    assert r"QCD, $t\bar{t}$" in first["comment"]
+    assert not any("ε" in each["description"] for each in tables)
 
 
 def model_of(path):

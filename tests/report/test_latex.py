@@ -1,11 +1,13 @@
 import random
+import re
 import shutil
 import subprocess
 
 import pytest
 
 from heppr.report import maths
-from heppr.report.latex import label
+from heppr.report.latex import label, latex_files
+from heppr.report.table import Column, Table
 
 
 @pytest.fixture
@@ -27,6 +29,28 @@ def test_every_table_compiles(compile_latex, search, referee, awkward, classes, 
     jobs = (search, referee, awkward, classes, regression)
     done = compile_latex(path.read_text() for job in jobs for path in sorted(job.output.glob("tables/*.tex")))
     assert done.returncode == 0, done.stdout[-1500:]
+
+
+def test_tables_fit_the_page_of_an_article(compile_latex, search, referee, classes, regression):
+    jobs = (search, referee, classes, regression)
+    texts = [path.read_text() for job in jobs for path in sorted(job.output.glob("tables/*.tex"))]
+    done = compile_latex(
+        rf"\begin{{table}}\centering\small\caption{{x}}{text}\end{{table}}\clearpage" for text in texts
+    )
+    assert done.returncode == 0
+    assert not re.findall("Overfull.*|Float too large.*", done.stdout)
+
+
+def test_a_long_table_is_split_and_loses_nothing():
+    rows = [{"name": f"row{row}"} | {f"c{at}": 100_000 + 20 * row + at for at in range(20)} for row in range(50)]
+    files = latex_files(Table("long", "Long", [Column(key, key) for key in rows[0]], rows))
+    assert list(files)[:2] == ["long", "long-2"]
+    assert sorted(map(int, re.findall(r"\$(\d+)\$", "".join(files.values())))) == list(range(100_000, 101_000))
+
+
+def test_yields_are_a_cut_flow_for_each_signal(search):
+    text = (search.output / "tables" / "yields_for_Y.tex").read_text()
+    assert r"Selection & Y & QCD & $t\bar{t}$ \\" in text
 
 
 def test_any_label_compiles(compile_latex):
@@ -58,5 +82,5 @@ def test_labels_keep_their_meaning(text, latex):
 
 
 def test_tables_set_labels_and_limits(search):
-    text = (search.output / "tables" / "backgrounds.tex").read_text()
-    assert all(part in text for part in (r"$t\bar{t}$", r"$1/\varepsilon_b$", "$> ", r"\dagger", r"$\leq "))
+    text = (search.output / "tables" / "backgrounds_for_X.tex").read_text()
+    assert all(part in text for part in (r"$t\bar{t}$", r"$1/\varepsilon_b$", "$> ", r"\dagger"))

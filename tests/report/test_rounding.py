@@ -35,7 +35,7 @@ def test_rule_of_the_particle_data_group(value, error, text):
         (Estimate(1.0, 0.9954, 1.0), "1.000 +0.000 -0.005"),
         (Estimate(-0.01, 0.0, 0.02), "-0.010 +0.030 +0.010"),
         (Estimate(nan, 99.99, inf), "> 99.9"),
-        (Estimate(250.0, 80.0, inf), "> 80"),
+        (Estimate(250.0, 80.0, inf), "250 (> 80)"),
         (Estimate(nan, 0.0, 1.0), "–"),
         (Estimate(inf), "–"),
         (Estimate(0.123456), "0.1235"),

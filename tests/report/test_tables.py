@@ -1,11 +1,13 @@
 import operator
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import heppr
 from heppr.report import write_reports
+from heppr.report.contents import tables_of
 
 PASSES = {">=": operator.ge, "<=": operator.le}
 
@@ -112,6 +114,35 @@ def test_each_question_has_the_numbers_of_the_json(referee, read_csv):
     }
     assert {key: float(read_csv(referee, key[0])[-1][key[1]]) for key in expected} == pytest.approx(expected)
     assert read_csv(referee, "comparison")[0]["better"] == "nowhere"
+
+
+def test_versus_has_each_background(run, search_config, samples, read_csv):
+    results = run(search_config | {"versus": {"name": "pt", "edges": [30, 60, 200]}, "exports": []})
+    rows = [row for row in read_csv(results, "versus") if row["discriminant"] == "a"]
+    assert {row["background"] for row in rows} == {"all backgrounds", "QCD", "top"}
+    row, top = next(row for row in rows if row["background"] == "top"), samples["top"]
+    inside = (top["pt"] >= 30) & (top["pt"] < 60)
+    expected = np.average(top["a"][inside] >= float(row["threshold"]), weights=top["w"][inside])
+    assert float(row["background_efficiency"]) == pytest.approx(expected)
+
+
+def test_a_comparison_without_a_test_does_not_say_nowhere(run, samples, read_csv):
+    signal, background = ({"data": {key: samples[name][key][:20] for key in "ab"}} for name in ("X", "QCD"))
+    results = run({"signal": signal, "background": background, "discriminants": ["a", "b"], "reference": "a"})
+    assert read_csv(results, "comparison")[0]["worse"] == "too few entries"
+
+
+def test_targets_beyond_the_bins_are_stated(regression):
+    analysis = heppr.load(regression.output).analysis
+    for each in analysis.regression.values():
+        vars(each)["residual"] = replace(each.residual, outside=0.125)
+    assert "12.5% of the weight" in tables_of(analysis)["resolution_versus_target"].notes[-1]
+
+
+def test_classes_with_negative_scores_have_no_pairs(run, classes_config):
+    config = classes_config([300, 200, 100])
+    config["classes"] = [each | {"score": f"log({each['score']})"} for each in config["classes"]]
+    assert not list(run(config).output.glob("tables/working_points*"))
 
 
 def test_every_file_of_a_partial_job_says_so(referee, search):

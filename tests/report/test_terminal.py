@@ -45,6 +45,26 @@ def test_balanced_classes_have_their_accuracy(run, samples):
     assert "Accuracy" in summary_text(run(config).analysis)
 
 
+def test_what_was_asked_for_comes_first_and_the_rest_is_named(referee):
+    text = summary_text(referee.analysis)
+    assert all(f"\n{title}" in text for title in ("The cut with", "Comparison", "Overtraining", "Groups", "Working"))
+    assert "MCC" not in text
+    assert text.endswith("classification, versus, sculpting, variations.")
+
+
+def test_a_plain_job_keeps_its_errors_and_the_reading_of_kappa(run, samples):
+    discriminants = [{"name": f"a_long_name_{index}", "expression": f"a + {index} * b"} for index in range(8)]
+    config = {"signal": {"data": samples["X"]}, "background": {"data": samples["QCD"]}, "discriminants": discriminants}
+    text = summary_text(run(config).analysis)
+    assert_fits(text)
+    assert all(part in text for part in ("of κ", "type I error", "type II error"))
+
+
+def test_a_regression_keeps_its_main_metrics(regression):
+    headings = summary_text(regression.analysis, 60).partition("RAE: ")[0]
+    assert all(f"  {name}" in headings for name in ("RMSE", "MAE", "RAE", "Bias", "R²"))
+
+
 def test_partial_comes_first(referee):
     assert summary_text(referee.analysis).startswith("Partial")
 
@@ -58,7 +78,7 @@ def test_twenty_discriminants_keep_the_best(run, samples):
     assert all(f"net{index} " in summary for index in range(20))
     assert "net13" in points
     assert "net0" not in points
-    assert "more in tables/working_points.md" in points
+    assert "working_points" in text.splitlines()[-1]
 
 
 def test_prints_names_as_they_are_in_any_encoding(awkward, monkeypatch):

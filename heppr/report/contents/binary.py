@@ -14,6 +14,7 @@ from heppr.report.table import AT_GUARD, LOW_STATISTICS, Column, Cut, Row, Table
 
 BEST_CUT = "best cut"
 INVERSE = "inverse_background_efficiency"
+AT_TARGET = "At a target ε_s, the interval of bal. accuracy is for exactly that ε_s, and so is narrower."
 
 _AT_A_POINT = ("signal_efficiency", INVERSE, "significance_improvement", "purity")
 _CELLS = [Column(name, name.upper()) for name in ("tp", "fp", "fn", "tn")]
@@ -44,11 +45,20 @@ def points_of(judged: Judged) -> list[tuple[str, WorkingPoint]]:
     return [*points, (BEST_CUT, judged.best_cut)] if judged.best_cut else points
 
 
-def totals_note(analysis: Analysis) -> str:
+def has_target(analysis: Analysis) -> bool:
+    """Return whether some working point is set by its signal efficiency."""
+    return any(each.request.signal_efficiency for _, judged in hypotheses(analysis) for each in judged.points)
+
+
+def totals_note(analysis: Analysis, *, labelled: bool = False) -> str:
     """State the S and B on which purity, precision-recall areas and significances rest."""
     scans = {name: members[0].scan for name, members in analysis.hypotheses.items()}
     several = len(analysis.signal) > 1
-    signals = [round_number(scan.signal.total).text() + f" ({name})" * several for name, scan in scans.items()]
+    names = {each.name: each.label if labelled else each.name for each in analysis.signal}
+    signals = [
+        round_number(scan.signal.total).text() + (f" ({names[name]})" if several else "")
+        for name, scan in scans.items()
+    ]
     background = round_number(next(iter(scans.values())).background.total).text()
     totals = f"S = {', '.join(signals)} and B = {background}"
     return f"Purity, AP and significances are for {totals} ({common.yield_kind(analysis)})."
@@ -165,7 +175,8 @@ def _classification(analysis: Analysis, rows: list[Row]) -> Table:
     ]
     metrics.insert(len(metrics) if imbalance else 0, Column.of("accuracy"))
     columns = [*identity(analysis), POINT, *metrics, REMARK, *_TOTALS]
-    return Table("classification", "Classification metrics", columns, rows, [imbalance, totals_note(analysis)])
+    notes = [imbalance, totals_note(analysis), AT_TARGET * has_target(analysis)]
+    return Table("classification", "Classification metrics", columns, rows, notes)
 
 
 def _optima(analysis: Analysis, points: list[Row]) -> list[Table]:

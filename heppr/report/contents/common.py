@@ -24,19 +24,19 @@ TALLY = [
 ]
 
 
-def headline(analysis: Analysis) -> str:
+def headline(analysis: Analysis, *, labelled: bool = False) -> str:
     """Say in a few words what was judged."""
 
-    def listed(names: list[str], plural: str) -> str:
+    def listed(processes: Sequence[Process], plural: str) -> str:
+        names = [each.label if labelled else each.name for each in processes]
         text = ", ".join(names)
         return text if len(text) <= _LONGEST_LIST or len(names) == 1 else f"{len(names)} {plural}"
 
     if analysis.multiclass:
-        return "Classification of " + listed([each.name for each in analysis.processes], "classes")
+        return "Classification of " + listed(analysis.processes, "classes")
     if analysis.regression:
         return f"Regression of {analysis.config.target}"
-    signal, background = ([each.name for each in role] for role in (analysis.signal, analysis.background))
-    return f"{listed(signal, 'signals')} against {listed(background, 'backgrounds')}"
+    return f"{listed(analysis.signal, 'signals')} against {listed(analysis.background, 'backgrounds')}"
 
 
 def partial_note(analysis: Analysis) -> str:

@@ -22,6 +22,7 @@ def tables(analysis: Analysis) -> list[Table]:
     """Return the errors of each prediction, and its resolution overall and against the target."""
     rows: list[Row] = []
     binned: list[Row] = []
+    outside = 0.0
     for name, regression in analysis.regression.items():
         cells: Row = {"prediction": Named(name, regression.prediction.label)}
         row = cells | regression.estimates | {"reading": read_rae(regression.estimates["rae"].value)}
@@ -33,6 +34,7 @@ def tables(analysis: Analysis) -> list[Table]:
                 each |= {f"{kind}_median": spread.medians[at], f"{kind}_resolution": spread.resolutions[at]}
         rows.append(row)
         binned += bins
+        outside = max(outside, regression.residual.outside, key=abs)
     errors = [
         *map(Column.of, ("rmse", "mae", "rae")),
         Column("reading", "Reading", "of RAE"),
@@ -49,7 +51,7 @@ def tables(analysis: Analysis) -> list[Table]:
             "Median and resolution in bins of the target",
             [_PREDICTION, *target, *_SPREADS],
             binned,
-            [_RESOLUTION],
+            [_RESOLUTION, f"{100 * outside:.3g}% of the weight has a target beyond these bins." * bool(outside)],
         ),
         common.yields(analysis),
     ]

@@ -14,6 +14,7 @@ from heppr.report.contents.common import CUT, POINT, hypotheses, identity, named
 from heppr.report.table import Column, Cut, Named, Row, Table
 
 _GROUP_EFFICIENCIES = np.array([0.1, 0.2, 0.3, 0.5, 0.7, 0.9])
+_UNTESTED = "too few entries"
 _VARIABLE = Column("variable", "Variable", repeats=True)
 
 
@@ -47,8 +48,8 @@ def _comparison(analysis: Analysis) -> list[Table]:
             | {
                 "auc_difference": comparison.auc_difference,
                 "p_value": comparison.p_value,
-                "better": _ranges(comparison.better),
-                "worse": _ranges(comparison.worse),
+                "better": _ranges(comparison.better) if comparison.is_tested else _UNTESTED,
+                "worse": _ranges(comparison.worse) if comparison.is_tested else _UNTESTED,
                 "remark": "the curves cross" if comparison.curves_cross else "",
             }
         )
@@ -107,9 +108,18 @@ def _variables(analysis: Analysis) -> Iterator[tuple[Row, Versus]]:
             yield cells | {"variable": Named(name, versus.variable.label)}, versus
 
 
+def _against_each(analysis: Analysis) -> Iterator[tuple[Row, Versus]]:
+    for cells, judged in hypotheses(analysis):
+        for name, versus in judged.versus.items():
+            start = cells | {"variable": Named(name, versus.variable.label)}
+            yield start | ({"background": "all backgrounds"} if judged.by_background else {}), versus
+            for each in judged.by_background.values():
+                yield start | {"background": named(each.background[0])}, each.versus[name]
+
+
 def _versus(analysis: Analysis) -> Table:
     rows = []
-    for cells, versus in _variables(analysis):
+    for cells, versus in _against_each(analysis):
         signal_is, edges = versus.performance.signal_is, versus.edges.tolist()
         for point in versus.points:
             for position in range(len(edges) - 1):
@@ -122,6 +132,7 @@ def _versus(analysis: Analysis) -> Table:
     columns = [
         *identity(analysis),
         _VARIABLE,
+        Column("background", "Background", repeats=True),
         POINT,
         Column("from", "From", digits=12),
         Column("to", "To", digits=12),

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.binary import Judged
 from heppr.metrics.intervals import Estimate
 from heppr.report.contents import tables_of
 from heppr.report.contents.binary import totals_note
-from heppr.report.contents.common import headline, partial_note
+from heppr.report.contents.common import headline, named, partial_note
 from heppr.report.curves import Curve
+from heppr.report.latex import with_symbols
 from heppr.report.table import Cell, Column, Cut, Named, Remark, Row, Table
 
 _MISSING = "-"
@@ -23,13 +25,20 @@ def write(analysis: Analysis, curves: Sequence[Curve], folder: Path) -> None:
     folder = folder / "hepdata"
     folder.mkdir()
     energy = analysis.config.plots.energy
-    documents: list[dict[str, Any]] = [{"comment": f"{headline(analysis)}. {partial_note(analysis)}".strip()}]
+    documents: list[dict[str, Any]] = [
+        {"comment": f"{headline(analysis, labelled=True)}. {partial_note(analysis)}".strip()}
+    ]
+    config = analysis.config
+    labelled = {totals_note(analysis): totals_note(analysis, labelled=True)} if config.kind == "binary" else {}
+    reference = next((each.label or each.name for each in config.discriminants if each.name == config.reference), "")
     for table in (*tables_of(analysis).values(), *(_curve_table(analysis, curve) for curve in curves)):
         (folder / f"{table.name}.yaml").write_bytes(_document(_data(table)).encode())
+        title = table.title.replace(f"Comparison with {config.reference}", f"Comparison with {reference}")
+        notes = [labelled.get(note) or with_symbols(note) for note in table.footnotes]
         documents.append(
             {
                 "name": table.name,
-                "description": " ".join([f"{table.title}.", *table.footnotes]),
+                "description": " ".join([f"{title if '$' in title else with_symbols(title)}.", *notes]),
                 "keywords": [{"name": "cmenergies", "values": [1000 * energy]}] if energy else [],
                 "data_file": f"{table.name}.yaml",
             }
@@ -39,16 +48,19 @@ def write(analysis: Analysis, curves: Sequence[Curve], folder: Path) -> None:
 
 def _curve_table(analysis: Analysis, curve: Curve) -> Table:
     columns = [Column("signal_efficiency", "ε_s", repeats=True), Column("threshold", "Cut")]
+    processes = {each.name: named(each) for each in analysis.processes}
     for key in list(curve.bands)[1:]:
         name, _, process = key.partition("[")
-        columns.append(Column.of(name, process[:-1], key=key))
+        columns.append(Column.of(name, processes.get(process[:-1], ""), key=key))
     rows: list[Row] = [
         {key: band[position] for key, band in curve.bands.items()}
         | {"signal_efficiency": curve.bands["signal_efficiency"].value[position]}
         | {"threshold": Cut(threshold, curve.performance.signal_is)}
         for position, threshold in enumerate(curve.thresholds)
     ]
-    title = f"Cuts on {curve.title}, with intervals at a fixed signal efficiency"
+    judged = curve.performance
+    subject = f"{judged.discriminant.label} for {judged.signal[0].label}" if isinstance(judged, Judged) else curve.title
+    title = f"Cuts on {subject}, with intervals at a fixed signal efficiency"
     return Table(f"curve_{curve.name}", title, columns, rows, [totals_note(analysis)], partial_note(analysis))
 
 
@@ -60,7 +72,8 @@ def _data(table: Table) -> dict[str, Any]:
         independent = column.key in ("from", "to", "process", "class", "category") or (
             column.repeats and not isinstance(cells[0], Estimate)
         )
-        header = {"name": ", ".join(_text(part) for part in (column.heading, column.detail) if part)}
+        parts = (with_symbols(part) if isinstance(part, str) else part for part in (column.heading, column.detail))
+        header = {"name": ", ".join(_text(part) for part in parts if part)}
         variable = {"header": header, "values": list(map(_value, cells))}
         variables["independent_variables" if independent else "dependent_variables"].append(variable)
     return variables
@@ -82,7 +95,8 @@ def _value(cell: Cell) -> dict[str, Any]:
     if not isinstance(cell, Estimate):
         return {"value": cell if cell is not None and isfinite(cell) else _MISSING}
     if cell.high == inf and isfinite(cell.low):
-        return {"value": f"> {float(cell.low)!r}"}
+        limit = f"> {float(cell.low)!r}"
+        return {"value": f"{float(cell.value)!r} ({limit})" if isfinite(cell.value) else limit}
     plus, minus = cell.high - cell.value, cell.low - cell.value
     if not (isfinite(plus) and isfinite(minus) and (plus or minus)):
         return _value(cell.value)
