@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from heppr.columns import Column
 from heppr.errors import BadFileError, InputError
 from heppr.io.arrow import from_arrow
-from heppr.io.dialect import MISSING, work_out
+from heppr.io.dialect import MISSING, is_spaced, with_tabs, work_out
 from heppr.io.files import InputFile, is_url
 from heppr.io.source import open_source
 from heppr.io.table import Chunk, Table
@@ -47,6 +47,11 @@ class DelimitedTable(Table):
                     self._path = str(copy)
             self._connection = resources.enter_context(duckdb.connect(config=_SETTINGS))
             with self._explained():
+                if is_spaced(self._path):
+                    copy = Path(resources.enter_context(TemporaryDirectory()), "table.tsv")
+                    with copy.open("w", encoding="utf-8") as text:
+                        text.writelines(with_tabs(self._path))
+                    self._path = str(copy)
                 self._dialect = work_out(self._path, self._label, self._connection)
             self.resources.push(resources.pop_all())
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import ModuleType
 
 from heppr.errors import BadFileError, HepprError, InputError, suggest
 from heppr.io.files import is_url
@@ -25,6 +26,10 @@ def blaming(path: str) -> Iterator[None]:
     except PermissionError as error:
         raise BadFileError(f"Cannot read {path}: permission denied.") from error
     except Exception as error:
+        if _is_own_mistake(error):
+            raise InputError(
+                f"Cannot read {path}: {_cause(error)}. The fault is likely in heppr or in a library's version."
+            ) from error
         raise BadFileError(f"Cannot read {path}, which may be damaged: {_cause(error)}.") from error
 
 
@@ -38,6 +43,13 @@ def needing(extra: str, libraries: str) -> Iterator[None]:
             f"that needs the {extra} extra. Run `pip install {libraries}`, "
             f'or `pip install ".[{extra}]"` in a clone of heppr'
         ) from error
+
+
+def _is_own_mistake(error: Exception) -> bool:
+    """Whether heppr asked DuckDB or Arrow for what it lacks. Other libraries' objects vary with the file."""
+    owner = getattr(error, "obj", None) if isinstance(error, AttributeError) else None
+    module = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__
+    return isinstance(error, NameError) or module.lstrip("_").startswith(("duckdb", "pyarrow"))
 
 
 def _cause(error: Exception) -> str:

@@ -16,6 +16,7 @@ from heppr.io.tape import side_by_side
 
 CHUNK_SIZE = 65_536
 _CHUNK_BYTES = 8 << 20
+_MOST_NAMED = 10
 
 
 def open_input(file: InputFile, wanted: Collection[str] | None = None) -> Reader:
@@ -93,13 +94,16 @@ class Reader:
         Given the same names, the parts hold each entry exactly once. The arrays must not be written to.
         """
         owners: dict[Reader, dict[str, str]] = {self: {}}
+        missing = []
         for name in names:
             if found := self._find(name):
                 owners.setdefault(found[0], {})[name] = found[1]
-            elif self.entries:
-                raise InputError(f"{self} has no column {name!r}.{suggest(name, self.types())}")
             else:
-                return iter(())
+                missing.append(name)
+        if missing and self.entries:
+            raise self._lacking(missing)
+        if missing:
+            return iter(())
         with blaming(self.file.path):
             boundaries = self._table.boundaries(sorted(owners[self]))
             entry_bytes = sum(owner._table.entry_bytes(name) for owner, own in owners.items() for name in own.values())
@@ -113,6 +117,17 @@ class Reader:
         size = max(1, min(size, int(_CHUNK_BYTES / max(entry_bytes, 1))))
         streams = [owner._read(own, start, stop, size) for owner, own in owners.items()]
         return streams[0] if len(streams) == 1 else map(side_by_side, *streams)
+
+    def _lacking(self, names: list[str]) -> InputError:
+        known = self.types()
+        hints = [suggest(name, known) for name in names[:_MOST_NAMED]]
+        # A list of all the columns is given only once.
+        lines = [
+            f"has no column {name!r}.{'' if hint.startswith(' Choose') and hint in hints[:at] else hint}"
+            for at, (name, hint) in enumerate(zip(names, hints, strict=False))
+        ]
+        lines += [f"lacks {len(names) - _MOST_NAMED} more."] * (len(names) > _MOST_NAMED)
+        return InputError(f"{self} " + "\nIt also ".join(lines))
 
     def _find(self, name: str) -> tuple[Reader, str] | None:
         """The reader that holds a column, and the column's name there."""

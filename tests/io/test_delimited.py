@@ -1,10 +1,12 @@
 import csv
 import gzip
 
+import duckdb
 import numpy as np
 import pytest
 
 from heppr.errors import BadFileError, InputError
+from heppr.io.faults import blaming
 
 PLAIN = "score,n,label\n0.5,1,s\n-1.25,2,b\n"
 LONG = 3000
@@ -33,6 +35,10 @@ def table(tmp_path, read):
         PLAIN.replace("\n", "\n\n"),
         PLAIN.replace("s\n", "s\n,,\n  \n"),
         "# " + PLAIN,
+        PLAIN.replace(",", " "),
+        "# Scores of the 2 best models, from run 3\n# seed 42\n# " + PLAIN.replace(",", " "),
+        'Scores of the best model\r\n  score   n  label\r\n    0.5   1  "s" \r\n\r\n  -1.25   2  b\r\n',
+        "Scores, of the, best, model\n" + PLAIN,
         "Scores of run 2\n\n" + PLAIN,
         "Scores, of run, two\n" + PLAIN,
         "Scores,,\n,,\n" + PLAIN,
@@ -45,6 +51,33 @@ def test_dialects(table, text):
 
 def test_decimal_commas_in_every_column(table):
     assert table("Title\nx;y\n" + "1,5;2,25\n" * 50) == {"x": [1.5] * 50, "y": [2.25] * 50}
+
+
+@pytest.mark.parametrize(("name", "style"), [("a.txt", "%.18e"), ("a.txt.gz", "%25.17g")])
+def test_what_numpy_saves(tmp_path, read, name, style):
+    values = np.random.default_rng(1).normal(size=(LONG, 2))
+    np.savetxt(tmp_path / name, values, style, header="x y")
+    assert read(tmp_path / name)["y"].tolist() == values[:, 1].tolist()
+
+
+def test_spaces_within_text(table):
+    assert table('x label\n1 "a  b"\n') == table("x,label\n1,a  b\n") == {"x": [1], "label": ["a  b"]}
+
+
+def test_numbers_among_the_names(table):
+    assert table("label,0,1\n1,0.25,0.75\n") == {"label": [1], "0": [0.25], "1": [0.75]}
+
+
+def test_every_missing_column_is_named(tmp_path, read):
+    (tmp_path / "a.csv").write_text(PLAIN)
+    with pytest.raises(InputError, match=r"no column 'scor'. Did you mean 'score'\?\n.*'lable'. Did you mean 'label'"):
+        read(tmp_path / "a.csv", ["scor", "n", "lable"])
+
+
+def test_a_missing_method_is_not_blamed_on_the_file():
+    with pytest.raises(InputError, match="library's version") as caught, blaming("a.csv"):
+        duckdb.connect().sql("SELECT 1").no_such_method()
+    assert not isinstance(caught.value, BadFileError)
 
 
 def test_semicolons_within_text(table):
@@ -87,6 +120,13 @@ def test_name_that_looks_like_a_pattern_or_a_query(table):
         ('a,b\n"1,234",1\n"5,678",2\n', "'1,234' in the column 'a'"),
         ("a;b\n0,5;1\n1.234;2\n", "'1.234' in the column 'a'"),
         ("1,2\n3,4\n", "no header"),
+        ("1 2\n3 4\n", "no header"),
+        ("a b\n1 2\n3 4\n5\n6 7\n", "line 4, is not a row"),
+        ("sig,0.5\nbkg,0.25\n", "no header"),
+        ("True,0.5\nFalse,0.25\n", "no header"),
+        (",label,x\ne1,s,0.5\ne2,b,oops\ne3,t,1\n", "no header .* line 2"),
+        ("label,x\ns,none\ns,0.5\nb,1\n", "no header .* line 2"),
+        (",label\ne1,s\ne2,b\ne3,s\n", "no header"),
         ("a,a\n1,2\n", "'a' twice"),
         ("a,b\né,1\n".encode("latin-1"), "not UTF-8"),
     ],
@@ -109,3 +149,7 @@ def test_reference_file(reference_data, read):
     found = read(reference_data / "higgsml_sig.csv")
     for name, cells in zip(header, zip(*rows, strict=True), strict=True):
         assert found[name].tolist() == [cell if cell.isalpha() else float(cell) for cell in cells]
+
+
+def test_padded_title_above_numbers_among_the_names(table):
+    assert list(table("Scores,,\nn,label,0\n1,1,0.75\n")) == ["n", "label", "0"]

@@ -163,13 +163,15 @@ def test_naming_trees_and_histograms(tmp_path, read):
         None: "more than one tree: 'train', 'deep/test'",
         "Train": "no tree 'Train'. Did you mean 'train'",
         "train/x": "no tree 'train/x'",
-        "SR/ttbar": "is a TH1D, not a tree",
+        "SR/ttbar": "is a TH1D, not a tree.* histogram: SR/ttbar",
     }.items():
         with pytest.raises(InputError, match=message) as caught:
             open_input(InputFile(path, tree))
         assert not isinstance(caught.value, BadFileError)
     with pytest.raises(InputError, match=r"\.root:train has no column 'X'. Did you mean 'x'"):
         read(InputFile(path, "train"), ["X"])
+    with pytest.raises(InputError, match="Did you mean 'SR/ttbar'"):
+        read_histogram(InputFile(path), "some/other/folder/ttbar")
     stored = read_histogram(InputFile(path), "SR/ttbar")
     assert stored.edges.tolist() == [0, 1, 10]
     assert stored.values.tolist() == [1, 2, -1, 5]

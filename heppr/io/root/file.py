@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,10 @@ def open_table(file: InputFile) -> Table:
                 f"{file.path}:{name} is a stored TChain, which only names other files. List those under `files:`."
             )
         if kind not in _TABLES:
-            raise InputError(f"{file.path}:{name} is a {kind}, not a tree. `heppr inspect` shows the file's trees.")
+            hint = "`heppr inspect` shows the file's trees."
+            if _HISTOGRAM.fullmatch(kind):
+                hint = f"For a stored histogram, give the sample as {{files: {file.path}, histogram: {name}}}."
+            raise InputError(f"{file.path}:{name} is a {kind}, not a tree. {hint}")
         table: Table = _TABLES[kind](directory[name], source)
         table.name = name
         table.resources.push(resources.pop_all())
@@ -56,7 +60,10 @@ def read_histogram(path: str, name: str) -> StoredHistogram:
     with _opened(path) as (_, directory):
         kind = _class_of(directory, name)
         if kind is None:
-            raise InputError(f"{path} has no histogram {name!r}.{suggest(name, _histograms(_classes(directory)))}")
+            known = _histograms(_classes(directory))
+            elsewhere = [other for other in known if PurePosixPath(other).name == PurePosixPath(name).name]
+            hint = f" Did you mean {' or '.join(map(repr, elsewhere[:3]))}?" if elsewhere else suggest(name, known)
+            raise InputError(f"{path} has no histogram {name!r}.{hint}")
         if not _HISTOGRAM.fullmatch(kind):
             raise InputError(f"{path}:{name} is a {kind}, not a one-dimensional histogram (TH1).")
         histogram = directory[name]
