@@ -57,6 +57,7 @@ def main() -> None:
         write_example(folder)
         for name, shown in SHOWN.items():
             draw(folder, name, shown)
+        draw(folder, "referee", {"mistag": "mistag"}, figures=["mistag"])
         for style in STYLES[1:]:
             draw(folder, "referee", {f"style_{style.lower()}": "rejection"}, style=style, figures=["rejection"], dpi=80)
 

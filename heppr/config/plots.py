@@ -90,6 +90,7 @@ class FigureOptions(Model):
     size: tuple[Inches, Inches] | None = Field(default=None, description="As under `plots`, for this kind alone.")
     legend: Annotated[Place, AnyCase()] | None = Field(default=None, description="As under `plots`, for this kind.")
     note: Label | None = Field(default=None, description="As under `plots`, for this kind alone.")
+    remarks: bool | None = Field(default=None, description="As under `plots`, for this kind alone.")
     bands: bool = Field(default=True, description="Draw the uncertainties.")
     min_entries: Annotated[Number, Field(ge=1)] | None = Field(
         default=None,
@@ -97,7 +98,8 @@ class FigureOptions(Model):
         "or a tenth of a smaller sample than 100.",
     )
     working_points: Many[Text] | None = Field(
-        default=None, description="The names of the working points that are marked or drawn. `[]` marks none."
+        default=None,
+        description="The names of the working points that are marked or drawn. `[]` marks none, as on curves.",
     )
 
     @model_validator(mode="after")
@@ -135,6 +137,9 @@ class Plots(Model):
         default="auto", description="The legend's place. `auto` finds one that covers nothing."
     )
     note: Label | None = Field(default=None, description="A text box in every figure, such as the selection.")
+    remarks: bool = Field(
+        default=True, description="Write heppr's own lines, such as the share outside the bins. `Partial` always stays."
+    )
     dpi: Annotated[Count, Field(ge=30, le=600)] = Field(default=150, description="The resolution of PNG files.")
     rcparams: dict[Text, Any] = Field(default_factory=dict, description="matplotlib settings, on top of the style.")
 

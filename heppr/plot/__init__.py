@@ -16,6 +16,7 @@ True
 from heppr.plot.curves import (
     background_rejection,
     comparison,
+    mistag,
     precision_recall,
     rejection,
     roc,
@@ -34,7 +35,7 @@ from heppr.plot.styles import style
 
 __all__ = [
     "Artists", "background_rejection", "class_matrix", "comparison", "confusion_matrix", "distribution",
-    "experiment_label", "figure_of_merit", "median", "overtraining", "precision_recall", "rejection", "resolution",
-    "roc", "sculpting", "significance_improvement", "spread", "style", "summary", "systematics", "thresholds", "versus",
-    "yields",
+    "experiment_label", "figure_of_merit", "median", "mistag", "overtraining", "precision_recall", "rejection",
+    "resolution", "roc", "sculpting", "significance_improvement", "spread", "style", "summary", "systematics",
+    "thresholds", "versus", "yields",
 ]  # fmt: skip

@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import logging
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
+from typing import Any
 
 from heppr import plot
 from heppr.analysis.analysis import Analysis
@@ -28,6 +29,7 @@ KINDS = {
         "rejection": "1/ε_b against ε_s",
         "roc": "ε_s against ε_b",
         "background_rejection": "1 − ε_b against ε_s",
+        "mistag": "ε_b of each background against ε_s",
         "significance_improvement": "Significance improvement against ε_s",
         "precision_recall": "Precision against recall",
         "summary": "The main metrics",
@@ -45,6 +47,8 @@ KINDS = {
         "versus_efficiency": "ε_s at one threshold",
         "versus_rejection": "1/ε_b at one threshold",
         "versus_flat": "1/ε_b at a flat ε_s",
+        "versus_rejection_by_background": "1/ε_b of one background at one threshold",
+        "versus_flat_by_background": "1/ε_b of one background at a flat ε_s",
         "sculpting": "The background's spectrum before and after the cuts",
     },
     "multiclass": {
@@ -65,6 +69,23 @@ KINDS = {
     },
 }
 """For each workflow, the kinds of figure in their order, with their captions."""
+
+_TABLES = r"summary|confusion_\w+"
+_REJECTIONS = r"rejection\w*|comparison|systematics"
+# The kinds on which an option has an effect, where that is not all of them.
+_USED_BY = {
+    **dict.fromkeys(("x_range", "y_range", "x_scale", "y_scale", "legend"), rf"(?!{_TABLES}).*"),
+    **dict.fromkeys(("x_label", "y_label"), "(?!summary).*"),
+    "bands": "(?!confusion).*",
+    "ratio_range": rf"{_REJECTIONS}|overtraining|versus\w+|sculpting",
+    "min_entries": rf"{_REJECTIONS}|mistag|significance_improvement|precision_recall|thresholds",
+    "working_points": "(?!overtraining|figure_of_merit).*",
+}
+
+
+def uses(kind: str, option: str) -> bool:
+    """Return whether an option has an effect on a kind of figure."""
+    return bool(re.fullmatch(_USED_BY.get(option, ".*"), kind))
 
 
 @dataclass(frozen=True)
@@ -95,16 +116,23 @@ def _with_panels(count: int) -> tuple[float, float]:
     return 1, (0.9 + RATIO_HEIGHT * count if count else 1)
 
 
+def _by_background(members: list[Judged]) -> dict[str, list[Judged]]:
+    return {
+        name: [each.by_background[name] for each in members if name in each.by_background]
+        for name in members[0].by_background
+    }
+
+
 def _together(members: list[Judged]) -> Iterator[Sheet]:
     compared = any(each.comparison and not each.discriminant.group for each in members)
     yield Sheet("rejection", (), partial(plot.rejection, members), _with_panels(compared))
     for kind in ("roc", "background_rejection", "significance_improvement", "precision_recall"):
         yield Sheet(kind, (), partial(getattr(plot, kind), members))
+    yield Sheet("mistag", (), partial(plot.mistag, members), optional=True)
     yield Sheet(
         "summary", (), partial(plot.summary, members), (1.45, 0.15 + 0.11 * len(members)), optional=len(members) < 2
     )
-    for name in members[0].by_background:
-        alone = [each.by_background[name] for each in members if name in each.by_background]
+    for name, alone in _by_background(members).items():
         yield Sheet("rejection_by_background", (name,), partial(plot.rejection, alone), _with_panels(compared))
     if compared and (count := len(members[0].by_background)):
         yield Sheet(
@@ -113,19 +141,30 @@ def _together(members: list[Judged]) -> Iterator[Sheet]:
 
 
 def _against_variables(members: list[Judged], analysis: Analysis) -> Iterator[Sheet]:
-    kinds = {
+    kinds: dict[str, dict[str, Any]] = {
         "versus_efficiency": {"metric": "signal_efficiency"},
         "versus_rejection": {},
         "versus_flat": {"flat": True},
+        "versus_rejection_by_background": {},
+        "versus_flat_by_background": {"flat": True},
     }
-    names = [each.name for judged in members for each in judged.points if each.point.exists]
-    for point, count in Counter(names).items():
-        for variable in analysis.config.versus:
-            for kind, arguments in kinds.items():
-                wanted = getattr(analysis.config.plots.options.get(kind), "working_points", None)
-                if wanted is None or point in wanted:
-                    draw = partial(plot.versus, members, variable.name, point=point, **arguments)  # type: ignore[arg-type]
-                    yield Sheet(kind, (variable.name, point), draw, _with_panels(count > 1))
+    owners: dict[str, set[str]] = {}
+    for judged in members:
+        for each in judged.points:
+            if each.point.exists:
+                owners.setdefault(each.name, set()).add(judged.discriminant.group or judged.score)
+    variables = [each.name for each in analysis.config.versus]
+    for kind, arguments in kinds.items():
+        wanted = getattr(analysis.config.plots.options.get(kind), "working_points", None)
+        apart = kind.endswith("_by_background")
+        sources = _by_background(members) if apart else {"": members}
+        for place, point in enumerate(each for each in owners if wanted is None or each in wanted):
+            # By default a working point comes with all of its figures or with none.
+            optional = apart and (place + 1) * len(variables) * len(sources) > DEFAULT_LIMIT
+            for variable, (name, chosen) in product(variables, sources.items()):
+                draw = partial(plot.versus, chosen, variable, point=point, **arguments)
+                subjects = (variable, point, name) if apart else (variable, point)
+                yield Sheet(kind, subjects, draw, _with_panels(len(owners[point]) > 1), optional=optional)
 
 
 def _alone(judged: Judged, analysis: Analysis) -> Iterator[Sheet]:
@@ -151,7 +190,7 @@ def _binary(analysis: Analysis) -> Iterator[Sheet]:
         prefix = (signal,) if several else ()
         note = f"Signal: {process_label(members[0].signal[0])}" if several else ""
         for sheet in (*_together(members), *_against_variables(members, analysis)):
-            named = sheet.kind in ("summary", "versus_rejection", "versus_flat")
+            named = sheet.kind.startswith(("summary", "versus_rejection", "versus_flat"))
             yield replace(sheet, subjects=prefix + sheet.subjects, note=note if named else "")
         groups = set()
         for judged in members:
@@ -174,8 +213,8 @@ def _multiclass(source: Multiclass) -> Iterator[Sheet]:
             "roc", (), partial(plot.roc, list(source.one_against_rest.values())), note="Each class against the rest"
         )
     for name, performance in source.one_against_rest.items():
-        pairs = [pair for (own, _), pair in source.pairs.items() if own == name]
-        yield Sheet("rejection", (name,), partial(plot.rejection, pairs), note=r"$\mathcal{D} = p_s/(p_s + p_b)$")
+        if pairs := [pair for (own, _), pair in source.pairs.items() if own == name]:
+            yield Sheet("rejection", (name,), partial(plot.rejection, pairs), note=r"$\mathcal{D} = p_s/(p_s + p_b)$")
         yield Sheet("distribution_log", (name,), partial(plot.distribution, performance, y_scale="log"))
 
 

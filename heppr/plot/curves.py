@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from matplotlib.lines import Line2D
 from heppr.analysis.binary import Judged
 from heppr.analysis.groups import group_bands
 from heppr.analysis.performance import Performance
+from heppr.analysis.samples import Process
 from heppr.columns import Floats
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
@@ -26,6 +28,7 @@ from heppr.plot.traces import Trace, first_supported, lower_limit, only, trace
 
 _SIGNAL, _BACKGROUND = "signal_efficiency", "background_efficiency"
 _INVERSE, _IMPROVEMENT = "inverse_background_efficiency", "significance_improvement"
+_NEED_BACKGROUND = (_INVERSE, _IMPROVEMENT, _BACKGROUND)
 _GRID = np.linspace(0, 1, 101)[1:]
 _HATCH = "/////"
 
@@ -60,6 +63,8 @@ class _Kind:
 
 _ROC = _Kind(_BACKGROUND, _SIGNAL, "auc")
 _REJECTION = _Kind(_SIGNAL, _INVERSE, scale="log")
+_MISTAG = _Kind(_SIGNAL, _BACKGROUND, scale="log")
+_MOST_DASHES = 4
 
 
 def _supported(series: Series, min_entries: float | None) -> Floats:
@@ -88,19 +93,32 @@ def _draw_group(frame: Frame, kind: _Kind, series: Series) -> Line2D:
             line = _draw_trace(frame.main, f"{series.name} {position + 1}", curve, series.look, linewidth=thin)
         return line
     inverse, _ = group_bands(members, _GRID)
-    grid = _supported(series, frame.options.min_entries) if kind.y in (_INVERSE, _IMPROVEMENT) else _GRID
+    grid = _supported(series, frame.options.min_entries) if kind.y in _NEED_BACKGROUND else _GRID
     efficiency = Band(*(divide(grid / grid, each) for each in (inverse.value, inverse.high, inverse.low)))
     return _draw_trace(frame.main, series.name, kind.trace_of(grid, efficiency), series.look)
 
 
+def _mark_points(frame: Frame, kind: _Kind, series: Series) -> None:
+    """Mark the working points that the options name. A group's is the median of its members'."""
+    for place, name in enumerate(frame.options.working_points or ()):
+        points = [each.point for one in series.members for each in replace(series, members=(one,)).points([name])]
+        if points:
+            x, y = (np.median([[getattr(each, metric)] for each in points], axis=0) for metric in (kind.x, kind.y))
+            marker = Look.at(place).marker
+            hollow: dict[str, Any] = {"markerfacecolor": "white", "markersize": 1.3 * rcParams["lines.markersize"]}
+            frame.main.points(f"{series.name} {name}", x, exactly(y), replace(series.look, marker=marker), **hollow)
+            frame.keys[literal(name)] = Line2D([], [], color=GREY, linestyle="none", marker=marker, **hollow)
+
+
 def _draw_series(frame: Frame, kind: _Kind, series: Series) -> Line2D:
+    _mark_points(frame, kind, series)
     if len(series.members) > 1:
         return _draw_group(frame, kind, series)
     curve = trace(series.scan, kind.x, kind.y, frame.options.min_entries)
     if not curve.sparse and (limit := lower_limit(series.scan, kind.y)):
         frame.main.limits(series.name, *limit, series.look)
     if series.judged and series.judged.variations and kind.y != "purity":
-        grid = _supported(series, frame.options.min_entries) if kind.y in (_INVERSE, _IMPROVEMENT) else _GRID
+        grid = _supported(series, frame.options.min_entries) if kind.y in _NEED_BACKGROUND else _GRID
         band = series.judged.variations.band(_GRID)
         varied = kind.trace_of(grid, only(band, ~np.isnan(grid)))
         if frame.main.band(f"{series.name} systematic", varied.x, varied.y, series.look.color, hatch=_HATCH):
@@ -111,10 +129,7 @@ def _draw_series(frame: Frame, kind: _Kind, series: Series) -> Line2D:
 
 def _legend_label(kind: _Kind, series: Series) -> str:
     if len(series.members) > 1:
-        count = len(series.members)
-        return (
-            f"{series.label} ({count} trainings)" if kind.y == "purity" else f"{series.label} (median, 68% of {count})"
-        )
+        return f"{series.label} ({len(series.members)} trainings)" if kind.y == "purity" else series.median_label
     if kind.area is None:
         return series.label
     value = getattr(series.scan, kind.area)
@@ -156,7 +171,8 @@ def _finish(frame: Frame, kind: _Kind, series: list[Series]) -> Artists:
     y_ends: Ends = ends.get(kind.y, (units[0][0], None))
     if kind.y == _INVERSE and frame.main.extent("y")[0].max(initial=0) < (1 if frame.ax.get_yscale() == "log" else 10):
         y_ends = (0.9 if y_ends[0] else None, 11)
-    return frame.finish(x_axis, Axis(metric_title(kind.y, series), y_ends, kind.scale))
+    is_share = kind.y not in (_INVERSE, _IMPROVEMENT)
+    return frame.finish(x_axis, Axis(metric_title(kind.y, series), y_ends, kind.scale, is_share))
 
 
 def _curves(kind: _Kind, frame: Frame, series: list[Series]) -> Artists:
@@ -169,7 +185,7 @@ def roc(
     sources: Sources,
     *,
     ax: Axes | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     color: Any = None,
     linestyle: Any = None,
     **options: Any,
@@ -183,7 +199,7 @@ def roc(
     ax
         Where to draw. Default: pyplot's current axes. Calls on the same axes add up.
     label, color, linestyle
-        For a single source. Default: as in the configuration.
+        Default: as in the configuration. A list of sources takes a list of labels.
     **options
         Those of a figure under ``plots.options``, such as ``x_range``, ``y_scale``, ``legend`` and ``note``.
 
@@ -204,7 +220,7 @@ def background_rejection(
     sources: Sources,
     *,
     ax: Axes | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     color: Any = None,
     linestyle: Any = None,
     **options: Any,
@@ -220,7 +236,7 @@ def significance_improvement(
     sources: Sources,
     *,
     ax: Axes | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     color: Any = None,
     linestyle: Any = None,
     **options: Any,
@@ -234,7 +250,7 @@ def precision_recall(
     sources: Sources,
     *,
     ax: Axes | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     color: Any = None,
     linestyle: Any = None,
     **options: Any,
@@ -267,14 +283,17 @@ def mark_reference(series: list[Series]) -> list[Series]:
 
 def _draw_ratio(panel: Panel, series: Series) -> None:
     if series.judged and series.judged.comparison:
-        panel.curve(series.name, _GRID, series.judged.comparison.ratio(_GRID), series.look)
+        ratio = series.judged.comparison.ratio(_GRID)
+        # One point makes no line.
+        if np.isfinite(ratio.value).sum() > 1:
+            panel.curve(series.name, _GRID, ratio, series.look)
 
 
 def rejection(
     sources: Sources,
     *,
     ax: Axes | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     color: Any = None,
     linestyle: Any = None,
     **options: Any,
@@ -292,6 +311,43 @@ def rejection(
     return _curves(_REJECTION, frame, series)
 
 
+def _draw_backgrounds(
+    frame: Frame, kind: _Kind, series: list[Series], backgrounds: list[Process], panels: Sequence[Panel] = ()
+) -> None:
+    """Draw a curve for each discriminant, told by its colour, and each background, told by its dashes."""
+    for one in series:
+        is_reference = panels and one.judged and one.judged.score == one.judged.samples.config.reference
+        frame.enter(
+            Line2D([], [], color=one.look.color), _legend_label(kind, one) + " (reference)" * bool(is_reference)
+        )
+    for place, process in enumerate(backgrounds):
+        dashes = Look.at(place).linestyle
+        frame.enter(Line2D([], [], color="black", linestyle=dashes), process_label(process))
+        for one in series:
+            members = tuple(
+                each.by_background.get(process.name, each) for each in one.members if isinstance(each, Judged)
+            )
+            own = Series(f"{one.name} {process.name}", "", replace(one.look, linestyle=dashes), members)
+            _draw_series(frame, kind, own)
+            if panels:
+                _draw_ratio(panels[place], own)
+
+
+def mistag(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw ε_b against ε_s on a logarithmic axis, as CMS does. Two to four backgrounds each have their own dashes.
+
+    The arguments are those of `roc`.
+    """
+    frame = Frame.on(ax, options)
+    series = gather(frame, sources, None)
+    shared = {tuple(getattr(each, "by_background", ())) for one in series for each in one.members}
+    names, first = shared.pop(), series[0].performance
+    if shared or not first or not 1 < len(names) <= _MOST_DASHES:
+        return _curves(_MISTAG, frame, series)
+    _draw_backgrounds(frame, _MISTAG, series, [each for each in first.background if each.name in names])
+    return _finish(frame, _MISTAG, series)
+
+
 def comparison(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw 1/ε_b of each background, with a panel of ratios to the `reference` for each, as flavour taggers do.
 
@@ -305,23 +361,7 @@ def comparison(sources: Sources, *, ax: Axes | None = None, **options: Any) -> A
         raise DataError("A comparison is drawn of the discriminants of a configuration with a reference.")
     backgrounds = [each for each in compared[0].background if compared[0].has_weight(each)]
     panels = frame.add_ratios([f"{process_label(each)} ratio" + " " * place for place, each in enumerate(backgrounds)])
-    dashed = []
-    for place, (process, panel) in enumerate(zip(backgrounds, panels, strict=True)):
-        dashes = Look.at(place).linestyle
-        dashed.append((Line2D([], [], color="black", linestyle=dashes), process_label(process)))
-        for one in series:
-            members = tuple(
-                each.by_background.get(process.name, each) for each in one.members if isinstance(each, Judged)
-            )
-            own = Series(f"{one.name} {process.name}", "", replace(one.look, linestyle=dashes), members)
-            _draw_series(frame, _REJECTION, own)
-            _draw_ratio(panel, own)
-    for one in series:
-        is_reference = one.judged and one.judged.score == compared[0].samples.config.reference
-        label = _legend_label(_REJECTION, one) + (" (reference)" if is_reference else "")
-        frame.enter(Line2D([], [], color=one.look.color), label)
-    for entry in dashed:
-        frame.enter(*entry)
+    _draw_backgrounds(frame, _REJECTION, series, backgrounds, panels)
     x = Axis(metric_title(_SIGNAL, series), (0, 1))
     return frame.finish(x, Axis(metric_title(_INVERSE, series), (1, None), "log"))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,10 +60,10 @@ def thresholds(
             band = only(band, purity_is_known(scan, cuts, band, frame.options.min_entries))
         look = Look.at(position, Look.at(color).color)
         frame.enter(frame.main.curve(metric, x, band, look), metric_title(metric, [series]))
-    mark_points(frame, series, bins.ends, 1.0)
+    x_axis = replace(_threshold_axis(series, bins), ends=mark_points(frame, series, bins, 1.0))
     values = frame.main.extent("y")[0]
     ends = (0 if values.min(initial=0) > -0.02 else None, 1.03 if values.max(initial=0) < 1.02 else None)
-    return frame.finish(_threshold_axis(series, bins), Axis("Efficiency or purity", ends))
+    return frame.finish(x_axis, Axis("Efficiency or purity", ends, is_share=True))
 
 
 def figure_of_merit(

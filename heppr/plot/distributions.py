@@ -19,11 +19,12 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.plot.drawn_bins import DrawnBins, drawn_bins
 from heppr.plot.frame import Axis, Frame, validated
-from heppr.plot.panel import Artists, Look, outline
+from heppr.plot.panel import Artists, Look, exactly, outline
 from heppr.plot.series import Series, Source, class_label, process_label, process_look, single
 from heppr.plot.text import literal, number
 
 _MOST_PROCESSES = 9
+_MOST_BANDS = 5
 _HATCH = "/////"
 
 
@@ -37,16 +38,20 @@ def bins_of(series: Series, binning: Any) -> DrawnBins:
     return drawn_bins(scan.bins, classes, scan.sign, validated(Binning, binning or {}))
 
 
-def mark_points(frame: Frame, series: Series, ends: tuple[float, float], top: float) -> None:
-    """Draw a line at each working point. Their names go in the legend, since thresholds can lie very close."""
+def mark_points(frame: Frame, series: Series, bins: DrawnBins, top: float) -> tuple[float, float]:
+    """Draw a line at each working point, and return the ends of an axis that shows them.
+
+    Their names go in the legend, since thresholds can lie very close.
+    """
     points = sorted(series.points(frame.options.working_points), key=lambda each: each.point.threshold)
-    points = [each for each in points if ends[0] <= each.point.threshold <= ends[1]]
+    points = [each for each in points if bins.ends[0] <= each.point.threshold <= bins.ends[1]]
     for each in points:
         line = frame.main.guide(each.name, [each.point.threshold] * 2, [-abs(top), top], (0, (4, 2)))
     if points:
         alike = groupby(points, key=lambda each: each.point.threshold)
         names = ", ".join(" = ".join(literal(each.name) for each in group) for _, group in alike)
         frame.keys[f"Working point: {names}" if len(points) == 1 else f"Cuts from left: {names}"] = line
+    return bins.ends_around([each.point.threshold for each in points])
 
 
 def _classes(series: Series) -> list[tuple[str, str, Look, Counts]]:
@@ -79,10 +84,9 @@ def contents_axis(frame: Frame, title: str, heights: list[Floats]) -> Axis:
 def _finish(
     frame: Frame, series: Series, bins: DrawnBins, what: str, heights: list[Floats], *, marks: bool = True
 ) -> Artists:
-    if marks:
-        mark_points(frame, series, bins.ends, max(each.max() for each in heights))
+    ends = mark_points(frame, series, bins, max(each.max() for each in heights)) if marks else bins.ends
     frame.note(bins.outside({"signal": series.scan.signal.counts, "background": series.scan.background.counts}))
-    return frame.finish(Axis(series.score_title, bins.ends, bins.scale), contents_axis(frame, bins.per(what), heights))
+    return frame.finish(Axis(series.score_title, ends, bins.scale), contents_axis(frame, bins.per(what), heights))
 
 
 def distribution(
@@ -103,13 +107,16 @@ def distribution(
     """
     frame = Frame.on(ax, options)
     series = single(frame, source, label)
-    bins, heights = bins_of(series, binning), []
-    for place, (name, text, look, counts) in enumerate(_classes(series)):
+    bins, classes, heights = bins_of(series, binning), _classes(series), []
+    for place, (name, text, look, counts) in enumerate(classes):
         if counts.weights.sum() > 0:
             shape = bins.shape(counts)
+            if place and len(classes) > _MOST_BANDS:
+                # So many bands, and drops to empty bins, would hide the lines.
+                shape = exactly(np.where((shape.value > 0) | (frame.options.y_scale != "log"), shape.value, np.nan))
             look = replace(look, linestyle=Look.at(place).linestyle)
             frame.enter(frame.main.steps(name, bins.edges, shape, look, filled=not place), text)
-            heights.append(shape.value)
+            heights.append(np.nan_to_num(shape.value))
     return _finish(frame, series, bins, "Fraction of entries", heights)
 
 

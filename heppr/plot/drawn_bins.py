@@ -11,7 +11,7 @@ from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats, Integers
 from heppr.config.plots import DEFAULT_BINS, Binning
 from heppr.metrics.intervals import Band
-from heppr.plot.text import number, percent
+from heppr.plot.text import bin_width, number, percent
 
 _TAIL = 5e-4
 _LARGEST = 1e150
@@ -52,6 +52,14 @@ class DrawnBins:
     def _falling(self) -> bool:
         return bool(self.cuts[0] > self.cuts[-1])
 
+    def ends_around(self, marks: Sequence[float]) -> tuple[float, float]:
+        """Return the ends of the axis, moved out where a line at one of the marks would lie on the frame."""
+        ends, places = _forward(np.array(self.ends), self.scale), _forward(np.array(marks), self.scale)
+        room = 0.02 * np.ptp(ends)
+        near = (np.abs(places[:, None] - ends) < room / 2).any(axis=0)
+        low, high = np.where(near, _backward(ends + np.array([-room, room]), self.scale), self.ends)
+        return float(low), float(high)
+
     def summed(self, counts: Counts) -> Counts:
         """Return the sums in each bin."""
         return counts.merged(self.cuts[::-1])[::-1] if self._falling else counts.merged(self.cuts)
@@ -70,7 +78,7 @@ class DrawnBins:
         """Return the title of an axis of contents, with what they are counted per."""
         if not self.even:
             return f"{what} / unit" + ("" if self.scale == "linear" else f" of {self.scale}")
-        return f"{what} / {number(self.widths.mean(), 4) if self.scale == 'linear' else 'bin'}"
+        return f"{what} / {bin_width(self.widths.mean()) if self.scale == 'linear' else 'bin'}"
 
     def outside(self, classes: Mapping[str, Counts]) -> str:
         """Say what share of each class is not drawn, and where it lies."""

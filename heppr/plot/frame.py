@@ -22,10 +22,12 @@ from heppr.plot.heading import Heading
 from heppr.plot.panel import GREY, Artists, Panel, limit_style
 from heppr.plot.placement import Placement, size_of
 from heppr.plot.text import LINE_SPACING, markup, maths_fault, width_of, wrapped
-from heppr.plot.ticks import points_of, set_ticks
+from heppr.plot.ticks import offset_of, points_of, set_ticks
 
 RATIO_HEIGHT = 0.3
 """The height of a ratio panel, as a share of the main one's."""
+
+PARTIAL = "Partial: not all entries were read"
 
 Ends = tuple[float | None, float | None]
 M = TypeVar("M", bound=Model)
@@ -38,13 +40,16 @@ class Axis:
     title: str
     ends: Ends = (None, None)
     scale: str = "linear"
+    is_share: bool = False
+    """Whether values above one mean nothing, so that it is not extended far for a legend."""
 
 
 def validated(model: type[M], given: Any) -> M:
     """Read options from a call as the configuration reads them."""
     if isinstance(given, Mapping):
         for key in given.keys() - model.keys_taken().keys():
-            raise ConfigError(f"There is no option {key!r}.{suggest(key, model.keys_taken())}")
+            hint = suggest(key, model.keys_taken()) or f" Choose from {', '.join(model.keys_taken())}."
+            raise ConfigError(f"There is no option {key!r}.{hint}")
         given = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in given.items()}
     try:
         return model.model_validate(given)
@@ -94,6 +99,7 @@ class Frame:
         self.full_width: float | None = None
         """Set, in points, by a figure that has no room for text inside."""
         self._axes: tuple[Axis, Axis] | None = None
+        self._offset = 0.0
         self._text: list[Artist] = []
         self._left: dict[str, Any] = {}
         self._witness = ax.add_artist(Artist())
@@ -183,7 +189,10 @@ class Frame:
         may_extend = drawn and (options.y_range or (None, None))[1] is None
         placement = Placement(self.main, panels[-1].ax, may_extend=may_extend, is_full=bool(self.full_width))
         notes = [markup(options.note)] if options.note else []
-        placement.heading(self.heading, notes + self.notes, self.full_width)
+        remarks = [each for each in self.notes if options.remarks is not False or each == PARTIAL]
+        placement.heading(self.heading, notes + remarks, self.full_width)
+        if self._axes and self._axes[1].is_share:
+            placement.keep_share(0.8)
         entries = self.entries + [(handle, label) for label, handle in self.keys.items()]
         if options.legend == "none":
             self.ax.legend_ = None
@@ -193,7 +202,12 @@ class Frame:
         if self._axes and not self.full_width:
             for panel in panels:
                 clear = (panel is not panels[-1], panel is not self.main)
-                set_ticks(panel.ax.yaxis, size_of(panel.ax)[1], clear)
+                set_ticks(panel.ax.yaxis, size_of(panel.ax)[1], clear, self._offset if panel is self.main else 0)
+            for panel in self.ratios.values():
+                if not len(panel.extent("y")[0]):
+                    place: dict[str, Any] = {"transform": panel.ax.transAxes, "ha": "center", "va": "bottom"}
+                    size = 0.85 * points_of(rcParams["legend.fontsize"])
+                    self._text.append(panel.ax.text(0.5, 0.56, "Too few entries for a ratio", size=size, **place))
         self._left = self._state()
 
     def _set_axes(self, x: Axis, y: Axis) -> None:
@@ -201,9 +215,10 @@ class Frame:
         x, y = _chosen(x, options.x_label, options.x_scale), _chosen(y, options.y_label, options.y_scale)
         set_range(self.main, "x", x, options.x_range)
         set_range(self.main, "y", y, options.y_range)
-        set_title(lowest, "x", x.title)
-        set_title(self.ax, "y", y.title)
-        set_ticks(lowest.xaxis, size_of(lowest)[0])
+        (x_offset, x_words), (self._offset, y_words) = offset_of(lowest.xaxis), offset_of(self.ax.yaxis)
+        set_title(lowest, "x", x.title + x_words)
+        set_title(self.ax, "y", y.title + y_words)
+        set_ticks(lowest.xaxis, size_of(lowest)[0], offset=x_offset)
         for title, panel in self.ratios.items():
             set_range(panel, "y", Axis(title), options.ratio_range, holding=1.0)
             set_title(panel.ax, "y", title, scale=0.8, loc="center")
@@ -238,6 +253,8 @@ def set_range(panel: Panel, along: str, axis: Axis, chosen: Ends | None, holding
     typical = np.median(np.abs(bounds - (low + high) / 2)) if len(bounds) else 0
     reach = max(0.3 * (high - low), 1.5 * typical - (high - low) / 2)
     low, high = max(bounds.min(initial=low), low - reach), min(bounds.max(initial=high), high + reach)
+    if axis.scale == "linear" and axis.ends[0] == 0 and (chosen or (None,))[0] is None:
+        low = min(low, 0)
     margin = (0.15 if holding else 0.05) * (high - low) if high - low > 1e-12 * abs(high) else 0.1 * abs(high) or 0.5
     rise = max((shape.rise for shape in panel.shapes if along == "y"), default=0) * (high - low + 2 * margin)
     ends = list(scale.inverted().transform(np.array([low - margin, high + margin + rise])))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import logging
 import multiprocessing
 import os
 import signal
@@ -21,12 +22,12 @@ from matplotlib.colors import is_color_like
 from heppr.analysis.analysis import Analysis
 from heppr.config import Config
 from heppr.errors import ConfigError, OutputError, suggest
-from heppr.plot.catalogue import KINDS, Sheet, sheets_of
+from heppr.plot.catalogue import KINDS, Sheet, sheets_of, uses
 from heppr.plot.frame import checked
 from heppr.plot.render import render
 from heppr.plot.styles import style
 
-Rendered = tuple[dict[str, bytes], bytes]
+Rendered = tuple[dict[str, bytes], bytes, set[str]]
 
 _inherited: tuple[list[Sheet], Analysis]
 
@@ -57,6 +58,9 @@ def check_options(config: Config) -> None:
         labels["target_label"] = config.target_label
     for kind, options in plots.options.items():
         where, points = f"plots.options.{kind}", [each.name for each in config.working_points]
+        for key in options.model_dump(exclude_defaults=True):
+            if not uses(kind, key):
+                raise ConfigError(f"{where}.{key}: This option has no effect on {kind}. Remove it.")
         _require_known(options.working_points or (), points, f"{where}.working_points", "working point")
         labels |= {f"{where}.{key}": getattr(options, key) for key in ("x_label", "y_label", "note")}
     keys = ("signal", "background", "classes", "samples", "discriminants", "predictions", "versus")
@@ -83,12 +87,18 @@ def draw_all(analysis: Analysis, folder: Path, workers: int, done: Callable[[flo
     """Write the chosen figures into a folder, and tell `done` the fraction that is finished."""
     folder.mkdir(parents=True, exist_ok=True)
     sheets, drawn = sheets_of(analysis), []
+    missing: set[str] = set()
     with closing(_rendered(sheets, analysis, min(workers, len(sheets)))) as results:
-        for sheet, (files, preview) in zip(sheets, results, strict=True):
+        for sheet, (files, preview, letters) in zip(sheets, results, strict=True):
+            missing |= letters
             for suffix, content in files.items():
                 (folder / f"{sheet.name}.{suffix}").write_bytes(content)
             drawn.append(Drawn(sheet.name, sheet.title, preview))
             done(len(drawn) / len(sheets))
+    if missing:
+        logging.getLogger(__name__).warning(
+            "The figures' fonts lack %r. Change the label.", "".join(sorted(missing))[:20]
+        )
     return drawn
 
 

@@ -19,7 +19,18 @@ from heppr.plot.frame import Axis, Frame, checked, set_title
 from heppr.plot.panel import Artists
 from heppr.plot.placement import size_of
 from heppr.plot.series import class_label, process_label, single
-from heppr.plot.text import LINE_SPACING, literal, markup, number, percent, symbol, threshold, width_of, wrapped
+from heppr.plot.text import (
+    LINE_SPACING,
+    literal,
+    markup,
+    number,
+    percent,
+    real_efficiency,
+    symbol,
+    threshold,
+    width_of,
+    wrapped,
+)
 from heppr.plot.ticks import points_of
 
 _MOST_WRITTEN = 20
@@ -95,6 +106,9 @@ def confusion_matrix(
         (name, cut), rows = chosen, [class_label(series, role) for role in ("signal", "background")]
         passes = r"\geq" if source.scan.sign > 0 else r"\leq"
         words = rf"{series.label}, {literal(name)}: $\mathcal{{D}} {passes}$ {threshold(chosen[1])}"
+        request = next((each.request for each in source.points if each.name == name), None)
+        if request and (real := real_efficiency(chosen[1], request.signal_efficiency)):
+            words += f", which gives {real}"
     elif isinstance(source, WorkingPoint | ConfusionMatrix):
         cut = source
     else:
@@ -150,7 +164,7 @@ def class_matrix(
     else:
         shades = source.efficiencies if normalize == "true" else source.purities
         digits = 3 if len(rows) <= 6 else 2
-        cells = [["–" if np.isnan(each) else f"{each:.{digits}f}".replace("-", "−") for each in row] for row in shades]
+        cells = [["–" if np.isnan(each) else f"{each:z.{digits}f}".replace("-", "−") for each in row] for row in shades]
         frame.note(
             "Efficiency: share of each true class" if normalize == "true" else "Purity: share of each predicted class"
         )

@@ -13,14 +13,15 @@ from heppr.plot.frame import Axis, Frame, set_title, split
 from heppr.plot.panel import Artists, limit_style
 from heppr.plot.placement import size_of
 from heppr.plot.series import Series, Sources, gather
-from heppr.plot.text import LINE_SPACING, literal, number, symbol, wrapped
+from heppr.plot.text import LINE_SPACING, literal, number, real_efficiency, symbol, wrapped
 from heppr.plot.ticks import points_of, set_ticks
 
 _INVERSE = "inverse_background_efficiency"
 
 
-def _columns(series: list[Series], names: tuple[str, ...] | None) -> dict[str, tuple[str, list[Estimate]]]:
+def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Estimate]]]:
     """Return each panel's title and its estimate for each series, by the name of the metric."""
+    names = frame.options.working_points
     points = [{each.name: each.point for each in one.points(names)} for one in series]
     shared = [each for each in series[0].points(names) if all(each.name in own for own in points)]
     columns = {
@@ -34,13 +35,15 @@ def _columns(series: list[Series], names: tuple[str, ...] | None) -> dict[str, t
     if shared:
         point = min(shared, key=lambda each: abs((each.request.signal_efficiency or 9) - 0.5))
         metric = "signal_efficiency" if point.request.background_efficiency is not None else _INVERSE
-        columns[metric] = (
-            f"{symbol(metric)} at {literal(point.name)}",
-            [own[point.name].estimate(metric) for own in points],
-        )
+        where, cuts = literal(point.name), [own[point.name] for own in points]
+        asked = point.request.signal_efficiency
     else:
-        estimates = [one.scan.at(signal_efficiency=0.5).estimate(_INVERSE) for one in series]
-        columns[_INVERSE] = f"{symbol(_INVERSE)} at {symbol('signal_efficiency')} = 0.5", estimates
+        metric, where, asked = _INVERSE, f"{symbol('signal_efficiency')} = 0.5", 0.5
+        cuts = [one.scan.at(signal_efficiency=asked) for one in series]
+    columns[metric] = f"{symbol(metric)} at {where}", [each.estimate(metric) for each in cuts]
+    reals = [(one.label or one.name, real_efficiency(each, asked)) for one, each in zip(series, cuts, strict=True)]
+    if missed := [f"{real} for {label}" for label, real in reals if real]:
+        frame.note(f"The cut at {where} gives {', '.join(missed)}")
     return {
         name: (title, estimates)
         for name, (title, estimates) in columns.items()
@@ -55,7 +58,7 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
     """
     frame = Frame.on(ax, options)
     series = gather(frame, sources, None, groups=False)
-    columns, artists = _columns(series, frame.options.working_points), frame.main.artists
+    columns, artists = _columns(frame, series), frame.main.artists
     frame.full_width, height = size_of(frame.ax)
     size = points_of(rcParams["legend.fontsize"])
     artists.axes = split(frame.ax, [1] * len(columns), across=True)

@@ -102,6 +102,10 @@ class Placement:
         if conditions:
             self._anchor(conditions, "lower right", (width / self.size[0], 1), lift)
 
+    def keep_share(self, least: float) -> None:
+        """Leave the data that share of the height, unless the label has already taken more."""
+        self.shares = self.shares[self.shares >= min([least, *self.shares[:1]])]
+
     def legend(self, entries: list[tuple[Any, str]], place: str) -> Legend | None:
         """Place the legend where it is asked for, or where it leaves the data most room."""
         if place == "none" or not entries:
@@ -127,6 +131,7 @@ class Placement:
 
         best: tuple[float, Legend, Bbox, str] | None = None
         forms = [(1, 1.0), (2, 1.0), (1, 0.85), (2, 0.85)] if len(entries) > 3 else [(1, 1.0)]
+        forms += [(1, 0.75)] * (len(entries) > 8)
         for columns, scale in forms if place != "below" else ():
             legend, extent = build(columns, scale)
             for each in _PLACES if place == "auto" else (place,):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from heppr.analysis.binary import Judged
-from heppr.analysis.versus import Versus, VersusPoint
+from heppr.analysis.versus import Versus
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.errors import DataError, suggest
@@ -19,14 +20,15 @@ from heppr.plot.distributions import contents_axis
 from heppr.plot.frame import Axis, Frame
 from heppr.plot.panel import GREY, Artists, Look, outline
 from heppr.plot.series import Series, Sources, class_label, gather, metric_title, single
-from heppr.plot.text import label_of, literal, number, percent, symbol
+from heppr.plot.text import bin_width, label_of, literal, number, percent, symbol
 
 _METRICS = ("signal_efficiency", "background_efficiency", "inverse_background_efficiency")
 _MOST_SPECTRA = 6
 
 
 def _versus_of(series: Series, variable: str | None) -> Versus:
-    known = series.judged.versus if series.judged else {}
+    first = series.members[0]
+    known = first.versus if isinstance(first, Judged) else {}
     if variable is None and len(known) == 1:
         return next(iter(known.values()))
     if variable not in known:
@@ -60,6 +62,19 @@ def _over(band: Band, reference: Floats) -> Band:
     return Band(*(divide(each, reference) for each in vars(band).values()))
 
 
+def _profile(series: Series, variable: str | None, point: str, metric: str, flat: bool) -> Band | None:
+    """Return a metric in each bin: of a group, the median and the central 68% of its members."""
+    bands: list[Band] = [
+        getattr(each.flat if flat else each.fixed, metric)
+        for member in series.members
+        for each in _versus_of(replace(series, members=(member,)), variable).points
+        if each.name == point
+    ]
+    if len(bands) > 1:
+        return Band(*np.quantile([each.value for each in bands], (0.5, 0.16, 0.84), axis=0))
+    return next(iter(bands), None)
+
+
 def versus(
     sources: Sources,
     variable: str | None = None,
@@ -89,32 +104,29 @@ def versus(
     if metric not in _METRICS:
         raise DataError(f"{metric!r} is not drawn against a variable.{suggest(metric, _METRICS)}")
     frame = Frame.on(ax, options)
-    series = gather(frame, sources, None, groups=False)
+    series = gather(frame, sources, None)
     found = _versus_of(series[0], variable)
     names = [each.name for one in series for each in _versus_of(one, variable).points]
     point = point or next(iter(names), "")
     if point not in names:
         raise DataError(f"There is no working point {point!r}.{suggest(point, dict.fromkeys(names))}")
-    chosen: dict[str, VersusPoint] = {
-        one.name: each for one in series for each in _versus_of(one, variable).points if each.name == point
-    }
-    series = [one for one in series if one.name in chosen]
-    bands = {name: getattr(each.flat if flat else each.fixed, metric) for name, each in chosen.items()}
+    bands = {one.name: band for one in series if (band := _profile(one, variable, point, metric, flat)) is not None}
+    series = [one for one in series if one.name in bands]
     if len(series) > 1:
         reference = found.performance.samples.config.reference
-        base = next((one for one in series if one.judged and one.judged.score == reference), None)
-        if base and base.judged:
+        holders = (one for one in series if any(getattr(each, "score", "") == reference for each in one.members))
+        base = next(holders, series[0])
+        if base.judged and base.judged.score == reference:
             title, series = ratio_title(base.judged), mark_reference(series)
         else:
-            base = series[0]
-            title = f"Ratio to {base.label if len(base.label) <= 12 else 'first'}"
+            title = f"Ratio to {base.label if len(base.label) <= 12 else 'first' if base is series[0] else 'median'}"
         panel = frame.add_ratios([title])[0]
         panel.band(base.name, *outline(found.edges, _over(bands[base.name], bands[base.name].value)), base.look.color)
     x_axis = _variable_axis(frame, found)
     for position, one in enumerate(series):
         x = staggered(found.edges, position, len(series), x_axis.scale)
-        frame.enter(frame.main.points(one.name, x, bands[one.name], one.look, edges=found.edges), one.label)
-        if len(series) > 1 and base and one.name != base.name:
+        frame.enter(frame.main.points(one.name, x, bands[one.name], one.look, edges=found.edges), one.median_label)
+        if len(series) > 1 and one.name != base.name:
             panel.points(one.name, x, _over(bands[one.name], bands[base.name].value), one.look, edges=found.edges)
     how = f"flat {symbol('signal_efficiency')} in each bin" if flat else "one threshold"
     frame.note(f"Working point {literal(point)}, {how}")
@@ -160,7 +172,7 @@ def sculpting(
             heights.append(after.value)
     frame.note(f"{class_label(series, 'background')} after cuts on {series.label}")
     _note_outside(frame, found, ("background",))
-    title = f"Fraction of entries / {number(widths[0], 4) if even else 'unit'}"
+    title = f"Fraction of entries / {bin_width(widths[0]) if even else 'unit'}"
     return frame.finish(
         _variable_axis(frame, found), contents_axis(frame, title, [np.nan_to_num(each) for each in heights])
     )

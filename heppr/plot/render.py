@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -22,7 +24,7 @@ from PIL import Image
 from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
 from heppr.plot.catalogue import Sheet
-from heppr.plot.frame import Frame
+from heppr.plot.frame import PARTIAL, Frame
 from heppr.plot.heading import Heading
 from heppr.plot.maths import RememberingFigure, remember_maths
 from heppr.plot.styles import style
@@ -30,6 +32,7 @@ from heppr.plot.styles import style
 rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
 
 _PREVIEW_WIDTH = 1500
+_NO_GLYPH = r"Glyph (\d+) .* missing from"
 _NO_DATES: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
@@ -38,7 +41,7 @@ def laid_out(sheet: Sheet, analysis: Analysis) -> Iterator[Figure]:
     """Draw a figure, and keep its style in force for saving it."""
     plots = analysis.config.plots
     own = plots.options.get(sheet.kind)
-    options: dict[str, Any] = {"legend": plots.legend, "note": plots.note}
+    options: dict[str, Any] = {"legend": plots.legend, "note": plots.note, "remarks": plots.remarks}
     options |= own.model_dump(exclude_defaults=True) if own else {}
     size = options.pop("size", plots.size)
     with style(plots.style, size=size, rcparams=plots.rcparams):
@@ -68,7 +71,7 @@ def _draw(sheet: Sheet, analysis: Analysis, options: dict[str, Any], inner: Floa
     figure.subplots_adjust(0, 0, 1, 1)
     frame = Frame.on(figure.add_subplot(), {})
     frame.heading = Heading(config.plots.style, config.plots.text, config.plots.energy, config.luminosity)
-    frame.note("Partial: not all entries were read" if analysis.partial else "")
+    frame.note(PARTIAL if analysis.partial else "")
     frame.note(sheet.note)
     sheet.draw(ax=frame.ax, **options)
     _join_minor_ticks(figure.axes)
@@ -126,8 +129,21 @@ def _join_minor_ticks(axes: list[Axes]) -> None:
                 ax.add_artist(ticks)
 
 
-def render(sheet: Sheet, analysis: Analysis) -> tuple[dict[str, bytes], bytes]:
-    """Return a figure in each of the configured formats, and as a small PNG for the report."""
+def render(sheet: Sheet, analysis: Analysis) -> tuple[dict[str, bytes], bytes, set[str]]:
+    """Return a figure in each of the configured formats, a small PNG for the report, and the letters no font has."""
+    missing = set()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _NO_GLYPH)
+        files, preview = _files(sheet, analysis)
+    for each in caught:
+        if glyph := re.match(_NO_GLYPH, str(each.message)):
+            missing.add(chr(int(glyph[1])))
+        else:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+    return files, preview, missing
+
+
+def _files(sheet: Sheet, analysis: Analysis) -> tuple[dict[str, bytes], bytes]:
     files: dict[str, bytes] = {}
     with laid_out(sheet, analysis) as figure:
         canvas = FigureCanvasAgg(figure)

@@ -47,6 +47,11 @@ class Series:
         return self.members[0] if len(self.members) == 1 and isinstance(self.members[0], Judged) else None
 
     @property
+    def median_label(self) -> str:
+        """Its label, which for a group says what is drawn of it."""
+        return f"{self.label} (median, 68% of {len(self.members)})" if len(self.members) > 1 else self.label
+
+    @property
     def score_title(self) -> str:
         """The title of an axis of its score."""
         word = " score" if self.performance and not self.judged else ""
@@ -72,7 +77,7 @@ def look_of(item: models.Discriminant, among: Sequence[models.Discriminant]) -> 
 
 def process_label(process: Process) -> str:
     """Return a process's label."""
-    return group_label(process.name) if process.samples[0].group else label_of(process)
+    return label_of(process)
 
 
 def process_look(process: Process, performance: Performance) -> Look:
@@ -106,21 +111,31 @@ def metric_title(metric: str, series: Sequence[Series]) -> str:
 
 
 def gather(
-    frame: Frame, sources: Sources, label: str | None, color: Any = None, linestyle: Any = None, *, groups: bool = True
+    frame: Frame,
+    sources: Sources,
+    label: str | Sequence[str] | None,
+    color: Any = None,
+    linestyle: Any = None,
+    *,
+    groups: bool = True,
 ) -> list[Series]:
     """Return the series of a call. Discriminants of one group become one, unless `groups` is false."""
     pairs: list[tuple[str | None, Source]]
-    if isinstance(sources, Mapping):
+    if isinstance(sources, Mapping) and label is None:
         pairs = list(sources.items())
-    elif isinstance(sources, Sequence):
-        pairs = [(None, each) for each in sources]
     else:
-        pairs = [(label, sources)]
+        listed: Any = sources if isinstance(sources, Sequence) else [sources]
+        labels = [None] * len(listed) if label is None else [label] if isinstance(label, str) else list(label)
+        if len(labels) != len(listed) or isinstance(sources, Mapping):
+            raise DataError("Give a list of sources with one label for each, or a dict of sources by label.")
+        pairs = list(zip(labels, listed, strict=True))
     if not pairs or not all(isinstance(source, Source) for _, source in pairs):
         raise DataError(
             "A figure is drawn of a CutScan or of results.discriminant(name), or of a list or dict of them."
         )
     found: dict[object, Series] = {}
+    judged = [source for _, source in pairs if isinstance(source, Judged)]
+    differing = [role for role in ("signal", "background") if len({_names(each, role) for each in judged}) > 1]
     for given, source in pairs:
         key: object = len(found)
         name, text, look = f"scan {frame.series + 1}", "", Look.at(frame.series)
@@ -128,7 +143,12 @@ def gather(
             item = source.discriminant
             name, text, look = item.name, label_of(item), look_of(item, source.samples.config.discriminants)
             if groups and item.group and given is None and len(pairs) > 1:
-                key, name, text = item.group, item.group, group_label(item.group)
+                key = (item.group, *(_names(source, role) for role in differing))
+                name, text = item.group, group_label(item.group)
+            if differing:
+                owners = [" + ".join(map(process_label, getattr(source, role))) for role in differing]
+                name = " ".join([name, *(each for role in differing for each in _names(source, role))])
+                text, look = ", ".join([text, *owners]), Look.at(frame.series)
         elif isinstance(source, Performance):
             # One class of several: against one other, it is known by that one, and against the rest by itself.
             process = source.background[0] if _is_pair(source) else source.signal[0]
@@ -139,7 +159,9 @@ def gather(
             found[key] = replace(found[key], members=(*found[key].members, source))
             continue
         if any(name == each.name for each in found.values()):
-            name, look = f"{name} {frame.series + 1}", Look.at(frame.series)
+            looks = map(Look.at, range(frame.series, frame.series + len(found) + 1))
+            name = f"{name} {frame.series + 1}"
+            look = next((each for each in looks if all(each != other.look for other in found.values())), look)
         look = replace(look, color=color or look.color, linestyle=linestyle or look.linestyle)
         found[key] = Series(name, text, look, (source,))
         frame.series += 1
@@ -151,6 +173,10 @@ def single(frame: Frame, source: Source, label: str | None, color: Any = None) -
     if not isinstance(source, Source):
         raise DataError("This figure is drawn of one CutScan, or of one results.discriminant(name).")
     return gather(frame, source, label, color)[0]
+
+
+def _names(performance: Performance, role: str) -> tuple[str, ...]:
+    return tuple(each.name for each in getattr(performance, role))
 
 
 def _is_pair(performance: Performance) -> bool:

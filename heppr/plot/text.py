@@ -121,6 +121,17 @@ def number(value: float, digits: int = 3, *, zeros: bool = False) -> str:
     return text.removesuffix(".").replace("-", "−")
 
 
+def bin_width(width: float) -> str:
+    """Write what a histogram's contents are counted per: the width if it is a short decimal, or else ``bin``."""
+    return number(width) if math.isclose(float(f"{width:.{3 if width > 1 else 2}g}"), width, rel_tol=1e-4) else "bin"
+
+
+def real_efficiency(point: WorkingPoint, asked: float | None) -> str:
+    """Write a working point's signal efficiency, if ties keep it from the one that was asked for."""
+    missed = asked and abs(point.signal_efficiency - asked) > 0.01
+    return f"{symbol('signal_efficiency')} = {percent(point.signal_efficiency)}" if missed else ""
+
+
 def threshold(point: WorkingPoint) -> str:
     """Write a threshold with the digits that it takes to select the same entries."""
     return repr(point.short_threshold).removesuffix(".0").replace("-", "−")

@@ -1,5 +1,6 @@
 """Ticks whose labels are whole numbers, with no offset in a corner, and that keep clear of each other."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.font_manager import FontProperties
 
 from heppr.plot.text import number
 
+_UNSEEN = re.compile(r"\\mathdefault|times|[${}^]")
 _STEPS = [1, 2, 5, 10]
 _FINER_STEPS = [1, 2, 2.5, 4, 5, 10]
 
@@ -39,12 +41,25 @@ def _logit_label(value: float) -> str:
     return _power_label(value) if value < 0.5 else _power_label(1 - value).replace("{10", "{1{-}10")
 
 
+def offset_of(axis: Axis) -> tuple[float, str]:
+    """Return the round number to take off labels that would differ only in late digits, and its words in a title."""
+    low, high = sorted(axis.get_view_interval())
+    if axis.get_scale() == "linear" and high - low < 1e-5 * abs(high):
+        for digits in range(1, 18):
+            if abs((offset := float(f"{low:.{digits}g}")) - low) <= high - low:
+                return offset, f" {'−' if offset > 0 else '+'} {number(abs(offset), digits)}"
+    return 0.0, ""
+
+
 class _Linear(ticker.Formatter):
+    def __init__(self, offset: float) -> None:
+        self.offset = offset
+
     def __call__(self, x: float, pos: int | None = None) -> str:
         return number(x, 6)
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        return _linear_labels(values)
+        return _linear_labels([each - self.offset for each in values])
 
 
 class _Within(ticker.Locator):
@@ -62,7 +77,7 @@ class _Within(ticker.Locator):
         return list(ticks[(places >= self.margins[0] - 1e-9) & (places <= 1 - self.margins[1] + 1e-9)])
 
 
-def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, False)) -> None:
+def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, False), offset: float = 0) -> None:
     """Choose the ticks of an axis of that many points. Labels keep `clear` of an end that meets another panel."""
     horizontal = axis is axis.axes.xaxis
     size = points_of(rcParams["xtick.labelsize" if horizontal else "ytick.labelsize"])
@@ -75,21 +90,21 @@ def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, Fals
     if scale == "logit" and np.ptp(axis.get_transform().transform(np.array([low, high]))) > 2.5:
         locator = ticker.LogitLocator(nbins=max(2, int(length / size / (5 if horizontal else 2))))
         formatter = ticker.FuncFormatter(lambda value, _: _logit_label(value))
-    elif decades >= 1.7:
+    elif decades >= 1.7 and np.floor(np.log10(high) - 0.1) > np.ceil(np.log10(low) + 0.1):
         locator = ticker.LogLocator(numticks=max(3, int(length / size / (2.6 if horizontal else 1.5))))
         formatter = ticker.FuncFormatter(lambda value, _: _power_label(value))
         axis.set_minor_locator(ticker.LogLocator(subs=range(2, 10) if decades < 12 else [1], numticks=99))
     elif decades >= 0.7:
-        powers = 10 ** (np.floor(np.log10(low)) + np.arange(3))
+        powers = 10 ** (np.floor(np.log10(low)) + np.arange(4))
         locator = ticker.FixedLocator(list(np.outer(powers, (1, 2, 5) if length > 12 * size else (1, 3)).flat))
         formatter = ticker.FuncFormatter(lambda value, _: number(value))
     else:
-        formatter = _Linear()
+        formatter = _Linear(offset)
         steps = _STEPS if horizontal or length > 8 * size else _FINER_STEPS
         for count in range(8, 0, -1):
             locator = ticker.MaxNLocator(count, steps=steps, min_n_ticks=min(count, 2))
             ticks = np.asarray(locator.tick_values(low, high))
-            letters = max(len(label) - 20 * label.startswith("$") for label in _linear_labels(list(ticks)))
+            letters = max(len(_UNSEEN.sub("", label)) for label in formatter.format_ticks(list(ticks)))
             room = size * ((0.56 * letters + 0.8) if horizontal else 1.25)
             places = axis.get_transform().transform(np.array([low, high, *ticks[(ticks >= low) & (ticks <= high)]]))
             if length * np.diff(places[2:]).min(initial=np.inf) / (places[1] - places[0]) >= room:

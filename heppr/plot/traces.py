@@ -11,7 +11,7 @@ from heppr.metrics.cuts import Fixed
 from heppr.metrics.intervals import Band
 from heppr.metrics.scan import CutScan
 
-_DIVIDING = ("inverse_background_efficiency", "significance_improvement", "purity")
+_DIVIDING = ("inverse_background_efficiency", "significance_improvement", "purity", "background_efficiency")
 _FEW = 25
 _JUMP = 0.05
 
@@ -76,14 +76,20 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
     fixed: Fixed = "threshold" if sparse else "background_efficiency" if x[0] == "b" else "signal_efficiency"
     place = scan.cuts(cuts, fixed)
     along, band = getattr(place.matrix, x), place.band(y)
-    if sparse or y not in _DIVIDING:
+    if sparse:
         return Trace(along, band, sparse)
+    gaps = np.flatnonzero(np.isin(cuts[:-1], _jumps(scan))) + 1
+    if y not in _DIVIDING:
+        # The line across a step is part of the area under the curve, but the intervals at its ends do not hold on it.
+        sides, places = np.column_stack([gaps - 1, gaps]).ravel(), np.repeat(gaps, 2)
+        rows = [np.insert(each, places, band.value[sides]) for each in vars(band).values()]
+        return Trace(np.insert(along, places, along[sides]), Band(*rows))
     if y == "purity":
         band = only(band, purity_is_known(scan, cuts, band, min_entries))
     # No cut lies within a step, and on these axes a straight line across it would mean nothing.
-    gaps = np.flatnonzero(np.isin(cuts[:-1], _jumps(scan))) + 1
     along, *rows = (np.insert(each, gaps, np.nan) for each in (along, *vars(band).values()))
-    ends = np.flatnonzero(np.isnan(along))
+    # After a last step there is only the point where all entries pass, so the curve simply ends.
+    ends = np.flatnonzero(np.isnan(along[:-2]))
     return Trace(along, Band(*rows), ends=tuple(np.union1d(ends - 1, ends + 1).tolist()))
 
 
