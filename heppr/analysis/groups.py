@@ -36,7 +36,7 @@ def group_bands(members: Sequence[Performance], signal_efficiency: Floats) -> tu
     rows = []
     for member in members:
         signal, background = member.scan.signal, member.scan.background
-        efficiency = background_efficiency_at(signal.counts.weights, background.counts.weights, signal_efficiency)
+        efficiency = background_efficiency_at(signal, background, signal_efficiency)
         known = background.passing.effective[signal.tightest_reaching(signal_efficiency)] >= 1 - 1e-9
         rows.append(divide(1.0, np.maximum(efficiency, 0) * known))
     inverse = np.quantile(rows, _QUANTILES, axis=0)

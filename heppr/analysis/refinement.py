@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,10 +34,10 @@ class Needs:
         return {*self.parts, *self.cuts, *self.pivots}
 
 
-def needs_of(analysis: Analysis) -> Needs:
-    """Apply the accuracy rules to everything that is reported."""
+def needs_of(analysis: Analysis, settled: Collection[str] = ()) -> Needs:
+    """Apply the accuracy rules to everything that is reported, but for discriminants that are known to meet them."""
     needs = Needs()
-    for score, parts in _parts(analysis):
+    for score, parts in _parts(analysis, settled):
         if parts.any():
             needs.parts[score] = np.maximum(needs.parts.get(score, 0), parts)
     cuts = point_cuts(analysis)
@@ -51,7 +51,7 @@ def needs_of(analysis: Analysis) -> Needs:
             misled = (crowded or outside) and fine.summed().effective > 2000 and analysis.histograms.passes < 4
             needs.target_edges |= bool(misled and outside)
             wanted = cuts.get(key.score, set()) if key.kind is Kind.SLICES else set()
-            if misled or not np.isin(list(wanted), record["bounds"]).all():
+            if misled or (wanted and key.score in needs.parts) or not np.isin(list(wanted), record["bounds"]).all():
                 needs.cuts[key.score] = cuts.get(key.score, set())
     if needs.target_edges:
         needs.cuts |= {key.score: set() for key in analysis.histograms.records if key.kind is Kind.SLICES}
@@ -71,9 +71,9 @@ def point_cuts(analysis: Analysis) -> dict[str, set[int]]:
     }
 
 
-def _parts(analysis: Analysis) -> Iterator[tuple[str, Floats]]:
+def _parts(analysis: Analysis, settled: Collection[str]) -> Iterator[tuple[str, Floats]]:
     for top in analysis.discriminants.values():
-        for judged in top.walk():
+        for judged in top.walk() if top.score not in settled else ():
             yield from ((judged.score, parts) for parts in _for_discriminant(judged))
     if multiclass := analysis.multiclass:
         for performance in multiclass.one_against_rest.values():

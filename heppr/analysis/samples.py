@@ -160,8 +160,9 @@ class Samples:
         """Return what passes each cut, which all scans with these processes share."""
         return Tails(self.counts(processes, score, variant))
 
+    @remembered
     def record(
-        self, processes: Sequence[Process], kind: Kind, score: str, name: str, detail: str = "", power: int = 1
+        self, processes: tuple[Process, ...], kind: Kind, score: str, name: str, detail: str = "", power: int = 1
     ) -> Floats:
         """Return the normalised sum of one array of the records, which holds that power of the weights."""
         return np.sum(

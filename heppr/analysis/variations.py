@@ -79,9 +79,7 @@ class Variations:
         """Return ε_b at each signal efficiency, with every variation's largest rise and fall added in quadrature."""
 
         def curve(scan: CutScan) -> Floats:
-            return background_efficiency_at(
-                scan.signal.counts.weights, scan.background.counts.weights, signal_efficiency
-            )
+            return background_efficiency_at(scan.signal, scan.background, signal_efficiency)
 
         nominal = curve(self.performance.scan)
         shifts = [np.array([curve(each.scan) - nominal for each in pair.values()]) for pair in self.varied.values()]

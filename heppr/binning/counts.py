@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 
 import numpy as np
@@ -32,11 +32,15 @@ class Counts:
     negative: Floats | None = None
     negative_entries: Floats | None = None
 
+    @property
+    def _fields(self) -> tuple[Floats | None, ...]:
+        return self.weights, self.squares, self.entries, self.negative, self.negative_entries
+
     def __add__(self, other: Counts) -> Counts:
         def both(first: Floats | None, second: Floats | None) -> Floats | None:
             return second if first is None else first if second is None else first + second
 
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        pairs = zip(self._fields, other._fields, strict=True)
         return Counts(*(both(*pair) for pair in pairs))  # type: ignore[arg-type]
 
     def __getitem__(self, index: object) -> Counts:
@@ -44,7 +48,7 @@ class Counts:
 
     def map(self, function: Callable[[Floats], Array]) -> Counts:
         """Apply a linear operation, such as a selection or a sum of bins, to every field."""
-        return Counts(*(None if values is None else function(values) for values in vars(self).values()))  # type: ignore[arg-type]
+        return Counts(*(None if values is None else function(values) for values in self._fields))  # type: ignore[arg-type]
 
     def scaled(self, factor: float) -> Counts:
         """Multiply every weight by a positive factor."""
@@ -61,7 +65,7 @@ class Counts:
         """Sum the bins between each two consecutive positions, which may repeat."""
         return self.map(lambda values: sum_between(values, bounds))
 
-    @property
+    @cached_property
     def absolute(self) -> Floats:
         """Σ|w|."""
         return np.abs(self.weights) if self.negative is None else self.weights + 2 * self.negative
@@ -84,8 +88,10 @@ def total(parts: Iterable[Counts]) -> Counts:
 
 def sum_between(values: Floats, bounds: Integers) -> Floats:
     """Sum the last dimension between each two consecutive positions, which must not decrease."""
-    padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1))], axis=-1)
-    return np.add.reduceat(padded, bounds, axis=-1)[..., :-1] * (np.diff(bounds) > 0)
+    sums, filled = np.zeros((*values.shape[:-1], len(bounds) - 1)), np.diff(bounds) > 0
+    if filled.any():
+        sums[..., filled] = np.add.reduceat(values[..., : bounds[-1]], bounds[:-1][filled], axis=-1)
+    return sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +111,7 @@ class Bins:
     def __getitem__(self, index: Array | slice) -> Bins:
         return Bins(self.lowest[index], self.highest[index])
 
-    @property
+    @cached_property
     def mixed(self) -> Booleans:
         """Where a bin may hold different scores."""
         return self.highest > self.lowest
@@ -114,6 +120,11 @@ class Bins:
     def real(self) -> int:
         """The number of bins that a cut can pass, which is all but that of NaN scores."""
         return len(self) - int(np.isnan(self.lowest[-1:]).sum())
+
+    @cached_property
+    def thresholds(self) -> Floats:
+        """The threshold of each cut, or NaN where no real cut passes just those bins."""
+        return np.append(np.nan if self.lowest[0] == np.inf else np.inf, self.lowest) + 0.0
 
     def merged(self, bounds: Integers) -> Bins:
         """Join the bins between each two consecutive positions, which must rise."""

@@ -38,8 +38,12 @@ def _share_out(errors: Floats, tolerance: float) -> Floats:
     return np.where((parts > 1) | (errors == errors.max()), np.maximum(parts, 2), 0)
 
 
-def _divide(chosen: Booleans) -> Floats:
-    return np.where(chosen, max(_PARTS_AT_A_POINT / max(int(chosen.sum()), 1), 2), 0.0)
+def _divide(chosen: Booleans, scan: CutScan) -> Floats:
+    """Share a budget of parts between some bins. A few for each of a bin's entries nearly always parts them all."""
+    parts, rows = np.zeros(len(chosen)), np.flatnonzero(chosen)
+    entries = (scan.signal.counts[rows] + scan.background.counts[rows]).entries
+    parts[rows] = np.clip(np.inf if entries is None else 8 * entries, 2, max(_PARTS_AT_A_POINT / max(len(rows), 1), 2))
+    return parts
 
 
 def for_auc(scan: CutScan) -> Floats:
@@ -61,7 +65,7 @@ def for_working_point(point: WorkingPoint, scan: CutScan, backgrounds: list[Coun
     """The entry-by-entry cut lies in the bins where the target can be crossed, so those must hold little."""
     place, chosen = point.place, np.zeros(len(scan.bins), dtype=bool)
     if place.targets is None:
-        return _divide(chosen)
+        return _divide(chosen, scan)
     cut, by_signal = point.cut, place.fixed == "signal_efficiency"
     held = place.anchor or (place.signal if by_signal else place.background)
     target, before = place.targets[0] * held.total, held.passing.weight[:-1]
@@ -87,7 +91,7 @@ def for_working_point(point: WorkingPoint, scan: CutScan, backgrounds: list[Coun
         passing = abs(counts.weights[: doubtful.start].sum())
         coarse |= moves(counts, BACKGROUND_EFFICIENCY_TOLERANCE * passing, 1)
     chosen[doubtful] = scan.mixed[doubtful] & (coarse or not point.exists)
-    return _divide(chosen)
+    return _divide(chosen, scan)
 
 
 def for_best_cut(best: BestCut, scan: CutScan, merit: Merit) -> Floats:
@@ -104,7 +108,7 @@ def for_best_cut(best: BestCut, scan: CutScan, merit: Merit) -> Floats:
     matrix = ConfusionMatrix(tp=true, fp=false, fn=scan.signal.total - true, tn=scan.background.total - false)
     bound = merit(matrix, np.where((counted <= 1) & ~allowed[:-1], passing.squares[1:], passing.squares[:-1]))
     reached = best.merit.value + MERIT_TOLERANCE * abs(best.merit.value)
-    return _divide(scan.mixed & ~np.isnan(false) & ~(bound <= reached))
+    return _divide(scan.mixed & ~np.isnan(false) & ~(bound <= reached), scan)
 
 
 def _rise(counts: Counts) -> Floats:

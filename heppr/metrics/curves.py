@@ -8,6 +8,8 @@ from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.metrics.confusion import divide
 
+_SMOOTH_BINS = 2000
+
 
 def running_sum(values: Floats) -> Floats:
     """Return the sums of the first 0, 1, ... n values of the last dimension."""
@@ -74,6 +76,12 @@ def auc_pr(signal: Floats, background: Floats) -> float:
 
 def precision_area_sigma(signal: Counts, background: Counts, along: float) -> float:
     """Propagate Σw² to the signal's mean purity, taken that far along each bin: 1 for AP, and ½ for the area."""
+    if (length := len(signal.weights)) > 4 * _SMOOTH_BINS:
+        # The terms change slowly with the cut, except among the first few entries.
+        bounds = np.union1d(np.geomspace(1, length, _SMOOTH_BINS).round(), np.linspace(0, length, _SMOOTH_BINS).round())
+        signal, background = (
+            Counts(each.weights, each.squares).merged(bounds.astype(np.int64)) for each in (signal, background)
+        )
     true, false = (np.maximum(np.cumsum(each.weights) - (1 - along) * each.weights, 0) for each in (signal, background))
     purity = floored_purity(true, false)
     # Where signed weights nearly cancel, the floored purity stays bounded although its derivative does not.

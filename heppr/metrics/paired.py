@@ -7,12 +7,13 @@ from math import nan
 
 import numpy as np
 
+from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.metrics import curves
-from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, jackknife_sigma
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import is_guarded
+from heppr.metrics.tails import Tails
 
 BLOCKS = 128
 """A power of two. The AUC is smooth, so many blocks make its σ precise."""
@@ -43,13 +44,13 @@ class Blocked:
         return curves.auc(*self.replicas(BLOCKS))
 
 
-def background_efficiency_at(signal: Floats, background: Floats, targets: Floats) -> Floats:
+def background_efficiency_at(signal: Tails, background: Tails, targets: Floats) -> Floats:
     """Return ε_b at exactly those signal efficiencies, linear within the bin where each is first reached."""
-    passing_signal, passing_background = curves.running_sum(signal), curves.running_sum(background)
-    wanted = targets * passing_signal[-1] * (1 - 1e-13)
-    crossing = np.clip(np.searchsorted(np.maximum.accumulate(passing_signal), wanted) - 1, 0, len(signal) - 1)
-    along = np.nan_to_num(divide(wanted - passing_signal[crossing], signal[crossing]))
-    return divide(passing_background[crossing] + along * background[crossing], passing_background[-1])
+    after = np.clip(signal.tightest_reaching(targets), 1, len(signal.efficiency) - 1)
+    ends = np.array([after - 1, after])
+    (start, stop), (low, high) = signal.efficiency[ends], background.efficiency[ends]
+    along = np.divide(targets - start, stop - start, out=np.zeros(len(targets)), where=stop != start)
+    return low + along * (high - low)
 
 
 def _student(blocks: int, level: float) -> float:
@@ -93,8 +94,8 @@ class Comparison:
         logarithms, enough = [], np.ones(len(signal_efficiency), dtype=bool)
         for side in (self.candidate, self.reference):
             signal, background = side.scan.signal, side.scan.background
-            whole = (signal.counts.weights, background.counts.weights)
-            histograms = [whole, *zip(*side.replicas(_THRESHOLD_BLOCKS), strict=True)]
+            replicas = [[Tails(Counts(row, row)) for row in rows] for rows in side.replicas(_THRESHOLD_BLOCKS)]
+            histograms = [(signal, background), *zip(*replicas, strict=True)]
             efficiencies = np.array([background_efficiency_at(*each, signal_efficiency) for each in histograms])
             logarithms.append(np.log(np.where(efficiencies > 0, efficiencies, nan)))
             enough &= is_guarded(background.passing.effective[signal.tightest_reaching(signal_efficiency)])

@@ -116,11 +116,7 @@ class CutScan(CutMetrics[Floats]):
     @cached_property
     def thresholds(self) -> Floats:
         """The threshold of each cut, from tight to loose. NaN marks an end of the curve that no real cut gives."""
-        return self.sign * np.append(nan if self._infinite_scores else np.inf, self.bins.lowest) + 0.0
-
-    @property
-    def _infinite_scores(self) -> bool:
-        return bool(self.bins.lowest[0] == np.inf)
+        return self.bins.thresholds if self.sign > 0 else 0.0 - self.bins.thresholds
 
     @cached_property
     def auc(self) -> float:

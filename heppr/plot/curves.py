@@ -385,7 +385,7 @@ def systematics(source: Judged, *, ax: Axes | None = None, label: str | None = N
         name: {
             direction: divide(
                 nominal,
-                background_efficiency_at(each.scan.signal.counts.weights, each.scan.background.counts.weights, _GRID),
+                background_efficiency_at(each.scan.signal, each.scan.background, _GRID),
             )
             for direction, each in pair.items()
         }

@@ -101,7 +101,7 @@ class Filler:
             }
             histograms.take(outcome.records, layout)
             analysis = Analysis(plan.config, histograms)
-            needs = needs_of(analysis)
+            needs = needs_of(analysis, settled=plan.scores.keys() - {key.score for key in pending})
             if not (needs.scores and layout.axes):
                 self._require_whole_samples()
                 histograms.prune(point_cuts(analysis))
@@ -112,6 +112,7 @@ class Filler:
                     f"The bins of {', '.join(sorted(needs.scores))} do not settle. Are the files still being written?"
                 )
             logger.info("Refining the bins of %s.", ", ".join(sorted(needs.scores)))
+            del analysis
             refine(plan, layout, histograms, needs)
             pending = [key for key in self._filled if key.score in needs.scores]
 

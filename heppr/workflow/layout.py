@@ -22,7 +22,7 @@ from heppr.metrics.points import shortest_between
 from heppr.workflow.plan import Plan, Score
 
 _COARSE_BINS = {Kind.SLICES: 2000, Kind.BLOCKS: 1000}
-_MOST_NEAR_A_POINT = 3000
+_MOST_NEAR_POINTS = 12_000
 _TARGET_BINS = 10
 
 Looks = dict[str, Look]
@@ -63,11 +63,13 @@ def refine(plan: Plan, layout: Layout, histograms: Histograms, needs: Needs) -> 
         bins = histograms.bins[score][chosen]
         axis = layout.axes[score].split(to_keys(bins.lowest), to_keys(bins.highest), parts[chosen])
         layout.axes[score] = replace(axis, track=True)
-    cuts = {
-        score: to_keys(histograms.bins[score].lowest[[cut - 1 for cut in each if cut]])
-        for score, each in needs.cuts.items()
-    }
-    _lay_coarse(plan, layout, {score: seen[score] for score in needs.scores}, cuts)
+    windows = {}
+    for score in needs.scores:
+        # A point's new threshold lies in the bins beside its old one.
+        bins, cuts = histograms.bins[score], needs.cuts.get(score, ())
+        beside = [(bins.lowest[min(cut, bins.real - 1)], bins.highest[max(cut - 1, 0)]) for cut in cuts]
+        windows[score] = [to_keys(np.array(each)) for each in beside]
+    _lay_coarse(plan, layout, {score: seen[score] for score in needs.scores}, windows)
     layout.pivots |= needs.pivots
     if needs.target_edges:
         layout.edges = _target_edges(seen[keys.TARGET], _TARGET_BINS)
@@ -83,7 +85,7 @@ def _axis(plan: Plan, score: Score, looks: Looks, others: list[Look]) -> Axis:
     return axis if axis.table is None or not score.edges else axis.with_edges(np.array(score.edges, dtype=np.float64))
 
 
-def _lay_coarse(plan: Plan, layout: Layout, looks: Mapping[str, Looks], cuts: Mapping[str, Integers]) -> None:
+def _lay_coarse(plan: Plan, layout: Layout, looks: Mapping[str, Looks], known: Mapping[str, list[Integers]]) -> None:
     for kind, name in {
         (key.kind, key.score) for key in plan.requests if key.kind in _COARSE_BINS and key.score in looks
     }:
@@ -91,20 +93,27 @@ def _lay_coarse(plan: Plan, layout: Layout, looks: Mapping[str, Looks], cuts: Ma
         # Classes have a histogram for each pair of them, and need only the AUC from it.
         steps = _COARSE_BINS[kind] // (4 if plan.config.kind == "multiclass" else 1)
         lasting = coarse_edges(axis, list(looks[name].values()), steps)
-        near = [_near_points(plan, axis, score, looks[name], cuts.get(name))] if kind is Kind.SLICES else []
-        layout.coarse[kind, name] = Coarse(axis, np.unique(np.concatenate([lasting, *near])), lasting)
+        edges = lasting
+        if kind is Kind.SLICES:
+            edges = np.union1d(
+                lasting, _near_points(axis, score, known.get(name) or _windows(plan, score, looks[name]))
+            )
+        layout.coarse[kind, name] = Coarse(axis, edges, lasting)
 
 
-def _near_points(plan: Plan, axis: Axis, score: Score, looks: Looks, cuts: Integers | None) -> Integers:
-    """Return all fine edges near where the working points will fall, so that slices can be cut exactly there."""
+def _near_points(axis: Axis, score: Score, windows: list[Integers]) -> Integers:
+    """Return all fine edges near where the working points will fall, so that slices can be cut exactly there.
+
+    Ranges that would take too much memory are left to a second pass, which knows where the points are.
+    """
     first = axis.limits[0]
     given = to_keys(np.array([score.sign * point.threshold for point in score.points if point.threshold is not None]))
-    windows = [np.array([key, key]) for key in ([*given] if cuts is None else [*given, *cuts])]
-    spans = [
-        np.searchsorted(first, each, side="right") + np.array([-1, 1])
-        for each in windows + _windows(plan, score, looks)
-    ]
-    return np.concatenate([first[:1], *(first[low:high] for low, high in spans if high - low <= _MOST_NEAR_A_POINT)])
+    near = np.zeros(len(first), dtype=bool)
+    spans = [np.searchsorted(first, each, side="right") for each in [*np.transpose([given, given]), *windows]]
+    for low, high in sorted(spans, key=lambda span: span[1] - span[0]):
+        if high - low <= 2 or near.sum() + high - low <= _MOST_NEAR_POINTS:
+            near[low - 1 : high + 1] = True
+    return first[near]
 
 
 def _windows(plan: Plan, score: Score, looks: Looks) -> list[Integers]:

@@ -24,7 +24,7 @@ def save(path: Path, histograms: Histograms, configuration: dict[str, Any]) -> N
     """Write the histograms, with the resolved configuration that `heppr.load` reads them by."""
     arrays: dict[str, Any] = {}
     for position, bins in enumerate(histograms.bins.values()):
-        arrays |= {f"bins/{position}/{name}": values for name, values in vars(bins).items()}
+        arrays |= {f"bins/{position}/lowest": bins.lowest, f"bins/{position}/highest": bins.highest}
     for position, (key, record) in enumerate(histograms.records.items()):
         arrays |= {f"records/{position}/{name}": values for name, values in _packed(key, record).items()}
     index = {

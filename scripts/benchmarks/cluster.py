@@ -8,11 +8,11 @@ from unittest.mock import patch
 
 import numpy as np
 import uproot
+from benchmarks import simulation
+from benchmarks.rows import JOBS
 from distributed import Client, LocalCluster
 
 import heppr
-from benchmarks import simulation
-from benchmarks.rows import JOBS
 
 WORKERS = 2
 
