@@ -96,7 +96,7 @@ class Comparison:
             signal, background = side.scan.signal, side.scan.background
             replicas = [[Tails(Counts(row, row)) for row in rows] for rows in side.replicas(_THRESHOLD_BLOCKS)]
             histograms = [(signal, background), *zip(*replicas, strict=True)]
-            efficiencies = np.array([background_efficiency_at(*each, signal_efficiency) for each in histograms])
+            efficiencies = np.array([background_efficiency_at(s, b, signal_efficiency) for s, b in histograms])
             logarithms.append(np.log(np.where(efficiencies > 0, efficiencies, nan)))
             enough &= is_guarded(background.passing.effective[signal.tightest_reaching(signal_efficiency)])
         difference = np.where(enough, logarithms[1] - logarithms[0], nan)
