@@ -11,9 +11,9 @@ from heppr.binning.keys import INFINITY_KEY
 from heppr.columns import Floats, Integers
 
 _MOST_EXACT_CELLS = 1_200_000
-_BINS_FOR_SIGNAL = 25_000  # a working point's bin may hold 1e-4 of the signal
-_BINS_FOR_OVERLAP = 70_000  # the AUC's binning error is at most 1/(2 × this)
-_BINS_PER_E_FOLD = 600  # a working point's bin may hold 0.5% of the passing background
+_BINS_FOR_SIGNAL = 20_000  # a working point's bin may hold 1e-4 of the signal
+_BINS_FOR_OVERLAP = 58_000  # the AUC's binning error is at most 1/(2 × this)
+_BINS_PER_E_FOLD = 500  # a working point's bin may hold 0.5% of the passing background
 _WINDOWS = 600
 _LEAST_PARTS = 8
 _MARGIN_CELLS = 32

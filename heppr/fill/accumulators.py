@@ -43,6 +43,13 @@ def _histogram(slots: int, storage: Any) -> bh.Histogram[Any]:
     return bh.Histogram(bh.axis.Integer(0, slots, underflow=False, overflow=False), storage=storage)
 
 
+def _fill(histogram: bh.Histogram[Any], slots: Integers, **values: Any) -> None:
+    if len(slots) > histogram.size:
+        # Decompression has pushed the bins out of the cache. One sweep brings them back far faster than random fills.
+        np.asarray(histogram.view()).view(np.int64)[::8].max()
+    histogram.fill(slots.astype(np.int32), **values)
+
+
 class Score(Accumulator):
     """The fine histogram.
 
@@ -66,10 +73,10 @@ class Score(Accumulator):
     def fill(self, selection: Selection, weights: Weights) -> None:
         keys, slots = selection.located(self.request.value, self._axis)
         if weights.unit:
-            self._part("unit").fill(slots.astype(np.int32))
+            _fill(self._part("unit"), slots)
         else:
             for name, (rows, values) in zip(("positive", "negative"), weights.by_sign, strict=False):
-                self._part(name).fill((slots if rows is None else slots.take(rows)).astype(np.int32), sample=values)
+                _fill(self._part(name), slots if rows is None else slots.take(rows), sample=values)
         if not self._axis.track:
             self._bits |= np.bitwise_or.reduce(keys)
         else:
@@ -136,7 +143,7 @@ class _Rows(Accumulator):
         )
         cells = self._coarse.of_slot.take(slots, mode="wrap")
         cells += rows * self._shape[1]
-        self._allocated().fill(cells.astype(np.int32), weight=weights.values)
+        _fill(self._allocated(), cells, weight=weights.values)
 
 
 class Slices(_Rows):

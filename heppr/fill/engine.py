@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from math import ceil
+from operator import attrgetter
 
 import numpy as np
 
-from heppr import io
 from heppr.errors import BadFileError, ConfigError
 from heppr.fill.accumulators import ACCUMULATORS, Accumulator
 from heppr.fill.pieces import Opener, Piece
@@ -22,6 +22,7 @@ MEMORY_LIMIT = 8 << 30
 """The most that a job's histograms may take."""
 
 _KEPT_BY_MALLOC = 60 << 20
+_CHUNK_ENTRIES = 1 << 18  # several for each bin, since a histogram is brought into the cache once for each chunk
 
 
 @dataclass(frozen=True)
@@ -116,11 +117,9 @@ class Filling:
         requests = [self._job.requests[key] for key in piece.keys]
         copy = thread % min(self._threads, ceil(16 * self._threads / len(requests)))
         with self._lock:
-            accumulators = [self._accumulator(key, copy) for key in piece.keys]
+            accumulators = [self._accumulator(key, copy) for key in sorted(piece.keys, key=attrgetter("score"))]
         columns = frozenset().union(*(request.columns for request in requests))
-        # Where samples share a file, each gets a fraction of a chunk, and calls must still be worth their overhead.
-        size = io.CHUNK_SIZE * min(len({key.sample for key in piece.keys}) + 1, 4)
-        for block in opener.blocks(piece, columns, size):
+        for block in opener.blocks(piece, columns, _CHUNK_ENTRIES):
             if stop.is_set():
                 return
             self.outcome.used.add(piece.file.path)

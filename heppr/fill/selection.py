@@ -69,6 +69,7 @@ class Selection:
     def __init__(self, block: Block, cut: Expression | None, entry: Expression, objects: Jagged | None) -> None:
         self.block, self.objects, self._entry = block, objects, entry
         self._memory: dict[Hashable, Any] = {}
+        self._located: tuple[Expression, Axis, Integers, Integers] | None = None
         self.length = block.chunk.length if objects is None else len(objects.content)
         self._rows: Integers | None = None
         if cut is not None:
@@ -104,13 +105,15 @@ class Selection:
         return cast(Array, self._evaluator(expression))
 
     def located(self, expression: Expression, axis: Axis) -> tuple[Integers, Integers]:
-        """Return each selected entry's key and its slot on an axis."""
+        """Return each selected entry's key and its slot on an axis.
 
-        def locate() -> tuple[Integers, Integers]:
+        Only the last answer is kept, so that the next one is written to memory that is still in the cache.
+        """
+        if self._located is None or self._located[:2] != (expression, axis):
+            self._located = None
             keys = to_keys(self.values(expression))
-            return keys, axis.slots(keys)
-
-        return self.remember((expression, axis), locate)
+            self._located = expression, axis, keys, axis.slots(keys)
+        return self._located[2:]
 
     def weights(self, expression: Expression | None) -> Weights:
         """Return the weight of each selected entry, which includes that of the tree."""
