@@ -78,7 +78,11 @@ class Decompressor:
             elif codec == b"ZS":
                 block = self._zstd.decompress(data, size)
             elif codec == b"XZ":
-                block = lzma.decompress(data)
+                # Its own liblzma is twice as fast as the one that most systems give Python, but cannot stream.
+                from imagecodecs import lzma_decode
+
+                # With room for one more byte it goes on to the checksum.
+                block = lzma_decode(data, out=size + 1)
             else:
                 data = memoryview(data)
                 if xxhash.xxh64_digest(data[8:]) != data[:8]:
