@@ -12,6 +12,7 @@ import uproot
 from heppr.errors import BadFileError, InputError
 from heppr.io import InputFile, list_contents, open_input, read_histogram
 from heppr.io.root import compression
+from heppr.io.root.baskets import cheap_edges
 
 ENTRY = np.arange(3000)
 ROWS = (ENTRY[:, None] + np.arange(3)).astype(np.float32)
@@ -134,6 +135,20 @@ def test_one_huge_basket_is_split_and_streamed(tmp_path, kind):
 def test_parts_start_at_baskets(tmp_path):
     with open_input(InputFile(str(write(tmp_path / "a.root", {"x": ENTRY}, step=700)))) as reader:
         assert [next(reader.chunks(["x"], part, 3)).start for part in range(3)] == [0, 700, 2100]
+
+
+@pytest.mark.parametrize(
+    ("other", "entry_bytes", "expected"),
+    [
+        ([0, 501, 1000, 1499, 2000], 4, [0, 500, 1000, 1500, 2000]),
+        ([0, 501, 1000, 1499, 2000], 4000, [0, 1000, 2000]),
+        ([0, 501, 999, 1499, 2000], 4000, [0, 2000]),
+        ([0, 501, 999, 1499, 2000], 40_000, [0, 500, 1000, 1500, 2000]),
+    ],
+    ids=["small baskets", "clusters", "small tree", "no clusters"],
+)
+def test_parts_do_not_share_large_baskets_needlessly(other, entry_bytes, expected):
+    assert cheap_edges([[0, 500, 1000, 1500, 2000], other], [entry_bytes] * 2) == expected
 
 
 def test_long_lists_shorten_the_chunks(tmp_path):

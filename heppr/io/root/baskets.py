@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, cast
@@ -22,6 +22,7 @@ from heppr.io.tape import Tape, items, offsets_of
 # A basket's key ends with the number of entries and the place where they end.
 _KEY_START = struct.Struct(">i2xi4xh")
 _KEY_END = struct.Struct(">iix")
+_LARGEST_UNDIVIDED = 64 << 20
 _VECTOR_HEADER_BYTES = 10
 _VECTOR = re.compile(r"vector<([\w ]+)>")
 _ELEMENTS = {
@@ -90,6 +91,23 @@ class Baskets:
         """Whether a basket should be, and can be, decoded in pieces."""
         can_stream = self.layout.header_bytes is None or self.counter is not None
         return can_stream and self.length(index) * self.entry_bytes > limit
+
+
+def cheap_edges(branches: Sequence[list[int]], entry_bytes: Sequence[float]) -> list[int]:
+    """The entries at which to divide a tree, given the edges of each branch's baskets.
+
+    A basket that straddles the division is unpacked twice. Within a cluster, branches often miss each other's edges by
+    a few entries, so an edge that wastes much is kept only where there is no better one for a long way.
+    """
+    # The edges of the largest baskets include the clusters' edges, and waste least where there are no clusters.
+    candidates = np.array(min(branches, key=len))
+    waste = np.zeros(len(candidates))
+    for own, size in zip(map(np.array, branches), entry_bytes, strict=True):
+        after = np.searchsorted(own, candidates)
+        waste += (own[after] != candidates) * (own[after] - own[after - 1]) * size
+    cheap = candidates[waste <= PIECE_BYTES]
+    gaps = cheap[np.searchsorted(cheap, candidates)] - cheap[np.searchsorted(cheap, candidates, side="right") - 1]
+    return candidates[(gaps == 0) | (gaps * sum(entry_bytes) > _LARGEST_UNDIVIDED)].tolist()
 
 
 def decode(baskets: Baskets, start: int, stop: int, decompressor: Decompressor) -> Iterator[Column | range]:

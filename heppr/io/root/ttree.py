@@ -13,7 +13,7 @@ import uproot
 
 from heppr.columns import Column
 from heppr.io.arrays import awkward_types, from_awkward, numpy_types
-from heppr.io.root.baskets import Baskets, Layout, decode, plain_layout
+from heppr.io.root.baskets import Baskets, Layout, cheap_edges, decode, plain_layout
 from heppr.io.root.compression import Decompressor, block_starts
 from heppr.io.root.internals import branch_index, stored_baskets
 from heppr.io.source import Source
@@ -31,6 +31,14 @@ class _Column:
     @cached_property
     def edges(self) -> list[int]:
         return stored_baskets(self.branch)[2]
+
+    def starts(self, entries: int) -> list[int]:
+        """The entries at which reading can begin without unpacking what is before, and the tree's end."""
+        edges = [*(edge for edge in self.edges if edge < entries), entries]
+        if not self.layout or self.layout.header_bytes is not None:
+            return edges
+        item_bytes = self.layout.dtype.itemsize
+        return [*(edge for pair in pairwise(edges) for edge in block_starts(*pair, item_bytes)), entries]
 
 
 class TTreeTable(Table):
@@ -64,13 +72,9 @@ class TTreeTable(Table):
     def boundaries(self, names: Sequence[str]) -> Sequence[int]:
         if not names:
             return range(self.entries + 1)
-        # The edges of the largest baskets include the clusters' edges, and waste least where there are no clusters.
-        column = min(map(self._column, names), key=lambda column: len(column.edges))
-        edges = [edge for edge in column.edges if edge < self.entries] + [self.entries]
-        if not column.layout or column.layout.header_bytes is not None:
-            return edges
-        item_bytes = column.layout.dtype.itemsize
-        return [*(edge for pair in pairwise(edges) for edge in block_starts(*pair, item_bytes)), self.entries]
+        columns = [self._column(name) for name in names]
+        starts = [column.starts(self.entries) for column in columns]
+        return cheap_edges(starts, [_entry_bytes(column.branch) for column in columns])
 
     def entry_bytes(self, name: str) -> float:
         return _entry_bytes(self._column(name).branch)
