@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
+from functools import cache
 from typing import Self
 
 from heppr.errors import InputError, suggest
@@ -42,6 +43,7 @@ class Reader:
             with blaming(file.path):
                 self._table: Table = format_of(file).load().open_table(file)
             resources.enter_context(self._table.resources)
+            self._boundaries = cache(self._table.boundaries)
             self._friends = {alias: resources.enter_context(Reader(friend)) for alias, friend in file.friends}
             for alias, friend in self._friends.items():
                 if friend.entries != self.entries:
@@ -105,7 +107,7 @@ class Reader:
         if missing:
             return iter(())
         with blaming(self.file.path):
-            boundaries = self._table.boundaries(sorted(owners[self]))
+            boundaries = self._boundaries(tuple(sorted(owners[self])))
             entry_bytes = sum(owner._table.entry_bytes(name) for owner, own in owners.items() for name in own.values())
         stop: int | None
         if boundaries is not None:
