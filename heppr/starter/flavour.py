@@ -89,7 +89,7 @@ def propose(preview: Preview) -> Draft | None:
         weight, expression = preview.read([layout.weight])[layout.weight], layout.weight
         if isinstance(weight, Jagged):
             # An event's first weight is its nominal one.
-            weight = np.where(weight.counts > 0, np.append(flat(weight), np.nan)[weight.offsets[:-1]], np.nan)
+            weight = np.where(weight.counts > 0, np.append(flat(weight), [np.nan])[weight.offsets[:-1]], np.nan)
             expression += "[0]"
         per_jet = jets.spread(weight) if isinstance(jets, Jagged) else weight
         add_weight(draft, expression, (per_jet[mask] for mask in masks.values()))

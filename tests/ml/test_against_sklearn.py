@@ -87,6 +87,8 @@ def test_signature(name):
     ours, theirs = parameters(getattr(ml, name)), parameters(getattr(metrics, model))
     if "y_proba" not in inspect.signature(metrics.log_loss).parameters and name in ("log_loss", "cohen_kappa_score"):
         pytest.skip("scikit-learn 1.9 changed this signature")
+    # Since scikit-learn 1.10, average="warn" stands for None with a warning.
+    theirs = [(key, kind, "None" if (key, value) == ("average", "'warn'") else value) for key, kind, value in theirs]
     assert ours == theirs
 
 
