@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import lzma
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import cramjam
@@ -118,9 +119,13 @@ class Decompressor:
         return self.source.fetch_each((first, min(step, stop - first)) for first in range(start, stop, step))
 
 
-def block_starts(start: int, stop: int, item_bytes: int) -> range:
-    """The items of a record that come first in a block, where reading can begin without unpacking what is before."""
-    return range(start, stop, BLOCK_BYTES // item_bytes + 1)
+def block_starts(edges: Sequence[int], item_bytes: int) -> list[int]:
+    """The items that come first in a block of the records between these edges, and the last edge.
+
+    Reading can begin at those without unpacking what is before.
+    """
+    step = BLOCK_BYTES // item_bytes + 1
+    return [*(item for start, stop in pairwise(edges) for item in range(start, stop, step)), edges[-1]]
 
 
 def _header(record: bytes | memoryview) -> tuple[bytes, int, int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -53,8 +53,7 @@ class Pages:
 
     def boundaries(self) -> list[int]:
         """The elements at which reading begins cheaply, and the end."""
-        item_bytes = self._dtype.itemsize
-        return [*(edge for pair in pairwise(self.edges) for edge in block_starts(*pair, item_bytes)), self.edges[-1]]
+        return block_starts(self.edges, self._dtype.itemsize)
 
     def read(self, start: int) -> Iterator[Array]:
         """The elements from ``start`` on, or for a column of offsets the lists' lengths."""

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import uproot
@@ -37,8 +37,7 @@ class _Column:
         edges = [*(edge for edge in self.edges if edge < entries), entries]
         if not self.layout or self.layout.header_bytes is not None:
             return edges
-        item_bytes = self.layout.dtype.itemsize
-        return [*(edge for pair in pairwise(edges) for edge in block_starts(*pair, item_bytes)), entries]
+        return block_starts(edges, self.layout.dtype.itemsize)
 
 
 class TTreeTable(Table):
