@@ -1,5 +1,6 @@
 """The table of formats. Each is a module with ``open_table(file)``, imported when its first file is opened."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
@@ -19,6 +20,7 @@ class Format:
     extra: str = ""
     libraries: str = ""
     splittable: bool = True
+    has_trees: bool = False
 
     def load(self) -> ModuleType:
         """Import the module."""
@@ -28,11 +30,12 @@ class Format:
             return import_module(f"heppr.io.{self.module}")
 
 
-ROOT = Format("root.file")
+ROOT = Format("root.file", has_trees=True)
 MEMORY = Format("memory")
+HDF5 = Format("hdf5", (".h5", ".hdf5", ".hdf"), "hdf5", "h5py", has_trees=True)
 FORMATS = (
     Format("parquet", (".parquet", ".parq", ".pq"), "parquet", "pyarrow"),
-    Format("hdf5", (".h5", ".hdf5", ".hdf"), "hdf5", "h5py"),
+    HDF5,
     Format("npz", (".npz",), splittable=False),
     Format(
         "delimited",
@@ -55,6 +58,20 @@ def format_of(file: InputFile) -> Format:
 def is_splittable(file: InputFile) -> bool:
     """Whether parts of a file can be read cheaply side by side. The file is not opened."""
     return format_of(file).splittable and all(is_splittable(friend) for _, friend in file.friends)
+
+
+def has_trees(file: InputFile) -> bool:
+    """Whether the format holds named tables, so that ``tree`` has a meaning. The file is not opened."""
+    return format_of(file).has_trees
+
+
+def dependencies(file: InputFile) -> list[str]:
+    """The other files that hold a local file's content, whether they exist or not. Friends are not among them."""
+    if format_of(file) is HDF5 and not is_url(file.path):
+        # What keeps a file from being opened is reported when it is read.
+        with suppress(InputError), blaming(file.path):
+            return HDF5.load().dependencies(file.path)
+    return []
 
 
 def list_contents(path: str) -> Contents:

@@ -12,6 +12,7 @@ import numpy as np
 from heppr.columns import Array
 from heppr.io.faults import needing
 from heppr.io.files import InputFile, is_url
+from heppr.io.hdf5_storage import other_files
 from heppr.io.source import open_source
 from heppr.io.stored_arrays import ArrayTable, StoredArray
 from heppr.io.table import Contents, Table, choose_tree
@@ -32,6 +33,12 @@ def list_contents(path: str) -> Contents:
     """The structured datasets, and the groups that hold plain ones."""
     with _opened(path) as top:
         return Contents(list(_tables(top)), [])
+
+
+def dependencies(path: str) -> list[str]:
+    """The files behind external links, virtual datasets and external storage."""
+    with _opened(path) as top:
+        return sorted(set(map(str, other_files(top, set()))) - {path})
 
 
 @contextmanager

@@ -45,6 +45,8 @@ class Table(ABC):
 
     weight = 1.0
     name: str | None = None
+    order_problem: str | None = None
+    """Why the entries may not be in the order of another tree's, as words that follow the table's name."""
 
     @property
     @abstractmethod

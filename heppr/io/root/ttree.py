@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ from heppr.io.root.internals import branch_index, stored_baskets
 from heppr.io.source import Source
 from heppr.io.table import Chunk, Table
 from heppr.io.tape import Tape, cut_chunks
+
+_ENTRIES_RESHUFFLED = 1 << 19
+# uproot does not read a tree's index. Its class is named in the tree's record, after the tag for a new class.
+_INDEX_CLASS = re.compile(rb"\xff{4}TTreeIndex\0")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class TTreeTable(Table):
     def __init__(self, tree: Any, source: Source) -> None:
         self._entries = int(tree.member("fEntries"))
         self.weight = float(tree.member("fWeight"))
+        self.order_problem = _order_problem(tree)
         self.index = branch_index(tree)
         self._source = source
         self._columns: dict[str, _Column | None] = {}
@@ -106,6 +112,14 @@ class TTreeTable(Table):
                         short_matches[id(branch)] = column
         # As in ROOT a member's own name will do, but here only if no other member shares it.
         return short_matches.popitem()[1] if len(short_matches) == 1 else None
+
+
+def _order_problem(tree: Any) -> str | None:
+    if tree.member("@fBits") & _ENTRIES_RESHUFFLED:
+        return "was written by several threads, which shuffled its entries (ROOT's kEntriesReshuffled)"
+    if _INDEX_CLASS.search(tree.chunk.raw_data):
+        return "has an index (TTreeIndex), by which ROOT matches its entries whatever their order"
+    return None
 
 
 def _pieces(column: _Column, start: int, stop: int, size: int, decompressor: Decompressor) -> Iterator[Column]:
