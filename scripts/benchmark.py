@@ -2,7 +2,7 @@
 """Time heppr beside its peers, as whole processes on two cores, and check that their results agree.
 
 It needs the `all` extra and the `benchmark` dependency group. With `root` on the PATH, ROOT writes the inputs and
-RDataFrame is among the peers. The full-size inputs take 25 GB. Each row's configuration is left in the data folder,
+RDataFrame is among the peers. The full-size inputs take 30 GB. Each row's configuration is left in the data folder,
 under jobs/, to be run or profiled by itself. The exit code is 1 if a program failed or a result disagreed.
 """
 
@@ -34,7 +34,7 @@ def arguments() -> argparse.Namespace:
         "--data", type=Path, default=Path("benchmark-data"), metavar="DIR", help="where inputs are kept"
     )
     parser.add_argument(
-        "--quick", action="store_true", help="use inputs 100 times smaller, to try the benchmark itself"
+        "--scale", type=float, default=1.0, metavar="F", help="multiply the entries by F: 0.01 tries the rows quickly"
     )
     parser.add_argument("--repeat", type=int, default=2, metavar="N", help="take the best of N runs (default: 2)")
     parser.add_argument("--no-peers", action="store_true", help="time heppr alone, and check nothing against a peer")
@@ -44,6 +44,8 @@ def arguments() -> argparse.Namespace:
         parser.error(f"there is no row {unknown[0]!r}; --list shows the rows")
     if options.repeat < 1:
         parser.error("--repeat must be at least 1")
+    if not 0 < options.scale <= 100:
+        parser.error("--scale must be above 0 and at most 100")
     return options
 
 
@@ -52,12 +54,12 @@ def main() -> int:
     options = arguments()
     if options.list:
         for name, title in ({name: row.title for name, row in ROWS.items()} | IN_PROCESS).items():
-            print(f"{name:14}{title}")
+            print(f"{name:20}{title}")
         return 0
     names = options.rows or [*ROWS, *IN_PROCESS]
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
-    race = Race(options.data.resolve(), options.quick, options.repeat, with_peers=not options.no_peers)
+    race = Race(options.data.resolve(), options.scale, options.repeat, with_peers=not options.no_peers)
     rows = [ROWS[name] for name in names if name in ROWS]
     for row in rows:
         race.prepare(row)
@@ -70,7 +72,7 @@ def main() -> int:
     for name in IN_PROCESS:
         if name in names:
             print(f"\n### {IN_PROCESS[name]}\n", flush=True)
-            import_module(f"benchmarks.{name}").main(options.quick)
+            import_module(f"benchmarks.{name}").main(options.scale)
     return int(any(outcome.faults for outcome in race.outcomes.values()))
 
 

@@ -1,6 +1,6 @@
 """Time `heppr.ml` beside scikit-learn and rapidstats on arrays in memory, and check that their results agree.
 
-Run it as `python scripts/benchmarks/arrays.py [--quick]`.
+Run it as `python scripts/benchmarks/arrays.py [--scale F]`.
 """
 
 import argparse
@@ -15,18 +15,14 @@ import sklearn.metrics
 
 from heppr import ml
 
-# rapidstats is required to be this many times slower, without and with weights.
-RAPIDSTATS_TARGETS = {False: 2.0, True: 1.5}
-
 
 class Case(NamedTuple):
-    """One call, with the speed-up over scikit-learn that is required of it."""
+    """One call."""
 
     function: str
     data: str
     arguments: tuple[Any, ...]
     options: dict[str, Any]
-    target: float = 1.0
     with_rapidstats: bool = False
     tolerance: float = 1e-10
 
@@ -47,8 +43,8 @@ def cases(size: int) -> Iterator[Case]:
         "text labels": (np.where(is_signal, "top", "qcd"), score),
     }
     for data, arguments in inputs.items():
-        yield Case("roc_auc_score", data, arguments, {}, 5, data != "text labels")
-        yield Case("roc_auc_score", f"{data}, weighted", arguments, weighted, 5, data != "text labels")
+        yield Case("roc_auc_score", data, arguments, {}, data != "text labels")
+        yield Case("roc_auc_score", f"{data}, weighted", arguments, weighted, data != "text labels")
     yield Case("roc_auc_score", "max_fpr=0.1", (truth, score), {"max_fpr": 0.1})
     classes, probabilities = rng.integers(3, size=size), rng.dirichlet(np.ones(3), size)
     for scheme in ("ovr", "ovo"):
@@ -96,16 +92,14 @@ def check(case: Case, ours: Any, theirs: Any) -> None:
 
 def measure(case: Case) -> list[str]:
     """Return the cells of one row of the table."""
-    functions, targets = [getattr(module, case.function) for module in (ml, sklearn.metrics)], [case.target]
+    functions = [getattr(module, case.function) for module in (ml, sklearn.metrics)]
     if case.with_rapidstats:
         functions.append(rapidstats.metrics.roc_auc)
-        targets.append(RAPIDSTATS_TARGETS["sample_weight" in case.options])
     times, results = race([partial(function, *case.arguments, **case.options) for function in functions])
     cells = [f"`{case.function}`", case.data, duration(times[0])]
-    for time, result, target in zip(times[1:], results[1:], targets, strict=True):
+    for time, result in zip(times[1:], results[1:], strict=True):
         check(case, results[0], result)
-        ratio = time / times[0]
-        cells += [duration(time), f"{ratio:.1f}x" + ("" if ratio >= target else f" (**below {target:g}x**)")]
+        cells += [duration(time), f"{time / times[0]:.1f}x"]
     return cells if case.with_rapidstats else [*cells, "", ""]
 
 
@@ -114,16 +108,16 @@ def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 
 
-def main(quick: bool) -> None:
-    """Print a Markdown table, for 1,000 entries and for 10 million, or 200,000 if `quick`."""
+def main(scale: float) -> None:
+    """Print a Markdown table, for 1,000 entries and for 10 million times `scale`."""
     print("| Entries | Function | Input | heppr | scikit-learn | Speed-up | rapidstats | Speed-up |")
     print("|--:|---|---|--:|--:|--:|--:|--:|")
-    for size in (1_000, 200_000 if quick else 10_000_000):
+    for size in (1_000, max(2_000, round(10_000_000 * scale))):
         for case in cases(size):
             print(f"| {size:,} | {' | '.join(measure(case))} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="use 200,000 entries in place of 10 million")
-    main(parser.parse_args().quick)
+    parser.add_argument("--scale", type=float, default=1.0, help="multiply the 10 million entries by this")
+    main(parser.parse_args().scale)

@@ -28,9 +28,9 @@ def write(folder: Path, files: int, entries: int) -> dict[str, str]:
     return {part: str(folder / f"{part}_{files}_*.root") for part in ("signal", "background")}
 
 
-def main(quick: bool) -> None:
+def main(scale: float) -> None:
     """Print the time of each division, and the worker time that one more task takes."""
-    counts, entries, seconds = (16, 32 if quick else 256), 1_000_000 if quick else 8_000_000, []
+    counts, entries, seconds = (16, 32 if scale < 1 else 256), max(100_000, round(8_000_000 * scale)), []
     cluster = LocalCluster(n_workers=WORKERS, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
     with TemporaryDirectory() as scratch, cluster, Client(cluster) as client, warnings.catch_warnings():
         warnings.simplefilter("ignore", heppr.HepprWarning)

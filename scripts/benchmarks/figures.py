@@ -20,8 +20,8 @@ def seconds(arguments: list[str | Path], folder: Path) -> float:
     return time.perf_counter() - start
 
 
-def main(quick: bool) -> None:
-    """Print the table. Each time is the least of three runs, or with `quick` of one."""
+def main(scale: float) -> None:
+    """Print the table. Each time is the least of three runs, or of one if `scale` is below 1."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         seconds(["-m", "heppr", "example", "."], folder)
@@ -36,7 +36,7 @@ def main(quick: bool) -> None:
         }
         # The first run compiles bytecode and fills the font caches.
         seconds(run, folder)
-        repeats = range(1 if quick else 3)
+        repeats = range(1 if scale < 1 else 3)
         rounds = [{title: seconds(job, folder) for title, job in jobs.items()} for _ in repeats]
         times = {title: min(each[title] for each in rounds) for title in jobs}
         ours, theirs = ({path.name for path in (folder / each).iterdir()} for each in ("out/plots", "plain"))
@@ -54,5 +54,5 @@ def main(quick: bool) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="run each job once")
-    main(parser.parse_args().quick)
+    parser.add_argument("--scale", type=float, default=1.0, help="below 1, run each job once")
+    main(parser.parse_args().scale)

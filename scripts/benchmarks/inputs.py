@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.peers.jobs import sample_names
 from benchmarks.programs import ROOT
 
 
@@ -20,6 +21,8 @@ class Input:
         The function in `simulation` that gives the columns.
     entries
         The entries of one copy. With `split`, a quarter are in a signal file and the rest in a background file.
+    samples
+        The number of samples that share the entries equally, if they are those of an analysis.
     layout
         `tree`, `small-baskets` or `rntuple`.
     copies
@@ -37,31 +40,35 @@ class Input:
     by_root: bool = ROOT is not None
     copies: int = 1
     distinct: int = 1
+    samples: int = 0
 
-    def files(self, folder: Path, quick: bool) -> dict[str, list[Path]]:
+    def files(self, folder: Path, scale: float) -> dict[str, list[Path]]:
         """Return the files of each part, after writing those that are missing."""
-        entries, copies = self.entries, self.copies
-        if quick:
-            # Fewer entries would leave too little background at the working points to compare the results.
-            entries, copies = max(entries // 100, min(entries, 100_000 // copies)), min(copies, 10)
-        parts = {"signal": entries // 4, "background": entries - entries // 4} if self.split else {"all": entries}
+        # Fewer entries would leave too little background at the working points to compare the results.
+        entries = max(round(self.entries * scale), min(self.entries, 100_000 // self.copies))
+        copies, parts = min(self.copies, 10) if scale < 1 else self.copies, self._parts(entries)
         kind = [self.layout, self.compression, "root" if self.by_root else "uproot"] if self.ending == "root" else []
-        folder /= "-".join([self.model, str(entries), *kind])
+        folder /= "-".join([self.model, f"{self.samples}x" * bool(self.samples) + str(entries), *kind])
         folder.mkdir(parents=True, exist_ok=True)
-        files = {part: [folder / f"{part}{index}.{self.ending}" for index in range(copies)] for part in parts}
-        for part, paths in files.items():
-            for index, path in [each for each in enumerate(paths) if not each[1].exists()]:
-                with TemporaryDirectory(dir=folder) as scratch:
-                    unfinished = Path(scratch, path.name)
-                    if index < self.distinct:
-                        print(f"Writing {path}", file=sys.stderr)
-                        # This process has to stay small, since its children's peak memory counts from its own.
-                        with ProcessPoolExecutor(1) as pool:
+        files = {part: [folder / f"{part}_{index}.{self.ending}" for index in range(copies)] for part in parts}
+        # This process has to stay small, since its children's peak memory counts from its own.
+        with ProcessPoolExecutor(1) as pool:
+            for part, paths in files.items():
+                for index, path in [each for each in enumerate(paths) if not each[1].exists()]:
+                    with TemporaryDirectory(dir=folder) as scratch:
+                        unfinished = Path(scratch, path.name)
+                        if index < self.distinct:
+                            print(f"Writing {path}", file=sys.stderr)
                             pool.submit(self._write, part, parts[part], unfinished, index).result()
-                    else:
-                        shutil.copyfile(paths[index % self.distinct], unfinished)
-                    unfinished.rename(path)
+                        else:
+                            shutil.copyfile(paths[index % self.distinct], unfinished)
+                        unfinished.rename(path)
         return files
+
+    def _parts(self, entries: int) -> dict[str, int]:
+        if self.samples:
+            return dict.fromkeys(sample_names(self.samples), entries // self.samples)
+        return {"signal": entries // 4, "background": entries - entries // 4} if self.split else {"all": entries}
 
     def _write(self, part: str, entries: int, path: Path, index: int) -> None:
         from benchmarks.writers import write

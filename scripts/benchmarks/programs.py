@@ -20,9 +20,10 @@ ROOT = Path(found) if (found := shutil.which("root")) else None
 
 @dataclass(frozen=True)
 class Accuracy:
-    """How far a result may lie from heppr's: in an AUC, and relatively in 1/ε_b and in any other number."""
+    """How far a result may lie from heppr's: in an AUC or a variation's shift, and relatively in 1/ε_b and in any other number."""
 
     auc: float = 1e-5
+    shift: float = 3e-4
     rejection: float = 0.005
     other: float = 1e-5
 
@@ -56,6 +57,7 @@ SKLEARN = Peer("uproot + scikit-learn", "with_sklearn.py", Accuracy())
 SKLEARN_WHOLE = Peer("uproot + scikit-learn, all results", "with_sklearn_whole.py", Accuracy(other=1e-3))
 FTAG = Peer("uproot + atlas-ftag-tools", "with_ftag.py", Accuracy(auc=1e-4, rejection=0.01))
 ITERATE = Peer("`uproot.iterate` + boost-histogram", "with_iterate.py")
+BY_HAND = Peer("`uproot.iterate` + boost-histogram", "with_iterate_analysis.py")
 AWKWARD = Peer("uproot + awkward + hist", "with_awkward.py")
 RDATAFRAME = Peer("RDataFrame from Python", "with_rdataframe.py", needs_root=True)
 COMPILED = Peer("RDataFrame, compiled", "rdataframe.cxx", needs_root=True)

@@ -4,12 +4,11 @@ import json
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from benchmarks.programs import ROOT, Accuracy, Peer, Run, measure
-from benchmarks.rows import JOBS, ROWS, Row
+from benchmarks.rows import ROWS, Row
 
 HEPPR = "heppr"
 # A peer this many times slower than the fastest peer is not run again, nor is any program that took so many seconds.
@@ -21,11 +20,12 @@ _BETWEEN_ROWS = Accuracy(auc=2e-5, rejection=0.01)
 
 @dataclass
 class Outcome:
-    """A row's successful runs by program, heppr's results, and what failed or disagreed."""
+    """A row's successful runs by program, heppr's results and their folder's size, and what failed or disagreed."""
 
     row: Row
     runs: dict[str, list[Run]] = field(default_factory=dict)
     results: dict[str, Any] = field(default_factory=dict)
+    stored_megabytes: float = 0
     checked: int = 0
     faults: list[str] = field(default_factory=list)
 
@@ -50,6 +50,7 @@ class Outcome:
             ours = _look_up(self.results, path)
             relative = accuracy.rejection if path.endswith("inverse_background_efficiency") else accuracy.other
             allowed = accuracy.auc if "/auc" in path else relative * abs(theirs)
+            allowed = accuracy.shift if path.endswith("/shift") else allowed
             self.checked += 1
             if ours is None or not abs(ours - theirs) <= allowed:
                 self.faults.append(f"`{path}` is {ours} in heppr and {theirs} in {source}")
@@ -60,19 +61,16 @@ class Race:
     """The benchmark's settings, and the outcomes so far."""
 
     folder: Path
-    quick: bool
+    scale: float
     repeat: int
     with_peers: bool
     outcomes: dict[str, Outcome] = field(default_factory=dict)
 
     def prepare(self, row: Row) -> tuple[list[Path], dict[str, list[str]]]:
         """Write what a row needs, and return its files and each program's command."""
-        parts = row.input.files(self.folder, self.quick)
-        config = JOBS[row.job] | row.extra | {"output": str(self._output(row))}
-        for part, paths in parts.items():
-            listed = {"files": list(map(str, paths))}
-            config |= {part: config.get(part, {}) | listed} if row.input.split else listed
-        path = self._output(row).with_suffix(".yaml")
+        parts = row.input.files(self.folder, self.scale)
+        config = row.configuration(parts) | {"output": str(self._output(row))}
+        path = Path(f"{self._output(row)}.yaml")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(config, indent=2))
         files = [path for paths in parts.values() for path in paths]
@@ -101,6 +99,7 @@ class Race:
                     outcome.runs.setdefault(program, []).append(run)
         if HEPPR in outcome.runs:
             outcome.results = json.loads((self._output(row) / "results.json").read_text())
+            outcome.stored_megabytes = sum(path.stat().st_size for path in self._output(row).rglob("*")) / 1e6
             for peer in self._peers(row):
                 if peer.title in outcome.runs:
                     outcome.check(peer.title, json.loads(outcome.runs[peer.title][0].output), peer.accuracy)
@@ -109,10 +108,10 @@ class Race:
         return outcome
 
     def _output(self, row: Row) -> Path:
-        return self.folder / "jobs" / (row.name + "-quick" * self.quick)
+        return self.folder / "jobs" / (row.name if self.scale == 1 else f"{row.name}-{self.scale:g}")
 
     def _peers(self, row: Row) -> list[Peer]:
-        peers = [peer for target in row.targets for peer in target.peers if ROOT or not peer.needs_root]
+        peers = [peer for group in row.peers for peer in group if ROOT or not peer.needs_root]
         return peers if self.with_peers else []
 
 
@@ -128,8 +127,13 @@ def _warm_up(files: list[Path], commands: dict[str, list[str]]) -> None:
 
 
 def _look_up(results: dict[str, Any], path: str) -> float | None:
-    node: Any = reduce(lambda node, key: node[int(key) if isinstance(node, list) else key], path.split("/"), results)
-    return node["value"]
+    node: Any = results
+    try:
+        for key in path.split("/"):
+            node = node[int(key) if isinstance(node, list) else key]
+    except (LookupError, TypeError):
+        return None
+    return node["value"] if isinstance(node, dict) else node
 
 
 def _main_numbers(results: dict[str, Any]) -> Iterator[tuple[str, float]]:

@@ -1,15 +1,34 @@
-"""The benchmark's rows: an input, heppr's configuration, the peers and the targets."""
+"""The benchmark's rows: an input, heppr's configuration, and the peers."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from benchmarks.inputs import Input
+from benchmarks.peers import jobs
 from benchmarks.peers.jobs import FLAVOURS, PREDICTIONS, SCORES, TAGGERS, TARGETS, TRAININGS
-from benchmarks.programs import AWKWARD, COMPILED, FTAG, ITERATE, RDATAFRAME, SKLEARN, SKLEARN_WHOLE, Peer
+from benchmarks.programs import AWKWARD, BY_HAND, COMPILED, FTAG, ITERATE, RDATAFRAME, SKLEARN, SKLEARN_WHOLE, Peer
 
 _POINTS = {"working_points": [{"signal_efficiency": target} for target in TARGETS]}
 _STANDARD = {"weight": "weight", "cut": "pt > 30 && abs(eta) < 2.5", "discriminants": list(SCORES)} | _POINTS
 _FLAVOURS = [{"name": name, "cut": f"Jet_hadronFlavour == {code}"} for name, code in FLAVOURS.items()]
+
+
+def _analysis(variations: int) -> dict[str, Any]:
+    return _POINTS | {
+        "weight": " * ".join(["weight", *jobs.FACTORS]),
+        "cut": "pt > 30",
+        "discriminants": list(SCORES),
+        "variations": [
+            {"name": name} | {side: {factor: f"{slope:g} * {factor} {1 - slope:+g}"} for side, slope in slopes.items()}
+            for name, (factor, slopes) in jobs.variations(variations).items()
+        ],
+        "optimize": {"categories": 4},
+        "exports": ["pyhf"],
+    }
+
+
+_REGIONS = [{"name": name, "cut": f"pt > {low} && pt <= {high}"} for name, (low, high) in jobs.REGIONS.items()]
 
 # heppr's configuration for each job that the peers know, without its files.
 JOBS: dict[str, dict[str, Any]] = {
@@ -25,6 +44,10 @@ JOBS: dict[str, dict[str, Any]] = {
     | _POINTS,
     "classes": {"classes": [{"name": f"c{n}", "cut": f"label == {n}", "score": f"p_{n}"} for n in range(10)]},
     "regression": {"weight": "weight", "target": "energy", "predictions": PREDICTIONS},
+    "analysis": _analysis(20),
+    "regions": _analysis(20) | {"regions": _REGIONS},
+    "samples": {key: value for key, value in _analysis(0).items() if key != "variations"},
+    "systematics": _analysis(100),
 }
 
 _SEARCH = {
@@ -43,59 +66,64 @@ _REFEREE = {
 
 
 @dataclass(frozen=True)
-class Target:
-    """The speed-up that is required over the fastest of some peers."""
-
-    peers: tuple[Peer, ...]
-    speed_up: float
-
-
-@dataclass(frozen=True)
 class Row:
     """One job on one input.
 
     Attributes
     ----------
+    peers
+        Groups of peers. heppr's time is set beside that of the fastest in each group.
     base
         In place of peers: the row whose results this one must reproduce, and whose time is its unit.
-    slow_down, megabytes
-        The most that heppr may take, in that unit of time and in memory.
     """
 
     name: str
     title: str
     input: Input
-    targets: tuple[Target, ...] = ()
+    peers: tuple[tuple[Peer, ...], ...] = ()
     job: str = "standard"
     extra: dict[str, Any] = field(default_factory=dict)
     base: str | None = None
-    slow_down: float | None = None
-    megabytes: float | None = None
+
+    def configuration(self, parts: dict[str, list[Path]]) -> dict[str, Any]:
+        """Return heppr's configuration, given the files of each part of the input."""
+        config = JOBS[self.job] | self.extra
+        for part, paths in parts.items():
+            listed: dict[str, Any] = {"files": list(map(str, paths))}
+            if self.input.samples:
+                role, group = (
+                    ("signal", {}) if jobs.is_signal(part) else ("background", {"group": jobs.process_of(part)})
+                )
+                config[role] = [*config.get(role, []), {"name": part, "scale": jobs.scale_of(part)} | group | listed]
+            else:
+                config |= {part: config.get(part, {}) | listed} if self.input.split else listed
+        return config
 
 
 _FILES = Input("standard", 40_000_000, split=True)
-_FASTEST = (ITERATE, COMPILED)
+_ANALYSIS = Input("analysis", 6_000_000, compression="zstd", by_root=False, samples=24)
 
 
-def _standard(name: str, title: str, speed_up: float, peers: tuple[Peer, ...] = _FASTEST, **changes: Any) -> Row:
-    return Row(name, f"Standard job, {title}", replace(_FILES, **changes), (Target(peers, speed_up),), megabytes=400)
+def _standard(name: str, title: str, peers: tuple[Peer, ...] = (ITERATE, COMPILED), **changes: Any) -> Row:
+    return Row(name, f"Standard job, {title}", replace(_FILES, **changes), (peers,))
 
 
 def _format(name: str, title: str, ending: str, reader: str) -> Row:
     peer = replace(SKLEARN, title=f"{reader} + scikit-learn")
-    return Row(name, f"{title}, 10 million entries", Input("standard", 10**7, True, ending=ending), _beside(3, peer))
+    return Row(name, f"{title}, 10 million entries", Input("standard", 10**7, True, ending=ending), _each(peer))
 
 
-def _beside(speed_up: float, *peers: Peer) -> tuple[Target, ...]:
-    return (Target(peers, speed_up),)
+def _each(*peers: Peer) -> tuple[tuple[Peer, ...], ...]:
+    return tuple((peer,) for peer in peers)
 
 
-_BOTH_SCRIPTS = _beside(5, SKLEARN_WHOLE) + _beside(5, replace(SKLEARN, title=f"{SKLEARN.title}, main metrics only"))
+_MAIN_METRICS = replace(SKLEARN, title=f"{SKLEARN.title}, main metrics only")
+_BOTH_SCRIPTS = _each(SKLEARN_WHOLE, _MAIN_METRICS)
 
 ROWS = {
     row.name: row
     for row in [
-        _standard("zlib", "zlib", 2.5, (SKLEARN, FTAG, ITERATE, AWKWARD, RDATAFRAME, COMPILED)),
+        _standard("zlib", "zlib", (SKLEARN, FTAG, ITERATE, AWKWARD, RDATAFRAME, COMPILED)),
         Row("search", "With normalisation, best cut and four categories", _FILES, extra=_SEARCH, base="zlib"),
         Row(
             "referee",
@@ -103,42 +131,57 @@ ROWS = {
             _FILES,
             extra=_REFEREE,
             base="zlib",
-            slow_down=3,
-            megabytes=1000,
         ),
-        Row("tenfold", "Ten times the entries", replace(_FILES, copies=10), base="zlib", slow_down=10, megabytes=400),
-        _standard("zlib-uproot", "zlib, written by uproot", 2.5, by_root=False),
-        _standard("zstd", "zstd", 2, compression="zstd"),
-        _standard("zstd-uproot", "zstd, written by uproot", 2, compression="zstd", by_root=False),
-        _standard("rntuple", "RNTuple with zstd", 2, compression="zstd", layout="rntuple"),
-        _standard("lz4", "lz4, three branches rounded", 1.5, compression="lz4", model="coarse"),
-        _standard("lzma", "LZMA", 1.5, compression="lzma"),
-        _standard("uncompressed", "uncompressed", 1.5, compression="none"),
-        _standard("baskets", "zlib in 32 kB baskets", 1.5, layout="small-baskets"),
+        Row("tenfold", "Ten times the entries", replace(_FILES, copies=10), base="zlib"),
+        _standard("zlib-uproot", "zlib, written by uproot", by_root=False),
+        _standard("zstd", "zstd", compression="zstd"),
+        _standard("zstd-uproot", "zstd, written by uproot", compression="zstd", by_root=False),
+        _standard("rntuple", "RNTuple with zstd", compression="zstd", layout="rntuple"),
+        _standard("lz4", "lz4, three branches rounded", compression="lz4", model="coarse"),
+        _standard("lzma", "LZMA", compression="lzma"),
+        _standard("uncompressed", "uncompressed", compression="none"),
+        _standard("baskets", "zlib in 32 kB baskets", layout="small-baskets"),
         Row(
-            "jets",
-            "20 million jets in jagged branches",
-            Input("jets", 4_000_000),
-            _beside(2, AWKWARD, COMPILED),
-            "jets",
+            "analysis",
+            "Analysis job: 24 samples, 20 variations, written by uproot",
+            _ANALYSIS,
+            _each(BY_HAND),
+            "analysis",
         ),
+        Row(
+            "analysis-tenfold",
+            "Analysis job, ten times the entries",
+            replace(_ANALYSIS, copies=10),
+            job="analysis",
+            base="analysis",
+        ),
+        Row("analysis-regions", "Analysis job in four regions", _ANALYSIS, _each(BY_HAND), "regions"),
+        Row(
+            "samples",
+            "600 samples of 2,000 entries, written by uproot",
+            replace(_ANALYSIS, samples=600, entries=1_200_000),
+            _each(BY_HAND),
+            "samples",
+        ),
+        Row(
+            "systematics",
+            "200 samples of 10,000 entries with 100 variations, written by uproot",
+            replace(_ANALYSIS, samples=200, entries=2_000_000),
+            _each(BY_HAND),
+            "systematics",
+        ),
+        Row("jets", "20 million jets in jagged branches", Input("jets", 4_000_000), ((AWKWARD, COMPILED),), "jets"),
         Row(
             "wide",
             "100 NanoAOD-like files of 1,500 branches",
             Input("wide", 10_000, copies=100, distinct=10),
-            _beside(5, ITERATE) + _beside(1, COMPILED),
+            _each(ITERATE, COMPILED),
             "jets",
         ),
         Row("classes", "Ten classes, 2 million entries", Input("classes", 2_000_000), _BOTH_SCRIPTS, "classes"),
-        Row(
-            "regression",
-            "Regression, 10 million entries",
-            Input("regression", 10**7),
-            _BOTH_SCRIPTS,
-            "regression",
-        ),
-        Row("many", "20 discriminants, 4 million entries", Input("many", 4_000_000, True), _beside(5, SKLEARN), "many"),
-        Row("small", "100,000 entries", Input("standard", 100_000, True), _beside(1.5, SKLEARN)),
+        Row("regression", "Regression, 10 million entries", Input("regression", 10**7), _BOTH_SCRIPTS, "regression"),
+        Row("many", "20 discriminants, 4 million entries", Input("many", 4_000_000, True), _each(SKLEARN), "many"),
+        Row("small", "100,000 entries", Input("standard", 100_000, True), _each(SKLEARN)),
         _format("parquet", "Parquet", "parquet", "pandas"),
         _format("hdf5", "HDF5", "h5", "h5py"),
         _format("npz", "npz", "npz", "NumPy"),

@@ -4,6 +4,7 @@ from typing import Any
 
 import awkward as ak
 import numpy as np
+from benchmarks.peers.jobs import FACTORS, is_signal, process_of
 from numpy.random import Generator
 from scipy.special import expit, softmax
 
@@ -12,12 +13,7 @@ Columns = dict[str, Any]
 
 def standard(rng: Generator, size: int, part: str) -> Columns:
     """Six branches, with three correlated scores of different shapes."""
-    latent = _latent(rng, size, part)
-    scores = {
-        "nn": expit(1.6 * (latent + rng.normal(0, 0.3, size))),
-        "bdt": np.tanh(0.6 * (latent + rng.normal(0, 0.5, size))),
-        "fisher": 12 * (latent + rng.normal(0, 0.9, size)),
-    }
+    scores = _scores(rng, _latent(rng, size, part))
     return _single(_kinematics(rng, size, part) | scores)
 
 
@@ -32,6 +28,19 @@ def many(rng: Generator, size: int, part: str) -> Columns:
     latent = _latent(rng, size, part)
     scores = {f"nn_{index}": expit(1.6 * (latent + rng.normal(0, 0.3 + index / 50, size))) for index in range(20)}
     return _single(_kinematics(rng, size, part) | scores)
+
+
+def analysis(rng: Generator, size: int, part: str) -> Columns:
+    """One sample of a search. Its weight's twenty scale factors depend on the scores, so that they change shapes."""
+    kind, position = "signal" if is_signal(part) else "background", int(process_of(part)[-1])
+    latent = _latent(rng, size, kind) + 0.15 * (position - 2)
+    factors = {
+        name: 1 + 0.002 * (index % 7 - 3.5) * latent + rng.normal(0, 0.008, size) for index, name in enumerate(FACTORS)
+    }
+    # Stored scale factors seldom use the whole mantissa.
+    factors = {name: np.round(values * 2**20) / 2**20 for name, values in factors.items()}
+    kinematics = _kinematics(rng, size, kind)
+    return _single({"pt": kinematics["pt"], "weight": kinematics["weight"]} | _scores(rng, latent) | factors)
 
 
 def classes(rng: Generator, size: int, part: str) -> Columns:
@@ -92,6 +101,14 @@ def wide(rng: Generator, size: int, part: str) -> Columns:
 
 def _latent(rng: Generator, size: int, part: str) -> Any:
     return rng.normal(0.9 if part == "signal" else -0.9, 1, size)
+
+
+def _scores(rng: Generator, latent: Any) -> Columns:
+    return {
+        "nn": expit(1.6 * (latent + rng.normal(0, 0.3, len(latent)))),
+        "bdt": np.tanh(0.6 * (latent + rng.normal(0, 0.5, len(latent)))),
+        "fisher": 12 * (latent + rng.normal(0, 0.9, len(latent))),
+    }
 
 
 def _kinematics(rng: Generator, size: int, part: str) -> Columns:

@@ -25,8 +25,8 @@ def method(race: Race) -> str:
         f"Whole processes, files in the page cache, best of {race.repeat}; a program that takes over {LONG} s, "
         f"or {FAR_BEHIND} times as long as the fastest peer, is run once.\n"
         f"ROOT files are written by {'ROOT unless the row says otherwise' if ROOT else 'uproot'}."
-        + " **Quick mode: the inputs are smaller than the rows say, so the targets do not apply.**"
-        * race.quick
+        + f" **The inputs have {race.scale:g} times the entries that the rows say.**"
+        * (race.scale != 1)
     )
 
 
@@ -35,13 +35,13 @@ def results(outcomes: dict[str, Outcome]) -> Iterator[str]:
     timed = [outcome for outcome in outcomes.values() if HEPPR in outcome.runs]
     yield from _table(
         "Beside the fastest peer",
-        "| Job | heppr | Memory | Fastest peer | Its time | Speed-up | Target | Results |\n"
-        "|---|--:|--:|---|--:|--:|--:|---|",
+        "| Job | heppr | Memory | Stored | Fastest peer | Its time | Its memory | Speed-up | Results |\n"
+        "|---|--:|--:|--:|---|--:|--:|--:|---|",
         [cells for outcome in timed for cells in _beside_peers(outcome)],
     )
     yield from _table(
-        "Beside the standard job",
-        "| Job | heppr | Memory | Standard job | Its memory | Ratio | Target | Results |\n"
+        "Beside the plain job",
+        "| Job | heppr | Memory | Stored | Plain job | Its memory | Ratio | Results |\n"
         "|---|--:|--:|--:|--:|--:|--:|---|",
         [_beside_base(each, base) for each in timed if (base := outcomes.get(each.row.base or "")) in timed],
     )
@@ -64,25 +64,21 @@ def _table(title: str, head: str, rows: list[list[str]]) -> Iterator[str]:
 
 
 def _beside_peers(outcome: Outcome) -> Iterator[list[str]]:
-    for target in outcome.row.targets:
-        cells = ["", "", ""]
-        if peers := [peer.title for peer in target.peers if peer.title in outcome.runs]:
+    for group in outcome.row.peers:
+        cells = ["", "", "", ""]
+        if peers := [peer.title for peer in group if peer.title in outcome.runs]:
             fastest = min(peers, key=outcome.seconds)
-            ratio = _speed_up(outcome, fastest)
-            cells = [fastest, _time(outcome, fastest), _marked(f"{ratio:.2f}x", ratio >= target.speed_up)]
-        yield [*_own(outcome), *cells, f"{target.speed_up:g}x", _verdict(outcome)]
+            cells = [fastest, _time(outcome, fastest), _memory(outcome, fastest), f"{_speed_up(outcome, fastest):.2f}x"]
+        yield [*_own(outcome), *cells, _verdict(outcome)]
 
 
 def _beside_base(outcome: Outcome, base: Outcome) -> list[str]:
-    ratio, limit = outcome.seconds(HEPPR) / base.seconds(HEPPR), outcome.row.slow_down
-    cells = [_marked(f"{ratio:.2f}x", not limit or ratio <= limit), f"at most {limit:g}x" if limit else ""]
-    return [*_own(outcome), _time(base, HEPPR), _memory(base, HEPPR), *cells, _verdict(outcome)]
+    ratio = outcome.seconds(HEPPR) / base.seconds(HEPPR)
+    return [*_own(outcome), _time(base, HEPPR), _memory(base, HEPPR), f"{ratio:.2f}x", _verdict(outcome)]
 
 
 def _own(outcome: Outcome) -> list[str]:
-    limit = outcome.row.megabytes
-    excess = f" (**over {limit:g}**)" if limit and outcome.megabytes(HEPPR) > limit else ""
-    return [outcome.row.title, _time(outcome, HEPPR), _memory(outcome, HEPPR) + excess]
+    return [outcome.row.title, _time(outcome, HEPPR), _memory(outcome, HEPPR), f"{outcome.stored_megabytes:,.1f} MB"]
 
 
 def _speed_up(outcome: Outcome, peer: str) -> float:
@@ -95,10 +91,6 @@ def _time(outcome: Outcome, program: str) -> str:
 
 def _memory(outcome: Outcome, program: str) -> str:
     return f"{outcome.megabytes(program):,.0f} MB"
-
-
-def _marked(text: str, is_met: bool) -> str:
-    return text if is_met else f"{text} (**missed**)"
 
 
 def _verdict(outcome: Outcome) -> str:

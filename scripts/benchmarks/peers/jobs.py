@@ -13,9 +13,41 @@ TRAININGS = [f"nn_{index}" for index in range(20)]
 TAGGERS = ["Jet_btagDeepFlavB", "Jet_btagPNetB"]
 FLAVOURS = {"b": 5, "c": 4, "light": 0}
 PREDICTIONS = ["bdt_energy", "nn_energy"]
+# The scale factors of the analysis job, and its regions as ranges of pt.
+FACTORS = [f"sf_{index}" for index in range(20)]
+REGIONS = {"low": (30, 45), "medium": (45, 70), "high": (70, 120), "highest": (120, 100_000)}
 
 # Numbers, each under its path in heppr's results.json.
 Numbers = Iterator[tuple[str, float]]
+
+
+def sample_names(count: int) -> list[str]:
+    """Name the samples of an analysis: four signals, and backgrounds in five groups."""
+    return [f"signal{index}" for index in range(4)] + [f"group{index % 5}-{index // 5}" for index in range(count - 4)]
+
+
+def is_signal(sample: str) -> bool:
+    """Whether a sample or process of an analysis is a signal."""
+    return sample.startswith("signal")
+
+
+def process_of(sample: str) -> str:
+    """Return a sample's group, or the name of a signal."""
+    return sample.partition("-")[0]
+
+
+def scale_of(sample: str) -> float:
+    """Return the factor that normalises a sample."""
+    return 0.0004 if is_signal(sample) else 0.004 * (1 + int(sample.partition("-")[2]) % 4)
+
+
+def variations(count: int) -> dict[str, tuple[str, dict[str, float]]]:
+    """Give each variation's scale factor, and for up and down what multiplies that factor's distance from 1."""
+    steps = [5 + index // len(FACTORS) for index in range(count)]
+    return {
+        f"syst_{index}": (FACTORS[index % len(FACTORS)], {"up": 1 + step, "down": 1 - step})
+        for index, step in enumerate(steps)
+    }
 
 
 def summary(name: str, auc: float, background_efficiencies: Iterable[float]) -> Numbers:
