@@ -20,7 +20,7 @@ ROOT = Path(found) if (found := shutil.which("root")) else None
 
 @dataclass(frozen=True)
 class Accuracy:
-    """How far a result may lie from heppr's: in an AUC or a variation's shift, and relatively in 1/ε_b and in any other number."""
+    """How far a result may lie from heppr's: in an AUC or a shift, and relatively in 1/ε_b and any other number."""
 
     auc: float = 1e-5
     shift: float = 3e-4
