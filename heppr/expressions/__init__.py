@@ -11,24 +11,40 @@ array([ True, False])
 """
 
 from heppr.expressions.aliases import expand_aliases, substitute
-from heppr.expressions.builders import binary, call, conjunction, number, product
+from heppr.expressions.builders import binary, call, chosen, conjunction, number, product
 from heppr.expressions.evaluator import Evaluator, as_cut
 from heppr.expressions.functions import CONSTANTS
 from heppr.expressions.parser import parse
-from heppr.expressions.tree import Expression, names
+from heppr.expressions.parts import conjuncts, factors
+from heppr.expressions.providers import mapped, predicted
+from heppr.expressions.readings import ambiguous_name, readings
+from heppr.expressions.scores import as_score
+from heppr.expressions.tree import Expression, Provider, fingerprint, has_model, names, uses_position
 
 __all__ = [
     "CONSTANTS",
     "Evaluator",
     "Expression",
+    "Provider",
+    "ambiguous_name",
     "as_cut",
+    "as_score",
     "binary",
     "call",
+    "chosen",
     "conjunction",
+    "conjuncts",
     "expand_aliases",
+    "factors",
+    "fingerprint",
+    "has_model",
+    "mapped",
     "names",
     "number",
     "parse",
+    "predicted",
     "product",
+    "readings",
     "substitute",
+    "uses_position",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from heppr.errors import ExpressionError
-from heppr.expressions.builders import combine
+from heppr.expressions.builders import check_is_column, rebuild
 from heppr.expressions.tree import Expression, check_size, names, shorten, walk
 
 
@@ -19,6 +19,8 @@ def substitute(expression: Expression, replacements: Mapping[str, Expression]) -
     >>> substitute(parse("w * x"), {"w": parse("w + 1")})
     parse('(w + 1) * x')
     """
+    if replacements.keys().isdisjoint(names(expression)):
+        return expression
     rebuilt: dict[Expression, Expression] = {}
     try:
         for node in walk(expression):
@@ -26,8 +28,10 @@ def substitute(expression: Expression, replacements: Mapping[str, Expression]) -
             if node.operator == "name":
                 rebuilt[node] = replacements.get(node.label, node)
             else:
-                rebuilt[node] = node if arguments == node.arguments else combine(node.operator, *arguments)
+                rebuilt[node] = rebuild(node, arguments)
         result = rebuilt[expression]
+        if expression.operator == "name":
+            check_is_column(result)
         if result is not expression:
             check_size(length=result.length, nesting=result.nesting)
     except ExpressionError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import partial, reduce
 from numbers import Integral
 
@@ -41,6 +42,10 @@ def value_of(constant: Expression) -> float:
 def combine(operator: str, *arguments: Expression) -> Expression:
     """Apply any operator or function of the tables to the right number of arguments."""
     operator = _SPELLINGS.get(operator, operator)
+    if operator == "index" and arguments[0].operator == "outputs":
+        return _pick_output(*arguments)
+    for argument in arguments:
+        check_is_column(argument)
     if operator == "negative" and arguments[0].operator == "number":
         return number(-value_of(arguments[0]))
     if operator == "~" and arguments[0].is_boolean:
@@ -48,6 +53,43 @@ def combine(operator: str, *arguments: Expression) -> Expression:
     if operator == "^" and all(argument.is_boolean for argument in arguments):
         raise ExpressionError(POWER_OF_BOOLEANS)
     return Expression(operator, arguments)
+
+
+def rebuild(node: Expression, arguments: tuple[Expression, ...]) -> Expression:
+    """Return the node with other arguments."""
+    if arguments == node.arguments:
+        return node
+    if not node.label:
+        return combine(node.operator, *arguments)
+    for argument in arguments:
+        check_is_column(argument)
+    return Expression(node.operator, arguments, node.label, node.provider)
+
+
+def check_is_column(expression: Expression) -> None:
+    """Refuse the bare name of a model with several outputs."""
+    if expression.operator == "outputs":
+        outputs = shorten(", ".join(map(str, expression.arguments)))
+        raise ExpressionError(f"The model {expression.label!r} has several outputs. Name one of {outputs}.")
+
+
+def _pick_output(outputs: Expression, position: Expression, *further: Expression) -> Expression:
+    if position.operator == "every":
+        check_is_column(outputs)
+    if position.operator != "number":
+        output = chosen(position, outputs.arguments)
+    elif value_of(position) in range(count := len(outputs.arguments)):
+        output = outputs.arguments[int(position.label)]
+    else:
+        raise ExpressionError(f"The model {outputs.label!r} has the outputs 0 to {count - 1}, and no {position}.")
+    return combine("index", output, *further) if further else output
+
+
+def chosen(index: Expression, options: Sequence[Expression]) -> Expression:
+    """Return option k where the index is k. A model in an option sees only that option's entries."""
+    if not options:
+        raise ExpressionError("There is nothing to choose from.")
+    return combine("chosen", index, *options)
 
 
 def binary(operator: str, left: Expression, right: Expression) -> Expression:

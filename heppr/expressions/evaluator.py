@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from heppr.columns import Array, Booleans, Column, Jagged
+from heppr.columns import Array, Booleans, Column, Integers, Jagged
 from heppr.errors import ExpressionError, suggest
-from heppr.expressions.builders import value_of
+from heppr.expressions.builders import check_is_column, value_of
 from heppr.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, REDUCTIONS, flag
-from heppr.expressions.lists import UnequalLists, Value, first_difference, flatten
+from heppr.expressions.lists import UnequalLists, Value, elementwise, first_difference, flatten, interleave, take
 from heppr.expressions.operators import TEXT_KINDS
-from heppr.expressions.tree import COMPARISONS, Expression, shorten, walk
+from heppr.expressions.providers import output_of, predict
+from heppr.expressions.tree import COMPARISONS, POSITIONS, Expression, shorten, walk
 
 # A longer expression frees its partial results as it goes, or a sum of 500 terms would hold 500 arrays.
 _STEPS_KEPT = 100
 _TAKE_TEXT = COMPARISONS | {"Length$", "len"}
+_NEED_WHOLE_EVENTS = REDUCTIONS | {"index"}
 _TEXT_MEND = 'Compare it with a quoted string, as in name == "Signal".'
 
 
@@ -33,6 +35,10 @@ class _Step(NamedTuple):
     """The results that no later step needs."""
 
 
+class _Failure(ExpressionError):
+    """An error whose message already says which expression it is about."""
+
+
 class Evaluator:
     """Evaluates expressions on one block of events, and each shared part of them once.
 
@@ -42,51 +48,116 @@ class Evaluator:
         The values of the names. They are never changed.
     length
         The number of events.
-    first_entry
-        The value of ``Entry$`` in the first event.
+    start
+        The position of the first event in its file, which is its ``LocalEntry$``.
+    offset
+        The entries of the sample's earlier files. ``Entry$`` is ``LocalEntry$`` plus this.
     """
 
-    def __init__(self, columns: Mapping[str, Column], length: int, first_entry: int = 0) -> None:
+    def __init__(self, columns: Mapping[str, Column], length: int, start: int = 0, offset: int = 0) -> None:
         self._columns = columns
         self._length = length
-        self._first_entry = first_entry
+        self._start = start
+        self._offset = offset
+        self._entries: Callable[[int], int] = lambda event: start + event
         self._values: dict[Expression, Value] = {}
 
     def __call__(self, expression: Expression) -> Column:
         """Return the values, in any type that holds them exactly. They are shared, so do not write to them."""
-        if expression not in self._values:
-            self._run(expression)
-        value = self._values[expression]
+        value = self._value(expression)
         if isinstance(value, np.generic):
             return np.full(self._length, value, dtype=np.float64 if value.dtype.kind in "iuf" else None)
         return value
 
+    def selected(self, expression: Expression, keep: Column) -> Column:
+        """Return the values of the events, or of the objects if `keep` is a list, for which `keep` is true.
+
+        Models see only those entries. What holds no model is computed for all, and shared with other calls.
+        """
+        try:
+            return self._at(expression, np.flatnonzero(flatten(keep)), like=keep)
+        except UnequalLists:
+            raise _failure(expression, "Its lists and those of the cut have different lengths.") from None
+
+    def _at(self, expression: Expression, places: Integers, *, like: Column) -> Column:
+        def parts(node: Expression) -> tuple[Expression, ...]:
+            whole = isinstance(like, Jagged) and node.operator in _NEED_WHOLE_EVENTS
+            return _operands(node) if node.has_model and not whole and node not in self._values else ()
+
+        subset = Evaluator({}, len(places))
+        subset._entries = self._entries_of(places, like)
+        nodes = walk(expression, parts)
+        for node in [node for node in nodes if not parts(node)]:
+            value = self._value(node)
+            subset._values[node] = value if value is None else take(value, places, like=like)
+        return subset(expression)
+
+    def _entries_of(self, places: Integers, like: Column) -> Callable[[int], int]:
+        def entry(place: int) -> int:
+            return self._entries(int(take(np.arange(self._length), places, like=like)[place]))
+
+        return entry
+
+    def _value(self, expression: Expression) -> Value:
+        if expression not in self._values:
+            check_is_column(expression)
+            self._run(expression)
+        return self._values[expression]
+
+    def _choose(self, node: Expression) -> Column:
+        index, options = self(node.arguments[0]), node.arguments[1:]
+        numbers = flatten(index)
+        places = [np.flatnonzero(numbers == position) for position in range(len(options))]
+        if sum(map(len, places)) < len(numbers):
+            stray = numbers[~np.isin(numbers, range(len(options)))][0]
+            raise ExpressionError(
+                f"The index '{shorten(node.arguments[0])}' is {float(stray):g} for some entries, but with"
+                f" {len(options)} to choose from it must be a whole number from 0 to {len(options) - 1}."
+            )
+        parts = [self._at(option, own, like=index) for option, own in zip(options, places, strict=True)]
+        return interleave(parts, places, like=index)
+
     def _run(self, expression: Expression) -> None:
         values = self._values
+        steps = _plan(expression)
+        # Below a value that is known, nothing need be computed, and a subset has nothing to compute it from.
+        needed = {expression}
+        for step in reversed(steps):
+            if step.node in needed and step.node not in values:
+                needed.update(step.operands)
         with np.errstate(all="ignore"):
-            for node, apply, operands, numeric, spent in _plan(expression):
-                if node not in values:
+            for node, apply, operands, numeric, spent in steps:
+                if node in needed and node not in values:
                     try:
                         for operand in numeric:
                             if flatten(values[operand]).dtype.kind in TEXT_KINDS:
                                 raise ExpressionError(f"{shorten(operand)} is text, not a number. {_TEXT_MEND}")
-                        values[node] = apply(*[values[o] for o in operands]) if apply else self._leaf(node)
+                        values[node] = apply(*[values[o] for o in operands]) if apply else self._compute(node)
                     except UnequalLists:
                         raise _failure(node, self._describe_unequal(operands)) from None
+                    except _Failure:
+                        raise
                     except ExpressionError as error:
-                        raise _failure(node if apply else expression, str(error)) from None
-                for operand in spent:
-                    del values[operand]
+                        raise _failure(node if node.arguments else expression, str(error)) from None
+                # A subset has no columns from which to compute a freed value again.
+                for operand in spent if self._columns else ():
+                    values.pop(operand, None)
 
-    def _leaf(self, node: Expression) -> Value:
+    def _compute(self, node: Expression) -> Value:
+        if node.operator == "chosen":
+            return self._choose(node)
+        if node.provider is not None:
+            inputs = [self(argument) for argument in node.arguments]
+            return elementwise(partial(predict, node.provider), *inputs)
         if node.operator == "name":
             if node.label in self._columns:
                 return self._columns[node.label]
             if node.label in CONSTANTS:
                 return np.float64(CONSTANTS[node.label])
             raise ExpressionError(f"There is no column {shorten(node.label)!r}.{suggest(node.label, self._columns)}")
-        if node.operator == "Entry$":
-            return np.arange(self._first_entry, self._first_entry + self._length)
+        if node.operator in POSITIONS:
+            first = self._start + (self._offset if node.operator == "Entry$" else 0)
+            return np.arange(first, first + self._length)
         return _literal(node)
 
     def _describe_unequal(self, operands: Sequence[Expression]) -> str:
@@ -96,7 +167,7 @@ class Evaluator:
             event = first_difference(self._values[one], self._values[other])
             if event is not None:
                 pair = f"'{shorten(one)}' and '{shorten(other)}'"
-                return f"{pair} are lists of different lengths in entry {self._first_entry + event}. {mend}"
+                return f"{pair} are lists of different lengths in entry {self._entries(event)}. {mend}"
         return f"The list and its indices have different lengths. {mend}"
 
 
@@ -117,7 +188,7 @@ def as_cut(values: Array, expression: Expression) -> Booleans:
 
 
 def _failure(node: Expression, message: str) -> ExpressionError:
-    return ExpressionError(f"In '{shorten(node.arguments[0] if node.operator == 'flag' else node)}': {message}")
+    return _Failure(f"In '{shorten(node.arguments[0] if node.operator == 'flag' else node)}': {message}")
 
 
 @lru_cache(maxsize=4096)
@@ -130,21 +201,31 @@ def _literal(node: Expression) -> Value:
 @lru_cache(maxsize=1024)
 def _plan(expression: Expression) -> list[_Step]:
     steps = []
-    for node in walk(expression):
+    for node in walk(expression, _eager_operands):
         function = OPERATORS.get(node.operator) or FUNCTIONS.get(node.operator)
-        operands = node.arguments + (_indexed_parts(node.arguments[0]) if node.operator == "Alt$" else ())
-        numeric = () if node.operator in _TAKE_TEXT else node.arguments[node.operator == "index" :]
+        apply = output_of if node.operator == "output" else function.apply if function else None
+        operands = _eager_operands(node)
+        numeric = () if node.operator in _TAKE_TEXT else operands[node.operator == "index" :]
         numeric = tuple(operand for operand in numeric if operand.operator in ("name", "text", "index"))
-        steps.append(_Step(node, function.apply if function else None, operands, numeric, []))
+        steps.append(_Step(node, apply, operands, numeric, []))
     if len(steps) > _STEPS_KEPT:
         last_use = {operand: step for step in steps for operand in step.operands}
         for operand, step in last_use.items():
-            step.spent.append(operand)
+            if not operand.has_model:
+                step.spent.append(operand)
     return steps
+
+
+def _operands(node: Expression) -> tuple[Expression, ...]:
+    return node.arguments + (_indexed_parts(node.arguments[0]) if node.operator == "Alt$" else ())
+
+
+def _eager_operands(node: Expression) -> tuple[Expression, ...]:
+    return node.arguments[:1] if node.operator == "chosen" else _operands(node)
 
 
 def _indexed_parts(primary: Expression) -> tuple[Expression, ...]:
     """The look-ups that `Alt$` watches, since in ``Alt$(pt[0] > 25, 1)`` the comparison hides the missing value."""
-    closed = REDUCTIONS | {"Alt$", "index"}
+    closed = REDUCTIONS | {"Alt$", "index", "model", "chosen"}
     parts = walk(primary, lambda node: () if node.operator in closed else node.arguments)
     return tuple(node for node in parts if node.operator == "index" and node is not primary)

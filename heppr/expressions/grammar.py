@@ -13,7 +13,7 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from heppr.errors import ExpressionError
 from heppr.expressions import builders
 from heppr.expressions.mistakes import diagnose, locate
-from heppr.expressions.tree import Expression, check_size, is_disputed
+from heppr.expressions.tree import POSITIONS, Expression, check_size, is_disputed
 
 _GRAMMAR = r"""
 ?start: either
@@ -110,12 +110,12 @@ class _Rules(Transformer[Token, _Phrase]):
         return _Phrase(Expression("name", label=name[1:-1].replace("``", "`")))
 
     def name(self, name: Token) -> _Phrase:
-        if name == "Entry$":
-            return _Phrase(Expression("Entry$"))
+        if name in POSITIONS:
+            return _Phrase(Expression(str(name)))
         if re.search(r"[$@:]", name):
             raise _Refusal(
                 "This is not a value. A function needs brackets, as in Length$(Jet_pt) or TMath::Pi(), and of ROOT's"
-                " special names only Entry$ is known. If it is a branch, put it in backticks.",
+                " special names only Entry$ and LocalEntry$ are known. If it is a branch, put it in backticks.",
                 name.start_pos,
             )
         return _Phrase(Expression("name", label=str(name)))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from heppr.columns import Integers, Jagged
+from heppr.columns import Column, Integers, Jagged
 from heppr.errors import ExpressionError
 from heppr.expressions.operators import Flat, blank
 
@@ -29,7 +29,7 @@ def elementwise(function: Callable[..., Flat], *values: Value) -> Value:
 
 def _per_object(value: Value, lists: Jagged) -> Value:
     if not isinstance(value, Jagged):
-        return lists.spread(value) if value.ndim else value
+        return np.repeat(value, lists.counts, axis=0) if value.ndim else value
     if not lists.matches(value):
         raise UnequalLists
     return value.content
@@ -74,14 +74,41 @@ def _index_at(level: int, lists: Jagged, position: Value) -> Value:
 
 def _gather(content: Value, places: Integers, found: Flat) -> Value:
     if not isinstance(content, Jagged):
-        source = content if len(content) else np.zeros(1, content.dtype)
-        return blank(source.take(places, mode="clip"), ~found)
+        source = content if len(content) else np.zeros((1, *content.shape[1:]), content.dtype)
+        return blank(source.take(places, axis=0, mode="clip"), ~found)
     places = np.where(found, places, 0)
     starts = content.offsets[places]
     counts = content.offsets[places + found] - starts
     offsets = np.concatenate(([0], np.cumsum(counts)))
     inner = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts)
     return Jagged(offsets, _gather(content.content, inner, np.True_))
+
+
+def take(value: Value, places: Integers, *, like: Value) -> Value:
+    """Return the value at some of the entries of `like`, which are its innermost values."""
+    while isinstance(like, Jagged):
+        value, like = _per_object(value, like), like.content
+    if isinstance(value, Jagged):
+        return _gather(value, places, np.True_)
+    return value[places] if value.ndim else value
+
+
+def interleave(parts: Sequence[Column], places: Sequence[Integers], *, like: Value) -> Column:
+    """Undo `take` for parts whose places cover the entries of `like`."""
+    if isinstance(like, Jagged):
+        return Jagged(like.offsets, interleave(parts, places, like=like.content))
+    if len(set(map(_depth, parts))) > 1:
+        raise ExpressionError("Some of the choices have a value for each event, and others one for each object.")
+    order = np.empty(len(like), np.int64)
+    order[np.concatenate(places)] = np.arange(len(like))
+    return _gather(_concatenate(parts), order, np.True_)
+
+
+def _concatenate(parts: Sequence[Value]) -> Column:
+    if not isinstance(parts[0], Jagged):
+        return np.concatenate(parts)
+    offsets = np.concatenate([[0], *(part.counts for part in parts)]).cumsum()
+    return Jagged(offsets, _concatenate([part.content for part in parts]))
 
 
 def _event_offsets(lists: Jagged) -> Integers:

@@ -9,9 +9,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from threading import Lock
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 from weakref import WeakValueDictionary
 
+from heppr.columns import Array
 from heppr.errors import ExpressionError
 
 MAX_NESTING = 200
@@ -20,6 +21,7 @@ MAX_LENGTH = 100_000
 PLAIN_NAME = r"[^\W\d]\w*(?:\.\w+)*"
 KEYWORDS = frozenset({"and", "or", "not", "if", "else"})
 COMPARISONS = frozenset({"==", "!=", "<", "<=", ">", ">="})
+POSITIONS = frozenset({"Entry$", "LocalEntry$"})
 
 _PRECEDENCE = {"||": 1, "&&": 2, "|": 4, "&": 5, "<<": 6, ">>": 6, "+": 7, "-": 7, "*": 8, "/": 8, "%": 8, "^": 10}
 _PRECEDENCE |= dict.fromkeys(COMPARISONS, 3)
@@ -31,8 +33,23 @@ _known: WeakValueDictionary[tuple[str, str, tuple[Expression, ...]], Expression]
 _lock = Lock()
 
 
+class Provider(Protocol):
+    """What computes columns from columns, entry by entry, such as a trained model. It is hashable and picklable."""
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Text that changes with whatever changes the values, or None if there is no telling."""
+
+    def predict(self, columns: Sequence[Array], /) -> Array:
+        """Return a row of outputs for each entry of the columns, which are flat, numeric and not empty."""
+
+
 class Expression:
-    """A parsed expression. ``str`` gives its canonical text, which parses back to it.
+    """A parsed expression. ``str`` gives its canonical text, which parses back to it unless it holds a model or folds.
 
     Equal trees are one object, also after unpickling, so comparing and hashing cost nothing at any size.
 
@@ -40,18 +57,35 @@ class Expression:
     ----------
     operator
         A sign such as ``"+"``, a function's name, ``"index"``, or for a leaf ``"name"``, ``"number"``, ``"text"`` or
-        ``"every"`` (the empty index of ``x[]``).
+        ``"every"`` (the empty index of ``x[]``). No text is parsed to ``"model"`` (all that a provider gives for its
+        arguments), ``"output"`` (one column of that), ``"outputs"`` (those that await an index) or ``"chosen"``.
     arguments
         What the operator acts on.
     label
-        A leaf's name, digits or text.
+        A leaf's name, digits or text; the name of an output; the identity of a model.
+    provider
+        What computes a ``"model"``.
+    has_model, uses_position
+        Whether a provider, or the number of the entry, is anywhere in the tree.
     is_boolean
         Whether the value is true or false whatever the columns hold.
     length, nesting
         The characters of the canonical text, and the depth of its brackets.
     """
 
-    __slots__ = ("__weakref__", "arguments", "is_boolean", "label", "length", "nesting", "operator")
+    __slots__ = (
+        "__weakref__",
+        "_remembered",
+        "arguments",
+        "has_model",
+        "is_boolean",
+        "label",
+        "length",
+        "nesting",
+        "operator",
+        "provider",
+        "uses_position",
+    )
 
     operator: str
     arguments: tuple[Expression, ...]
@@ -59,13 +93,25 @@ class Expression:
     is_boolean: bool
     length: int
     nesting: int
+    provider: Provider | None
+    has_model: bool
+    uses_position: bool
+    _remembered: dict[str, Any]
 
-    def __new__(cls, operator: str, arguments: tuple[Expression, ...] = (), label: str = "") -> Expression:
+    def __new__(
+        cls, operator: str, arguments: tuple[Expression, ...] = (), label: str = "", provider: Provider | None = None
+    ) -> Expression:
+        if (known := _known.get((operator, label, arguments))) is not None:
+            return known
         node = super().__new__(cls)
         define = super(Expression, node).__setattr__
         define("operator", operator)
         define("arguments", arguments)
         define("label", label)
+        define("provider", provider)
+        define("has_model", provider is not None or any(argument.has_model for argument in arguments))
+        define("uses_position", operator in POSITIONS or any(argument.uses_position for argument in arguments))
+        define("_remembered", {})
         joins_booleans = operator in ("&", "|") and all(argument.is_boolean for argument in arguments)
         define("is_boolean", joins_booleans or operator in _PREDICATES)
         length, nesting = _measure(_pieces(node))
@@ -82,27 +128,22 @@ class Expression:
 
     def __reduce__(self) -> tuple[Any, ...]:
         position = {node: place for place, node in enumerate(walk(self))}
-        return _from_rows, ([(node.operator, [position[a] for a in node.arguments], node.label) for node in position],)
+        rows = [(node.operator, [position[a] for a in node.arguments], node.label, node.provider) for node in position]
+        return _from_rows, (rows,)
 
     def __str__(self) -> str:
-        written: list[str] = []
-        pending: list[str | Expression] = [self]
-        while pending:
-            piece = pending.pop()
-            if isinstance(piece, str):
-                written.append(piece)
-            else:
-                pending.extend(reversed(_pieces(piece)))
-        return "".join(written)
+        if "text" not in self._remembered:
+            self._remembered["text"] = _write(self, _pieces)
+        return self._remembered["text"]
 
     def __repr__(self) -> str:
         return f"parse({str(self)!r})"
 
 
-def _from_rows(rows: list[tuple[str, list[int], str]]) -> Expression:
+def _from_rows(rows: list[tuple[str, list[int], str, Provider | None]]) -> Expression:
     nodes: list[Expression] = []
-    for operator, positions, label in rows:
-        nodes.append(Expression(operator, tuple(nodes[position] for position in positions), label))
+    for operator, positions, label, provider in rows:
+        nodes.append(Expression(operator, tuple(nodes[position] for position in positions), label, provider))
     return nodes[-1]
 
 
@@ -124,7 +165,30 @@ def walk(
 
 def names(expression: Expression) -> frozenset[str]:
     """Return every name that the expression reads, with those that may be constants, such as ``pi``."""
-    return frozenset(node.label for node in walk(expression) if node.operator == "name")
+    remembered = expression._remembered
+    if "names" not in remembered:
+        remembered["names"] = frozenset(node.label for node in walk(expression) if node.operator == "name")
+    return remembered["names"]
+
+
+def fingerprint(expression: Expression) -> str:
+    """Return text that changes with anything in the expression, a model's inputs and content too."""
+    if not expression.has_model:
+        return str(expression)
+    remembered = expression._remembered
+    if "fingerprint" not in remembered:
+        remembered["fingerprint"] = _write(expression, _complete_pieces)
+    return remembered["fingerprint"]
+
+
+def has_model(expression: Expression) -> bool:
+    """Whether a node of `predicted` or `mapped` is in the expression."""
+    return expression.has_model
+
+
+def uses_position(expression: Expression) -> bool:
+    """Whether ``Entry$`` or ``LocalEntry$`` is in the expression."""
+    return expression.uses_position
 
 
 def check_size(*, length: int = 0, nesting: int = 0) -> None:
@@ -143,6 +207,18 @@ def shorten(expression: Expression | str) -> str:
     return text if len(text) <= 160 else f"{text[:100]} ... {text[-50:]}"
 
 
+def _write(root: Expression, pieces_of: Callable[[Expression], list[str | Expression]]) -> str:
+    written: list[str] = []
+    pending: list[str | Expression] = [root]
+    while pending:
+        piece = pending.pop()
+        if isinstance(piece, str):
+            written.append(piece)
+        else:
+            pending.extend(reversed(pieces_of(piece)))
+    return "".join(written)
+
+
 def _measure(pieces: Iterable[str | Expression]) -> tuple[int, int]:
     length = nesting = level = 0
     for piece in pieces:
@@ -158,7 +234,9 @@ def _measure(pieces: Iterable[str | Expression]) -> tuple[int, int]:
 def _pieces(node: Expression) -> list[str | Expression]:
     """One level of the canonical text: strings, and the arguments that stand between them."""
     operator, arguments = node.operator, node.arguments
-    if not arguments:
+    if node.provider is not None:
+        return [node.provider.name]
+    if not arguments or operator in ("output", "outputs"):
         return [_leaf_text(node)]
     first = arguments[0]
     if operator in _PRECEDENCE:
@@ -172,7 +250,17 @@ def _pieces(node: Expression) -> list[str | Expression]:
         for index in arguments[1:]:
             pieces += ["[", index, "]"]
         return pieces
-    pieces = [operator, "(", first]
+    return _call(operator, arguments)
+
+
+def _complete_pieces(node: Expression) -> list[str | Expression]:
+    if node.operator in ("model", "output", "outputs"):
+        return _call(f"{node.operator}{{{node.label!r}}}", node.arguments)
+    return _pieces(node)
+
+
+def _call(function: str, arguments: Sequence[Expression]) -> list[str | Expression]:
+    pieces: list[str | Expression] = [function, "(", arguments[0]]
     for argument in arguments[1:]:
         pieces += [", ", argument]
     return [*pieces, ")"]
@@ -184,7 +272,7 @@ def _leaf_text(node: Expression) -> str:
         return "`" + label.replace("`", "``") + "`"
     if node.operator == "text":
         return '"' + label.replace("\\", "\\\\").replace('"', '\\"') + '"'
-    return "Entry$" if node.operator == "Entry$" else label
+    return node.operator if node.operator in POSITIONS else label
 
 
 def _precedence(node: Expression) -> int:

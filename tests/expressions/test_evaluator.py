@@ -216,7 +216,9 @@ def test_names_and_shared_parts_are_not_copied():
 
 
 def test_entry_counts_from_the_first():
-    assert Evaluator({}, 3, first_entry=10)(parse("Entry$")).tolist() == [10, 11, 12]
+    evaluator = Evaluator({}, 3, start=10, offset=100)
+    assert evaluator(parse("Entry$")).tolist() == [110, 111, 112]
+    assert evaluator(parse("LocalEntry$")).tolist() == [10, 11, 12]
 
 
 @pytest.mark.parametrize(
