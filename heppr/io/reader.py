@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Self
 
+from heppr.columns import Column, Jagged
 from heppr.errors import InputError, suggest
+from heppr.io.alignment import first_difference, shared_identity, tells_events_apart
 from heppr.io.faults import blaming
 from heppr.io.files import InputFile
-from heppr.io.formats import format_of
+from heppr.io.formats import MEMORY, ROOT, format_of
 from heppr.io.table import Chunk, Table
 from heppr.io.tape import side_by_side
+from heppr.io.urls import KeepingSecrets, shown
 
 CHUNK_SIZE = 65_536
 _CHUNK_BYTES = 8 << 20
@@ -40,17 +43,12 @@ class Reader:
     def __init__(self, file: InputFile) -> None:
         self.file = file
         with ExitStack() as resources:
-            with blaming(file.path):
+            with self._blaming():
                 self._table: Table = format_of(file).load().open_table(file)
             resources.enter_context(self._table.resources)
             self._boundaries = cache(self._table.boundaries)
             self._friends = {alias: resources.enter_context(Reader(friend)) for alias, friend in file.friends}
-            for alias, friend in self._friends.items():
-                if friend.entries != self.entries:
-                    raise InputError(
-                        f"The friend {alias!r}, {friend}, has {friend.entries:,} entries, but {self} has "
-                        f"{self.entries:,}. Friends' files pair up in order, entry by entry."
-                    )
+            self._identities = {alias: self._admit(alias, friend) for alias, friend in self._friends.items()}
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -60,17 +58,17 @@ class Reader:
         self.close()
 
     def __str__(self) -> str:
-        return f"{self.file.path}:{self._table.name}" if self._table.name else self.file.path
+        return f"{shown(self.file.path)}:{self._table.name}" if self._table.name else shown(self.file.path)
 
     def close(self) -> None:
         """Release the file and its friends."""
-        with blaming(self.file.path):
+        with self._blaming():
             self._resources.close()
 
     @property
     def entries(self) -> int:
         """The number of entries. For CSV this reads the file."""
-        with blaming(self.file.path):
+        with self._blaming():
             return self._table.entries
 
     @property
@@ -84,41 +82,99 @@ class Reader:
 
     def types(self) -> dict[str, str]:
         """Every readable column's type: a NumPy name or ``string``, with ``[]`` for each level of lists."""
-        with blaming(self.file.path):
+        with self._blaming():
             types = dict(self._table.types)
         for alias, friend in self._friends.items():
             types |= {f"{alias}.{name}": kind for name, kind in friend.types().items()}
         return types
+
+    def kinds(self, names: Collection[str]) -> dict[str, str]:
+        """The types of just these columns, as in ``types``. A table without entries may lack some."""
+        self._are_present(names)
+        found = {name: place for name in names if (place := self._find(name))}
+        kinds = {
+            owner: owner._own_kinds([own for other, own in found.values() if other is owner])
+            for owner in {owner for owner, _ in found.values()}
+        }
+        return {name: kinds[owner][own] for name, (owner, own) in found.items()}
 
     def chunks(self, names: Collection[str], part: int = 0, parts: int = 1, size: int = CHUNK_SIZE) -> Iterator[Chunk]:
         """Read one of ``parts`` consecutive ranges, ``size`` entries at a time, or fewer if the entries are large.
 
         Given the same names, the parts hold each entry exactly once. The arrays must not be written to.
         """
-        owners: dict[Reader, dict[str, str]] = {self: {}}
-        missing = []
-        for name in names:
-            if found := self._find(name):
-                owners.setdefault(found[0], {})[name] = found[1]
-            else:
-                missing.append(name)
+        if not self._are_present(names):
+            return iter(())
+        with self._blaming():
+            boundaries = self._boundaries(tuple(sorted(self._by_friend(names)[None].values())))
+        if boundaries is None:
+            return iter(()) if part else self.between(names, 0, None, size)
+        start, stop = (_nearest(boundaries, boundaries[-1] * edge // parts) for edge in (part, part + 1))
+        return self.between(names, start, stop, size)
+
+    def between(self, names: Collection[str], start: int, stop: int | None, size: int = CHUNK_SIZE) -> Iterator[Chunk]:
+        """Read the entries from ``start`` up to ``stop`` or the end, whichever comes first, in chunks as ``chunks``."""
+        if not self._are_present(names) or (stop is not None and stop <= start):
+            return iter(())
+        size = max(1, min(size, int(_CHUNK_BYTES / max(self._entry_bytes(names), 1))))
+        with self._blaming():
+            is_stream = self._boundaries(()) is None
+        if is_stream and not start and not self._friends:
+            # To learn where such a file ends, it would have to be read once more.
+            chunks = self._joined(names, 0, None, min(size, stop or size))
+            return chunks if stop is None else _until(chunks, stop)
+        stop = self.entries if stop is None else min(stop, self.entries)
+        return self._joined(names, start, stop, size) if start < stop else iter(())
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        with KeepingSecrets(self.file.path), blaming(self.file.path):
+            yield
+
+    def _admit(self, alias: str, friend: Reader) -> dict[str, str]:
+        """Refuse a friend that cannot be read entry by entry. Return the identity columns that the two share."""
+        if friend.entries != self.entries:
+            raise InputError(
+                f"The friend {alias!r}, {friend}, has {friend.entries:,} entries, but {self} has "
+                f"{self.entries:,}. A friend is matched entry by entry."
+            )
+        with self._blaming():
+            shared = shared_identity(self._table.has, friend.has, self.file.identity)
+            own_problem = self._table.order_problem
+        with friend._blaming():
+            problem = friend._table.order_problem and f"{friend} {friend._table.order_problem}"
+        # As in ROOT, a shuffled tree has no other tree for a friend either. Its own index does no harm.
+        if not problem and own_problem and "kEntriesReshuffled" in own_problem and format_of(friend.file) is ROOT:
+            problem = f"{self} {own_problem}"
+        if problem and self.entries:
+            comparable = self._own_kinds(list(shared)), friend.kinds(shared.values())
+            checked = [name for name in shared if "[]" not in comparable[0][name] + comparable[1][shared[name]]]
+            if not tells_events_apart(checked, self.file.identity):
+                raise InputError(
+                    f"The friend {alias!r} may not line up: {problem}. Friends are matched entry by entry, so store "
+                    "the event number on both sides, where it is checked. `event_id` names it if its name is unusual."
+                )
+        return shared
+
+    def _own_kinds(self, names: list[str]) -> dict[str, str]:
+        with self._blaming():
+            # These formats prepare each column to list its type, which for a wide table costs more than one entry does.
+            if names and format_of(self.file) in (ROOT, MEMORY) and self.entries:
+                (first,) = self._table.read(names, 0, 1, 1)
+                return {name: _kind_of(first.columns[name]) for name in names}
+            return {name: self._table.types.get(name) or self._kind_by_reading(name) for name in names}
+
+    def _kind_by_reading(self, name: str) -> str:
+        """The type of a column that is not listed under this name, such as a member by its short name."""
+        first = next(self.between([name], 0, 1), None)
+        return _kind_of(first.columns[name]) if first else "float64"
+
+    def _are_present(self, names: Collection[str]) -> bool:
+        """Refuse missing columns, unless there are no entries either."""
+        missing = [name for name in names if not self.has(name)]
         if missing and self.entries:
             raise self._lacking(missing)
-        if missing:
-            return iter(())
-        with blaming(self.file.path):
-            boundaries = self._boundaries(tuple(sorted(owners[self])))
-            entry_bytes = sum(owner._table.entry_bytes(name) for owner, own in owners.items() for name in own.values())
-        stop: int | None
-        if boundaries is not None:
-            start, stop = (_nearest(boundaries, boundaries[-1] * edge // parts) for edge in (part, part + 1))
-        else:
-            start, stop = 0, 0 if part else self.entries if self._friends else None
-        if start == stop:
-            return iter(())
-        size = max(1, min(size, int(_CHUNK_BYTES / max(entry_bytes, 1))))
-        streams = [owner._read(own, start, stop, size) for owner, own in owners.items()]
-        return streams[0] if len(streams) == 1 else map(side_by_side, *streams)
+        return not missing
 
     def _lacking(self, names: list[str]) -> InputError:
         known = self.types()
@@ -133,16 +189,74 @@ class Reader:
 
     def _find(self, name: str) -> tuple[Reader, str] | None:
         """The reader that holds a column, and the column's name there."""
-        for alias, friend in self._friends.items():
-            if name.startswith(f"{alias}.") and (found := friend._find(name[len(alias) + 1 :])):
-                return found
-        with blaming(self.file.path):
+        alias, own = self._route(name)
+        if alias is not None:
+            return self._friends[alias]._find(own)
+        with self._blaming():
             return (self, name) if self._table.has(name) else None
 
-    def _read(self, names: dict[str, str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
-        with blaming(self.file.path):
-            for chunk in self._table.read(list(names.values()), start, stop, size):
-                yield Chunk(chunk.start, chunk.length, {name: chunk.columns[own] for name, own in names.items()})
+    def _route(self, name: str) -> tuple[str | None, str]:
+        """The alias of the friend that gives a column, or None, and the column's name there."""
+        for alias, friend in self._friends.items():
+            if name.startswith(f"{alias}.") and friend.has(own := name[len(alias) + 1 :]):
+                return alias, own
+        return None, name
+
+    def _by_friend(self, names: Collection[str]) -> dict[str | None, dict[str, str]]:
+        routes: dict[str | None, dict[str, str]] = {None: {}}
+        for name in names:
+            alias, own = self._route(name)
+            routes.setdefault(alias, {})[name] = own
+        return routes
+
+    def _entry_bytes(self, names: Collection[str]) -> float:
+        places = list(filter(None, map(self._find, names)))
+        with self._blaming():
+            return sum(owner._table.entry_bytes(own) for owner, own in places)
+
+    def _joined(self, names: Collection[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+        """Read own and friends' columns side by side, with the identity columns of each friend that is read."""
+        routes = self._by_friend(names)
+        own = [*routes.pop(None), *(name for alias in routes for name in self._identities[str(alias)])]
+        chunks = self._read(list(dict.fromkeys(own)), start, stop, size)
+        if not routes:
+            return chunks
+        for alias, wanted in routes.items():
+            assert alias is not None
+            theirs = list(dict.fromkeys([*wanted.values(), *self._identities[alias].values()]))
+            chunks = self._beside(chunks, alias, wanted, self._friends[alias]._joined(theirs, start, stop, size))
+        return (Chunk(chunk.start, chunk.length, {name: chunk.columns[name] for name in names}) for chunk in chunks)
+
+    def _beside(
+        self, chunks: Iterator[Chunk], alias: str, wanted: dict[str, str], others: Iterator[Chunk]
+    ) -> Iterator[Chunk]:
+        for chunk, other in zip(chunks, others, strict=True):
+            for ours, theirs in self._identities[alias].items():
+                if (at := first_difference(chunk.columns[ours], other.columns[theirs])) is not None:
+                    raise InputError(
+                        f"The friend {alias!r}, {self._friends[alias]}, does not line up with {self}: they differ in "
+                        f"{ours!r} at entry {chunk.start + at:,}. A friend must hold the same events in the same order."
+                    )
+            columns = {name: other.columns[own] for name, own in wanted.items()}
+            yield side_by_side(chunk, Chunk(other.start, other.length, columns))
+
+    def _read(self, names: list[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+        with self._blaming():
+            yield from self._table.read(names, start, stop, size)
+
+
+def _until(chunks: Iterator[Chunk], stop: int) -> Iterator[Chunk]:
+    for chunk in chunks:
+        length = min(chunk.length, stop - chunk.start)
+        yield Chunk(chunk.start, length, {name: column[:length] for name, column in chunk.columns.items()})
+        if chunk.start + length == stop:
+            return
+
+
+def _kind_of(column: Column) -> str:
+    if isinstance(column, Jagged):
+        return _kind_of(column.content) + "[]"
+    return "string" if column.dtype.kind in "OSTU" else column.dtype.name
 
 
 def _nearest(boundaries: Sequence[int], entry: int) -> int:

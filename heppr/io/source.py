@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from heppr.errors import BadFileError
-from heppr.io.files import is_url
+from heppr.io.urls import is_url, shown
 
 
 class Source(io.RawIOBase):
@@ -55,7 +55,7 @@ class Source(io.RawIOBase):
         return len(data)
 
     def __repr__(self) -> str:
-        return self.path
+        return shown(self.path)
 
 
 class LocalSource(Source):
@@ -99,5 +99,5 @@ def open_source(path: str) -> Source:
         source = LocalSource(path)
     if not source.size:
         source.close()
-        raise BadFileError(f"{path} is empty: it has no bytes.")
+        raise BadFileError(f"{shown(path)} is empty: it has no bytes.")
     return source
