@@ -96,7 +96,7 @@ Text keeps its spelling (`name: 010`, `label: no`), and `1e-3` is a number. Numb
 The tables below give the limits of single keys.
 """.replace("\\\n", "")
 
-_PLAIN = {str: "text", float: "number", int: "integer", bool: "boolean", Path: "path"}
+_PLAIN = {str: "text", float: "number", int: "integer", bool: "boolean", Path: "path", NoneType: "name → list, or rows"}
 _BOUNDS = {"gt": "> {}", "ge": "≥ {}", "le": "≤ {}", "lt": "< {}", "max_length": "(at most {:,})"}
 
 
@@ -161,7 +161,7 @@ def section(model: type[Model]) -> str:
     if model.main_key:
         summary += f" A string alone stands for `{model.main_key}`."
     lines = [f"## {title(model)}", "", summary, "", "| Key | Takes | Default | Meaning |", "|---|---|---|---|"]
-    for key, field in model.keys_taken().items():
+    for key, field in sorted(model.keys_taken().items(), key=lambda pair: pair[0] == "each"):
         cells = (f"`{key}`", describe(field.annotation, field.metadata), default(field), field.description or "")
         lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     return "\n".join(lines) + "\n"

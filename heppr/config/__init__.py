@@ -2,21 +2,42 @@
 
 from heppr.config.load import load_config, schema
 from heppr.config.model import Config
+from heppr.config.options.classifiers import ClassFolds, Classifier
+from heppr.config.options.discriminants import Discriminant, Folds, Scan
+from heppr.config.options.fit import Fit
+from heppr.config.options.metrics import Metrics
+from heppr.config.options.models import TrainedModel
+from heppr.config.options.optimize import Optimize
+from heppr.config.options.regions import Region
+from heppr.config.options.reweight import Reweight
+from heppr.config.options.split import Split
+from heppr.config.options.variables import Variable
+from heppr.config.options.variations import Variation
+from heppr.config.options.versus import Versus
+from heppr.config.options.working_points import WorkingPoint
 from heppr.config.plots import Plots
 from heppr.config.samples import Friend, Sample, SumOfWeights, Train
-from heppr.config.studies import Discriminant, Metrics, Optimize, Split, Variation, Versus, WorkingPoint
 
 __all__ = [
+    "ClassFolds",
+    "Classifier",
     "Config",
     "Discriminant",
+    "Fit",
+    "Folds",
     "Friend",
     "Metrics",
     "Optimize",
     "Plots",
+    "Region",
+    "Reweight",
     "Sample",
+    "Scan",
     "Split",
     "SumOfWeights",
     "Train",
+    "TrainedModel",
+    "Variable",
     "Variation",
     "Versus",
     "WorkingPoint",

@@ -1,17 +1,21 @@
-"""Checks that every expression parses, that aliases expand, and that each variation changes something."""
+"""Checks that every expression parses, that aliases expand, and that each variation and scan changes something."""
 
 import re
 from collections.abc import Iterator
 
-from heppr.config.fields import show
-from heppr.config.model import SAMPLE_KEYS, Config
-from heppr.config.problems import Location, Problems
+from heppr.config.model import Config
+from heppr.config.options.classifiers import Classifier
+from heppr.config.options.discriminants import Discriminant, check_scans
+from heppr.config.options.variations import check_variations_act
+from heppr.config.problems import Located, Location, Problems
 from heppr.config.samples import SumOfWeights
-from heppr.errors import ExpressionError, suggest
+from heppr.errors import ExpressionError
 from heppr.expressions import Expression, expand_aliases, names, parse
 
 _NAMES = re.compile(r"(?=.{,200}$)[^\W\d][\w.]*(?: *, *[^\W\d][\w.]*)+")
-_WHAT_VARIES = ("cut", "weight", "extra_weight", "aliases", "discriminants", "expression", "split", *SAMPLE_KEYS)
+_LISTS_OF_NAMES = ("discriminants", "predictions", "versus", "variables", "models")
+
+Texts = Iterator[tuple[Location, str | None]]
 
 
 def check_expressions(written: Config, config: Config, problems: Problems) -> None:
@@ -21,7 +25,7 @@ def check_expressions(written: Config, config: Config, problems: Problems) -> No
 
     parsed: dict[str, Expression] = {}
     all_parse = True
-    for location, text in _expressions(written, config):
+    for location, text in (*_in_samples(written), *_varied(config), *_in_studies(config)):
         if problems.full:
             return
         try:
@@ -31,35 +35,66 @@ def check_expressions(written: Config, config: Config, problems: Problems) -> No
             all_parse = False
             was_split = problems.source and text and text.count("(") > text.count(")")
             hint = "\nIn a YAML [list] or {mapping}, put quotes around a value with a comma." if was_split else ""
-            if location[0] in ("discriminants", "predictions", "versus") and _NAMES.fullmatch(text or ""):
+            if location[0] in _LISTS_OF_NAMES and _NAMES.fullmatch(text or ""):
                 problems.add(location, f"To give several, put brackets around the list: [{text}].")
             else:
                 problems.add(location, f"{error}{hint}")
     _check_aliases(written, parsed, problems)
-    if all_parse and config.variations and config.kind == "binary":
-        _check_variations(config, {text: names(expression) for text, expression in parsed.items()}, problems)
+    uses = {text: names(expression) for text, expression in parsed.items()}
+    defined = set(config.models).union(*(holder.aliases for _, holder in written.levels()))
+    check_scans(config.located("discriminants"), uses, defined, problems)
+    # A model's inputs may be named only in its file, which is not read here.
+    if all_parse and config.variations and config.kind != "regression" and not config.models:
+        check_variations_act(config.located("variations"), _names_used(config, uses), problems)
 
 
-def _expressions(written: Config, config: Config) -> Iterator[tuple[Location, str | None]]:
+def _in_samples(written: Config) -> Texts:
     for location, holder in written.levels():
-        keys = ("extra_weight", "score") if location else ("target", "prediction", "event_id")
-        yield from (((*location, key), getattr(holder, key)) for key in ("weight", *keys))
+        keys = ("extra_weight", "score", "blind") if location else ("target", "prediction", "event_id")
+        for key in ("weight", *keys):
+            if isinstance(text := getattr(holder, key), str):
+                yield (*location, key), text
         yield from (((*location, "cut", index), cut) for index, cut in enumerate(holder.cuts))
         yield from (((*location, "aliases", name), text) for name, text in holder.aliases.items())
         if isinstance(holder.sum_of_weights, SumOfWeights):
             yield (*location, "sum_of_weights", "expression"), holder.sum_of_weights.expression
-    for location, variable in config.located("discriminants", "predictions", "versus"):
-        yield (*location, "expression"), variable.expression
+
+
+def _varied(config: Config) -> Texts:
+    """Yield the expressions that all samples share, and that a variation acts through."""
+    discriminants: Located[Discriminant] = config.located("discriminants", "predictions")
+    classifiers: Located[Classifier] = config.located("classifiers")
+    for location, discriminant in discriminants:
+        yield from (((*location, *place), score) for place, score in discriminant.located_scores())
+    for location, classifier in classifiers:
+        yield (*location, "prediction"), classifier.prediction
+        for place, scores in classifier.located_scores():
+            yield from (((*location, *place, name), score) for name, score in scores.items())
+    for location, score in config.located("discriminants", "predictions", "classifiers"):
+        if score.folds:
+            yield (*location, "folds", "index"), score.folds.index
+    for location, region in config.located("regions"):
+        yield from (((*location, "cut", index), cut) for index, cut in enumerate(region.cuts))
+    reweighted = config.reweight.located_variables() if config.reweight else []
+    for place, variable in (*config.located("variables"), *reweighted):
+        yield (*place, "expression"), variable.expression
     if config.split:
         yield ("split", "test"), config.split.test
+
+
+def _in_studies(config: Config) -> Texts:
+    for location, variable in config.located("versus"):
+        yield (*location, "expression"), variable.expression
+    for location, region in config.located("regions"):
+        if isinstance(region.blind, str):
+            yield (*location, "blind"), region.blind
+    if config.split:
         yield ("split", "train"), config.split.train
-    for location, replacements in _directions(config):
-        yield from (((*location, name), text) for name, text in replacements.items() if name != "tree")
-
-
-def _directions(config: Config) -> Iterator[tuple[Location, dict[str, str]]]:
+    for name, model in config.models.items():
+        yield from ((("models", name, "inputs", index), text) for index, text in enumerate(model.inputs))
     for location, variation in config.located("variations"):
-        yield from (((*location, key), getattr(variation, key)) for key in variation.given("up", "down"))
+        for direction, replacements in variation.directions.items():
+            yield from (((*location, direction, name), text) for name, text in replacements.items() if name != "tree")
 
 
 def _check_aliases(written: Config, parsed: dict[str, Expression], problems: Problems) -> None:
@@ -74,20 +109,19 @@ def _check_aliases(written: Config, parsed: dict[str, Expression], problems: Pro
                 return
 
 
-def _check_variations(config: Config, uses: dict[str, frozenset[str]], problems: Problems) -> None:
-    shared = [discriminant.expression for discriminant in config.discriminants]
-    shared += [config.split.test] if config.split else []
-    used: set[str] = set()
+def _names_used(config: Config, uses: dict[str, frozenset[str]]) -> dict[str, set[str]]:
+    """Return, for each sample and group, the branches and aliases through which a variation can act on it."""
+    texts = [*(text for _, text in _varied(config)), config.prediction, *(sample.score for sample in config.classes)]
+    shared: set[str] = set().union(*(uses[text] for text in texts if text))
+    used: dict[str, set[str]] = {}
     for sample in config.all_samples:
-        reached: set[str] = set()
-        pending = [*shared, *sample.cuts, sample.weight, sample.extra_weight]
+        reached = set(shared)
+        pending = [*sample.cuts, sample.weight, sample.extra_weight]
+        pending += [sample.aliases[name] for name in sample.aliases.keys() & shared]
         while pending:
             new = uses.get(pending.pop() or "", frozenset()) - reached
             reached |= new
             pending += [sample.aliases[name] for name in new if name in sample.aliases]
-        used |= reached
-    for location, replacements in _directions(config):
-        if "tree" not in replacements and used.isdisjoint(replacements) and not problems.full:
-            name = next(iter(replacements))
-            message = f"This changes no sample: no weight, cut or discriminant uses {show(name)}."
-            problems.add((*location, name), message + suggest(name[:100], sorted(used)), _WHAT_VARIES)
+        for name in {sample.name, sample.process}:
+            used.setdefault(name, set()).update(reached)
+    return used

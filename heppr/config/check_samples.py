@@ -1,10 +1,17 @@
 """Checks of the samples: their names, sources, normalisation and training sets."""
 
-from heppr.config.check_workflow import NORMALISATIONS
 from heppr.config.fields import show
-from heppr.config.model import SAMPLE_KEYS, Config
+from heppr.config.model import Config
 from heppr.config.problems import Location, Problems
-from heppr.config.samples import Sample, SumOfWeights
+from heppr.config.samples import INPUT_KEYS, NORMALISATIONS, SAMPLE_KEYS, Sample, SumOfWeights
+
+_FOR_SIMULATION = (
+    *("weight", "extra_weight", *NORMALISATIONS, "luminosity", "sum_of_weights", "train"),
+    *("group", "score", "parameter", "histogram"),
+)
+_STUDIES_OF_ENTRIES = (
+    *("versus", "split", "reference", "event_id", "observed", "regions", "models", "variables", "reweight"),
+)
 
 
 def check_samples(written: Config, config: Config, problems: Problems) -> None:
@@ -13,20 +20,22 @@ def check_samples(written: Config, config: Config, problems: Problems) -> None:
     for location, holder in written.levels():
         _check_sources(location, holder, problems)
         _check_sum_of_weights((*location, "sum_of_weights"), holder.sum_of_weights, problems)
-    for location, sample in config.located(*SAMPLE_KEYS):
+    for location, sample in config.located(*INPUT_KEYS):
         if not sample.files and sample.data is None:
             problems.add((*location, "files"), "There are no `files`. Give them here or at the top level.", ("data",))
+    _check_roles(written, problems)
+    _check_parameters(config, problems)
     _check_normalisation(written, config, problems)
     if any(sample.histogram for sample in config.all_samples):
         _check_histograms(written, config, problems)
-    elif config.kind == "binary":
+    else:
         _check_training(written, config, problems)
 
 
 def _check_names(config: Config, problems: Problems) -> None:
-    samples = config.located(*SAMPLE_KEYS)
+    samples = config.located(*INPUT_KEYS)
     problems.require_unique_names(samples)
-    by_name = {sample.name: sample for sample in config.all_samples}
+    by_name = {sample.name: sample for _, sample in samples}
     signal_groups = {sample.group for sample in config.signal}
     for location, sample in samples:
         if not sample.name:
@@ -39,6 +48,26 @@ def _check_names(config: Config, problems: Problems) -> None:
             problems.add((*location, "group"), message, ("name",))
         elif location[0] == "background" and sample.group in signal_groups:
             problems.add((*location, "group"), f"{show(sample.group)} is also a group of signals. Rename one of them.")
+
+
+def _check_roles(written: Config, problems: Problems) -> None:
+    for location, sample in written.located("observed"):
+        problems.refuse(location, sample, _FOR_SIMULATION, "for observed data")
+    for location, sample in written.located(*SAMPLE_KEYS):
+        if "blind" in sample.model_fields_set:
+            problems.add((*location, "blind"), "This key has no meaning outside `observed`. Remove it.")
+
+
+def _check_parameters(config: Config, problems: Problems) -> None:
+    first_of_process: dict[str, Sample] = {}
+    for location, sample in config.located("signal"):
+        first = first_of_process.setdefault(sample.process, sample)
+        if sample.group and first.parameter != sample.parameter:
+            message = (
+                f"Samples {show(first.name)} and {show(sample.name)} are summed as {show(sample.group)}, "
+                "so they need the same `parameter`."
+            )
+            problems.add((*location, "parameter"), message, ("parameter",))
 
 
 def _check_sources(location: Location, holder: Config | Sample, problems: Problems) -> None:
@@ -98,10 +127,14 @@ def _check_histograms(written: Config, config: Config, problems: Problems) -> No
     if mixed:
         return
     for_entries = ("data", "tree", "cut", "weight", "aliases", "friends", "train")
-    problems.refuse((), written, (*for_entries, "versus", "split", "variations", "reference", "event_id"), reason)
+    problems.refuse((), written, (*for_entries, *_STUDIES_OF_ENTRIES), reason)
+    for location, variation in written.located("variations"):
+        problems.refuse(location, variation, ("up", "down"), reason)
+    for location, discriminant in written.located("discriminants"):
+        problems.refuse(location, discriminant, ("folds", "scan"), reason)
     for location, sample in written.located(*SAMPLE_KEYS):
         problems.refuse(location, sample, (*for_entries, "extra_weight"), reason)
-    if len(config.discriminants) > 1 or config.discriminants[0].expression != config.discriminants[0].name:
+    if len(config.discriminants) > 1 or config.discriminants[0].expression not in ("", config.discriminants[0].name):
         problems.add(("discriminants",), "Stored histograms hold one discriminant. Give one name and no expression.")
 
 

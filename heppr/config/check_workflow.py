@@ -1,16 +1,26 @@
-"""Checks that the keys make up one workflow, and that what they refer to exists."""
+"""Checks that the keys make up one workflow, and hands each study's options what their own checks need."""
 
-from heppr.config.model import SAMPLE_KEYS, Config
-from heppr.config.problems import Problems
+from heppr.config.fields import show
+from heppr.config.model import Config
+from heppr.config.options.classifiers import check_classifiers
+from heppr.config.options.discriminants import check_discriminants
+from heppr.config.options.fit import check_fit
+from heppr.config.options.models import check_models
+from heppr.config.options.optimize import check_optimize
+from heppr.config.options.regions import check_regions
+from heppr.config.options.reweight import check_reweight
+from heppr.config.options.variables import check_variables
+from heppr.config.options.variations import check_variations
+from heppr.config.options.versus import check_binned
+from heppr.config.options.working_points import check_working_points
+from heppr.config.problems import Known, Problems
+from heppr.config.samples import SAMPLE_KEYS
 
-NORMALISATIONS = ("cross_section", "expected_yield", "scale")
-
+_CLASSIFICATION = ("working_points", "optimize", "fit", "variations", "observed", "exports", "reweight")
+# A key that is listed for no workflow serves in all.
 _OWN_KEYS = {
-    "binary": (
-        *("signal", "background", "discriminants", "reference", "optimize", "versus", "train", "split"),
-        *("variations", "exports"),
-    ),
-    "multiclass": ("classes", "prediction"),
+    "binary": ("signal", "background", "discriminants", "importance", "parameter_label", *_CLASSIFICATION),
+    "multiclass": ("classes", "prediction", "classifiers", "against", *_CLASSIFICATION),
     "regression": ("target", "target_label", "predictions", "samples"),
 }
 _REQUIRED = {
@@ -19,6 +29,11 @@ _REQUIRED = {
     "regression": ("target", "predictions"),
 }
 _METRICS = {"binary": ("beta", "partial_auc"), "multiclass": ("average_over",), "regression": ()}
+_REFUSED_IN_SAMPLES = {
+    "binary": ("score",),
+    "multiclass": ("group", "parameter"),
+    "regression": ("score", "parameter"),
+}
 _WORDS = {"binary": "with `signal` and `background`", "multiclass": "with `classes`", "regression": "in a regression"}
 _FOR_HISTOGRAMS = " Name the score's column. For stored histograms, give each sample as {files: FILE, histogram: NAME}."
 _DECIDING = ("signal", "background", "classes", "target", "predictions")
@@ -26,14 +41,7 @@ _DECIDING = ("signal", "background", "classes", "target", "predictions")
 
 def check_workflow(written: Config, config: Config, problems: Problems) -> None:
     """Record keys that are missing, that have no meaning in the workflow, or that refer to nothing."""
-    problems.require_unique_names(config.located("discriminants", "predictions"))
-    for key in ("working_points", "versus", "variations"):
-        problems.require_unique_names(config.located(key))
-    for location, variable in config.located("discriminants", "predictions", "versus"):
-        if not variable.expression:
-            problems.add(location, "The key 'expression' is missing.", ("expression", "name"))
-    _check_working_points(config, problems)
-    _check_studies(config, problems)
+    _check_common(config, problems)
     if not config.given(*_DECIDING):
         message = "Give `signal`, `background` and `discriminants`; or `classes`; or `target` and `predictions`."
         problems.add((), message, _DECIDING)
@@ -43,6 +51,32 @@ def check_workflow(written: Config, config: Config, problems: Problems) -> None:
         _check_binary(config, problems)
     elif config.kind == "multiclass":
         _check_classes(config, problems)
+    else:
+        problems.require_known(("reference",), config.reference, *_names(config, "predictions", "prediction"))
+
+
+def _names(config: Config, key: str, what: str) -> Known:
+    return Known(dict.fromkeys(item.name for item in getattr(config, key)), what, (key, "expression", "scores"))
+
+
+def _processes(config: Config, what: str, *keys: str) -> Known:
+    return Known(dict.fromkeys(sample.process for _, sample in config.located(*keys)), what, (*keys, "group", "files"))
+
+
+def _check_common(config: Config, problems: Problems) -> None:
+    scores = config.located("discriminants", "predictions")
+    check_discriminants(scores, problems)
+    check_binned(config.located("versus"), problems)
+    check_variables(config.located("variables"), {score.name: score.expression for _, score in scores}, problems)
+    check_regions(config.located("regions"), has_observed=bool(config.observed), problems=problems)
+    if config.models:
+        samples = config.all_samples + config.observed
+        check_models(config.models, set().union(*(sample.aliases | sample.friends for sample in samples)), problems)
+    if config.split or any(sample.train for sample in config.all_samples):
+        for location, score in [*scores, *config.located("classifiers")]:
+            if score.folds:
+                message = "Give `folds`, or `train` or `split`, not both: each says where the training set is."
+                problems.add((*location, "folds"), message)
 
 
 def _check_keys(written: Config, config: Config, problems: Problems) -> None:
@@ -53,80 +87,78 @@ def _check_keys(written: Config, config: Config, problems: Problems) -> None:
             problems.add((key,), f"The key {key!r} is missing or empty.{hint}", ("histogram", *SAMPLE_KEYS))
     for other in _OWN_KEYS:
         if other != kind:
-            problems.refuse((), written, _OWN_KEYS[other], reason)
+            problems.refuse((), written, (key for key in _OWN_KEYS[other] if key not in _OWN_KEYS[kind]), reason)
             problems.refuse(("metrics",), written.metrics, _METRICS[other], reason)
-    refused = {"binary": ("score",), "multiclass": ("train", "group"), "regression": ("train", "score")}[kind]
     for location, sample in written.located(*(key for key in SAMPLE_KEYS if key in _OWN_KEYS[kind])):
-        problems.refuse(location, sample, refused, reason)
+        problems.refuse(location, sample, _REFUSED_IN_SAMPLES[kind], reason)
     if kind == "regression":
-        problems.refuse((), written, ("working_points",), reason)
         for location, prediction in written.located("predictions"):
-            problems.refuse(location, prediction, ("signal_is", "signal", "group"), reason)
+            problems.refuse(location, prediction, ("signal_is", "signal", "group", "parameter", "scan"), reason)
 
 
-def _check_working_points(config: Config, problems: Problems) -> None:
-    targets = ("signal_efficiency", "background_efficiency", "threshold")
-    for location, point in config.located("working_points"):
-        if len(point.given(*targets)) != 1:
-            message = "Give exactly one of `signal_efficiency`, `background_efficiency` and `threshold`."
-            problems.add(location, message, targets)
-        elif config.kind == "binary" and point.background_efficiency is None:
-            problems.refuse(location, point, ("background",), "without `background_efficiency`")
-
-
-def _check_studies(config: Config, problems: Problems) -> None:
-    binning = ("edges", "bins", "range")
-    for location, versus in config.located("versus"):
-        if versus.given(*binning) != ["edges"]:
-            problems.add(location, "Give either `edges`, or `bins` and `range`.", binning)
-        elif len(set(versus.edges)) < len(versus.edges):
-            problems.add((*location, "range"), "The range is too narrow for this many bins.")
-    for location, variation in config.located("variations"):
-        if not variation.given("up", "down"):
-            problems.add(location, "Give `up`, `down` or both.", ("up", "down"))
+def _check_classification(config: Config, *, processes: Known, backgrounds: Known, problems: Problems) -> None:
+    check_variations(config.located("variations"), config.all_samples, problems)
+    if config.optimize:
+        normalised = any(sample.normalised for sample in config.all_samples)
+        check_optimize(config.optimize, normalised=normalised, problems=problems)
+    has_categories = bool(config.optimize and config.optimize.categories)
+    check_fit(config.fit, config.exports, backgrounds=backgrounds, has_categories=has_categories, problems=problems)
+    if config.reweight:
+        check_reweight(config.reweight, processes, problems)
 
 
 def _check_binary(config: Config, problems: Problems) -> None:
-    def processes(side: str) -> tuple[list[str], str, tuple[str, ...]]:
-        return [sample.process for sample in getattr(config, side)], f"{side} process", (side, "group", "files")
-
-    names = [discriminant.name for discriminant in config.discriminants]
-    discriminants = names, "discriminant", ("discriminants", "expression")
-    signals, backgrounds = processes("signal"), processes("background")
-    problems.require_known(("reference",), config.reference, *discriminants)
+    scores = _names(config, "discriminants", "discriminant")
+    signals, backgrounds = (_processes(config, f"{side} process", side) for side in ("signal", "background"))
+    processes = _processes(config, "process", "signal", "background")
+    _check_classification(config, processes=processes, backgrounds=backgrounds, problems=problems)
+    problems.require_known(("reference",), config.reference, *scores)
     for location, discriminant in config.located("discriminants"):
         problems.require_known((*location, "signal"), discriminant.signal, *signals)
-    for location, point in config.located("working_points"):
-        problems.require_known((*location, "discriminant"), point.discriminant, *discriminants)
-        problems.require_known((*location, "background"), point.background, *backgrounds)
 
-    optimize = config.optimize
-    if "pyhf" in config.exports and not (optimize and optimize.categories):
-        message = "The pyhf export writes the optimised categories. Add such as `optimize: {categories: 4}`."
-        problems.add(("exports", config.exports.index("pyhf")), message, ("optimize", "categories"))
-    if optimize and not any(sample.normalised for sample in config.all_samples):
-        mend = "Give each sample `cross_section`, `expected_yield` or `scale` (1 if its weights are yields already)"
-        rests_on = (*NORMALISATIONS, *SAMPLE_KEYS)
-        if optimize.figure_of_merit != "significance_improvement":
-            message = f"{optimize.figure_of_merit!r} depends on yields. {mend}, or choose 'significance_improvement'."
-            problems.add(("optimize", "figure_of_merit"), message, rests_on)
-        elif optimize.categories:
-            problems.add(("optimize", "categories"), f"The categories' significance needs yields. {mend}.", rests_on)
+    points = config.located("working_points")
+    check_working_points(points, scores=scores, signals=signals, backgrounds=backgrounds, problems=problems)
+    for location, point in points:
+        judged = {score.signal for score in config.discriminants if point.discriminant in (None, score.name)}
+        if point.signal in signals.names and judged and judged.isdisjoint((None, point.signal)):
+            message = f"No discriminant that this point applies to is judged against {show(point.signal)}."
+            problems.add((*location, "signal"), message)
+
+    if not config.models and "models" not in problems.damaged:
+        problems.refuse((), config, ("importance",), "without `models`")
+    for location, sample in config.located("background"):
+        problems.refuse(location, sample, ("parameter",), "for a background")
+    has_parameter = any(item.parameter is not None for _, item in config.located("signal", "discriminants"))
+    if not has_parameter and problems.damaged.isdisjoint(("parameter", "signal", "discriminants")):
+        problems.refuse((), config, ("parameter_label",), "unless a signal or a discriminant has a `parameter`")
 
 
 def _check_classes(config: Config, problems: Problems) -> None:
     if len(config.classes) < 2:
         problems.add(("classes",), "Give at least two classes.")
-    names = [sample.name for sample in config.classes]
+    classes = Known(dict.fromkeys(sample.name for sample in config.classes), "class", ("files",))
+    _check_classification(config, processes=classes, backgrounds=classes, problems=problems)
     for index, name in enumerate(config.metrics.average_over):
-        problems.require_known(("metrics", "average_over", index), name, names, "class", ("files",))
-    if config.prediction and not any(sample.score for sample in config.classes):
-        if "score" not in problems.damaged:
-            problems.refuse((), config, ("working_points",), "for classes without a `score`")
-        return
-    for location, sample in config.located("classes"):
-        if not sample.score:
-            message = "Give every class its `score`, or none of them and a top-level `prediction`."
-            problems.add((*location, "score"), message, ("prediction",))
-    for location, point in config.located("working_points"):
-        problems.refuse(location, point, ("background", "discriminant"), _WORDS["multiclass"])
+        problems.require_known(("metrics", "average_over", index), name, *classes)
+    problems.require_known(("against",), config.against, *classes)
+
+    scores = _names(config, "classifiers", "classifier") if config.classifiers else None
+    if scores:
+        check_classifiers(config.located("classifiers"), list(classes.names), problems)
+        problems.require_known(("reference",), config.reference, *scores)
+        problems.refuse((), config, ("prediction",), "beside `classifiers`, each of which has its own")
+        for location, sample in config.located("classes"):
+            problems.refuse(location, sample, ("score",), "beside `classifiers`, each of which has its `scores`")
+    elif "classifiers" not in problems.damaged:
+        problems.refuse((), config, ("reference",), "without `classifiers`")
+        if not config.prediction or any(sample.score for sample in config.classes):
+            message = "Give every class its `score`; or none of them, and `classifiers` or a top-level `prediction`."
+            for location, sample in config.located("classes"):
+                if not sample.score:
+                    problems.add((*location, "score"), message, ("prediction",))
+
+    if any(classifier.has_scores or not classifier.prediction for classifier in config.all_classifiers):
+        points = config.located("working_points")
+        check_working_points(points, scores=scores, signals=classes, backgrounds=None, problems=problems)
+    elif problems.damaged.isdisjoint(("score", "scores", "folds", "classifiers")):
+        problems.refuse((), config, ("working_points", "optimize", "against"), "for classes without a `score`")

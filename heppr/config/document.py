@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from heppr.config.fields import ESCAPE_HINT, show
-from heppr.config.model import SAMPLE_KEYS
+from heppr.config.options.models import is_function
 from heppr.config.problems import Keyed, Listed, Location, Problems
+from heppr.config.samples import INPUT_KEYS
 from heppr.errors import ConfigError
 
 MAX_BYTES = 1_000_000
@@ -22,6 +23,7 @@ MAX_VALUES = 100_000
 MAX_CHARACTERS = 10_000_000
 
 _QUOTE = "Put the whole value in single quotes."
+_BRACES = "YAML reads {name} as keys with values. Put single quotes around a value that holds it, as in '{mass}'."
 _NO_SPACE = re.compile(r" *(\w+):(?!//|\\)\S")
 _SYNTAX_HINTS = {
     "double-quoted": ESCAPE_HINT,
@@ -37,28 +39,29 @@ _SYNTAX_HINTS = {
 }
 
 
-class _Budget:
+class Budget:
     """Counts what a document expands to, so that aliases and shared objects cannot multiply without bound."""
 
     def __init__(self) -> None:
         self.values = self.characters = 0
 
-    def overdrawn(self, value: Any, depth: int) -> str | None:
-        self.values += 1
+    def overdrawn(self, value: Any, depth: int, values: int = 1) -> str | None:
+        """Count a value, and return a message if a limit is passed."""
+        self.values += values
         self.characters += len(value) if isinstance(value, str) else 0
         if depth > MAX_DEPTH:
             return f"The configuration is nested deeper than {MAX_DEPTH} levels, or holds itself."
         if self.values > MAX_VALUES or self.characters > MAX_CHARACTERS:
             return (
                 f"The configuration expands to more than {MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters. "
-                "Use globs for long lists of files, and fewer YAML aliases."
+                "Use globs for long lists of files, and fewer YAML aliases or repeats."
             )
         return None
 
 
 def from_mapping(mapping: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a plain copy of a configuration given in Python. A sample's ``data`` is passed on untouched."""
-    budget = _Budget()
+    """Return a plain copy of a configuration given in Python. Arrays and trained models are passed on untouched."""
+    budget = Budget()
 
     def copy(value: Any, location: Location) -> Any:
         if message := budget.overdrawn(value, len(location)):
@@ -66,7 +69,9 @@ def from_mapping(mapping: Mapping[str, Any]) -> dict[str, Any]:
         match location:
             case ("data",):
                 return value
-            case (key, "data") | (key, int(), "data") if key in SAMPLE_KEYS:
+            case (key, "data") | (key, int(), "data") if key in INPUT_KEYS:
+                return value
+            case ("models", _) | ("models", _, "file" | "function") if is_function(value):
                 return value
         if isinstance(value, Mapping):
             return {str(key): copy(item, (*location, str(key))) for key, item in value.items()}
@@ -102,7 +107,7 @@ class _Reader:
         self.content, self.problems = content, problems
         self.events: list[Any] = []
         self.targets: dict[int, int] = {}
-        self.budget = _Budget()
+        self.budget = Budget()
 
     def read(self) -> Any:
         from ruamel.yaml import YAML
@@ -136,6 +141,8 @@ class _Reader:
         # After a tag, the rest of a cut such as `!a || b` is read as YAML, and the error names that instead.
         if re.search(r":\s+!", mark.buffer[: mark.pointer].rpartition("\n")[2]):
             hint = _SYNTAX_HINTS[" tag"]
+        elif _touches_braces(mark.buffer, (error.problem_mark or mark).pointer):
+            hint = _BRACES
         elif ":\N{NO-BREAK SPACE}" in mark.buffer:
             hint = "A no-break space follows a colon, as in text copied from a web page. Type an ordinary space there."
         elif "mapping values" in problem or "simple key" in problem:
@@ -149,7 +156,7 @@ class _Reader:
 
     def _collect(self, events: Any) -> None:
         anchors: dict[str, int] = {}
-        as_written = _Budget()
+        as_written = Budget()
         depth = 0
         for event in events:
             kind, line = _kind(event), event.start_mark.line + 1
@@ -200,6 +207,11 @@ class _Reader:
         mapping = Keyed()
         mapping.lines = {}
         own: dict[str, int] = {}
+        if name := self._bare_name(index):
+            self.problems.damaged.add(name)
+            self.problems.add_at_line(self._line(index), f"{show(name)} has no value. {_BRACES}")
+            mapping.bare_name = name
+            return mapping, index + 3
         while _kind(self.events[index]) != "MappingEnd":
             line = self._line(index)
             key, start = self._build(index, depth)
@@ -216,6 +228,18 @@ class _Reader:
                 mapping[key] = value
                 mapping.lines[key] = own[key] = line
         return mapping, index + 1
+
+    def _bare_name(self, index: int) -> str | None:
+        """Return the name, if the mapping whose first key is at an event is nothing but ``{name}``."""
+        opening, key = self.events[index - 1 : index + 1]
+        if not opening.flow_style or _kind(key) != "Scalar" or not key.value.isidentifier():
+            return None
+        # Anything more, even a colon, would stand between the key and the brace.
+        return (
+            key.value
+            if re.match(r" *\}", key.end_mark.buffer[key.end_mark.pointer : key.end_mark.pointer + 20])
+            else None
+        )
 
     def _merge(self, mapping: Keyed, value: Any, line: int) -> None:
         for source in value if isinstance(value, list) else [value]:
@@ -235,6 +259,11 @@ class _Reader:
 
     def _line(self, index: int) -> int:
         return self.events[index].start_mark.line + 1
+
+
+def _touches_braces(text: str, position: int) -> bool:
+    """Return whether a ``{name}`` starts or ends at a position."""
+    return bool(re.match(r"\{\w+\}", text[position:]) or re.search(r"\{\w+\} *\Z", text[:position][-200:]))
 
 
 def _kind(event: Any) -> str:

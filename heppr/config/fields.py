@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
@@ -18,6 +19,8 @@ Item = TypeVar("Item")
 # What the escapes \t, \b, \r, \a, \e, \f, \v, \L and \P leave of LaTeX commands such as \tau and \bar.
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 ESCAPE_HINT = "In double quotes a backslash starts an escape: use single quotes, as in '$\\tau$' (in Python, r'...')."
+_SWITCHES = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+_RESERVED = ("true", "false", "True", "False", "and", "or", "not")
 
 
 @dataclass(frozen=True)
@@ -42,26 +45,32 @@ class Model(BaseModel):
         """Return the fields by the keys that a user writes, without those that heppr works out."""
         return {field.alias or name: field for name, field in cls.model_fields.items() if not field.frozen}
 
+    @classmethod
+    @cache
+    def _attribute_and_default(cls, key: str) -> tuple[str, Any]:
+        name, field = next(pair for pair in cls.model_fields.items() if (pair[1].alias or pair[0]) == key)
+        return name, field.get_default(call_default_factory=True)
+
     def given(self, *keys: str) -> list[str]:
         """Return those of the keys whose values differ from their defaults."""
-        fields = type(self).model_fields
-        names = {field.alias or name: name for name, field in fields.items()}
 
-        def differs(name: str) -> bool:
-            value, default = getattr(self, name), fields[name].get_default(call_default_factory=True)
-            return value is not None if default is None else value != default
+        def differs(name: str, default: Any) -> bool:
+            return getattr(self, name) is not None if default is None else bool(getattr(self, name) != default)
 
-        return [key for key in keys if differs(names[key])]
+        return [key for key in keys if differs(*self._attribute_and_default(key))]
+
+    @classmethod
+    def long_form(cls, value: Any) -> Any:
+        """Return the keys that a short form stands for, and any other value as it is."""
+        return {cls.main_key: value} if cls.main_key and isinstance(value, str | int | float) else value
 
     @model_validator(mode="before")
     @classmethod
     def _expand(cls, value: Any) -> Any:
         if isinstance(value, cls):
             return value
-        keys = cls.keys_taken()
+        keys, value = cls.keys_taken(), cls.long_form(value)
         if not isinstance(value, Mapping):
-            if cls.main_key and isinstance(value, str | int | float):
-                return {cls.main_key: value}
             raise ValueError(f"Expected keys with values, not {show(value)}. The keys here are {', '.join(keys)}.")
         unknown = UnknownKey(tuple(keys))
         return {
@@ -157,6 +166,37 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _column_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", text):
+        raise ValueError(f"{show(text)} cannot stand in an expression. Use letters, digits and _, with a letter first.")
+    if text in _RESERVED:
+        raise ValueError(f"{show(text)} has a meaning of its own in expressions. Choose another name.")
+    return text
+
+
+def _switch_or_expression(value: Any) -> bool | str:
+    text = _filled(_as_text(value))
+    return _SWITCHES.get(text.casefold(), text)
+
+
+def _rising(values: tuple[float, ...]) -> tuple[float, ...]:
+    if list(values) != sorted(set(values)):
+        raise ValueError("Each number must be larger than the one before it.")
+    return values
+
+
+def evenly_spaced(low: float, high: float, *, intervals: int) -> tuple[float, ...]:
+    """Return the ends of equal intervals, from exact arithmetic on the decimals as written.
+
+    Examples
+    --------
+    >>> evenly_spaced(0.1, 0.4, intervals=3)  # Floats would give 0.30000000000000004.
+    (0.1, 0.2, 0.3, 0.4)
+    """
+    start, end = Fraction(repr(low)), Fraction(repr(high))
+    return tuple(float(start + (end - start) * index / intervals) for index in range(intervals + 1))
+
+
 def _derived(value: Any) -> Any:
     raise ValueError("Unknown key: heppr works this out by itself. Remove it.")
 
@@ -179,6 +219,17 @@ Expression = Annotated[
 ]
 """The text of an expression."""
 
+ColumnName = Annotated[_Scalar, AfterValidator(_column_name)]
+"""A name that expressions can use."""
+
+Blind = Annotated[bool | Expression, BeforeValidator(_switch_or_expression)]
+"""Whether all entries are hidden, or an expression for those that are."""
+
+InMemory = Annotated[Any, Field(exclude=True, repr=False), SkipJsonSchema()]
+"""An object from Python, which is passed on untouched."""
+
+Rising = AfterValidator(_rising)
+
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 Proportion = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
@@ -189,3 +240,17 @@ Many = Annotated[tuple[Item, ...], OneOrMore()]
 
 Derived = Annotated[Item, Field(frozen=True, exclude=True), BeforeValidator(_derived), SkipJsonSchema()]
 """A field that is worked out while resolving, and that no user writes."""
+
+_ROWS_SCHEMA = {"type": ["object", "array"], "items": {"type": "object"}, "minItems": 1, "minProperties": 1}
+
+
+class Repeatable(Model):
+    """An item of a list that can stand for many."""
+
+    # Such items are written out before validation. The field gives the key its place in the schema and the manual.
+    each: Annotated[None, WithJsonSchema(_ROWS_SCHEMA)] = Field(
+        default=None,
+        exclude=True,
+        repr=False,
+        description="[Repeat it](#repeating-an-item) for every combination of some values, or for each of some rows.",
+    )

@@ -16,6 +16,7 @@ from heppr.config.document import from_file, from_mapping
 from heppr.config.fields import UnknownKey, show
 from heppr.config.model import Config
 from heppr.config.problems import Problems, follow
+from heppr.config.repeat import repeat_items
 from heppr.config.resolve import resolve
 from heppr.errors import ConfigError
 
@@ -31,6 +32,9 @@ _SYNONYMS = {
     "score": "discriminants",
     "systematics": "variations",
     "title": "label",
+    "rows": "each",
+    "features": "inputs",
+    "channels": "regions",
 }
 _BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
 _EXPECTED = {
@@ -75,6 +79,7 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
     else:
         raise ConfigError(f"A configuration is a path or a dict, not {show(source)}.")
 
+    repeat_items(problems)
     written = _validate(problems)
     config = resolve(written, listed={key for key, value in problems.document.items() if isinstance(value, list)})
     for check in (check_workflow, check_samples, check_expressions):

@@ -5,17 +5,48 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from heppr.config.fields import AnyCase, Derived, Expression, Label, Many, Model, OneOrMore, Positive, Text, distinct
+from heppr.config.fields import (
+    AnyCase,
+    ColumnName,
+    Derived,
+    Expression,
+    InMemory,
+    Label,
+    Many,
+    Model,
+    OneOrMore,
+    Positive,
+    Text,
+    distinct,
+)
+from heppr.config.options.classifiers import Classifier
+from heppr.config.options.discriminants import Discriminant
+from heppr.config.options.fit import Fit
+from heppr.config.options.metrics import Metrics
+from heppr.config.options.models import TrainedModel
+from heppr.config.options.optimize import Optimize
+from heppr.config.options.regions import Region
+from heppr.config.options.reweight import Reweight
+from heppr.config.options.split import Split
+from heppr.config.options.variables import Variable
+from heppr.config.options.variations import Variation
+from heppr.config.options.versus import Versus
+from heppr.config.options.working_points import WorkingPoint
 from heppr.config.plots import Plots
-from heppr.config.samples import Aliases, Data, Friend, Sample, Train, WeightSum
-from heppr.config.studies import Discriminant, Metrics, Optimize, Split, Variation, Versus, WorkingPoint
+from heppr.config.samples import INPUT_KEYS, SAMPLE_KEYS, Aliases, Friend, Sample, Train, WeightSum
 
-SAMPLE_KEYS = ("signal", "background", "classes", "samples")
 IN_MEMORY = "<memory>"
+MAX_ITEMS = dict.fromkeys(INPUT_KEYS, 2000) | {
+    "discriminants": 500,
+    "predictions": 500,
+    "classifiers": 100,
+    "variations": 500,
+    "regions": 100,
+}
 
-Samples = Annotated[tuple[Sample, ...], Field(max_length=2000), OneOrMore()]
-Discriminants = Annotated[tuple[Discriminant, ...], Field(max_length=500), OneOrMore()]
-Export = Annotated[Literal["root", "hepdata", "pyhf"], AnyCase()]
+Samples = Annotated[tuple[Sample, ...], Field(max_length=MAX_ITEMS["samples"]), OneOrMore()]
+Discriminants = Annotated[tuple[Discriminant, ...], Field(max_length=MAX_ITEMS["discriminants"]), OneOrMore()]
+Export = Annotated[Literal["root", "hepdata", "pyhf", "combine"], AnyCase()]
 
 
 class Config(Model):
@@ -24,7 +55,11 @@ class Config(Model):
     signal: Samples = Field(default=(), description="The signal samples. Each process is its own hypothesis.")
     background: Samples = Field(default=(), description="The background samples.")
     discriminants: Discriminants = Field(default=(), description="The scores that separate signal from background.")
-    classes: Samples = Field(default=(), description="For several classes: one sample each, with its `score`.")
+    classes: Samples = Field(default=(), description="For several classes: one sample each.")
+    classifiers: Annotated[tuple[Classifier, ...], Field(max_length=MAX_ITEMS["classifiers"]), OneOrMore()] = Field(
+        default=(), description="With `classes`, in place of their own `score`: the models that are compared."
+    )
+    against: Text | None = Field(default=None, description="With `classes`: judge only the pairs against this class.")
     prediction: Expression | None = Field(
         default=None, description="With `classes`: the predicted class's position, from 0. Default: the highest score."
     )
@@ -32,10 +67,17 @@ class Config(Model):
     target_label: Label | None = Field(default=None, description="The target's axis title. Default: its expression.")
     predictions: Discriminants = Field(default=(), description="For regression: the estimates of the target.")
     samples: Samples = Field(default=(), description="For regression: the samples. Default: one, from the top level.")
+    observed: Samples = Field(default=(), description="Observed data, which are summed. They are blind by default.")
+    regions: Annotated[tuple[Region, ...], Field(max_length=MAX_ITEMS["regions"]), OneOrMore()] = Field(
+        default=(), description="Selections in each of which every study is made."
+    )
+    models: Annotated[dict[ColumnName, TrainedModel], Field(max_length=500)] = Field(
+        default_factory=dict, description="Trained models, by the name under which expressions use them."
+    )
 
-    # Resolving moves these into the samples and leaves them empty, but for `weight` and `luminosity`.
+    # Resolving moves these into the samples and leaves them empty, but for `cut`, `weight` and `luminosity`.
     files: Many[Text] = Field(default=(), description="The files of samples that name none.")
-    data: Data = Field(default=None, description="From Python, in place of `files`: arrays or a DataFrame.")
+    data: InMemory = Field(default=None, description="From Python, in place of `files`: arrays or a DataFrame.")
     tree: Text | None = Field(default=None, description="The tree of samples that name none.")
     weight: Expression | None = Field(default=None, description="The weight of samples that give none. Default: 1.")
     cuts: Many[Expression] = Field(default=(), alias="cut", description="Selections, and-ed with each sample's own.")
@@ -50,22 +92,33 @@ class Config(Model):
     train: Train | None = Field(default=None, description="The training set of samples that name none.")
 
     split: Split | None = Field(default=None, description="In place of `train`: test and training sets from one tree.")
-    reference: Text | None = Field(default=None, description="The discriminant that the others are compared with.")
+    reference: Text | None = Field(
+        default=None, description="The discriminant, classifier or prediction that the others are compared with."
+    )
     event_id: Expression | None = Field(default=None, description="Keeps an event's entries together in comparisons.")
     working_points: Annotated[tuple[WorkingPoint, ...], Field(max_length=500), OneOrMore()] = Field(
         default=(), description="The cuts to report. Default: signal efficiencies of 0.3, 0.5, 0.7 and 0.9."
     )
     metrics: Metrics = Field(default_factory=Metrics.model_construct, description="Parameters of single metrics.")
     optimize: Optimize | None = Field(default=None, description="Find the best cut.")
+    fit: Fit = Field(default_factory=Fit.model_construct, description="The model of the expected result.")
     versus: Annotated[tuple[Versus, ...], Field(max_length=100), OneOrMore()] = Field(
-        default=(), description="Variables against which efficiencies and sculpting are shown."
+        default=(),
+        description="Variables against which efficiencies and sculpting, or a regression's response, are shown.",
     )
-    variations: Annotated[tuple[Variation, ...], Field(max_length=500), OneOrMore()] = Field(
+    variables: Annotated[tuple[Variable, ...], Field(max_length=500), OneOrMore()] = Field(
+        default=(), description="Variables whose shapes and correlations are shown. Default: the inputs of `models`."
+    )
+    importance: bool = Field(default=False, description="Give the AUC that is lost when a model's input is shuffled.")
+    reweight: Reweight | None = Field(default=None, description="Give all processes the spectrum of one.")
+    parameter_label: Label | None = Field(default=None, description="The axis title of figures against `parameter`.")
+    variations: Annotated[tuple[Variation, ...], Field(max_length=MAX_ITEMS["variations"]), OneOrMore()] = Field(
         default=(), description="Systematic variations."
     )
     plots: Plots = Field(default_factory=Plots.model_construct, description="How the figures look.")
     exports: Annotated[Many[Export], AfterValidator(distinct)] = Field(
-        default=(), description="Also write `histograms.root`, `hepdata/` or `workspace.json` (needs categories)."
+        default=(),
+        description="Also write `histograms.root` or `hepdata/`; with categories, `workspace.json` or `combine/`.",
     )
     output: Path = Field(
         default_factory=Path,
@@ -88,8 +141,16 @@ class Config(Model):
 
     @property
     def all_samples(self) -> tuple[Sample, ...]:
-        """Every sample, in the configuration's order, signal first."""
+        """Every simulated sample, in the configuration's order, signal first."""
         return self.signal + self.background + self.classes + self.samples
+
+    @property
+    def all_classifiers(self) -> tuple[Classifier, ...]:
+        """The ``classifiers``, or else one without a name, from the classes' own scores. None without classes."""
+        if self.classifiers or not self.classes:
+            return self.classifiers
+        scores = {sample.name: sample.score for sample in self.classes if sample.score}
+        return (Classifier.model_construct(scores=scores, prediction=self.prediction),)
 
     def located(self, *keys: str) -> list[tuple[tuple[str, int], Any]]:
         """Return the items of some lists, each after its key and position."""
@@ -97,22 +158,29 @@ class Config(Model):
 
     def levels(self) -> "list[tuple[tuple[str | int, ...], Config | Sample]]":
         """Return the top level and each sample, which share many keys, each after its location."""
-        return [((), self), *self.located(*SAMPLE_KEYS)]
+        return [((), self), *self.located(*INPUT_KEYS)]
 
     def to_json(self) -> dict[str, Any]:
         """Return the resolved configuration as strict JSON, which `load_config` takes back.
 
-        ``base``, ``output`` and keys without a value are left out, and arrays in memory become ``files: ["<memory>"]``.
+        ``base``, ``output`` and keys without a value are left out. The file of arrays or of a model in memory is
+        ``"<memory>"``.
         """
         document = self.model_dump(mode="json", by_alias=True, exclude_none=True)
-        for key in SAMPLE_KEYS:
-            for sample, written in zip(getattr(self, key), document[key], strict=True):
-                if sample.data is not None:
-                    written["files"] = [IN_MEMORY]
-            document[key] = [_without_empty(written) for written in document[key]]
+        for (key, index), sample in self.located(*INPUT_KEYS):
+            if sample.data is not None:
+                document[key][index]["files"] = [IN_MEMORY]
+            if key in SAMPLE_KEYS:
+                del document[key][index]["blind"]
+        for key in (*MAX_ITEMS, "variables"):
+            document[key] = list(map(_without_empty, document[key]))
+        document["models"] = {
+            name: {"file": IN_MEMORY} | _without_empty(model) for name, model in document["models"].items()
+        }
+        document["fit"] = _without_empty(document["fit"])
         # An empty list of working points differs from none given, which brings the default ones.
         return _without_empty(document) | {"working_points": document["working_points"]}
 
 
 def _without_empty(mapping: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in mapping.items() if value not in ([], {})}
+    return {key: value for key, value in mapping.items() if value not in ([], {}, "")}

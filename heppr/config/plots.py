@@ -1,13 +1,23 @@
 """The options under ``plots``. The functions of `heppr.plot` take the same ones."""
 
 import math
-from fractions import Fraction
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
-from heppr.config.fields import AnyCase, Count, Label, Many, Model, Number, Positive, Text, distinct
-from heppr.config.studies import Rising
+from heppr.config.fields import (
+    AnyCase,
+    Count,
+    Label,
+    Many,
+    Model,
+    Number,
+    Positive,
+    Rising,
+    Text,
+    distinct,
+    evenly_spaced,
+)
 
 DEFAULT_BINS = 40
 _MAX_BINS = 500
@@ -68,9 +78,7 @@ class Binning(Model):
             return self.edges or ()
         count, (low, high) = self.bins or DEFAULT_BINS, self.range
         if self.scale == "linear":
-            # Exact arithmetic on the decimals as written gives 0.3, where floats give 0.30000000000000004.
-            start, span = Fraction(repr(low)), Fraction(repr(high)) - Fraction(repr(low))
-            return distinct(tuple(float(start + span * index / count) for index in range(count + 1)))
+            return distinct(evenly_spaced(low, high, intervals=count))
         logit = self.scale == "logit"
         first, last = (math.log(end / (1 - end) if logit else end) for end in (low, high))
         inner = (math.exp(first + (last - first) * index / count) for index in range(1, count))

@@ -1,9 +1,9 @@
 """Gathers a configuration's mistakes, finds their lines, and reports them in one error."""
 
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
-from heppr.config.fields import Model, show
+from heppr.config.fields import Item, Model, show
 from heppr.errors import ConfigError, suggest
 
 MAX_REPORTED = 50
@@ -11,17 +11,43 @@ MAX_REPORTED = 50
 Location = tuple[str | int, ...]
 """The keys and positions that lead to a value, with the short forms expanded."""
 
+Located = Sequence[tuple[Location, Item]]
+"""The items of a list, each after its location."""
+
+
+class Known(NamedTuple):
+    """The names that a key may refer to, the word for what they name, and the keys that they come from."""
+
+    names: Collection[str]
+    what: str
+    rests_on: tuple[str, ...]
+
 
 class Keyed(dict[Any, Any]):
     """A mapping from a file, with the line of each key."""
 
     lines: dict[Any, int]
+    bare_name: str | None = None
+    """The name, if all that was written is ``{name}`` without quotes."""
 
 
 class Listed(list[Any]):
     """A list from a file, with the line of each item."""
 
     lines: dict[Any, int]
+
+
+class Repeated(Listed):
+    """A list in which ``each`` is written out, with the position at which each item was written, if in a list."""
+
+    positions: list[int | None]
+
+
+def _spell(parent: Any, key: Any) -> str:
+    if isinstance(parent, Repeated):
+        key = parent.positions[key]
+        return "" if key is None else f"[{key}]"
+    return f"[{key}]" if isinstance(parent, list) else f".{key:.60}"
 
 
 def follow(document: Any, location: Location) -> list[tuple[Any, str | int]]:
@@ -67,7 +93,7 @@ class Problems:
         absent = [key for key in location[-1:] if not steps or steps[-1][1] != key]
         if self.damaged.intersection([*absent, *rests_on]):
             return
-        where = "".join(f"[{key}]" if isinstance(parent, list) else f".{key:.60}" for parent, key in steps)
+        where = "".join(_spell(parent, key) for parent, key in steps)
         line = getattr(steps[-1][0], "lines", {}).get(steps[-1][1], 1) if steps else 1
         self.add_at_line(line, f"{where[1:]}: {message}" if where else message)
 

@@ -1,11 +1,28 @@
 """Models of the input: samples, their friends, training sets and normalisation."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Discriminator, Field, Tag
-from pydantic.json_schema import SkipJsonSchema
 
-from heppr.config.fields import Count, Derived, Expression, Label, Many, Model, Positive, Text
+from heppr.config.fields import (
+    Blind,
+    Count,
+    Derived,
+    Expression,
+    InMemory,
+    Label,
+    Many,
+    Model,
+    Number,
+    Positive,
+    Repeatable,
+    Text,
+)
+
+SAMPLE_KEYS = ("signal", "background", "classes", "samples")
+"""The top-level keys that hold simulation."""
+INPUT_KEYS = (*SAMPLE_KEYS, "observed")
+NORMALISATIONS = ("cross_section", "expected_yield", "scale")
 
 
 class Friend(Model):
@@ -45,23 +62,22 @@ WeightSum = Annotated[
     Discriminator(lambda value: "<stored>" if isinstance(value, dict | SumOfWeights) else "<number>"),
 ]
 Aliases = Annotated[dict[Text, Expression], Field(max_length=1000)]
-Data = Annotated[Any, Field(exclude=True, repr=False), SkipJsonSchema()]
 
 
-class Sample(Model):
+class Sample(Repeatable):
     """A set of entries with one weight and one normalisation."""
 
     main_key = "files"
 
     name: Text = Field(
         default="",
-        description="Its name in the results. Default: `signal` or `background` for a lone sample; in a list, the "
-        "file's stem or a glob's folder.",
+        description="Its name in the results. Default: `signal`, `background` or `observed` for a lone sample; in a "
+        "list, the file's stem or a glob's folder.",
     )
     label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
     group: Text | None = Field(default=None, description="Samples of one group are summed and reported as one process.")
     files: Many[Text] = Field(default=(), description="Paths, `file.root:tree`, globs or URLs.")
-    data: Data = Field(
+    data: InMemory = Field(
         default=None, description="From Python, in place of `files`: a dict of arrays, a DataFrame or an awkward array."
     )
     tree: Text | None = Field(
@@ -91,6 +107,13 @@ class Sample(Model):
     train: Train | None = Field(default=None, description="Its training set, in place of the top-level one.")
     score: Expression | None = Field(default=None, description="Under `classes`: the score of this class.")
     color: Text | None = Field(default=None, description="A matplotlib colour. Put quotes around `'#rrggbb'`.")
+    parameter: Number | None = Field(
+        default=None,
+        description="Under `signal`: its place on the x axis of figures against a parameter, such as mass.",
+    )
+    blind: Blind = Field(
+        default=True, description="Under `observed`: hide all entries, none, or those that pass this expression."
+    )
     replaces_weight: Derived[bool] = Field(
         default=False, description="It has a cross-section, and its own weight replaced a different top-level one."
     )

@@ -18,8 +18,9 @@ VALUES += [[], {}, [[]], [None], {1: 2}, {"": ""}, {"tree": "T"}, {1, 2}, object
 
 
 @pytest.fixture(scope="module")
-def texts(full):
-    return [full, *(path.read_text() for path in sorted((Path(__file__).parents[2] / "configs").glob("*.yaml")))]
+def texts(full, studies):
+    examples = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
+    return [full, *studies.values(), *(path.read_text() for path in examples)]
 
 
 def loads(load, source):

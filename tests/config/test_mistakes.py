@@ -99,13 +99,13 @@ MISTAKES = [
     *((HISTOGRAMS, line, "no meaning for stored histograms") for line in ("cut: x", "weight: w")),
     *(
         (right, line, "no meaning")
-        for right in (CLASSES, REGRESSION, HISTOGRAMS)
+        for right in (HISTOGRAMS,)
         for line in (
             *("reference: discriminant", "versus: {name: x, edges: [0, 1]}", "train: {tree: T}"),
             *("split: {test: a, train: b}", "variations: {name: v, up: {tree: T}}"),
         )
     ),
-    *((right, line, "no meaning") for right in (CLASSES, REGRESSION) for line in ("optimize: f1", "exports: root")),
+    *((REGRESSION, line, "no meaning") for line in ("optimize: f1", "exports: root", "variations: {name: v}")),
 ]
 
 

@@ -80,9 +80,10 @@ def test_other_workflows():
     assert load_config(HISTOGRAMS | {"discriminants": "BDT (high pT"}).discriminants[0].label == "BDT (high pT"
 
 
-def test_to_json_loads_back(load, full):
+def test_to_json_loads_back(load, full, studies):
     unweighted = SMALLEST | {"weight": "w", "signal": {"files": "s.root", "weight": None}, "working_points": []}
-    for config in (load(full), *map(load_config, (SMALLEST, CLASSES, REGRESSION, HISTOGRAMS, unweighted))):
+    from_files = map(load, (full, *studies.values()))
+    for config in (*from_files, *map(load_config, (SMALLEST, CLASSES, REGRESSION, HISTOGRAMS, unweighted))):
         text = json.dumps(config.to_json(), allow_nan=False)
         for again in (load_config(json.loads(text)), load(text)):
             assert again.model_copy(update={"base": config.base, "output": config.output}) == config

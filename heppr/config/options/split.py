@@ -1,0 +1,12 @@
+"""Test and training sets from one tree."""
+
+from pydantic import Field
+
+from heppr.config.fields import Expression, Model
+
+
+class Split(Model):
+    """Test and training sets from one tree. Yields are scaled to the whole sample."""
+
+    test: Expression = Field(description="Selects the test set; and-ed with the cuts.")
+    train: Expression = Field(description="Selects the training set; and-ed with the cuts.")
