@@ -1,12 +1,15 @@
 """The one place where a library's exception becomes a message for the user."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import ModuleType
+from traceback import walk_tb
 
 from heppr.errors import BadFileError, HepprError, InputError, suggest
 from heppr.io.files import is_url
+
+_OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOSPC, errno.EDQUOT)
 
 
 @contextmanager
@@ -25,7 +28,11 @@ def blaming(path: str) -> Iterator[None]:
         raise BadFileError(f"{path} is a folder. Name the files in it, as in {Path(path) / '*.root'}.") from error
     except PermissionError as error:
         raise BadFileError(f"Cannot read {path}: permission denied.") from error
+    except NotImplementedError as error:
+        raise InputError(f"Cannot read {path}: {_cause(error)}.") from error
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in _OUT_OF_RESOURCES:
+            raise InputError(f"Cannot read {path}: {_cause(error)}.") from error
         if _is_own_mistake(error):
             raise InputError(
                 f"Cannot read {path}: {_cause(error)}. The fault is likely in heppr or in a library's version."
@@ -46,10 +53,11 @@ def needing(extra: str, libraries: str) -> Iterator[None]:
 
 
 def _is_own_mistake(error: Exception) -> bool:
-    """Whether heppr asked DuckDB or Arrow for what it lacks. Other libraries' objects vary with the file."""
-    owner = getattr(error, "obj", None) if isinstance(error, AttributeError) else None
-    module = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__
-    return isinstance(error, NameError) or module.lstrip("_").startswith(("duckdb", "pyarrow"))
+    """Whether code met what it does not provide for. Libraries report bad bytes in other ways, but for h5py."""
+    if isinstance(error, KeyError):
+        frame, _ = list(walk_tb(error.__traceback__))[-1]
+        return not frame.f_globals.get("__name__", "").startswith("h5py")
+    return isinstance(error, AttributeError | NameError | TypeError | LookupError | RecursionError)
 
 
 def _cause(error: Exception) -> str:

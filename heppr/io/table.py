@@ -45,8 +45,6 @@ class Table(ABC):
 
     weight = 1.0
     name: str | None = None
-    order_problem: str | None = None
-    """Why the entries may not be in the order of another tree's, as words that follow the table's name."""
 
     @property
     @abstractmethod
@@ -62,8 +60,13 @@ class Table(ABC):
     def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
         """Give a range of entries in chunks of exactly ``size``, but for the last.
 
-        ``stop`` is None, for the end, only if ``boundaries`` is.
+        Any range can be read, though one that starts at one of ``boundaries`` is cheapest. None is the end.
         """
+
+    @property
+    def order_problem(self) -> str | None:
+        """Why the entries may not be in the order of another tree's, as words that follow the table's name."""
+        return None
 
     def has(self, name: str) -> bool:
         """Whether a column can be read."""

@@ -1,11 +1,14 @@
 """What leans on uproot's private parts takes effect, and gives what plain uproot gives."""
 
+import sys
+
 import awkward as ak
 import numpy as np
 import pytest
 import uproot
 
 from heppr.io import InputFile, open_input
+from heppr.io.root import internals
 
 TREES = [
     ("NanoAODv5_sample.root", "Events", "Jet_btagDeepFlavB"),
@@ -23,7 +26,7 @@ def branches_built(file, name):
         assert not reader.has("pi")
         assert not reader.has("Jet_absent")
         list(reader.chunks([name]))
-        return reader._table.index.built
+        return reader._table.branches.index.built
 
 
 @pytest.mark.parametrize(("file", "tree", "name"), [*TREES, ("nano_dy_empty.root", "Events", "Jet_pt")])
@@ -65,3 +68,25 @@ def test_other_formats_equal_the_tree(reference_data, read, file):
                 ak.values_astype(plain["Events"][name].array(), np.float64),
                 equal_nan=True,
             ), name
+
+
+def fail(*arguments, **keywords):
+    raise AttributeError("uproot has changed")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda patch: patch.setitem(sys.modules, "heppr.io.root.internals", None),
+        lambda patch: patch.setattr(internals._LazyArray, "read_members", fail),
+        lambda patch: patch.setattr(internals, "read_object_any", fail),
+        lambda patch: patch.setattr(internals.BranchIndex, "__contains__", dict.__contains__),
+    ],
+    ids=["on import", "on opening", "on building a branch", "silently"],
+)
+def test_plain_uproot_takes_over_if_its_internals_change(tmp_path, read, monkeypatch, change):
+    with uproot.recreate(tmp_path / "a.root") as file:
+        file.mktree("events", {"x": np.array([1.0, 2.0]), "jets": ak.Array([[1.0, 2.0], []])})
+    change(monkeypatch)
+    assert read(tmp_path / "a.root", ["jets"])["jets"].tolist() == [[1, 2], []]
+    assert list(read(tmp_path / "a.root")) == ["x", "njets", "jets"]

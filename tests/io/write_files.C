@@ -49,7 +49,87 @@ void write_ntuple(const char* path, int compression) {
   }
 }
 
+struct Hit {
+  Double32_t ranged;  //[0,100,12]
+  Float16_t shortened[2];  //[0,0,9]
+  float plain;
+};
+
+struct Packed {
+  int n;
+  Double32_t whole;
+  Double32_t angle;  //[-pi,pi]
+  Double32_t fixed[2][3];  //[-1,100,14]
+  Double32_t* counted;  //[n][0,100,16]
+  Float16_t* half;  //[n]
+  float* plain;  //[n]
+  std::vector<Hit> hits;
+};
+
+// Leaves of every sort. Their reference is TTree::Draw, whose values are written beside the tree.
+void write_leaves(const char* path, bool generates_offsets, bool is_flushed) {
+  TFile file(path, "RECREATE"); TTree tree("events", "");
+  ROOT::TIOFeatures features;
+  if (generates_offsets) { features.Set(ROOT::Experimental::EIOFeatures::kGenerateOffsetMap); tree.SetIOFeatures(features); }
+  int n; double d[6]; float f[6]; char word[400];
+  struct { int run; float row[3]; int grid[2][2]; unsigned char flag; } fixed;
+  struct { int count; float before; float items[3]; } counted;
+  struct { float energy; char tag[400]; } tagged;
+  std::vector<float> vector; std::vector<std::vector<float>> nested; std::string label;
+  Packed packed; packed.counted = d; packed.half = packed.plain = f;
+  tree.Branch("n", &n);
+  tree.Branch("ranged", d, "ranged[n]/d[0,100,10]"); tree.Branch("ranged16", f, "ranged16[n]/f[-2,100,20]");
+  tree.Branch("one", d, "one/d[-twopi,100]"); tree.Branch("three", d, "three[3]/d[0,100,8]");
+  tree.Branch("shortened", d, "shortened[n]/d[0,0,7]"); tree.Branch("half", f, "half[n]/f");
+  tree.Branch("floats", d, "floats[n]/d"); tree.Branch("pairs", f, "pairs[n][2]/F");
+  tree.Branch("sized[n]", f, "sized[n]/F"); tree.Branch("branch", f, "leaf/F"); tree.Branch("word", word, "word/C");
+  tree.Branch("fixed", &fixed, "run/I:row[3]/F:grid[2][2]/I:flag/b");
+  tree.Branch("counted", &counted, "count/I:before/F:items[count]/F");
+  tree.Branch("others", f, "lead/F:rest[n]/F"); tree.Branch("by_member", f, "by_member[count]/F");
+  tree.Branch("tagged", &tagged, "energy/F:tag/C");
+  tree.Branch("vector", &vector); tree.Branch("nested", &nested); tree.Branch("label", &label);
+  tree.Branch("object.", &packed);
+  tree.SetBasketSize("*", 1000);
+  for (int i = 0; i < 500; i++) {
+    n = packed.n = i % 4; counted.count = i % 3; fixed.run = -i; fixed.flag = i; counted.before = tagged.energy = i;
+    for (int j = 0; j < 6; j++) packed.fixed[j / 3][j % 3] = f[j] = d[j] = (i - 9) / 7. + j;
+    for (int j = 0; j < 3; j++) fixed.row[j] = counted.items[j] = f[j];
+    for (int j = 0; j < 4; j++) fixed.grid[j / 2][j % 2] = i * j;
+    label = std::string(i % 5 * 70, 'w'); strcpy(word, label.c_str()); strcpy(tagged.tag, i % 2 ? "odd" : "even");
+    vector.assign(f, f + n); nested.assign(i % 3, vector);
+    packed.whole = d[0]; packed.angle = sin(i) * 3; packed.hits.assign(i % 3, Hit{d[1], {f[0], -f[2]}, f[3]});
+    tree.Fill();
+  }
+  if (is_flushed) file.Write(); else file.WriteTObject(&tree);
+  tree.ResetBranchAddresses();
+}
+
+void draw_leaves() {
+  TFile file("leaves.root"); auto tree = file.Get<TTree>("events");
+  std::ofstream out("drawn.txt"); out.precision(17);
+  for (auto name : {"ranged", "ranged16", "one", "three", "shortened", "half", "floats", "pairs", "sized", "leaf",
+                    "branch", "branch.leaf", "events.n", "fixed", "fixed.row", "grid", "fixed.flag", "counted.items",
+                    "before", "others.rest", "by_member", "tagged.energy", "vector", "nested", "object.whole",
+                    "object.angle", "object.fixed", "object.counted", "object.half", "object.plain",
+                    "object.hits.ranged", "object.hits.shortened", "object.hits.plain"}) {
+    out << name;
+    for (long count = tree->Draw(name, "", "goff"), i = 0; i < count; i++) out << ' ' << tree->GetV1()[i];
+    out << '\n';
+  }
+}
+
 void write_files() {
+  write_leaves("leaves.root", false, true); write_leaves("generated.root", true, true);
+  write_leaves("leaves_embedded.root", false, false); draw_leaves();
+  { TFile file("orders.root", "RECREATE");
+    for (std::string name : {"plain", "indexed", "shuffled", "uneven"}) {
+      TTree tree(name.c_str(), ""); int event; tree.Branch("event", &event);
+      for (event = 0; event < 5; event++) { tree.Fill(); if (event == 2 && name == "uneven") tree.Branch("late", &event); }
+      if (name == "indexed") tree.BuildIndex("event");
+      if (name == "shuffled") tree.SetBit(TTree::kEntriesReshuffled);
+      tree.Write();
+    }
+  }
   for (int compression : {0, 101, 201, 404, 505}) {
     TFile file(Form("tree_%d.root", compression), "RECREATE", "", compression);
     TTree tree("events", ""); tree.SetAutoFlush(compression == 101 ? 0 : 1000); tree.SetWeight(0.25);

@@ -1,21 +1,20 @@
-"""Branches of plain numbers, or of lists of them, decoded straight from their baskets."""
+"""Branches of numbers, lists of numbers and text, decoded straight from their baskets."""
 
 from __future__ import annotations
 
-import re
 import struct
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, cast
 
 import numpy as np
-import uproot
 
-from heppr.columns import Array, Column, Jagged
-from heppr.io.arrays import from_numpy
+from heppr.columns import Array, Column, Integers, Jagged
 from heppr.io.root.compression import PIECE_BYTES, Decompressor
+from heppr.io.root.layouts import Layout, counting_layout
+from heppr.io.root.leaf_lists import decode_leaf
 from heppr.io.tape import Tape, items, offsets_of
 
 # A key starts with the stored size, the unpacked size and its own length.
@@ -23,61 +22,20 @@ from heppr.io.tape import Tape, items, offsets_of
 _KEY_START = struct.Struct(">i2xi4xh")
 _KEY_END = struct.Struct(">iix")
 _LARGEST_UNDIVIDED = 64 << 20
-_VECTOR_HEADER_BYTES = 10
-_VECTOR = re.compile(r"vector<([\w ]+)>")
-_ELEMENTS = {
-    "bool": "?",
-    "char": "i1",
-    "unsigned char": "u1",
-    "short": ">i2",
-    "unsigned short": ">u2",
-    "int": ">i4",
-    "unsigned int": ">u4",
-    "long": ">i8",
-    "unsigned long": ">u8",
-    "float": ">f4",
-    "double": ">f8",
-}
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How an entry is stored: one item of ``dtype``, or with ``header_bytes`` not None, a header and a list of them."""
-
-    dtype: np.dtype[Any]
-    header_bytes: int | None = None
-
-
-def plain_layout(branch: Any) -> Layout | None:
-    """A branch's layout, if it is one that can be decoded here."""
-    # uproot would find the same for a vector, but only after parsing all the file's class descriptions.
-    vector = _VECTOR.fullmatch(branch.member("fClassName", none_if_missing=True) or "")
-    if vector and vector[1] in _ELEMENTS and branch.member("fID") == -1 and not len(branch.branches):
-        return Layout(np.dtype(_ELEMENTS[vector[1]]), _VECTOR_HEADER_BYTES)
-    content, header_bytes = branch.interpretation, None
-    if type(content) is uproot.AsJagged:
-        content, header_bytes = content.content, content.header_bytes
-    if type(content) is not uproot.AsDtype or content.from_dtype.base.kind not in "biuf":
-        return None
-    # A Double32_t is stored in four bytes and widened by uproot.
-    return (
-        Layout(content.from_dtype, header_bytes) if content.from_dtype.itemsize == content.to_dtype.itemsize else None
-    )
 
 
 @dataclass(frozen=True)
 class Baskets:
     """The baskets of a branch that have records of their own. Basket ``i`` holds entries ``edges[i]:edges[i + 1]``.
 
-    ``counter`` reads a range of the branch that has the lengths of this one's lists, if there is one.
+    Any further ones are stored within uproot's ``branch``.
     """
 
     positions: list[int]
     sizes: list[int]
     edges: list[int]
-    layout: Layout
     entry_bytes: float
-    counter: Callable[[int, int], Iterator[Column]] | None
+    branch: Any = None
 
     def covering(self, start: int, stop: int) -> range:
         """The baskets that hold any of these entries."""
@@ -87,10 +45,14 @@ class Baskets:
         """The number of entries in a basket."""
         return self.edges[index + 1] - self.edges[index]
 
-    def is_large(self, index: int, limit: int) -> bool:
-        """Whether a basket should be, and can be, decoded in pieces."""
-        can_stream = self.layout.header_bytes is None or self.counter is not None
-        return can_stream and self.length(index) * self.entry_bytes > limit
+
+def baskets_of(branch: Any) -> Baskets:
+    """Where a branch's baskets lie."""
+    positions = branch.member("fBasketSeek")[: branch.member("fWriteBasket")].tolist()
+    count = [*positions, 0].index(0)
+    edges = branch.member("fBasketEntry")[: count + 1].tolist() if count else [0]
+    entry_bytes = branch.member("fTotBytes") / max(branch.member("fEntries"), 1)
+    return Baskets(positions[:count], branch.member("fBasketBytes")[:count].tolist(), edges, entry_bytes, branch)
 
 
 def cheap_edges(branches: Sequence[list[int]], entry_bytes: Sequence[float]) -> list[int]:
@@ -110,23 +72,56 @@ def cheap_edges(branches: Sequence[list[int]], entry_bytes: Sequence[float]) -> 
     return candidates[(gaps == 0) | (gaps * sum(entry_bytes) > _LARGEST_UNDIVIDED)].tolist()
 
 
-def decode(baskets: Baskets, start: int, stop: int, decompressor: Decompressor) -> Iterator[Column | range]:
-    """The pieces of a branch from entry ``start`` on; a range stands for entries that are left to uproot."""
-    covering = baskets.covering(start, stop)
-    for is_large, group in groupby(covering, lambda index: baskets.is_large(index, decompressor.whole_bytes)):
+def decode(baskets: Baskets, layout: Layout, start: int, stop: int, decompressor: Decompressor) -> Iterator[Column]:
+    """The pieces of a branch from entry ``start`` on, at least as far as ``stop``."""
+    can_stream = layout.is_flat or (layout.header_bytes == 0 and layout.counter is not None and not layout.leaves)
+
+    def is_large(index: int) -> bool:
+        return can_stream and baskets.length(index) * baskets.entry_bytes > decompressor.whole_bytes
+
+    for are_large, group in groupby(baskets.covering(start, stop), is_large):
         indices = list(group)
         records = decompressor.source.fetch_each((baskets.positions[i], baskets.sizes[i]) for i in indices)
         for index in indices:
-            first, length = baskets.edges[index], baskets.length(index)
-            skip = max(start - first, 0)
-            if is_large:
-                yield from _stream(baskets, index, skip, decompressor)
-            elif (piece := _decode(next(records), length, baskets.layout, decompressor)) is None:
-                yield range(first + skip, first + length)
+            entries = range(baskets.edges[index], baskets.edges[index + 1])
+            skip = max(start - entries.start, 0)
+            if are_large:
+                yield from _stream(baskets, layout, index, skip, decompressor)
             else:
+                data, table = unpack(next(records), len(entries), decompressor, not layout.is_flat)
+                piece = _decode(data, table, entries, layout, decompressor)
                 yield piece[skip:] if skip else piece
-    if stop > baskets.edges[-1]:
-        yield range(max(baskets.edges[-1], start), stop)
+    first = baskets.edges[-1]
+    for basket in baskets.branch.embedded_baskets if stop > first and baskets.branch is not None else ():
+        entries = range(first, first := first + basket.num_entries)
+        table = None if basket.byte_offsets is None else basket.byte_offsets.astype(np.int64)
+        yield _decode(basket.data, table, entries, layout, decompressor)[
+            min(max(start - entries.start, 0), len(entries)) :
+        ]
+    if stop > first:
+        # ROOT lets a branch be added to a tree that is partly filled.
+        raise NotImplementedError(f"a branch has only {first:,} entries, which is fewer than its tree")
+
+
+def unpack(record: bytes, length: int, decompressor: Decompressor, with_offsets: bool) -> tuple[Array, Integers | None]:
+    """The bytes of a basket's entries, and the offsets of the entries among them if those are stored."""
+    key_bytes, unpacked, data_bytes = _key(record, len(record), length)
+    whole = decompressor.whole(memoryview(record)[key_bytes:], unpacked)
+    data = np.frombuffer(whole, np.uint8, data_bytes)
+    if not with_offsets or unpacked < data_bytes + 4 * (length + 1):
+        return data, None
+    offsets = np.empty(length + 1, np.int64)
+    offsets[:-1], offsets[-1] = np.frombuffer(whole, ">i4", length, data_bytes + 4), data_bytes
+    # With ROOT's kGenerateOffsetMap the table holds 0 and then the entries' sizes, if it is there at all.
+    offsets[:-1] = offsets[:-1] - key_bytes if offsets[0] else np.cumsum(offsets[:-1])
+    return data, offsets
+
+
+def _counts(layout: Layout, entries: range, decompressor: Decompressor) -> Tape:
+    """The lengths of the lists in some entries, from the leaf that counts them."""
+    if layout.counter is None or (counting := counting_layout(*layout.counter)) is None:
+        raise NotImplementedError("a basket has neither a table of its entries nor a leaf that counts their items")
+    return Tape(decode(baskets_of(layout.counter[0]), counting, entries.start, entries.stop, decompressor))
 
 
 def _key(record: bytes, stored: int, length: int) -> tuple[int, int, int]:
@@ -140,11 +135,11 @@ def _key(record: bytes, stored: int, length: int) -> tuple[int, int, int]:
     return key_bytes, unpacked, last - key_bytes
 
 
-def _stream(baskets: Baskets, index: int, skip: int, decompressor: Decompressor) -> Iterator[Column]:
+def _stream(baskets: Baskets, layout: Layout, index: int, skip: int, decompressor: Decompressor) -> Iterator[Column]:
     """A large basket in small pieces, without its first ``skip`` entries."""
     position, stored, length = baskets.positions[index], baskets.sizes[index], baskets.length(index)
     key_bytes, unpacked, data_bytes = _key(decompressor.source.fetch(position, min(stored, 4096)), stored, length)
-    dtype = baskets.layout.dtype
+    dtype = layout.dtype
 
     def blocks(skipped: int) -> Iterator[Any]:
         left, held = data_bytes - skipped, b""
@@ -156,13 +151,13 @@ def _stream(baskets: Baskets, index: int, skip: int, decompressor: Decompressor)
             left -= len(block)
         yield held
 
-    if baskets.counter is None:
+    if layout.is_flat:
         _check_fit(data_bytes, length * dtype.itemsize)
-        yield from map(_shaped, items(blocks(skip * dtype.itemsize), dtype))
+        yield from map(layout.values, items(blocks(skip * dtype.itemsize), dtype))
         return
     # The table comes last, so the lists' lengths are taken from the branch that counts them.
-    content = Tape(map(_shaped, items(blocks(0), dtype)), _shaped(np.empty(0, dtype)))
-    counts = Tape(baskets.counter(baskets.edges[index], baskets.edges[index + 1]))
+    content = Tape(map(layout.values, items(blocks(0), dtype)), layout.values(np.empty(0, dtype)))
+    counts = _counts(layout, range(baskets.edges[index], baskets.edges[index + 1]), decompressor)
     step, total = max(length * PIECE_BYTES // max(data_bytes, PIECE_BYTES), 1), 0
     for first in range(0, length, step):
         offsets = offsets_of(cast(Array, counts.take(min(step, length - first))))
@@ -177,27 +172,29 @@ def _check_fit(found: int, expected: int) -> None:
         raise ValueError("a basket's size does not fit its entries")
 
 
-def _decode(record: bytes, length: int, layout: Layout, decompressor: Decompressor) -> Column | None:
-    key_bytes, unpacked, data_bytes = _key(record, len(record), length)
-    data = decompressor.whole(memoryview(record)[key_bytes:], unpacked)
-    dtype, header_bytes = layout.dtype, layout.header_bytes
-    if header_bytes is None:
-        _check_fit(data_bytes, length * dtype.itemsize)
-        return _shaped(np.frombuffer(data, dtype, length))
-    if unpacked < data_bytes + 4 * (length + 2):
-        return None
-    offsets = np.frombuffer(data, ">i4", length + 1, data_bytes + 4).astype(np.int64)
-    if offsets[0] != key_bytes:
-        return None
-    offsets -= key_bytes
-    offsets[-1] = data_bytes
-    if (offsets[1:] - offsets[:-1]).min(initial=header_bytes) < header_bytes:
+def _decode(
+    data: Array, offsets: Integers | None, entries: range, layout: Layout, decompressor: Decompressor
+) -> Column:
+    dtype, header_bytes, length = layout.dtype, layout.header_bytes or 0, len(entries)
+    if layout.is_flat:
+        _check_fit(len(data), length * dtype.itemsize)
+        return layout.values(np.frombuffer(data, dtype, length))
+
+    def counts_of(leaf: Layout) -> Array:
+        return cast(Array, _counts(leaf, entries, decompressor).take(length))
+
+    if offsets is None:
+        offsets = offsets_of(counts_of(layout).astype(np.int64) * dtype.itemsize + header_bytes)
+        _check_fit(len(data), offsets[-1])
+    if offsets[0] or (offsets[1:] - offsets[:-1]).min(initial=header_bytes) < header_bytes:
         raise ValueError("a basket's table of entries is corrupt")
+    if layout.leaves:
+        return decode_leaf(data, offsets, layout, counts_of)
     if header_bytes:
         data = _without_headers(data, offsets, header_bytes, dtype.itemsize)
         offsets -= np.arange(length + 1) * header_bytes
     offsets //= dtype.itemsize
-    return Jagged(offsets, _shaped(np.frombuffer(data, dtype, offsets[-1])))
+    return Jagged(offsets, layout.values(np.frombuffer(data, dtype, offsets[-1])))
 
 
 def _without_headers(data: Any, offsets: Array, header_bytes: int, item_bytes: int) -> Array:
@@ -208,7 +205,3 @@ def _without_headers(data: Any, offsets: Array, header_bytes: int, item_bytes: i
     for step in range(header_bytes // unit):
         kept[step:][starts] = False
     return units[kept]
-
-
-def _shaped(array: Array) -> Column:
-    return array if array.ndim == 1 else from_numpy(array)

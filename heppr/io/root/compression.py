@@ -18,7 +18,7 @@ from heppr.io.source import Source
 BLOCK_BYTES = 0xFFFFFF
 PIECE_BYTES = 1 << 20
 _HELD_BYTES = 48 << 20
-_LOOK_ENTRIES = 32_768
+_PREVIEW_ENTRIES = 32_768
 _HEADER_BYTES = 9
 _SLICE_BYTES = 1 << 18
 
@@ -33,7 +33,7 @@ class Decompressor:
     def __init__(self, source: Source, columns: int = 1, size: int = 0) -> None:
         self.source = source
         self.whole_bytes = max(
-            PIECE_BYTES, min(_HELD_BYTES // max(columns, 1), BLOCK_BYTES // 2) if size > _LOOK_ENTRIES else 0
+            PIECE_BYTES, min(_HELD_BYTES // max(columns, 1), BLOCK_BYTES // 2) if size > _PREVIEW_ENTRIES else 0
         )
         self._zstd = zstandard.ZstdDecompressor()
 
@@ -79,11 +79,7 @@ class Decompressor:
             elif codec == b"ZS":
                 block = self._zstd.decompress(data, size)
             elif codec == b"XZ":
-                # Its own liblzma is twice as fast as the one that most systems give Python, but cannot stream.
-                from imagecodecs import lzma_decode
-
-                # With room for one more byte it goes on to the checksum.
-                block = lzma_decode(data, out=size + 1)
+                block = lzma.decompress(data)
             else:
                 data = memoryview(data)
                 if xxhash.xxh64_digest(data[8:]) != data[:8]:
@@ -130,6 +126,8 @@ def block_starts(edges: Sequence[int], item_bytes: int) -> list[int]:
 
 def _header(record: bytes | memoryview) -> tuple[bytes, int, int]:
     codec = bytes(record[:2])
+    if codec == b"CS":
+        raise NotImplementedError("it has the compression of ROOT 3. Convert it with `hadd -f505`")
     if codec not in (b"ZL", b"ZS", b"L4", b"XZ"):
         raise ValueError(f"a block is corrupt or has the unknown compression {codec!r}")
     sizes = int.from_bytes(record[3:_HEADER_BYTES], "little")

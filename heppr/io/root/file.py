@@ -10,16 +10,17 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
+import uproot
 
 from heppr.errors import BadFileError, InputError, suggest
 from heppr.io.files import InputFile
-from heppr.io.root.internals import open_directory
 from heppr.io.root.rntuple import RNTupleTable
 from heppr.io.root.ttree import TTreeTable
 from heppr.io.source import Source, open_source
 from heppr.io.table import Contents, StoredHistogram, Table, choose_tree
 
-_TABLES = {"TTree": TTreeTable, "TNtuple": TTreeTable, "TNtupleD": TTreeTable, "ROOT::RNTuple": RNTupleTable}
+_TABLES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+_OTHER_FORMATS = {b"PAR1": ".parquet", b"ARROW1": ".feather", b"\x89HDF": ".h5", b"\x93NUMPY": ".npy"}
 _HISTOGRAM = re.compile("TH1[CSILFD]")
 
 
@@ -42,7 +43,9 @@ def open_table(file: InputFile) -> Table:
             if _HISTOGRAM.fullmatch(kind):
                 hint = f"For a stored histogram, give the sample as {{files: {file.path}, histogram: {name}}}."
             raise InputError(f"{file.path}:{name} is a {kind}, not a tree. {hint}")
-        table: Table = _TABLES[kind](directory[name], source)
+        table = (
+            RNTupleTable(directory[name], source) if kind == "ROOT::RNTuple" else TTreeTable(directory, name, source)
+        )
         table.name = name
         table.resources.push(resources.pop_all())
         return table
@@ -77,7 +80,7 @@ def read_histogram(path: str, name: str) -> StoredHistogram:
 def _opened(path: str) -> Iterator[tuple[Source, Any]]:
     with open_source(path) as source:
         _check_whole(source)
-        with open_directory(source) as directory:
+        with uproot.open(source, object_cache=None, array_cache=None, use_threads=False) as directory:
             yield source, directory
 
 
@@ -85,9 +88,11 @@ def _check_whole(source: Source) -> None:
     """Refuse a file that uproot would read in part without a word."""
     header = source.read(64)
     if not header.startswith(b"root"):
+        if ending := next((ending for start, ending in _OTHER_FORMATS.items() if header.startswith(start)), None):
+            raise InputError(f"{source.path} is not a ROOT file, and is read only if its name ends in {ending}.")
         raise BadFileError(
             f"{source.path} is not a ROOT file: it starts with {header[:12]!r}. "
-            "Other formats are told by their endings: .parquet, .h5, .npz, .csv and .tsv."
+            "Other formats are told by their endings, such as .parquet, .feather, .h5, .npz and .csv."
         )
     if len(header) < 64:
         raise BadFileError(f"{source.path} is cut off: it has only {source.size} bytes. Copy it again.")
@@ -113,9 +118,10 @@ def _is_record(source: Source, position: int) -> bool:
 
 def _class_of(directory: Any, name: str) -> str | None:
     try:
-        return directory.classname_of(name) if name else None
+        kind = directory.classname_of(name) if name else None
     except KeyError:
         return None
+    return None if kind and kind.startswith("TBranch") else kind
 
 
 def _classes(directory: Any) -> dict[str, str]:

@@ -16,30 +16,21 @@ import uproot
 from uproot.deserialization import read_object_any
 from uproot.models.TObjArray import Model_TObjArray
 
-from heppr.io.source import Source
-
 _WORDS = struct.Struct(">II")
 _HAS_LENGTH = 0x4000_0000
 _NEW_CLASS = 0xFFFF_FFFF
 _POINTER_SHIFT = 2
 
 
-def open_directory(source: Source) -> Any:
-    """Open a ROOT file, without caches or threads, so that its trees come with a ``BranchIndex``."""
-    classes = {**uproot.classes, "TObjArray": _LazyArray}
-    return uproot.open(source, object_cache=None, array_cache=None, use_threads=False, custom_classes=classes)
-
-
-def branch_index(tree: Any) -> BranchIndex:
-    """The top-level branches of a tree from ``open_directory``."""
-    return tree.member("fBranches").index_of_branches
-
-
-def stored_baskets(branch: Any) -> tuple[list[int], list[int], list[int]]:
-    """The positions, sizes and edges in entries of the baskets that have records of their own."""
-    count = branch._num_normal_baskets
-    edges = branch.member("fBasketEntry")[: count + 1].tolist() if count else [0]
-    return branch.member("fBasketSeek")[:count].tolist(), branch.member("fBasketBytes")[:count].tolist(), edges
+def lazy_tree(directory: Any, name: str) -> tuple[Any, BranchIndex]:
+    """Read a tree without its branches, and give it with their index."""
+    file = directory.file
+    usual, file.custom_classes = file.custom_classes, {**uproot.classes, "TObjArray": _LazyArray}
+    try:
+        tree = directory[name]
+    finally:
+        file.custom_classes = usual
+    return tree, tree.member("fBranches").index_of_branches
 
 
 class _LazyArray(Model_TObjArray):  # type: ignore[misc]

@@ -1,22 +1,22 @@
-"""A TTree's columns."""
+"""A TTree as a table."""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import chain
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import uproot
 
 from heppr.columns import Column
-from heppr.io.arrays import awkward_types, from_awkward, numpy_types
-from heppr.io.root.baskets import Baskets, Layout, cheap_edges, decode, plain_layout
+from heppr.errors import HepprError, InputError
+from heppr.io.arrays import from_awkward
+from heppr.io.root.baskets import Baskets, cheap_edges, decode, unpack
+from heppr.io.root.branches import Branches, StoredColumn
 from heppr.io.root.compression import Decompressor, block_starts
-from heppr.io.root.internals import branch_index, stored_baskets
 from heppr.io.source import Source
 from heppr.io.table import Chunk, Table
 from heppr.io.tape import Tape, cut_chunks
@@ -26,162 +26,115 @@ _ENTRIES_RESHUFFLED = 1 << 19
 _INDEX_CLASS = re.compile(rb"\xff{4}TTreeIndex\0")
 
 
-@dataclass(frozen=True)
-class _Column:
-    branch: Any
-    kind: str
-    layout: Layout | None = None
-    fields: tuple[str, ...] = ()
-
-    @cached_property
-    def edges(self) -> list[int]:
-        return stored_baskets(self.branch)[2]
-
-    def starts(self, entries: int) -> list[int]:
-        """The entries at which reading can begin without unpacking what is before, and the tree's end."""
-        edges = [*(edge for edge in self.edges if edge < entries), entries]
-        if not self.layout or self.layout.header_bytes is not None:
-            return edges
-        return block_starts(edges, self.layout.dtype.itemsize)
-
-
 class TTreeTable(Table):
-    """Names are those of ``TTree::Draw``: a branch, ``parent.branch`` or ``branch.leaf``, and ``branch.member``."""
+    """Names are those of ``TTree::Draw``: a branch, a leaf, ``parent.branch`` and ``branch.leaf``."""
 
-    def __init__(self, tree: Any, source: Source) -> None:
+    def __init__(self, directory: Any, name: str, source: Source) -> None:
+        self.branches = Branches(directory, name)
+        tree = self.branches.tree
         self._entries = int(tree.member("fEntries"))
-        self.weight = float(tree.member("fWeight"))
-        self.order_problem = _order_problem(tree)
-        self.index = branch_index(tree)
+        # Geant4 writes trees of a version that has no weight.
+        self.weight = float(tree.member("fWeight")) if tree.has_member("fWeight") else 1.0
         self._source = source
-        self._columns: dict[str, _Column | None] = {}
+        self._columns: dict[str, StoredColumn | None] = {}
 
     @property
     def entries(self) -> int:
         return self._entries
 
+    @property
+    def order_problem(self) -> str | None:
+        if self.branches.tree.member("@fBits") & _ENTRIES_RESHUFFLED:
+            return "was written by several threads, which shuffled its entries (ROOT's kEntriesReshuffled)"
+        if _INDEX_CLASS.search(self.branches.tree.chunk.raw_data):
+            return "has an index (TTreeIndex), by which ROOT matches its entries whatever their order"
+        return None
+
     @cached_property
     def types(self) -> dict[str, str]:
-        types: dict[str, str] = {}
-        for top in self.index.branches():
-            for name, branch in _leaves(top):
-                for column in _columns_of(branch):
-                    types.setdefault(".".join((name, *column.fields)), column.kind)
-        return types
+        return self.branches.types()
 
     def has(self, name: str) -> bool:
         if name not in self._columns:
-            self._columns[name] = self._search(name)
+            self._columns[name] = self.branches.find(name)
         return self._columns[name] is not None
 
     def boundaries(self, names: Sequence[str]) -> Sequence[int]:
         if not names:
             return range(self.entries + 1)
-        columns = [self._column(name) for name in names]
-        starts = [column.starts(self.entries) for column in columns]
-        return cheap_edges(starts, [_entry_bytes(column.branch) for column in columns])
+        return cheap_edges([self._starts(self._column(name)) for name in names], list(map(self.entry_bytes, names)))
 
     def entry_bytes(self, name: str) -> float:
-        return _entry_bytes(self._column(name).branch)
+        return self._column(name).baskets.entry_bytes
 
     def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
-        assert stop is not None
+        stop = self.entries if stop is None else stop
         decompressor = Decompressor(self._source, len(names), size)
-        tapes = {name: Tape(_pieces(self._column(name), start, stop, size, decompressor)).take for name in names}
-        return cut_chunks(tapes, start, stop, size)
 
-    def _column(self, name: str) -> _Column:
-        column = self._columns[name]
-        assert column is not None
+        def pieces(column: StoredColumn) -> Iterator[Column]:
+            if column.layout:
+                return decode(column.baskets, column.layout, start, stop, decompressor)
+            return _through_uproot(column, start, stop, size, decompressor)
+
+        return cut_chunks({name: Tape(pieces(self._column(name))).take for name in names}, start, stop, size)
+
+    def _column(self, name: str) -> StoredColumn:
+        if not self.has(name) or (column := self._columns[name]) is None:
+            raise KeyError(name)
         return column
 
-    def _search(self, name: str) -> _Column | None:
-        """Find a column, building only those branches whose stored form mentions it."""
-        parts = name.split(".")
-        prefixes = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
-        short_matches: dict[int, _Column] = {}
-        for top in chain.from_iterable(map(self.index.mentioning, prefixes)):
-            for full_name, branch in _leaves(top):
-                own_name = _plain_name(branch)
-                if not (name.startswith((full_name, own_name)) or len(branch.member("fLeaves")) > 1):
-                    continue
-                for column in _columns_of(branch):
-                    if name == ".".join((full_name, *column.fields)):
-                        return column
-                    if name in (".".join((own_name, *column.fields)), ".".join(column.fields)):
-                        short_matches[id(branch)] = column
-        # As in ROOT a member's own name will do, but here only if no other member shares it.
-        return short_matches.popitem()[1] if len(short_matches) == 1 else None
+    def _starts(self, column: StoredColumn) -> list[int]:
+        """The entries at which reading can begin without unpacking what is before, and the tree's end."""
+        edges = [*(edge for edge in column.baskets.edges if edge < self.entries), self.entries]
+        return block_starts(edges, column.layout.dtype.itemsize) if column.layout and column.layout.is_flat else edges
 
 
-def _order_problem(tree: Any) -> str | None:
-    if tree.member("@fBits") & _ENTRIES_RESHUFFLED:
-        return "was written by several threads, which shuffled its entries (ROOT's kEntriesReshuffled)"
-    if _INDEX_CLASS.search(tree.chunk.raw_data):
-        return "has an index (TTreeIndex), by which ROOT matches its entries whatever their order"
-    return None
-
-
-def _pieces(column: _Column, start: int, stop: int, size: int, decompressor: Decompressor) -> Iterator[Column]:
-    if column.layout is None:
-        yield from _through_uproot(column, start, stop, size)
-        return
-    counter = None
-    count_branch = column.branch.count_branch if column.layout.header_bytes == 0 else None
-    if count_branch is not None and (layout := plain_layout(count_branch)) and layout.header_bytes is None:
-        counter = partial(_pieces, _Column(count_branch, "", layout), size=size, decompressor=decompressor)
-    baskets = Baskets(*stored_baskets(column.branch), column.layout, _entry_bytes(column.branch), counter)
-    for piece in decode(baskets, start, stop, decompressor):
-        if isinstance(piece, range):
-            yield from _through_uproot(column, piece.start, piece.stop, size)
-        else:
-            yield piece
-
-
-def _through_uproot(column: _Column, start: int, stop: int, size: int) -> Iterator[Column]:
-    edges = column.edges
+def _through_uproot(
+    column: StoredColumn, start: int, stop: int, size: int, decompressor: Decompressor
+) -> Iterator[Column]:
+    baskets, branch = column.baskets, column.baskets.branch
+    has_sizes = branch.has_member("fIOFeatures") and branch.member("fIOFeatures").member("fIOBits")
     while start < stop:
         # Whole baskets, so that none is decompressed twice.
-        after = bisect_right(edges, start + size - 1)
-        end = min(edges[after], stop) if after < len(edges) else stop
-        padded = end
-        # For these uproot fails on a range that ends with a basket.
-        while isinstance(column.branch.interpretation, uproot.AsStridedObjects) and padded in edges:
-            padded += 1
-        array = column.branch.array(entry_start=start, entry_stop=padded)[: end - start]
+        after = bisect_right(baskets.edges, start if has_sizes else start + size - 1)
+        end = min(baskets.edges[after], stop) if after < len(baskets.edges) else stop
+        try:
+            if has_sizes and after < len(baskets.edges):
+                array = _mended_basket(branch, after - 1)[start - baskets.edges[after - 1] :][: end - start]
+            else:
+                array = _entries(baskets, start, end)
+        except (HepprError, MemoryError):
+            raise
+        except Exception as error:
+            _check_sound(baskets, start, end, decompressor)
+            raise InputError(
+                f"uproot cannot read the branch {branch.name!r} of {decompressor.source}, a {branch.typename}. "
+                "Its baskets show no damage. Write what you need of it to a plain branch."
+            ) from error
         if len(array) != end - start:
-            raise EOFError(f"the branch {column.branch.name!r} has fewer entries than its tree")
+            raise InputError(f"The branch {branch.name!r} of {decompressor.source} has fewer entries than its tree.")
         yield from_awkward(array[column.fields] if column.fields else array)
         start = end
 
 
-def _entry_bytes(branch: Any) -> float:
-    return branch.member("fTotBytes") / max(branch.member("fEntries"), 1)
+def _entries(baskets: Baskets, start: int, stop: int) -> Any:
+    padded = stop
+    # For these uproot fails on a range that ends with a basket.
+    while isinstance(baskets.branch.interpretation, uproot.AsStridedObjects) and padded in baskets.edges:
+        padded += 1
+    return baskets.branch.array(entry_start=start, entry_stop=padded)[: stop - start]
 
 
-def _plain_name(branch: Any) -> str:
-    """A branch's name without a closing dot, and a member's without the size of its array."""
-    name: str = branch.name.rstrip(".")
-    return name if branch.top_level else name.partition("[")[0]
+def _mended_basket(branch: Any, index: int) -> Any:
+    """Read a basket written with ROOT's kGenerateOffsetMap, whose table of sizes uproot takes for one of offsets."""
+    basket = branch.basket(index)
+    if (offsets := basket.byte_offsets) is not None and offsets[0] < 0:
+        offsets[:-1] = np.cumsum(offsets[:-1] - offsets[0])
+    return basket.array()
 
 
-def _leaves(branch: Any, parent: str = "") -> Iterator[tuple[str, Any]]:
-    """The branches under this one that hold data, each with a name that starts with its top-level branch's."""
-    name = _plain_name(branch)
-    if parent and not name.startswith(f"{parent}."):
-        name = f"{parent}.{name}"
-    if not len(branch.branches):
-        yield name, branch
-    for child in branch.branches:
-        yield from _leaves(child, parent or name)
-
-
-def _columns_of(branch: Any) -> list[_Column]:
-    if layout := plain_layout(branch):
-        return [_Column(branch, kind, layout) for _, kind in numpy_types(layout.dtype, layout.header_bytes is not None)]
-    try:
-        form = branch.interpretation.awkward_form(branch.file)
-    except Exception:
-        # uproot has many ways to say that it cannot make an array of a class.
-        return []
-    return [_Column(branch, kind, None, fields) for fields, kind in awkward_types(form)]
+def _check_sound(baskets: Baskets, start: int, stop: int, decompressor: Decompressor) -> None:
+    """Raise if the baskets of these entries are corrupt."""
+    for index in baskets.covering(start, stop):
+        record = decompressor.source.fetch(baskets.positions[index], baskets.sizes[index])
+        unpack(record, baskets.length(index), decompressor, with_offsets=False)
