@@ -1,28 +1,59 @@
 #!/usr/bin/env python
-"""Measure how often each interval holds the true value, on seeded toys. Prints the table of docs/statistics.md."""
+"""Measure on seeded toys how often intervals hold the truth and tests raise false alarms, for docs/statistics.md."""
 
 from __future__ import annotations
 
 import argparse
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy.stats import norm
 
-from heppr import ConfusionMatrix, CutScan
+from heppr import ConfusionMatrix, CutScan, WorkingPoint
+from heppr.binning.counts import Counts
+from heppr.metrics.ensemble import spread
+from heppr.metrics.events import widening_of
+from heppr.metrics.shapes import jensen_shannon, kolmogorov_test
+from heppr.metrics.significance import Merit
+from heppr.metrics.tails import Tails
 
 SHIFT = 1.5
-MODELS = ("unit", "log-normal", "25% negative")
+MODELS = ("unit", "log-normal", "25% negative", "four jets")
 LEVELS = (0.6827, 0.95)
+AUC = norm.cdf(SHIFT / 2**0.5)
+INVERSE = "inverse_background_efficiency"
+
+Outcomes = Iterator[tuple[str, float | list[bool]]]
+"""What one toy gives for each title: whether it covers or raises an alarm, or NaN if it has no interval or p-value."""
 
 
-def draw_weights(model: str, size: int, rng: np.random.Generator) -> np.ndarray:
-    if model == "unit":
-        return np.ones(size)
-    if model == "log-normal":
-        return rng.lognormal(0, 1, size)
-    return rng.lognormal(0, 0.5, size) * np.where(rng.random(size) < 0.25, -1, 1)
+def draw(
+    model: str, mean: float, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Return unit normal scores, their weights and their widening. The jets of an event are correlated by 0.5."""
+    if model == "four jets":
+        events = np.repeat(np.arange(size := rng.poisson(size / 4)), 4)
+        scores = mean + (rng.normal(size=size)[events] + rng.normal(size=4 * size)) / 2**0.5
+        return scores, np.ones(4 * size), widening_of(scores, None, events)
+    size = rng.poisson(size)
+    weights = np.ones(size) if model == "unit" else rng.lognormal(0, 1 if model == "log-normal" else 0.5, size)
+    if model == "25% negative":
+        weights *= np.where(rng.random(size) < 0.25, -1, 1)
+    return rng.normal(mean, 1, size), weights, None
+
+
+def draw_scan(model: str, shift: float, sizes: tuple[int, int], rng: np.random.Generator) -> CutScan:
+    signal, background = draw(model, shift, sizes[0], rng), draw(model, 0, sizes[1], rng)
+    scan = CutScan.from_arrays(
+        signal=signal[0], background=background[0], signal_weight=signal[1], background_weight=background[1]
+    )
+    return CutScan(
+        scan.bins,
+        signal=Tails(scan.signal.counts, widening=signal[2]),
+        background=Tails(scan.background.counts, widening=background[2]),
+    )
 
 
 def true_matrix(threshold: float | np.ndarray, ratio: float) -> ConfusionMatrix:
@@ -31,29 +62,39 @@ def true_matrix(threshold: float | np.ndarray, ratio: float) -> ConfusionMatrix:
     return ConfusionMatrix(tp=signal, fn=1 - signal, fp=ratio * background, tn=ratio * (1 - background))
 
 
-def questions(signal_size: int, background_size: int) -> Iterator[tuple[str, dict[str, float] | None, str, float]]:
-    """Yield a title, the cut (None for the whole scan), the metric and its true value."""
-    ratio, grid = background_size / signal_size, np.linspace(9, -7, 200_001)
-    curve = true_matrix(grid, ratio)
-    area = float(np.trapezoid(curve.purity, curve.signal_efficiency))
-    yield "AUC", None, "auc", norm.cdf(SHIFT / 2**0.5)
-    yield "Average precision", None, "average_precision", area
-    yield "PR area", None, "auc_pr", area
+def true_area(ratio: float) -> float:
+    curve = true_matrix(np.linspace(9, -7, 2001), ratio)
+    return float(np.trapezoid(curve.purity, curve.signal_efficiency))
+
+
+def holds(low: float, high: float, truth: float) -> float:
+    return np.nan if np.isnan(low) else float(low <= truth <= high)
+
+
+def alarm(p_value: float) -> float:
+    return np.nan if np.isnan(p_value) else float(p_value < 0.05)
+
+
+def at_levels(source: CutScan | WorkingPoint, name: str, truth: float) -> list[bool]:
+    return [low <= truth <= high for low, high in (source.interval(name, level) for level in LEVELS)]
+
+
+def many_entries(model: str, rng: np.random.Generator, sizes: tuple[int, int] = (2000, 10_000)) -> Outcomes:
+    scan, ratio = draw_scan(model, SHIFT, sizes, rng), sizes[1] / sizes[0]
+    yield "AUC", at_levels(scan, "auc", AUC)
+    yield "Average precision", at_levels(scan, "average_precision", true_area(ratio))
+    yield "PR area", at_levels(scan, "auc_pr", true_area(ratio))
     cuts = {
         "at a threshold": (
             {"threshold": 1.0},
             1.0,
             ("background_efficiency", "purity", "significance_improvement", "mcc"),
         ),
-        "with 3 entries passing": (
-            {"threshold": norm.isf(3 / background_size)},
-            norm.isf(3 / background_size),
-            ("inverse_background_efficiency",),
-        ),
+        "with 3 entries passing": ({"threshold": norm.isf(3 / sizes[1])}, norm.isf(3 / sizes[1]), (INVERSE,)),
         "at ε_s = 0.7": (
             {"signal_efficiency": 0.7},
             SHIFT + norm.isf(0.7),
-            ("inverse_background_efficiency", "significance_improvement", "purity", "f1", "mcc"),
+            (INVERSE, "significance_improvement", "purity", "signal_efficiency", "f1", "mcc"),
         ),
         "at ε_b = 0.05": (
             {"background_efficiency": 0.05},
@@ -62,38 +103,113 @@ def questions(signal_size: int, background_size: int) -> Iterator[tuple[str, dic
         ),
     }
     for where, (cut, threshold, names) in cuts.items():
+        point = scan.at(**cut)
+        of_target, of_cut = true_matrix(threshold, ratio), true_matrix(point.threshold, ratio)
         for name in names:
-            yield f"`{name}` {where}", cut, name, getattr(true_matrix(threshold, ratio), name)
+            truth = getattr(of_target if name in point.at_target else of_cut, name)
+            yield f"`{name}` {where}", at_levels(point, name, truth)
 
 
-def coverage(model: str, toys: int, sizes: tuple[int, int] = (2000, 10_000)) -> dict[str, np.ndarray]:
-    """Return, for each question, the share of toys that cover at each of `LEVELS`."""
-    rng, asked = np.random.default_rng(MODELS.index(model)), list(questions(*sizes))
-    hits: dict[str, list[list[bool]]] = defaultdict(list)
-    for _ in range(toys):
-        signal, background = rng.poisson(sizes)
-        scan = CutScan.from_arrays(
-            signal=rng.normal(SHIFT, 1, signal),
-            background=rng.normal(0, 1, background),
-            signal_weight=draw_weights(model, signal, rng),
-            background_weight=draw_weights(model, background, rng),
-        )
-        for title, cut, name, truth in asked:
-            source = scan if cut is None else scan.at(**cut)
-            hits[title].append(
-                [low <= truth <= high for low, high in (source.interval(name, level) for level in LEVELS)]
+def equal_distributions(model: str, rng: np.random.Generator) -> Outcomes:
+    scan = draw_scan(model, 0, (2000, 2000), rng)
+    yield "AUC = 0.5", alarm(scan.auc_p_value)
+    yield "Kolmogorov-Smirnov", alarm(kolmogorov_test(scan.signal, scan.background).p_value)
+    for passing in (30, 3000) if model != "four jets" else ():
+        spectra = []
+        for size in (passing, 10_000):
+            masses, weights, _ = draw(model, 0, size, rng)
+            spectra.append(
+                Counts(*(np.histogram(masses, 30, (-2, 2), weights=each)[0] for each in (weights, weights**2)))
             )
-    return {title: np.mean(rows, axis=0) for title, rows in hits.items()}
+        yield f"Sculpting, {passing:,} entries in 30 bins", alarm(jensen_shannon(*spectra).p_value)
+
+
+def few_entries(count: int, rng: np.random.Generator) -> Outcomes:
+    signal, background = rng.normal(0, 1, count), rng.normal(0, 1, 2000)
+    scan = CutScan.from_arrays(signal=signal + SHIFT, background=background)
+    yield "AUC", holds(*scan.interval("auc"), AUC)
+    yield "Average precision", holds(*scan.interval("average_precision"), true_area(2000 / count))
+    point, truth = scan.at(threshold=1.0), true_matrix(1.0, 2000 / count)
+    for name in ("signal_efficiency", "significance_improvement", "balanced_accuracy"):
+        yield f"`{name}` at a threshold", holds(*point.interval(name), getattr(truth, name))
+    point = scan.at(signal_efficiency=0.7)
+    yield f"`{INVERSE}` at ε_s = 0.7", holds(*point.interval(INVERSE), 1 / norm.sf(SHIFT + norm.isf(0.7)))
+    useless = CutScan.from_arrays(signal=signal, background=background)
+    yield "False alarms of AUC = 0.5", alarm(useless.auc_p_value)
+    yield "False alarms of Kolmogorov-Smirnov", alarm(kolmogorov_test(useless.signal, useless.background).p_value)
+    members = spread(rng.normal(size=(count, 1)))[0]
+    yield "A further training, from so many", norm.cdf(members.high) - norm.cdf(members.low)
+
+
+SEARCHES = {
+    "one background": ((0, 20_000, 10),),
+    "weights of 0.02 and 5": ((1, 50_000, 0.02), (0, 10_000, 5)),
+}
+"""The mean score, the entries and the weight of each background."""
+
+
+def search(backgrounds: str, rng: np.random.Generator) -> Outcomes:
+    means, sizes, weights = np.array(SEARCHES[backgrounds]).T
+    counts = rng.poisson(sizes)
+    scan = CutScan.from_arrays(
+        signal=rng.normal(3, 1, rng.poisson(5000)),
+        background=rng.normal(np.repeat(means, counts)),
+        signal_weight=0.02,
+        background_weight=np.repeat(weights, counts),
+    )
+
+    def passing(threshold: float) -> np.ndarray:
+        return sizes * weights * norm.sf(threshold - means)
+
+    for threshold in (2.0, 3.9):
+        truth = sizes @ weights / passing(threshold).sum()
+        yield f"1/ε_b at a threshold of {threshold}", holds(*scan.at(threshold=threshold).interval(INVERSE), truth)
+    merits = {
+        "Z": Merit(),
+        "Z with 2% on the background": Merit(background_uncertainty=0.02),
+        "Z with 20% on the background": Merit(background_uncertainty=0.2),
+        "Z for a known background": Merit(simulation_uncertainty=False),
+        "limit": Merit("expected_limit"),
+    }
+    for title, merit in merits.items():
+        best = scan.best_cut_for(merit)
+        true, false = 100 * norm.sf([best.threshold - 3]), passing(best.threshold)
+        matrix = ConfusionMatrix(tp=true, fn=100 - true, fp=false.sum(keepdims=True), tn=np.array([np.nan]))
+        truth = merit(matrix, np.array([false @ weights]))[0]
+        yield f"The best cut's {title}", holds(best.merit.low, best.merit.high, truth)
+
+
+def shares(toy: Callable[[np.random.Generator], Outcomes], toys: int, seed: int = 0) -> dict[str, np.ndarray]:
+    """Return the mean of each outcome over the toys that have it."""
+    rng, outcomes = np.random.default_rng(seed), defaultdict(list)
+    for _ in range(toys):
+        for title, outcome in toy(rng):
+            outcomes[title].append(np.atleast_1d(outcome))
+    return {title: np.ma.masked_invalid(rows).mean(axis=0).filled(np.nan) for title, rows in outcomes.items()}
+
+
+TABLES = {
+    "Interval": (many_entries, MODELS),
+    "Search": (search, tuple(SEARCHES)),
+    "Signal entries": (few_entries, (1, 2, 3, 5, 10, 11, 30)),
+    "False alarms": (equal_distributions, MODELS),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--toys", type=int, default=2000)
-    columns = [coverage(model, parser.parse_args().toys) for model in MODELS]
-    print("| Interval |", " | ".join(MODELS), "|")
-    print("|---|" + "---|" * len(MODELS))
-    for title in columns[0]:
-        print(f"| {title} |", " | ".join("{:.0f} / {:.0f}".format(*100 * column[title]) for column in columns), "|")
+    parser.add_argument("--toys", type=int, default=2000, help="for each column")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    arguments = parser.parse_args()
+    for heading in arguments.tables:
+        toy, cases = TABLES[heading]
+        columns = [shares(partial(toy, case), arguments.toys, seed) for seed, case in enumerate(cases)]
+        print(f"| {heading} |", " | ".join(map(str, cases)), "|")
+        print("|---|" + "---|" * len(cases))
+        for title in columns[0]:
+            cells = (" / ".join(f"{100 * share:.0f}" for share in column.get(title, [np.nan])) for column in columns)
+            print(f"| {title} |", " | ".join(cells).replace("nan", "–"), "|")
+        print(flush=True)
 
 
 if __name__ == "__main__":

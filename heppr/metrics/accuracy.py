@@ -7,11 +7,12 @@ import numpy as np
 
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Booleans, Floats
+from heppr.metrics.best_cut import promising
 from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.curves import floored_purity, running_sum
 from heppr.metrics.points import BestCut, WorkingPoint
 from heppr.metrics.scan import CutScan
-from heppr.metrics.significance import GUARD, Merit, is_guarded
+from heppr.metrics.significance import Merit, is_guarded
 
 AUC_TOLERANCE = 1e-5
 AVERAGE_PRECISION_TOLERANCE = 1e-4
@@ -24,9 +25,9 @@ _MOST_PARTS = 1 << 18
 _PARTS_AT_A_POINT = 4096
 
 
-def _cancellation(counts: Counts) -> float:
-    """Σ|w|/Σw. Bounds grow with it and true errors do not, so tolerances are scaled by it."""
-    return float(counts.absolute.sum() / counts.weights.sum())
+def _cancellation(scan: CutScan) -> float:
+    """Σ|w|/Σw of both classes. Bounds grow with it and true errors do not, so tolerances are scaled by it."""
+    return scan.signal.cancellation * scan.background.cancellation
 
 
 def _share_out(errors: Floats, tolerance: float) -> Floats:
@@ -48,8 +49,8 @@ def _divide(chosen: Booleans, scan: CutScan) -> Floats:
 
 def for_auc(scan: CutScan) -> Floats:
     """Only pairs that share a bin can be misjudged."""
-    scale = _cancellation(scan.signal.counts) * _cancellation(scan.background.counts)
-    return _share_out(scan.misordered, AUC_TOLERANCE * scale)
+    tolerance = AUC_TOLERANCE * _cancellation(scan)
+    return np.zeros(len(scan.bins)) if scan.binning_error <= tolerance else _share_out(scan.misordered, tolerance)
 
 
 def for_average_precision(scan: CutScan) -> Floats:
@@ -57,18 +58,17 @@ def for_average_precision(scan: CutScan) -> Floats:
     true, false = scan.tp, scan.fp
     spread = np.abs(floored_purity(true[1:], false[:-1]) - floored_purity(true[:-1], false[1:]))
     errors = np.abs(scan.signal.counts.weights) / scan.signal.total * spread * scan.mixed
-    scale = _cancellation(scan.signal.counts) * _cancellation(scan.background.counts)
-    return _share_out(errors, AVERAGE_PRECISION_TOLERANCE * scale)
+    return _share_out(errors, AVERAGE_PRECISION_TOLERANCE * _cancellation(scan))
 
 
 def for_working_point(point: WorkingPoint, scan: CutScan, backgrounds: list[Counts]) -> Floats:
     """The entry-by-entry cut lies in the bins where the target can be crossed, so those must hold little."""
     place, chosen = point.place, np.zeros(len(scan.bins), dtype=bool)
-    if place.targets is None:
+    held = place.held
+    if place.targets is None or held is None:
         return _divide(chosen, scan)
     cut, by_signal = point.cut, place.fixed == "signal_efficiency"
-    held = place.anchor or (place.signal if by_signal else place.background)
-    target, before = place.targets[0] * held.total, held.passing.weight[:-1]
+    target, before = place.targets[point.row] * held.total, held.passing.weight[:-1]
     highest = before + _rise(held.counts)
     lowest = highest - held.counts.absolute
     if by_signal:
@@ -96,19 +96,27 @@ def for_working_point(point: WorkingPoint, scan: CutScan, backgrounds: list[Coun
 
 def for_best_cut(best: BestCut, scan: CutScan, merit: Merit) -> Floats:
     """No cut inside a bin can beat the one that takes all its signal and as little background as the guard allows."""
-    signal, background, passing = scan.signal.counts, scan.background.counts, scan.background.passing
-    allowed, before, after = is_guarded(passing.effective), scan.fp[:-1], scan.fp[1:]
+    sign, passing = -1 if merit.lower_is_better else 1, scan.background.passing
+    reached = sign * best.merit.value + MERIT_TOLERANCE * abs(best.merit.value)
+    rows = promising(scan.signal, scan.background, merit, reached if best.exists else -np.inf)
+    rows = rows[rows < len(scan.bins)]
+    signal, background = scan.signal.counts[rows], scan.background.counts[rows]
+    before, after, ends = scan.fp[rows], scan.fp[rows + 1], np.array([rows, rows + 1])
+    variance = passing.variance_of(scan.fp[ends], passing.squares[ends])
+    allowed = is_guarded(passing.effective_at(ends), merit.min_entries)
     # Of several entries any may pass, if that can meet the guard. A lone one passes or fails, as at the bin's ends.
-    least = np.sqrt(GUARD * passing.squares[:-1])
-    counted = np.full(len(before), np.inf) if background.entries is None else background.entries
-    possible = (before + _rise(background) >= least) & (np.cumsum(counted) >= GUARD)
+    least, entries = np.sqrt(merit.min_entries * variance[0]), scan.background.counts.entries
+    counted = np.full(len(rows), np.inf) if entries is None else entries[rows]
+    enough = entries is None or np.cumsum(entries)[rows] >= merit.min_entries
+    possible = (before + _rise(background) >= least) & enough
     several = np.where(possible, np.maximum(after - _rise(background), least), np.nan)
-    lone = np.fmin(np.where(allowed[:-1], before, np.nan), np.where(allowed[1:], after, np.nan))
-    true, false = scan.tp[:-1] + _rise(signal), np.where(counted > 1, several, lone)
+    lone = np.fmin(np.where(allowed[0], before, np.nan), np.where(allowed[1], after, np.nan))
+    true, false = scan.tp[rows] + _rise(signal), np.where(counted > 1, several, lone)
     matrix = ConfusionMatrix(tp=true, fp=false, fn=scan.signal.total - true, tn=scan.background.total - false)
-    bound = merit(matrix, np.where((counted <= 1) & ~allowed[:-1], passing.squares[1:], passing.squares[:-1]))
-    reached = best.merit.value + MERIT_TOLERANCE * abs(best.merit.value)
-    return _divide(scan.mixed & ~np.isnan(false) & ~(bound <= reached), scan)
+    bound = sign * merit(matrix, np.where((counted <= 1) & ~allowed[0], variance[1], variance[0]))
+    chosen = np.zeros(len(scan.bins), dtype=bool)
+    chosen[rows] = scan.mixed[rows] & ~np.isnan(false) & (true > 0) & ~(bound <= reached)
+    return _divide(chosen, scan)
 
 
 def _rise(counts: Counts) -> Floats:

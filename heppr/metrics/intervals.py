@@ -47,6 +47,10 @@ class Band:
     def __getitem__(self, position: int) -> Estimate:
         return Estimate(float(self.value[position]), float(self.low[position]), float(self.high[position]))
 
+    def only(self, where: Booleans) -> "Band":
+        """Return it with NaN everywhere else."""
+        return Band(*(np.where(where, each, nan) for each in (self.value, self.low, self.high)))
+
     @classmethod
     def of(cls, estimates: Iterable[Estimate]) -> "Band":
         """Gather single estimates."""
@@ -61,6 +65,15 @@ class Side:
     squares: Floats
     unseen: Floats
 
+    @classmethod
+    def stacked(cls, *sides: "Side") -> "Side":
+        """Join several along a new first dimension, so that one computation serves them all."""
+        return cls(*np.array([(each.weight, each.squares, each.unseen) for each in sides]).swapaxes(0, 1))
+
+    def widened(self, factor: Floats | float, unseen: float) -> "Side":
+        """Multiply the variance, as if each entry were that many, and let the unseen one weigh at least so much."""
+        return Side(self.weight, self.squares * factor, np.fmax(self.unseen * factor, unseen))
+
 
 @cache
 def z_score(level: float) -> float:
@@ -70,8 +83,12 @@ def z_score(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
-def two_sided_p_value(difference: float, sigma: float) -> float:
-    """Return the chance of a normal deviation at least that large."""
+def two_sided_p_value(difference: float, sigma: float, degrees: float | None = None) -> float:
+    """Return the chance of a deviation at least that large: normal, or Student's with so many degrees of freedom."""
+    if sigma > 0 and degrees is not None:
+        from scipy.special import stdtr
+
+        return float(2 * stdtr(degrees, -abs(difference) / sigma))
     if sigma > 0:
         return erfc(abs(difference) / sigma / sqrt(2))
     return 1.0 if difference == 0 else nan
@@ -80,7 +97,8 @@ def two_sided_p_value(difference: float, sigma: float) -> float:
 def ratio_interval(passing: Side, failing: Side, level: float) -> Interval:
     """Return the gamma-ratio interval of passing/(passing + failing), which for equal weights is Clopper-Pearson's."""
     z_score(level)
-    return _bound(failing, passing, level)[1], _bound(passing, failing, level)[0]
+    own, rest = _bound(Side.stacked(failing, passing), Side.stacked(passing, failing), level)
+    return rest[0], own[1]
 
 
 def _bound(raised: Side, other: Side, level: float) -> Interval:
@@ -143,6 +161,13 @@ def logit_interval(value: float, sigma: float, level: float) -> tuple[float, flo
         return value - reach, value + reach
     factor = np.exp(min(reach / (value * (1 - value)), 700))
     return float(value / (value + (1 - value) * factor)), float(value / (value + (1 - value) / factor))
+
+
+def wilson_interval(value: float, entries: float, level: float) -> tuple[float, float]:
+    """Return the interval of a mean of so many numbers within [0, 1], whatever their distribution."""
+    share, value = z_score(level) ** 2 / entries, min(max(value, 0), 1)
+    reach = sqrt(share * value * (1 - value) + share**2 / 4)
+    return max((value + share / 2 - reach) / (1 + share), 0), min((value + share / 2 + reach) / (1 + share), 1)
 
 
 def jackknife_sigma(replicas: Floats) -> Floats:

@@ -12,7 +12,7 @@ def remembered(method: F) -> F:
 
     @wraps(method)
     def recall(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        known, key = vars(self).setdefault("_remembered", {}), (method, arguments, *keywords.items())
+        known, key = vars(self).setdefault("_remembered", {}), (method.__name__, arguments, *keywords.items())
         if key not in known:
             known[key] = method(self, *arguments, **keywords)
         return known[key]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from math import isnan, nan
-from typing import Any, Literal, overload
+from math import nan
+from numbers import Integral
+from typing import Any, Literal, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,16 +18,30 @@ from heppr.binning.counts import Bins
 from heppr.binning.exact import count_exactly
 from heppr.columns import Booleans, Floats, Integers
 from heppr.errors import DataError, HepprWarning
-from heppr.metrics import curves
+from heppr.metrics import area_errors, curves
 from heppr.metrics.arrays import as_floats, as_weights
+from heppr.metrics.best_cut import find_best
+from heppr.metrics.categories import Categories, best_bounds
 from heppr.metrics.confusion import ConfusionMatrix, CutMetrics
+from heppr.metrics.counting import discovery
 from heppr.metrics.cuts import Cuts, Fixed
-from heppr.metrics.intervals import ONE_SIGMA, Estimate, Interval, logit_interval, two_sided_p_value
+from heppr.metrics.intervals import (
+    ONE_SIGMA,
+    Band,
+    Estimate,
+    Interval,
+    logit_interval,
+    two_sided_p_value,
+    wilson_interval,
+)
 from heppr.metrics.memory import remembered
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, find_metric
-from heppr.metrics.points import BestCut, Categories, WorkingPoint, shortest_between
-from heppr.metrics.significance import GUARD, Merit, asimov, best_categories, is_guarded
-from heppr.metrics.tails import Tails
+from heppr.metrics.points import BestCut, WorkingPoint, WorkingPoints, shortest_between
+from heppr.metrics.significance import GUARD, Merit, is_guarded
+from heppr.metrics.tails import FEW, Tails
+
+_FEW_CUTS = 25
+_WAYS = ("signal_efficiency", "background_efficiency", "threshold")
 
 SignalIs = Literal["high", "low"]
 
@@ -153,19 +169,34 @@ class CutScan(CutMetrics[Floats]):
     @cached_property
     def auc_sigma(self) -> float:
         """DeLong's standard deviation of the AUC."""
-        return curves.auc_sigma(self.signal.counts, self.background.counts)
+        return area_errors.auc_sigma(self.signal, self.background)
+
+    @property
+    def _fewest(self) -> float:
+        """The effective entries of the smaller class, which are 0 if the variances are not known."""
+        return min(self.signal.effective, self.background.effective)
+
+    @cached_property
+    def is_discrete(self) -> bool:
+        """Whether the score has so few values that its curves are points, with no cuts on the lines between."""
+        signal, background = self.signal.counts, self.background.counts
+        if signal.weights[self.signal.steps].sum() > 0.9 * self.signal.total:
+            return True
+        return bool(np.count_nonzero((signal.squares != 0) | (background.squares != 0)) < _FEW_CUTS)
 
     @property
     def auc_p_value(self) -> float:
         """The two-sided p-value of the hypothesis that the AUC is 0.5."""
-        return two_sided_p_value(round(self.auc - 0.5, 14), round(self.auc_sigma, 14))
+        # A variance from a few dozen entries is itself uncertain, while that of fewer is no estimate but a floor.
+        degrees = self._fewest - 1 if FEW <= self._fewest < 100 else None
+        return two_sided_p_value(round(self.auc - 0.5, 14), round(self.auc_sigma, 14), degrees)
 
     def partial_auc(self, low: float, high: float) -> Estimate:
         """Return the mean signal efficiency over a range of background efficiency, with its interval."""
         if not 0 <= low < high <= 1:
             raise DataError(f"A range of background efficiency rises within [0, 1], unlike [{low}, {high}].")
         value = curves.partial_auc(self.signal.counts.weights, self.background.counts.weights, low, high)
-        sigma = curves.partial_auc_sigma(self.signal.counts, self.background.counts, low, high)
+        sigma = area_errors.partial_auc_sigma(self.signal, self.background, low, high) if self._fewest >= FEW else nan
         return Estimate(value, *logit_interval(value, sigma, ONE_SIGMA))
 
     @overload
@@ -179,16 +210,22 @@ class CutScan(CutMetrics[Floats]):
     ) -> tuple[float, float] | Interval:
         """Return the bounds of a metric's confidence interval: floats for an area, and arrays for a metric of a cut.
 
-        For a band against an efficiency, name that efficiency as `fixed`, which adds the threshold's fluctuation.
+        For a band against an efficiency, name that efficiency as `fixed`. That adds the threshold's fluctuation to the
+        other efficiency, the purity and the significance improvement.
         """
         metric = find_metric(name, CUT_METRICS + CURVE_METRICS)
         if metric in CUT_METRICS:
             return self.cuts(np.arange(len(self.bins) + 1), fixed).interval(name, level, beta)
+        if name == "auc" and 0 < self._fewest < FEW:
+            return wilson_interval(self.auc, self._fewest, level)
         if name == "auc":
             return logit_interval(self.auc, self.auc_sigma, level)
-        along = 1.0 if name == "average_precision" else 0.5
-        sigma = curves.precision_area_sigma(self.signal.counts, self.background.counts, along)
-        return logit_interval(getattr(self, name), sigma, level)
+        sigma = self._precision_sigmas[int(name == "auc_pr")] if self._fewest >= FEW else nan
+        return logit_interval(getattr(self, name), float(sigma), level)
+
+    @cached_property
+    def _precision_sigmas(self) -> Floats:
+        return area_errors.precision_area_sigmas(self.signal, self.background)
 
     @remembered
     def estimate(self, name: str) -> Estimate:
@@ -199,14 +236,26 @@ class CutScan(CutMetrics[Floats]):
         """Return some of the cuts, whose `matrix` and `interval` cost only what their number does."""
         return Cuts(self.signal, self.background, positions, fixed)
 
+    @overload
     def at(
         self,
         *,
-        signal_efficiency: float | None = None,
-        background_efficiency: float | None = None,
-        threshold: float | None = None,
-    ) -> WorkingPoint:
-        """Return one real cut.
+        signal_efficiency: float | None = ...,
+        background_efficiency: float | None = ...,
+        threshold: float | None = ...,
+    ) -> WorkingPoint: ...
+    @overload
+    def at(
+        self,
+        *,
+        signal_efficiency: Sequence[float] | Floats | None = ...,
+        background_efficiency: Sequence[float] | Floats | None = ...,
+        threshold: Sequence[float] | Floats | None = ...,
+    ) -> WorkingPoints: ...
+    def at(
+        self, *, signal_efficiency: Any = None, background_efficiency: Any = None, threshold: Any = None
+    ) -> WorkingPoint | WorkingPoints:
+        """Return one real cut or, for a list or an array, several with every metric as an array.
 
         Parameters
         ----------
@@ -217,119 +266,209 @@ class CutScan(CutMetrics[Floats]):
         threshold
             The cut at this score or, if that would divide a bin, at the nearer end of the bin.
         """
-        asked = {"signal_efficiency": signal_efficiency, "background_efficiency": background_efficiency}
-        given = [(name, value) for name, value in (asked | {"threshold": threshold}).items() if value is not None]
-        if len(given) != 1:
-            raise DataError("Give one of signal_efficiency, background_efficiency and threshold.")
-        name, value = given[0]
-        targets = np.array([value], dtype=np.float64)
-        if name == "threshold":
-            if isnan(value):
+        way, value = _one_way(dict(zip(_WAYS, (signal_efficiency, background_efficiency, threshold), strict=True)))
+        if np.isscalar(value) or getattr(value, "ndim", None) == 0:
+            return self._at(way, as_floats([value], way))[0]
+        return self._at(way, as_floats(value, way))
+
+    def points_at(self, requests: Sequence[Mapping[str, float | None]]) -> list[WorkingPoint]:
+        """Return a point for each set of keywords of `at`. They share the arithmetic of their intervals."""
+        asked = [_one_way(request) for request in requests]
+        found = {
+            way: iter(self._at(way, as_floats([value for own, value in asked if own == way], way)))
+            for way in {way for way, _ in asked}
+        }
+        return [next(found[way]) for way, _ in asked]
+
+    def _at(self, way: Fixed, targets: Floats) -> WorkingPoints:
+        if way == "threshold":
+            if np.isnan(targets).any():
                 raise DataError("The threshold is NaN.")
             cuts, moved = self.bins.nearest_cuts(self.sign * targets)
-            point = self._point(self.cuts(cuts), float(self.sign * moved[0] + 0.0))
-            return replace(point, short_threshold=point.threshold)
-        if not 0 <= value <= 1:
-            raise DataError(f"{name} is a fraction between 0 and 1, not {value}.")
-        if name == "signal_efficiency":
-            place = self.cuts(self.signal.tightest_reaching(targets), "signal_efficiency")
+            return self._points(self.cuts(cuts), self.sign * moved + 0.0, self.sign * moved + 0.0)
+        if len(outside := targets[~((targets >= 0) & (targets <= 1))]):
+            raise DataError(f"{way} is a fraction between 0 and 1, not {outside[0]:g}.")
+        if way == "signal_efficiency":
+            cuts = self.signal.tightest_reaching(targets)
         else:
             cuts = np.minimum(self.background.loosest_within(targets), self.bins.real)
-            place = self.cuts(cuts, "background_efficiency")
-        cut = int(place.cuts[0])
         # A cut that nothing passes meets any background efficiency, and is no working point.
-        empty = self.signal.passing.squares[cut] == 0 and self.background.passing.squares[cut] == 0
-        return self._point(replace(place, targets=targets), nan if empty else float(self.thresholds[cut]))
+        empty = (self.signal.passing.squares[cuts] == 0) & (self.background.passing.squares[cuts] == 0)
+        thresholds = np.where(empty, nan, self._thresholds_at(cuts))
+        return self._points(Cuts(self.signal, self.background, cuts, way, targets), thresholds)
 
     def follow(self, point: WorkingPoint) -> WorkingPoint:
         """Return the cut of another scan on the same bins, such as that against all backgrounds, for these classes."""
-        place = point.place
-        held = place.anchor or (place.signal if place.fixed == "signal_efficiency" else place.background)
-        own = self.signal if place.fixed == "signal_efficiency" else self.background
-        anchor = None if held is own else held
-        own_place = replace(place, signal=self.signal, background=self.background, anchor=anchor)
-        return replace(self._point(own_place, point.threshold), short_threshold=point.short_threshold)
+        return self.follow_all([point])[0]
 
-    def _point(self, place: Cuts, threshold: float) -> WorkingPoint:
-        cut, short = int(place.cuts[0]), threshold
-        if not isnan(threshold) and 0 < cut < self.bins.real:
-            short = self.sign * shortest_between(self.bins.highest[cut], self.sign * threshold) + 0.0
-        cells = {name: nan if isnan(threshold) else float(cell[0]) for name, cell in vars(place.matrix).items()}
-        return WorkingPoint(threshold=threshold, short_threshold=float(short), place=place, **cells)
+    def follow_all(self, points: Sequence[WorkingPoint]) -> list[WorkingPoint]:
+        """`follow` several points. Those that shared the arithmetic of their intervals do so here too."""
+        places = {}
+        for place in {point.place for point in points}:
+            own = self.signal if place.fixed == "signal_efficiency" else self.background
+            anchor = None if place.held is own else place.held
+            places[place] = replace(place, signal=self.signal, background=self.background, anchor=anchor)
+        followed = []
+        for point in points:
+            place = places[point.place]
+            cells = {name: float(cell[point.row]) if point.exists else nan for name, cell in vars(place.matrix).items()}
+            thresholds = {"threshold": point.threshold, "short_threshold": point.short_threshold}
+            followed.append(WorkingPoint(**thresholds, **cells, source=place, row=point.row))
+        return followed
 
-    @cached_property
+    def _thresholds_at(self, cuts: Integers) -> Floats:
+        return self.sign * self.bins.thresholds[cuts] + 0.0
+
+    def _shortened(self, cuts: Integers, thresholds: Floats) -> Floats:
+        short, real = thresholds.copy(), self.bins.real
+        for row, (cut, threshold) in enumerate(zip(cuts.tolist(), thresholds.tolist(), strict=True)):
+            if 0 < cut < real:
+                short[row] = self.sign * shortest_between(float(self.bins.highest[cut]), self.sign * threshold) + 0.0
+        return short
+
+    def _points(self, place: Cuts, thresholds: Floats, short: Floats | None = None) -> WorkingPoints:
+        short = self._shortened(place.cuts, thresholds) if short is None else short
+        cells = dict(
+            zip(vars(place.matrix), np.where(np.isnan(thresholds), nan, list(vars(place.matrix).values())), strict=True)
+        )
+        return WorkingPoints(threshold=thresholds, short_threshold=short, place=place, **cells)
+
+    @property
     def guarded(self) -> Booleans:
         """Where a cut is real and at least 25 effective background entries pass it."""
-        return is_guarded(self.background.passing.effective) & ~np.isnan(self.thresholds)
+        return self.guarded_for(GUARD)
 
-    def figure_of_merit(self, name: str = "asimov", *, background_uncertainty: float = 0.0) -> Floats:
-        """Return a figure of merit at every cut. See `best_cut`."""
-        matrix = ConfusionMatrix(tp=self.tp, fp=self.fp, fn=self.fn, tn=self.tn)
-        return Merit(name, background_uncertainty)(matrix, self.background.passing.squares)
+    def guarded_for(self, min_entries: float) -> Booleans:
+        """Return where a cut is real and at least so many effective background entries pass it."""
+        return is_guarded(self.background.passing.effective, min_entries) & ~np.isnan(self.bins.thresholds)
 
-    def best_cut(self, figure_of_merit: str = "asimov", *, background_uncertainty: float = 0.0) -> BestCut:
-        """Return the best of the cuts that at least 25 effective background entries pass.
+    def figure_of_merit(
+        self,
+        name: str = "asimov",
+        *,
+        background_uncertainty: float = 0.0,
+        simulation_uncertainty: bool | None = None,
+        min_entries: float | None = None,
+        sigma: float = 3,
+    ) -> Floats:
+        """Return a figure of merit at every cut; with `min_entries`, NaN where fewer pass. See `best_cut`."""
+        merit = Merit(name, background_uncertainty, simulation_uncertainty, min_entries or 0, sigma)
+        values = merit(
+            ConfusionMatrix(tp=self.tp, fp=self.fp, fn=self.fn, tn=self.tn), self.background.passing.variance
+        )
+        return values if min_entries is None else np.where(self.guarded_for(min_entries), values, nan)
+
+    def merit_band(self, merit: Merit, cuts: Integers) -> Band:
+        """Return a figure of merit with its 68.27% interval at some cuts, whether or not they meet the guard."""
+        return self.cuts(cuts).sums.merit_band(merit)
+
+    def best_cut(
+        self,
+        figure_of_merit: str = "asimov",
+        *,
+        background_uncertainty: float = 0.0,
+        simulation_uncertainty: bool | None = None,
+        min_entries: float = GUARD,
+        sigma: float = 3,
+    ) -> BestCut:
+        """Return the best of the cuts that enough background entries pass.
 
         Parameters
         ----------
         figure_of_merit
-            ``asimov``, ``s_over_sqrt_b``, ``s_over_sqrt_s_plus_b``, ``punzi``, ``significance_improvement``, ``f1``
-            or ``mcc``. All but ``significance_improvement`` take the weights for expected yields.
+            ``asimov``, ``expected_limit``, ``s_over_sqrt_b``, ``s_over_sqrt_s_plus_b``, ``punzi``,
+            ``significance_improvement``, ``f1`` or ``mcc``. All but ``significance_improvement`` take the weights for
+            expected yields.
         background_uncertainty
-            The relative systematic uncertainty δ of the passing background b. If given, b has the variance
-            (δb)² + Σw².
+            The relative uncertainty of one factor on all background.
+        simulation_uncertainty
+            Whether the background's Σw² counts as an uncertainty. By default it does for the first two.
+        min_entries
+            The guard: the effective background entries that must pass.
+        sigma
+            The significance that ``punzi`` aims at.
 
         Returns
         -------
         BestCut
             With a NaN threshold if no cut has that much background.
         """
-        merit = Merit(figure_of_merit, background_uncertainty)
-        values = self.figure_of_merit(figure_of_merit, background_uncertainty=background_uncertainty)
-        allowed = self.guarded & ~np.isnan(values)
-        cut = int(np.argmax(np.where(allowed, values, -np.inf)))
-        place = self.cuts(np.array([cut]))
-        if not allowed.any():
-            return BestCut(**vars(self._point(place, nan)), merit=Estimate(nan), at_guard=False)
-        squares = self.background.passing.squares[place.cuts]
-        if figure_of_merit == "significance_improvement":
-            low, high = place.interval(figure_of_merit, ONE_SIGMA)
-        else:
-            low, high = place.propagated(lambda matrix: merit(matrix, squares), ONE_SIGMA, (-np.inf, np.inf))
-        # A figure of merit that still rises at the guard peaks, by its noise, a few entries before it.
-        near = self.background.passing.effective[cut] < 1.5 * GUARD
-        blocked = not allowed[cut - 1] and self.tp[cut - 1] > 0 and not values[cut - 1] <= values[cut]
-        point = self._point(place, float(self.thresholds[cut]))
-        estimate = Estimate(float(values[cut]), float(low[0]), float(high[0]))
-        return BestCut(**vars(point), merit=estimate, at_guard=bool(near or blocked))
+        merit = Merit(figure_of_merit, background_uncertainty, simulation_uncertainty, min_entries, sigma)
+        return self.best_cut_for(merit)
 
-    @cached_property
+    @remembered
+    def best_cut_for(self, merit: Merit) -> BestCut:
+        """Return the `best_cut` with these settings."""
+        found = find_best(self.signal, self.background, merit, range(1, self.bins.real + 1))
+        if found and merit.name == "significance_improvement" and not self.background.failing.squares[::-1][found[0]]:
+            # Passing all background improves nothing, and is a maximum only if some real cut could be judged.
+            rejects = self.background.failing.squares[::-1] > 0
+            found = found if (self.guarded_for(merit.min_entries) & rejects).any() else None
+        if found is None:
+            point = self._points(self.cuts(np.array([0])), np.array([nan]))[0]
+            return BestCut(**vars(point), merit=Estimate(nan), at_guard=False)
+        place = self.cuts(np.array([found[0]]))
+        point = self._points(place, self._thresholds_at(place.cuts))[0]
+        known = float(discovery(place.matrix.tp, place.matrix.fp, np.zeros(1)))
+        return BestCut(**vars(point), merit=place.sums.merit_band(merit)[0], at_guard=found[1], known_background=known)
+
+    @property
     def max_significance_improvement(self) -> BestCut:
         """The cut with the highest ε_s/√ε_b, among those that at least 25 effective background entries pass."""
-        return self.best_cut("significance_improvement")
+        return self.max_significance_improvement_for(GUARD)
 
-    def categories(self, count: int, *, background_uncertainty: float = 0.0) -> Categories:
+    def max_significance_improvement_for(self, min_entries: float) -> BestCut:
+        """Return the cut with the highest ε_s/√ε_b, among those that so many effective background entries pass."""
+        return self.best_cut_for(Merit("significance_improvement", min_entries=min_entries))
+
+    def categories(
+        self,
+        count: int,
+        *,
+        background_uncertainty: float = 0.0,
+        simulation_uncertainty: bool | None = None,
+        min_entries: float = GUARD,
+        sigma: float = 3,
+    ) -> Categories:
         """Divide the score into the `count` ranges with the highest combined Asimov significance.
 
-        Each keeps at least 25 effective background entries. The uncertainty is as in `best_cut`, and independent
-        between categories.
+        The keywords are those of `best_cut`. Each range meets the guard, and `background_uncertainty` is common to all.
         """
-        if count < 1:
-            raise DataError(f"The number of categories is at least 1, not {count}.")
-        merit = Merit("asimov", background_uncertainty)
-        bounds = best_categories(self.signal, self.background, self.bins.real, count, merit)
+        merit = Merit("asimov", background_uncertainty, simulation_uncertainty, min_entries, sigma)
+        return self.categories_for(count, merit)
+
+    def categories_for(self, count: int, merit: Merit) -> Categories:
+        """Return the `categories` with the uncertainties and the guard of a merit, whichever figure it names."""
+        if not isinstance(count, Integral) or count < 1:
+            raise DataError(f"The number of categories is a whole number of at least 1, not {count!r}.")
+        uncertainty = merit.background_uncertainty
+        merit = Merit("asimov", uncertainty, merit.simulation_uncertainty, merit.min_entries)
+        bounds = best_bounds(self.signal, self.background, self.bins.real, count, merit)
         if bounds is None:
-            raise DataError(
-                f"The score cannot be divided into {count} categories of {GUARD} effective background entries."
-            )
+            each = f"{merit.min_entries:g} effective background entries"
+            raise DataError(f"The score cannot be divided into {count} categories of {each}.")
         rising = slice(None, None, -int(self.sign))
         signal, background = (tails.counts.merged(bounds)[rising] for tails in (self.signal, self.background))
-        variances = merit.variance(background.weights, background.squares) + np.zeros(count)
-        each = asimov(np.maximum(signal.weights, 0), background.weights, variances)
-        edges = self.thresholds[bounds[1:-1]][rising]
-        short = [
-            self._point(self.cuts(bounds[[at]]), self.thresholds[bounds[at]]).short_threshold for at in range(1, count)
-        ]
+        s, b = np.maximum(signal.weights, 0), background.weights
+        variances = self.background.passing.variance_of(b, background.squares) * merit.includes_simulation
+        edges = self._thresholds_at(bounds[1:-1])
         return Categories(
-            edges, np.array(short)[rising], float(np.hypot.reduce(each)), each, signal, background, variances, bounds
+            edges=edges[rising],
+            short_edges=self._shortened(bounds[1:-1], edges)[rising],
+            significance=float(discovery(s, b, variances, uncertainty)),
+            significances=discovery(s[None], b[None], variances[None], uncertainty),
+            known_background=float(discovery(s, b, 0 * b)),
+            signal=signal,
+            background=background,
+            simulation_variances=variances,
+            variances=variances + (uncertainty * b) ** 2,
+            bounds=bounds,
         )
+
+
+def _one_way(request: Mapping[str, Any]) -> tuple[Fixed, Any]:
+    """Return the one keyword that says where to cut, and its value."""
+    given = [(way, value) for way, value in request.items() if value is not None]
+    if len(given) != 1 or given[0][0] not in _WAYS:
+        raise DataError("Give one of signal_efficiency, background_efficiency and threshold.")
+    return cast(Fixed, given[0][0]), given[0][1]

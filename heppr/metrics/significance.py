@@ -1,26 +1,26 @@
-"""Figures of merit for a cut, and the categories that give the highest combined significance."""
+"""Figures of merit for a cut, and the guard that keeps an optimum off a fluctuation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from heppr.binning.counts import effective_entries
-from heppr.columns import Booleans, Floats, Integers
+from heppr.columns import Booleans, Floats
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import ConfusionMatrix, divide, plain
-from heppr.metrics.tails import Tails
+from heppr.metrics.counting import discovery, excluded_signal
 
 GUARD = 25
 """The effective background entries that an optimum must rest on. With fewer, it picks a fluctuation."""
 
 _PUNZI_SIGMAS = 3
-_CANDIDATES = 600
 
 
 def asimov(signal: Any, background: Any, variance: Any = 0.0) -> Any:
-    """Return the median discovery significance of a counting experiment whose background has that variance.
+    """Return the textbook median discovery significance, with a background that a Poisson count measures.
 
     Examples
     --------
@@ -42,98 +42,108 @@ def _root(values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class FigureOfMerit:
-    """What a cut can be optimised for: a function of the four cells and of the background's variance."""
+    """What a cut can be optimised for: a function of the four cells, the simulation's variance and the settings."""
 
     symbol: str
     latex: str
-    function: Callable[[ConfusionMatrix[Floats], Floats], Floats]
+    function: Callable[[ConfusionMatrix[Floats], Floats, "Merit"], Floats]
     takes_uncertainty: bool = True
+    is_fit: bool = False
+    """Whether it predicts the result of a fit, and so includes the simulation's statistics by default."""
+    lower_is_better: bool = False
+
+
+def _spread(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
+    return matrix.fp + variance + (merit.background_uncertainty * matrix.fp) ** 2
+
+
+def _discovery(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
+    return discovery(matrix.tp[None], matrix.fp[None], variance[None], merit.background_uncertainty)
+
+
+def _limit(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
+    return divide(excluded_signal(matrix.fp, variance, merit.background_uncertainty), np.maximum(matrix.tp, 0))
 
 
 FIGURES_OF_MERIT = {
-    "asimov": FigureOfMerit("Z_A", r"Z_\mathrm{A}", lambda m, v: asimov(m.tp, m.fp, v)),
-    "s_over_sqrt_b": FigureOfMerit("S/√B", r"S/\sqrt{B}", lambda m, v: divide(m.tp, _root(m.fp + v))),
+    "asimov": FigureOfMerit("Z_A", r"Z_\mathrm{A}", _discovery, is_fit=True),
+    "expected_limit": FigureOfMerit("μ_95", r"\mu_{95}", _limit, is_fit=True, lower_is_better=True),
+    "s_over_sqrt_b": FigureOfMerit(
+        "S/√B", r"S/\sqrt{B}", lambda m, v, merit: divide(m.tp, _root(_spread(m, v, merit)))
+    ),
     "s_over_sqrt_s_plus_b": FigureOfMerit(
-        "S/√(S+B)", r"S/\sqrt{S+B}", lambda m, v: divide(m.tp, _root(m.tp + m.fp + v))
+        "S/√(S+B)", r"S/\sqrt{S+B}", lambda m, v, merit: divide(m.tp, _root(m.tp + _spread(m, v, merit)))
     ),
     "punzi": FigureOfMerit(
         "ε_s/(3/2+√B)",
         r"\varepsilon_s/(3/2+\sqrt{B})",
-        lambda m, v: m.signal_efficiency / (_PUNZI_SIGMAS / 2 + _root(m.fp + v)),
+        lambda m, v, merit: m.signal_efficiency / (merit.sigma / 2 + _root(_spread(m, v, merit))),
     ),
     "significance_improvement": FigureOfMerit(
-        "ε_s/√ε_b", r"\varepsilon_s/\sqrt{\varepsilon_b}", lambda m, _: m.significance_improvement, False
+        "ε_s/√ε_b", r"\varepsilon_s/\sqrt{\varepsilon_b}", lambda m, *_: m.significance_improvement, False
     ),
-    "f1": FigureOfMerit("F1", "F_1", lambda m, _: m.f1, False),
-    "mcc": FigureOfMerit("MCC", r"\mathrm{MCC}", lambda m, _: m.mcc, False),
+    "f1": FigureOfMerit("F1", "F_1", lambda m, *_: m.f1, False),
+    "mcc": FigureOfMerit("MCC", r"\mathrm{MCC}", lambda m, *_: m.mcc, False),
 }
 
 
 @dataclass(frozen=True)
 class Merit:
-    """A figure of merit by name, with a relative uncertainty on the background."""
+    """A figure of merit by name, with its settings. `CutScan.best_cut` describes them."""
 
     name: str = "asimov"
     background_uncertainty: float = 0.0
+    simulation_uncertainty: bool | None = None
+    min_entries: float = GUARD
+    sigma: float = _PUNZI_SIGMAS
 
     def __post_init__(self) -> None:
-        if self.name not in FIGURES_OF_MERIT:
-            raise DataError(f"There is no figure of merit {self.name!r}.{suggest(self.name, FIGURES_OF_MERIT)}")
-        if not self.background_uncertainty >= 0:
-            raise DataError(f"background_uncertainty is a fraction such as 0.1, not {self.background_uncertainty}.")
-        if self.background_uncertainty and not FIGURES_OF_MERIT[self.name].takes_uncertainty:
-            raise DataError(f"{self.name} has no place for a background_uncertainty. Remove it, or use asimov.")
+        if not isinstance(self.name, str) or self.name not in FIGURES_OF_MERIT:
+            raise DataError(f"There is no figure of merit {self.name!r}.{suggest(str(self.name), FIGURES_OF_MERIT)}")
+        meanings = {
+            "background_uncertainty": "a fraction such as 0.1",
+            "min_entries": "a number of entries such as 25",
+            "sigma": "a number of standard deviations such as 5",
+        }
+        for key, meaning in meanings.items():
+            value: Any = getattr(self, key)
+            if not (isinstance(value, Real) and 0 <= float(value) < inf):
+                raise DataError(f"{key} is {meaning}, not {value!r}.")
+        if self.simulation_uncertainty not in (None, True, False):
+            raise DataError(f"simulation_uncertainty is true or false, not {self.simulation_uncertainty!r}.")
+        for key in ("background_uncertainty", "simulation_uncertainty"):
+            if getattr(self, key) and not FIGURES_OF_MERIT[self.name].takes_uncertainty:
+                raise DataError(f"{self.name} has no place for a {key}. Remove it, or use asimov.")
+        if self.sigma != _PUNZI_SIGMAS and self.name != "punzi":
+            raise DataError(f"{self.name} has no place for a sigma. Remove it, or use punzi.")
 
-    def variance(self, background: Floats, squares: Floats) -> Floats:
-        """Return the background's variance: none without an uncertainty, and otherwise with the simulation's own."""
-        if not self.background_uncertainty:
-            return np.zeros(())
-        return squares + (self.background_uncertainty * background) ** 2
+    @property
+    def includes_simulation(self) -> bool:
+        """Whether the statistics of the simulated background count as an uncertainty."""
+        given = self.simulation_uncertainty
+        return FIGURES_OF_MERIT[self.name].is_fit if given is None else bool(given)
 
-    def __call__(self, matrix: ConfusionMatrix[Floats], squares: Floats) -> Floats:
-        """Evaluate it, given Σw² of the passing background."""
-        return FIGURES_OF_MERIT[self.name].function(matrix, self.variance(matrix.fp, squares))
+    @property
+    def lower_is_better(self) -> bool:
+        """Whether the best cut has the lowest value."""
+        return FIGURES_OF_MERIT[self.name].lower_is_better
+
+    @property
+    def symbol(self) -> str:
+        """Its symbol as text."""
+        return FIGURES_OF_MERIT[self.name].symbol.replace("3/2", f"{self.sigma:g}/2")
+
+    @property
+    def latex(self) -> str:
+        """Its symbol as mathematics, without dollars."""
+        return FIGURES_OF_MERIT[self.name].latex.replace("3/2", f"{self.sigma:g}/2")
+
+    def __call__(self, matrix: ConfusionMatrix[Floats], variance: Floats) -> Floats:
+        """Evaluate it, given the simulation's variance of the passing background."""
+        counted = np.broadcast_to(variance if self.includes_simulation else 0.0, np.shape(matrix.fp))
+        return FIGURES_OF_MERIT[self.name].function(matrix, counted, self)
 
 
-def is_guarded(effective: Floats) -> Booleans:
+def is_guarded(effective: Floats, min_entries: float = GUARD) -> Booleans:
     """Return where there is enough background to optimise on."""
-    return effective >= GUARD * (1 - 1e-9)
-
-
-def best_categories(signal: Tails, background: Tails, real: int, count: int, merit: Merit) -> Integers | None:
-    """Return the cuts, first and last included, that bound the best `count` categories, or None if none are allowed.
-
-    Z² adds over categories, so dynamic programming finds the optimum among the candidate cuts.
-    """
-    cuts = _candidates(signal, background, real)
-    sums = (signal.passing.weight, background.passing.weight, background.passing.squares)
-    s, b, squares = (each[cuts][None, :] - each[cuts][:, None] for each in sums)
-    allowed = np.triu(is_guarded(effective_entries(b, squares)) & (s >= 0), 1)
-    gain = np.full(allowed.shape, -np.inf)
-    gain[allowed] = asimov(s[allowed], b[allowed], merit.variance(b[allowed], squares[allowed])) ** 2
-    best, choices = gain[0], []
-    for _ in range(count - 1):
-        totals = best[:, None] + gain
-        choices.append(totals.argmax(axis=0))
-        best = totals.max(axis=0)
-    if not np.isfinite(best[-1]):
-        return None
-    path = [len(cuts) - 1]
-    for choice in reversed(choices):
-        path.append(choice[path[-1]])
-    return cuts[[0, *reversed(path)]]
-
-
-def _candidates(signal: Tails, background: Tails, real: int) -> Integers:
-    last = len(signal.efficiency) - 1
-    if last <= _CANDIDATES:
-        return np.union1d(np.arange(real + 1), [last])
-    effective = np.maximum.accumulate(background.passing.effective)
-    # Every count just above the guard is a candidate, since the best top category often sits there.
-    counts = np.append(
-        GUARD * (1 - 1e-9) + np.arange(40), np.geomspace(GUARD, max(effective[-1], GUARD), _CANDIDATES // 2)
-    )
-    first = np.searchsorted(effective, counts)
-    by_background = np.searchsorted(effective, effective[np.minimum(first, last)], side="right") - 1
-    by_signal = signal.tightest_reaching(np.linspace(0, 1, _CANDIDATES // 2))
-    return np.union1d(np.minimum(np.append(by_background, by_signal), real), [0, last])
+    return effective > min_entries * (1 - 1e-9)

@@ -1,66 +1,167 @@
-"""One class's weight on either side of every cut."""
+"""One class's weight on either side of every cut, and how well it is known."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from heppr.binning.counts import Counts, effective_entries
 from heppr.columns import Floats, Integers
+from heppr.metrics import events
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
 from heppr.metrics.intervals import Side
+from heppr.metrics.memory import remembered
 
 SLACK = 1e-12
 """Rounding in sums of weights must not decide whether a cut reaches a target that it meets exactly."""
 
-_WIDENING = 300
+FEW = 10.5
+"""A class with fewer effective entries is too small for any interval or test that rests on a normal distribution."""
+
+_WIDER_BY = 300
+_WIDER_STEPS = 1024
+_ALIKE = 3
+_LARGE_STEP = 0.02
+
+
+def unseen_weight(totals: Sequence[Counts]) -> tuple[float, int]:
+    """Return the weight of an entry of the heaviest sample, and that sample's position, from their normalised sums.
+
+    Such an entry might have passed a cut that only lighter samples do. Samples within a factor of three of the heaviest
+    count as one, and the weight is 0 if the others have hardly any entries.
+
+    Examples
+    --------
+    >>> light, heavy = (Counts(np.array(1000 * weight), np.array(1000 * weight**2)) for weight in (0.02, 5.0))
+    >>> unseen_weight([light, heavy]), unseen_weight([heavy, heavy])
+    ((5.0, 1), (0.0, 0))
+    """
+    sums = np.array([(np.sum(each.absolute), np.sum(each.squares)) for each in totals]).reshape(-1, 2)
+    absolute, squares = np.where(np.isfinite(sums[:, 1]), sums.T, 0)
+    typical = np.nan_to_num(divide(squares, np.maximum(absolute, np.sqrt(squares))))
+    heavy = typical * _ALIKE >= typical.max(initial=0)
+    if effective_entries(absolute[~heavy].sum(), squares[~heavy].sum()) < FEW:
+        return 0.0, 0
+    weight = squares[heavy].sum() / max(absolute[heavy].sum(), np.sqrt(squares[heavy].sum()))
+    return float(weight), int(np.argmax(squares * heavy))
 
 
 class Tail:
     """The sums over the first 0, 1, ... n bins of a histogram."""
 
     def __init__(self, weights: Floats, squares: Floats) -> None:
-        self._squares = squares
+        self._weights, self._squares = weights, squares
         self.weight = running_sum(weights)
 
     @cached_property
     def squares(self) -> Floats:
         """Σw²."""
-        return running_sum(self._squares)
+        return self.weight if self._squares is self._weights else running_sum(self._squares)
+
+    @cached_property
+    def _wider(self) -> tuple[Floats, Floats]:
+        """The effective entries that ever wider tails reach, and Σw²/Σw of each."""
+        last = len(self._weights)
+        steps = np.append(np.arange(0, last, max(last // _WIDER_STEPS, 1)), last)
+        weight, squares = self.weight[steps], self.squares[steps]
+        return np.maximum.accumulate(effective_entries(weight, squares)), divide(squares, weight)
+
+    def independent(self, bins: Integers) -> Side:
+        """Return the sums over that many bins. An unseen entry weighs what is typical of a somewhat wider tail."""
+        weight, squares, (reached, typical) = self.weight[bins], self.squares[bins], self._wider
+        wider = reached.searchsorted(effective_entries(weight, squares) + _WIDER_BY, side="right")
+        return Side(weight, squares, typical[np.minimum(wider, len(typical) - 1)])
+
+
+class Passing(Tail):
+    """What passes each cut, with the variance that a heavy unseen entry and shared events give it."""
+
+    def __init__(self, counts: Counts, unseen: float, widening: Floats | None) -> None:
+        super().__init__(counts.weights, counts.squares)
+        self._given, self._widening = unseen, widening
+
+    @cached_property
+    def unseen(self) -> float:
+        """The weight of a heavy entry that might pass any cut: as given, or as the bins show it. Mostly 0."""
+        # A heavy population shows where its first entry dwarfs those before it. Weights that change gradually with the
+        # score make no such jump, and a lone outlier is not typical of the class.
+        at = np.flatnonzero(self._squares > self.squares[:-1])
+        at = at[effective_entries(self.weight[at], self.squares[at]) >= FEW]
+        if not (len(at) and self.weight[-1] > 0):
+            return self._given
+        before, squares = self.squares[at] / self.weight[at], self._squares[at]
+        entry = squares / np.maximum(np.abs(self._weights[at]), np.sqrt(squares))
+        jumps = (entry > 10 * before) & (self.squares[-1] / self.weight[-1] > 5 * before)
+        found = float(entry[jumps].max(initial=0))
+        return found if found > _ALIKE * self._given else self._given
+
+    def variance_of(self, weight: Floats, squares: Floats) -> Floats:
+        """Return the variance of the yield in some range of the score, from its Σw and Σw²."""
+        if self._widening is not None:
+            squares = squares * events.for_yield(self._widening, divide(weight, self.weight[-1]))
+        return squares + self.unseen**2 if self.unseen else squares
+
+    @property
+    def variance(self) -> Floats:
+        """The variance of `weight`."""
+        return self.variance_of(self.weight, self.squares)
 
     @cached_property
     def effective(self) -> Floats:
-        """The effective number of entries."""
-        return effective_entries(self.weight, self.squares)
+        """The effective number of entries, which is the square of `weight` over its `variance`."""
+        return effective_entries(self.weight, self.variance)
 
-    @cached_property
-    def _most_effective(self) -> Floats:
-        return np.maximum.accumulate(self.effective)
+    def effective_at(self, cuts: Integers) -> Floats:
+        """Return `effective` at some cuts, at the cost of those alone."""
+        weight = self.weight[cuts]
+        return effective_entries(weight, self.variance_of(weight, self.squares[cuts]))
 
     def side(self, bins: Integers) -> Side:
-        """Return the sums over that many bins. An unseen entry weighs what is typical of a somewhat wider tail."""
-        wider = np.searchsorted(self._most_effective, self.effective[bins] + _WIDENING, side="right")
-        wider = np.minimum(wider, len(self.weight) - 1)
-        return Side(self.weight[bins], self.squares[bins], divide(self.squares[wider], self.weight[wider]))
+        """Return the sums over that many bins, for the interval of a yield."""
+        side = self.independent(bins)
+        return side.widened(events.for_yield(self._widening, divide(side.weight, self.weight[-1])), self.unseen)
 
 
 class Tails:
-    """What passes and fails each cut, where cut ``k`` passes the first ``k`` bins."""
+    """What passes and fails each cut, where cut ``k`` passes the first ``k`` bins.
 
-    def __init__(self, counts: Counts) -> None:
+    All that depends on one class alone is kept here, since many scans share a class.
+
+    Parameters
+    ----------
+    unseen
+        From `unseen_weight`, for a sum of samples.
+    widening
+        From `events.widening_of` or `events.combined`, where entries share events.
+    """
+
+    def __init__(self, counts: Counts, unseen: float = 0.0, widening: Floats | None = None) -> None:
         self.counts = counts
-        self.passing = Tail(counts.weights, counts.squares)
+        self.widening = None if widening is None or (widening == 1).all() else widening
+        self.passing = Passing(counts, unseen, self.widening)
         self.total = float(self.passing.weight[-1])
 
+    @property
+    def unseen(self) -> float:
+        """The weight of the heavy unseen entry, or 0."""
+        return self.passing.unseen
+
     @cached_property
-    def _failing(self) -> Tail:
-        # Summed from its own end, since the total minus what passes loses a small remainder to rounding.
-        return Tail(self.counts.weights[::-1], self.counts.squares[::-1])
+    def failing(self) -> Tail:
+        """The sums from the other end, since the total minus what passes loses a small remainder to rounding."""
+        weights = self.counts.weights[::-1]
+        return Tail(weights, weights if self.counts.squares is self.counts.weights else self.counts.squares[::-1])
 
     @property
     def failing_weight(self) -> Floats:
         """Σw of what fails."""
-        return self._failing.weight[::-1]
+        return self.failing.weight[::-1]
+
+    @cached_property
+    def is_signed(self) -> bool:
+        """Whether any bin is negative."""
+        return bool(self.counts.weights.min(initial=0) < 0)
 
     @cached_property
     def efficiency(self) -> Floats:
@@ -70,22 +171,57 @@ class Tails:
     @cached_property
     def reached(self) -> Floats:
         """The highest efficiency of this or any tighter cut. Signed weights make it differ from the efficiency."""
-        return np.maximum.accumulate(self.efficiency)
+        return np.maximum.accumulate(self.efficiency) if self.is_signed else self.efficiency
+
+    @cached_property
+    def effective(self) -> float:
+        """The effective number of entries of the whole class."""
+        variance = self.passing.squares[-1] * events.for_efficiency(self.widening, np.array(0.5))
+        return float(effective_entries(np.array(self.total), variance))
+
+    @cached_property
+    def cancellation(self) -> float:
+        """Σ|w|/Σw."""
+        return float(self.counts.absolute.sum() / self.total)
+
+    @cached_property
+    def steps(self) -> Integers:
+        """The bins in which a good part of the class has one score, so that no cut gives the efficiencies between."""
+        large = np.flatnonzero(self.counts.weights > _LARGE_STEP * self.total)
+        return large[effective_entries(self.counts.weights[large], self.counts.squares[large]) > 3]
+
+    @remembered
+    def extremes(self, block: int) -> tuple[Floats, Floats]:
+        """Return the least and the most that passes within each block of so many cuts, however a bin is divided."""
+        weight = self.passing.weight
+        starts = np.arange(0, len(weight), block)
+        if self.counts.negative is None and not self.is_signed:
+            return weight[starts], weight[np.minimum(starts + block, len(weight) - 1)]
+        absolute = np.append(self.counts.absolute, 0)
+        highest = weight + (absolute + np.append(self.counts.weights, 0)) / 2
+        return np.minimum.reduceat(highest - absolute, starts), np.maximum.reduceat(highest, starts)
 
     def sides(self, cuts: Integers) -> tuple[Side, Side]:
-        """Return what passes and what fails."""
-        return self.passing.side(cuts), self._failing.side(len(self.counts.weights) - cuts)
+        """Return what passes and what fails, for the interval of an efficiency."""
+        passing, failing = self.passing.independent(cuts), self.failing.independent(len(self.counts.weights) - cuts)
+        factor = 1.0 if self.widening is None else events.for_efficiency(self.widening, self.efficiency[cuts])
+        return passing.widened(factor, self.unseen), failing.widened(factor, self.unseen)
 
     def sigma(self, cuts: Integers) -> Floats:
         """Return the standard deviation of the efficiency, for propagation."""
-        efficiency, failing = self.efficiency[cuts], self._failing.squares[::-1][cuts]
-        return np.sqrt((1 - efficiency) ** 2 * self.passing.squares[cuts] + efficiency**2 * failing) / self.total
+        efficiency, failing = self.efficiency[cuts], self.failing.squares[::-1][cuts]
+        variance = (1 - efficiency) ** 2 * self.passing.squares[cuts] + efficiency**2 * failing
+        unseen = self.unseen**2 * ((1 - efficiency) ** 2 + efficiency**2)
+        return np.sqrt(variance * events.for_efficiency(self.widening, efficiency) + unseen) / self.total
 
     def tightest_reaching(self, targets: Floats) -> Integers:
         """Return the tightest cut whose efficiency reaches each target."""
         return np.searchsorted(self.reached, targets * (1 - SLACK))
 
+    @cached_property
+    def _least_from_here(self) -> Floats:
+        return np.minimum.accumulate(self.efficiency[::-1])[::-1].copy() if self.is_signed else self.efficiency
+
     def loosest_within(self, targets: Floats) -> Integers:
         """Return the loosest cut whose efficiency does not exceed each target."""
-        least_from_here = np.minimum.accumulate(self.efficiency[::-1])[::-1]
-        return np.searchsorted(least_from_here, targets * (1 + SLACK), side="right") - 1
+        return np.searchsorted(self._least_from_here, targets * (1 + SLACK), side="right") - 1

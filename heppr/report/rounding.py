@@ -80,8 +80,8 @@ def round_estimate(estimate: Estimate) -> Rounded:
     if not (isfinite(up) and isfinite(down) and largest > 1e-15 * abs(value)):
         return round_number(value)
     errors = [(up + down) / 2] if abs(up - down) <= _ALIKE * (up + down) / 2 else [up, -down]
-    # The narrower side sets the digits, unless it is next to nothing, as at a bound.
-    place = _last_place(min(abs(error) for error in errors if abs(error) > largest / 30))
+    # The narrower side sets the digits, unless it is next to nothing beside the value too, as at a bound.
+    place = _last_place(min(abs(error) for error in errors if abs(error) > min(largest, abs(value) or inf) / 30))
     size = max(abs(value), largest)
     exponent = floor(log10(size)) if size < _PLAIN[0] or (size >= _PLAIN[1] and place > 0) else 0
 
@@ -92,6 +92,17 @@ def round_estimate(estimate: Estimate) -> Rounded:
         return Rounded(digits(value), (digits(errors[0]),), exponent)
     signs = ("+" if up >= 0 else "-", "-" if down >= 0 else "+")
     return Rounded(digits(value), (signs[0] + digits(abs(up)), signs[1] + digits(abs(down))), exponent)
+
+
+def round_p_value(p_value: float, floor: float = 1e-300) -> Rounded:
+    """Round a p-value to two digits. One at the smallest value that its test can give is only an upper limit.
+
+    Examples
+    --------
+    >>> [round_p_value(each, floor=0.0005).text() for each in (0.0005, 0.0712)]
+    ['< 0.0005', '0.071']
+    """
+    return replace(round_number(floor, 2), relation="<") if p_value <= floor else round_number(p_value, 2)
 
 
 def _last_place(error: float) -> int:

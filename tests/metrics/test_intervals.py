@@ -1,4 +1,5 @@
 import runpy
+from functools import partial
 from pathlib import Path
 
 import by_entry
@@ -79,7 +80,9 @@ def test_a_discrete_threshold_does_not_fluctuate():
 
 @pytest.mark.parametrize("model", STUDY["MODELS"])
 def test_coverage(model):
-    for title, (narrow, wide) in STUDY["coverage"](model, toys=200, sizes=(1000, 4000)).items():
+    for title, (narrow, wide) in STUDY["shares"](
+        partial(STUDY["many_entries"], model, sizes=(1000, 4000)), 200
+    ).items():
         assert narrow > 0.58, title
         assert wide > 0.89, title
         assert narrow < (0.97 if "3 entries" in title else 0.82), title

@@ -56,7 +56,9 @@ def test_signed_auc_is_the_sum_over_pairs_with_delongs_variance(sample):
     variance = 0
     for placed, weights in zip(by_entry.placements(**sample), list(sample.values())[2:], strict=True):
         effective = max(weights.sum() ** 2 / (weights**2).sum(), 2)
-        variance += effective / (effective - 1) * (weights**2 @ (placed - scan.auc) ** 2) / weights.sum() ** 2
+        part = effective / (effective - 1) * (weights**2 @ (placed - scan.auc) ** 2) / weights.sum() ** 2
+        useless = (weights**2).sum() / weights.sum() ** 2 / 12
+        variance += part if effective > 10.5 else max(part, useless)
     assert scan.auc_sigma == pytest.approx(variance**0.5, abs=1e-12)
 
 

@@ -1,12 +1,15 @@
 from itertools import combinations, pairwise
 
 import boost_histogram as bh
+import by_entry
 import numpy as np
 import pyhf
 import pytest
+from scipy.optimize import brentq, minimize
 
 from heppr import CutScan, DataError
-from heppr.metrics.significance import asimov
+from heppr.metrics.counting import discovery, excluded_signal
+from heppr.metrics.significance import FIGURES_OF_MERIT, Merit, asimov
 
 
 def textbook(s, b, v=0):
@@ -15,6 +18,38 @@ def textbook(s, b, v=0):
     return np.sqrt(
         2 * ((s + b) * np.log((s + b) * (b + v) / (b**2 + (s + b) * v)) - b**2 / v * np.log(1 + v * s / (b * (b + v))))
     )
+
+
+def fitted(s, b, v, uncertainty, observed=None):
+    """√(−2 ln λ) of the background alone on data with signal, or the other way round, by a general minimiser."""
+    s, b, v = np.atleast_1d(s, b, v)
+    data, added = (s + b, 0) if observed is None else (b, s)
+
+    def cost(pulls):
+        expected = added + (1 + uncertainty) ** pulls[0] * (b + pulls[1:] * np.sqrt(v))
+        return 2 * np.sum(expected - data + data * np.log(data / expected)) + pulls @ pulls
+
+    return np.sqrt(max(minimize(cost, np.zeros(len(b) + 1), bounds=[(-4, 30)] * (len(b) + 1), tol=1e-13).fun, 0))
+
+
+def workspace(s, b, v, uncertainty):
+    modifiers = [{"name": "stat", "type": "staterror", "data": np.sqrt(v).tolist()}]
+    modifiers += [{"name": "norm", "type": "normsys", "data": {"hi": 1 + uncertainty, "lo": 1 / (1 + uncertainty)}}]
+    samples = [
+        {"name": "s", "data": list(s), "modifiers": [{"name": "mu", "type": "normfactor", "data": None}]},
+        {"name": "b", "data": list(b), "modifiers": modifiers},
+    ]
+    return pyhf.Model({"channels": [{"name": "all", "samples": samples}]}, poi_name="mu")
+
+
+def significance_by_pyhf(*arguments):
+    model = workspace(*arguments)
+    start, bounds = (
+        model.config.suggested_init(),
+        [(-30, 30) if low < 0 else (low, 10) for low, _ in model.config.suggested_bounds()],
+    )
+    fixed = model.config.suggested_fixed()
+    return np.sqrt(pyhf.infer.test_statistics.q0(0, model.expected_data(start), model, start, bounds, fixed))
 
 
 def test_asimov_vectors():
@@ -43,7 +78,7 @@ def search():
 
 
 MERITS = {
-    "asimov": lambda s, b, v, S, B: textbook(s, b, v),
+    "asimov": lambda s, b, v, S, B: textbook(s, b),
     "s_over_sqrt_b": lambda s, b, v, S, B: s / np.sqrt(b + v),
     "s_over_sqrt_s_plus_b": lambda s, b, v, S, B: s / np.sqrt(s + b + v),
     "punzi": lambda s, b, v, S, B: s / S / (1.5 + np.sqrt(b + v)),
@@ -54,7 +89,7 @@ MERITS = {
 
 
 @pytest.mark.parametrize(
-    ("name", "uncertainty"), [(name, 0) for name in MERITS] + [(name, 0.1) for name in list(MERITS)[:4]]
+    ("name", "uncertainty"), [(name, 0) for name in MERITS] + [(name, 0.1) for name in list(MERITS)[1:4]]
 )
 def test_best_cut_equals_a_loop_over_thresholds(search, name, uncertainty):
     signal, background, signal_weight, weight = search.values()
@@ -66,7 +101,9 @@ def test_best_cut_equals_a_loop_over_thresholds(search, name, uncertainty):
             found[threshold] = MERITS[name](
                 signal_weight @ (signal >= threshold), kept.sum(), variance, 50, weight.sum()
             )
-    best = CutScan.from_arrays(**search).best_cut(name, background_uncertainty=uncertainty)
+    best = CutScan.from_arrays(**search).best_cut(
+        name, background_uncertainty=uncertainty, simulation_uncertainty=bool(uncertainty)
+    )
     assert best.figure_of_merit >= max(found.values()) * (1 - 1e-9)
     assert best.figure_of_merit == pytest.approx(found.get(best.threshold, max(found.values())), rel=0.02)
     assert best.effective_background >= 25
@@ -86,7 +123,7 @@ def test_the_guard_is_reported():
 
 
 @pytest.mark.parametrize("uncertainty", [0, 0.1])
-def test_categories_equal_brute_force_and_pyhf(search, uncertainty):
+def test_categories_equal_brute_force(search, uncertainty):
     histograms = {
         role: bh.Histogram(bh.axis.Regular(20, -2, 3), storage=bh.storage.Weight()).fill(
             search[role], weight=search[f"{role}_weight"]
@@ -103,28 +140,104 @@ def test_categories_equal_brute_force_and_pyhf(search, uncertainty):
         parts = [[each[low:high].sum() for each in (s, b, squares)] for low, high in pairwise([0, *inner, 22])]
         if any(not q or b**2 / q < 25 for _, b, q in parts):
             return 0
-        return np.hypot.reduce(
-            [textbook(s, b, (uncertainty * b) ** 2 + q if uncertainty else 0) if s else 0 for s, b, q in parts]
-        )
+        return discovery(*np.array(parts).T, uncertainty)
 
     found = CutScan.from_histograms(**histograms).categories(4, background_uncertainty=uncertainty)
     best = max(combinations(range(1, 22), 3), key=combined)
     assert found.significance == pytest.approx(combined(best))
     assert found.edges == pytest.approx(histograms["signal"].axes[0].edges[np.array(best) - 1])
+    sums = found.signal.weights, found.background.weights, found.background.squares
+    assert found.significance == pytest.approx(fitted(*sums, uncertainty), rel=1e-5)
+    assert found.known_background == pytest.approx(np.hypot.reduce(textbook(*sums[:2])))
 
-    errors = np.sqrt(found.variances) if uncertainty else 1e-3 * np.sqrt(found.background.weights)
-    model = pyhf.simplemodels.uncorrelated_background(
-        *(list(each) for each in (found.signal.weights, found.background.weights, errors))
+
+@pytest.mark.parametrize("seed", range(8))
+def test_printed_significances_are_pyhfs(seed):
+    rng = np.random.default_rng(seed)
+    uncertainty, weight = rng.choice([0, 0.03, 0.3]), 10 ** rng.uniform(-2, 1)
+    scan = CutScan.from_arrays(
+        signal=rng.normal(rng.uniform(1, 3), 1, 2000),
+        background=rng.normal(0, 1, 10_000),
+        signal_weight=np.sqrt(weight + weight**2) * rng.uniform(0.005, 0.06),
+        background_weight=weight * rng.lognormal(0, 0.5, 10_000),
     )
-    data, start, bounds = (
-        model.expected_data(model.config.suggested_init()),
-        model.config.suggested_init(),
-        model.config.suggested_bounds(),
+    found = scan.categories(seed % 4 + 2, background_uncertainty=uncertainty)
+    sums = found.signal.weights, found.background.weights, found.simulation_variances
+    assert found.significance == pytest.approx(significance_by_pyhf(*sums, uncertainty), rel=2e-3)
+    best = scan.best_cut(background_uncertainty=uncertainty)
+    expected = significance_by_pyhf([best.tp], [best.fp], [best.background_variance], uncertainty)
+    assert best.figure_of_merit == pytest.approx(expected, rel=2e-3)
+    assert best.known_background == pytest.approx(textbook(best.tp, best.fp))
+
+
+@pytest.mark.parametrize(("b", "v"), [(0.02, 1e-5), (3, 0), (40, 64), (1e6, 1e7)])
+@pytest.mark.parametrize("uncertainty", [0, 0.3])
+def test_the_limit_is_where_the_likelihood_ratio_says(b, v, uncertainty):
+    expected = brentq(lambda s: fitted(s, b, v, uncertainty, b) - 1.959964, 1, 10 + b)
+    assert excluded_signal(np.array(b), np.array(v), uncertainty) == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_lowest_limit_is_pyhfs(search):
+    scan = CutScan.from_arrays(**search)
+    best = scan.best_cut("expected_limit", background_uncertainty=0.1)
+    model = workspace([best.tp], [best.fp], [best.background_variance], 0.1)
+    data = model.expected_data(
+        [
+            0 if name == "mu" else each
+            for name, each in zip(model.config.par_names, model.config.suggested_init(), strict=True)
+        ]
     )
-    fixed = [False] + [not uncertainty] * 4
-    assert np.sqrt(pyhf.infer.test_statistics.q0(0, data, model, start, bounds, fixed)) == pytest.approx(
-        found.significance, rel=1e-4
+    assert pyhf.infer.hypotest(best.figure_of_merit, data, model, return_expected=True)[1] == pytest.approx(
+        0.05, rel=5e-3
     )
+    assert best.merit.low < best.figure_of_merit < best.merit.high
+
+
+@pytest.mark.parametrize("model", ["unit", "signed"])
+@pytest.mark.parametrize("name", FIGURES_OF_MERIT)
+def test_the_search_by_blocks_finds_the_best_of_all_cuts(name, model):
+    rng = np.random.default_rng(5)
+    scan = CutScan.from_arrays(
+        signal=rng.normal(2, 1, 2000),
+        background=rng.normal(0, 1, 8000),
+        signal_weight=0.1 * by_entry.weights_of(model, 2000, rng),
+        background_weight=by_entry.weights_of(model, 8000, rng),
+    )
+    settings = {"min_entries": 10} | (
+        {"background_uncertainty": 0.2} if FIGURES_OF_MERIT[name].takes_uncertainty else {}
+    )
+    pick = np.nanmin if name == "expected_limit" else np.nanmax
+    assert scan.best_cut(name, **settings).figure_of_merit == pytest.approx(
+        pick(scan.figure_of_merit(name, **settings))
+    )
+
+
+def test_categories_give_a_useless_score_nothing():
+    rng = np.random.default_rng(6)
+    scan = CutScan.from_arrays(
+        signal=rng.random(50_000), background=rng.random(200_000), signal_weight=0.01, background_weight=0.05
+    )
+    one, ten = (scan.categories(count, background_uncertainty=0.1).significance for count in (1, 10))
+    assert 1 <= ten / one < 1.15
+
+
+def test_settings_have_their_effect(search):
+    scan = CutScan.from_arrays(**search)
+    best = scan.best_cut("punzi", sigma=5, min_entries=400)
+    assert best.figure_of_merit == pytest.approx(best.signal_efficiency / (2.5 + best.fp**0.5))
+    assert 400 <= best.effective_background < 600
+    assert best.at_guard
+    assert Merit("punzi", sigma=5).symbol == "ε_s/(5/2+√B)"
+    assert scan.categories(3, min_entries=400).background.effective.min() >= 400
+    known = scan.categories(3, simulation_uncertainty=False)
+    assert known.significance == known.known_background > scan.categories(3).significance
+    assert scan.best_cut().figure_of_merit == pytest.approx(scan.best_cut(background_uncertainty=1e-9).figure_of_merit)
+
+
+def test_passing_everything_is_no_maximum_of_the_significance_improvement():
+    scan = CutScan.from_arrays(signal=np.arange(100) < 80, background=np.arange(1000) < 10)
+    assert not scan.max_significance_improvement.exists
+    assert scan.max_significance_improvement_for(10).figure_of_merit == pytest.approx(8)
 
 
 def test_impossible_requests_are_refused(search):
@@ -133,5 +246,9 @@ def test_impossible_requests_are_refused(search):
         scan.categories(200)
     with pytest.raises(DataError, match="Did you mean 'asimov'"):
         scan.best_cut("azimov")
+    with pytest.raises(DataError, match="no place for a sigma"):
+        scan.best_cut(sigma=5)
+    with pytest.raises(DataError, match="min_entries is a number"):
+        scan.best_cut(min_entries="many")
     with pytest.raises(DataError, match="no place for a background_uncertainty"):
         scan.best_cut("f1", background_uncertainty=0.1)

@@ -1,0 +1,145 @@
+"""The ranges of a score that give the highest combined significance."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from heppr.binning.counts import Counts, effective_entries
+from heppr.columns import Booleans, Floats, Integers
+from heppr.metrics.counting import discovery, discovery_terms, fit_scale
+from heppr.metrics.significance import Merit, is_guarded
+from heppr.metrics.tails import Tails
+
+_CANDIDATES = 600
+_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Categories:
+    """Ranges of the score, with their combined Asimov significance. Arrays run from low to high score.
+
+    Attributes
+    ----------
+    edges
+        The thresholds between the categories. An entry at one belongs to the more signal-like side.
+    short_edges
+        The numbers with the fewest digits that divide the entries alike.
+    significance
+        That of all together, in which a `background_uncertainty` is one common factor.
+    significances
+        That of each alone.
+    known_background
+        What `significance` would be if the background were known exactly.
+    simulation_variances
+        The simulation's variance of each background, with the unseen entry. Zeros without `simulation_uncertainty`.
+    variances
+        Those plus the square of each background's share of the common uncertainty.
+    bounds
+        The cuts of the scan that bound the categories, from the most signal-like, for `Counts.merged`.
+    """
+
+    edges: Floats
+    short_edges: Floats = field(repr=False)
+    significance: float
+    significances: Floats
+    known_background: float
+    signal: Counts = field(repr=False)
+    background: Counts = field(repr=False)
+    simulation_variances: Floats = field(repr=False)
+    variances: Floats = field(repr=False)
+    bounds: Integers = field(repr=False)
+
+
+class _Ranges:
+    """The ranges between candidate cuts, each named by the positions of its two ends among them."""
+
+    def __init__(self, signal: Tails, background: Tails, cuts: Integers, merit: Merit) -> None:
+        self.size, self.merit, self._passing = len(cuts), merit, background.passing
+        self._sums = [each[cuts] for each in (signal.passing.weight, self._passing.weight, self._passing.squares)]
+
+    def between(self, start: Integers, stop: Integers) -> tuple[Booleans, tuple[Floats, Floats, Floats]]:
+        """Return which ranges are allowed, and their signal, background and variance."""
+        s, b, squares = (each[stop] - each[start] for each in self._sums)
+        variance = self._passing.variance_of(b, squares)
+        allowed = (stop > start) & is_guarded(effective_entries(b, variance), self.merit.min_entries) & (s >= 0)
+        return allowed, (s, b, variance * self.merit.includes_simulation)
+
+    def significance(self, paths: Integers) -> Floats:
+        """Return Z for bounds along the first dimension, or −∞ where a range is not allowed."""
+        allowed, (s, b, variance) = self.between(paths[:-1], paths[1:])
+        valid = allowed.all(axis=0)
+        found = discovery(s, np.where(valid, b, np.nan), variance, self.merit.background_uncertainty)
+        return np.where(valid, found, -np.inf)
+
+
+def best_bounds(signal: Tails, background: Tails, real: int, count: int, merit: Merit) -> Integers | None:
+    """Return the cuts, first and last included, that bound the best `count` categories, or None if none are allowed.
+
+    With the common factor held, Z² adds over categories, so dynamic programming finds the optimum among the candidate
+    cuts. The search alternates between that and fitting the factor.
+    """
+    cuts = _candidates(signal, background, real, merit.min_entries)
+    if count >= len(cuts):
+        return None
+    ranges, uncertainty = _Ranges(signal, background, cuts, merit), merit.background_uncertainty
+    start, stop = np.triu_indices(len(cuts), 1)
+    allowed, sums = ranges.between(start, stop)
+    places, sums = (stop[allowed], start[allowed]), (sums[0][allowed], sums[1][allowed], sums[2][allowed])
+    gain = np.full((len(cuts), len(cuts)), -np.inf)
+    paths: list[Integers] = []
+    log_scale, low, high = 0.0, 0.0, np.inf
+    for _ in range(_ROUNDS):
+        gain[places] = discovery_terms(*sums, log_scale)
+        path = _best_path(gain, count)
+        if path is None or not uncertainty:
+            return None if path is None else cuts[path]
+        if paths and np.array_equal(path, paths[-1]):
+            break
+        paths.append(path)
+        fitted = float(fit_scale(*ranges.between(path[:-1], path[1:])[1], uncertainty))
+        low, high = (log_scale, high) if fitted >= log_scale else (low, log_scale)
+        log_scale = fitted if low <= fitted < high else (low + high) / 2
+    return cuts[_polished(ranges, paths[int(np.argmax(ranges.significance(np.array(paths).T)))])]
+
+
+def _best_path(gain: Floats, count: int) -> Integers | None:
+    """Return the positions from first to last whose `count` steps gain most. ``gain[stop, start]`` is that of one."""
+    best, choices, rows = gain[:, 0], [], np.arange(len(gain))
+    for _ in range(count - 1):
+        totals = gain + best
+        choices.append(totals.argmax(axis=1))
+        best = totals[rows, choices[-1]]
+    if not np.isfinite(best[-1]):
+        return None
+    path = [len(gain) - 1]
+    for choice in reversed(choices):
+        path.append(choice[path[-1]])
+    return np.array([0, *reversed(path)])
+
+
+def _polished(ranges: _Ranges, path: Integers) -> Integers:
+    """Move one boundary at a time to its best place, with the factor fitted, since the alternation can stop short."""
+    for _ in range(_ROUNDS):
+        before = path
+        for boundary in range(1, len(path) - 1):
+            others, places = np.delete(path, boundary), np.arange(1, ranges.size - 1)
+            tried = np.sort(np.vstack([np.repeat(others[:, None], len(places), axis=1), places]), axis=0)
+            path = tried[:, np.argmax(ranges.significance(tried))]
+        if np.array_equal(path, before):
+            break
+    return path
+
+
+def _candidates(signal: Tails, background: Tails, real: int, min_entries: float) -> Integers:
+    last = len(signal.efficiency) - 1
+    if last <= _CANDIDATES:
+        return np.union1d(np.arange(real + 1), [last])
+    effective, least = np.maximum.accumulate(background.passing.effective), max(min_entries, 1)
+    # Every count just above the guard is a candidate, since the best top category often sits there.
+    counts = np.append(
+        least * (1 - 1e-9) + np.arange(40), np.geomspace(least, max(effective[-1], least), _CANDIDATES // 2)
+    )
+    first = np.searchsorted(effective, counts)
+    by_background = np.searchsorted(effective, effective[np.minimum(first, last)], side="right") - 1
+    by_signal = signal.tightest_reaching(np.linspace(0, 1, _CANDIDATES // 2))
+    return np.union1d(np.minimum(np.append(by_background, by_signal), real), [0, last])
