@@ -1,0 +1,58 @@
+"""Which expressions feed a model. Wrong ones give plausible scores, so all that the file says of them is checked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from heppr.errors import ConfigError, ExpressionError
+from heppr.expressions import Expression, parse
+from heppr.io.models.predictor import Predictor
+
+
+def own_inputs(predictor: Predictor) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the expressions that the model names, and the column that can stand in for each."""
+    columns = tuple(predictor.input_labels or predictor.input_names)
+    texts = zip(predictor.input_names, columns, strict=True)
+    return tuple(text if _canonical(text) else str(Expression("name", label=column)) for text, column in texts), columns
+
+
+def check_inputs(model: str, inputs: Sequence[str], predictor: Predictor) -> None:
+    """Refuse a wrong number of inputs, and names that the model has at other positions."""
+    names, count = predictor.input_names, predictor.input_count
+    if not inputs:
+        raise ConfigError(
+            f"The model {model!r} does not name its {f'{count} ' if count else ''}inputs. List them under 'inputs', in"
+            " the order of the training."
+        )
+    own = f" Its own are: {', '.join(names)}." if names else ""
+    if count is not None and len(inputs) != count:
+        raise ConfigError(f"The model {model!r} takes {count} inputs, but 'inputs' lists {len(inputs)}.{own}")
+    for position, text in enumerate(inputs):
+        places = _places(text, predictor)
+        if places and position not in places:
+            raise ConfigError(
+                f"The inputs of the model {model!r} are in another order than in its training: {text!r} is number"
+                f" {position + 1} in 'inputs', and number {min(places) + 1} in the model.{own}"
+            )
+
+
+def _places(text: str, predictor: Predictor) -> set[int]:
+    """Where the model has this input, by the strictest likeness that finds it."""
+    known = [*enumerate(predictor.input_names), *enumerate(predictor.input_labels)]
+    for spelling in (_canonical, _letters):
+        if spelling(text) and (places := {place for place, name in known if spelling(name) == spelling(text)}):
+            return places
+    return set()
+
+
+def _canonical(text: str) -> str:
+    try:
+        return str(parse(text))
+    except ExpressionError:
+        return ""
+
+
+def _letters(text: str) -> str:
+    """What ``abs(eta)`` and ``abs_Eta`` share."""
+    return re.sub(r"[\W_]", "", text).casefold()

@@ -1,0 +1,121 @@
+"""ONNX graphs whose inputs are numbers for each entry, through ONNX Runtime."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from heppr.columns import Array
+from heppr.io.faults import needing
+from heppr.io.models.predictor import Predictor, Unusable
+
+_FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
+_INTEGERS = {f"tensor({sign}int{bits})": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
+_NUMBERS: dict[str, Any] = {**_FLOATS, **_INTEGERS, "tensor(bool)": np.bool_}
+
+# In protobuf: a tensor's field 13, holding the key "location", up to the length of its value.
+_LOCATION = re.compile(rb"\x6a[\x80-\xff]?[\x00-\x7f]\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
+
+
+def weight_files(content: bytes) -> list[str]:
+    """List the files beside the model that hold its weights."""
+    found = set()
+    for match in _LOCATION.finditer(content):
+        length = sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(match[1]))
+        name = content[match.end() : match.end() + length].decode()
+        if (path := PureWindowsPath(name)).anchor or ".." in path.parts:
+            raise Unusable(f"It takes weights from {name!r}, which is outside its own folder.")
+        found.add(name)
+    return sorted(found)
+
+
+def load(content: bytes, weights: Mapping[str, bytes]) -> Predictor:
+    """Load a graph with the files of its weights."""
+    graph = _Graph(_open_session(content, weights))
+    return Predictor(
+        "ONNX",
+        graph.predict,
+        sum(graph.widths) or None,
+        [each.name for each in graph.inputs] if len(graph.inputs) > 1 and set(graph.widths) == {1} else (),
+        output_names=graph.outputs if len(graph.outputs) > 1 else (),
+        is_classifier=graph.has_label and len(graph.outputs) == 1,
+        dtype=np.float32 if all(each.type == "tensor(float)" for each in graph.inputs) else np.float64,
+        block=graph.batch * max(4096 // graph.batch, 1) if graph.batch else 4096,
+    )
+
+
+def _open_session(content: bytes, weights: Mapping[str, bytes]) -> Any:
+    with needing("onnx", "onnxruntime"):
+        import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4
+    # In a folder of its own, the graph finds the very weights that were hashed, also on another machine.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        graph = f"{uuid4().hex}.onnx"
+        for name, data in {**weights, graph: content}.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(data)
+        return onnxruntime.InferenceSession(Path(folder, graph), options, providers=["CPUExecutionProvider"])
+
+
+class _Graph:
+    """Deals the columns of a matrix out to a session's inputs, and joins its outputs into one matrix."""
+
+    def __init__(self, session: Any) -> None:
+        self._session = session
+        self.inputs = session.get_inputs()
+        for each in self.inputs:
+            if each.type not in _NUMBERS or len(each.shape) > 2:
+                raise Unusable(
+                    f"Its input {each.name!r} is a {each.type} of shape {each.shape}. Only numbers of shape [entries]"
+                    " or [entries, columns] are supported."
+                )
+        self.widths = [1 if len(each.shape) == 1 else _fixed(each.shape, 1) for each in self.inputs]
+        """The columns that each input takes, or 0 for any number."""
+        if len(self.widths) > 1 and not all(self.widths):
+            raise Unusable("It has several inputs, and does not say how many columns each takes.")
+        self.batch = max((_fixed(each.shape, 0) for each in self.inputs), default=0)
+        outputs = session.get_outputs()
+        scores = [each.name for each in outputs if each.type in _FLOATS or each.type.startswith("seq(map(")]
+        self.outputs = scores or [each.name for each in outputs]
+        self.has_label = outputs[0].name not in self.outputs
+
+    def predict(self, matrix: Array) -> Array:
+        if not self.batch:
+            return self._run(matrix)
+        padded = np.pad(matrix, ((0, -len(matrix) % self.batch), (0, 0)), mode="edge")
+        return np.concatenate([self._run(rows) for rows in np.split(padded, len(padded) // self.batch)])[: len(matrix)]
+
+    def _run(self, matrix: Array) -> Array:
+        feed, start = {}, 0
+        for each, width in zip(self.inputs, self.widths, strict=True):
+            columns = matrix[:, start] if len(each.shape) == 1 else matrix[:, start : start + width or None]
+            with np.errstate(all="ignore"):
+                feed[each.name] = np.ascontiguousarray(columns, _NUMBERS[each.type])
+            if each.type not in _FLOATS and not np.array_equal(feed[each.name], columns):
+                stray = columns[feed[each.name] != columns][0]
+                raise Unusable(f"Its input {each.name!r} is a {each.type}, which cannot hold {stray:g}.")
+            start += width
+        return np.hstack([_as_rows(values, len(matrix)) for values in self._session.run(self.outputs, feed)])
+
+
+def _fixed(shape: list[int | str | None], axis: int) -> int:
+    size = shape[axis] if axis < len(shape) else None
+    return max(size, 0) if isinstance(size, int) else 0
+
+
+def _as_rows(values: Any, entries: int) -> Array:
+    if isinstance(values, list):
+        # A map from class to probability for each entry, in the order of the sorted classes.
+        values = np.array([list(row.values()) for row in values], np.float32)
+    if entries > 1 and values.shape[:1] != (entries,):
+        raise Unusable(f"For {entries} entries it gives an output of shape {values.shape}, and not a row for each.")
+    return values.reshape(entries, -1)
