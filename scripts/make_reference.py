@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from heppr.config import Config
 from heppr.config.document import MAX_BYTES, MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES
 from heppr.config.fields import Expression, Model
+from heppr.config.options.classifiers import MAX_SCORE_CHARACTERS, MAX_SCORES
 from heppr.config.problems import MAX_REPORTED
 
 PAGE = Path(__file__).parents[1] / "docs" / "configuration.md"
@@ -27,21 +28,26 @@ background: background.root
 discriminants: bdt
 ```
 
-`heppr example DIR` writes six commented ones. `heppr check CONFIG` lists the mistakes in one, up to {MAX_REPORTED}
+`heppr example DIR` writes commented ones. `heppr check CONFIG` lists the mistakes in one, up to {MAX_REPORTED}
 at once, with their lines. `heppr schema` prints a JSON Schema for editors.
 
 ## Workflows
 
 | Workflow | Needs | Also takes |
 |---|---|---|
-| Signal against background | `signal`, `background`, `discriminants` | `working_points`, `reference`, `optimize`, \
-`versus`, `train` or `split`, `variations`, `exports`, and `beta` and `partial_auc` under `metrics` |
-| Several classes | `classes`, each with a `score`, or a `prediction` | With scores, `working_points` by efficiency or \
-threshold; `average_over` under `metrics` |
+| Signal against background | `signal`, `background`, `discriminants` | `importance`, `parameter_label`, and \
+`beta` and `partial_auc` under `metrics` |
+| Several classes | `classes`, with a `score` each, or `classifiers`, or a `prediction` | `against`, and \
+`average_over` under `metrics` |
 | Regression | `target`, `predictions` | `samples`, `target_label` |
 
-An unknown key is an error, and so is a key of another workflow. If signal and background are stored histograms, all
-samples must be, `discriminants` is one name (default `discriminant`), and keys that act on entries are refused.
+All three take `models`, `variables`, `regions`, `versus`, `reference`, and one of `train`, `split` and `folds`. The
+first two also take `working_points`, `optimize`, `fit`, `observed`, `variations`, `reweight` and `exports`. Classes
+with only a `prediction` have nothing to cut on, so they take no `working_points`, `optimize` or `against`.
+
+An unknown key is an error, and so is a key that would have no effect. If signal and background are stored histograms,
+all samples must be, `discriminants` is one name (default `discriminant`), and keys that act on entries are refused:
+a variation can then only be a `normalisation`.
 
 ## Short forms
 
@@ -49,7 +55,33 @@ samples must be, `discriminants` is one name (default `discriminant`), and keys 
 - A string stands for an item's main key: `files` of a sample, `expression` of a discriminant.
 - Option values are taken in any letter case: `style: cms`.
 - A lone sample is named `signal` or `background`. In a list, `mc/ttH.root` is named `ttH` and `mc/tt/*.root` is named
-  `tt`. A name that is repeated or cannot be derived is an error.
+  `tt`. A name that is repeated or cannot be derived is an error. One observed sample is named `observed`.
+
+## Repeating an item
+
+A sample, discriminant, prediction, classifier, variation or region with `each` stands for many:
+
+```yaml
+signal:
+  name: m{{mass}}_{{year}}
+  group: m{{mass}}
+  files: sig/m{{mass}}_{{year}}.root
+  parameter: '{{mass}}'
+  scale: 1
+  each: {{mass: [300, 500, 800], year: [2017, 2018]}}   # every combination
+background:
+  name: '{{process}}'
+  files: mc/{{process}}/*.root
+  expected_yield: '{{events}}'
+  each: [{{process: tt, events: 8300}}, {{process: tW, events: 720}}]   # one item for each row
+discriminants: {{name: 'pnn{{mass}}', signal: 'm{{mass}}', each: {{mass: [300, 500, 800]}}}}
+```
+
+- Only the declared names are replaced, in any value or key of the item. So `$m_{{X}}$` stays as it is, and
+  `$m_{{{{mass}}}}$` becomes `$m_{{300}}$`.
+- A value that is only `'{{name}}'` can stand for anything, such as a list of files.
+- `each: {{rows: [...], year: [2017, 2018]}}` takes each row in each year. The last name changes fastest.
+- A name that is never used is an error. A table of rows may have spare columns, so that a YAML anchor can share it.
 
 ## Defaults and inheritance
 
@@ -62,6 +94,9 @@ samples must be, `discriminants` is one name (default `discriminant`), and keys 
 
 A sample is normalised by one of `cross_section`, `expected_yield` and `scale`. If one sample is, all must be. If one
 has a training set, all must have one.
+
+Observed samples inherit `files`, `tree`, `cut`, `aliases` and `friends`. They have no weight, normalisation, training
+set or variations.
 
 ## Paths
 
@@ -80,6 +115,7 @@ and `<<` merges work.
 | `color: #ff0000` | a comment | `color: '#ff0000'` |
 | `label: "$\tau$"` | a tab, then `au` | `label: '$\tau$'` |
 | `weight: a ? b : c` | a second key | `weight: 'a ? b : c'` |
+| `parameter: {{mass}}` | keys with values | `parameter: '{{mass}}'` |
 | `discriminants: [max(x,y)]` | two items | `discriminants: ['max(x,y)']` |
 | `discriminants: [score[0]]` | a list in a list | `discriminants: ['score[0]']` |
 
@@ -91,7 +127,9 @@ Text keeps its spelling (`name: 010`, `label: no`), and `1e-3` is a number. Numb
 |---|---|
 | The file | {MAX_BYTES:,} bytes |
 | Nesting | {MAX_DEPTH} levels |
-| With YAML aliases written out | {MAX_VALUES:,} values and {MAX_CHARACTERS:,} characters |
+| With YAML aliases written out, and again for all that `each` writes out | {MAX_VALUES:,} values and \
+{MAX_CHARACTERS:,} characters |
+| The scores of `classifiers`, over all classes and folds | {MAX_SCORES:,}, of {MAX_SCORE_CHARACTERS:,} characters |
 
 The tables below give the limits of single keys.
 """.replace("\\\n", "")

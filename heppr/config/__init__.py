@@ -1,6 +1,7 @@
 """The configuration: YAML or a dict in, frozen and fully resolved models out."""
 
-from heppr.config.load import load_config, schema
+from heppr.config.json_schema import schema
+from heppr.config.load import load_config
 from heppr.config.model import Config
 from heppr.config.options.classifiers import ClassFolds, Classifier
 from heppr.config.options.discriminants import Discriminant, Folds, Scan

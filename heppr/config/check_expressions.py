@@ -24,7 +24,7 @@ def check_expressions(written: Config, config: Config, problems: Problems) -> No
         return
 
     parsed: dict[str, Expression] = {}
-    all_parse = True
+    faulty: set[str] = set()
     for location, text in (*_in_samples(written), *_varied(config), *_in_studies(config)):
         if problems.full:
             return
@@ -32,7 +32,9 @@ def check_expressions(written: Config, config: Config, problems: Problems) -> No
             if text and text not in parsed:
                 parsed[text] = parse(text)
         except ExpressionError as error:
-            all_parse = False
+            if (where := problems.spell(location)) in faulty:  # One written text may stand for many.
+                continue
+            faulty.add(where)
             was_split = problems.source and text and text.count("(") > text.count(")")
             hint = "\nIn a YAML [list] or {mapping}, put quotes around a value with a comma." if was_split else ""
             if location[0] in _LISTS_OF_NAMES and _NAMES.fullmatch(text or ""):
@@ -44,7 +46,7 @@ def check_expressions(written: Config, config: Config, problems: Problems) -> No
     defined = set(config.models).union(*(holder.aliases for _, holder in written.levels()))
     check_scans(config.located("discriminants"), uses, defined, problems)
     # A model's inputs may be named only in its file, which is not read here.
-    if all_parse and config.variations and config.kind != "regression" and not config.models:
+    if not faulty and config.variations and config.kind != "regression" and not config.models:
         check_variations_act(config.located("variations"), _names_used(config, uses), problems)
 
 

@@ -15,6 +15,7 @@ from heppr.config.check_workflow import check_workflow
 from heppr.config.document import from_file, from_mapping
 from heppr.config.fields import UnknownKey, show
 from heppr.config.model import Config
+from heppr.config.options.classifiers import limit_scores
 from heppr.config.problems import Problems, follow
 from heppr.config.repeat import repeat_items
 from heppr.config.resolve import resolve
@@ -36,7 +37,6 @@ _SYNONYMS = {
     "features": "inputs",
     "channels": "regions",
 }
-_BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "lt": "exclusiveMaximum", "le": "maximum"}
 _EXPECTED = {
     "float": "a number",
     "int": "a whole number",
@@ -81,25 +81,13 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
 
     repeat_items(problems)
     written = _validate(problems)
+    limit_scores(written.located("classifiers"), [sample.name for sample in written.classes], problems)
     config = resolve(written, listed={key for key, value in problems.document.items() if isinstance(value, list)})
     for check in (check_workflow, check_samples, check_expressions):
         check(written, config, problems)
     output = base / _output(problems) if "output" in written.model_fields_set else Path.cwd() / "results" / stem
     problems.raise_any()
     return config.model_copy(update={"base": base, "output": output})
-
-
-def schema() -> dict[str, Any]:
-    """Return the JSON Schema of a configuration, with its short forms, for editors."""
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | _with_standard_bounds(Config.model_json_schema()) | {"title": "heppr configuration"}
-
-
-def _with_standard_bounds(node: Any) -> Any:
-    """Translate the bounds that pydantic leaves under its own names when they follow a validator."""
-    if isinstance(node, dict):
-        return {_BOUNDS.get(key, key): _with_standard_bounds(value) for key, value in node.items()}
-    return list(map(_with_standard_bounds, node)) if isinstance(node, list) else node
 
 
 def _expand_user(text: str) -> Path:

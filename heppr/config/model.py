@@ -167,7 +167,13 @@ class Config(Model):
         ``"<memory>"``.
         """
         document = self.model_dump(mode="json", by_alias=True, exclude_none=True)
-        for (key, index), sample in self.located(*INPUT_KEYS):
+        samples = self.located(*INPUT_KEYS)
+        # Repeated in hundreds of samples, the shared aliases would pass the limit on a configuration's size.
+        document["aliases"] = shared = _shared([sample.aliases for _, sample in samples])
+        for (key, index), sample in samples:
+            document[key][index]["aliases"] = {
+                name: text for name, text in sample.aliases.items() if name not in shared
+            }
             if sample.data is not None:
                 document[key][index]["files"] = [IN_MEMORY]
             if key in SAMPLE_KEYS:
@@ -180,6 +186,11 @@ class Config(Model):
         document["fit"] = _without_empty(document["fit"])
         # An empty list of working points differs from none given, which brings the default ones.
         return _without_empty(document) | {"working_points": document["working_points"]}
+
+
+def _shared(mappings: list[dict[str, str]]) -> dict[str, str]:
+    first = mappings[0] if mappings else {}
+    return {key: value for key, value in first.items() if all(other.get(key) == value for other in mappings)}
 
 
 def _without_empty(mapping: dict[str, Any]) -> dict[str, Any]:

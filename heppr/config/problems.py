@@ -93,9 +93,13 @@ class Problems:
         absent = [key for key in location[-1:] if not steps or steps[-1][1] != key]
         if self.damaged.intersection([*absent, *rests_on]):
             return
-        where = "".join(_spell(parent, key) for parent, key in steps)
+        where = self.spell(location)
         line = getattr(steps[-1][0], "lines", {}).get(steps[-1][1], 1) if steps else 1
-        self.add_at_line(line, f"{where[1:]}: {message}" if where else message)
+        self.add_at_line(line, f"{where}: {message}" if where else message)
+
+    def spell(self, location: Location) -> str:
+        """Return a location as it was written. All that one written value expands to have the same."""
+        return "".join(_spell(parent, key) for parent, key in follow(self.document, location))[1:]
 
     def refuse(self, location: Location, model: Model, keys: Iterable[str], reason: str) -> None:
         """Record each of the keys that the model at a location sets, since none has a meaning there."""

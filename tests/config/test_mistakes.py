@@ -6,6 +6,7 @@ from heppr.errors import ConfigError
 BINARY = {"signal": "s.root", "background": "b.root", "discriminants": "bdt"}
 SCALED = BINARY | {"signal": "{files: s.root, scale: 1}", "background": "{files: b.root, scale: 1}"}
 CLASSES = {"files": "f.root", "classes": "[{name: QCD, score: p}, {name: top, score: q}]"}
+RIVALS = CLASSES | {"classes": "[{name: QCD}, {name: top}]", "classifiers": "{name: PN, scores: 'p_{class}'}"}
 REGRESSION = {"files": "f.root", "target": "e", "predictions": "a"}
 HISTOGRAMS = {"files": "f.root", "signal": "{histogram: s}", "background": "{histogram: b}"}
 
@@ -98,14 +99,105 @@ MISTAKES = [
     (HISTOGRAMS, "signal: {histogram: s, weight: w}", "no meaning for stored histograms"),
     *((HISTOGRAMS, line, "no meaning for stored histograms") for line in ("cut: x", "weight: w")),
     *(
-        (right, line, "no meaning")
-        for right in (HISTOGRAMS,)
+        (HISTOGRAMS, line, "no meaning for stored histograms")
         for line in (
             *("reference: discriminant", "versus: {name: x, edges: [0, 1]}", "train: {tree: T}"),
             *("split: {test: a, train: b}", "variations: {name: v, up: {tree: T}}"),
+            *("observed: d.root", "regions: a", "models: {m: m.json}", "variables: pt"),
+            "reweight: {to: signal, variables: {name: x, edges: [0, 1]}}",
+            "discriminants: {name: d, folds: {index: k, scores: [a, b]}}",
+            "discriminants: {name: d, scan: {name: f, value: 0, range: [0, 1]}}",
         )
     ),
     *((REGRESSION, line, "no meaning") for line in ("optimize: f1", "exports: root", "variations: {name: v}")),
+    *((REGRESSION, line, "no meaning") for line in ("observed: d.root", "fit: a", "against: a", "importance: true")),
+    (REGRESSION, "reference: b", "no prediction named 'b'"),
+    (REGRESSION, "predictions: {name: a, parameter: 1}", "no meaning in a regression"),
+    *(
+        (BINARY, f"observed: {{files: d.root, {key}: 1}}", f"observed.{key}: This key has no meaning for observed data")
+        for key in (
+            "weight",
+            "extra_weight",
+            "scale",
+            "cross_section",
+            "expected_yield",
+            "luminosity",
+            "train",
+            "group",
+        )
+    ),
+    (BINARY, "observed: {files: d.root, name: signal}", "'signal' is repeated"),
+    (BINARY, "observed: {files: d.root, blind: bdt >}", "observed.blind: "),
+    (BINARY, "observed: {files: d.root, blind: [a]}", "observed.blind: Expected text"),
+    (BINARY, "observed: {cut: a}", "There are no `files`"),
+    (BINARY, "signal: {files: s.root, blind: true}", "outside `observed`"),
+    (BINARY, "background: {files: b.root, parameter: 1}", "for a background"),
+    (BINARY, "signal: [{files: a, group: g, parameter: 1}, {files: b, group: g}]", "the same `parameter`"),
+    (BINARY, "parameter_label: mass", "has a `parameter`"),
+    (BINARY, "regions: {cut: a, control: true}", "Every region is a control region"),
+    (BINARY, "regions: {cut: a, blind: false}", "without `observed`"),
+    (BINARY, "regions: [a, a]", "'a' is repeated"),
+    (BINARY, "regions: {label: SR}", "Give a `name`, a `cut` or both"),
+    (BINARY, "regions: {name: SR, cut: [a, b >]}", "regions.cut[1]: "),
+    (BINARY, "variations: {name: v, normalisation: 0.1, up: {bdt: a}}", "not both"),
+    (BINARY, "variations: {name: v, normalisation: 6%}", "percent sign"),
+    (BINARY, "variations: {name: v, normalisation: 0.1, samples: sginal}", "Did you mean 'signal'?"),
+    (BINARY | {"observed": "d.root"}, "variations: {name: v, normalisation: 0.1, samples: observed}", "no simulated"),
+    (
+        BINARY | {"signal": "{files: s.root, weight: w}"},
+        "variations: {name: v, samples: background, up: {w: a}}",
+        "changes none of its samples",
+    ),
+    (CLASSES, "variations: {name: v, up: {x: y}}", "changes no sample"),
+    (SCALED, "optimize: {sigma: 5}", "unless `figure_of_merit` is 'punzi'"),
+    (SCALED, "optimize: {figure_of_merit: pnzi, sigma: 5}", "Did you mean 'punzi'?"),
+    (SCALED, "optimize: {figure_of_merit: f1, simulation_uncertainty: false}", "no meaning for 'f1'"),
+    (BINARY, "optimize: expected_limit", "depends on yields"),
+    (CLASSES, "optimize: f1", "depends on yields"),
+    (SCALED, "fit: {free: background}", "optimize: {categories: 4}"),
+    (SCALED, "exports: combine", "optimize: {categories: 4}"),
+    (SCALED | {"optimize": "{categories: 2}"}, "fit: {free: signal}", "no background process named 'signal'"),
+    (BINARY, "discriminants: {name: d, expression: x, folds: {index: k, scores: [a, b]}}", "`expression` or `folds`"),
+    (BINARY, "discriminants: {folds: {index: k, scores: [a, b]}}", "Give a `name`"),
+    (BINARY, "discriminants: {name: d, folds: {index: k, scores: [a]}}", "at least 2"),
+    (BINARY, "discriminants: {name: d, folds: {index: k, scores: [a, b +]}}", "folds.scores[1]: "),
+    (BINARY | {"train": "{tree: T}"}, "discriminants: {name: d, folds: {index: k, scores: [a, b]}}", "`train` or"),
+    (BINARY, "discriminants: {name: x, scan: {name: f, value: 0, range: [0, 1]}}", "does not use 'f'"),
+    (BINARY, "discriminants: {name: f, scan: {name: f, value: 2, range: [0, 1]}}", "outside the range"),
+    (BINARY | {"aliases": "{f: 1}"}, "discriminants: {name: f, scan: {name: f, value: 0, range: [0, 1]}}", "an alias"),
+    (BINARY, "models: {my-bdt: m.json}", "models.my-bdt: 'my-bdt' cannot stand in an expression"),
+    (BINARY, "models: {m: {inputs: x}}", "'file' is missing"),
+    (BINARY, "models: {m: {file: m.json, inputs: 'a, b'}}", "[a, b]"),
+    (BINARY, "models: {m: {file: m.onnx, outputs: [a, a]}}", "repeated"),
+    (BINARY, "models: {m: {function: os.system}}", "from Python"),
+    (BINARY | {"aliases": "{m: x}"}, "models: {m: m.json}", "also the name of an alias"),
+    (BINARY, "importance: true", "without `models`"),
+    (BINARY, "variables: {name: x, edges: [0, 1], bins: 3}", "either `edges`"),
+    (BINARY, "variables: {name: bdt, expression: x}", "also the name of a score"),
+    (BINARY, "reweight: {to: sginal, variables: {name: x, edges: [0, 1]}}", "Did you mean 'signal'?"),
+    (BINARY, "reweight: {to: signal, variables: x}", "either `edges`"),
+    (BINARY, "reweight: {to: signal, variables: [x, y, z]}", "At most 2"),
+    (BINARY, "working_points: {threshold: 0, signal: background}", "no signal process named"),
+    (
+        BINARY | {"signal": "[a.root, c.root]", "discriminants": "{name: x, signal: a}"},
+        "working_points: {threshold: 0, signal: c}",
+        "No discriminant that this point applies to",
+    ),
+    (BINARY, "against: background", "no meaning"),
+    (CLASSES, "against: qcd", "Did you mean 'QCD'?"),
+    (CLASSES, "reference: p", "without `classifiers`"),
+    (CLASSES, "working_points: {threshold: 0, signal: tpo}", "Did you mean 'top'?"),
+    (RIVALS, "classes: [{name: QCD, score: p}, {name: top}]", "beside `classifiers`"),
+    (RIVALS, "prediction: y", "beside `classifiers`"),
+    (RIVALS, "reference: PM", "no classifier named 'PM'"),
+    (RIVALS, "working_points: {threshold: 0, discriminant: PM}", "no classifier named 'PM'"),
+    (RIVALS, "classifiers: {name: A, scores: p}", "{index} or {class}"),
+    (RIVALS, "classifiers: {name: A}", "Give `scores`, `folds` or `prediction`"),
+    (RIVALS, "classifiers: {scores: {QCD: p, top: q}}", "Give it a `name`"),
+    (RIVALS, "classifiers: {name: A, scores: {QCD: p}}", "'top' has no score"),
+    (RIVALS, "classifiers: {name: A, scores: {QCD: p, tpo: q}}", "scores.tpo: There is no class named 'tpo'"),
+    (RIVALS, "classifiers: {name: A, scores: 'p{index}', folds: {index: k, scores: ['a{index}', 'b{index}']}}", "both"),
+    (RIVALS, "classifiers: {name: A, scores: 'p[{index}'}", "classifiers.scores: "),
 ]
 
 

@@ -34,11 +34,12 @@ def test_every_field_is_described(script):
     ] == []
 
 
-def test_schema_takes_the_examples_and_the_short_forms(validator, full, load):
+def test_schema_takes_the_examples_and_the_short_forms(validator, full, studies, load):
     short = "{signal: s.root, background: [b.root, {name: 2018, files: c}], discriminants: x, weight: 1, optimize: F1}"
-    for text in (full, short, *(path.read_text() for path in (ROOT / "configs").glob("*.yaml"))):
+    for text in (full, short, *studies.values(), *(path.read_text() for path in (ROOT / "configs").glob("*.yaml"))):
         validator.validate(YAML(typ="safe").load(text))
-    validator.validate(load(full).to_json())
+    for text in (full, *studies.values()):
+        validator.validate(load(text).to_json())
 
 
 @pytest.mark.parametrize(
@@ -54,6 +55,14 @@ def test_schema_takes_the_examples_and_the_short_forms(validator, full, load):
         {"optimize": {"categories": 99}},
         {"optimize": {"background_uncertainty": -1}},
         {"discriminants": ["x"] * 501},
+        {"signal": {"parameter": "heavy"}},
+        {"signal": {"cross_section": -1}},
+        {"signal": {"each": "mass"}},
+        {"luminosity": "{year}"},
+        {"discriminants": {"folds": {"index": "k", "scores": ["a"]}}},
+        {"discriminants": {"scan": {"name": "f", "value": 0, "range": [0, 1], "steps": 1}}},
+        {"models": {"bdt": {"function": "print"}}},
+        {"reweight": {"to": "b", "variables": ["a", "b", "c"]}},
     ],
 )
 def test_schema_refuses(validator, wrong):

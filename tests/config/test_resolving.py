@@ -90,6 +90,20 @@ def test_to_json_loads_back(load, full, studies):
         assert pickle.loads(pickle.dumps(config)) == config
 
 
+def test_a_stored_configuration_with_everything_in_its_samples_loads():
+    sample = {"tree": "T", "cut": ["ok"], "weight": "w", "aliases": {"ok": "n > 1"}, "scale": 1.0}
+    stored = {
+        "signal": [sample | {"name": "signal", "label": "signal", "files": ["s.root"]}],
+        "background": [sample | {"name": "background", "label": "background", "files": ["b.root"]}],
+        "discriminants": [{"name": "bdt", "expression": "bdt", "label": "bdt", "signal_is": "high"}],
+        "optimize": {"figure_of_merit": "f1", "background_uncertainty": 0.1},
+        "variations": [{"name": "v", "up": {"n": "n + 1"}}],
+        "working_points": [],
+    }
+    config = load_config(stored)
+    assert (config.signal[0].cuts, config.background[0].aliases, config.cuts) == (("ok",), {"ok": "n > 1"}, ())
+
+
 @pytest.mark.parametrize("data", [{"bdt": np.zeros(3)}, pd.DataFrame({"bdt": [1.0]}), np.zeros(3, [("bdt", "f4")])])
 def test_data_is_passed_on_untouched(data):
     config = load_config({"data": data, "signal": {"cut": "y"}, "background": {"data": data}, "discriminants": "bdt"})

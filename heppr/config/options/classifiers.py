@@ -9,6 +9,9 @@ from heppr.config.fields import Expression, Label, Model, Repeatable, Text, show
 from heppr.config.options.discriminants import MAX_FOLDS
 from heppr.config.problems import Located, Location, Problems
 
+MAX_SCORES = 20_000
+MAX_SCORE_CHARACTERS = 2_000_000
+
 # Holds a text that stands for all scores, until the classes' names are known.
 _EVERY_CLASS = "<every class>"
 
@@ -81,6 +84,21 @@ class Classifier(Repeatable):
             yield ("scores",), self.scores
         if self.folds:
             yield from ((("folds", "scores", index), scores) for index, scores in enumerate(self.folds.scores))
+
+
+def limit_scores(classifiers: Located[Classifier], classes: Sequence[str], problems: Problems) -> None:
+    """Raise the error before texts are written out for every class, if that would pass the limits."""
+    count = characters = 0
+    all_names = sum(map(len, classes))
+    for location, classifier in classifiers:
+        for _, scores in classifier.located_scores():
+            text = scores.get(_EVERY_CLASS, "")
+            count += len(classes)
+            characters += len(text) * len(classes) + text.count("{class}") * all_names
+        if count > MAX_SCORES or characters > MAX_SCORE_CHARACTERS:
+            limits = f"{MAX_SCORES:,} scores or {MAX_SCORE_CHARACTERS:,} characters"
+            problems.add(location, f"Over all classes and folds, the classifiers come to more than {limits}.")
+            raise problems.error()
 
 
 def check_classifiers(classifiers: Located[Classifier], classes: Sequence[str], problems: Problems) -> None:
