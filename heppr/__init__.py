@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from heppr.metrics.intervals import Estimate
     from heppr.metrics.points import WorkingPoint
     from heppr.metrics.scan import CutScan
+    from heppr.ml.accumulator import Accumulator
     from heppr.workflow.results import Results
     from heppr.workflow.run import load, run
 
 # Imported on first use, so that the command starts quickly and a script pays only for what it calls.
 _HOMES = {
+    "Accumulator": "ml.accumulator",
     "ConfusionMatrix": "metrics.confusion",
     "CutScan": "metrics.scan",
     "Estimate": "metrics.intervals",
@@ -27,8 +29,8 @@ _HOMES = {
 }
 
 __all__ = [
-    "ConfigError", "ConfusionMatrix", "CutScan", "DataError", "Estimate", "HepprError", "HepprWarning", "InputError",
-    "OutputError", "Results", "WorkingPoint", "__version__", "load", "ml", "plot", "run",
+    "Accumulator", "ConfigError", "ConfusionMatrix", "CutScan", "DataError", "Estimate", "HepprError", "HepprWarning",
+    "InputError", "OutputError", "Results", "WorkingPoint", "__version__", "load", "ml", "plot", "run",
 ]  # fmt: skip
 
 

@@ -57,6 +57,13 @@ class Ranking:
         """Σw² of the signal and of the background at each score."""
         return self.entries if self._weights is None else self._sums(self._weights**2)
 
+    @property
+    def negative(self) -> tuple[Floats, Floats]:
+        """Σ|w| of the negative weights of the signal and of the background at each score."""
+        if self._weights is None or self._weights.min(initial=0) >= 0:
+            return np.zeros(self._size), np.zeros(self._size)
+        return self._sums(np.maximum(-self._weights, 0))
+
     def _sums(self, values: Floats | None) -> tuple[Floats, Floats]:
         if self._size == len(self._keys):
             signal = self._is_signal.astype(np.float64) if values is None else values * self._is_signal

@@ -1,12 +1,13 @@
 """Metrics of a confusion matrix of several classes, whose rows are the true classes."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from math import isnan
+from typing import Any, Literal
 
 import numpy as np
 
-from heppr.columns import Floats
-from heppr.metrics.confusion import ConfusionMatrix, divide
+from heppr.columns import Floats, Integers
+from heppr.metrics.confusion import ConfusionMatrix, divide, sum_of_others
 
 Average = Literal["macro", "micro", "weighted"]
 CellMetric = Callable[[ConfusionMatrix[Floats]], Floats]
@@ -17,14 +18,36 @@ def one_against_rest(matrix: Floats) -> ConfusionMatrix[Floats]:
     own = np.arange(len(matrix))
     mistakes = matrix.copy()
     mistakes[own, own] = 0
-    tp, fn, fp = matrix[own, own], mistakes.sum(axis=1), mistakes.sum(axis=0)
-    return ConfusionMatrix(tp=tp, fp=fp, fn=fn, tn=matrix.sum(axis=(0, 1)) - tp - fn - fp)
+    return cells_of_classes(tp=matrix[own, own], fn=mistakes.sum(axis=1), fp=mistakes.sum(axis=0))
+
+
+def cells_of_classes(*, tp: Floats, fn: Floats, fp: Floats) -> ConfusionMatrix[Floats]:
+    """Complete the cells of every class with its true negatives."""
+    return ConfusionMatrix(tp=tp, fp=fp, fn=fn, tn=sum_of_others(tp + fn) - fp)
+
+
+def of_classes(cells: ConfusionMatrix[Floats], positions: Sequence[int] | Integers) -> ConfusionMatrix[Floats]:
+    """Return the cells of some classes."""
+    return ConfusionMatrix(**{name: cell[np.asarray(positions)] for name, cell in vars(cells).items()})
+
+
+def class_mean(values: Floats, weights: Floats | None = None) -> Any:
+    """Return the mean over the first dimension. With no weights, or none in sum, each class counts the same."""
+    if weights is None or not weights.sum(axis=0).any():
+        weights = np.ones_like(values)
+    return divide((values * weights).sum(axis=0), weights.sum(axis=0))
 
 
 def averaged(
-    cells: ConfusionMatrix[Floats], metric: CellMetric, average: Average, over: Sequence[int] | None = None
+    cells: ConfusionMatrix[Floats],
+    metric: CellMetric,
+    average: Average,
+    over: Sequence[int] | None = None,
+    undefined: float = 0.0,
 ) -> Floats:
-    """Average a metric over all classes or some. A class for which it is undefined counts as 0.
+    """Average a metric over all classes or some. A class for which it is NaN counts as `undefined`.
+
+    If that is NaN too, the class is left out, which needs cells of one dimension.
 
     Examples
     --------
@@ -32,9 +55,13 @@ def averaged(
     >>> averaged(cells, lambda each: each.precision, "micro", over=[0, 1]) == 149 / 220
     True
     """
-    chosen = {name: cell if over is None else cell[list(over)] for name, cell in vars(cells).items()}
+    cells = cells if over is None else of_classes(cells, over)
     if average == "micro":
-        return metric(ConfusionMatrix(**{name: cell.sum(axis=0) for name, cell in chosen.items()}))
-    values = np.nan_to_num(metric(ConfusionMatrix(**chosen)))
-    weights = chosen["tp"] + chosen["fn"] if average == "weighted" else np.ones_like(values)
-    return divide((values * weights).sum(axis=0), weights.sum(axis=0))
+        cells = ConfusionMatrix(**{name: cell.sum(axis=0, keepdims=True) for name, cell in vars(cells).items()})
+    values, support = metric(cells), cells.tp + cells.fn
+    missing = np.isnan(values)
+    if isnan(undefined):
+        values, support = values[~missing], support[~missing]
+    else:
+        values = np.where(missing, undefined, values)
+    return class_mean(values, support if average == "weighted" else None)

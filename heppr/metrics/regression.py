@@ -3,19 +3,35 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import nan
+from typing import TypeVar
 
 import numpy as np
 
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats
-from heppr.metrics.confusion import divide
+from heppr.metrics.confusion import divide, plain
 from heppr.metrics.curves import running_sum
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
 
+Number = TypeVar("Number", float, Floats)
+
 FEATURES = 7
 _ONE, _RESIDUAL, _RESIDUAL_SQUARED, _ABSOLUTE_RESIDUAL, _TARGET, _TARGET_SQUARED, _ABSOLUTE_TARGET = np.eye(FEATURES)
 _NORMAL_IQR = 1.3489795003921634
+
+
+def root_of(mean_square: Number) -> Number:
+    """Return the root of a mean square, or NaN where negative weights have made that negative."""
+    return plain(np.sqrt(np.where(np.less(mean_square, 0), nan, mean_square)))
+
+
+def per_spread(error: Number, spread: Floats | float) -> Number:
+    """Return a mean error in units of the target's spread about its mean, or NaN where that is not positive.
+
+    With absolute values this is RAE, and with squares 1 − R².
+    """
+    return divide(error, np.maximum(spread, 0))
 
 
 def features(residual: Floats, target: Floats, weights: Floats, pivots: tuple[float, float]) -> Floats:
@@ -98,20 +114,19 @@ class Moments:
         variance = self._mean(self._squared_deviation)
         if len(self.target_bins) == 1 and not self.target_bins.mixed[0]:
             variance = deviation = 0
-        variance, deviation = (value if value > 0 else nan for value in (variance, deviation))
-        rae, unexplained = mae / deviation, mse / variance
+        rae, unexplained = per_spread(mae, deviation), per_spread(mse, variance)
         influences = {
             "mse": (mse, self._squared_error),
             "mae": (mae, _ABSOLUTE_RESIDUAL),
-            "rae": (rae, (_ABSOLUTE_RESIDUAL - rae * (_ABSOLUTE_TARGET + slope * _TARGET)) / deviation),
-            "r2": (1 - unexplained, (self._squared_error - unexplained * self._squared_deviation) / variance),
+            "rae": (rae, per_spread(_ABSOLUTE_RESIDUAL - rae * (_ABSOLUTE_TARGET + slope * _TARGET), deviation)),
+            "r2": (1 - unexplained, per_spread(self._squared_error - unexplained * self._squared_deviation, variance)),
             "bias": (self.means[0], _RESIDUAL),
         }
         found = {
             name: Estimate.symmetric(value, self._sigma(influence), METRICS[name].bounds)
             for name, (value, influence) in influences.items()
         }
-        roots = (value**0.5 if value >= 0 else nan for value in vars(found["mse"]).values())
+        roots = map(root_of, vars(found["mse"]).values())
         return {"mse": found.pop("mse"), "rmse": Estimate(*roots)} | found
 
     @property

@@ -27,12 +27,13 @@ from heppr.ml.regression import (
     relative_absolute_error,
     root_mean_squared_error,
 )
+from heppr.ml.rejection import rejection_score, significance_improvement_score
 from heppr.ml.report import classification_report
 
 __all__ = [
     "accuracy_score", "auc", "average_precision_score", "balanced_accuracy_score", "classification_report",
     "cohen_kappa_score", "confusion_matrix", "f1_score", "fbeta_score", "log_loss", "matthews_corrcoef",
     "mean_absolute_error", "mean_squared_error", "precision_recall_curve", "precision_recall_fscore_support",
-    "precision_score", "r2_score", "recall_score", "relative_absolute_error", "roc_auc_score", "roc_curve",
-    "root_mean_squared_error", "specificity_score",
+    "precision_score", "r2_score", "recall_score", "rejection_score", "relative_absolute_error", "roc_auc_score",
+    "roc_curve", "root_mean_squared_error", "significance_improvement_score", "specificity_score",
 ]  # fmt: skip

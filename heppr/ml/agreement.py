@@ -1,12 +1,15 @@
 """The confusion matrix, and measures of the agreement of all classes at once."""
 
+from numbers import Real
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heppr.columns import Array, Floats
 from heppr.errors import DataError
+from heppr.metrics.arrays import as_numpy
 from heppr.metrics.confusion import cohen_kappa, divide, matthews
-from heppr.ml.checks import check_choice, total_weight, warn
+from heppr.ml.checks import check_choice, check_flags, total_weight, warn
 from heppr.ml.labels import Predictions, listed
 
 _MOST_CLASSES = 10_000
@@ -41,14 +44,16 @@ def confusion_matrix(
     if normalize is not None:
         sums = matrix.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
         return np.nan_to_num(divide(matrix, sums))
-    whole = sample_weight is None or np.asarray(sample_weight).dtype.kind in "biu"
-    return matrix.astype(np.int64) if whole else matrix
+    whole = sample_weight is None or as_numpy(sample_weight, "sample_weight").dtype.kind in "biu"
+    # Beyond 2⁵³ the sums are rounded, and soon after they would wrap.
+    return matrix.astype(np.int64) if whole and np.abs(matrix).sum() < 2**53 else matrix
 
 
 def accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, normalize: bool = True, sample_weight: ArrayLike | None = None
 ) -> float:
     """Return the share of the weight that is predicted right or, without `normalize`, that weight itself."""
+    check_flags(normalize=normalize)
     entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
     right = entries.true.column == entries.predicted.column
     weight = float(np.count_nonzero(right) if entries.weights is None else (entries.weights * right).sum())
@@ -61,7 +66,7 @@ def matthews_corrcoef(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: Ar
     A confusion matrix with one non-zero cell gives +1 if that cell is correct and -1 if not, where scikit-learn gives
     0. Any other zero denominator gives 0.
     """
-    return matthews(_count(Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred), None))
+    return matthews(_for_products(_count(Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred), None)))
 
 
 def cohen_kappa_score(
@@ -85,7 +90,9 @@ def cohen_kappa_score(
         The result where chance alone would give full agreement.
     """
     check_choice("weights", weights, "linear", "quadratic", None)
-    matrix = _count(Predictions.read(sample_weight, y1=y1, y2=y2), labels)
+    if not isinstance(replace_undefined_by, Real):
+        raise DataError(f"replace_undefined_by is a number, not {replace_undefined_by!r}.")
+    matrix = _for_products(_count(Predictions.read(sample_weight, y1=y1, y2=y2), labels))
     if weights is None:
         kappa = cohen_kappa(matrix)
     else:
@@ -97,6 +104,11 @@ def cohen_kappa_score(
         warn(f"Kappa is undefined where fewer than two classes are counted, and is set to {replace_undefined_by}.")
         return replace_undefined_by
     return kappa
+
+
+def _for_products(matrix: Floats) -> Floats:
+    """Scale the sum to about 2²⁴⁰, where a product of four cells cannot overflow and has the most room below."""
+    return np.ldexp(matrix, 240 - np.frexp(np.abs(matrix).sum())[1])
 
 
 def _count(entries: Predictions, labels: ArrayLike | None) -> Floats:

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from heppr.columns import Array, Booleans, Floats
 from heppr.errors import DataError
 from heppr.metrics import curves
-from heppr.metrics.confusion import divide
-from heppr.ml.checks import check_choice, total_weight, warn
+from heppr.metrics.multiclass import class_mean
+from heppr.ml.checks import check_choice, rescaled, total_weight, warn
 from heppr.ml.curves import has_weight, rank, read_scores
-from heppr.ml.labels import check_positive, column_classes
+from heppr.ml.labels import as_chosen, check_label, check_positive, column_classes
 
 _Area = Callable[[Array, Booleans, Floats | None], float]
 
@@ -58,7 +58,9 @@ def roc_auc_score(
     true, scores, weights = read_scores(y_true, y_score, sample_weight)
     columns = scores.size // len(scores)
     if len(true.classes) <= 2 and columns <= 2:
-        return _roc_area(scores, true.codes == 1, weights, max_fpr or 1)
+        if labels is not None:
+            as_chosen(labels, true)
+        return _roc_area(scores, true.codes == 1, weights, float(max_fpr or 1))
     if max_fpr not in (None, 1):
         raise DataError("max_fpr needs two classes. Judge one class against the rest, as in y_true == label.")
     if multi_class == "raise":
@@ -97,6 +99,7 @@ def average_precision_score(
     if len(true.classes) <= 2:
         check_positive(pos_label, true.classes)
         return _precision_area(scores, true.are(pos_label), weights)
+    check_label(pos_label)
     if pos_label != 1:
         raise DataError("pos_label needs two classes. For one class against the rest, give y_true == label.")
     column_classes(true, None, scores.size // len(scores), "y_score")
@@ -109,9 +112,11 @@ def average_precision_score(
 
 def _roc_area(scores: Array, is_signal: Booleans, weights: Floats | None, max_fpr: float = 1) -> float:
     signal, background = rank(scores, is_signal, weights).weights
-    if not has_weight(signal.sum(), "positive") & has_weight(background.sum(), "negative"):
+    totals = signal.sum(), background.sum()
+    if not has_weight(totals[0], "positive") & has_weight(totals[1], "negative"):
         warn("Only one class has any weight in y_true, so the AUC is NaN.")
         return nan
+    signal, background = rescaled(signal, totals[0]), rescaled(background, totals[1])
     if max_fpr == 1:
         return _flagged(curves.auc(signal, background), "AUC")
     height, chance = _flagged(curves.partial_auc(signal, background, 0, max_fpr), "partial AUC"), max_fpr / 2
@@ -141,8 +146,8 @@ def _over_classes(area: _Area, codes: Array, scores: Array, weights: Floats | No
     values = np.array([area(np.ascontiguousarray(scores[:, own]), codes == own, weights) for own in range(count)])
     if average == "weighted":
         support = np.bincount(codes, weights, count)
-        return divide((values * support)[support != 0].sum(), support.sum())
-    return values if average is None else float(values.mean())
+        return class_mean(values[support != 0], support[support != 0])
+    return values if average is None else class_mean(values)
 
 
 def _over_pairs(codes: Array, scores: Array, weights: Floats | None, average: str | None) -> float:
@@ -157,4 +162,4 @@ def _over_pairs(codes: Array, scores: Array, weights: Floats | None, average: st
         area = partial(_roc_area, weights=None if weights is None else weights[rows])
         values.append(sum(area(scores[rows, own], codes[rows] == own) for own in pair) / 2)
         shares.append(support[list(pair)].sum())
-    return float(np.average(values, weights=shares if average == "weighted" else None))
+    return class_mean(np.array(values), np.array(shares) if average == "weighted" else None)

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from heppr.columns import Array, Floats
 from heppr.errors import DataError, HepprWarning
-from heppr.metrics.arrays import as_weights
+from heppr.metrics.arrays import as_numpy, as_real, as_weights, check_order_is_kept
 
 
 def warn(message: str) -> None:
-    """Warn at the line that called into this package."""
+    """Warn at the line that called heppr."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and str(frame.f_globals.get("__package__")).startswith("heppr."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, HepprWarning, stacklevel=level)
 
@@ -24,6 +24,13 @@ def check_choice(name: str, value: object, *choices: str | None) -> None:
     """Refuse an option that is none of its choices."""
     if not isinstance(value, str | None) or value not in choices:
         raise DataError(f"{name} is one of {', '.join(map(repr, choices))} here, not {value!r}.")
+
+
+def check_flags(**flags: object) -> None:
+    """Refuse a switch that is not true or false, such as ``"no"``, which would count as true."""
+    for name, value in flags.items():
+        if not (isinstance(value, int | np.integer | np.bool_) and value in (0, 1)):
+            raise DataError(f"{name} is True or False, not {value!r}.")
 
 
 def check_lengths(**arrays: Sized) -> None:
@@ -35,12 +42,9 @@ def check_lengths(**arrays: Sized) -> None:
 
 def as_array(values: ArrayLike, name: str) -> Array:
     """Return an array of one or two dimensions that is not empty. A single column loses its second dimension."""
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.names is None and np.ma.is_masked(values):
         raise DataError(f"{name} has masked or missing values. Fill them, or leave those entries out.")
-    try:
-        array = np.asarray(values)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"{name} is jagged or has missing values. Flatten or fill it first.") from error
+    array = as_numpy(values, name)
     if array.ndim not in (1, 2):
         found = f"has the shape {array.shape}" if array.ndim else f"is of type {type(values).__name__}"
         raise DataError(f"{name} must be a dense array with one value or one row for each entry, and {found}.")
@@ -50,20 +54,22 @@ def as_array(values: ArrayLike, name: str) -> Array:
 
 
 def as_numbers(values: ArrayLike, name: str, *, finite: bool = True) -> Array:
-    """Return `as_array` of real numbers. They keep their type, since a copy can cost more than the metric."""
-    array = as_array(values, name)
-    if array.dtype.kind == "O":
-        try:
-            array = array.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise DataError(f"{name} must hold numbers ({error}).") from None
-    if array.dtype.kind not in "biuf":
-        raise DataError(f"{name} must hold real numbers, and has the type {array.dtype}.")
+    """Return `as_array` of real numbers."""
+    array = as_real(as_array(values, name), name)
     if finite and not np.isfinite(array).all():
         position = np.argwhere(~np.isfinite(array))[0]
         mend = " heppr.CutScan.from_arrays takes such scores." if name == "y_score" else ""
         raise DataError(f"{name} is {array[*position]} at position {position[0]}, and must be finite.{mend}")
     return array
+
+
+def as_scores(values: ArrayLike, name: str) -> Array:
+    """Return `as_numbers` whose order float64 keeps."""
+    given = as_array(values, name)
+    scores = as_numbers(given, name)
+    if given.dtype.kind in "iuO":
+        check_order_is_kept(given, scores.astype(np.float64), name)
+    return scores
 
 
 def as_column(values: ArrayLike, name: str) -> Array:
@@ -80,6 +86,11 @@ def as_sample_weight(values: ArrayLike | None, length: int) -> Floats | None:
     if weights is not None and not weights[0] and not weights.any():
         raise DataError("sample_weight is zero for every entry.")
     return weights
+
+
+def rescaled(sums: Floats, size: float) -> Floats:
+    """Bring sums of weights of about that size where their products neither overflow nor vanish. No ratio changes."""
+    return sums if 1e-30 < size < 1e30 else np.ldexp(sums.astype(np.float64), -np.frexp(size)[1])
 
 
 def total_weight(weights: Array | None, length: int) -> float:

@@ -10,7 +10,7 @@ from heppr.columns import Array, Booleans, Floats
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import floored_purity, running_sum
-from heppr.ml.checks import as_column, as_numbers, as_sample_weight, check_lengths, warn
+from heppr.ml.checks import as_column, as_sample_weight, as_scores, check_flags, check_lengths, warn
 from heppr.ml.labels import Labels, check_positive, listed
 
 
@@ -36,6 +36,7 @@ def roc_curve(
     >>> roc_curve([0, 1, 1], [0.4, 0.4, 0.8])
     (array([0., 0., 1.]), array([0. , 0.5, 1. ]), array([inf, 0.8, 0.4]))
     """
+    check_flags(drop_intermediate=drop_intermediate)
     true, false, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
     if drop_intermediate:
         true, false, thresholds = _keep(
@@ -66,6 +67,7 @@ def precision_recall_curve(
     drop_intermediate
         Leave out a point whose neighbours both have its efficiency.
     """
+    check_flags(drop_intermediate=drop_intermediate)
     true, false, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
     if drop_intermediate:
         moves = true[2:] != true[1:-1]
@@ -103,18 +105,23 @@ def read_scores(
     y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike | None
 ) -> tuple[Labels, Array, Floats | None]:
     """Check and return the classes, the scores and the weights."""
-    true, scores = Labels(y_true, "y_true"), as_numbers(y_score, "y_score")
+    true, scores = Labels(y_true, "y_true"), as_scores(y_score, "y_score")
     check_lengths(y_true=true, y_score=scores)
     return true, scores, as_sample_weight(sample_weight, len(true))
 
 
-def rank(scores: Array, is_signal: Booleans, weights: Floats | None) -> Ranking:
-    """Group the entries by one score."""
+def check_one_score(scores: Array) -> None:
+    """Refuse a column of scores for each class."""
     if scores.ndim > 1:
         raise DataError(
             f"y_score has the shape {scores.shape}, where one score for each entry is needed. "
             "Give the positive class's column, as in y_score[:, 1]."
         )
+
+
+def rank(scores: Array, is_signal: Booleans, weights: Floats | None) -> Ranking:
+    """Group the entries by one score."""
+    check_one_score(scores)
     return Ranking(scores.astype(np.float64, copy=False), is_signal, weights)
 
 

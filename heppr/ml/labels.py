@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,10 @@ class Labels:
         try:
             # Objects show their type only once they are sorted into classes.
             typed = self.classes if self.column.dtype.kind in "OT" else self.column
-        except (TypeError, ValueError) as error:
-            raise DataError(f"{name} must hold only numbers or only text, with none missing ({error}).") from None
+        except (TypeError, ValueError):
+            raise DataError(
+                f"{name} must hold one label for each entry, all numbers or all text, with none missing."
+            ) from None
         if typed.dtype.kind not in "biufSU" or typed.ndim > 1:
             raise DataError(f"{name} must hold one number or text for each entry, not {self.column[0]!r}.")
         if typed.dtype.kind == "f" and (wrong := ~np.isfinite(typed) | (typed != np.rint(typed))).any():
@@ -128,8 +131,15 @@ def column_classes(true: Labels, labels: ArrayLike | None, columns: int, name: s
     return classes
 
 
+def check_label(pos_label: Any) -> None:
+    """Refuse a `pos_label` that cannot be the label of a class."""
+    if not isinstance(pos_label, Real | str | bytes | np.bool_):
+        raise DataError(f"pos_label is the label of one class, a number or text, not {pos_label!r}.")
+
+
 def check_positive(pos_label: Any, classes: Array) -> None:
     """Refuse a `pos_label` that is neither of two classes. With one class, it may be the absent one."""
+    check_label(pos_label)
     if len(classes) > 1 and pos_label not in classes.tolist():
         raise DataError(f"pos_label={pos_label!r} is not a valid label. Choose from {listed(classes)}.")
 

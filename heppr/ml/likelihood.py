@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from heppr.binning.exact import blocks
 from heppr.errors import DataError
-from heppr.ml.checks import as_numbers, as_sample_weight, check_lengths, total_weight, warn
+from heppr.ml.checks import as_numbers, as_sample_weight, check_flags, check_lengths, total_weight, warn
 from heppr.ml.labels import Labels, column_classes, listed
 
 
@@ -37,6 +37,7 @@ def log_loss(
     >>> round(log_loss([0, 1], [0.5, 0.5]), 4)
     0.6931
     """
+    check_flags(normalize=normalize)
     if (y_proba is None) == isinstance(y_pred, str):
         raise DataError("Give the probabilities once, as y_proba.")
     true, given = Labels(y_true, "y_true"), as_numbers(y_pred if y_proba is None else y_proba, "y_proba")

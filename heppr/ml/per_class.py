@@ -1,19 +1,20 @@
 """Metrics of each class against the rest, and their averages."""
 
 from collections.abc import Callable, Collection
-from math import inf, isnan, nan
+from math import isnan
 from numbers import Real
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heppr.columns import Array, Floats
 from heppr.errors import DataError
-from heppr.metrics.confusion import ConfusionMatrix, divide, sum_of_others
-from heppr.ml.checks import check_choice, warn
-from heppr.ml.labels import Predictions, check_positive, listed, positions
+from heppr.metrics.confusion import ConfusionMatrix, divide
+from heppr.metrics.multiclass import Average, averaged, cells_of_classes, of_classes
+from heppr.ml.checks import check_choice, check_flags, warn
+from heppr.ml.labels import Predictions, check_label, check_positive, listed, positions
 
 Cells = ConfusionMatrix[Floats]
 
@@ -120,6 +121,9 @@ def precision_recall_fscore_support(
     zero_division: str | float = "warn",
 ) -> tuple[Any, Any, Any, Array | None]:
     """Return `precision_score`, `recall_score`, `fbeta_score` and each class's true weight, or None for an average."""
+    check_zero_division(zero_division)
+    if not isinstance(warn_for, list | tuple | set | frozenset | str):
+        raise DataError(f"warn_for lists some of 'precision', 'recall' and 'f-score', and is not {warn_for!r}.")
     cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
     precision, recall, fscore = (
         summarise(
@@ -135,11 +139,12 @@ def balanced_accuracy_score(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None, adjusted: bool = False
 ) -> float:
     """Return the mean efficiency of the true classes. If `adjusted`, it is rescaled so that chance gives 0."""
+    check_flags(adjusted=adjusted)
     entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
-    recalls = count_cells(entries, entries.classes).recall
-    if (undefined := np.isnan(recalls)).any():
+    cells = count_cells(entries, entries.classes)
+    if (undefined := np.isnan(cells.recall)).any():
         warn(f"Classes with no weight in y_true are left out: {listed(entries.classes[undefined])}.")
-    score, chance = divide(np.nansum(recalls), np.sum(~undefined)), divide(1, np.sum(~undefined))
+    score, chance = summarise("recall", cells, "macro", np.nan), divide(1, np.sum(~undefined))
     return divide(score - chance, 1 - chance) if adjusted else score
 
 
@@ -155,8 +160,7 @@ def count_cells(entries: Predictions, classes: Array) -> Cells:
         return np.bincount(cells, entries.weights, 2 * len(entries.classes) + 2).reshape(-1, 2).T.astype(np.float64)
 
     (tp, fn), (_, fp) = right_and_wrong(true), right_and_wrong(predicted)
-    chosen = positions(classes.tolist(), entries.classes)
-    return ConfusionMatrix(tp=tp[chosen], fp=fp[chosen], fn=fn[chosen], tn=(sum_of_others(tp + fn) - fp)[chosen])
+    return of_classes(cells_of_classes(tp=tp, fn=fn, fp=fp), positions(classes.tolist(), entries.classes))
 
 
 def summarise(
@@ -167,21 +171,25 @@ def summarise(
     metric: Callable[[Cells], Floats] | None = None,
 ) -> Any:
     """Return a metric of each class, or its average, with scikit-learn's rules for undefined values."""
-    if zero_division not in ("warn", 0, 1) and not (isinstance(zero_division, float) and isnan(zero_division)):
-        raise DataError(f"zero_division is 'warn', 0, 1 or NaN, not {zero_division!r}.")
-    if average == "micro":
-        cells = ConfusionMatrix(**{key: cell.sum(keepdims=True) for key, cell in vars(cells).items()})
-    values = (metric or attrgetter(name))(cells)
-    if (undefined := np.isnan(values)).any():
-        if zero_division == "warn":
+    check_zero_division(zero_division)
+    undefined, formula = 0.0 if zero_division == "warn" else float(zero_division), metric or attrgetter(name)
+
+    def watched(cells: Cells) -> Floats:
+        values = formula(cells)
+        if zero_division == "warn" and np.isnan(values).any():
             warn(f"The {name} of a class has a zero denominator, and is set to 0. Choose a value with zero_division=.")
-        values[undefined] = 0 if zero_division == "warn" else zero_division
-    if average is None:
         return values
-    if not (kept := ~np.isnan(values)).any():
-        return nan
-    support = (cells.tp + cells.fn)[kept]
-    return float(np.average(values[kept], weights=support if average == "weighted" and support.sum() else None))
+
+    if average is None:
+        values = watched(cells)
+        return np.where(np.isnan(values), undefined, values)
+    return averaged(cells, watched, cast(Average, "macro" if average == "binary" else average), undefined=undefined)
+
+
+def check_zero_division(value: object) -> None:
+    """Refuse all but scikit-learn's four choices."""
+    if not (isinstance(value, str | Real) and (value in ("warn", 0, 1) or (isinstance(value, Real) and isnan(value)))):
+        raise DataError(f"zero_division is 'warn', 0, 1 or NaN, not {value!r}.")
 
 
 def _score(
@@ -202,7 +210,8 @@ def _score(
 def _fbeta(beta: float) -> Callable[[Cells], Floats]:
     if not (isinstance(beta, Real) and beta >= 0):
         raise DataError(f"beta is a number from 0 to infinity, not {beta!r}.")
-    return lambda cells: cells.recall if beta == inf else cells.fbeta(beta)
+    # The square of a huge β would overflow, long after the purity has ceased to count.
+    return lambda cells: cells.recall if beta > 1e50 else cells.fbeta(float(beta))
 
 
 def _chosen_cells(
@@ -215,6 +224,8 @@ def _chosen_cells(
 ) -> Cells:
     entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
     check_choice("average", average, "binary", "micro", "macro", "weighted", None)
+    if pos_label is not None:
+        check_label(pos_label)
     if average == "binary":
         if len(entries.classes) > 2:
             raise DataError(
@@ -224,5 +235,5 @@ def _chosen_cells(
         check_positive(pos_label, entries.classes)
     elif pos_label not in (None, 1):
         warn(f"pos_label is ignored with average={average!r}. For that class alone, give labels=[{pos_label!r}].")
-    classes = np.array([pos_label]) if average == "binary" else entries.chosen(labels)
-    return count_cells(entries, classes)
+    classes = entries.chosen(labels)
+    return count_cells(entries, np.array([pos_label]) if average == "binary" else classes)

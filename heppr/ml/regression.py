@@ -11,8 +11,17 @@ from heppr.binning.exact import blocks
 from heppr.columns import Array, Floats
 from heppr.errors import DataError
 from heppr.metrics.arrays import as_floats
-from heppr.metrics.confusion import divide
-from heppr.ml.checks import as_column, as_numbers, check_choice, check_lengths, total_weight, warn
+from heppr.metrics.regression import per_spread, root_of
+from heppr.ml.checks import (
+    as_column,
+    as_numbers,
+    check_choice,
+    check_flags,
+    check_lengths,
+    rescaled,
+    total_weight,
+    warn,
+)
 
 
 def mean_squared_error(
@@ -49,7 +58,7 @@ def root_mean_squared_error(
     squares = _Sample(y_true, y_pred, sample_weight).error(np.square)
     if (squares < 0).any():
         warn("Negative weights make the mean squared error negative, so its root is NaN.")
-    return _combine(np.sqrt(np.where(squares < 0, nan, squares)), multioutput)
+    return _combine(root_of(squares), multioutput)
 
 
 def mean_absolute_error(
@@ -83,7 +92,7 @@ def relative_absolute_error(
     spread = sample.spread(np.abs)
     if (spread <= 0).any():
         warn("y_true has no positive spread about its mean, so the relative absolute error is NaN.")
-    return _combine(divide(sample.error(np.abs), np.maximum(spread, 0)), multioutput)
+    return _combine(per_spread(sample.error(np.abs), spread), multioutput)
 
 
 def r2_score(
@@ -103,6 +112,7 @@ def r2_score(
     force_finite
         For a constant target, give 1 for a perfect prediction and 0 for any other, in place of NaN and −inf.
     """
+    check_flags(force_finite=force_finite)
     sample = _Sample(y_true, y_pred, sample_weight)
     error, variance = sample.error_and_variance()
     if len(sample.true) < 2:
@@ -111,7 +121,7 @@ def r2_score(
     if (variance < 0).any():
         warn("Negative weights make the variance of y_true negative, so R² is NaN.")
     constant = np.where(error == 0, *((1, 0) if force_finite else (nan, -np.inf)))
-    scores = np.where(variance == 0, constant, 1 - divide(error, np.maximum(variance, 0)))
+    scores = np.where(variance == 0, constant, 1 - per_spread(error, variance))
     if isinstance(multioutput, str) and multioutput == "variance_weighted":
         multioutput = variance if variance.any() else "uniform_average"
     return _combine(scores, multioutput)
@@ -129,6 +139,9 @@ class _Sample:
         if self.weights is not None:
             check_lengths(y_true=true, sample_weight=self.weights)
         self.total = total_weight(self.weights, len(true))
+        if self.weights is not None and np.isfinite(self.total):
+            size = abs(self.total)
+            self.weights, self.total = rescaled(self.weights, size), float(rescaled(np.array(self.total), size))
 
     def error(self, size: np.ufunc) -> Floats:
         """Return the mean size of ŷ − y."""
@@ -182,7 +195,7 @@ def _combine(values: Floats, multioutput: str | ArrayLike) -> Any:
     if isinstance(multioutput, str):
         check_choice("multioutput", multioutput, "raw_values", "uniform_average")
         return values if multioutput == "raw_values" else float(values.mean())
-    shares = as_floats(multioutput, "multioutput")
+    shares = as_floats(multioutput, "multioutput", may_round=True)
     if len(shares) != len(values) or not shares.sum():
         raise DataError(f"multioutput needs one weight for each of the {len(values)} outputs, with a non-zero sum.")
     return float(np.average(values, weights=shares))

@@ -1,13 +1,13 @@
 """The table of each class's precision, recall and F1, in scikit-learn's layout."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heppr.errors import DataError
-from heppr.ml.checks import warn
+from heppr.ml.checks import check_flags, warn
 from heppr.ml.labels import Predictions
 from heppr.ml.per_class import count_cells, summarise
 
@@ -30,11 +30,12 @@ def classification_report(
 
     `target_names` replace the labels in the rows. `labels` and `zero_division` are as in `precision_score`.
     """
-    if not (isinstance(digits, int | np.integer) and digits >= 0):
-        raise DataError(f"digits is a whole number from 0, not {digits!r}.")
+    if not (isinstance(digits, int | np.integer) and 0 <= digits <= 100):
+        raise DataError(f"digits is a whole number from 0 to 100, not {digits!r}.")
+    check_flags(output_dict=output_dict)
     entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
     classes = entries.chosen(labels)
-    names = [str(name) for name in (classes if target_names is None else target_names)]
+    names = [str(name) for name in (classes if target_names is None else _as_names(target_names))]
     if len(names) != len(classes):
         mismatch = f"target_names has {len(names)} names for {len(classes)} classes."
         if labels is None:
@@ -66,3 +67,9 @@ def classification_report(
     upper = "".join(numbers(name, row) for name, row in by_class)
     lower = "".join(numbers(name, row, blank=2 * (name == "accuracy")) for name, row in averages)
     return "\n".join([line("", _COLUMNS), upper, lower])
+
+
+def _as_names(target_names: object) -> Iterable[object]:
+    if isinstance(target_names, str) or not np.iterable(target_names):
+        raise DataError(f"target_names is a list with a name for each class, not {target_names!r}.")
+    return target_names

@@ -78,7 +78,7 @@ def probabilities(draw):
     return true, rows / rows.sum(axis=1, keepdims=True), weights, names
 
 
-@pytest.mark.parametrize("name", ml.__all__)
+@pytest.mark.parametrize("name", sorted({*ml.__all__} - {"rejection_score", "significance_improvement_score"}))
 def test_signature(name):
     def parameters(function):
         return [(each.name, each.kind, repr(each.default)) for each in inspect.signature(function).parameters.values()]

@@ -60,7 +60,11 @@ def test_multiclass_auc():
         assert found == pytest.approx(np.mean(values), abs=1e-12)
 
 
-@pytest.mark.parametrize("name", [name for name in ml.__all__ if name not in ("auc", "classification_report")])
+# The last two depend on the number of effective entries, which such a pair lowers.
+@pytest.mark.parametrize(
+    "name",
+    sorted({*ml.__all__} - {"auc", "classification_report", "rejection_score", "significance_improvement_score"}),
+)
 def test_an_entry_cancels_its_negative(name, sample):
     is_signal, scores, _ = sample
     scores = 1 / (1 + np.exp(-scores))
