@@ -21,6 +21,8 @@ from benchmarks.rows import ROWS
 IN_PROCESS = {
     "cluster": "The cost of a Dask task",
     "arrays": "`heppr.ml` on arrays in memory",
+    "batches": "`heppr.Accumulator` in a training loop",
+    "in_memory": "`heppr.run` on arrays, beside the command",
     "figures": "Drawing figures",
 }
 
