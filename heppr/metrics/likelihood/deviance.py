@@ -1,0 +1,129 @@
+"""The likelihood of a model and its derivatives, at many points at once.
+
+The parameters are, in this order: one for each variation, one for each log-normal factor, the free normalisations, and
+the signal strength. The statistical factors of the bins are none of them, since each has its best value in closed form.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heppr.columns import Floats
+from heppr.metrics.likelihood.prepare import Prepared, stacked_shifts
+
+_NO_BACKGROUND = 1e-9
+_LEAST_CURVATURE = 0.05
+"""What is kept of a constraint's unit curvature where the yields bend against it, so that every step goes downhill."""
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The deviance at each point, half its gradient, and a positive approximation of half its second derivatives."""
+
+    deviance: Floats
+    gradient: Floats
+    curvature: Floats
+
+
+class Deviance:
+    """−2 ln(L / L_saturated), which on Asimov data is the test statistic once it is minimised.
+
+    A variation adds to the yields, as pyhf's ``code4p``: a polynomial within ±1σ, and straight lines beyond. A
+    log-normal factor is κ^θ, from which pyhf's ``code4`` differs by under 1e-5 for an uncertainty of up to 100%.
+    """
+
+    def __init__(self, model: Prepared) -> None:
+        processes = [model.channels[0].signal.name, *model.backgrounds]
+        variations = model.variations
+        ends = np.cumsum([len(each.signal.yields) for each in model.channels])
+        nominal = np.zeros((ends[-1], len(processes)))
+        shifts = np.zeros((2, len(variations), *nominal.shape))
+        for channel, end in zip(model.channels, ends, strict=True):
+            bins = slice(end - len(channel.signal.yields), end)
+            columns = [processes.index(each.name) for each in channel.templates]
+            nominal[bins, columns] = np.transpose([each.yields for each in channel.templates])
+            shifts[:, :, bins, columns] = stacked_shifts(channel.templates, variations).transpose(1, 0, 3, 2)
+        self.nominal = nominal
+        """By bin and process. The signal is the first process."""
+        self.signal, self.background = nominal[:, 0], nominal[:, 1:].sum(axis=1)
+        variance = np.concatenate([each.variance for each in model.channels]) * model.simulation_uncertainty
+        self.errors = np.sqrt(variance) / self.background
+        """The relative statistical uncertainty of each bin's background."""
+
+        factors = [(each.uncertainty, each.processes) for each in model.normalisations]
+        factors += [(model.background_uncertainty, model.backgrounds)] * bool(model.background_uncertainty)
+        logarithms = [[np.log1p(size) * (name in names) for name in processes] for size, names in factors]
+        self._logarithms = np.reshape(logarithms, (len(factors), len(processes)))
+        self._scaled = np.array([[name == each for name in processes] for each in (*model.free, processes[0])], float)
+        self.shapes, self.constrained = len(variations), len(variations) + len(factors)
+        self.size = self.constrained + len(self._scaled)
+        self.floating = nominal @ self._scaled[:-1].T
+        """The yields of the free backgrounds, by bin and process."""
+
+        odd, even = (shifts[0] - shifts[1]) / 2, (shifts[0] + shifts[1]) / 2
+        both = np.concatenate([odd, even])
+        self._by_variation = both.reshape(2 * self.shapes, nominal.size)
+        self._by_bin = np.ascontiguousarray(both.transpose(1, 2, 0))
+        self.origin = np.concatenate([np.zeros(self.constrained), np.ones(len(model.free)), [0.0]])
+        """The nominal parameters, without signal."""
+        self.stationary = np.flatnonzero(np.abs(odd).sum(axis=(1, 2)) < 1e-3 * np.abs(even).sum(axis=(1, 2)))
+        """The variations whose two sides are equal. They have no slope at zero, which need not be their minimum."""
+        in_background = shifts[..., 1:].sum(axis=-1).prod(axis=0) > 0.1**2 * (self.background + variance)
+        in_signal = shifts[..., 0].prod(axis=0) > (0.02 * self.signal) ** 2
+        self.folded = np.flatnonzero((in_background | in_signal).any(axis=1))
+        """Those whose two sides move a bin the same way, by enough to matter. Each side may have a minimum."""
+
+    def __call__(self, parameters: Floats, data: Floats, errors: Floats) -> Expansion:
+        """Expand about each row of parameters, with its row of `errors`. It is infinite if a bin expects nothing."""
+        shapes, constrained, points = self.shapes, self.constrained, len(parameters)
+        alpha, pulls = parameters[:, :shapes], parameters[:, :constrained]
+        bend, slope, second = _smooth_absolute(alpha)
+        moved = np.concatenate([alpha, bend], axis=1) @ self._by_variation
+        yields = self.nominal + moved.reshape(points, *self.nominal.shape)
+        factors = np.exp(parameters[:, shapes:constrained] @ self._logarithms)
+        scales = parameters[:, constrained:] @ self._scaled + (1 - self._scaled.sum(axis=0))
+        expected = yields * (factors * scales)[:, None]
+        signal, background = expected[:, :, 0], expected[:, :, 1:].sum(axis=2)
+
+        statistical = _statistical_pulls(data, signal, background, errors)
+        gamma = 1 + errors * statistical
+        total = gamma * background + signal
+        excess = (total - data) / data
+        deviance = (2 * data * (excess - np.log1p(excess)) + statistical**2).sum(axis=1) + (pulls**2).sum(axis=1)
+
+        weights = gamma[:, :, None] * factors[:, None]
+        weights[:, :, 0] = factors[:, :1]
+        unscaled = weights * yields
+        sides = np.matmul((weights * scales[:, None]).transpose(1, 0, 2), self._by_bin).transpose(1, 0, 2)
+        odd, even = sides[:, :, :shapes], sides[:, :, shapes:]
+        by_factor = (unscaled * scales[:, None]) @ self._logarithms.T
+        jacobian = np.concatenate([odd + even * slope[:, None], by_factor, unscaled @ self._scaled.T], axis=2)
+
+        residual = (1 - data / total)[:, None]
+        gradient = (residual @ jacobian)[:, 0]
+        # The larger of the observed and the expected information, since the smaller one overshoots.
+        information = np.maximum(data, total) / total**2
+        information /= 1 + information * (errors * background) ** 2 * (gamma > _NO_BACKGROUND)
+        curvature = (jacobian * information[:, :, None]).transpose(0, 2, 1) @ jacobian
+        own = [(residual @ even)[:, 0] * second, gradient[:, shapes:constrained] * self._logarithms.max(axis=1)]
+        diagonal = np.arange(constrained)
+        curvature[:, diagonal, diagonal] += np.maximum(1 + np.concatenate(own, axis=1), _LEAST_CURVATURE)
+        gradient[:, :constrained] += pulls
+        return Expansion(np.where(np.isnan(deviance), np.inf, deviance), gradient, curvature)
+
+
+def _smooth_absolute(alpha: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return |α|, rounded off within ±1 by a polynomial, and its first two derivatives."""
+    inner = np.minimum(np.maximum(alpha, -1), 1)
+    square = inner * inner
+    value = square * (15 / 8 + square * (3 / 8 * square - 10 / 8)) + np.abs(alpha - inner)
+    slope = inner * (30 / 8 + square * (18 / 8 * square - 40 / 8))
+    return value, slope, 30 / 8 + square * (90 / 8 * square - 120 / 8)
+
+
+def _statistical_pulls(data: Floats, signal: Floats, background: Floats, errors: Floats) -> Floats:
+    """Return the best pull of each bin's Gaussian factor: the root of a quadratic, with the factor kept positive."""
+    spread, total = errors * background, signal + background
+    variance = spread * spread
+    root = np.sqrt((total - variance) ** 2 + 4 * variance * data)
+    return np.fmax(2 * spread * (data - total) / (total + variance + root), -1 / errors)

@@ -1,0 +1,159 @@
+"""What a binned search consists of: channels, their processes, and the uncertainties on them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from heppr.columns import Floats
+from heppr.errors import DataError, suggest
+
+
+@dataclass(frozen=True, eq=False)
+class Varied:
+    """The yields when a variation is one standard deviation up, and down. One of the two may be missing."""
+
+    up: Floats | None = None
+    down: Floats | None = None
+
+    def shifts(self, nominal: Floats) -> Floats:
+        """Return the changes from nominal as two rows, up and down. A missing one is the mirror image of the other.
+
+        Examples
+        --------
+        >>> Varied(up=np.array([12.0, 4.0])).shifts(np.array([10.0, 5.0])).tolist()
+        [[2.0, -1.0], [-2.0, 1.0]]
+        """
+        if self.up is not None:
+            up = self.up - nominal
+            return np.array([up, -up if self.down is None else self.down - nominal])
+        down = np.zeros(len(nominal)) if self.down is None else self.down - nominal
+        return np.array([-down, down])
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """One process in one channel: Σw and Σw² in each bin, and Σw under each variation that acts on it."""
+
+    name: str
+    yields: Floats
+    squares: Floats
+    variations: Mapping[str, Varied] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Channel:
+    """The bins of one region. Processes and variations of the same name are the same in every channel."""
+
+    name: str
+    signal: Template
+    backgrounds: tuple[Template, ...]
+    unseen: Floats | None = None
+    """Variance to add to the background's Σw², for an entry that a heavy sample might have had in the bin."""
+    observed: Floats | None = None
+
+    def __post_init__(self) -> None:
+        _refuse_repeats((each.name for each in self.templates), f"processes of {self.name!r}")
+        self._check("the unseen variance", [self.unseen], signed=False)
+        self._check("the observed counts", [self.observed], signed=False)
+        for each in self.templates:
+            varied = [side for pair in each.variations.values() for side in (pair.up, pair.down)]
+            self._check(f"the yields of {each.name!r}", [each.yields, *varied], signed=True)
+            self._check(f"the Σw² of {each.name!r}", [each.squares], signed=False)
+
+    def _check(self, what: str, arrays: list[Floats | None], *, signed: bool) -> None:
+        given, bins = [each for each in arrays if each is not None], len(self.signal.yields)
+        if any(each.shape != (bins,) for each in given):
+            raise DataError(f"In {self.name!r}, {what} must have one value for each of the {bins} bins.")
+        values = np.array(given)
+        if not np.isfinite(values).all() or (not signed and (values < 0).any()):
+            raise DataError(f"In {self.name!r}, {what} must be finite{'' if signed else ' and not negative'}.")
+
+    @property
+    def templates(self) -> tuple[Template, ...]:
+        """The signal, then the backgrounds."""
+        return (self.signal, *self.backgrounds)
+
+    @property
+    def background(self) -> Floats:
+        """The summed background in each bin."""
+        return sum((each.yields for each in self.backgrounds), np.zeros(len(self.signal.yields)))
+
+    @property
+    def variance(self) -> Floats:
+        """The statistical variance of the summed background in each bin."""
+        unseen = np.zeros(len(self.signal.yields)) if self.unseen is None else self.unseen
+        return sum((each.squares for each in self.backgrounds), unseen)
+
+    @property
+    def data(self) -> Floats:
+        """What an export gives as data: the observed counts, or else the expected background."""
+        return self.background if self.observed is None else self.observed
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """A log-normal factor on some processes: 1 + uncertainty at +1σ, and its inverse at −1σ."""
+
+    name: str
+    uncertainty: float
+    processes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Channels that share no event, and so are fitted together, with one signal."""
+
+    channels: tuple[Channel, ...]
+    normalisations: tuple[Normalisation, ...] = ()
+    background_uncertainty: float = 0.0
+    """One log-normal factor on all background."""
+    free: tuple[str, ...] = ()
+    """The backgrounds whose normalisation floats, each with one factor for all channels."""
+    simulation_uncertainty: bool = True
+    """Whether each bin's summed background has a Gaussian factor for its statistical variance."""
+
+    def __post_init__(self) -> None:
+        signals = {each.signal.name for each in self.channels}
+        if len(signals) > 1:
+            raise DataError(f"A model has one signal, and its channels have {sorted(signals)}.")
+        _refuse_repeats((each.name for each in self.channels), "channels")
+        _refuse_repeats([*signals, *self.backgrounds], "processes")
+        _refuse_repeats(self.uncertainties, "variations")
+        _refuse_repeats(self.free, "free normalisations")
+        for name in self.free:
+            if name not in self.backgrounds:
+                raise DataError(f"{name!r} is no background, and so cannot float.{suggest(name, self.backgrounds)}")
+        known = [*signals, *self.backgrounds]
+        for each in self.normalisations:
+            for name in each.processes:
+                if name not in known:
+                    raise DataError(f"{each.name!r} acts on {name!r}, which is no process.{suggest(name, known)}")
+        for size in (self.background_uncertainty, *(each.uncertainty for each in self.normalisations)):
+            if not 0 <= size < inf:
+                raise DataError(f"The uncertainty of a normalisation is a fraction such as 0.1, not {size}.")
+
+    @property
+    def backgrounds(self) -> tuple[str, ...]:
+        """The names of the backgrounds of all channels."""
+        return tuple(dict.fromkeys(each.name for channel in self.channels for each in channel.backgrounds))
+
+    @cached_property
+    def variations(self) -> tuple[str, ...]:
+        """The names of the variations that have yields of their own."""
+        templates = (each for channel in self.channels for each in channel.templates)
+        return tuple(dict.fromkeys(name for each in templates for name in each.variations))
+
+    @property
+    def uncertainties(self) -> tuple[str, ...]:
+        """The names of those variations, then of the normalisations."""
+        return (*self.variations, *(each.name for each in self.normalisations))
+
+
+def _refuse_repeats(names: Iterable[str], what: str) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise DataError(f"Two {what} are named {name!r}. A fit needs a name for each.")

@@ -1,0 +1,167 @@
+"""From sums of signed weights to a model that a likelihood can hold: no negative yield, and background in every bin."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from heppr.columns import Booleans, Floats
+from heppr.metrics.likelihood.model import Channel, Model, Template, Varied
+
+_REMNANT = 1e-6
+"""The share of nominal that is left where a variation removes everything. Combine refuses an empty varied shape."""
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared(Model):
+    """The model that is fitted and exported. Only `prepare` makes one.
+
+    Every bin has background, no yield is negative, every variation has both sides, and Σw² has the unseen variance.
+    """
+
+    changes: tuple[str, ...] = ()
+    """What had to be changed, in sentences for the user."""
+    idle: tuple[str, ...] = ()
+    """The variations and normalisations that change no yield, and so are no parameters."""
+
+
+def prepare(model: Model) -> Prepared:
+    """Return the model as it can be fitted and exported, with each bin's total background and variance kept.
+
+    A background that is negative in a bin, nominally or in a variation, is set to zero there, and the others are scaled
+    down to the same total. A bin whose total is not positive is merged with its neighbour, and a channel whose total is
+    not positive is left out. A negative signal is set to zero.
+    """
+    channels, changes = [], list[str]()
+    for channel in model.channels:
+        if starts := _starts(channel.background):
+            prepared, done = _prepare_channel(channel, starts)
+            channels.append(prepared)
+            changes += done
+        else:
+            changes.append(f"{channel.name} has no positive background, and is left out of the fit.")
+    present = {each.name for channel in channels for each in channel.templates}
+    changes += [f"{name} has no positive yield, so it does not float." for name in model.free if name not in present]
+    normalisations = (
+        replace(each, processes=tuple(name for name in each.processes if name in present))
+        for each in model.normalisations
+    )
+    usable = Prepared(
+        tuple(channels),
+        tuple(each for each in normalisations if each.processes and each.uncertainty),
+        model.background_uncertainty,
+        tuple(name for name in model.free if name in present),
+        model.simulation_uncertainty,
+        tuple(changes),
+    )
+    return replace(usable, idle=tuple(name for name in model.uncertainties if name not in usable.uncertainties))
+
+
+def _starts(background: Floats) -> list[int]:
+    """Return the first bin of each run of bins that has a positive total, or nothing if there is no such division."""
+    starts: list[int] = []
+    totals: list[float] = []
+    least = _ROUNDING * float(np.abs(background).max(initial=0))
+    for position, total in enumerate(background.tolist()):
+        start = position
+        while totals and min(total, totals[-1]) <= least:
+            start, total = starts.pop(), total + totals.pop()
+        starts.append(start)
+        totals.append(total)
+    return starts if totals and totals[0] > least else []
+
+
+def _prepare_channel(channel: Channel, starts: list[int]) -> tuple[Channel, list[str]]:
+    def merged(values: Floats) -> Floats:
+        return np.add.reduceat(values.astype(np.float64), starts, axis=-1)
+
+    templates = channel.templates
+    names = list(dict.fromkeys(name for each in templates for name in each.variations))
+    raw = merged(np.array([each.yields for each in templates]))
+    squares = merged(np.array([each.squares for each in templates]))
+    shifts = merged(stacked_shifts(templates, names))
+
+    nominal = np.maximum(raw, 0)
+    nominal[1:] = _with_total(nominal[1:], raw[1:].sum(axis=0))
+    # The variance of a process that has no yield in a bin would be lost with it, and goes to those that have.
+    homeless = squares[1:].sum(axis=0, where=nominal[1:] == 0)
+    if channel.unseen is not None:
+        homeless += merged(channel.unseen)
+    squares[nominal == 0] = 0
+    squares[1:] += _with_total(nominal[1:], homeless)
+
+    wanted = nominal + shifts
+    varied = _not_negative(wanted, nominal)
+    differs = np.max(np.abs(varied - nominal) > _ROUNDING * nominal, axis=(1, 3))
+    signal, *backgrounds = (
+        Template(
+            each.name,
+            nominal[row],
+            squares[row],
+            {name: Varied(*varied[index, :, row]) for index, name in enumerate(names) if differs[index, row]},
+        )
+        for row, each in enumerate(templates)
+    )
+    prepared = Channel(
+        name=channel.name,
+        signal=signal,
+        backgrounds=tuple(each for each in backgrounds if each.yields.any()),
+        observed=None if channel.observed is None else merged(channel.observed),
+    )
+    return prepared, [*_nominal_changes(channel, starts, raw), *_varied_changes(channel, names, wanted, nominal)]
+
+
+def stacked_shifts(templates: Sequence[Template], variations: Sequence[str]) -> Floats:
+    """Return the changes from nominal, by variation, side (up, down), template and bin."""
+    shifts = np.zeros((len(variations), 2, len(templates), len(templates[0].yields)))
+    positions = {name: position for position, name in enumerate(variations)}
+    for row, each in enumerate(templates):
+        for name, varied in each.variations.items():
+            shifts[positions[name], :, row] = varied.shifts(each.yields)
+    return shifts
+
+
+def _with_total(yields: Floats, total: Floats) -> Floats:
+    """Scale the processes of each bin by one factor, so that they sum to the total."""
+    return yields * (total / yields.sum(axis=-2))[..., None, :]
+
+
+def _not_negative(wanted: Floats, nominal: Floats) -> Floats:
+    """Return varied yields that are nowhere negative and never all zero, with the wanted total background."""
+    varied = np.maximum(wanted, 0) * nominal.any(axis=-1, keepdims=True)
+    varied = np.where(varied.any(axis=-1, keepdims=True), varied, _REMNANT * nominal)
+    backgrounds = varied[:, :, 1:]
+    backgrounds = np.where(backgrounds.any(axis=-2, keepdims=True), backgrounds, nominal[1:])
+    total = np.maximum(wanted[:, :, 1:].sum(axis=-2), _REMNANT * nominal[1:].sum(axis=0))
+    varied[:, :, 1:] = _with_total(backgrounds, total)
+    return varied
+
+
+def _nominal_changes(channel: Channel, starts: list[int], raw: Floats) -> Iterator[str]:
+    for start, end in zip(starts, [*starts[1:], len(channel.signal.yields)], strict=True):
+        if end - start > 1:
+            yield f"In {channel.name}, bins {start + 1} to {end} are merged, since one has no positive background."
+    for each, yields in zip(channel.templates, raw, strict=True):
+        if len(negative := np.flatnonzero(yields < 0)):
+            bins = f"bin{'s' * (len(negative) > 1)} {', '.join(str(starts[position] + 1) for position in negative)}"
+            others = "" if each is channel.signal else ", and the other backgrounds are scaled to keep the total"
+            yield (
+                f"In {channel.name}, {each.name} is negative in {bins} ({yields[negative].sum():.3g} events). "
+                f"It is set to zero there{others}."
+            )
+
+
+def _varied_changes(channel: Channel, names: list[str], wanted: Floats, nominal: Floats) -> Iterator[str]:
+    def listed(where: Booleans) -> str:
+        return ", ".join(name for name, found in zip(names, where, strict=True) if found)
+
+    present = nominal.sum(axis=-1) > 0
+    unusable = (wanted < 0).any(axis=(1, 3)) | (wanted.any(axis=-1) != present).any(axis=1)
+    for row, each in enumerate(channel.templates):
+        if found := listed(unusable[:, row]):
+            fault = "is negative in a bin, or empty," if present[row] else "has a yield only"
+            action = "That yield is set to zero" + (", and the other backgrounds keep the varied total" if row else "")
+            yield f"In {channel.name}, {each.name} {fault} under {found}. {action}."
+    if found := listed((wanted[:, :, 1:].sum(axis=-2) <= 0).any(axis=(1, 2))):
+        yield f"In {channel.name}, a bin has no positive background under {found}. It is set to almost zero."
