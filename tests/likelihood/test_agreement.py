@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from heppr.errors import DataError
+from heppr.metrics.agreement import Prediction, agreement
+from heppr.metrics.likelihood.model import Varied
+
+
+def exact(yields, *variations):
+    return Prediction(np.array(yields, float), np.zeros(len(yields)), variations)
+
+
+@pytest.mark.parametrize(
+    ("events", "weight", "size"), [(40, 0, 0), (1e4, 0, 0.1), (4, 0.3, 0), (25, 0.3, 0.1), (300, 3, 0), (1e4, 1, 0.1)]
+)
+def test_data_drawn_from_the_truth_give_a_flat_p_value(events, weight, size):
+    """The simulation is drawn too, with a tenth of its weights negative."""
+    rng, place = np.random.default_rng(3), np.linspace(0, 1, 30)
+    truth = events * np.exp(-6 * place) / np.exp(-6 * place).sum()
+    shifts = size * np.array([np.ones(30), place - 0.3])
+    p_values = []
+    for _ in range(1000):
+        yields, squares = truth, np.zeros(30)
+        if weight:
+            positive, negative = rng.poisson(truth / weight / 0.8 * [[0.9], [0.1]])
+            yields, squares = weight * (positive - negative), weight**2 * (positive + negative)
+        prediction = Prediction(yields, squares, tuple(Varied(up=yields * (1 + each)) for each in shifts))
+        observed = rng.poisson(truth * (1 + rng.normal(size=2) @ shifts))
+        p_values.append(agreement(observed=observed, prediction=prediction).p_value)
+    p_values = np.array(p_values)[np.isfinite(p_values)]
+    assert len(p_values) > 990
+    assert stats.kstest(p_values, "uniform").statistic < 0.06
+    assert 0.03 < np.mean(p_values < 0.05) < 0.075
+
+
+def test_an_exact_prediction_gives_pearsons_test():
+    observed, yields = np.array([90, 61, 20]), [100, 50, 21]
+    result = agreement(observed=observed, prediction=exact(yields))
+    reference = stats.chisquare(observed, yields, ddof=-1)
+    assert (result.chi2, result.ndf, result.p_value) == pytest.approx((reference.statistic, 3, reference.pvalue))
+
+
+def test_simulation_of_equal_weights_gives_the_binomial_test_of_two_counts():
+    observed, entries = np.array([90, 61, 20]), np.array([400, 200, 95])
+    result = agreement(observed=observed, prediction=Prediction(entries / 4, entries / 16))
+    pairs = np.array([observed, entries])
+    assert result.chi2 == pytest.approx(stats.chisquare(pairs, np.outer([0.2, 0.8], pairs.sum(axis=0))).statistic.sum())
+
+
+def test_a_variation_excuses_only_its_own_shape():
+    prediction = exact([1e6] * 4, Varied(up=np.full(4, 1.1e6)))
+    assert agreement(observed=np.full(4, 1.2e6), prediction=prediction).chi2 == pytest.approx(4, rel=1e-3)
+    assert agreement(observed=np.array([1.01e6, 0.99e6] * 2), prediction=prediction).chi2 == pytest.approx(400)
+
+
+def test_blind_bins_are_not_read():
+    blind, prediction = np.array([False, True, False, True]), exact([100, 50, 25, 9], Varied(down=np.full(4, 20.0)))
+    result = agreement(observed=np.array([110, np.nan, 20, 1e9]), prediction=prediction, blind=blind)
+    assert result == agreement(observed=np.array([110, 20]), prediction=exact([100, 25], Varied(down=np.full(2, 20.0))))
+
+
+def test_data_in_bins_without_prediction_still_count():
+    result = agreement(observed=np.array([50, 10, 0, 30]), prediction=exact([50, 10, -1, 0]))
+    assert (result.ndf, result.chi2) == (2, pytest.approx(31**2 / 9))
+
+
+def test_a_single_small_count_gets_its_poisson_probability():
+    result = agreement(observed=np.array([0, 1]), prediction=exact([0.006, 0.004]))
+    assert result.p_value == pytest.approx(2 * stats.poisson.sf(1, 0.01) + stats.poisson.pmf(1, 0.01))
+    assert stats.chi2.sf(result.chi2, result.ndf) == pytest.approx(result.p_value)
+
+
+@pytest.mark.parametrize(("yields", "blind"), [([0, 0], None), ([5, 5], np.ones(2, bool))])
+def test_there_is_no_test_without_a_visible_prediction(yields, blind):
+    result = agreement(observed=np.ones(2), prediction=exact(yields), blind=blind)
+    assert result.ndf == 0
+    assert np.isnan([result.chi2, result.p_value]).all()
+
+
+def test_bands():
+    yields = np.array([100.0, 50])
+    variations = Varied(up=yields + np.array([4, -12])), Varied(yields + np.array([12, 0]), yields + np.array([6, 0]))
+    prediction = Prediction(yields, np.array([9.0, 25]), variations)
+    assert_allclose([prediction.statistical.low, prediction.statistical.high], [[97, 45], [103, 55]])
+    assert_allclose([prediction.total.low, prediction.total.high], [[95, 37], [113, 63]])
+
+
+@pytest.mark.parametrize(("observed", "message"), [([1, 2, 3], "2 bins"), ([1, -2], "not negative")])
+def test_mistaken_counts_are_refused(observed, message):
+    with pytest.raises(DataError, match=message):
+        agreement(observed=np.array(observed), prediction=exact([5, 5]))
