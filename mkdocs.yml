@@ -10,6 +10,7 @@ nav:
       - Command: command.md
       - Configuration: configuration.md
       - Inputs: inputs.md
+      - Files, friends and URLs: files.md
       - Expressions: expressions.md
       - Metrics: metrics.md
       - Statistics: statistics.md

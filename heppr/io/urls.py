@@ -13,11 +13,11 @@ _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]{1,30}://"
 _URL = re.compile(_SCHEME)
 # A URL in running text. It may start with a variable, and a bearer token may follow a space.
 _URL_IN_TEXT = re.compile(
-    r"""(?:://|\$\{\w+\}(?=[^\s"<>?]*\?[\w.-]+=))(?:(?<==Bearer)\ |[^\s"<>\\]|\\(?=[^\s"nt]))*""", re.IGNORECASE
+    r"""(?:://|\$\{\w+\}(?=[^\s"<>?]*\?[\w.-]+=))(?:(?<==Bearer)\ |[^\s"<>\\]|\\[^\s"nt])*""", re.IGNORECASE
 )
 _CLOSING_MARKS = ".,:;!'`)]}"
 # The second form is a password with a character that should have been escaped. It cannot be taken for a port.
-_LOGIN = re.compile(r"://(?:[^/?#]*|[^/?#@:\[]*:(?!(?:\d+|\$\{\w+\})?/)[^@]*(?:@[^/?#]*)?)@")
+_LOGIN = re.compile(r"://(?:[^/?#]*|[^/?#@:\[]*:(?!/|(?:\d+|\$\{\w+\})[/?#])[^@]*(?:@[^/?#]*)?)@")
 _VARIABLE_LOGIN = re.compile(r"://(?:[\w.${}-]*:)?\$\{\w+\}@")
 _VARIABLE_PARAMETER = re.compile(r"(?:[\w.-]+=(?:Bearer(?:%20| ))?)?\$\{\w+\}")
 _DIGEST = re.compile(r"query-[0-9a-f]{10}(?::[^=]*)?")
@@ -92,7 +92,7 @@ def _split(url: str) -> tuple[str, list[str]]:
 
 def _is_secret(parameter: str) -> bool:
     name, _, value = parameter.partition("=")
-    return _SECRET_PARAMETER.fullmatch(name) is not None and not _DATA_NAME.search(value)
+    return "=" in parameter and _SECRET_PARAMETER.fullmatch(name) is not None and not _DATA_NAME.search(value)
 
 
 def canonical(url: str) -> str:

@@ -1,3 +1,5 @@
+import base64
+import logging
 import os
 import re
 import shutil
@@ -6,8 +8,12 @@ import subprocess
 import tempfile
 import threading
 import time
+import traceback
+import zlib
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -15,8 +21,8 @@ import pandas as pd
 import pytest
 import uproot
 
-from heppr.errors import BadFileError
-from heppr.io import InputFile, open_input, remote
+from heppr.errors import BadFileError, InputError
+from heppr.io import InputFile, find_files, list_contents, open_input, read_histogram, remote, remote_stamp
 
 VALUES = np.random.default_rng(3).random(4000)
 NAMES = ["tree.root", "ntuple.root", "a.parquet", "a.h5", "a.npz", "a.csv.gz"]
@@ -49,19 +55,33 @@ def folder():
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        server, path = self.server, self.server.folder / self.path.lstrip("/")
+        server, path = self.server, self.server.folder / self.path.partition("?")[0].lstrip("/")
+        server.asked.append((self.path, self.headers.get("Authorization")))
+        if server.stall:
+            server.stall.wait()
+            return
+        if self.command == "HEAD" and not server.has_head:
+            self.send_error(403)
+            return
         if server.failures > 0:
             server.failures -= 1
-            self.send_error(503)
+            self.send_response(503, f"Busy with {self.path}")
+            if server.retry_after:
+                self.send_header("Retry-After", server.retry_after)
+            self.end_headers()
             return
         if not path.is_file():
             self.send_error(404)
             return
-        data = path.read_bytes()
+        data = whole = path.read_bytes()
         wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", "")) if server.has_ranges else None
         data = data[int(wanted[1]) : int(wanted[2]) + 1] if wanted else data
         self.send_response(206 if wanted else 200)
         self.send_header("Content-Length", str(len(data)))
+        if wanted:
+            self.send_header("Content-Range", f"bytes {wanted[1]}-{wanted[2]}/{len(whole)}")
+        if server.mark:
+            self.send_header(server.mark, str(zlib.crc32(whole)))
         self.end_headers()
         if self.command == "GET":
             server.sent.append(len(data))
@@ -81,6 +101,7 @@ class Server(ThreadingHTTPServer):
 def server(folder):
     with Server(("127.0.0.1", 0), Handler) as server:
         server.folder, server.failures, server.has_ranges, server.sent = folder, 0, True, []
+        server.asked, server.stall, server.has_head, server.retry_after, server.mark = [], None, True, None, "ETag"
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -116,6 +137,77 @@ def test_faults_that_pass_and_faults_that_last(server):
 def test_missing_remote_file(server):
     with pytest.raises(BadFileError, match=r"gone\.root: the server has no such file"):
         open_input(InputFile(f"{server.url}/gone.root"))
+
+
+def test_a_signed_url_arrives_unchanged(server, read, same):
+    server.has_head = False
+    query = "authz=zteos64:a%2Fb%3D+c/d%7E::e&v=1"
+    (file,) = find_files([f"{server.url}/tree.root:events?{query}".replace("://", "://me:p%40ss@")], Path(), None)
+    same(read(file, ["x"])["x"], VALUES)
+    assert set(server.asked) == {(f"/tree.root?{query}", f"Basic {base64.b64encode(b'me:p@ss').decode()}")}
+
+
+@pytest.mark.parametrize("name", [*NAMES, "gone.root"])
+def test_no_error_or_log_holds_a_secret(server, tmp_path, folder, caplog, name):
+    caplog.set_level(logging.DEBUG)
+    secret = "made-up".upper()
+    file = InputFile(f"{server.url}/{name}?authz=eos:{secret}".replace("://", f"://me:{secret}@"))
+
+    def fail(function, *arguments):
+        with pytest.raises(InputError, match=name) as caught:
+            function(*arguments)
+        assert caught.value.__cause__ is caught.value.__context__ is None
+        assert secret not in repr(caught.value) + "".join(traceback.format_exception(caught.value)) + caplog.text
+
+    fail(lambda: open_input(file).chunks(["absent"]))
+    fail(read_histogram, file, "absent")
+    fail(open_input, InputFile(file.path.replace("http", "htp")))
+    server.folder = tmp_path
+    for content in (b"", b"\xff" * 99):
+        (tmp_path / name).write_bytes(content)
+        fail(open_input, file)
+    server.failures = 10**6
+    fail(open_input, file)
+    fail(list_contents, file.path.replace(name, f"{name}.root"))
+
+
+@pytest.mark.parametrize(("mark", "extra"), [("ETag", b""), ("Last-Modified", b""), (None, b"longer")])
+def test_a_file_replaced_during_the_read(server, folder, tmp_path, mark, extra):
+    server.folder, server.mark = tmp_path, mark
+    path, file = Path(shutil.copy(folder / "tree.root", tmp_path)), InputFile(f"{server.url}/tree.root")
+    before = remote_stamp(file)
+    assert remote_stamp(InputFile(f"{file.path}?token=new")) == before
+    with open_input(file) as reader:
+        path.write_bytes(path.read_bytes()[:-1] + b"!" + extra)
+        with pytest.raises(InputError, match="was replaced") as caught:
+            list(reader.chunks(["x"]))
+    assert not isinstance(caught.value, BadFileError)
+    assert remote_stamp(file) not in (before, None) if mark else before is None
+    assert remote_stamp(InputFile(f"{server.url}/gone.root")) is None
+
+
+@pytest.mark.parametrize("header", ["7", formatdate(1007, usegmt=True)])
+def test_retry_after(server, monkeypatch, header):
+    pauses = []
+    monkeypatch.setattr(remote, "time", SimpleNamespace(sleep=pauses.append, time=lambda: 1000))
+    server.failures, server.retry_after = 5, header
+    open_input(InputFile(f"{server.url}/tree.root")).close()
+    assert pauses == [7] * 5
+    server.failures, server.retry_after = 1, "3600"
+    with pytest.raises(BadFileError, match="asks to wait 3600 s"):
+        open_input(InputFile(f"{server.url}/tree.root"))
+    assert len(pauses) == 5
+
+
+def test_a_stalled_server_is_asked_only_twice(server, monkeypatch):
+    monkeypatch.setattr(remote, "TIMEOUT_SECONDS", 0.3)
+    server.stall = threading.Event()
+    try:
+        with pytest.raises(BadFileError, match="was silent"):
+            open_input(InputFile(f"{server.url}/tree.root"))
+    finally:
+        server.stall.set()
+    assert len(server.asked) <= 2
 
 
 def test_refused_connection():
@@ -161,3 +253,18 @@ def test_xrootd(xrootd, read, same):
         same(read(f"{xrootd}/{name}", ["x"], parts=2)["x"], VALUES)
     with pytest.raises(BadFileError, match=r"gone\.root"):
         open_input(InputFile(f"{xrootd}/gone.root"))
+
+
+def test_xrootd_with_a_token_and_a_replaced_file(xrootd, folder, read, same):
+    path = Path(shutil.copy(folder / "tree.root", folder / "changing.root"))
+    file = InputFile(f"{xrootd}/changing.root?authz=eos:MADEUP")
+    before = remote_stamp(file)
+    with open_input(file) as reader:
+        shutil.copy(folder / "ntuple.root", folder / "new.root").replace(path)
+        with pytest.raises(InputError, match=r"changing\.root was replaced"):
+            list(reader.chunks(["x"]))
+    assert remote_stamp(file) not in (before, None)
+    same(read(file, ["x"])["x"], VALUES)
+    with pytest.raises(BadFileError, match=r"gone\.root") as caught:
+        open_input(InputFile(file.path.replace("changing", "gone")))
+    assert "MADEUP" not in str(caught.value)
