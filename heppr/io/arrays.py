@@ -1,23 +1,65 @@
 """NumPy and awkward arrays as columns."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from heppr.columns import Array, Column, Jagged
 
+_EXACT_IN_FLOAT64 = 2**53
+
+
+def has_wide_integers(values: Array) -> bool:
+    """Whether any value is too large for float64 to hold every integer of its size."""
+    return values.itemsize >= 8 and bool(np.any((values >= _EXACT_IN_FLOAT64) | (values <= -_EXACT_IN_FLOAT64)))
+
+
+def float_type(values: Array) -> type[np.floating[Any]]:
+    """The type that holds both these integers and NaN. Expressions take a float wider than 8 bytes for integers."""
+    if not has_wide_integers(values):
+        return np.float64
+    if np.finfo(np.longdouble).nmant < 63:
+        raise NotImplementedError(
+            "a column has missing values beside integers above 2⁵³, which this machine would round. Fill them in"
+        )
+    return np.longdouble
+
+
+def with_missing(values: Array, missing: Array) -> Array:
+    """Put NaN, or empty text, in the place of the missing values, and round no other."""
+    if not missing.any():
+        return values
+    filled = values.astype(values.dtype if values.dtype.kind in "fU" else float_type(values[~missing]))
+    filled[missing] = "" if values.dtype.kind == "U" else np.nan
+    return filled
+
+
+def why_unreadable(kind: str) -> str:
+    """What to say, after a column's name, of a type that gives no column."""
+    if "complex" in kind:
+        return "holds complex numbers. Give their real part or their magnitude"
+    if "union" in kind:
+        return f"mixes values of several types ({kind})"
+    return f"holds values of the type {kind}, not numbers, booleans or text"
+
 
 def from_numpy(array: Array) -> Column:
-    """Make lists of any further dimensions, and text of bytes."""
+    """Make lists of any further dimensions, text of bytes, and NaN of what is masked."""
     if array.ndim > 1:
         rows, width = array.shape[:2]
         return Jagged(np.arange(rows + 1) * width, from_numpy(array.reshape(rows * width, *array.shape[2:])))
+    if type(array) is not np.ndarray and np.ma.isMaskedArray(array):
+        return with_missing(cast(Array, from_numpy(np.ma.getdata(array))), np.ma.getmaskarray(array))
     if array.dtype.kind == "O":
         if (item := _variable_item(array.dtype)) is not None and item.kind != "S":
             return Jagged(np.cumsum([0, *map(len, array)]), from_numpy(np.concatenate([np.empty(0, item), *array])))
         array = array.astype(bytes)
     if array.dtype.kind == "S":
+        letters = np.ascontiguousarray(array).view(np.uint8)
+        # Decoding passes each value through Python, which ASCII does not need.
+        if letters.max(initial=0) < 128:
+            return letters.astype(np.uint32).view(f"U{array.itemsize}")
         return np.strings.decode(array, "utf-8", "replace")
     return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
 
@@ -51,10 +93,9 @@ def from_awkward(array: Any) -> Column:
             return present
         if isinstance(present, Jagged):
             return Jagged(present.offsets[np.append(0, np.cumsum(~missing))], present.content)
-        is_text = present.dtype.kind == "U"
-        filled = np.full(len(layout), "" if is_text else np.nan, present.dtype if present.dtype.kind in "fU" else float)
+        filled = np.zeros(len(layout), present.dtype)
         filled[~missing] = present
-        return filled
+        return with_missing(filled, missing)
     if layout.is_list and layout.parameter("__array__") not in ("string", "bytestring"):
         layout = layout.to_ListOffsetArray64(True)
         offsets = np.asarray(layout.offsets)

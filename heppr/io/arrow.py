@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyarrow import types
 
 from heppr.columns import Array, Column, Jagged
+from heppr.io.arrays import with_missing
 from heppr.io.tape import offsets_of
 
 
@@ -50,10 +51,10 @@ def from_arrow(array: Any, fields: tuple[str, ...] = ()) -> Column:
         return Jagged(offsets_of(_numbers(array.value_lengths(), 0)), from_arrow(array.flatten(), fields))
     if types.is_null(kind) or types.is_decimal(kind):
         array = array.cast(pa.string()).cast(pa.float64())
-    return _numbers(array, np.nan)
+    return _numbers(array)
 
 
-def _numbers(array: Any, missing: float) -> Array:
+def _numbers(array: Any, missing: int | None = None) -> Array:
     """View the buffers directly: pyarrow's own conversions import pandas, which takes longer than most reads."""
     dtype = _number_type(array.type)
     if not len(array):
@@ -64,7 +65,10 @@ def _numbers(array: Any, missing: float) -> Array:
         if types.is_boolean(array.type)
         else np.frombuffer(data, dtype, array.offset + len(array))[array.offset :]
     )
-    return np.where(_bits(validity, array), values, missing) if array.null_count else values
+    if not array.null_count:
+        return values
+    present = _bits(validity, array)
+    return with_missing(values, ~present) if missing is None else np.where(present, values, missing)
 
 
 def _bits(buffer: Any, array: Any) -> Array:

@@ -3,131 +3,115 @@
 from __future__ import annotations
 
 import csv
-import glob
-import gzip
 import re
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
-from statistics import mode
-from typing import Any
 
 from heppr.errors import BadFileError, InputError
 
-SAMPLE_ROWS = 2048
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "<NA>")
-_HEADER_WITHIN = 100
 _INTEGER = re.compile(r"[-+]?\d+")
 # Wider than what can be read, so that "1,234.5" is refused as a number and not taken for text.
-_NUMBER = re.compile(r"[-+−]?(?:[.,]?\d[\d.,' \xa0\u202f]*(?:e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
-_SPACED_CELL = re.compile(r'(?:^# +)?(?:"[^"]*"|\S)+')
+_NUMBER = re.compile(r"[-+−(]?(?:[.,]?\d[\d.,' \xa0\u202f]*(?:e[-+]?\d+)?[-)]?|nan|inf|infinity)", re.IGNORECASE)
 _COULD_BE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_TOP_ROWS = 200
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """``types`` has the header's names in order. ``decimal`` is the decimal mark, or empty if either may be."""
+    """``types`` has the columns' names in order. ``decimal`` is the decimal mark, or empty if either may be."""
 
-    is_gzipped: bool
     delimiter: str
     quote: str
-    skipped_rows: int
+    skipped_lines: int
     types: dict[str, str]
     decimal: str
 
 
-def is_spaced(path: str) -> bool:
-    """Whether spaces part the columns: most lines of data have a number between them, and no other separator."""
-    votes = 0
-    for line in islice(_lines(path), SAMPLE_ROWS):
-        cells = line.split()
-        if line.startswith("#"):
-            continue
-        if re.search(r"[,;\t|]", line):
-            votes -= 1
-        elif any(map(_is_value, cells)):
-            votes += 1 if len(cells) > 1 else -1
-    return votes > 0
-
-
-def with_tabs(path: str) -> Iterator[str]:
-    """The same lines with a tab for each run of spaces, which DuckDB would take for so many empty cells."""
-    for line in _lines(path):
-        cells = _SPACED_CELL.findall(line) if '"' in line or "#" in line else line.split()
-        yield "\t".join(cells) + "\n"
-
-
-def _lines(path: str) -> Iterator[str]:
-    with (gzip.open if _is_gzipped(path) else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
-        yield from file
-
-
-def _is_gzipped(path: str) -> bool:
-    return path.lower().endswith(".gz")
-
-
-def work_out(path: str, label: str, connection: Any) -> Dialect:
-    """DuckDB finds the separator and the quotes.
-
-    Its choices of header and types are not taken, since they lose data without a word: it skips all rows above one that
-    is too long, and rounds the fractions that follow a run of integers.
-    """
-    lines = list(islice(_lines(path), SAMPLE_ROWS))
-    literal = glob.escape(path).replace("'", "''")
-    delimiter, quote = connection.execute(
-        f"SELECT Delimiter, Quote FROM sniff_csv('{literal}', sample_size={SAMPLE_ROWS}, all_varchar=true, "
-        "null_padding=true, strict_mode=false, comment='')"
-    ).fetchone()
-    for other in ";\t" if delimiter == "," else "":
-        # It prefers the separator that gives most columns, which decimal commas do. A header has none of those.
-        separated = [line for line in lines if other in line]
-        if 2 * len(separated) > sum(not line.isspace() for line in lines) and any(
-            "," not in line for line in separated
-        ):
-            delimiter = other
-    quote = quote if quote == "'" else '"'
-    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
-    rows = [[cell.strip() for cell in row] for row in reader]
-    header = _header_row(rows, label)
-    names = [name or f"column{index}" for index, name in enumerate(rows[header])]
-    names[0] = re.sub("^# +", "", names[0])
-    if repeated := [name for index, name in enumerate(names) if name in names[:index]]:
+def work_out(lines: list[str], label: str) -> Dialect:
+    """Libraries' guesses are not taken, since they lose rows above a long one and round fractions after integers."""
+    quote = "'" if any(re.search(r"(?:^|[,;\t|])'[^']*'(?:$|[,;\t|])", line) for line in lines[:_TOP_ROWS]) else '"'
+    quote = '"' if any('"' in line for line in lines) else quote
+    delimiter, width = _separator(lines[:_TOP_ROWS], quote)
+    rows = _split(lines, delimiter, quote)
+    # Some programs end each row of data with a separator, but not the header.
+    is_padded = all(not row[-1] and any(map(_is_value, row)) for row in rows.values() if len(row) == width)
+    width -= is_padded and any(len(row) == width - 1 and _is_word(row[-1]) for row in rows.values())
+    rows = {end: row if any(row[width:]) else row[:width] for end, row in rows.items()}
+    header = _header(rows, width, lines, label)
+    skipped, names = header or (next(end for end in rows if not lines[end - 1].startswith("#")) - 1, [])
+    names = [name or f"column{index}" for index, name in enumerate([*names, *[""] * (width - len(names))])]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"The header of {label} has the name {repeated[0]!r} twice. Rename one of those columns.")
-    body = [row for row in rows[header + 1 :] if len(row) >= len(names)]
-    columns = [[row[index] for row in body if row[index] not in MISSING] for index in range(len(names))]
+    body = [row for end, row in rows.items() if end > skipped and len(row) == width]
+    columns = [[row[index] for row in body if row[index] not in MISSING] for index in range(width)]
     types = dict(zip(names, map(_type_of, columns), strict=True))
     numbers = [cell for cells, kind in zip(columns, types.values(), strict=True) if kind == "float64" for cell in cells]
-    return Dialect(_is_gzipped(path), delimiter, quote, header + 1, types, _decimal_mark(numbers, delimiter))
+    return Dialect(delimiter, quote, skipped, types, _decimal_mark(numbers, delimiter))
 
 
-def _header_row(rows: list[list[str]], label: str) -> int:
-    """The row with the most words, below any title. It must not look like data, and nor must a row above it."""
-    top = rows[:_HEADER_WITHIN]
-    values = [sum(map(_is_value, row)) for row in top]
-    words = [sum(cell not in MISSING for cell in row) - count for row, count in zip(top, values, strict=True)]
-    if not any(words) and not any(values):
-        raise BadFileError(f"{label} is empty: it has no header.")
-    width = mode(len(row) for row in reversed(rows) if row)
-    ranks = [(not values[at] and len(top[at]) == width <= 2 * count, count) for at, count in enumerate(words)]
-    header = ranks.index(max(ranks))
-    # A title can have as many words as the header has names.
-    for index in range(header + 1, len(top) if any(values[header:]) else 0):
-        if values[index]:
+def _split(lines: list[str], delimiter: str, quote: str) -> dict[int, list[str]]:
+    """The rows that are not blank, by the line on which they end. NumPy's ``# `` before a header is left out."""
+    bare = (line.removeprefix("# ").strip(" ") + "\n" for line in lines)
+    reader = csv.reader(bare, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
+    rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    return {end: cells for end, cells in rows if any(cells)}
+
+
+def _separator(lines: list[str], quote: str) -> tuple[str, int]:
+    """The separator that gives most rows the same number of cells, and that number.
+
+    Decimal commas and the spaces in a text can do so too, so those separators come last.
+    """
+    best = (",", 1, 0)
+    for delimiter in "\t;|, ":
+        rows = [row for end, row in _split(lines, delimiter, quote).items() if not lines[end - 1].startswith("#")]
+        widths = Counter(map(len, rows))
+        # A title's width is no row of data's.
+        with_values = dict.fromkeys(len(row) for row in rows if any(map(_is_value, row)))
+        width = max(with_values or reversed(widths), key=widths.__getitem__, default=1)
+        count = widths[width]
+        if width > 1 and count > best[2] and (delimiter != " " or (with_values and 2 * best[2] <= count)):
+            best = (delimiter, width, count)
+    return best[:2]
+
+
+def _header(rows: dict[int, list[str]], width: int, lines: list[str], label: str) -> tuple[int, list[str]] | None:
+    """The header's line and names: of the rows above the data, the last with the most words. The others are titles."""
+    if not rows:
+        raise BadFileError(f"{label} is empty: it has no header and no entries.")
+    full = {end: row for end, row in rows.items() if len(row) == width}
+    comments = {end for end in rows if lines[end - 1].startswith("#")}
+    is_numeric = [any(_is_value(row[index]) for row in list(full.values())[-_TOP_ROWS:]) for index in range(width)]
+    candidates = []
+    for end, row in rows.items():
+        words = list(map(_is_word, row))
+        # Names may be numbers, if a word above a column of numbers shows that the row is no data.
+        is_named = any(word and numeric for word, numeric in zip(words, is_numeric, strict=False))
+        if end in full and not any(is_numeric) and 2 * sum(words) >= width:
+            return end, row
+        if end not in comments and any(map(_is_value, row)) and not is_named and (end in full or not any(words)):
             break
-        header = index if ranks[index] == ranks[header] and len(top[index]) >= len(top[header]) else header
-    names = top[header]
-    below = [pair for row in rows[header + 1 :] if row != names for pair in zip(names, row, strict=False)]
-    titles = [at for at in range(header) if any(top[at]) and not top[at][0].startswith("#")]
-    # Names may be numbers, as pandas writes them, if a word above a column of numbers shows that the row is no data.
-    is_named = not values[header] or any(_is_word(name) and _is_value(cell) for name, cell in below)
-    recurs = titles and any(name == cell and _is_word(name) for name, cell in below)
-    data = [at for at in titles if values[at] > words[at] or (values[at] and 2 * (values[at] + words[at]) > width + 1)]
-    if data or recurs or not words[header] or not is_named:
+        if end in full and any(words):
+            candidates.append(end)
+    else:
+        end = len(lines) + 1
+    if candidates:
+        # A row whose words come again in their columns is data, with a word where a number belongs.
+        data = [each for at, each in full.items() if at >= end and any(map(_is_value, each))]
+        below = {cell for each in data for cell in enumerate(each) if _is_word(cell[1])}
+        best = max(candidates, key=lambda at: (below.isdisjoint(enumerate(rows[at])), sum(map(_is_word, rows[at])), at))
+        return best, rows[best]
+    # pandas numbers the columns that have no names.
+    is_numbered = list(filter(None, row)) == [str(index) for index in range(width - (not row[0]))]
+    if is_numbered and (not row[0] or not all(_INTEGER.fullmatch(cell) for each in full.values() for cell in each)):
+        return end, row
+    if is_numbered or end not in rows or any(at < end and at not in comments for at in rows):
         raise InputError(
-            f"{label} has no header that can be told from its data, such as line {min([*data, header]) + 1}. "
-            "Start the file with a line that gives each column a name that is not a number."
+            f"{label} has no header that can be told from its data or its title, such as line {min(rows)}. "
+            f"Start the file with a line that gives each of its {width} columns a name that is not a number."
         )
-    return header
+    return None
 
 
 def _is_value(cell: str) -> bool:

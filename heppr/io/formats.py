@@ -36,12 +36,14 @@ HDF5 = Format("hdf5", (".h5", ".hdf5", ".hdf"), "hdf5", "h5py", has_trees=True)
 FORMATS = (
     Format("parquet", (".parquet", ".parq", ".pq"), "parquet", "pyarrow"),
     HDF5,
-    Format("npz", (".npz",), splittable=False),
+    Format("feather", (".feather", ".arrow", ".ipc"), "parquet", "pyarrow"),
+    Format("numpy_files", (".npy",)),
+    Format("numpy_files", (".npz",), splittable=False),
     Format(
         "delimited",
         tuple(ending + packing for ending in (".csv", ".tsv", ".txt") for packing in ("", ".gz")),
         "csv",
-        "duckdb pyarrow",
+        "pyarrow",
         splittable=False,
     ),
 )

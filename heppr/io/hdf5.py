@@ -1,20 +1,18 @@
-"""HDF5: a structured dataset, a group with a dataset for each column, or a DataFrame in pandas' fixed format."""
+"""HDF5: a structured dataset, a group with a dataset for each column, or a DataFrame."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
-from itertools import count
+from functools import partial
 from typing import Any
 
 import h5py
-import numpy as np
 
-from heppr.columns import Array
-from heppr.io.faults import needing
+from heppr.errors import BadFileError, InputError
 from heppr.io.files import InputFile, is_url
-from heppr.io.hdf5_storage import other_files
+from heppr.io.hdf5_pandas import frame_arrays, is_frame
+from heppr.io.hdf5_storage import Storage, is_remote, other_files
 from heppr.io.source import open_source
-from heppr.io.stored_arrays import ArrayTable, StoredArray
+from heppr.io.stored_arrays import ArrayTable, StoredArray, Unreadable
 from heppr.io.table import Contents, Table, choose_tree
 
 
@@ -22,8 +20,12 @@ def open_table(file: InputFile) -> Table:
     """Open a dataset or a group."""
     with ExitStack() as resources:
         top = resources.enter_context(_opened(file.path))
-        name = file.tree if file.tree and file.tree in top else choose_tree(file, _tables(top), "dataset or group")
-        table = ArrayTable(file.path, list(_arrays(top[name])))
+        name = file.tree or ""
+        if not name or (node := _descend(top, name, file.path)) is None:
+            name = choose_tree(file, list(_tables(top)) or _broken_links(top), "dataset or group")
+            node = _descend(top, name, file.path)
+        storage = Storage(file.path, resources.enter_context(ExitStack()))
+        table = ArrayTable(file.path, list(_arrays(node, name, storage)))
         table.name = name
         table.resources.push(resources.pop_all())
         return table
@@ -48,51 +50,61 @@ def _opened(path: str) -> Iterator[Any]:
         yield top
 
 
-def _tables(top: Any) -> list[str]:
+def _child(group: Any, name: str) -> Any:
+    """A group's member, or why the link of that name cannot be followed."""
+    link = group.get(name, getlink=True)
+    if isinstance(link, h5py.HardLink):
+        return group[name]
+    target = f"{link.filename}:{link.path}" if isinstance(link, h5py.ExternalLink) else link.path
+    if isinstance(link, h5py.ExternalLink) and is_remote(group):
+        return Unreadable(name, f"is a link to {target}. Copy both files to a disk")
+    child = group.get(name)
+    return Unreadable(name, f"is a link to {target}, which is gone", BadFileError) if child is None else child
+
+
+def _descend(node: Any, name: str, path: str) -> Any:
+    for part in filter(None, name.split("/")):
+        if not isinstance(node, h5py.Group) or part not in list(node):
+            return None
+        if isinstance(node := _child(node, part), Unreadable):
+            raise node.error(f"{part!r} in {path} {node.reason}.")
+    return node
+
+
+def _broken_links(top: Any) -> list[str]:
+    return [name for name in top if isinstance(_child(top, name), Unreadable)][:1]
+
+
+def _tables(group: Any, prefix: str = "", above: tuple[Any, ...] = ()) -> dict[str, None]:
+    if is_frame(group):
+        return {prefix.rstrip("/") or "/": None}
     names: dict[str, None] = {}
+    for name in group:
+        child = _child(group, name)
+        # A table with a second name is listed once, under its own.
+        is_alias = isinstance(group.get(name, getlink=True), h5py.SoftLink)
+        if isinstance(child, h5py.Group) and not is_alias and child not in above:
+            names |= _tables(child, f"{prefix}{name}/", (*above, group))
+        elif isinstance(child, h5py.Dataset) and child.shape and not (is_alias and child.dtype.names):
+            names[prefix + name if child.dtype.names else prefix.rstrip("/") or "/"] = None
+    return names
 
-    def visit(name: str, node: Any) -> None:
-        if isinstance(node, h5py.Dataset) and node.shape:
-            names[name if node.dtype.names else name.rpartition("/")[0] or "/"] = None
 
-    top.visititems(visit)
-    return list(names)
-
-
-def _arrays(node: Any) -> Iterator[StoredArray]:
+def _arrays(node: Any, name: str, storage: Storage) -> Iterator[StoredArray | Unreadable]:
     if isinstance(node, h5py.Dataset):
-        yield _array("" if node.dtype.names else node.name.rpartition("/")[2], node)
-    elif node.attrs.get("pandas_type") in (b"frame", "frame"):
-        for index in count():
-            if (values := node.get(f"block{index}_values")) is None:
-                break
-            # Text is pickled, and stored with one dimension.
-            if values.ndim == 2 and "shape" not in values.attrs:
-                yield _pandas_block(node[f"block{index}_items"][:].astype(bytes), values)
+        if not node.shape:
+            raise InputError(f"{storage.path}:{name} is a single value, not a table.")
+        yield _array("" if node.dtype.names else name.rstrip("/").rpartition("/")[2], node, storage)
+    elif is_frame(node):
+        yield from frame_arrays(node, storage)
     else:
-        for name, child in node.items():
-            if isinstance(child, h5py.Dataset) and child.shape:
-                yield _array(name, child)
+        for member in node:
+            if isinstance(child := _child(node, member), Unreadable):
+                yield child
+            elif isinstance(child, h5py.Dataset) and child.shape:
+                yield _array(member, child, storage)
 
 
-def _array(name: str, dataset: Any) -> StoredArray:
-    def rows(start: int, stop: int) -> Array:
-        _load_filters(dataset)
-        return dataset[start:stop]
-
-    return StoredArray(name, dataset.dtype, dataset.shape, rows, dataset.chunks[0] if dataset.chunks else 1)
-
-
-def _pandas_block(names: Array, dataset: Any) -> StoredArray:
-    block = _array("", dataset)
-    record = np.dtype([(name.decode(), dataset.dtype) for name in names])
-    return StoredArray(
-        "", record, dataset.shape[:1], lambda *range_: block.rows(*range_).view(record)[:, 0], block.step
-    )
-
-
-def _load_filters(dataset: Any) -> None:
-    properties = dataset.id.get_create_plist()
-    if not all(h5py.h5z.filter_avail(properties.get_filter(index)[0]) for index in range(properties.get_nfilters())):
-        with needing("hdf5", "hdf5plugin"):
-            import_module("hdf5plugin")
+def _array(name: str, dataset: Any, storage: Storage) -> StoredArray:
+    step = dataset.chunks[0] if dataset.chunks else 1
+    return StoredArray(name, dataset.dtype, dataset.shape, partial(storage.rows, dataset), step)

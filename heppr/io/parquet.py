@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from heppr.io.arrow import arrow_leaves, from_arrow
 from heppr.io.files import InputFile, is_url
 from heppr.io.source import open_source
-from heppr.io.table import Chunk, Table
+from heppr.io.table import Chunk, Table, refuse_tree
 from heppr.io.tape import recut
 
 _BUFFER_BYTES = 1 << 18
@@ -23,6 +23,7 @@ class ParquetTable(Table):
     """Read through a small buffer for each column, so that a large row group is never in memory whole."""
 
     def __init__(self, file: InputFile) -> None:
+        refuse_tree(file)
         with ExitStack() as resources:
             source = resources.enter_context(open_source(file.path))
             self._file = pq.ParquetFile(
@@ -54,7 +55,7 @@ class ParquetTable(Table):
         return 8 * values / max(self.entries, 1)
 
     def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
-        assert stop is not None
+        stop = self.entries if stop is None else stop
         groups = range(bisect_right(self._edges, start) - 1, bisect_left(self._edges, stop))
         return recut(self._batches(names, groups, size), start, stop, size)
 

@@ -86,6 +86,15 @@ class Table(ABC):
         return ExitStack()
 
 
+def refuse_tree(file: InputFile) -> None:
+    """Refuse a ``tree`` for a format that holds one table, since two trees' names would give the same entries."""
+    if file.tree is not None:
+        raise InputError(
+            f"There is no tree {file.tree!r} in {file.path}: only ROOT and HDF5 files have trees. "
+            "Remove `tree`, or choose the entries with a cut."
+        )
+
+
 def choose_tree(file: InputFile, trees: Sequence[str], kind: str = "tree") -> str:
     """Return the tree that was asked for, or else the file's only one."""
     if file.tree is not None:

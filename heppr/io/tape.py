@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from heppr.columns import Array, Column, Integers, Jagged
-from heppr.io.arrays import from_numpy
+from heppr.io.arrays import float_type, from_numpy
 from heppr.io.table import Chunk
 
 Take: TypeAlias = Callable[[int], Column]
@@ -43,7 +43,11 @@ def concatenate(pieces: Sequence[Column]) -> Column:
         offsets = first.offsets if len(lists) == 1 else offsets_of(np.concatenate([each.counts for each in lists]))
         return Jagged(offsets, concatenate([each.content for each in lists]))
     if len(pieces) > 1:
-        return np.concatenate(cast(Sequence[Array], pieces))
+        arrays = cast(Sequence[Array], pieces)
+        if len({array.dtype.kind for array in arrays}) > 1:
+            # A missing value has made floats of one piece, and must not round the integers in another.
+            arrays = [array.astype(float_type(array)) if array.dtype.kind in "iu" else array for array in arrays]
+        return np.concatenate(arrays)
     return from_numpy(first)
 
 
@@ -70,9 +74,8 @@ def items(blocks: Iterable[Any], dtype: np.dtype[Any]) -> Iterator[Array]:
         yield np.frombuffer(block, dtype, count)
 
 
-def cut_chunks(columns: Mapping[str, Take], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+def cut_chunks(columns: Mapping[str, Take], start: int, stop: int, size: int) -> Iterator[Chunk]:
     """Advance columns side by side."""
-    assert stop is not None
     for first in range(start, stop, size):
         length = min(size, stop - first)
         yield Chunk(first, length, {name: take(length) for name, take in columns.items()})
@@ -82,6 +85,8 @@ def recut(batches: Iterable[Chunk], start: int, stop: int | None, size: int) -> 
     """Cut consecutive batches of any lengths into chunks of ``size`` that run from ``start`` to ``stop``."""
     held: list[dict[str, Column]] = []
     position = start
+    if start == stop:
+        return
 
     def joined() -> Chunk:
         return Chunk(start, position - start, {name: concatenate([part[name] for part in held]) for name in held[0]})

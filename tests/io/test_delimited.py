@@ -1,11 +1,12 @@
 import csv
 import gzip
 
-import duckdb
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from heppr.errors import BadFileError, InputError
+from heppr.io import InputFile, delimited, open_input
 from heppr.io.faults import blaming
 
 PLAIN = "score,n,label\n0.5,1,s\n-1.25,2,b\n"
@@ -35,6 +36,13 @@ def table(tmp_path, read):
         PLAIN.replace("\n", "\n\n"),
         PLAIN.replace("s\n", "s\n,,\n  \n"),
         "# " + PLAIN,
+        PLAIN.replace("s\n", "s,\n"),
+        PLAIN.replace("s\n", "s,\n").replace("b\n", '"b",\n'),
+        "score,n,label\r\n0.5,1,s\n-1.25,2,b\r",
+        PLAIN.replace("\n", "\r"),
+        PLAIN.replace(",", "|"),
+        'score, n, label\n0.5, 1, "s"\n"","",""\n-1.25, 2, "b"\n',
+        "'score','n','label'\n0.5,1,'s'\n-1.25,2,'b'\n",
         PLAIN.replace(",", " "),
         "# Scores of the 2 best models, from run 3\n# seed 42\n# " + PLAIN.replace(",", " "),
         'Scores of the best model\r\n  score   n  label\r\n    0.5   1  "s" \r\n\r\n  -1.25   2  b\r\n',
@@ -76,7 +84,7 @@ def test_every_missing_column_is_named(tmp_path, read):
 
 def test_a_missing_method_is_not_blamed_on_the_file():
     with pytest.raises(InputError, match="library's version") as caught, blaming("a.csv"):
-        duckdb.connect().sql("SELECT 1").no_such_method()
+        pa.array([1]).no_such_method()
     assert not isinstance(caught.value, BadFileError)
 
 
@@ -119,14 +127,12 @@ def test_name_that_looks_like_a_pattern_or_a_query(table):
         ('a,b\n0.5,1\n"1,234.5",2\n', "'1,234.5' in the column 'a'"),
         ('a,b\n"1,234",1\n"5,678",2\n', "'1,234' in the column 'a'"),
         ("a;b\n0,5;1\n1.234;2\n", "'1.234' in the column 'a'"),
-        ("1,2\n3,4\n", "no header"),
-        ("1 2\n3 4\n", "no header"),
         ("a b\n1 2\n3 4\n5\n6 7\n", "line 4, is not a row"),
-        ("sig,0.5\nbkg,0.25\n", "no header"),
-        ("True,0.5\nFalse,0.25\n", "no header"),
-        (",label,x\ne1,s,0.5\ne2,b,oops\ne3,t,1\n", "no header .* line 2"),
-        ("label,x\ns,none\ns,0.5\nb,1\n", "no header .* line 2"),
-        (",label\ne1,s\ne2,b\ne3,s\n", "no header"),
+        (",label,x\ne1,s,0.5\ne2,b,oops\ne3,t,1\n", "'oops' in the column 'x'"),
+        ("0,1\n3,4\n", "no header"),
+        ("x\n0,5\n1,5\n", "no header"),
+        ("label,x\ns,none\ns,0.5\nb,1\n", "'none' in the column 'x'"),
+        ("a,b\n(0.5),1\n0.25-,2\n", r"'\(0.5\)' in the column 'a'"),
         ("a,a\n1,2\n", "'a' twice"),
         ("a,b\né,1\n".encode("latin-1"), "not UTF-8"),
     ],
@@ -153,3 +159,39 @@ def test_reference_file(reference_data, read):
 
 def test_padded_title_above_numbers_among_the_names(table):
     assert list(table("Scores,,\nn,label,0\n1,1,0.75\n")) == ["n", "label", "0"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1,2\n3,4\n", [[1, 3], [2, 4]]),
+        ("# made by hand on a Monday\n\n1 2\n3 4\n", [[1, 3], [2, 4]]),
+        ("sig;0,5\nbkg;0,25\n", [["sig", "bkg"], [0.5, 0.25]]),
+        ("True,0.5\nFalse,0.25\n", [[True, False], [0.5, 0.25]]),
+        ("0.5\n0.25\n", [[0.5, 0.25]]),
+    ],
+)
+def test_no_header(table, text, expected):
+    assert table(text) == {f"column{index}": values for index, values in enumerate(expected)}
+
+
+def test_the_numbers_that_pandas_gives_columns_are_no_data(table):
+    assert table("0,1\n0.5,0.25\n") == {"0": [0.5], "1": [0.25]}
+    assert table(",0\n0,7\n") == {"column0": [0], "0": [7]}
+
+
+def test_names_in_another_letter_case(tmp_path, read):
+    (tmp_path / "a.csv").write_text("SCORE,pt,PT,True\n1,2,3,4\n")
+    found = read(tmp_path / "a.csv", ["score", "Score", "pt", "PT"])
+    assert [values[0] for values in found.values()] == [1, 1, 2, 3]
+    with open_input(InputFile(str(tmp_path / "a.csv"))) as reader:
+        assert not reader.has("Pt")
+        assert not reader.has("true")
+
+
+def test_blocks_end_anywhere(table, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 37)
+    text = "n,label\r\n1,a\n" + "".join(f'{n},"b,\n{n}"\r\n,\n' for n in range(40))
+    assert table(text) == {"n": [1, *range(40)], "label": ["a", *(f"b,\n{n}" for n in range(40))]}
+    with pytest.raises(BadFileError, match="line 123,"):
+        table(text + "5\n")

@@ -1,6 +1,9 @@
+import array
 import socket
 import sys
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import awkward as ak
 import h5py
@@ -12,10 +15,13 @@ import pytest
 import uproot
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import feather
 
 from heppr.errors import BadFileError, InputError
 from heppr.io import InputFile, list_contents, open_input
+from heppr.io.formats import format_of, has_trees
 
+pytestmark = pytest.mark.filterwarnings("ignore:serializing objects with pickle")
 RNG = np.random.default_rng(1)
 COLUMNS = {
     "score": RNG.normal(size=500) * 10.0 ** RNG.integers(-30, 30, 500),
@@ -29,6 +35,9 @@ NAMES = [
     "a.parquet",
     "records.h5",
     "group.hdf5",
+    "a.feather",
+    "a.npy",
+    "fixed.h5",
     "a.npz",
     "packed.npz",
     "a.csv",
@@ -47,6 +56,9 @@ def files(tmp_path_factory):
         records.create_dataset("jets", data=RECORDS, chunks=(64,), compression="lzf")
         for index, (name, values) in enumerate(COLUMNS.items()):
             group.create_dataset(name, data=values.astype(values.dtype.newbyteorder(">")), chunks=(50 + index,))
+    feather.write_feather(pa.table(COLUMNS), folder / "a.feather", chunksize=130)
+    pd.DataFrame(COLUMNS).to_hdf(folder / "fixed.h5", key="events", complib="blosc", complevel=5)
+    np.save(folder / "a.npy", RECORDS)
     np.savez(folder / "a.npz", **COLUMNS)
     np.savez_compressed(folder / "packed.npz", **COLUMNS)
     pd.DataFrame(COLUMNS).to_csv(folder / "a.csv", index=False)
@@ -92,7 +104,7 @@ def test_cut_off_files(files, read, tmp_path, name, kept):
         read(tmp_path / name)
 
 
-@pytest.mark.parametrize("name", ["tree.root", "ntuple.root", "a.parquet", "packed.npz"])
+@pytest.mark.parametrize("name", ["tree.root", "ntuple.root", "a.parquet", "a.feather", "packed.npz"])
 def test_random_damage_ends_in_a_result_or_our_error(files, tmp_path, name):
     data = Path(files[name].path).read_bytes()
     messages = []
@@ -210,7 +222,7 @@ def test_npz_shapes_and_no_pickles(tmp_path, read):
     [
         ("a.parquet", "parquet", "pyarrow", "parquet"),
         ("a.h5", "hdf5", "h5py", "hdf5"),
-        ("a.csv", "delimited", "duckdb", "csv"),
+        ("a.csv", "delimited", "pyarrow", "csv"),
         ("http://127.0.0.1:{port}/a.root", None, "aiohttp", "http"),
         ("root://127.0.0.1:{port}//a.root", None, "fsspec_xrootd", "xrootd"),
     ],
@@ -222,4 +234,104 @@ def test_missing_extra(monkeypatch, path, module, library, extra):
         reserved.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match=rf'pip install "\.\[{extra}\]"') as caught:
             open_input(InputFile(path.format(port=reserved.getsockname()[1])))
+    assert not isinstance(caught.value, BadFileError)
+
+
+@pytest.mark.parametrize("name", [*NAMES, "dict"])
+def test_any_range_of_entries(files, name):
+    table = format_of(files[name]).load().open_table(files[name])
+    with table.resources:
+        for start, stop in [(131, 402), (499, None), (7, 8), (130, 130), (0, 0)]:
+            chunks = list(table.read(["event"], start, stop, 100))
+            assert [chunk.start for chunk in chunks] == list(range(500))[start:stop:100]
+            assert [event for chunk in chunks for event in chunk.columns["event"]] == list(COLUMNS["event"][start:stop])
+
+
+@pytest.mark.parametrize("name", [*NAMES, "dict"])
+def test_a_tree_is_never_ignored(files, name):
+    assert has_trees(files[name]) == name.endswith((".root", ".h5", ".hdf5"))
+    with pytest.raises(InputError, match=r"no (tree|dataset or group) 'other'") as caught:
+        open_input(replace(files[name], tree="other"))
+    assert not isinstance(caught.value, BadFileError)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_plain_npy(tmp_path, read, order):
+    np.save(tmp_path / "a.npy", np.array([[1, 2], [3, 4], [5, 6]], order=order))
+    assert ak.Array(read(tmp_path / "a.npy", parts=2)).tolist()[2] == {"column0": 5, "column1": 6}
+    np.save(tmp_path / "a.npy", [0.5, 1.5])
+    assert read(tmp_path / "a.npy")["column0"].tolist() == [0.5, 1.5]
+    np.save(tmp_path / "a.npy", np.array([{}]))
+    with pytest.raises(InputError, match="is pickled"):
+        read(tmp_path / "a.npy")
+
+
+def test_a_sound_file_under_another_ending_is_not_damaged(files, tmp_path):
+    (tmp_path / "a.dat").write_bytes(Path(files["a.parquet"].path).read_bytes())
+    with pytest.raises(InputError, match=r"ends in \.parquet") as caught:
+        open_input(InputFile(str(tmp_path / "a.dat")))
+    assert not isinstance(caught.value, BadFileError)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="refused where no float holds 64-bit integers")
+@pytest.mark.parametrize("first", [2**60, 2**63 + 2])
+@pytest.mark.parametrize("how", ["parquet", "feather", "csv", "pandas", "arrow", "masked", "awkward", "list"])
+def test_a_null_rounds_no_event_number(tmp_path, how, first):
+    events = [1, None, 3, *range(first, first + 6), None, first + 7]
+    column = pa.array(events, pa.uint64() if first >> 63 else pa.int64())
+    masked = np.ma.masked_array(column.fill_null(0).to_numpy(), [event is None for event in events])
+    path = tmp_path / f"a.{how}"
+    pq.write_table(pa.table({"event": column}), tmp_path / "a.parquet", row_group_size=3)
+    feather.write_feather(pa.table({"event": column}), tmp_path / "a.feather", chunksize=3)
+    (tmp_path / "a.csv").write_text("event\n" + "".join(f"{event or 'nan'}\n" for event in events))
+    data = {
+        "pandas": pd.DataFrame({"event": pd.array(events, "UInt64" if first >> 63 else "Int64")}),
+        "arrow": pa.table({"event": column}),
+        "masked": {"event": masked},
+        "awkward": ak.Array({"event": ak.from_numpy(masked)}),
+        "list": {"event": [event or np.nan for event in events]},
+    }.get(how)
+    with open_input(InputFile(str(path), data=data)) as reader:
+        found = [value for chunk in reader.chunks(["event"], size=7) for value in chunk.columns["event"]]
+    assert [None if np.isnan(value) else int(value) for value in found] == events
+
+
+def test_whatever_numpy_can_view(read):
+    values = np.float32([1, 2])
+    data = {
+        "array": array.array("f", values),
+        "buffer": memoryview(values),
+        "interface": SimpleNamespace(__array_interface__=values.__array_interface__),
+        "range": range(1, 3),
+        "reversed": np.float32([2, 1])[::-1],
+        "objects": values.astype(object),
+    }
+    assert {name: found.tolist() for name, found in read(InputFile("", data=data)).items()} == {
+        name: [1, 2] for name in data
+    }
+
+
+def test_masked_rows_and_missing_records(read, same):
+    grid = np.ma.masked_array([[1, 2], [3, 4]], [[0, 1], [0, 0]])
+    same(read(InputFile("", data={"grid": grid}))["grid"], [[1, np.nan], [3, 4]])
+    found = read(InputFile("", data=ak.Array([{"x": 1.5, "jets": [1.0, None]}, None])))
+    same(found["x"], [1.5, np.nan])
+    same(found["jets"], [[1, np.nan], []])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"x": np.array([1j, 2])}, "'x' of the data of 'signal' holds complex numbers"),
+        ({"x": [[1j], []]}, "holds complex numbers"),
+        ({"x": [1, "a"]}, "mixes values"),
+        ({"x": [object(), 1]}, "cannot be made an array"),
+        ({"x": {1, 2}}, "of the type set"),
+        (pd.DataFrame([[1, 2]], columns=["x", "x"]), "Two columns of the data of 'signal' are called 'x'"),
+        ([1.0, 2.0], "no named columns in the data of 'signal'"),
+    ],
+)
+def test_mistakes_in_data(read, data, message):
+    with pytest.raises(InputError, match=message) as caught:
+        read(InputFile("the data of 'signal'", data=data), ["x"])
     assert not isinstance(caught.value, BadFileError)

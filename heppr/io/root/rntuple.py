@@ -69,6 +69,7 @@ class RNTupleTable(Table):
         )
 
     def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
+        stop = self.entries if stop is None else stop
         self._decompressor = Decompressor(self._decompressor.source, len(names), size)
         columns = {
             name: self._open(self._chains[name], start)
