@@ -1,19 +1,23 @@
 import json
-from functools import reduce
+import threading
+from functools import partial, reduce
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from operator import getitem
 
 import awkward as ak
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import uproot
 from click.testing import CliRunner
+from ruamel.yaml import YAML
 from sklearn.metrics import accuracy_score, mean_squared_error, roc_auc_score
 
 import heppr
 from heppr.cli import commands
 from heppr.config import load_config
-from heppr.errors import InputError
+from heppr.errors import HepprError, InputError
 from heppr.starter import describe_file, propose_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
@@ -30,8 +34,8 @@ def rng():
 def start(tmp_path):
     """Save a proposal away from its inputs and run it. Gives its text, its configuration and its results."""
 
-    def start(file, background=None):
-        text = propose_config(str(file), background and str(background))
+    def start(*files):
+        text = propose_config(*map(str, files))
         path = tmp_path / "elsewhere" / "config.yaml"
         path.parent.mkdir(exist_ok=True)
         path.write_text(text, encoding="utf-8")
@@ -159,6 +163,8 @@ def test_nanoaod_leaves_out_unfilled_taggers_and_an_unusable_weight(tmp_path, rn
         "hadronFlavour": flavour,
         "btagPNetB": score,
         "btagPNetCvB": -score,
+        "btagPNetCvNotB": 1 / score,
+        "btagUParTAK4SvCB": 1 / score,
         "btagDeepB": rng.choice([-1, -2], SIZE),
     }
     columns = {"Jet": ak.unflatten(ak.zip(jets), np.full(SIZE // 3, 3)), "genWeight": -np.ones(SIZE // 3)}
@@ -202,7 +208,7 @@ def test_finds_a_class_at_the_end_of_a_long_file(tmp_path, rng, ending):
             tree = file.mktree("t", dict.fromkeys(columns, "int8"))
             for first in range(0, len(label), 100_000):
                 tree.extend({name: values[first : first + 100_000] for name, values in columns.items()})
-    assert "cut: label == 1" in propose_config(str(path), None)
+    assert "cut: label == 1" in propose_config(str(path))
 
 
 @pytest.mark.parametrize("name", ["score: #1, [a]", "!score 'x' \"y\"", "$score$ $50%$", "score `v2`", "score µ\\"])
@@ -255,7 +261,7 @@ def test_stored_histograms_in_one_file_or_two(tmp_path, start):
 def test_nothing_to_judge_is_an_error(tmp_path, rng):
     one_class = str(write(tmp_path / "a.root", {"t": {"bdt": rng.random(9)}}))
     other = str(write(tmp_path / "b.root", {"t": {"pt": rng.random(9)}}))
-    for files, message in {(one_class, None): "name two files", (one_class, other): "share no column"}.items():
+    for files, message in {(one_class,): "name two files", (one_class, other): "share no column"}.items():
         with pytest.raises(InputError, match=message):
             propose_config(*files)
     with pytest.raises(InputError, match="only once"):
@@ -268,10 +274,9 @@ def test_nothing_to_judge_is_an_error(tmp_path, rng):
         ("higgs_uci_tmva.root", "discriminants/DNN_CPU/auc", 0.765284),
         ("NanoAODv5_sample.root", "discriminants/Jet_btagDeepFlavB/by_background/light/auc", 0.916758),
         ("nanoAOD_2015_CMS_Open_Data_ttbar.root", "discriminants/Jet_btagCSVV2/by_background/light/auc", 1.189210),
-        ("PHYSLITE_example.root", "discriminants/DL1dv01_pb/auc", 0.047727),
+        ("PHYSLITE_example.root", "discriminants/GN2v00/auc", 1),
         ("delphes_10events.root", "discriminants/BTag/auc", 0.6875),
         ("vhbb_Zee_SR_gt400.root", "discriminants/discriminant/auc", 0.859455),
-        ("ftag_mock_jets.h5", "discriminants/MockTagger_pb/by_background/light/auc", 0.644338),
         ("fact_gammas.hdf5", "regression/gamma_energy_prediction/r2", 0.731004),
         ("higgsml_sig.csv higgsml_bkg.csv", "discriminants/DER_mass_transverse_met_lep/auc", 0.823774),
     ],
@@ -291,7 +296,7 @@ def test_the_same_events_in_three_formats_give_one_result(reference_data, start)
 @pytest.mark.parametrize(("name", "message"), [("nano_dy_empty.root", "no entries"), ("higgsml_sig.csv", "two files")])
 def test_real_files_with_nothing_to_judge(reference_data, name, message):
     with pytest.raises(InputError, match=message):
-        propose_config(str(reference_data / name), None)
+        propose_config(str(reference_data / name))
 
 
 @pytest.mark.parametrize(("label", "signal"), [("classID", 0), ("is_signal", 1)])
@@ -303,3 +308,127 @@ def test_scores_that_all_lie_low_reverse_a_neutral_label(tmp_path, rng, label, s
     assert text.count("signal_is: low") == 2 * signal
     assert "PyKeras" in text
     assert "also separate: Mine\n" in text
+
+
+def two_samples(rng, weights):
+    tables = [
+        {"bdt": rng.normal(mean, 1, SIZE)} | {name: rng.uniform(0.1, 2, SIZE) for name in names}
+        for mean, names in zip((1, 0), weights, strict=True)
+    ]
+    return tables, np.arange(2 * SIZE) < SIZE, np.concatenate([table["bdt"] for table in tables])
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        (["WeightSignal"], ["WeightBack"]),
+        ([], ["weight"]),
+        (["weight_sig", "weight_bkg"], ["weight_bkg", "weight_sig"]),
+        (["totalWeight", "weight"], ["weight", "puWeight"]),
+    ],
+)
+def test_each_file_has_its_own_weight(tmp_path, rng, start, weights):
+    tables, label, score = two_samples(rng, weights)
+    results = start(*(write(tmp_path / f"{index}.root", {"t": table}) for index, table in enumerate(tables)))[2]
+    weight = np.concatenate([t[names[0]] if names else np.ones(SIZE) for t, names in zip(tables, weights, strict=True)])
+    assert aucs(results) == pytest.approx({"bdt": roc_auc_score(label, score, sample_weight=weight)}, abs=1e-5)
+
+
+@pytest.mark.parametrize("names", ["TreeS TreeB", "sig_tree bkg_tree", "Signal/t Background/t", "signal ttbar"])
+def test_a_signal_and_a_background_tree_in_one_file(tmp_path, rng, start, names):
+    tables, label, score = two_samples(rng, ([], []))
+    trees = dict(zip(names.split(), tables, strict=True)) | {"data": tables[0], "meta": {"n": [1]}}
+    results = start(write(tmp_path / "a.root", dict(reversed(trees.items()))))[2]
+    assert aucs(results) == pytest.approx({"bdt": roc_auc_score(label, score)}, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("tagger", "fractions"), [("GN2v01", {"pc": 0.2, "ptau": 0.01, "pu": 0.79}), ("DL1r", {"pc": 0.018, "pu": 0.982})]
+)
+def test_atlas_jets_keep_their_taus_and_get_the_log_ratio(tmp_path, rng, start, tagger, fractions):
+    flavour = rng.choice([0, 4, 5, 15], SIZE)
+    p = {name: rng.random(SIZE) for name in fractions} | {"pb": rng.random(SIZE) + (flavour == 5) / 2}
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        names = ["HadronConeExclTruthLabelID", *(f"{tagger}_{name}" for name in p)]
+        file["jets"] = np.rec.fromarrays([flavour, *p.values()], names=names)
+    _, config, results = start(tmp_path / "a.h5")
+    assert [sample.name for sample in config.all_samples] == ["b", "c", "light", "tau"]
+    ratio = p["pb"] / sum(fraction * p[name] for name, fraction in fractions.items())
+    assert aucs(results) == pytest.approx({tagger: roc_auc_score(flavour == 5, ratio)}, abs=1e-5)
+
+
+CLASSES = ["QCD", "Hbb", "Hcc", "Hgg", "H4q", "Hqql", "Zqq", "Wqq", "Tbqq", "Tbl"]
+TEN_CLASSES = {
+    "numbered": lambda y, p: {"label": y} | {f"out{i}": p[:, i] for i in range(10)},
+    "one-hot array": lambda y, p: {"y_true": np.eye(10)[y], "y_pred": p},
+    "texts": lambda y, p: {"class": np.array(CLASSES)[y]} | {f"p_{n}": p[:, i] for i, n in enumerate(CLASSES)},
+    "counted from one": lambda y, p: {"label": y + 1, "probs": p},
+    "flags": lambda y, p: {
+        key: value for i, n in enumerate(CLASSES) for key, value in ((f"label_{n}", y == i), (f"score_{n}", p[:, i]))
+    },
+}
+
+
+@pytest.mark.parametrize("layout", TEN_CLASSES)
+def test_ten_classes_stay_ten(tmp_path, rng, layout):
+    label = np.arange(SIZE) % 10
+    # The network has learned nothing of the last class, so that only names can place its score.
+    power = np.where(np.arange(10) < 9, 2, 2 * (layout == "counted from one"))
+    p = np.exp(rng.normal(size=(SIZE, 10)) + power * np.eye(10)[label])
+    p /= p.sum(axis=1, keepdims=True)
+    columns = TEN_CLASSES[layout](label, p)
+    np.savez(tmp_path / "a.npz", **columns)
+    classes = YAML(typ="safe").load(propose_config(str(tmp_path / "a.npz")))["classes"]
+    # These expressions are Python too, once an index picks a column.
+    names = {name: values.T for name, values in columns.items()}
+    assert len(classes) == 10
+    for each in classes:
+        (index,) = set(label[eval(each["cut"], {}, names)])
+        assert np.array_equal(eval(each["score"], {}, names), p[:, index])
+
+
+def test_weavers_classes_stay_though_one_file_has_only_two(tmp_path, rng):
+    columns = {f"label_{name}": np.arange(SIZE) % 2 == index for index, name in enumerate(CLASSES)}
+    columns |= {f"score_{name}": rng.random(SIZE) for name in columns}
+    assert propose_config(str(write(tmp_path / "a.root", {"Events": columns}))).count("score: score_label_") == 10
+
+
+def test_every_class_of_a_long_sorted_file_is_seen(tmp_path):
+    label = np.repeat(np.arange(20, dtype=np.int8), 150_000)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["label"], file["score"] = label, label
+    assert propose_config(str(tmp_path / "a.h5")).count("cut: label ==") == 20
+
+
+WITHOUT_A_CLUE = {
+    "weight: FILL_IN": lambda y, x: {"t": {"label": y, "bdt": x + y, "weight_mc": x**2, "weight_pileup": x**4}},
+    "- FILL_IN": lambda y, x: {"t": {"label": y, "phi": x}},
+    "cut: FILL_IN": lambda y, x: {"t": {"passTrigger": y, "bdt": x + y}},
+    "score: FILL_IN": lambda y, x: {"t": {"label": np.arange(SIZE) % 10, "bdt": x}},
+    "tree: FILL_IN": lambda y, x: {"one": {"bdt": x}, "other": {"bdt": x + 1}},
+}
+
+
+@pytest.mark.parametrize("blank", WITHOUT_A_CLUE)
+def test_without_a_clue_a_blank_is_left_that_stops_the_run(tmp_path, rng, start, blank):
+    path = write(tmp_path / "a.root", WITHOUT_A_CLUE[blank](np.arange(SIZE) % 2, rng.normal(size=SIZE)))
+    text = propose_config(str(path))
+    assert blank in text
+    assert "signal_is" not in text
+    with pytest.raises(HepprError, match="FILL_IN"):
+        start(path)
+
+
+def test_a_urls_secrets_are_not_printed(tmp_path, rng, monkeypatch):
+    write(tmp_path / "a.root", {"t": {"label": np.arange(SIZE) % 2, "bdt": rng.random(SIZE)}})
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"127.0.0.1:{server.server_port}/a.root"
+        try:
+            url = f"http://me:MADEUP@{address}?authz=MADEUP"
+            text = describe_file(url) + propose_config(url)
+        finally:
+            server.shutdown()
+    assert "MADEUP" not in text
+    assert f"http://${{URL_LOGIN}}@{address}?${{URL_QUERY}}" in text

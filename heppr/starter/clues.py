@@ -1,14 +1,11 @@
 """What a column's name and values suggest about its role."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 
-from heppr.columns import Array, Booleans, Column, Jagged
+from heppr.columns import Array, Booleans
 from heppr.metrics.scan import CutScan
-from heppr.starter.draft import Draft, column
-from heppr.starter.preview import Preview, flat
 
 
 def _any_word(pattern: str) -> re.Pattern[str]:
@@ -23,12 +20,13 @@ TRUTH = _any_word("true truth targets? gen mc sim corsika ^y$")
 LABEL = _any_word(
     r"labels? class targets? truth ^y$ ^y\s(?:true|test) (?:is)?(?:sig|signal|bkg|background) flavou?r process"
 )
-SIGNAL = _any_word("sig signal ^s$ s$ true yes gamma")
-BACKGROUND = _any_word("(?:is)?(?:bkg|bg|background) ^b$ qcd light")
+SIGNAL = _any_word("sig sgn signals? ^s$ s$ true yes gamma")
+BACKGROUND = _any_word("(?:is)?(?:bkgd?s?|bg|back|backgrounds?) ^b$ qcd light")
 IDENTIFIER = _any_word(r"^(?:event|evt|run|entry)(?:\s?(?:number|num|no|nr))?$ id idx index lumi\w* unnamed")
 UNCERTAINTY = _any_word("up down std err error unc sigma")
 WEIGHT = _any_word(r"\w*weights? wgt ^w$")
-_WHOLE_WEIGHT = re.compile("(?:total|full|final|event|evt|sample|)(?:weights?|wgt|w)")
+# A score that separates by fewer standard deviations may do so by chance.
+CLEARLY = 2
 
 
 def words(name: str) -> str:
@@ -68,34 +66,3 @@ def explained(target: Array, prediction: Array) -> float:
     truth = target[kept].astype(float)
     spread = np.median(abs(truth - np.median(truth))) if kept.any() else 0
     return float(1 - np.median(abs(prediction[kept] - truth)) / spread) if spread else -np.inf
-
-
-def likely_weight(*previews: Preview) -> str | None:
-    """Return the column, one number for each entry in every file, whose name most looks like a whole weight."""
-    names = [
-        name
-        for name in previews[0].types
-        if suggests(name, WEIGHT) and not suggests(name, UNCERTAINTY)
-        if all(re.fullmatch(r"(?:float|u?int)\d+", preview.types.get(name, "")) for preview in previews)
-    ]
-
-    def rank(name: str) -> tuple[bool, bool, int]:
-        return not _WHOLE_WEIGHT.fullmatch(words(name).replace(" ", "")), not suggests(name, TRUTH), len(name)
-
-    return min(names, key=rank, default=None)
-
-
-def add_weight(draft: Draft, expression: str, classes: Iterable[Array], note: str = "") -> None:
-    """Add a weight, given its values in each class. One that would stop the run is commented out, with the reason."""
-    if all(np.isfinite(weights).all() and weights.sum(dtype=float) > 0 for weights in classes):
-        draft.add("weight", expression, note)
-    else:
-        draft.offer("weight", expression, "left out: it is not always finite, or its sum for a class is not positive")
-
-
-def guess_weight(draft: Draft, preview: Preview, masks: Iterable[Booleans], like: Column) -> None:
-    """Add the likely weight, if there is one. The masks pick each class from the values of the column `like`."""
-    if name := likely_weight(preview):
-        weights = flat(preview.read([name])[name])
-        weights = like.spread(weights) if isinstance(like, Jagged) else weights
-        add_weight(draft, column(name), (weights[mask] for mask in masks), "guessed from its name")

@@ -17,7 +17,7 @@ def describe_file(file: str) -> str:
         A path or URL, ``file.root:tree`` for one tree alone, or a glob, whose first file is listed.
     """
     first, *others = find_files([file], Path.cwd(), None)
-    lines = [first.path + (f" (the first of {len(others) + 1:,} files)" if others else "")]
+    lines = [str(InputFile(first.path)) + (f" (the first of {len(others) + 1:,} files)" if others else "")]
     contents = list_contents(first.path)
     for tree in [first.tree] if first.tree else contents.trees:
         lines += ["", *_tree(InputFile(first.path, tree))]

@@ -2,13 +2,17 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import StringIO
 from typing import Any
 
 from ruamel.yaml import YAML
 
 from heppr.expressions import Expression
+
+# As an expression or a tree it names nothing, so a run with a blank left stops at once.
+BLANK = "FILL_IN"
+_MOST_LISTED = 8
 
 
 @dataclass
@@ -24,7 +28,19 @@ class Draft:
 
     def add_list(self, key: str, items: Iterable[Any], note: str = "") -> None:
         """Add a key with one item on each line."""
-        self.lines += ["", f"{key}:{_comment(note)}", *(f"  - {_inline(item)}" for item in items)]
+        self.lines += ["", f"{key}:{_comment(note)}"]
+        for item in items:
+            self.add_item(item)
+
+    def add_item(self, item: Any, note: str = "") -> None:
+        """Add an item to the last list."""
+        self.lines.append(f"  - {_inline(item)}{_comment(note)}")
+
+    def after(self, key: str, value: Any, note: str = "") -> "Draft":
+        """Return the draft with one more key at its top."""
+        head = Draft(self.title)
+        head.add(key, value, note)
+        return replace(self, lines=head.lines + self.lines)
 
     def remark(self, note: str) -> None:
         """Add a comment below a list's items."""
@@ -49,6 +65,12 @@ def column(name: str) -> str:
 def equals(expression: str, value: str | float) -> str:
     """Return the cut that selects one value of a label."""
     return f"{expression} == {Expression('text', label=value) if isinstance(value, str) else int(value)}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Return the first few names, for a comment."""
+    every = list(names)
+    return ", ".join(every[:_MOST_LISTED]) + ", ..." * (len(every) > _MOST_LISTED)
 
 
 def title(text: object) -> str:

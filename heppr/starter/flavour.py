@@ -6,9 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.columns import Jagged
-from heppr.starter.clues import add_weight, varies
+from heppr.starter.clues import varies
 from heppr.starter.draft import Draft, column, equals, variable
 from heppr.starter.preview import Preview, flat
+from heppr.starter.weights import add_weight
+
+_TAU = 15
+# The share of c jets in the background of ATLAS's b-tagging discriminants. Others get that of GN2v01.
+_CHARM_FRACTIONS = {"DL1r": 0.018, "DL1d": 0.018, "GN2v00": 0.1}
+_USUAL_FRACTIONS = {"pc": 0.2, "pb": 0.3, "ptau": 0.01}
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,8 @@ class Layout:
         For b and for c jets, the pattern of their taggers' columns.
     light
         The values of `flavour` that light jets have.
+    is_atlas
+        Whether τ jets have a flavour, and a tagger is a probability for each flavour.
     """
 
     title: str
@@ -29,13 +37,15 @@ class Layout:
     weight: str
     cut: str
     light: tuple[int, ...] = (0,)
+    is_atlas: bool = False
 
 
 LAYOUTS = (
     Layout(
         "CMS NanoAOD",
         "Jet_hadronFlavour",
-        {"b": r"Jet_btag(\w*(?<!Cv)B|CSVV2|CMVA)", "c": r"Jet_btag\w*(CvL|DeepC|FlavC)"},
+        # Names such as CvB, CvNotB and SvCB tag another flavour against b jets.
+        {"b": r"Jet_btag((?!\w*[A-Z]v[A-Z])\w*B|CSVV2|CMVA)", "c": r"Jet_btag\w*(CvL|DeepC|FlavC)"},
         "genWeight",
         "Jet_pt > 20 && abs(Jet_eta) < 2.4",
     ),
@@ -45,6 +55,7 @@ LAYOUTS = (
         {flavour: rf"BTagging_AntiKt4EMPFlowAuxDyn\.\w+_p{flavour}" for flavour in "bc"},
         "EventInfoAuxDyn.mcEventWeights",
         "AnalysisJetsAuxDyn.pt > 20000 && abs(AnalysisJetsAuxDyn.eta) < 2.5",
+        is_atlas=True,
     ),
     Layout(
         "ATLAS flavour-tagging jets",
@@ -52,6 +63,7 @@ LAYOUTS = (
         {flavour: rf"\w+_p{flavour}" for flavour in "bc"},
         "mcEventWeight",
         "pt > 20000 && abs(eta) < 2.5",
+        is_atlas=True,
     ),
     Layout(
         "Delphes",
@@ -65,11 +77,11 @@ LAYOUTS = (
 
 
 def propose(preview: Preview) -> Draft | None:
-    """Return b jets against c and light ones, or c against light if there is no b jet; None for any other file."""
+    """Return b jets against the other flavours, or c jets if there is no b jet; None for any other file."""
     if not (layout := next((layout for layout in LAYOUTS if layout.flavour in preview.types), None)):
         return None
     jets = preview.read([layout.flavour])[layout.flavour]
-    codes = {"b": (5,), "c": (4,), "light": layout.light}
+    codes = {"b": (5,), "c": (4,), "light": layout.light} | ({"tau": (_TAU,)} if layout.is_atlas else {})
     masks = {name: mask for name in codes if (mask := np.isin(flat(jets), codes[name])).any()}
     if len(masks) < 2:
         return None
@@ -102,5 +114,26 @@ def propose(preview: Preview) -> Draft | None:
     draft.add_list("background", map(sample, backgrounds))
     unused = [name for name in taggers if name not in filled]
     note = f"not filled, and so left out: {', '.join(unused)}" if unused else ""
-    draft.add_list("discriminants", [variable(column(name), name.rpartition(".")[2]) for name in filled], note)
+    draft.add_list("discriminants", [], note)
+    for name in filled:
+        if layout.is_atlas and (ratio := _log_ratio(name, preview)):
+            tagger = name.rpartition(".")[2].rpartition("_")[0]
+            draft.add_item(variable(ratio, tagger), "guessed: the fractions, which your calibration fixes")
+        else:
+            draft.add_item(variable(column(name), name.rpartition(".")[2]))
     return draft
+
+
+def _log_ratio(signal: str, preview: Preview) -> str | None:
+    """ATLAS's discriminant, from the column of the signal's probability; None if the others' are missing."""
+    tagger, _, own = signal.rpartition("_")
+    other = "pc" if own == "pb" else "pb"
+    if not {f"{tagger}_{other}", f"{tagger}_pu"} <= set(preview.types):
+        return None
+    fractions = {name: _USUAL_FRACTIONS[name] for name in (other, "ptau") if f"{tagger}_{name}" in preview.types}
+    for family, fraction in _CHARM_FRACTIONS.items():
+        if own == "pb" and tagger.rpartition(".")[2].startswith(family):
+            fractions["pc"] = fraction
+    fractions["pu"] = 1 - sum(fractions.values())
+    background = " + ".join(f"{fraction:g} * {column(f'{tagger}_{name}')}" for name, fraction in fractions.items())
+    return f"log({column(signal)} / ({background}))"

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from heppr.columns import Array, Column, Jagged
-from heppr.io import Contents, InputFile, open_input
+from heppr.io import Contents, InputFile, is_splittable, open_input
 
 _SAMPLE = 50_000
-_PART = 250_000
-_PARTS_READ = 8
+_WINDOW = 50_000
+_WINDOWS = 40
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,15 @@ class Preview:
     def read(self, names: Iterable[str]) -> dict[str, Column]:
         """Return the same entries of each column, taken from all over the file since it may be sorted by class."""
         pieces: dict[str, list[tuple[Array | None, Array]]] = {name: [] for name in names}
-        parts = max(1, self.entries // _PART)
-        chosen = np.unique(np.linspace(0, parts - 1, _PARTS_READ).round().astype(int))
-        share = _SAMPLE / self.entries * parts / len(chosen)
+        windows = [(0, self.entries)]
+        if self.entries > _WINDOWS * _WINDOW and is_splittable(self.file):
+            starts = np.linspace(0, self.entries - _WINDOW, _WINDOWS).astype(int).tolist()
+            windows = [(start, start + _WINDOW) for start in starts]
+        share = _SAMPLE / sum(stop - start for start, stop in windows)
         rng = np.random.default_rng(0)
         with open_input(self.file) as reader:
-            for part in chosen if pieces else ():
-                for chunk in reader.chunks(pieces, int(part), parts):
+            for start, stop in windows if pieces else ():
+                for chunk in reader.between(pieces, start, stop):
                     kept = rng.random(chunk.length) < share
                     for name, column in chunk.columns.items():
                         if isinstance(column, Jagged):

@@ -1,70 +1,57 @@
-"""The configuration of `heppr init`: choosing the tree, and the first layout that fits it."""
+"""The configuration of `heppr init`: the first layout that fits the files."""
 
-import glob
-import re
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable
 
 from heppr.errors import InputError
-from heppr.io import Contents, InputFile, find_files, list_contents
-from heppr.starter import flavour, guess, histograms, tmva, weaver
-from heppr.starter.draft import Draft
+from heppr.io import same_tables
+from heppr.starter import flavour, guess, histograms, samples, tmva, weaver
+from heppr.starter.draft import BLANK, Draft
 from heppr.starter.preview import Preview
+from heppr.starter.survey import Survey, survey
 
-_LAYOUTS = (tmva.propose, weaver.propose, flavour.propose, guess.propose)
-_MAIN_TREE = re.compile("(?:.*/)?(?:test|testtree|events|nominal|jets)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class _Input:
-    """What the user named: its absolute pattern, and the trees with entries of one of its files, likeliest first."""
-
-    pattern: str
-    file: InputFile
-    contents: Contents
-    previews: list[Preview]
-
-    def keys(self, preview: Preview) -> dict[str, str]:
-        tree = preview.file.tree
-        return {"files": self.pattern} | ({"tree": tree} if tree else {})
-
-    def note(self, preview: Preview) -> str:
-        return "guessed among its trees" if len(self.previews) > 1 and not _is_main(preview) else ""
+_KNOWN_LAYOUTS = (tmva.propose, weaver.propose, flavour.propose)
 
 
-def propose_config(file: str, background: str | None = None) -> str:
-    """Return a commented configuration that runs as it is, wherever it is saved.
+def propose_config(*paths: str | None) -> str:
+    """Return a commented configuration that runs wherever it is saved, once any blank in it is filled.
 
     Parameters
     ----------
-    file
-        A path, URL, glob or ``file.root:tree``, with labelled entries or histograms; with `background`, the signal.
-    background
-        Likewise, the background.
+    *paths
+        One path, URL, glob or ``file.root:tree`` with all the classes; or two, the signal and then the background.
 
     Raises
     ------
     InputError
         If nothing in the files looks like something to judge.
     """
-    head = Draft("")
-    draft = _for_one(head, _survey(file)) if background is None else _for_two(head, _survey(file), _survey(background))
-    lines = [f"# Read as {draft.title}.", "# Save this as config.yaml, and then: heppr run config.yaml", ""]
-    if any("guessed" in line for line in head.lines + draft.lines):
-        lines.insert(1, "# Check the lines that are marked as guessed.")
-    return "\n".join([*lines, *head.lines, *draft.lines, ""])
+    surveys = [survey(path) for path in paths if path is not None]
+    if len(surveys) not in (1, 2):
+        raise InputError("Name one file with all the classes, or a signal and a background file. Put a glob in quotes.")
+    draft = _for_one(*surveys) if len(surveys) == 1 else _for_two(*surveys)
+    body = "\n".join(draft.lines).strip("\n")
+    advice = {
+        BLANK: f"Replace each {BLANK}: the files give no clue to it.",
+        "guessed": "Check the lines that are marked as guessed.",
+        "${URL_LOGIN}": "Set URL_LOGIN to the URL's user:password.",
+        "${URL_QUERY}": "Set URL_QUERY to what follows the URL's question mark.",
+    }
+    head = [f"Read as {draft.title}.", *(line for mark, line in advice.items() if mark in body)]
+    head.append("Save this as config.yaml, and then: heppr run config.yaml")
+    return "".join(f"# {line}\n" for line in head) + f"\n{body}\n"
 
 
-def _for_one(head: Draft, given: _Input) -> Draft:
-    head.add("files", given.pattern)
-    for layout in _LAYOUTS:
-        for preview in given.previews:
-            if draft := layout(preview):
-                if preview.file.tree:
-                    head.add("tree", preview.file.tree, given.note(preview))
-                return draft
-    if not given.file.tree and (draft := histograms.propose(given.file, given.contents.histograms)):
-        return draft
+def _for_one(given: Survey) -> Draft:
+    draft = (
+        _in_one_tree(given, *_KNOWN_LAYOUTS)
+        or samples.in_named_trees(given)
+        or _in_one_tree(given, guess.propose)
+        or (None if given.file.tree else histograms.propose(given.file, given.contents.histograms))
+        or samples.in_unnamed_trees(given)
+        or _in_one_tree(given, guess.propose_unlabelled)
+    )
+    if draft:
+        return draft.after("files", given.pattern)
     _require_entries(given)
     missing = "no label with a score, and no target with a prediction" if given.previews else "no signal and background"
     raise InputError(
@@ -73,22 +60,25 @@ def _for_one(head: Draft, given: _Input) -> Draft:
     )
 
 
-def _for_two(head: Draft, signal: _Input, background: _Input) -> Draft:
-    sides = {"signal": signal, "background": background}
-    if signal.file == background.file:
-        raise InputError(f"Signal and background are both {signal.pattern}. Name a labelled file only once.")
-    for ours in signal.previews:
-        same_name = (theirs for theirs in background.previews if theirs.file.tree == ours.file.tree)
-        theirs = next(same_name, next(iter(background.previews), None))
-        if theirs and (draft := guess.propose_pair(ours, theirs)):
-            for (role, side), preview in zip(sides.items(), (ours, theirs), strict=True):
-                head.add(role, side.keys(preview), side.note(preview))
-            return draft
+def _in_one_tree(given: Survey, *layouts: Callable[[Preview], Draft | None]) -> Draft | None:
+    for layout in layouts:
+        for preview in given.previews:
+            if draft := layout(preview):
+                return draft.after("tree", preview.file.tree, given.note(preview)) if preview.file.tree else draft
+    return None
+
+
+def _for_two(signal: Survey, background: Survey) -> Draft:
+    if both := same_tables(signal.files, background.files):
+        raise InputError(f"{both[0]} would be both signal and background. Name a file with both classes only once.")
+    if draft := samples.in_two_files(signal, background):
+        return draft
     names = sorted(set(signal.contents.histograms) & set(background.contents.histograms))
     if name := histograms.shared(signal.file, background.file, names):
-        for role, side in sides.items():
-            head.add(role, {"files": side.pattern, "histogram": name}, "guessed: the histogram")
-        return Draft("stored histograms of the score, with signal at the high end")
+        draft = Draft("stored histograms of the score, with signal at the high end")
+        for role, side in (("signal", signal), ("background", background)):
+            draft.add(role, {"files": side.pattern, "histogram": name}, "guessed: the histogram")
+        return draft
     _require_entries(signal, background)
     raise InputError(
         f"{signal.pattern} and {background.pattern} share no column or histogram that could be a score. "
@@ -96,29 +86,7 @@ def _for_two(head: Draft, signal: _Input, background: _Input) -> Draft:
     )
 
 
-def _require_entries(*inputs: _Input) -> None:
+def _require_entries(*inputs: Survey) -> None:
     for given in inputs:
         if not given.previews and (given.file.tree or not given.contents.histograms):
             raise InputError(f"{given.pattern} has no entries to look at. Name a file that has some.")
-
-
-def _survey(pattern: str) -> _Input:
-    files = find_files([pattern], Path.cwd(), None)
-    # A batch of jobs often leaves some empty files.
-    for file in files:
-        contents = list_contents(file.path)
-        trees = [file.tree] if file.tree else contents.trees
-        previews = [each for tree in trees if (each := Preview(InputFile(file.path, tree), contents)).entries]
-        if previews or not trees:
-            break
-    previews.sort(key=lambda preview: (not _is_main(preview), -preview.entries))
-    return _Input(file.path if len(files) == 1 else _absolute(pattern, file.tree), file, contents, previews)
-
-
-def _is_main(preview: Preview) -> bool:
-    return _MAIN_TREE.fullmatch(preview.file.tree or "") is not None
-
-
-def _absolute(pattern: str, tree: str | None) -> str:
-    pattern = pattern.removesuffix(f":{tree}").removeprefix("file://")
-    return pattern if pattern.startswith(("~", "${")) else str(Path(glob.escape(str(Path.cwd())), pattern))

@@ -6,9 +6,10 @@ import numpy as np
 
 from heppr.columns import Array
 from heppr.io import InputFile
-from heppr.starter.clues import add_weight, explained, varies
+from heppr.starter.clues import explained, varies
 from heppr.starter.draft import Draft, column, equals, title, variable
 from heppr.starter.preview import Preview, flat
+from heppr.starter.weights import add_weight
 
 
 def propose(preview: Preview) -> Draft | None:

@@ -1,22 +1,24 @@
 """weaver's predictions: a flag `label_X` and a score `score_label_X` for each class X."""
 
-from heppr.starter.clues import BACKGROUND, guess_weight, suggests
+from heppr.starter.clues import BACKGROUND, suggests
 from heppr.starter.draft import Draft, column, equals, title, variable
 from heppr.starter.preview import Preview, flat
+from heppr.starter.weights import guess_weight
 
 
 def propose(preview: Preview) -> Draft | None:
     """Return the classes, or signal and background if there are two; None for any other file."""
     flags = preview.read(name for name in preview.types if f"score_{name}" in preview.types)
     masks = {name: mask for name, values in flags.items() if (mask := flat(values) == 1).any()}
-    if len(masks) < 2 or any((flat(flags[name]) != mask).any() for name, mask in masks.items()):
+    if len(flags) < 2 or not masks or any((flat(flags[name]) != mask).any() for name, mask in masks.items()):
         return None
     draft = Draft("weaver's predictions")
     guess_weight(draft, preview, masks.values(), next(iter(flags.values())))
-    samples = {name: {"name": title(name.removeprefix("label_")), "cut": equals(column(name), 1)} for name in masks}
+    samples = {name: {"name": title(name.removeprefix("label_")), "cut": equals(column(name), 1)} for name in flags}
+    # A class that is missing here may be in the next file.
     absent = [name for name in flags if name not in masks]
     note = f"no entry was seen of {', '.join(absent)}" if absent else ""
-    if len(masks) > 2:
+    if len(flags) > 2:
         scored = [sample | {"score": column(f"score_{name}")} for name, sample in samples.items()]
         draft.add_list("classes", scored, note)
         return draft
