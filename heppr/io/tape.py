@@ -1,7 +1,7 @@
 """From the pieces in which a column is stored to the lengths in which it is wanted, with one copy."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from heppr.io.arrays import float_type, from_numpy
 from heppr.io.table import Chunk
 
 Take: TypeAlias = Callable[[int], Column]
+_Piece = TypeVar("_Piece")
 
 
 class Tape:
@@ -27,12 +28,33 @@ class Tape:
             if left:
                 taken.append(self._piece[self._used :] if self._used else self._piece)
             count -= left
-            if (piece := next(self._pieces, None)) is None:
-                raise EOFError("a column has fewer entries than the file states")
-            self._piece, self._used = piece, 0
+            self._piece, self._used = _next(self._pieces), 0
         taken.append(self._piece[self._used : self._used + count])
         self._used += count
         return concatenate(taken)
+
+
+class NumberBuffer:
+    """The same for numbers of one known type. Each piece is copied as it comes, while it is still in the cache."""
+
+    def __init__(self, pieces: Iterable[Array], dtype: np.dtype[Any]) -> None:
+        self._pieces, self._dtype = iter(pieces), dtype.newbyteorder("=")
+        self._piece: Array = np.empty(0, dtype)
+
+    def take(self, count: int) -> Array:
+        """The next ``count`` entries, in native byte order."""
+        taken, filled, piece = np.empty(count, self._dtype), 0, self._piece
+        while (end := filled + len(piece)) < count:
+            taken[filled:end] = piece
+            filled, piece = end, _next(self._pieces)
+        taken[filled:], self._piece = piece[: count - filled], piece[count - filled :]
+        return taken
+
+
+def _next(pieces: Iterator[_Piece]) -> _Piece:
+    if (piece := next(pieces, None)) is None:
+        raise EOFError("a column has fewer entries than the file states")
+    return piece
 
 
 def concatenate(pieces: Sequence[Column]) -> Column:

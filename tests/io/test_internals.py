@@ -90,3 +90,17 @@ def test_plain_uproot_takes_over_if_its_internals_change(tmp_path, read, monkeyp
     change(monkeypatch)
     assert read(tmp_path / "a.root", ["jets"])["jets"].tolist() == [[1, 2], []]
     assert list(read(tmp_path / "a.root")) == ["x", "njets", "jets"]
+
+
+@pytest.mark.parametrize(("file", "tree"), [("nano_dy.root", "Events"), ("higgs_uci_tmva.root", "dataset/TestTree")])
+def test_simple_branches_are_those_that_uproot_builds(reference_data, file, tree):
+    with uproot.open(reference_data / file, object_cache=None) as directory:
+        _, index = internals.lazy_tree(directory, tree)
+        simple = [(branch, found) for branch in directory[tree].branches if (found := index.simple(branch.name))]
+        assert len(simple) > 5
+        assert not index.built
+        for branch, (baskets, layout) in simple:
+            assert layout.dtype == branch.interpretation.from_dtype
+            assert baskets.edges == branch.entry_offsets
+            assert baskets.positions == branch.member("fBasketSeek")[: branch.num_baskets].tolist()
+            assert baskets.sizes == branch.member("fBasketBytes")[: branch.num_baskets].tolist()

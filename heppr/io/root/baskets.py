@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from math import inf
 from typing import Any, cast
 
 import numpy as np
@@ -76,21 +77,27 @@ def decode(baskets: Baskets, layout: Layout, start: int, stop: int, decompressor
     """The pieces of a branch from entry ``start`` on, at least as far as ``stop``."""
     can_stream = layout.is_flat or (layout.header_bytes == 0 and layout.counter is not None and not layout.leaves)
 
-    def is_large(index: int) -> bool:
-        return can_stream and baskets.length(index) * baskets.entry_bytes > decompressor.whole_bytes
-
-    for are_large, group in groupby(baskets.covering(start, stop), is_large):
+    edges, most_entries = baskets.edges, decompressor.whole_bytes / max(baskets.entry_bytes, 1) if can_stream else inf
+    for are_large, group in groupby(baskets.covering(start, stop), lambda i: edges[i + 1] - edges[i] > most_entries):
         indices = list(group)
-        records = decompressor.source.fetch_each((baskets.positions[i], baskets.sizes[i]) for i in indices)
+        records = decompressor.source.fetch_each([(baskets.positions[i], baskets.sizes[i]) for i in indices])
         for index in indices:
-            entries = range(baskets.edges[index], baskets.edges[index + 1])
-            skip = max(start - entries.start, 0)
+            first, length = edges[index], edges[index + 1] - edges[index]
             if are_large:
-                yield from _stream(baskets, layout, index, skip, decompressor)
+                yield from _stream(baskets, layout, index, max(start - first, 0), decompressor)
+                continue
+            piece: Column
+            if layout.is_number:
+                # There are thousands of these in a file, so they take the shortest way.
+                key_bytes, unpacked, data_bytes = _key(record := next(records), len(record), length)
+                _check_fit(data_bytes, length * layout.dtype.itemsize)
+                piece = np.frombuffer(
+                    decompressor.whole(memoryview(record)[key_bytes:], unpacked), layout.dtype, length
+                )
             else:
-                data, table = unpack(next(records), len(entries), decompressor, not layout.is_flat)
-                piece = _decode(data, table, entries, layout, decompressor)
-                yield piece[skip:] if skip else piece
+                data, table = unpack(next(records), length, decompressor, not layout.is_flat)
+                piece = _decode(data, table, range(first, first + length), layout, decompressor)
+            yield piece[start - first :] if start > first else piece
     first = baskets.edges[-1]
     for basket in baskets.branch.embedded_baskets if stop > first and baskets.branch is not None else ():
         entries = range(first, first := first + basket.num_entries)

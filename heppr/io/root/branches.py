@@ -48,10 +48,16 @@ class Branches:
 
     def find(self, name: str) -> StoredColumn | None:
         """The column of this name. The tree's own name may come before it."""
-        column = self._attempt(lambda: _search(name, self._mentioning(name)))
+        column = self._attempt(lambda: self._simple(name) or _search(name, self._mentioning(name)))
         if column is None and name.startswith(prefix := f"{self.tree.name}."):
             return self.find(name.removeprefix(prefix))
         return column
+
+    def _simple(self, name: str) -> StoredColumn | None:
+        if self.index is None or (found := self.index.simple(name)) is None:
+            return None
+        baskets, layout = found
+        return StoredColumn(baskets, layout.dtype.name, layout)
 
     def _mentioning(self, name: str) -> Iterable[Any]:
         if self.index is None:

@@ -41,12 +41,15 @@ class Decompressor:
         """The ``size`` bytes that a record holds."""
         if len(record) == size:
             return record
+        codec, packed, unpacked = _header(record)
+        if unpacked == size and _HEADER_BYTES + packed == len(record):
+            return self._block(codec, record[_HEADER_BYTES:], size)
         blocks = []
         while record:
             codec, packed, unpacked = _header(record)
             blocks.append(self._block(codec, record[_HEADER_BYTES : _HEADER_BYTES + packed], unpacked))
             record = record[_HEADER_BYTES + packed :]
-        data = blocks[0] if len(blocks) == 1 else b"".join(blocks)
+        data = b"".join(blocks)
         _check_size(len(data), size)
         return data
 

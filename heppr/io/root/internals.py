@@ -10,15 +10,19 @@ from __future__ import annotations
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import uproot
 from uproot.deserialization import read_object_any
 from uproot.models.TObjArray import Model_TObjArray
 
+from heppr.io.root.baskets import Baskets
+from heppr.io.root.layouts import Layout
+from heppr.io.root.simple_branches import HAS_LENGTH, NEW_CLASS, branch_name, simple_branch
+
 _WORDS = struct.Struct(">II")
-_HAS_LENGTH = 0x4000_0000
-_NEW_CLASS = 0xFFFF_FFFF
+_KNOWN_CLASS = 0x8000_0000
 _POINTER_SHIFT = 2
 
 
@@ -71,9 +75,9 @@ class BranchIndex(dict[int, Any]):
         position = cursor.index
         for _ in range(count):
             length, _ = _WORDS.unpack_from(record, position)
-            if length & _HAS_LENGTH:
+            if length & HAS_LENGTH:
                 self._starts.append(position)
-                position += length & ~_HAS_LENGTH
+                position += length & ~HAS_LENGTH
             position += 4
         self._end = position
 
@@ -85,6 +89,20 @@ class BranchIndex(dict[int, Any]):
     def branches(self) -> Iterator[Any]:
         """Every top-level branch."""
         return map(self._build, self._starts)
+
+    def simple(self, name: str) -> tuple[Baskets, Layout] | None:
+        """A top-level branch of one number for each entry, without building it."""
+        start = self._by_name.get(name.encode())
+        return None if start is None else simple_branch(self._record, start, self._class_at)
+
+    @cached_property
+    def _by_name(self) -> dict[bytes, int]:
+        return {branch_name(self._record, start): start for start in reversed(self._starts)}
+
+    def _class_at(self, start: int) -> str:
+        _, tag = _WORDS.unpack_from(self._record, start)
+        name = 4 + (start + 4 if tag == NEW_CLASS else tag - _KNOWN_CLASS - _POINTER_SHIFT + self._origin)
+        return self._record[name : self._record.index(b"\0", name)].decode()
 
     def mentioning(self, name: str) -> Iterator[Any]:
         """The top-level branches whose stored form holds a name: as it is, with a closing dot, or with array sizes."""
@@ -109,7 +127,7 @@ class BranchIndex(dict[int, Any]):
     def __contains__(self, pointer: Any) -> bool:
         position = pointer - _POINTER_SHIFT + self._origin
         if not super().__contains__(pointer) and self._starts and self._starts[0] <= position < self._end:
-            if _WORDS.unpack_from(self._record, position)[0] == _NEW_CLASS:
+            if _WORDS.unpack_from(self._record, position)[0] == NEW_CLASS:
                 name = self._record[position + 4 : self._record.index(b"\0", position + 4)]
                 self[pointer] = self._file.class_named(name.decode())
             else:

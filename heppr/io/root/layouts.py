@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -70,10 +71,15 @@ class Layout:
     name: str = ""
     leaves: tuple[Layout, ...] = ()
 
-    @property
+    @cached_property
     def is_flat(self) -> bool:
         """Whether all entries have one size."""
         return self.header_bytes is None and not self.leaves
+
+    @cached_property
+    def is_number(self) -> bool:
+        """Whether an entry is one number, stored as it is."""
+        return self.is_flat and self.convert is None and not self.dtype.shape
 
     @property
     def kind(self) -> str:
@@ -112,6 +118,11 @@ def counting_layout(branch: Any, name: str) -> Layout | None:
     return next((layout for layout in layouts_of(branch) if layout.name == name), None)
 
 
+def leaf_type(kind: str, is_unsigned: bool) -> np.dtype[Any]:
+    """The stored type of one of ``LEAF_TYPES``."""
+    return np.dtype(LEAF_TYPES[kind].replace("i", "u") if is_unsigned else LEAF_TYPES[kind])
+
+
 def _field_layout(record: np.dtype[Any], field: str, leaf: Layout) -> Layout:
     def convert(records: Array) -> Array:
         return leaf.convert(records[field]) if leaf.convert else records[field]
@@ -127,8 +138,7 @@ def _leaf_layout(leaf: Any) -> Layout:
     if leaf.classname in _PACKED_LEAVES:
         item, convert = packing(title, leaf.classname == "TLeafD32")
     else:
-        code = LEAF_TYPES[leaf.classname]
-        item = np.dtype(code.replace("i", "u") if leaf.member("fIsUnsigned") else code)
+        item = leaf_type(leaf.classname, leaf.member("fIsUnsigned"))
     dtype = np.dtype((item, _shape(leaf)))
     if (count := leaf.member("fLeafCount")) is None:
         if any(size.strip().isidentifier() for size in _DIMENSION.findall(title)):

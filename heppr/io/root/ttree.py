@@ -6,12 +6,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import uproot
 
-from heppr.columns import Column
+from heppr.columns import Array, Column
 from heppr.errors import HepprError, InputError
 from heppr.io.arrays import from_awkward
 from heppr.io.root.baskets import Baskets, cheap_edges, decode, unpack
@@ -19,7 +19,7 @@ from heppr.io.root.branches import Branches, StoredColumn
 from heppr.io.root.compression import Decompressor, block_starts
 from heppr.io.source import Source
 from heppr.io.table import Chunk, Table
-from heppr.io.tape import Tape, cut_chunks
+from heppr.io.tape import NumberBuffer, Take, Tape, cut_chunks
 
 _ENTRIES_RESHUFFLED = 1 << 19
 # uproot does not read a tree's index. Its class is named in the tree's record, after the tag for a new class.
@@ -71,12 +71,15 @@ class TTreeTable(Table):
         stop = self.entries if stop is None else stop
         decompressor = Decompressor(self._source, len(names), size)
 
-        def pieces(column: StoredColumn) -> Iterator[Column]:
-            if column.layout:
-                return decode(column.baskets, column.layout, start, stop, decompressor)
-            return _through_uproot(column, start, stop, size, decompressor)
+        def open_column(column: StoredColumn) -> Take:
+            if (layout := column.layout) is None:
+                return Tape(_through_uproot(column, start, stop, size, decompressor)).take
+            pieces = decode(column.baskets, layout, start, stop, decompressor)
+            if layout.is_number:
+                return NumberBuffer(cast(Iterator[Array], pieces), layout.dtype).take
+            return Tape(pieces).take
 
-        return cut_chunks({name: Tape(pieces(self._column(name))).take for name in names}, start, stop, size)
+        return cut_chunks({name: open_column(self._column(name)) for name in names}, start, stop, size)
 
     def _column(self, name: str) -> StoredColumn:
         if not self.has(name) or (column := self._columns[name]) is None:
