@@ -361,7 +361,7 @@ CLASSES = ["QCD", "Hbb", "Hcc", "Hgg", "H4q", "Hqql", "Zqq", "Wqq", "Tbqq", "Tbl
 TEN_CLASSES = {
     "numbered": lambda y, p: {"label": y} | {f"out{i}": p[:, i] for i in range(10)},
     "one-hot array": lambda y, p: {"y_true": np.eye(10)[y], "y_pred": p},
-    "texts": lambda y, p: {"class": np.array(CLASSES)[y]} | {f"p_{n}": p[:, i] for i, n in enumerate(CLASSES)},
+    "texts": lambda y, p: {"process": np.array(CLASSES)[y]} | {f"p_{n}": p[:, i] for i, n in enumerate(CLASSES)},
     "counted from one": lambda y, p: {"label": y + 1, "probs": p},
     "flags": lambda y, p: {
         key: value for i, n in enumerate(CLASSES) for key, value in ((f"label_{n}", y == i), (f"score_{n}", p[:, i]))

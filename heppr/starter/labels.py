@@ -100,7 +100,7 @@ def _families(candidates: list[Candidate]) -> list[list[Candidate]]:
 
 def _is_one_hot(flags: list[Candidate]) -> bool:
     is_named = suggests(flags[0].name, clues.LABEL) or words(flags[0].name).startswith(("is ", "y "))
-    return is_named and sum(each.values.any() for each in flags) > 1 and _sums_to_one(flags)
+    return is_named and sum(bool(each.values.any()) for each in flags) > 1 and _sums_to_one(flags)
 
 
 def _sums_to_one(family: list[Candidate]) -> bool:
