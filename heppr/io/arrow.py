@@ -9,7 +9,7 @@ from pyarrow import types
 
 from heppr.columns import Array, Column, Jagged
 from heppr.io.arrays import with_missing
-from heppr.io.tape import offsets_of
+from heppr.io.column_buffer import offsets_of
 
 
 def arrow_leaves(kind: Any, path: tuple[str, ...], depth: int = 0) -> Iterator[tuple[tuple[str, ...], str]]:

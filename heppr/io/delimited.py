@@ -20,11 +20,11 @@ from heppr.columns import Array, Column
 from heppr.errors import BadFileError, InputError
 from heppr.io.arrays import has_wide_integers
 from heppr.io.arrow import from_arrow
+from heppr.io.column_buffer import recut
 from heppr.io.dialect import MISSING, work_out
 from heppr.io.files import InputFile
 from heppr.io.source import open_source
 from heppr.io.table import Chunk, Table, refuse_tree
-from heppr.io.tape import recut
 
 _SAMPLE_LINES = 2048
 _BLOCK_BYTES = 2 << 20

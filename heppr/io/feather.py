@@ -10,10 +10,10 @@ from typing import Any
 import pyarrow as pa
 
 from heppr.io.arrow import arrow_leaves, from_arrow
+from heppr.io.column_buffer import recut
 from heppr.io.files import InputFile, is_url
 from heppr.io.source import open_source
 from heppr.io.table import Chunk, Table, refuse_tree
-from heppr.io.tape import recut
 
 _OTHER_STARTS = {b"FEA1": "has version 1 of Feather", b"\xff\xff\xff\xff": "is an Arrow stream"}
 

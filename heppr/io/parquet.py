@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from heppr.io.arrow import arrow_leaves, from_arrow
+from heppr.io.column_buffer import recut
 from heppr.io.files import InputFile, is_url
 from heppr.io.source import open_source
 from heppr.io.table import Chunk, Table, refuse_tree
-from heppr.io.tape import recut
 
 _BUFFER_BYTES = 1 << 18
 

@@ -11,11 +11,11 @@ from typing import Self
 from heppr.columns import Column, Jagged
 from heppr.errors import InputError, suggest
 from heppr.io.alignment import first_difference, shared_identity, tells_events_apart
+from heppr.io.column_buffer import side_by_side
 from heppr.io.faults import blaming
 from heppr.io.files import InputFile
 from heppr.io.formats import MEMORY, ROOT, format_of
 from heppr.io.table import Chunk, Table
-from heppr.io.tape import side_by_side
 from heppr.io.urls import KeepingSecrets, shown
 
 CHUNK_SIZE = 65_536

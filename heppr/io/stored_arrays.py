@@ -12,8 +12,8 @@ import numpy as np
 from heppr.columns import Array
 from heppr.errors import InputError
 from heppr.io.arrays import from_numpy, numpy_types, why_unreadable
+from heppr.io.column_buffer import recut, side_by_side
 from heppr.io.table import Chunk, Table
-from heppr.io.tape import recut, side_by_side
 
 _PIECE_BYTES = 2 << 20
 

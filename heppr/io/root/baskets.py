@@ -13,10 +13,10 @@ from typing import Any, cast
 import numpy as np
 
 from heppr.columns import Array, Column, Integers, Jagged
+from heppr.io.column_buffer import ColumnBuffer, items, offsets_of
 from heppr.io.root.compression import PIECE_BYTES, Decompressor
 from heppr.io.root.layouts import Layout, counting_layout
 from heppr.io.root.leaf_lists import decode_leaf
-from heppr.io.tape import Tape, items, offsets_of
 
 # A key starts with the stored size, the unpacked size and its own length.
 # A basket's key ends with the number of entries and the place where they end.
@@ -124,11 +124,11 @@ def unpack(record: bytes, length: int, decompressor: Decompressor, with_offsets:
     return data, offsets
 
 
-def _counts(layout: Layout, entries: range, decompressor: Decompressor) -> Tape:
+def _counts(layout: Layout, entries: range, decompressor: Decompressor) -> ColumnBuffer:
     """The lengths of the lists in some entries, from the leaf that counts them."""
     if layout.counter is None or (counting := counting_layout(*layout.counter)) is None:
         raise NotImplementedError("a basket has neither a table of its entries nor a leaf that counts their items")
-    return Tape(decode(baskets_of(layout.counter[0]), counting, entries.start, entries.stop, decompressor))
+    return ColumnBuffer(decode(baskets_of(layout.counter[0]), counting, entries.start, entries.stop, decompressor))
 
 
 def _key(record: bytes, stored: int, length: int) -> tuple[int, int, int]:
@@ -163,7 +163,7 @@ def _stream(baskets: Baskets, layout: Layout, index: int, skip: int, decompresso
         yield from map(layout.values, items(blocks(skip * dtype.itemsize), dtype))
         return
     # The table comes last, so the lists' lengths are taken from the branch that counts them.
-    content = Tape(map(layout.values, items(blocks(0), dtype)), layout.values(np.empty(0, dtype)))
+    content = ColumnBuffer(map(layout.values, items(blocks(0), dtype)), layout.values(np.empty(0, dtype)))
     counts = _counts(layout, range(baskets.edges[index], baskets.edges[index + 1]), decompressor)
     step, total = max(length * PIECE_BYTES // max(data_bytes, PIECE_BYTES), 1), 0
     for first in range(0, length, step):

@@ -7,8 +7,8 @@ import numpy as np
 
 from heppr.columns import Array, Column, Integers, Jagged
 from heppr.io.arrays import from_numpy
+from heppr.io.column_buffer import offsets_of
 from heppr.io.root.layouts import TEXT, Layout
-from heppr.io.tape import offsets_of
 
 _LONG_TEXT = 255
 

@@ -12,8 +12,8 @@ import xxhash
 from uproot import const
 
 from heppr.columns import Array
+from heppr.io.column_buffer import items
 from heppr.io.root.compression import Decompressor, block_starts
-from heppr.io.tape import items
 
 _CHECKSUM_BYTES = 8
 

@@ -12,11 +12,11 @@ from uproot.const import RNTupleFieldRole as Role
 
 from heppr.columns import Array, Column, Jagged
 from heppr.io.arrays import from_awkward
+from heppr.io.column_buffer import ColumnBuffer, Take, cut_chunks, offsets_of
 from heppr.io.root.compression import Decompressor
 from heppr.io.root.pages import Pages, element_type, is_plain
 from heppr.io.source import Source
 from heppr.io.table import Chunk, Table
-from heppr.io.tape import Take, Tape, cut_chunks, offsets_of
 
 _OPTIONAL = ("std::optional<", "std::unique_ptr<")
 
@@ -74,7 +74,7 @@ class RNTupleTable(Table):
         columns = {
             name: self._open(self._chains[name], start)
             if self._is_plain(self._chains[name])
-            else Tape(self._through_uproot(self._chains[name][-1], start)).take
+            else ColumnBuffer(self._through_uproot(self._chains[name][-1], start)).take
             for name in names
         }
         return cut_chunks(columns, start, stop, size)
@@ -135,7 +135,7 @@ class RNTupleTable(Table):
 
     def _elements(self, field: int, start: int) -> Take:
         record = self._stored[field][0]
-        return Tape(self._pages(record).read(start), np.empty(0, element_type(record))).take
+        return ColumnBuffer(self._pages(record).read(start), np.empty(0, element_type(record))).take
 
     def _through_uproot(self, leaf: int, start: int) -> Iterator[Column]:
         field = self._ntuple.all_fields[leaf]

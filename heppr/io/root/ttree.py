@@ -14,12 +14,12 @@ import uproot
 from heppr.columns import Array, Column
 from heppr.errors import HepprError, InputError
 from heppr.io.arrays import from_awkward
+from heppr.io.column_buffer import ColumnBuffer, NumberBuffer, Take, cut_chunks
 from heppr.io.root.baskets import Baskets, cheap_edges, decode, unpack
 from heppr.io.root.branches import Branches, StoredColumn
 from heppr.io.root.compression import Decompressor, block_starts
 from heppr.io.source import Source
 from heppr.io.table import Chunk, Table
-from heppr.io.tape import NumberBuffer, Take, Tape, cut_chunks
 
 _ENTRIES_RESHUFFLED = 1 << 19
 # uproot does not read a tree's index. Its class is named in the tree's record, after the tag for a new class.
@@ -73,11 +73,11 @@ class TTreeTable(Table):
 
         def open_column(column: StoredColumn) -> Take:
             if (layout := column.layout) is None:
-                return Tape(_through_uproot(column, start, stop, size, decompressor)).take
+                return ColumnBuffer(_through_uproot(column, start, stop, size, decompressor)).take
             pieces = decode(column.baskets, layout, start, stop, decompressor)
             if layout.is_number:
                 return NumberBuffer(cast(Iterator[Array], pieces), layout.dtype).take
-            return Tape(pieces).take
+            return ColumnBuffer(pieces).take
 
         return cut_chunks({name: open_column(self._column(name)) for name in names}, start, stop, size)
 

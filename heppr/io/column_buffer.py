@@ -13,7 +13,7 @@ Take: TypeAlias = Callable[[int], Column]
 _Piece = TypeVar("_Piece")
 
 
-class Tape:
+class ColumnBuffer:
     """A column that is read from front to back, and holds one stored piece at a time."""
 
     def __init__(self, pieces: Iterable[Column], empty: Column | None = None) -> None:
