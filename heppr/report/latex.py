@@ -4,11 +4,12 @@ import re
 import unicodedata
 from dataclasses import replace
 from functools import lru_cache
+from itertools import groupby
 
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import FIGURES_OF_MERIT
+from heppr.report.latex_layout import Part, parts_of
 from heppr.report.maths import GREEK, SIGNS, safe_maths
-from heppr.report.paper import GAP, Part, parts_of
 from heppr.report.rounding import MISSING
 from heppr.report.table import Column, Named, Shown, Table, breaks_of
 
@@ -49,16 +50,17 @@ _SPECIAL = re.compile(
     )
     + "|[^ -~]"
 )
+_FIT = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0\par\medskip"
 
 
 def latex_files(table: Table) -> dict[str, str]:
     """Return, by name, the files to put in tables of one's own. The title is a comment, and the notes come last."""
     return {
-        part.name: "\n".join(
+        part.table.name: "\n".join(
             [
-                f"% {escape(table.title)}. Needs \\usepackage{{booktabs}}.",
+                f"% {escape(table.title)}. Needs \\usepackage{{booktabs}}. With graphicx, it shrinks to fit.",
                 r"\noindent\begin{minipage}{\linewidth}\centering",
-                rf"\renewcommand{{\arraystretch}}{{1.25}}\setlength{{\tabcolsep}}{{{GAP // 2}pt}}",
+                r"\renewcommand{\arraystretch}{1.25}\setlength{\tabcolsep}{4pt}",
                 *(line for columns in part.panels for line in _tabular(part, columns)),
                 r"\footnotesize\raggedright",
                 *map(escape, part.table.footnotes),
@@ -73,18 +75,23 @@ def _tabular(part: Part, columns: list[Column]) -> list[str]:
     panel = replace(part.table, columns=columns)
     columns = panel.printed
     alignment = "".join("r" if right else "l" for right in panel.numeric)
-    lines = [f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}", r"\toprule", _row([each.heading for each in columns])]
+    lines = [
+        r"\leavevmode\sbox0{%",
+        f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
+        r"\toprule",
+        _row([each.heading for each in columns]),
+    ]
     if any(column.detail for column in columns):
         lines.append(_row([column.detail for column in columns]))
-    for heading, rows in part.blocks:
+    for heading, rows in groupby(panel.rows, lambda row: [each.show(row) for each in part.headings if row[each.key]]):
         lines.append(r"\midrule")
         if heading:
             lines.append(rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\itshape {', '.join(map(_cell, heading))}}} \\")
-        shown = panel.cells(rows)
+        shown = panel.cells(list(rows))
         starts = breaks_of(shown)
         for position, cells in enumerate(shown):
             lines += [r"\addlinespace"] * (position in starts) + [_row(cells)]
-    return [*lines, r"\bottomrule", r"\end{tabular}\par\medskip"]
+    return [*lines, r"\bottomrule", r"\end{tabular}}%", _FIT]
 
 
 def _row(cells: list[Shown] | list[str | Named]) -> str:

@@ -1,6 +1,9 @@
 """The part of TeX's mathematics that a label may bring into a table. Nothing in it can run or fail."""
 
 import re
+from functools import cache
+
+from lark import Lark, LarkError, Token, Transformer
 
 _LOWER = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi"
 _NAMES = f"{_LOWER} psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega mu epsilon ell"
@@ -20,22 +23,33 @@ _WORDS = (
 _ONE_ARGUMENT = (
     "bar overline underline hat widehat tilde widetilde vec dot ddot sqrt mathrm mathit mathbf mathsf mathtt mathcal"
 )
-_ARGUMENTS = (
-    dict.fromkeys(
-        [*GREEK.values(), *("\\" + name for name in [*f"{_SIGN_NAMES} {_WORDS}".split(), *",;:! %#&_{}|$"])], 0
-    )
-    | dict.fromkeys(("\\" + name for name in _ONE_ARGUMENT.split()), 1)
-    | {r"\frac": 2}
-)
-_FONTS = (r"\rm", r"\it", r"\bf", r"\sf", r"\tt", r"\cal")
+_SYMBOLS = [*_NAMES.split(), *_SIGN_NAMES.split(), *_WORDS.split()]
+_GRAMMAR = rf"""
+    start: scripts? (_atom scripts?)*
+    scripts: lower upper? | upper lower?
+    !lower: "_" argument
+    !upper: "^" argument primes? | "'"+ ("^" argument)?
+    !primes: "'"+
+    argument: _atom
+    _atom: group | command | font | sign | SYMBOL | CHARACTER
+    !group: "{{" start "}}"
+    command: UNARY argument | BINARY argument argument
+    font: /\\(rm|it|bf|sf|tt|cal)(?![A-Za-z])/
+    sign: /[{"".join(GREEK | SIGNS)}]/
+    SYMBOL: /\\(({"|".join(_SYMBOLS)})(?![A-Za-z])|[,;:! %#&_{{}}|$])/
+    UNARY: /\\({"|".join(_ONE_ARGUMENT.split())})(?![A-Za-z])(?!\s*\[)/
+    BINARY: /\\frac(?![A-Za-z])/
+    CHARACTER: /[A-Za-z0-9+\-*\/=<>|()\[\].,;:!?~]/
+    %ignore " "
+"""
 # What matplotlib takes, but LaTeX only with more packages.
 _PLAINER = {
     **dict.fromkeys((r"\text", r"\textrm", r"\operatorname", r"\mathregular", r"\mathdefault"), r"\mathrm"),
     **dict.fromkeys((r"\mathbb", r"\boldsymbol"), r"\mathbf"),
     r"\mathscr": r"\mathcal",
     r"\dfrac": r"\frac",
-    r"\left": "",
-    r"\right": "",
+    r"\left": " ",
+    r"\right": " ",
 }
 _LONGEST = 300
 
@@ -46,59 +60,39 @@ def safe_maths(source: str) -> str:
     Examples
     --------
     >>> print(safe_maths(r"H \to \tau_\text{h}"))
-    H \to \tau_{\mathrm{h}}
+    H\to\tau_{\mathrm{h}}
     >>> safe_maths("a_b_c"), safe_maths(r"\def\x{\x}\x")
     ('', '')
     """
     if len(source) > _LONGEST or source.count("{") > _LONGEST // 10:
         return ""
-    source = re.sub(r"(?<=\\text\{)[^{}\\]*", lambda words: words[0].replace(" ", r"\ "), source)
-    tokens = re.findall(r"\\[A-Za-z]+|\\.|.", " ".join(source.split()) + "}")
-    remaining = [_PLAINER.get(token, token) for token in reversed(tokens)]
+    source = re.sub(r"(?<=\\text\{)[^{}\\]*", lambda words: words[0].replace(" ", r"\ "), " ".join(source.split()))
+    source = re.sub(r"\\([A-Za-z]+|.)", lambda command: _PLAINER.get(command[0], command[0]), source)
     try:
-        formula = _group(remaining)
-    except (ValueError, IndexError):
+        return _Writer().transform(_parser().parse(source))
+    except LarkError:
         return ""
-    return "" if remaining else formula
 
 
-def _group(tokens: list[str]) -> str:
-    """Take the tokens up to a closing brace, from the end of the list."""
-    parts: list[str] = []
-    scripts: set[str] = set()
-    while (token := tokens.pop()) != "}":
-        if token in ("^", "_", "'"):
-            # Both a second index and a prime beside one can be errors, which an empty base prevents.
-            position = "_" if token == "_" else "^"
-            if position in scripts and token != "'" and parts[-1] != "'":
-                raise ValueError(token)
-            parts.append("{}" * (position in scripts) + token + ("" if token == "'" else _argument(tokens)))
-            scripts = {position} if position in scripts else scripts | {position}
-        else:
-            parts.append(_atom(token, tokens))
-            scripts = scripts if not token.strip() else set()
-    return "".join(parts)
+class _Writer(Transformer[Token, str]):
+    """Writes what was parsed, with the braces that matplotlib does without and LaTeX does not."""
+
+    def __default__(self, rule: str, parts: list[str], meta: object) -> str:
+        text = "".join(f"{part} " if re.fullmatch(r"\\[A-Za-z]+", part) else part for part in parts)
+        text = re.sub(r"(?<=[A-Za-z]) (?![A-Za-z])", "", text)
+        match rule:
+            case "sign":
+                return f"{{{(GREEK | SIGNS)[text]}}}"
+            case "argument" if not text.startswith("{"):
+                return f"{{{text}}}"
+            # An empty group is the base that an index needs after a change of font, and a prime after an index.
+            case "font":
+                return text + "{}"
+            case "primes":
+                return "{}" + text
+        return text
 
 
-def _argument(tokens: list[str]) -> str:
-    while not (token := tokens.pop()).strip():
-        pass
-    atom = _atom(token, tokens)
-    return atom if token == "{" else f"{{{atom}}}"
-
-
-def _atom(token: str, tokens: list[str]) -> str:
-    if token == "{":
-        return f"{{{_group(tokens)}}}"
-    if token in _FONTS:
-        # A change of font is no base for an index.
-        return token + "{}"
-    if token in _ARGUMENTS and (token, tokens[-1]) != (r"\sqrt", "["):
-        return token + "".join(_argument(tokens) for _ in range(_ARGUMENTS[token]))
-    if token in GREEK or token in SIGNS:
-        return f"{{{(GREEK | SIGNS)[token]}}}"
-    if not token:
-        return " "
-    if re.fullmatch(r"[A-Za-z0-9 +\-*/=<>|()\[\].,;:!?~]", token):
-        return token
-    raise ValueError(token)
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, parser="lalr")

@@ -15,9 +15,11 @@ def compile_latex(tmp_path):
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")
 
-    def run(parts):
+    def run(parts, options="", packages="booktabs"):
         body = "\n\n".join(parts)
-        source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+        source = (
+            rf"\documentclass[{options}]{{article}}\usepackage{{{packages}}}\begin{{document}}{body}\end{{document}}"
+        )
         (tmp_path / "paper.tex").write_text(source, encoding="ascii")
         command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=120)
@@ -31,11 +33,12 @@ def test_every_table_compiles(compile_latex, search, referee, awkward, classes, 
     assert done.returncode == 0, done.stdout[-1500:]
 
 
-def test_tables_fit_the_page_of_an_article(compile_latex, search, referee, classes, regression):
+@pytest.mark.parametrize("preamble", [(), ("twocolumn", "booktabs,graphicx")])
+def test_tables_fit_the_page_of_an_article(compile_latex, search, referee, classes, regression, preamble):
     jobs = (search, referee, classes, regression)
     texts = [path.read_text() for job in jobs for path in sorted(job.output.glob("tables/*.tex"))]
     done = compile_latex(
-        rf"\begin{{table}}\centering\small\caption{{x}}{text}\end{{table}}\clearpage" for text in texts
+        (rf"\begin{{table}}\centering\small\caption{{x}}{text}\end{{table}}\clearpage" for text in texts), *preamble
     )
     assert done.returncode == 0
     assert not re.findall("Overfull.*|Float too large.*", done.stdout)
@@ -54,7 +57,8 @@ def test_yields_are_a_cut_flow_for_each_signal(search):
 
 
 def test_any_label_compiles(compile_latex):
-    commands = [*maths._ARGUMENTS, *maths._PLAINER, *maths._FONTS, *maths.GREEK, *maths.SIGNS]
+    commands = [f"\\{name}" for name in [*maths._SYMBOLS, *maths._ONE_ARGUMENT.split(), *",;:! %#&_{}|$", "it", "cal"]]
+    commands += [*maths._PLAINER, *maths.GREEK, *maths.SIGNS]
     pieces = [*"{}{}^_^_' ab1%#&\\$[*`\"<|~éßø中", "--", "^^", r"\end", r"\\", r"\frac", r"\sqrt", r"\bar", r"\rm"]
     rng = random.Random(1)
     texts = [f"${command}{{a}}{{b}} x^{command} y$" for command in commands]
@@ -74,6 +78,10 @@ def test_any_label_compiles(compile_latex):
         ("Z→ττ", r"Z$\to$$\tau$$\tau$"),
         ("Sum$(a_1)", r"Sum\$(a\_1)"),
         ("Poincaré", r"Poincar\'{e}"),
+        (r"$\left(\frac a b\right)^\bar x$", r"$(\frac{a}{b})^{\bar{x}}$"),
+        (r"$\ell x_\text{a b} Z^0'$", r"$\ell x_{\mathrm{a\ b}}Z^{0}{}'$"),
+        (r"$\bar\input$", r"\$$\backslash$bar$\backslash$input\$"),
+        ("$^^5cend$", r"\$\textasciicircum{}\textasciicircum{}5cend\$"),
         ("$50%$", r"\$50\%\$"),
     ],
 )
