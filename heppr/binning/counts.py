@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from math import isnan
 from operator import add
 
 import numpy as np
@@ -68,7 +69,9 @@ class Counts:
     @cached_property
     def absolute(self) -> Floats:
         """Σ|w|."""
-        return np.abs(self.weights) if self.negative is None else self.weights + 2 * self.negative
+        if self.negative is not None:
+            return self.weights + 2 * self.negative
+        return np.abs(self.weights) if np.any(self.weights < 0) else self.weights
 
     @property
     def effective(self) -> Floats:
@@ -119,7 +122,7 @@ class Bins:
     @property
     def real(self) -> int:
         """The number of bins that a cut can pass, which is all but that of NaN scores."""
-        return len(self) - int(np.isnan(self.lowest[-1:]).sum())
+        return len(self) - int(len(self) > 0 and isnan(self.lowest[-1]))
 
     @cached_property
     def thresholds(self) -> Floats:

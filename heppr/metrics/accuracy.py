@@ -9,7 +9,7 @@ from heppr.binning.counts import Bins, Counts
 from heppr.columns import Booleans, Floats
 from heppr.metrics.best_cut import promising
 from heppr.metrics.confusion import ConfusionMatrix
-from heppr.metrics.curves import floored_purity, running_sum
+from heppr.metrics.curves import purity_of, running_sum
 from heppr.metrics.points import BestCut, WorkingPoint
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import Merit, is_guarded
@@ -55,9 +55,13 @@ def for_auc(scan: CutScan) -> Floats:
 
 def for_average_precision(scan: CutScan) -> Floats:
     """A bin's signal can come before all its background, or after it."""
-    true, false = scan.tp, scan.fp
-    spread = np.abs(floored_purity(true[1:], false[:-1]) - floored_purity(true[:-1], false[1:]))
-    errors = np.abs(scan.signal.counts.weights) / scan.signal.total * spread * scan.mixed
+    true, false = scan.signal.floored, scan.background.floored
+    errors = purity_of(true[1:], false[:-1])
+    errors -= purity_of(true[:-1], false[1:])
+    errors *= scan.signal.counts.weights
+    np.abs(errors, out=errors)
+    errors *= scan.mixed
+    errors /= scan.signal.total
     return _share_out(errors, AVERAGE_PRECISION_TOLERANCE * _cancellation(scan))
 
 

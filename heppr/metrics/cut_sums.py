@@ -13,7 +13,7 @@ from heppr.metrics.intervals import ONE_SIGMA, Band, Interval, Side, normal_inte
 from heppr.metrics.memory import remembered
 from heppr.metrics.names import CUT_METRICS, find_metric
 from heppr.metrics.significance import Merit
-from heppr.metrics.tails import FEW
+from heppr.metrics.tails import allowance
 
 Fixed = Literal["threshold", "signal_efficiency", "background_efficiency"]
 """What defines a cut, and so would stay the same in another sample."""
@@ -185,9 +185,9 @@ class CutSums:
         """Return a figure of merit with its 68.27% interval."""
         if merit.name in ("significance_improvement", "f1", "mcc"):
             return self.band(merit.name)
-        # More background would have come with more entries, so the variance moves with it.
+        # More background would have come with more entries, so the variance moves with it, by the heavy ones.
         passing, variance = self.matrix.fp, self.background.variance
-        per_weight = np.where(passing > 0, divide(variance, passing), 0)
+        per_weight = np.fmax(divide(variance, passing), self.background.unseen)
         values = merit(self._varied[0], variance + per_weight * (self._varied[0].fp - passing))
         return Band(values[0], *self._spread(values, ONE_SIGMA, (0, np.inf)))
 
@@ -199,8 +199,8 @@ class CutSums:
 
     def _spread(self, values: Floats, level: float, bounds: tuple[float, float]) -> Interval:
         sigma = np.hypot.reduce((values[1:] - values[0]) / self._varied[1])
-        enough = min(self.signal.total_effective, self.background.total_effective) >= FEW
-        return normal_interval(values[0], sigma if enough else sigma * np.nan, level, bounds)
+        fewest = min(self.signal.total_effective, self.background.total_effective)
+        return normal_interval(values[0], sigma * allowance(fewest), level, bounds)
 
     @cached_property
     def _varied(self) -> tuple[ConfusionMatrix[Floats], Floats]:

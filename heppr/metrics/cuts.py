@@ -13,7 +13,7 @@ from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.cut_sums import DRIFT_SIGMAS, ClassSums, CutSums
 from heppr.metrics.cut_sums import Fixed as Fixed
 from heppr.metrics.intervals import Band, Interval
-from heppr.metrics.tails import Tails
+from heppr.metrics.tails import FEW, Tails, allowance
 
 _BOTH_WAYS = np.outer([-1, 1], DRIFT_SIGMAS)[..., None]
 
@@ -99,11 +99,15 @@ class Cuts:
             return np.zeros((2, len(DRIFT_SIGMAS), len(self.cuts)))
         # The σ is not 0 just because all of a few entries pass.
         efficiency, sigma = held.efficiency[self.cuts], held.sigma(self.cuts)
-        sigma = np.where(sigma > 0, sigma, held.passing.squares[-1] / held.total**2)
+        entry = held.passing.squares[-1] / held.total**2
+        sigma = np.where(sigma > 0, sigma, entry) * allowance(max(held.effective, FEW))
         places = efficiency + _BOTH_WAYS * sigma
+        # A target lies up to one entry short of the signal efficiency reached, or beyond that of the background.
+        side = int(self.fixed == "background_efficiency")
+        places[side] += (2 * side - 1) * entry / 2
         drift = np.abs(np.interp(places, held.reached, tails.efficiency) - tails.efficiency[self.cuts])
         # No threshold lies within a step of a discrete score, so one that is larger than the fluctuation holds it.
-        bins = np.maximum(held.tightest_reaching(np.clip(places[:, 1], 1e-300, 1)) - 1, 0)
+        bins = np.maximum(held.tightest_reaching(np.clip(efficiency + _BOTH_WAYS[:, 1] * sigma, 1e-300, 1)) - 1, 0)
         weights, squares = held.counts.weights[bins], held.counts.squares[bins]
         steady = (effective_entries(weights, squares) > 2.5) & (weights > 2 * sigma * held.total)
         drift[:, 0] = 0

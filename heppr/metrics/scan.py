@@ -38,7 +38,7 @@ from heppr.metrics.memory import remembered
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, find_metric
 from heppr.metrics.points import BestCut, WorkingPoint, WorkingPoints, shortest_between
 from heppr.metrics.significance import GUARD, Merit, is_guarded
-from heppr.metrics.tails import FEW, Tails
+from heppr.metrics.tails import FEW, Tails, allowance
 
 _FEW_CUTS = 25
 _WAYS = ("signal_efficiency", "background_efficiency", "threshold")
@@ -137,17 +137,22 @@ class CutScan(CutMetrics[Floats]):
     @cached_property
     def auc(self) -> float:
         """The area under the ROC curve. A tie counts half, and NaN scores tie below all others."""
-        return curves.auc(self.signal.counts.weights, self.background.counts.weights)
+        return curves.auc(self.signal.counts.weights, self.background.counts.weights, self.tp[1:])
 
     @cached_property
+    def precision_areas(self) -> curves.PrecisionAreas:
+        """Both areas under the precision-recall curve, which share their arithmetic."""
+        return curves.precision_areas(self.signal.counts.weights, self.signal.floored, self.background.floored)
+
+    @property
     def average_precision(self) -> float:
         """The purity at each cut, averaged over the signal."""
-        return curves.average_precision(self.signal.counts.weights, self.background.counts.weights)
+        return self.precision_areas.average_precision
 
-    @cached_property
+    @property
     def auc_pr(self) -> float:
         """The area under the precision-recall curve, with TP and FP linear between the cuts."""
-        return curves.auc_pr(self.signal.counts.weights, self.background.counts.weights)
+        return self.precision_areas.auc_pr
 
     @cached_property
     def mixed(self) -> Booleans:
@@ -158,13 +163,14 @@ class CutScan(CutMetrics[Floats]):
     @property
     def misordered(self) -> Floats:
         """How far each bin can move the AUC from its entry-by-entry value."""
-        pairs = self.signal.counts.absolute * self.background.counts.absolute * self.mixed
+        pairs = self.signal.counts.absolute * self.background.counts.absolute * self.bins.mixed
         return pairs / (2 * self.signal.total * self.background.total)
 
     @cached_property
     def binning_error(self) -> float:
         """A bound on the difference between `auc` and the entry-by-entry AUC."""
-        return float(self.misordered.sum())
+        pairs = curves.dot(self.signal.counts.absolute * self.bins.mixed, self.background.counts.absolute)
+        return float(pairs / (2 * self.signal.total * self.background.total))
 
     @cached_property
     def auc_sigma(self) -> float:
@@ -196,7 +202,7 @@ class CutScan(CutMetrics[Floats]):
         if not 0 <= low < high <= 1:
             raise DataError(f"A range of background efficiency rises within [0, 1], unlike [{low}, {high}].")
         value = curves.partial_auc(self.signal.counts.weights, self.background.counts.weights, low, high)
-        sigma = area_errors.partial_auc_sigma(self.signal, self.background, low, high) if self._fewest >= FEW else nan
+        sigma = area_errors.partial_auc_sigma(self.signal, self.background, low, high) * allowance(self._fewest)
         return Estimate(value, *logit_interval(value, sigma, ONE_SIGMA))
 
     @overload
@@ -218,10 +224,8 @@ class CutScan(CutMetrics[Floats]):
             return self.cuts(np.arange(len(self.bins) + 1), fixed).interval(name, level, beta)
         if name == "auc" and 0 < self._fewest < FEW:
             return wilson_interval(self.auc, self._fewest, level)
-        if name == "auc":
-            return logit_interval(self.auc, self.auc_sigma, level)
-        sigma = self._precision_sigmas[int(name == "auc_pr")] if self._fewest >= FEW else nan
-        return logit_interval(getattr(self, name), float(sigma), level)
+        sigma = self.auc_sigma if name == "auc" else float(self._precision_sigmas[int(name == "auc_pr")])
+        return logit_interval(getattr(self, name), sigma * allowance(self._fewest), level)
 
     @cached_property
     def _precision_sigmas(self) -> Floats:

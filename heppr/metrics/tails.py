@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import nan
 
 import numpy as np
 
@@ -23,6 +24,11 @@ _WIDER_BY = 300
 _WIDER_STEPS = 1024
 _ALIKE = 3
 _LARGE_STEP = 0.02
+
+
+def allowance(effective: float) -> float:
+    """Return the factor on a normal interval's width, for a variance that so many entries gave. NaN for too few."""
+    return nan if not effective >= FEW else 1 + 1.5 / effective if effective < 50 else 1.0
 
 
 def unseen_weight(totals: Sequence[Counts]) -> tuple[float, int]:
@@ -162,6 +168,11 @@ class Tails:
     def is_signed(self) -> bool:
         """Whether any bin is negative."""
         return bool(self.counts.weights.min(initial=0) < 0)
+
+    @cached_property
+    def floored(self) -> Floats:
+        """What passes, floored at 0."""
+        return np.maximum(self.passing.weight, 0) if self.is_signed else self.passing.weight
 
     @cached_property
     def efficiency(self) -> Floats:

@@ -80,12 +80,29 @@ def test_a_discrete_threshold_does_not_fluctuate():
 
 @pytest.mark.parametrize("model", STUDY["MODELS"])
 def test_coverage(model):
-    for title, (narrow, wide) in STUDY["shares"](
-        partial(STUDY["many_entries"], model, sizes=(1000, 4000)), 200
-    ).items():
+    shares = STUDY["shares"](partial(STUDY["many_entries"], model, sizes=(1000, 4000)), 200, seed=1)
+    for title, (narrow, wide) in shares.items():
         assert narrow > 0.58, title
         assert wide > 0.89, title
         assert narrow < (0.97 if "3 entries" in title else 0.82), title
+
+
+@pytest.mark.parametrize("count", [1, 3, 5, 10])
+def test_a_few_entries_get_honest_intervals_or_none(count):
+    for title, (share,) in STUDY["shares"](partial(STUDY["few_entries"], count), 120).items():
+        assert np.isnan(share) or (share < 0.11 if "alarms" in title else share > 0.58), title
+
+
+def test_one_signal_entry_proves_nothing():
+    scan = CutScan.from_arrays(signal=[1355.5], background=np.arange(1405.0))
+    assert scan.auc_p_value > 0.071
+    assert scan.interval("auc")[0] < 0.5
+    assert np.isnan([*scan.interval("average_precision"), scan.partial_auc(0, 0.5).low]).all()
+
+
+def test_the_interval_of_an_optimised_significance_covers():
+    for title, (share,) in STUDY["shares"](partial(STUDY["search"], "one background"), 60).items():
+        assert share > 0.55, title
 
 
 def test_a_useless_score_raises_false_alarms_at_the_stated_rate():

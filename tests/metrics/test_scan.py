@@ -114,6 +114,17 @@ def test_pr_area_integrates_purity_with_cells_linear_between_cuts():
     assert scan.auc_pr == pytest.approx(area)
 
 
+def test_areas_of_many_cuts_equal_their_sums_entry_by_entry():
+    rng = np.random.default_rng(7)
+    sample = {"signal": rng.normal(1.5, 1, 5000), "background": rng.normal(0, 1, 20_000)}
+    scan, (_, true, false) = CutScan.from_arrays(**sample), by_entry.curve(**sample)
+    assert scan.average_precision == pytest.approx(by_entry.average_precision(true, false), abs=1e-12)
+    # Across a signal entry the purity is 1 − FP/(TP + FP), whose integral is a logarithm.
+    own = (np.diff(true, prepend=0) > 0) & (false > 0)
+    lost = false[own] @ np.log((true + false)[own] / (true + false - 1)[own])
+    assert scan.auc_pr == pytest.approx(1 - lost / 5000, abs=1e-10)
+
+
 @given(classes(), st.floats(0.05, 0.95))
 def test_partial_auc_equals_scikit_learns_before_its_rescaling(sample, limit):
     scan, (truth, scores, weights) = CutScan.from_arrays(**sample), pooled(sample)

@@ -51,6 +51,16 @@ def test_jensen_shannon_equals_scipy_squared_and_its_floor_is_the_noise():
     assert np.mean([each.value for each in found]) == pytest.approx(np.mean([each.floor for each in found]), rel=0.06)
 
 
+def test_sparse_spectra_get_their_true_floor_and_an_honest_p_value():
+    rng, shape = np.random.default_rng(4), np.exp(-np.linspace(0, 5, 40))
+    pairs = [[rng.multinomial(size, shape / shape.sum()) * 1.0 for size in (25, 20_000)] for _ in range(150)]
+    found = [jensen_shannon(*(Counts(each, each) for each in pair)) for pair in pairs]
+    assert np.mean([each.value for each in found]) == pytest.approx(np.mean([each.floor for each in found]), rel=0.06)
+    assert np.mean([each.p_value < 0.1 for each in found]) == pytest.approx(0.1, abs=0.06)
+    reversed_, spectrum = pairs[0][0][::-1], pairs[0][1]
+    assert jensen_shannon(Counts(reversed_, reversed_), Counts(spectrum, spectrum)).p_value == 0.0005
+
+
 def test_negative_bins_join_their_neighbours():
     first, second = np.array([5.0, -1, 4, 3, -1]), np.array([1.0, 1, 1, 1, 1])
     found = jensen_shannon(Counts(first, first**2), Counts(second, second))

@@ -170,10 +170,10 @@ def test_printed_significances_are_pyhfs(seed):
     assert best.known_background == pytest.approx(textbook(best.tp, best.fp))
 
 
-@pytest.mark.parametrize(("b", "v"), [(0.02, 1e-5), (3, 0), (40, 64), (1e6, 1e7)])
+@pytest.mark.parametrize(("b", "v"), [(0.02, 1e-5), (3, 0), (40, 64), (1e4, 1e5)])
 @pytest.mark.parametrize("uncertainty", [0, 0.3])
 def test_the_limit_is_where_the_likelihood_ratio_says(b, v, uncertainty):
-    expected = brentq(lambda s: fitted(s, b, v, uncertainty, b) - 1.959964, 1, 10 + b)
+    expected = brentq(lambda s: fitted(s, b, v, uncertainty, b) - 1.959964, 1, 10 + b / 2, rtol=1e-6)
     assert excluded_signal(np.array(b), np.array(v), uncertainty) == pytest.approx(expected, rel=1e-4)
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heppr.metrics.intervals import Estimate
-from heppr.report.rounding import round_estimate
+from heppr.report.rounding import round_estimate, round_p_value
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,8 @@ def test_rule_of_the_particle_data_group(value, error, text):
     [
         (Estimate(1.0, 0.9954, 1.0), "1.000 +0.000 -0.005"),
         (Estimate(-0.01, 0.0, 0.02), "-0.010 +0.030 +0.010"),
+        (Estimate(441.0, 195.0, 10_262.0), "440 +9820 -250"),
+        (Estimate(1.0, 1 - 1e-9, 1.004), "1.000 +0.004 -0.000"),
         (Estimate(nan, 99.99, inf), "> 99.9"),
         (Estimate(250.0, 80.0, inf), "250 (> 80)"),
         (Estimate(nan, 0.0, 1.0), "–"),
@@ -44,6 +46,11 @@ def test_rule_of_the_particle_data_group(value, error, text):
 )
 def test_bounds_limits_and_gaps(estimate, text):
     assert round_estimate(estimate).text() == text
+
+
+def test_a_p_value_at_its_floor_is_a_limit():
+    assert [round_p_value(each, 0.0005).text() for each in (0.0005, 0.001, nan)] == ["< 0.0005", "0.001", "–"]
+    assert round_p_value(0.0).text() == "< 1e-300"
 
 
 @given(st.floats(-1e3, 1e3), st.floats(1e-3, 1e3), st.floats(0.1, 10), st.integers(-30, 30))
