@@ -2,8 +2,9 @@
 """Time heppr beside its peers, as whole processes on two cores, and check that their results agree.
 
 It needs the `all` extra and the `benchmark` dependency group. With `root` on the PATH, ROOT writes the inputs and
-RDataFrame is among the peers. The full-size inputs take 30 GB. Each row's configuration is left in the data folder,
-under jobs/, to be run or profiled by itself. The exit code is 1 if a program failed or a result disagreed.
+RDataFrame and TMVA are among the peers. The full-size inputs take 30 GB. Each row's configuration is left in the data
+folder, under jobs/, to be run or profiled by itself. The exit code is 1 if a program failed or a result
+disagreed.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks import tables
-from benchmarks.programs import CORES
+from benchmarks.programs import CORES, ROOT
 from benchmarks.race import Race
 from benchmarks.rows import ROWS
 
@@ -44,6 +45,8 @@ def arguments() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := [name for name in options.rows if name not in ROWS | IN_PROCESS]:
         parser.error(f"there is no row {unknown[0]!r}; --list shows the rows")
+    if not ROOT and (lacking := [name for name in options.rows if name in ROWS and ROWS[name].needs_root]):
+        parser.error(f"the row {lacking[0]!r} needs `root` on the PATH")
     if options.repeat < 1:
         parser.error("--repeat must be at least 1")
     if not 0 < options.scale <= 100:
@@ -58,7 +61,7 @@ def main() -> int:
         for name, title in ({name: row.title for name, row in ROWS.items()} | IN_PROCESS).items():
             print(f"{name:20}{title}")
         return 0
-    names = options.rows or [*ROWS, *IN_PROCESS]
+    names = options.rows or [*(name for name, row in ROWS.items() if ROOT or not row.needs_root), *IN_PROCESS]
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     race = Race(options.data.resolve(), options.scale, options.repeat, with_peers=not options.no_peers)

@@ -29,6 +29,8 @@ class Input:
         How often each file is copied. Links would not do, since heppr reads a file only once.
     distinct
         How many of those files have entries of their own.
+    trained
+        The name of a trained model's file, which lies beside the others.
     """
 
     model: str
@@ -41,6 +43,7 @@ class Input:
     copies: int = 1
     distinct: int = 1
     samples: int = 0
+    trained: str = ""
 
     def files(self, folder: Path, scale: float) -> dict[str, list[Path]]:
         """Return the files of each part, after writing those that are missing."""
@@ -63,6 +66,11 @@ class Input:
                         else:
                             shutil.copyfile(paths[index % self.distinct], unfinished)
                         unfinished.rename(path)
+            if self.trained and not (folder / self.trained).exists():
+                print(f"Training {folder / self.trained}", file=sys.stderr)
+                with TemporaryDirectory(dir=folder) as scratch:
+                    pool.submit(_train, Path(scratch, self.trained)).result()
+                    Path(scratch, self.trained).rename(folder / self.trained)
         return files
 
     def _parts(self, entries: int) -> dict[str, int]:
@@ -74,3 +82,9 @@ class Input:
         from benchmarks.writers import write
 
         write(self, part, entries, path, index)
+
+
+def _train(path: Path) -> None:
+    from benchmarks.training import train
+
+    train(path)

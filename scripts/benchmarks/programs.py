@@ -39,6 +39,7 @@ class Peer:
     source: str
     accuracy: Accuracy = BINNED
     needs_root: bool = False
+    libraries: tuple[str, ...] = ()
 
     def command(self, folder: Path) -> list[str]:
         """Return what starts it. C++ is first compiled into `folder`, which is not timed."""
@@ -46,10 +47,12 @@ class Peer:
         if source.suffix == ".py":
             return [_root_python() if self.needs_root else sys.executable, str(source)]
         binary = folder / source.stem
-        if not binary.exists() or binary.stat().st_mtime < source.stat().st_mtime:
+        if not binary.exists() or binary.stat().st_mtime < max(
+            each.stat().st_mtime for each in (source, source.with_name("summary.h"))
+        ):
             print(f"Compiling {source.name}", file=sys.stderr)
             compiler, flags, libraries = (shlex.split(root_config(key)) for key in ("--cxx", "--cflags", "--libs"))
-            subprocess.run([*compiler, "-O2", *flags, source, "-o", binary, *libraries], check=True)
+            subprocess.run([*compiler, "-O2", *flags, source, "-o", binary, *libraries, *self.libraries], check=True)
         return [str(binary)]
 
 
@@ -61,6 +64,9 @@ BY_HAND = Peer("`uproot.iterate` + boost-histogram", "with_iterate_analysis.py")
 AWKWARD = Peer("uproot + awkward + hist", "with_awkward.py")
 RDATAFRAME = Peer("RDataFrame from Python", "with_rdataframe.py", needs_root=True)
 COMPILED = Peer("RDataFrame, compiled", "rdataframe.cxx", needs_root=True)
+XGBOOST = Peer("uproot + XGBoost + scikit-learn", "with_xgboost.py", Accuracy())
+PREDICTION = Peer("XGBoost's prediction alone, without reading", "prediction_alone.py")
+TMVA_READER = Peer("`TMVA::Reader` in RDataFrame, compiled", "tmva_reader.cxx", needs_root=True, libraries=("-lTMVA",))
 
 
 def root_config(option: str) -> str:

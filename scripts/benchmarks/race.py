@@ -3,10 +3,11 @@
 import json
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from benchmarks.peers.jobs import OWN_TIME
 from benchmarks.programs import ROOT, Accuracy, Peer, Run, measure
 from benchmarks.rows import ROWS, Row
 
@@ -91,6 +92,9 @@ class Race:
         for turn in range(self.repeat):
             for program in [name for name in commands if not turn or outcome.deserves_repeat(name)]:
                 run = measure(commands[program])
+                if program != HEPPR and not run.error:
+                    numbers = json.loads(run.output)
+                    run = replace(run, seconds=numbers.pop(OWN_TIME, run.seconds), output=json.dumps(numbers))
                 verdict = run.error or f"{run.seconds:.2f} s, {run.megabytes:.0f} MB"
                 print(f"{row.name}: {program}: {verdict}", file=sys.stderr)
                 if run.error:

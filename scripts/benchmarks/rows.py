@@ -7,7 +7,20 @@ from typing import Any
 from benchmarks.inputs import Input
 from benchmarks.peers import jobs
 from benchmarks.peers.jobs import FLAVOURS, PREDICTIONS, SCORES, TAGGERS, TARGETS, TRAININGS
-from benchmarks.programs import AWKWARD, BY_HAND, COMPILED, FTAG, ITERATE, RDATAFRAME, SKLEARN, SKLEARN_WHOLE, Peer
+from benchmarks.programs import (
+    AWKWARD,
+    BY_HAND,
+    COMPILED,
+    FTAG,
+    ITERATE,
+    PREDICTION,
+    RDATAFRAME,
+    SKLEARN,
+    SKLEARN_WHOLE,
+    TMVA_READER,
+    XGBOOST,
+    Peer,
+)
 
 _POINTS = {"working_points": [{"signal_efficiency": target} for target in TARGETS]}
 _STANDARD = {"weight": "weight", "cut": "pt > 30 && abs(eta) < 2.5", "discriminants": list(SCORES)} | _POINTS
@@ -43,6 +56,11 @@ JOBS: dict[str, dict[str, Any]] = {
     }
     | _POINTS,
     "classes": {"classes": [{"name": f"c{n}", "cut": f"label == {n}", "score": f"p_{n}"} for n in range(10)]},
+    "classifiers": {
+        "classes": [{"name": f"c{n}", "cut": f"label == {n}"} for n in range(10)],
+        "classifiers": [{"name": name, "scores": name + "_{index}"} for name in jobs.CLASSIFIERS],
+    },
+    "forest": {"weight": "weight", "discriminants": ["bdt"], "variables": []} | _POINTS,
     "regression": {"weight": "weight", "target": "energy", "predictions": PREDICTIONS},
     "analysis": _analysis(20),
     "regions": _analysis(20) | {"regions": _REGIONS},
@@ -85,6 +103,11 @@ class Row:
     extra: dict[str, Any] = field(default_factory=dict)
     base: str | None = None
 
+    @property
+    def needs_root(self) -> bool:
+        """Whether its input cannot be made without ROOT."""
+        return self.input.trained == jobs.TMVA_MODEL
+
     def configuration(self, parts: dict[str, list[Path]]) -> dict[str, Any]:
         """Return heppr's configuration, given the files of each part of the input."""
         config = JOBS[self.job] | self.extra
@@ -97,10 +120,13 @@ class Row:
                 config[role] = [*config.get(role, []), {"name": part, "scale": jobs.scale_of(part)} | group | listed]
             else:
                 config |= {part: config.get(part, {}) | listed} if self.input.split else listed
+        if self.input.trained:
+            config["models"] = {"bdt": str(parts["signal"][0].with_name(self.input.trained))}
         return config
 
 
 _FILES = Input("standard", 40_000_000, split=True)
+_FOREST = Input("inputs", 5_000_000, split=True, compression="zstd")
 _ANALYSIS = Input("analysis", 6_000_000, compression="zstd", by_root=False, samples=24)
 
 
@@ -179,6 +205,27 @@ ROWS = {
             "jets",
         ),
         Row("classes", "Ten classes, 2 million entries", Input("classes", 2_000_000), _BOTH_SCRIPTS, "classes"),
+        Row(
+            "classifiers",
+            "Two classifiers of ten classes, 2 million entries",
+            Input("classifiers", 2_000_000),
+            _each(_MAIN_METRICS),
+            "classifiers",
+        ),
+        Row(
+            "xgboost",
+            "400 XGBoost trees on 5 million entries",
+            replace(_FOREST, trained=jobs.XGBOOST_MODEL),
+            _each(XGBOOST, PREDICTION),
+            "forest",
+        ),
+        Row(
+            "tmva",
+            "400 TMVA trees on 5 million entries",
+            replace(_FOREST, trained=jobs.TMVA_MODEL),
+            _each(TMVA_READER),
+            "forest",
+        ),
         Row("regression", "Regression, 10 million entries", Input("regression", 10**7), _BOTH_SCRIPTS, "regression"),
         Row("many", "20 discriminants, 4 million entries", Input("many", 4_000_000, True), _each(SKLEARN), "many"),
         Row("small", "100,000 entries", Input("standard", 100_000, True), _each(SKLEARN)),

@@ -4,7 +4,7 @@ from typing import Any
 
 import awkward as ak
 import numpy as np
-from benchmarks.peers.jobs import FACTORS, is_signal, process_of
+from benchmarks.peers.jobs import CLASSIFIERS, FACTORS, INPUTS, is_signal, process_of
 from numpy.random import Generator
 from scipy.special import expit, softmax
 
@@ -49,6 +49,23 @@ def classes(rng: Generator, size: int, part: str) -> Columns:
     logits = rng.normal(0, 1.5, (10, size))
     logits[label, np.arange(size)] += 2.5 + 0.15 * label
     return {"label": label} | _single({f"p_{index}": row for index, row in enumerate(softmax(logits, axis=0))})
+
+
+def classifiers(rng: Generator, size: int, part: str) -> Columns:
+    """Two classifiers of those classes, of which the second is a blurred copy of the first."""
+    first = classes(rng, size, part)
+    logits, columns = np.log([first[f"p_{index}"] for index in range(10)]), {}
+    for blur, name in enumerate(CLASSIFIERS):
+        rows = softmax(logits + rng.normal(0, 0.6 * blur, logits.shape), axis=0)
+        columns |= {f"{name}_{index}": row for index, row in enumerate(rows)}
+    return {"label": first["label"]} | _single(columns)
+
+
+def inputs(rng: Generator, size: int, part: str) -> Columns:
+    """Twenty correlated inputs of a model, in which the signal differs by its means and widths, and a weight."""
+    shared, shift = rng.normal(0, 0.5, size), 0.03 * (part == "signal")
+    columns = {name: shared + rng.normal(shift * index, 1 + 5 * shift, size) for index, name in enumerate(INPUTS)}
+    return _single(columns | {"weight": rng.lognormal(0, 0.3, size)})
 
 
 def regression(rng: Generator, size: int, part: str) -> Columns:

@@ -1,4 +1,4 @@
-"""What the peers are asked for, and how they report it. rdataframe.cxx repeats these numbers."""
+"""What the peers are asked for, and how they report it. The C++ peers repeat these numbers."""
 
 import argparse
 import json
@@ -13,6 +13,12 @@ TRAININGS = [f"nn_{index}" for index in range(20)]
 TAGGERS = ["Jet_btagDeepFlavB", "Jet_btagPNetB"]
 FLAVOURS = {"b": 5, "c": 4, "light": 0}
 PREDICTIONS = ["bdt_energy", "nn_energy"]
+CLASSIFIERS = ["large", "small"]
+# The inputs of the trained models, and their files, which lie beside the entries.
+INPUTS = [f"x{index}" for index in range(20)]
+XGBOOST_MODEL, TMVA_MODEL = "bdt.json", "bdt.weights.xml"
+# Under this name a peer gives the seconds that count, if they are not those of its whole process.
+OWN_TIME = "seconds"
 # The scale factors of the analysis job, and its regions as ranges of pt.
 FACTORS = [f"sf_{index}" for index in range(20)]
 REGIONS = {"low": (30, 45), "medium": (45, 70), "high": (70, 120), "highest": (120, 100_000)}

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from jobs import PREDICTIONS, SCORES, TARGETS, TRAININGS, Numbers, main, summary
+from jobs import CLASSIFIERS, PREDICTIONS, SCORES, TARGETS, TRAININGS, Numbers, main, summary
 from sklearn import metrics
 
 
@@ -52,17 +52,27 @@ def many(*files: str) -> Numbers:
 
 
 def classes(file: str) -> Numbers:
+    """One classifier of ten classes."""
+    return of_classifier("multiclass", read(file), "p")
+
+
+def classifiers(file: str) -> Numbers:
+    """Two of them, each by itself."""
+    for name in CLASSIFIERS:
+        yield from of_classifier(f"classifiers/{name}", read(file), name)
+
+
+def of_classifier(path: str, columns: Any, prefix: str) -> Numbers:
     """The metrics of the highest score, and both averages of the AUC."""
-    columns = read(file)
-    label, scores = columns["label"], np.column_stack([columns[f"p_{index}"] for index in range(10)])
+    label, scores = columns["label"], np.column_stack([columns[f"{prefix}_{index}"] for index in range(10)])
     predicted = scores.argmax(axis=1)
-    yield "multiclass/accuracy", metrics.accuracy_score(label, predicted)
-    yield "multiclass/mcc", metrics.matthews_corrcoef(label, predicted)
-    yield "multiclass/kappa", metrics.cohen_kappa_score(label, predicted)
+    yield f"{path}/accuracy", metrics.accuracy_score(label, predicted)
+    yield f"{path}/mcc", metrics.matthews_corrcoef(label, predicted)
+    yield f"{path}/kappa", metrics.cohen_kappa_score(label, predicted)
     averages = metrics.precision_recall_fscore_support(label, predicted, average="macro")[:3]
-    yield from zip([f"multiclass/macro/{name}" for name in ("precision", "recall", "f1")], averages, strict=True)
+    yield from zip([f"{path}/macro/{name}" for name in ("precision", "recall", "f1")], averages, strict=True)
     for kind in ("ovr", "ovo"):
-        yield f"multiclass/auc_{kind}", metrics.roc_auc_score(label, scores, multi_class=kind)
+        yield f"{path}/auc_{kind}", metrics.roc_auc_score(label, scores, multi_class=kind)
 
 
 def regression(file: str) -> Numbers:
@@ -80,4 +90,4 @@ def regression(file: str) -> Numbers:
 
 
 if __name__ == "__main__":
-    main(standard, many, classes, regression)
+    main(standard, many, classes, classifiers, regression)
