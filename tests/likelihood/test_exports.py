@@ -156,6 +156,15 @@ def test_pyhf_finds_the_limit_within_the_bounds_of_the_workspace(scale):
     assert_allclose(limits, result.limit, rtol=5e-3)
 
 
+def test_only_the_bounds_that_the_fit_nears_are_widened():
+    region = channel(template("H", [900, 0]), template("top", [1000, 1000], jes=([1100, 1000], None)))
+    model = prepare(Model((region,), (Normalisation("xs", 0.1, ("H",)),)))
+    config = pyhf.Workspace(workspace(model, expected(model))).model().config
+    bounds = dict(zip(config.par_names, config.suggested_bounds(), strict=True))
+    assert bounds["jes"][1] > 9
+    assert tuple(bounds["xs"]) == (-5, 5)
+
+
 def test_a_model_without_background_or_signal_is_refused(tmp_path):
     empty = prepare(Model((channel(template("H", [1]), template("top", [0])),)))
     with pytest.raises(DataError, match="no model to export"):

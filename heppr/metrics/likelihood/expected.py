@@ -1,7 +1,7 @@
 """What a search expects, asymptotically: its significance, its limit, and what each uncertainty costs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isfinite, nan
 from typing import Literal
 
@@ -44,6 +44,8 @@ class Expected:
     failures: tuple[str, ...] = ()
     free_factors: Mapping[str, float] = field(default_factory=dict)
     """The free normalisations with which the background best imitates the signal."""
+    pulls: tuple[float, ...] = ()
+    """In that same fit, those of the model's `uncertainties`, and then of its background uncertainty if it has one."""
 
 
 def expected(model: Prepared, *, impacts: bool = True) -> Expected:
@@ -81,9 +83,11 @@ def expected(model: Prepared, *, impacts: bool = True) -> Expected:
     ranked += tuple(Impact(name, "variation", significance, median, 0.0, 0.0) for name in model.idle if impacts)
     if not failures and (lost := [each.name for each in ranked if np.isnan(each.limit_cost + each.significance_cost)]):
         failures.append(f"The fit without {', '.join(lost)} gave no result, so that cost is not known.")
-    factors = imitation[deviance.constrained : -1].tolist()
-    free_factors = dict(zip(model.free, factors, strict=True)) if isfinite(significance) else {}
-    return Expected(significance, tuple(limit.tolist()), ranked, tuple(failures), free_factors)
+    result = Expected(significance, tuple(limit.tolist()), ranked, tuple(failures))
+    if not isfinite(significance):
+        return result
+    pulls, factors = (each.tolist() for each in np.split(imitation[:-1], [deviance.constrained]))
+    return replace(result, free_factors=dict(zip(model.free, factors, strict=True)), pulls=tuple(pulls))
 
 
 def _degeneracy(model: Prepared, deviance: Deviance) -> str | None:

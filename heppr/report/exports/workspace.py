@@ -94,11 +94,11 @@ def _bounds(model: Prepared, result: Expected, names: _Parameters) -> Iterator[t
     for name, factor in result.free_factors.items():
         if 2 * factor > _FACTOR_RANGE:
             yield names.free[name], [[0, ceil(2 * factor)]]
-    # The squares of all pulls sum to less than the squared significance.
-    reach = max(_PULL_RANGE, ceil(result.significance)) if isfinite(result.significance) else _PULL_RANGE
-    if reach > _PULL_RANGE:
-        for name in [*names.variations.values(), *[names.background] * bool(model.background_uncertainty)]:
-            yield name, [[-reach, reach]]
+    for name, pull in zip([*names.variations.values(), names.background], result.pulls, strict=False):
+        if (widest := ceil(1.5 * abs(pull))) > _PULL_RANGE:
+            yield name, [[-widest, widest]]
+    # No bin's pull can be larger than the significance.
+    reach = max(_PULL_RANGE, result.significance) if isfinite(result.significance) else _PULL_RANGE
     for channel in model.channels:
         highest = np.ceil(1 + reach * np.sqrt(channel.variance) / channel.background)
         if channel.name in names.statistics and highest.max() > _FACTOR_RANGE:
