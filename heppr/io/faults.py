@@ -28,10 +28,8 @@ def blaming(path: str) -> Iterator[None]:
         raise BadFileError(f"{path} is a folder. Name the files in it, as in {Path(path) / '*.root'}.") from error
     except PermissionError as error:
         raise BadFileError(f"Cannot read {path}: permission denied.") from error
-    except NotImplementedError as error:
-        raise InputError(f"Cannot read {path}: {_cause(error)}.") from error
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in _OUT_OF_RESOURCES:
+        if _is_unsupported(error) or (isinstance(error, OSError) and error.errno in _OUT_OF_RESOURCES):
             raise InputError(f"Cannot read {path}: {_cause(error)}.") from error
         if _is_own_mistake(error):
             raise InputError(
@@ -50,6 +48,11 @@ def needing(extra: str, libraries: str) -> Iterator[None]:
             f"that needs the {extra} extra. Run `pip install {libraries}`, "
             f'or `pip install ".[{extra}]"` in a clone of heppr'
         ) from error
+
+
+def _is_unsupported(error: Exception) -> bool:
+    # ROOT never stores a file's own structure member by member, so there uproot has met a corrupt flag.
+    return isinstance(error, NotImplementedError) and not str(error).startswith("memberwise")
 
 
 def _is_own_mistake(error: Exception) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -83,8 +84,8 @@ def _named_columns(data: Any, label: str) -> list[tuple[Any, Any]]:
         raise InputError(f"Cannot read {label}, a {type(data).__name__}, before it is computed. Call its collect().")
     names = next((getattr(data, key) for key in ("fields", "column_names", "columns") if hasattr(type(data), key)), ())
     if not len(names) and _is_viewable(data):
-        data = np.asanyarray(data)
-        names = data.dtype.names or ()
+        names = (array := np.asanyarray(data)).dtype.names or ()
+        data = array if names else data
     if not len(names):
         raise InputError(
             f"There are no named columns in {label}, which is of the type {type(data).__name__}. "
@@ -132,12 +133,13 @@ def _as_array(values: Any) -> Any:
         is_rounded = array.dtype.kind == "f" and _states_integers(values) and has_wide_integers(array)
         if array.dtype.kind not in "OT" and not is_rounded:
             return array
-        if hasattr(values, "iloc"):
-            values = values.astype(object).to_numpy(na_value=None)
+        if hasattr(values, "isna"):
+            values = np.where(values.isna(), None, np.asarray(values.astype(object)))  # type: ignore[call-overload]
         elif is_rounded:
             values = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
         else:
-            values = array.tolist()
+            # Among objects, such as a DataFrame's texts, NaN marks a missing one.
+            values = [None if _is_nan(value) else value for value in array.tolist()]
     if (integers := _as_integers(values)) is not None:
         return integers
     import awkward as ak
@@ -156,7 +158,7 @@ def _as_integers(values: Sequence[Any]) -> Array | None:
     for value in values:
         if isinstance(value, int | np.integer) and not isinstance(value, bool):
             present.append(True)
-        elif value is None or (isinstance(value, float) and np.isnan(value)):
+        elif value is None or _is_nan(value):
             present.append(False)
         else:
             return None
@@ -164,6 +166,10 @@ def _as_integers(values: Sequence[Any]) -> Array | None:
         return None
     filled = [int(value) if is_present else 0 for value, is_present in zip(values, present, strict=True)]
     return np.ma.masked_array(np.array(filled, np.uint64 if max(filled) >> 63 > 0 else np.int64), ~np.array(present))
+
+
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and isnan(value)
 
 
 def _convert(array: Any) -> Column:

@@ -314,6 +314,9 @@ def test_whatever_numpy_can_view(read):
 def test_masked_rows_and_missing_records(read, same):
     grid = np.ma.masked_array([[1, 2], [3, 4]], [[0, 1], [0, 0]])
     same(read(InputFile("", data={"grid": grid}))["grid"], [[1, np.nan], [3, 4]])
+    found = read(InputFile("", data={"flag": pd.array([True, None]), "label": np.array(["s", np.nan], object)}))
+    same(found["flag"], [1, np.nan])
+    same(found["label"], ["s", ""])
     found = read(InputFile("", data=ak.Array([{"x": 1.5, "jets": [1.0, None]}, None])))
     same(found["x"], [1.5, np.nan])
     same(found["jets"], [[1, np.nan], []])

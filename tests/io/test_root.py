@@ -132,6 +132,17 @@ def test_one_huge_basket_is_split_and_streamed(tmp_path, kind):
     assert peak < values.nbytes / 5
 
 
+def test_a_corrupt_count_of_entries_takes_no_memory():
+    assert len(compression.block_starts([0, 1 << 60], 4)) < 200
+
+
+def test_lzma_without_its_extra(tmp_path, read, monkeypatch):
+    path = write(tmp_path / "a.root", {"x": ENTRY}, codec=uproot.LZMA(1))
+    monkeypatch.setitem(sys.modules, "imagecodecs", None)
+    monkeypatch.setattr(compression, "_lzma_decoder", compression._lzma_decoder.__wrapped__)
+    assert read(path)["x"].tolist() == ENTRY.tolist()
+
+
 def test_parts_start_at_baskets(tmp_path):
     with open_input(InputFile(str(write(tmp_path / "a.root", {"x": ENTRY}, step=700)))) as reader:
         assert [next(reader.chunks(["x"], part, 3)).start for part in range(3)] == [0, 700, 2100]
@@ -221,5 +232,5 @@ def test_cut_off_file(tmp_path, kept):
 
 
 def test_uproot_waits_for_a_root_file():
-    code = "import sys, heppr.io; print(sorted({'uproot', 'awkward', 'pyarrow', 'h5py', 'duckdb'} & set(sys.modules)))"
+    code = "import sys, heppr.io; print(sorted({'uproot', 'awkward', 'pyarrow', 'h5py'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import lzma
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -82,7 +83,7 @@ class Decompressor:
             elif codec == b"ZS":
                 block = self._zstd.decompress(data, size)
             elif codec == b"XZ":
-                block = lzma.decompress(data)
+                block = _lzma_decoder()(data, size)
             else:
                 data = memoryview(data)
                 if xxhash.xxh64_digest(data[8:]) != data[:8]:
@@ -124,7 +125,19 @@ def block_starts(edges: Sequence[int], item_bytes: int) -> list[int]:
     Reading can begin at those without unpacking what is before.
     """
     step = BLOCK_BYTES // item_bytes + 1
-    return [*(item for start, stop in pairwise(edges) for item in range(start, stop, step)), edges[-1]]
+    # A record holds at most 2 GB, whatever a corrupt count of entries says.
+    return [*(item for start, stop in pairwise(edges) for item in range(start, stop, step)[:128]), edges[-1]]
+
+
+@cache
+def _lzma_decoder() -> Callable[[Any, int], Any]:
+    """The ``lzma`` extra has a liblzma twice as fast as the one that most systems give Python, but takes 79 MB."""
+    try:
+        from imagecodecs import lzma_decode
+    except ImportError:
+        return lambda data, size: lzma.decompress(data)
+    # With room for one more byte it goes on to the checksum.
+    return lambda data, size: lzma_decode(data, out=size + 1)
 
 
 def _header(record: bytes | memoryview) -> tuple[bytes, int, int]:
