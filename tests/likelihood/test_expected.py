@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from random_models import channel, pyhf_cls, pyhf_statistic, random_model, template
 from scipy.stats import norm
 
+from heppr.metrics.counting import discovery, excluded_signal
 from heppr.metrics.likelihood import minimise
 from heppr.metrics.likelihood.expected import expected
 from heppr.metrics.likelihood.model import Model, Normalisation
@@ -192,3 +193,21 @@ def test_a_large_model_has_the_results_of_linear_algebra():
     without = {each.name: each.significance_without for each in result.impacts}
     assert without["v99"] == pytest.approx(significance(np.delete(every, 99, axis=0)), rel=1e-3)
     assert without["xs"] == pytest.approx(significance(shifts), rel=1e-3)
+
+
+@pytest.mark.parametrize("uncertainty", [0, 0.1, 1])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_fit_gives_the_closed_forms_of_cuts_and_categories(seed, uncertainty):
+    rng = np.random.default_rng(seed)
+    background = 10 ** rng.uniform(-1, 4, 4)
+    signal, variance = np.sqrt(background) * rng.uniform(0, 5, 4), background**2 / rng.uniform(25, 1000, 4)
+
+    def result(bins):
+        region = channel(template("H", signal[bins]), template("top", background[bins], variance[bins]))
+        return fitted(region, background_uncertainty=uncertainty)
+
+    assert result(slice(4)).significance == pytest.approx(
+        discovery(signal, background, variance, uncertainty), rel=1e-5
+    )
+    excluded = excluded_signal(background[:1], variance[:1], uncertainty)
+    assert_allclose(result(slice(1)).limit[2] * signal[0], excluded, rtol=1e-4)
