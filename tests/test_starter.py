@@ -432,3 +432,59 @@ def test_a_urls_secrets_are_not_printed(tmp_path, rng, monkeypatch):
             server.shutdown()
     assert "MADEUP" not in text
     assert f"http://${{URL_LOGIN}}@{address}?${{URL_QUERY}}" in text
+
+
+@pytest.fixture
+def trained(tmp_path, rng):
+    """Train a small forest on a table that is then written, and propose a configuration for the two."""
+    xgboost = pytest.importorskip("xgboost")
+
+    def trained(target, truth, names=("x", "abs(eta)"), **parameters):
+        x, eta = rng.normal(truth), rng.normal(size=SIZE)
+        matrix = xgboost.DMatrix(np.c_[x, abs(eta)], truth, feature_names=names and list(names))
+        xgboost.train(parameters | {"nthread": 1}, matrix, 2).save_model(tmp_path / "x.json")
+        data = write(tmp_path / "a.root", {"t": {"x": x, "eta": eta, target: truth}})
+        (tmp_path / "config.yaml").write_text(text := propose_config(str(tmp_path / "x.json"), str(data)))
+        return text, load_config(tmp_path / "config.yaml")
+
+    return trained
+
+
+def test_a_model_becomes_the_score(tmp_path, trained):
+    text, config = trained("label", np.arange(SIZE) % 2, objective="binary:logistic")
+    assert {name: model.file for name, model in config.models.items()} == {"x_model": str(tmp_path / "x.json")}
+    assert [each.expression for each in config.discriminants] == ["x_model"]
+    assert "FILL_IN" not in text
+    assert "Inputs (2):\n  x\n  abs(eta)\nOutputs (1)" in describe_file(str(tmp_path / "x.json"))
+
+
+@pytest.mark.parametrize(("names", "inputs"), [(None, ("FILL_IN", "FILL_IN")), (("x", "mass"), ("x", "FILL_IN"))])
+def test_a_models_unknown_inputs_are_blanks(trained, names, inputs):
+    config = trained("label", np.arange(SIZE) % 2, names, objective="binary:logistic")[1]
+    assert config.models["x_model"].inputs == inputs
+
+
+def test_a_model_of_classes_and_one_of_a_quantity(trained, rng):
+    text, _ = trained("label", np.arange(SIZE) % 3, objective="multi:softprob", num_class=3)
+    (classifier,) = YAML(typ="safe").load(text)["classifiers"]
+    assert classifier["scores"] == {f"label {index}": f"x_model[{index}]" for index in range(3)}
+    config = trained("true_energy", rng.exponential(50, SIZE))[1]
+    assert (config.target, [each.expression for each in config.predictions]) == ("true_energy", ["x_model"])
+
+
+def test_a_pickle_is_refused_unread(tmp_path):
+    (tmp_path / "model.pkl").write_bytes(b"\x80\x04")
+    data = write(tmp_path / "a.root", {"t": {"x": [1.0]}})
+    for command in (describe_file, partial(propose_config, str(data))):
+        with pytest.raises(InputError, match="can run code"):
+            command(str(tmp_path / "model.pkl"))
+
+
+def test_tmvas_variables_leave_out_its_spectators(tmp_path, rng):
+    def columns(*names):
+        return lambda label: {name: rng.normal(label) for name in names}
+
+    tree = tmva_tree(rng, ["Signal", "Background"], columns("pt", "m__jj", "event"), columns("BDT"))
+    drawn = {f"dataset/InputVariables_Id/{name}__Signal_Id": [1] for name in ("pt", "m__jj")}
+    text = propose_config(str(write(tmp_path / "tmva.root", {"dataset/TestTree": tree}, drawn)))
+    assert YAML(typ="safe").load(text)["variables"] == ["pt", "m__jj"]

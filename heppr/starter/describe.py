@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from heppr.io import InputFile, find_files, list_contents, open_input
+from heppr.io import InputFile, find_files, list_contents, models, open_input
 
 _WIDEST_NAME = 60
 
 
 def describe_file(file: str) -> str:
-    """List a file's trees with their entries, branches and types, and then its histograms.
+    """List a file's trees with their entries, branches and types, and its histograms; or a model's inputs and outputs.
 
     Parameters
     ----------
@@ -17,6 +17,8 @@ def describe_file(file: str) -> str:
         A path or URL, ``file.root:tree`` for one tree alone, or a glob, whose first file is listed.
     """
     first, *others = find_files([file], Path.cwd(), None)
+    if models.is_model(first.path):
+        return _printable(models.describe(first.path).split("\n"))
     lines = [str(InputFile(first.path)) + (f" (the first of {len(others) + 1:,} files)" if others else "")]
     contents = list_contents(first.path)
     for tree in [first.tree] if first.tree else contents.trees:
@@ -26,6 +28,10 @@ def describe_file(file: str) -> str:
         lines += [f"  {name}" for name in contents.histograms]
     if len(lines) == 1:
         lines.append("It holds no tree and no one-dimensional histogram.")
+    return _printable(lines)
+
+
+def _printable(lines: list[str]) -> str:
     return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
 
 

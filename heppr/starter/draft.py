@@ -1,8 +1,8 @@
 """Writing commented YAML, with names quoted for both YAML and expressions."""
 
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from io import StringIO
 from typing import Any
 
@@ -16,39 +16,76 @@ _MOST_LISTED = 8
 
 
 @dataclass
+class Key:
+    """A key with a value on its line, or with items below it that each have a comment.
+
+    Attributes
+    ----------
+    is_makeshift
+        Whether the items are there only for want of anything better.
+    """
+
+    name: str
+    value: Any = None
+    note: str = ""
+    items: list[tuple[Any, str]] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    is_mapping: bool = False
+    is_makeshift: bool = False
+
+    def lines(self) -> Iterator[str]:
+        """Give its YAML."""
+        if self.value is None:
+            yield from ("", f"{self.name}:{_comment(self.note)}")
+        else:
+            yield f"{self.name}: {_inline(self.value)}{_comment(self.note)}"
+        for item, note in self.items:
+            yield (f"  {_inline(item)[1:-1]}" if self.is_mapping else f"  - {_inline(item)}") + _comment(note)
+        yield from (f"  {_comment(remark).lstrip()}" for remark in self.remarks)
+
+
+@dataclass
 class Draft:
-    """A configuration's lines, and a sentence that says what the file was taken for."""
+    """A configuration's keys, and a sentence that says what the file was taken for."""
 
     title: str
-    lines: list[str] = field(default_factory=list)
+    keys: list[Key] = field(default_factory=list)
 
     def add(self, key: str, value: Any, note: str = "") -> None:
         """Add a key, with a comment beside it."""
-        self.lines.append(f"{key}: {_inline(value)}{_comment(note)}")
+        self.keys.append(Key(key, value, note))
 
-    def add_list(self, key: str, items: Iterable[Any], note: str = "") -> None:
+    def add_list(self, key: str, items: Iterable[Any], note: str = "", *, is_makeshift: bool = False) -> None:
         """Add a key with one item on each line."""
-        self.lines += ["", f"{key}:{_comment(note)}"]
-        for item in items:
-            self.add_item(item)
+        self.keys.append(Key(key, None, note, [(item, "") for item in items], is_makeshift=is_makeshift))
+
+    def add_mapping(self, key: str, items: list[tuple[dict[str, Any], str]]) -> None:
+        """Add a key with one inner key and its comment on each line."""
+        self.keys.append(Key(key, items=list(items), is_mapping=True))
 
     def add_item(self, item: Any, note: str = "") -> None:
         """Add an item to the last list."""
-        self.lines.append(f"  - {_inline(item)}{_comment(note)}")
-
-    def after(self, key: str, value: Any, note: str = "") -> "Draft":
-        """Return the draft with one more key at its top."""
-        head = Draft(self.title)
-        head.add(key, value, note)
-        return replace(self, lines=head.lines + self.lines)
+        self.keys[-1].items.append((item, note))
 
     def remark(self, note: str) -> None:
         """Add a comment below a list's items."""
-        self.lines.append(f"  {_comment(note).lstrip()}")
+        self.keys[-1].remarks.append(note)
 
     def offer(self, key: str, value: Any, note: str) -> None:
         """Add a key that is commented out."""
         self.add(f"# {key}", value, note)
+
+    def after(self, key: str, value: Any, note: str = "") -> "Draft":
+        """Return the draft with one more key at its top."""
+        return Draft(self.title, [Key(key, value, note), *self.keys])
+
+    def find(self, name: str) -> Key | None:
+        """Return a key, if the draft has it."""
+        return next((key for key in self.keys if key.name == name), None)
+
+    def text(self) -> str:
+        """Return the YAML."""
+        return "\n".join(line for key in self.keys for line in key.lines()).strip("\n")
 
 
 def column(name: str) -> str:

@@ -34,20 +34,21 @@ def propose(preview: Preview) -> Draft | None:
     return next(filter(None, drafts()), None)
 
 
-def propose_unlabelled(preview: Preview) -> Draft | None:
+def propose_unlabelled(preview: Preview, *, has_model: bool) -> Draft | None:
     """Return the scores with blanks for the classes, if some column could be a label though none is named as one."""
     candidates = list(candidates_of(preview, list(preview.types)))
     scores = [each for each in candidates if each.is_score and each.is_measurement]
-    flags = [each for each in candidates if scores and each not in scores and each.is_discrete and each.is_flag]
-    if not (flags := [each for each in flags if each.lines_up_with(scores[0])]):
+    flags = [each for each in candidates if each not in scores and each.is_discrete and each.is_flag]
+    flags = [each for each in flags if has_model or any(map(each.lines_up_with, scores))]
+    if not flags:
         return None
-    draft = Draft("a table with scores, in which no column is named as a label")
+    draft = Draft("a table in which no column is named as a label")
     guess_weight(draft, preview, [np.ones(len(flags[0].values), bool)], flags[0].column)
     note = f"such as {equals(flags[0].expression, 1)}. The flags are {listed(each.expression for each in flags)}"
     draft.add_list("signal", [{"name": "signal", "cut": BLANK}], note)
     draft.add_list("background", [{"name": "background", "cut": BLANK}])
-    chosen = [variable(each.expression) for each in scores[:_MOST_NAMED_SCORES] if each.lines_up_with(scores[0])]
-    draft.add_list("discriminants", chosen, "guessed from their names")
+    chosen = [variable(each.expression) for each in scores if each.lines_up_with(flags[0])][:_MOST_NAMED_SCORES]
+    draft.add_list("discriminants", chosen, "guessed from their names" if chosen else "")
     return draft
 
 
@@ -130,8 +131,8 @@ def _add_discriminants(draft: Draft, powers: dict[Candidate, float]) -> None:
     ranked = sorted(powers, key=lambda each: (-round(abs(powers[each]), 3), -powers[each]))
     named = [each for each in ranked if each.is_score]
     if not (likely := named or [each for each in ranked if abs(powers[each]) > _BEYOND_CHANCE]):
-        names = listed(each.expression for each in ranked)
-        draft.add_list("discriminants", [BLANK], f"no column is named as a score or clearly separates: {names}")
+        note = f"no column is named as a score or clearly separates: {listed(each.expression for each in ranked)}"
+        draft.add_list("discriminants", [BLANK], note, is_makeshift=True)
         return
     chosen = [each for each in likely if each.lines_up_with(likely[0])]
     chosen = chosen[: _MOST_NAMED_SCORES if named else _MOST_UNNAMED_SCORES]
@@ -141,6 +142,7 @@ def _add_discriminants(draft: Draft, powers: dict[Candidate, float]) -> None:
         "discriminants",
         [variable(each.expression, signal_is="low") if is_low[each] else variable(each.expression) for each in chosen],
         note + "; signal_is from the values" * any(is_low.values()),
+        is_makeshift=not named,
     )
     if others := [each.expression for each in ranked if each not in chosen and abs(powers[each]) > CLEARLY]:
         draft.remark(f"left out, though they also separate: {listed(others)}")

@@ -1,10 +1,13 @@
 """The configuration of `heppr init`: the first layout that fits the files."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 from heppr.errors import InputError
-from heppr.io import same_tables
-from heppr.starter import flavour, guess, histograms, samples, tmva, weaver
+from heppr.io import find_files, same_tables
+from heppr.io.models import is_model
+from heppr.starter import flavour, guess, histograms, models, samples, tmva, weaver
 from heppr.starter.draft import BLANK, Draft
 from heppr.starter.preview import Preview
 from heppr.starter.survey import Survey, survey
@@ -19,17 +22,26 @@ def propose_config(*paths: str | None) -> str:
     ----------
     *paths
         One path, URL, glob or ``file.root:tree`` with all the classes; or two, the signal and then the background.
+        Trained models may stand anywhere among them.
 
     Raises
     ------
     InputError
         If nothing in the files looks like something to judge.
     """
-    surveys = [survey(path) for path in paths if path is not None]
+    given = [(path, find_files([path], Path.cwd(), None)) for path in paths if path is not None]
+    model_files = [file.path for _, files in given if is_model(files[0].path) for file in files]
+    surveys = [survey(path, files) for path, files in given if files[0].path not in model_files]
     if len(surveys) not in (1, 2):
         raise InputError("Name one file with all the classes, or a signal and a background file. Put a glob in quotes.")
-    draft = _for_one(*surveys) if len(surveys) == 1 else _for_two(*surveys)
-    body = "\n".join(draft.lines).strip("\n")
+    columns = {name for preview in surveys[0].previews for name in preview.types} if model_files else set()
+    trained = models.read_models(model_files, columns)
+    draft = _for_one(surveys[0], trained) if len(surveys) == 1 else _for_two(*surveys)
+    if trained:
+        if not any(map(draft.find, ("discriminants", "classes", "predictions"))):
+            raise InputError(f"A model needs entries to work on, but {surveys[0].pattern} was read as {draft.title}.")
+        models.add_models(draft, trained)
+    body = draft.text()
     advice = {
         BLANK: f"Replace each {BLANK}: the files give no clue to it.",
         "guessed": "Check the lines that are marked as guessed.",
@@ -41,14 +53,16 @@ def propose_config(*paths: str | None) -> str:
     return "".join(f"# {line}\n" for line in head) + f"\n{body}\n"
 
 
-def _for_one(given: Survey) -> Draft:
+def _for_one(given: Survey, trained: list[models.Model]) -> Draft:
+    is_regression = any(model.is_regression for model in trained)
     draft = (
         _in_one_tree(given, *_KNOWN_LAYOUTS)
+        or (_in_one_tree(given, models.propose_target) if is_regression else None)
         or samples.in_named_trees(given)
         or _in_one_tree(given, guess.propose)
         or (None if given.file.tree else histograms.propose(given.file, given.contents.histograms))
         or samples.in_unnamed_trees(given)
-        or _in_one_tree(given, guess.propose_unlabelled)
+        or _in_one_tree(given, partial(guess.propose_unlabelled, has_model=bool(trained)))
     )
     if draft:
         return draft.after("files", given.pattern)

@@ -88,5 +88,5 @@ def _propose(
         draft.add("weight", weight, note)
     elif is_shared and note:
         draft.remark(note)
-    draft.lines += scores.lines
+    draft.keys += scores.keys
     return draft

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from heppr.io import Contents, InputFile, find_files, is_url, list_contents, without_secrets
+from heppr.io import Contents, InputFile, is_url, list_contents, without_secrets
 from heppr.starter.preview import Preview
 
 _MAIN_TREE = re.compile("(?:.*/)?(?:test|testtree|events|nominal|jets)", re.IGNORECASE)
@@ -31,9 +31,8 @@ class Survey:
         return "guessed among its trees" if len(self.previews) > 1 and not _is_main(preview) else ""
 
 
-def survey(pattern: str) -> Survey:
+def survey(pattern: str, files: list[InputFile]) -> Survey:
     """Look into the first file of a pattern that has entries."""
-    files = find_files([pattern], Path.cwd(), None)
     # A batch of jobs often leaves some empty files.
     for file in files:
         contents = list_contents(file.path)

@@ -32,6 +32,7 @@ def propose(preview: Preview) -> Draft | None:
     if methods := [method for method in methods if all(f"{method}.{name}" in values for name in classes)]:
         scored = [sample | {"score": column(f"{methods[0]}.{name}")} for name, sample in samples.items()]
         draft.add_list("classes", scored, f"other methods: {', '.join(methods[1:])}" if methods[1:] else "")
+        _add_variables(draft, preview, inputs)
         return draft
     tree = preview.file.tree or ""
     train = InputFile(preview.file.path, tree.removesuffix("TestTree") + "TrainTree")
@@ -41,7 +42,16 @@ def propose(preview: Preview) -> Draft | None:
     draft.add_list("signal", [samples.pop(signal)], "" if signal == "Signal" else "guessed: the first class")
     draft.add_list("background", samples.values())
     draft.add_list("discriminants", [variable(column(name)) for name in outputs], "the trained methods")
+    _add_variables(draft, preview, inputs)
     return draft
+
+
+def _add_variables(draft: Draft, preview: Preview, inputs: list[str]) -> None:
+    # TMVA draws the variables that it trains on, and no spectator.
+    drawn = {found[1] for name in preview.contents.histograms if (found := re.search(r"([^/]+)__.+_Id$", name))}
+    numbers = [name for name in inputs if preview.types[name] != "string"]
+    if chosen := [name for name in numbers if name in drawn] or numbers:
+        draft.add_list("variables", [variable(column(name)) for name in chosen], "their shapes and correlations")
 
 
 def _split(names: list[str], preview: Preview) -> tuple[list[str], list[str]]:

@@ -1,0 +1,124 @@
+"""Trained models beside the files: their outputs become the scores of the configuration."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from heppr.expressions import names, parse
+from heppr.io.models import formats
+from heppr.io.models.inputs import own_inputs
+from heppr.io.models.trained import count_outputs, name_outputs
+from heppr.starter import clues
+from heppr.starter.draft import BLANK, Draft, Key, column, listed, variable
+from heppr.starter.preview import Preview, flat
+from heppr.starter.weights import guess_weight
+
+_REGRESSION = re.compile(r"regression|reg:(?!logistic)")
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model's name and keys in the configuration, and the expressions of its outputs."""
+
+    name: str
+    keys: dict[str, Any]
+    note: str
+    outputs: list[str]
+    is_regression: bool
+
+
+def read_models(paths: Sequence[str], columns: Collection[str]) -> list[Model]:
+    """Name each model after its file, and check its inputs against the columns that the files have."""
+    models: list[Model] = []
+    for path in paths:
+        name = re.sub(r"\W", "_", Path(path).name.partition(".")[0], flags=re.ASCII)
+        name = name if name[:1].isalpha() else f"model_{name}"
+        while name in {*(each.partition(".")[0] for each in columns), *(model.name for model in models)}:
+            name += "_model"
+        models.append(_read(path, name, columns))
+    return models
+
+
+def _read(path: str, name: str, columns: Collection[str]) -> Model:
+    with formats.blaming(f"the model in {path}"):
+        predictor = formats.read(Path(path)).load()
+        count = predictor.input_count
+        outputs = name_outputs(name, (), predictor, count_outputs(predictor, count) if count else 1)
+    own, alternatives = own_inputs(predictor)
+    inputs = [
+        text if names(parse(text)) <= set(columns) else column(other) if other in columns else BLANK
+        for text, other in zip(own, alternatives, strict=True)
+    ]
+    keys: dict[str, Any] = {"file": path}
+    note = ""
+    if not own:
+        keys["inputs"], note = [BLANK] * (count or 1), "the file does not name its inputs: list them as in the training"
+    elif BLANK in inputs:
+        lacking = (text for text, found in zip(own, inputs, strict=True) if found == BLANK)
+        keys["inputs"], note = inputs, f"the files have no column for {listed(lacking)}"
+    expressions = [output if output.startswith(f"{name}[") else column(output) for output in outputs]
+    return Model(name, keys, note, expressions, _REGRESSION.search(predictor.kind) is not None)
+
+
+def propose_target(preview: Preview) -> Draft:
+    """Return a regression that has no predictions yet."""
+    numbers = [name for name, kind in preview.types.items() if kind.startswith("float")]
+    named = [name for name in numbers if clues.suggests(name, clues.TRUTH) and not clues.suggests(name, clues.WEIGHT)]
+    draft = Draft("a regression")
+    for values in preview.read((named or numbers)[:1]).values():
+        guess_weight(draft, preview, [np.ones(len(flat(values)), bool)], values)
+    if len(named) == 1:
+        draft.add("target", column(named[0]), "guessed from its name")
+    else:
+        draft.add("target", BLANK, f"among {listed(map(column, named or numbers))}")
+    draft.add_list("predictions", [])
+    return draft
+
+
+def add_models(draft: Draft, models: Sequence[Model]) -> None:
+    """Declare the models, and put their outputs first among the scores."""
+    if classes := draft.find("classes"):
+        _score_classes(draft, classes, models)
+    elif scores := draft.find("discriminants") or draft.find("predictions"):
+        if scores.is_makeshift:
+            scores.items, scores.note, scores.remarks = [], "", []
+        scores.items[:0] = map(_one_score, models)
+    draft.add_mapping("models", [({model.name: model.keys}, model.note) for model in models])
+
+
+def _one_score(model: Model) -> tuple[Any, str]:
+    if len(model.outputs) == 1:
+        return variable(model.outputs[0]), ""
+    return {"name": model.name, "expression": BLANK}, f"one or a formula of {listed(model.outputs)}"
+
+
+def _score_classes(draft: Draft, classes: Key, models: Sequence[Model]) -> None:
+    samples = [sample for sample, _ in classes.items]
+    labels = [sample["name"] for sample in samples]
+    classifiers = [
+        ({"name": model.name, "scores": _by_class(model, labels)}, _outputs_note(model, labels)) for model in models
+    ]
+    stored = {sample["name"]: sample.pop("score") for sample in samples}
+    classes.note, classes.remarks = "", []
+    draft.add_list("classifiers", [])
+    for classifier, note in classifiers:
+        draft.add_item(classifier, note)
+    if BLANK not in stored.values():
+        draft.add_item({"name": "stored scores", "scores": stored}, "guessed: the scores in the files")
+
+
+def _by_class(model: Model, labels: list[str]) -> dict[str, str]:
+    by_name = {label: column(f"{model.name}.{label}") for label in labels}
+    if set(by_name.values()) <= set(model.outputs):
+        return by_name
+    return dict(zip(labels, model.outputs if len(model.outputs) == len(labels) else [BLANK] * len(labels), strict=True))
+
+
+def _outputs_note(model: Model, labels: list[str]) -> str:
+    if len(model.outputs) == len(labels):
+        return "guessed: which output is which class"
+    return f"for {len(labels)} classes it has the outputs {listed(model.outputs)}"
