@@ -140,6 +140,7 @@ def test_tmva_regression_finds_its_target(tmp_path, rng, start, clue):
     expected = mean_squared_error(energy, prediction, sample_weight=tree["weight"])
     assert results["regression"]["MLP"]["mse"]["value"] == pytest.approx(expected)
     assert ("guessed" in text) == (clue == "values")
+    assert YAML(typ="safe").load(text)["variables"] == ["x", "spectator"]
 
 
 @pytest.mark.parametrize("names", [["QCD", "Hbb", "Tbqq"], ["QCD", "Top"]])

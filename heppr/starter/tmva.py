@@ -70,7 +70,8 @@ def _regression(draft: Draft, preview: Preview, inputs: list[str], outputs: dict
     targets = [name for name in inputs if any(output.endswith(f".{name}") for output in outputs)]
     plotted = {name.rpartition("/")[2] for name in preview.contents.histograms}
     if targets:
-        draft.add("target", column(targets[0]), f"other targets: {', '.join(targets[1:])}" if targets[1:] else "")
+        target = targets[0]
+        draft.add("target", column(target), f"other targets: {', '.join(targets[1:])}" if targets[1:] else "")
         predictions = {name: name.removesuffix(f".{targets[0]}") for name in outputs if name.endswith(f".{targets[0]}")}
     else:
         known = [name for name in inputs if f"{name}__Regression_target_Id" in plotted]
@@ -78,7 +79,9 @@ def _regression(draft: Draft, preview: Preview, inputs: list[str], outputs: dict
             name: max(explained(flat(values), output) for output in outputs.values())
             for name, values in preview.read(known or inputs).items()
         }
-        draft.add("target", column(max(fits, key=fits.__getitem__)), "" if known else "guessed: the methods follow it")
+        target = max(fits, key=fits.__getitem__)
+        draft.add("target", column(target), "" if known else "guessed: the methods follow it")
         predictions = {name: name for name in outputs}
     draft.add_list("predictions", [variable(column(name), method) for name, method in predictions.items()])
+    _add_variables(draft, preview, [name for name in inputs if name not in {*targets, target}])
     return draft
