@@ -14,14 +14,14 @@ from heppr.errors import ExpressionError, suggest
 from heppr.expressions.builders import check_is_column, value_of
 from heppr.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, REDUCTIONS, flag
 from heppr.expressions.lists import UnequalLists, Value, elementwise, first_difference, flatten, interleave, take
-from heppr.expressions.operators import TEXT_KINDS
+from heppr.expressions.operators import TEXT_KINDS, settled
 from heppr.expressions.providers import output_of, predict
 from heppr.expressions.tree import COMPARISONS, POSITIONS, Expression, shorten, walk
 
 # A longer expression frees its partial results as it goes, or a sum of 500 terms would hold 500 arrays.
 _STEPS_KEPT = 100
-_TAKE_TEXT = COMPARISONS | {"Length$", "len"}
-_NEED_WHOLE_EVENTS = REDUCTIONS | {"index"}
+_TAKE_TEXT = COMPARISONS | {"Length$", "len", "present"}
+_NEED_WHOLE_EVENTS = REDUCTIONS | {"index", "present"}
 _TEXT_MEND = 'Compare it with a quoted string, as in name == "Signal".'
 
 
@@ -67,7 +67,7 @@ class Evaluator:
         value = self._value(expression)
         if isinstance(value, np.generic):
             return np.full(self._length, value, dtype=np.float64 if value.dtype.kind in "iuf" else None)
-        return value
+        return elementwise(settled, value) if flatten(value).dtype == np.longdouble else value
 
     def selected(self, expression: Expression, keep: Column) -> Column:
         """Return the values of the events, or of the objects if `keep` is a list, for which `keep` is true.
@@ -217,15 +217,26 @@ def _plan(expression: Expression) -> list[_Step]:
 
 
 def _operands(node: Expression) -> tuple[Expression, ...]:
-    return node.arguments + (_indexed_parts(node.arguments[0]) if node.operator == "Alt$" else ())
+    """The arguments, and for some operators the look-ups inside them, whose missing elements they must know of."""
+    if node.operator == "Alt$":
+        return node.arguments + tuple(part for part in _look_ups(node.arguments[0]) if part is not node.arguments[0])
+    if node.operator in REDUCTIONS and node.operator != "len":
+        # As in ROOT, x[2] of a short list is no value at all, whereas x[i] is a NaN.
+        fixed = [part for part in _look_ups(node.arguments[0]) if all(map(_is_fixed, part.arguments[1:]))]
+        return node.arguments + tuple(Expression("present", part.arguments) for part in fixed)
+    return node.arguments
+
+
+def _is_fixed(position: Expression) -> bool:
+    return position.operator == "every" or (position.operator == "number" and value_of(position) >= 0)
 
 
 def _eager_operands(node: Expression) -> tuple[Expression, ...]:
     return node.arguments[:1] if node.operator == "chosen" else _operands(node)
 
 
-def _indexed_parts(primary: Expression) -> tuple[Expression, ...]:
-    """The look-ups that `Alt$` watches, since in ``Alt$(pt[0] > 25, 1)`` the comparison hides the missing value."""
+def _look_ups(primary: Expression) -> tuple[Expression, ...]:
+    """The indexed parts of a value. In ``pt[0] > 25``, the comparison hides that the element is missing."""
     closed = REDUCTIONS | {"Alt$", "index", "model", "chosen"}
     parts = walk(primary, lambda node: () if node.operator in closed else node.arguments)
-    return tuple(node for node in parts if node.operator == "index" and node is not primary)
+    return tuple(node for node in parts if node.operator == "index")

@@ -64,6 +64,10 @@ def _ufunc(function: np.ufunc) -> Function:
     return _each(partial(function, dtype=np.float64), function.nin)
 
 
+def _exact(function: np.ufunc) -> Function:
+    return _each(partial(operators.arithmetic, function), function.nin)
+
+
 def _formula(function: Callable[..., Flat], arguments: int = 1, *, takes_more: bool = False) -> Function:
     return _each(lambda *values: function(*map(as_float, values)), arguments, takes_more=takes_more)
 
@@ -75,7 +79,7 @@ def _special(name: str, *values: Flat) -> Flat:
 
 
 def _extreme(operation: np.ufunc, *values: Flat) -> Flat:
-    return reduce(lambda best, value: operation(*operators.narrow(best, value)), values)
+    return reduce(lambda best, value: operation(*operators.alike(best, value)), values)
 
 
 def _argmax(*values: Flat) -> Flat:
@@ -87,6 +91,7 @@ def _argmax(*values: Flat) -> Flat:
 
 
 def _round_away(values: Flat) -> Flat:
+    values = values.astype(operators.float_type(values), copy=False)
     whole = np.trunc(values)
     return whole + np.copysign(np.abs(values - whole) >= 0.5, values)
 
@@ -100,8 +105,28 @@ def _alternative(primary: Flat, alternative: Flat, *indexed: Flat) -> Flat:
     return operators.where(missing, alternative, primary)
 
 
-def _reduce_if(operation: np.ufunc, value: Value, condition: Value) -> Flat:
-    return lists.reduce_if(operation, value, elementwise(truth, condition))
+def _found(value: Flat, *present: Flat) -> Flat:
+    """False where the value is NaN for want of an element."""
+    return (value == value) | reduce(np.logical_and, present, np.True_)
+
+
+def _reduce(operation: np.ufunc, value: Value, *present: Value) -> Flat:
+    if not present:
+        return lists.reduce(operation, value)
+    return lists.reduce_if(operation, value, elementwise(_found, value, *present))
+
+
+def _reduce_if(operation: np.ufunc, value: Value, condition: Value, *present: Value) -> Flat:
+    passes = elementwise(truth, condition)
+    if present:
+        passes = elementwise(np.logical_and, passes, elementwise(_found, value, *present))
+    return lists.reduce_if(operation, value, passes)
+
+
+def _count(value: Value, *present: Value) -> Flat:
+    if not present:
+        return lists.count_all(value)
+    return lists.reduce(np.add, elementwise(lambda _, *found: reduce(np.logical_and, found), value, *present))
 
 
 def flag(values: Flat) -> Flat:
@@ -117,10 +142,10 @@ def flag(values: Flat) -> Flat:
 
 OPERATORS: dict[str, Function] = {
     **{sign: _each(partial(operators.compare, sign), 2) for sign in COMPARISONS},
-    "+": _ufunc(np.add),
-    "-": _ufunc(np.subtract),
-    "*": _ufunc(np.multiply),
-    "/": _ufunc(np.divide),
+    "+": _exact(np.add),
+    "-": _exact(np.subtract),
+    "*": _exact(np.multiply),
+    "/": _exact(np.divide),
     "%": _each(operators.remainder, 2),
     "^": _each(operators.power, 2),
     "&": _each(partial(operators.bitwise, np.bitwise_and), 2),
@@ -133,17 +158,19 @@ OPERATORS: dict[str, Function] = {
     "~": _each(operators.invert),
     "negative": _each(operators.negative),
     "index": Function(lists.index, 2, takes_more=True),
+    "present": Function(lists.present, 2, takes_more=True),
 }
 
 _INVERSES = ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")
 _AS_IN_NUMPY = (
     *("sqrt", "cbrt", "square", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "hypot"),
     *("sin", "cos", "tan", "sinh", "cosh", "tanh", "degrees", "radians"),
-    *("floor", "ceil", "trunc", "rint", "copysign", "fmod", "mod", "fmin", "fmax"),
+    "copysign",
 )
 
 FUNCTIONS: dict[str, Function] = {
     **{name: _ufunc(getattr(np, name)) for name in _AS_IN_NUMPY},
+    **{name: _exact(getattr(np, name)) for name in ("floor", "ceil", "trunc", "rint", "fmod", "mod", "fmin", "fmax")},
     **{f"a{name}": _ufunc(getattr(np, f"arc{name}")) for name in _INVERSES},
     **{name: _each(getattr(np, name)) for name in ("isnan", "isinf", "isfinite")},
     **{name: _formula(partial(_special, name)) for name in ("erf", "erfc")},
@@ -151,7 +178,7 @@ FUNCTIONS: dict[str, Function] = {
     "double": _each(as_float),
     "sign": _formula(lambda values: np.sign(values) + (values == 0)),
     "signum": _ufunc(np.sign),
-    "round": _formula(_round_away),
+    "round": _each(_round_away),
     "min": _each(partial(_extreme, np.minimum), 2, takes_more=True),
     "max": _each(partial(_extreme, np.maximum), 2, takes_more=True),
     "argmax": _formula(_argmax, takes_more=True),
@@ -163,12 +190,12 @@ FUNCTIONS: dict[str, Function] = {
     "Phi_mpi_pi": _formula(_wrap_angle),
     "deltaPhi": _formula(lambda one, other: _wrap_angle(one - other), 2),
     "deltaR": _formula(lambda eta1, phi1, eta2, phi2: np.hypot(eta1 - eta2, _wrap_angle(phi1 - phi2)), 4),
-    "Sum$": Function(partial(lists.reduce, np.add)),
-    "Max$": Function(partial(lists.reduce, np.maximum)),
-    "Min$": Function(partial(lists.reduce, np.minimum)),
+    "Sum$": Function(partial(_reduce, np.add)),
+    "Max$": Function(partial(_reduce, np.maximum)),
+    "Min$": Function(partial(_reduce, np.minimum)),
     "MaxIf$": Function(partial(_reduce_if, np.maximum), 2),
     "MinIf$": Function(partial(_reduce_if, np.minimum), 2),
-    "Length$": Function(lists.count_all),
+    "Length$": Function(_count),
     "len": Function(lists.count_outer),
     "Alt$": _each(_alternative, 2),
 }

@@ -9,7 +9,7 @@ import numpy as np
 
 from heppr.columns import Column, Integers, Jagged
 from heppr.errors import ExpressionError
-from heppr.expressions.operators import Flat, blank
+from heppr.expressions.operators import Flat, blank, float_type, where
 
 Value: TypeAlias = Any
 """A column, or a numpy scalar for a constant."""
@@ -58,6 +58,15 @@ def index(value: Value, *positions: Value) -> Value:
             value = _index_at(level, value, position)
             level = max(level, _depth(position))
     return value
+
+
+def present(value: Value, *positions: Value) -> Value:
+    """Whether `index` finds its element, be that NaN."""
+    return elementwise(lambda found: found == 0, index(elementwise(_zeros_like, value), *positions))
+
+
+def _zeros_like(values: Flat) -> Flat:
+    return np.zeros(values.shape, np.float32)
 
 
 def _index_at(level: int, lists: Jagged, position: Value) -> Value:
@@ -121,20 +130,20 @@ def _event_offsets(lists: Jagged) -> Integers:
 
 
 def reduce(operation: np.ufunc, value: Value) -> Flat:
-    """Combine all the values of each event in float64. An event without any gives 0, as in ROOT."""
+    """Combine all the values of each event. An event without any gives 0, as in ROOT."""
     if not isinstance(value, Jagged):
         return value
     offsets = _event_offsets(value)
     filled = np.flatnonzero(offsets[1:] > offsets[:-1])
-    result = np.zeros(len(value))
-    result[filled] = operation.reduceat(flatten(value), offsets[filled], dtype=np.float64)
+    result = np.zeros(len(value), float_type(flatten(value)))
+    result[filled] = operation.reduceat(flatten(value), offsets[filled], dtype=result.dtype)
     return result
 
 
 def reduce_if(operation: np.ufunc, value: Value, passes: Value) -> Flat:
-    """Like `reduce` for a maximum or a minimum, over the values that pass."""
-    never_wins = np.float64(-np.inf if operation is np.maximum else np.inf)
-    candidates = elementwise(np.where, passes, value, never_wins)
+    """Like `reduce`, over the values that pass."""
+    neutral = np.float64(0 if operation is np.add else -np.inf if operation is np.maximum else np.inf)
+    candidates = elementwise(where, passes, value, neutral)
     passing = elementwise(lambda passed, values: np.broadcast_to(passed, values.shape), passes, candidates)
     return np.where(reduce(np.add, passing), reduce(operation, candidates), 0.0)[()]
 

@@ -1,9 +1,12 @@
-"""Operators on flat values. Each gives the float64 answer, but works in a narrower type wherever that is exact."""
+"""Operators on flat values. Each gives the float64 answer, but works in a narrower type wherever that is exact.
+
+Integers beyond 2**53, which float64 would round, go through the platform's extended float.
+"""
 
 from __future__ import annotations
 
 import math
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,20 +54,20 @@ def invert(values: Flat) -> Flat:
 
 
 def compare(operator: str, left: Flat, right: Flat) -> Flat:
-    """Compare as float64 does, but for the equality of integers, which is exact."""
+    """Compare as float64 does, but without rounding an integer."""
     if left.dtype.kind in TEXT_KINDS or right.dtype.kind in TEXT_KINDS:
         return _compare_text(operator, left, right)
     if not left.ndim:
         operator, left, right = _MIRRORED[operator], right, left
-    if not right.ndim:
+    if not right.ndim and not _needs_extended(right):
         if left.dtype.kind == "b":
             left = left.view(np.uint8)
         threshold = _threshold(operator, left.dtype, float(right))
         if threshold is not None:
             return _COMPARE[operator](left, threshold)
-    exact = operator in ("==", "!=") and _holds_integers(left) and _holds_integers(right)
-    if not exact and max(left.itemsize, right.itemsize) >= 8:
-        left, right = as_float(left), as_float(right)
+    if not (_holds_integers(left) and _holds_integers(right)) and max(left.itemsize, right.itemsize) >= 8:
+        common = float_type(left, right)
+        left, right = left.astype(common, copy=False), right.astype(common, copy=False)
     return _COMPARE[operator](left, right)
 
 
@@ -108,16 +111,44 @@ def _decoded(text: Flat) -> Flat:
 
 
 def _holds_integers(values: Flat) -> bool:
-    # The only floats wider than 8 bytes are the integers that `blank` has widened.
+    # The only floats wider than 8 bytes have come from integers.
     return values.dtype.kind in "biu" or values.itemsize > 8
 
 
-def _float_type(*operands: Flat) -> type[np.floating[Any]]:
+def float_type(*operands: Flat) -> type[np.floating[Any]]:
     """float64, or the wider type that integers beyond 2**53 need to stay exact."""
-    for values in operands:
-        if values.itemsize >= 8 and _holds_integers(values) and np.any(np.abs(as_float(values)) >= _EXACT_IN_FLOAT64):
-            return np.longdouble
-    return np.float64
+    return np.longdouble if any(map(_needs_extended, operands)) else np.float64
+
+
+def _needs_extended(values: Flat) -> bool:
+    return values.itemsize >= 8 and _holds_integers(values) and bool(_is_large(values).any())
+
+
+def _is_large(values: Flat) -> Flat:
+    return (values >= _EXACT_IN_FLOAT64) | (values <= -_EXACT_IN_FLOAT64)
+
+
+def arithmetic(operation: np.ufunc, *operands: Flat) -> Flat:
+    """Compute in float64, but for the entries in which that would round an integer."""
+    result = operation(*operands, dtype=np.float64)
+    watched = [values for values in operands if values.itemsize >= 8 and _holds_integers(values)]
+    if all(_holds_integers(values) or (not values.ndim and values.is_integer()) for values in operands):
+        watched.append(result)
+    large = [mask for mask in map(_is_large, watched) if mask.any()]
+    if not large:
+        return result
+    # The other entries keep their float64 answer, so that no entry depends on those that are read with it.
+    return np.where(reduce(np.logical_or, large), operation(*operands, dtype=np.longdouble), result)[()]
+
+
+def settled(values: Flat) -> Flat:
+    """Turn an extended float back into float64, unless it holds integers that need it."""
+    if values.dtype.kind != "f" or values.itemsize <= 8:
+        return values
+    with np.errstate(over="ignore"):
+        rounded = as_float(values)
+    is_needed = (_is_large(values) & (np.abs(rounded) <= 2.0**64) & (values != rounded)).any()
+    return values if is_needed else rounded
 
 
 def blank(values: Flat, missing: Flat) -> Flat:
@@ -127,7 +158,7 @@ def blank(values: Flat, missing: Flat) -> Flat:
     if values.dtype.kind in TEXT_KINDS:
         return np.where(missing, b"" if values.dtype.kind == "S" else "", values)
     if values.dtype.kind != "f":
-        values = values.astype(_float_type(values))
+        values = values.astype(float_type(values))
     return np.where(missing, values.dtype.type(np.nan), values)[()]
 
 
@@ -142,13 +173,18 @@ def narrow(left: Flat, right: Flat) -> tuple[Flat, Flat]:
     return (left, narrowed) if left.ndim else (narrowed, right)
 
 
+def alike(left: Flat, right: Flat) -> tuple[Flat, Flat]:
+    """Give two values types that mix without rounding either."""
+    left, right = narrow(left, right)
+    if left.dtype == right.dtype or np.result_type(left, right).kind != "f":
+        return left, right
+    common = float_type(left, right)
+    return left.astype(common, copy=False), right.astype(common, copy=False)
+
+
 def where(condition: Flat, chosen: Flat, otherwise: Flat) -> Flat:
     """Choose between two values without rounding either."""
-    chosen, otherwise = narrow(chosen, otherwise)
-    if chosen.dtype != otherwise.dtype and np.result_type(chosen, otherwise).kind == "f":
-        common = _float_type(chosen, otherwise)
-        chosen, otherwise = chosen.astype(common, copy=False), otherwise.astype(common, copy=False)
-    result: Flat = np.where(truth(condition), chosen, otherwise)
+    result: Flat = np.where(truth(condition), *alike(chosen, otherwise))
     return result[()]
 
 
@@ -160,7 +196,7 @@ def absolute(values: Flat) -> Flat:
 
 def negative(values: Flat) -> Flat:
     """The unary minus, which must not wrap an integer around."""
-    return np.negative(values if values.dtype.kind == "f" and values.itemsize <= 8 else as_float(values))
+    return np.negative(values if values.dtype.kind == "f" else values.astype(float_type(values)))
 
 
 POWER_OF_BOOLEANS = "'^' is a power, and means nothing between booleans. For an exclusive or, write (a) != (b)."
@@ -178,7 +214,7 @@ def remainder(dividend: Flat, divisor: Flat) -> Flat:
     dividend, divisor = narrow(dividend, divisor)
     if np.result_type(dividend, divisor).kind in "iu":
         return blank(np.fmod(dividend, divisor), divisor == 0)
-    common = _float_type(dividend, divisor)
+    common = float_type(dividend, divisor)
     return np.fmod(np.trunc(dividend.astype(common)), np.trunc(divisor.astype(common)))
 
 

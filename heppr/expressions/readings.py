@@ -9,6 +9,7 @@ from heppr.expressions.tree import KEYWORDS, PLAIN_NAME, Expression, shorten
 
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`]|``)+`""", re.DOTALL)
 _TOKEN = re.compile(r"[\w.$]+|\S")
+_WORD = re.compile(r"(?<![\w.])[^\W\d]")
 _LONGEST_NAME = 15
 """In words and signs. It keeps the readings of a long formula in proportion to its length."""
 
@@ -39,7 +40,7 @@ def _readings(text: str) -> tuple[str, ...]:
                 spelling = "".join(tokens[start:stop])
                 if re.fullmatch(r"\w.*[\w)\]]", spelling) and _is_balanced(spelling):
                     found.append(spelling)
-    return tuple(each for each in dict.fromkeys(found) if re.search(r"[^\W\d]", each) and not _is_name(each))
+    return tuple(each for each in dict.fromkeys(found) if _WORD.search(each) and not _is_name(each))
 
 
 def _is_balanced(text: str) -> bool:

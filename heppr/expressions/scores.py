@@ -17,7 +17,7 @@ def as_score(expression: Expression) -> Expression:
     --------
     >>> from heppr.expressions import parse
     >>> as_score(parse("Max$(logit) * (Max$(pt) < 20)"))
-    parse('where(Length$(logit), Max$(logit), 0 / 0) * (Max$(pt) < 20)')
+    parse('where(Sum$(logit == logit), Max$(logit), 0 / 0) * (Max$(pt) < 20)')
     """
     rebuilt: dict[Expression, Expression] = {}
     for node in walk(expression, lambda node: node.arguments[_values_of(node)]):
@@ -41,9 +41,8 @@ def _values_of(node: Expression) -> slice:
 
 def _candidates(node: Expression) -> Expression | None:
     """How many objects an extreme is taken over."""
-    if node.operator in ("Max$", "Min$") and not node.arguments[0].is_boolean:
-        return combine("Length$", node.arguments[0])
-    if node.operator in ("MaxIf$", "MinIf$"):
-        values, condition = node.arguments
-        return combine("Sum$", combine("&&", condition, combine("==", values, values)))
-    return None
+    if node.operator not in ("Max$", "Min$", "MaxIf$", "MinIf$") or node.arguments[0].is_boolean:
+        return None
+    values, *condition = node.arguments
+    exists = combine("==", values, values)
+    return combine("Sum$", combine("&&", *condition, exists) if condition else exists)

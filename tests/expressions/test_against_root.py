@@ -47,9 +47,25 @@ IDIOMS = """
     (a/2)%3 (small&2)!=0 (n>0)&(x>0) (-a)&6 (small>>2)&1 0x10+a Entry$%5 pt pt[] pt*x pt>20&&n>1 Sum$(pt) Sum$(pt>20)
     Sum$(pt*(pt>20)) Sum$(x) Length$(pt) Length$(x) Max$(pt) Max$(-pt) Min$(pt) MaxIf$(pt,pt<20) MinIf$(pt,pt>20)
     pt/Sum$(pt) Alt$(pt[1],-1) Alt$(pt[1]>25,1) Alt$(2*pt[1],x) pt[order] grid grid[1] grid[1][2] grid[][1] grid*x
-    Sum$(grid) Sum$(grid[1]) Length$(grid)
+    Sum$(grid) Sum$(grid[1]) Length$(grid) LocalEntry$ Length$(pt[2]) Length$(pt[1]>25) Length$(pt[1]*pt)
+    Length$(pt[n-1]) Length$(Alt$(pt[2],0)) Sum$(pt[2]) Sum$(pt[1]*pt) Max$(-pt[1]) MinIf$(pt[1],x>0) Max$(pt)<20
 """.split()  # noqa: SIM905
 MISSING = ["pt[0]", "pt[2]*x", "pt[n-1]"]
+# The manual's table of differences: what ROOT and heppr give in an event without objects, where c - c is 0.
+DIFFERENT = {
+    "sqrt(c-c-4)": ([2], np.nan),
+    "1/(c-c)": ([0], np.inf),
+    "log(c-c)": ([0], -np.inf),
+    "asin(c+1)": ([0], np.nan),
+    "exp(c+1000)": ([np.exp(700)], np.inf),
+    "0<n<2": ([1], 0),
+    "2**3**2+c-c": ([64], 512),
+    "TMath::QuietNaN()*c?1:2": ([1], 2),
+    "sign(TMath::QuietNaN()*c)": ([1], np.nan),
+    "(c-c+1)<<(c-c+65)": ([2], 0),
+    "n==0||pt[0]>25": ([], 1),
+    "Length$(grid[5])": ([3], 0),
+}
 SIGNS = ["+", "-", "*", "/", "%", "^", "&", "|", "<<", ">>", "<", "==", ">=", "&&", "||"]
 # C++ leaves a shift by more than 63 bits undefined.
 UNDEFINED = {"a<<b^c", "a>>b^c"}
@@ -68,7 +84,7 @@ def is_accepted(text):
 @pytest.fixture(scope="module")
 def both(root_python):
     rng, entries = np.random.default_rng(3), 50
-    counts = rng.integers(0, 4, entries)
+    counts = np.append(0, rng.integers(0, 4, entries - 1))
     branches = {
         "a": ("a/D", "f8", rng.integers(1, 30, entries).tolist()),
         "b": ("b/D", "f8", rng.integers(5, 12, entries).tolist()),
@@ -80,7 +96,7 @@ def both(root_python):
         "order": ("order[n]/I", "i4", [rng.permutation(count).tolist() for count in counts]),
         "grid": ("grid[2][3]/D", "f8", rng.normal(size=(entries, 2, 3)).tolist()),
     }
-    texts = [*FUNCTIONS, *IDIOMS, *MISSING, *filter(is_accepted, PAIRS)]
+    texts = [*FUNCTIONS, *IDIOMS, *MISSING, *DIFFERENT, *filter(is_accepted, PAIRS)]
     job = json.dumps({"branches": branches, "entries": entries, "texts": texts})
     result = subprocess.run([root_python, "-c", DRAW], input=job, capture_output=True, text=True, check=True)
     evaluator = Evaluator({name: column(rows, dtype) for name, (_, dtype, rows) in branches.items()}, entries)
@@ -103,6 +119,13 @@ def test_values_equal_those_of_draw(both, text):
 def test_the_events_that_draw_drops_are_nan(both, text):
     values, drawn = both[text]
     np.testing.assert_equal(values[~np.isnan(values)], [value for value in drawn if not np.isnan(value)])
+
+
+@pytest.mark.parametrize("text", DIFFERENT)
+def test_the_differences_that_the_manual_lists(both, text):
+    (values, drawn), (in_root, here) = both[text], DIFFERENT[text]
+    np.testing.assert_equal(values[0], here)
+    np.testing.assert_allclose(drawn[:1] if len(drawn) == len(values) else [], in_root)
 
 
 def test_operators_group_as_in_draw_or_are_refused(both):

@@ -8,7 +8,7 @@ import pytest
 
 from heppr.columns import Jagged
 from heppr.errors import ExpressionError
-from heppr.expressions import Evaluator, as_cut, conjunction, parse
+from heppr.expressions import Evaluator, as_cut, as_score, conjunction, parse
 
 NAN = math.nan
 COMPARISONS = {
@@ -98,6 +98,11 @@ LOOPS = {
     "hits[][match]": lambda hits, match, **_: [at(row, m) for row, m in zip(hits, match, strict=True)],
     "hits[match][0]": lambda hits, match, **_: [at(hits[m], 0) if 0 <= m < len(hits) else NAN for m in match],
     "x + hits * pt": lambda hits, pt, x, **_: [[x + h * p for h in row] for row, p in zip(hits, pt, strict=True)],
+    "Length$(pt[2])": lambda pt, **_: len(pt[2:3]),
+    "Length$(pt[1] * gen > 5)": lambda pt, gen, **_: len(pt[1:2]) * len(gen),
+    "Length$(hits[][1])": lambda hits, **_: sum(len(row) > 1 for row in hits),
+    "Sum$(hits[][1]) + Max$(-pt[1])": lambda hits, pt, **_: sum(sum(row[1:2]) for row in hits) - sum(pt[1:2]),
+    "Sum$(n == 0 || gen < pt[0])": lambda gen, pt, **_: sum(not pt or value < pt[0] for value in gen),
     "Sum$(hits)": lambda hits, **_: sum(map(sum, hits)),
     "Length$(hits) * 10 + len(hits)": lambda hits, **_: sum(map(len, hits)) * 10 + len(hits),
 }
@@ -168,6 +173,33 @@ def test_large_integers_stay_exact(dtype):
 
 
 @pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="no float that holds 64-bit integers")
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_large_integers_stay_exact_in_arithmetic_and_order(dtype):
+    first = 2**62
+    values = [*range(first, first + 12), 2**53 + 1, 2**63 - 1, 7]
+    forms = {
+        "(event + 1) % 5": lambda event: (event + 1) % 5,
+        "event - 2**62": lambda event: event - first,
+        "-event": lambda event: -event,
+        "event // 10 % 7": lambda event: event // 10 % 7,
+        "mod(round(event) - 1 + 1, 3)": lambda event: event % 3,
+        f"event > {first + 3}": lambda event: event > first + 3,
+        "event < 2**62 + 3": lambda event: event < first + 3,
+        "event <= 2**62": lambda event: event <= first,
+        "max(event, 0.5) % 2": lambda event: event % 2,
+        "(run * 10_000_000_001 + 1) % 10": lambda _: 2,
+    }
+    for text, form in forms.items():
+        # Alone or among others, an entry has the same value.
+        for events in (values, *([value] for value in values)):
+            results = evaluate(text, event=column(events, dtype), run=column([4_000_001] * len(events), np.uint32))
+            assert [int(result) for result in results] == [form(event) for event in events], text
+    assert evaluate("Max$(event) % 10 + MinIf$(event, event > 7) % 10", event=column([values], dtype)) == [7 + 3]
+    assert evaluate("event / 10 == 0.7", event=column(values, dtype))[-1]
+    assert Evaluator({"event": column(values[:12], dtype)}, 12)(parse("event - 2**62")).dtype == np.float64
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="no float that holds 64-bit integers")
 def test_large_integers_stay_exact_beside_missing_ones():
     bits = column([[2**62 + 1], []])
     np.testing.assert_equal(evaluate("bits[0] & 1", bits=bits), [1, NAN])
@@ -198,6 +230,28 @@ def test_argmax_of_columns():
     np.testing.assert_equal(
         evaluate("argmax(a, b, 0 * a)", a=[1, NAN, NAN, -1], b=[1, -1, NAN, -2]), [0.0, 1.0, NAN, 2.0]
     )
+
+
+def test_a_stored_nan_is_an_element():
+    np.testing.assert_equal(evaluate("Length$(pt[0]) + Length$(name[0])", pt=[[NAN], []], name=[["a"], []]), [2, 0])
+    np.testing.assert_equal(evaluate("Sum$(pt[0])", pt=[[NAN], []]), [NAN, 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Max$(logit)", [-3, NAN, -5]),
+        ("-Min$(logit) + n", [6, NAN, 6]),
+        ("MaxIf$(logit, logit < -4)", [NAN, NAN, -5]),
+        ("MinIf$(logit, n != 1)", [-4, NAN, NAN]),
+        ("Max$(logit[1])", [-4, NAN, NAN]),
+        ("Alt$(Max$(logit), -99)", [-3, -99, -5]),
+        ("Max$(logit) > -1 ? 1 : 2", [2, 1, 2]),
+        ("Sum$(logit) + Max$(logit < 0)", [-6, 0, -4]),
+    ],
+)
+def test_the_extreme_of_no_objects_is_no_score(text, expected):
+    np.testing.assert_equal(evaluate(str(as_score(parse(text))), logit=[[-3, -4], [], [-5]], n=[2, 0, 1]), expected)
 
 
 def test_a_column_wins_over_a_constant():

@@ -10,6 +10,7 @@ from heppr.errors import ExpressionError
 from heppr.expressions import (
     Evaluator,
     as_cut,
+    as_score,
     chosen,
     conjuncts,
     factors,
@@ -124,6 +125,10 @@ def test_an_index_picks_an_output():
         using("net[2]", model, "x")
 
 
+def test_inputs_keep_the_zero_that_they_were_trained_with():
+    assert evaluate(as_score(using("a", Scaled(), "Max$(pt)"))) == [20, 0, 50, 60]
+
+
 def test_mapped_works_in_float64():
     function = Scaled(0.1)
     assert evaluate(mapped(function, [parse("x")])) == [0.1 * x for x in (1, 2, 3, 4)]
@@ -137,6 +142,7 @@ def test_mapped_works_in_float64():
         ("event", "a", "pt", [[10, 20], [], [-30, -40, -50], [60]], [[3], [3]]),
         ("event", "Sum$(a)", "pt", [30, 0, -120, 60], [[3], [3]]),
         ("event", "Alt$(a[1] > 0, 7)", "pt", [1, 7, 0, 7], [[3], [3]]),
+        ("event", "Length$(a[1])", "pt", [1, 0, 1, 0], [[3], [3]]),
         ("jet", "a * x", "pt", [[10, -20], [], [-90, -120, 150], [-240]], [[2], [4]]),
         ("jet", "a / Sum$(pt) * Sum$(pt)", "pt", [[10, -20], [], [-30, -40, 50], [-60]], [[2], [4]]),
         ("jet", "Sum$(a)", "pt", [[30, -30], [], [-120, -120, 120], [-60]], [[6], [6]]),
