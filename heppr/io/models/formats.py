@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import codecs
-import gzip
 import hashlib
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from heppr.errors import HepprError, InputError
 from heppr.io.models import onnx
@@ -62,13 +63,18 @@ class Content:
         digest = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in (data, *weights.values())))
         return cls(format, digest.hexdigest(), data, weights)
 
-    def load(self) -> Predictor:
-        """Return the model, ready to predict."""
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The model, ready to predict."""
         with _loading:
             return _load(self)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Content, (self.format, self.digest, self.data, self.weights)
 
-@lru_cache(maxsize=128)
+
+# On a cluster, each task brings its own copy of the content.
+@lru_cache(maxsize=64)
 def _load(content: Content) -> Predictor:
     if content.format == "onnx":
         return onnx.load(content.data, content.weights)
@@ -77,7 +83,7 @@ def _load(content: Content) -> Predictor:
 
 def read(file: Path) -> Content:
     """Read a model's file, which may be compressed with gzip."""
-    if file.stat().st_size > _LARGEST or len(data := _bytes(file, _LARGEST + 1)) > _LARGEST:
+    if file.stat().st_size > _LARGEST or len(data := _unpacked(file.read_bytes(), _LARGEST + 1)) > _LARGEST:
         raise Unusable("It is larger than 2 GiB.")
     return Content.of(data, file)
 
@@ -86,14 +92,19 @@ def is_model(path: str | Path) -> bool:
     """Whether a local file is a trained model, be it in a format that is refused."""
     file = Path(path)
     try:
-        return file.is_file() and (file.suffix.lower() in _RUN_CODE or _format(_bytes(file, _HEAD), file) is not None)
-    except (OSError, EOFError):
+        if not file.is_file():
+            return False
+        with file.open("rb") as stream:
+            head = _unpacked(stream.read(_HEAD), _HEAD)
+    except (OSError, zlib.error):
         return False
+    return file.suffix.lower() in _RUN_CODE or _format(head, file) is not None
 
 
-def _bytes(file: Path, limit: int) -> bytes:
-    with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as stream:
-        return stream.read(limit).removeprefix(codecs.BOM_UTF8)
+def _unpacked(data: bytes, limit: int) -> bytes:
+    if data.startswith(b"\x1f\x8b"):
+        data = zlib.decompressobj(wbits=31).decompress(data, limit)
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def _format(head: bytes, file: Path) -> str | None:

@@ -11,7 +11,7 @@ from heppr.io.models.trained import count_outputs, name_outputs
 def describe(path: str | Path) -> str:
     """Return the model's kind, its inputs in their order, and its outputs, as lines of plain text."""
     with formats.blaming(f"the model in {path}"):
-        predictor = formats.read(Path(path)).load()
+        predictor = formats.read(Path(path)).predictor
         count = predictor.input_count
         outputs = name_outputs("model", (), predictor, count_outputs(predictor, count)) if count else {}
     lines = [f"{path}: {predictor.kind}"]

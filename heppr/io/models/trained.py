@@ -115,4 +115,4 @@ def name_outputs(model: str, outputs: Sequence[str], predictor: Predictor, count
 
 
 def _predictor(source: Any) -> Predictor:
-    return source.load() if isinstance(source, Content) else functions.load(source)
+    return source.predictor if isinstance(source, Content) else functions.load(source)

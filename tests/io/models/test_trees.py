@@ -102,6 +102,18 @@ def test_categories_must_be_their_own_codes(training, library):
             load_model("bdt", None, fitted(categories)[0])
 
 
+@pytest.mark.parametrize("has_names", [True, False])
+@pytest.mark.filterwarnings("error")
+def test_fitted_wrappers(training, has_names):
+    matrix, labels = training
+    table = pd.DataFrame(matrix, columns=["a", "b", "c"])
+    for wrapper in (xgboost.XGBClassifier(n_estimators=5, n_jobs=1), lightgbm.LGBMClassifier(**LIGHT)):
+        wrapper.fit(table if has_names else matrix, labels == 0)
+        model = load_model("bdt", None, wrapper, () if has_names else INPUTS)
+        assert model.columns == {"bdt": 1}
+        np.testing.assert_equal(model.predict(matrix.T), wrapper.predict_proba(table))
+
+
 def test_inputs_default_to_the_names_in_the_file(named):
     model = load_model("bdt", named)
     assert model.inputs == ("pt", "abs(eta)", "`m jj`")
