@@ -12,6 +12,7 @@ nav:
       - Inputs: inputs.md
       - Files, friends and URLs: files.md
       - Expressions: expressions.md
+      - Trained models: models.md
       - Metrics: metrics.md
       - Statistics: statistics.md
       - Output folder: outputs.md
