@@ -101,20 +101,19 @@ def plot(config: Path, **options: Any) -> None:
 @commands.command()
 @click.argument("file")
 def inspect(file: str) -> None:
-    """List a file's trees, entries, branches and types."""
+    """List a file's trees, entries, branches and types, or a model's inputs and outputs."""
     from heppr.starter import describe_file
 
     click.echo(describe_file(file))
 
 
 @commands.command()
-@click.argument("file")
-@click.argument("background", required=False, metavar="[FILE]")
-def init(file: str, background: str | None) -> None:
-    """Print a configuration for one labelled file, or for a signal and a background file."""
+@click.argument("paths", nargs=-1, required=True, metavar="FILE [FILE] [MODEL]...")
+def init(paths: tuple[str, ...]) -> None:
+    """Print a configuration for one labelled file, or for a signal and a background file, and any trained models."""
     from heppr.starter import propose_config
 
-    click.echo(propose_config(file, background), nl=False)
+    click.echo(propose_config(*paths), nl=False)
 
 
 @commands.command()
@@ -159,8 +158,9 @@ def _progress() -> Iterator[Callable[[str, float], None] | None]:
 def _show(results: Results) -> None:
     from heppr.analysis.notices import abridged
     from heppr.report.terminal import print_summary
+    from heppr.studies.present import summary_of
 
-    print_summary(results.analysis)
+    print_summary(summary_of(results.job))
     click.echo(f"Output: {results.output}")
     for message in abridged(results.notices):
         click.echo(f"Notice: {message}", err=True)

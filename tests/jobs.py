@@ -7,10 +7,6 @@ import numpy as np
 import uproot
 
 import heppr
-from heppr.config import load_config
-from heppr.fill.runners import Threads
-from heppr.workflow.filling import Filler, Inputs
-from heppr.workflow.plan import plan_of
 
 
 def write_root(path, **trees):
@@ -30,7 +26,7 @@ def write_root(path, **trees):
 def run(config, folder, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", heppr.HepprWarning)
-        return heppr.run(config, **{"output": folder / "out", "no_plots": True} | options)
+        return heppr.run(config, **{"output": folder and folder / "out", "no_plots": True} | options)
 
 
 def codes(results):
@@ -76,6 +72,5 @@ def assert_same_numbers(first, second, values=1e-12, bounds=1e-7):
 
 
 def analyse(config):
-    """Fill and analyse without writing anything, which is what toys need."""
-    plan = plan_of(load_config(config))
-    return Filler(plan, Inputs.of(plan), Threads(1), workers=1, max_entries=None, progress=lambda *_: None).fill()
+    """Run without writing anything, which is what toys need."""
+    return run(config, None, output=False, workers=1).analysis

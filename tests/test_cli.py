@@ -61,7 +61,7 @@ def test_a_mistake_gets_one_message_and_its_exit_code(config, tmp_path, command,
     result = heppr(command, config)
     assert (result.exit_code, result.stdout, result.stderr.count("Error:")) == (code, "", 1)
     assert message in result.stderr
-    assert not (tmp_path / "results").exists()
+    assert [path for path in (tmp_path / "results").glob("*/*") if not path.name.startswith(".")] == []
 
 
 def test_the_schema_takes_the_short_forms():
@@ -110,4 +110,4 @@ def test_an_interrupt_stops_the_workers_and_writes_nothing(config, tmp_path):
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=60)[1] == "Interrupted.\n"
     assert process.returncode == 130
-    assert not (tmp_path / "results").exists()
+    assert [path for path in (tmp_path / "results").glob("*/*") if not path.name.startswith(".")] == []

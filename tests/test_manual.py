@@ -73,4 +73,4 @@ def test_every_metric_and_notice_is_documented():
         assert metric.formula in text
     source = "".join(path.read_text() for path in (ROOT / "heppr").rglob("*.py"))
     for code in re.findall(r'Notice\(\s*"(\w+)"', source):
-        assert f"`{code}`" in PAGES["outputs"]
+        assert f"`{code}`" in "".join(PAGES.values())

@@ -1,1 +1,1 @@
-"""From filled histograms and a configuration to results. Everything is computed when it is first asked for."""
+"""What all studies share: the plan that they add requests to, and the units of judgement that they answer for."""

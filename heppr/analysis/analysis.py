@@ -1,38 +1,100 @@
-"""All results of a job."""
+"""A job's filled sums, and the view of them in each region."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import Any, Protocol
 
-from heppr.analysis import keys
-from heppr.analysis.binary import Judged, judge
-from heppr.analysis.groups import Group
-from heppr.analysis.multiclass import Multiclass
-from heppr.analysis.regression import Regression
-from heppr.analysis.samples import Samples, processes_of
+from heppr.analysis.judgement import Judgement
+from heppr.analysis.unit import Unit
 from heppr.config import Config
-from heppr.fill.histograms import Histograms
+from heppr.errors import DataError
+from heppr.store import keys
+from heppr.store.keys import NOMINAL, TRAIN, AxisKey, Key, Score, Variant
+from heppr.store.processes import Process, processes_of, samples_of
+from heppr.store.records import Records
+from heppr.store.store import Store
+
+
+class Answering(Protocol):
+    """What a job needs of a study. `heppr.studies.study` has the whole of one."""
+
+    unit_attributes: Mapping[str, Callable[[Unit], Any]]
+    analysis_attributes: Mapping[str, Callable[[Analysis], Any]]
+
+    def judgements(self, config: Config, processes: Processes) -> Sequence[Judgement]:
+        """Return the units that it brings."""
+
+
+class Processes:
+    """A configuration's processes by role. `simulated` also holds the classes, or the samples of a regression."""
+
+    def __init__(self, config: Config) -> None:
+        self.signal, self.background = processes_of(config.signal), processes_of(config.background)
+        self.simulated = self.signal + self.background + processes_of(config.classes + config.samples)
+
+
+def judgements_of(config: Config, studies: Sequence[Answering], processes: Processes) -> list[Judgement]:
+    """Return all that the configuration asks to have judged."""
+    return [each for study in studies for each in study.judgements(config, processes)]
+
+
+class Job:
+    """All of a job's sums, with an `Analysis` for each region. Without regions there is one, whose name is empty."""
+
+    def __init__(self, config: Config, records: Records, studies: Sequence[Any]) -> None:
+        self.config, self.records, self.studies = config, records, studies
+        self.store, self.processes = Store(config, records), Processes(config)
+        self.judgements = judgements_of(config, studies, self.processes)
+        self.regions = {name: Analysis(self, name) for name in [each.name for each in config.regions] or [""]}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Job, (self.config, self.records, self.studies)
+
+    @property
+    def main(self) -> Analysis:
+        """The first region that is not a control region."""
+        return next(each for each in self.regions.values() if not each.is_control)
+
+    @cached_property
+    def partial_note(self) -> str:
+        """What every output says if the yields rest on part of the entries, and otherwise nothing."""
+        notes = []
+        if any(each.entries and each.entries[0] < each.entries[1] for each in self.records.stored.values()):
+            limit = f"at most {self.records.max_entries:,} entries of each sample were read"
+            notes.append(f"{limit}. Yields are scaled to the whole sample.")
+        if names := self.records.incomplete:
+            notes.append(f"files of {', '.join(map(repr, names))} were skipped, so the yields are too low.")
+        return "Partial results: " + " Also, ".join(notes) if notes else ""
+
+    def attribute(self, subject: Any, name: str, table: str) -> Any:
+        """Return a study's result by the name under which users ask a unit or an analysis for it."""
+        for study in self.studies:
+            if name in getattr(study, table):
+                return getattr(study, table)[name](subject)
+        raise AttributeError(f"{type(subject).__name__!r} object has no attribute {name!r}")
 
 
 class Analysis:
-    """A configuration's view of filled histograms.
+    """One region of a job. Each study's result for the whole region is an attribute, such as `multiclass`."""
 
-    Attributes
-    ----------
-    signal, background, processes
-        The processes of each role, and all of them, which for the other workflows are the classes or samples.
-    discriminants, multiclass, regression
-        The results of the configuration's workflow. The other two are empty or None.
-    """
+    def __init__(self, job: Job, region: str) -> None:
+        self.job, self.region = job, region
+        self.config, self.store = job.config, job.store
+        self.signal, self.background = job.processes.signal, job.processes.background
+        self.processes = job.processes.simulated
+        options = next((each for each in job.config.regions if each.name == region), None)
+        self.is_control = bool(options and options.control)
+        self.label = options.label if options else ""
 
-    def __init__(self, config: Config, histograms: Histograms) -> None:
-        self.config, self.histograms = config, histograms
-        self.signal, self.background = processes_of(config.signal), processes_of(config.background)
-        self.processes = self.signal + self.background + processes_of(config.classes + config.samples)
-        self.samples = Samples(config, histograms, main_scores(config))
-        self.discriminants: dict[str, Judged] = judge(self.samples, self.signal, self.background)
-        self.multiclass = Multiclass(self.samples, self.processes) if config.kind == "multiclass" else None
-        self.regression = {each.name: Regression(self.samples, self.processes, each) for each in config.predictions}
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or hasattr(Analysis, name):
+            return object.__getattribute__(self, name)
+        return self.job.attribute(self, name, "analysis_attributes")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _region, (self.job, self.region)
 
     @property
     def normalised(self) -> bool:
@@ -41,51 +103,73 @@ class Analysis:
 
     @property
     def partial(self) -> bool:
-        """Whether a limit on entries left some unread. Every output must then say so."""
-        return any(read < present for read, present in self.histograms.entries.values())
+        """Whether the yields rest on part of the entries. Every output must then say so."""
+        return bool(self.job.partial_note)
 
     @cached_property
-    def hypotheses(self) -> dict[str, list[Judged]]:
-        """For each signal process, the discriminants that are judged against it. Tables and figures show these."""
-        found: dict[str, list[Judged]] = {process.name: [] for process in self.signal}
-        for judged in self.discriminants.values():
-            for each in judged.by_signal.values() if len(judged.signal) > 1 else [judged]:
+    def units(self) -> dict[Score, Unit]:
+        """Each judged score, for all its signals against all its backgrounds.
+
+        A region or a class may well have no entries, and then has no unit. A binary job without regions must have some.
+        """
+        found = {}
+        for each in self.job.judgements:
+            unit = Unit(self, each, each.signal, each.background)
+            weights = (self.store.weight(role, unit.axis) for role in (each.signal, each.background))
+            is_filled = (unit.is_discriminant and not self.region) or min(weights) > 0
+            if is_filled and (each.is_meaningful is None or each.is_meaningful(self)):
+                found[each.score] = unit
+        return found
+
+    @cached_property
+    def discriminants(self) -> dict[str, Unit]:
+        """The units of a binary job, by name."""
+        return {unit.name: unit for unit in self.units.values() if unit.is_discriminant}
+
+    @cached_property
+    def hypotheses(self) -> dict[str, list[Unit]]:
+        """For each signal process of a binary job, the discriminants that are judged against it."""
+        found: dict[str, list[Unit]] = {process.name: [] for process in self.signal}
+        for unit in self.discriminants.values():
+            for each in unit.by_signal.values() if len(unit.signal) > 1 else [unit]:
                 found[each.signal[0].name].append(each)
         return {name: members for name, members in found.items() if members}
 
-    @property
-    def groups(self) -> list[Group]:
-        """The groups of discriminants, for each signal process in turn."""
-        return [
-            Group(name, [each for each in members if each.discriminant.group == name])
-            for members in self.hypotheses.values()
-            for name in dict.fromkeys(each.discriminant.group for each in members if each.discriminant.group)
-        ]
-
     @cached_property
-    def imbalance(self) -> float:
-        """The weight of the largest class over that of the smallest. From 10 on, accuracy says little."""
-        if self.multiclass:
-            weights = list(self.multiclass.matrix.sum(axis=1) + self.multiclass.unassigned)
-            return float(max(weights) / min(weights))
-        scans = [each.scan for members in self.hypotheses.values() for each in members]
-        ratios = [scan.signal.total / scan.background.total for scan in scans]
-        return max([1.0, *ratios, *(1 / ratio for ratio in ratios)])
+    def shown(self) -> list[Unit]:
+        """The units that tables and figures show: each discriminant for each signal, or each class and pair."""
+        own = [each for members in self.hypotheses.values() for each in members]
+        return own or [unit for unit in self.units.values() if not unit.is_discriminant]
 
-
-def main_scores(config: Config) -> dict[str, str]:
-    """Name the score by which each sample's entries are counted: the first that it is filled for."""
-    if config.kind != "binary":
-        score = keys.PREDICTION if config.kind == "multiclass" else keys.TARGET
-        return dict.fromkeys((sample.name for sample in config.all_samples), score)
-    return {
-        sample.name: next(
-            (
-                each.name
-                for each in config.discriminants
-                if position >= len(config.signal) or each.signal in (None, sample.process)
-            ),
-            config.discriminants[0].name,
+    def require_weight(
+        self, processes: Sequence[Process], axis: AxisKey, role: str, variant: Variant = NOMINAL
+    ) -> None:
+        """Refuse a class that is empty, or whose weights do not sum to a positive number."""
+        store = self.store
+        if store.weight(processes, axis, variant) > 0:
+            return
+        whole, samples = store.counts(processes, axis, variant).summed(), samples_of(processes)
+        names = ", ".join(repr(sample.name) for sample in samples)
+        where = {NOMINAL: "", TRAIN: " in the training set"}.get(variant, f" in the variation '{variant}'")
+        where += f" in the region {self.region!r}" if self.region else ""
+        if whole.entries:
+            raise DataError(
+                f"The weights of {role} ({names}) sum to {whole.weights:g}{where}, and efficiencies need a positive "
+                "sum. Check its weight."
+            )
+        present = store.totals(samples, Key(keys.TOTALS, detail=keys.BEFORE_CUTS)).entries
+        own_cuts = any(set(sample.cuts) - set(self.config.cuts) for sample in samples)
+        if not (present or own_cuts):
+            if skipped := self.job.records.skipped:
+                raise DataError(f"No file of {role} ({names}) could be read. {next(iter(skipped.values()))}")
+            raise DataError(f"The selection of {role} ({names}) is empty{where}: its files have no entries.")
+        cuts = " and ".join(repr(cut) for cut in dict.fromkeys(cut for sample in samples for cut in sample.cuts))
+        limit = " Raise --max-entries, or check the cuts." if self.job.records.max_entries else ""
+        among = f"none of {present:,.0f} entries" if present else "no entry"
+        raise DataError(
+            f"The selection of {role} ({names}) is empty{where}: {among} passes {cuts or 'the split'}.{limit}"
         )
-        for position, sample in enumerate(config.all_samples)
-    }
+
+
+def _region(job: Job, name: str) -> Analysis:
+    return job.regions[name]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from heppr.binning.keys import INFINITY_KEY, to_keys
 from heppr.columns import Array, Floats, Integers
+from heppr.digest import digest
 
 CELL_SHIFT = 48
 CELL_STARTS = np.arange(-(1 << 15), 1 << 15, dtype=np.int64) << CELL_SHIFT
@@ -37,6 +39,8 @@ class Axis:
         The lowest key, highest key, shift and base of each split.
     track
         Whether fills record the extreme keys of each bin, which shows the bins that hold a single score.
+    cells
+        What the table is made from: for each cell, 1 + log₂ of its number of slots, or 0 if it joins its neighbour.
     """
 
     starts: Integers
@@ -44,6 +48,7 @@ class Axis:
     splits: Array
     rules: Integers = field(default_factory=lambda: np.zeros((4, 0), np.int64))
     track: bool = False
+    cells: Array = field(default_factory=lambda: np.zeros(0, np.uint8))
 
     @classmethod
     def of_values(cls, keys: Integers) -> Axis:
@@ -56,14 +61,42 @@ class Axis:
         """Divide each cell into at least that many bins. A run of cells with no parts is one bin."""
         parts = np.where(np.abs(CELL_STARTS.astype(float)) > INFINITY_KEY, 0, parts)
         parts[np.abs(CELL_STARTS) == INFINITY_KEY] = 1
-        used = parts > 0
-        bits = np.ceil(np.log2(np.maximum(parts, 1))).astype(np.int64)
+        cells, used = np.zeros(len(parts), np.uint8), np.flatnonzero(parts > 0)
+        cells[used] = 1 + np.ceil(np.log2(np.maximum(parts[used], 1)))
+        return cls._with_table(cells)
+
+    @classmethod
+    def _with_table(cls, cells: Array) -> Axis:
+        used, bits = cells > 0, np.maximum(cells, 1).astype(np.int64) - 1
         counts = np.where(used, 1 << bits, np.append(True, used[:-1]))
         shift = np.where(used, CELL_SHIFT - bits, 63)
         first = np.cumsum(counts) - np.maximum(counts, 1)
         table = np.roll([first - (CELL_STARTS >> shift), shift], 1 << 15, axis=1)
         starts = np.repeat(CELL_STARTS, counts) + (_ranks(counts) << np.repeat(shift, counts))
-        return cls(starts, table, np.full(len(starts), -1, np.int32))
+        return cls(starts, table, np.full(len(starts), -1, np.int32), cells=cells)
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Return what `from_arrays` needs, which leaves out all that follows from `cells`."""
+        kept = self.starts if self.table is None else self.starts[self.size - self._added :]
+        split = np.flatnonzero(self.splits >= 0)
+        slots = split[np.argsort(self.splits[split])]
+        return {"cells": self.cells, "starts": kept, "split": slots, "rules": self.rules, "track": np.array(self.track)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Axis:
+        """Invert `to_arrays`."""
+        plain = cls._with_table(arrays["cells"]) if len(arrays["cells"]) else None
+        starts = np.append(plain.starts, arrays["starts"]) if plain else arrays["starts"]
+        splits = np.full(len(starts), -1, np.int32)
+        splits[arrays["split"]] = np.arange(len(arrays["split"]))
+        return cls(
+            starts, plain.table if plain else None, splits, arrays["rules"], bool(arrays["track"]), arrays["cells"]
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Text that is the same for equal axes only."""
+        return digest(*self.to_arrays().values())
 
     @property
     def size(self) -> int:
@@ -76,10 +109,14 @@ class Axis:
         bins = np.flatnonzero(self.splits < 0)
         return bins[np.argsort(self.starts[bins], kind="stable")]
 
+    def positions(self, slots: Integers) -> Integers:
+        """Return the place of each slot among the bins, by rising key."""
+        return np.searchsorted(self.limits[0], self.starts.take(slots)) if self.rules.size else slots
+
     @cached_property
     def limits(self) -> tuple[Integers, Integers]:
         """The first and last key of each bin, by rising key."""
-        first = self.starts[self.order]
+        first = self.starts[self.order] if self.rules.size else self.starts
         return first, np.minimum(np.append(first[1:] - 1, INFINITY_KEY), INFINITY_KEY)
 
     @cached_property

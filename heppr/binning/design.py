@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from heppr.binning.axis import CELL_SHIFT, CELL_STARTS, Axis, key_width
-from heppr.binning.keys import INFINITY_KEY
+from heppr.binning.keys import INFINITY_KEY, to_keys
 from heppr.columns import Floats, Integers
 
-_MOST_EXACT_CELLS = 1_200_000
+MOST_EXACT_CELLS = 1_200_000
 _BINS_FOR_SIGNAL = 20_000  # a working point's bin may hold 1e-4 of the signal
 _BINS_FOR_OVERLAP = 58_000  # the AUC's binning error is at most 1/(2 × this)
 _BINS_PER_E_FOLD = 500  # a working point's bin may hold 0.5% of the passing background
@@ -48,19 +48,22 @@ def design_axis(
     others: Sequence[Look] = (),
     areas: bool = True,
     focus: Sequence[Integers] | None = None,
+    edges: Sequence[float] = (),
 ) -> Axis:
     """Make an axis that is fine wherever any signal overlaps any background, and in the tails.
 
     Where the looks saw everything, each distinct score gets a bin. `others` share the axis without shaping it.
-    Without `areas` it serves working points alone, and with a `focus` only those within some ranges of keys.
+    Without `areas` it serves working points alone, and with a `focus` only those within some ranges of keys. The
+    scores in `edges` each start a bin.
     """
+    fixed = np.array(edges, dtype=np.float64)
     everything = [*signal, *background, *others]
     entries = sum(len(look.keys) for look in everything)
-    if all(look.complete for look in everything) and entries * max(len(everything), 4) <= _MOST_EXACT_CELLS:
-        return Axis.of_values(np.concatenate([look.keys for look in everything]))
+    if all(look.complete for look in everything) and entries * max(len(everything), 4) <= MOST_EXACT_CELLS:
+        return Axis.of_values(np.concatenate([to_keys(fixed), *(look.keys for look in everything)]))
     demand = _Demand(signal, background, areas, focus)
     if not len(demand.keys):
-        return replace(Axis.of_cells(_ordinary_cells()), track=True)
+        return replace(Axis.of_cells(_ordinary_cells()).with_edges(fixed), track=True)
     axis = Axis.of_cells(_cell_parts(demand))
     for _ in range(_MOST_SPLITS):
         first, last = axis.limits
@@ -76,7 +79,7 @@ def design_axis(
     # A few repeats are the chance of single precision, and would not repay the cost of tracking.
     keys = demand.keys
     has_ties = bool((keys[5:] == keys[:-5]).any() or (keys[1:] == keys[:-1]).sum() > 0.3 * len(keys))
-    return replace(axis, track=has_ties)
+    return replace(axis.with_edges(fixed), track=has_ties)
 
 
 class _Demand:
@@ -100,8 +103,9 @@ class _Demand:
         shares = np.concatenate([_shares(look.weights) for look in looks])[order]
 
         self.tails = np.zeros(len(order))
-        for position in range(len(looks)):
-            rows = np.flatnonzero(owner == position)[::-1]
+        by_owner = np.argsort(owner.astype(np.uint16), kind="stable")
+        for own in np.split(by_owner, np.cumsum(np.bincount(owner))[:-1]):
+            rows = own[::-1]
             self.tails[rows] = _BINS_PER_E_FOLD * np.diff(np.log(np.cumsum(np.append(2e-5, shares[rows]))))
         # The tails of many samples overlap, and one bin serves them all.
         self.tails /= max(len(looks) / 2, 1) ** 0.5
@@ -157,15 +161,3 @@ def _cell_parts(demand: _Demand) -> Floats:
 def _shares(weights: Floats) -> Floats:
     absolute = np.abs(weights)
     return absolute / (absolute.sum() or 1)
-
-
-def coarse_edges(axis: Axis, looks: Sequence[Look], steps: int) -> Integers:
-    """Choose about `steps` of an axis's edges, even in each look's fraction and in its logarithm, as rising keys."""
-    each = max(steps // max(len(looks), 1), 32)
-    passing = np.append(np.linspace(0, 1, each * 3 // 4), np.geomspace(1e-5, 0.05, each // 4))
-    first = axis.limits[0]
-    keys = np.concatenate([first[:2], *(look.quantiles(passing) for look in looks)])
-    holding = np.searchsorted(first, keys, side="right") - 1
-    # A score that many entries share gets a bin to itself.
-    bins, repeats = np.unique(holding, return_counts=True)
-    return first[np.union1d(bins, np.minimum(bins[repeats > 1] + 1, len(first) - 1))]

@@ -3,152 +3,191 @@
 from __future__ import annotations
 
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from math import ceil
-from operator import attrgetter
+from functools import reduce
+from math import ceil, inf
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from heppr.errors import BadFileError, ConfigError
-from heppr.fill.accumulators import ACCUMULATORS, Accumulator
-from heppr.fill.pieces import Opener, Piece
-from heppr.fill.requests import Key, Layout, Record, Request, merge_records
+from heppr.errors import BadFileError
+from heppr.fill.pieces import Piece, Readers, Share, blocks_of
+from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Block, Selection, Weights
-
-MEMORY_LIMIT = 8 << 30
-"""The most that a job's histograms may take."""
 
 _KEPT_BY_MALLOC = 60 << 20
 _CHUNK_ENTRIES = 1 << 18  # several for each bin, since a histogram is brought into the cache once for each chunk
+_OWN_COPIES = 24 << 20
 
 
 @dataclass(frozen=True)
 class Job:
-    """What a worker needs to know, apart from which pieces are its own."""
+    """What a worker needs to know, apart from which pieces are its own. The requests have names of the caller's."""
 
-    requests: Mapping[Key, Request]
-    layout: Layout
+    requests: Mapping[str, Request]
     skip_bad_files: bool = False
 
-    def start(self, key: Key) -> Accumulator:
-        """Make a request's empty accumulator."""
-        return ACCUMULATORS[key.kind](key, self.requests[key], self.layout)
 
-    def check_memory(self) -> None:
-        """Refuse histograms that would not fit."""
-        size = sum(self.start(key).size for key in self.requests)
-        if size > MEMORY_LIMIT:
-            raise ConfigError(
-                f"The {len(self.requests):,} histograms of this job would take {size / 2**30:.0f} GB, and the limit is "
-                f"{MEMORY_LIMIT >> 30} GB. There is one for each sample, discriminant, variation and versus variable: "
-                "divide these between configurations."
-            )
+class Span(NamedTuple):
+    """The entries that one piece turned out to be."""
+
+    share: Share
+    start: int
+    stop: int
 
 
 @dataclass
 class Outcome:
-    """The records of some pieces, the paths that added to them, and why others could not be read."""
+    """By request, the record of some pieces and their spans; and by path, why others could not be read."""
 
-    records: dict[Key, Record] = field(default_factory=dict)
-    used: set[str] = field(default_factory=set)
+    records: dict[str, tuple[Record, list[Span]]] = field(default_factory=dict)
     bad: dict[str, str] = field(default_factory=dict)
 
 
-def merge_outcomes(*outcomes: Outcome) -> Outcome:
-    """Return the sum. The arguments stay as they are, so a scheduler may run this again."""
-    merged = Outcome()
-    for outcome in outcomes:
-        for key, record in outcome.records.items():
-            merge_records(merged.records.setdefault(key, {}), record)
-        merged.used |= outcome.used
-        merged.bad |= outcome.bad
-    return merged
-
-
-def weigh(block: Block, key: Key, request: Request, *, finite: bool = True) -> tuple[Selection, Weights]:
+def weigh(block: Block, request: Request) -> tuple[Selection, Weights]:
     """Select and weigh a block's entries for a request."""
     selection = block.select(request.cut, request.value)
     weights = selection.weights(request.weight)
-    if finite and not weights.finite:
-        what = f"The weight '{request.weight}' of {key.sample!r}"
+    if request.needs_finite_weights and not weights.finite:
+        what = f"The weight '{request.weight}' of {request.sample!r}"
         selection.require_finite(weights.values, what, "Mend the weight, or remove such entries with a cut.")
     return selection, weights
+
+
+class _Open(NamedTuple):
+    request: Request
+    sums: Any
+    lock: threading.Lock
 
 
 class Filling:
     """One pass over some pieces, which any number of threads work on together.
 
-    A request's histograms exist only while its pieces are being read. Threads have copies of their own where a file has
-    few requests, and share them where it has so many that they seldom meet.
+    A request's sums exist only while its pieces are being read, and then go to `deliver`. Threads have copies of their
+    own where those are small, and share them where a file has so many that they seldom meet.
     """
 
-    def __init__(self, job: Job, pieces: Sequence[Piece], threads: int = 1) -> None:
-        self.outcome = Outcome()
-        self._job, self._threads = job, threads
-        self._queue = iter(pieces)
-        self._left = Counter(key for piece in pieces for key in piece.keys)
-        self._open: dict[Key, dict[int, tuple[Accumulator, threading.Lock]]] = {}
+    def __init__(
+        self, job: Job, pieces: Sequence[Piece], readers: Readers, deliver: Callable[[Outcome], None], threads: int = 1
+    ) -> None:
+        self.queue = deque(pieces)
+        self._job, self._readers, self._deliver, self._threads = job, readers, deliver, threads
+        self._left = Counter(name for piece in pieces for name in piece.names)
+        self._left_of_file = Counter(piece.share.file for piece in pieces)
+        self._open: dict[str, dict[int, _Open]] = {}
+        self._spans: dict[str, list[Span]] = {}
+        self._reading: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def work(self, thread: int, stop: threading.Event, done: Callable[[float], None]) -> None:
-        """Read pieces until none is left or `stop` is set, and report the size of each."""
+    def work(self, thread: int, stop: threading.Event, done: Callable[[float], None], until: float = inf) -> None:
+        """Read pieces until none is left, `stop` is set or that time has come, and report the size of each."""
         # Once glibc has freed a block this large, it keeps twice as much for reuse, where it would otherwise hand each
         # basket's pages back to the kernel and fault them in again.
         np.empty(_KEPT_BY_MALLOC // 2, np.uint8)
-        with closing(Opener()) as opener:
-            while not stop.is_set():
-                with self._lock:
-                    piece = next(self._queue, None)
-                if piece is None:
+        while not stop.is_set():
+            with self._lock:
+                if not self.queue:
                     return
-                try:
-                    self._read(piece, opener, thread, stop)
-                except BadFileError as error:
-                    if not self._job.skip_bad_files:
-                        raise
-                    self.outcome.bad[piece.file.path] = str(error)
-                self._finish(piece.keys)
-                done(piece.size)
-
-    def _read(self, piece: Piece, opener: Opener, thread: int, stop: threading.Event) -> None:
-        requests = [self._job.requests[key] for key in piece.keys]
-        copy = thread % min(self._threads, ceil(16 * self._threads / len(requests)))
-        with self._lock:
-            accumulators = [self._accumulator(key, copy) for key in sorted(piece.keys, key=attrgetter("score"))]
-        columns = frozenset().union(*(request.columns for request in requests))
-        for block in opener.blocks(piece, columns, _CHUNK_ENTRIES):
-            if stop.is_set():
+                piece = self.queue.popleft()
+                opened = self._begin(piece, thread)
+            try:
+                span = self._read(piece, opened, stop)
+            except BadFileError as error:
+                if not self._job.skip_bad_files:
+                    raise
+                self._deliver(Outcome(bad={piece.share.file.path: str(error)}))
+                span = Span(piece.share, 0, 0)
+            if span is None:
                 return
-            self.outcome.used.add(piece.file.path)
-            for accumulator, lock in accumulators:
-                selection, weights = weigh(
-                    block, accumulator.key, accumulator.request, finite=accumulator.needs_finite_weights
-                )
-                if selection.length:
-                    with lock:
-                        accumulator.fill(selection, weights)
+            self._end(piece, span)
+            done(piece.size)
+            if time.monotonic() > until:
+                return
 
-    def _accumulator(self, key: Key, copy: int) -> tuple[Accumulator, threading.Lock]:
-        copies = self._open.setdefault(key, {})
-        if copy not in copies:
-            copies[copy] = self._job.start(key), threading.Lock()
-        return copies[copy]
+    def _begin(self, piece: Piece, thread: int) -> list[_Open]:
+        requests = [self._job.requests[name] for name in piece.names]
+        copies = ceil(self._threads * _OWN_COPIES / max(sum(request.size for request in requests), 1) - 1e-9)
+        copy, opened = thread % max(min(self._threads, copies), 1), []
+        for name, request in zip(piece.names, requests, strict=True):
+            if copy not in (own := self._open.setdefault(name, {})):
+                own[copy] = _Open(request, request.start(), threading.Lock())
+            opened.append(own[copy])
+        self._reading.update(piece.names)
+        # Requests for one value follow each other, and find its bins only once.
+        return sorted(opened, key=lambda each: str(each.request.value))
 
-    def _finish(self, keys: Iterable[Key]) -> None:
+    def _read(self, piece: Piece, opened: list[_Open], stop: threading.Event) -> Span | None:
+        columns = frozenset().union(*(each.request.columns for each in opened))
+        first = last = None
+        with self._readers.lend(piece.share.file) as reader:
+            for block in blocks_of(reader, piece, columns, _CHUNK_ENTRIES):
+                if stop.is_set():
+                    return None
+                first, last = block.chunk.start if first is None else first, block.chunk.start + block.chunk.length
+                _fill(block, opened)
+        return Span(piece.share, first or 0, last or 0)
+
+    def _end(self, piece: Piece, span: Span) -> None:
         with self._lock:
-            self._left.subtract(keys)
-            finished = [key for key in keys if not self._left[key]]
-        for key in finished:
-            record = self.outcome.records[key] = {}
-            for accumulator, _ in self._open.pop(key).values():
-                merge_records(record, accumulator.record())
+            self._reading.subtract(piece.names)
+            self._left.subtract(piece.names)
+            self._left_of_file[piece.share.file] -= 1
+            for name in piece.names:
+                self._spans.setdefault(name, []).append(span)
+            finished = [name for name in piece.names if not self._left[name]]
+        if not self._left_of_file[piece.share.file]:
+            self._readers.release(piece.share.file)
+        self._hand_over(finished)
+
+    def flush(self) -> None:
+        """Deliver the sums so far, once the threads have paused. Those that hold part of a piece are of no use."""
+        with self._lock:
+            whole = [name for name in self._spans if not self._reading[name]]
+        self._hand_over(whole)
+
+    def _hand_over(self, names: Iterable[str]) -> None:
+        for name in names:
+            with self._lock:
+                copies, spans = self._open.pop(name, {}), self._spans.pop(name, [])
+            if copies:
+                request = self._job.requests[name]
+                record = reduce(request.merged, (request.record(each.sums) for each in copies.values()))
+                self._deliver(Outcome({name: (record, spans)}))
+
+
+def _fill(block: Block, opened: list[_Open]) -> None:
+    together: dict[Hashable, tuple[Selection, Weights, list[_Open]]] = {}
+    for each in opened:
+        request = each.request
+        selection, weights = weigh(block, request)
+        if not selection.length:
+            continue
+        if request.companions == id(request):
+            with each.lock:
+                request.fill(each.sums, selection, weights)
+        else:
+            together.setdefault((type(request), selection, request.companions), (selection, weights, []))[2].append(
+                each
+            )
+    for selection, weights, group in together.values():
+        with ExitStack() as locks:
+            for each in sorted(group, key=lambda each: id(each.lock)):
+                locks.enter_context(each.lock)
+            group[0].request.fill_together([(each.request, each.sums) for each in group], selection, weights)
 
 
 def fill_pieces(job: Job, pieces: Sequence[Piece]) -> Outcome:
     """Read some pieces in the calling thread. This is the task that an executor runs."""
-    filling = Filling(job, pieces)
-    filling.work(0, threading.Event(), lambda _: None)
-    return filling.outcome
+    total = Outcome()
+
+    def gather(outcome: Outcome) -> None:
+        total.records |= outcome.records
+        total.bad |= outcome.bad
+
+    with closing(Readers(1)) as readers:
+        Filling(job, pieces, readers, gather).work(0, threading.Event(), lambda _: None)
+    return total

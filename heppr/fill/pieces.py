@@ -2,79 +2,150 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 from heppr import io
 from heppr.expressions import CONSTANTS
-from heppr.fill.requests import Key
 from heppr.fill.selection import Block
 
 _SMALLEST_PIECE = 2 << 20
 _LARGEST_PIECE = 128 << 20
 _PIECES_PER_WORKER = 16
+_MOST_OPEN = 128
 
-Share = tuple[io.InputFile, int | None]
-"""A file, and how many of its entries are read if not all."""
+
+@dataclass(frozen=True)
+class Share:
+    """A range of a file's entries, by default all.
+
+    Attributes
+    ----------
+    entries
+        How many the file has, where that was counted.
+    offset
+        The entries of the sample's earlier files, where ``Entry$`` needs them.
+    factor
+        Multiplies the weights, so that a file of which a little more or less is read keeps its part in the sample.
+    """
+
+    file: io.InputFile
+    start: int = 0
+    stop: int | None = None
+    entries: int | None = None
+    offset: int = 0
+    factor: float = 1.0
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is all of the file."""
+        return not self.start and self.stop is None
+
+    @property
+    def size(self) -> float:
+        """Roughly its bytes."""
+        stop = self.entries if self.stop is None else self.stop
+        fraction = (stop - self.start) / self.entries if self.entries and stop else 1
+        return max(io.size(self.file) * fraction, 1)
 
 
 @dataclass(frozen=True)
 class Piece:
-    """One of the consecutive parts of a file, with the requests that read it and its size in bytes."""
+    """One of the consecutive parts of a share, with the names of the requests that read it and its size in bytes."""
 
-    file: io.InputFile
-    limit: int | None = None
-    keys: tuple[Key, ...] = ()
+    share: Share
+    names: tuple[str, ...] = ()
     part: int = 0
     parts: int = 1
     size: float = 0
 
 
-def divide(shares: Mapping[Key, Collection[Share]], workers: int) -> list[Piece]:
+def divide(shares: Mapping[str, Collection[Share]], workers: int) -> list[Piece]:
     """Cut the files into enough pieces to keep the workers busy, without opening any."""
-    readers: dict[Share, list[Key]] = {}
-    for key, files in shares.items():
+    readers: dict[Share, list[str]] = {}
+    for name, files in shares.items():
         for share in files:
-            readers.setdefault(share, []).append(key)
-    sizes = {share: max(io.size(share[0]), 1) for share in readers}
+            readers.setdefault(share, []).append(name)
+    sizes = {share: share.size for share in readers}
     target = min(max(sum(sizes.values()) / (workers * _PIECES_PER_WORKER), _SMALLEST_PIECE), _LARGEST_PIECE)
     # Where there are files enough, each is opened by one worker alone.
-    whole = len(readers) >= workers * _PIECES_PER_WORKER
+    whole = len(readers) >= workers * _PIECES_PER_WORKER // 2
     pieces = []
-    for (file, limit), listed in readers.items():
-        size, keys = sizes[file, limit], tuple(listed)
-        splits = limit is None and size > target * (4 if whole else 1) and io.is_splittable(file)
-        parts = ceil(size / target) if splits else 1
-        pieces += [Piece(file, limit, keys, part, parts, size / parts) for part in range(parts)]
+    for share, listed in readers.items():
+        size, names = sizes[share], tuple(listed)
+        splits = size > min(target * (4 if whole else 1), _LARGEST_PIECE) and (share.is_whole or share.entries)
+        parts = ceil(size / target) if splits and io.is_splittable(share.file) else 1
+        pieces += [Piece(share, names, part, parts, size / parts) for part in range(parts)]
     return pieces
 
 
-class Opener:
-    """Reads pieces for one thread, and keeps the last file open for its next part."""
+class Readers:
+    """Open files, each lent to one thread at a time. Opening a wide tree costs more than reading a few branches.
 
-    def __init__(self) -> None:
-        self._reader: io.Reader | None = None
+    A copy for another process keeps no file open.
+    """
 
-    def blocks(self, piece: Piece, columns: Collection[str], size: int) -> Iterator[Block]:
-        """Read the named columns of a piece."""
-        if self._reader is None or self._reader.file != piece.file:
-            self.close()
-            self._reader = io.open_input(piece.file)
-        reader = self._reader
-        present = sorted(name for name in columns if name not in CONSTANTS or reader.has(name))
-        for chunk in reader.chunks(present, piece.part, piece.parts, size):
-            left = chunk.length if piece.limit is None else min(chunk.length, piece.limit - chunk.start)
-            if left < chunk.length:
-                chunk = io.Chunk(chunk.start, left, {name: column[:left] for name, column in chunk.columns.items()})
-            block = Block(chunk, str(reader), reader.weight)
-            yield block
-            block.forget()
-            if chunk.start + left == piece.limit:
+    def __init__(self, most: int = _MOST_OPEN) -> None:
+        self._most = most
+        self._idle: dict[io.InputFile, list[io.Reader]] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Readers, (0,)
+
+    @contextmanager
+    def lend(self, file: io.InputFile) -> Iterator[io.Reader]:
+        """Give an open reader, and keep it afterwards if there is room and nothing went wrong."""
+        with self._lock:
+            idle = self._idle.get(file)
+            reader = idle.pop() if idle else None
+        reader = reader or io.open_input(file)
+        try:
+            yield reader
+        except BaseException:
+            reader.close()
+            raise
+        with self._lock:
+            if sum(len(each) * (1 + len(own.friends)) for own, each in self._idle.items()) < self._most:
+                self._idle.setdefault(file, []).append(reader)
                 return
+        reader.close()
+
+    def release(self, file: io.InputFile) -> None:
+        """Close a file that is not needed again soon."""
+        with self._lock:
+            readers = self._idle.pop(file, [])
+        for reader in readers:
+            reader.close()
 
     def close(self) -> None:
-        """Release the open file."""
-        reader, self._reader = self._reader, None
-        if reader is not None:
-            reader.close()
+        """Close every file, and keep none from now on."""
+        self._most = 0
+        for file in list(self._idle):
+            self.release(file)
+
+
+def present(reader: io.Reader, columns: Collection[str]) -> list[str]:
+    """Return the names to read: all, but for constants such as ``pi`` that no branch replaces."""
+    return sorted(name for name in columns if name not in CONSTANTS or reader.has(name))
+
+
+def blocks_of(reader: io.Reader, piece: Piece, columns: Collection[str], size: int) -> Iterator[Block]:
+    """Read the named columns of a piece."""
+    share, names = piece.share, present(reader, columns)
+    if share.is_whole:
+        chunks = reader.chunks(names, piece.part, piece.parts, size)
+    elif piece.parts == 1:
+        chunks = reader.between(names, share.start, share.stop, size)
+    else:
+        length = (reader.entries if share.stop is None else share.stop) - share.start
+        start, stop = (share.start + length * edge // piece.parts for edge in (piece.part, piece.part + 1))
+        chunks = reader.between(names, start, stop, size)
+    for chunk in chunks:
+        block = Block(chunk, str(reader), reader.weight * share.factor, share.offset)
+        yield block
+        block.forget()

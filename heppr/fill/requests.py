@@ -1,100 +1,159 @@
-"""What can be asked of the engine, and what it gives back."""
+"""What can be asked of the engine, and what it gives back. Each kind of request says how it is filled."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from enum import StrEnum
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
+import boost_histogram as bh
 import numpy as np
 
-from heppr.binning.axis import Axis
-from heppr.columns import Array, Floats, Integers
-from heppr.expressions import Expression, names
+from heppr.binning.layout import Layout
+from heppr.columns import Array
+from heppr.digest import digest
+from heppr.expressions import Expression, fingerprint, names
+from heppr.fill.selection import Selection, Weights
 
-NOMINAL = ""
-TRAIN = "train"
+Record: TypeAlias = Mapping[str, Array]
+"""Named arrays, which are never written to."""
 
-Record: TypeAlias = dict[str, Array]
-"""Named arrays. Two records merge by adding them, but for ``lowest``, ``highest`` and ``bits``."""
-
-
-class Kind(StrEnum):
-    """What is accumulated. Each has its class in `accumulators`."""
-
-    SCORE = "score"
-    """The fine histogram of a score."""
-    SLICES = "slices"
-    """A coarse histogram of it in each bin of another variable."""
-    BLOCKS = "blocks"
-    """A coarse histogram of it in each block of events, for the jackknife."""
-    MOMENTS = "moments"
-    """Sums of a regression's residual and target."""
-    TOTALS = "totals"
-    """Sums of the weights alone."""
+CHOSEN = {"role": "chosen"}
+"""Marks a field that `Request.laid_out` takes from a layout. It is in the fingerprint, and not in the signature."""
+DESCRIBES = {"role": "describes"}
+"""Marks a field that changes no sum, or that `Request.lacking` sees to. It is in neither."""
 
 
-class Key(NamedTuple):
-    """The name of a request and of its record.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Request(ABC):
+    """Accumulate something of `value`, for the entries that pass `cut`.
 
-    `score` names the axis, which all requests with that name share, and `detail` tells apart what is otherwise alike.
-    """
-
-    sample: str
-    variant: str
-    kind: Kind
-    score: str = ""
-    detail: str = ""
-
-
-@dataclass(frozen=True)
-class Request:
-    """Accumulate `value` for the entries that pass `cut`. If it has a value for each object, the entries are objects.
-
-    `second` is the variable of slices, the event's identity for blocks, or the target for moments.
+    If the value is a list in each event, the entries are objects. Every field that is not marked otherwise is in the
+    signature, so a new one cannot be forgotten when stored sums are reused.
     """
 
     cut: Expression | None
     weight: Expression | None
     value: Expression
-    second: Expression | None = None
-    edges: tuple[float, ...] = ()
+    sample: str = field(default="", metadata=DESCRIBES)
 
-    @property
-    def columns(self) -> frozenset[str]:
-        """The names that it reads."""
-        return frozenset().union(*(names(each) for each in (self.cut, self.weight, self.value, self.second) if each))
+    needs_finite_weights: ClassVar[bool] = True
 
-
-@dataclass(frozen=True, eq=False)
-class Coarse:
-    """Some of an axis's edges, as rising keys. Those that are not `lasting` serve only to find the working points."""
-
-    axis: Axis
-    edges: Integers
-    lasting: Integers
+    def like(self, kind: type[Any], **more: Any) -> Any:
+        """Return a request of another kind for the same entries, weights and value."""
+        return kind(**{"cut": self.cut, "weight": self.weight, "value": self.value, "sample": self.sample} | more)
 
     @cached_property
-    def of_slot(self) -> Integers:
-        """The coarse bin of each slot."""
-        return np.searchsorted(self.edges, self.axis.starts, side="right") - 1
+    def expressions(self) -> tuple[Expression, ...]:
+        """All that it evaluates."""
+        return tuple(each for item in fields(self) for each in _expressions_in(getattr(self, item.name)))
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        """The names that it reads."""
+        return frozenset().union(*map(names, self.expressions))
+
+    @cached_property
+    def uses_position(self) -> bool:
+        """Whether it needs the number of the entry."""
+        return any(each.uses_position for each in self.expressions)
+
+    @cached_property
+    def signature(self) -> dict[str, str]:
+        """A digest of each thing that the configuration says of it."""
+        return {each.name: _digest(getattr(self, each.name)) for each in fields(self) if not each.metadata}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Text that is the same only for requests that give the same record from the same entries."""
+        chosen = [_digest(getattr(self, each.name)) for each in fields(self) if each.metadata == CHOSEN]
+        return digest(type(self).__name__, self.signature, chosen)
+
+    @property
+    def rows(self) -> dict[str, str]:
+        """A digest of each part that is reused by itself, and so is not in the signature."""
+        return {}
+
+    @property
+    def working_bins(self) -> str:
+        """What else partial sums must share if they are to be added, such as edges that the record does not keep."""
+        return ""
+
+    def laid_out(self, *layouts: Layout) -> Self:
+        """Return it with the bins that it takes from the layouts of its axes."""
+        return self
+
+    @property
+    def size(self) -> int:
+        """Roughly the most bytes that its sums take, also before it is laid out."""
+        return 0
+
+    @property
+    def companions(self) -> Hashable:
+        """Requests on one selection that agree in this are filled together."""
+        return id(self)
+
+    @abstractmethod
+    def start(self) -> Any:
+        """Return empty sums."""
+
+    @abstractmethod
+    def fill(self, sums: Any, selection: Selection, weights: Weights) -> None:
+        """Add the selected entries."""
+
+    @classmethod
+    def fill_together(cls, filled: Sequence[tuple[Self, Any]], selection: Selection, weights: Weights) -> None:
+        """Add the selected entries to the sums of all companions."""
+        for request, sums in filled:
+            request.fill(sums, selection, weights)
+
+    @abstractmethod
+    def record(self, sums: Any) -> Record:
+        """Return the sums as arrays."""
+
+    def merged(self, first: Record, second: Record) -> Record:
+        """Add the records of different entries."""
+        return {name: first[name] + second[name] for name in first}
+
+    def finished(self, record: Record) -> Record:
+        """Return the record of all entries as it is stored."""
+        return record
+
+    def lacking(self, stored: Record) -> Self | None:
+        """Return the request for whatever a stored record with its fingerprint does not hold."""
+        return None
+
+    def completed(self, stored: Record, lacking: Record | None) -> Record:
+        """Join a stored record and that of `lacking`."""
+        return stored
 
 
-@dataclass
-class Layout:
-    """What is chosen from the data, by the name of the score."""
-
-    axes: dict[str, Axis] = field(default_factory=dict)
-    coarse: dict[tuple[Kind, str], Coarse] = field(default_factory=dict)
-    pivots: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """Typical values of a residual and its target. Moments are taken about them, so that an offset costs no digits."""
-    edges: Floats = field(default_factory=lambda: np.zeros(0))
-    """The edges of slices that give none."""
+def _expressions_in(value: object) -> Iterator[Expression]:
+    if isinstance(value, Expression):
+        yield value
+    elif isinstance(value, tuple):
+        for each in value:
+            yield from _expressions_in(each)
 
 
-def merge_records(into: Record, other: Record) -> None:
-    """Add one record to another, whose arrays are replaced and never written to."""
-    for name, values in other.items():
-        combine = {"lowest": np.minimum, "highest": np.maximum, "bits": np.bitwise_or}.get(name, np.add)
-        into[name] = combine(into[name], values) if name in into else values
+def _digest(value: Any) -> str:
+    if isinstance(value, Expression):
+        return digest(fingerprint(value))
+    if isinstance(value, tuple):
+        return digest(*map(_digest, value))
+    return getattr(value, "fingerprint", None) or digest(value)
+
+
+def new_histogram(slots: int, storage: Any) -> bh.Histogram[Any]:
+    """Return a histogram that is filled with the numbers of its bins."""
+    return bh.Histogram(bh.axis.Integer(0, slots, underflow=False, overflow=False), storage=storage)
+
+
+def fill_slots(histogram: bh.Histogram[Any], slots: Array, **values: Any) -> None:
+    """Fill a histogram of `new_histogram`."""
+    if len(slots) > histogram.size > 1 << 13:
+        # Decompression has pushed the bins out of the cache. One sweep brings them back far faster than random fills.
+        np.asarray(histogram.view()).view(np.int64)[::8].max()
+    histogram.fill(slots.astype(np.int32, copy=False), **values)

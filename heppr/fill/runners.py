@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from math import ceil
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from heppr.fill.engine import Filling, Job, Outcome, fill_pieces, merge_outcomes
-from heppr.fill.pieces import Piece
+from heppr.errors import HepprError
+from heppr.fill.engine import Filling, Job, Outcome, fill_pieces
+from heppr.fill.pieces import Piece, Readers
 
 T = TypeVar("T")
 Done = Callable[[float], None]
+Deliver = Callable[[Outcome], None]
 
 _SLOT_VARIABLES = ("PYTHON_CPU_COUNT", "SLURM_CPUS_PER_TASK", "NSLOTS", "PBS_NUM_PPN", "NCPUS", "LSB_DJOB_NUMPROC")
 _TASKS_PER_WORKER = 4
 _LARGEST_TASK = 1 << 30
-_MERGED_AT_ONCE = 8
+_SECONDS_BETWEEN_DELIVERIES = 15.0
+_SECONDS_BETWEEN_LOOKS = 2
 
 
 def available_cores() -> int:
@@ -45,33 +51,38 @@ class Threads:
 
     def map(self, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]) -> list[T]:
         """Call a function with each tuple of arguments."""
+        if len(calls) < 2 or self.workers < 2:
+            return [function(*arguments) for arguments in calls]
         pool = ThreadPoolExecutor(self.workers)
         try:
             return list(pool.map(lambda arguments: function(*arguments), calls))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def fill(self, job: Job, pieces: Sequence[Piece], done: Done) -> Outcome:
-        """Read all pieces."""
+    def fill(self, job: Job, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
+        """Read all pieces. Now and then, and if one fails, the sums so far are delivered, so that they can be kept."""
         threads = max(min(self.workers, len(pieces)), 1)
-        filling, stop = Filling(job, pieces, threads), threading.Event()
+        filling, stop = Filling(job, pieces, readers, deliver, threads), threading.Event()
         pool = ThreadPoolExecutor(threads)
         try:
-            others = [pool.submit(filling.work, thread, stop, done) for thread in range(1, threads)]
-            for future in others:
-                future.add_done_callback(lambda finished: stop.set() if finished.exception() else None)
-            # The calling thread works too, so that the memory it frees serves the analysis afterwards.
-            filling.work(0, stop, done)
-            for future in others:
-                future.result()
+            while filling.queue:
+                until = time.monotonic() + _SECONDS_BETWEEN_DELIVERIES
+                others = [pool.submit(filling.work, thread, stop, done, until) for thread in range(1, threads)]
+                for future in others:
+                    future.add_done_callback(lambda finished: stop.set() if finished.exception() else None)
+                # The calling thread works too, so that the memory it frees serves the analysis afterwards.
+                filling.work(0, stop, done, until)
+                for future in others:
+                    future.result()
+                filling.flush()
         finally:
             stop.set()
             pool.shutdown(wait=False)
-        return filling.outcome
+            filling.flush()
 
 
 class Pool:
-    """Any `concurrent.futures` executor. Only a few tasks are out at a time, and each is merged as it arrives."""
+    """Any `concurrent.futures` executor. Only a few tasks are out at a time, and each is delivered as it arrives."""
 
     def __init__(self, executor: Executor, workers: int) -> None:
         self.executor, self.workers = executor, workers
@@ -80,18 +91,18 @@ class Pool:
         """Call a function with each tuple of arguments."""
         return list(self.executor.map(function, *zip(*calls, strict=True))) if calls else []
 
-    def fill(self, job: Job, pieces: Sequence[Piece], done: Done) -> Outcome:
+    def fill(self, job: Job, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
         """Read all pieces."""
-        waiting, total = iter(batches(pieces, self.workers)), Outcome()
+        waiting = iter(batches(pieces, self.workers))
         running: dict[Future[Outcome], float] = {}
         try:
             while True:
                 for batch in islice(waiting, 2 * self.workers - len(running)):
-                    running[self.executor.submit(fill_pieces, job, batch)] = _size(batch)
+                    running[self.executor.submit(fill_pieces, _part_of(job, batch), batch)] = _size(batch)
                 if not running:
-                    return total
+                    return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    total = merge_outcomes(total, future.result())
+                    deliver(future.result())
                     done(running.pop(future))
         finally:
             for future in running:
@@ -99,7 +110,7 @@ class Pool:
 
 
 class Cluster:
-    """A Dask client. The workers merge their histograms in a tree, and only its root comes back.
+    """A Dask client. Each task's sums are delivered as they arrive.
 
     Tasks change nothing outside themselves, so one that is run again after a worker's death is counted once.
     """
@@ -111,33 +122,51 @@ class Cluster:
     def map(self, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]) -> list[T]:
         """Call a function with each tuple of arguments."""
         futures = [self.client.submit(_Opaque(_boxed, function, *call), pure=False) for call in calls]
-        return [box.result for box in self.client.gather(futures)]
+        positions = {future.key: position for position, future in enumerate(futures)}
+        results = {positions[key]: box.result for key, box in self._arrivals(futures)}
+        return [results[position] for position in range(len(calls))]
 
-    def fill(self, job: Job, pieces: Sequence[Piece], done: Done) -> Outcome:
+    def fill(self, job: Job, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
         """Read all pieces."""
-        from distributed import as_completed
-
         # As a task's result, and unlike scattered data, the job outlives the workers that hold it.
         shared = self.client.submit(_Opaque(_same, job), pure=False)
-        sizes, level = {}, []
         # A cluster that adapts to its load may have few workers yet.
-        for batch in batches(pieces, max(self.workers, 8)):
-            level.append(self.client.submit(_Opaque(fill_pieces, pieces=batch), shared, pure=False))
-            sizes[level[-1].key] = _size(batch)
-        arrivals = as_completed(level, loop=self.client.loop)
-        while len(level) != 1:
-            groups = [level[start : start + _MERGED_AT_ONCE] for start in range(0, len(level) or 1, _MERGED_AT_ONCE)]
-            level = [self.client.submit(merge_outcomes, *group, pure=False) for group in groups]
-        # A partial result stays on its worker for as long as anything here refers to it.
-        groups = []
+        tasks = batches(pieces, max(self.workers, 8))
+        futures = [self.client.submit(_Opaque(fill_pieces, pieces=batch), shared, pure=False) for batch in tasks]
+        sizes = {future.key: _size(batch) for future, batch in zip(futures, tasks, strict=True)}
+        for key, outcome in self._arrivals(futures):
+            deliver(outcome)
+            done(sizes[key])
+
+    def _arrivals(self, futures: list[Any]) -> Iterator[tuple[Any, Any]]:
+        """Yield each task's key and result, and empty the list, so that no result stays on its worker."""
+        from distributed import wait as wait_for
+        from distributed.scheduler import KilledWorker
+
+        idle = False
         try:
-            for future in arrivals:
-                if future.status == "error":
-                    future.result()
-                done(sizes[future.key])
-            return level[0].result()
+            while futures:
+                with suppress(TimeoutError), self.client.as_current():
+                    wait_for(futures, _SECONDS_BETWEEN_LOOKS, return_when=FIRST_COMPLETED)
+                if self.client.status != "running":
+                    raise ConnectionError
+                arrived = [future for future in futures if future.done()]
+                if not arrived and idle != (idle := not self.client.nthreads()) and idle:
+                    logging.getLogger(__name__).warning("The Dask scheduler has no workers. Waiting for one.")
+                for future in arrived:
+                    futures.remove(future)
+                    yield future.key, future.result()
+        except KilledWorker:
+            raise HepprError("A task killed several Dask workers, perhaps for memory. Give each worker more.") from None
+        except (OSError, CancelledError):
+            raise HepprError("The Dask scheduler was lost. Run again to go on from what has been read.") from None
         finally:
-            self.client.cancel(level)
+            with suppress(Exception):
+                self.client.cancel(futures)
+
+
+def _part_of(job: Job, pieces: Sequence[Piece]) -> Job:
+    return replace(job, requests={name: job.requests[name] for piece in pieces for name in piece.names})
 
 
 class _Opaque:

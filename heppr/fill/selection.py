@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Hashable
-from functools import cached_property, lru_cache
+from functools import cached_property
+from pathlib import PurePath
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,19 +19,15 @@ from heppr.io import Chunk
 
 T = TypeVar("T")
 
-
-@lru_cache(maxsize=4096)
-def _needs(expression: Expression) -> frozenset[str] | None:
-    """The names that an expression reads, or None if it also depends on its entry's position."""
-    return None if "Entry$" in str(expression) else names(expression)
+_LOCATIONS_KEPT = 4
 
 
 class Block:
-    """One chunk of one file."""
+    """One chunk of one file, whose entries all have a factor `weight` and follow `offset` others of their sample."""
 
-    def __init__(self, chunk: Chunk, origin: str, tree_weight: float) -> None:
-        self.chunk, self.origin, self.tree_weight = chunk, origin, tree_weight
-        self.evaluate = Evaluator(chunk.columns, chunk.length, chunk.start)
+    def __init__(self, chunk: Chunk, origin: str, weight: float = 1.0, offset: int = 0) -> None:
+        self.chunk, self.origin, self.weight = chunk, origin, weight
+        self.evaluate = Evaluator(chunk.columns, chunk.length, chunk.start, offset)
         self._selections: dict[Expression | None, list[Selection]] = {}
         self._spread: dict[tuple[int, int], tuple[Array, Array]] = {}
 
@@ -47,8 +45,17 @@ class Block:
 
     def is_by_row(self, expression: Expression) -> bool:
         """Whether an expression needs only the numbers of its own event, so that it can wait for the cut."""
-        columns, needed = self.chunk.columns, _needs(expression)
-        return needed is not None and not any(isinstance(columns.get(name), Jagged) for name in needed)
+        return not expression.uses_position and self._lists.isdisjoint(names(expression))
+
+    @cached_property
+    def _lists(self) -> frozenset[str]:
+        return frozenset(name for name, column in self.chunk.columns.items() if isinstance(column, Jagged))
+
+    @cached_property
+    def event_hashes(self) -> Array:
+        """A hash of each event's file and position. The file's name, unlike its path, is the same wherever it lies."""
+        start = zlib.crc32(PurePath(self.origin.partition("?")[0]).name.encode(errors="replace")) << 30
+        return _mixed(np.arange(start + self.chunk.start, start + self.chunk.start + self.chunk.length))
 
     def spread(self, column: Array, objects: Jagged) -> Array:
         """Carry each event's value to its objects, once for all the samples that are cut from this block."""
@@ -69,7 +76,7 @@ class Selection:
     def __init__(self, block: Block, cut: Expression | None, entry: Expression, objects: Jagged | None) -> None:
         self.block, self.objects, self._entry = block, objects, entry
         self._memory: dict[Hashable, Any] = {}
-        self._located: tuple[Expression, Axis, Integers, Integers] | None = None
+        self._located: dict[tuple[Expression, Axis], tuple[Integers, Integers]] = {}
         self.length = block.chunk.length if objects is None else len(objects.content)
         self._rows: Integers | None = None
         if cut is not None:
@@ -91,36 +98,93 @@ class Selection:
 
     def values(self, expression: Expression) -> Floats:
         """Return an expression's value for each selected entry."""
-        picked = self._evaluate(expression)
-        if picked.dtype.kind not in "biuf":
+        return self._numbers(self._evaluate(expression), expression)
+
+    def _numbers(self, values: Array, expression: Expression) -> Floats:
+        if values.dtype.kind not in "biuf":
             raise ExpressionError(f"'{expression}' is text in {self.block.origin}, where a number is needed.")
-        return np.ascontiguousarray(picked, dtype=np.float64)
+        is_long = values.itemsize > 8 or (values.dtype.kind in "iu" and values.itemsize == 8)
+        if is_long and max(-np.nanmin(values, initial=0).astype(float), np.nanmax(values, initial=0)) > 2**53:
+            raise DataError(
+                f"'{expression}' has whole numbers beyond 2^53 in {self.block.origin}, which floating point cannot "
+                "tell apart. Subtract a number near them, or divide by one."
+            )
+        return np.ascontiguousarray(values, dtype=np.float64)
 
     def _evaluate(self, expression: Expression) -> Array:
         block = self.block
         if self.objects is not None or self._rows is None or not block.is_by_row(expression):
             return self.pick(block.evaluate(expression), expression)
-        for name in (_needs(expression) or frozenset()) & (block.chunk.columns.keys() - self._columns.keys()):
-            self._columns[name] = self.pick(block.chunk.columns[name], expression)
+        self._pick_columns(expression)
         return cast(Array, self._evaluator(expression))
+
+    def _pick_columns(self, expression: Expression) -> None:
+        columns = self.block.chunk.columns
+        for name in names(expression):
+            if name in columns and name not in self._columns:
+                self._columns[name] = self.pick(columns[name], expression)
+
+    def evaluator_of(self, rows: slice) -> Callable[[Expression], Floats]:
+        """Return `values` for some of the selected entries. It keeps no result, since a job may ask it hundreds."""
+        columns: dict[str, Column] = {}
+        length = len(range(self.length)[rows])
+
+        def values(expression: Expression) -> Floats:
+            if expression.has_model or not self.block.is_by_row(expression):
+                return self.values(expression)[rows]
+            self._pick_columns(expression)
+            for name in names(expression) & (self._columns.keys() - columns.keys()):
+                column = cast(Array, self._columns[name])[rows]
+                columns[name] = column.astype(np.float64, copy=False) if column.dtype.kind == "f" else column
+            return self._numbers(cast(Array, Evaluator(columns, length)(expression)), expression)
+
+        return values
 
     def located(self, expression: Expression, axis: Axis) -> tuple[Integers, Integers]:
         """Return each selected entry's key and its slot on an axis.
 
-        Only the last answer is kept, so that the next one is written to memory that is still in the cache.
+        Only the last few answers are kept, so that the next one is written to memory that is still in the cache.
         """
-        if self._located is None or self._located[:2] != (expression, axis):
-            self._located = None
+        if (expression, axis) not in self._located:
+            if len(self._located) == _LOCATIONS_KEPT:
+                del self._located[next(iter(self._located))]
             keys = to_keys(self.values(expression))
-            self._located = expression, axis, keys, axis.slots(keys)
-        return self._located[2:]
+            self._located[expression, axis] = keys, axis.slots(keys)
+        return self._located[expression, axis]
+
+    def event_hashes(self, identity: Expression | None) -> Array:
+        """Return a hash of the event of each selected entry: of its `identity`, or else of its file and position."""
+
+        def hashes() -> Array:
+            if identity is None:
+                return self.pick(self.block.event_hashes, self._entry)
+            numbers = self._evaluate(identity)
+            if numbers.itemsize > 8 and numbers.dtype.kind == "f":
+                numbers = np.nan_to_num(np.abs(numbers)).astype(np.uint64)
+            return _mixed(numbers if numbers.dtype.kind in "iu" else (self.values(identity) + 0.0).view(np.int64))
+
+        return self.remember(("events", identity), hashes)
+
+    def of_events_below(self, bound: int, identity: Expression | None) -> tuple[Integers, Array]:
+        """Return the positions and hashes of the selected entries whose event's hash is at most `bound`."""
+        if identity is not None or self.objects is None:
+            hashes = self.event_hashes(identity)
+            rows = np.flatnonzero(hashes <= bound)
+            return rows, hashes.take(rows)
+        # The events are few, so their objects are looked up, and nothing is done for each of the others.
+        events = np.flatnonzero(self.block.event_hashes <= bound)
+        ends = self.objects.offsets.take([events, events + 1])
+        first, last = ends if self._rows is None else np.searchsorted(self._rows, ends)
+        counts = last - first
+        rows = np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        return rows, np.repeat(self.block.event_hashes.take(events), counts)
 
     def weights(self, expression: Expression | None) -> Weights:
         """Return the weight of each selected entry, which includes that of the tree."""
 
         def weigh() -> Weights:
             values = np.ones(self.length) if expression is None else self.values(expression)
-            scale = self.block.tree_weight
+            scale = self.block.weight
             return Weights(values if scale == 1 else values * scale, unit=expression is None and scale == 1)
 
         return self.remember(("weight", expression), weigh)
@@ -156,6 +220,14 @@ class Selection:
                 "describe different objects. Reduce the first to the event with Sum$, or pick one object with [0]."
             )
         return column.content
+
+
+def _mixed(numbers: Array) -> Array:
+    mixed = numbers.astype(np.uint64)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        mixed ^= mixed >> 31
+        mixed *= np.uint64(multiplier)
+    return mixed
 
 
 class Weights:

@@ -26,6 +26,7 @@ def matthews(matrix: Floats) -> Any:
 
     A matrix with one non-zero cell gives +1 if that cell is correct and -1 if not. Any other zero denominator gives 0.
     """
+    matrix = rescaled(matrix)
     true, predicted = matrix.sum(axis=1), matrix.sum(axis=0)
     spread = _unlike_pairs(true, true) * _unlike_pairs(predicted, predicted)
     value = np.nan_to_num(divide(_excess_agreement(matrix), np.sqrt(np.maximum(spread, 0))))
@@ -35,7 +36,13 @@ def matthews(matrix: Floats) -> Any:
 
 def cohen_kappa(matrix: Floats) -> Any:
     """Return (p_o − p_e)/(1 − p_e) of confusion matrices whose first two dimensions are truth and prediction."""
+    matrix = rescaled(matrix)
     return divide(_excess_agreement(matrix), _unlike_pairs(matrix.sum(axis=1), matrix.sum(axis=0)))
+
+
+def rescaled(matrix: Floats) -> Floats:
+    """Scale by a power of two, so that the products of four cells neither overflow nor vanish."""
+    return np.ldexp(matrix, 240 - np.frexp(np.abs(matrix).sum(axis=(0, 1)))[1])
 
 
 def sum_of_others(counts: Floats) -> Floats:

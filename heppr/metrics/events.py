@@ -47,7 +47,10 @@ def widening_of(scores: Floats, weights: Floats | None, events: Integers) -> Flo
     shares = np.bincount(rank, np.abs(weights)) / np.abs(weights).sum()
     reached, passing = np.cumsum(shares), np.cumsum(entries)
     whole = factor(weights)
-    if len(shares) == 1 or len(distinct) == 1:
+    if len(shares) == 1:
+        # One score for all shows nothing of how entries pass together.
+        return np.append(np.ones(LENGTH - 1), max(whole, 1))
+    if len(distinct) == 1:
         return np.full(LENGTH, max(whole, 1))
     cuts = np.unique(np.minimum(np.searchsorted(reached, FRACTIONS), len(shares) - 2))
     smaller = np.minimum(passing[cuts], len(event) - passing[cuts])

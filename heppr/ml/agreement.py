@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from heppr.columns import Array, Floats
 from heppr.errors import DataError
 from heppr.metrics.arrays import as_numpy
-from heppr.metrics.confusion import cohen_kappa, divide, matthews
+from heppr.metrics.confusion import cohen_kappa, divide, matthews, rescaled
 from heppr.ml.checks import check_choice, check_flags, total_weight, warn
 from heppr.ml.labels import Predictions, listed
 
@@ -66,7 +66,7 @@ def matthews_corrcoef(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: Ar
     A confusion matrix with one non-zero cell gives +1 if that cell is correct and -1 if not, where scikit-learn gives
     0. Any other zero denominator gives 0.
     """
-    return matthews(_for_products(_count(Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred), None)))
+    return matthews(_count(Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred), None))
 
 
 def cohen_kappa_score(
@@ -92,7 +92,7 @@ def cohen_kappa_score(
     check_choice("weights", weights, "linear", "quadratic", None)
     if not isinstance(replace_undefined_by, Real):
         raise DataError(f"replace_undefined_by is a number, not {replace_undefined_by!r}.")
-    matrix = _for_products(_count(Predictions.read(sample_weight, y1=y1, y2=y2), labels))
+    matrix = rescaled(_count(Predictions.read(sample_weight, y1=y1, y2=y2), labels))
     if weights is None:
         kappa = cohen_kappa(matrix)
     else:
@@ -104,11 +104,6 @@ def cohen_kappa_score(
         warn(f"Kappa is undefined where fewer than two classes are counted, and is set to {replace_undefined_by}.")
         return replace_undefined_by
     return kappa
-
-
-def _for_products(matrix: Floats) -> Floats:
-    """Scale the sum to about 2²⁴⁰, where a product of four cells cannot overflow and has the most room below."""
-    return np.ldexp(matrix, 240 - np.frexp(np.abs(matrix).sum())[1])
 
 
 def _count(entries: Predictions, labels: ArrayLike | None) -> Floats:

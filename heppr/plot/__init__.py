@@ -13,25 +13,56 @@ Examples
 True
 """
 
-from heppr.plot.curves import (
-    background_rejection,
-    comparison,
-    mistag,
-    precision_recall,
-    rejection,
-    roc,
-    significance_improvement,
-    systematics,
-)
-from heppr.plot.cuts import figure_of_merit, thresholds
-from heppr.plot.distributions import distribution, overtraining, yields
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from heppr.plot.frame import experiment_label
-from heppr.plot.matrices import class_matrix, confusion_matrix
-from heppr.plot.overview import summary
 from heppr.plot.panel import Artists
-from heppr.plot.profiles import sculpting, versus
-from heppr.plot.regression import median, resolution, spread
 from heppr.plot.styles import style
+
+if TYPE_CHECKING:
+    from heppr.studies.classes.figures import class_matrix
+    from heppr.studies.optimize.figures import figure_of_merit
+    from heppr.studies.overtraining.figures import overtraining
+    from heppr.studies.performance.confusion_figure import confusion_matrix
+    from heppr.studies.performance.curve_figures import (
+        background_rejection,
+        comparison,
+        mistag,
+        precision_recall,
+        rejection,
+        roc,
+        significance_improvement,
+    )
+    from heppr.studies.performance.cut_figures import thresholds
+    from heppr.studies.performance.distributions import distribution, yields
+    from heppr.studies.performance.overview import summary
+    from heppr.studies.regression.figures import median, resolution, spread
+    from heppr.studies.variations.figures import systematics
+    from heppr.studies.versus.figures import sculpting, versus
+
+# Each figure lives with its study, and is only offered here.
+_HOMES = {
+    "performance.curve_figures": (
+        "background_rejection",
+        "comparison",
+        "mistag",
+        "precision_recall",
+        "rejection",
+        "roc",
+        "significance_improvement",
+    ),
+    "performance.cut_figures": ("thresholds",),
+    "performance.distributions": ("distribution", "yields"),
+    "performance.confusion_figure": ("confusion_matrix",),
+    "performance.overview": ("summary",),
+    "optimize.figures": ("figure_of_merit",),
+    "overtraining.figures": ("overtraining",),
+    "versus.figures": ("sculpting", "versus"),
+    "variations.figures": ("systematics",),
+    "classes.figures": ("class_matrix",),
+    "regression.figures": ("median", "resolution", "spread"),
+}
 
 __all__ = [
     "Artists", "background_rejection", "class_matrix", "comparison", "confusion_matrix", "distribution",
@@ -39,3 +70,14 @@ __all__ = [
     "resolution", "roc", "sculpting", "significance_improvement", "spread", "style", "summary", "systematics",
     "thresholds", "versus", "yields",
 ]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"heppr.studies.{home}"), name)
+    raise AttributeError(f"module 'heppr.plot' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -10,7 +10,7 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
@@ -19,17 +19,17 @@ from pathlib import Path
 
 from matplotlib.colors import is_color_like
 
-from heppr.analysis.analysis import Analysis
+from heppr.analysis.analysis import Job
 from heppr.config import Config
 from heppr.errors import ConfigError, OutputError, suggest
-from heppr.plot.catalogue import KINDS, Sheet, sheets_of, uses
+from heppr.plot.catalogue import Kind, Sheet
 from heppr.plot.frame import checked
 from heppr.plot.render import render
 from heppr.plot.styles import style
 
 Rendered = tuple[dict[str, bytes], bytes, set[str]]
 
-_inherited: tuple[list[Sheet], Analysis]
+_inherited: tuple[list[Sheet], Job]
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ class Drawn:
     mime: str = "image/png"
 
 
-def check_options(config: Config) -> None:
+def check_options(config: Config, kinds: Mapping[str, Kind]) -> None:
     """Raise `ConfigError` for whatever would make a figure fail, before any entry is read."""
-    plots, kinds = config.plots, KINDS[config.kind]
+    plots = config.plots
     scores = {
         "binary": [each.name for each in config.discriminants],
         "multiclass": [each.process for each in config.classes],
@@ -53,17 +53,18 @@ def check_options(config: Config) -> None:
     _require_known(plots.figures, [*kinds, "default", "all"], "plots.figures", "kind of figure")
     _require_known(plots.options, kinds, "plots.options", "kind of figure")
     _require_known(plots.binning, scores[config.kind], "plots.binning", "score")
-    labels = {"plots.text": plots.text, "plots.note": plots.note}
+    labels = {"plots.text": plots.text, "plots.note": plots.note, "parameter_label": config.parameter_label}
     if config.target_label != config.target:
         labels["target_label"] = config.target_label
     for kind, options in plots.options.items():
         where, points = f"plots.options.{kind}", [each.name for each in config.working_points]
         for key in options.model_dump(exclude_defaults=True):
-            if not uses(kind, key):
+            if not kinds[kind].uses(key):
                 raise ConfigError(f"{where}.{key}: This option has no effect on {kind}. Remove it.")
         _require_known(options.working_points or (), points, f"{where}.working_points", "working point")
         labels |= {f"{where}.{key}": getattr(options, key) for key in ("x_label", "y_label", "note")}
-    keys = ("signal", "background", "classes", "samples", "discriminants", "predictions", "versus")
+    keys: tuple[str, ...] = ("signal", "background", "classes", "samples", "discriminants", "predictions", "versus")
+    keys += ("observed", "regions", "classifiers", "variables", "variations")
     for (key, position), item in config.located(*keys):
         if item.label != item.name:
             labels[f"{key}[{position}].label"] = item.label
@@ -83,12 +84,12 @@ def _require_known(names: Iterable[str], known: Iterable[str], where: str, what:
             raise ConfigError(f"{where}: This job has no {what} {name!r}.{hint}")
 
 
-def draw_all(analysis: Analysis, folder: Path, workers: int, done: Callable[[float], None]) -> list[Drawn]:
+def draw_all(sheets: list[Sheet], job: Job, folder: Path, workers: int, done: Callable[[float], None]) -> list[Drawn]:
     """Write the chosen figures into a folder, and tell `done` the fraction that is finished."""
     folder.mkdir(parents=True, exist_ok=True)
-    sheets, drawn = sheets_of(analysis), []
+    drawn = []
     missing: set[str] = set()
-    with closing(_rendered(sheets, analysis, min(workers, len(sheets)))) as results:
+    with closing(_rendered(sheets, job, min(workers, len(sheets)))) as results:
         for sheet, (files, preview, letters) in zip(sheets, results, strict=True):
             missing |= letters
             for suffix, content in files.items():
@@ -102,12 +103,12 @@ def draw_all(analysis: Analysis, folder: Path, workers: int, done: Callable[[flo
     return drawn
 
 
-def _rendered(sheets: list[Sheet], analysis: Analysis, workers: int) -> Generator[Rendered]:
+def _rendered(sheets: list[Sheet], job: Job, workers: int) -> Generator[Rendered]:
     # A forked worker has the libraries and the histograms for nothing. Only on Linux is that safe.
     if workers < 2 or sys.platform != "linux" or multiprocessing.current_process().daemon:
-        yield from (render(sheet, analysis) for sheet in sheets)
+        yield from (render(sheet, job) for sheet in sheets)
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (sheets, analysis))
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (sheets, job))
     try:
         with warnings.catch_warnings():
             # The workers use nothing that another thread, such as a progress bar's, could hold locked.
@@ -120,9 +121,9 @@ def _rendered(sheets: list[Sheet], analysis: Analysis, workers: int) -> Generato
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(sheets: list[Sheet], analysis: Analysis) -> None:
+def _start_worker(sheets: list[Sheet], job: Job) -> None:
     global _inherited
-    _inherited = sheets, analysis
+    _inherited = sheets, job
     # Collecting garbage among all that was inherited would cost time, and copy its memory.
     gc.freeze()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -137,5 +138,5 @@ def _end_with_parent() -> None:
 
 
 def _render_inherited(position: int) -> Rendered:
-    sheets, analysis = _inherited
-    return render(sheets[position], analysis)
+    sheets, job = _inherited
+    return render(sheets[position], job)

@@ -1,33 +1,18 @@
-"""Confusion matrices: of one cut, and of several classes."""
+"""How any matrix is drawn."""
 
 from __future__ import annotations
 
-from typing import Any, Literal
-
 import numpy as np
 from matplotlib import colormaps, rcParams
-from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
-from heppr.analysis.binary import Judged
-from heppr.analysis.multiclass import Multiclass
 from heppr.columns import Floats
-from heppr.errors import DataError
-from heppr.metrics.confusion import ConfusionMatrix, divide
-from heppr.metrics.points import WorkingPoint
-from heppr.plot.frame import Axis, Frame, checked, set_title
+from heppr.plot.frame import Axis, Frame, set_title
 from heppr.plot.panel import Artists
 from heppr.plot.placement import size_of
-from heppr.plot.series import class_label, process_label, single
 from heppr.plot.text import (
     LINE_SPACING,
-    literal,
     markup,
-    number,
-    percent,
-    real_efficiency,
-    symbol,
-    threshold,
     width_of,
     wrapped,
 )
@@ -36,9 +21,10 @@ from heppr.plot.ticks import points_of
 _MOST_WRITTEN = 20
 
 
-def _draw(
+def draw_matrix(
     frame: Frame, shades: Floats, cells: list[list[str]], rows: list[str], columns: list[str], titles: tuple[str, str]
 ) -> Artists:
+    """Draw shaded cells with their texts, and the labels of the rows and columns."""
     ax, (width, height) = frame.ax, size_of(frame.ax)
     colors, norm = colormaps["Blues"], Normalize(0, 1.1)
     mesh = ax.pcolormesh(np.ma.masked_invalid(shades), cmap=colors, norm=norm, edgecolors="white", linewidth=0.5)
@@ -76,100 +62,3 @@ def _draw(
         set_title(ax, along, title if chosen is None else markup(chosen), loc="center")
     frame.full_width = size_of(ax)[0]
     return frame.finish(Axis(""), Axis(""))
-
-
-def confusion_matrix(
-    source: Judged | WorkingPoint | ConfusionMatrix[float],
-    *,
-    ax: Axes | None = None,
-    label: str | None = None,
-    **options: Any,
-) -> Artists:
-    """Draw the four cells of a cut, with their names in both fields.
-
-    Parameters
-    ----------
-    source
-        A working point or a `ConfusionMatrix`. Of ``results.discriminant(name)``, the first of the `working_points`
-        option is drawn, or else the best cut, or else the working point nearest to a signal efficiency of 0.7.
-    label
-        Words above the matrix.
-    """
-    frame = Frame.on(ax, options)
-    rows, words = ["Signal", "Background"], checked(label or "")
-    cut: WorkingPoint | ConfusionMatrix[float]
-    if isinstance(source, Judged):
-        series = single(frame, source, label)
-        chosen = chosen_point(source, frame.options.working_points)
-        if chosen is None:
-            raise DataError(f"{source.score!r} has no such working point to draw a confusion matrix of.")
-        (name, cut), rows = chosen, [class_label(series, role) for role in ("signal", "background")]
-        passes = r"\geq" if source.scan.sign > 0 else r"\leq"
-        words = rf"{series.label}, {literal(name)}: $\mathcal{{D}} {passes}$ {threshold(chosen[1])}"
-        request = next((each.request for each in source.points if each.name == name), None)
-        if request and (real := real_efficiency(chosen[1], request.signal_efficiency)):
-            words += f", which gives {real}"
-    elif isinstance(source, WorkingPoint | ConfusionMatrix):
-        cut = source
-    else:
-        raise DataError("A confusion matrix is drawn of a working point, such as scan.at(signal_efficiency=0.7).")
-    sums = np.array([[cut.tp, cut.fn], [cut.fp, cut.tn]], dtype=np.float64)
-    shares = divide(sums, sums.sum(axis=1, keepdims=True))
-    names = [
-        [("Selected signal", "TP", "signal_efficiency"), ("Lost signal", "FN", "false_negative_rate")],
-        [("Selected background", "FP", "background_efficiency"), ("Rejected background", "TN", "background_rejection")],
-    ]
-    cells = [
-        [
-            f"{name}\n{short} = {number(sums[row, column], 4)}\n{symbol(metric)} = {percent(shares[row, column])}"
-            for column, (name, short, metric) in enumerate(pair)
-        ]
-        for row, pair in enumerate(names)
-    ]
-    frame.note(words)
-    return _draw(frame, shares, cells, rows, ["Passes", "Fails"], ("Outcome of the cut", "True class"))
-
-
-def chosen_point(judged: Judged, names: tuple[str, ...] | None) -> tuple[str, WorkingPoint] | None:
-    """Return the cut whose confusion matrix is drawn, with its name."""
-    points = {each.name: each.point for each in judged.points if each.point.exists}
-    if names is not None:
-        return next(((name, points[name]) for name in names if name in points), None)
-    if judged.best_cut and judged.best_cut.exists:
-        return "best cut", judged.best_cut
-    return min(points.items(), key=lambda item: abs(item[1].signal_efficiency - 0.7), default=None)
-
-
-def class_matrix(
-    source: Multiclass, *, ax: Axes | None = None, normalize: Literal["true", "predicted"] | None = None, **options: Any
-) -> Artists:
-    """Draw the confusion matrix of several classes.
-
-    Parameters
-    ----------
-    source
-        ``results.analysis.multiclass``.
-    normalize
-        ``true`` gives efficiencies, whose rows sum to one, and ``predicted`` purities, whose columns do.
-    """
-    if not isinstance(source, Multiclass) or normalize not in (None, "true", "predicted"):
-        raise DataError("class_matrix takes results.analysis.multiclass, and normalize='true', 'predicted' or None.")
-    frame = Frame.on(ax, options)
-    rows = [process_label(each) for each in source.classes]
-    sums, columns = source.matrix, rows
-    if normalize is None:
-        shades = np.sqrt(np.maximum(divide(sums, sums.max()), 0))
-        cells = [[number(value, 3) for value in row] for row in sums]
-        frame.note("Expected events" if source.samples.config.all_samples[0].normalised else "Sum of weights")
-    else:
-        shades = source.efficiencies if normalize == "true" else source.purities
-        digits = 3 if len(rows) <= 6 else 2
-        cells = [["–" if np.isnan(each) else f"{each:z.{digits}f}".replace("-", "−") for each in row] for row in shades]
-        frame.note(
-            "Efficiency: share of each true class" if normalize == "true" else "Purity: share of each predicted class"
-        )
-    if source.unassigned.any():
-        frame.note(
-            f"No prediction (NaN): {percent(source.unassigned.sum() / (sums.sum() + source.unassigned.sum()))} of all"
-        )
-    return _draw(frame, shades, cells, rows, columns, ("Predicted class", "True class"))

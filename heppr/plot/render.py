@@ -21,7 +21,7 @@ from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Bbox
 from PIL import Image
 
-from heppr.analysis.analysis import Analysis
+from heppr.analysis.analysis import Job
 from heppr.columns import Floats
 from heppr.plot.catalogue import Sheet
 from heppr.plot.frame import PARTIAL, Frame
@@ -37,9 +37,9 @@ _NO_DATES: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"
 
 
 @contextmanager
-def laid_out(sheet: Sheet, analysis: Analysis) -> Iterator[Figure]:
+def laid_out(sheet: Sheet, job: Job) -> Iterator[Figure]:
     """Draw a figure, and keep its style in force for saving it."""
-    plots = analysis.config.plots
+    plots = job.config.plots
     own = plots.options.get(sheet.kind)
     options: dict[str, Any] = {"legend": plots.legend, "note": plots.note, "remarks": plots.remarks}
     options |= own.model_dump(exclude_defaults=True) if own else {}
@@ -50,28 +50,28 @@ def laid_out(sheet: Sheet, analysis: Analysis) -> Iterator[Figure]:
             for a, b in (("right", "left"), ("top", "bottom"))
         ]
         inner = np.multiply(rcParams["figure.figsize"], shares) * (1 if size else sheet.stretch)
-        figure, box = _draw(sheet, analysis, options, inner)
+        figure, box = _draw(sheet, job, options, inner)
         # The axes keep their size and the figure is cut to fit around them, unless its size is given.
         for _ in range(4 if size else 0):
             spare = np.subtract(size, box.size)
             if spare.min() >= 0 and spare.max() < 0.02 * max(size):
                 break
             inner = np.maximum(inner + spare - 0.005 * max(size), 0.3 * np.array(size))
-            figure, box = _draw(sheet, analysis, options, inner)
+            figure, box = _draw(sheet, job, options, inner)
         _crop(figure, box, np.maximum(box.size, size or 0))
         yield figure
 
 
-def _draw(sheet: Sheet, analysis: Analysis, options: dict[str, Any], inner: Floats) -> tuple[Figure, Bbox]:
+def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats) -> tuple[Figure, Bbox]:
     """Draw on axes of that many inches. Return the figure, and the box that holds all of it."""
-    config = analysis.config
+    config = job.config
     figure = RememberingFigure(figsize=tuple(inner), dpi=config.plots.dpi)
     figure.set_layout_engine("none")
     renderer = remember_maths(FigureCanvasAgg(figure).get_renderer())
     figure.subplots_adjust(0, 0, 1, 1)
     frame = Frame.on(figure.add_subplot(), {})
     frame.heading = Heading(config.plots.style, config.plots.text, config.plots.energy, config.luminosity)
-    frame.note(PARTIAL if analysis.partial else "")
+    frame.note(PARTIAL if job.partial_note else "")
     frame.note(sheet.note)
     sheet.draw(ax=frame.ax, **options)
     _join_minor_ticks(figure.axes)
@@ -129,12 +129,12 @@ def _join_minor_ticks(axes: list[Axes]) -> None:
                 ax.add_artist(ticks)
 
 
-def render(sheet: Sheet, analysis: Analysis) -> tuple[dict[str, bytes], bytes, set[str]]:
+def render(sheet: Sheet, job: Job) -> tuple[dict[str, bytes], bytes, set[str]]:
     """Return a figure in each of the configured formats, a small PNG for the report, and the letters no font has."""
     missing = set()
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", _NO_GLYPH)
-        files, preview = _files(sheet, analysis)
+        files, preview = _files(sheet, job)
     for each in caught:
         if glyph := re.match(_NO_GLYPH, str(each.message)):
             missing.add(chr(int(glyph[1])))
@@ -143,9 +143,9 @@ def render(sheet: Sheet, analysis: Analysis) -> tuple[dict[str, bytes], bytes, s
     return files, preview, missing
 
 
-def _files(sheet: Sheet, analysis: Analysis) -> tuple[dict[str, bytes], bytes]:
+def _files(sheet: Sheet, job: Job) -> tuple[dict[str, bytes], bytes]:
     files: dict[str, bytes] = {}
-    with laid_out(sheet, analysis) as figure:
+    with laid_out(sheet, job) as figure:
         canvas = FigureCanvasAgg(figure)
         if rcParams["savefig.transparent"]:
             for patch in (figure.patch, *(ax.patch for ax in figure.axes)):
@@ -153,7 +153,7 @@ def _files(sheet: Sheet, analysis: Analysis) -> tuple[dict[str, bytes], bytes]:
         canvas.draw()
         image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
         image = image if to_rgba(figure.get_facecolor())[3] < 1 else image.convert("RGB")
-        for each in analysis.config.plots.formats:
+        for each in job.config.plots.formats:
             stream = BytesIO()
             if each == "png":
                 image.save(stream, "png", dpi=(figure.dpi, figure.dpi), compress_level=3)

@@ -7,18 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from heppr import config as models
-from heppr.analysis import keys
-from heppr.analysis.binary import Judged
-from heppr.analysis.performance import NamedPoint, Performance
-from heppr.analysis.samples import Process
+from heppr.analysis.unit import NamedPoint, Unit
 from heppr.errors import DataError
 from heppr.metrics.names import METRICS
 from heppr.metrics.scan import CutScan
 from heppr.plot.frame import Frame, checked
 from heppr.plot.panel import Look
 from heppr.plot.text import SCORE, group_label, label_of, symbol
+from heppr.store.processes import Process
 
-Source = CutScan | Performance
+Source = CutScan | Unit
 Sources = Source | Sequence[Source] | Mapping[str, Source]
 
 
@@ -37,14 +35,14 @@ class Series:
         return scan_of(self.members[0])
 
     @property
-    def performance(self) -> Performance | None:
+    def performance(self) -> Unit | None:
         """Its first member, if that knows its processes and working points."""
-        return self.members[0] if isinstance(self.members[0], Performance) else None
+        return self.members[0] if isinstance(self.members[0], Unit) else None
 
     @property
-    def judged(self) -> Judged | None:
-        """Its only member, if that is a discriminant of a configuration."""
-        return self.members[0] if len(self.members) == 1 and isinstance(self.members[0], Judged) else None
+    def judged(self) -> Unit | None:
+        """Its only member, if that is a unit of a job."""
+        return self.members[0] if len(self.members) == 1 and isinstance(self.members[0], Unit) else None
 
     @property
     def median_label(self) -> str:
@@ -54,7 +52,7 @@ class Series:
     @property
     def score_title(self) -> str:
         """The title of an axis of its score."""
-        word = " score" if self.performance and not self.judged else ""
+        word = " score" if self.performance and not self.performance.is_discriminant else ""
         return f"{self.label}{word} {SCORE}" if self.label else f"Discriminant {SCORE}"
 
     def points(self, names: Sequence[str] | None) -> list[NamedPoint]:
@@ -80,9 +78,9 @@ def process_label(process: Process) -> str:
     return label_of(process)
 
 
-def process_look(process: Process, performance: Performance) -> Look:
+def process_look(process: Process, performance: Unit) -> Look:
     """Return a process's look. Signals come after the backgrounds in the colours, but for the first, which is red."""
-    config = performance.samples.config
+    config = performance.config
     names = list(dict.fromkeys(each.process for each in config.background + config.classes))
     signals = list(dict.fromkeys(each.process for each in config.signal))
     names[1:1] = signals[:1]
@@ -134,14 +132,14 @@ def gather(
             "A figure is drawn of a CutScan or of results.discriminant(name), or of a list or dict of them."
         )
     found: dict[object, Series] = {}
-    judged = [source for _, source in pairs if isinstance(source, Judged)]
+    judged = [source for _, source in pairs if isinstance(source, Unit) and source.is_discriminant]
     differing = [role for role in ("signal", "background") if len({_names(each, role) for each in judged}) > 1]
     for given, source in pairs:
         key: object = len(found)
         name, text, look = f"scan {frame.series + 1}", "", Look.at(frame.series)
-        if isinstance(source, Judged):
+        if isinstance(source, Unit) and source.is_discriminant:
             item = source.discriminant
-            name, text, look = item.name, label_of(item), look_of(item, source.samples.config.discriminants)
+            name, text, look = item.name, label_of(item), look_of(item, source.config.discriminants)
             if groups and item.group and given is None and len(pairs) > 1:
                 key = (item.group, *(_names(source, role) for role in differing))
                 name, text = item.group, group_label(item.group)
@@ -149,9 +147,9 @@ def gather(
                 owners = [" + ".join(map(process_label, getattr(source, role))) for role in differing]
                 name = " ".join([name, *(each for role in differing for each in _names(source, role))])
                 text, look = ", ".join([text, *owners]), Look.at(frame.series)
-        elif isinstance(source, Performance):
+        elif isinstance(source, Unit):
             # One class of several: against one other, it is known by that one, and against the rest by itself.
-            process = source.background[0] if _is_pair(source) else source.signal[0]
+            process = source.background[0] if source.score.background else source.signal[0]
             name, text, look = process.name, process_label(process), process_look(process, source)
         if given is not None:
             name, text = given, checked(given)
@@ -175,9 +173,21 @@ def single(frame: Frame, source: Source, label: str | None, color: Any = None) -
     return gather(frame, source, label, color)[0]
 
 
-def _names(performance: Performance, role: str) -> tuple[str, ...]:
+def _names(performance: Unit, role: str) -> tuple[str, ...]:
     return tuple(each.name for each in getattr(performance, role))
 
 
-def _is_pair(performance: Performance) -> bool:
-    return performance.score == keys.pair_score(performance.signal[0].name, performance.background[0].name)
+def ratio_title(judged: Unit) -> str:
+    """Return the title of a panel of ratios to the reference, whose label is used if it is short."""
+    reference = (judged.reference or judged).discriminant
+    return f"Ratio to {label_of(reference) if len(reference.label) <= 12 else 'reference'}"
+
+
+def mark_reference(series: list[Series]) -> list[Series]:
+    """Say in its label which series is the reference, if the ratio panel's title cannot."""
+    return [
+        replace(each, label=f"{each.label} (reference)")
+        if each.judged and each.judged.is_reference and ratio_title(each.judged).endswith(" reference")
+        else each
+        for each in series
+    ]

@@ -1,5 +1,1 @@
-"""Tables, the terminal summary, the HTML report and the exports."""
-
-from heppr.report.write import write_reports
-
-__all__ = ["write_reports"]
+"""How any table is written: as files, for the terminal and as HTML. Nothing here knows a study."""

@@ -4,17 +4,13 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from html import escape
 from importlib.resources import files
 from typing import Any, Protocol
 
-from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Notice
-from heppr.report.contents import tables_of
-from heppr.report.contents.common import headline, partial_note
-from heppr.report.curves import Curve
 from heppr.report.rounding import Rounded
-from heppr.report.slider import slider_html
 from heppr.report.table import Shown, Table, with_indices
 
 _OPEN_ROWS = 30
@@ -41,19 +37,23 @@ class Figure(Protocol):
         """The media type of those."""
 
 
-def report_html(
-    analysis: Analysis,
-    notices: Sequence[Notice],
-    provenance: Mapping[str, Any],
-    figures: Sequence[Figure],
-    curves: Sequence[Curve],
-) -> str:
+@dataclass(frozen=True)
+class Contents:
+    """What a job has to show. `partial` says so if it rests on part of the entries."""
+
+    headline: str
+    partial: str
+    tables: Mapping[str, Table]
+    notices: Sequence[Notice]
+
+
+def report_html(contents: Contents, provenance: Mapping[str, Any], figures: Sequence[Figure], slider: str) -> str:
     """Return a page that needs no other file."""
-    summary, *others = tables_of(analysis).values()
+    summary, *others = contents.tables.values()
     sections = {
         "Summary": _table(summary, titled=False),
-        "Notices": _notices(notices),
-        "Threshold": slider_html(analysis, curves) + f"<script>{_asset('slider.js')}</script>" if curves else "",
+        "Notices": _notices(contents.notices),
+        "Threshold": slider,
         "Figures": f'<div class="figures">{"".join(map(_figure, figures))}</div>' if figures else "",
         "Tables": "".join(_table(table, opened=len(table.rows) <= _OPEN_ROWS) for table in others),
         "Provenance": _provenance(provenance),
@@ -64,7 +64,7 @@ def report_html(
         for name, content in sections.items()
         if content
     )
-    title = escape(headline(analysis))
+    title = escape(contents.headline)
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -79,7 +79,7 @@ def report_html(
 <main>
 <h1>{title}</h1>
 <p class="note">Intervals are 68%. Values are rounded to their uncertainty, and thresholds are exact.</p>
-{_partial(analysis)}
+{_partial(contents)}
 {body}
 </main>
 </body>
@@ -87,24 +87,25 @@ def report_html(
 """
 
 
-def notebook_html(analysis: Analysis, notices: Sequence[Notice]) -> str:
+def notebook_html(contents: Contents) -> str:
     """Return the tables and notices, with all but the first few tables folded."""
     tables = "".join(
         _table(table, opened=not position or (position < _IN_A_NOTEBOOK and len(table.rows) <= _OPEN_ROWS))
-        for position, table in enumerate(tables_of(analysis).values())
+        for position, table in enumerate(contents.tables.values())
     )
-    heading = f"<p><b>{escape(headline(analysis))}</b></p>{_partial(analysis)}"
+    heading = f"<p><b>{escape(contents.headline)}</b></p>{_partial(contents)}"
     # A notebook would otherwise take the text between two dollars for mathematics.
     classes = "heppr tex2jax_ignore mathjax_ignore"
-    return f'<div class="{classes}"><style>{_asset("tables.css")}</style>{heading}{tables}{_notices(notices)}</div>'
+    body = heading + tables + _notices(contents.notices)
+    return f'<div class="{classes}"><style>{_asset("tables.css")}</style>{body}</div>'
 
 
 def _asset(name: str) -> str:
     return files("heppr.report").joinpath(name).read_text(encoding="utf-8")
 
 
-def _partial(analysis: Analysis) -> str:
-    return f'<p class="partial">{partial_note(analysis)}</p>' if analysis.partial else ""
+def _partial(contents: Contents) -> str:
+    return f'<p class="partial">{escape(contents.partial)}</p>' if contents.partial else ""
 
 
 def _text(cell: Shown) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from heppr.report.curves import safe_names
+from heppr.report.names import safe_names
 from heppr.report.rounding import Rounded
 from heppr.report.table import Cell, Column, Named, Row, Shown, Table
 

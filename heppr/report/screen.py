@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from heppr.metrics.intervals import Estimate
 from heppr.report.rounding import Rounded
-from heppr.report.table import Named, Row, Shown, Table
+from heppr.report.table import Cell, Named, Row, Shown, Table
 
 _GAP = "  "
 _LONGEST_NAME = 24
@@ -50,6 +51,30 @@ class Section:
     whole: bool = False
     priority: int = 0
     spare: bool = False
+
+
+def value_of(cell: Cell) -> float:
+    """Return what to sort an estimate by. One that is undefined is the lowest."""
+    return cell.value if isinstance(cell, Estimate) and cell.value == cell.value else float("-inf")
+
+
+def ranking(summary: Table) -> Callable[[Row], tuple[int, ...]]:
+    """Rank each signal's discriminants by AUC, so that what is abridged keeps the best for every signal."""
+    ranks: dict[Cell, dict[Cell, int]] = {}
+    for row in summary.rows:
+        ranks.setdefault(row.get("signal"), {})
+    for row in sorted(summary.rows, key=lambda row: -value_of(row.get("auc"))):
+        own = ranks[row.get("signal")]
+        own[row.get("discriminant")] = len(own)
+    order = {signal: position for position, signal in enumerate(ranks)}
+    return lambda row: (ranks.get(row["signal"], {}).get(row.get("discriminant"), 0), order.get(row["signal"], 0))
+
+
+def ranked(summary: Table, table: Table, needed: list[str], optional: list[str], bare: Sequence[str] = ()) -> Section:
+    """Return the section of a table whose rows are of units, with the `ranking` that the summary gives them."""
+    return Section(
+        table.only(["signal", "against", "discriminant", *needed, *optional]), optional, ranking(summary), bare
+    )
 
 
 def paragraph(text: str, width: int, style: str = "") -> list[Line]:

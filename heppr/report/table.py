@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isnan
@@ -11,7 +11,7 @@ from math import isnan
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
-from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number
+from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number, round_p_value
 
 _INDEXED = re.compile(r"(ε(?=_[sb])|\bZ(?=_A)|\bp(?=_[oe])|\b[RP](?=_n))_(n−1|\w)\b")
 
@@ -89,6 +89,8 @@ class Column:
         Whether it tells the rows apart, so that a value which the row above has too is left blank.
     remark
         The key of the cell that may hold a `Remark` about its number.
+    floor
+        For a p-value, the smallest that its test can give, which is shown as an upper limit.
     """
 
     key: str
@@ -99,6 +101,7 @@ class Column:
     printed: bool = True
     repeats: bool = False
     remark: str = ""
+    floor: float | None = None
 
     @classmethod
     def of(
@@ -121,6 +124,8 @@ class Column:
             return round_estimate(cell)
         if isinstance(cell, Cut):
             return cell.shown
+        if isinstance(cell, float) and self.floor is not None:
+            return round_p_value(cell, self.floor)
         if isinstance(cell, int):
             return Rounded(str(cell))
         return round_number(cell, self.digits) if isinstance(cell, float) else Rounded(MISSING)
@@ -185,6 +190,15 @@ class Table:
         """Return the table with those columns, in that order."""
         known = {column.key: column for column in self.columns}
         return replace(self, columns=[known[key] for key in keys if key in known])
+
+
+def joined(column: Column, parts: Sequence[tuple[Named, Table]]) -> Table:
+    """Put tables of one kind below each other, after a column that says which is which."""
+    columns = {each.key: each for _, table in parts for each in table.columns}
+    rows: list[Row] = [{column.key: name, **row} for name, table in parts for row in table.rows]
+    shared = [note for note in parts[0][1].notes if all(note in table.notes for _, table in parts)]
+    own = [f"{name}: {note}" for name, table in parts for note in table.notes if note and note not in shared]
+    return replace(parts[0][1], columns=[column, *columns.values()], rows=rows, notes=[*shared, *own])
 
 
 def breaks_of(shown: list[list[Shown]]) -> set[int]:

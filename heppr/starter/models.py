@@ -45,7 +45,7 @@ def read_models(paths: Sequence[str], columns: Collection[str]) -> list[Model]:
 
 def _read(path: str, name: str, columns: Collection[str]) -> Model:
     with formats.blaming(f"the model in {path}"):
-        predictor = formats.read(Path(path)).load()
+        predictor = formats.read(Path(path)).predictor
         count = predictor.input_count
         outputs = name_outputs(name, (), predictor, count_outputs(predictor, count) if count else 1)
     own, alternatives = own_inputs(predictor)

@@ -1,16 +1,24 @@
 """Everything about a job that can be checked without reading entries."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
-from heppr import io
+from heppr import io, studies
 from heppr.columns import Column, Jagged
 from heppr.config import load_config
 from heppr.errors import BadFileError, ConfigError, HepprError, InputError
-from heppr.expressions import CONSTANTS
-from heppr.fill.histograms import Histograms
+from heppr.fill.pieces import Readers, present
 from heppr.fill.requests import Request
 from heppr.fill.selection import Block
-from heppr.workflow.plan import plan_of
+from heppr.workflow.inputs import Demand, Inputs, Skipping, demands_of, inspect
+from heppr.workflow.limits import check_size
+from heppr.workflow.models import with_models
+from heppr.workflow.output import check_output
+from heppr.workflow.overlaps import check_overlaps
 from heppr.workflow.run import Source
 from heppr.workflow.stored_inputs import read_stored
 
@@ -22,28 +30,35 @@ def check(config: Source) -> tuple[int, list[str]]:
 
     Return the number of files, and why any would be skipped. All problems are raised together.
     """
-    from heppr.plot.gallery import check_options
-
-    plan = plan_of(load_config(config))
-    check_options(plan.config)
-    paths: set[str] = set()
+    plan = studies.plan_of(with_models(load_config(config)), whole=True)
+    check_output(plan.config, None, plots=True)
+    check_size(plan, in_memory=False)
+    inputs, demands, paths = Inputs(plan.config), demands_of(plan, plan.wanted), set[str]()
     problems: dict[str, HepprError] = {}
-    for origin in dict.fromkeys(plan.origins.values()):
-        keys = [key for key, each in plan.origins.items() if each == origin]
+
+    @contextmanager
+    def noting() -> Iterator[None]:
         try:
-            files = origin.files(plan.config.base)
-            paths |= {file.path for file in files}
-            if origin.histogram:
-                read_stored(plan, dict.fromkeys(keys, files), Histograms())
-                continue
+            yield
+        except Skipping:
+            problems.update({reason: BadFileError(reason) for reason in inputs.skipped.values()})
         except HepprError as error:
             problems[str(error)] = error
-            continue
-        for position, file in enumerate(files):
-            try:
-                _check_file(file, [plan.requests[key] for key in keys], with_types=position == 0)
-            except HepprError as error:
-                problems[str(error)] = error
+
+    by_source: dict[Any, list[Any]] = {}
+    for key, wanted in plan.wanted.items():
+        by_source.setdefault(wanted.source, []).append(key)
+    for source, keys in by_source.items():
+        with noting():
+            files = inputs.all_files(source)
+            paths |= {file.path for file in files}
+            for key in keys if source.histogram else ():
+                read_stored(plan, key, inputs)
+            for position, file in enumerate(() if source.histogram else files):
+                with noting():
+                    _check_file(file, demands[source], [plan.wanted[key].request for key in keys] * (position == 0))
+    if not problems:
+        check_overlaps(plan, inputs)
     skipped = [
         text for text, error in problems.items() if plan.config.skip_bad_files and isinstance(error, BadFileError)
     ]
@@ -54,17 +69,19 @@ def check(config: Source) -> tuple[int, list[str]]:
     return len(paths), skipped
 
 
-def _check_file(file: io.InputFile, requests: list[Request], *, with_types: bool) -> None:
-    with io.open_input(file) as reader:
-        wanted = {name for request in requests for name in request.columns if name not in CONSTANTS or reader.has(name)}
-        reader.chunks(sorted(wanted))
-        if not with_types or not wanted <= (types := reader.types()).keys():
-            return
-        # Columns without entries are enough to show what mixes objects with events, or text with numbers.
-        block = Block(io.Chunk(0, 0, {name: _empty(types[name]) for name in wanted}), str(reader), 1)
-        for request in requests:
-            selection = block.select(request.cut, request.value)
-            for expression in filter(None, (request.weight, request.value, request.second)):
+def _check_file(file: io.InputFile, demand: Demand, requests: list[Request]) -> None:
+    with closing(Readers(1 + len(file.friends))) as readers:
+        inspect(file, replace(demand, counted=False), readers, skip=False)
+        with readers.lend(file) as reader:
+            wanted = present(reader, demand.columns)
+            if not requests or not set(wanted) <= (types := reader.types()).keys():
+                return
+            # Columns without entries are enough to show what mixes objects with events, or text with numbers.
+            block = Block(io.Chunk(0, 0, {name: _empty(types[name]) for name in wanted}), str(reader))
+    for request in requests:
+        selection = block.select(request.cut, request.value)
+        for expression in request.expressions:
+            if expression is not request.cut:
                 selection.values(expression)
 
 

@@ -1,213 +1,260 @@
-"""Reading a plan's files: a look, a pass, and further passes for the scores whose bins turn out too coarse."""
+"""Filling a job: reuse what is stored, read the rest, and read again whatever turns out too coarse."""
 
 from __future__ import annotations
 
 import logging
 import platform
 import sys
-import threading
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 
-from heppr import io
-from heppr.analysis import keys
-from heppr.analysis.analysis import Analysis
-from heppr.analysis.refinement import needs_of, point_cuts
-from heppr.binning.design import Look
-from heppr.errors import BadFileError, DataError, InputError
-from heppr.fill.engine import Job, Outcome
-from heppr.fill.histograms import Histograms
-from heppr.fill.look import look
-from heppr.fill.pieces import Share, divide
-from heppr.fill.requests import Key, Kind, Layout
+from heppr import io, studies
+from heppr.analysis.analysis import Job
+from heppr.analysis.needs import Needs
+from heppr.analysis.plan import Plan
+from heppr.binning.layout import Layout
+from heppr.config import Config
+from heppr.digest import digest
+from heppr.errors import DataError, InputError
+from heppr.fill.fine import Fine
+from heppr.fill.pieces import Readers
+from heppr.fill.requests import Record, Request
 from heppr.fill.runners import Runner
+from heppr.store import keys
+from heppr.store.keys import AxisKey, Key
+from heppr.store.records import Records, Stored, bins_record
+from heppr.store.store import Store
 from heppr.version import __version__
-from heppr.workflow.layout import first_layout, refine
-from heppr.workflow.origins import Origin, describe
-from heppr.workflow.plan import Plan
-from heppr.workflow.stored_inputs import read_stored
+from heppr.workflow.design import refined, remeasured
+from heppr.workflow.inputs import Inputs, Skipping, demands_of
+from heppr.workflow.journal import Journal
+from heppr.workflow.layouts import Layouts
+from heppr.workflow.limits import check_size
+from heppr.workflow.overlaps import check_overlaps
+from heppr.workflow.passes import Pass, Task
+from heppr.workflow.stored_inputs import read_stored, stored_bins
 
 Progress = Callable[[str, float], None]
 """Told what is being done, and which fraction of it is done."""
 
-_LOOK = 100_000
-_MOST_LOOKED_AT = 30_000_000
 _MOST_PASSES = 30
 _LIBRARIES = ("numpy", "boost_histogram", "uproot", "awkward")
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """A plan's files, with stamps that were taken before any was read."""
-
-    files: dict[Origin, list[io.InputFile]]
-    stamps: dict[str, dict[str, str | None]]
-
-    @classmethod
-    def of(cls, plan: Plan) -> Inputs:
-        """Expand every origin."""
-        files = {origin: origin.files(plan.config.base) for origin in dict.fromkeys(plan.origins.values())}
-        stamps = {origin.signature: {describe(file): io.stamp(file) for file in each} for origin, each in files.items()}
-        return cls(files, stamps)
-
-
 class Filler:
-    """Fills one plan."""
+    """Fills one job. A record is known by its fingerprint, wherever it comes from.
+
+    Parameters
+    ----------
+    earlier
+        The records of the output folder.
+    runner
+        Called when there is something to read, so that a job which is stored whole needs no cluster.
+    """
 
     def __init__(
-        self, plan: Plan, inputs: Inputs, runner: Runner, *, workers: int, max_entries: int | None, progress: Progress
+        self,
+        config: Config,
+        earlier: Records,
+        journal: Journal,
+        runner: Callable[[], Runner],
+        *,
+        workers: int,
+        max_entries: int | None,
+        progress: Progress,
     ) -> None:
-        self._plan, self._inputs, self._runner = plan, inputs, runner
-        self._workers, self._max_entries, self._progress = workers, max_entries, progress
-        self._filled = {key: request for key, request in plan.requests.items() if not plan.origins[key].histogram}
-        self._skipped: dict[str, str] = {}
+        self._config, self._earlier, self._journal = config, earlier, journal
+        self._runner, self._workers, self._progress = runner, workers, progress
+        self._inputs, self._readers = Inputs(config, max_entries, resumable=journal.has_folder), Readers()
+        found = [*earlier.stored.items(), *journal.found]
+        self._known = {stored.fingerprint: stored for key, stored in found if stored.fingerprint and key.sample}
+        self._current: dict[Key, str] = {}
+        self.passes = 0
 
-    def fill(self) -> Analysis:
-        """Return the analysis of histograms that reach the promised accuracy."""
-        while (analysis := self._attempt()) is None:
-            logger.info("Starting again without the files that failed midway.")
-        return analysis
+    def fill(self) -> Job:
+        """Return the job with sums that reach the promised accuracy."""
+        with closing(self._readers):
+            while True:
+                try:
+                    plan = studies.plan_of(self._config)
+                    check_size(plan, in_memory=not self._journal.has_folder)
+                    while plan.waiting:
+                        known = self._records(plan, Layouts(plan, self._inputs))
+                        plan = studies.plan_of(self._config, Store(self._config, known))
+                    return self._settled(plan)
+                except Skipping:
+                    logger.info("Going on without the files that could not be read.")
 
-    def _attempt(self) -> Analysis | None:
-        """Fill everything, or return None if a file that had already added something turned out to be bad."""
-        plan = self._plan
-        histograms = Histograms(files=self._inputs.stamps, skipped=self._skipped, max_entries=self._max_entries)
-        histograms.signatures = {key: plan.signature(key) for key in plan.requests}
-        stored = {key: self._files(origin) for key, origin in plan.origins.items() if origin.histogram}
-        if bad := read_stored(plan, stored, histograms):
-            self._skipped |= bad
-            return None
-        shares = self._shares(histograms)
-        if shares is None:
-            return None
-        used = {file.path for files in stored.values() for file in files}
-        layout = (
-            Layout()
-            if any(key.kind is Kind.SCORE for key in stored)
-            else first_layout(plan, self._look(shares), self._workers)
+    def _settled(self, plan: Plan) -> Job:
+        layouts, refill = Layouts(plan, self._inputs), set[Key]()
+        for _ in range(_MOST_PASSES):
+            job = Job(self._config, self._records(plan, layouts, refill), studies.STUDIES)
+            self._progress("Computing results", 0)
+            needs, count = studies.needs_of(job), len(plan.wanted)
+            needs = needs if layouts.of else Needs()
+            changed = {axis: refined(each, axis, needs, job.store) for axis, each in layouts.of.items()}
+            if not needs:
+                changed |= self._remeasured(plan, layouts, job)
+            changed = {axis: each for axis, each in changed.items() if each is not layouts.of[axis]}
+            if not changed:
+                studies.add_more(plan, job)
+            if not changed and len(plan.wanted) == count:
+                studies.settle(job)
+                return job
+            logger.info("Refining the bins of %s.", ", ".join(str(axis.score) for axis in changed))
+            layouts.of |= changed
+            refill = needs.refill
+            self._note_layouts(layouts, changed)
+        names = ", ".join(sorted({str(axis.score) for axis in changed}))
+        raise DataError(f"The bins of {names} do not settle. Are the files still being written?")
+
+    def _remeasured(self, plan: Plan, layouts: Layouts, job: Job) -> dict[AxisKey, Layout]:
+        found = {}
+        for axis in {axis for each in plan.wanted.values() if not each.shapes for axis in each.axes}:
+            if axis in layouts.of and Key.of_axis(keys.BINS, axis) in job.records:
+                filled, signal = {key.sample for key in layouts.shaping[axis]}, plan.axes[axis].signal
+                processes = [each for each in job.processes.simulated if each.samples[0].name in filled]
+                classes = [
+                    [each for each in processes if (each.samples[0].name in signal) == is_] for is_ in (True, False)
+                ]
+                found[axis] = remeasured(layouts.of[axis], axis, job.store, list(filter(None, classes)))
+        return found
+
+    def _note_layouts(self, layouts: Layouts, axes: Collection[AxisKey]) -> None:
+        for axis in axes:
+            self._journal.add(Key.of_axis(keys.LAYOUT, axis), layouts.stored(axis, layouts.of[axis].to_arrays()))
+
+    def _records(self, plan: Plan, layouts: Layouts, refill: Collection[Key] = ()) -> Records:
+        """Return a record for each request, having read those that are not known."""
+        if missing := layouts.missing(self._earlier, self._journal.found):
+            ready = [
+                key
+                for key, each in plan.wanted.items()
+                if not each.source.histogram and set(each.axes) <= layouts.of.keys()
+            ]
+            known = {
+                key for key in ready if self._fingerprint(plan, key, self._bound(plan, key, layouts)) in self._known
+            }
+            self._check(plan, [key for key in plan.wanted if key not in known])
+            self._progress("Choosing bins", 0)
+            layouts.design(missing, self._runner(), self._readers, self._workers)
+            self._note_layouts(layouts, missing)
+        requests = {key: self._bound(plan, key, layouts) for key in plan.wanted}
+        fingerprints = {key: self._fingerprint(plan, key, request) for key, request in requests.items()}
+        unread: dict[str, tuple[Key, Request]] = {}
+        for key, request in requests.items():
+            stored = None if key in refill else self._known.get(fingerprints[key])
+            if stored is None and plan.wanted[key].source.histogram:
+                self._keep(plan, key, fingerprints[key], read_stored(plan, key, self._inputs))
+                self.passes = self.passes or 1
+            elif lacking := request.lacking(stored.record) if stored else request:
+                unread[fingerprints[key]] = key, lacking
+        if unread:
+            self._read(plan, unread, requests)
+        stored_now = {key: self._labelled(plan, key, requests[key], fingerprints[key]) for key in requests}
+        records = self._described(plan, stored_now)
+        # What a later pass has replaced need not take memory.
+        before, self._current = self._current, self._current | fingerprints
+        for text in set(before.values()) - set(self._current.values()):
+            del self._known[text]
+        self._add_axes(plan, layouts, records)
+        return records
+
+    def _bound(self, plan: Plan, key: Key, layouts: Layouts) -> Request:
+        wanted = plan.wanted[key]
+        if wanted.source.histogram:
+            return wanted.request
+        return wanted.request.laid_out(*(layouts.of[axis] for axis in wanted.axes))
+
+    def _fingerprint(self, plan: Plan, key: Key, request: Request) -> str:
+        wanted = plan.wanted[key]
+        # A histogram's requests have no expression to tell them apart, and Shifts are labelled for one sample.
+        own = (key, [plan.axes[axis].sign for axis in wanted.axes]) if wanted.source.histogram else request.rows and key
+        return digest(__version__, request.fingerprint, self._inputs.fingerprint(wanted.source)[0], own)
+
+    def _check(self, plan: Plan, unread: Collection[Key]) -> None:
+        self._progress("Opening files", 0)
+        self._inputs.check(demands_of(plan, unread), self._runner(), self._readers)
+        if not self.passes:
+            check_overlaps(plan, self._inputs)
+
+    def _read(self, plan: Plan, unread: dict[str, tuple[Key, Request]], requests: dict[Key, Request]) -> None:
+        self._check(plan, [key for key, _ in unread.values()])
+        positioned = {plan.wanted[key].source for key, request in unread.values() if request.uses_position}
+        shares, tasks = {}, {}
+        for text, (key, request) in unread.items():
+            source = plan.wanted[key].source
+            if source not in shares:
+                shares[source] = self._inputs.shares(source, positioned=source in positioned)
+            name = digest(
+                __version__, key, request.fingerprint, request.working_bins, source.signature, self._inputs.max_entries
+            )
+            partly = None if request is requests[key] else self._known[text].record
+
+            def finish(record: Record, key: Key = key, text: str = text, partly: Record | None = partly) -> None:
+                self._keep(plan, key, text, record if partly is None else requests[key].completed(partly, record))
+
+            tasks[text] = Task(request, shares[source], name if self._inputs.fingerprint(source)[1] else None, finish)
+        self.passes += 1
+        stage = "Reading" if self.passes == 1 else f"Refining bins (pass {self.passes})"
+        one_pass = Pass(tasks, self._inputs, self._journal)
+        self._inputs.skip(
+            one_pass.run(self._runner(), self._readers, self._config.skip_bad_files, partial(self._progress, stage))
         )
-        pending = list(self._filled)
-        while True:
-            histograms.passes += 1
-            outcome = self._pass({key: shares[key] for key in pending}, layout, histograms.passes)
-            self._skipped |= outcome.bad
-            used |= outcome.used
-            if used & outcome.bad.keys():
-                return None
-            shares = {
-                key: [share for share in each if share[0].path not in outcome.bad] for key, each in shares.items()
-            }
-            histograms.take(outcome.records, layout)
-            analysis = Analysis(plan.config, histograms)
-            needs = needs_of(analysis, settled=plan.scores.keys() - {key.score for key in pending})
-            if not (needs.scores and layout.axes):
-                self._require_whole_samples()
-                histograms.prune(point_cuts(analysis))
-                histograms.versions = _versions()
-                return analysis
-            if histograms.passes == _MOST_PASSES:
-                raise DataError(
-                    f"The bins of {', '.join(sorted(needs.scores))} do not settle. Are the files still being written?"
-                )
-            logger.info("Refining the bins of %s.", ", ".join(sorted(needs.scores)))
-            del analysis
-            refine(plan, layout, histograms, needs)
-            pending = [key for key in self._filled if key.score in needs.scores]
 
-    def _require_whole_samples(self) -> None:
-        """A sum of weights that was typed in cannot lose a skipped file's part, so yields would come out too low."""
-        for sample in self._plan.config.all_samples:
-            if isinstance(sample.sum_of_weights, float | int):
-                for file in self._inputs.files[Origin.of(sample, self._plan.config)]:
-                    if file.path in self._skipped:
-                        raise InputError(
-                            f"{self._skipped[file.path]} It cannot be skipped, since the typed sum_of_weights "
-                            f"of {sample.name!r} includes it. Take that sum from the files, or list only the good ones."
-                        )
+    def _keep(self, plan: Plan, key: Key, fingerprint: str, record: Record) -> None:
+        source = plan.wanted[key].source
+        resumable = self._inputs.fingerprint(source)[1]
+        self._known[fingerprint] = Stored(
+            record, None, fingerprint if resumable else None, self._inputs.entries(source)
+        )
+        self._journal.add(key, self._known[fingerprint])
 
-    def _files(self, origin: Origin) -> list[io.InputFile]:
-        files = [file for file in self._inputs.files[origin] if file.path not in self._skipped]
-        if not files:
-            raise InputError(f"No file of a sample could be read. {self._skipped[self._inputs.files[origin][0].path]}")
-        return files
+    def _labelled(self, plan: Plan, key: Key, request: Request, fingerprint: str) -> Stored:
+        wanted, stored = plan.wanted[key], self._known[fingerprint]
+        reusable = self._inputs.fingerprint(wanted.source)[2]
+        record = request.completed(stored.record, None)
+        return Stored(record, wanted.signature, fingerprint if reusable else None, stored.entries)
 
-    def _shares(self, histograms: Histograms) -> dict[Key, list[Share]] | None:
-        """Say how much each request reads of which files, or return None if counting entries found bad ones."""
-        origins = {key: self._plan.origins[key] for key in self._filled}
-        whole: dict[Origin, list[Share]] = {
-            each: [(file, None) for file in self._files(each)] for each in set(origins.values())
-        }
-        shares = {key: whole[origin] for key, origin in origins.items()}
-        if self._max_entries is None:
-            return shares
-        limited = {key: origin for key, origin in origins.items() if key.variant != keys.GENERATED}
-        files = list(dict.fromkeys(file for origin in limited.values() for file, _ in whole[origin]))
-        self._progress("Counting entries", 0)
-        answers = self._runner.map(_count, [(file, self._plan.config.skip_bad_files) for file in files])
-        counts = {file: count for file, count in zip(files, answers, strict=True) if isinstance(count, int)}
-        if len(counts) < len(files):
-            self._skipped |= {
-                file.path: str(why) for file, why in zip(files, answers, strict=True) if file not in counts
-            }
-            return None
-        for key, origin in limited.items():
-            left, shares[key] = self._max_entries, []
-            for file, _ in whole[origin]:
-                if left > 0:
-                    shares[key].append((file, left if left < counts[file] else None))
-                    left -= counts[file]
-            present = sum(counts[file] for file, _ in whole[origin])
-            histograms.entries[key.sample, key.variant] = min(self._max_entries, present), present
-        return shares
+    def _described(self, plan: Plan, stored: dict[Key, Stored]) -> Records:
+        config, inputs = self._config, self._inputs
+        incomplete = []
+        for sample in config.all_samples + config.observed if inputs.skipped else ():
+            source = plan.selected(sample).source
+            for file in [file for file in inputs.all_files(source) if file.path in inputs.skipped][:1]:
+                if isinstance(sample.sum_of_weights, float | int):
+                    raise InputError(
+                        f"{inputs.skipped[file.path]} It cannot be skipped, since the typed sum_of_weights "
+                        f"of {sample.name!r} includes it. Take that sum from the files, or list only the good ones."
+                    )
+                if sample.scale or not source.is_limited:
+                    incomplete.append(sample.name)
+        files = inputs.stamps(dict.fromkeys(each.source for each in plan.wanted.values()))
+        skipped = {io.without_secrets(path): reason for path, reason in inputs.skipped.items()}
+        passes, versions = (self.passes, _versions()) if self.passes else (self._earlier.passes, self._earlier.versions)
+        return Records(stored, files, skipped, incomplete, inputs.max_entries, passes, versions)
 
-    def _look(self, shares: Mapping[Key, list[Share]]) -> dict[Key, Look]:
-        plan, config = self._plan, self._plan.config
-        self._progress("Choosing bins", 0)
-        together: dict[Origin, list[Key]] = {}
-        for key in self._filled:
-            if key.kind is Kind.SCORE:
-                together.setdefault(plan.origins[key], []).append(key)
-        wanted = max(min(_LOOK, 3 * _LOOK // len(config.all_samples)), _LOOK // 4)
-        wanted = min(wanted, _MOST_LOOKED_AT // sum(map(len, together.values())))
-        calls = [
-            ({key: plan.requests[key] for key in each}, shares[each[0]], wanted, config.skip_bad_files)
-            for each in together.values()
-        ]
-        return {key: found for looks in self._runner.map(look, calls) for key, found in looks.items()}
-
-    def _pass(self, shares: Mapping[Key, list[Share]], layout: Layout, number: int) -> Outcome:
-        job = Job({key: self._plan.requests[key] for key in shares}, layout, self._plan.config.skip_bad_files)
-        job.check_memory()
-        pieces = divide(shares, self._runner.workers)
-        stage = "Reading" if number == 1 else f"Refining bins (pass {number})"
-        total, finished, lock = sum(piece.size for piece in pieces), 0.0, threading.Lock()
-
-        def done(size: float) -> None:
-            nonlocal finished
-            with lock:
-                finished += size
-                self._progress(stage, finished / total)
-
-        self._progress(stage, 0)
-        outcome = self._runner.fill(job, pieces, done)
-        for key in shares.keys() - outcome.records.keys():
-            outcome.records[key] = job.start(key).record()
-        return outcome
+    def _add_axes(self, plan: Plan, layouts: Layouts, records: Records) -> None:
+        fine: dict[AxisKey, list[Key]] = {}
+        for key, wanted in plan.wanted.items():
+            if isinstance(wanted.request, Fine):
+                fine.setdefault(wanted.axes[0], []).append(key)
+        for axis, own in fine.items():
+            if axis in layouts.of:
+                bins = bins_record(layouts.of[axis].axis, (records[key] for key in own))
+            else:
+                bins = stored_bins({key.sample: records[key] for key in own}, plan.axes[axis].sign)
+            records.stored[Key.of_axis(keys.BINS, axis)] = Stored(bins)
+        for axis, layout in layouts.of.items():
+            stored = layouts.stored(axis, layout.to_arrays())
+            reusable = all(records.stored[key].fingerprint for key in layouts.shaping[axis])
+            records.stored[Key.of_axis(keys.LAYOUT, axis)] = stored if reusable else replace(stored, fingerprint=None)
 
 
 def _versions() -> dict[str, str]:
     libraries = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
     return {"heppr": __version__, "python": platform.python_version()} | libraries
-
-
-def _count(file: io.InputFile, skip: bool) -> int | str:
-    """Return a file's number of entries, or why it is skipped."""
-    try:
-        with io.open_input(file) as reader:
-            return int(reader.entries)
-    except BadFileError as error:
-        if skip:
-            return str(error)
-        raise

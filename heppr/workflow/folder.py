@@ -3,54 +3,88 @@
 from __future__ import annotations
 
 import json
+import logging
 import os
 import shutil
 import tempfile
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from heppr.errors import OutputError
 
 _LIST = ".heppr-files.json"
 _STAGING = ".heppr-staging-"
 _READY = ".heppr-ready"
-_ABANDONED_AFTER = 3600
+_RUN_LOCK, _MOVE_LOCK = ".heppr-run.lock", ".heppr-move.lock"
+_NEVER_EDITED = ("histograms.npz",)
+
+logger = logging.getLogger(__name__)
+
+
+def _lock(path: Path) -> Any:
+    from filelock import FileLock
+
+    return FileLock(path)
+
+
+def _unwritable(folder: Path, error: OSError) -> OutputError:
+    return OutputError(f"Cannot write the output to {folder}: {error.strerror or error}.")
+
+
+@contextmanager
+def owning(folder: Path) -> Iterator[None]:
+    """Hold a folder for one run, waiting for any other. One that was made for it and stays empty is removed again."""
+    created, lock = [each for each in (folder, *folder.parents) if not each.exists()], _lock(folder / _RUN_LOCK)
+    try:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except TimeoutError:
+                logger.warning("Another run is writing to %s. Waiting for it to finish.", folder)
+                lock.acquire()
+            finish(folder)
+            for left in folder.glob(f"{_STAGING}*"):
+                shutil.rmtree(left, ignore_errors=True)
+            with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+                trial.write(b"heppr")
+        except OSError as error:
+            raise _unwritable(folder, error) from error
+        yield
+    finally:
+        with suppress(OSError):
+            if created and lock.is_locked and [path.name for path in folder.iterdir()] == [_RUN_LOCK]:
+                (folder / _RUN_LOCK).unlink()
+        lock.release()
+        for each in created:
+            with suppress(OSError):
+                each.rmdir()
 
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """Give an empty folder to write into. Once all is written, its files replace those of the previous run."""
-    created = [each for each in (folder, *folder.parents) if not each.exists()]
     staging = None
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        finish(folder)
-        for left in folder.glob(f"{_STAGING}*"):
-            if time.time() - left.stat().st_mtime > _ABANDONED_AFTER:
-                shutil.rmtree(left, ignore_errors=True)
         staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=folder))
         yield staging
-        written = {
-            path.relative_to(staging).as_posix(): _checksum(path)
-            for path in sorted(staging.rglob("*"))
-            if path.is_file()
-        }
-        require_own(folder, list(written))
+        names = [path.relative_to(staging).as_posix() for path in sorted(staging.rglob("*")) if path.is_file()]
+        require_own(folder, names)
+        written = {name: 0 if name in _NEVER_EDITED else _checksum(staging / name) for name in names}
         (staging / _LIST).write_text(json.dumps(written, indent=1))
         # From here on only renames remain, and whoever next opens the folder completes any that a kill cut short.
-        staging.rename(folder / _READY)
-        finish(folder)
+        with _lock(folder / _MOVE_LOCK):
+            staging.rename(folder / _READY)
+            _move_in(folder)
     except OSError as error:
-        raise OutputError(f"Cannot write the output to {folder}: {error.strerror or error}.") from error
+        raise _unwritable(folder, error) from error
     finally:
         if staging:
             shutil.rmtree(staging, ignore_errors=True)
-        for each in created:
-            with suppress(OSError):
-                each.rmdir()
 
 
 def require_own(folder: Path, names: list[str]) -> None:
@@ -72,13 +106,24 @@ def require_own(folder: Path, names: list[str]) -> None:
 
 def finish(folder: Path) -> None:
     """Move a completely written output into place, if one is waiting."""
+    if (folder / _READY).exists():
+        with _lock(folder / _MOVE_LOCK):
+            _move_in(folder)
+
+
+def _move_in(folder: Path) -> None:
     ready = folder / _READY
     if (ready / _LIST).is_file():
         written = _listed(ready)
         for name, checksum in _listed(folder).items():
-            path = folder / name
-            # A file that the user has since edited is theirs.
-            if name not in written and path.is_file() and _checksum(path) == checksum:
+            path, is_new = folder / name, (ready / name).exists()
+            if not path.is_file() or name in _NEVER_EDITED or (name in written and not is_new):
+                continue
+            if _checksum(path) != checksum:
+                # A file that the user has since edited is theirs.
+                if is_new:
+                    _keep_edited(path, ready / name, is_outdated=written[name] != checksum)
+            elif name not in written:
                 path.unlink()
                 with suppress(OSError):
                     for parent in Path(name).parents[:-1]:
@@ -88,6 +133,16 @@ def finish(folder: Path) -> None:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (ready / name).replace(folder / name)
     shutil.rmtree(ready, ignore_errors=True)
+
+
+def _keep_edited(path: Path, new: Path, *, is_outdated: bool) -> None:
+    """Leave an edited file in place if what it was made from still holds, and otherwise move it aside."""
+    if not is_outdated:
+        new.unlink()
+        return
+    names = (path.with_stem(f"{path.stem}.edited{f'-{number}' * (number > 1)}") for number in count(1))
+    aside = path.rename(next(name for name in names if not os.path.lexists(name)))
+    logger.warning("%s had been edited, and its results have changed. The edited one is now %s.", path, aside.name)
 
 
 def _listed(folder: Path) -> dict[str, int]:

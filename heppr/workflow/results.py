@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from heppr.analysis.analysis import Analysis
-from heppr.analysis.binary import Judged
-from heppr.analysis.document import Document, document_of
-from heppr.analysis.notices import Notice, notices_of
-from heppr.analysis.performance import Performance
+from pydantic_core import from_json
+
+from heppr import io
+from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.notices import Notice
+from heppr.analysis.plain import as_json
+from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError, suggest
+from heppr.fill.runners import available_cores
 from heppr.metrics.scan import CutScan
+from heppr.store.formats import FORMAT
+from heppr.studies.gather import notices_of, results_of, tables_of
 from heppr.version import __version__
-from heppr.workflow.store import FORMAT
+from heppr.workflow import output
+from heppr.workflow.folder import owning
+
+if TYPE_CHECKING:
+    from heppr.report.html import Contents
 
 T = TypeVar("T")
 
@@ -28,95 +37,158 @@ class Results:
     Attributes
     ----------
     output
-        The folder that holds it.
+        The folder that holds it, or None if it has not been written.
     reused
-        Whether it came from stored histograms, with no entry read.
+        Whether it came from stored sums, with no entry read.
     """
 
-    def __init__(self, analysis: Analysis, output: Path, *, reused: bool) -> None:
-        self.analysis, self.output, self.reused = analysis, output, reused
+    def __init__(self, job: Job, output: Path | None, *, reused: bool, remarks: Sequence[Notice] = ()) -> None:
+        self.job, self.output, self.reused, self._remarks = job, output, reused, remarks
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("job", "output", "reused", "_remarks")}
 
     @property
     def config(self) -> Config:
         """The resolved configuration."""
-        return self.analysis.config
+        return self.job.config
+
+    @property
+    def analysis(self) -> Analysis:
+        """The job, or its first region that is not a control region. It has `multiclass` and `regression`."""
+        return self.job.main
+
+    def region(self, name: str | None = None) -> Analysis:
+        """Return the `analysis` of one region."""
+        return self.analysis if name is None else _choose(self.job.regions, name, "region")
 
     @cached_property
     def notices(self) -> list[Notice]:
         """What a reader of the numbers must know, each with a `code` and a `message`."""
-        return notices_of(self.analysis)
+        return [*self._remarks, *notices_of(self.job)]
 
     def discriminant(
-        self, name: str | None = None, *, signal: str | None = None, background: str | None = None
-    ) -> Judged:
+        self,
+        name: str | None = None,
+        *,
+        signal: str | None = None,
+        background: str | None = None,
+        region: str | None = None,
+    ) -> Unit:
         """Return all that is known of a discriminant, by default for all signals and all backgrounds.
 
         It has `scan`, `points`, `best_cut`, `categories`, `comparison`, `overtraining`, `versus` and `variations`.
         The name may be left out if there is only one.
         """
-        judged = _choose(self.analysis.discriminants, name, "discriminant")
+        unit = _choose(self.region(region).discriminants, name, "discriminant")
         if signal is not None:
-            judged = _choose(judged.by_signal or {judged.signal[0].name: judged}, signal, "signal")
+            unit = _choose(unit.by_signal or {unit.signal[0].name: unit}, signal, "signal")
         if background is not None:
-            judged = _choose(judged.by_background or {judged.background[0].name: judged}, background, "background")
-        return judged
+            unit = _choose(unit.by_background or {unit.background[0].name: unit}, background, "background")
+        return unit
 
     def performance(
-        self, name: str | None = None, *, signal: str | None = None, background: str | None = None
-    ) -> Performance:
+        self,
+        name: str | None = None,
+        *,
+        signal: str | None = None,
+        background: str | None = None,
+        region: str | None = None,
+        classifier: str | None = None,
+    ) -> Unit:
         """Return a score's `scan` and working `points`. See `scan` for the arguments."""
-        multiclass = self.analysis.multiclass
-        if multiclass is None:
-            return self.discriminant(name, signal=signal, background=background)
-        own = _choose(multiclass.one_against_rest, name or signal, "class with a score")
+        if not self.config.classes:
+            return self.discriminant(name, signal=signal, background=background, region=region)
+        multiclass = _choose(self.region(region).classifiers, classifier, "classifier")
+        own = _choose(multiclass.class_units, name or signal, "class with a score")
         if background is None:
             return own
-        pairs = {other: pair for (first, other), pair in multiclass.pairs.items() if first == own.signal[0].name}
+        pairs = {other: pair for (first, other), pair in multiclass.pair_units.items() if first == own.score.signal}
         return _choose(pairs, background, "other class")
 
-    def scan(self, name: str | None = None, *, signal: str | None = None, background: str | None = None) -> CutScan:
+    def scan(
+        self,
+        name: str | None = None,
+        *,
+        signal: str | None = None,
+        background: str | None = None,
+        region: str | None = None,
+        classifier: str | None = None,
+    ) -> CutScan:
         """Return every cut on a discriminant, for one signal or background process if that is named.
 
         With `classes`, the name is a class's. Alone it gives that class's score against the rest, and with a
         `background` class p_i/(p_i + p_j).
         """
-        return self.performance(name, signal=signal, background=background).scan
+        return self.performance(name, signal=signal, background=background, region=region, classifier=classifier).scan
 
     @cached_property
-    def document(self) -> Document:
-        """The contents of ``results.json``."""
-        histograms = self.analysis.histograms
-        files = dict.fromkeys(name for stamps in histograms.files.values() for name in stamps)
+    def provenance(self) -> dict[str, Any]:
+        """The versions, configuration and files that it came from, without any secret of a URL."""
+        records = self.job.records
+        files = dict.fromkeys(name for stamps in records.files.values() for name in stamps)
         return {
-            "format": FORMAT,
-            "notices": [vars(notice) for notice in self.notices],
-            **document_of(self.analysis),
-            "provenance": {
-                "versions": histograms.versions | {"heppr": __version__},
-                "configuration": self.config.to_json(),
-                "files": [name for name in files if not any(_is_of(name, path) for path in histograms.skipped)],
-                "skipped_files": [{"path": path, "reason": reason} for path, reason in histograms.skipped.items()],
-                "max_entries": histograms.max_entries,
-                "passes": histograms.passes,
-            },
+            "versions": records.versions | {"heppr": __version__},
+            "configuration": _without_secrets(self.config.to_json()),
+            "files": [name for name in files if not any(_is_of(name, path) for path in records.skipped)],
+            "skipped_files": [{"path": path, "reason": reason} for path, reason in records.skipped.items()],
+            "max_entries": records.max_entries,
+            "passes": records.passes,
         }
 
-    def to_dict(self) -> Document:
+    @property
+    def everything(self) -> dict[str, Any]:
+        """The frozen results, in the shape of ``results.json``."""
+        return {"format": FORMAT, "notices": self.notices, **results_of(self.job), "provenance": self.provenance}
+
+    @cached_property
+    def document(self) -> dict[str, Any]:
+        """The contents of ``results.json``."""
+        return self.to_dict()
+
+    def to_dict(self) -> dict[str, Any]:
         """Return a copy of the contents of ``results.json``."""
-        return copy.deepcopy(self.document)
+        return from_json(as_json(self.everything))
 
     def __getitem__(self, key: str) -> Any:
         return self.document[key]
 
+    def write(self, folder: str | os.PathLike[str], *, no_plots: bool = False, workers: int | None = None) -> None:
+        """Write the output folder, as `heppr.run` does unless it is given ``output=False``."""
+        target = Path(folder).expanduser()
+        output.check_output(self.config, target, plots=not no_plots)
+        with owning(target):
+            output.write(
+                self, target, plots=not no_plots, workers=workers or available_cores(), progress=lambda *_: None
+            )
+        self.output = target
+
+    @property
+    def contents(self) -> Contents:
+        """What the report and a notebook show."""
+        from heppr.report.columns import headline
+        from heppr.report.html import Contents
+
+        return Contents(headline(self.analysis), self.job.partial_note, tables_of(self.job), self.notices)
+
     def __repr__(self) -> str:
         from heppr.report.terminal import summary_text
+        from heppr.studies.present import summary_of
 
-        return summary_text(self.analysis)
+        return summary_text(summary_of(self.job))
 
     def _repr_html_(self) -> str:
         from heppr.report.html import notebook_html
 
-        return notebook_html(self.analysis, self.notices)
+        return notebook_html(self.contents)
+
+
+def _without_secrets(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_secrets(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_secrets, value))
+    return io.without_secrets(value) if isinstance(value, str) and "://" in value else value
 
 
 def _is_of(description: str, path: str) -> bool:
@@ -126,7 +198,7 @@ def _is_of(description: str, path: str) -> bool:
 def _choose(options: Mapping[str, T], name: str | None, what: str) -> T:
     if name is None and len(options) == 1:
         return next(iter(options.values()))
-    if name is None or name not in options:
+    if not isinstance(name, str) or name not in options:
         problem = f"Name a {what}." if name is None and options else f"These results have no {what} {name!r}."
-        raise DataError(problem + suggest(name or "", options))
+        raise DataError(problem + suggest(str(name or ""), filter(None, options)))
     return options[name]

@@ -1,46 +1,55 @@
 """Requests that a histogram in the input answers: a sample's score, or its sum of generator weights."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from heppr import io
+from heppr.analysis.plan import Plan
 from heppr.binning import foreign
 from heppr.errors import BadFileError, InputError
 from heppr.expressions.builders import value_of
-from heppr.fill.histograms import Histograms
-from heppr.fill.requests import Key, Kind, merge_records
-from heppr.workflow.plan import Plan
+from heppr.fill.requests import Record
+from heppr.store import keys
+from heppr.store.keys import Key
+from heppr.workflow.inputs import Inputs
 
 
-def read_stored(plan: Plan, files: Mapping[Key, Sequence[io.InputFile]], histograms: Histograms) -> dict[str, str]:
-    """Add those records to `histograms`. Return why files were bad, if the configuration skips such."""
-    bad, edges = {}, {}
-    for key, listed in files.items():
-        name = plan.origins[key].histogram
-        assert name is not None
-        record = histograms.records[key] = {}
-        for file in listed:
-            try:
-                stored = io.read_histogram(file, name)
-            except BadFileError as error:
-                if not plan.config.skip_bad_files:
-                    raise
-                bad[file.path] = str(error)
-                continue
-            if key.kind is Kind.SCORE:
-                sign, where = plan.scores[key.score].sign, f"{file.path}:{name}"
-                edges[where] = stored.edges
-                foreign.check_same_edges({each: edges[each] for each in (next(iter(edges)), where)})
-                histograms.bins.setdefault(key.score, foreign.bins_of_edges(stored.edges, sign))
-                counts = foreign.counts_of_values(stored.values, stored.variances, sign, where)
-                merge_records(record, {"weights": counts.weights, "squares": counts.squares})
-            elif key.detail == "generated":
-                position = int(value_of(plan.requests[key].value))
-                if position >= len(stored.edges):
-                    raise InputError(f"{file.path}:{name} has {len(stored.edges) - 1} bins, and no bin {position}.")
-                merge_records(record, {"weights": stored.values[[position]]})
-            else:
-                sums = {"weights": stored.values.sum(), "squares": stored.variances.sum(), "entries": stored.entries}
-                merge_records(record, {field: np.array([value]) for field, value in sums.items()})
-    return bad
+def read_stored(plan: Plan, key: Key, inputs: Inputs) -> Record:
+    """Return the sum over a source's files."""
+    wanted, found, bad = plan.wanted[key], {}, {}
+    name = wanted.source.histogram
+    assert name is not None
+    for file in inputs.files(wanted.source):
+        try:
+            found[f"{io.without_secrets(file.path)}:{name}"] = io.read_histogram(file, name)
+        except BadFileError as error:
+            if not plan.config.skip_bad_files:
+                raise
+            bad[file.path] = str(error)
+    inputs.skip(bad)
+    if key.detail == keys.GENERATED:
+        position = int(value_of(wanted.request.value))
+        for where, each in found.items():
+            if position >= len(each.edges):
+                raise InputError(f"{where} has {len(each.edges) - 1} bins, and no bin {position}.")
+        return {"weights": np.array([sum(each.values[position] for each in found.values())])}
+    foreign.check_same_edges({where: each.edges for where, each in found.items()})
+    values, variances = (
+        np.sum([getattr(each, part) for each in found.values()], axis=0) for part in ("values", "variances")
+    )
+    if key.kind == keys.TOTALS:
+        sums = {"weights": values.sum(), "squares": variances.sum(), "entries": sum(e.entries for e in found.values())}
+        return {part: np.array([value]) for part, value in sums.items()}
+    where, first = next(iter(found.items()))
+    counts = foreign.counts_of_values(values, variances, plan.axes[wanted.axes[0]].sign, where)
+    filled = np.packbits(np.ones(len(values), dtype=bool))
+    return {"weights": counts.weights, "squares": counts.squares, "filled": filled, "foreign": first.edges}
+
+
+def stored_bins(records: Mapping[str, Record], sign: float) -> Record:
+    """Return the bins of some samples' histograms, which must agree."""
+    foreign.check_same_edges({repr(name): record["foreign"] for name, record in records.items()})
+    first = next(iter(records.values()))
+    bins = foreign.bins_of_edges(first["foreign"], sign)
+    return {"lowest": bins.lowest, "highest": bins.highest, "filled": first["filled"]}

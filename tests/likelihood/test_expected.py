@@ -12,7 +12,7 @@ from heppr.metrics.likelihood import minimise
 from heppr.metrics.likelihood.expected import expected
 from heppr.metrics.likelihood.model import Model, Normalisation
 from heppr.metrics.likelihood.prepare import prepare
-from heppr.report.exports.workspace import workspace
+from heppr.studies.fit.workspace import workspace
 
 CASES = {
     "plain": {},

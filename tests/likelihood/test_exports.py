@@ -14,8 +14,8 @@ from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import expected
 from heppr.metrics.likelihood.model import Model, Normalisation
 from heppr.metrics.likelihood.prepare import prepare
-from heppr.report.exports.datacard import write_datacard
-from heppr.report.exports.workspace import workspace
+from heppr.studies.fit.datacard import write_datacard
+from heppr.studies.fit.workspace import workspace
 
 
 class Card:

@@ -2,26 +2,38 @@
 
 from itertools import combinations
 
+import jobs
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from heppr.config import load_config
-from heppr.fill.runners import Threads
-from heppr.plot.catalogue import sheets_of
-from heppr.plot.gallery import check_options
+from heppr.plot import gallery
 from heppr.plot.render import laid_out
-from heppr.workflow.filling import Filler, Inputs
-from heppr.workflow.plan import plan_of
+from heppr.studies import present
+from heppr.workflow.output import check_output
 
 
 def analysis_of(configuration, max_entries=None):
-    plan = plan_of(load_config(configuration))
-    check_options(plan.config)
-    return Filler(
-        plan, Inputs.of(plan), Threads(1), workers=1, max_entries=max_entries, progress=lambda *_: None
-    ).fill()
+    check_output(load_config(configuration), None, plots=True)
+    return jobs.run(configuration, None, output=False, workers=1, max_entries=max_entries).analysis
+
+
+def sheets_of(analysis):
+    return present.sheets_of(analysis.job)
+
+
+def check_options(config):
+    check_output(config, None, plots=True)
+
+
+def draw_all(analysis, folder, workers, done):
+    return gallery.draw_all(sheets_of(analysis), analysis.job, folder, workers, done)
+
+
+def kinds_of(configuration):
+    return list(present.kinds_of(load_config(configuration)))
 
 
 def events(seed, shift, count=3000):
@@ -131,6 +143,6 @@ def inspect(analysis, look=flaws):
     found = {}
     for sheet in sheets_of(analysis):
         if sheet.kind not in found:
-            with laid_out(sheet, analysis) as figure:
+            with laid_out(sheet, analysis.job) as figure:
                 found[sheet.kind] = look(figure)
     return found

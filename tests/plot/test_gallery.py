@@ -11,12 +11,21 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
-from plot.drawing import analysis_of, classes, drawn_texts, inspect, search
+from plot.drawing import (
+    analysis_of,
+    check_options,
+    classes,
+    draw_all,
+    drawn_texts,
+    inspect,
+    kinds_of,
+    regression,
+    search,
+    sheets_of,
+)
 
 from heppr import ConfigError, CutScan, plot
 from heppr.config import load_config
-from heppr.plot.catalogue import KINDS, sheets_of
-from heppr.plot.gallery import check_options, draw_all
 from heppr.plot.render import render
 
 
@@ -52,9 +61,9 @@ def test_an_interruption_ends_the_workers(tmp_path, error):
 
 def test_maths_is_parsed_once(monkeypatch):
     analysis = analysis_of(search(plots={"figures": "roc"}))
-    first = render(sheets_of(analysis)[0], analysis)
+    first = render(sheets_of(analysis)[0], analysis.job)
     monkeypatch.delattr(MathTextParser, "parse")
-    assert render(sheets_of(analysis)[0], analysis) == first
+    assert render(sheets_of(analysis)[0], analysis.job) == first
 
 
 def test_nothing_is_claimed_that_was_not_given():
@@ -134,7 +143,7 @@ def test_matplotlib_is_left_alone():
 
 def test_the_manual_has_every_kind_and_function():
     docs = Path(__file__).parents[2] / "docs"
-    page = (docs / "figures.md").read_text(encoding="utf-8")
-    names = [*plot.__all__, *(kind for kinds in KINDS.values() for kind in kinds)]
+    page = "".join(path.read_text(encoding="utf-8") for path in docs.glob("*.md"))
+    names = [*plot.__all__, *(kind for job in (search(), classes(3), regression()) for kind in kinds_of(job))]
     assert [name for name in names if not re.search(f"`{name}[`(]", page)] == []
     assert set(re.findall(r"images/(\w+\.png)", page)) == {path.name for path in (docs / "images").iterdir()}

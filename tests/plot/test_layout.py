@@ -3,13 +3,23 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from plot.drawing import analysis_of, classes, crowded, drawn_texts, flaws, inspect, questions, regression, search
+from plot.drawing import (
+    analysis_of,
+    classes,
+    crowded,
+    drawn_texts,
+    flaws,
+    inspect,
+    kinds_of,
+    questions,
+    regression,
+    search,
+)
 
 import heppr
 from heppr.config.plots import STYLES
-from heppr.plot.catalogue import KINDS
 
-BINARY = list(KINDS["binary"])
+BINARY = kinds_of(search())
 
 
 def assert_clean(configuration, kinds, **plots):

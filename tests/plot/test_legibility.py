@@ -3,12 +3,22 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from plot.drawing import analysis_of, classes, drawn_texts, events, inspect, questions, regression, search
+from plot.drawing import (
+    analysis_of,
+    check_options,
+    classes,
+    draw_all,
+    drawn_texts,
+    events,
+    inspect,
+    questions,
+    regression,
+    search,
+    sheets_of,
+)
 
 from heppr import ConfigError, CutScan, DataError, plot
 from heppr.config import load_config
-from heppr.plot.catalogue import sheets_of
-from heppr.plot.gallery import check_options, draw_all
 from heppr.plot.text import bin_width
 
 SIGNAL, LIGHT = events(1, 2), events(2, 0)
@@ -105,7 +115,7 @@ def test_a_sentinel_leaves_no_band_and_no_marker(ax):
 
 
 def test_ten_classes_stay_readable(ax):
-    sources = list(analysis_of(classes(10)).multiclass.one_against_rest.values())
+    sources = list(analysis_of(classes(10)).multiclass.class_units.values())
     plot.roc(sources, ax=ax, note="Each class against the rest")
     assert ax.get_ylim()[1] < 1.3
     assert list(plot.distribution(sources[0], ax=Figure().subplots()).bands) == ["c0"]

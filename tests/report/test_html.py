@@ -3,8 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from heppr.report import write_reports
-from heppr.report.html import notebook_html
+from heppr.report.html import report_html
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -79,7 +78,7 @@ def test_names_stay_text(visit, awkward, awkward_names):
 def test_figures_are_inside_and_the_page_fits_a_phone(visit, classes, tmp_path):
     image = b'<svg xmlns="http://www.w3.org/2000/svg" width="30" height="20"/>'
     figure = SimpleNamespace(name="roc", title='"ROC" <curve>', image=image, mime="image/svg+xml")
-    write_reports(classes.analysis, classes.notices, classes["provenance"], [figure], tmp_path)
+    (tmp_path / "report.html").write_text(report_html(classes.contents, classes.provenance, [figure], ""))
     page = visit(tmp_path)
     assert page.eval_on_selector("img", "image => [image.naturalWidth, image.alt]") == [30, figure.title]
     page.set_viewport_size({"width": 400, "height": 800})
@@ -91,7 +90,7 @@ def test_a_regression_has_no_slider(visit, regression):
 
 
 def test_notebook_has_tables_and_no_script(referee):
-    html = notebook_html(referee.analysis, referee.notices)
+    html = referee._repr_html_()
     assert 'data-name="working_points"' in html
     assert "Partial results" in html
     assert "<script" not in html

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import heppr
-from heppr.report import write_reports
-from heppr.report.contents import tables_of
+from heppr.studies.gather import region_tables
 
 PASSES = {">=": operator.ge, "<=": operator.le}
 
@@ -135,8 +134,8 @@ def test_a_comparison_without_a_test_does_not_say_nowhere(run, samples, read_csv
 def test_targets_beyond_the_bins_are_stated(regression):
     analysis = heppr.load(regression.output).analysis
     for each in analysis.regression.values():
-        vars(each)["residual"] = replace(each.residual, outside=0.125)
-    assert "12.5% of the weight" in tables_of(analysis)["resolution_versus_target"].notes[-1]
+        vars(each.residual)["versus_target"] = replace(each.residual.versus_target, outside=0.125)
+    assert "12.5% of the weight" in region_tables(analysis)["resolution_versus_target"].notes[-1]
 
 
 def test_classes_with_negative_scores_have_no_pairs(run, classes_config):
@@ -190,7 +189,9 @@ def test_regression(regression, samples, read_csv):
 
 def test_output_is_the_same_each_time(search, tmp_path):
     again = heppr.load(search.output)
-    write_reports(again.analysis, again.notices, search["provenance"], [], tmp_path)
-    paths = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*") if path.suffix != ".root"]
+    again.write(tmp_path, no_plots=True)
+    paths = [
+        path.relative_to(tmp_path) for path in tmp_path.rglob("*.*") if path.suffix != ".root" and path.name[0] != "."
+    ]
     assert len(paths) > 30
     assert [path for path in paths if (tmp_path / path).read_bytes() != (search.output / path).read_bytes()] == []

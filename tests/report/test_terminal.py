@@ -3,7 +3,12 @@ import re
 
 import pytest
 
-from heppr.report.terminal import print_summary, summary_text
+from heppr.report import terminal
+from heppr.studies.present import summary_of
+
+
+def summary_text(analysis, *width):
+    return terminal.summary_text(summary_of(analysis.job), *width)
 
 
 def numbers(text):
@@ -85,6 +90,6 @@ def test_prints_names_as_they_are_in_any_encoding(awkward, monkeypatch):
     stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     monkeypatch.setattr("sys.stdout", stream)
     monkeypatch.setattr(stream, "isatty", lambda: True)
-    print_summary(awkward.analysis)
+    terminal.print_summary(summary_of(awkward.job))
     stream.flush()
     assert b"[bold]-x" in stream.buffer.getvalue()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from heppr.fill import look
+from heppr.workflow import layouts
 
 
 def replaced(x, rng, *values):
@@ -76,7 +76,7 @@ def job(scores, weights, **more):
 @pytest.fixture(autouse=True)
 def _as_if_large(monkeypatch):
     """Make the first look see only the start of each sample, as it does in a large job."""
-    monkeypatch.setattr(look, "_SMALL", 0)
+    monkeypatch.setattr(layouts, "_SMALL", 0)
 
 
 @pytest.mark.parametrize("order", ["shuffled", "sorted"])

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import heppr
-from heppr.fill import engine, pieces
+from heppr.fill import pieces
 
 
 def exact_auc(signal, backgrounds, score):
@@ -75,8 +75,8 @@ def test_each_signal_is_its_own_hypothesis_and_a_group_is_summed(search, selecte
 
 def test_workers_pieces_and_file_order_change_nothing(search, tmp_path, monkeypatch):
     search |= {"reference": "a", "versus": {"name": "pt", "edges": [30, 50, 200]}, "optimize": {"categories": 3}}
-    monkeypatch.setattr("heppr.fill.look._SMALL", 0)
-    monkeypatch.setattr("heppr.workflow.filling._LOOK", 10_000)
+    monkeypatch.setattr("heppr.workflow.layouts._SMALL", 0)
+    monkeypatch.setattr("heppr.workflow.layouts._ENTRIES", 10_000)
     first = jobs.run(search, tmp_path, workers=1)
     monkeypatch.setattr(pieces, "_SMALLEST_PIECE", 1000)
     search["background"][0]["files"] = [str(tmp_path / "qcd" / f"{part}.root") for part in (2, 0, 1)]
@@ -195,8 +195,8 @@ def test_a_branch_missing_from_the_90th_file(search, entries, tmp_path):
 
 
 def test_histograms_past_the_memory_limit_are_refused(search, tmp_path, monkeypatch):
-    monkeypatch.setattr(engine, "MEMORY_LIMIT", 1 << 20)
-    with pytest.raises(heppr.ConfigError, match="histograms of this job would take"):
+    monkeypatch.setattr("heppr.workflow.limits.MEMORY_LIMIT", 1 << 20)
+    with pytest.raises(heppr.ConfigError, match=r"histograms .* would take"):
         jobs.run(search, tmp_path)
 
 
@@ -206,5 +206,5 @@ def test_too_many_histograms_are_refused_before_any_file_is_opened(tmp_path):
         "background": [f"b{k}.root" for k in range(500)],
         "discriminants": [f"d{k}" for k in range(400)],
     }
-    with pytest.raises(heppr.ConfigError, match="limit of 30,000 histograms"):
+    with pytest.raises(heppr.ConfigError, match="limit of 100,000 histograms"):
         jobs.run(config, tmp_path)

@@ -79,7 +79,12 @@ def test_intervals_match_the_spread_of_toys():
     rng, rows = np.random.default_rng(1), []
     for _ in range(120):
         found = jobs.analyse(tagged(1500, 3, rng)[0] | {"weight": "w", "working_points": []}).multiclass
-        estimates = [*found.overall.values(), *found.averages["macro"].values(), *found.per_class["c2"].values()]
+        estimates = [
+            *found.overall.values(),
+            *found.averages["macro"].values(),
+            *found.per_class["c2"].metrics.values(),
+        ]
+        estimates += found.per_class["c2"].studies.values()
         rows.append([(each.value, (each.high - each.low) / 2) for each in estimates])
     values, widths = np.transpose(rows)
     np.testing.assert_allclose(widths.mean(axis=1), values.std(axis=1), rtol=0.22)

@@ -64,9 +64,9 @@ def test_a_partial_read_estimates_the_whole(simulated, tmp_path, stored):
     config, parts = simulated
     config["sum_of_weights"] = stored
     whole, partial = jobs.run(config, tmp_path), jobs.run(config, tmp_path, max_entries=45_000)
-    assert (
-        partial["samples"]["background"]["entries"] == (parts[0]["pt"] > 30).sum() + (parts[1]["pt"][:5000] > 30).sum()
-    )
+    present = sum(len(part["pt"]) for part in parts)
+    read = [part["pt"][: 45_000 * len(part["pt"]) // present] for part in parts]
+    assert partial["samples"]["background"]["entries"] == pytest.approx(sum((pt > 30).sum() for pt in read), abs=1)
     assert partial["samples"]["background"]["yield"] == pytest.approx(whole["samples"]["background"]["yield"], rel=0.02)
     assert partial["partial"]
     assert "partial" in jobs.codes(partial)

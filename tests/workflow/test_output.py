@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -18,7 +19,11 @@ FORMAT_1 = Path(__file__).parents[1] / "data" / "format_1"
 
 
 def contents(path):
-    return {each.relative_to(path): each.read_bytes() for each in path.rglob("*") if each.is_file()}
+    return {
+        each.relative_to(path): each.read_bytes()
+        for each in path.rglob("*")
+        if each.is_file() and each.suffix != ".lock"
+    }
 
 
 def test_what_is_stored_loads_back_whole_without_the_inputs(search, tmp_path):
@@ -40,7 +45,10 @@ def test_what_is_stored_loads_back_whole_without_the_inputs(search, tmp_path):
 def test_format_1_opens(name):
     stored = json.loads((FORMAT_1 / name / "results.json").read_text())
     numbers, kept = jobs.numbers(heppr.load(FORMAT_1 / name).document), jobs.numbers(stored)
-    for path, value in kept.items():
+    # Intervals, p-values and significances are worked out anew, by today's methods.
+    renewed = re.compile(r"/(format|low|high|p_value|floor|figure_of_merit|asimov|categories/(sig|background_var))")
+    assert kept.keys() <= numbers.keys()
+    for path, value in ((path, value) for path, value in kept.items() if not renewed.search(path)):
         assert numbers[path] == (pytest.approx(value, rel=1e-6) if isinstance(value, float) else value), path
 
 
@@ -83,8 +91,8 @@ def test_anything_filled_reads_again(search, entries, tmp_path, change):
 
 
 def test_a_new_threshold_is_exact_in_a_run_and_the_nearest_edge_in_a_replot(search, tmp_path, monkeypatch):
-    monkeypatch.setattr("heppr.fill.look._SMALL", 0)
-    monkeypatch.setattr("heppr.workflow.filling._LOOK", 10_000)
+    monkeypatch.setattr("heppr.workflow.layouts._SMALL", 0)
+    monkeypatch.setattr("heppr.workflow.layouts._ENTRIES", 10_000)
     monkeypatch.setattr("heppr.plot.gallery.draw_all", lambda *_: [])
     bins = jobs.run(search, tmp_path).scan("b").bins
     inside = float((bins.lowest + bins.highest)[np.flatnonzero(bins.mixed)[500]] / 2)
@@ -98,7 +106,7 @@ def test_a_new_threshold_is_exact_in_a_run_and_the_nearest_edge_in_a_replot(sear
 
 
 def write(target, **files):
-    with folder.replacing(target) as staging:
+    with folder.owning(target), folder.replacing(target) as staging:
         for name, text in files.items():
             (staging / name).parent.mkdir(exist_ok=True)
             (staging / name).write_text(text)
@@ -129,7 +137,7 @@ def test_a_full_disk_leaves_the_previous_output(search, tmp_path, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(np, "savez", full)
+    monkeypatch.setattr("heppr.store.archive.write", full)
     with pytest.raises(heppr.OutputError, match="No space left"):
         jobs.run(search | {"cut": "pt > 50"}, tmp_path)
     assert contents(tmp_path / "out") == before

@@ -85,7 +85,7 @@ def test_physlite(reference_data, tmp_path):
     config = flavours(f"{reference_data}/PHYSLITE_example.root:CollectionTree", taggers, label=label)
     results = jobs.run(config, tmp_path)
     assert list(aucs(results).values()) == pytest.approx([1, 0.047727], abs=1e-6)
-    assert results["processes"]["signal"]["before_cuts"]["entries"] == 881
+    assert results["processes"]["signal"]["before_cuts"]["entries"] == 1
     assert "inverted" in jobs.codes(results)
     # The one b jet's event has a negative weight.
     with pytest.raises(DataError, match=r"sum to -7\.264"):

@@ -34,7 +34,7 @@ TARGETS = {
 @pytest.mark.parametrize("model", ["log-normal", "signed"])
 @pytest.mark.parametrize("shape", TARGETS)
 def test_streamed_values_equal_those_in_extended_precision(shape, model, tmp_path, monkeypatch):
-    monkeypatch.setattr("heppr.fill.look._SMALL", 0)
+    monkeypatch.setattr("heppr.workflow.layouts._SMALL", 0)
     rng = np.random.default_rng(0)
     target = TARGETS[shape](rng, 400_000)
     arrays = (
@@ -79,8 +79,7 @@ def test_intervals_match_the_spread_of_toys():
         found = jobs.analyse(config_of(*arrays)).regression["p"]
         estimates = [
             *found.estimates.values(),
-            *vars(found.residual.overall).values(),
-            *vars(found.response.overall).values(),
+            *(each for spread in (found.residual, found.response) for each in (spread.median, spread.resolution)),
         ]
         rows.append([(each.value, (each.high - each.low) / 2) for each in estimates])
     values, widths = np.transpose(rows)

@@ -1,0 +1,104 @@
+"""A sample's expressions, with its aliases and the models expanded, and a variation's replacements made."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heppr.config import Config, Discriminant
+from heppr.errors import ConfigError
+from heppr.expressions import Expression, as_score, binary, chosen, expand_aliases, names, number, parse, substitute
+
+if TYPE_CHECKING:
+    from heppr.io.models import TrainedModel
+
+
+class Formulas:
+    """Turns the configuration's texts into expressions of columns. Samples with the same aliases share one.
+
+    Attributes
+    ----------
+    texts
+        Every text that it has been given, in which a name may turn out to be ambiguous.
+    used
+        The replaced names that an expression has held.
+    """
+
+    def __init__(self, named: Mapping[str, Expression], replacements: Mapping[str, str] | None = None) -> None:
+        self._named, self._expanded = named, expand_aliases(named)
+        # In a replacement, a name means its nominal value.
+        self._replacements = {
+            name: substitute(parse(text), self._expanded) for name, text in (replacements or {}).items()
+        }
+        if named.keys() & self._replacements.keys():
+            self._expanded = expand_aliases(
+                {name: each for name, each in named.items() if name not in self._replacements}
+            )
+        self.texts: dict[str, Expression] = {}
+        self.used: set[str] = set()
+        self._varied: dict[tuple[tuple[str, str], ...], Formulas] = {}
+
+    def __call__(self, text: str) -> Expression:
+        """Parse and expand an expression."""
+        if text not in self.texts:
+            self.texts[text] = self.expanded(parse(text))
+        return self.texts[text]
+
+    def expanded(self, expression: Expression) -> Expression:
+        """Expand one that is parsed already."""
+        expression = substitute(expression, self._expanded)
+        self.used |= names(expression) & self._replacements.keys()
+        return substitute(expression, self._replacements)
+
+    def varied(self, replacements: Mapping[str, str]) -> Formulas:
+        """Return the formulas under a variation."""
+        key = tuple(replacements.items())
+        if key not in self._varied:
+            self._varied[key] = Formulas(self._named, replacements)
+        return self._varied[key]
+
+    def score(self, item: Discriminant, *, parameter: float | None = None, shift: int = 0) -> Expression:
+        """Return a discriminant or prediction, oriented so that signal is high.
+
+        `parameter` replaces the value of a scanned one. With folds, each entry gets the score `shift` places after
+        that of its own fold: at any but 0, of a model that was trained on it.
+        """
+        if item.folds:
+            scores = item.folds.scores[shift:] + item.folds.scores[:shift]
+            value = chosen(self(item.folds.index), [self(each) for each in scores])
+        elif item.scan:
+            scanned = {item.scan.name: number(item.scan.value if parameter is None else parameter)}
+            value = self.expanded(substitute(parse(item.expression), scanned))
+        else:
+            value = self(item.expression)
+        return binary("-", number(0), as_score(value)) if item.signal_is == "low" else as_score(value)
+
+
+Value = Callable[[Formulas], Expression]
+"""What is binned, for any sample and variation."""
+
+
+def load_models(config: Config) -> dict[str, TrainedModel]:
+    """Load the configuration's models."""
+    if not config.models:
+        return {}
+    from heppr.io.models import load_model
+
+    models = {}
+    for name, each in config.models.items():
+        file = config.base / Path(os.path.expandvars(each.file)).expanduser() if each.file else None
+        models[name] = load_model(name, file, each.function, each.inputs, each.outputs)
+    return models
+
+
+def named_expressions(aliases: Mapping[str, str], models: Mapping[str, TrainedModel]) -> dict[str, Expression]:
+    """Return what each alias and each column of a model stands for."""
+    named = {name: parse(text) for name, text in aliases.items()}
+    for model in models.values():
+        for name, expression in model.expression_of([parse(text) for text in model.inputs]).items():
+            if name in named:
+                raise ConfigError(f"{name!r} is both a model and an alias. Rename one of them.")
+            named[name] = expression
+    return named

@@ -1,0 +1,65 @@
+"""Frozen results as strict JSON, which follows from their fields.
+
+A field with ``repr=False`` is left out, and the items of one marked `INLINE` take its place. A result with another
+shape in JSON has a method ``as_json``. Whatever is undefined or unbounded becomes null.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from heppr.metrics.intervals import Band
+
+INLINE = {"inline": True}
+
+
+def as_json(results: Any) -> bytes:
+    """Return the text of any results."""
+    return to_json(plain(results), indent=1, inf_nan_mode="null", fallback=lambda value: value.tolist()) + b"\n"
+
+
+def plain(value: Any) -> Any:
+    """Return results as dicts, lists, numbers and text."""
+    return _converter(type(value))(value)  # type: ignore[arg-type]
+
+
+@cache
+def _converter(kind: type) -> Callable[[Any], Any]:
+    if hasattr(kind, "as_json"):
+        return kind.as_json
+    if kind is Band:
+        return lambda band: [
+            {"value": value, "low": low, "high": high}
+            for value, low, high in zip(band.value.tolist(), band.low.tolist(), band.high.tolist(), strict=True)
+        ]
+    if is_dataclass(kind):
+        return _of_dataclass(kind)
+    if issubclass(kind, np.ndarray | np.generic):
+        return kind.tolist
+    if issubclass(kind, Mapping):
+        return lambda mapping: {key: plain(item) for key, item in mapping.items()}
+    return (lambda items: list(map(plain, items))) if issubclass(kind, list | tuple) else lambda value: value
+
+
+def _of_dataclass(kind: type) -> Callable[[Any], Any]:
+    shown = [each for each in fields(kind) if each.repr]
+    if len(shown) == len(fields(kind)) and all(
+        each.type in (float, int, bool, "float", "int", "bool") for each in shown
+    ):
+        # These are most of a large result, and need no closer look.
+        return vars
+
+    def convert(result: Any) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for each in shown:
+            value = plain(getattr(result, each.name))
+            found |= (value or {}) if each.metadata == INLINE else {each.name: value}
+        return found
+
+    return convert

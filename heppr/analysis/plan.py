@@ -1,0 +1,236 @@
+"""A configuration as requests to the fill engine. Each study adds its own, and no input file is touched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+from heppr.analysis.formulas import Formulas, Value, load_models, named_expressions
+from heppr.analysis.judgement import Judgement
+from heppr.analysis.sources import Source
+from heppr.config import Config, Sample, WorkingPoint
+from heppr.errors import ConfigError
+from heppr.expressions import Expression, conjunction, number, product
+from heppr.fill.coarse import Histogram
+from heppr.fill.fine import Fine
+from heppr.fill.requests import Request
+from heppr.fill.shifts import Shifts
+from heppr.store import keys
+from heppr.store.keys import NOMINAL, TRAIN, AxisKey, Key, Score, Variant, varied
+from heppr.store.processes import Process
+from heppr.store.store import Store
+
+MOST_REQUESTS = 100_000
+
+R = TypeVar("R", bound=Request)
+
+
+@dataclass(frozen=True)
+class AxisSpec:
+    """What shapes one axis.
+
+    Attributes
+    ----------
+    signal
+        The samples that count as signal. The others that it is filled for are background.
+    edges
+        Oriented scores that must be edges.
+    areas, focused
+        As in `Judgement`.
+    values
+        The only values that it may take, where those are known.
+    """
+
+    signal: frozenset[str]
+    points: tuple[WorkingPoint, ...] = ()
+    sign: float = 1.0
+    edges: tuple[float, ...] = ()
+    areas: bool = True
+    focused: bool = False
+    values: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, judgement: Judgement) -> AxisSpec:
+        """Return what a judged score needs."""
+        signal = frozenset(sample.name for process in judgement.signal for sample in process.samples)
+        given = [*(point.threshold for point in judgement.points), *judgement.edges]
+        edges = tuple(judgement.sign * each for each in given if each is not None)
+        return cls(signal, judgement.points, judgement.sign, edges, judgement.areas, judgement.focused)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A request, where its entries are, and the axes whose layouts it takes. It `shapes` the first by its presample."""
+
+    request: Request
+    source: Source
+    axes: tuple[AxisKey, ...] = ()
+    shapes: bool = False
+
+    @property
+    def signature(self) -> dict[str, str]:
+        """A digest of each thing that the configuration says of it."""
+        return {"files, tree or friends": self.source.signature} | self.request.signature | self.request.rows
+
+
+@dataclass(frozen=True)
+class Selected:
+    """A sample's entries in one region and variant: where they are, and their cuts and weight.
+
+    Attributes
+    ----------
+    split
+        The cut for the test or the training set, if there is one.
+    veto
+        A further cut, such as that for the visible entries. A variation changes it as it does the others.
+    factor
+        A further factor on the weight.
+    """
+
+    sample: Sample
+    source: Source
+    formulas: Formulas
+    cuts: tuple[str, ...]
+    region: str = ""
+    split: tuple[str, ...] = ()
+    variant: Variant = NOMINAL
+    veto: Value | None = None
+    factor: Value | None = None
+
+    @cached_property
+    def cut(self) -> Expression | None:
+        """All its cuts."""
+        return conjunction(*map(self.formulas, self.cuts + self.split), self.veto(self.formulas) if self.veto else None)
+
+    @cached_property
+    def weight(self) -> Expression | None:
+        """All factors of its weight."""
+        own = [self.formulas(text) for text in (self.sample.weight, self.sample.extra_weight) if text]
+        return product(*own, self.factor(self.formulas) if self.factor else None)
+
+    def request(self, kind: type[R], value: Value, **more: Any) -> R:
+        """Ask for something of a value. A stored histogram has no expression."""
+        found = number(0) if self.sample.histogram else value(self.formulas)
+        return kind(cut=self.cut, weight=self.weight, value=found, sample=self.sample.name, **more)
+
+    def key(self, kind: str, score: Score, detail: str = "") -> Key:
+        """Name a request for these entries."""
+        return Key(kind, self.sample.name, score, self.region, self.variant, detail)
+
+
+@dataclass
+class Plan:
+    """Every request with its source, and every axis.
+
+    Attributes
+    ----------
+    known
+        The sums of an earlier plan that was `waiting`.
+    waiting
+        Set by a study that needs its requests filled before anything else can be planned.
+    factors
+        By sample, a factor on the weight that such a study has worked out.
+    counted
+        By sample, the scores whose entries are counted and normalised.
+    """
+
+    config: Config
+    judgements: Sequence[Judgement]
+    known: Store | None = None
+    waiting: bool = False
+    factors: dict[str, Value] = field(default_factory=dict)
+    wanted: dict[Key, Wanted] = field(default_factory=dict)
+    axes: dict[AxisKey, AxisSpec] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.models = load_models(self.config)
+        self.counted: dict[str, dict[Score, Value]] = {sample.name: {} for sample in self.config.all_samples}
+        self._formulas: dict[tuple[tuple[str, str], ...], Formulas] = {}
+        self._selected: dict[tuple[str, str], Selected] = {}
+        self._varied: dict[int, tuple[Selected, list[Selected]]] = {}
+
+    @property
+    def regions(self) -> list[str]:
+        """The names of the regions. A job without any has one without a name."""
+        return [region.name for region in self.config.regions] or [""]
+
+    def formulas(self, sample: Sample) -> Formulas:
+        """Return a sample's nominal formulas."""
+        key = tuple(sample.aliases.items())
+        if key not in self._formulas:
+            self._formulas[key] = Formulas(named_expressions(sample.aliases, self.models))
+        return self._formulas[key]
+
+    def selected(self, sample: Sample, region: str = "") -> Selected:
+        """Return a sample's nominal entries in a region or, without one, before any region's cut."""
+        if (sample.name, region) not in self._selected:
+            config, source = self.config, Source.of(sample, self.config)
+            cuts = sample.cuts + next((each.cuts for each in config.regions if each.name == region), ())
+            split = (config.split.test,) if config.split and source.is_limited else ()
+            factor = self.factors.get(sample.name)
+            found = Selected(sample, source, self.formulas(sample), cuts, region, split, factor=factor)
+            self._selected[sample.name, region] = found
+        return self._selected[sample.name, region]
+
+    def each(self, processes: Iterable[Process]) -> Iterator[Selected]:
+        """Yield the nominal entries of each sample in each region."""
+        return (self.selected(one, region) for each in processes for one in each.samples for region in self.regions)
+
+    def judged(self) -> Iterator[tuple[Judgement, Selected, AxisKey]]:
+        """Yield each judgement with each sample that it is filled for, in each region."""
+        for judgement in self.judgements:
+            for selected in self.each(judgement.processes):
+                yield judgement, selected, AxisKey(judgement.score, selected.region)
+
+    def training(self, selected: Selected) -> Selected | None:
+        """Return the training set's entries, if there is one."""
+        if not (self.config.split or selected.sample.train):
+            return None
+        split = (self.config.split.train,) if self.config.split else ()
+        return replace(selected, source=selected.source.for_training(selected.sample), split=split, variant=TRAIN)
+
+    def variants(self, selected: Selected) -> list[Selected]:
+        """Return the entries under each direction of each variation that applies to the sample."""
+        if id(selected) not in self._varied:
+            found = [
+                _under(selected, varied(variation.name, direction), replacements)
+                for variation in self.config.variations
+                if variation.applies_to(selected.sample)
+                for direction, replacements in variation.directions.items()
+            ]
+            self._varied[id(selected)] = selected, found
+        return self._varied[id(selected)][1]
+
+    def add(self, key: Key, request: Request, source: Source, *axes: AxisKey, shapes: bool = False) -> None:
+        """Add a request. A fine histogram always shapes its axis."""
+        if len(self.wanted) >= MOST_REQUESTS:
+            raise ConfigError(
+                f"This job needs more than the limit of {MOST_REQUESTS:,} histograms and sums. There are some for each "
+                "sample, score, region, versus variable and variation that moves entries: divide these between "
+                "configurations."
+            )
+        self.wanted[key] = Wanted(request, source, axes, shapes or isinstance(request, Fine))
+
+    def add_variations(
+        self, selected: Selected, key: Key, ask: Callable[[Selected], Histogram], *axes: AxisKey
+    ) -> None:
+        """Add the variations of a histogram: all that only change weights as one request, and the others singly."""
+        nominal, weights = ask(selected), {}
+        for each in self.variants(selected):
+            request = ask(each)
+            if (request.cut, request.value, each.source) != (nominal.cut, nominal.value, selected.source):
+                self.add(key._replace(kind=keys.HISTOGRAM, variant=each.variant), request, each.source, *axes)
+            elif request.weight != nominal.weight:
+                weights[each.variant[1:]] = request.weight
+        if weights:
+            shifts = nominal.like(Shifts, edges=nominal.edges, names=tuple(weights), varied=tuple(weights.values()))
+            self.add(key._replace(kind=keys.SHIFTS), shifts, selected.source, *axes)
+
+
+def _under(selected: Selected, variant: Variant, replacements: Mapping[str, str]) -> Selected:
+    formulas = selected.formulas.varied({name: text for name, text in replacements.items() if name != "tree"})
+    tree = replacements.get("tree")
+    source = replace(selected.source, varied_tree=tree) if tree not in (None, selected.source.tree) else selected.source
+    return replace(selected, formulas=formulas, source=source, variant=variant)

@@ -1,0 +1,262 @@
+"""The unit of judgement: some signal against some background, by one score, in one region."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from heppr import config as models
+from heppr.analysis.judgement import Judgement
+from heppr.binning.counts import Counts
+from heppr.errors import DataError, suggest
+from heppr.metrics.points import WorkingPoint
+from heppr.metrics.scan import CutScan
+from heppr.metrics.tails import Tails
+from heppr.store.keys import NOMINAL, AxisKey, Key, Score, Variant
+from heppr.store.processes import Process
+from heppr.store.store import Store
+
+if TYPE_CHECKING:
+    from heppr.analysis.analysis import Analysis
+
+T = TypeVar("T")
+Subject = TypeVar("Subject")
+
+
+def answer(function: Callable[[Subject], T]) -> Callable[[Subject], T]:
+    """Keep a study's result with the unit, analysis or job that it is of. It must hold no fine histogram."""
+
+    @wraps(function)
+    def recall(subject: Subject) -> T:
+        known = vars(subject).setdefault("_answers", {})
+        if function not in known:
+            known[function] = function(subject)
+        return known[function]
+
+    return recall
+
+
+@dataclass(frozen=True)
+class NamedPoint:
+    """A working point of the configuration, and the cut that it became."""
+
+    request: models.WorkingPoint
+    point: WorkingPoint
+
+    @property
+    def name(self) -> str:
+        """Its name."""
+        return self.request.name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Unit:
+    """How a score separates some signal processes from some background processes.
+
+    Each study's result is an attribute, such as `best_cut` or `versus`, which is None or empty if the configuration
+    does not ask for it.
+
+    Attributes
+    ----------
+    whole
+        For one background of several, the unit against all, whose thresholds it takes.
+    """
+
+    analysis: Analysis
+    judgement: Judgement
+    signal: tuple[Process, ...]
+    background: tuple[Process, ...]
+    whole: Unit | None = field(default=None)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or hasattr(Unit, name):
+            # A property that failed is run again, to raise its own error.
+            return object.__getattribute__(self, name)
+        return self.analysis.job.attribute(self, name, "unit_attributes")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        signal = self.signal[0].name if self.signal != self.judgement.signal else None
+        return _find, (self.analysis, self.score, signal, self.background[0].name if self.whole else None)
+
+    def __repr__(self) -> str:
+        return f"<{self.title}: AUC {self.scan.auc:.5f}, {len(self.points)} working points>"
+
+    @property
+    def config(self) -> models.Config:
+        """The job's configuration."""
+        return self.analysis.config
+
+    @property
+    def store(self) -> Store:
+        """The job's sums."""
+        return self.analysis.store
+
+    @property
+    def score(self) -> Score:
+        """What is cut on."""
+        return self.judgement.score
+
+    @property
+    def axis(self) -> AxisKey:
+        """Its score in its region."""
+        return AxisKey(self.score, self.analysis.region)
+
+    @property
+    def discriminant(self) -> models.Discriminant:
+        """The name, label and look of its discriminant or classifier."""
+        return self.judgement.item
+
+    @property
+    def name(self) -> str:
+        """The name of its discriminant or classifier."""
+        return self.score.name
+
+    @property
+    def signal_is(self) -> str:
+        """The end of the score at which signal lies."""
+        return self.discriminant.signal_is
+
+    @property
+    def is_discriminant(self) -> bool:
+        """Whether it is of a binary job, and not a class or a pair of classes."""
+        return self.score.role == "discriminant"
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether tables and figures have it: one signal against all of its background."""
+        return len(self.signal) == 1 and self.whole is None
+
+    @property
+    def title(self) -> str:
+        """Its name in messages."""
+        if self.is_discriminant:
+            several = len(self.analysis.signal) > 1 and len(self.signal) == 1
+            return f"{self.name!r} for {self.signal[0].name!r}" if several else repr(self.name)
+        own = f" of {self.name!r}" if self.name else ""
+        if self.score.background:
+            return f"{self.score.signal!r} against {self.score.background!r}{own}"
+        return repr(f"score of {self.score.signal}") + own
+
+    def key(self, kind: str, detail: str = "") -> Key:
+        """Name the records of its samples, for the store."""
+        return Key(kind, "", self.score, self.analysis.region, detail=detail)
+
+    def while_used(self, name: Hashable, make: Callable[[], T], arrays: int = 2) -> T:
+        """Keep something that refers to fine histograms only for as long as there is room for it."""
+        return self.store.cache.get((self, name), make, arrays * self.store.size(self.axis))
+
+    def counts(self, processes: Sequence[Process], variant: Variant = NOMINAL) -> Counts:
+        """Return the normalised histogram of some processes, in the bins of `scan`."""
+        return self.store.counts(processes, self.axis, variant)
+
+    def tails(self, processes: Sequence[Process], variant: Variant = NOMINAL) -> Tails:
+        """Return what of some processes passes each cut."""
+        return self.store.tails(processes, self.axis, variant)
+
+    def scan_of(self, variant: Variant, *, own_axis: bool = False) -> CutScan:
+        """Return the scan of the training set, on the same bins; or of a variant that has an axis of its own."""
+        axis = self.axis._replace(variant=variant) if own_axis else self.axis
+
+        def make() -> CutScan:
+            for role, processes in (("the signal", self.signal), ("the background", self.background)):
+                self.analysis.require_weight(processes, axis, role, variant)
+            bins = self.store.bins(axis)
+            if not bins.real:
+                raise DataError(f"{str(self.score)!r} is NaN for every selected entry. Check its expression.")
+            signal, background = (self.store.tails(each, axis, variant) for each in (self.signal, self.background))
+            return CutScan(bins, signal=signal, background=background, signal_is=self.signal_is)
+
+        return self.while_used(("scan", variant), make)
+
+    @property
+    def scan(self) -> CutScan:
+        """Every cut."""
+        return self.scan_of(NOMINAL)
+
+    @cached_property
+    def requests(self) -> tuple[models.WorkingPoint, ...]:
+        """The configuration's working points that apply to it."""
+        own = self.signal[0].name if len(self.signal) == 1 else None
+        return tuple(point for point in self.judgement.points if point.signal in (None, own))
+
+    @property
+    def cuts(self) -> list[WorkingPoint]:
+        """The working points, as parts of `scan`."""
+        return self.while_used("cuts", self._cuts, 0)
+
+    def _cuts(self) -> list[WorkingPoint]:
+        if self.whole:
+            return self.scan.follow_all(self.whole.cuts)
+        found: dict[int, WorkingPoint] = {}
+        alone = [each.background if len(self.background) > 1 else None for each in self.requests]
+        for name in dict.fromkeys(alone):
+            chosen = {at: each for at, each in enumerate(self.requests) if alone[at] == name}
+            asked = [each.model_dump(include=_TARGETS) for each in chosen.values()]
+            if name is None:
+                points = self.scan.points_at(asked)
+            else:
+                background = tuple(process for process in self.background if process.name == name)
+                points = self.scan.follow_all(replace(self, background=background).scan.points_at(asked))
+            found |= zip(chosen, points, strict=True)
+        return [found[at] for at in range(len(found))]
+
+    @cached_property
+    def points(self) -> tuple[NamedPoint, ...]:
+        """The working points, in the configuration's order."""
+        return tuple(NamedPoint(each, cut.detached()) for each, cut in zip(self.requests, self.cuts, strict=True))
+
+    def point(self, name: str) -> WorkingPoint:
+        """Return a working point by its name."""
+        points = {request.name: cut for request, cut in zip(self.requests, self.cuts, strict=True)}
+        if name not in points:
+            raise DataError(f"There is no working point {name!r}.{suggest(name, points)}")
+        return points[name]
+
+    def has_weight(self, process: Process) -> bool:
+        """Whether a process has the positive weight that an efficiency of its own needs."""
+        return self.store.weight([process], self.axis) > 0
+
+    @cached_property
+    def by_background(self) -> dict[str, Unit]:
+        """With several backgrounds: against each alone, at the same thresholds."""
+        several = self.background if len(self.background) > 1 else ()
+        return {each.name: replace(self, background=(each,), whole=self) for each in several if self.has_weight(each)}
+
+    @cached_property
+    def by_signal(self) -> dict[str, Unit]:
+        """With several signals: for each alone, with thresholds of its own."""
+        several = self.signal if len(self.signal) > 1 and not self.whole else ()
+        return {each.name: replace(self, signal=(each,)) for each in several if self.has_weight(each)}
+
+    def walk(self) -> Iterator[Unit]:
+        """Yield it and all that is reported under it. A class is reported against each other one as a pair."""
+        yield self
+        if self.is_discriminant:
+            yield from self.by_background.values()
+            for each in self.by_signal.values():
+                yield from each.walk()
+
+    @cached_property
+    def reference(self) -> Unit | None:
+        """The unit of the `reference` score for the same processes, unless it is that itself."""
+        other = self.analysis.units.get(self.judgement.reference) if self.judgement.reference else None
+        if other is None or other.score == self.score or not set(self.signal) <= set(other.signal):
+            return None
+        whole = self.whole and self.whole.reference
+        return replace(other, signal=self.signal, background=self.background, whole=whole)
+
+    @property
+    def is_reference(self) -> bool:
+        """Whether it is what the others are compared with."""
+        return self.judgement.reference == self.score
+
+
+_TARGETS = {"signal_efficiency", "background_efficiency", "threshold"}
+
+
+def _find(analysis: Analysis, score: Score, signal: str | None, background: str | None) -> Unit:
+    unit = analysis.units[score]
+    unit = unit if signal is None else unit.by_signal[signal]
+    return unit if background is None else unit.by_background[background]

@@ -1,0 +1,174 @@
+"""Bins by purpose: a score's fine axis, and the few of its edges that variations, slices and blocks take."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+
+import numpy as np
+
+from heppr.binning.axis import Axis
+from heppr.binning.design import Look
+from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
+from heppr.columns import Array, Floats, Integers
+from heppr.digest import digest
+
+RUNGS = 4096
+"""The most coarse bins that a purpose can ask for."""
+
+_OUTLINE_ENTRIES = 8000
+_MOST_NEAR_POINTS = 12_000
+
+
+@dataclass(frozen=True, eq=False)
+class Coarse:
+    """Some of an axis's edges, as rising keys. Those that are not `lasting` serve only to find the working points."""
+
+    axis: Axis
+    edges: Integers
+    lasting: Integers
+
+    @classmethod
+    def of_edges(cls, edges: Sequence[float]) -> Coarse:
+        """Make bins between given edges, with an overflow, an underflow and a bin for NaN."""
+        axis = Axis.of_values(to_keys(np.array(edges, dtype=np.float64)))
+        return cls(axis, axis.starts, axis.starts)
+
+    @cached_property
+    def of_slot(self) -> Array:
+        """The coarse bin of each slot."""
+        first = self.axis.limits[0]
+        widths = np.diff(np.searchsorted(first, self.edges), append=len(first))
+        bins = np.zeros(self.axis.size, np.uint16)
+        bins[self.axis.order] = np.repeat(np.arange(len(self.edges), dtype=np.uint16), widths)
+        return bins
+
+    @cached_property
+    def lowest(self) -> Floats:
+        """The lowest score of each bin, from the highest bin to that of NaN."""
+        return np.append(to_scores(self.edges[:0:-1]) + 0.0, np.nan)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Text that is the same where the lasting edges are."""
+        return digest(self.lasting)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What is chosen for one score from its entries.
+
+    Attributes
+    ----------
+    ladder
+        For `RUNGS` steps through the score: the first key of the bin that each falls in, and of the bin after that.
+    fixed
+        The keys of configured thresholds, which are edges for every purpose.
+    windows
+        Ranges of keys that are expected to hold the working points.
+    outline_keys, outline_shares
+        A few thousand entries, for choosing edges to draw.
+    pivot
+        A typical value. Moments are taken about it, so that an offset costs no digits.
+    measured
+        Whether the ladder and outline come from all entries, since the presample misled.
+    """
+
+    axis: Axis
+    ladder: Integers
+    fixed: Integers
+    windows: Integers
+    outline_keys: Integers
+    outline_shares: Floats
+    pivot: Floats
+    measured: Array = field(default_factory=lambda: np.array(False))
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Return what `from_arrays` needs."""
+        return self.axis.to_arrays() | {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Layout:
+        """Invert `to_arrays`."""
+        return cls(Axis.from_arrays(arrays), *(arrays[each.name] for each in fields(cls)[1:]))
+
+    @property
+    def outline(self) -> Look:
+        """Some entries of all samples, in which signal and background weigh alike."""
+        return Look(self.outline_keys, self.outline_shares, False)
+
+    @cached_property
+    def _coarse(self) -> dict[tuple[int, bool], Coarse]:
+        return {}
+
+    def coarse(self, steps: int, *, near_points: bool = False) -> Coarse:
+        """Return about that many bins, and if asked all fine ones near where the working points will fall."""
+        if (steps, near_points) not in self._coarse:
+            first = lasting = self.axis.limits[0]
+            if len(first) > steps:
+                starts, following = self.ladder[:, :: RUNGS // steps]
+                # A score that many entries share gets a bin to itself.
+                shared = following[1:][starts[1:] == starts[:-1]]
+                lasting = np.unique(np.concatenate([first[:2], starts, shared, self.fixed]))
+            edges = np.union1d(lasting, self._near_points) if near_points else lasting
+            self._coarse[steps, near_points] = Coarse(self.axis, edges, lasting)
+        return self._coarse[steps, near_points]
+
+    @property
+    def _near_points(self) -> Integers:
+        """Ranges that would take too much memory are left to a second pass, which knows where the points are."""
+        first = self.axis.limits[0]
+        near = np.zeros(len(first), dtype=bool)
+        for low, high in sorted(np.searchsorted(first, self.windows, side="right").tolist(), key=np.ptp):
+            if high - low <= 2 or near.sum() + high - low <= _MOST_NEAR_POINTS:
+                near[max(low - 1, 0) : high + 1] = True
+        return first[near]
+
+
+def pooled(looks: Sequence[Look]) -> Look:
+    """Join the entries of several samples, which each get a share of one."""
+    shares = [np.abs(look.weights) / (np.abs(look.weights).sum() or 1) for look in looks]
+    return Look(np.concatenate([look.keys for look in looks]), np.concatenate(shares) / len(looks), False)
+
+
+def ladder_of(axis: Axis, classes: Sequence[Look]) -> Integers:
+    """Step evenly through each class's share, through the logarithms of both its tails, and through the axis."""
+    first = axis.limits[0]
+    reached = np.linspace(0, 0.3 * len(classes) or 1, len(first))
+    for look in classes:
+        shares = np.bincount(axis.slots(look.keys), look.weights, axis.size).take(axis.order)
+        below = np.cumsum(shares) / (shares.sum() or 1)
+        least = max(0.5 / max(len(look.keys), 1), 1e-7)
+        tails = np.log((below + least) / least) / 3 + np.log((1 + least) / (np.maximum(1 - below, 0) + least))
+        reached += below + tails / (tails[-1] or 1)
+    holding = np.minimum(np.searchsorted(reached, np.linspace(0, reached[-1], RUNGS)), len(first) - 1)
+    return first[[holding, np.minimum(holding + 1, len(first) - 1)]]
+
+
+def outline_of(classes: Sequence[Look], *, is_sorted: bool = False) -> tuple[Integers, Floats]:
+    """Return the keys and shares of a few thousand finite entries, with the extreme ones. Sorted ones are summed."""
+    keys, shares = [np.zeros(0, np.int64)], [np.zeros(0)]
+    for look in classes:
+        finite = np.abs(look.keys) < INFINITY_KEY
+        own, weights = look.keys[finite], look.weights[finite]
+        if len(own) > _OUTLINE_ENTRIES:
+            if is_sorted:
+                sums = np.cumsum(weights)
+                rows = np.searchsorted(sums, np.linspace(0, sums[-1], _OUTLINE_ENTRIES)).clip(max=len(own) - 1)
+                own, weights = own[rows], np.full(len(rows), sums[-1] / len(rows))
+            else:
+                step = -(-len(own) // _OUTLINE_ENTRIES)
+                rows = np.append(np.arange(0, len(own), step), [own.argmin(), own.argmax()])
+                own, weights = own[rows], weights[rows] * np.append(np.full(len(rows) - 2, step), [1, 1])
+        keys.append(own)
+        shares.append(weights)
+    return np.concatenate(keys), np.concatenate(shares)
+
+
+def mean_of(look: Look) -> float:
+    """Return the weighted mean of the finite values."""
+    finite = np.abs(look.keys) < INFINITY_KEY
+    values, weights = to_scores(look.keys[finite]), look.weights[finite]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(values[0] + np.average(values - values[0], weights=weights)) if weights.any() else 0.0

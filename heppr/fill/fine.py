@@ -1,0 +1,139 @@
+"""The fine histogram of a score, on which every nominal result rests."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import boost_histogram as bh
+import numpy as np
+
+from heppr.binning.axis import Axis
+from heppr.binning.layout import Layout
+from heppr.columns import Array, Integers
+from heppr.fill.requests import CHOSEN, Record, Request, fill_slots, new_histogram
+from heppr.fill.selection import Selection, Weights
+
+SUMS = ("weights", "squares", "entries", "negative", "negative_entries")
+_TYPICAL_SLOTS = 100_000
+_LIMITS = np.iinfo(np.int64)
+
+
+@dataclass
+class _Sums:
+    parts: dict[str, bh.Histogram[Any]] = field(default_factory=dict)
+    extremes: Integers | None = None
+    bits: int = 0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fine(Request):
+    """The score on its fine axis. The record holds only the bins that have entries, so a small sample costs little.
+
+    It has plain counts for entries without a weight, and a profile of |w| for each sign of the others. At little more
+    than the cost of a weighted fill, a profile gives the number of entries as well as Σw and Σw². It also records
+    either each bin's extreme keys or, far more cheaply, which bits any key had, since that shows scores of single
+    precision.
+    """
+
+    axis: Axis = field(default=None, metadata=CHOSEN)  # type: ignore[assignment]
+
+    def laid_out(self, *layouts: Layout) -> Self:
+        return replace(self, axis=layouts[0].axis)
+
+    @property
+    def size(self) -> int:
+        return (self.axis.size if self.axis else _TYPICAL_SLOTS) * (8 if self.weight is None else 24)
+
+    def start(self) -> _Sums:
+        return _Sums()
+
+    def fill(self, sums: _Sums, selection: Selection, weights: Weights) -> None:
+        keys, slots = selection.located(self.value, self.axis)
+        if weights.unit:
+            fill_slots(self._part(sums, "unit"), slots)
+        else:
+            for name, (rows, values) in zip(("positive", "negative"), weights.by_sign, strict=False):
+                fill_slots(self._part(sums, name), slots if rows is None else slots.take(rows), sample=values)
+        if not self.axis.track:
+            sums.bits |= int(np.bitwise_or.reduce(keys))
+            return
+        if sums.extremes is None:
+            sums.extremes = np.repeat([[_LIMITS.max], [_LIMITS.min]], self.axis.size, axis=1)
+        np.minimum.at(sums.extremes[0], slots, keys)
+        np.maximum.at(sums.extremes[1], slots, keys)
+
+    def _part(self, sums: _Sums, name: str) -> bh.Histogram[Any]:
+        if name not in sums.parts:
+            sums.parts[name] = new_histogram(
+                self.axis.size, bh.storage.Int64() if name == "unit" else bh.storage.Mean()
+            )
+        return sums.parts[name]
+
+    def record(self, sums: _Sums) -> Record:
+        """Return the filled slots, in rising order, with their sums."""
+        cells = {name: np.asarray(each.view()) for name, each in sums.parts.items()}
+        cells = {name: each if name == "unit" else each.view(np.float64).reshape(-1, 3) for name, each in cells.items()}
+        filled = [(each if name == "unit" else each[:, 0]) > 0 for name, each in cells.items()]
+        slots = np.flatnonzero(np.logical_or.reduce(filled)) if filled else np.zeros(0, np.int64)
+        found: dict[str, Array] = {} if cells else dict.fromkeys(SUMS[:3], np.zeros(0))
+        for name, each in cells.items():
+            if name == "unit":
+                part = dict.fromkeys(SUMS[:3], each.take(slots).astype(np.float64))
+            else:
+                entries, mean, deviations = each.take(slots, axis=0).T
+                weights = entries * mean
+                part = {"weights": weights, "squares": deviations + weights * mean, "entries": entries.copy()}
+                if name == "negative":
+                    part |= {"weights": -weights, "negative": weights, "negative_entries": part["entries"]}
+            found |= {key: found[key] + values if key in found else values for key, values in part.items()}
+        if self.axis.track:
+            extremes = np.zeros((2, 0), np.int64) if sums.extremes is None else sums.extremes.take(slots, axis=1)
+            found["lowest"], found["highest"] = extremes
+        return found | {"slots": slots, "bits": np.array([sums.bits])}
+
+    def merged(self, first: Record, second: Record) -> Record:
+        filled = np.zeros(self.axis.size, dtype=bool)
+        filled[first["slots"]] = filled[second["slots"]] = True
+        places = np.cumsum(filled) - 1
+        found = {"slots": np.flatnonzero(filled), "bits": first["bits"] | second["bits"]}
+        rules = dict.fromkeys(SUMS, (np.add, 0.0)) | {
+            "lowest": (np.minimum, _LIMITS.max),
+            "highest": (np.maximum, _LIMITS.min),
+        }
+        for record in (first, second):
+            rows = places.take(record["slots"])
+            for name in rules.keys() & record.keys():
+                combine, neutral = rules[name]
+                if name in found:
+                    found[name][rows] = combine(found[name].take(rows), record[name])
+                else:
+                    found[name] = np.full(len(found["slots"]), neutral)
+                    found[name][rows] = record[name]
+        return found
+
+    def finished(self, record: Record) -> Record:
+        """Put the bins in falling order, and say by one bit for each bin of the axis which of them are there."""
+        positions = self.axis.positions(record["slots"])
+        order = np.argsort(positions, kind="stable")[::-1] if self.axis.rules.size else slice(None, None, -1)
+        filled = np.zeros(len(self.axis.limits[0]), dtype=bool)
+        filled[positions] = True
+        found = {name: record[name][order] for name in (*SUMS, "lowest", "highest") if name in record}
+        if self.axis.table is None and np.array_equal(found["highest"], self.axis.limits[0][positions[order]]):
+            # Every bin holds just the score that starts it.
+            found = {name: found[name] for name in SUMS if name in found} | {"exact": np.array(True)}
+        for name in SUMS[1:3]:
+            if np.array_equal(found[name][:8], found["weights"][:8]) and np.array_equal(found[name], found["weights"]):
+                del found[name]
+        if "squares" not in found:
+            found["weights"] = _narrowed(found["weights"])
+        counts = {name: _narrowed(found[name]) for name in ("entries", "negative_entries") if name in found}
+        return found | counts | {"filled": np.packbits(filled[::-1]), "bits": record["bits"]}
+
+
+def _narrowed(values: Array) -> Array:
+    """Return whole numbers in the narrowest type that holds them."""
+    if not 0 <= values.min(initial=0) <= (most := values.max(initial=0)) < 2**32:
+        return values
+    narrow = values.astype(np.min_scalar_type(int(most)))
+    return narrow if np.array_equal(narrow, values) else values

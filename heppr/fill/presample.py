@@ -1,0 +1,83 @@
+"""The presample: some entries of each sample, from which the axes are chosen.
+
+What a request gets depends on it and its files alone, and not on what else is read with it. So a score has the same
+axis in a fresh run as in one that only adds it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from heppr import io
+from heppr.binning.design import Look
+from heppr.binning.keys import to_keys
+from heppr.columns import Floats
+from heppr.errors import BadFileError
+from heppr.expressions import factors, product
+from heppr.fill.engine import weigh
+from heppr.fill.pieces import Piece, Readers, Share, blocks_of
+from heppr.fill.requests import Request
+
+_SPOTS = 4
+_MOST_FILES = 8
+_READ_AT_A_SPOT = 250_000
+_EIGHTHS = (0, 4, 2, 6, 1, 5, 3, 7)
+_FEW_FACTORS = 3
+
+
+def presample(
+    requests: Sequence[Request], shares: Sequence[Share], wanted: int, small: bool, readers: Readers, skip: bool
+) -> list[Look]:
+    """Collect `wanted` selected entries for each request: from spots across the files, or if `small` from the start."""
+    requests = list(map(_lightened, requests))
+    files = sorted(shares, key=lambda share: share.file.path)
+    values: list[list[Floats]] = [[np.zeros(0)] for _ in requests]
+    weights: list[list[Floats]] = [[np.zeros(0)] for _ in requests]
+    seen, first_spots = np.zeros(len(requests), np.int64), 1 if small else min(len(files), _SPOTS)
+    for position, spot in enumerate(files if small else _spots(files)):
+        quota = wanted * min(position + 1, first_spots) // first_spots
+        active = np.flatnonzero(seen < (quota if small or position < first_spots else wanted // 4))
+        if not len(active):
+            break
+        columns = frozenset().union(*(requests[at].columns for at in active))
+        try:
+            with readers.lend(spot.file) as reader:
+                size = min(max(quota - int(seen[active].min()), 4096) * 3 // 2, io.CHUNK_SIZE // 2)
+                for block in blocks_of(reader, Piece(spot), columns, size):
+                    for at in active[seen[active] < quota]:
+                        selection, weighed = weigh(block, requests[at])
+                        values[at].append(selection.values(requests[at].value)[: quota - seen[at]])
+                        weights[at].append(weighed.values[: quota - seen[at]])
+                        seen[at] += len(values[at][-1])
+                    if (seen[active] >= quota).all():
+                        break
+        except BadFileError:
+            if not skip:
+                raise
+    return [
+        Look(to_keys(np.concatenate(own)), np.concatenate(weighed), bool(small and count < wanted))
+        for own, weighed, count in zip(values, weights, seen, strict=True)
+    ]
+
+
+def _lightened(request: Request) -> Request:
+    """Leave out the later factors of a long weight: scale factors, which cost much to read and hardly shape an axis."""
+    if request.weight is None or len(parts := factors(request.weight)) <= _FEW_FACTORS:
+        return request
+    return replace(request, weight=product(*parts[: _FEW_FACTORS - 1]))
+
+
+def _spots(files: Sequence[Share]) -> Iterator[Share]:
+    """Where to look, best first: the starts of files across the sample, which are cheap to reach, then further in."""
+    chosen = list(dict.fromkeys(files[len(files) * eighth // _MOST_FILES] for eighth in _EIGHTHS))
+    parts = _MOST_FILES // len(chosen)
+    for part in (part for part in _EIGHTHS if part < parts):
+        for share in chosen:
+            length = share.entries if share.stop is None else share.stop
+            if length is None or not io.is_splittable(share.file):
+                start, stop = 0, 0 if part else length or _READ_AT_A_SPOT
+            else:
+                start, stop = length * part // parts, length * (part + 1) // parts
+            if stop > start:
+                yield replace(share, start=start, stop=min(stop, start + _READ_AT_A_SPOT))

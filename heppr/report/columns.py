@@ -1,0 +1,85 @@
+"""Columns, rows and notes that the tables of all studies share."""
+
+from collections.abc import Iterator, Sequence
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.unit import Unit
+from heppr.metrics.points import WorkingPoint
+from heppr.report.table import LOW_STATISTICS, Column, Cut, Named, Row
+from heppr.store.processes import Process
+
+_LONGEST_LIST = 60
+
+IMBALANCED = 10
+
+POINT = Column("working_point", "Point", repeats=True)
+INVERSE = "inverse_background_efficiency"
+CUT = Column("threshold", "Cut")
+REMARK = Column("remark", printed=False)
+
+
+def headline(analysis: Analysis, *, labelled: bool = False) -> str:
+    """Say in a few words what was judged."""
+
+    def listed(processes: Sequence[Process], plural: str) -> str:
+        names = [each.label if labelled else each.name for each in processes]
+        text = ", ".join(names)
+        return text if len(text) <= _LONGEST_LIST or len(names) == 1 else f"{len(names)} {plural}"
+
+    if analysis.config.classes:
+        return "Classification of " + listed(analysis.processes, "classes")
+    if analysis.config.predictions:
+        return f"Regression of {analysis.config.target}"
+    return f"{listed(analysis.signal, 'signals')} against {listed(analysis.background, 'backgrounds')}"
+
+
+def yield_kind(analysis: Analysis) -> str:
+    """Say what a sum of weights is."""
+    return "expected yields" if analysis.normalised else "sums of weights, not normalised"
+
+
+def imbalance_of(analysis: Analysis) -> float:
+    """Return the weight of the largest class over that of the smallest. From 10 on, accuracy says little."""
+    store, classes = analysis.store, analysis.processes if analysis.config.classes else ()
+    groups = [[store.after_cuts(each.samples, analysis.region).expected.value for each in classes]]
+    for unit in analysis.shown if not classes else ():
+        groups.append([store.weight(each, unit.axis) for each in (unit.signal, unit.background)])
+    return max([1.0, *(max(each) / min(positive) for each in groups if (positive := [w for w in each if w > 0]))])
+
+
+def imbalance_note(analysis: Analysis) -> str:
+    """Return why accuracy comes last, if it does."""
+    if (imbalance := imbalance_of(analysis)) < IMBALANCED:
+        return ""
+    return f"The classes are imbalanced, {imbalance:,.0f} to 1, so accuracy says little."
+
+
+def named(process: Process) -> Named:
+    """Return a process's name and label."""
+    return Named(process.name, process.label)
+
+
+def shown(analysis: Analysis) -> Iterator[tuple[Row, Unit]]:
+    """Yield each unit that tables show, after the cells that name it."""
+    for unit in analysis.shown:
+        cells: Row = {"signal": named(unit.signal[0]), "discriminant": Named(unit.name, unit.discriminant.label)}
+        if not unit.is_discriminant:
+            cells["against"] = named(unit.background[0]) if unit.score.background else "the rest"
+        yield cells, unit
+
+
+def identity(analysis: Analysis) -> list[Column]:
+    """Return the columns for the cells of `shown`. A lone signal or classifier is not printed in every row."""
+    if analysis.config.classes:
+        classifier = [Column("discriminant", "Classifier", repeats=True)] if analysis.config.classifiers else []
+        return [Column("signal", "Signal", repeats=True), Column("against", "Against", repeats=True), *classifier]
+    return [
+        Column("signal", "Signal", printed=len(analysis.signal) > 1, repeats=True),
+        Column("discriminant", "Discriminant", repeats=True),
+    ]
+
+
+def point_cells(name: str, point: WorkingPoint, signal_is: str) -> Row:
+    """Return a working point's name, cut and remark."""
+    remark = LOW_STATISTICS if point.low_statistics else "" if point.exists else "no such cut"
+    return {"working_point": name, "threshold": Cut(point.short_threshold, signal_is), "remark": remark}

@@ -1,1 +1,0 @@
-"""Results for other programs. Each module has the name that ``exports`` takes, and a function `write`."""

@@ -1,0 +1,43 @@
+"""Large things that are kept only while they are in use, and made again when they are needed later."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Cache:
+    """Forgets what was used longest ago, beyond a budget of bytes. A copy of it is empty."""
+
+    def __init__(self, budget: int) -> None:
+        self._budget, self._used = budget, 0
+        self._items: dict[tuple[Hashable, ...], tuple[Any, int]] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cache, (self._budget,)
+
+    def get(self, key: tuple[Hashable, ...], make: Callable[[], T], size: int) -> T:
+        """Return what is kept under a key, or else make it and keep it."""
+        with self._lock:
+            if key in self._items:
+                self._items[key] = self._items.pop(key)
+                return self._items[key][0]
+        made = make()
+        with self._lock:
+            if key not in self._items:
+                self._items[key] = made, size
+                self._used += size
+            kept = self._items[key][0]
+            while self._used > self._budget and len(self._items) > 8:
+                self._used -= self._items.pop(next(iter(self._items)))[1]
+        return kept
+
+    def forget(self, kind: str) -> None:
+        """Forget all whose key starts with that."""
+        with self._lock:
+            for key in [key for key in self._items if key[0] == kind]:
+                self._used -= self._items.pop(key)[1]

@@ -1,0 +1,78 @@
+"""``histograms.npz``: a job's records with its configuration, in today's format and in earlier ones."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from heppr.errors import OutputError
+from heppr.store import archive
+from heppr.store.keys import Key
+from heppr.store.records import Records, Stored
+from heppr.version import __version__
+
+FORMAT = 2
+NAME = "histograms.npz"
+
+_ABOUT = [each for each in fields(Records) if each.name not in ("stored", "spare")]
+
+
+def save(path: Path, records: Records, configuration: dict[str, Any]) -> None:
+    """Write the records, with the resolved configuration that `heppr.load` reads them by."""
+    index = {"format": FORMAT, "configuration": configuration}
+    index |= {each.name: getattr(records, each.name) for each in _ABOUT}
+    index["spare"] = len(records.spare)
+    every = [*records.spare.items(), *records.stored.items()]
+    archive.write(path, index, ((describe(key, each), each.record) for key, each in every))
+
+
+def reopen(folder: Path, records: Records) -> None:
+    """Let records that have just been saved be read from there, so that they need neither memory nor a journal."""
+    saved = stored_in(archive.Archive(folder / NAME, verify=False))
+    for stored, (_, each) in zip([*records.spare.values(), *records.stored.values()], saved, strict=True):
+        stored.record = each.record
+
+
+def describe(key: Key, stored: Stored) -> dict[str, Any]:
+    """Return what an index says of a record."""
+    return {"key": key, "signature": stored.signature, "fingerprint": stored.fingerprint, "entries": stored.entries}
+
+
+def stored_in(opened: archive.Archive) -> list[tuple[Key, Stored]]:
+    """Invert `describe`, for each record of an archive."""
+    return [
+        (
+            Key.of_json(each["key"]),
+            Stored(
+                opened.record(each["arrays"]),
+                each["signature"],
+                each["fingerprint"],
+                (each["entries"][0], each["entries"][1]) if each["entries"] else None,
+            ),
+        )
+        for each in opened.index["records"]
+    ]
+
+
+def restore(folder: Path, *, verify: bool = True) -> tuple[Records, dict[str, Any]]:
+    """Read what this or an earlier release saved into a folder."""
+    path = folder / NAME
+    if not path.is_file():
+        raise OutputError(f"{folder} holds no stored histograms ({NAME}). Fill them with heppr run.")
+    try:
+        opened = archive.Archive(path, verify=verify)
+        index = opened.index
+        if index["format"] == 1:
+            from heppr.store.format_1 import migrated
+
+            return migrated(path, index), index["configuration"]
+        if index["format"] != FORMAT:
+            raise OutputError(
+                f"{path} has format {index['format']}, and heppr {__version__} reads up to {FORMAT}. Upgrade heppr."
+            )
+        about = {each.name: index[each.name] for each in _ABOUT}
+        every, spare = stored_in(opened), index["spare"]
+        return Records(dict(every[spare:]), spare=dict(every[:spare]), **about), index["configuration"]
+    except archive.DAMAGE as error:
+        raise OutputError(f"{path} is damaged ({error}). Fill it again with heppr run --refill.") from error

@@ -1,0 +1,88 @@
+"""Everything that was filled, with raw weights: what results start from, and what the output folder keeps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from heppr.binning.axis import Axis
+from heppr.binning.keys import to_scores
+from heppr.fill.requests import Record
+from heppr.store.keys import Key
+
+
+@dataclass
+class Stored:
+    """One request's record, in memory or in an archive.
+
+    Attributes
+    ----------
+    signature
+        A digest of each thing that the configuration said of it, or None where that is not known.
+    fingerprint
+        Covers that, its bins, the state of its files and heppr's version. Without one it is never reused.
+    entries
+        With a limit on entries: how many were read, and how many there are.
+    """
+
+    record: Record
+    signature: dict[str, str] | None = None
+    fingerprint: str | None = None
+    entries: tuple[int, int] | None = None
+
+
+@dataclass
+class Records:
+    """The records of a job, and where they came from.
+
+    Attributes
+    ----------
+    spare
+        Records that this configuration does not use, and an earlier one did.
+    files
+        By the signature of a source and then by file: a stamp that changes when the file does, or None.
+    skipped
+        For each file that was passed over, the reason.
+    incomplete
+        The samples whose yields lack such a file.
+    """
+
+    stored: dict[Key, Stored] = field(default_factory=dict)
+    spare: dict[Key, Stored] = field(default_factory=dict, kw_only=True)
+    files: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    incomplete: list[str] = field(default_factory=list)
+    max_entries: int | None = None
+    passes: int = 0
+    versions: dict[str, str] = field(default_factory=dict)
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self.stored
+
+    def __getitem__(self, key: Key) -> Record:
+        return self.stored[key].record
+
+
+def bins_record(axis: Axis, records: Iterable[Record]) -> Record:
+    """Return which bins of an axis any of its fine records fills, and the range of scores that each can hold."""
+    first, last = (each[::-1] for each in axis.limits)
+    filled, bits = np.zeros(len(first), dtype=bool), 1 << 48
+    lowest, highest = last.copy(), first.copy()
+    for record in records:
+        own = np.unpackbits(record["filled"], count=len(first)).view(bool)
+        filled |= own
+        bits |= int(record["bits"][0])
+        if axis.track:
+            rows = np.flatnonzero(own)
+            lowest[rows] = np.minimum(lowest[rows], record["lowest"] if "lowest" in record else first[rows])
+            highest[rows] = np.maximum(highest[rows], record["highest"] if "highest" in record else first[rows])
+    if not axis.track:
+        # Every key is a multiple of this, which narrows the bins to what they can hold.
+        step = bits & -bits
+        lowest, highest = (first + step - 1) & -step, last & -step
+    ends = {"lowest": to_scores(lowest[filled]), "highest": to_scores(highest[filled])}
+    if filled[-1]:
+        ends["lowest"][-1] = ends["highest"][-1] = np.nan
+    return ends | {"filled": np.packbits(filled)}

@@ -1,0 +1,146 @@
+"""Several classes: the confusion matrix of the predictions, and a unit for each class and each pair."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from heppr.analysis.analysis import Analysis, Processes
+from heppr.analysis.formulas import Formulas
+from heppr.analysis.judgement import Judgement
+from heppr.analysis.notices import Notice, listed
+from heppr.analysis.plan import AxisSpec, Plan
+from heppr.analysis.unit import Unit
+from heppr.columns import Floats
+from heppr.config import Classifier, Config, Discriminant
+from heppr.expressions import Expression, as_score, binary, call, chosen
+from heppr.fill.fine import Fine
+from heppr.metrics import accuracy
+from heppr.store import keys
+from heppr.store.keys import AxisKey, Score
+from heppr.studies.classes.results import classifiers_of, jackknifed_aucs, multiclass_of, negative_scores
+from heppr.studies.comparison import request_blocks
+from heppr.studies.study import Study
+
+_FEW_CLASSES = 4
+_BLOCK_STEPS = 256  # each class is filled for each score, and only the AUC is needed of it
+
+
+def class_score(formulas: Formulas, classifier: Classifier, name: str) -> Expression:
+    """Return a class's own score."""
+    if classifier.folds:
+        return as_score(
+            chosen(formulas(classifier.folds.index), [formulas(each[name]) for each in classifier.folds.scores])
+        )
+    return as_score(formulas(classifier.scores[name]))
+
+
+def _pair_score(formulas: Formulas, classifier: Classifier, own: str, other: str) -> Expression:
+    both = binary("+", *(class_score(formulas, classifier, name) for name in sorted((own, other))))
+    return binary("/", class_score(formulas, classifier, own), both)
+
+
+def _prediction(formulas: Formulas, classifier: Classifier, names: Sequence[str]) -> Expression:
+    if classifier.prediction:
+        return formulas(classifier.prediction)
+    return call("argmax", *(class_score(formulas, classifier, name) for name in names))
+
+
+def _has_pairs(analysis: Analysis, classifier: str) -> bool:
+    return not negative_scores(analysis, classifier)
+
+
+class ClassesStudy(Study):
+    """Each classifier of several classes."""
+
+    question = "How well are the classes told apart?"
+    analysis_attributes = MappingProxyType({"multiclass": multiclass_of, "classifiers": classifiers_of})
+
+    def applies(self, config: Config) -> bool:
+        return bool(config.classes)
+
+    def judgements(self, config: Config, processes: Processes) -> Sequence[Judgement]:
+        found, classes = [], processes.simulated
+        compared = config.reference if len(config.classifiers) > 1 else None
+        for classifier in (each for each in config.all_classifiers if each.has_scores):
+            name = classifier.name
+            item = Discriminant.model_construct(name=name, label=classifier.label, color=classifier.color)
+            for own in classes:
+                found.append(
+                    Judgement(
+                        score=Score("class", name, own.name),
+                        item=item,
+                        value=partial(class_score, classifier=classifier, name=own.name),
+                        signal=(own,),
+                        background=tuple(each for each in classes if each is not own),
+                        reference=Score("class", compared, own.name) if compared else None,
+                    )
+                )
+            found += [
+                Judgement(
+                    score=Score("pair", name, own.name, other.name),
+                    item=item,
+                    value=partial(_pair_score, classifier=classifier, own=own.name, other=other.name),
+                    signal=(own,),
+                    background=(other,),
+                    points=tuple(point for point in config.working_points if point.discriminant in (None, name)),
+                    reference=Score("pair", compared, own.name, other.name) if compared else None,
+                    areas=False,
+                    focused=len(classes) > _FEW_CLASSES,
+                    is_meaningful=partial(_has_pairs, classifier=name),
+                )
+                for own in classes
+                for other in classes
+                if own is not other and config.against in (None, other.name)
+            ]
+        return found
+
+    def request(self, plan: Plan) -> None:
+        names = [sample.name for sample in plan.config.classes]
+        for classifier in plan.config.all_classifiers:
+            score, value = (
+                Score("prediction", classifier.name),
+                partial(_prediction, classifier=classifier, names=names),
+            )
+            for selected in plan.each(Processes(plan.config).simulated):
+                axis = AxisKey(score, selected.region)
+                plan.axes[axis] = AxisSpec(frozenset(), values=tuple(range(len(names))))
+                plan.add(selected.key(keys.FINE, score), selected.request(Fine, value), selected.source, axis)
+                plan.counted[selected.sample.name][score] = value
+        for judgement in plan.judgements:
+            if judgement.areas and not judgement.reference:
+                request_blocks(plan, judgement, _BLOCK_STEPS)
+
+    def parts(self, unit: Unit) -> Iterator[Floats]:
+        for each in unit.by_background.values():
+            yield accuracy.for_auc(each.scan)
+
+    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
+        if unit.judgement.areas:
+            # They go into the means of all classes, and are quickest to get while the unit's sums are at hand.
+            jackknifed_aucs(unit)
+        return {}
+
+    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
+        if analysis.config.classifiers:
+            return {"classifiers": classifiers_of(analysis)}
+        return {"multiclass": multiclass_of(analysis)}
+
+    def notices(self, analysis: Analysis) -> Iterator[Notice]:
+        for name, each in classifiers_of(analysis).items():
+            own = f" in {name!r}" if name else ""
+            if negative := negative_scores(analysis, name):
+                yield Notice(
+                    "negative_scores",
+                    f"The scores of {listed(negative)}{own} go below 0, so there are no pair curves or working "
+                    "points on p_i/(p_i + p_j). For logits give their softmax as the scores, and remove "
+                    "sentinels with a cut.",
+                )
+            if share := np.sum(each.unassigned):
+                yield Notice(
+                    "nan_scores", f"Entries of weight {share:g} have a NaN prediction{own}, and count as wrong."
+                )

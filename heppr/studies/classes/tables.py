@@ -1,0 +1,158 @@
+"""The tables of several classes."""
+
+from dataclasses import replace
+
+from heppr.analysis.analysis import Analysis
+from heppr.metrics.names import METRICS, read_auc, read_kappa
+from heppr.report import columns as common
+from heppr.report.columns import CUT, POINT, REMARK, named
+from heppr.report.screen import Section
+from heppr.report.table import Column, Named, Row, Table, joined
+from heppr.studies.classes.results import Multiclass, classifiers_of
+
+_TITLES = {"auc_ovr": "AUC, one against the rest", "auc_ovo": "AUC, one against one"}
+_AT_A_POINT = ("signal_efficiency", "background_efficiency", "inverse_background_efficiency")
+
+
+def tables(analysis: Analysis) -> list[Table]:
+    """Return the tables of the predictions, and of the scores if there are any. Those of classifiers are joined."""
+    found = {
+        Named(name, each.classifier.label): _tables(analysis, each) for name, each in classifiers_of(analysis).items()
+    }
+    if not analysis.config.classifiers:
+        return next(iter(found.values()))
+    column = Column("classifier", "Classifier", repeats=True)
+    return [joined(column, list(zip(found, each, strict=True))) for each in zip(*found.values(), strict=True)]
+
+
+def _tables(analysis: Analysis, multiclass: Multiclass) -> list[Table]:
+    return [
+        _summary(analysis, multiclass),
+        _classes(analysis, multiclass),
+        *_matrices(analysis, multiclass),
+        _averages(analysis, multiclass),
+        _pairs(multiclass),
+    ]
+
+
+def _summary(analysis: Analysis, multiclass: Multiclass) -> Table:
+    imbalance = common.imbalance_note(analysis)
+    rows: list[Row] = []
+    names = [name for name in multiclass.overall if multiclass.class_units or name not in _TITLES]
+    for name in sorted(names, key=lambda name: bool(imbalance) and name == "accuracy"):
+        estimate = multiclass.overall[name]
+        reading = read_auc(estimate.value) if name in _TITLES else read_kappa(estimate.value) if name == "kappa" else ""
+        title = _TITLES.get(name) or METRICS[name].title + " (MCC)" * (name == "mcc")
+        rows.append({"metric": name, "title": title, "value": estimate, "reading": reading})
+    columns = [
+        Column("metric", printed=False),
+        Column("title", "Metric"),
+        Column("value", "Value"),
+        Column("reading", "Reading"),
+    ]
+    formulas = (
+        "Accuracy: the share of the weight that is predicted rightly. Balanced accuracy: the mean ε_s of the classes. "
+        f"Cohen's kappa: {METRICS['kappa'].formula}. MCC: the correlation of the true and the predicted class."
+    )
+    return Table("summary", "Summary", columns, rows, [imbalance, formulas])
+
+
+def _classes(analysis: Analysis, multiclass: Multiclass) -> Table:
+    rows = []
+    for process in multiclass.processes:
+        own = multiclass.per_class[process.name]
+        found = own.metrics | {name: own.studies[name] for name in ("auc", "average_precision") if name in own.studies}
+        row: Row = {
+            "class": named(process),
+            "yield": analysis.store.after_cuts(process.samples, analysis.region).expected.value,
+        }
+        rows.append(row | found | ({"reading": read_auc(found["auc"].value)} if "auc" in found else {}))
+    columns = [
+        Column("class", "Class"),
+        Column("yield", "Yield"),
+        Column.of("signal_efficiency", "recall"),
+        Column.of("purity", "precision"),
+        *map(Column.of, ("f1", "average_precision", "auc")),
+        Column("reading", "Reading"),
+    ]
+    note = f"Purity, F1 and AP depend on the yields, which are {common.yield_kind(analysis)}."
+    return Table("classes", "Each class against the rest", columns, rows, [note])
+
+
+def _matrices(analysis: Analysis, multiclass: Multiclass) -> list[Table]:
+    predicted = [Column(f"predicted[{each.name}]", named(each)) for each in multiclass.processes]
+    columns = [Column("class", "True class"), *predicted, Column("unassigned", "No prediction")]
+    tables = []
+    for suffix, content, matrix in (
+        ("", common.yield_kind(analysis), multiclass.confusion_matrix),
+        ("_by_true", "shares of the true class", multiclass.confusion_matrix_by_true),
+        ("_by_predicted", "shares of the predicted class", multiclass.confusion_matrix_by_predicted),
+    ):
+        rows: list[Row] = [
+            {"class": named(process)} | {column.key: value for column, value in zip(predicted, values, strict=True)}
+            for process, values in zip(multiclass.processes, matrix.tolist(), strict=True)
+        ]
+        if not suffix and multiclass.unassigned.any():
+            rows = [row | {"unassigned": value} for row, value in zip(rows, multiclass.unassigned, strict=True)]
+        note = "Rows are the true classes, and columns the predicted ones."
+        tables.append(Table(f"confusion_matrix{suffix}", f"Confusion matrix: {content}", columns, rows, [note]))
+    return tables
+
+
+def _averages(analysis: Analysis, multiclass: Multiclass) -> Table:
+    rows: list[Row] = [{"average": kind, **found} for kind, found in multiclass.averages.items()]
+    columns = [
+        Column("average", "Average"),
+        Column.of("recall", "recall"),
+        Column.of("precision", "precision"),
+        Column.of("f1"),
+    ]
+    over = ", ".join(analysis.config.metrics.average_over) or "all classes"
+    note = "Macro: the mean over the classes. Weighted: that mean by their yields. Micro: from their summed cells."
+    return Table("averages", f"Averages over {over}", columns, rows, [note])
+
+
+def _pairs(multiclass: Multiclass) -> Table:
+    rows = [
+        {"signal": named(pair.signal[0]), "background": named(pair.background[0])}
+        | common.point_cells(each.name, each.point, pair.signal_is)
+        | {name: each.point.estimate(name) for name in _AT_A_POINT}
+        for pair in multiclass.pair_units.values()
+        for each in pair.points
+    ]
+    classes = [Column("signal", "Signal", repeats=True), Column("background", "Background", repeats=True)]
+    columns = [
+        *classes,
+        POINT,
+        CUT,
+        *map(Column.of, _AT_A_POINT[:2]),
+        Column.of(_AT_A_POINT[2], remark="remark"),
+        REMARK,
+    ]
+    notes = ["The cut is on the signal's score over the sum of the two classes' scores."]
+    return Table("working_points", "Working points of each pair of classes", columns, rows, notes)
+
+
+def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
+    """Return the lines above and below the terminal's tables."""
+    legend = "ε_s = TP/(TP + FN), purity ρ = TP/(TP + FP), AP: average precision."
+    return f"Yields are {common.yield_kind(analysis)}. {common.imbalance_note(analysis)}", legend
+
+
+def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
+    """Return what the terminal shows of them."""
+    matrix = tables["confusion_matrix_by_true"]
+    percent: list[Row] = [
+        {key: f"{100 * c:5.1f}" if isinstance(c, float) else c for key, c in row.items()} for row in matrix.rows
+    ]
+    return [
+        Section(tables["summary"]),
+        Section(tables["classes"], ["auc", "average_precision", "f1", "reading", "yield"], priority=1),
+        Section(
+            replace(matrix, title="Confusion matrix: % of the true class", rows=percent),
+            whole=True,
+            priority=2,
+            spare=True,
+        ),
+        Section(tables["averages"], priority=3, spare=True),
+    ]

@@ -1,0 +1,22 @@
+"""Results for other programs: ``histograms.root`` and a HEPData submission."""
+
+from importlib import import_module
+from pathlib import Path
+
+from heppr.analysis.analysis import Job
+from heppr.config import Config
+from heppr.studies.study import Study
+
+_FORMATS = ("root", "hepdata")
+
+
+class ExportsStudy(Study):
+    """Each module here has the name that ``exports`` takes, and a function ``write``."""
+
+    def applies(self, config: Config) -> bool:
+        return any(name in config.exports for name in _FORMATS)
+
+    def write(self, job: Job, folder: Path) -> None:
+        for name in _FORMATS:
+            if name in job.config.exports:
+                import_module(f"{__name__}.{name}").write(job, folder)

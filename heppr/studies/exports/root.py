@@ -1,0 +1,128 @@
+"""Histograms and curves as a ROOT file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import uproot
+from uproot.writing.identify import to_TAxis, to_TH1x
+
+from heppr.analysis.analysis import Job
+from heppr.binning.counts import Counts
+from heppr.columns import Floats, Integers
+from heppr.metrics.intervals import Band
+from heppr.metrics.names import METRICS
+from heppr.report.columns import INVERSE
+from heppr.report.names import safe_names
+from heppr.studies.optimize import categories_of
+from heppr.studies.performance.curves import Curve, curves_of
+
+_SHARES = 100
+_ALL_BINS = 200
+_FARTHEST = 1e150  # its square is still finite
+
+
+def write(job: Job, folder: Path) -> None:
+    """Write ``histograms.root``, with a directory for each curve."""
+    with uproot.recreate(folder / "histograms.root") as file:
+        if job.partial_note:
+            file["partial"] = job.partial_note
+        for curve in curves_of(job):
+            objects = _objects(curve, " (partial)" * job.main.partial)
+            file.update({f"{curve.name}/{name}": each for name, each in objects})
+
+
+def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
+    unit, axis = curve.unit, _Axis.of(curve)
+    for role in ("signal", "background"):
+        yield role, axis.histogram(getattr(unit.scan, role).counts, f"{curve.title}: {role}{partial}")
+    bands, title = curve.bands, curve.title + partial
+    yield from _graphs("roc", bands, "background_efficiency", title, swapped=True)
+    for name in (INVERSE, "significance_improvement", "purity"):
+        yield from _graphs(name, bands, name, title)
+    processes = unit.signal + unit.background
+    for name, process in zip(safe_names(each.name for each in processes), processes, strict=True):
+        title = f"{curve.title}: {process.name}{partial}"
+        yield f"processes/{name}", axis.histogram(unit.counts([process]), title)
+        if (key := f"{INVERSE}[{process.name}]") in bands:
+            yield from _graphs(f"against/{name}/{INVERSE}", bands, key, title)
+
+
+def _graphs(
+    name: str, bands: dict[str, Band], key: str, title: str, *, swapped: bool = False
+) -> Iterator[tuple[str, Any]]:
+    """Yield a metric against ε_s and its two bounds, where they are finite. uproot writes no graph with errors."""
+    order = slice(None, None, -1 if swapped else 1)
+    x_title, y_title = [_axis_title("signal_efficiency"), _axis_title(key.partition("[")[0])][order]
+    for suffix, values in zip(("", "_low", "_high"), vars(bands[key]).values(), strict=True):
+        if (known := np.isfinite(values)).any():
+            x, y = (bands["signal_efficiency"].value[known], values[known])[order]
+            yield name + suffix, uproot.as_TGraph({"x": x, "y": y}, title, x_title, y_title)
+
+
+def _axis_title(name: str) -> str:
+    metric = METRICS[name]
+    latex = metric.latex.replace("_s", "_{s}").replace("_b", "_{b}").replace("\\", "#")
+    return f"{metric.title} {latex}"
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Bins of the score as it is, not oriented. Each is the sum of a scan's bins between two of the `bounds`."""
+
+    title: str
+    step: int
+    bounds: Integers
+    edges: Floats
+    centres: Floats
+    """Those of the scan's bins between the first and the last bound."""
+
+    @classmethod
+    def of(cls, curve: Curve) -> "_Axis":
+        """Give the bins equal shares of signal plus background, which serves any shape, and an edge at each cut."""
+        unit = curve.unit
+        scan, step = unit.scan, -int(unit.scan.sign)
+        ends = np.sort(scan.sign * np.array([scan.bins.lowest, scan.bins.highest]), axis=0) + 0.0
+        low, high = ends[:, ::step]
+        shares = sum(each.counts.absolute / each.counts.absolute.sum() for each in (scan.signal, scan.background))
+        shares = np.asarray(shares)[::step]
+        inside = np.flatnonzero((low > -_FARTHEST) & (high < _FARTHEST) & ((shares > 0) | (len(low) <= _ALL_BINS)))
+        if not len(inside):
+            middle = int(np.count_nonzero(high < 0)) + (len(low) - scan.bins.real) * (step < 0)
+            return cls(curve.title, step, np.array([middle, middle]), np.array([0.0, 1.0]), np.zeros(0))
+        first, last = inside[0], inside[-1] + 1
+        if len(inside) <= _ALL_BINS:
+            bounds = np.append(inside, last)
+        else:
+            cuts = np.array([point.cut for _, point in curve.points], dtype=np.int64)
+            if categories := categories_of(unit):
+                cuts = np.append(cuts, categories.bounds)
+            by_share = np.searchsorted(np.cumsum(shares), np.linspace(0, 2, _SHARES + 1))
+            wanted = np.concatenate([by_share, cuts if step > 0 else len(low) - cuts, [first, last]])
+            bounds = np.unique(np.clip(wanted, first, last))
+        edges = np.append(low[bounds[:-1]], np.nextafter(high[last - 1], np.inf))
+        if low[bounds[-2]] == high[last - 1]:
+            # A last bin of one value would have no width to draw.
+            edges[-1] += edges[-2] - edges[-3] if len(edges) > 2 else 1
+        return cls(curve.title, step, bounds, edges, (low[first:last] + high[first:last]) / 2)
+
+    def histogram(self, counts: Counts, title: str) -> Any:
+        """Return a TH1D. Infinite scores are in the flow bins, and NaN in that on the side which fails every cut."""
+        fine = counts[:: self.step]
+        merged = fine.merged(np.concatenate([[0], self.bounds, [len(fine.weights)]]))
+        inside = fine[self.bounds[0] : self.bounds[-1]]
+        whole = counts.summed()
+        return to_TH1x(
+            None,
+            title,
+            merged.weights,
+            fEntries=float(whole.effective if whole.entries is None else whole.entries),
+            fTsumw=float(inside.weights.sum()),
+            fTsumw2=float(inside.squares.sum()),
+            fTsumwx=float(inside.weights @ self.centres),
+            fTsumwx2=float(inside.weights @ self.centres**2),
+            fSumw2=merged.squares,
+            fXaxis=to_TAxis("xaxis", self.title, len(self.edges) - 1, self.edges[0], self.edges[-1], self.edges),
+        )

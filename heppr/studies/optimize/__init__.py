@@ -1,0 +1,141 @@
+"""Where to cut: the best cut, and the best categories."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
+from typing import Any
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.notices import Notice, listed
+from heppr.analysis.plain import INLINE
+from heppr.analysis.unit import Unit, answer
+from heppr.columns import Floats
+from heppr.config import Config, Optimize
+from heppr.errors import DataError
+from heppr.metrics import accuracy
+from heppr.metrics.categories import Categories
+from heppr.metrics.intervals import Estimate
+from heppr.metrics.points import BestCut
+from heppr.metrics.significance import Merit
+from heppr.studies.performance.notices import unseen_notice
+from heppr.studies.performance.results import PointResult, finite_threshold, points_of, results_at
+from heppr.studies.study import Study
+
+BEST_CUT = "best cut"
+
+
+@dataclass(frozen=True)
+class BestCutResult:
+    """The best cut. For ``asimov``, `significances` has Z for a known background, and with its statistics alone."""
+
+    result: PointResult = field(metadata=INLINE)
+    figure_of_merit: Estimate
+    at_guard: bool
+    significances: dict[str, dict[str, float]] = field(metadata=INLINE)
+
+
+@dataclass(frozen=True)
+class CategoriesResult:
+    """The categories by rising score. All is None if the background does not allow that many."""
+
+    edges: list[float] | None = None
+    significance: float | None = None
+    known_background: float | None = None
+    significances: Floats | None = None
+    signal: Floats | None = None
+    background: Floats | None = None
+    background_variances: Floats | None = None
+
+
+def merit_of(optimize: Optimize) -> Merit:
+    """Return what the configuration has optimised."""
+    return Merit(optimize.figure_of_merit, **optimize.model_dump(exclude={"figure_of_merit", "categories"}))
+
+
+def _options(unit: Unit) -> Optimize | None:
+    """Nothing is optimised against one background of several, for a pair of classes, or in a control region."""
+    return None if unit.whole or unit.analysis.is_control or not unit.judgement.areas else unit.config.optimize
+
+
+def best_cut_of(unit: Unit) -> BestCut | None:
+    """Return the cut that ``optimize`` asks for, as part of the unit's scan."""
+    options = _options(unit)
+    return unit.while_used(BEST_CUT, lambda: unit.scan.best_cut_for(merit_of(options)), 0) if options else None
+
+
+@answer
+def best_result(unit: Unit) -> BestCutResult | None:
+    """Return all that is reported of the best cut."""
+    best, options = best_cut_of(unit), _options(unit)
+    if best is None or options is None:
+        return None
+    significances = {}
+    if options.figure_of_merit == "asimov":
+        alone = replace(merit_of(options), background_uncertainty=0.0, simulation_uncertainty=True)
+        simulated = unit.scan.merit_band(alone, best.place.cuts[[best.row]]).value[0] if best.exists else best.threshold
+        significances["asimov"] = {
+            "known_background": best.known_background,
+            "simulation_uncertainty": float(simulated),
+        }
+    return BestCutResult(results_at(unit, [BEST_CUT], [best.detached()])[0], best.merit, best.at_guard, significances)
+
+
+@answer
+def categories_of(unit: Unit) -> Categories | None:
+    """Return the categories that ``optimize`` asks for, if the background allows that many."""
+    options = _options(unit)
+    if options is None or not options.categories:
+        return None
+    try:
+        return unit.scan.categories_for(options.categories, merit_of(options))
+    except DataError:
+        return None
+
+
+def point_results(unit: Unit) -> list[PointResult]:
+    """Return the working points and then the best cut."""
+    best = best_result(unit)
+    return [*points_of(unit), best.result] if best else points_of(unit)
+
+
+class OptimizeStudy(Study):
+    """The cut and the categories with the highest figure of merit."""
+
+    question = "Where to cut?"
+    unit_attributes = MappingProxyType({"best_cut": best_cut_of, "categories": categories_of})
+
+    def applies(self, config: Config) -> bool:
+        return config.optimize is not None
+
+    def parts(self, unit: Unit) -> Iterator[Floats]:
+        if (options := _options(unit)) and (best := best_cut_of(unit)):
+            yield accuracy.for_best_cut(best, unit.scan, merit_of(options))
+
+    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
+        options, found = _options(unit), categories_of(unit)
+        categories = CategoriesResult() if options and options.categories else None
+        if found:
+            edges = [finite_threshold(edge, unit.judgement.sign) for edge in found.edges.tolist()]
+            sums = found.significances, found.signal.weights, found.background.weights, found.variances
+            categories = CategoriesResult(edges, found.significance, found.known_background, *sums)
+        return {"best_cut": best_result(unit), "categories": categories}
+
+    def notices(self, analysis: Analysis) -> Iterator[Notice]:
+        options = analysis.config.optimize
+        assert options is not None
+        guard = f"{options.min_entries:g} effective background entries"
+        best = {unit: found for unit in analysis.shown if (found := best_result(unit))}
+        if names := [unit.title for unit, each in best.items() if not each.result.point.exists]:
+            yield Notice("no_best_cut", f"No cut on {listed(names)} keeps {guard}, so there is no best one.")
+        if names := [unit.title for unit, each in best.items() if each.at_guard]:
+            message = f"The best cut on {listed(names)} sits on the guard of {guard}. More simulation may move it."
+            yield Notice("at_guard", message)
+        if options.categories and (names := [unit.title for unit in best if not categories_of(unit)]):
+            message = f"{listed(names)} cannot be divided into {options.categories} categories of {guard}."
+            yield Notice("no_categories", message)
+
+    def unit_notices(self, unit: Unit) -> Iterator[Notice]:
+        if (best := best_cut_of(unit)) and best.exists and best.limited_by_unseen:
+            yield unseen_notice(unit, f"The best cut on {unit.title}")

@@ -1,0 +1,93 @@
+"""The tables of the best cuts and the categories."""
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.unit import Unit
+from heppr.metrics.significance import Merit
+from heppr.report.columns import CUT, INVERSE, REMARK, identity, shown
+from heppr.report.screen import Section, ranked
+from heppr.report.table import Column, Cut, Row, Table
+from heppr.studies.optimize import categories_of, merit_of
+from heppr.studies.performance.tables import TOTALS, point_rows, totals, totals_note
+
+
+def tables(analysis: Analysis) -> list[Table]:
+    """Return the best cuts and the categories."""
+    optimize = analysis.config.optimize
+    if optimize is None:
+        return []
+    best = [row for row in point_rows(analysis) if "figure_of_merit" in row]
+    merit = merit_of(optimize)
+    symbol, notes = merit.symbol, [totals_note(analysis), _uncertainty_note(merit)]
+    asimov = "Z_A: the median discovery significance, by the Asimov formula."
+    columns = [
+        *identity(analysis),
+        CUT,
+        Column(
+            "figure_of_merit", symbol, meaning=asimov if optimize.figure_of_merit == "asimov" else "", remark="remark"
+        ),
+        Column.of("signal_efficiency"),
+        Column.of(INVERSE),
+        Column("tp", "S", "passing"),
+        Column("fp", "B", "passing"),
+        Column("known_background", "Z_A", "known B", "Known B: for a background without any uncertainty.", digits=3),
+        Column("combined_significance", "Z_A", f"{optimize.categories} categories", asimov, digits=3),
+        REMARK,
+        *TOTALS,
+    ]
+    category_columns = [
+        *identity(analysis),
+        Column("category", "Category", meaning="Category: an entry belongs to the first whose cut it passes."),
+        CUT,
+        Column("signal_yield", "S"),
+        Column("background_yield", "B"),
+        Column("effective_background", "Effective", "entries of B", digits=3),
+        Column("significance", "Z_A", meaning=asimov, digits=3),
+    ]
+    categories = [cells | row for cells, unit in shown(analysis) for row in _categories(unit)]
+    return [
+        Table(
+            "best_cut",
+            f"The cut with the {'lowest' if merit.lower_is_better else 'highest'} {symbol}",
+            columns,
+            best,
+            notes,
+        ),
+        Table("categories", "Optimal categories", category_columns, categories, notes),
+    ]
+
+
+def _categories(unit: Unit) -> list[Row]:
+    found = categories_of(unit)
+    if found is None:
+        return []
+    order = slice(None, None, -int(unit.judgement.sign))
+    signal, background, edges = found.signal[order], found.background[order], found.short_edges[order].tolist()
+    rows: list[Row] = [
+        {
+            "category": str(position + 1),
+            "threshold": Cut(edges[position], unit.signal_is) if position < len(edges) else "the rest",
+            "signal_yield": signal.weights[position],
+            "background_yield": background.weights[position],
+            "effective_background": background.effective[position],
+            "significance": significance,
+        }
+        for position, significance in enumerate(found.significances[order])
+    ]
+    return [*rows, {"category": "combined", "threshold": "", "significance": found.significance, **totals(unit)}]
+
+
+def _uncertainty_note(merit: Merit) -> str:
+    sources = [f"{100 * merit.background_uncertainty:g}% in common"] * bool(merit.background_uncertainty)
+    sources += ["the statistics of its simulation"] * merit.includes_simulation
+    return (
+        f"The background is uncertain by {' and by '.join(sources)}."
+        if sources
+        else "The background is taken as known exactly."
+    )
+
+
+def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
+    """Return what the terminal shows of them."""
+    optional = ["combined_significance", "known_background", "tp", "fp"]
+    table = tables.get("best_cut")
+    return [ranked(tables["summary"], table, ["threshold", "figure_of_merit"], optional)] if table else []

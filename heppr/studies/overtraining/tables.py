@@ -1,0 +1,48 @@
+"""The table of the training set against the test set."""
+
+from heppr.analysis.analysis import Analysis
+from heppr.metrics.shapes import P_VALUE_FLOOR
+from heppr.report.columns import identity, shown
+from heppr.report.screen import Section, ranked
+from heppr.report.table import Column, Table
+from heppr.studies.overtraining import overtraining_of
+from heppr.studies.performance.results import areas_of
+
+
+def tables(analysis: Analysis) -> list[Table]:
+    """Return both sets' AUCs, and the tests."""
+    rows = []
+    for row, unit in shown(analysis):
+        if found := overtraining_of(unit):
+            row |= {"train_auc": found.train_auc, "test_auc": areas_of(unit).auc}
+            row |= {"train_separation": found.train_separation, "test_separation": areas_of(unit).separation}
+            for role, test in (("signal", found.signal), ("background", found.background)):
+                row |= {f"{role}_ks_distance": test.ks_distance, f"{role}_p_value": test.p_value}
+            rows.append(row | {"auc_gap": found.auc_gap})
+    meaning = (
+        "KS: the weighted Kolmogorov-Smirnov test of training against test set. A small p-value says that they differ."
+    )
+    separation = "Separation: ½Σ(s − b)²/(s + b) of the normalised distributions, as in TMVA."
+    columns = [
+        *identity(analysis),
+        Column.of("auc", "training", key="train_auc"),
+        Column.of("auc", "test", key="test_auc"),
+        Column("auc_gap", "AUC gap", "training − test"),
+        Column("signal_ks_distance", printed=False),
+        Column("signal_p_value", "KS p-value", "signal", meaning, floor=P_VALUE_FLOOR),
+        Column("background_ks_distance", printed=False),
+        Column("background_p_value", "KS p-value", "background", floor=P_VALUE_FLOOR),
+        Column("train_separation", printed=False),
+        Column("test_separation", "Separation", "test", separation, digits=3),
+    ]
+    return [Table("overtraining", "Overtraining", columns, rows)]
+
+
+def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
+    """Return what the terminal shows of them."""
+    table = tables.get("overtraining")
+    return (
+        [ranked(tables["summary"], table, ["auc_gap", "signal_p_value", "background_p_value"], ["train_auc"])]
+        if table
+        else []
+    )

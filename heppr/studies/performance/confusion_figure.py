@@ -1,0 +1,88 @@
+"""The confusion matrix of one cut."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from heppr.analysis.unit import Unit
+from heppr.errors import DataError
+from heppr.metrics.confusion import ConfusionMatrix, divide
+from heppr.metrics.points import WorkingPoint
+from heppr.plot.frame import Frame, checked
+from heppr.plot.matrices import draw_matrix
+from heppr.plot.panel import Artists
+from heppr.plot.series import class_label, single
+from heppr.plot.text import (
+    literal,
+    number,
+    percent,
+    real_efficiency,
+    symbol,
+    threshold,
+)
+from heppr.studies.optimize import best_result
+
+
+def confusion_matrix(
+    source: Unit | WorkingPoint | ConfusionMatrix[float],
+    *,
+    ax: Axes | None = None,
+    label: str | None = None,
+    **options: Any,
+) -> Artists:
+    """Draw the four cells of a cut, with their names in both fields.
+
+    Parameters
+    ----------
+    source
+        A working point or a `ConfusionMatrix`. Of ``results.discriminant(name)``, the first of the `working_points`
+        option is drawn, or else the best cut, or else the working point nearest to a signal efficiency of 0.7.
+    label
+        Words above the matrix.
+    """
+    frame = Frame.on(ax, options)
+    rows, words = ["Signal", "Background"], checked(label or "")
+    cut: WorkingPoint | ConfusionMatrix[float]
+    if isinstance(source, Unit):
+        series = single(frame, source, label)
+        chosen = chosen_point(source, frame.options.working_points)
+        if chosen is None:
+            raise DataError(f"{source.name!r} has no such working point to draw a confusion matrix of.")
+        (name, cut), rows = chosen, [class_label(series, role) for role in ("signal", "background")]
+        passes = r"\geq" if source.scan.sign > 0 else r"\leq"
+        words = rf"{series.label}, {literal(name)}: $\mathcal{{D}} {passes}$ {threshold(chosen[1])}"
+        request = next((each.request for each in source.points if each.name == name), None)
+        if request and (real := real_efficiency(chosen[1], request.signal_efficiency)):
+            words += f", which gives {real}"
+    elif isinstance(source, WorkingPoint | ConfusionMatrix):
+        cut = source
+    else:
+        raise DataError("A confusion matrix is drawn of a working point, such as scan.at(signal_efficiency=0.7).")
+    sums = np.array([[cut.tp, cut.fn], [cut.fp, cut.tn]], dtype=np.float64)
+    shares = divide(sums, sums.sum(axis=1, keepdims=True))
+    names = [
+        [("Selected signal", "TP", "signal_efficiency"), ("Lost signal", "FN", "false_negative_rate")],
+        [("Selected background", "FP", "background_efficiency"), ("Rejected background", "TN", "background_rejection")],
+    ]
+    cells = [
+        [
+            f"{name}\n{short} = {number(sums[row, column], 4)}\n{symbol(metric)} = {percent(shares[row, column])}"
+            for column, (name, short, metric) in enumerate(pair)
+        ]
+        for row, pair in enumerate(names)
+    ]
+    frame.note(words)
+    return draw_matrix(frame, shares, cells, rows, ["Passes", "Fails"], ("Outcome of the cut", "True class"))
+
+
+def chosen_point(judged: Unit, names: tuple[str, ...] | None) -> tuple[str, WorkingPoint] | None:
+    """Return the cut whose confusion matrix is drawn, with its name."""
+    points = {each.name: each.point for each in judged.points if each.point.exists}
+    if names is not None:
+        return next(((name, points[name]) for name in names if name in points), None)
+    if (best := best_result(judged)) and best.result.point.exists:
+        return best.result.name, best.result.point
+    return min(points.items(), key=lambda item: abs(item[1].signal_efficiency - 0.7), default=None)

@@ -1,0 +1,79 @@
+"""Which figures a binary job has of its scores alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.unit import Unit
+from heppr.config import Config
+from heppr.plot.catalogue import Kind, Sheet, by_background, for_each_signal, for_each_unit, with_panels
+from heppr.studies.comparison import comparison_of
+from heppr.studies.performance import curve_figures as curves
+from heppr.studies.performance import distributions
+from heppr.studies.performance.confusion_figure import chosen_point, confusion_matrix
+from heppr.studies.performance.cut_figures import thresholds
+from heppr.studies.performance.overview import summary
+
+_MOST_PANELS = 4
+_KINDS = {
+    "rejection": Kind("1/ε_b against ε_s", ratio=True, curves=True),
+    "roc": Kind("ε_s against ε_b"),
+    "background_rejection": Kind("1 − ε_b against ε_s"),
+    "mistag": Kind("ε_b of each background against ε_s", curves=True),
+    "significance_improvement": Kind("Significance improvement against ε_s", curves=True),
+    "precision_recall": Kind("Precision against recall", curves=True),
+    "summary": Kind("The main metrics", axes=False, titles=False),
+    "rejection_by_background": Kind("1/ε_b of one background against ε_s", ratio=True, curves=True),
+    "comparison": Kind("1/ε_b of each background, and its ratio to the reference", ratio=True, curves=True),
+    "distribution": Kind("Normalised distribution"),
+    "distribution_log": Kind("Normalised distribution, logarithmic"),
+    "yields": Kind("Stacked distribution"),
+    "yields_log": Kind("Stacked distribution, logarithmic"),
+    "thresholds": Kind("Efficiencies and purity against the threshold", curves=True),
+    "confusion_matrix": Kind("Confusion matrix", axes=False, bands=False),
+}
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    return _KINDS if config.kind == "binary" else {}
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    """Yield each figure that there is to draw."""
+    if analysis.hypotheses:
+        yield from for_each_signal(analysis, _together)
+        yield from for_each_unit(analysis, _alone)
+
+
+def _together(members: list[Unit]) -> Iterator[Sheet]:
+    compared = any(comparison_of(each) and not each.discriminant.group for each in members)
+    yield Sheet("rejection", (), partial(curves.rejection, members), with_panels(compared))
+    for kind in ("roc", "background_rejection", "significance_improvement", "precision_recall"):
+        yield Sheet(kind, (), partial(getattr(curves, kind), members))
+    yield Sheet("mistag", (), partial(curves.mistag, members), optional=True)
+    yield Sheet(
+        "summary",
+        (),
+        partial(summary, members),
+        (1.45, 0.15 + 0.11 * len(members)),
+        optional=len(members) < 2,
+        names_signal=True,
+    )
+    for name, alone in by_background(members).items():
+        yield Sheet("rejection_by_background", (name,), partial(curves.rejection, alone), with_panels(compared))
+    if compared and (count := len(members[0].by_background)):
+        yield Sheet(
+            "comparison", (), partial(curves.comparison, members), with_panels(count), optional=count > _MOST_PANELS
+        )
+
+
+def _alone(unit: Unit) -> Iterator[Sheet]:
+    for kind in ("distribution", "yields"):
+        yield Sheet(kind, (), partial(getattr(distributions, kind), unit))
+        yield Sheet(f"{kind}_log", (), partial(getattr(distributions, kind), unit, y_scale="log"))
+    yield Sheet("thresholds", (), partial(thresholds, unit))
+    if chosen_point(unit, getattr(unit.config.plots.options.get("confusion_matrix"), "working_points", None)):
+        yield Sheet("confusion_matrix", (), partial(confusion_matrix, unit), (0.9, 0.8))

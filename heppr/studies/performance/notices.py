@@ -1,0 +1,89 @@
+"""What a reader must know of a score, its AUC and its working points."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from heppr.analysis.notices import Notice
+from heppr.analysis.unit import Unit
+from heppr.metrics.significance import GUARD
+
+
+def of_score(unit: Unit) -> Iterator[Notice]:
+    """Say if a score is NaN or constant, or if stored bins limit it."""
+    bins = unit.store.bins(unit.axis)
+    name = repr(unit.name) if unit.is_discriminant else unit.title
+    if bins.real < len(bins):
+        ends = [each.counts.entries for each in (unit.scan.signal, unit.scan.background)]
+        if count := int(sum(each[-1] for each in ends if each is not None)):
+            yield Notice(
+                "nan_scores", f"{name} is NaN for {count:,} entries. They fail every cut and stay in the totals."
+            )
+    if bins.real < GUARD:
+        scan = unit.scan
+        filled = np.flatnonzero((scan.signal.counts.squares + scan.background.counts.squares)[: bins.real])
+        if len(filled) == 1 and not bins.mixed[filled[0]]:
+            value = scan.thresholds[filled[0] + 1]
+            yield Notice("constant", f"{name} is {value:g} for every entry, so no cut on it helps.")
+    if unit.config.all_samples[0].histogram:
+        error = unit.scan.binning_error
+        yield Notice("binning", f"The stored bins allow the AUC to differ by {error:.2g} from that of the entries.")
+
+
+def of_auc(unit: Unit) -> Iterator[Notice]:
+    """Say if the AUC is below 0.5, or outside its range."""
+    scan, name = unit.scan, unit.title
+    if not -1e-12 <= scan.auc <= 1 + 1e-12:
+        cause = "negative weights outweigh the few entries there are"
+        yield Notice("out_of_range", f"The AUC of {name} is {scan.auc:.4g}, outside [0, 1]: {cause}.")
+    elif scan.auc < 0.5 - 1e-9:
+        other = "low" if scan.signal_is == "high" else "high"
+        mend = (
+            f"If its signal is {other}, set signal_is: {other}."
+            if unit.is_discriminant
+            else "Check the classes' scores."
+        )
+        doubt = "" if scan.auc_p_value <= 0.05 else ", though not significantly"
+        yield Notice("inverted", f"The AUC of {name} is {scan.auc:.4g}, below 0.5{doubt}. {mend}")
+
+
+def of_points(unit: Unit) -> Iterator[Notice]:
+    """Say which working points are not what they seem."""
+    scan, name = unit.scan, unit.title
+    for each in unit.points:
+        point, where = each.point, f"{name} at {each.name!r}"
+        if not point.exists:
+            yield Notice("unreachable_target", f"No cut on {name} reaches the working point {each.name!r}.")
+            continue
+        if scan.sign * point.threshold == -np.inf:
+            yield Notice("unbounded_threshold", f"{where} is no cut: it passes every score that is not NaN.")
+        if each.request.threshold not in (None, point.threshold):
+            yield Notice("nearest_edge", f"{where} uses the nearest stored edge, {point.threshold!r}.")
+        for metric in ("signal_efficiency", "background_efficiency", "purity"):
+            if (value := getattr(point, metric)) < -1e-12 or value > 1 + 1e-12:
+                yield Notice("out_of_range", f"{where} has a {metric} of {value:.3g}, through negative weights.")
+                break
+        for role, tails in (("signal", scan.signal), ("background", scan.background)):
+            passing = tails.counts[: point.cut]
+            if passing.entries is None or passing.entries.sum() < GUARD:
+                continue
+            heaviest = int(np.argmax(passing.squares))
+            share = passing.squares[heaviest] / (passing.squares.sum() or 1)
+            if share > 0.5 and passing.absolute[heaviest] ** 2 < 2 * passing.squares[heaviest]:
+                yield Notice(
+                    "heavy_entry",
+                    f"One entry of weight {passing.squares[heaviest] ** 0.5:.3g} gives {share:.0%} of the variance "
+                    f"of the {role} that passes {where}. The interval may be too narrow.",
+                )
+        if point.limited_by_unseen:
+            yield unseen_notice(unit, where)
+
+
+def unseen_notice(unit: Unit, where: str) -> Notice:
+    """Name the background whose few heavy entries limit what is known of a cut."""
+    sample, weight = unit.store.heaviest(unit.background, unit.axis), unit.scan.background.unseen
+    return Notice(
+        "heavy_sample",
+        f"{where} is limited by {sample.name!r}, which has few or no entries there, each of weight about {weight:.3g}. "
+        "One unseen entry of it is in the guard and the intervals. More simulation of it would help most.",
+    )

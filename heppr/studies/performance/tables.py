@@ -1,0 +1,238 @@
+"""The tables of signal against background: areas, working points, best cuts and yields."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.unit import Unit, answer
+from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, read_kappa
+from heppr.metrics.points import WorkingPoint
+from heppr.report import columns as common
+from heppr.report.columns import CUT, INVERSE, POINT, REMARK, identity, named, shown
+from heppr.report.rounding import round_number
+from heppr.report.screen import Section, ranked, ranking, value_of
+from heppr.report.table import AT_GUARD, LOW_STATISTICS, Cell, Column, Row, Table
+from heppr.report.terminal import WIDTH
+from heppr.studies.optimize import BEST_CUT, best_cut_of, best_result, categories_of, point_results
+from heppr.studies.performance.results import PointResult, areas_of, guard_of, points_of
+
+_AT_TARGET = (
+    "At a target efficiency, the intervals of the other efficiency, 1/ε_b, ε_s/√ε_b and purity are widened to hold "
+    "at exactly that target as well as at the printed cut."
+)
+_AT_A_POINT = ("signal_efficiency", INVERSE, "significance_improvement", "purity")
+_CELLS = [Column(name, name.upper()) for name in ("tp", "fp", "fn", "tn")]
+TOTALS = [Column("signal_yield", "S", printed=False), Column("background_yield", "B", printed=False)]
+
+
+def tables(analysis: Analysis) -> list[Table]:
+    """Return the tables of a binary job's areas and working points. Classes have their own."""
+    if not analysis.hypotheses:
+        return []
+    points = point_rows(analysis)
+    return [
+        _summary(analysis),
+        *(each(analysis, points) for each in (_working_points, _backgrounds, _classification, _errors)),
+    ]
+
+
+@answer
+def point_rows(analysis: Analysis) -> list[Row]:
+    """Return a row with every metric for each working point and best cut."""
+    return [cells | _point_row(unit, each) for cells, unit in shown(analysis) for each in point_results(unit)]
+
+
+def totals_note(analysis: Analysis, *, labelled: bool = False) -> str:
+    """State the S and B on which purity, precision-recall areas and significances rest."""
+    firsts = {name: members[0] for name, members in analysis.hypotheses.items()}
+    if not firsts:
+        return f"Purity, AP and significances depend on the yields, which are {common.yield_kind(analysis)}."
+    several = len(analysis.signal) > 1
+    names = {each.name: each.label if labelled else each.name for each in analysis.signal}
+    signals = [
+        round_number(areas_of(unit).signal_yield).text() + (f" ({names[name]})" if several else "")
+        for name, unit in firsts.items()
+    ]
+    background = round_number(areas_of(next(iter(firsts.values()))).background_yield).text()
+    totals = f"S = {', '.join(signals)} and B = {background}"
+    return f"Purity, AP and significances are for {totals} ({common.yield_kind(analysis)})."
+
+
+def background_columns(analysis: Analysis, name: str) -> list[Column]:
+    """Return a metric's column against each background. A lone background has no cells for it."""
+    return [
+        Column.of(name, named(each), key=f"{name}[{each.name}]", remark=f"remark[{each.name}]")
+        for each in analysis.background
+    ]
+
+
+def totals(unit: Unit) -> Row:
+    """Return the cells of the columns `TOTALS`."""
+    return {"signal_yield": areas_of(unit).signal_yield, "background_yield": areas_of(unit).background_yield}
+
+
+def _summary(analysis: Analysis) -> Table:
+    rows = []
+    for row, unit in shown(analysis):
+        areas = areas_of(unit)
+        most = areas.max_significance_improvement
+        row |= {metric.name: getattr(areas, metric.name) for metric in CURVE_METRICS} | totals(unit)
+        row |= {f"auc[{name}]": areas_of(each).auc for name, each in unit.by_background.items()}
+        row |= {
+            "reading": areas.auc.reading,
+            "auc_p_value": areas.auc.p_value,
+            "auc_binning_error": areas.auc.binning_error,
+            "separation": areas.separation,
+            "max_significance_improvement": most,
+            "remark": AT_GUARD if most.at_guard else "" if most.value == most.value else LOW_STATISTICS,
+        }
+        rows.append(row | ({"partial_auc": areas.partial_auc} if areas.partial_auc else {}))
+    low, high = analysis.config.metrics.partial_auc or (0, 1)
+    most_meaning = (
+        f"max ε_s/√ε_b: over the cuts that {guard_of(analysis.shown[0]):g} effective background entries pass."
+    )
+    columns = [
+        *identity(analysis),
+        Column.of("auc"),
+        Column("reading", "Reading"),
+        Column("partial_auc", "Partial AUC", meaning=f"Partial AUC: the mean ε_s for ε_b from {low:g} to {high:g}."),
+        Column.of("average_precision"),
+        Column.of("auc_pr"),
+        Column("max_significance_improvement", "max ε_s/√ε_b", meaning=most_meaning, remark="remark"),
+        REMARK,
+        *(Column(key, printed=False) for key in ("auc_p_value", "auc_binning_error", "separation")),
+        *(replace(column, printed=False) for column in background_columns(analysis, "auc")),
+        *TOTALS,
+    ]
+    return Table("summary", "Summary", columns, rows, [totals_note(analysis)])
+
+
+def _point_row(unit: Unit, result: PointResult) -> Row:
+    point, best = result.point, best_result(unit)
+    row = common.point_cells(result.name, point, unit.signal_is) | totals(unit) | result.metrics
+    row |= {column.key: getattr(point, column.key) for column in _CELLS} | {"reading": read_kappa(point.kappa)}
+    if best and result is best.result:
+        row |= {"figure_of_merit": best.figure_of_merit} | ({"remark": AT_GUARD} if best.at_guard else {})
+        if best.significances:
+            row["known_background"] = best.significances["asimov"]["known_background"]
+        if categories := categories_of(unit):
+            row["combined_significance"] = categories.significance
+    for background, each in unit.by_background.items():
+        own = _followed(each, result)
+        row[f"{INVERSE}[{background}]"] = own.estimate(INVERSE)
+        row[f"remark[{background}]"] = LOW_STATISTICS if own.low_statistics else ""
+    return row
+
+
+def _followed(unit: Unit, result: PointResult) -> WorkingPoint:
+    """Return a cut of the unit against all backgrounds, for one of them."""
+    assert unit.whole is not None
+    for whole, own in zip(points_of(unit.whole), points_of(unit), strict=True):
+        if whole is result:
+            return own.point
+    best = best_cut_of(unit.whole)
+    assert best is not None
+    return unit.scan.follow(best)
+
+
+def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
+    has_target = any(each.point.at_target for unit in analysis.shown for each in unit.points)
+    columns = [
+        *identity(analysis),
+        POINT,
+        CUT,
+        *(Column.of(name, remark="remark" * (name == INVERSE)) for name in _AT_A_POINT),
+        *(Column.of(metric.name, printed=False) for metric in CUT_METRICS if metric.name not in _AT_A_POINT),
+        *(replace(column, printed=False) for column in (*background_columns(analysis, INVERSE), *_CELLS)),
+        REMARK,
+        *TOTALS,
+    ]
+    return Table("working_points", "Working points", columns, rows, [totals_note(analysis), _AT_TARGET * has_target])
+
+
+def _backgrounds(analysis: Analysis, rows: list[Row]) -> Table:
+    each = background_columns(analysis, INVERSE)
+    remarks = [Column(column.remark, printed=False) for column in each]
+    columns = [*identity(analysis), POINT, CUT, Column.of("signal_efficiency"), *each, *remarks]
+    return Table("backgrounds", "1/ε_b against each background", columns, rows if len(each) > 1 else [])
+
+
+def _errors(analysis: Analysis, rows: list[Row]) -> Table:
+    columns = [
+        *identity(analysis),
+        POINT,
+        *_CELLS,
+        Column.of("background_efficiency", "type I error", remark="remark"),
+        Column.of("false_negative_rate", "type II error"),
+        REMARK,
+    ]
+    note = (
+        f"TP and FN are the signal that passes and fails, and FP and TN the background ({common.yield_kind(analysis)})."
+    )
+    return Table("confusion_matrix", "Confusion matrices and error rates", columns, rows, [note])
+
+
+def _classification(analysis: Analysis, rows: list[Row]) -> Table:
+    beta, imbalance = analysis.config.metrics.beta, common.imbalance_note(analysis)
+    metrics = [
+        Column.of("balanced_accuracy"),
+        Column.of("mcc", remark="remark"),
+        Column.of("kappa"),
+        Column("reading", "Reading", "of κ"),
+        Column.of("f1"),
+        Column.of("fbeta", f"β = {beta:g}", printed=beta != 1),
+    ]
+    metrics.insert(len(metrics) if imbalance else 0, Column.of("accuracy"))
+    columns = [*identity(analysis), POINT, *metrics, REMARK, *TOTALS]
+    notes = [imbalance, totals_note(analysis)]
+    return Table("classification", "Classification metrics", columns, rows, notes)
+
+
+def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
+    """Return the lines above and below the terminal's tables."""
+    if not analysis.hypotheses:
+        return "", ""
+    if len(note := totals_note(analysis)) > 2 * WIDTH:
+        note = "Purity, AP and significances are for the S and B in tables/summary.csv."
+    return note, "ε_s = TP/(TP + FN), ε_b = FP/(FP + TN), purity ρ = TP/(TP + FP), AP: average precision."
+
+
+def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
+    """Return what the terminal shows of them."""
+    if not analysis.hypotheses:
+        return []
+    summary = tables["summary"]
+    found = [
+        ranked(
+            summary, summary, ["auc", "reading", "average_precision"], ["partial_auc", "max_significance_improvement"]
+        )
+    ]
+    if points := tables.get("working_points"):
+        each = background_columns(analysis, INVERSE) if len(analysis.background) > 1 else []
+        columns = [*points.columns, *each, *([Column.of(INVERSE, "all", remark="remark")] if each else [])]
+        optional = [*(column.key for column in each), "purity", "significance_improvement"]
+        needed = ["working_point", "threshold", "signal_efficiency", INVERSE]
+        section = ranked(summary, replace(points, columns=columns), needed, optional, optional if each else ())
+        found.append(replace(section, priority=1))
+    if table := tables.get("classification"):
+        table = replace(table, columns=table.columns + tables["confusion_matrix"].columns)
+        # Nobody asked for it, so it yields to what was asked for.
+        asked = any(name in tables for name in ("best_cut", "comparison", "overtraining", "groups"))
+        found.append(replace(_one_cut(analysis, table, ranking(summary)), priority=2, spare=asked))
+    return found
+
+
+def _one_cut(analysis: Analysis, table: Table, rank: Callable[[Row], tuple[int, ...]]) -> Section:
+    """Show one cut of each discriminant: the best cut, or else the working point with the highest MCC."""
+    chosen: dict[tuple[Cell, Cell], Row] = {(row["signal"], row["discriminant"]): row for row in table.rows}
+    for row in sorted(table.rows, key=lambda row: ("figure_of_merit" in row, value_of(row["mcc"]))):
+        chosen[row["signal"], row["discriminant"]] = row
+    best = analysis.config.optimize is not None and not analysis.is_control
+    title = f"At the {BEST_CUT if best else 'working point with the highest MCC'}"
+    if imbalanced := (imbalance := common.imbalance_of(analysis)) >= common.IMBALANCED:
+        title += f" (classes of {imbalance:,.0f} to 1, so accuracy says little)"
+    first = ["signal", "discriminant", *["working_point"] * (not best)]
+    accuracies = [*["accuracy"] * (not imbalanced), "balanced_accuracy"]
+    last = ["background_efficiency", "false_negative_rate", "kappa", "reading", "f1"]
+    table = replace(table, title=title, rows=list(chosen.values())).only([*first, *accuracies, "mcc", *last])
+    return Section(table, ["mcc", *accuracies, "kappa", "f1"], rank, ["accuracy", *last])

@@ -1,0 +1,86 @@
+"""Is it flat, and does it sculpt? The working points in bins of another variable."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.needs import Needs
+from heppr.analysis.notices import Notice
+from heppr.analysis.plan import Plan
+from heppr.analysis.unit import Unit
+from heppr.binning.counts import sum_between
+from heppr.binning.keys import to_keys
+from heppr.config import Config
+from heppr.fill.coarse import Slices
+from heppr.store.keys import Key
+from heppr.store.processes import samples_of
+from heppr.studies.study import Study
+from heppr.studies.versus.results import SLICES, is_sliced, versus_of
+
+
+class VersusStudy(Study):
+    """Slices of each score that has working points, cut exactly at those."""
+
+    question = "Is it flat, and does it sculpt?"
+    unit_attributes = MappingProxyType({"versus": versus_of})
+    answers_early = False
+
+    def applies(self, config: Config) -> bool:
+        return bool(config.versus) and config.kind != "regression"
+
+    def request(self, plan: Plan) -> None:
+        for judgement, selected, axis in plan.judged():
+            for each in plan.config.versus if is_sliced(judgement) else ():
+                variable = selected.formulas(each.expression)
+                request = selected.request(Slices, judgement.value, variable=variable, variable_edges=each.edges)
+                plan.add(selected.key(SLICES, judgement.score, each.name), request, selected.source, axis)
+
+    def refine(self, analysis: Analysis, needs: Needs) -> None:
+        for unit in analysis.units.values():
+            cuts = _cuts(unit)
+            for each in analysis.config.versus if cuts and is_sliced(unit.judgement) else ():
+                key = unit.key(SLICES, each.name)
+                if unit.axis in needs.parts or not np.isin(cuts, unit.store.shared_bounds(key)).all():
+                    # A point's new threshold lies in the bins beside its old one.
+                    bins = unit.store.bins(unit.axis)
+                    beside = [(bins.lowest[min(cut, bins.real - 1)], bins.highest[max(cut - 1, 0)]) for cut in cuts]
+                    needs.windows[unit.axis] = to_keys(np.array(beside).ravel()).reshape(-1, 2)
+                    needs.refill |= set(_keys(unit, key))
+
+    def settle(self, job: Job) -> None:
+        """Join the bins that were filled only to find the working points, which are now known."""
+        for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
+            for each in job.config.versus if is_sliced(unit.judgement) else ():
+                for key in _keys(unit, unit.key(SLICES, each.name)):
+                    record = job.records[key]
+                    ends = job.store.bounds(unit.axis, record["lowest"])[1:]
+                    kept = np.flatnonzero(
+                        record["lasting"] | (np.isin(ends, _cuts(unit)) & (np.diff(ends, prepend=0) > 0))
+                    )
+                    if len(kept) < len(ends):
+                        sums = {
+                            name: sum_between(record[name], np.append(0, kept + 1)) for name in ("weights", "squares")
+                        }
+                        edges = {name: record[name][kept] for name in ("lowest", "lasting")}
+                        job.store.replace(key, {**record, **sums, **edges})
+
+    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
+        return {"versus": versus_of(unit) or None}
+
+    def notices(self, analysis: Analysis) -> Iterator[Notice]:
+        if not all(each.is_exact for unit in analysis.shown for each in versus_of(unit).values()):
+            message = "Some versus results use the nearest stored threshold, which their table gives."
+            yield Notice("nearest_edge", f"{message} heppr run makes them exact.")
+
+
+def _cuts(unit: Unit) -> list[int]:
+    return sorted({each.point.cut for one in unit.walk() if not one.whole for each in one.points if each.point.exists})
+
+
+def _keys(unit: Unit, key: Key) -> list[Key]:
+    return [key._replace(sample=sample.name) for sample in samples_of(unit.judgement.processes)]

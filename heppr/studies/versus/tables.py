@@ -1,0 +1,113 @@
+"""The tables of the working points in bins of a variable, and of sculpting."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from heppr.analysis.analysis import Analysis
+from heppr.metrics.shapes import P_VALUE_FLOOR
+from heppr.report.columns import CUT, INVERSE, POINT, identity, named, shown
+from heppr.report.table import Column, Cut, Named, Row, Table
+from heppr.studies.versus.results import Versus, versus_of
+
+ELSEWHERE = ("versus", "sculpting")
+"""The tables that the terminal only points to."""
+
+_VARIABLE = Column("variable", "Variable", repeats=True)
+
+
+def tables(analysis: Analysis) -> list[Table]:
+    """Return the working points in each bin, the shares outside the bins, and the divergences."""
+    return [_versus(analysis), _outside(analysis), _sculpting(analysis)]
+
+
+def _variables(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
+    for cells, unit in shown(analysis):
+        for name, versus in versus_of(unit).items():
+            yield cells | {"variable": Named(name, versus.variable.label)}, versus, unit.signal_is
+
+
+def _against_each(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
+    for cells, unit in shown(analysis):
+        for name, versus in versus_of(unit).items():
+            start = cells | {"variable": Named(name, versus.variable.label)}
+            yield start | ({"background": "all backgrounds"} if unit.by_background else {}), versus, unit.signal_is
+            for each in unit.by_background.values():
+                yield start | {"background": named(each.background[0])}, versus_of(each)[name], unit.signal_is
+
+
+def _versus(analysis: Analysis) -> Table:
+    rows = []
+    for cells, versus, signal_is in _against_each(analysis):
+        edges = versus.edges.tolist()
+        for point in versus.points:
+            for position in range(len(edges) - 1):
+                row = cells | {"working_point": point.name, "from": edges[position], "to": edges[position + 1]}
+                for prefix, profile in (("", point.fixed), ("flat_", point.flat)):
+                    row[f"{prefix}threshold"] = Cut(profile.thresholds[position], signal_is)
+                    for name in ("signal_efficiency", "background_efficiency", INVERSE):
+                        row[prefix + name] = getattr(profile, name)[position]
+                rows.append(row)
+    columns = [
+        *identity(analysis),
+        _VARIABLE,
+        Column("background", "Background", repeats=True),
+        POINT,
+        Column("from", "From", digits=12),
+        Column("to", "To", digits=12),
+        replace(CUT, printed=False),
+        Column.of("signal_efficiency", "one cut"),
+        Column.of("background_efficiency", printed=False),
+        Column.of(INVERSE, "one cut"),
+        Column("flat_threshold", "Cut", "flat ε_s"),
+        Column("flat_signal_efficiency", printed=False),
+        Column("flat_background_efficiency", printed=False),
+        Column.of(INVERSE, "flat ε_s", key=f"flat_{INVERSE}"),
+    ]
+    note = "One cut: the working point's threshold. Flat: the cut that gives each bin the working point's ε_s."
+    return Table("versus", "Working points in bins of a variable", columns, rows, [note])
+
+
+def _outside(analysis: Analysis) -> Table:
+    # The shares are the same for every discriminant.
+    rows = {
+        (cells["signal"], cells.get("against"), cells["variable"], role): cells | {"class": role} | shares
+        for cells, versus, _ in _variables(analysis)
+        for role, shares in versus.outside.items()
+    }
+    places = [Column("below", "Below", digits=3), Column("above", "Above", digits=3), Column("nan", "NaN", digits=3)]
+    columns = [
+        *(each for each in identity(analysis) if each.key != "discriminant"),
+        _VARIABLE,
+        Column("class", "Class"),
+        *places,
+    ]
+    note = "Each is a share of the class's weight, which is in none of the variable's bins."
+    return Table("versus_outside", "Entries outside the edges", columns, list(rows.values()), [note])
+
+
+def _sculpting(analysis: Analysis) -> Table:
+    rows: list[Row] = [
+        {
+            **cells,
+            "working_point": point.name,
+            "threshold": Cut(point.threshold, signal_is),
+            "jensen_shannon": point.jensen_shannon.value,
+            "floor": point.jensen_shannon.floor,
+            "p_value": point.jensen_shannon.p_value,
+            "bins": point.jensen_shannon.bins,
+        }
+        for cells, versus, signal_is in _variables(analysis)
+        for point in versus.points
+    ]
+    meaning = "JSD: the Jensen-Shannon divergence in bits, between the spectra of passing and failing background."
+    columns = [
+        *identity(analysis),
+        _VARIABLE,
+        POINT,
+        replace(CUT, printed=False),
+        Column("jensen_shannon", "JSD", meaning=meaning, digits=3),
+        Column("floor", "Noise floor", meaning="Noise floor: the JSD that equal spectra would give.", digits=2),
+        Column("p_value", "p-value", meaning="p-value: of the two spectra being equal.", floor=P_VALUE_FLOOR),
+        Column("bins", "Bins"),
+    ]
+    return Table("sculpting", "Sculpting of the background", columns, rows)

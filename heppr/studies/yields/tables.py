@@ -1,0 +1,45 @@
+"""The table of entries and yields."""
+
+from heppr.analysis.analysis import Analysis
+from heppr.report.columns import identity, named, shown, yield_kind
+from heppr.report.table import Column, Row, Table
+from heppr.store.processes import Tally
+from heppr.studies.optimize import point_results
+from heppr.studies.yields import process_yields
+
+_TALLY = [
+    Column("entries", "Entries"),
+    Column("effective_entries", "Effective", "entries", "Effective entries: (Σw)²/Σw²."),
+    Column("negative_share", "Negative", "share", "Negative share: the fraction of entries with w < 0.", digits=2),
+    Column("yield", "Yield"),
+]
+
+
+def tables(analysis: Analysis) -> list[Table]:
+    """Return what each process holds before and after the cuts, and at each working point of a discriminant."""
+    processes, found = {each.name: named(each) for each in analysis.processes}, process_yields(analysis)
+    rows: list[Row] = [
+        {
+            "signal": "",
+            "discriminant": "",
+            "selection": selection,
+            "process": processes[name],
+            **_cells(getattr(each, part)),
+        }
+        for selection, part in (("before the cuts", "before_cuts"), ("after the cuts", "tally"))
+        for name, each in found.items()
+    ]
+    rows += [
+        {**cells, "selection": point.name, "process": processes[name], **_cells(tally)}
+        for cells, unit in (shown(analysis) if analysis.hypotheses else ())
+        for point in point_results(unit)
+        for name, tally in point.processes.items()
+    ]
+    columns = [Column("selection", "Selection", repeats=True), Column("process", "Process"), *_TALLY]
+    columns[:0] = identity(analysis) if analysis.hypotheses else ()
+    return [Table("yields", "Entries and yields", columns, rows, [f"Yields are {yield_kind(analysis)}."])]
+
+
+def _cells(tally: Tally) -> Row:
+    counted: Row = {name: getattr(tally, name) for name in ("entries", "effective_entries", "negative_share")}
+    return counted | {"yield": tally.expected}

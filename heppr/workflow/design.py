@@ -1,0 +1,94 @@
+"""Laying out each score: first from the presample, then from what a pass has filled."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from heppr.analysis.needs import Needs
+from heppr.analysis.plan import AxisSpec
+from heppr.binning.axis import Axis
+from heppr.binning.counts import effective_entries, sum_between
+from heppr.binning.design import Look, design_axis
+from heppr.binning.keys import to_keys
+from heppr.binning.layout import Layout, ladder_of, mean_of, outline_of, pooled
+from heppr.columns import Integers
+from heppr.store.keys import AxisKey
+from heppr.store.processes import Process
+from heppr.store.store import Store
+
+_LARGEST_COARSE_SHARE = 0.05
+_MANY = 2000
+
+
+def first_layout(
+    spec: AxisSpec, looks: Mapping[str, Look], others: Sequence[Look], process_of: Mapping[str, str]
+) -> Layout:
+    """Lay out a score from each sample's presample. `others`, such as training sets, share the axis."""
+    signal, background = (
+        [looks[name] for name in sorted(looks) if (name in spec.signal) == is_] for is_ in (True, False)
+    )
+    windows = _windows(spec, looks, process_of)
+    if spec.values:
+        axis = Axis.of_values(to_keys(np.array(spec.values, dtype=np.float64)))
+    else:
+        focus = list(windows) if spec.focused else None
+        axis = design_axis(
+            signal=signal, background=background, others=others, areas=spec.areas, focus=focus, edges=spec.edges
+        )
+    classes = [pooled(each) for each in (signal, background) if each]
+    fixed = np.unique(to_keys(np.array(spec.edges, dtype=np.float64)))
+    thresholds = [spec.sign * point.threshold for point in spec.points if point.threshold is not None]
+    windows = np.vstack([windows, np.repeat(to_keys(np.array(thresholds, dtype=np.float64))[:, None], 2, axis=1)])
+    return Layout(axis, ladder_of(axis, classes), fixed, windows, *outline_of(classes), np.array(mean_of(classes[0])))
+
+
+def _windows(spec: AxisSpec, looks: Mapping[str, Look], process_of: Mapping[str, str]) -> Integers:
+    """Return ranges of keys that will hold the thresholds of the target efficiencies, unless the presample misleads."""
+    windows = []
+    for point in spec.points:
+        by_signal = point.signal_efficiency is not None
+        if (target := point.signal_efficiency if by_signal else point.background_efficiency) is None:
+            continue
+        own = []
+        for name, look in sorted(looks.items()):
+            if len(look.keys) and (name in spec.signal) == by_signal and point.background in (None, process_of[name]):
+                count = max(float(effective_entries(look.weights.sum(), np.square(look.weights).sum())), 1)
+                reach = 4 * (target * (1 - target) / count) ** 0.5 + 2 / count
+                own.append(look.quantiles(np.array([target + reach, target - reach])))
+        # The threshold of a sum of samples lies between their own, wherever normalisation puts it.
+        windows += [*own, np.array([np.min(own), np.max(own)])] if own else []
+    return np.array(windows, dtype=np.int64).reshape(-1, 2)
+
+
+def refined(layout: Layout, axis: AxisKey, needs: Needs, store: Store) -> Layout:
+    """Return a layout with the changes that the studies need."""
+    if axis in needs.parts:
+        chosen = np.flatnonzero(needs.parts[axis])
+        bins = store.bins(axis)[chosen]
+        split = layout.axis.split(to_keys(bins.lowest), to_keys(bins.highest), needs.parts[axis][chosen])
+        layout = replace(layout, axis=replace(split, track=True))
+    if axis in needs.windows:
+        layout = replace(layout, windows=needs.windows[axis])
+    return replace(layout, pivot=np.array(needs.pivots[axis])) if axis in needs.pivots else layout
+
+
+def remeasured(layout: Layout, axis: AxisKey, store: Store, classes: Sequence[Sequence[Process]]) -> Layout:
+    """Return it with coarse bins that follow all entries, if a misleading presample left many in a few bins."""
+    if layout.measured or not store.size(axis):
+        return layout
+    bounds = store.bounds(axis, layout.coarse(1024).lowest)
+    filled = [store.counts(processes, axis) for processes in classes]
+    for counts in filled:
+        shares = sum_between(counts.absolute, bounds)[np.diff(bounds) > 1] / (counts.absolute.sum() or 1)
+        if (shares > _LARGEST_COARSE_SHARE).any() and counts.summed().effective > _MANY:
+            break
+    else:
+        return layout
+    keys = to_keys(store.bins(axis).lowest[::-1].copy())
+    looks = [Look(keys, each.absolute[::-1] / (each.absolute.sum() or 1), False) for each in filled]
+    outline_keys, shares = outline_of(looks, is_sorted=True)
+    ladder = ladder_of(layout.axis, looks)
+    return replace(layout, ladder=ladder, outline_keys=outline_keys, outline_shares=shares, measured=np.array(True))

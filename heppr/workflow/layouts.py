@@ -1,0 +1,123 @@
+"""Where each axis's layout comes from: an earlier run, or a presample."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from heppr import io
+from heppr.analysis.plan import Plan
+from heppr.analysis.sources import Source
+from heppr.binning.counts import Bins
+from heppr.binning.design import MOST_EXACT_CELLS, Look
+from heppr.binning.keys import to_keys
+from heppr.binning.layout import Layout
+from heppr.digest import digest
+from heppr.fill.pieces import Readers
+from heppr.fill.presample import presample
+from heppr.fill.runners import Runner, Threads
+from heppr.store import keys
+from heppr.store.keys import AxisKey, Key
+from heppr.store.records import Records, Stored
+from heppr.version import __version__
+from heppr.workflow.design import first_layout
+from heppr.workflow.inputs import Inputs
+
+_ENTRIES = 100_000
+_SMALL = 16 << 20
+_MOST_AT_ONCE = 6_000_000
+
+
+class Layouts:
+    """The layouts of a plan's axes. They depend on the requests that shape each axis, and on no others."""
+
+    def __init__(self, plan: Plan, inputs: Inputs) -> None:
+        self._plan, self._inputs = plan, inputs
+        self.of: dict[AxisKey, Layout] = {}
+        self.shaping: dict[AxisKey, list[Key]] = {}
+
+    def missing(self, earlier: Records, journaled: Sequence[tuple[Key, Stored]]) -> list[AxisKey]:
+        """Take over the layouts that still serve, and return the axes that have none."""
+        self.shaping = {}
+        for key, wanted in self._plan.wanted.items():
+            if wanted.shapes and not wanted.source.histogram:
+                self.shaping.setdefault(wanted.axes[0], []).append(key)
+        unfinished = {key: stored for key, stored in journaled if key.kind == keys.LAYOUT}
+        for axis in self.shaping.keys() - self.of.keys():
+            key, now = Key.of_axis(keys.LAYOUT, axis), self.stored(axis, {})
+            # A file that made a run fail has since been mended, and the work on the others should not be lost for that.
+            if (stored := unfinished.get(key)) is None or stored.signature != now.signature:
+                stored = earlier.stored.get(key)
+                if not (stored and stored.fingerprint and stored.fingerprint == now.fingerprint):
+                    continue
+            layout = Layout.from_arrays(stored.record)
+            if self._has_edges(axis, layout, earlier if stored is earlier.stored.get(key) else None):
+                self.of[axis] = layout
+        return [axis for axis in self.shaping if axis not in self.of]
+
+    def _has_edges(self, axis: AxisKey, layout: Layout, earlier: Records | None) -> bool:
+        edges = self._plan.axes[axis].edges
+        if np.isin(to_keys(np.array(edges, dtype=np.float64)), layout.fixed).all():
+            return True
+        # A threshold between the nominal entries is exact too, unless a variation moves some across it.
+        if earlier is None or self._plan.config.variations:
+            return False
+        bins = earlier[Key.of_axis(keys.BINS, axis)]
+        return Bins(bins["lowest"], bins["highest"]).has_cuts_at(edges)
+
+    def stored(self, axis: AxisKey, arrays: Mapping[str, np.ndarray]) -> Stored:
+        """Return a layout's arrays as a record, with what it rests on."""
+        spec, shaping = self._plan.axes[axis], sorted(self.shaping[axis])
+        wanted = [self._plan.wanted[key] for key in shaping]
+        options = spec.areas, spec.values, [each.model_dump(exclude={"name"}) for each in spec.points] * spec.focused
+        roles = [(key.sample, key.variant, key.sample in spec.signal) for key in shaping]
+        basis = digest(__version__, options, roles, [each.signature for each in wanted], self._inputs.max_entries)
+        files = [self._inputs.fingerprint(each.source) for each in wanted]
+        fingerprint = digest(basis, [text for text, _, _ in files]) if all(each[1] for each in files) else None
+        return Stored(arrays, {"basis": basis}, fingerprint)
+
+    def design(self, axes: Sequence[AxisKey], runner: Runner, readers: Readers, workers: int) -> None:
+        """Lay out some axes from presamples."""
+        plan, samples = self._plan, self._plan.config.all_samples
+        process_of = {sample.name: sample.process for sample in samples}
+        sizes = [sum(map(io.size, self._inputs.files(plan.selected(each).source))) for each in samples]
+        small = max(sizes) <= _SMALL and sum(set(sizes)) <= 4 * _SMALL
+        wanted = max(min(_ENTRIES, 3 * _ENTRIES // len(samples)), _ENTRIES // 8)
+        if small:
+            # If that is all, each distinct score gets a bin.
+            wanted = max(wanted, MOST_EXACT_CELLS // max(len(samples), 4) + 1)
+        for batch in self._batches(axes, wanted):
+            together: dict[Source, list[Key]] = {}
+            for key in (key for axis in batch for key in self.shaping[axis]):
+                together.setdefault(plan.wanted[key].source, []).append(key)
+            calls = []
+            for source, own in together.items():
+                requests = [plan.wanted[key].request for key in own]
+                shares = self._inputs.shares(source, positioned=any(each.uses_position for each in requests))
+                calls.append((requests, shares, wanted, small, readers, plan.config.skip_bad_files))
+            found = zip(together.values(), runner.map(presample, calls), strict=True)
+            looks: dict[Key, Look] = {key: look for own, each in found for key, look in zip(own, each, strict=True)}
+            designs = [
+                (
+                    plan.axes[axis],
+                    {key.sample: looks[key] for key in self.shaping[axis] if key.variant == axis.variant},
+                    [looks[key] for key in sorted(self.shaping[axis]) if key.variant != axis.variant],
+                    process_of,
+                )
+                for axis in batch
+            ]
+            self.of |= zip(batch, Threads(workers).map(first_layout, designs), strict=True)
+
+    def _batches(self, axes: Sequence[AxisKey], wanted: int) -> Iterator[list[AxisKey]]:
+        batch: list[AxisKey] = []
+        count = 0
+        for axis in axes:
+            sources = [self._plan.wanted[key].source for key in self.shaping[axis]]
+            own = sum(min(sum(each.entries or wanted for each in self._inputs.shares(one)), wanted) for one in sources)
+            if batch and count + own > _MOST_AT_ONCE:
+                yield batch
+                batch, count = [], 0
+            batch.append(axis)
+            count += own
+        yield batch

@@ -1,0 +1,50 @@
+"""Refusing one table under two names: in two samples that cannot be told apart, or as both test and training set."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from itertools import combinations
+
+from heppr import io
+from heppr.analysis.plan import Plan, Selected
+from heppr.errors import InputError
+from heppr.expressions import conjuncts
+from heppr.workflow.inputs import Inputs
+
+
+def check_overlaps(plan: Plan, inputs: Inputs) -> None:
+    """Raise for entries that would be counted twice, as by a background's glob that matches the signal's file."""
+    config = plan.config
+    entries = {sample.name: plan.selected(sample) for sample in config.all_samples}
+    tables: dict[str, dict[Hashable, io.InputFile]] = {}
+    owners: dict[Hashable, list[str]] = {}
+    for name, selected in entries.items():
+        tables[name] = {(io.identity_of(f), selected.source.histogram): f for f in inputs.all_files(selected.source)}
+        for table in tables[name]:
+            owners.setdefault(table, []).append(name)
+        if selected.sample.train and (training := plan.training(selected)):
+            for file in io.same_tables(inputs.all_files(training.source), inputs.all_files(selected.source))[:1]:
+                raise InputError(f"{file} is in both the training set and the test set of {name!r}. Check its `train`.")
+    signals = {sample.name for sample in config.signal}
+    for names, table in {tuple(names): table for table, names in owners.items() if len(names) > 1}.items():
+        for first, second in combinations(names, 2):
+            # Signals are hypotheses, which may well share their entries.
+            if {first, second} <= signals:
+                continue
+            is_sum = signals.isdisjoint((first, second)) and not config.classes
+            if _are_alike(entries[first], entries[second], tables[first].keys() == tables[second].keys(), is_sum):
+                raise InputError(
+                    f"{tables[first][table]} is in both {first!r} and {second!r}, and no cut tells its entries apart. "
+                    "Narrow a pattern, or give each sample its `cut`."
+                )
+
+
+def _are_alike(first: Selected, second: Selected, same_files: bool, is_sum: bool) -> bool:
+    if first.sample.aliases != second.sample.aliases or first.source.friends != second.source.friends:
+        return False
+    if not same_files:
+        cuts = [set(conjuncts(each.cut)) if each.cut else set() for each in (first, second)]
+        return cuts[0] <= cuts[1] or cuts[1] <= cuts[0]
+    # One simulation may stand for several years or processes, each with its own normalisation.
+    scales = [(s.cross_section, s.luminosity, s.expected_yield, s.scale) for s in (first.sample, second.sample)]
+    return (first.cut, first.weight) == (second.cut, second.weight) and not (is_sum and scales[0] != scales[1])

@@ -1,0 +1,106 @@
+"""Serving a configuration from an output folder's sums alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from heppr import studies
+from heppr.analysis.notices import Notice, listed
+from heppr.analysis.plan import Plan
+from heppr.analysis.sources import describe
+from heppr.config import Config, load_config
+from heppr.errors import ConfigError, InputError
+from heppr.store import keys
+from heppr.store.keys import Key
+from heppr.store.records import Records
+from heppr.store.store import Store
+from heppr.store.variations import variants_of
+from heppr.workflow.inputs import Inputs
+
+_WORDS = {"value": "expression or signal_is", "variable": "versus", "variable_edges": "edges", "identity": "event_id"}
+
+
+def served(config: Config, stored: Records, configuration: dict[str, Any], where: object) -> tuple[Plan, Records]:
+    """Return the plan of a configuration and the records for it. Others are kept as spare, unless they may be blind."""
+    pool = stored.spare | stored.stored
+    signatures = _signatures(replace(stored, stored=pool), configuration)
+    plan = studies.plan_of(config)
+    while True:
+        _require_served(plan, signatures, where)
+        records = replace(stored, stored={key: pool[key] for key in _needed(plan, pool)})
+        if not plan.waiting:
+            break
+        plan = studies.plan_of(config, Store(config, records))
+    is_blind = config.observed or configuration.get("observed")
+    return plan, replace(
+        records, spare={} if is_blind else {key: pool[key] for key in pool.keys() - records.stored.keys()}
+    )
+
+
+def _signatures(records: Records, configuration: dict[str, Any]) -> dict[Key, dict[str, str] | None]:
+    """Records of format 1 have none, and stand for what their own configuration asks."""
+    if any(each.signature is None for key, each in records.stored.items() if key.sample):
+        wanted = studies.plan_of(load_config(configuration)).wanted
+        # That format did not tell a sample's own cut from the common one.
+        return {key: None if key.detail == keys.BEFORE_CUTS else each.signature for key, each in wanted.items()}
+    return {key: each.signature for key, each in records.stored.items() if key.sample}
+
+
+def _require_served(plan: Plan, signatures: dict[Key, dict[str, str] | None], where: object) -> None:
+    for key, difference in _differences(plan, signatures):
+        raise ConfigError(f"The histograms in {where} do not serve for {key}: {difference}. Use heppr run.")
+
+
+def _differences(plan: Plan, signatures: dict[Key, dict[str, str] | None]) -> Iterator[tuple[Key, str]]:
+    variants = variants_of(plan.config)
+    rows = {f"variation {str(variant)!r}" for variant in variants}
+    for key, wanted in sorted(plan.wanted.items(), key=lambda item: item[0].kind != keys.FINE):
+        if key not in signatures:
+            yield key, "nothing is stored under those names"
+        elif (old := signatures[key]) is not None:
+            new = wanted.signature
+            for name in (*new, *(rows & old.keys())):
+                if old.get(name) != new.get(name):
+                    yield key, f"they differ in the {_WORDS.get(name, name)}"
+    nominal = {key[1:4] for key in plan.wanted}
+    for key, old in signatures.items():
+        # A variation that no longer applies to a sample must not be taken from what is stored for it.
+        acts = (key.variant in variants and key.kind == keys.HISTOGRAM) or rows & (old or {}).keys()
+        if acts and key[1:4] in nominal and key not in plan.wanted:
+            yield key, "they differ in what a variation applies to"
+
+
+def _needed(plan: Plan, pool: dict[Key, Any]) -> list[Key]:
+    """Return the plan's keys, with the bins of its axes and all that is stored for its variations."""
+    variants, filled = {keys.NOMINAL, *variants_of(plan.config)}, {key[1:4] for key in plan.wanted}
+    axes = {axis[:2] for axis in plan.axes}
+    return [
+        key
+        for key in pool
+        if key in plan.wanted
+        or (
+            key.variant in variants
+            and (key[2:4] in axes if not key.sample else key.variant.name and key[1:4] in filled)
+        )
+    ]
+
+
+def changed_inputs(plan: Plan, records: Records) -> Iterator[Notice]:
+    """Say which of the inputs that can be seen from here are not the ones that were read."""
+    inputs, changed = Inputs(plan.config), []
+    stamps = {name: stamp for each in records.files.values() for name, stamp in each.items()}
+    for source in dict.fromkeys(each.source for each in plan.wanted.values()):
+        if source.data is None and not any("://" in each for each in source.patterns):
+            with suppress(InputError):
+                now = {describe(file): inputs.stamp(file) for file in inputs.all_files(source)}
+                # Where no name is the same, the whole job has been moved.
+                if now.keys() & stamps.keys():
+                    changed += [name for name, stamp in now.items() if stamp and stamp != stamps.get(name)]
+    if names := [name for name in dict.fromkeys(changed) if name not in records.skipped]:
+        message = (
+            f"These results are of inputs that have since changed: {listed(names, 3)}. heppr run reads them again."
+        )
+        yield Notice("inputs_changed", message)
