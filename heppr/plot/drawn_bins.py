@@ -11,7 +11,7 @@ from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats, Integers
 from heppr.config.plots import DEFAULT_BINS, Binning
 from heppr.metrics.intervals import Band
-from heppr.plot.text import bin_width, number, percent
+from heppr.plot.text import number, per_bin, percent
 
 _TAIL = 5e-4
 _LARGEST = 1e150
@@ -74,11 +74,11 @@ class DrawnBins:
         """Return the share of all entries in each bin, or per unit of the axis if the bins are uneven."""
         return self.heights(counts, 1 / counts.weights.sum() / (1.0 if self.even else self.widths))
 
-    def per(self, what: str) -> str:
-        """Return the title of an axis of contents, with what they are counted per."""
-        if not self.even:
-            return f"{what} / unit" + ("" if self.scale == "linear" else f" of {self.scale}")
-        return f"{what} / {bin_width(self.widths.mean()) if self.scale == 'linear' else 'bin'}"
+    def per(self, what: str, label: str = "") -> str:
+        """Return the title of an axis of contents, with what they are counted per, in the unit of the `label`."""
+        if self.scale == "linear":
+            return per_bin(what, self.edges, label)
+        return f"{what} / bin" if self.even else f"{what} / unit of {self.scale}"
 
     def outside(self, classes: Mapping[str, Counts]) -> str:
         """Say what share of each class is not drawn, and where it lies."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -20,12 +20,16 @@ from heppr.config.plots import STYLES, FigureOptions
 from heppr.errors import ConfigError, suggest
 from heppr.plot.heading import Heading
 from heppr.plot.panel import GREY, Artists, Panel, limit_style
+from heppr.plot.pen import LINE_PROPERTIES, Pen
 from heppr.plot.placement import Placement, size_of
 from heppr.plot.text import LINE_SPACING, markup, maths_fault, width_of, wrapped
 from heppr.plot.ticks import offset_of, points_of, set_ticks
 
 RATIO_HEIGHT = 0.3
 """The height of a ratio panel, as a share of the main one's."""
+
+RATIO_TO = "Ratio to "
+"""How the title of a panel of ratios to a reference starts. A long one is written inside the panel."""
 
 PARTIAL = "Partial: not all entries were read"
 
@@ -44,11 +48,11 @@ class Axis:
     """Whether values above one mean nothing, so that it is not extended far for a legend."""
 
 
-def validated(model: type[M], given: Any) -> M:
-    """Read options from a call as the configuration reads them."""
+def validated(model: type[M], given: Any, also: Sequence[str] = ()) -> M:
+    """Read options from a call as the configuration reads them. A misspelt key may `also` be meant as one of those."""
     if isinstance(given, Mapping):
         for key in given.keys() - model.keys_taken().keys():
-            hint = suggest(key, model.keys_taken()) or f" Choose from {', '.join(model.keys_taken())}."
+            hint = suggest(str(key), [*model.keys_taken(), *also]) or f" Choose from {', '.join(model.keys_taken())}."
             raise ConfigError(f"There is no option {key!r}.{hint}")
         given = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in given.items()}
     try:
@@ -62,6 +66,8 @@ def validated(model: type[M], given: Any) -> M:
 
 def checked(label: str, where: str = "label") -> str:
     """Return a user's label as markup, or raise `ConfigError` if its maths cannot be drawn."""
+    if not isinstance(label, str):
+        raise ConfigError(f"{where}: Give text, not {label!r}.")
     if fault := maths_fault(label):
         raise ConfigError(rf"{where}: The maths in '{label}' cannot be drawn: {fault}. For a dollar sign, write \$.")
     return markup(label)
@@ -96,25 +102,45 @@ class Frame:
         """Legend entries that explain a kind of line or band. They come last."""
         self.notes: list[str] = []
         self.series = 0
+        self.pen = Pen()
+        self.label: Any = None
+        """The call's `label`, if its function has no such argument of its own. `series.gather` takes it."""
+        self.is_configured = False
+        """Whether the options are a configuration's for a whole kind, which not each of its figures has a use for."""
+        self.subjects: list[str] = []
+        """For each call, the label of the one score that it shows, if its legend entries do not name that."""
         self.full_width: float | None = None
         """Set, in points, by a figure that has no room for text inside."""
         self._axes: tuple[Axis, Axis] | None = None
         self._offset = 0.0
+        self._given: set[str] = set()
+        self._calls: list[int] = []
         self._text: list[Artist] = []
         self._left: dict[str, Any] = {}
         self._witness = ax.add_artist(Artist())
         self._witness.set_visible(False)
 
     @classmethod
-    def on(cls, ax: Axes | None, options: Mapping[str, Any]) -> Frame:
-        """Start a call on some axes, by default pyplot's current ones. Earlier options stay unless replaced."""
-        chosen = validated(FigureOptions, options)
+    def on(cls, ax: Axes | None, options: Mapping[str, Any], *, without: Sequence[str] = ()) -> Frame:
+        """Start a call on some axes, by default pyplot's current ones. Earlier options stay unless replaced.
+
+        The options are those of `FigureOptions`, but for those that it is `without`; `label`; and line properties.
+        """
+        for key in without:
+            if options.get(key) is not None:
+                raise _no_effect(key)
+        own = {key: value for key, value in options.items() if key not in (*LINE_PROPERTIES, "label")}
+        chosen = validated(FigureOptions, own, also=LINE_PROPERTIES)
         for key in ("x_label", "y_label", "note"):
             checked(getattr(chosen, key) or "", key)
         if ax is None:
             from matplotlib import pyplot
 
             ax = pyplot.gca()
+        if not isinstance(ax, Axes):
+            raise ConfigError(f"ax: Give one set of matplotlib axes, not {type(ax).__name__}.")
+        pen = Pen(line.get_color() for line in ax.lines)
+        pen.take({key: value for key, value in options.items() if key in LINE_PROPERTIES})
         frame: Frame | None = getattr(ax, "_heppr_frame", None)
         if frame is None or frame._witness not in ax.artists:
             frame = ax._heppr_frame = cls(ax)  # type: ignore[attr-defined]
@@ -126,7 +152,10 @@ class Frame:
         frame.options = frame.options.model_copy(update=changed | given)
         artists = Artists([panel.ax for panel in frame.panels])
         for panel in frame.panels:
-            panel.artists, panel.bands = artists, frame.options.bands
+            panel.artists, panel.bands, panel.pen = artists, frame.options.bands, pen
+        frame.pen, frame.label = pen, options.get("label")
+        frame._given = {key for key, value in given.items() if value is not None}
+        frame.subjects.append("")
         return frame
 
     @property
@@ -134,18 +163,25 @@ class Frame:
         """All panels, from the top."""
         return [self.main, *self.ratios.values()]
 
+    @property
+    def asked_points(self) -> tuple[str, ...]:
+        """The working points that this call names, unless the configuration has already checked them."""
+        is_asked = "working_points" in self._given and not self.is_configured
+        return (self.options.working_points or ()) if is_asked else ()
+
     def _state(self) -> dict[str, Any]:
         ax = self.ax
         x = {"x_range": ax.get_xlim(), "x_scale": ax.get_xscale(), "x_label": self.panels[-1].ax.get_xlabel()}
         return x | {"y_range": ax.get_ylim(), "y_scale": ax.get_yscale(), "y_label": ax.get_ylabel()}
 
-    def add_ratios(self, titles: list[str]) -> list[Panel]:
-        """Return the ratio panels, which the first call splits off the axes."""
+    def add_ratios(self, titles: list[str], caption: str = "") -> list[Panel]:
+        """Return the ratio panels, which the first call splits off the axes. The first has the `caption` inside."""
         if titles and not self.ratios:
             axes = self.main.artists.axes = split(self.ax, [1, *[RATIO_HEIGHT] * len(titles)])
             for title, ax in zip(titles, axes[1:], strict=True):
                 panel = self.ratios[title] = Panel(ax, self.main.artists, " ratio")
-                panel.bands = self.options.bands
+                panel.bands, panel.pen = self.options.bands, self.pen
+                panel.caption = caption if ax is axes[1] else ""
                 ax.axhline(1, color=GREY, linewidth=0.5 * rcParams["lines.linewidth"], zorder=1.8)
             for ax in axes[:-1]:
                 ax.tick_params(labelbottom=False)
@@ -155,6 +191,8 @@ class Frame:
         """Add to the legend."""
         if handle is not None and label:
             (handle[-1] if isinstance(handle, tuple) else handle).set_label(label)
+            if isinstance(handle, Line2D) and handle.axes is None:
+                handle.set(**self.pen.line(color=handle.get_color()))
             self.entries.append((handle, label))
 
     def explain_band(self, label: str, *, hatch: str | None = None) -> None:
@@ -170,6 +208,8 @@ class Frame:
 
     def finish(self, x: Axis, y: Axis) -> Artists:
         """Set the axes, and arrange the text."""
+        self._refuse_unused()
+        self._calls += [len(self.subjects) - 1] * (len(self.entries) - len(self._calls))
         if any(name.endswith(" limit") for name in self.main.artists.lines):
             self.keys["Lower limit"] = Line2D(
                 [], [], **limit_style(GREY) | {"markersize": 2.6 * rcParams["lines.markersize"]}
@@ -177,6 +217,30 @@ class Frame:
         self._axes = x, y
         self.arrange()
         return self.main.artists
+
+    def _refuse_unused(self) -> None:
+        unused = ["label"] * (self.label is not None)
+        if not self.pen.has_drawn:
+            unused += [*self.pen.properties, *["color"] * bool(self.pen.colors)]
+        if not self.is_configured:
+            unused += self._given & {"ratio_range"} if not self.ratios else []
+            unused += self._given & {"x_range", "y_range", "x_scale", "y_scale", "legend"} if self.full_width else []
+        if unused:
+            raise _no_effect(min(unused))
+
+    def _own_entries(self) -> list[tuple[Any, str]]:
+        """Return the legend's entries. Where calls have the same words, each call's also say what they are of."""
+        words: dict[int, set[str]] = {}
+        for call, (_, label) in zip(self._calls, self.entries, strict=False):
+            words.setdefault(call, set()).add(label)
+        if sum(map(len, words.values())) == len(set().union(*words.values())):
+            return list(self.entries)
+        subjects = [self.subjects[call] for call in words]
+        named = all(subjects) and len(set(subjects)) == len(subjects)
+        endings = {call: f", {self.subjects[call]}" if named else f" ({at})" for at, call in enumerate(words, 1)}
+        return [
+            (handle, label + endings[call]) for call, (handle, label) in zip(self._calls, self.entries, strict=False)
+        ]
 
     def arrange(self) -> None:
         """Lay out all that has been drawn so far."""
@@ -193,7 +257,7 @@ class Frame:
         placement.heading(self.heading, notes + remarks, self.full_width)
         if self._axes and self._axes[1].is_share:
             placement.keep_share(0.8)
-        entries = self.entries + [(handle, label) for label, handle in self.keys.items()]
+        entries = self._own_entries() + [(handle, label) for label, handle in self.keys.items()]
         if options.legend == "none":
             self.ax.legend_ = None
         self.main.artists.legend = placement.legend(entries, options.legend or "auto")
@@ -204,6 +268,9 @@ class Frame:
                 clear = (panel is not panels[-1], panel is not self.main)
                 set_ticks(panel.ax.yaxis, size_of(panel.ax)[1], clear, self._offset if panel is self.main else 0)
             for panel in self.ratios.values():
+                self._text += panel.mark_outside()
+                if panel.caption:
+                    self._text.append(_write_caption(panel))
                 if not len(panel.extent("y")[0]):
                     place: dict[str, Any] = {"transform": panel.ax.transAxes, "ha": "center", "va": "bottom"}
                     size = 0.85 * points_of(rcParams["legend.fontsize"])
@@ -219,9 +286,25 @@ class Frame:
         set_title(lowest, "x", x.title + x_words)
         set_title(self.ax, "y", y.title + y_words)
         set_ticks(lowest.xaxis, size_of(lowest)[0], offset=x_offset)
+        size = 0.64 * points_of(rcParams["axes.labelsize"])
         for title, panel in self.ratios.items():
+            if title.startswith(RATIO_TO) and width_of(panel.ax, title, size) > 1.7 * size_of(panel.ax)[1]:
+                title, panel.caption = "Ratio", title
             set_range(panel, "y", Axis(title), options.ratio_range, holding=1.0)
+            if panel.caption and (options.ratio_range or (None, None))[1] is None:
+                low, high = panel.ax.get_ylim()
+                panel.ax.set_ylim(top=high + 0.4 * (high - low))
             set_title(panel.ax, "y", title, scale=0.8, loc="center")
+
+
+def _no_effect(option: str) -> ConfigError:
+    return ConfigError(f"{option}: This option has no effect on this figure. Remove it.")
+
+
+def _write_caption(panel: Panel) -> Artist:
+    ax, size, room = panel.ax, 0.85 * points_of(rcParams["legend.fontsize"]), 0.9 * size_of(panel.ax)[0]
+    size *= np.clip(room / width_of(ax, panel.caption, size), 0.7, 1)
+    return ax.text(0.04, 0.88, wrapped(ax, panel.caption, size, room), size=size, transform=ax.transAxes, va="top")
 
 
 def _chosen(axis: Axis, title: str | None, scale: str | None) -> Axis:

@@ -60,7 +60,9 @@ def finish_distribution(
     """Mark the working points, say what lies outside the bins, and title the axes."""
     ends = mark_points(frame, series, bins, max(each.max() for each in heights)) if marks else bins.ends
     frame.note(bins.outside({"signal": series.scan.signal.counts, "background": series.scan.background.counts}))
-    return frame.finish(Axis(series.score_title, ends, bins.scale), contents_axis(frame, bins.per(what), heights))
+    return frame.finish(
+        Axis(series.score_title, ends, bins.scale), contents_axis(frame, bins.per(what, series.label), heights)
+    )
 
 
 def staggered(edges: Floats, position: int, count: int, scale: str | None) -> Floats:

@@ -13,12 +13,13 @@ from matplotlib.colors import to_hex, to_rgba
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from heppr.columns import Floats
+from heppr.columns import Booleans, Floats
 from heppr.metrics.intervals import Band
+from heppr.plot.pen import GREY as GREY
+from heppr.plot.pen import Pen
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.3, 1, 1.3)), (0, (1, 1.2)), (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)))
 _MARKERS = "osD^vPX<>"
-GREY = "#666666"
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,15 @@ def _finite(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
+def _wild(ratios: Floats) -> Booleans:
+    """Return the few ratios that lie so far from the rest, and from one, that a range for them would hide the rest."""
+    values = np.unique(ratios[~np.isnan(ratios)])
+    spared = -(-len(values) // 8) if len(values) > 2 else 0
+    rest = np.append(values[spared : len(values) - spared], 1)
+    reach = max(2 * np.ptp(rest), 1)
+    return (ratios < rest.min() - reach) | (ratios > rest.max() + reach)
+
+
 class Panel:
     """One set of axes. What is drawn is entered in `artists` under its name."""
 
@@ -90,6 +100,9 @@ class Panel:
         self.ax, self.artists, self.suffix = ax, artists, suffix
         self.shapes: list[_Shape] = []
         self.bands = True
+        self.pen = Pen()
+        self.caption = ""
+        """Words inside a ratio panel, for which its title has no room."""
 
     def _line(self, name: str, x: Floats, y: Floats, **style: Any) -> Line2D:
         line = self.artists.lines[name + self.suffix] = Line2D(x, _finite(y), **style)
@@ -99,12 +112,12 @@ class Panel:
         """Draw an interval behind the lines: shaded, or hatched."""
         if not self.bands or not (y.high > y.low).any():
             return None
+        color = self.pen.color(color)
         # A hatched band that is thinner than its hatches is seen by its outline.
-        outlined = hatch and color != "black"
+        outlined = hatch and color != "#000000"
         known = np.isfinite(y.value) & np.isfinite(y.low) & np.isfinite(y.high)
-        shade = (
-            {"facecolor": "none", "edgecolor": to_rgba(color, 0.7)} if hatch else {"facecolor": to_rgba(color, 0.22)}
-        )
+        tint = to_rgba(color, self.pen.opacity * (0.7 if hatch else 0.22))
+        shade = {"facecolor": "none", "edgecolor": tint} if hatch else {"facecolor": tint}
         drawn = self.ax.fill_between(
             x,
             y.low,
@@ -123,39 +136,42 @@ class Panel:
         """Draw a line over its band. NaN leaves a gap."""
         self.band(name, x, y, look.color)
         self.shapes.append(_Shape(x, exactly(y.value), scales))
-        return self._line(name, x, y.value, color=look.color, linestyle=look.linestyle, **style)
+        return self._line(name, x, y.value, **self.pen.line(color=look.color, linestyle=look.linestyle, **style))
 
     def guide(self, name: str, x: Any, y: Any, linestyle: Any = (0, (1, 2)), *, scales: bool = False) -> Line2D:
         """Draw a thin grey line to compare with."""
-        thin = 0.6 * rcParams["lines.linewidth"]
-        look = Look(GREY, linestyle)
-        return self.curve(name, np.asarray(x, float), exactly(y), look, scales=scales, linewidth=thin, zorder=1.8)
+        x, thin = np.asarray(x, float), 0.6 * rcParams["lines.linewidth"]
+        self.shapes.append(_Shape(x, exactly(y), scales))
+        return self._line(name, x, np.asarray(y, float), color=GREY, linestyle=linestyle, linewidth=thin, zorder=1.8)
 
     def steps(self, name: str, edges: Floats, y: Band, look: Look, *, filled: bool = False) -> Line2D:
         """Draw a histogram's outline over its band."""
         x, doubled = outline(edges, y)
         if filled:
-            self.area(name, edges, np.zeros(len(y)), y.value, to_rgba(look.color, 0.13))
+            self.area(name, edges, np.zeros(len(y)), y.value, look.color, opacity=0.13)
         return self.curve(name, x, doubled, look, linewidth=0.85 * rcParams["lines.linewidth"])
 
-    def area(self, name: str, edges: Floats, bottom: Floats, top: Floats, color: Any) -> Artist:
+    def area(self, name: str, edges: Floats, bottom: Floats, top: Floats, color: Any, *, opacity: float = 1) -> Artist:
         """Fill between two histograms."""
         x, y = outline(edges, Band(top, bottom, top))
         self.shapes.append(_Shape(x, Band(y.value, np.full(len(x), -np.inf), y.value), scales=False))
         self.shapes.append(_Shape(x, exactly(y.value), scales=True))
-        drawn = self.artists.areas[name] = self.ax.fill_between(x, y.low, y.high, facecolor=color, linewidth=0)
+        tint = to_rgba(self.pen.color(color), to_rgba(color)[3] * opacity * self.pen.opacity)
+        drawn = self.artists.areas[name] = self.ax.fill_between(x, y.low, y.high, facecolor=tint, linewidth=0)
         return drawn
 
     def points(self, name: str, x: Floats, y: Band, look: Look, *, edges: Floats | None = None, **style: Any) -> Line2D:
         """Draw markers with error bars, and with bars across the bins between `edges`. A lower limit is an arrow."""
-        value, thin = _finite(y.value), 0.65 * rcParams["lines.linewidth"]
+        value, look = _finite(y.value), replace(look, color=self.pen.color(look.color))
+        bar: dict[str, Any] = {"colors": look.color, "linewidth": 0.65 * rcParams["lines.linewidth"]}
+        bar |= {key: value for key, value in self.pen.properties.items() if key in ("linewidth", "alpha", "zorder")}
         shown, limit = ~np.isnan(value), np.isnan(value) & np.isfinite(y.low) & np.isinf(y.high) & (y.low > 0)
         if self.bands:
             high = np.where(np.isinf(y.high), value, y.high)
-            bars = self.ax.vlines(x[shown], y.low[shown], high[shown], colors=look.color, linewidth=thin)
+            bars = self.ax.vlines(x[shown], y.low[shown], high[shown], **bar)
             self.artists.bands[name + self.suffix] = bars
         if edges is not None:
-            self.ax.hlines(value[shown], edges[:-1][shown], edges[1:][shown], colors=look.color, linewidth=thin)
+            self.ax.hlines(value[shown], edges[:-1][shown], edges[1:][shown], **bar)
             self.shapes.append(_Shape(*outline(edges, exactly(value)), scales=False))
         if limit.any():
             self.limits(name, x[limit], y.low[limit], look)
@@ -165,11 +181,11 @@ class Panel:
         if "linestyle" in style:
             self.shapes.append(_Shape(x, exactly(value), scales=False))
         style = {"linestyle": "none", "marker": look.marker, "zorder": 2.2} | style
-        return self._line(name, x, value, color=look.color, **style)
+        return self._line(name, x, value, **self.pen.line(color=look.color, **style))
 
     def limits(self, name: str, x: Floats, y: Floats, look: Look) -> None:
         """Draw lower limits."""
-        self._line(f"{name} limit", x, y, **limit_style(look.color))
+        self._line(f"{name} limit", x, y, **limit_style(self.pen.color(look.color)))
         self.shapes += [_Shape(x[[each]], exactly(y[[each]]), scales=True, rise=0.06) for each in range(len(x))]
 
     def extent(self, along: str, ends: tuple[float, float] = (-np.inf, np.inf)) -> tuple[Floats, Floats]:
@@ -178,12 +194,28 @@ class Panel:
         values, bounds = [np.empty(0)], [np.empty(0)]
         for shape in self.shapes:
             inside = shape.scales & (shape.x >= ends[0]) & (shape.x <= ends[1]) & np.isfinite(shape.y.value)
+            if self.suffix and along == "y":
+                inside &= ~_wild(np.where(inside, shape.y.value, np.nan))
             values.append((shape.x if along == "x" else shape.y.value)[inside])
             bounds += [shape.y.low[inside], shape.y.high[inside]] if along == "y" else []
         least, most = {"log": (0, np.inf), "logit": (0, 1)}.get(scale.get_scale(), (-np.inf, np.inf))
         joined = np.concatenate(values), np.concatenate(bounds)
         first, second = (scale.get_transform().transform(each[(each > least) & (each < most)]) for each in joined)
         return first, second
+
+    def mark_outside(self) -> list[Artist]:
+        """Draw an arrowhead at the frame for each point above or below it."""
+        (low, high), drawn = self.ax.get_ylim(), []
+        for line in [each for each in self.ax.lines if each.get_linestyle() == "None"]:
+            x, y = np.asarray(line.get_xydata()).T
+            for outside, height, marker in ((y > high, 0.94, "^"), (y < low, 0.06, "v")):
+                if outside.any():
+                    heads = Line2D(
+                        x[outside], np.full(outside.sum(), height), linestyle="none", marker=marker, zorder=2.3,
+                        color=line.get_color(), markerfacecolor="white", transform=self.ax.get_xaxis_transform(),
+                    )  # fmt: skip
+                    drawn.append(self.ax.add_artist(heads))
+        return drawn
 
     def covered(self) -> Floats:
         """Return rows of x, and of the lowest and highest y that is drawn there, as fractions of the axes."""

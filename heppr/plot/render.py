@@ -70,6 +70,7 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats) -> tup
     renderer = remember_maths(FigureCanvasAgg(figure).get_renderer())
     figure.subplots_adjust(0, 0, 1, 1)
     frame = Frame.on(figure.add_subplot(), {})
+    frame.is_configured = True
     frame.heading = Heading(config.plots.style, config.plots.text, config.plots.energy, config.luminosity)
     frame.note(PARTIAL if job.partial_note else "")
     frame.note(sheet.note)
@@ -82,6 +83,7 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats) -> tup
             each.get_window_extent(renderer) for each in (*ax.artists, ax.get_legend()) if each and each.get_visible()
         ]
     _align_titles(figure.axes)
+    boxes += [ax.yaxis.label.get_window_extent(renderer) for ax in figure.axes if ax.get_ylabel()]
     return figure, Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted()).padded(rcParams["font.size"] / 150)
 
 

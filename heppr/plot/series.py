@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 from heppr import config as models
 from heppr.analysis.unit import NamedPoint, Unit
-from heppr.errors import DataError
+from heppr.errors import ConfigError, DataError, suggest
 from heppr.metrics.names import METRICS
 from heppr.metrics.scan import CutScan
-from heppr.plot.frame import Frame, checked
+from heppr.plot.frame import RATIO_TO, Frame, checked
 from heppr.plot.panel import Look
-from heppr.plot.text import SCORE, group_label, label_of, symbol
+from heppr.plot.text import group_label, label_of, symbol
 from heppr.store.processes import Process
 
 Source = CutScan | Unit
@@ -53,7 +54,7 @@ class Series:
     def score_title(self) -> str:
         """The title of an axis of its score."""
         word = " score" if self.performance and not self.performance.is_discriminant else ""
-        return f"{self.label}{word} {SCORE}" if self.label else f"Discriminant {SCORE}"
+        return self.label + word if self.label else "Discriminant"
 
     def points(self, names: Sequence[str] | None) -> list[NamedPoint]:
         """Return the working points that exist, or those of them that are named."""
@@ -108,6 +109,60 @@ def metric_title(metric: str, series: Sequence[Series]) -> str:
     return f"{words.get(metric, METRICS[metric].title)} {symbol(metric)}"
 
 
+def _labelled(sources: Any, label: Any) -> list[tuple[str | None, Source]]:
+    """Return each source of a call with the label that it is given."""
+    if isinstance(sources, Mapping):
+        if label is not None:
+            raise DataError("A dict of sources has its keys as labels. Leave out label, or give a list.")
+        pairs = [(str(key), source) for key, source in sources.items()]
+    else:
+        listed = list(sources) if isinstance(sources, Iterable) and not isinstance(sources, Source) else [sources]
+        is_one = isinstance(label, str) or not isinstance(label, Iterable)
+        labels = [None] * len(listed) if label is None else [label] if is_one else list(label)
+        if len(labels) != len(listed) and all(isinstance(each, Source) for each in listed):
+            raise DataError("Give a list of sources with one label for each, or a dict of sources by label.")
+        pairs = [(each if each is None else str(each), source) for each, source in zip_longest(labels, listed)]  # type: ignore[misc]
+    if not pairs or not all(isinstance(source, Source) for _, source in pairs):
+        raise DataError(
+            "A figure is drawn of a CutScan or of results.discriminant(name), or of a list or dict of them."
+        )
+    return list(pairs)
+
+
+def _class_of(unit: Unit) -> Process:
+    """Return the class that a unit is known by: the one that it is against, or else, against the rest, its own."""
+    return unit.background[0] if unit.score.background else unit.signal[0]
+
+
+def _of_class(unit: Unit, among: Sequence[Unit]) -> tuple[str, str, Look]:
+    """Return a class unit's name, label and look. Colours tell classifiers apart, and then dashes the classes."""
+    process = _class_of(unit)
+    if len({each.name for each in among}) < 2:
+        return process.name, process_label(process), process_look(process, unit)
+    classes = list(dict.fromkeys(_class_of(each).name for each in among))
+    label, look = label_of(unit.discriminant), classifier_look(unit)
+    if len(classes) == 1:
+        return unit.name, label, look
+    look = Look.at(classes.index(process.name), look.color)
+    return f"{unit.name} {process.name}", f"{label}, {process_label(process)}", look
+
+
+def classifier_look(unit: Unit) -> Look:
+    """Return the look of a class unit's classifier, which its place in the configuration fixes for every figure."""
+    classifiers = unit.config.classifiers
+    place = next((place for place, each in enumerate(classifiers) if each.name == unit.name), 0)
+    return Look.at(place, classifiers[place].color if classifiers else None)
+
+
+def require_points(frame: Frame, sources: Iterable[Source]) -> None:
+    """Raise `ConfigError` if the options name a working point that no source has."""
+    known = [point.name for each in sources if isinstance(each, Unit) for point in each.config.working_points]
+    for name in frame.asked_points:
+        if name not in known:
+            hint = suggest(name, dict.fromkeys(known)) or " Give the names of a configuration's working points."
+            raise ConfigError(f"working_points: There is no working point {name!r}.{hint}")
+
+
 def gather(
     frame: Frame,
     sources: Sources,
@@ -118,21 +173,26 @@ def gather(
     groups: bool = True,
 ) -> list[Series]:
     """Return the series of a call. Discriminants of one group become one, unless `groups` is false."""
-    pairs: list[tuple[str | None, Source]]
-    if isinstance(sources, Mapping) and label is None:
-        pairs = list(sources.items())
-    else:
-        listed: Any = sources if isinstance(sources, Sequence) else [sources]
-        labels = [None] * len(listed) if label is None else [label] if isinstance(label, str) else list(label)
-        if len(labels) != len(listed) or isinstance(sources, Mapping):
-            raise DataError("Give a list of sources with one label for each, or a dict of sources by label.")
-        pairs = list(zip(labels, listed, strict=True))
-    if not pairs or not all(isinstance(source, Source) for _, source in pairs):
-        raise DataError(
-            "A figure is drawn of a CutScan or of results.discriminant(name), or of a list or dict of them."
-        )
+    series = _gather(frame, sources, label, color, linestyle, groups=groups)
+    if len(frame.pen.colors) not in (0, 1, len(series)):
+        raise ConfigError(f"color: Give one colour, or one for each of the {len(series)} that are drawn.")
+    colors = frame.pen.colors_for([each.look.color for each in series])
+    dashes = frame.pen.properties.get("linestyle")
+    return [
+        replace(each, look=replace(each.look, color=own, linestyle=dashes or each.look.linestyle))
+        for each, own in zip(series, colors, strict=True)
+    ]
+
+
+def _gather(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, *, groups: bool) -> list[Series]:
+    if label is None:
+        label, frame.label = frame.label, None
+    pairs = _labelled(sources, label)
+    frame.pen.take({"color": color, "linestyle": linestyle})
+    require_points(frame, (source for _, source in pairs))
     found: dict[object, Series] = {}
-    judged = [source for _, source in pairs if isinstance(source, Unit) and source.is_discriminant]
+    units = [source for _, source in pairs if isinstance(source, Unit)]
+    judged = [each for each in units if each.is_discriminant]
     differing = [role for role in ("signal", "background") if len({_names(each, role) for each in judged}) > 1]
     for given, source in pairs:
         key: object = len(found)
@@ -148,29 +208,29 @@ def gather(
                 name = " ".join([name, *(each for role in differing for each in _names(source, role))])
                 text, look = ", ".join([text, *owners]), Look.at(frame.series)
         elif isinstance(source, Unit):
-            # One class of several: against one other, it is known by that one, and against the rest by itself.
-            process = source.background[0] if source.score.background else source.signal[0]
-            name, text, look = process.name, process_label(process), process_look(process, source)
+            name, text, look = _of_class(source, [each for each in units if not each.is_discriminant])
         if given is not None:
             name, text = given, checked(given)
         if key in found:
             found[key] = replace(found[key], members=(*found[key].members, source))
             continue
         if any(name == each.name for each in found.values()):
-            looks = map(Look.at, range(frame.series, frame.series + len(found) + 1))
             name = f"{name} {frame.series + 1}"
+        if any(look == each.look for each in found.values()):
+            looks = map(Look.at, range(frame.series, frame.series + len(found) + 1))
             look = next((each for each in looks if all(each != other.look for other in found.values())), look)
-        look = replace(look, color=color or look.color, linestyle=linestyle or look.linestyle)
         found[key] = Series(name, text, look, (source,))
         frame.series += 1
     return list(found.values())
 
 
 def single(frame: Frame, source: Source, label: str | None, color: Any = None) -> Series:
-    """Return the series of a figure that shows one score."""
+    """Return the series of a figure that shows one score. A list of colours is for its lines, in their order."""
     if not isinstance(source, Source):
         raise DataError("This figure is drawn of one CutScan, or of one results.discriminant(name).")
-    return gather(frame, source, label, color)[0]
+    (series,) = _gather(frame, source, label, color, None, groups=False)
+    frame.subjects[-1] = series.label
+    return series
 
 
 def _names(performance: Unit, role: str) -> tuple[str, ...]:
@@ -178,16 +238,10 @@ def _names(performance: Unit, role: str) -> tuple[str, ...]:
 
 
 def ratio_title(judged: Unit) -> str:
-    """Return the title of a panel of ratios to the reference, whose label is used if it is short."""
-    reference = (judged.reference or judged).discriminant
-    return f"Ratio to {label_of(reference) if len(reference.label) <= 12 else 'reference'}"
+    """Return the title of a panel of ratios to the reference."""
+    return RATIO_TO + label_of((judged.reference or judged).discriminant)
 
 
 def mark_reference(series: list[Series]) -> list[Series]:
-    """Say in its label which series is the reference, if the ratio panel's title cannot."""
-    return [
-        replace(each, label=f"{each.label} (reference)")
-        if each.judged and each.judged.is_reference and ratio_title(each.judged).endswith(" reference")
-        else each
-        for each in series
-    ]
+    """Return the series as they are: the ratio panel names the reference."""
+    return series

@@ -2,12 +2,15 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any, Protocol
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
+from heppr.columns import Floats
 from heppr.metrics.names import METRICS
 from heppr.metrics.points import WorkingPoint
 
@@ -18,6 +21,10 @@ LINE_SPACING = 1.15
 _DOLLAR = re.compile(r"(?<!\\)\$")
 _ROOT_FUNCTION = re.compile(r"\b((?:Sum|Length|Max|Min|Alt)(?=\$\()|Entry)\$")
 _PIECE = re.compile(r"\\\$|\$(?:\\\$|[^$])+\$|.")
+_BRACKETS = re.compile(
+    r"(?:(?<=[\s$~,;}])|(?=\[[^\]]*eV))(?:\[(?!\d+\])(?P<square>[^\[\]]+)\]|\((?P<round>[^()]+)\))(?P<in_maths>\$)?$"
+)
+_KNOWN_UNIT = re.compile(r"\b(?:[kMGT]?eV|[nμmc]m|[pnμm]s|m?rad|[fp]b)\b")
 _MOST_LINES = 4
 
 
@@ -124,6 +131,38 @@ def number(value: float, digits: int = 3, *, zeros: bool = False) -> str:
 def bin_width(width: float) -> str:
     """Write what a histogram's contents are counted per: the width if it is a short decimal, or else ``bin``."""
     return number(width) if math.isclose(float(f"{width:.{3 if width > 1 else 2}g}"), width, rel_tol=1e-4) else "bin"
+
+
+def unit_of(label: str) -> str:
+    r"""Return the unit in the brackets that end a label, or nothing. Round brackets count only around a known unit.
+
+    Examples
+    --------
+    >>> unit_of("$m_{jj}$ [GeV]"), unit_of("$p_T$ (GeV/$c$)"), unit_of("pt[0]"), unit_of("mass (fitted)")
+    ('GeV', 'GeV/$c$', '', '')
+    """
+    found = _BRACKETS.search(label.rstrip())
+    if not found or not (found["square"] or _KNOWN_UNIT.search(found["round"])):
+        return ""
+    unit = (found["square"] or found["round"]).strip()
+    return f"${unit}$" if found["in_maths"] else unit
+
+
+def per_bin(what: str, edges: Sequence[float] | Floats, label: str = "") -> str:
+    """Return the title of an axis of contents, which uneven bins have divided by their widths. `label` has the unit.
+
+    Examples
+    --------
+    >>> per_bin("Events", [0, 50, 100], "$m$ [GeV]"), per_bin("Events", [0, 50, 200], "$m$ [GeV]")
+    ('Events / 50 GeV', 'Events / GeV')
+    """
+    widths, unit = np.diff(edges), unit_of(label)
+    if np.ptp(widths) >= 0.01 * widths.mean():
+        return f"{what} / {f'({unit})' if '/' in unit else unit or 'unit'}"
+    width = bin_width(widths.mean())
+    if width == "bin" or not unit:
+        return f"{what} / {width}"
+    return f"{what} / ({width} {unit})" if "/" in unit else f"{what} / {width} {unit}"
 
 
 def real_efficiency(point: WorkingPoint, asked: float | None) -> str:

@@ -79,7 +79,7 @@ def test_no_option_is_ignored(analysis, ax):
     with pytest.raises(DataError, match="one label for each"):
         plot.roc(sources, ax=ax, label="a")
     with pytest.raises(ConfigError, match="Choose from x_range"):
-        plot.roc(sources, ax=ax, lw=2)
+        plot.roc(sources, ax=ax, shadow=1)
     with pytest.raises(ConfigError, match="no effect on roc"):
         check_options(load_config(search(plots={"options": {"roc": {"ratio_range": [0, 2]}}})))
 

@@ -19,7 +19,7 @@ from heppr.metrics.ensemble import ensemble_curves
 from heppr.metrics.intervals import Band
 from heppr.plot.frame import Axis, Ends, Frame
 from heppr.plot.panel import GREY, Artists, Look, Panel, exactly
-from heppr.plot.series import Series, Sources, gather, mark_reference, metric_title, process_label, ratio_title, scan_of
+from heppr.plot.series import Series, Sources, gather, metric_title, process_label, ratio_title, scan_of
 from heppr.plot.text import literal
 from heppr.store.processes import Process
 from heppr.studies.comparison import comparison_of, ratio_curve
@@ -288,7 +288,7 @@ def rejection(
     frame = Frame.on(ax, options)
     series = gather(frame, sources, label, color, linestyle)
     if compared := [each.judged for each in series if each.judged and comparison_of(each.judged)]:
-        panel, series = frame.add_ratios([ratio_title(compared[0])])[0], mark_reference(series)
+        panel = frame.add_ratios([ratio_title(compared[0])])[0]
         for each in series:
             _draw_ratio(panel, each)
     return _curves(REJECTION, frame, series)
@@ -299,10 +299,7 @@ def _draw_backgrounds(
 ) -> None:
     """Draw a curve for each discriminant, told by its colour, and each background, told by its dashes."""
     for one in series:
-        is_reference = panels and one.judged and one.judged.is_reference
-        frame.enter(
-            Line2D([], [], color=one.look.color), _legend_label(kind, one) + " (reference)" * bool(is_reference)
-        )
+        frame.enter(Line2D([], [], color=one.look.color), _legend_label(kind, one))
     for place, process in enumerate(backgrounds):
         dashes = Look.at(place).linestyle
         frame.enter(Line2D([], [], color="black", linestyle=dashes), process_label(process))
@@ -343,7 +340,8 @@ def comparison(sources: Sources, *, ax: Axes | None = None, **options: Any) -> A
     if not compared or len(judged) < sum(len(one.members) for one in series):
         raise DataError("A comparison is drawn of the discriminants of a configuration with a reference.")
     backgrounds = [each for each in compared[0].background if compared[0].has_weight(each)]
-    panels = frame.add_ratios([f"{process_label(each)} ratio" + " " * place for place, each in enumerate(backgrounds)])
+    titles = [f"{process_label(each)} ratio" + " " * place for place, each in enumerate(backgrounds)]
+    panels = frame.add_ratios(titles, caption=ratio_title(compared[0]))
     _draw_backgrounds(frame, REJECTION, series, backgrounds, panels)
     x = Axis(metric_title(_SIGNAL, series), (0, 1))
     return frame.finish(x, Axis(metric_title(_INVERSE, series), (1, None), "log"))

@@ -1,0 +1,107 @@
+"""The line properties of one call, and the colours that it may use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import cbook, rcParams
+from matplotlib.colors import is_color_like, to_hex
+from matplotlib.lines import Line2D
+
+from heppr.errors import ConfigError
+
+GREY = "#666666"
+
+LINE_PROPERTIES = (
+    "color", "c", "linestyle", "ls", "linewidth", "lw", "alpha", "zorder", "dashes", "drawstyle", "ds", "gapcolor",
+    "marker", "markersize", "ms", "markevery", "fillstyle", "markerfacecolor", "mfc", "markeredgecolor", "mec",
+    "markeredgewidth", "mew", "solid_capstyle", "solid_joinstyle", "dash_capstyle", "dash_joinstyle", "antialiased",
+    "aa", "rasterized", "path_effects", "clip_on", "visible", "gid",
+)  # fmt: skip
+
+
+class _Settled(str):
+    """A colour that a pen has given out, and so leaves as it is."""
+
+    __slots__ = ()
+
+
+def _colors(given: Any) -> list[str]:
+    """Read one colour, or several."""
+    listed = isinstance(given, Sequence | np.ndarray) and not isinstance(given, str) and np.iterable(given)
+    colors = list(given) if listed and not is_color_like(given) else [given]
+    if not colors or not all(map(is_color_like, colors)):
+        raise ConfigError(f"color: {given!r} is not a colour, or a list of colours.")
+    return [_hex(each) for each in colors]
+
+
+def _hex(color: Any) -> str:
+    return to_hex(color, keep_alpha=True).removesuffix("ff")
+
+
+class Pen:
+    """What a call asks of its lines. Everything that a panel draws of the data goes through it.
+
+    Parameters
+    ----------
+    taken
+        The colours that are already on the axes.
+    """
+
+    def __init__(self, taken: Iterable[Any] = ()) -> None:
+        self.properties: dict[str, Any] = {}
+        self.colors: list[str] = []
+        self.has_drawn = False
+        self._taken = set(map(_hex, taken))
+        self._given_out: dict[str, str] = {}
+
+    def take(self, properties: Mapping[str, Any]) -> None:
+        """Add matplotlib's properties of a line, under any of their names. None stands for the default."""
+        for given, value in properties.items():
+            if value is None:
+                continue
+            (name,) = cbook.normalize_kwargs({given: value}, Line2D)
+            if name in self.properties or (name == "color" and self.colors):
+                raise ConfigError(f"The {name} is given twice, under two of its names. Remove one.")
+            if name == "color":
+                self.colors = _colors(value)
+                continue
+            try:
+                Line2D([], []).set(**{name: value})
+            except (TypeError, ValueError, AttributeError):
+                raise ConfigError(f"{given}: matplotlib does not take {value!r} as a line's {name}.") from None
+            self.properties[name] = value
+
+    def color(self, usual: Any) -> str:
+        """Return what stands for a usual colour: the call's next, or a free one if it is taken. Black and grey stay."""
+        if isinstance(usual, _Settled):
+            return usual
+        if (own := _hex(usual)) in ("#000000", GREY):
+            return own
+        if own not in self._given_out:
+            used = self._taken | set(self._given_out.values())
+            if self.colors:
+                chosen = self.colors[len(self._given_out) % len(self.colors)]
+            else:
+                cycle = (_hex(f"C{place}") for place in range(len(rcParams["axes.prop_cycle"])))
+                chosen = next((each for each in cycle if each not in used), own) if own in used else own
+            self._given_out[own] = _Settled(chosen)
+        return self._given_out[own]
+
+    def colors_for(self, usual: Sequence[Any]) -> list[str]:
+        """Return the colours of some series. A list in the call has one for each, also where they usually share one."""
+        if len(self.colors) > 1:
+            return [_Settled(each) for each in self.colors]
+        return [self.color(each) for each in usual]
+
+    def line(self, **style: Any) -> dict[str, Any]:
+        """Return the properties of a line of data, with the call's on top."""
+        self.has_drawn = True
+        return style | {"color": self.color(style["color"])} | self.properties
+
+    @property
+    def opacity(self) -> float:
+        """The factor on the opacity of bands and areas."""
+        return float(self.properties.get("alpha", 1))
