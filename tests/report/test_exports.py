@@ -138,8 +138,9 @@ class TestWorkspace:
             ratio = model.expected_actualdata(pulled) / model.expected_actualdata(nominal)
             assert ratio == pytest.approx(1 + 0.1 * pull)
 
-    def test_scores_without_categories_have_none(self, awkward, run, search_config):
-        assert sorted(path.stem for path in (awkward.output / "workspaces").iterdir()) == ["bold_x", "p_p_q"]
+    def test_scores_without_categories_have_fewer_bins(self, awkward, run, search_config):
+        names = sorted(path.stem for path in (awkward.output / "workspaces").iterdir())
+        assert names == ["P_P_Q_2", "bold_x", "p_p_q"]
         results = run(search_config | {"cut": "event < 20", "exports": "pyhf"})
-        assert not (results.output / "workspace.json").exists()
-        assert "no_categories" in [notice.code for notice in results.notices]
+        assert list(model_of(results.output / "workspace.json")[1].config.channel_nbins.values()) == [1]
+        assert {"no_categories", "fit_adjusted"} <= {notice.code for notice in results.notices}

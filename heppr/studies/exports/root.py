@@ -10,12 +10,15 @@ import uproot
 from uproot.writing.identify import to_TAxis, to_TH1x
 
 from heppr.analysis.analysis import Job
+from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.columns import Floats, Integers
 from heppr.metrics.intervals import Band
 from heppr.metrics.names import METRICS
 from heppr.report.columns import INVERSE
 from heppr.report.names import safe_names
+from heppr.store.processes import Process
+from heppr.store.variations import passing_shifts, variants_of
 from heppr.studies.optimize import categories_of
 from heppr.studies.performance.curves import Curve, curves_of
 
@@ -46,8 +49,29 @@ def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
     for name, process in zip(safe_names(each.name for each in processes), processes, strict=True):
         title = f"{curve.title}: {process.name}{partial}"
         yield f"processes/{name}", axis.histogram(unit.counts([process]), title)
+        yield from ((f"variations/{name}/{own}", each) for own, each in _varied(unit, axis, process, title))
         if (key := f"{INVERSE}[{process.name}]") in bands:
             yield from _graphs(f"against/{name}/{INVERSE}", bands, key, title)
+
+
+def _varied(unit: Unit, axis: "_Axis", process: Process, title: str) -> Iterator[tuple[str, Any]]:
+    """Yield a process's histogram under each direction of each variation that applies to it."""
+    variations = unit.config.variations
+    names = dict(zip((each.name for each in variations), safe_names(each.name for each in variations), strict=True))
+    applying = {each.name for each in variations if any(map(each.applies_to, process.samples))}
+    if not applying:
+        return
+    bins, counts = unit.scan.bins, unit.counts([process])
+    ends = np.concatenate([[0], axis.bounds, [len(bins)]])
+    cuts = ends if axis.step > 0 else len(bins) - ends[::-1]
+    inner = cuts > 0
+    thresholds = np.where(cuts == len(bins), np.nan, bins.thresholds[cuts])
+    passing = np.zeros((len(variants_of(unit.config)), len(cuts)))
+    passing[:, inner] = passing_shifts(unit.store, process, unit.axis, cuts[inner], thresholds[inner])
+    nominal = counts[:: axis.step].merged(ends)
+    for variant, shifts in zip(variants_of(unit.config), np.diff(passing)[:, :: axis.step], strict=True):
+        if variant.name in applying:
+            yield f"{names[variant.name]}_{variant.direction}", axis.varied(nominal, shifts, f"{title}, {variant}")
 
 
 def _graphs(
@@ -108,21 +132,30 @@ class _Axis:
             edges[-1] += edges[-2] - edges[-3] if len(edges) > 2 else 1
         return cls(curve.title, step, bounds, edges, (low[first:last] + high[first:last]) / 2)
 
+    def varied(self, nominal: Counts, shifts: Floats, title: str) -> Any:
+        """Return a TH1D of shifted contents, flow bins included. Its errors keep the nominal's relative size."""
+        weights = nominal.weights + shifts
+        squares = (
+            nominal.squares
+            * np.divide(weights, nominal.weights, out=np.ones(len(weights)), where=nominal.weights != 0) ** 2
+        )
+        inside, centres = weights[1:-1], (self.edges[:-1] + self.edges[1:]) / 2
+        sums = (inside.sum(), squares[1:-1].sum(), inside @ centres, inside @ centres**2)
+        return self._written(title, weights, squares, float(Counts(weights, squares).summed().effective), sums)
+
     def histogram(self, counts: Counts, title: str) -> Any:
         """Return a TH1D. Infinite scores are in the flow bins, and NaN in that on the side which fails every cut."""
         fine = counts[:: self.step]
         merged = fine.merged(np.concatenate([[0], self.bounds, [len(fine.weights)]]))
         inside = fine[self.bounds[0] : self.bounds[-1]]
         whole = counts.summed()
-        return to_TH1x(
-            None,
-            title,
-            merged.weights,
-            fEntries=float(whole.effective if whole.entries is None else whole.entries),
-            fTsumw=float(inside.weights.sum()),
-            fTsumw2=float(inside.squares.sum()),
-            fTsumwx=float(inside.weights @ self.centres),
-            fTsumwx2=float(inside.weights @ self.centres**2),
-            fSumw2=merged.squares,
-            fXaxis=to_TAxis("xaxis", self.title, len(self.edges) - 1, self.edges[0], self.edges[-1], self.edges),
-        )
+        weights = inside.weights
+        sums = (weights.sum(), inside.squares.sum(), weights @ self.centres, weights @ self.centres**2)
+        entries = float(whole.effective if whole.entries is None else whole.entries)
+        return self._written(title, merged.weights, merged.squares, entries, sums)
+
+    def _written(self, title: str, weights: Floats, squares: Floats, entries: float, sums: tuple[Any, ...]) -> Any:
+        """`sums` are Σw, Σw², Σwx and Σwx², without the flow bins."""
+        moments = dict(zip(("fTsumw", "fTsumw2", "fTsumwx", "fTsumwx2"), map(float, sums), strict=True))
+        axis = to_TAxis("xaxis", self.title, len(self.edges) - 1, self.edges[0], self.edges[-1], self.edges)
+        return to_TH1x(None, title, weights, fEntries=entries, fSumw2=squares, fXaxis=axis, **moments)

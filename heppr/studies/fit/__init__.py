@@ -1,79 +1,97 @@
-"""The optimised categories as a statistical model, and its exports."""
+"""What would the search reach? One statistical model over all regions and categories, and its exports."""
 
 from __future__ import annotations
 
-import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from types import MappingProxyType
+from typing import Any
 
-import numpy as np
-
-from heppr.analysis.analysis import Job
+from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.needs import Needs
+from heppr.analysis.notices import Notice, listed
+from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.config import Config
-from heppr.metrics.categories import Categories
-from heppr.metrics.likelihood.model import Channel, Model, Template, Varied
-from heppr.store.processes import Process
-from heppr.store.variations import variants_of
-from heppr.studies.optimize import categories_of, merit_of
+from heppr.errors import DataError
+from heppr.studies.fit.channels import bins_of_unit, is_fitted
+from heppr.studies.fit.observed import request_counts, uncounted
+from heppr.studies.fit.overlap import overlap_of, request_overlaps
+from heppr.studies.fit.results import Fit, by_name, fits_of
 from heppr.studies.study import Study
-from heppr.studies.variations.results import varied_yields
 
 
 class FitStudy(Study):
-    """The model of each discriminant and signal."""
+    """The expected significance and limit of each discriminant and signal."""
 
     question = "What would the search reach?"
+    analysis_attributes = MappingProxyType({"fit": lambda analysis: by_name(analysis.job)})
 
     def applies(self, config: Config) -> bool:
         return bool(config.optimize and config.optimize.categories)
 
+    def request(self, plan: Plan) -> None:
+        request_overlaps(plan)
+
+    def refine(self, analysis: Analysis, needs: Needs) -> None:
+        _refuse_overlap(analysis.job)
+
+    def more(self, plan: Plan, job: Job) -> None:
+        if _is_exported(job.config):
+            request_counts(plan, job)
+
+    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
+        if unit.is_shown and is_fitted(unit.judgement) and not overlap_of(unit.analysis.job):
+            # Its fine histograms are at hand now, and would have to be summed again for the job's results.
+            bins_of_unit(unit)
+        return {}
+
+    def of_job(self, job: Job) -> Mapping[str, Any]:
+        return {"fit": by_name(job) or None}
+
+    def job_notices(self, job: Job) -> Iterator[Notice]:
+        if overlap := overlap_of(job):
+            yield Notice("regions_overlap", f"There is no fit. {overlap}")
+        adjusted: dict[str, list[str]] = {}
+        for fit in fits_of(job):
+            if failures := fit.result.failures:
+                unwritten = " Its model is not exported." * (_is_exported(job.config) and not fit.is_exportable)
+                yield Notice("fit_failed", f"The fit of {fit.title!r} failed. {' '.join(failures)}{unwritten}")
+            for change in (*_fewer_bins(job, fit), *fit.model.changes):
+                adjusted.setdefault(change, []).append(repr(fit.title))
+        for change, titles in adjusted.items():
+            yield Notice("fit_adjusted", f"The fit of {listed(titles)}: {change}")
+        if _is_exported(job.config) and (regions := uncounted(job)):
+            where = f" of {listed(list(map(repr, regions)))}" * bool(job.config.regions)
+            yield Notice(
+                "observed_not_exported",
+                f"The observed entries{where} were not counted in these categories, so the exports have the expected "
+                "background in their place. `heppr run` counts those of a tree.",
+            )
+
     def write(self, job: Job, folder: Path) -> None:
-        """Write a workspace for each discriminant and signal that has categories.
+        if _is_exported(job.config):
+            from heppr.studies.fit.export import write_models
 
-        They use the same events, and so cannot be channels of one fit. ``workspace.json`` is the first signal's most
-        significant one, and ``workspaces/`` has them all if there are several.
-        """
-        from heppr.metrics.likelihood.expected import expected
-        from heppr.metrics.likelihood.prepare import prepare
-        from heppr.studies.fit.workspace import workspace
-        from heppr.studies.performance.curves import curves_of
-
-        texts, ranks, curves = {}, {}, curves_of(job) if "pyhf" in job.config.exports else []
-        for curve in curves:
-            if categories := categories_of(curve.unit):
-                name = curve.name + "_partial" * job.main.partial
-                prepared = prepare(_model(curve.unit, categories, name))
-                found = workspace(prepared, expected(prepared, impacts=False), name)
-                texts[curve.name] = json.dumps(found, indent=1, allow_nan=False) + "\n"
-                ranks[curve.name] = job.processes.simulated.index(curve.unit.signal[0]), -categories.significance
-        if texts:
-            (folder / "workspace.json").write_bytes(texts[min(ranks, key=ranks.__getitem__)].encode())
-        if texts and len(curves) > 1:
-            (folder / "workspaces").mkdir()
-            for name, text in texts.items():
-                (folder / "workspaces" / f"{name}.json").write_bytes(text.encode())
+            _refuse_overlap(job)
+            write_models(job, folder)
 
 
-def _model(unit: Unit, categories: Categories, name: str) -> Model:
-    assert unit.config.optimize is not None
-    merit = merit_of(unit.config.optimize.model_copy(update={"figure_of_merit": "asimov"}))
-    signal, *backgrounds = (_template(unit, categories, each) for each in unit.signal + unit.background)
-    unseen = np.maximum(categories.simulation_variances - categories.background.squares, 0)
-    channel = Channel(name=name, signal=signal, backgrounds=tuple(backgrounds), unseen=unseen)
-    return Model((channel,), (), merit.background_uncertainty, (), merit.includes_simulation)
+def _is_exported(config: Config) -> bool:
+    return "pyhf" in config.exports or "combine" in config.exports
 
 
-def _template(unit: Unit, categories: Categories, process: Process) -> Template:
-    rising, bounds = slice(None, None, -int(unit.judgement.sign)), categories.bounds
-    nominal = unit.counts([process]).merged(bounds)[rising]
-    thresholds = np.append(unit.scan.bins.thresholds[bounds[1:-1]], np.nan)
-    varied = np.diff(varied_yields(unit, [process], bounds[1:], thresholds), prepend=0)[:, rising]
-    pairs: dict[str, dict[str, np.ndarray]] = {}
-    for variant, row in zip(variants_of(unit.config), varied[1:], strict=True):
-        pairs.setdefault(variant.name, {})[variant.direction] = nominal.weights + (row - varied[0])
-    changing = {
-        name: pair for name, pair in pairs.items() if any((each != nominal.weights).any() for each in pair.values())
-    }
-    return Template(
-        process.name, nominal.weights, nominal.squares, {name: Varied(**pair) for name, pair in changing.items()}
-    )
+def _refuse_overlap(job: Job) -> None:
+    """Categories alone may be wanted in regions that overlap, so that is an error only if the model is asked for."""
+    if ("fit" in job.config.model_fields_set or _is_exported(job.config)) and (overlap := overlap_of(job)):
+        raise DataError(f"{overlap} Or remove `fit` and the pyhf and combine exports, to get all other results.")
+
+
+def _fewer_bins(job: Job, fit: Fit) -> Iterator[str]:
+    assert job.config.optimize is not None
+    wanted = job.config.optimize.categories or 1
+    for name, bins in fit.regions.items():
+        count = len(bins.edges) + 1
+        if count < wanted and not job.regions[name].is_control and bins.channel.background.any():
+            cause = "its background allows no more" if bins.channel.signal.yields.sum() > 0 else "it has no signal"
+            yield f"{name or 'It'} has {count} bin{'s' * (count > 1)} in place of {wanted}, since {cause}."

@@ -86,10 +86,14 @@ def best_result(unit: Unit) -> BestCutResult | None:
 def categories_of(unit: Unit) -> Categories | None:
     """Return the categories that ``optimize`` asks for, if the background allows that many."""
     options = _options(unit)
-    if options is None or not options.categories:
-        return None
+    return divided_into(unit, options.categories) if options and options.categories else None
+
+
+def divided_into(unit: Unit, count: int) -> Categories | None:
+    """Return the best so many categories under the settings of ``optimize``, if the background allows that many."""
+    assert unit.config.optimize is not None
     try:
-        return unit.scan.categories_for(options.categories, merit_of(options))
+        return unit.scan.categories_for(count, merit_of(unit.config.optimize))
     except DataError:
         return None
 

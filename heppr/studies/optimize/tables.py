@@ -1,5 +1,7 @@
 """The tables of the best cuts and the categories."""
 
+from dataclasses import replace
+
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.metrics.significance import Merit
@@ -16,15 +18,26 @@ def tables(analysis: Analysis) -> list[Table]:
     if optimize is None:
         return []
     best = [row for row in point_rows(analysis) if "figure_of_merit" in row]
-    merit = merit_of(optimize)
-    symbol, notes = merit.symbol, [totals_note(analysis), _uncertainty_note(merit)]
+    merit, of_categories = (
+        merit_of(optimize),
+        merit_of(optimize.model_copy(update={"figure_of_merit": "asimov", "sigma": 3})),
+    )
+    totals_and_scope = [totals_note(analysis), _scope_note(analysis)]
+    symbol, notes = merit.symbol, [*totals_and_scope, _uncertainty_note(merit)]
+    category_notes = [*totals_and_scope, _uncertainty_note(of_categories)]
+    if optimize.categories and optimize.figure_of_merit != "asimov":
+        category_notes.append(f"The boundaries are those with the highest Z_A. {symbol} chooses only the best cut.")
+        if merit.includes_simulation != of_categories.includes_simulation:
+            notes.append("Z_A of the categories also allows for the statistics of the simulated background.")
     asimov = "Z_A: the median discovery significance, by the Asimov formula."
+    meanings = {
+        "asimov": asimov,
+        "expected_limit": "μ_95: the median expected 95% CLs upper limit on the signal strength.",
+    }
     columns = [
         *identity(analysis),
         CUT,
-        Column(
-            "figure_of_merit", symbol, meaning=asimov if optimize.figure_of_merit == "asimov" else "", remark="remark"
-        ),
+        Column("figure_of_merit", symbol, meaning=meanings.get(optimize.figure_of_merit, ""), remark="remark"),
         Column.of("signal_efficiency"),
         Column.of(INVERSE),
         Column("tp", "S", "passing"),
@@ -52,7 +65,7 @@ def tables(analysis: Analysis) -> list[Table]:
             best,
             notes,
         ),
-        Table("categories", "Optimal categories", category_columns, categories, notes),
+        Table("categories", "Optimal categories", category_columns, categories, category_notes),
     ]
 
 
@@ -76,6 +89,17 @@ def _categories(unit: Unit) -> list[Row]:
     return [*rows, {"category": "combined", "threshold": "", "significance": found.significance, **totals(unit)}]
 
 
+def _scope_note(analysis: Analysis) -> str:
+    """Say what these significances lack, since the fit's is printed too and differs."""
+    config = analysis.config
+    lacking = ["the variations"] * bool(config.variations) + ["the free normalisations"] * bool(config.fit.free)
+    lacking += ["the other regions"] * (len(config.regions) > 1)
+    if not lacking:
+        return ""
+    fitted = " The fit's significance and limit include them." * bool(config.optimize and config.optimize.categories)
+    return f"These numbers leave out {' and '.join(lacking)}.{fitted}"
+
+
 def _uncertainty_note(merit: Merit) -> str:
     sources = [f"{100 * merit.background_uncertainty:g}% in common"] * bool(merit.background_uncertainty)
     sources += ["the statistics of its simulation"] * merit.includes_simulation
@@ -90,4 +114,6 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
     optional = ["combined_significance", "known_background", "tp", "fp"]
     table = tables.get("best_cut")
+    if table and analysis.config.variations:
+        table = replace(table, title=f"{table.title}, without the variations")
     return [ranked(tables["summary"], table, ["threshold", "figure_of_merit"], optional)] if table else []

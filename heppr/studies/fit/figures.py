@@ -1,0 +1,94 @@
+"""The ranked costs of the uncertainties."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from heppr.analysis.analysis import Analysis, Job
+from heppr.config import Config
+from heppr.errors import DataError
+from heppr.metrics.likelihood.expected import Impact
+from heppr.metrics.likelihood.sensitivity import MEDIAN
+from heppr.plot.catalogue import Kind, Sheet
+from heppr.plot.frame import Axis, Frame
+from heppr.plot.panel import Artists, Look, exactly
+from heppr.plot.series import process_label
+from heppr.plot.text import label_of, literal, markup, number, wrapped
+from heppr.studies.fit.results import Fit, best_fits, fits_of
+
+_MOST_ROWS = 12
+_LABEL_WIDTH = 9
+"""In font sizes."""
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    kind = Kind("What each uncertainty costs", axes=False, bands=False, points=False)
+    return {"impacts": kind} if config.kind != "regression" else {}
+
+
+def sheets(analysis: Analysis) -> list[Sheet]:
+    """Return nothing, since a fit is of all regions together."""
+    return []
+
+
+def job_sheets(job: Job) -> Iterator[Sheet]:
+    """Yield a figure for each fit. Only that of each signal's best is drawn by default."""
+    best, several = best_fits(job), len(job.processes.signal) != 1
+    for fit in fits_of(job):
+        if rows := len(_known(fit)):
+            subjects = (*[fit.signal.name] * several, *filter(None, [fit.judgement.score.name]))
+            stretch = 0.8, max(0.6, 0.35 + 0.075 * min(rows, _MOST_ROWS))
+            yield Sheet("impacts", subjects, partial(impacts, fit), stretch, optional=fit not in best)
+
+
+def _known(fit: Fit) -> list[Impact]:
+    return [each for each in fit.result.impacts if isfinite(each.limit_cost + each.significance_cost)]
+
+
+def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw by how much each uncertainty raises the median limit and lowers the significance, the costliest on top.
+
+    `fit` is ``results.analysis.fit[discriminant][signal]``.
+    """
+    if not isinstance(fit, Fit) or not (known := _known(fit)):
+        raise DataError("Impacts are drawn of results.analysis.fit[discriminant][signal], if it has an uncertainty.")
+    frame, drawn = Frame.on(ax, options), known[:_MOST_ROWS]
+    places = -np.arange(len(drawn), dtype=float)
+    costs = 100 * np.array([(each.limit_cost, each.significance_cost) for each in drawn]).T
+    limit, significance = (number(each, zeros=True) for each in (fit.result.limit[MEDIAN], fit.result.significance))
+    labels = {"limit": rf"Raises $\mu_{{95}}$ = {limit}", "significance": f"Lowers $Z$ = {significance}"}
+    for position, ((name, label), values) in enumerate(zip(labels.items(), costs, strict=True)):
+        centres, look = places + 0.19 * (-1) ** position, Look.at(position)
+        fill: dict[str, Any] = {"facecolor": "none", "hatch": "//////"} if position else {"facecolor": look.color}
+        thin = 0.4 * rcParams["lines.linewidth"]
+        bars = frame.ax.barh(centres, values, 0.34, edgecolor=look.color, linewidth=thin, **fill)
+        frame.main.artists.areas[name] = bars
+        # An unseen line along each bar keeps the text off it.
+        x = np.column_stack([0 * values, values, np.nan * values]).ravel()
+        frame.main.curve(name, x, exactly(np.repeat(centres + 0.17, 3) + 0 * x), look, visible=False)
+        frame.enter(bars[0], label)
+    frame.note(", ".join(filter(None, [process_label(fit.signal), label_of(fit.judgement.item)])))
+    if len(known) > len(drawn):
+        frame.note(f"The largest {len(drawn)} of {len(known)}")
+    x_axis = Axis("Cost of the uncertainty [%]", (0, 1.08 * max(costs.max(), 0.1)))
+    artists = frame.finish(x_axis, Axis("", (places[-1] - 0.6, 0.6)))
+    size = 0.8 * rcParams["font.size"]
+    names = [_label(fit, each) for each in drawn]
+    frame.ax.set_yticks(places, [wrapped(frame.ax, each, size, _LABEL_WIDTH * size / 0.8) for each in names], size=size)
+    frame.ax.yaxis.set_minor_locator(NullLocator())
+    frame.ax.tick_params(axis="y", length=0)
+    return artists
+
+
+def _label(fit: Fit, impact: Impact) -> str:
+    label = fit.label_of(impact)
+    return literal(label) if label == impact.name else markup(label)

@@ -1,0 +1,123 @@
+"""One model over all regions for each score and signal, and what it expects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from heppr.analysis.analysis import Job
+from heppr.analysis.judgement import Judgement
+from heppr.analysis.unit import answer
+from heppr.metrics.likelihood.expected import Expected, Impact, expected
+from heppr.metrics.likelihood.model import Model
+from heppr.metrics.likelihood.prepare import Prepared, prepare
+from heppr.metrics.likelihood.sensitivity import MEDIAN
+from heppr.report.names import safe_names
+from heppr.store.processes import Process
+from heppr.studies.fit.channels import RegionBins, bins_of, is_fitted, normalisations_of
+from heppr.studies.fit.overlap import overlap_of
+
+_UNNAMED_CLASSIFIER = "scores"
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The search for one signal with one score. `name` is unique and serves in any file system."""
+
+    name: str
+    title: str
+    judgement: Judgement = field(repr=False)
+    signal: Process
+    regions: dict[str, RegionBins] = field(repr=False)
+    raw: Model = field(repr=False)
+    """The sums as they are, which may be negative."""
+    labels: dict[str, str] = field(repr=False)
+    """Those of the variations."""
+
+    @property
+    def discriminant(self) -> str:
+        """The name of its discriminant or classifier."""
+        return self.judgement.score.name or _UNNAMED_CLASSIFIER
+
+    @cached_property
+    def model(self) -> Prepared:
+        """What is fitted and exported."""
+        return prepare(self.raw)
+
+    @cached_property
+    def result(self) -> Expected:
+        """Its significance, limit and impacts."""
+        return expected(self.model)
+
+    @property
+    def is_exportable(self) -> bool:
+        """Whether it has background, and signal in a bin with background."""
+        return any(each.signal.yields.any() for each in self.model.channels)
+
+    def label_of(self, impact: Impact) -> str:
+        """Return the label of a variation, or else the name of the source."""
+        return self.labels.get(impact.name, impact.name)
+
+    def as_json(self) -> dict[str, Any]:
+        """Return it as ``results.json`` has it."""
+        result = self.result
+        impacts = {each.name: {k: v for k, v in vars(each).items() if k != "name"} for each in result.impacts}
+        return {"significance": result.significance, "limit": list(result.limit), "impacts": impacts}
+
+
+@answer
+def fits_of(job: Job) -> list[Fit]:
+    """Return the fits, by signal and then by score. There are none without categories, or if regions overlap."""
+    if not (job.config.optimize and job.config.optimize.categories) or overlap_of(job):
+        return []
+    fitted = list(filter(is_fitted, job.judgements))
+    subjects = [(each, signal) for signal in job.processes.simulated for each in fitted if signal in each.signal]
+    titles = [_title(job, *subject) for subject in subjects]
+    return [
+        _fit(job, name, title, *each) for name, title, each in zip(safe_names(titles), titles, subjects, strict=True)
+    ]
+
+
+def by_name(job: Job) -> dict[str, dict[str, Fit]]:
+    """Return the fits by discriminant and signal."""
+    found: dict[str, dict[str, Fit]] = {}
+    for fit in fits_of(job):
+        found.setdefault(fit.discriminant, {})[fit.signal.name] = fit
+    return found
+
+
+def best_fits(job: Job) -> list[Fit]:
+    """Return each signal's most significant fit, or under ``expected_limit`` that with the lowest median limit."""
+    by_limit = job.config.optimize is not None and job.config.optimize.figure_of_merit == "expected_limit"
+
+    def rank(fit: Fit) -> tuple[bool, float, str]:
+        value = fit.result.limit[MEDIAN] if by_limit else -fit.result.significance
+        return value != value, value if value == value else 0.0, fit.name
+
+    groups = ([fit for fit in fits_of(job) if fit.signal is signal] for signal in job.processes.simulated)
+    return [min(group, key=rank) for group in groups if group]
+
+
+def _title(job: Job, judgement: Judgement, signal: Process) -> str:
+    if job.config.classes:
+        return f"{judgement.score.name} {signal.name} against the rest".lstrip()
+    return judgement.score.name + f" for {signal.name}" * (len(job.processes.signal) > 1)
+
+
+def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process) -> Fit:
+    config, optimize = job.config, job.config.optimize
+    assert optimize is not None
+    regions = {region: bins_of(analysis, judgement, signal) for region, analysis in job.regions.items()}
+    channels = [each.channel for each in regions.values()]
+    if not config.regions:
+        channels = [replace(channels[0], name=name + "_partial" * job.main.partial)]
+    model = Model(
+        tuple(channels),
+        normalisations_of(config, (signal, *judgement.background)),
+        optimize.background_uncertainty,
+        # In the search for a class, its own normalisation is the signal strength.
+        tuple(each for each in config.fit.free if each != signal.name),
+        optimize.simulation_uncertainty is not False,
+    )
+    return Fit(name, title, judgement, signal, regions, model, {each.name: each.label for each in config.variations})

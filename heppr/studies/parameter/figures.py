@@ -1,0 +1,157 @@
+"""Efficiency, significance and the limit against the parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+
+from heppr.analysis.analysis import Analysis, Job
+from heppr.columns import Floats
+from heppr.config import Config
+from heppr.errors import DataError, suggest
+from heppr.metrics.intervals import Band, Estimate
+from heppr.metrics.likelihood.sensitivity import MEDIAN
+from heppr.plot.catalogue import Kind, Sheet
+from heppr.plot.frame import Axis, Frame
+from heppr.plot.panel import GREY, Artists, Look, exactly
+from heppr.plot.series import look_of
+from heppr.plot.text import group_label, label_of, literal, markup
+from heppr.studies.optimize import BEST_CUT, merit_of
+from heppr.studies.parameter.results import Position, performances_of, reaches_of
+from heppr.studies.parameter.series import series_of
+
+_BANDS = (("95% expected", 0, 4, "#ffcc00"), ("68% expected", 1, 3, "#00b050"))
+"""Each band's label, the positions of its ends in a limit, and its colour."""
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    found = {
+        "parameter_efficiency": Kind("Signal efficiency against the parameter", points=False),
+        "parameter_merit": Kind("The best cut's figure of merit against the parameter", points=False),
+        "parameter_significance": Kind("Expected significance against the parameter", bands=False, points=False),
+        "parameter_limit": Kind("Expected limit against the parameter", points=False),
+    }
+    return found if config.kind == "binary" else {}
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    """Yield the figures of a region. The fit's significance takes the place of the best cut's."""
+    if any(len(each) > 1 for each in performances_of(analysis).values()):
+        yield Sheet("parameter_efficiency", (), partial(parameter_efficiency, analysis), optional=analysis.is_control)
+        if analysis.config.optimize and not analysis.is_control:
+            yield Sheet(
+                "parameter_merit", (), partial(parameter_merit, analysis), optional=bool(reaches_of(analysis.job))
+            )
+
+
+def job_sheets(job: Job) -> Iterator[Sheet]:
+    """Yield the figures of the fit."""
+    curves = reaches_of(job)
+    names = [name for name, curve in curves.items() if sum(np.isfinite(each.limit[MEDIAN]) for each in curve) > 1]
+    if names:
+        yield Sheet("parameter_significance", (), partial(parameter_significance, job.main))
+    for name in names:
+        yield Sheet("parameter_limit", (name,) * (len(curves) > 1), partial(parameter_limit, job.main, name))
+
+
+def parameter_efficiency(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the efficiency of the selection, and that of a cut on the selected signal.
+
+    The cut is the best one, or without ``optimize`` the first working point that does not fix the signal efficiency.
+    """
+    frame, curves = Frame.on(ax, options), _required(performances_of(analysis), "a `parameter`")
+    free = [each.name for each in analysis.config.working_points if each.signal_efficiency is None]
+    selections: list[list[tuple[float, float]]] = []
+    for name, curve in curves.items():
+        cut = next((each for each in (BEST_CUT, *free) if any(each in at.signal_efficiency for at in curve)), "")
+        if passing := [each for each in curve if cut in each.signal_efficiency]:
+            band = _band([each.signal_efficiency[cut] for each in passing])
+            _draw(frame, analysis.job, name, _x(passing), band, f", {literal(cut)}")
+        if (selection := [(each.parameter, each.selection_efficiency) for each in curve]) not in selections:
+            selections.append(selection)
+            x, y = np.transpose(selection)
+            line = frame.main.points(f"{name} selection", x, exactly(y), Look(GREY, marker="x"), linestyle=":")
+            frame.keys["Selection, before the score"] = line
+    return frame.finish(_x_axis(analysis.config), Axis("Signal efficiency", (0, None), is_share=True))
+
+
+def parameter_merit(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the figure of merit of the best cut."""
+    optimize = None if analysis.is_control else analysis.config.optimize
+    curves = _required(performances_of(analysis) if optimize else {}, "a `parameter` and `optimize`")
+    assert optimize is not None
+    frame, merit = Frame.on(ax, options), merit_of(optimize)
+    for name, curve in curves.items():
+        _draw(frame, analysis.job, name, _x(curve), _band([at.figure_of_merit for at in curve if at.figure_of_merit]))
+    return frame.finish(_x_axis(analysis.config), Axis(f"${merit.latex}$ of the best cut", (0, None)))
+
+
+def parameter_significance(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the discovery significance that the fit expects."""
+    frame = Frame.on(ax, options)
+    for name, curve in _required(reaches_of(analysis.job), "a `parameter` and a fit").items():
+        _draw(frame, analysis.job, name, _x(curve), exactly([each.significance for each in curve]))
+    return frame.finish(_x_axis(analysis.config), Axis("Expected significance $Z$", (0, None)))
+
+
+def parameter_limit(analysis: Analysis, curve: str | None = None, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the expected limit on the signal strength with its bands, of the named curve or else the first."""
+    curves = _required(reaches_of(analysis.job), "a `parameter` and a fit")
+    name = next(iter(curves)) if curve is None else curve
+    if name not in curves:
+        raise DataError(f"There is no curve {name!r}.{suggest(name, curves)}")
+    frame, x, limits = Frame.on(ax, options), _x(curves[name]), np.array([each.limit for each in curves[name]]).T
+    median, shaded = limits[MEDIAN], []
+    for label, low, high, color in _BANDS:
+        if band := frame.main.band(label, x, Band(median, limits[low], limits[high]), color):
+            band.set(facecolor=color)
+            # Unseen outlines make the range hold the whole band.
+            for side, values in (("low", limits[low]), ("high", limits[high])):
+                frame.main.curve(f"{label} {side}", x, exactly(values), Look(color), visible=False)
+            shaded.append((band, label))
+    size = 0.6 * rcParams["lines.markersize"]
+    line = frame.main.curve(name, x, exactly(median), Look("black", (0, (4, 1.5))), marker="o", markersize=size)
+    for handle, label in [(line, "Median expected"), *reversed(shaded)]:
+        frame.enter(handle, label)
+    frame.main.guide("nominal signal", [x[0], x[-1]], [1, 1], "-")
+    frame.note(_label(analysis.job, name))
+    x_axis = replace(_x_axis(analysis.config), ends=(x[0], x[-1]))
+    return frame.finish(x_axis, Axis(r"95% CL upper limit on $\mu$", scale="log"))
+
+
+def _required(curves: dict[str, Any], what: str) -> dict[str, Any]:
+    if not curves:
+        raise DataError(f"This figure is drawn of results.analysis, for a configuration with {what}.")
+    return curves
+
+
+def _x(curve: Sequence[Position]) -> Floats:
+    return np.array([each.parameter for each in curve], dtype=np.float64)
+
+
+def _x_axis(config: Config) -> Axis:
+    return Axis(markup(config.parameter_label or "Parameter"))
+
+
+def _band(estimates: Sequence[Estimate]) -> Band:
+    return Band(*np.array([(each.value, each.low, each.high) for each in estimates]).T)
+
+
+def _label(job: Job, name: str) -> str:
+    item = series_of(job)[name][0].discriminant
+    return label_of(item) if name == item.name else group_label(name) if name == item.group else literal(name)
+
+
+def _draw(frame: Frame, job: Job, name: str, x: Floats, y: Band, suffix: str = "") -> None:
+    """A curve has the look of its first discriminant, unless another curve starts with that too."""
+    looks = {key: look_of(each[0].discriminant, job.config.discriminants) for key, each in series_of(job).items()}
+    is_distinct = len({each.color for each in looks.values()}) == len(looks)
+    look = looks[name] if is_distinct else Look.at(list(looks).index(name))
+    frame.enter(frame.main.points(name, x, y, look, linestyle=look.linestyle), _label(job, name) + suffix)

@@ -1,0 +1,63 @@
+"""Which discriminants and signals make up each curve against the parameter."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from heppr.analysis.analysis import Job
+from heppr.analysis.unit import answer
+from heppr.config import Discriminant
+from heppr.store.processes import Process
+
+
+@dataclass(frozen=True)
+class Place:
+    """A discriminant and a signal at one value of the parameter."""
+
+    parameter: float
+    discriminant: Discriminant
+    signal: Process
+
+    @property
+    def family(self) -> tuple[str | None, str | None, str | None]:
+        """What stays the same along its curve: the discriminant or its group, and the signal."""
+        item = self.discriminant
+        is_specific = item.parameter is not None or item.signal is not None
+        signal = None if self.signal.parameter == self.parameter or item.signal else self.signal.name
+        return (None, item.group, signal) if is_specific else (item.name, None, signal)
+
+
+@answer
+def series_of(job: Job) -> dict[str, list[Place]]:
+    """Return the places of each curve by rising parameter. Of two alike at one value, the second starts another."""
+    seen: Counter[object] = Counter()
+    curves: dict[object, list[Place]] = {}
+    for place in _places(job):
+        seen[place.family, place.parameter] += 1
+        curves.setdefault((place.family, seen[place.family, place.parameter]), []).append(place)
+    ordered = [sorted(each, key=lambda place: place.parameter) for each in curves.values()]
+    names = [each[0].family[1] or _span([place.discriminant.name for place in each]) for each in ordered]
+    found: dict[str, list[Place]] = {}
+    for name, places in zip(names, ordered, strict=True):
+        own = name if names.count(name) == 1 else f"{name} for {_span([each.signal.name for each in places])}"
+        while own in found:
+            own += "′"
+        found[own] = places
+    return found
+
+
+def _places(job: Job) -> Iterator[Place]:
+    """A discriminant with a parameter is taken with the signals of that value, if there are any."""
+    for item in job.config.discriminants:
+        signals = [each for each in job.processes.signal if item.signal in (None, each.name)]
+        if item.parameter is None:
+            yield from (Place(each.parameter, item, each) for each in signals if each.parameter is not None)
+        else:
+            matching = [each for each in signals if each.parameter == item.parameter]
+            yield from (Place(item.parameter, item, each) for each in matching or signals)
+
+
+def _span(names: Sequence[str]) -> str:
+    return names[0] if names[0] == names[-1] else f"{names[0]} to {names[-1]}"

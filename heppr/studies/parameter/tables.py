@@ -1,0 +1,66 @@
+"""The tables of results against the parameter."""
+
+from collections.abc import Mapping, Sequence
+
+from heppr.analysis.analysis import Analysis, Job
+from heppr.report.columns import named
+from heppr.report.table import Column, Named, Row, Table
+from heppr.studies.fit.tables import LIMITS, SIGNIFICANCE, note, result_cells
+from heppr.studies.optimize import merit_of
+from heppr.studies.parameter import results
+
+ELSEWHERE = ("parameter",)
+"""The tables that the terminal only points to."""
+
+
+def tables(analysis: Analysis) -> list[Table]:
+    """Return the efficiencies, the AUC and the best cut's figure of merit."""
+    job, curves, optimize = analysis.job, results.performances_of(analysis), analysis.config.optimize
+    rows = [
+        _identity(job, name, each)
+        | {"auc": each.auc, "selection_efficiency": each.selection_efficiency}
+        | {f"signal_efficiency[{point}]": value for point, value in each.signal_efficiency.items()}
+        | ({"figure_of_merit": each.figure_of_merit} if each.figure_of_merit else {})
+        for name, curve in curves.items()
+        for each in curve
+    ]
+    points = dict.fromkeys(point for curve in curves.values() for each in curve for point in each.signal_efficiency)
+    meaning = "Selection efficiency: the share of the signal that passes the cuts, before any cut on the score."
+    columns = [
+        *_identity_columns(job, curves),
+        Column("selection_efficiency", "Selection", "efficiency", meaning, digits=3),
+        Column.of("auc"),
+        *(Column.of("signal_efficiency", Named(point), key=f"signal_efficiency[{point}]") for point in points),
+        *([Column("figure_of_merit", merit_of(optimize).symbol, "best cut")] if optimize else []),
+    ]
+    return [Table("parameter", "Performance against the parameter", columns, rows)]
+
+
+def job_tables(job: Job) -> list[Table]:
+    """Return the fit's significance and limits."""
+    if not (curves := results.reaches_of(job)):
+        return []
+    rows = [
+        _identity(job, name, each) | result_cells(each.significance, each.limit)
+        for name, curve in curves.items()
+        for each in curve
+    ]
+    columns = [*_identity_columns(job, curves), SIGNIFICANCE, *LIMITS]
+    return [Table("parameter_fit", "Expected significance and limit against the parameter", columns, rows, [note(job)])]
+
+
+def _identity(job: Job, curve: str, place: results.Position) -> Row:
+    signal = next(each for each in job.processes.signal if each.name == place.signal)
+    item = next(each for each in job.config.discriminants if each.name == place.discriminant)
+    cells: Row = {"curve": Named(curve), "signal": named(signal), "discriminant": Named(item.name, item.label)}
+    return cells | {"parameter": int(place.parameter) if float(place.parameter).is_integer() else place.parameter}
+
+
+def _identity_columns(job: Job, curves: Mapping[str, Sequence[results.Position]]) -> list[Column]:
+    varies = any(len({each.discriminant for each in curve}) > 1 for curve in curves.values())
+    return [
+        Column("curve", "Curve", printed=len(curves) > 1, repeats=True),
+        Column("parameter", Named("Parameter", job.config.parameter_label or ""), digits=12, repeats=True),
+        Column("signal", "Signal", repeats=True),
+        Column("discriminant", "Discriminant", printed=varies, repeats=True),
+    ]
