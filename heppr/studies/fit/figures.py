@@ -61,7 +61,7 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
     """
     if not isinstance(fit, Fit) or not (known := _known(fit)):
         raise DataError("Impacts are drawn of results.analysis.fit[discriminant][signal], if it has an uncertainty.")
-    frame, drawn = Frame.on(ax, options), known[:_MOST_ROWS]
+    frame, drawn = Frame.on(ax, {"legend": "lower right"} | options), known[:_MOST_ROWS]
     places = -np.arange(len(drawn), dtype=float)
     costs = 100 * np.array([(each.limit_cost, each.significance_cost) for each in drawn]).T
     limit, significance = (number(each, zeros=True) for each in (fit.result.limit[MEDIAN], fit.result.significance))

@@ -16,24 +16,27 @@ ELSEWHERE = ("parameter",)
 def tables(analysis: Analysis) -> list[Table]:
     """Return the efficiencies, the AUC and the best cut's figure of merit."""
     job, curves, optimize = analysis.job, results.performances_of(analysis), analysis.config.optimize
-    rows = [
-        _identity(job, name, each)
-        | {"auc": each.auc, "selection_efficiency": each.selection_efficiency}
-        | {f"signal_efficiency[{point}]": value for point, value in each.signal_efficiency.items()}
-        | ({"figure_of_merit": each.figure_of_merit} if each.figure_of_merit else {})
-        for name, curve in curves.items()
-        for each in curve
-    ]
+    rows = [_identity(job, name, each) | _cells(each) for name, curve in curves.items() for each in curve]
+    fixed = {each.name for each in job.config.working_points if each.signal_efficiency is not None}
     points = dict.fromkeys(point for curve in curves.values() for each in curve for point in each.signal_efficiency)
     meaning = "Selection efficiency: the share of the signal that passes the cuts, before any cut on the score."
     columns = [
         *_identity_columns(job, curves),
         Column("selection_efficiency", "Selection", "efficiency", meaning, digits=3),
         Column.of("auc"),
-        *(Column.of("signal_efficiency", Named(point), key=f"signal_efficiency[{point}]") for point in points),
+        *(
+            Column.of("signal_efficiency", Named(point), key=f"signal_efficiency[{point}]", printed=point not in fixed)
+            for point in points
+        ),
         *([Column("figure_of_merit", merit_of(optimize).symbol, "best cut")] if optimize else []),
     ]
     return [Table("parameter", "Performance against the parameter", columns, rows)]
+
+
+def _cells(place: results.Performance) -> Row:
+    cells: Row = {f"signal_efficiency[{point}]": value for point, value in place.signal_efficiency.items()}
+    cells |= {"auc": place.auc, "selection_efficiency": place.selection_efficiency}
+    return cells | ({"figure_of_merit": place.figure_of_merit} if place.figure_of_merit else {})
 
 
 def job_tables(job: Job) -> list[Table]:
@@ -57,10 +60,9 @@ def _identity(job: Job, curve: str, place: results.Position) -> Row:
 
 
 def _identity_columns(job: Job, curves: Mapping[str, Sequence[results.Position]]) -> list[Column]:
-    varies = any(len({each.discriminant for each in curve}) > 1 for curve in curves.values())
     return [
         Column("curve", "Curve", printed=len(curves) > 1, repeats=True),
         Column("parameter", Named("Parameter", job.config.parameter_label or ""), digits=12, repeats=True),
-        Column("signal", "Signal", repeats=True),
-        Column("discriminant", "Discriminant", printed=varies, repeats=True),
+        Column("signal", "Signal", printed=False),
+        Column("discriminant", "Discriminant", printed=False),
     ]
