@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import jobs
 import numpy as np
 import pytest
 import uproot
@@ -56,7 +57,7 @@ def test_configuration_is_copied_loads_and_says_that_it_is_simulated(folder, sou
     assert (folder / source.name).read_bytes() == source.read_bytes()
     config = load_config(folder / source.name)
     assert "Simulated" in config.plots.text
-    assert all((config.base / file).is_file() for sample in config.all_samples for file in sample.files)
+    assert all((config.base / file).is_file() for sample in config.all_samples + config.observed for file in sample.files)
 
 
 def test_files_are_small_seeded_ttrees(folder):
@@ -109,6 +110,19 @@ def test_only_the_network_sculpts_the_mass(events):
         return in_window[scores > np.quantile(scores, 0.95)].mean() / in_window.mean()
 
     assert enrichment("bdt") < 1.2 < 1.8 < enrichment("nn")
+
+
+def test_the_search_goes_from_the_trees_to_the_limit(folder, events, tmp_path):
+    assert len((folder / "limit.yaml").read_text().splitlines()) < 50
+    results, data = jobs.run(folder / "limit.yaml", tmp_path), read(folder / "data/observed.root", "Events")
+    expected = events["weight"][~events["is_signal"]]
+    assert abs(len(data["bdt"]) - expected.sum()) < 3 * np.sqrt(expected.sum() + (expected**2).sum())
+    signal, control = results["regions"]["SR"], results["regions"]["CR"]
+    assert signal["observed"]["entries"] == np.sum((data["nb"] < 2) & (data["bdt"] <= 0.4))
+    assert signal["agreement"]["bdt"]["observed"][14:] == [None] * 6
+    assert control["observed"]["entries"] == np.sum(data["nb"] == 2)
+    assert control["processes"]["ttbar"]["yield"] > 0.8 * control["observed"]["entries"]
+    assert all(each["p_value"] > 0.05 for region in (signal, control) for each in region["agreement"].values())
 
 
 def test_jets_are_tagged_and_regressed(folder):

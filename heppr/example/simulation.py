@@ -14,6 +14,8 @@ Tree = dict[str, NDArray[Any]]
 
 RESONANCE_MASS = 1500.0
 TRAININGS = 5
+LUMINOSITY = 138_000.0
+"""In 1/pb, as the configurations have it."""
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,17 @@ class Process:
     negative_fraction: float
     skim_efficiency: float
     """The share of the generated events that the file keeps. `Runs` counts them all."""
+    cross_section: float
+    """In pb, as the configurations have it. The observed data are drawn with it."""
+    b_tag_rate: float
+    """The chance that a jet is b-tagged."""
 
 
 PROCESSES = (
-    Process("signal", 20_000, 1.0, None, 1.0, 0.02, 0.62),
-    Process("qcd", 80_000, 0.0, 330.0, 1.0, 0.0, 0.11),
-    Process("ttbar", 15_000, 0.3, 290.0, 72.7, 0.08, 0.18),
-    Process("wjets", 15_000, 0.2, 310.0, 8.4, 0.15, 0.14),
+    Process("signal", 20_000, 1.0, None, 1.0, 0.02, 0.62, 0.0012, 0.03),
+    Process("qcd", 80_000, 0.0, 330.0, 1.0, 0.0, 0.11, 12.0, 0.03),
+    Process("ttbar", 15_000, 0.3, 290.0, 72.7, 0.08, 0.18, 0.15, 0.7),
+    Process("wjets", 15_000, 0.2, 310.0, 8.4, 0.15, 0.14, 0.35, 0.05),
 )
 
 
@@ -44,7 +50,29 @@ def simulate() -> dict[str, dict[str, Tree]]:
     """Return the trees of each file, by name."""
     rng = np.random.default_rng(1500)
     files = {f"{process.name}.root": _search_file(process, rng) for process in PROCESSES}
-    return files | {"jets.root": {"Jets": _jets(20_000, rng)}}
+    files["jets.root"] = {"Jets": _jets(20_000, rng)}
+    for process in PROCESSES:
+        for tree in ("Events", "TrainEvents"):
+            events = files[f"{process.name}.root"][tree]
+            events["nb"] = _b_tags(process, len(events["pt"]), rng)
+    return files | {"observed.root": {"Events": _observed(rng)}}
+
+
+def _b_tags(process: Process, size: int, rng: np.random.Generator) -> NDArray[np.uint8]:
+    return rng.binomial(2, process.b_tag_rate, size).astype(np.uint8)
+
+
+def _observed(rng: np.random.Generator) -> Tree:
+    """Draw the backgrounds anew, without weights, and keep what the configurations select. There is no signal."""
+    parts = []
+    for process in PROCESSES[1:]:
+        # Twice the expected number are made, of which each is kept with a chance that follows its pile-up weight.
+        size = rng.poisson(2 * process.cross_section * LUMINOSITY * process.skim_efficiency)
+        events = _events(process, size, rng, trained_on=False) | {"nb": _b_tags(process, size, rng)}
+        kept = (2 * rng.random(size) < events["puWeight"]) & (events["pt"] > 300) & (events["mass"] > 1000)
+        parts.append({name: events[name][kept] for name in ("pt", "mass", "nb", "bdt", "nn")})
+    order = rng.permutation(sum(len(part["pt"]) for part in parts))
+    return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
 
 def _search_file(process: Process, rng: np.random.Generator) -> dict[str, Tree]:

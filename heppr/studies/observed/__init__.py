@@ -1,13 +1,79 @@
-"""Does the simulation describe the data?"""
+"""Does the simulation describe the data? Both are compared on the entries that blinding leaves visible."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+from heppr.analysis.analysis import Analysis, Job, Processes
+from heppr.analysis.notices import Notice, listed
+from heppr.analysis.plan import Plan, Selected
 from heppr.config import Config
+from heppr.fill.coarse import Histogram
+from heppr.fill.totals import Totals
+from heppr.store import keys
+from heppr.store.processes import samples_of
+from heppr.studies.observed.blinding import is_hidden, visible
+from heppr.studies.observed.distributions import Compared, compared, predicting
+from heppr.studies.observed.results import UNVETOED, VISIBLE, agreement_of, observed_of
 from heppr.studies.study import Study
 
 
 class ObservedStudy(Study):
-    """Not built yet."""
+    """The visible data, and the prediction for them."""
 
     question = "Does the simulation describe the data?"
+    analysis_attributes = MappingProxyType({"agreement": agreement_of, "observed": observed_of})
 
     def applies(self, config: Config) -> bool:
-        return False
+        return bool(config.observed)
+
+    def request(self, plan: Plan) -> None:
+        config, processes = plan.config, Processes(plan.config)
+        predicted = {each.name for each in samples_of(predicting(processes))}
+        subjects = compared(config, processes, plan.judgements)
+        for region in plan.regions:
+            for sample in config.all_samples + config.observed:
+                whole = plan.selected(sample, region)
+                seen, is_simulated = visible(plan, whole), sample.name in plan.counted
+                # Data that are all hidden are counted too, to nothing, so that a mistyped file or branch is found.
+                for score, value in plan.counted[sample.name if is_simulated else min(predicted)].items():
+                    plan.add(seen.key(keys.TOTALS, score, VISIBLE), seen.request(Totals, value), seen.source)
+                versions = {} if is_hidden(config, region) else {VISIBLE: seen}
+                if is_simulated and seen.veto:
+                    versions[UNVETOED] = whole
+                is_predicted = sample.name in predicted
+                for subject in subjects:
+                    if is_predicted or not is_simulated or any(each.name == sample.process for each in subject.signal):
+                        for detail, selected in versions.items():
+                            _request_histogram(plan, subject, selected, detail, varied=is_predicted)
+
+    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
+        return {"observed": observed_of(analysis), "agreement": agreement_of(analysis)}
+
+    def job_notices(self, job: Job) -> Iterator[Notice]:
+        config = job.config
+        if not job.main.normalised:
+            yield Notice(
+                "data_against_weights",
+                "The simulation is not normalised, so the data are compared with its plain sums of weights. If those "
+                "are yields already, give each sample `scale: 1`.",
+            )
+        is_used = not config.regions or any(each.blind is None for each in config.regions)
+        if is_used and len({each.blind for each in config.observed}) > 1:
+            yield Notice(
+                "blinds_differ",
+                f"{listed([repr(each.name) for each in config.observed])} differ in `blind`. They are summed and "
+                "compared with one simulation, so what one of them hides is hidden in all.",
+            )
+
+
+def _request_histogram(plan: Plan, subject: Compared, selected: Selected, detail: str, *, varied: bool) -> None:
+    edges, axes = subject.bins(plan, selected.region)
+    ask = partial(Selected.request, kind=Histogram, value=subject.value(plan, selected.sample), edges=edges)
+    key = selected.key(keys.HISTOGRAM, subject.score, detail)
+    plan.add(key, ask(selected), selected.source, *axes)
+    if varied:
+        plan.add_variations(selected, key, ask, *axes)

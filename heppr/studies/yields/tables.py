@@ -2,8 +2,9 @@
 
 from heppr.analysis.analysis import Analysis
 from heppr.report.columns import identity, named, shown, yield_kind
-from heppr.report.table import Column, Row, Table
+from heppr.report.table import Column, Named, Row, Table
 from heppr.store.processes import Tally
+from heppr.studies.observed.results import observed_of
 from heppr.studies.optimize import point_results
 from heppr.studies.yields import process_yields
 
@@ -29,6 +30,7 @@ def tables(analysis: Analysis) -> list[Table]:
         for selection, part in (("before the cuts", "before_cuts"), ("after the cuts", "tally"))
         for name, each in found.items()
     ]
+    rows += _of_observed(analysis, processes)
     rows += [
         {**cells, "selection": point.name, "process": processes[name], **_cells(tally)}
         for cells, unit in (shown(analysis) if analysis.hypotheses else ())
@@ -37,7 +39,22 @@ def tables(analysis: Analysis) -> list[Table]:
     ]
     columns = [Column("selection", "Selection", repeats=True), Column("process", "Process"), *_TALLY]
     columns[:0] = identity(analysis) if analysis.hypotheses else ()
-    return [Table("yields", "Entries and yields", columns, rows, [f"Yields are {yield_kind(analysis)}."])]
+    notes = [f"Yields are {yield_kind(analysis)}."]
+    if any(each and each.blind for each in map(observed_of, analysis.job.regions.values())):
+        notes.append("Where data are blind in part, the rows of the visible entries are the ones to compare.")
+    return [Table("yields", "Entries and yields", columns, rows, notes)]
+
+
+def _of_observed(analysis: Analysis, processes: dict[str, Named]) -> list[Row]:
+    """Return the data's row, after the simulation of the same entries if some are hidden."""
+    if not (found := observed_of(analysis)):
+        return []
+    is_in_part = found.blind and found.entries is not None
+    cells: Row = {"signal": "", "discriminant": "", "selection": "visible entries" if is_in_part else "after the cuts"}
+    if found.entries is None:
+        return [cells | {"process": Named("observed (blind)", "Data (blind)")}]
+    rows = [cells | {"process": processes[name]} | _cells(each) for name, each in found.processes.items() if is_in_part]
+    return [*rows, cells | {"process": Named("observed", "Data"), "entries": found.entries, "yield": found.entries}]
 
 
 def _cells(tally: Tally) -> Row:

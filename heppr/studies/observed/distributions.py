@@ -1,0 +1,107 @@
+"""What is compared with the data: each score and variable, and its bins, which only the simulation shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from heppr.analysis.analysis import Processes
+from heppr.analysis.formulas import Formulas, Value
+from heppr.analysis.judgement import Judgement
+from heppr.analysis.plan import Plan
+from heppr.binning.design import Look
+from heppr.binning.drawn import round_edges
+from heppr.binning.keys import to_scores
+from heppr.columns import Floats
+from heppr.config import Config, Sample, Variable
+from heppr.config.plots import Binning
+from heppr.fill.coarse import Edges
+from heppr.store.keys import AxisKey, Score
+from heppr.store.processes import Process
+from heppr.studies.variables import binning as variables
+
+
+@dataclass(frozen=True)
+class ScoreEdges:
+    """The drawn edges of a score, from the outline of its oriented values.
+
+    The last edge is the next number up, so that the last bin holds a score that saturates there.
+    """
+
+    sign: float
+    scale: str
+    bins: int | None
+    given: tuple[float, ...]
+
+    def __call__(self, outline: Look) -> tuple[float, ...]:
+        edges = self.given or self._automatic(self.sign * to_scores(outline.keys), np.abs(outline.weights))
+        return (*edges[:-1], float(np.nextafter(edges[-1], np.inf)))
+
+    def _automatic(self, values: Floats, shares: Floats) -> tuple[float, ...]:
+        if self.scale == "linear":
+            return round_edges(values, shares, self.bins)
+        is_logit = self.scale == "logit"
+        with np.errstate(divide="ignore", invalid="ignore"):
+            spread = np.log(values) - (np.log1p(-values) if is_logit else 0)
+        grown = np.exp(np.clip(round_edges(spread, shares, self.bins), -700, 36 if is_logit else 700))
+        return tuple(np.unique(grown / (1 + grown) if is_logit else grown).tolist())
+
+
+@dataclass(frozen=True)
+class Compared:
+    """A score or a variable, with the processes that are drawn over the stack."""
+
+    name: str
+    score: Score
+    signal: tuple[Process, ...]
+    subject: Judgement | Variable
+    binning: Binning
+
+    def value(self, plan: Plan, sample: Sample) -> Value:
+        """Return it as the user wrote it, also where signal is low."""
+        if isinstance(self.subject, Variable):
+            return variables.value_of(plan, self.subject, sample)
+        if self.subject.sign > 0:
+            return self.subject.value
+        return partial(Formulas.score, item=self.subject.item.model_copy(update={"signal_is": "high"}))
+
+    def bins(self, plan: Plan, region: str) -> tuple[Edges, list[AxisKey]]:
+        """Return its edges or their rule, and the axis that a rule takes them from."""
+        if isinstance(self.subject, Variable):
+            edges = variables.edges_of(self.subject)
+            return edges, [variables.add_axis(plan, self.subject, region)] if callable(edges) else []
+        rule = ScoreEdges(self.subject.sign, self.binning.scale, self.binning.bins, self.binning.chosen_edges())
+        return rule, [AxisKey(self.score, region)]
+
+    def edges(self, lowest: Floats) -> Floats:
+        """Return the rising edges of a filled histogram."""
+        edges = lowest[-3::-1].copy()
+        if isinstance(self.subject, Judgement):
+            edges[-1] = np.nextafter(edges[-1], -np.inf)
+        return edges
+
+
+def predicting(processes: Processes) -> tuple[Process, ...]:
+    """Return the processes whose sum should describe the data: the backgrounds, or all classes."""
+    return processes.background or processes.simulated
+
+
+def compared(config: Config, processes: Processes, judgements: Sequence[Judgement]) -> list[Compared]:
+    """Return each discriminant or class score, and then each variable."""
+    found: dict[str, Compared] = {}
+    variable_names = {each.name for each in config.variables}
+    for each in judgements:
+        if each.score.role in ("discriminant", "class"):
+            is_class, name = each.score.role == "class", str(each.score)
+            name += " score" * (is_class and name in variable_names)
+            binning = config.plots.binning.get(each.score.signal or each.score.name) or Binning()
+            found[name] = Compared(name, each.score, () if is_class else each.signal, each, binning)
+    for variable in config.variables:
+        # A variable of a discriminant's name is that discriminant, and is shown once.
+        if variable.name not in found or variable.edges or variable.bins:
+            score = variables.score_of(variable)
+            found[variable.name] = Compared(variable.name, score, processes.signal, variable, Binning())
+    return list(found.values())

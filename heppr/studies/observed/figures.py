@@ -1,0 +1,235 @@
+"""The data over the stacked prediction, with their ratio."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from heppr.analysis.analysis import Analysis
+from heppr.columns import Floats
+from heppr.config import Config, Variable
+from heppr.errors import DataError, suggest
+from heppr.metrics.confusion import divide
+from heppr.metrics.intervals import Band, Side, sum_interval
+from heppr.plot.catalogue import Kind, Sheet, with_panels
+from heppr.plot.drawn_bins import DrawnBins
+from heppr.plot.frame import Axis, Frame
+from heppr.plot.histograms import contents_axis
+from heppr.plot.panel import Artists, Look, Panel, exactly, outline
+from heppr.plot.series import process_label, process_look
+from heppr.plot.text import SCORE, label_of, number
+from heppr.report.rounding import round_p_value
+from heppr.store.processes import Process
+from heppr.studies.observed.distributions import predicting
+from heppr.studies.observed.results import Distribution, agreement_of
+from heppr.studies.observed.tables import P_VALUE_FLOOR
+
+_MOST_LAYERS = 9
+_MOST_SIGNALS = 6
+_HATCH = "/////"
+_STATISTICAL, _BLIND, _OTHERS = "#14284b", "#ececec", "#c8c0b0"
+_WIDEST_RATIO = 2.5
+_NAMED_SHARE = 0.18
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    if config.kind == "regression":
+        return {}
+    return {
+        "agreement": Kind("Data and prediction", ratio=True, points=False),
+        "agreement_log": Kind("Data and prediction, on a log axis", ratio=True, points=False),
+    }
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    """Yield each figure that there is to draw. By default a variable has only the linear one."""
+    for name, found in agreement_of(analysis).items():
+        if found.expected.value.any() or np.nansum(found.observed):
+            draw, is_variable = partial(agreement, analysis, name), isinstance(found.compared.subject, Variable)
+            yield Sheet("agreement", (name,), draw, with_panels(1))
+            yield Sheet("agreement_log", (name,), partial(draw, y_scale="log"), with_panels(1), optional=is_variable)
+
+
+def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the visible data over the stacked prediction, with the signals, the ratio and the χ².
+
+    On a linear axis a signal that would not be seen is multiplied by a power of ten, which the legend gives. In a
+    control region it is not.
+
+    Parameters
+    ----------
+    source
+        ``results.region(name)``, or ``results.analysis``, of a configuration with ``observed``.
+    name
+        A discriminant, class or variable. Default: the first.
+    ax, **options
+        As for `roc`.
+    """
+    known = agreement_of(source) if isinstance(source, Analysis) else {}
+    if not known:
+        raise DataError("This figure is drawn of results.region(name) of a configuration with observed data.")
+    if name is not None and name not in known:
+        raise DataError(f"There is no score or variable {name!r}.{suggest(name, known)}")
+    found, frame = known[name or next(iter(known))], Frame.on(ax, options)
+    count = len(found.observed)
+    bins = DrawnBins(found.edges, np.arange(count + 1), count, found.compared.binning.scale)
+    factor = np.ones(count) if bins.even else 1 / bins.widths
+    ratio = frame.add_ratios(["Data / sim."])[0]
+
+    counts = Band(found.observed, *sum_interval(Side(found.observed, found.observed, np.ones(count))))
+    # Where nothing is expected and nothing seen, a point would only clutter the axis.
+    counts = counts.only(~found.blind & ((found.observed > 0) | (found.expected.value > 0)))
+    per_expected = divide(1.0, np.where(found.expected.value > 0, found.expected.value, np.nan))
+    _draw_data(frame, source, bins, _times(counts, factor), _times(counts, per_expected))
+    _draw_stack(frame, source, found, factor)
+    signals = _draw_signals(frame, source, found, factor)
+    for panel, scale in ((frame.main, factor), (ratio, per_expected)):
+        _draw_bands(frame, panel, found, scale)
+    _mark_blind(frame, found, bins)
+    _write_notes(frame, found)
+
+    if frame.options.ratio_range is None:
+        frame.options = frame.options.model_copy(update={"ratio_range": _ratio_range(found, counts, per_expected)})
+    heights = [found.expected.value * factor, np.nan_to_num(found.observed) * factor, *signals]
+    x = Axis(_title(found), bins.ends, bins.scale)
+    artists = frame.finish(x, contents_axis(frame, bins.per("Events"), heights))
+    _mark_beyond(ratio, bins.centres, counts.value * per_expected)
+    return artists
+
+
+def _times(band: Band, factor: Floats | float) -> Band:
+    return Band(band.value * factor, band.low * factor, band.high * factor)
+
+
+def _title(found: Distribution) -> str:
+    subject = found.compared.subject
+    if isinstance(subject, Variable):
+        return label_of(subject)
+    if subject.score.role == "discriminant":
+        return f"{label_of(subject.item)} {SCORE}"
+    return f"{label_of(subject.item)} {process_label(subject.signal[0])} score".strip()
+
+
+def _look(process: Process, analysis: Any) -> Look:
+    """A process's look follows from the configuration, which an analysis has as a unit does."""
+    return process_look(process, analysis)
+
+
+def _draw_data(frame: Frame, analysis: Analysis, bins: DrawnBins, heights: Band, ratios: Band) -> None:
+    if np.isnan(heights.value).all():
+        return
+    samples, size = analysis.config.observed, 0.7 * rcParams["lines.markersize"]
+    look = Look(next((each.color for each in samples if each.color), "black"))
+    for panel, values in zip(frame.panels, (heights, ratios), strict=False):
+        panel.points("observed", bins.centres, values, look, edges=None if bins.even else bins.edges, markersize=size)
+    label = label_of(samples[0]) if len({each.label for each in samples}) == 1 else "Data"
+    frame.enter(Line2D([], [], color=look.color, marker="o", markersize=size, linestyle="none"), label)
+
+
+def _draw_stack(frame: Frame, analysis: Analysis, found: Distribution, factor: Floats) -> None:
+    """Stack from the smallest, which a log axis then shows too. The order is the same in every figure of a region."""
+    store, processes = analysis.store, predicting(analysis.job.processes)
+    rising = sorted(processes, key=lambda each: store.after_cuts(each.samples, analysis.region).expected.value)
+    layers = [
+        (each.name, process_label(each), _look(each, analysis).color, found.processes[each.name].value)
+        for each in rising
+        if found.processes[each.name].value.any()
+    ]
+    if (merged := len(layers) - _MOST_LAYERS + 1) > 1:
+        layers[:merged] = [("others", f"{merged} others", _OTHERS, np.sum([each[3] for each in layers[:merged]], 0))]
+    bottom, entries = np.zeros(len(factor)), []
+    for name, label, color, yields in layers:
+        top = bottom + yields * factor
+        entries.append((frame.main.area(name, found.edges, bottom, top, color), label))
+        bottom = top
+    for entry in reversed(entries):
+        frame.enter(*entry)
+
+
+def _spread(signals: Sequence[Process]) -> list[Process]:
+    """Return as many as can be told apart, evenly through a scan."""
+    ordered = sorted(signals, key=lambda each: each.parameter or 0)
+    return [ordered[round(at)] for at in np.linspace(0, len(ordered) - 1, min(len(ordered), _MOST_SIGNALS))]
+
+
+def _draw_signals(frame: Frame, analysis: Analysis, found: Distribution, factor: Floats) -> list[Floats]:
+    """Draw each signal over the stack, and return heights that the axis must reach down to."""
+    signals = [each for each in found.compared.signal if found.processes[each.name].value.max() > 0]
+    if len(signals) > _MOST_SIGNALS:
+        frame.note(f"{_MOST_SIGNALS} of {len(signals)} signals")
+    peaks, highest = [], (found.expected.value * factor).max()
+    for position, each in enumerate(_spread(signals)):
+        heights = found.processes[each.name].value * factor
+        is_as_is = frame.options.y_scale == "log" or analysis.is_control
+        times = 1.0 if is_as_is else 10.0 ** int(np.log10(max(highest / heights.max(), 1)))
+        look = Look(_look(each, analysis).color, Look.at(position).linestyle)
+        line = frame.main.steps(each.name, found.edges, exactly(heights * times), look)
+        frame.enter(line, process_label(each) + f" × {number(times)}" * (times > 1))
+        # A signal's far tail must not stretch a log axis.
+        peaks.append(np.array([heights.max() * times / 3]))
+    return [] if analysis.is_control else peaks
+
+
+def _draw_bands(frame: Frame, panel: Panel, found: Distribution, factor: Floats) -> None:
+    statistical = panel.band("prediction", *outline(found.edges, _times(found.statistical, factor)), _STATISTICAL)
+    total = None
+    if (found.expected.high > found.statistical.high).any() or (found.expected.low < found.statistical.low).any():
+        corners = outline(found.edges, _times(found.expected, factor))
+        total = panel.band("prediction systematic", *corners, "black", hatch=_HATCH)
+    if panel is frame.main:
+        frame.enter(statistical, "Stat. uncertainty")
+        frame.enter(total, "Stat. and syst.")
+
+
+def _mark_blind(frame: Frame, found: Distribution, bins: DrawnBins) -> None:
+    """Shade each run of blind bins. The ratio panel names a wide one, and the legend any other."""
+    runs = np.flatnonzero(np.diff(np.concatenate([[False], found.blind, [False]]))).reshape(-1, 2)
+    for first, stop in runs:
+        ends = found.edges[[first, stop]]
+        for panel in frame.panels:
+            span = panel.ax.axvspan(*ends, facecolor=_BLIND, edgecolor="#aaaaaa", zorder=0.2, linewidth=0.5)
+        if bins.widths[first:stop].sum() < _NAMED_SHARE * bins.widths.sum() or frame.options.x_range:
+            frame.keys["Blind"] = span
+            continue
+        ax, middle = frame.panels[-1].ax, DrawnBins(ends, np.arange(2), 1, bins.scale).centres[0]
+        box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
+        place: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top"}
+        ax.text(middle, 0.88, "Blind", size=rcParams["legend.fontsize"], bbox=box, **place)
+
+
+def _mark_beyond(panel: Panel, centres: Floats, ratios: Floats) -> None:
+    """Point to each ratio that lies beyond its panel, which would otherwise pass for a bin without data."""
+    low, high = panel.ax.get_ylim()
+    for beyond, height, marker in ((ratios > high, 0.93, "^"), (ratios < low, 0.07, "v")):
+        if beyond.any():
+            style: dict[str, Any] = {"marker": marker, "linestyle": "none", "color": "black", "markerfacecolor": "white"}
+            heights = np.full(beyond.sum(), height)
+            panel.ax.add_artist(Line2D(centres[beyond], heights, transform=panel.ax.get_xaxis_transform(), **style))
+
+
+def _write_notes(frame: Frame, found: Distribution) -> None:
+    if (test := found.test).ndf:
+        rounded = round_p_value(test.p_value, P_VALUE_FLOOR)
+        p_value = f"< {number(P_VALUE_FLOOR)}" if rounded.relation else f"= {number(test.p_value, 2)}"
+        frame.note(rf"$\chi^2$/ndf = {number(test.chi2)}/{test.ndf}, $p$ {p_value}")
+    if found.is_thinned:
+        frame.note("Visible entries only" + ", unless blind" * bool(found.blind.any()))
+    if found.observed_outside or abs(found.expected_outside) >= 0.5:
+        frame.note(f"Outside: {found.observed_outside} seen, {number(found.expected_outside)} expected")
+
+
+def _ratio_range(found: Distribution, counts: Band, per_expected: Floats) -> tuple[float, float]:
+    """Return ends that hold every point up to a limit, and the typical error. Sparse bins' bars may run off."""
+    points, band = _times(counts, per_expected), _times(found.expected, per_expected)
+    reach = [0.02]
+    for values, share in ((points.value, 1.0), (points.high, 0.7), (band.high, 0.7)):
+        if len(known := values[np.isfinite(values)]):
+            reach.append(1.2 * float(np.quantile(np.abs(known - 1), share)))
+    return max(1 - max(reach), 0), min(1 + max(reach), _WIDEST_RATIO)
