@@ -57,7 +57,9 @@ def test_configuration_is_copied_loads_and_says_that_it_is_simulated(folder, sou
     assert (folder / source.name).read_bytes() == source.read_bytes()
     config = load_config(folder / source.name)
     assert "Simulated" in config.plots.text
-    assert all((config.base / file).is_file() for sample in config.all_samples + config.observed for file in sample.files)
+    assert all(
+        (config.base / file).is_file() for sample in config.all_samples + config.observed for file in sample.files
+    )
 
 
 def test_files_are_small_seeded_ttrees(folder):

@@ -17,6 +17,7 @@ from heppr.errors import DataError, HepprError
 from heppr.studies.observed.blinding import is_whole
 from heppr.studies.observed.figures import agreement
 from heppr.studies.observed.findings import findings
+from heppr.workflow.run import replot
 
 pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
 
@@ -120,7 +121,9 @@ def test_what_one_region_hides_is_hidden_in_all():
     ]
     results, (x, n, pt) = run(search(regions=regions)), (DATA[name] for name in ("x", "n", "pt"))
     shown = ~((n >= 1) & (x > 0.6)) & ~((n == 2) & (pt > 100))
-    found = {name: (each["observed"]["entries"], each["observed"]["blind"]) for name, each in results["regions"].items()}
+    found = {
+        name: (each["observed"]["entries"], each["observed"]["blind"]) for name, each in results["regions"].items()
+    }
     assert found == {
         "SR": (np.sum(shown & (n >= 1)), True),
         "wide": (np.sum(shown & (n <= 1)), True),
@@ -174,8 +177,9 @@ def test_jets_are_hidden_singly_and_an_event_variable_follows_them():
 
 
 @pytest.mark.parametrize(
-    ("keys", "options"), [({"split": {"test": "event % 2 == 0", "train": "event % 2 == 1"}}, {}), ({}, {"max_entries": 1000})]
-)  # fmt: skip
+    ("keys", "options"),
+    [({"split": {"test": "event % 2 == 0", "train": "event % 2 == 1"}}, {}), ({}, {"max_entries": 1000})],
+)
 def test_all_data_are_compared_with_the_whole_yield_of_part_of_the_simulation(keys, options):
     results = run(search(blind=False, **keys), **options)
     assert sum(results["agreement"]["x"]["observed"]) == 1100
@@ -214,7 +218,7 @@ def on_disk(folder, data, **keys):
 
 EVERYTHING = {
     "regions": [{"name": "SR", "cut": "n >= 1"}, {"name": "CR", "cut": "n == 0", "control": True, "blind": False}],
-    "variables": ["pt", "event"],
+    "variables": "pt",
     "variations": {"name": "shift", "up": {"x": "x * 1.05"}},
     "optimize": {"categories": 2},
     "exports": ["root", "pyhf", "combine", "hepdata"],
@@ -222,14 +226,15 @@ EVERYTHING = {
 }
 
 
-def test_hidden_entries_leave_no_trace(tmp_path):
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_hidden_entries_leave_no_trace(tmp_path, in_memory):
     hidden = (DATA["x"] > 0.6) & (DATA["n"] >= 1)
     wild = {"x": np.resize([0.7, 1e30, np.inf, np.nan], 900), "pt": np.resize([np.nan, 1e9, -5], 900)}
     wild |= {"n": np.full(900, 2), "event": np.full(900, 2**62)}
     other = {name: np.concatenate([wild[name], values[~hidden]]) for name, values in DATA.items()}
     outputs = []
     for data in (DATA, other):
-        config = on_disk(tmp_path, data, **EVERYTHING | {"variables": "pt", "exports": ["pyhf", "combine", "hepdata"]})
+        config = search(data, **EVERYTHING) if in_memory else on_disk(tmp_path, data, **EVERYTHING)
         results = jobs.run(config, tmp_path, no_plots=False, refill=True, workers=1)
         files = {path.relative_to(tmp_path): path for path in (tmp_path / "out").rglob("*") if path.is_file()}
         # The stamps of the inputs are in the archive's index, and ROOT files hold the time of their writing.
@@ -247,7 +252,7 @@ def test_blinding_again_removes_what_an_unblinded_run_stored(tmp_path):
     jobs.run(config, tmp_path)
     config["observed"]["blind"] = True
     with pytest.raises(HepprError, match="Use heppr run"):
-        heppr.replot(config, output=tmp_path / "out")
+        replot(config, output=tmp_path / "out")
     jobs.run(config, tmp_path)
     records = heppr.load(tmp_path / "out").job.records
     kept = [each.record for key, each in (records.stored | records.spare).items() if key.sample == "observed"]
@@ -261,7 +266,7 @@ def test_the_numbers_are_the_same_however_they_are_come_by(tmp_path):
     assert again.reused
     with ProcessPoolExecutor(1) as pool:
         pooled = run(config, executor=pool)
-    replotted = heppr.replot(config, output=tmp_path / "out", workers=1)
+    replotted = replot(config, output=tmp_path / "out", workers=1)
     for other in (again, pooled, replotted, heppr.load(tmp_path / "out"), pickle.loads(pickle.dumps(first))):
         jobs.assert_same_numbers(first["regions"], other["regions"])
 

@@ -209,7 +209,12 @@ def _mark_beyond(panel: Panel, centres: Floats, ratios: Floats) -> None:
     low, high = panel.ax.get_ylim()
     for beyond, height, marker in ((ratios > high, 0.93, "^"), (ratios < low, 0.07, "v")):
         if beyond.any():
-            style: dict[str, Any] = {"marker": marker, "linestyle": "none", "color": "black", "markerfacecolor": "white"}
+            style: dict[str, Any] = {
+                "marker": marker,
+                "linestyle": "none",
+                "color": "black",
+                "markerfacecolor": "white",
+            }
             heights = np.full(beyond.sum(), height)
             panel.ax.add_artist(Line2D(centres[beyond], heights, transform=panel.ax.get_xaxis_transform(), **style))
 
