@@ -8,6 +8,7 @@ import awkward as ak
 import jobs
 import numpy as np
 import pytest
+import uproot
 from matplotlib.figure import Figure
 from plot import drawing
 from scipy import stats
@@ -90,7 +91,9 @@ def test_data_are_blind_by_default():
     assert results["agreement"]["pt"]["observed"] == [None] * 4
     assert results["agreement"]["pt"]["p_value"] is None
     np.testing.assert_allclose(column(results["agreement"]["pt"]), predicted(BACKGROUND["pt"], PT_EDGES))
-    assert "Data (blind)" in [str(row["process"]) for row in results.contents.tables["yields"].rows]
+    assert [(row["blind"], row["yield"]) for row in results.contents.tables["yields"].rows if row["blind"]] == [
+        ("all", None)
+    ]
     assert "are blind" in next(findings(results.analysis)).text
 
 
@@ -236,11 +239,14 @@ def test_hidden_entries_leave_no_trace(tmp_path, in_memory):
     for data in (DATA, other):
         config = search(data, **EVERYTHING) if in_memory else on_disk(tmp_path, data, **EVERYTHING)
         results = jobs.run(config, tmp_path, no_plots=False, refill=True, workers=1)
-        files = {path.relative_to(tmp_path): path for path in (tmp_path / "out").rglob("*") if path.is_file()}
-        # The stamps of the inputs are in the archive's index, and ROOT files hold the time of their writing.
+        files = {path.relative_to(tmp_path): path for path in (tmp_path / "out").rglob("[!.]*") if path.is_file()}
+        # The archive's index and ROOT files hold times of writing, and the folder's hidden list their checksums.
         found = {str(name): path.read_bytes() for name, path in files.items() if path.suffix not in (".npz", ".root")}
         for key, stored in heppr.load(tmp_path / "out").job.records.stored.items():
             found[key] = stored.entries, {name: values.tobytes() for name, values in stored.record.items()}
+        for path in (path for path in files.values() if path.suffix == ".root"):
+            with uproot.open(path) as file:
+                found[path] = {name: each.values(True).tobytes() for name, each in file.items(filter_classname="TH1*")}
         outputs.append(found | {"screen": repr(results)})
     assert {"out/results.json", "out/report.html", "out/plots/agreement_log_SR_x.png"} <= outputs[0].keys()
     assert outputs[0].keys() == outputs[1].keys()

@@ -13,6 +13,7 @@ _TALLY = [
     Column("effective_entries", "Effective", "entries", "Effective entries: (Σw)²/Σw²."),
     Column("negative_share", "Negative", "share", "Negative share: the fraction of entries with w < 0.", digits=2),
     Column("yield", "Yield"),
+    Column("blind", "Blind"),
 ]
 
 
@@ -37,11 +38,13 @@ def tables(analysis: Analysis) -> list[Table]:
         for point in point_results(unit)
         for name, tally in point.processes.items()
     ]
+    if analysis.config.observed:
+        rows = [{"blind": "", **row} for row in rows]
     columns = [Column("selection", "Selection", repeats=True), Column("process", "Process"), *_TALLY]
     columns[:0] = identity(analysis) if analysis.hypotheses else ()
     notes = [f"Yields are {yield_kind(analysis)}."]
     if any(each and each.blind for each in map(observed_of, analysis.job.regions.values())):
-        notes.append("Where data are blind in part, the rows of the visible entries are the ones to compare.")
+        notes.append("Blind data have no count. Where they are blind in part, compare the rows of the visible entries.")
     return [Table("yields", "Entries and yields", columns, rows, notes)]
 
 
@@ -51,10 +54,13 @@ def _of_observed(analysis: Analysis, processes: dict[str, Named]) -> list[Row]:
         return []
     is_in_part = found.blind and found.entries is not None
     cells: Row = {"signal": "", "discriminant": "", "selection": "visible entries" if is_in_part else "after the cuts"}
-    if found.entries is None:
-        return [cells | {"process": Named("observed (blind)", "Data (blind)")}]
     rows = [cells | {"process": processes[name]} | _cells(each) for name, each in found.processes.items() if is_in_part]
-    return [*rows, cells | {"process": Named("observed", "Data"), "entries": found.entries, "yield": found.entries}]
+    samples = analysis.config.observed
+    data: Row = {
+        "process": Named(samples[0].name if len(samples) == 1 else "observed", "Data"),
+        "blind": "in part" if is_in_part else "all" if found.blind else "no",
+    }
+    return [*rows, cells | data | {"entries": found.entries, "yield": found.entries}]
 
 
 def _cells(tally: Tally) -> Row:
