@@ -44,7 +44,8 @@ def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
     bands, title = curve.bands, curve.title + partial
     yield from _graphs("roc", bands, "background_efficiency", title, swapped=True)
     for name in (INVERSE, "significance_improvement", "purity"):
-        yield from _graphs(name, bands, name, title)
+        if name in bands:
+            yield from _graphs(name, bands, name, title)
     processes = unit.signal + unit.background
     for name, process in zip(safe_names(each.name for each in processes), processes, strict=True):
         title = f"{curve.title}: {process.name}{partial}"
