@@ -125,6 +125,8 @@ def test_the_search_goes_from_the_trees_to_the_limit(folder, events, tmp_path):
     assert control["observed"]["entries"] == np.sum(data["nb"] == 2)
     assert control["processes"]["ttbar"]["yield"] > 0.8 * control["observed"]["entries"]
     assert all(each["p_value"] > 0.05 for region in (signal, control) for each in region["agreement"].values())
+    assert "rateParam" in (tmp_path / "out/combine/datacard.txt").read_text()
+    assert 0.3 < results["fit"]["bdt"]["X"]["limit"][2] < 3
 
 
 def test_jets_are_tagged_and_regressed(folder):
