@@ -10,18 +10,82 @@ import numpy as np
 from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats
 from heppr.metrics import curves
+from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, jackknife_sigma
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import is_guarded
-from heppr.metrics.tails import FEW, Tails
+from heppr.metrics.tails import FEW, SLACK, Tails
 
 BLOCKS = 128
 """A power of two. The AUC is smooth, so many blocks make its σ precise."""
 
-_THRESHOLD_BLOCKS = 32  # a quantile is not smooth, and needs larger blocks
+THRESHOLD_BLOCKS = 32
+"""A quantile is not smooth, and needs larger blocks."""
+
 _TESTED = np.linspace(0.05, 0.95, 19)
 _FALSE_ALARMS = 0.05
 _SAME = 1e-6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tested(Estimate):
+    """A difference, with the two-sided p-value of there being none."""
+
+    p_value: float
+
+
+def left_out(blocks: Floats) -> Floats:
+    """Return the sums over the first dimension, with each block left out in turn."""
+    return blocks.sum(axis=0) - blocks
+
+
+def paired_difference(difference: float, replicas: Floats, slack: float = 0.0) -> Tested:
+    """Test a difference by its values with each block left out. One within `slack` counts for nothing."""
+    from scipy.special import stdtr
+
+    sigma = float(jackknife_sigma(replicas))
+    if abs(difference) <= 1e-12 or sigma < abs(difference) <= slack:
+        p_value = 1.0
+    else:
+        p_value = float(2 * stdtr(len(replicas) - 1, -abs(difference) / sigma)) if sigma > 0 else nan
+    return Tested(**vars(Estimate.symmetric(difference, student(len(replicas), ONE_SIGMA) * sigma)), p_value=p_value)
+
+
+def paired_ratio(
+    own: Floats, reference: Floats, own_replicas: Floats, reference_replicas: Floats, level: float = ONE_SIGMA
+) -> Band:
+    """Divide positive values, given both with each block left out. The interval is symmetric in the logarithm."""
+
+    def logarithm(values: Floats) -> Floats:
+        return np.log(np.where(values > 0, values, nan))
+
+    ratio = logarithm(own) - logarithm(reference)
+    reach = student(len(own_replicas), level) * jackknife_sigma(logarithm(own_replicas) - logarithm(reference_replicas))
+    return Band(np.exp(ratio), np.exp(ratio - reach), np.exp(ratio + reach))
+
+
+def efficiencies_at(held: Floats, other: Floats, targets: Floats) -> Floats:
+    """Return one class's efficiency where another has the target ones, linear within the bin that first reaches each.
+
+    The last dimension is that of the bins, or of the targets. Those before it are broadcast.
+
+    Examples
+    --------
+    >>> efficiencies_at(np.array([3.0, 1]), np.array([[1.0, 9], [2, 8]]), np.array([0.375, 1])).tolist()
+    [[0.05, 1.0], [0.1, 1.0]]
+    """
+    passing = [curves.running_sum(each) for each in (held, other)]
+    first, second = (divide(each, each[..., -1:]) for each in passing)
+    reached = np.maximum.accumulate(first, axis=-1)
+    after = np.clip((reached[..., None, :] < targets[..., None] * (1 - SLACK)).sum(axis=-1), 1, held.shape[-1])
+
+    def ends(values: Floats) -> list[Floats]:
+        shape = np.broadcast_shapes(values.shape[:-1], after.shape[:-1])
+        values, places = (np.broadcast_to(each, (*shape, each.shape[-1])) for each in (values, after))
+        return [np.take_along_axis(values, each, axis=-1) for each in (places - 1, places)]
+
+    (start, stop), (low, high) = ends(first), ends(second)
+    return low + np.where(stop != start, divide(targets - start, stop - start), 0) * (high - low)
 
 
 @dataclass(frozen=True)
@@ -37,7 +101,7 @@ class Blocked:
         signal, background = (
             each.reshape(blocks, -1, each.shape[1]).sum(axis=1) for each in (self.signal, self.background)
         )
-        return signal.sum(axis=0) - signal, background.sum(axis=0) - background
+        return left_out(signal), left_out(background)
 
     @property
     def auc_replicas(self) -> Floats:
@@ -80,29 +144,18 @@ class Comparison:
     reference: Blocked
 
     @cached_property
-    def _auc_sigma(self) -> float:
-        if min(self.candidate.scan.signal.effective, self.candidate.scan.background.effective) < FEW:
-            return nan
-        return float(jackknife_sigma(self.candidate.auc_replicas - self.reference.auc_replicas))
-
-    @property
-    def auc_difference(self) -> Estimate:
-        """The difference of the AUCs."""
-        difference = self.candidate.scan.auc - self.reference.scan.auc
-        return Estimate.symmetric(difference, student(BLOCKS, ONE_SIGMA) * self._auc_sigma)
+    def auc_difference(self) -> Tested:
+        """The difference of the AUCs. One that the bins could cause counts for nothing."""
+        own, other = self.candidate.scan, self.reference.scan
+        replicas = self.candidate.auc_replicas - self.reference.auc_replicas
+        if min(own.signal.effective, own.background.effective) < FEW:
+            replicas = replicas * nan
+        return paired_difference(own.auc - other.auc, replicas, own.binning_error + other.binning_error)
 
     @property
     def p_value(self) -> float:
-        """The two-sided p-value of equal AUCs. A difference that the bins could cause counts for nothing."""
-        from scipy.special import stdtr
-
-        scans = (self.candidate.scan, self.reference.scan)
-        difference = abs(scans[0].auc - scans[1].auc)
-        if difference <= 1e-12 or (
-            difference <= sum(scan.binning_error for scan in scans) and self._auc_sigma < difference
-        ):
-            return 1.0
-        return float(2 * stdtr(BLOCKS - 1, -difference / self._auc_sigma)) if self._auc_sigma > 0 else nan
+        """The two-sided p-value of equal AUCs."""
+        return self.auc_difference.p_value
 
     def comparable(self, signal_efficiency: Floats) -> Floats:
         """Return the nearest efficiencies, distinct and rising, at which both scores have a real cut.
@@ -123,27 +176,28 @@ class Comparison:
     def ratio(self, signal_efficiency: Floats, level: float = ONE_SIGMA) -> Band:
         """Return the ratio of 1/ε_b at each signal efficiency: NaN where either has no cut or too little background."""
         sides, usable = (self.candidate, self.reference), np.ones(len(signal_efficiency), dtype=bool)
-        replicas = [
-            [[Tails(Counts(row, row)) for row in rows] for rows in side.replicas(_THRESHOLD_BLOCKS)] for side in sides
-        ]
-        targets = np.tile(signal_efficiency, (_THRESHOLD_BLOCKS, 1))
+        replicas = [side.replicas(THRESHOLD_BLOCKS) for side in sides]
+        targets = np.tile(signal_efficiency, (THRESHOLD_BLOCKS, 1))
         for side, (signals, _) in zip(sides, replicas, strict=True):
             signal, passing = side.scan.signal, side.scan.background.passing
             usable &= has_cut_at(signal, signal_efficiency) & (signal.effective >= FEW)
             usable &= is_guarded(passing.effective_at(signal.tightest_reaching(signal_efficiency)))
             # At the end of a step, each replica is compared at the efficiency that this same cut gives it.
             at_end = (np.abs(np.concatenate(_steps_of(signal)) - signal_efficiency) <= _SAME).any(axis=0)
-            whole = side.signal.sum(axis=0)
-            cuts = Tails(Counts(whole, whole)).tightest_reaching(signal_efficiency[at_end] - _SAME)
-            targets[:, at_end] = [each.efficiency[cuts] for each in signals]
-        logarithms = []
-        for side, own in zip(sides, replicas, strict=True):
-            rows = [(side.scan.signal, side.scan.background, signal_efficiency), *zip(*own, targets, strict=True)]
-            efficiencies = np.array([background_efficiency_at(*row) for row in rows])
-            logarithms.append(np.log(np.where(efficiencies > 0, efficiencies, nan)))
-        difference = np.where(usable, logarithms[1] - logarithms[0], nan)
-        reach = student(_THRESHOLD_BLOCKS, level) * jackknife_sigma(difference[1:])
-        return Band(np.exp(difference[0]), np.exp(difference[0] - reach), np.exp(difference[0] + reach))
+            if at_end.any():
+                whole, reached = side.signal.sum(axis=0), curves.running_sum(signals)
+                cuts = Tails(Counts(whole, whole)).tightest_reaching(signal_efficiency[at_end] - _SAME)
+                targets[:, at_end] = divide(reached[:, cuts], reached[:, -1:])
+        own, other = (
+            background_efficiency_at(each.scan.signal, each.scan.background, signal_efficiency) for each in sides
+        )
+        own_replicas, other_replicas = (efficiencies_at(*each, targets) for each in replicas)
+        return paired_ratio(other, own, other_replicas, own_replicas, level).only(usable)
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether either score has so few cuts that its curve between them, and so its AUC, stands for no selection."""
+        return self.candidate.scan.is_discrete or self.reference.scan.is_discrete
 
     @cached_property
     def tested_efficiencies(self) -> Floats:

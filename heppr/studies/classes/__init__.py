@@ -22,6 +22,7 @@ from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
+from heppr.studies.classes.requests import request_predictions
 from heppr.studies.classes.results import classifiers_of, jackknifed_aucs, multiclass_of, negative_scores
 from heppr.studies.comparison import request_blocks
 from heppr.studies.study import Study
@@ -111,6 +112,7 @@ class ClassesStudy(Study):
                 plan.axes[axis] = AxisSpec(frozenset(), values=tuple(range(len(names))))
                 plan.add(selected.key(keys.FINE, score), selected.request(Fine, value), selected.source, axis)
                 plan.counted[selected.sample.name][score] = value
+                request_predictions(plan, selected, score, value)
         for judgement in plan.judgements:
             if judgement.areas and not judgement.reference:
                 request_blocks(plan, judgement, _BLOCK_STEPS)

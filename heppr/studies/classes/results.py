@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from operator import attrgetter
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,19 +12,24 @@ import numpy as np
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.plain import INLINE
 from heppr.analysis.unit import Unit, answer
-from heppr.columns import Booleans, Floats
+from heppr.columns import Floats
 from heppr.config import Classifier
-from heppr.errors import DataError
 from heppr.metrics import multiclass
+from heppr.metrics.accuracy import AUC_TOLERANCE
 from heppr.metrics.confusion import cohen_kappa, divide, matthews
-from heppr.metrics.intervals import ONE_SIGMA, Estimate, Side, jackknife_sigma, logit_interval, ratio_interval
-from heppr.metrics.names import METRICS, read_kappa
+from heppr.metrics.intervals import ONE_SIGMA, Estimate, jackknife_sigma, logit_interval
+from heppr.metrics.names import read_kappa
+from heppr.metrics.paired import BLOCKS, Tested, paired_difference
+from heppr.metrics.tails import FEW
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key, Score
 from heppr.store.processes import Process
+from heppr.studies.classes.cells import Cells, accuracy, averaged
+from heppr.studies.classes.versus import AccuracyVersus, accuracy_versus
 from heppr.studies.comparison import blocked
 from heppr.studies.gather import unit_results
 
+_AUC_SLACK = 2 * AUC_TOLERANCE  # what the bins of two classifiers can do to a difference
 _AVERAGED = ("precision", "recall", "f1")
 _AVERAGES: tuple[multiclass.Average, ...] = ("macro", "micro", "weighted")
 
@@ -56,6 +60,17 @@ class Pair:
     studies: dict[str, Any] = field(metadata=INLINE)
 
 
+@dataclass(frozen=True)
+class ClassifierComparison:
+    """A classifier's values minus the reference's, on the same events. Each class and pair has its own comparison."""
+
+    reference: str
+    accuracy_difference: Tested
+    balanced_accuracy_difference: Tested
+    auc_ovr_difference: Tested
+    auc_ovo_difference: Tested
+
+
 @dataclass(frozen=True, eq=False)
 class Multiclass:
     """What a classifier does. The rows of the matrices are the true classes.
@@ -68,6 +83,10 @@ class Multiclass:
         Accuracy, balanced accuracy, MCC, kappa, `auc_ovr` and `auc_ovo`.
     averages
         The macro, micro and weighted precision, recall and F1, over `average_over`.
+    comparison
+        With the `reference`, unless there is none or it is that itself.
+    versus
+        The accuracy and each class's efficiency in bins of each ``versus`` variable.
     """
 
     classes: list[str]
@@ -80,6 +99,8 @@ class Multiclass:
     averages: dict[str, dict[str, Estimate]] = field(metadata=INLINE)
     per_class: dict[str, ClassResult]
     pairs: list[Pair]
+    comparison: ClassifierComparison | None
+    versus: dict[str, AccuracyVersus]
     analysis: Analysis = field(repr=False)
     classifier: Classifier = field(repr=False)
 
@@ -131,7 +152,7 @@ def multiclass_of(analysis: Analysis) -> Multiclass | None:
 
 
 def _multiclass(analysis: Analysis, classifier: Classifier) -> Multiclass:
-    cells, names = _Cells(analysis, classifier), [process.name for process in analysis.processes]
+    cells, names = Cells(analysis, classifier), [process.name for process in analysis.processes]
     weights, units = cells.weights, {unit.score.signal: unit for unit in _units(analysis, "class", classifier.name)}
     matrix, right, (rows, columns) = weights[:-1, :-1], np.eye(len(weights), dtype=bool), np.indices(weights.shape)
     true, predicted = weights[:-1].sum(axis=1), matrix.sum(axis=0)
@@ -141,80 +162,60 @@ def _multiclass(analysis: Analysis, classifier: Classifier) -> Multiclass:
         "balanced_accuracy": cells.average("recall", "macro", np.flatnonzero(true).tolist()),
         "mcc": cells.estimate(matthews, "mcc"),
         "kappa": Read(**vars(kappa), reading=read_kappa(kappa.value)),
-        **_mean_aucs(list(units.values())),
     }
+    for name, (value, replicas) in _mean_aucs(list(units.values())).items():
+        overall[name] = Estimate(value, *logit_interval(value, float(jackknife_sigma(replicas)), ONE_SIGMA))
     per_class = {}
+    undefined = dict.fromkeys(("auc", "average_precision") if classifier.has_scores else (), Estimate(np.nan))
     for position, name in enumerate(names):
         own = {
             "signal_efficiency": cells.share(columns == position, rows == position),
             "purity": cells.share(rows == position, columns == position),
-            "f1": cells.average("f1", "macro", [position])
-            if true[position] or predicted[position]
-            else Estimate(np.nan),
+            "f1": cells.average("f1", "macro", [position] if true[position] or predicted[position] else []),
         }
-        studies = unit_results(units[name]) if name in units else {}
+        studies = unit_results(units[name]) if name in units else undefined
         per_class[name] = ClassResult(own, own["signal_efficiency"], own["purity"], studies)
     chosen = analysis.config.metrics.average_over
     # As in scikit-learn, a class that is neither there nor predicted has no say in an average.
     over = [at for at, name in enumerate(names) if (name in chosen if chosen else true[at] or predicted[at])]
-    averages: dict[str, dict[str, Estimate]] = {
-        kind: {name: cells.average(name, kind, over) for name in _AVERAGED} for kind in _AVERAGES
-    }
-    pairs = [Pair(*unit.score[2:], unit_results(unit)) for unit in _units(analysis, "pair", classifier.name)]
-    shares = divide(matrix, true[:, None]), divide(matrix, predicted)
-    unassigned = weights[:-1, -1]
+    reference = next((each for each in analysis.config.classifiers if each.name == analysis.config.reference), None)
+    reference = None if reference == classifier else reference
     return Multiclass(
-        names, matrix, *shares, unassigned, chosen or names, overall, averages, per_class, pairs, analysis, classifier
+        classes=names,
+        confusion_matrix=matrix,
+        confusion_matrix_by_true=divide(matrix, true[:, None]),
+        confusion_matrix_by_predicted=divide(matrix, predicted),
+        unassigned=weights[:-1, -1],
+        average_over=chosen or names,
+        overall=overall,
+        averages={kind: {name: cells.average(name, kind, over) for name in _AVERAGED} for kind in _AVERAGES},
+        per_class=per_class,
+        pairs=[Pair(*unit.score[2:], unit_results(unit)) for unit in _units(analysis, "pair", classifier.name)],
+        comparison=_compared(analysis, cells, classifier, reference) if reference else None,
+        versus=accuracy_versus(analysis, classifier, reference),
+        analysis=analysis,
+        classifier=classifier,
     )
 
 
-class _Cells:
-    """Σw and Σw², with one more column for entries without a prediction, and an empty row to keep it square."""
-
-    def __init__(self, analysis: Analysis, classifier: Classifier) -> None:
-        axis, classes = AxisKey(Score("prediction", classifier.name), analysis.region), analysis.processes
-        bins, count = analysis.store.bins(axis), len(classes)
-        real = bins[: bins.real]
-        if len(strays := np.setdiff1d([real.lowest, real.highest], np.arange(count))):
-            raise DataError(
-                f"The prediction '{classifier.prediction}' takes the value {strays[-1]:g}, but must be a "
-                f"class's position in the list, from 0 to {count - 1}."
-            )
-        columns = np.nan_to_num(bins.lowest, nan=count).astype(int)
-        self.weights, self.squares = np.zeros((2, count + 1, count + 1))
-        filled = [analysis.store.counts([process], axis) for process in classes]
-        present = sum(bool(counts.squares.any()) for counts in filled)
-        for row, (process, counts) in enumerate(zip(classes, filled, strict=True)):
-            if not analysis.region and (counts.squares.any() or present < 2):
-                analysis.require_weight([process], axis, f"the class {process.name!r}")
-            self.weights[row, columns], self.squares[row, columns] = counts.weights, counts.squares
-
-    def estimate(self, function: Callable[[Floats], Floats], name: str) -> Estimate:
-        """Propagate the cells' Σw² through a function of matrices, varying one row's cells in each call."""
-        weights = self.weights
-        value, variance, columns = float(function(weights)), 0.0, np.arange(len(weights))
-        for row in range(len(weights) - 1):
-            varied = np.repeat(weights[:, :, None], len(weights), axis=2)
-            varied[row, columns, columns] += 1e-4 * np.sqrt(self.squares[row])
-            variance += np.square(1e4 * (function(varied) - value)).sum()
-        return Estimate.symmetric(value, variance**0.5, METRICS[name].bounds)
-
-    def share(self, chosen: Booleans, among: Booleans) -> Estimate:
-        """Return the share that some cells have of others, with the interval of an efficiency."""
-        weights, squares = self.weights, self.squares
-        unseen = np.array(squares[among].sum() / weights[among].sum() if weights[among].sum() > 0 else np.nan)
-        sides = [Side(weights[each].sum(), squares[each].sum(), unseen) for each in (chosen & among, ~chosen & among)]
-        whole = sides[0].weight + sides[1].weight
-        low, high = ratio_interval(sides[0], sides[1], ONE_SIGMA)
-        return Estimate(float(sides[0].weight / whole), float(low), float(high)) if whole else Estimate(np.nan)
-
-    def average(self, name: str, average: multiclass.Average, over: list[int]) -> Estimate:
-        """Return a metric's average over some classes."""
-
-        def function(matrix: Floats) -> Floats:
-            return multiclass.averaged(multiclass.one_against_rest(matrix), attrgetter(name), average, over)
-
-        return self.estimate(function, name) if over else Estimate(np.nan)
+def _compared(analysis: Analysis, cells: Cells, classifier: Classifier, reference: Classifier) -> ClassifierComparison:
+    theirs = Cells(analysis, reference)
+    present = np.flatnonzero(cells.weights.sum(axis=1)).tolist()
+    units = [_units(analysis, "class", each.name) for each in (classifier, reference)]
+    own, other = map(_mean_aucs, units)
+    is_small = any(min(each.scan.signal.effective for each in one) < FEW for one in units if one)
+    areas = [
+        paired_difference(
+            own[name][0] - other[name][0], (own[name][1] - other[name][1]) * (np.nan if is_small else 1), _AUC_SLACK
+        )
+        for name in own
+    ]
+    return ClassifierComparison(
+        reference.name,
+        cells.minus(theirs, accuracy),
+        cells.minus(theirs, partial(averaged, name="recall", average="macro", over=present)),
+        *areas,
+    )
 
 
 @answer
@@ -223,14 +224,11 @@ def jackknifed_aucs(unit: Unit) -> list[tuple[float, Floats]]:
     return [(each.scan.auc, blocked(each).auc_replicas) for each in (unit, *(unit.by_background.values() or [unit]))]
 
 
-def _mean_aucs(units: list[Unit]) -> dict[str, Estimate]:
-    """The AUCs share their entries, so the interval of their mean comes from the jackknife."""
+def _mean_aucs(units: list[Unit]) -> dict[str, tuple[float, Floats]]:
+    """Return both mean AUCs with their replicas. The AUCs share their entries, so only those give their error."""
     found = [jackknifed_aucs(unit) for unit in units]
-    means = dict.fromkeys(("auc_ovr", "auc_ovo"), Estimate(np.nan))
+    means = dict.fromkeys(("auc_ovr", "auc_ovo"), (np.nan, np.full(BLOCKS, np.nan)))
     for name, part in zip(means, (slice(1), slice(1, None)), strict=True) if units else ():
         values, replicas = zip(*(each for own in found for each in own[part]), strict=True)
-        value = float(np.mean(values))
-        means[name] = Estimate(
-            value, *logit_interval(value, float(jackknife_sigma(np.mean(replicas, axis=0))), ONE_SIGMA)
-        )
+        means[name] = float(np.mean(values)), np.mean(replicas, axis=0)
     return means

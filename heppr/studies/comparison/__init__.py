@@ -16,18 +16,15 @@ from heppr.columns import Floats
 from heppr.config import Config
 from heppr.fill.coarse import Blocks
 from heppr.metrics.intervals import Band, Estimate
-from heppr.metrics.paired import Blocked, Comparison
+from heppr.metrics.paired import Blocked, Comparison, Tested
 from heppr.store.keys import AxisKey
 from heppr.studies.study import Study
 
 BLOCKS = "blocks"
 
-
-@dataclass(frozen=True, kw_only=True)
-class Tested(Estimate):
-    """A difference, with the p-value of there being none."""
-
-    p_value: float
+_STEPS = 1024
+_MANY_CLASSES = 5
+_STEPS_OF_MANY = {"class": 256, "pair": 128}  # their number grows with the square of that of the classes
 
 
 @dataclass(frozen=True)
@@ -39,8 +36,24 @@ class PointRatio:
 
 
 @dataclass(frozen=True)
+class CutRatio:
+    """Its 1/ε_b over the reference's, at a signal efficiency that a cut on a discrete score really gives."""
+
+    signal_efficiency: float
+    inverse_background_efficiency_ratio: Estimate
+
+
+@dataclass(frozen=True)
 class Compared:
-    """A score against the reference. `better` and `worse` are the ranges of ε_s where either significantly wins."""
+    """A score against the reference.
+
+    Attributes
+    ----------
+    better, worse
+        The ranges of ε_s where either significantly wins.
+    is_discrete
+        Whether either score is. The two are then compared only `at_cuts`, and the AUC says little.
+    """
 
     reference: str
     auc_difference: Tested
@@ -49,6 +62,8 @@ class Compared:
     better: list[tuple[float, float]]
     worse: list[tuple[float, float]]
     curves_cross: bool
+    is_discrete: bool
+    at_cuts: list[CutRatio]
 
     @property
     def p_value(self) -> float:
@@ -56,7 +71,7 @@ class Compared:
         return self.auc_difference.p_value
 
 
-def request_blocks(plan: Plan, judgement: Judgement, steps: int = 1024) -> None:
+def request_blocks(plan: Plan, judgement: Judgement, steps: int = _STEPS) -> None:
     """Ask for a score in blocks of events, for the jackknife."""
     for selected in plan.each(judgement.processes):
         identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
@@ -87,9 +102,13 @@ def comparison_of(unit: Unit) -> Compared | None:
     ratios = [
         PointRatio(each.name, band[at] if defined[at] else Estimate(np.nan)) for at, each in enumerate(unit.points)
     ]
-    difference = Tested(**vars(paired.auc_difference), p_value=paired.p_value)
+    at_cuts = []
+    if paired.is_discrete:
+        places = paired.tested_efficiencies
+        band = paired.ratio(places)
+        at_cuts = [CutRatio(each, band[at]) for at, each in enumerate(places.tolist())]
     verdicts = paired.is_tested, paired.better, paired.worse, paired.curves_cross
-    return Compared(unit.reference.name, difference, ratios, *verdicts)
+    return Compared(unit.reference.name, paired.auc_difference, ratios, *verdicts, paired.is_discrete, at_cuts)
 
 
 def point_ratios(unit: Unit) -> Band | None:
@@ -116,9 +135,10 @@ class ComparisonStudy(Study):
         return config.reference is not None and config.kind != "regression"
 
     def request(self, plan: Plan) -> None:
+        steps = _STEPS_OF_MANY if len(plan.config.classes) >= _MANY_CLASSES else {}
         for judgement in plan.judgements:
             if judgement.reference:
-                request_blocks(plan, judgement)
+                request_blocks(plan, judgement, steps.get(judgement.score.role, _STEPS))
 
     def of_unit(self, unit: Unit) -> Mapping[str, Any]:
         return {"comparison": comparison_of(unit)}

@@ -8,9 +8,11 @@ from heppr.report.table import Column, Row, Table
 from heppr.studies.comparison import comparison_of, point_ratios
 
 _UNTESTED = "too few entries"
+_DISCRETE = "discrete: compared at its cuts"
 
 
-def _ranges(ranges: list[tuple[float, float]]) -> str:
+def ranges_text(ranges: list[tuple[float, float]]) -> str:
+    """Write ranges of the signal efficiency."""
     return ", ".join(f"{low:g}" if low == high else f"{low:g} to {high:g}" for low, high in ranges) or "nowhere"
 
 
@@ -23,19 +25,29 @@ def tables(analysis: Analysis) -> list[Table]:
         if not (comparison := comparison_of(unit)) or (band := point_ratios(unit)) is None:
             continue
         cells["reference"] = reference
+        remarks = {"the curves cross": comparison.curves_cross, _DISCRETE: comparison.is_discrete}
         rows.append(
             cells
             | {
                 "auc_difference": comparison.auc_difference,
                 "p_value": comparison.p_value,
-                "better": _ranges(comparison.better) if comparison.is_tested else _UNTESTED,
-                "worse": _ranges(comparison.worse) if comparison.is_tested else _UNTESTED,
-                "remark": "the curves cross" if comparison.curves_cross else "",
+                "better": ranges_text(comparison.better) if comparison.is_tested else _UNTESTED,
+                "worse": ranges_text(comparison.worse) if comparison.is_tested else _UNTESTED,
+                "remark": ", ".join(remark for remark, holds in remarks.items() if holds),
             }
         )
         ratios += [
             cells | {"working_point": each.name, "signal_efficiency": each.point.signal_efficiency, "ratio": band[at]}
             for at, each in enumerate(unit.points)
+        ]
+        ratios += [
+            cells
+            | {
+                "working_point": "discrete cut",
+                "signal_efficiency": each.signal_efficiency,
+                "ratio": each.inverse_background_efficiency_ratio,
+            }
+            for each in comparison.at_cuts
         ]
     start = [*identity(analysis), Column("reference", printed=False)]
     tests = "Better: a significantly higher 1/ε_b, tested in steps of 0.05 with 5% false alarms for all steps together."
@@ -46,7 +58,10 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("worse", "Reference better at ε_s"),
         Column("remark", "Remark"),
     ]
-    meaning = f"Ratio: its 1/ε_b over the reference's at the same ε_s, where {GUARD} effective entries pass both."
+    meaning = (
+        f"Ratio: its 1/ε_b over the reference's at the same ε_s, where both have a cut that {GUARD} effective "
+        "background entries pass."
+    )
     ratio = [POINT, Column.of("signal_efficiency"), Column("ratio", "Ratio of 1/ε_b", meaning=meaning)]
     return [
         Table("comparison", f"Comparison with {reference}", start + columns, rows),
@@ -57,4 +72,7 @@ def tables(analysis: Analysis) -> list[Table]:
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
     table = tables.get("comparison")
-    return [ranked(tables["summary"], table, ["auc_difference", "p_value"], ["better", "worse"])] if table else []
+    if not table or analysis.config.classes:
+        # Classifiers are compared as wholes there, and their classes and pairs are too many.
+        return []
+    return [ranked(tables["summary"], table, ["auc_difference", "p_value"], ["better", "worse"])]

@@ -17,9 +17,11 @@ from heppr.binning.counts import sum_between
 from heppr.binning.keys import to_keys
 from heppr.config import Config
 from heppr.fill.coarse import Slices
+from heppr.metrics.paired import THRESHOLD_BLOCKS
 from heppr.store.keys import Key
 from heppr.store.processes import samples_of
 from heppr.studies.study import Study
+from heppr.studies.versus.requests import SLICED_BLOCKS, SlicedBlocks
 from heppr.studies.versus.results import SLICES, is_sliced, versus_of
 
 
@@ -39,6 +41,16 @@ class VersusStudy(Study):
                 variable = selected.formulas(each.expression)
                 request = selected.request(Slices, judgement.value, variable=variable, variable_edges=each.edges)
                 plan.add(selected.key(SLICES, judgement.score, each.name), request, selected.source, axis)
+                if judgement.reference and judgement.points:
+                    blocks = request.like(
+                        SlicedBlocks,
+                        variable=variable,
+                        variable_edges=each.edges,
+                        blocks=THRESHOLD_BLOCKS,
+                        identity=selected.formulas(plan.config.event_id) if plan.config.event_id else None,
+                        steps=_block_steps(len(each.edges) * max(len(plan.config.classes) - 1, 1)),
+                    )
+                    plan.add(selected.key(SLICED_BLOCKS, judgement.score, each.name), blocks, selected.source, axis)
 
     def refine(self, analysis: Analysis, needs: Needs) -> None:
         for unit in analysis.units.values():
@@ -76,6 +88,11 @@ class VersusStudy(Study):
         if not all(each.is_exact for unit in analysis.shown for each in versus_of(unit).values()):
             message = "Some versus results use the nearest stored threshold, which their table gives."
             yield Notice("nearest_edge", f"{message} heppr run makes them exact.")
+
+
+def _block_steps(rows: int) -> int:
+    """The blocks give only the width of an interval, so the more histograms there are, the fewer bins each gets."""
+    return 256 if rows <= 32 else 128 if rows <= 64 else 64
 
 
 def _cuts(unit: Unit) -> list[int]:

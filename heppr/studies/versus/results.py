@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import NamedPoint, Unit, answer
 from heppr.binning.counts import Counts
-from heppr.columns import Floats, Integers
+from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics import events
+from heppr.metrics.confusion import divide
 from heppr.metrics.cuts import Cuts, Fixed
 from heppr.metrics.intervals import Band
+from heppr.metrics.paired import has_cut_at
 from heppr.metrics.shapes import Divergence, jensen_shannon
-from heppr.metrics.tails import Tails
+from heppr.metrics.tails import FEW, Tails
+from heppr.store.processes import Process
+from heppr.studies.versus.ratios import BlockedBins, Measured, PointComparison, ratios_of
 
 SLICES = "slices"
 
@@ -30,6 +35,10 @@ class Profile:
     signal_efficiency: Band
     background_efficiency: Band
     inverse_background_efficiency: Band
+    held_efficiency: Floats = field(repr=False)
+    """What the cut gives the class that is held flat."""
+    comparable: Booleans = field(repr=False)
+    """For the signal and the background: where enough entries pass for a ratio, at a cut that meets its target."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,11 @@ class VersusPoint:
     fixed
         At its one threshold.
     flat
-        At the threshold that gives each bin its signal efficiency.
+        At the threshold that gives each bin the efficiency that defines the point.
+    held, held_background
+        Which efficiency that is, and of which background if not of all. A point at a threshold holds its ε_s.
+    comparison
+        Its ratios to the same point of the `reference`.
     passing
         The background's spectrum after the cut.
     jensen_shannon
@@ -52,9 +65,12 @@ class VersusPoint:
     threshold: float
     fixed: Profile
     flat: Profile
+    held: Fixed
+    held_background: str | None
     passing: Floats
     jensen_shannon: Divergence
     passing_counts: Counts = field(repr=False)
+    comparison: PointComparison | None = None
 
 
 @dataclass(frozen=True)
@@ -100,59 +116,131 @@ def _versus(unit: Unit, variable: models.Versus) -> Versus:
     key = unit.key(SLICES, variable.name)
     bounds = unit.store.shared_bounds(key)
     signal, background = (unit.store.coarse(each, key) for each in (unit.signal, unit.background))
-    outside = {
-        role: {name: float(each[row] / each.sum()) for name, row in (("below", 0), ("above", -2), ("nan", -1))}
-        for role, each in (("signal", signal.weights.sum(axis=1)), ("background", background.weights.sum(axis=1)))
-    }
+    outside = {"signal": outside_shares(signal.weights.sum(axis=1))}
+    outside["background"] = outside_shares(background.weights.sum(axis=1))
     spectrum, is_exact = background[1:-2].summed(), all(e.point.cut in bounds for e in unit.points if e.point.exists)
-    points = _points(unit, signal[1:-2], background[1:-2], bounds)
+    points = _compared(unit, variable.name, _points(unit, variable.name, bounds))
     return Versus(np.array(variable.edges), outside, spectrum.weights, points, spectrum, variable, is_exact)
 
 
-def _points(unit: Unit, signals: Counts, backgrounds: Counts, bounds: Integers) -> list[VersusPoint]:
+def outside_shares(weights: Floats) -> dict[str, float]:
+    """Return the shares of the underflow, the overflow and NaN, which are the first and the last two weights."""
+    shares = divide(weights, weights.sum())
+    return {name: float(shares[row]) for name, row in (("below", 0), ("above", -2), ("nan", -1))}
+
+
+def _held(unit: Unit, request: models.WorkingPoint) -> tuple[Fixed, tuple[Process, ...]]:
+    """Return the efficiency that defines a point, and whose it is. One background of several follows the whole."""
+    if request.background_efficiency is None:
+        return "signal_efficiency", unit.signal
+    backgrounds = (unit.whole or unit).background
+    return "background_efficiency", tuple(each for each in backgrounds if request.background in (None, each.name))
+
+
+def _target(each: NamedPoint) -> float:
+    if each.request.background_efficiency is not None:
+        return each.request.background_efficiency
+    return min(max(each.request.signal_efficiency or each.point.signal_efficiency, 0), 1)
+
+
+def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
     named = [each for each in unit.points if each.point.exists]
     if not named:
         return []
-    scan = unit.scan
+    scan, key, holds = unit.scan, unit.key(SLICES, variable), [_held(unit, each.request) for each in named]
+    slices: dict[tuple[Process, ...], list[Tails]] = {}
+    for processes in dict.fromkeys([unit.signal, unit.background, *(processes for _, processes in holds)]):
+        counts, whole = unit.store.coarse(processes, key)[1:-2], unit.tails(processes)
+        slices[processes] = [Tails(counts[row], whole.unseen, whole.widening) for row in range(len(counts.weights))]
+    bins = list(zip(slices[unit.signal], slices[unit.background], strict=True))
     thresholds = scan.thresholds[bounds]
     cuts = np.abs(bounds - np.array([[each.point.cut] for each in named])).argmin(axis=1)
-    targets = np.clip([each.request.signal_efficiency or each.point.signal_efficiency for each in named], 0, 1)
     is_exact = bounds[cuts] == [each.point.cut for each in named]
     used = np.where(is_exact, [each.point.threshold for each in named], thresholds[cuts])
-    fixed, flat = [], []
-    for row in range(len(signals.weights)):
-        signal, background = (
-            Tails(counts[row], whole.unseen, whole.widening)
-            for counts, whole in ((signals, scan.signal), (backgrounds, scan.background))
-        )
-        fixed.append(_measure(signal, background, cuts, used, "threshold", None))
-        own = np.minimum(signal.tightest_reaching(targets), len(thresholds) - 1)
-        found = thresholds[own] if signal.total > 0 else np.full(len(own), np.nan)
-        flat.append(_measure(signal, background, own, found, "signal_efficiency", targets))
-    points = []
-    for position, (each, cut) in enumerate(zip(named, cuts, strict=True)):
+    fixed = np.array([_measure(Cuts(signal, background, cuts), used) for signal, background in bins])
+    flat, loosest = np.empty_like(fixed), int(np.searchsorted(bounds, scan.bins.real, side="right")) - 1
+    for way, processes in dict.fromkeys(holds):
+        alike = [at for at, each in enumerate(holds) if each == (way, processes)]
+        targets = np.array([_target(named[at]) for at in alike])
+        for row, (classes, held) in enumerate(zip(bins, slices[processes], strict=True)):
+            if way == "signal_efficiency":
+                own = np.minimum(held.tightest_reaching(targets), len(thresholds) - 1)
+            else:
+                own = np.clip(held.loosest_within(targets), 0, loosest)
+            # A cut that nothing passes meets any background efficiency, and is no working point.
+            exists = (held.total > 0) & (sum(each.passing.squares[own] for each in (*classes, held)) > 0)
+            place = Cuts(*classes, own, way, targets, held)
+            flat[row][:, alike] = _measure(place, np.where(exists, thresholds[own], np.nan))
+    points, backgrounds = [], unit.store.coarse(unit.background, key)[1:-2]
+    for at, (each, cut) in enumerate(zip(named, cuts, strict=True)):
         passing, failing = backgrounds[:, :cut].summed(), backgrounds[:, cut:].summed()
-        one, flattened = (_profile(np.array(rows)[..., position].T) for rows in (fixed, flat))
         widening = events.for_efficiency(scan.background.widening, np.array(each.point.background_efficiency))
-        divergence = jensen_shannon(passing, failing, float(widening))
         points.append(
-            VersusPoint(each.name, float(used[position]), one, flattened, passing.weights, divergence, passing)
+            VersusPoint(
+                name=each.name,
+                threshold=float(used[at]),
+                fixed=_profile(fixed[..., at].T),
+                flat=_profile(flat[..., at].T),
+                held=holds[at][0],
+                held_background=each.request.background,
+                passing=passing.weights,
+                jensen_shannon=jensen_shannon(passing, failing, float(widening)),
+                passing_counts=passing,
+            )
         )
     return points
 
 
-def _measure(
-    signal: Tails, background: Tails, cuts: Integers, thresholds: Floats, fixed: Fixed, targets: Floats | None
-) -> Floats:
-    """Return rows of the thresholds, and of the value and bounds of each shown metric."""
-    place, rows = Cuts(signal, background, cuts, fixed, targets), [thresholds]
-    for name, tails in zip(_SHOWN, (signal, background, background), strict=True):
-        if tails.total > 0 and not np.isnan(thresholds).all():
-            rows += [np.where(np.isnan(thresholds), np.nan, each) for each in vars(place.band(name)).values()]
+def _measure(place: Cuts, thresholds: Floats) -> Floats:
+    """Return the rows of a `Profile`, with a column for each cut."""
+    rows, exists, held = [thresholds], ~np.isnan(thresholds), place.held
+    for name, tails in zip(_SHOWN, (place.signal, place.background, place.background), strict=True):
+        if tails.total > 0 and exists.any():
+            rows += vars(place.band(name).only(exists)).values()
         else:
-            rows += [np.full(len(cuts), np.nan)] * 3
+            rows += [np.full(len(thresholds), np.nan)] * 3
+    rows.append(held.efficiency[place.cuts] if held else np.full(len(thresholds), np.nan))
+    if held and place.targets is not None and exists.any():
+        exists = exists & has_cut_at(held, place.targets) & (held.passing.effective_at(place.cuts) >= FEW)
+    for tails in (place.signal, place.background):
+        rows.append(exists & (tails is not held) & (tails.passing.effective_at(place.cuts) >= FEW))
     return np.array(rows)
 
 
 def _profile(rows: Floats) -> Profile:
-    return Profile(rows[0], Band(*rows[1:4]), Band(*rows[4:7]), Band(*rows[7:10]))
+    return Profile(rows[0], Band(*rows[1:4]), Band(*rows[4:7]), Band(*rows[7:10]), rows[10], rows[11:] > 0)
+
+
+def _reference(unit: Unit) -> Unit | None:
+    """Return the reference as the analysis has it, so that its results are worked out only once."""
+    if unit.reference is None:
+        return None
+    found = unit.analysis.units[unit.reference.score]
+    found = found if found.signal == unit.signal else found.by_signal[unit.signal[0].name]
+    return found.by_background.get(unit.background[0].name) if unit.whole else found
+
+
+def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[VersusPoint]:
+    """Add the ratios to the reference, for each point that it has too."""
+    if (reference := _reference(unit)) is None or not points or not reference.points:
+        return points
+    theirs = {each.name: each for each in versus_of(reference)[variable].points}
+    held = {each.name: _held(unit, each.request)[1] for each in unit.points}
+    blocks = BlockedBins(unit, variable), BlockedBins(reference, variable)
+
+    def measured(bins: BlockedBins, profile: Profile, held: tuple[Process, ...] | None) -> Iterator[Measured]:
+        bands = profile.signal_efficiency, profile.background_efficiency
+        for processes, band, usable in zip((unit.signal, unit.background), bands, profile.comparable, strict=True):
+            if held is None:
+                replicas = bins.at_one_cut(processes, band.value)
+            else:
+                replicas = bins.held_flat(processes, held, profile.held_efficiency)
+            yield Measured(np.where(usable, band.value, np.nan), replicas)
+
+    def compare(point: VersusPoint) -> PointComparison:
+        sides = list(zip(blocks, (point, theirs[point.name]), strict=True))
+        fixed = ratios_of(*(list(measured(bins, each.fixed, None)) for bins, each in sides))
+        flat = ratios_of(*(list(measured(bins, each.flat, held[point.name])) for bins, each in sides))
+        return PointComparison(reference.name, fixed, flat)
+
+    return [replace(each, comparison=compare(each)) if each.name in theirs else each for each in points]

@@ -2,22 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise, product
 
 from heppr.analysis.analysis import Analysis
+from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import CUT, INVERSE, POINT, identity, named, shown
 from heppr.report.table import Column, Cut, Named, Row, Table
-from heppr.studies.versus.results import Versus, versus_of
+from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
 ELSEWHERE = ("versus", "sculpting")
 """The tables that the terminal only points to."""
 
-_VARIABLE = Column("variable", "Variable", repeats=True)
+VARIABLE = Column("variable", "Variable", repeats=True)
+BIN = (Column("from", "From", digits=12), Column("to", "To", digits=12))
+_HOW = (
+    "One cut: the working point's threshold. Flat: the cut that gives each bin the efficiency that defines the point."
+)
 
 
 def tables(analysis: Analysis) -> list[Table]:
-    """Return the working points in each bin, the shares outside the bins, and the divergences."""
-    return [_versus(analysis), _outside(analysis), _sculpting(analysis)]
+    """Return the working points in each bin, their ratios, the shares outside the bins, and the divergences."""
+    return [_versus(analysis), _ratios(analysis), _outside(analysis), _sculpting(analysis)]
 
 
 def _variables(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
@@ -42,29 +48,61 @@ def _versus(analysis: Analysis) -> Table:
         for point in versus.points:
             for position in range(len(edges) - 1):
                 row = cells | {"working_point": point.name, "from": edges[position], "to": edges[position + 1]}
+                row["held"] = held_text(point)
                 for prefix, profile in (("", point.fixed), ("flat_", point.flat)):
                     row[f"{prefix}threshold"] = Cut(profile.thresholds[position], signal_is)
                     for name in ("signal_efficiency", "background_efficiency", INVERSE):
                         row[prefix + name] = getattr(profile, name)[position]
                 rows.append(row)
+    holds_background = any(each.background_efficiency is not None for each in analysis.config.working_points)
+    flat = "flat" if holds_background else "flat ε_s"
     columns = [
-        *identity(analysis),
-        _VARIABLE,
-        Column("background", "Background", repeats=True),
-        POINT,
-        Column("from", "From", digits=12),
-        Column("to", "To", digits=12),
+        *_place(analysis),
         replace(CUT, printed=False),
         Column.of("signal_efficiency", "one cut"),
         Column.of("background_efficiency", printed=False),
         Column.of(INVERSE, "one cut"),
-        Column("flat_threshold", "Cut", "flat ε_s"),
-        Column("flat_signal_efficiency", printed=False),
+        Column("held", "Held flat", printed=holds_background),
+        Column("flat_threshold", "Cut", flat),
+        Column.of("signal_efficiency", flat, key="flat_signal_efficiency", printed=holds_background),
         Column("flat_background_efficiency", printed=False),
-        Column.of(INVERSE, "flat ε_s", key=f"flat_{INVERSE}"),
+        Column.of(INVERSE, flat, key=f"flat_{INVERSE}"),
     ]
-    note = "One cut: the working point's threshold. Flat: the cut that gives each bin the working point's ε_s."
-    return Table("versus", "Working points in bins of a variable", columns, rows, [note])
+    return Table("versus", "Working points in bins of a variable", columns, rows, [_HOW])
+
+
+def held_text(point: VersusPoint) -> str:
+    """Name the efficiency that is the same in each bin."""
+    return METRICS[point.held].symbol + (f" of {point.held_background}" if point.held_background else "")
+
+
+def _ratios(analysis: Analysis) -> Table:
+    rows, shown_ratios = [], list(product((("", "one cut"), ("flat_", "flat")), ("signal_efficiency", INVERSE)))
+    for cells, versus, _ in _against_each(analysis):
+        for point in versus.points:
+            for position, (low, high) in enumerate(pairwise(versus.edges.tolist()) if point.comparison else ()):
+                row = cells | {"working_point": point.name, "from": low, "to": high}
+                for (prefix, _), name in shown_ratios:
+                    band = getattr(getattr(point.comparison, "flat" if prefix else "fixed"), name)
+                    if not (prefix and name == point.held):
+                        row[f"{prefix}{name}_ratio"] = band[position]
+                rows.append(row)
+    columns = [
+        *_place(analysis),
+        *(
+            Column(f"{prefix}{name}_ratio", f"Ratio of {METRICS[name].symbol}", how)
+            for (prefix, how), name in shown_ratios
+        ),
+    ]
+    notes = [_HOW, "The intervals are paired. A ratio needs more than ten effective entries to pass both cuts."]
+    return Table(
+        "versus_comparison", f"Ratios to {analysis.config.reference} in bins of a variable", columns, rows, notes
+    )
+
+
+def _place(analysis: Analysis) -> list[Column]:
+    background = Column("background", "Background", repeats=True)
+    return [*identity(analysis), VARIABLE, background, POINT, *BIN]
 
 
 def _outside(analysis: Analysis) -> Table:
@@ -77,7 +115,7 @@ def _outside(analysis: Analysis) -> Table:
     places = [Column("below", "Below", digits=3), Column("above", "Above", digits=3), Column("nan", "NaN", digits=3)]
     columns = [
         *(each for each in identity(analysis) if each.key != "discriminant"),
-        _VARIABLE,
+        VARIABLE,
         Column("class", "Class"),
         *places,
     ]
@@ -102,7 +140,7 @@ def _sculpting(analysis: Analysis) -> Table:
     meaning = "JSD: the Jensen-Shannon divergence in bits, between the spectra of passing and failing background."
     columns = [
         *identity(analysis),
-        _VARIABLE,
+        VARIABLE,
         POINT,
         replace(CUT, printed=False),
         Column("jensen_shannon", "JSD", meaning=meaning, digits=3),

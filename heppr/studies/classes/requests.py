@@ -1,0 +1,56 @@
+"""What is filled of a classifier's predictions, beside their histogram."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from heppr.analysis.formulas import Value
+from heppr.analysis.plan import Plan, Selected
+from heppr.fill.coarse import Blocks
+from heppr.fill.requests import Record
+from heppr.fill.selection import Selection, Weights
+from heppr.fill.subsample import Subsample
+from heppr.metrics.paired import BLOCKS as BLOCK_COUNT
+from heppr.store.keys import Score
+from heppr.studies.comparison import BLOCKS
+from heppr.studies.versus.requests import SLICED_BLOCKS, SlicedBlocks
+
+EVENTS = "events"
+
+_EVENTS_SEEN = 2000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Events(Subsample):
+    """The events of some entries, which show whether any share one. Where entries are events, it holds none."""
+
+    def fill(self, sums: list[Record], selection: Selection, weights: Weights) -> None:
+        if self.identity is not None or selection.objects is not None:
+            super().fill(sums, selection, weights)
+
+    def finished(self, record: Record) -> Record:
+        return {"events": super().finished(record)["events"]}
+
+
+def request_predictions(plan: Plan, selected: Selected, score: Score, value: Value) -> None:
+    """Ask for one class's predictions in blocks of events, and for its right ones in bins of each variable."""
+    config, source = plan.config, selected.source
+    identity = selected.formulas(config.event_id) if config.event_id else None
+    edges = tuple(position - 0.5 for position in range(len(config.classes) + 1))
+    plan.add(selected.key(BLOCKS, score), selected.request(Blocks, value, identity=identity, edges=edges), source)
+    plan.add(
+        selected.key(EVENTS, score), selected.request(Events, value, identity=identity, limit=_EVENTS_SEEN), source
+    )
+    own = [each.name for each in config.classes].index(selected.sample.name)
+    for each in config.versus:
+        request = selected.request(
+            SlicedBlocks,
+            value,
+            edges=edges[own : own + 2],
+            variable=selected.formulas(each.expression),
+            variable_edges=each.edges,
+            blocks=BLOCK_COUNT,
+            identity=identity,
+            with_squares=True,
+        )
+        plan.add(selected.key(SLICED_BLOCKS, score, each.name), request, source)
