@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from heppr.analysis.analysis import Analysis
+from heppr.columns import Floats
 from heppr.config import Config
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
-from heppr.plot.catalogue import Kind, Sheet
-from heppr.plot.frame import Frame
+from heppr.metrics.intervals import Band
+from heppr.plot.catalogue import DEFAULT_LIMIT, Kind, Sheet, rivals, with_panels
+from heppr.plot.frame import RATIO_TO, Axis, Frame, checked
 from heppr.plot.matrices import draw_matrix
-from heppr.plot.panel import Artists
+from heppr.plot.panel import Artists, Look
 from heppr.plot.series import process_label
-from heppr.plot.text import (
-    number,
-    percent,
-)
+from heppr.plot.text import label_of, number, percent, symbol
+from heppr.store.processes import Process
 from heppr.studies.classes.results import Multiclass, classifiers_of
+from heppr.studies.classes.versus import AccuracyRatios, AccuracyVersus
+from heppr.studies.comparison import comparison_of
 from heppr.studies.performance.curve_figures import rejection, roc
 from heppr.studies.performance.distributions import distribution
+from heppr.studies.versus.figures import Binned, draw_binned, note_outside
 
 _KINDS = {
     "confusion_matrix": Kind("Confusion matrix", axes=False, bands=False),
@@ -33,8 +37,14 @@ _KINDS = {
     "confusion_purity": Kind("Confusion matrix, normalised by predicted class", axes=False, bands=False),
     "roc": Kind("ε_s against ε_b, each class against the rest"),
     "rejection": Kind("1/ε_b of each other class against ε_s", ratio=True, curves=True),
+    "rejection_by_classifier": Kind("1/ε_b against ε_s of each classifier", ratio=True, curves=True),
     "distribution_log": Kind("Normalised distribution of a class's score"),
+    "versus_accuracy": Kind("Accuracy in bins of a variable", ratio=True, points=False),
+    "versus_classes": Kind("Each class's efficiency in bins of a variable", points=False),
+    "versus_class": Kind("A class's efficiency in bins of a variable, for each classifier", ratio=True, points=False),
 }
+_PAIR_SCORE = "Cut on $p_s/(p_s + p_b)$"
+_MOST_PAIRS = 6
 
 
 def kinds(config: Config) -> dict[str, Kind]:
@@ -44,9 +54,25 @@ def kinds(config: Config) -> dict[str, Kind]:
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield each figure that there is to draw."""
-    for name, each in classifiers_of(analysis).items():
+    found = classifiers_of(analysis)
+    for place, (name, each) in enumerate(found.items()):
+        # By default a classifier comes with the figures of all its classes or of none.
+        is_late = place > 0 and (place + 1) * len(each.classes) > DEFAULT_LIMIT
         for sheet in _of_classifier(each):
-            yield replace(sheet, subjects=(name, *sheet.subjects)) if name else sheet
+            note = "\n".join(filter(None, [label_of(each.classifier), sheet.note]))
+            optional = is_late and sheet.kind in ("rejection", "distribution_log")
+            yield replace(sheet, subjects=(*filter(None, [name]), *sheet.subjects), note=note, optional=optional)
+    if len(found) > 1:
+        yield from _of_rivals(analysis)
+    sources = list(found.values())
+    stretch = with_panels(len(found) > 1)
+    for variable in sources[0].versus:
+        yield Sheet("versus_accuracy", (variable,), partial(_versus, sources, variable, None), stretch)
+        for process in analysis.processes if len(found) > 1 else ():
+            if any(np.isfinite(each.versus[variable].signal_efficiency[process.name].value).any() for each in sources):
+                yield Sheet(
+                    "versus_class", (variable, process.name), partial(_versus, sources, variable, process), stretch
+                )
 
 
 def _of_classifier(source: Multiclass) -> Iterator[Sheet]:
@@ -57,42 +83,124 @@ def _of_classifier(source: Multiclass) -> Iterator[Sheet]:
     yield Sheet("confusion_purity", (), partial(draw, normalize="predicted"), (side, side))
     if source.class_units:
         yield Sheet("roc", (), partial(roc, list(source.class_units.values())), note="Each class against the rest")
-    for name, performance in source.class_units.items():
+    for name, unit in source.class_units.items():
         if pairs := [pair for (own, _), pair in source.pair_units.items() if own == name]:
-            yield Sheet("rejection", (name,), partial(rejection, pairs), note=r"$\mathcal{D} = p_s/(p_s + p_b)$")
-        yield Sheet("distribution_log", (name,), partial(distribution, performance, y_scale="log"))
+            compared = any(map(comparison_of, pairs))
+            yield Sheet("rejection", (name,), partial(rejection, pairs), with_panels(compared), note=_PAIR_SCORE)
+        yield Sheet("distribution_log", (name,), partial(distribution, unit, y_scale="log"))
+    for variable in source.versus:
+        yield Sheet("versus_classes", (variable,), partial(_classes_versus, source, variable))
+
+
+def _of_rivals(analysis: Analysis) -> Iterator[Sheet]:
+    """Offer each class against the rest and each pair. The default is the pairs, or the classes if those are many."""
+    shared = {names: members for names, members in rivals(analysis).items() if len(members) > 1}
+    pairs = sum(len(names) > 1 for names in shared)
+    prefers_pairs = pairs > 0 and (bool(analysis.config.against) or pairs <= _MOST_PAIRS)
+    for names, members in shared.items():
+        is_pair, stretch = len(names) > 1, with_panels(any(map(comparison_of, members)))
+        note = _PAIR_SCORE if is_pair else "Against the rest"
+        yield Sheet(
+            "rejection_by_classifier", names, partial(rejection, members), stretch, note, is_pair != prefers_pairs
+        )
+
+
+def _versus(
+    sources: Sequence[Multiclass], variable: str, process: Process | None, *, ax: Axes | None = None, **options: Any
+) -> Artists:
+    """Draw each classifier's accuracy, or its efficiency for one class, with the ratios to the reference."""
+
+    def chosen(each: AccuracyVersus | AccuracyRatios) -> Band:
+        return each.signal_efficiency[process.name] if process else each.accuracy
+
+    frame, drawn = Frame.on(ax, options), {}
+    for place, source in enumerate(sources):
+        found, item = source.versus[variable], source.classifier
+        band, ratio = chosen(found), chosen(found.comparison) if found.comparison else None
+        drawn[item.name] = Binned(item.name or "accuracy", label_of(item), Look.at(place, item.color), band, ratio)
+    base = drawn[sources[0].analysis.config.reference or sources[0].classifier.name]
+    axis = draw_binned(frame, found.variable, list(drawn.values()), base, RATIO_TO + base.label)
+    frame.note("The share that is predicted rightly" if process else "")
+    note_outside(frame, {"all classes": found.outside})
+    title = f"{process_label(process)} efficiency {symbol('signal_efficiency')}" if process else "Accuracy"
+    return frame.finish(axis, Axis(title, is_share=True))
+
+
+def _classes_versus(source: Multiclass, variable: str, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the share of each class that is predicted rightly."""
+    frame, found = Frame.on(ax, options), source.versus[variable]
+    drawn = [
+        Binned(each.name, process_label(each), Look.at(place, each.color), band)
+        for place, each in enumerate(source.processes)
+        if np.isfinite((band := found.signal_efficiency[each.name]).value).any()
+    ]
+    axis = draw_binned(frame, found.variable, drawn, None, "")
+    note_outside(frame, {"all classes": found.outside})
+    return frame.finish(axis, Axis(f"Efficiency of the prediction {symbol('signal_efficiency')}", is_share=True))
+
+
+def _as_matrix(source: Any) -> Floats:
+    try:
+        matrix = np.asarray(source)
+    except ValueError:
+        matrix = np.empty(0)
+    if matrix.dtype.kind not in "iuf" or matrix.ndim != 2 or not 0 < len(matrix) == matrix.shape[1]:
+        raise DataError("class_matrix takes results.analysis.multiclass, or a square array of real numbers.")
+    return matrix.astype(np.float64)
 
 
 def class_matrix(
-    source: Multiclass, *, ax: Axes | None = None, normalize: Literal["true", "predicted"] | None = None, **options: Any
+    source: Multiclass | ArrayLike,
+    *,
+    ax: Axes | None = None,
+    normalize: Literal["true", "predicted"] | None = None,
+    labels: Sequence[str] | None = None,
+    **options: Any,
 ) -> Artists:
     """Draw the confusion matrix of several classes.
 
     Parameters
     ----------
     source
-        ``results.analysis.multiclass``.
+        ``results.analysis.multiclass`` or one of ``results.analysis.classifiers``; or a square array whose rows are the
+        true classes, such as that of `heppr.ml.confusion_matrix`.
     normalize
         ``true`` gives efficiencies, whose rows sum to one, and ``predicted`` purities, whose columns do.
+    labels
+        The classes' labels. Default: those of the configuration, or for an array their positions.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> artists = class_matrix([[3, 1], [0, 2]], normalize="true", labels=["b", "c"], ax=Figure().subplots())
+    >>> artists.lines["matrix"].get_array().tolist()
+    [[0.75, 0.25], [0.0, 1.0]]
     """
-    if not isinstance(source, Multiclass) or normalize not in (None, "true", "predicted"):
-        raise DataError("class_matrix takes results.analysis.multiclass, and normalize='true', 'predicted' or None.")
-    frame = Frame.on(ax, options)
-    rows = [process_label(each) for each in source.processes]
-    sums, columns = source.confusion_matrix, rows
-    if normalize is None:
-        shades = np.sqrt(np.maximum(divide(sums, sums.max()), 0))
-        cells = [[number(value, 3) for value in row] for row in sums]
-        frame.note("Expected events" if source.analysis.normalised else "Sum of weights")
+    if normalize not in (None, "true", "predicted"):
+        raise DataError(f"normalize is 'true', 'predicted' or None, not {normalize!r}.")
+    if isinstance(source, Multiclass):
+        sums, unassigned = source.confusion_matrix, source.unassigned
+        names = [process_label(each) for each in source.processes]
+        content = "Expected events" if source.analysis.normalised else "Sum of weights"
     else:
-        shades = source.confusion_matrix_by_true if normalize == "true" else source.confusion_matrix_by_predicted
-        digits = 3 if len(rows) <= 6 else 2
+        sums = _as_matrix(source)
+        unassigned, names, content = np.zeros(len(sums)), [str(each) for each in range(len(sums))], ""
+    if labels is not None:
+        names = [checked(str(each), "labels") for each in np.atleast_1d(np.asarray(labels, dtype=object))]
+        if len(names) != len(sums):
+            raise DataError(f"labels: Give one for each of the {len(sums)} classes, not {len(names)}.")
+    frame = Frame.on(ax, options, without=("working_points", "min_entries"))
+    if normalize is None:
+        shades = np.sqrt(np.maximum(divide(sums, sums[np.isfinite(sums)].max(initial=0)), 0))
+        cells = [[number(value, 3) for value in row] for row in sums]
+    else:
+        shades = divide(sums, (sums.sum(axis=1) + unassigned)[:, None] if normalize == "true" else sums.sum(axis=0))
+        digits = 3 if len(names) <= 6 else 2
         cells = [["–" if np.isnan(each) else f"{each:z.{digits}f}".replace("-", "−") for each in row] for row in shades]
-        frame.note(
+        content = (
             "Efficiency: share of each true class" if normalize == "true" else "Purity: share of each predicted class"
         )
-    if source.unassigned.any():
-        frame.note(
-            f"No prediction (NaN): {percent(source.unassigned.sum() / (sums.sum() + source.unassigned.sum()))} of all"
-        )
-    return draw_matrix(frame, shades, cells, rows, columns, ("Predicted class", "True class"))
+    frame.note(content)
+    if unassigned.any():
+        frame.note(f"No prediction (NaN): {percent(unassigned.sum() / (sums.sum() + unassigned.sum()))} of all")
+    return draw_matrix(frame, shades, cells, names, names, ("Predicted class", "True class"))

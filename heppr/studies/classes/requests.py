@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from heppr.analysis.formulas import Value
 from heppr.analysis.plan import Plan, Selected
 from heppr.fill.coarse import Blocks
 from heppr.fill.requests import Record
-from heppr.fill.selection import Selection, Weights
-from heppr.fill.subsample import Subsample
+from heppr.fill.subsample import Widening
 from heppr.metrics.paired import BLOCKS as BLOCK_COUNT
 from heppr.store.keys import Score
 from heppr.studies.comparison import BLOCKS
@@ -21,15 +22,11 @@ _EVENTS_SEEN = 2000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Events(Subsample):
+class Events(Widening):
     """The events of some entries, which show whether any share one. Where entries are events, it holds none."""
 
-    def fill(self, sums: list[Record], selection: Selection, weights: Weights) -> None:
-        if self.identity is not None or selection.objects is not None:
-            super().fill(sums, selection, weights)
-
     def finished(self, record: Record) -> Record:
-        return {"events": super().finished(record)["events"]}
+        return {"events": np.sort(record["events"])}
 
 
 def request_predictions(plan: Plan, selected: Selected, score: Score, value: Value) -> None:

@@ -1,15 +1,28 @@
 """The tables of several classes."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
+from math import isnan
+
+import numpy as np
 
 from heppr.analysis.analysis import Analysis
+from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.names import METRICS, read_auc, read_kappa
 from heppr.report import columns as common
 from heppr.report.columns import CUT, POINT, REMARK, named
+from heppr.report.rounding import MISSING
 from heppr.report.screen import Section
-from heppr.report.table import Column, Named, Row, Table, joined
+from heppr.report.table import Cell, Column, Named, Row, Table, joined
+from heppr.studies.classes.overview import CLASSIFIER, differences, overview
 from heppr.studies.classes.results import Multiclass, classifiers_of
+from heppr.studies.versus.tables import BIN, VARIABLE
 
+ELSEWHERE = ("versus_classes",)
+"""The tables that the terminal only points to."""
+
+_COLUMNS_IN_A_LINE = 6
 _TITLES = {"auc_ovr": "AUC, one against the rest", "auc_ovo": "AUC, one against one"}
 _AT_A_POINT = ("signal_efficiency", "background_efficiency", "inverse_background_efficiency")
 
@@ -20,9 +33,9 @@ def tables(analysis: Analysis) -> list[Table]:
         Named(name, each.classifier.label): _tables(analysis, each) for name, each in classifiers_of(analysis).items()
     }
     if not analysis.config.classifiers:
-        return next(iter(found.values()))
-    column = Column("classifier", "Classifier", repeats=True)
-    return [joined(column, list(zip(found, each, strict=True))) for each in zip(*found.values(), strict=True)]
+        return [*next(iter(found.values())), *([overview(analysis)] if analysis.config.against else [])]
+    own = [joined(CLASSIFIER, list(zip(found, each, strict=True))) for each in zip(*found.values(), strict=True)]
+    return [overview(analysis), differences(analysis), *own]
 
 
 def _tables(analysis: Analysis, multiclass: Multiclass) -> list[Table]:
@@ -32,16 +45,21 @@ def _tables(analysis: Analysis, multiclass: Multiclass) -> list[Table]:
         *_matrices(analysis, multiclass),
         _averages(analysis, multiclass),
         _pairs(multiclass),
+        _versus(multiclass),
     ]
+
+
+def _reading(read: Callable[[float], str], estimate: Estimate) -> str:
+    return "" if isnan(estimate.value) else read(estimate.value)
 
 
 def _summary(analysis: Analysis, multiclass: Multiclass) -> Table:
     imbalance = common.imbalance_note(analysis)
     rows: list[Row] = []
-    names = [name for name in multiclass.overall if multiclass.class_units or name not in _TITLES]
+    names = [name for name in multiclass.overall if multiclass.classifier.has_scores or name not in _TITLES]
     for name in sorted(names, key=lambda name: bool(imbalance) and name == "accuracy"):
         estimate = multiclass.overall[name]
-        reading = read_auc(estimate.value) if name in _TITLES else read_kappa(estimate.value) if name == "kappa" else ""
+        reading = _reading(read_auc if name in _TITLES else read_kappa, estimate) * (name in (*_TITLES, "kappa"))
         title = _TITLES.get(name) or METRICS[name].title + " (MCC)" * (name == "mcc")
         rows.append({"metric": name, "title": title, "value": estimate, "reading": reading})
     columns = [
@@ -66,7 +84,7 @@ def _classes(analysis: Analysis, multiclass: Multiclass) -> Table:
             "class": named(process),
             "yield": analysis.store.after_cuts(process.samples, analysis.region).expected.value,
         }
-        rows.append(row | found | ({"reading": read_auc(found["auc"].value)} if "auc" in found else {}))
+        rows.append(row | found | ({"reading": _reading(read_auc, found["auc"])} if "auc" in found else {}))
     columns = [
         Column("class", "Class"),
         Column("yield", "Yield"),
@@ -133,6 +151,32 @@ def _pairs(multiclass: Multiclass) -> Table:
     return Table("working_points", "Working points of each pair of classes", columns, rows, notes)
 
 
+def _versus(multiclass: Multiclass) -> Table:
+    rows: list[Row] = []
+    for name, found in multiclass.versus.items():
+        ratios = found.comparison
+        profiles: list[tuple[Named | str, Band, Band | None]] = [
+            ("all classes", found.accuracy, ratios.accuracy if ratios else None)
+        ]
+        profiles += [
+            (named(each), found.signal_efficiency[each.name], ratios.signal_efficiency[each.name] if ratios else None)
+            for each in multiclass.processes
+        ]
+        for whose, band, ratio in profiles:
+            for at, (low, high) in enumerate(pairwise(found.edges.tolist())):
+                row: Row = {"variable": Named(name, found.variable.label), "class": whose, "from": low, "to": high}
+                rows.append(row | {"efficiency": band[at]} | ({} if ratio is None else {"ratio": ratio[at]}))
+    meaning = "Efficiency: the share that is predicted rightly, which for all classes is the accuracy."
+    columns = [
+        VARIABLE,
+        Column("class", "Class", repeats=True),
+        *BIN,
+        Column("efficiency", "Efficiency", meaning=meaning),
+        Column("ratio", "Ratio", meaning="Ratio: over the reference's, with a paired interval."),
+    ]
+    return Table("versus_classes", "The prediction in bins of a variable", columns, rows)
+
+
 def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
     """Return the lines above and below the terminal's tables."""
     legend = "ε_s = TP/(TP + FN), purity ρ = TP/(TP + FP), AP: average precision."
@@ -142,11 +186,10 @@ def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
     matrix = tables["confusion_matrix_by_true"]
-    percent: list[Row] = [
-        {key: f"{100 * c:5.1f}" if isinstance(c, float) else c for key, c in row.items()} for row in matrix.rows
-    ]
-    return [
-        Section(tables["summary"]),
+    percent: list[Row] = [{key: _percent(cell) for key, cell in row.items()} for row in matrix.rows]
+    several = len(analysis.config.classifiers) > 1
+    found = [
+        Section(tables["summary"], priority=2 * several, whole=several, spare=several),
         Section(tables["classes"], ["auc", "average_precision", "f1", "reading", "yield"], priority=1),
         Section(
             replace(matrix, title="Confusion matrix: % of the true class", rows=percent),
@@ -155,4 +198,24 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
             spare=True,
         ),
         Section(tables["averages"], priority=3, spare=True),
+    ]
+    if "classifier_comparison" in tables:
+        found.insert(0, Section(tables["classifier_comparison"]))
+    if several or analysis.config.against:
+        found[:0] = _in_parts(tables["classifiers"])
+    return found
+
+
+def _percent(cell: Cell) -> Cell:
+    return cell if not isinstance(cell, float) else MISSING if isnan(cell) else f"{100 * cell:5.1f}"
+
+
+def _in_parts(table: Table) -> list[Section]:
+    """Divide the table of the classifiers, whose columns are too many for one line, and leave none of them out."""
+    keys = [column.key for column in table.printed if column != CLASSIFIER]
+    parts = np.array_split(np.array(keys), -(-len(keys) // _COLUMNS_IN_A_LINE))
+    titles = [table.title, *[f"{table.title}, continued"] * (len(parts) - 1)]
+    return [
+        Section(replace(table.only([CLASSIFIER.key, *part.tolist()]), title=title), spare=at > 2)
+        for at, (part, title) in enumerate(zip(parts, titles, strict=True))
     ]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from heppr import config as models
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
@@ -19,24 +20,27 @@ from heppr.config import Config
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
+from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.plot.catalogue import DEFAULT_LIMIT, Kind, Sheet, by_background, for_each_signal, for_each_unit, with_panels
-from heppr.plot.frame import Axis, Frame
+from heppr.plot.frame import RATIO_TO, Axis, Frame
 from heppr.plot.histograms import contents_axis, staggered
 from heppr.plot.panel import GREY, Artists, Look, outline
-from heppr.plot.series import Series, Sources, class_label, gather, mark_reference, metric_title, ratio_title, single
-from heppr.plot.text import bin_width, label_of, literal, number, percent, symbol
-from heppr.studies.versus.results import Versus, versus_of
+from heppr.plot.series import Series, Sources, class_label, gather, metric_title, process_label, ratio_title, single
+from heppr.plot.text import label_of, literal, number, per_bin, percent, symbol
+from heppr.report.rounding import round_p_value
+from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
-_METRICS = ("signal_efficiency", "background_efficiency", "inverse_background_efficiency")
+_SIGNAL, _INVERSE = "signal_efficiency", "inverse_background_efficiency"
+_METRICS = (_SIGNAL, "background_efficiency", _INVERSE)
 _MOST_SPECTRA = 6
 
 
 _CAPTIONS = {
     "versus_efficiency": "ε_s at one threshold",
     "versus_rejection": "1/ε_b at one threshold",
-    "versus_flat": "1/ε_b at a flat ε_s",
+    "versus_flat": "One efficiency, with the other flat",
     "versus_rejection_by_background": "1/ε_b of one background at one threshold",
-    "versus_flat_by_background": "1/ε_b of one background at a flat ε_s",
+    "versus_flat_by_background": "One efficiency, with the other flat, against one background",
     "sculpting": "The background's spectrum before and after the cuts",
 }
 
@@ -54,7 +58,13 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
 
 def _spectra(unit: Unit) -> Iterator[Sheet]:
     for variable in versus_of(unit):
-        yield Sheet("sculpting", (variable,), partial(sculpting, unit, variable), with_panels(1), names_signal=True)
+        draw = partial(sculpting, unit, variable)
+        yield Sheet("sculpting", (variable,), draw, with_panels(1), optional=_is_one_of_many(unit), names_signal=True)
+
+
+def _is_one_of_many(unit: Unit) -> bool:
+    """Without `against`, no pair of classes matters more than the others, of which there are many."""
+    return len(unit.config.classes) > 2 and not unit.config.against
 
 
 def _against_variables(members: list[Unit]) -> Iterator[Sheet]:
@@ -79,6 +89,7 @@ def _against_variables(members: list[Unit]) -> Iterator[Sheet]:
         for place, point in enumerate(each for each in owners if wanted is None or each in wanted):
             # By default a working point comes with all of its figures or with none.
             optional = apart and (place + 1) * len(variables) * len(sources) > DEFAULT_LIMIT
+            optional = optional or _is_one_of_many(members[0])
             for variable, (name, chosen) in product(variables, sources.items()):
                 draw = partial(versus, chosen, variable, point=point, **arguments)
                 subjects = (variable, point, name) if apart else (variable, point)
@@ -88,7 +99,8 @@ def _against_variables(members: list[Unit]) -> Iterator[Sheet]:
                     draw,
                     with_panels(len(owners[point]) > 1),
                     optional=optional,
-                    names_signal=kind != "versus_efficiency",
+                    note="" if members[0].is_discriminant else _pair_text(members[0]),
+                    names_signal=kind != "versus_efficiency" and members[0].is_discriminant,
                 )
 
 
@@ -104,15 +116,20 @@ def _versus_of(series: Series, variable: str | None) -> Versus:
     return known[variable]
 
 
-def _variable_axis(frame: Frame, found: Versus) -> Axis:
-    edges, widths = found.edges, np.diff(found.edges)
+def _pair_text(unit: Unit) -> str:
+    return f"{process_label(unit.signal[0])} against {process_label(unit.background[0])}"
+
+
+def _variable_axis(frame: Frame, variable: models.Versus) -> Axis:
+    edges, widths = variable.edges, np.diff(variable.edges)
     widening = edges[0] > 0 and widths[-1] > 10 * widths[0]
     scale = frame.options.x_scale or ("log" if widening else "linear")
-    return Axis(label_of(found.variable), (edges[0], edges[-1]), scale)
+    return Axis(label_of(variable), (edges[0], edges[-1]), scale)
 
 
-def _note_outside(frame: Frame, found: Versus, roles: tuple[str, ...]) -> None:
-    shares = {role: sum(found.outside[role].values()) for role in roles}
+def note_outside(frame: Frame, outside: Mapping[str, Mapping[str, float]]) -> None:
+    """Say what share of each class is in none of the bins."""
+    shares = {role: sum(places.values()) for role, places in outside.items()}
     if parts := [f"{percent(share)} of {role}" for role, share in shares.items() if abs(share) > 1e-12]:
         frame.note(f"Outside the bins: {', '.join(parts)}")
 
@@ -121,17 +138,63 @@ def _over(band: Band, reference: Floats) -> Band:
     return Band(*(divide(each, reference) for each in vars(band).values()))
 
 
-def _profile(series: Series, variable: str | None, point: str, metric: str, flat: bool) -> Band | None:
+@dataclass(frozen=True)
+class Binned:
+    """What is drawn of one score or class in each bin, and its paired ratio to the reference if it has one."""
+
+    name: str
+    label: str
+    look: Look
+    band: Band
+    ratio: Band | None = None
+
+
+def draw_binned(
+    frame: Frame, variable: models.Versus, drawn: Sequence[Binned], base: Binned | None, ratio_to: str
+) -> Axis:
+    """Draw values in the bins of a variable, with their ratios to the `base`, and return the variable's axis.
+
+    Ratios that are not paired keep their own intervals, and that of the base is then a band around one.
+    """
+    edges, axis = np.array(variable.edges), _variable_axis(frame, variable)
+    others = [each for each in drawn if base and each is not base]
+    if base and others:
+        panel = frame.add_ratios([ratio_to])[0]
+        if any(each.ratio is None for each in others):
+            panel.band(base.name, *outline(edges, _over(base.band, base.band.value)), base.look.color)
+    for position, each in enumerate(drawn):
+        x = staggered(edges, position, len(drawn), axis.scale)
+        frame.enter(frame.main.points(each.name, x, each.band, each.look, edges=edges), each.label)
+        if base and each is not base:
+            ratio = _over(each.band, base.band.value) if each.ratio is None else each.ratio
+            panel.points(each.name, x, ratio, each.look, edges=edges)
+    return axis
+
+
+def _points_of(series: Series, variable: str | None, point: str) -> list[VersusPoint]:
+    members = (replace(series, members=(member,)) for member in series.members)
+    return [each for member in members for each in _versus_of(member, variable).points if each.name == point]
+
+
+def _binned(series: Series, points: list[VersusPoint], way: str, metric: str, *, paired: bool) -> Binned:
     """Return a metric in each bin: of a group, the median and the central 68% of its members."""
-    bands: list[Band] = [
-        getattr(each.flat if flat else each.fixed, metric)
-        for member in series.members
-        for each in _versus_of(replace(series, members=(member,)), variable).points
-        if each.name == point
-    ]
+    bands: list[Band] = [getattr(getattr(each, way), metric) for each in points]
     if len(bands) > 1:
-        return Band(*np.quantile([each.value for each in bands], (0.5, 0.16, 0.84), axis=0))
-    return next(iter(bands), None)
+        quantiles = Band(*np.quantile([each.value for each in bands], (0.5, 0.16, 0.84), axis=0))
+        return Binned(series.name, series.median_label, series.look, quantiles)
+    comparison = points[0].comparison if paired else None
+    ratio = getattr(getattr(comparison, way), metric) if comparison else None
+    return Binned(series.name, series.label, series.look, bands[0], ratio)
+
+
+def _how(point: VersusPoint, series: Series, flat: bool) -> str:
+    if not flat:
+        return "one threshold"
+    unit = series.performance
+    backgrounds = (unit.whole or unit).background if unit else ()
+    named = [process_label(each) for each in backgrounds if each.name == point.held_background]
+    whose = named or ["all backgrounds"] * bool(unit and unit.whole and point.held == "background_efficiency")
+    return " ".join([f"flat {symbol(point.held)}", *(f"of {each}" for each in whose), "in each bin"])
 
 
 def versus(
@@ -139,15 +202,15 @@ def versus(
     variable: str | None = None,
     *,
     point: str | None = None,
-    metric: str = "inverse_background_efficiency",
+    metric: str | None = None,
     flat: bool = False,
     ax: Axes | None = None,
     **options: Any,
 ) -> Artists:
     """Draw a metric of one working point in bins of a variable.
 
-    A panel below has the ratios to the `reference`, or to the first discriminant. There each keeps its own interval,
-    and that of the denominator is the band around one.
+    A panel below has the paired ratios to the `reference`. Without one they are to the first discriminant: each then
+    keeps its own interval, and that of the denominator is the band around one.
 
     Parameters
     ----------
@@ -156,12 +219,13 @@ def versus(
     variable, point
         The names of a ``versus`` variable and of a working point. Default: the only variable, and the first point.
     metric
-        ``signal_efficiency``, ``background_efficiency`` or ``inverse_background_efficiency``.
+        ``signal_efficiency``, ``background_efficiency`` or ``inverse_background_efficiency``. Default: the last, or
+        the first if the background's efficiency is flat.
     flat
-        Give each bin the threshold that keeps the signal efficiency, in place of the working point's one threshold.
+        Give each bin the threshold that keeps the efficiency which defines the point, in place of its one threshold.
     """
-    if metric not in _METRICS:
-        raise DataError(f"{metric!r} is not drawn against a variable.{suggest(metric, _METRICS)}")
+    if metric is not None and metric not in _METRICS:
+        raise DataError(f"{metric!r} is not drawn against a variable.{suggest(str(metric), _METRICS)}")
     frame = Frame.on(ax, options)
     series = gather(frame, sources, None)
     found = _versus_of(series[0], variable)
@@ -169,29 +233,37 @@ def versus(
     point = point or next(iter(names), "")
     if point not in names:
         raise DataError(f"There is no working point {point!r}.{suggest(point, dict.fromkeys(names))}")
-    bands = {one.name: band for one in series if (band := _profile(one, variable, point, metric, flat)) is not None}
-    series = [one for one in series if one.name in bands]
-    if len(series) > 1:
-        holders = (one for one in series if any(isinstance(each, Unit) and each.is_reference for each in one.members))
-        base = next(holders, series[0])
-        if base.judged and base.judged.is_reference:
-            title, series = ratio_title(base.judged), mark_reference(series)
-        else:
-            title = f"Ratio to {base.label if len(base.label) <= 12 else 'first' if base is series[0] else 'median'}"
-        panel = frame.add_ratios([title])[0]
-        panel.band(base.name, *outline(found.edges, _over(bands[base.name], bands[base.name].value)), base.look.color)
-    x_axis = _variable_axis(frame, found)
-    for position, one in enumerate(series):
-        x = staggered(found.edges, position, len(series), x_axis.scale)
-        frame.enter(frame.main.points(one.name, x, bands[one.name], one.look, edges=found.edges), one.median_label)
-        if len(series) > 1 and one.name != base.name:
-            panel.points(one.name, x, _over(bands[one.name], bands[base.name].value), one.look, edges=found.edges)
-    how = f"flat {symbol('signal_efficiency')} in each bin" if flat else "one threshold"
-    frame.note(f"Working point {literal(point)}, {how}")
-    _note_outside(frame, found, ("signal", "background"))
-    values = np.concatenate([each.value[np.isfinite(each.value) & (each.value > 0)] for each in bands.values()])
+    points = {one.name: own for one in series if (own := _points_of(one, variable, point))}
+    series = [one for one in series if one.name in points]
+    first = points[series[0].name][0]
+    held = first.held if flat and first.is_own else None
+    # Against one background, its own rejection is of interest unless it is the flat one.
+    is_apart = bool(series[0].performance and series[0].performance.whole) and not held
+    metric = metric or (_SIGNAL if flat and first.held != _SIGNAL and not is_apart else _INVERSE)
+    is_held = held is not None and (held == _SIGNAL) == (metric == _SIGNAL)
+    holders = (one for one in series if any(isinstance(each, Unit) and each.is_reference for each in one.members))
+    base = next(holders, series[0])
+    drawn = {
+        one.name: _binned(one, points[one.name], "flat" if flat else "fixed", metric, paired=_is_paired(one, base))
+        for one in series
+    }
+    title = ratio_title(base.judged) if base.judged and base.judged.is_reference else RATIO_TO + base.label
+    x_axis = draw_binned(frame, found.variable, list(drawn.values()), None if is_held else drawn[base.name], title)
+    frame.subjects[-1] = literal(point) + ", flat" * flat
+    frame.note(f"Working point {literal(point)}, {_how(first, series[0], flat)}")
+    note_outside(frame, found.outside)
+    values = np.concatenate([each.band.value for each in drawn.values()])
+    values = values[np.isfinite(values) & (values > 0)]
     scale = "log" if len(values) and metric != "signal_efficiency" and values.max() > 20 * values.min() else "linear"
     return frame.finish(x_axis, Axis(metric_title(metric, series), scale=scale))
+
+
+def _is_paired(series: Series, base: Series) -> bool:
+    """Whether the base is the very unit that a series was compared with."""
+    reference, other = series.judged and series.judged.reference, base.judged
+    return bool(reference and other) and all(
+        getattr(reference, name) == getattr(other, name) for name in ("analysis", "score", "signal", "background")
+    )
 
 
 def _shape(counts: Counts, widths: Floats | float) -> Band:
@@ -204,33 +276,38 @@ def sculpting(
 ) -> Artists:
     """Draw the background's spectrum before and after each working point, each normalised to one.
 
-    The legend gives the Jensen-Shannon divergence of passing and failing background, and what noise alone would give.
+    The legend gives the Jensen-Shannon divergence of passing and failing background, and the p-value of equal spectra.
     """
     frame = Frame.on(ax, options)
     series = single(frame, source, label)
     found, names = _versus_of(series, variable), frame.options.working_points
     widths = np.diff(found.edges)
-    even = np.ptp(widths) < 1e-6 * widths[0]
+    even = np.ptp(widths) < 0.01 * widths.mean()
+    remarks, background = frame.options.remarks is not False, class_label(series, "background")
+    uncut = "Before any cut" if remarks else background
     panel, before = frame.add_ratios(["After / before"])[0], _shape(found.spectrum, 1.0 if even else widths)
-    frame.enter(frame.main.steps("before", found.edges, before, Look(GREY), filled=True), "Before any cut")
+    frame.enter(frame.main.steps("before", found.edges, before, Look(GREY), filled=True), uncut)
     heights = [before.value]
     points = (
         [each for each in found.points if each.name in names] if names is not None else found.points[:_MOST_SPECTRA]
     )
     for position, each in enumerate(points):
         if each.passing.sum() > 0:
-            after, look, divergence = (
-                _shape(each.passing_counts, 1.0 if even else widths),
-                Look.at(position),
-                each.jensen_shannon,
-            )
-            words = f"{literal(each.name)}: JSD {number(divergence.value, 2)} (floor {number(divergence.floor, 2)})"
+            after, look = _shape(each.passing_counts, 1.0 if even else widths), Look.at(position)
+            words = literal(each.name) + (_sculpting_text(each) if remarks else "")
             frame.enter(frame.main.steps(each.name, found.edges, after, look), words)
             panel.steps(each.name, found.edges, _over(after, before.value), look)
             heights.append(after.value)
-    frame.note(f"{class_label(series, 'background')} after cuts on {series.label}")
-    _note_outside(frame, found, ("background",))
-    title = f"Fraction of entries / {bin_width(widths[0]) if even else 'unit'}"
-    return frame.finish(
-        _variable_axis(frame, found), contents_axis(frame, title, [np.nan_to_num(each) for each in heights])
-    )
+    score = series.label if source.is_discriminant else label or label_of(source.discriminant)
+    frame.note(f"{background} after cuts" + f" on {score}" * bool(score))
+    note_outside(frame, {"background": found.outside["background"]})
+    title = per_bin("Fraction of entries", found.edges, label_of(found.variable))
+    contents = contents_axis(frame, title, [np.nan_to_num(each) for each in heights])
+    return frame.finish(_variable_axis(frame, found.variable), contents)
+
+
+def _sculpting_text(point: VersusPoint) -> str:
+    divergence = point.jensen_shannon
+    p_value = round_p_value(divergence.p_value, P_VALUE_FLOOR)
+    test = f", $p$ {p_value.relation or '='} {replace(p_value, relation='').text()}"
+    return f": JSD {number(divergence.value, 3)}" + test * bool(np.isfinite(divergence.p_value))

@@ -70,6 +70,8 @@ class VersusPoint:
     passing: Floats
     jensen_shannon: Divergence
     passing_counts: Counts = field(repr=False)
+    is_own: bool = field(repr=False)
+    """Whether what is held is this unit's own signal or background, and not a part of that or more."""
     comparison: PointComparison | None = None
 
 
@@ -186,6 +188,7 @@ def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
                 passing=passing.weights,
                 jensen_shannon=jensen_shannon(passing, failing, float(widening)),
                 passing_counts=passing,
+                is_own=holds[at][1] in (unit.signal, unit.background),
             )
         )
     return points

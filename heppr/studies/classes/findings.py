@@ -1,0 +1,48 @@
+"""What the results of several classes say."""
+
+from collections.abc import Iterator
+from math import isfinite
+
+import numpy as np
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.notices import Finding
+from heppr.report.columns import imbalance_note, named
+from heppr.report.rounding import round_estimate
+from heppr.report.table import Named
+from heppr.studies.classes.results import Multiclass, classifiers_of
+from heppr.studies.comparison.findings import SIGNIFICANT, difference_text
+from heppr.studies.versus.findings import flatness
+
+
+def findings(analysis: Analysis) -> Iterator[Finding]:
+    """Say how good each classifier is, whether it beats the reference, what it confuses, and whether it is flat."""
+    for name, each in classifiers_of(analysis).items():
+        if not isfinite(each.overall["accuracy"].value):
+            continue
+        subject = str(Named(name, each.classifier.label)) if name else "The classifier"
+        metric = "balanced_accuracy" if imbalance_note(analysis) else "accuracy"
+        words, area = metric.replace("_", " "), each.overall["auc_ovo"]
+        text = f"{subject} has {'an' if metric == 'accuracy' else 'a'} {words} of "
+        text += round_estimate(each.overall[metric]).text()
+        if isfinite(area.value):
+            text += f", and a mean AUC of {round_estimate(area).text()} over the pairs of classes"
+        yield Finding(f"{text}.", 0)
+        if each.comparison:
+            reference = next(one for one in analysis.config.classifiers if one.name == each.comparison.reference)
+            for key, what in ((metric, words), ("auc_ovo", "mean AUC")):
+                if isfinite((difference := getattr(each.comparison, f"{key}_difference")).value):
+                    text = difference_text(subject, str(Named(reference.name, reference.label)), what, difference)
+                    yield Finding(text, 1 if difference.p_value < SIGNIFICANT else 2)
+        yield from _confused(subject, each)
+        for variable, found in each.versus.items():
+            what = f"The accuracy of {subject}" if name else "The accuracy"
+            yield from flatness(what, found.accuracy, found.edges, Named(variable, found.variable.label))
+
+
+def _confused(subject: str, source: Multiclass) -> Iterator[Finding]:
+    mistakes = np.nan_to_num(source.confusion_matrix_by_true) * ~np.eye(len(source.classes), dtype=bool)
+    true, predicted = divmod(int(mistakes.argmax()), len(mistakes))
+    if (share := mistakes[true, predicted]) > 0:
+        first, second = (named(source.processes[each]) for each in (true, predicted))
+        yield Finding(f"{subject} takes {100 * share:.3g}% of {first} for {second}, its largest confusion.", 3)

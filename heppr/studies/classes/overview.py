@@ -1,0 +1,87 @@
+"""The tables with one row for each classifier: that which papers on taggers print, and the paired differences."""
+
+from heppr.analysis.analysis import Analysis
+from heppr.config import Config, WorkingPoint
+from heppr.metrics.intervals import Estimate
+from heppr.metrics.names import METRICS
+from heppr.report.columns import INVERSE, named
+from heppr.report.table import LOW_STATISTICS, Column, Named, Row, Table
+from heppr.studies.classes.results import classifiers_of
+
+CLASSIFIER = Column("classifier", "Classifier", repeats=True)
+
+_USUAL_EFFICIENCY = 0.5
+
+
+def own_points(config: Config, name: str) -> list[WorkingPoint]:
+    """Return the points at which a class is quoted: those given for it alone, or else one of those for all."""
+    shared = [each for each in config.working_points if each.discriminant is None]
+    general = [each for each in shared if each.signal is None]
+    usual = [each for each in general if each.signal_efficiency == _USUAL_EFFICIENCY]
+    return [each for each in shared if each.signal == name] or (usual or general)[:1]
+
+
+def overview(analysis: Analysis) -> Table:
+    """Return each classifier's accuracy, mean AUC and, with ``against``, each other class's rejection of that one."""
+    config, found = analysis.config, classifiers_of(analysis)
+    rows: dict[str, Row] = {name: {"accuracy": each.overall["accuracy"]} for name, each in found.items()}
+    scored = {name: each for name, each in found.items() if each.classifier.has_scores}
+    for name, each in found.items():
+        rows[name] |= {"classifier": Named(name, each.classifier.label)} if name else {}
+        rows[name] |= {key: each.overall[key] for key in ("auc_ovo", "auc_ovr") if name in scored}
+    columns = [
+        CLASSIFIER,
+        Column("accuracy", "Accuracy"),
+        Column("auc_ovo", "AUC", meaning="AUC: the mean over the pairs of classes."),
+        Column("auc_ovr", printed=False),
+    ]
+    for process in (each for each in analysis.processes if config.against not in (None, each.name)):
+        for request in own_points(config, process.name):
+            metric = INVERSE if request.background_efficiency is None else "signal_efficiency"
+            key, remark = (f"{word}[{process.name}, {request.name}]" for word in (metric, "remark"))
+            columns += [Column(key, named(process), _detail(request), remark=remark), Column(remark, printed=False)]
+            for name, each in scored.items():
+                pair = each.pair_units.get((process.name, config.against or ""))
+                point = next((one.point for one in pair.points if one.name == request.name), None) if pair else None
+                rows[name][key] = point.estimate(metric) if point else Estimate(float("nan"))
+                rows[name][remark] = LOW_STATISTICS if point and point.low_statistics else ""
+    against = next((named(each) for each in analysis.processes if each.name == config.against), None)
+    note = f"Rej: the rejection 1/ε_b of {against}, at that efficiency of the class or that cut on p_s/(p_s + p_b)."
+    title = "Classifiers" + (f", and their rejection of {against}" if against else "")
+    return Table("classifiers", title, columns, list(rows.values()), [note] if against else [])
+
+
+def _detail(request: WorkingPoint) -> str:
+    if request.signal_efficiency is not None:
+        return f"Rej {100 * request.signal_efficiency:.10g}%"
+    if request.background_efficiency is not None:
+        return f"{METRICS['signal_efficiency'].symbol} at ε_b {100 * request.background_efficiency:.10g}%"
+    return f"Rej at {request.threshold!r}"
+
+
+def differences(analysis: Analysis) -> Table:
+    """Return each classifier's values minus the reference's."""
+    titles = {
+        "accuracy": "Accuracy",
+        "balanced_accuracy": METRICS["balanced_accuracy"].title,
+        "auc_ovr": "AUC, one against the rest",
+        "auc_ovo": "AUC, one against one",
+    }
+    rows: list[Row] = []
+    for name, each in classifiers_of(analysis).items():
+        for metric, title in titles.items() if each.comparison else ():
+            difference = getattr(each.comparison, f"{metric}_difference")
+            if each.classifier.has_scores or not metric.startswith("auc"):
+                start: Row = {"classifier": Named(name, each.classifier.label), "reference": analysis.config.reference}
+                rows.append(
+                    start | {"metric": metric, "title": title, "difference": difference, "p_value": difference.p_value}
+                )
+    columns = [
+        CLASSIFIER,
+        Column("reference", printed=False),
+        Column("metric", printed=False),
+        Column("title", "Metric"),
+        Column("difference", "Difference", meaning="Difference: its value minus the reference's, on the same entries."),
+        Column("p_value", "p-value", floor=1e-300),
+    ]
+    return Table("classifier_comparison", f"Comparison with {analysis.config.reference}", columns, rows)

@@ -1,0 +1,88 @@
+"""Which score is better than the reference, and where."""
+
+from collections.abc import Iterator
+from math import isfinite
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.notices import Finding
+from heppr.analysis.unit import Unit
+from heppr.metrics.paired import Tested
+from heppr.report.columns import named
+from heppr.report.rounding import round_estimate, round_number, round_p_value
+from heppr.report.table import Named
+from heppr.studies.comparison import Compared, comparison_of
+from heppr.studies.comparison.tables import ranges_text
+
+SIGNIFICANT = 0.05
+
+
+def p_text(p_value: float, floor: float = 1e-300) -> str:
+    """Write a p-value as a statement."""
+    rounded = round_p_value(p_value, floor)
+    return f"p {'' if rounded.relation else '= '}{rounded.text()}"
+
+
+def score_text(unit: Unit) -> str:
+    """Return the name of a unit's discriminant or classifier."""
+    return str(Named(unit.name, unit.discriminant.label)) or "the classifier"
+
+
+def task_text(unit: Unit) -> str:
+    """Say what a unit tells apart, where the job has more than one such task."""
+    if unit.is_discriminant:
+        return f" for {named(unit.signal[0])}" if len(unit.analysis.signal) > 1 else ""
+    return f" for {named(unit.signal[0])} against {named(unit.background[0]) if unit.score.background else 'the rest'}"
+
+
+def difference_text(subject: str, reference: str, metric: str, difference: Tested, task: str = "") -> str:
+    """Say whether a metric is significantly higher or lower than the reference's."""
+    size = round_estimate(difference).text()
+    if not isfinite(difference.p_value):
+        return f"{subject} differs from {reference} by {size} in {metric}{task}, which too few entries leave untested."
+    test = f"the difference is {size} ({p_text(difference.p_value)})"
+    if difference.p_value >= SIGNIFICANT:
+        return f"{subject} and {reference} do not differ significantly in {metric}{task}: {test}."
+    return f"{subject} has a {'higher' if difference.value > 0 else 'lower'} {metric} than {reference}{task}: {test}."
+
+
+def findings(analysis: Analysis) -> Iterator[Finding]:
+    """Say of each score how it compares. Of several classes, only the pairs ``against`` one are spoken of."""
+    for unit in analysis.shown:
+        is_wanted = unit.is_discriminant or unit.score.background == analysis.config.against
+        if is_wanted and unit.reference and (found := comparison_of(unit)):
+            yield from _of_unit(unit, score_text(unit.reference), found)
+
+
+def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
+    subject, task = score_text(unit), task_text(unit)
+    rank = 1 if unit.is_discriminant and not unit.discriminant.group else 3
+    if found.is_discrete:
+        # The AUC of a discrete score is that of a line on which no cut lies.
+        ratios = [
+            f"{round_estimate(each.inverse_background_efficiency_ratio).text()} at ε_s = "
+            + round_number(each.signal_efficiency).text()
+            for each in found.at_cuts
+            if isfinite(each.inverse_background_efficiency_ratio.value)
+        ]
+        if 0 < len(ratios) <= 3:
+            text = f"Where both have a cut, the ratio of 1/ε_b of {subject} to {reference}{task} is {'; '.join(ratios)}."
+            yield Finding(text, rank)
+    elif unit.judgement.areas:
+        is_significant = found.p_value < SIGNIFICANT
+        yield Finding(
+            difference_text(subject, reference, "AUC", found.auc_difference, task), max(rank, 2 - is_significant)
+        )
+    better, worse = (f"at ε_s of {ranges_text(each)}" for each in (found.better, found.worse))
+    if found.curves_cross:
+        text = f"The curves of {subject} and {reference} cross{task}: {subject} rejects significantly more background"
+        yield Finding(f"{text} {better}, and {reference} {worse}.", min(rank, 2))
+    elif found.better or found.worse:
+        how = (
+            f"more background than {reference}{task} {better}"
+            if found.better
+            else f"less background than {reference}{task} {worse}"
+        )
+        yield Finding(f"{subject} rejects significantly {how}.", rank)
+    elif found.is_tested:
+        text = f"At no tested ε_s do {subject} and {reference} differ significantly in 1/ε_b{task}."
+        yield Finding(text, max(rank, 2))
