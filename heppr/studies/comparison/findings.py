@@ -65,7 +65,9 @@ def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
             if isfinite(each.inverse_background_efficiency_ratio.value)
         ]
         if 0 < len(ratios) <= 3:
-            text = f"Where both have a cut, the ratio of 1/ε_b of {subject} to {reference}{task} is {'; '.join(ratios)}."
+            text = (
+                f"Where both have a cut, the ratio of 1/ε_b of {subject} to {reference}{task} is {'; '.join(ratios)}."
+            )
             yield Finding(text, rank)
     elif unit.judgement.areas:
         is_significant = found.p_value < SIGNIFICANT

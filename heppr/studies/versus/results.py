@@ -11,7 +11,7 @@ from heppr import config as models
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.unit import NamedPoint, Unit, answer
 from heppr.binning.counts import Counts
-from heppr.columns import Booleans, Floats, Integers
+from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.metrics import events
 from heppr.metrics.confusion import divide
 from heppr.metrics.cuts import Cuts, Fixed
@@ -196,7 +196,8 @@ def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
 
 def _measure(place: Cuts, thresholds: Floats) -> Floats:
     """Return the rows of a `Profile`, with a column for each cut."""
-    rows, exists, held = [thresholds], ~np.isnan(thresholds), place.held
+    rows: list[Array] = [thresholds]
+    exists, held = ~np.isnan(thresholds), place.held
     for name, tails in zip(_SHOWN, (place.signal, place.background, place.background), strict=True):
         if tails.total > 0 and exists.any():
             rows += vars(place.band(name).only(exists)).values()
