@@ -105,15 +105,16 @@ def _cell(cell: Shown) -> str:
         return escape(cell)
     if cell.value == MISSING:
         return "--"
-    text = cell.text(r" \pm {}", "^{{{}}}_{{{}}}", lambda exponent: rf" \times 10^{{{exponent}}}")
-    # Only a threshold, which is given as it would be typed, has an exponent or an infinity among its digits.
-    text = re.sub(r"e([-+]\d+)", lambda match: rf" \times 10^{{{int(match[1])}}}", text).replace("inf", r"\infty")
-    return (
-        "$"
-        + text.replace("≥", r"\geq").replace("≤", r"\leq")
-        + "$"
-        + (rf"\rlap{{$^{SIGNS[cell.mark]}$}}" if cell.mark else "")
-    )
+    text = cell.text(r" \pm {}", "^{{{}}}_{{{}}}", _power)
+    if cell.relation:
+        # Only a threshold, which is given as it would be typed, has an exponent or an infinity among its digits.
+        text = re.sub(r"e([-+]\d+)", lambda match: _power(int(match[1])), text).replace("inf", r"\infty")
+        text = text.replace("≥", r"\geq").replace("≤", r"\leq")
+    return rf"${text}$\rlap{{$^{SIGNS[cell.mark]}$}}" if cell.mark else f"${text}$"
+
+
+def _power(exponent: int) -> str:
+    return rf" \times 10^{{{exponent}}}"
 
 
 @lru_cache(maxsize=4096)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
 
 from heppr.report.names import safe_names
@@ -70,7 +71,7 @@ def _split(table: Table) -> Iterator[Part]:
         table = _cut_flow(table)
     widths = {
         column: max(map(_digits, (column.heading, column.detail, *cells))) + _GAP
-        for column, cells in zip(table.printed, zip(*table.shown, strict=True), strict=True)
+        for column, cells in zip(table.printed, zip(*table.rounded, strict=True), strict=True)
     }
     names = [each for each in widths if each.repeats or each.key in ("from", "to", "category")] or table.printed[:1]
     foldable = _HEADINGS if sum(widths.values()) > _DIGITS else _HEADINGS[:1]
@@ -105,7 +106,12 @@ def _pages(rows: list[Row], headings: list[Column], first: Column, room: int) ->
 def _digits(cell: Shown) -> float:
     """Count the characters of a cell. Capitals are wider, and two errors stand one above the other."""
     if isinstance(cell, Rounded):
-        return len(cell.text("±{}", "{}", lambda exponent: f" × 10^{exponent}"))
+        return len(cell.text("±{}", "{}", " × 10^{}".format))
+    return _letters(cell)
+
+
+@lru_cache(maxsize=4096)
+def _letters(cell: str | Named) -> float:
     text = cell.label or cell.name if isinstance(cell, Named) else cell
     text = re.sub(r"\\[A-Za-z]*([A-Za-z])|[${}^]", r"\1", text)
     return len(text) + 0.6 * sum(map(str.isupper, text))

@@ -1,9 +1,10 @@
 """Tables as Markdown, aligned so that they read as plain text too."""
 
 import re
+from functools import lru_cache
 
 from heppr.report.rounding import Rounded
-from heppr.report.table import Shown, Table
+from heppr.report.table import Named, Shown, Table
 
 # An underscore inside a word and a `<` before a space mean nothing to Markdown.
 _MARKUP = re.compile(r"[\\`*\[\]|&~$#]|<(?! )|(?<![^\W_])_|_(?![^\W_])")
@@ -22,4 +23,9 @@ def to_markdown(table: Table) -> str:
 
 
 def _text(cell: Shown) -> str:
-    return cell.text() + cell.mark if isinstance(cell, Rounded) else _MARKUP.sub(r"\\\g<0>", str(cell))
+    return cell.text() + cell.mark if isinstance(cell, Rounded) else _escaped(cell)
+
+
+@lru_cache(maxsize=4096)
+def _escaped(text: str | Named) -> str:
+    return _MARKUP.sub(r"\\\g<0>", str(text))

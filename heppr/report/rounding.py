@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
+from functools import lru_cache
 from math import floor, inf, isfinite, log10
 
 from heppr.metrics.intervals import Estimate
@@ -11,9 +12,11 @@ MISSING = "–"
 
 _PLAIN = (1e-4, 1e6)
 _ALIKE = 0.1
+# Every format, every part of a table and the findings ask for the same numbers.
+_REMEMBERED = 1 << 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Rounded:
     """A number's digits. `errors` holds nothing, one unsigned error, or the signed distances to both bounds."""
 
@@ -33,6 +36,8 @@ class Rounded:
         power: Callable[[int], str] = "e{}".format,
     ) -> str:
         """Put the parts together, in the notation of some format."""
+        if not (self.errors or self.exponent or self.relation or self.limit):
+            return self.value
         text = self.value + ("", symmetric, asymmetric)[len(self.errors)].format(*self.errors)
         if self.exponent:
             text = (f"({text})" if self.errors else text) + power(self.exponent)
@@ -41,6 +46,7 @@ class Rounded:
         return f"{self.relation} {text}" if self.relation else text
 
 
+@lru_cache(_REMEMBERED)
 def round_number(value: float, digits: int = 4) -> Rounded:
     """Round a number that has no interval to so many significant digits, but keep all those before the point.
 
@@ -57,6 +63,7 @@ def round_number(value: float, digits: int = 4) -> Rounded:
     return Rounded(mantissa, exponent=int(exponent or 0))
 
 
+@lru_cache(_REMEMBERED)
 def round_estimate(estimate: Estimate) -> Rounded:
     """Round by the Particle Data Group's rule. Errors within 10% of each other are given as their mean.
 

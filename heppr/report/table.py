@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from math import isnan
 
 from heppr.metrics.intervals import Estimate
@@ -60,9 +61,13 @@ class Remark:
         return f"{self.sign} {self.words.capitalize()}: {self.meaning}."
 
 
+def at_guard(min_entries: float) -> Remark:
+    """Return the remark on an optimum that ``optimize.min_entries`` holds back."""
+    return Remark("at guard", "‡", f"the optimum sits on the guard of {min_entries:g} effective background entries")
+
+
 LOW_STATISTICS = Remark("low statistics", "†", f"fewer than {GUARD} effective background entries pass")
-AT_GUARD = Remark("at guard", "‡", f"the optimum sits on the guard of {GUARD} effective background entries")
-REMARKS = (LOW_STATISTICS, AT_GUARD)
+AT_GUARD = at_guard(GUARD)
 
 Cell = str | Named | Remark | Cut | Estimate | float | int | None
 Row = dict[str, Cell]
@@ -114,21 +119,21 @@ class Column:
 
     def show(self, row: Row) -> Shown:
         """Return its cell of a row, rounded for people."""
-        cell, remark = row.get(self.key), row.get(self.remark)
-        if isinstance(cell, str | Named):
-            return cell
-        return replace(self._round(cell), mark=remark.sign) if isinstance(remark, Remark) else self._round(cell)
+        shown = self._round(row.get(self.key))
+        if self.remark and isinstance(remark := row.get(self.remark), Remark) and isinstance(shown, Rounded):
+            return replace(shown, mark=remark.sign)
+        return shown
 
-    def _round(self, cell: Cell) -> Rounded:
+    def _round(self, cell: Cell) -> Shown:
+        if isinstance(cell, float):
+            return round_number(cell, self.digits) if self.floor is None else round_p_value(cell, self.floor)
+        if isinstance(cell, (str, Named)):
+            return cell
         if isinstance(cell, Estimate):
             return round_estimate(cell)
         if isinstance(cell, Cut):
             return cell.shown
-        if isinstance(cell, float) and self.floor is not None:
-            return round_p_value(cell, self.floor)
-        if isinstance(cell, int):
-            return Rounded(str(cell))
-        return round_number(cell, self.digits) if isinstance(cell, float) else Rounded(MISSING)
+        return Rounded(str(cell) if isinstance(cell, int) else MISSING)
 
 
 @dataclass(frozen=True)
@@ -142,6 +147,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     partial: str = ""
     """The sentence that says so, if not all entries were read."""
+    question: str = ""
+    """The section of the report that holds it."""
 
     @cached_property
     def filled(self) -> list[Column]:
@@ -159,19 +166,18 @@ class Table:
         return [any(isinstance(row.get(c.key), Estimate | float | int) for row in self.rows) for c in self.printed]
 
     @cached_property
-    def shown(self) -> list[list[Shown]]:
+    def rounded(self) -> list[list[Shown]]:
         """The rounded cells of the printed columns."""
-        return self.cells(self.rows)
+        return [[column.show(row) for column in self.printed] for row in self.rows]
+
+    @cached_property
+    def shown(self) -> list[list[Shown]]:
+        """The rounded cells of the printed columns, without the names that the row above has too."""
+        return without_repeats(self.printed, self.rows, self.rounded)
 
     def cells(self, rows: list[Row]) -> list[list[Shown]]:
         """Return those of some rows, the first of them in full."""
-        return [list(self._show(row, above)) for row, above in zip(rows, [{}, *rows], strict=False)]
-
-    def _show(self, row: Row, above: Row) -> Iterator[Shown]:
-        same = True
-        for column in self.printed:
-            same = same and column.repeats and row.get(column.key) == above.get(column.key)
-            yield "" if same else column.show(row)
+        return without_repeats(self.printed, rows, [[column.show(row) for column in self.printed] for row in rows])
 
     @cached_property
     def breaks(self) -> set[int]:
@@ -179,12 +185,16 @@ class Table:
         return breaks_of(self.shown)
 
     @cached_property
+    def remarks(self) -> list[Remark]:
+        """The remarks whose signs stand beside its numbers."""
+        found = {row.get(column.remark) for column in self.printed if column.remark for row in self.rows}
+        return sorted((each for each in found if isinstance(each, Remark)), key=lambda each: each.note)
+
+    @cached_property
     def footnotes(self) -> list[str]:
         """All that is said below the table: that it is partial, its notes, and the legend."""
         legend = " ".join(dict.fromkeys(column.meaning for column in self.printed if column.meaning))
-        remarks = {row.get(column.remark) for column in self.printed if column.remark for row in self.rows}
-        marks = [remark.note for remark in REMARKS if remark in remarks]
-        return [note for note in (self.partial, *self.notes, *marks, legend) if note]
+        return [note for note in (self.partial, *self.notes, *(each.note for each in self.remarks), legend) if note]
 
     def only(self, keys: Iterable[str]) -> Table:
         """Return the table with those columns, in that order."""
@@ -199,6 +209,20 @@ def joined(column: Column, parts: Sequence[tuple[Named, Table]]) -> Table:
     shared = [note for note in parts[0][1].notes if all(note in table.notes for _, table in parts)]
     own = [f"{name}: {note}" for name, table in parts for note in table.notes if note and note not in shared]
     return replace(parts[0][1], columns=[column, *columns.values()], rows=rows, notes=[*shared, *own])
+
+
+def without_repeats(columns: Sequence[Column], rows: Sequence[Row], cells: Sequence[list[Shown]]) -> list[list[Shown]]:
+    """Return the cells of some rows, with blanks for the leading names that the row above has too."""
+    keys = [column.key for column in takewhile(lambda column: column.repeats, columns)]
+    shown: list[list[Shown]] = []
+    above: Row = {}
+    for row, own in zip(rows, cells, strict=True):
+        same = 0
+        while same < len(keys) and row.get(keys[same]) == above.get(keys[same]):
+            same += 1
+        shown.append([*[""] * same, *own[same:]])
+        above = row
+    return shown
 
 
 def breaks_of(shown: list[list[Shown]]) -> set[int]:

@@ -1,19 +1,29 @@
-"""The summary that the command prints: what of the tables fits one screen."""
+"""The summary that the command prints: the main findings, and what of the tables fits one screen."""
 
 import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from heppr.analysis.notices import listed
 from heppr.report.screen import Line, Section, allot, lay_out, paragraph
-from heppr.report.table import REMARKS, Row
+from heppr.report.table import Row
 
 WIDTH, HEIGHT = 100, 40
+FINDING_LINES = 12
 
 
 @dataclass(frozen=True)
 class Summary:
-    """What there is to print. `elsewhere` names the tables that it never shows."""
+    """What there is to print. `elsewhere` names the tables that it never shows.
+
+    Attributes
+    ----------
+    findings, more_findings
+        The sentences to open with, and the number of those that are left out.
+    other_regions
+        The regions that the tables are not of.
+    """
 
     partial: str
     headline: str
@@ -21,6 +31,18 @@ class Summary:
     sections: Sequence[Section]
     legend: str
     elsewhere: Sequence[str] = ()
+    findings: Sequence[str] = ()
+    more_findings: int = 0
+    other_regions: Sequence[str] = ()
+
+
+def finding_lines(findings: Sequence[str], width: int = WIDTH) -> list[Line]:
+    """Return the findings as a list."""
+    return [
+        Line(("  " if position else "- ") + line.text)
+        for finding in findings
+        for position, line in enumerate(paragraph(finding, width - 2))
+    ]
 
 
 def summary_text(summary: Summary, width: int = WIDTH) -> str:
@@ -46,18 +68,25 @@ def print_summary(summary: Summary) -> None:
 def _lines(summary: Summary, width: int) -> list[Line]:
     sections = [each for each in summary.sections if each.table.rows]
 
+    remarks = dict.fromkeys(remark for each in sections for remark in each.table.remarks)
+    more = [f"{summary.more_findings} more finding{'s' * (summary.more_findings > 1)}"] * bool(summary.more_findings)
+    if regions := summary.other_regions:
+        more.append(f"the tables of {listed(regions, 4)}")
+
     def screen(kept: list[list[Row]], width: int) -> list[Line]:
         body, left_out = lay_out(sections, kept, width)
         names = ", ".join(dict.fromkeys([*left_out, *summary.elsewhere]))
-        marks = [remark.note for remark in REMARKS if any(remark.sign in line.text for line in body)]
-        pointer = [] if names else ["The full tables are in tables/ and report.html."]
+        marks = [remark.note for remark in remarks if any(remark.sign in line.text for line in body)]
+        pointer = f"report.html has {' and '.join(more) or 'it all'}."
         return [
             *paragraph(summary.partial, width, "bold yellow"),
             *paragraph(summary.headline, width, "bold"),
+            *finding_lines(summary.findings, width),
+            *[Line("")] * bool(summary.findings and summary.heading),
             *paragraph(summary.heading, width),
             *body,
             Line(""),
-            *paragraph(" ".join([summary.legend, *marks, "Intervals are 68%.", *pointer]), width, "dim"),
+            *paragraph(" ".join([summary.legend, *marks, "Intervals are 68%.", pointer]), width, "dim"),
             *paragraph(names and f"Left out, but in tables/: {names}.", width),
         ]
 

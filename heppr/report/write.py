@@ -9,11 +9,14 @@ from heppr.report.markdown import to_markdown
 from heppr.report.table import Table
 
 
-def write_tables(tables: Iterable[Table], folder: Path) -> None:
-    """Write each table as CSV, Markdown and LaTeX."""
+def write_tables(tables: Iterable[Table], folder: Path) -> dict[str, list[str]]:
+    """Write each table as CSV, Markdown and LaTeX. Return the stems of each one's LaTeX files."""
     folder.mkdir(parents=True, exist_ok=True)
+    stems = {}
     for table in tables:
+        latex = latex_files(table)
         texts = {f"{table.name}.csv": to_csv(table), f"{table.name}.md": to_markdown(table)}
-        texts |= {f"{name}.tex": text for name, text in latex_files(table).items()}
-        for name, text in texts.items():
+        for name, text in (texts | {f"{stem}.tex": text for stem, text in latex.items()}).items():
             (folder / name).write_bytes(text.encode())
+        stems[table.name] = list(latex)
+    return stems

@@ -1,19 +1,30 @@
-"""All studies' answers for a job, gathered: results, notices, tables and figures."""
+"""All studies' answers for a job, gathered: results, notices, findings and tables."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from heppr.analysis.analysis import Analysis, Job
-from heppr.analysis.notices import Notice
+from heppr.analysis.notices import Finding, Notice
 from heppr.analysis.unit import Unit, answer
 from heppr.studies.study import Study
 
 if TYPE_CHECKING:
     from heppr.report.table import Table
+
+_DETAIL = 3
+
+
+@dataclass(frozen=True)
+class Statement(Finding):
+    """A finding, with the question that it answers and the region that it is of, if any."""
+
+    question: str = ""
+    region: str | None = None
 
 
 @answer
@@ -63,10 +74,53 @@ def notices_of(job: Job) -> list[Notice]:
 
 
 @answer
+def findings_of(job: Job) -> list[Statement]:
+    """Collect every finding, by rank and then in the order of the studies. One that is of a region names it."""
+    found = []
+    regions = sorted(job.regions.values(), key=lambda each: each.is_control)
+    for study in applying(job):
+        if (module := study.module("findings")) is None:
+            continue
+        if hasattr(module, "job_findings"):
+            found += [Statement(each.text, each.rank, study.question) for each in module.job_findings(job)]
+        for analysis in regions if hasattr(module, "findings") else ():
+            start = f"In {analysis.region!r}: " * bool(analysis.region)
+            found += [
+                Statement(start + each.text, each.rank, study.question, analysis.region or None)
+                for each in module.findings(analysis)
+            ]
+    return sorted(dict.fromkeys(found), key=lambda each: each.rank)
+
+
+def foremost(findings: list[Statement], count: int) -> list[Statement]:
+    """Return so many of the findings, in their order, and no mere detail.
+
+    Each question gets its turn, so that twenty scores or signals do not crowd out the one check that failed.
+    """
+    turns: Counter[str] = Counter()
+    places = {}
+    for each in findings:
+        if each.rank < _DETAIL:
+            places[each] = (each.rank + turns[each.question] // 2, turns[each.question])
+            turns[each.question] += 1
+    chosen = set(sorted(places, key=places.__getitem__)[:count])
+    return [each for each in findings if each in chosen]
+
+
+def _tables(job: Job, hook: str, subject: Job | Analysis) -> dict[str, Table]:
+    return {
+        table.name: replace(table, partial=job.partial_note, question=study.question)
+        for study in applying(job)
+        if (make := getattr(study.module("tables"), hook, None))
+        for table in make(subject)
+        if table.rows
+    }
+
+
+@answer
 def region_tables(analysis: Analysis) -> dict[str, Table]:
     """Return every table of a region that has rows, by name, the most important first."""
-    tables = [table for module in modules(applying(analysis.job), "tables") for table in module.tables(analysis)]
-    return {table.name: replace(table, partial=analysis.job.partial_note) for table in tables if table.rows}
+    return _tables(analysis.job, "tables", analysis)
 
 
 @answer
@@ -74,8 +128,7 @@ def tables_of(job: Job) -> dict[str, Table]:
     """Return the job's tables. Those of one name in several regions are joined, with a column for the region."""
     from heppr.report.table import Column, Named, joined
 
-    found = [each.job_tables(job) for each in modules(applying(job), "tables") if hasattr(each, "job_tables")]
-    own = {table.name: replace(table, partial=job.partial_note) for each in found for table in each if table.rows}
+    own = _tables(job, "job_tables", job)
     if "" in job.regions:
         return region_tables(job.main) | own
     parts: dict[str, list[tuple[Named, Table]]] = {}

@@ -6,33 +6,111 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from heppr.analysis.analysis import Job
+from heppr.analysis.unit import Unit, answer
 from heppr.config import Config
-from heppr.report.columns import headline
-from heppr.report.terminal import Summary
+from heppr.report.columns import headline, named
+from heppr.report.html_table import Choice
+from heppr.report.table import Named
+from heppr.report.terminal import FINDING_LINES, Summary, finding_lines
 from heppr.studies import STUDIES
-from heppr.studies.gather import applying, modules, region_tables
+from heppr.studies.gather import applying, findings_of, foremost, modules, region_tables, tables_of
 
 if TYPE_CHECKING:
     from heppr.plot.catalogue import Kind, Sheet
 
+_FEW_UNITS = 8
+
 
 def summary_of(job: Job) -> Summary:
-    """Return what the terminal shows. Of several regions, that is the first one that is not a control region."""
+    """Return what the terminal shows. Its tables are of the whole job, or else of its `main` region."""
     analysis, found = job.main, modules(applying(job), "tables")
     tables = region_tables(analysis)
     texts = [each.introduction(analysis, tables) for each in found if hasattr(each, "introduction")]
     heading, legend = (" ".join(filter(None, each)) for each in zip(*texts, strict=True))
-    sections = [section for each in found if hasattr(each, "sections") for section in each.sections(analysis, tables)]
-    elsewhere = [name for each in found for name in getattr(each, "ELSEWHERE", ()) if name in tables]
-    title = headline(analysis) + f", in {analysis.region}" * bool(analysis.region)
-    return Summary(
-        job.partial_note, title, heading, sorted(sections, key=lambda each: each.priority > 1), legend, elsewhere
+    sections = [
+        part for each in found if hasattr(each, "job_sections") for part in each.job_sections(job, tables_of(job))
+    ]
+    sections += [part for each in found if hasattr(each, "sections") for part in each.sections(analysis, tables)]
+    findings = findings_of(job)
+    shown = next(
+        texts
+        for count in range(FINDING_LINES, -1, -1)
+        if len(finding_lines(texts := [each.text for each in foremost(findings, count)])) <= FINDING_LINES
     )
+    if len(job.regions) > 1:
+        heading = f"Tables without a region are of {analysis.region!r}. {heading}"
+    return Summary(
+        job.partial_note,
+        headline(analysis) + f", in {analysis.region}" * (len(job.regions) == 1 and bool(analysis.region)),
+        heading,
+        sorted(sections, key=lambda each: each.priority > 1),
+        legend,
+        [name for each in found for name in getattr(each, "ELSEWHERE", ()) if name in tables_of(job)],
+        shown,
+        len(findings) - len(shown),
+        [repr(name) for name in job.regions if name != analysis.region],
+    )
+
+
+def questions_of(job: Job) -> list[str]:
+    """Return the titles of the report's sections."""
+    return list(dict.fromkeys(study.question for study in applying(job)))
+
+
+@answer
+def choices_of(job: Job) -> list[Choice]:
+    """Return what a reader can choose among. The report of a large job opens with one region, and one signal."""
+    units = [unit for analysis in job.regions.values() for unit in analysis.shown]
+    regions = [Named(name, each.label) for name, each in job.regions.items()]
+    signals = list(dict.fromkeys(named(unit.signal[0]) for unit in units))
+    scores = [Named(each.name, each.label) for each in (*job.config.discriminants, *job.config.classifiers)]
+    scores += [Named(each.name, each.label) for each in job.config.predictions]
+    title = {"binary": "Discriminant", "multiclass": "Classifier", "regression": "Prediction"}[job.config.kind]
+    # Where each signal has a score of its own, the tables have a row for each, and are there to compare them.
+    is_crowded = len(job.main.shown) > max(_FEW_UNITS, len(signals))
+    choices = [
+        Choice("region", "Region", regions, job.main.region if len(units) > _FEW_UNITS else None),
+        Choice("signal", "Signal", signals, job.main.shown[0].signal[0].name if is_crowded else None),
+        Choice("discriminant", title, scores),
+    ]
+    return [choice for choice in choices if len(choice.options) > 1]
+
+
+def subjects_of(sheet: Sheet, job: Job) -> dict[str, str]:
+    """Say which region, signal and discriminant a figure is of. Each of its names stands for one of them at most."""
+    left, found = list(sheet.subjects), {}
+    for choice in choices_of(job):
+        known = {option.name for option in choice.options}
+        if name := next((name for name in left if name in known), None):
+            found[choice.key] = name
+            left.remove(name)
+    return found
+
+
+def unit_html(unit: Unit) -> str:
+    """Return what a notebook shows of a unit: its areas and its cuts."""
+    from heppr.report.html import notebook_html
+    from heppr.studies.performance.tables import unit_tables
+
+    title = unit.title + f" against {unit.background[0].name!r}" * bool(unit.whole)
+    title += f" in {unit.analysis.region!r}" * bool(unit.analysis.region)
+    return notebook_html(title, unit_tables(unit), partial=unit.analysis.job.partial_note)
 
 
 def kinds_of(config: Config) -> dict[str, Kind]:
     """Return the kinds of figure that a job of this sort can have, in their order."""
     return {name: kind for module in modules(STUDIES, "figures") for name, kind in module.kinds(config).items()}
+
+
+def questions_of_kinds(config: Config) -> dict[str, str]:
+    """Return the question that each kind of figure answers. If two offer it, that of the one that applies."""
+    studies = sorted(STUDIES, key=lambda study: study.applies(config))
+    return {
+        kind: study.question
+        for study in studies
+        for module in modules([study], "figures")
+        for kind in module.kinds(config)
+    }
 
 
 def possible_sheets(job: Job) -> list[Sheet]:

@@ -5,17 +5,20 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from heppr.analysis.analysis import Job
 from heppr.analysis.plain import as_json
 from heppr.config import Config
 from heppr.store import formats
-from heppr.studies.gather import applying, tables_of
+from heppr.studies.gather import applying, foremost, tables_of
 from heppr.workflow import folder
 from heppr.workflow.filling import Progress
 
 if TYPE_CHECKING:
+    from heppr.report.html import Picture
     from heppr.workflow.results import Results
 
 _RESULTS, _REPORT = "results.json", "report.html"
+_FINDINGS = 12
 
 
 def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
@@ -31,26 +34,57 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
 
 def write(results: Results, target: Path, *, plots: bool, workers: int, progress: Progress) -> None:
     """Replace the contents of a folder that `folder.owning` holds."""
-    from heppr.report.html import report_html
     from heppr.report.write import write_tables
     from heppr.studies.performance.curves import curves_of
-    from heppr.studies.performance.slider import slider_html
 
     job = results.job
     progress("Writing", 0)
     with folder.replacing(target) as staging:
+        curves_of(job)
         (staging / _RESULTS).write_bytes(as_json(results.everything))
         formats.save(staging / formats.NAME, job.records, results.provenance["configuration"])
-        write_tables(tables_of(job).values(), staging / "tables")
+        latex = write_tables(tables_of(job).values(), staging / "tables")
         for study in applying(job):
             study.write(job, staging)
-        figures = []
-        if plots:
-            from heppr.plot.gallery import draw_all
-            from heppr.studies.present import sheets_of
-
-            progress("Drawing", 0)
-            figures = draw_all(sheets_of(job), job, staging / "plots", workers, lambda done: progress("Drawing", done))
-        slider = slider_html(job.main, curves) if (curves := curves_of(job)) else ""
-        (staging / _REPORT).write_bytes(report_html(results.contents, results.provenance, figures, slider).encode())
+        pictures = _draw(job, staging / "plots", workers, progress) if plots else []
+        (staging / _REPORT).write_bytes(_report(results, pictures, latex).encode())
     formats.reopen(target, job.records)
+
+
+def _draw(job: Job, into: Path, workers: int, progress: Progress) -> list[Picture]:
+    from heppr.plot.gallery import draw_all
+    from heppr.report.html import Picture
+    from heppr.studies.present import questions_of_kinds, sheets_of, subjects_of
+
+    progress("Drawing", 0)
+    sheets, questions, suffixes = sheets_of(job), questions_of_kinds(job.config), job.config.plots.formats
+    drawn = draw_all(sheets, job, into, workers, lambda done: progress("Drawing", done))
+    return [
+        Picture(each.name, each.title, each.image, questions[sheet.kind], suffixes, subjects_of(sheet, job))
+        for sheet, each in zip(sheets, drawn, strict=True)
+    ]
+
+
+def _report(results: Results, pictures: list[Picture], latex: dict[str, list[str]]) -> str:
+    from heppr.report.columns import headline
+    from heppr.report.html import Contents, report_html
+    from heppr.studies.performance import PerformanceStudy
+    from heppr.studies.performance.curves import curves_of
+    from heppr.studies.performance.slider import slider_html
+    from heppr.studies.present import choices_of, questions_of
+
+    job, choices, findings = results.job, choices_of(results.job), results.findings
+    # The pairs of ten classes would add megabytes.
+    curves = [curve for curve in curves_of(job) if not curve.is_pair]
+    contents = Contents(
+        headline(job.main),
+        job.partial_note,
+        foremost(findings, _FINDINGS),
+        findings,
+        results.notices,
+        questions_of(job),
+        tables_of(job),
+        choices,
+    )
+    extras = {PerformanceStudy.question: slider_html(job.main, curves, choices)} if curves else {}
+    return report_html(contents, results.provenance, pictures, latex, extras)

@@ -12,7 +12,7 @@ from pydantic_core import from_json
 
 from heppr import io
 from heppr.analysis.analysis import Analysis, Job
-from heppr.analysis.notices import Notice
+from heppr.analysis.notices import Notice, abridged
 from heppr.analysis.plain import as_json
 from heppr.analysis.unit import Unit
 from heppr.config import Config
@@ -20,19 +20,21 @@ from heppr.errors import DataError, suggest
 from heppr.fill.runners import available_cores
 from heppr.metrics.scan import CutScan
 from heppr.store.formats import FORMAT
-from heppr.studies.gather import notices_of, results_of, tables_of
+from heppr.studies.gather import Statement, findings_of, foremost, notices_of, results_of, tables_of
 from heppr.version import __version__
 from heppr.workflow import output
 from heppr.workflow.folder import owning
 
 if TYPE_CHECKING:
-    from heppr.report.html import Contents
+    from matplotlib.figure import Figure
+
+_FINDINGS_IN_A_NOTEBOOK = 8
 
 T = TypeVar("T")
 
 
 class Results:
-    """The outcome of a job. It prints as the command's summary, and shows as tables in a notebook.
+    """The outcome of a job. It prints as the command's summary, and shows its findings and figures in a notebook.
 
     Attributes
     ----------
@@ -66,6 +68,33 @@ class Results:
     def notices(self) -> list[Notice]:
         """What a reader of the numbers must know, each with a `code` and a `message`."""
         return [*self._remarks, *notices_of(self.job)]
+
+    @property
+    def findings(self) -> list[Statement]:
+        """What the numbers say, the most important first. Each has a `text`, `rank`, `question` and `region`."""
+        return list(findings_of(self.job))
+
+    def figures(self) -> list[tuple[str, ...]]:
+        """List every figure, also those that the command draws only on request, as the arguments of `figure`."""
+        from heppr.workflow.figures import in_order
+
+        return [(sheet.kind, *sheet.subjects) for sheet in in_order(self.job)]
+
+    def figure(self, kind: str, *names: str, **options: Any) -> Figure:
+        """Draw one of the command's figures, to go on with or to save. Nothing is written.
+
+        Parameters
+        ----------
+        kind
+            Such as ``"rejection"``.
+        *names
+            As many of its region, signal, discriminant and variable as tell it from the others of its kind.
+        **options
+            Those of ``plots.options``, which they override, and ``style``.
+        """
+        from heppr.workflow.figures import figure_of
+
+        return figure_of(self.job, kind, names, options)
 
     def discriminant(
         self,
@@ -139,7 +168,9 @@ class Results:
     @property
     def everything(self) -> dict[str, Any]:
         """The frozen results, in the shape of ``results.json``."""
-        return {"format": FORMAT, "notices": self.notices, **results_of(self.job), "provenance": self.provenance}
+        numbers = results_of(self.job)
+        said = {"findings": self.findings, "notices": self.notices}
+        return {"format": FORMAT, **said, **numbers, "provenance": self.provenance}
 
     @cached_property
     def document(self) -> dict[str, Any]:
@@ -163,14 +194,6 @@ class Results:
             )
         self.output = target
 
-    @property
-    def contents(self) -> Contents:
-        """What the report and a notebook show."""
-        from heppr.report.columns import headline
-        from heppr.report.html import Contents
-
-        return Contents(headline(self.analysis), self.job.partial_note, tables_of(self.job), self.notices)
-
     def __repr__(self) -> str:
         from heppr.report.terminal import summary_text
         from heppr.studies.present import summary_of
@@ -178,9 +201,18 @@ class Results:
         return summary_text(summary_of(self.job))
 
     def _repr_html_(self) -> str:
+        from heppr.report.columns import headline
         from heppr.report.html import notebook_html
+        from heppr.workflow.figures import previews
 
-        return notebook_html(self.contents)
+        return notebook_html(
+            headline(self.analysis),
+            list(tables_of(self.job).values()),
+            partial=self.job.partial_note,
+            findings=foremost(self.findings, _FINDINGS_IN_A_NOTEBOOK),
+            notices=abridged(self.notices),
+            pictures=previews(self.job),
+        )
 
 
 def _without_secrets(value: Any) -> Any:

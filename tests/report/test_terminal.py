@@ -52,9 +52,12 @@ def test_balanced_classes_have_their_accuracy(run, samples):
 
 def test_what_was_asked_for_comes_first_and_the_rest_is_named(referee):
     text = summary_text(referee.analysis)
-    assert all(f"\n{title}" in text for title in ("The cut with", "Comparison", "Overtraining", "Groups", "Working"))
+    assert all(f"\n{title}" in text for title in ("Summary", "The cut with"))
+    left_out = text.partition("Left out, but in tables/")[2]
+    for title, name in (("Comparison", "comparison"), ("Overtraining", "overtraining"), ("Groups", "groups")):
+        assert f"\n{title}" in text or name in left_out
     assert "MCC" not in text
-    assert text.endswith("classification, versus, sculpting, variations.")
+    assert all(name in left_out for name in ("classification", "sculpting", "variations"))
 
 
 def test_a_plain_job_keeps_its_errors_and_the_reading_of_kappa(run, samples):
@@ -80,10 +83,11 @@ def test_twenty_discriminants_keep_the_best(run, samples):
     text = summary_text(run(config | {"working_points": [{"signal_efficiency": 0.5}]}).analysis)
     assert_fits(text)
     summary, points = text.split("Working points")
-    assert all(f"net{index} " in summary for index in range(20))
+    assert all(f"net{index} " in summary for index in range(8, 19))
+    assert "- 'net13' has the highest AUC" in summary
     assert "net13" in points
     assert "net0" not in points
-    assert "working_points" in text.splitlines()[-1]
+    assert "working_points" in text.partition("Left out")[2]
 
 
 def test_prints_names_as_they_are_in_any_encoding(awkward, monkeypatch):

@@ -1,54 +1,91 @@
 (() => {
   const element = (id) => document.getElementById(id);
   const curves = JSON.parse(element("curves").textContent);
-  const slider = element("cut");
-  let curve, values, count;
+  const [menu, slider] = [element("curve"), element("cut")];
+  const SHARES = { tp: "signal_efficiency", fn: "false_negative_rate", fp: "background_efficiency", tn: "background_rejection" };
+  let curve, values, position, point;
 
   // Cuts are stored from tight to loose, and the threshold rises to the right.
-  const flipped = (position) => (curve.low ? position : count - 1 - position);
+  const flipped = (at) => (curve.low ? at : curve.thresholds.length - 1 - at);
+  const stored = (name, part, at) => values[(3 * curve.names.indexOf(name) + part) * curve.thresholds.length + at];
 
-  function rounded(number) {
-    if (!Number.isFinite(number)) return "–";
-    const size = Math.abs(number);
-    if (size >= 1e7 || (size > 0 && size < 1e-4)) return number.toExponential(3);
-    return size >= 1000 ? number.toFixed(0) : String(Number(number.toPrecision(4)));
+  function text(name) {
+    if (point) return point.texts[name];
+    const [value, low, high] = [0, 1, 2].map((part) => stored(name, part, position));
+    return rounding.estimate(value, low, high);
   }
 
   function show() {
-    const position = flipped(Number(slider.value));
-    const value = (name) => values[curve.names.indexOf(name) * count + position];
-    const cut = `${curve.low ? "≤" : "≥"} ${value("threshold")}`;
+    slider.value = flipped(position);
+    const cut = `${curve.score} ${curve.low ? "<=" : ">="} ${curve.thresholds[position]}`;
     element("shown").textContent = cut;
+    element("copy").textContent = "Copy the cut";
     slider.setAttribute("aria-valuetext", cut);
     for (const cell of document.querySelectorAll("[data-value]")) {
-      const limit = value(`${cell.dataset.value}_limit`);
-      const text = rounded(value(cell.dataset.value));
-      const bound = `> ${rounded(limit)}`;
-      cell.textContent = !Number.isFinite(limit) ? text : text === "–" ? bound : `${text} (${bound})`;
+      const has = curve.names.includes(cell.dataset.value);
+      cell.parentNode.hidden = !has;
+      if (has) cell.textContent = text(cell.dataset.value).replaceAll("-", "−");
     }
-    const shares = { tp: "signal_efficiency", fn: "false_negative_rate", fp: "background_efficiency", tn: "background_rejection" };
-    for (const [id, share] of Object.entries(shares)) element(id).style.setProperty("--share", value(share));
-    element("few").style.visibility = value("guarded") ? "hidden" : "visible";
-    curve.points.forEach(([, at], index) => element("points").children[index].setAttribute("aria-pressed", at === position));
+    for (const [id, share] of Object.entries(SHARES)) element(id).style.setProperty("--share", stored(share, 0, position));
+    element("few").style.visibility = curve.few[position] === "1" ? "visible" : "hidden";
+    curve.points.forEach((each, at) => element("points").children[at].setAttribute("aria-pressed", each === point));
   }
 
-  function move(position) {
-    slider.value = flipped(position);
+  function remember() {
+    const detail = { slider: { curve: menu.value, threshold: curve.thresholds[position], point: point?.name } };
+    dispatchEvent(new CustomEvent("remember", { detail }));
+  }
+
+  function move(to, named) {
+    [position, point] = [to, named];
     show();
   }
 
-  function choose() {
-    curve = curves[element("curve").selectedIndex];
+  function open() {
+    curve = curves[menu.selectedIndex];
     values = new Float64Array(Uint8Array.from(atob(curve.values), (byte) => byte.charCodeAt(0)).buffer);
-    count = values.length / curve.names.length;
-    slider.max = count - 1;
-    const button = ([name, position]) =>
-      Object.assign(document.createElement("button"), { textContent: name, onclick: () => move(position) });
+    slider.max = curve.thresholds.length - 1;
+    const button = (each) => {
+      const onclick = () => (move(each.at, each), remember());
+      return Object.assign(document.createElement("button"), { textContent: each.name, onclick });
+    };
     element("points").replaceChildren(...curve.points.map(button));
-    move(curve.points.length ? curve.points[0][1] : count >> 1);
   }
 
-  element("curve").addEventListener("change", choose);
-  slider.addEventListener("input", show);
-  choose();
+  // Another score is shown at the same working point, or else at the nearest signal efficiency.
+  function change() {
+    const efficiency = stored("signal_efficiency", 0, position);
+    open();
+    const same = curve.points.find((each) => each.name === point?.name);
+    const distances = curve.thresholds.map((_, at) => Math.abs(stored("signal_efficiency", 0, at) - efficiency));
+    move(same ? same.at : distances.indexOf(Math.min(...distances)), same);
+    remember();
+  }
+
+  menu.addEventListener("change", change);
+  slider.addEventListener("input", () => {
+    const to = flipped(Number(slider.value));
+    move(to, curve.points.find((each) => each.at === to));
+  });
+  slider.addEventListener("change", remember);
+  addEventListener("narrowed", () => {
+    const first = [...menu.options].find((option) => !option.hidden);
+    element("slider").hidden = !first;
+    if (first && menu.selectedOptions[0].hidden) {
+      first.selected = true;
+      change();
+    }
+  });
+  element("copy").addEventListener("click", () => {
+    // Unlike navigator.clipboard, this also works on a page that is served without TLS.
+    getSelection().selectAllChildren(element("shown"));
+    if (document.execCommand("copy")) element("copy").textContent = "Copied";
+  });
+
+  const earlier = history.state?.slider ?? {};
+  menu.selectedIndex = Math.max([...menu.options].findIndex((option) => option.value === earlier.curve), 0);
+  open();
+  const at = curve.thresholds.indexOf(earlier.threshold);
+  const first = curve.points.find((each) => each.name === earlier.point) ?? (at < 0 ? curve.points[0] : undefined);
+  move(first?.at ?? (at < 0 ? curve.thresholds.length >> 1 : at), first);
 })();

@@ -1,81 +1,101 @@
-"""The report's threshold slider. Every number that it can show is computed here, and its script only looks them up."""
+"""The report's threshold slider. Every number that it can show is computed here, and its script only rounds them."""
 
-import json
+import re
 from base64 import b64encode
 from collections.abc import Sequence
-from html import escape
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
+from markupsafe import Markup
+from pydantic_core import to_json
 
 from heppr.analysis.analysis import Analysis
-from heppr.metrics.names import CUT_METRICS
+from heppr.analysis.formulas import Formulas
+from heppr.analysis.unit import Unit
+from heppr.metrics.intervals import Band
+from heppr.metrics.names import CUT_METRICS, Metric
 from heppr.report.columns import yield_kind
-from heppr.report.table import LOW_STATISTICS, with_indices
-from heppr.studies.performance.curves import Curve
+from heppr.report.html_table import Choice, belonging
+from heppr.report.rounding import round_estimate, round_number
+from heppr.report.table import LOW_STATISTICS
+from heppr.report.templates import rendered
+from heppr.studies.optimize import best_result
+from heppr.studies.performance.curves import MERIT, Curve, merit_shown
 
 _ASIDES = {
     "background_efficiency": " (type I error)",
     "false_negative_rate": " (type II error)",
-    "background_rejection": with_indices(" 1 − ε_b"),
+    "background_rejection": " 1 − ε_b",
 }
 
 
-def slider_html(analysis: Analysis, curves: Sequence[Curve]) -> str:
+def slider_html(analysis: Analysis, curves: Sequence[Curve], choices: Sequence[Choice]) -> Markup:
     """Return the controls, the confusion matrix and the metrics, with the data for each curve."""
     beta = analysis.config.metrics.beta
     metrics = [metric for metric in CUT_METRICS if metric.name != "fbeta" or beta != 1]
-    # The pairs of ten classes would add megabytes.
-    curves = [curve for curve in curves if not curve.is_pair]
-    options = "".join(f"<option>{escape(curve.title)}</option>" for curve in curves)
-    rows = "".join(
-        f"<tr><td>{metric.title}{_ASIDES.get(metric.name, f' (β = {beta:g})' * (metric.name == 'fbeta'))}</td>"
-        f'<td class="note">{with_indices(_formula(metric.symbol, metric.formula))}</td>'
-        f'<td class="number" data-value="{metric.name}"></td></tr>'
-        for metric in metrics
-    )
+    asides = _ASIDES | {"fbeta": f" (β = {beta:g})"}
+    rows = [(each.name, each.title + asides.get(each.name, ""), _formula(each)) for each in metrics]
+    if merit := merit_shown(analysis):
+        title = "Expected significance" if merit.name == "asimov" else "Figure of merit"
+        rows.insert(0, (MERIT, f"{title} {merit.symbol}", "as in optimize" if analysis.config.optimize else "Asimov"))
     # Nothing in a script element is markup but for `<`.
-    data = json.dumps([_data(curve, beta) for curve in curves], allow_nan=False).replace("<", "\\u003c")
-    return f"""<noscript><p>The slider needs JavaScript.</p></noscript>
-<div class="controls"><select id="curve" aria-label="Score">{options}</select><span id="points"></span></div>
-<div class="controls"><input id="cut" type="range" min="0" aria-label="Threshold">
-<output id="shown" for="cut"></output></div>
-<div class="panels"><div>
-<table class="matrix"><tr><td></td><th>Passes</th><th>Fails</th></tr>
-<tr><th>Signal</th>{_cell("tp", "selected signal")}{_cell("fn", "lost signal, type II")}</tr>
-<tr><th>Background</th>{_cell("fp", "mistagged, type I")}{_cell("tn", "rejected background")}</tr></table>
-<p class="note">The cells are {yield_kind(analysis)}. Every position of the slider is a real cut.</p>
-<p id="few" class="partial">Low statistics: {LOW_STATISTICS.meaning}.</p>
-</div><div class="wide"><table class="metrics">{rows}</table></div></div>
-<script id="curves" type="application/json">{data}</script>
-<script>{files(__package__).joinpath("slider.js").read_text(encoding="utf-8")}</script>
-"""
+    data = to_json([_data(curve, metrics) for curve in curves]).decode().replace("<", "\\u003c")
+    return rendered(
+        "studies/performance/slider.html",
+        options=[(curve.label, belonging(choices, curve.of)) for curve in curves],
+        yields=yield_kind(analysis),
+        few=LOW_STATISTICS.meaning,
+        rows=rows,
+        curves=Markup(data),
+    )
 
 
-def _formula(symbol: str, formula: str) -> str:
-    return formula if symbol.isascii() or symbol == formula else f"{symbol} = {formula}"
+def _formula(metric: Metric) -> str:
+    is_plain = metric.symbol.isascii() or metric.symbol == metric.formula
+    return metric.formula if is_plain else f"{metric.symbol} = {metric.formula}"
 
 
-def _cell(name: str, words: str) -> str:
-    return f'<td id="{name}"><small>{name.upper()}: {words}</small><b data-value="{name}"></b></td>'
+def _score(unit: Unit) -> str:
+    """Return the score in the configuration's terms, ready to stand before a comparison."""
+    if unit.is_discriminant:
+        item = unit.discriminant
+        folds = (item.folds.index, list(item.folds.scores)) if item.folds else None
+        text = str(Formulas({}).score(item.model_copy(update={"signal_is": "high"})))
+    else:
+        classifier = next(each for each in unit.config.all_classifiers if each.name == unit.name)
+        own = unit.signal[0].name
+        folds = (classifier.folds.index, [each[own] for each in classifier.folds.scores]) if classifier.folds else None
+        text = classifier.scores.get(own, "")
+    if folds:
+        index, (*scores, text) = folds
+        for fold, score in reversed(list(enumerate(scores))):
+            text = f"({index}) == {fold} ? ({score}) : ({text})"
+    return text if re.fullmatch(r"[\w.]+", text) else f"({text})"
 
 
-def _data(curve: Curve, beta: float) -> dict[str, Any]:
-    scan = curve.unit.scan
-    matrix = scan.cuts(curve.positions).matrix
-    columns = vars(matrix) | {
-        metric.name: matrix.fbeta(beta) if metric.name == "fbeta" else getattr(matrix, metric.name)
-        for metric in CUT_METRICS
-    }
-    columns |= {"threshold": curve.thresholds, "guarded": scan.guarded[curve.positions]}
-    for name in ("inverse_background_efficiency", "significance_improvement"):
-        band = curve.bands[name]
-        columns |= {name: band.value, f"{name}_limit": np.where(np.isinf(band.high), band.low, np.nan)}
+def _data(curve: Curve, metrics: Sequence[Metric]) -> dict[str, Any]:
+    cuts, beta, best = curve.cuts, curve.unit.config.metrics.beta, best_result(curve.unit)
+    cells = {name: Band(values, values, values) for name, values in vars(cuts.at_threshold.matrix).items()}
+    bands = cells | {each.name: cuts.at_threshold.band(each.name, beta) for each in metrics}
+    if cuts.merit is not None:
+        bands[MERIT] = cuts.merit
+    points = []
+    for result in curve.results:
+        at = int(np.searchsorted(cuts.positions, result.point.cut))
+        estimates = dict(result.metrics)
+        if cuts.merit is not None:
+            estimates[MERIT] = best.figure_of_merit if best and result is best.result else cuts.merit[at]
+        texts = {name: round_number(getattr(result.point, name)).text() for name in cells}
+        texts |= {name: round_estimate(each).text() for name, each in estimates.items()}
+        points.append({"name": result.name, "at": at, "texts": texts})
+    # Raw doubles are exact, hold NaN and infinities, and are far quicker to write than digits.
+    values = np.array([(band.value, band.low, band.high) for band in bands.values()], dtype="<f8")
     return {
-        "low": scan.signal_is == "low",
-        "points": [[name, int(np.searchsorted(curve.positions, point.cut))] for name, point in curve.points],
-        "names": list(columns),
-        # Raw doubles are exact, hold NaN and infinities, and are far quicker to write than digits.
-        "values": b64encode(np.array(list(columns.values()), dtype="<f8").tobytes()).decode(),
+        "score": _score(curve.unit),
+        "low": curve.unit.signal_is == "low",
+        "thresholds": list(map(repr, cuts.thresholds.tolist())),
+        "few": "".join(np.where(cuts.guarded, "0", "1")),
+        "points": points,
+        "names": list(bands),
+        "values": b64encode(values.tobytes()).decode(),
     }

@@ -11,9 +11,10 @@ from heppr.report import columns as common
 from heppr.report.columns import CUT, INVERSE, POINT, REMARK, identity, named, shown
 from heppr.report.rounding import round_number
 from heppr.report.screen import Section, ranked, ranking, value_of
-from heppr.report.table import AT_GUARD, LOW_STATISTICS, Cell, Column, Row, Table
+from heppr.report.table import LOW_STATISTICS, Cell, Column, Row, Table, at_guard
 from heppr.report.terminal import WIDTH
-from heppr.studies.optimize import BEST_CUT, best_cut_of, best_result, categories_of, point_results
+from heppr.studies.optimize import BEST_CUT, best_result, categories_of, point_results
+from heppr.studies.performance.curves import best_by_background
 from heppr.studies.performance.results import PointResult, areas_of, guard_of, points_of
 
 _AT_TARGET = (
@@ -75,7 +76,8 @@ def _summary(analysis: Analysis) -> Table:
     rows = []
     for row, unit in shown(analysis):
         areas = areas_of(unit)
-        most = areas.max_significance_improvement
+        most, guard = areas.max_significance_improvement, guard_of(unit)
+        no_cut = replace(LOW_STATISTICS, meaning=f"fewer than {guard:g} effective background entries pass")
         row |= {metric.name: getattr(areas, metric.name) for metric in CURVE_METRICS} | totals(unit)
         row |= {f"auc[{name}]": areas_of(each).auc for name, each in unit.by_background.items()}
         row |= {
@@ -84,7 +86,7 @@ def _summary(analysis: Analysis) -> Table:
             "auc_binning_error": areas.auc.binning_error,
             "separation": areas.separation,
             "max_significance_improvement": most,
-            "remark": AT_GUARD if most.at_guard else "" if most.value == most.value else LOW_STATISTICS,
+            "remark": at_guard(guard) if most.at_guard else "" if most.value == most.value else no_cut,
         }
         rows.append(row | ({"partial_auc": areas.partial_auc} if areas.partial_auc else {}))
     low, high = analysis.config.metrics.partial_auc or (0, 1)
@@ -112,27 +114,25 @@ def _point_row(unit: Unit, result: PointResult) -> Row:
     row = common.point_cells(result.name, point, unit.signal_is) | totals(unit) | result.metrics
     row |= {column.key: getattr(point, column.key) for column in _CELLS} | {"reading": read_kappa(point.kappa)}
     if best and result is best.result:
-        row |= {"figure_of_merit": best.figure_of_merit} | ({"remark": AT_GUARD} if best.at_guard else {})
+        row |= {"figure_of_merit": best.figure_of_merit} | (
+            {"remark": at_guard(guard_of(unit))} if best.at_guard else {}
+        )
         if best.significances:
             row["known_background"] = best.significances["asimov"]["known_background"]
         if categories := categories_of(unit):
             row["combined_significance"] = categories.significance
-    for background, each in unit.by_background.items():
-        own = _followed(each, result)
+    for background, own in _by_background(unit, result).items():
         row[f"{INVERSE}[{background}]"] = own.estimate(INVERSE)
         row[f"remark[{background}]"] = LOW_STATISTICS if own.low_statistics else ""
     return row
 
 
-def _followed(unit: Unit, result: PointResult) -> WorkingPoint:
-    """Return a cut of the unit against all backgrounds, for one of them."""
-    assert unit.whole is not None
-    for whole, own in zip(points_of(unit.whole), points_of(unit), strict=True):
-        if whole is result:
-            return own.point
-    best = best_cut_of(unit.whole)
-    assert best is not None
-    return unit.scan.follow(best)
+def _by_background(unit: Unit, result: PointResult) -> dict[str, WorkingPoint]:
+    """Return a cut against each of several backgrounds."""
+    for position, each in enumerate(points_of(unit)):
+        if each is result:
+            return {name: points_of(alone)[position].point for name, alone in unit.by_background.items()}
+    return best_by_background(unit)
 
 
 def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
@@ -186,6 +186,17 @@ def _classification(analysis: Analysis, rows: list[Row]) -> Table:
     columns = [*identity(analysis), POINT, *metrics, REMARK, *TOTALS]
     notes = [imbalance, totals_note(analysis)]
     return Table("classification", "Classification metrics", columns, rows, notes)
+
+
+def unit_tables(unit: Unit) -> list[Table]:
+    """Return the areas and the cuts of any one unit, also of all signals together or of a pair of classes."""
+    names = ("auc", "average_precision")
+    areas: list[Row] = [{name: unit.scan.estimate(name) for name in names}] if unit.judgement.areas else []
+    metrics = _AT_A_POINT if unit.judgement.areas else _AT_A_POINT[:2]
+    rows = [common.point_cells(each.name, each.point, unit.signal_is) | each.metrics for each in point_results(unit)]
+    columns = [POINT, CUT, *(Column.of(name, remark="remark" * (name == INVERSE)) for name in metrics)]
+    found = [Table("summary", "Areas", [*map(Column.of, names)], areas), Table("working_points", "Cuts", columns, rows)]
+    return [table for table in found if table.rows]
 
 
 def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:

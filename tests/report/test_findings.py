@@ -1,0 +1,72 @@
+import json
+
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from heppr.report.rounding import round_estimate
+from heppr.studies.gather import Statement, foremost
+
+
+@pytest.fixture(scope="module")
+def config(samples):
+    return {"signal": {"name": "X", "data": samples["X"]}, "background": {"data": samples["QCD"]}}
+
+
+def texts(results):
+    return [each.text for each in results.findings if each.question == "How good is it?"]
+
+
+def test_the_best_score_is_named_with_its_numbers_and_no_untested_claim(run, config, samples, read_csv):
+    results = run(config | {"discriminants": ["b", "a"], "working_points": {"name": "wp", "signal_efficiency": 0.8}})
+    areas, points = texts(results)
+    auc = roc_auc_score([1] * 4000 + [0] * 4000, [*samples["X"]["a"], *samples["QCD"]["a"]])
+    assert areas.startswith(f"'a' has the highest AUC, {auc:.4f} ± ")
+    assert areas.endswith("No difference is tested without a reference.")
+    rejection = round_estimate(results.discriminant("a").point("wp").estimate("inverse_background_efficiency")).text()
+    assert points.startswith(f"'a' is ahead at 'wp' (1/ε_b = {rejection}, against ")
+    assert rejection in (results.output / "tables" / "working_points.md").read_text()
+    assert "significan" not in areas + points
+    assert repr(results).splitlines()[1].startswith("- 'a' has the highest AUC")
+    written = json.loads((results.output / "results.json").read_text())["findings"]
+    assert written[0] == {"text": areas, "rank": 1, "question": "How good is it?", "region": None}
+
+
+def test_cuts_at_different_efficiencies_or_without_background_are_not_ranked(run, config):
+    points = [{"signal_efficiency": 0.7}, {"threshold": 0.5}, {"signal_efficiency": 0.05}]
+    results = run(config | {"discriminants": ["b", {"name": "steps", "expression": "a > 0"}], "working_points": points})
+    assert len(texts(results)) == 1
+
+
+def test_a_useless_score_is_called_so(run, config):
+    assert "not significantly different from 0.5" in texts(run(config | {"discriminants": "sin(1000 * pt)"}))[0]
+
+
+def test_several_signals_get_one_sentence_first(search):
+    assert texts(search)[0].startswith("'a' has the highest AUC for each of the 2 signals, from 0.")
+
+
+def test_the_terminal_is_of_one_region_and_names_the_others(run, config):
+    regions = [{"name": "CR", "cut": "pt < 50", "control": True}, {"name": "SR", "cut": "pt >= 50"}]
+    results = run(config | {"discriminants": "a", "regions": regions})
+    text = " ".join(repr(results).split())
+    assert "- In 'SR': 'a' has an AUC" in text
+    assert "In 'CR': 'a' has an AUC" not in text
+    assert "the tables of 'CR'" in text
+    assert {each.region for each in results.findings} >= {"SR", "CR"}
+
+
+def test_many_findings_of_one_study_leave_room_for_the_others():
+    many = [Statement(f"score {number}", 1, "How good?") for number in range(50)]
+    others = [Statement("overtrained", 1, "Overtrained?"), Statement("flat", 2, "Flat?"), Statement("detail", 3, "?")]
+    assert foremost([*many, *others], 5) == [*many[:3], *others[:2]]
+
+
+def test_the_guard_in_a_remark_is_the_configured_one(run, config):
+    optimize = {"figure_of_merit": "significance_improvement", "min_entries": 400}
+    results = run(config | {"discriminants": "a", "optimize": optimize})
+    for text in (
+        repr(results),
+        *((results.output / "tables" / name).read_text() for name in ("summary.md", "best_cut.md")),
+    ):
+        assert "guard of 400 effective" in " ".join(text.split())
+        assert "guard of 25" not in " ".join(text.split())
