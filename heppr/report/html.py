@@ -110,7 +110,7 @@ def report_html(
 
     `latex` has the stems of each table's LaTeX files, and `extras` what else a question's section holds.
     """
-    sections = []
+    sections: list[_Section] = []
     for question in contents.questions:
         tables = [table for table in contents.tables.values() if table.question == question]
         blocks = [

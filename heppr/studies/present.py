@@ -63,8 +63,8 @@ def choices_of(job: Job) -> list[Choice]:
     units = [unit for analysis in job.regions.values() for unit in analysis.shown]
     regions = [Named(name, each.label) for name, each in job.regions.items()]
     signals = list(dict.fromkeys(named(unit.signal[0]) for unit in units))
-    scores = [Named(each.name, each.label) for each in (*job.config.discriminants, *job.config.classifiers)]
-    scores += [Named(each.name, each.label) for each in job.config.predictions]
+    scores = [Named(each.name, each.label) for each in (*job.config.discriminants, *job.config.predictions)]
+    scores += [Named(each.name, each.label) for each in job.config.classifiers]
     title = {"binary": "Discriminant", "multiclass": "Classifier", "regression": "Prediction"}[job.config.kind]
     # Where each signal has a score of its own, the tables have a row for each, and are there to compare them.
     is_crowded = len(job.main.shown) > max(_FEW_UNITS, len(signals))

@@ -31,8 +31,9 @@ def test_a_narrow_terminal_cuts_no_number(search, width):
     narrow = summary_text(search.analysis, width)
     assert max(map(len, narrow.splitlines())) <= width
     assert numbers(narrow) <= numbers(summary_text(search.analysis, 300))
-    for each in search.discriminant("a", signal="X").points:
-        assert f"≥ {each.point.short_threshold!r}" in narrow
+    cuts = re.findall(r"[≥≤] \S+", summary_text(search.analysis, 300))
+    assert cuts
+    assert all(cut.rstrip(",.:;") in " ".join(narrow.split()) for cut in cuts)
 
 
 def test_names_what_a_reader_needs(run, search_config):
