@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,11 +15,12 @@ from heppr.expressions.builders import check_is_column, value_of
 from heppr.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, REDUCTIONS, flag
 from heppr.expressions.lists import UnequalLists, Value, elementwise, first_difference, flatten, interleave, take
 from heppr.expressions.operators import TEXT_KINDS, settled
-from heppr.expressions.providers import output_of, predict
-from heppr.expressions.tree import COMPARISONS, POSITIONS, Expression, shorten, walk
+from heppr.expressions.providers import Predictions, output_of, predict
+from heppr.expressions.tree import COMPARISONS, POSITIONS, Expression, Provider, shorten, walk
 
 # A longer expression frees its partial results as it goes, or a sum of 500 terms would hold 500 arrays.
 _STEPS_KEPT = 100
+_ANY_OUTPUTS = 1 << 20
 _TAKE_TEXT = COMPARISONS | {"Length$", "len", "present"}
 _NEED_WHOLE_EVENTS = REDUCTIONS | {"index", "present"}
 _TEXT_MEND = 'Compare it with a quoted string, as in name == "Signal".'
@@ -61,6 +62,10 @@ class Evaluator:
         self._offset = offset
         self._entries: Callable[[int], int] = lambda event: start + event
         self._values: dict[Expression, Value] = {}
+        # A subset's entries are `_rows` of those that the first of these is for.
+        self._predictions: list[Predictions] = [Predictions(length)]
+        self._rows: Integers | None = None
+        self._runs_models = True
 
     def __call__(self, expression: Expression) -> Column:
         """Return the values, in any type that holds them exactly. They are shared, so do not write to them."""
@@ -69,13 +74,23 @@ class Evaluator:
             return np.full(self._length, value, dtype=np.float64 if value.dtype.kind in "iuf" else None)
         return elementwise(settled, value) if flatten(value).dtype == np.longdouble else value
 
-    def selected(self, expression: Expression, keep: Column) -> Column:
-        """Return the values of the events, or of the objects if `keep` is a list, for which `keep` is true.
+    def outline(self, expression: Expression) -> Column:
+        """Return a column with the lists that the expression has, if any, without running a model."""
+        return (self._without_models if expression.has_model else self)(expression)
 
-        Models see only those entries. What holds no model is computed for all, and shared with other calls.
+    @cached_property
+    def _without_models(self) -> Evaluator:
+        other = Evaluator(self._columns, self._length, self._start, self._offset)
+        other._runs_models = False
+        return other
+
+    def selected(self, expression: Expression, places: Integers, objects: Jagged | None = None) -> Column:
+        """Return the values of some events, or of some of the objects.
+
+        Models see only those entries, and none twice. What holds no model is computed for all, and shared.
         """
         try:
-            return self._at(expression, np.flatnonzero(flatten(keep)), like=keep)
+            return self._at(expression, places, like=np.empty(self._length, bool) if objects is None else objects)
         except UnequalLists:
             raise _failure(expression, "Its lists and those of the cut have different lengths.") from None
 
@@ -85,12 +100,32 @@ class Evaluator:
             return _operands(node) if node.has_model and not whole and node not in self._values else ()
 
         subset = Evaluator({}, len(places))
-        subset._entries = self._entries_of(places, like)
+        subset._entries, subset._runs_models = self._entries_of(places, like), self._runs_models
+        if not isinstance(like, Jagged):
+            subset._predictions, subset._rows = self._predictions, places if self._rows is None else self._rows[places]
+        elif self._rows is None:
+            subset._predictions, subset._rows = [self._predictions_for(like)], places
         nodes = walk(expression, parts)
         for node in [node for node in nodes if not parts(node)]:
             value = self._value(node)
             subset._values[node] = value if value is None else take(value, places, like=like)
         return subset(expression)
+
+    def _predictions_for(self, objects: Jagged) -> Predictions:
+        for each in self._predictions:
+            if each.objects is not None and each.objects.matches(objects):
+                return each
+        self._predictions.append(Predictions(len(flatten(objects)), objects))
+        return self._predictions[-1]
+
+    def _predict(self, node: Expression, provider: Provider) -> Value:
+        inputs = [self(argument) for argument in node.arguments]
+        if not self._runs_models:
+            return elementwise(lambda *each: np.broadcast_to(0.0, (len(each[0]), _ANY_OUTPUTS)), *inputs)
+        if any(isinstance(each, Jagged) for each in inputs):
+            return elementwise(partial(predict, provider), *inputs)
+        rows = np.arange(self._length) if self._rows is None else self._rows
+        return self._predictions[0].at(node, rows, *map(flatten, inputs))
 
     def _entries_of(self, places: Integers, like: Column) -> Callable[[int], int]:
         def entry(place: int) -> int:
@@ -147,8 +182,7 @@ class Evaluator:
         if node.operator == "chosen":
             return self._choose(node)
         if node.provider is not None:
-            inputs = [self(argument) for argument in node.arguments]
-            return elementwise(partial(predict, node.provider), *inputs)
+            return self._predict(node, node.provider)
         if node.operator == "name":
             if node.label in self._columns:
                 return self._columns[node.label]

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from heppr.columns import Array
+from heppr.columns import Array, Booleans, Integers, Jagged
 from heppr.errors import ExpressionError
 from heppr.expressions.builders import check_is_column, combine, number
 from heppr.expressions.lists import Value, elementwise
@@ -47,6 +47,29 @@ def predict(provider: Provider, *columns: Array) -> Array:
     """Return a row of outputs for each entry."""
     entries = len(columns[0])
     return provider.predict(columns).reshape(entries, -1) if entries else np.empty((0, 0), np.float32)
+
+
+class Predictions:
+    """What providers gave for a block's events, or for some `objects` of it, so that none sees an entry twice."""
+
+    def __init__(self, length: int, objects: Jagged | None = None) -> None:
+        self._length, self.objects = length, objects
+        self._known: dict[Expression, tuple[Array, Booleans]] = {}
+
+    def at(self, node: Expression, rows: Integers, *columns: Array) -> Array:
+        """Return what `predict` gives for some entries, whose inputs are the columns."""
+        assert node.provider is not None
+        outputs, known = self._known.get(node) or (None, np.zeros(self._length, dtype=bool))
+        new = np.flatnonzero(~known[rows])
+        if outputs is not None and not len(new):
+            return outputs[rows]
+        is_all = len(new) == len(rows)
+        found = predict(node.provider, *(columns if is_all else [each[new] for each in columns]))
+        if len(new):
+            outputs = np.empty((self._length, found.shape[1]), found.dtype) if outputs is None else outputs
+            outputs[rows[new]], known[rows[new]] = found, True
+            self._known[node] = outputs, known
+        return found if is_all or outputs is None else outputs[rows]
 
 
 def output_of(outputs: Value, position: int) -> Value:

@@ -14,7 +14,7 @@ from heppr.binning.axis import Axis
 from heppr.binning.keys import to_keys
 from heppr.columns import Array, Column, Floats, Integers, Jagged
 from heppr.errors import DataError, ExpressionError
-from heppr.expressions import Evaluator, Expression, as_cut, names
+from heppr.expressions import Evaluator, Expression, as_cut, conjunction, conjuncts, names
 from heppr.io import Chunk
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class Block:
 
     def select(self, cut: Expression | None, entry: Expression) -> Selection:
         """Apply a cut to what `entry` has one value for: events, or the objects of a collection."""
-        column = None if self.is_by_row(entry) else self.evaluate(entry)
+        column = None if self.is_by_row(entry) else self.evaluate.outline(entry)
         objects = column if isinstance(column, Jagged) else None
         known = self._selections.setdefault(cut, [])
         for selection in known:
@@ -79,11 +79,25 @@ class Selection:
         self._located: dict[tuple[Expression, Axis], tuple[Integers, Integers]] = {}
         self.length = block.chunk.length if objects is None else len(objects.content)
         self._rows: Integers | None = None
-        if cut is not None:
-            self._rows = as_cut(self._flat(block.evaluate(cut), cut), cut).nonzero()[0]
+        # A model in a cut sees only the entries that pass the rest of it.
+        parts = conjuncts(cut) if cut is not None and cut.has_model else ()
+        if (plain := conjunction(*(each for each in parts if not each.has_model)) if parts else cut) is not None:
+            self._rows = as_cut(self._flat(block.evaluate(plain), plain), plain).nonzero()[0]
+            self.length = len(self._rows)
+        for part in (each for each in parts if each.has_model):
+            self._rows = self._places[as_cut(self._through_models(part), part)]
             self.length = len(self._rows)
         self._columns: dict[str, Column] = {}
         self._evaluator = Evaluator(self._columns, self.length)
+
+    @property
+    def _places(self) -> Integers:
+        return np.arange(self.length) if self._rows is None else self._rows
+
+    def _through_models(self, expression: Expression) -> Array:
+        found = self.block.evaluate.selected(expression, self._places, self.objects)
+        # Lists are left only where events are selected, or inside objects, and both are refused.
+        return self._flat(self.block.evaluate.outline(expression), expression) if isinstance(found, Jagged) else found
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for this selection."""
@@ -113,6 +127,8 @@ class Selection:
 
     def _evaluate(self, expression: Expression) -> Array:
         block = self.block
+        if expression.has_model:
+            return self.remember(expression, lambda: self._through_models(expression))
         if self.objects is not None or self._rows is None or not block.is_by_row(expression):
             return self.pick(block.evaluate(expression), expression)
         self._pick_columns(expression)

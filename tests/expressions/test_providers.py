@@ -167,18 +167,23 @@ def test_an_index_out_of_range(index, stray):
         evaluate(chosen(parse(index), [parse("x"), parse("x")]))
 
 
+def where(evaluator, cut):
+    keep = evaluator(parse(cut))
+    return (np.flatnonzero(keep.content), keep) if isinstance(keep, Jagged) else (np.flatnonzero(keep), None)
+
+
 def test_a_model_sees_only_selected_entries():
     model, evaluator = Scaled(), Evaluator(COLUMNS, 4)
-    assert rows(evaluator.selected(using("a", model, "pt", "x"), evaluator(parse("jet == 0")))) == [11, 53]
-    assert rows(evaluator.selected(using("a", model, "pt"), evaluator(parse("x > 2")))) == [[30, 40, 50], [60]]
+    assert rows(evaluator.selected(using("a", model, "pt", "x"), *where(evaluator, "jet == 0"))) == [11, 53]
+    assert rows(evaluator.selected(using("a", model, "pt"), *where(evaluator, "x > 2"))) == [[30, 40, 50], [60]]
     assert model.sizes == [2, 4]
 
 
 def test_selected_entries_reuse_a_prediction():
     model, evaluator = Scaled(), Evaluator(COLUMNS, 4)
     evaluator(using("a", model, "x"))
-    assert rows(evaluator.selected(using("b", model, "x"), evaluator(parse("jet == 0")))) == [-1, -3]
-    assert rows(evaluator.selected(using("b", model, "x"), evaluator(parse("x > 2")))) == [-3, -4]
+    assert rows(evaluator.selected(using("b", model, "x"), *where(evaluator, "jet == 0"))) == [-1, -3]
+    assert rows(evaluator.selected(using("b", model, "x"), *where(evaluator, "x > 2"))) == [-3, -4]
     assert model.sizes == [4]
 
 
