@@ -52,7 +52,7 @@ class Source:
         if sample.data is None:
             return cls(sample.files, sample.tree, None, friends, sample.histogram, **shared)
         owner = next(other for other in config.all_samples + config.observed if other.data is sample.data)
-        return cls((f"the data of {owner.name!r}",), friends=friends, data=sample.data, **shared)
+        return cls((f"the data of {owner.name!r}",), None, None, friends, sample.histogram, data=sample.data, **shared)
 
     def for_training(self, sample: Sample) -> Source:
         """Return where its training set is."""
@@ -74,7 +74,7 @@ class Source:
         """Expand the patterns."""
         if self.data is None:
             return io.find_files(self.patterns, base, self.tree)
-        if elsewhere := self.other_tree or self.histogram or self.varied_tree:
+        if elsewhere := self.other_tree or self.varied_tree:
             raise InputError(f"{elsewhere!r} cannot be read from {self.patterns[0]}, which is in memory.")
         return [io.InputFile(self.patterns[0], data=self.data)]
 

@@ -3,7 +3,7 @@
 from heppr.config.fields import show
 from heppr.config.model import Config
 from heppr.config.problems import Location, Problems
-from heppr.config.samples import INPUT_KEYS, NORMALISATIONS, SAMPLE_KEYS, Sample, SumOfWeights
+from heppr.config.samples import INPUT_KEYS, NORMALISATIONS, SAMPLE_KEYS, Sample, SumOfWeights, is_histogram
 
 _FOR_SIMULATION = (
     *("weight", "extra_weight", *NORMALISATIONS, "luminosity", "sum_of_weights", "train"),
@@ -126,14 +126,15 @@ def _check_histograms(written: Config, config: Config, problems: Problems) -> No
         problems.add((*location, "histogram"), "Stored histograms do not mix with trees. Give each a `histogram`.")
     if mixed:
         return
-    for_entries = ("data", "tree", "cut", "weight", "aliases", "friends", "train")
-    problems.refuse((), written, (*for_entries, *_STUDIES_OF_ENTRIES), reason)
+    for_entries = ("tree", "cut", "weight", "aliases", "friends", "train")
+    problems.refuse((), written, ("data", *for_entries, *_STUDIES_OF_ENTRIES), reason)
     for location, variation in written.located("variations"):
         problems.refuse(location, variation, ("up", "down"), reason)
     for location, discriminant in written.located("discriminants"):
         problems.refuse(location, discriminant, ("folds", "scan"), reason)
     for location, sample in written.located(*SAMPLE_KEYS):
-        problems.refuse(location, sample, (*for_entries, "extra_weight"), reason)
+        arrays = () if is_histogram(sample.data) else ("data",)
+        problems.refuse(location, sample, (*arrays, *for_entries, "extra_weight"), reason)
     if len(config.discriminants) > 1 or config.discriminants[0].expression not in ("", config.discriminants[0].name):
         problems.add(("discriminants",), "Stored histograms hold one discriminant. Give one name and no expression.")
 

@@ -14,7 +14,7 @@ from typing import Any
 from heppr.config.fields import ESCAPE_HINT, show
 from heppr.config.options.models import is_function
 from heppr.config.problems import Keyed, Listed, Location, Problems
-from heppr.config.samples import INPUT_KEYS
+from heppr.config.samples import INPUT_KEYS, is_histogram
 from heppr.errors import ConfigError
 
 MAX_BYTES = 1_000_000
@@ -71,6 +71,8 @@ def from_mapping(mapping: Mapping[str, Any]) -> dict[str, Any]:
                 return value
             case (key, "data") | (key, int(), "data") if key in INPUT_KEYS:
                 return value
+            case (key,) | (key, int()) if key in INPUT_KEYS and is_histogram(value):
+                return {"data": value}
             case ("models", _) | ("models", _, "file" | "function") if is_function(value):
                 return value
         if isinstance(value, Mapping):

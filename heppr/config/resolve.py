@@ -7,7 +7,7 @@ from heppr.config.model import Config
 from heppr.config.naming import name_of_files
 from heppr.config.options.discriminants import Discriminant
 from heppr.config.options.working_points import DEFAULT_SIGNAL_EFFICIENCIES, WorkingPoint
-from heppr.config.samples import SAMPLE_KEYS, Sample
+from heppr.config.samples import SAMPLE_KEYS, Sample, is_histogram
 
 _SELF_CONTAINED = ("discriminants", "predictions", "working_points", "versus", "variables", "variations", "regions")
 
@@ -40,7 +40,7 @@ def resolve(written: Config, listed: set[str]) -> Config:
 
 def _default_items(written: Config) -> dict[str, Any]:
     items: dict[str, Any] = {}
-    if not written.discriminants and any(sample.histogram for sample in written.all_samples):
+    if not written.discriminants and any(each.histogram or is_histogram(each.data) for each in written.all_samples):
         items["discriminants"] = [Discriminant.model_construct(name="discriminant")]
     has_scores = written.kind == "binary" or any(classifier.has_scores for classifier in written.all_classifiers)
     if has_scores and "working_points" not in written.model_fields_set:
@@ -82,7 +82,8 @@ def _source(sample: Sample, top: Config) -> dict[str, Any]:
     if not sample.files and sample.data is None:
         inherited |= {"files", "data"}
     merged = {"cuts": distinct(top.cuts + sample.cuts), "aliases": top.aliases | sample.aliases}
-    return {key: getattr(top, key) for key in inherited} | merged
+    stored = {"histogram": "histogram"} if is_histogram(sample.data) else {}
+    return {key: getattr(top, key) for key in inherited} | merged | stored
 
 
 def _simulation(sample: Sample, top: Config) -> dict[str, Any]:

@@ -64,6 +64,11 @@ WeightSum = Annotated[
 Aliases = Annotated[dict[Text, Expression], Field(max_length=1000)]
 
 
+def is_histogram(value: object) -> bool:
+    """Return whether a value from Python is a histogram, of boost-histogram, hist or uproot."""
+    return hasattr(type(value), "variances")
+
+
 class Sample(Repeatable):
     """A set of entries with one weight and one normalisation."""
 
@@ -78,7 +83,8 @@ class Sample(Repeatable):
     group: Text | None = Field(default=None, description="Samples of one group are summed and reported as one process.")
     files: Many[Text] = Field(default=(), description="Paths, `file.root:tree`, globs or URLs.")
     data: InMemory = Field(
-        default=None, description="From Python, in place of `files`: a dict of arrays, a DataFrame or an awkward array."
+        default=None,
+        description="From Python, in place of `files`: a dict of arrays, a DataFrame, an awkward array or a histogram.",
     )
     tree: Text | None = Field(
         default=None, description="The TTree, RNTuple, or HDF5 dataset or group. Default: the file's only one."

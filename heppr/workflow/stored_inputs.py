@@ -7,6 +7,8 @@ import numpy as np
 from heppr import io
 from heppr.analysis.plan import Plan
 from heppr.binning import foreign
+from heppr.binning.counts import effective_entries
+from heppr.config.samples import is_histogram
 from heppr.errors import BadFileError, InputError
 from heppr.expressions.builders import value_of
 from heppr.fill.requests import Record
@@ -22,7 +24,7 @@ def read_stored(plan: Plan, key: Key, inputs: Inputs) -> Record:
     assert name is not None
     for file in inputs.files(wanted.source):
         try:
-            found[f"{io.without_secrets(file.path)}:{name}"] = io.read_histogram(file, name)
+            found[f"{io.without_secrets(file.path)}:{name}"] = _histogram(file, name)
         except BadFileError as error:
             if not plan.config.skip_bad_files:
                 raise
@@ -45,6 +47,17 @@ def read_stored(plan: Plan, key: Key, inputs: Inputs) -> Record:
     counts = foreign.counts_of_values(values, variances, plan.axes[wanted.axes[0]].sign, where)
     filled = np.packbits(np.ones(len(values), dtype=bool))
     return {"weights": counts.weights, "squares": counts.squares, "filled": filled, "foreign": first.edges}
+
+
+def _histogram(file: io.InputFile, name: str) -> io.StoredHistogram:
+    if file.data is None:
+        return io.read_histogram(file, name)
+    if not is_histogram(file.data):
+        raise InputError(f"{name!r} cannot be read from {file.path}, which is in memory.")
+    edges, values, variances = foreign.unpack(file.data, file.path.removeprefix("the data of "))
+    # Such a histogram does not know its entries. The effective number equals them where there are no weights.
+    entries = effective_entries(values.sum(), variances.sum())
+    return io.StoredHistogram(edges, values, variances, round(float(np.nan_to_num(entries))))
 
 
 def stored_bins(records: Mapping[str, Record], sign: float) -> Record:
