@@ -25,3 +25,9 @@ def root_python():
     if not root:
         pytest.skip("ROOT is not installed")
     return Path(root).with_name("python")
+
+
+@pytest.fixture(scope="session")
+def format_1():
+    """Output folders that release 0.1.0 wrote."""
+    return Path(__file__).parent / "data" / "format_1"

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from heppr.binning.keys import INFINITY_KEY, to_keys
-from heppr.columns import Array, Floats, Integers
+from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.digest import digest
 
 CELL_SHIFT = 48
@@ -163,12 +163,16 @@ class Axis:
     def with_edges(self, scores: Floats) -> Axis:
         """Make each score the first of a bin, so that a cut at it is counted exactly."""
         axis, keys = self, np.unique(to_keys(scores))
-        while len(keys := keys[~np.isin(keys, axis.limits[0])]):
+        while len(keys := keys[~_is_among(keys, axis.limits[0])]):
             # The middle one of each bin's keys goes first, which keeps the chain of splits short.
             _, first, counts = np.unique(np.searchsorted(axis.limits[0], keys), return_index=True, return_counts=True)
             chosen = keys[first + counts // 2]
             axis = axis.split(chosen - 1, chosen, np.full(len(chosen), 2.0))
         return axis
+
+
+def _is_among(keys: Integers, rising: Integers) -> Booleans:
+    return rising.take(np.searchsorted(rising, keys), mode="clip") == keys
 
 
 def key_width(low: Integers, high: Integers) -> Floats:

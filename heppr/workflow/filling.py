@@ -69,7 +69,7 @@ class Filler:
     ) -> None:
         self._config, self._earlier, self._journal = config, earlier, journal
         self._runner, self._workers, self._progress = runner, workers, progress
-        self._inputs, self._readers = Inputs(config, max_entries, resumable=journal.has_folder), Readers()
+        self._inputs, self._readers = Inputs(config, max_entries), Readers()
         found = [*earlier.stored.items(), *journal.found]
         self._known = {stored.fingerprint: stored for key, stored in found if stored.fingerprint and key.sample}
         self._current: dict[Key, str] = {}
@@ -205,6 +205,7 @@ class Filler:
         self._inputs.skip(
             one_pass.run(self._runner(), self._readers, self._config.skip_bad_files, partial(self._progress, stage))
         )
+        self._inputs.require_unchanged(shares)
 
     def _keep(self, plan: Plan, key: Key, fingerprint: str, record: Record) -> None:
         source = plan.wanted[key].source

@@ -17,9 +17,11 @@ from heppr.digest import digest
 from heppr.errors import BadFileError, ConfigError, InputError
 from heppr.expressions import ambiguous_name, readings
 from heppr.fill.pieces import Readers, Share, present
-from heppr.fill.runners import Runner
+from heppr.fill.runners import Runner, Threads
 from heppr.metrics.memory import remembered
 from heppr.store.keys import Key
+
+_ASKED_AT_ONCE = 8
 
 
 class Skipping(Exception):
@@ -89,6 +91,11 @@ def demands_of(plan: Plan, keys: Iterable[Key]) -> dict[Source, Demand]:
     return demands
 
 
+def _state_now(file: io.InputFile) -> str | None:
+    stamp = io.remote_stamp(file)
+    return stamp and digest(describe(file), stamp)
+
+
 class Inputs:
     """The files of every source, with stamps that were taken before any was read.
 
@@ -98,8 +105,8 @@ class Inputs:
         By path, why a file is passed over.
     """
 
-    def __init__(self, config: Config, max_entries: int | None = None, *, resumable: bool = False) -> None:
-        self._config, self.max_entries, self._resumable = config, max_entries, resumable
+    def __init__(self, config: Config, max_entries: int | None = None) -> None:
+        self._config, self.max_entries = config, max_entries
         self.skipped: dict[str, str] = {}
         self._entries: dict[io.InputFile, int | None] = {}
         self._inspected: dict[io.InputFile, frozenset[str]] = {}
@@ -135,8 +142,15 @@ class Inputs:
     @remembered
     def state(self, file: io.InputFile) -> str | None:
         """Return a file's name and stamp. For resuming a run, a server's word is taken for it."""
-        stamp = self.stamp(file) or (io.remote_stamp(file) if self._resumable else None)
-        return stamp and digest(describe(file), stamp)
+        return _state_now(file)
+
+    def require_unchanged(self, sources: Iterable[Source]) -> None:
+        """Refuse a file that has been replaced since the run began, since its parts may then be of two versions."""
+        files = list({file: None for source in sources for file in self.files(source) if self.state(file)})
+        threads = Threads(_ASKED_AT_ONCE if any(io.is_url(file.path) for file in files) else 1)
+        for file, state in zip(files, threads.map(_state_now, [(file,) for file in files]), strict=True):
+            if state and state != self.state(file):
+                raise InputError(f"{describe(file)} changed while it was being read. Run again once it is complete.")
 
     def fingerprint(self, source: Source) -> tuple[str, bool, bool]:
         """Return text that changes with the entries that are read, and whether it serves to resume and to reuse."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from heppr import studies
+from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan
 from heppr.analysis.sources import describe
@@ -34,6 +35,11 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
         if not plan.waiting:
             break
         plan = studies.plan_of(config, Store(config, records))
+    asked = set(plan.wanted)
+    studies.add_more(plan, Job(config, records, studies.STUDIES))
+    for key in plan.wanted.keys() - asked:
+        if key in pool and pool[key].signature == plan.wanted[key].signature:
+            records.stored[key] = pool[key]
     is_blind = config.observed or configuration.get("observed")
     return plan, replace(
         records, spare={} if is_blind else {key: pool[key] for key in pool.keys() - records.stored.keys()}
@@ -81,6 +87,8 @@ def _needed(plan: Plan, pool: dict[Key, Any]) -> list[Key]:
         key
         for key in pool
         if key in plan.wanted
+        # What a study has worked out for the whole job while it had the files.
+        or (not key.sample and pool[key].signature == {})
         or (
             key.variant in variants
             and (key[2:4] in axes if not key.sample else key.variant.name and key[1:4] in filled)

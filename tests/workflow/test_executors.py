@@ -72,3 +72,15 @@ def test_an_executor_that_cannot_run_is_refused(search, cluster, tmp_path):
     for options in ({"executor": pool}, {"executor": client}, {"executor": ThreadPoolExecutor}, {"scheduler": client}):
         with pytest.raises(heppr.ConfigError, match=r"executor|client"):
             jobs.run(search, tmp_path, **options)
+
+
+def test_a_lost_scheduler_gives_one_message(job, tmp_path):
+    options = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp"}
+    with LocalCluster(host="127.0.0.1", dashboard_address=None, **options) as doomed:
+
+        def end_it(stage, fraction):
+            if stage == "Reading" and fraction:
+                doomed.close()
+
+        with pytest.raises(heppr.HepprError, match="scheduler was lost"):
+            jobs.run(job, tmp_path, scheduler=doomed.scheduler_address, progress=end_it)

@@ -15,8 +15,6 @@ import heppr
 from heppr.workflow import folder
 from heppr.workflow.run import replot
 
-FORMAT_1 = Path(__file__).parents[1] / "data" / "format_1"
-
 
 def contents(path):
     return {
@@ -42,9 +40,9 @@ def test_what_is_stored_loads_back_whole_without_the_inputs(search, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["binary", "multiclass", "regression"])
-def test_format_1_opens(name):
-    stored = json.loads((FORMAT_1 / name / "results.json").read_text())
-    numbers, kept = jobs.numbers(heppr.load(FORMAT_1 / name).document), jobs.numbers(stored)
+def test_format_1_opens(format_1, name):
+    stored = json.loads((format_1 / name / "results.json").read_text())
+    numbers, kept = jobs.numbers(heppr.load(format_1 / name).document), jobs.numbers(stored)
     # Intervals, p-values and significances are worked out anew, by today's methods.
     renewed = re.compile(r"/(format|low|high|p_value|floor|figure_of_merit|asimov|categories/(sig|background_var))")
     assert kept.keys() <= numbers.keys()

@@ -1,0 +1,56 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from heppr.store import archive
+from heppr.store.cache import Cache
+
+RECORD = {
+    "dense": np.arange(12.0).reshape(3, 4)[:, ::-1],
+    "sparse": np.where(np.arange(5000) % 97, 0, np.nan),
+    "empty": np.zeros((2, 0), np.uint8),
+    "alone": np.array(True),
+    "names": np.array([["é", "up"]]),
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    archive.write(tmp_path / "a.npz", {"format": 2}, [({"name": "x"}, RECORD)])
+    return tmp_path / "a.npz"
+
+
+def record_in(path):
+    opened = archive.Archive(path)
+    return opened.record(opened.index["records"][0]["arrays"])
+
+
+def test_arrays_come_back_as_they_were_also_once_the_file_is_gone(path, tmp_path):
+    archive.write(tmp_path / "copy.npz", {}, [({}, record_in(path))])
+    record = record_in(tmp_path / "copy.npz")
+    (tmp_path / "copy.npz").unlink()
+    for found in (record, pickle.loads(pickle.dumps(record))):
+        for name, values in RECORD.items():
+            np.testing.assert_array_equal(found[name], values, strict=True)
+
+
+def test_zeros_take_no_room_and_numpy_opens_the_file(path):
+    assert path.stat().st_size < RECORD["sparse"].nbytes / 10
+    with np.load(path) as opened:
+        assert opened["data"].dtype == opened["index"].dtype == np.uint8
+
+
+def test_a_changed_byte_is_found(path):
+    content = bytearray(path.read_bytes())
+    content[400] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(archive.DAMAGE):
+        archive.Archive(path)
+
+
+def test_the_cache_forgets_what_was_used_longest_ago():
+    cache, made = Cache(10), []
+    for key in [*range(10), 0, 10, 0, 1]:
+        cache.get((key,), lambda key=key: made.append(key), 1)
+    assert made == [*range(11), 1]
