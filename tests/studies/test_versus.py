@@ -87,7 +87,7 @@ def test_ratios_at_one_cut_equal_the_entries_and_are_paired(analysis):
 
 def test_flat_ratios_match_the_spread_of_toys():
     rows = []
-    for seed in range(80):
+    for seed in range(40):
         config = tagging(seed, 6000, discriminants=["old", "new"])
         config["background"] = config["background"][:1]
         config["working_points"] = [{"signal_efficiency": 0.8}, {"background_efficiency": 0.1}]

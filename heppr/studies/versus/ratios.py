@@ -9,7 +9,8 @@ import numpy as np
 
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
-from heppr.metrics.intervals import Band
+from heppr.metrics.confusion import divide
+from heppr.metrics.intervals import Band, jackknife_sigma
 from heppr.metrics.paired import efficiencies_at, left_out, paired_ratio
 from heppr.store.processes import Process
 from heppr.studies.versus.requests import SLICED_BLOCKS
@@ -61,8 +62,16 @@ class BlockedBins:
         return efficiencies_at(replicas[0], replicas[1:], efficiency[:, None])[..., 0]
 
     def held_flat(self, processes: Sequence[Process], held: Sequence[Process], efficiency: Floats) -> Floats:
-        """Return the replicas of an efficiency, where each sets its own threshold by the class that is held."""
-        return efficiencies_at(self._replicas(held)[1:], self._replicas(processes)[1:], efficiency[:, None])[..., 0]
+        """Return the replicas of an efficiency, where each sets its own threshold by the class that is held.
+
+        A replica moves the threshold past very few entries, whose noise would widen the interval by a quarter. So the
+        move follows the slope of the curve over the whole range in which the threshold fluctuates.
+        """
+        own, anchor = self._replicas(processes), self._replicas(held)
+        unmoved, reached = (efficiencies_at(anchor[0], each[1:], efficiency[:, None])[..., 0] for each in (own, anchor))
+        ends = np.clip(efficiency[:, None] + np.outer(jackknife_sigma(reached), [-2, 2]), 0, 1)
+        slope = divide(np.diff(efficiencies_at(anchor[0], own[0], ends)), np.diff(ends))[:, 0]
+        return unmoved - np.nan_to_num(slope) * (reached - efficiency)
 
 
 def ratios_of(own: Sequence[Measured], reference: Sequence[Measured]) -> Ratios:
