@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from markupsafe import Markup
 
 from heppr.analysis.notices import Notice
-from heppr.report.html_table import Choice, belonging, names_of, table_html
+from heppr.report.html_table import Choice, belonging, names_of, naming_columns, table_html
 from heppr.report.table import Table
 from heppr.report.templates import rendered
 
@@ -145,8 +145,9 @@ def report_html(
 def _rows_at_first(table: Table, choices: Sequence[Choice]) -> int:
     """Count the rows that the report opens with, but stop once they are too many."""
     count, first = 0, {choice.key: choice.first for choice in choices if choice.first is not None}
+    naming = naming_columns(table)
     for row in table.rows:
-        names = names_of(table, row)
+        names = names_of(naming, row)
         count += all(names.get(key, name) == name for key, name in first.items())
         if count > 2 * _OPEN_ROWS:
             break

@@ -1,5 +1,6 @@
 """The rows of a table as HTML. They are too many for a template's loops, so this escapes them itself."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,6 +12,7 @@ from heppr.report.table import Column, Named, Row, Shown, Table, breaks_of, with
 
 # The columns that say what a row is of, by the choice that they answer to.
 _CHOSEN_BY = {"classifier": "discriminant", "prediction": "discriminant"}
+_NUMBER = re.compile(r"-?\d[\d.]*(?: ± [\d.]+| \+[\d.]+ -[\d.]+|e-\d+)")
 _ERRORS = ' <span class="errors"><span>{}</span> <span>{}</span></span>'
 
 
@@ -37,14 +39,17 @@ def belonging(choices: Sequence[Choice], names: Mapping[str, str]) -> str:
     )
 
 
-def names_of(table: Table, row: Row) -> dict[str, str]:
-    """Return the names in those cells of a row that tell it from the others."""
-    cells = {column.key: row.get(column.key) for column in _naming(table)}
+def names_of(naming: Sequence[Column], row: Row) -> dict[str, str]:
+    """Return the names that a row has in some columns."""
+    cells = {column.key: row.get(column.key) for column in naming}
     return {_CHOSEN_BY.get(key, key): cell.name for key, cell in cells.items() if isinstance(cell, Named)}
 
 
-def _naming(table: Table) -> list[Column]:
-    return list(takewhile(lambda column: column.repeats, table.printed)) or table.printed[:1]
+def naming_columns(table: Table) -> list[Column]:
+    """Return the leading columns that say what a row is of."""
+    first = table.rows[0]
+    leading = takewhile(lambda column: column.repeats or isinstance(first.get(column.key), Named), table.printed)
+    return list(leading) or table.printed[:1]
 
 
 def table_html(table: Table, choices: Sequence[Choice] = ()) -> str:
@@ -52,7 +57,8 @@ def table_html(table: Table, choices: Sequence[Choice] = ()) -> str:
 
     Each row starts with all its names in one cell, which takes their place and stays in sight where the table scrolls.
     """
-    count = len(_naming(table))
+    naming = naming_columns(table)
+    count = len(naming)
     kinds = [' class="name"'] * count + ["" if right else ' class="words"' for right in table.numeric[count:]]
     headings = "".join(
         f"<th{kind}>{text_html(each.heading)}{f'<small>{text_html(each.detail)}</small>' * bool(each.detail)}</th>"
@@ -60,13 +66,13 @@ def table_html(table: Table, choices: Sequence[Choice] = ()) -> str:
     )
     template = '<tr{}><th scope="row">{}</th>' + "".join(f"<td{kind}>{{}}</td>" for kind in kinds) + "</tr>\n"
     wanted = {choice.key for choice in choices}
-    keys = [each.key for each in _naming(table) if _CHOSEN_BY.get(each.key, each.key) in wanted]
+    keys = [each.key for each in naming if _CHOSEN_BY.get(each.key, each.key) in wanted]
     parts = [f'<table data-name="{escape(table.name)}"><thead><tr><th></th>{headings}</tr></thead>\n']
     for _, run in groupby(zip(table.rows, table.rounded, strict=True), lambda pair: [*map(pair[0].get, keys)]):
         rows, rounded = zip(*run, strict=True)
         shown = without_repeats(table.printed, rows, rounded)
         starts = breaks_of(shown) if not keys else ()
-        parts.append(f'<tbody data-of="{belonging(choices, names_of(table, rows[0]))}">')
+        parts.append(f'<tbody data-of="{belonging(choices, names_of(naming, rows[0]))}">')
         for position, (full, cells) in enumerate(zip(rounded, shown, strict=True)):
             names = " · ".join(filter(None, map(text_html, full[:count])))
             parts.append(template.format(' class="block"' * (position in starts), names, *map(text_html, cells)))
@@ -89,4 +95,4 @@ def text_html(cell: Shown) -> str:
 
 @lru_cache(maxsize=4096)
 def _words(text: str | Named) -> str:
-    return with_indices(escape(str(text)))
+    return _NUMBER.sub(r'<span class="whole">\g<0></span>', with_indices(escape(str(text))))

@@ -131,7 +131,8 @@ def _overhead(table: Table) -> int:
 def _choices(section: Section) -> list[list[Row]]:
     """Return ever more of its rows: those of the best rank one by one, and then a whole rank at a time."""
     rows = section.table.rows
-    if section.whole:
+    # One of two rows would save a line, and might hide the score that failed.
+    if section.whole or len(rows) <= _FEWEST_ROWS:
         return [rows]
     ranks = [section.rank(row) for row in rows]
     order = sorted(range(len(rows)), key=ranks.__getitem__)

@@ -10,7 +10,6 @@ from heppr.report.screen import Line, Section, allot, lay_out, paragraph
 from heppr.report.table import Row
 
 WIDTH, HEIGHT = 100, 40
-FINDING_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def _lines(summary: Summary, width: int) -> list[Line]:
         body, left_out = lay_out(sections, kept, width)
         names = ", ".join(dict.fromkeys([*left_out, *summary.elsewhere]))
         marks = [remark.note for remark in remarks if any(remark.sign in line.text for line in body)]
-        pointer = f"report.html has {' and '.join(more) or 'it all'}."
+        pointer = f"report.html has {' and '.join(more)}." if more else "See also report.html."
         return [
             *paragraph(summary.partial, width, "bold yellow"),
             *paragraph(summary.headline, width, "bold"),

@@ -100,8 +100,9 @@ def foremost(findings: list[Statement], count: int) -> list[Statement]:
     turns: Counter[str] = Counter()
     places = {}
     for each in findings:
-        if each.rank < _DETAIL:
-            places[each] = (each.rank + turns[each.question] // 2, turns[each.question])
+        turn = turns[each.question]
+        if each.rank < _DETAIL and each.rank + turn // 2 <= _DETAIL:
+            places[each] = (each.rank + turn // 2, turn)
             turns[each.question] += 1
     chosen = set(sorted(places, key=places.__getitem__)[:count])
     return [each for each in findings if each in chosen]

@@ -11,14 +11,15 @@ from heppr.config import Config
 from heppr.report.columns import headline, named
 from heppr.report.html_table import Choice
 from heppr.report.table import Named
-from heppr.report.terminal import FINDING_LINES, Summary, finding_lines
+from heppr.report.terminal import Summary, finding_lines
 from heppr.studies import STUDIES
-from heppr.studies.gather import applying, findings_of, foremost, modules, region_tables, tables_of
+from heppr.studies.gather import Statement, applying, findings_of, foremost, modules, region_tables, tables_of
 
 if TYPE_CHECKING:
     from heppr.plot.catalogue import Kind, Sheet
 
 _FEW_UNITS = 8
+_MAIN_LINES, _OTHER_LINES = 12, 7
 
 
 def summary_of(job: Job) -> Summary:
@@ -32,11 +33,7 @@ def summary_of(job: Job) -> Summary:
     ]
     sections += [part for each in found if hasattr(each, "sections") for part in each.sections(analysis, tables)]
     findings = findings_of(job)
-    shown = next(
-        texts
-        for count in range(FINDING_LINES, -1, -1)
-        if len(finding_lines(texts := [each.text for each in foremost(findings, count)])) <= FINDING_LINES
-    )
+    shown = _fitting(findings)
     if len(job.regions) > 1:
         heading = f"Tables without a region are of {analysis.region!r}. {heading}"
     return Summary(
@@ -50,6 +47,18 @@ def summary_of(job: Job) -> Summary:
         len(findings) - len(shown),
         [repr(name) for name in job.regions if name != analysis.region],
     )
+
+
+def _fitting(findings: list[Statement]) -> list[str]:
+    """Return the sentences that the terminal has room for. A check that passed gets less of it than an answer does."""
+    main = [each for each in findings if each.rank <= 1]
+    for candidates, lines in ((findings, _OTHER_LINES), (main, _MAIN_LINES)):
+        for count in range(lines, 0, -1):
+            chosen = foremost(candidates, count)
+            texts = [each.text for each in chosen]
+            if len(finding_lines(texts)) <= lines and (candidates is main or set(main) <= set(chosen)):
+                return texts
+    return []
 
 
 def questions_of(job: Job) -> list[str]:

@@ -20,13 +20,13 @@ def test_the_best_score_is_named_with_its_numbers_and_no_untested_claim(run, con
     results = run(config | {"discriminants": ["b", "a"], "working_points": {"name": "wp", "signal_efficiency": 0.8}})
     areas, points = texts(results)
     auc = roc_auc_score([1] * 4000 + [0] * 4000, [*samples["X"]["a"], *samples["QCD"]["a"]])
-    assert areas.startswith(f"'a' has the highest AUC, {auc:.4f} ± ")
+    assert areas.startswith(f"a has the highest AUC, {auc:.4f} ± ")
     assert areas.endswith("No difference is tested without a reference.")
     rejection = round_estimate(results.discriminant("a").point("wp").estimate("inverse_background_efficiency")).text()
-    assert points.startswith(f"'a' is ahead at 'wp' (1/ε_b = {rejection}, against ")
+    assert points.startswith(f"a is ahead at 'wp' (1/ε_b = {rejection}, against ")
     assert rejection in (results.output / "tables" / "working_points.md").read_text()
     assert "significan" not in areas + points
-    assert repr(results).splitlines()[1].startswith("- 'a' has the highest AUC")
+    assert repr(results).splitlines()[1].startswith("- a has the highest AUC")
     written = json.loads((results.output / "results.json").read_text())["findings"]
     assert written[0] == {"text": areas, "rank": 1, "question": "How good is it?", "region": None}
 
@@ -42,15 +42,15 @@ def test_a_useless_score_is_called_so(run, config):
 
 
 def test_several_signals_get_one_sentence_first(search):
-    assert texts(search)[0].startswith("'a' has the highest AUC for each of the 2 signals, from 0.")
+    assert texts(search)[0].startswith("a has the highest AUC for each of the 2 signals, from 0.")
 
 
 def test_the_terminal_is_of_one_region_and_names_the_others(run, config):
     regions = [{"name": "CR", "cut": "pt < 50", "control": True}, {"name": "SR", "cut": "pt >= 50"}]
     results = run(config | {"discriminants": "a", "regions": regions})
     text = " ".join(repr(results).split())
-    assert "- In 'SR': 'a' has an AUC" in text
-    assert "In 'CR': 'a' has an AUC" not in text
+    assert "- In 'SR': a has an AUC" in text
+    assert "In 'CR': a has an AUC" not in text
     assert "the tables of 'CR'" in text
     assert {each.region for each in results.findings} >= {"SR", "CR"}
 

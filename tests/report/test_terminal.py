@@ -85,7 +85,7 @@ def test_twenty_discriminants_keep_the_best(run, samples):
     assert_fits(text)
     summary, points = text.split("Working points")
     assert all(f"net{index} " in summary for index in range(8, 19))
-    assert "- 'net13' has the highest AUC" in summary
+    assert "- net13 has the highest AUC" in summary
     assert "net13" in points
     assert "net0" not in points
     assert "working_points" in text.partition("Left out")[2]

@@ -8,8 +8,9 @@ from heppr.analysis.notices import Finding, listed
 from heppr.analysis.unit import Unit
 from heppr.metrics.names import METRICS
 from heppr.metrics.points import WorkingPoint
-from heppr.report.columns import INVERSE
+from heppr.report.columns import INVERSE, named
 from heppr.report.rounding import round_estimate
+from heppr.report.table import Named
 from heppr.studies.performance.results import areas_of
 
 _FEW = 3
@@ -25,11 +26,15 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     main, several = (3 if analysis.is_control else 1), len(ranked) > 1
     if several:
         yield Finding(_over_signals([members[0] for members in ranked.values()], max(map(len, ranked.values()))), main)
-    for position, (signal, members) in enumerate(ranked.items()):
-        start = f"For {signal!r}, " * (len(analysis.signal) > 1)
+    for position, members in enumerate(ranked.values()):
+        start = f"For {named(members[0].signal[0])}, " * (len(analysis.signal) > 1)
         yield Finding(start + _areas(members), 3 if several else main)
         if text := _leaders(members) if len(members) > 1 else _points(members[0]):
-            yield Finding(start + text if start else text[0].upper() + text[1:], 3 if position else min(main + 1, 3))
+            yield Finding(start + text, 3 if position else min(main + 1, 3))
+
+
+def _name(unit: Unit) -> str:
+    return str(Named(unit.name, unit.discriminant.label))
 
 
 def _auc(unit: Unit) -> str:
@@ -50,19 +55,19 @@ def _areas(ranked: list[Unit]) -> str:
     area = areas_of(best).auc
     reading = area.reading if area.p_value <= 0.05 or area.value == 0.5 else "not significantly different from 0.5"
     if not others:
-        return f"{best.name!r} has an AUC of {_auc(best)} ({reading})."
+        return f"{_name(best)} has an AUC of {_auc(best)} ({reading})."
     if len(others) <= _FEW:
-        rest = ", ".join(f"{unit.name!r} has {_auc(unit)}" for unit in others)
+        rest = ", ".join(f"{_name(unit)} has {_auc(unit)}" for unit in others)
     else:
         rest = f"the other {len(others)} have from {_auc(others[-1])} to {_auc(others[0])}"
     place = "shares" if areas_of(others[0]).auc.value == area.value else "has"
-    return f"{best.name!r} {place} the highest AUC, {_auc(best)} ({reading}); {rest}.{_untested(best)}"
+    return f"{_name(best)} {place} the highest AUC, {_auc(best)} ({reading}); {rest}.{_untested(best)}"
 
 
 def _over_signals(leaders: list[Unit], rivals: int) -> str:
     low, *_, high = sorted(leaders, key=lambda unit: areas_of(unit).auc.value)
-    span = f"from {_auc(low)} for {low.signal[0].name!r} to {_auc(high)} for {high.signal[0].name!r}"
-    names = list(dict.fromkeys(repr(unit.name) for unit in leaders))
+    span = f"from {_auc(low)} for {named(low.signal[0])} to {_auc(high)} for {named(high.signal[0])}"
+    names = list(dict.fromkeys(_name(unit) for unit in leaders))
     if rivals == 1:
         return f"Over the {len(leaders)} signals, the AUC of {listed(names, _FEW)} runs {span}."
     if len(names) == 1:
@@ -77,14 +82,14 @@ def _points(unit: Unit) -> str:
         + " (low statistics)" * each.point.low_statistics
         for each in points[:_FEW]
     ]
-    return f"the cuts on {unit.name!r} give {'; '.join(parts)}." if parts else ""
+    return f"{_name(unit)} gives {'; '.join(parts)}." if parts else ""
 
 
 def _leaders(members: list[Unit]) -> str:
     """Name the score that leads at each working point where all are at the same efficiency, with enough entries."""
-    led: dict[str, list[str]] = {}
+    led: dict[Unit, list[str]] = {}
     for request in members[0].requests:
-        points = {unit.name: each.point for unit in members for each in unit.points if each.request == request}
+        points = {unit: each.point for unit in members for each in unit.points if each.request == request}
         held, compared = "signal_efficiency", INVERSE
         if request.signal_efficiency is None:
             held, compared = "background_efficiency", "signal_efficiency"
@@ -92,13 +97,13 @@ def _leaders(members: list[Unit]) -> str:
         if len(points) < len(members) or request.threshold is not None or request.background:
             continue
         reached = [getattr(point, held) for point in points.values()]
-        values = {name: getattr(point, compared) for name, point in points.items()}
-        if not all(isfinite(values[name]) and not point.low_statistics for name, point in points.items()):
+        values = {unit: getattr(point, compared) for unit, point in points.items()}
+        if not all(isfinite(values[unit]) and not point.low_statistics for unit, point in points.items()):
             continue
         first, second, *_ = sorted(values, key=values.__getitem__, reverse=True)
         if isclose(min(reached), max(reached), rel_tol=_SAME_EFFICIENCY) and values[first] > values[second]:
             runner_up = round_estimate(points[second].estimate(compared)).text()
-            against = f"{_metric(points[first], compared)}, against {runner_up} for {second!r}"
+            against = f"{_metric(points[first], compared)}, against {runner_up} for {_name(second)}"
             led.setdefault(first, []).append(f"{request.name!r} ({against})")
-    parts = [f"{name!r} is ahead at {listed(places, 2)}" for name, places in led.items()]
+    parts = [f"{_name(unit)} is ahead at {listed(places, 2)}" for unit, places in led.items()]
     return f"{'; '.join(parts[:_FEW])}." if parts else ""
