@@ -1,9 +1,10 @@
 """The options under ``plots``. The functions of `heppr.plot` take the same ones."""
 
 import math
+import re
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from heppr.config.fields import (
     AnyCase,
@@ -22,7 +23,7 @@ from heppr.config.fields import (
 DEFAULT_BINS = 40
 _MAX_BINS = 500
 
-Style = Literal["default", "CMS", "ATLAS", "LHCb", "ALICE", "DUNE"]
+Style = Literal["default", "CMS", "ATLAS", "LHCb", "ALICE", "DUNE", "Belle II"]
 STYLES: tuple[str, ...] = get_args(Style)
 Place = Literal[
     "auto", "none", "below", "upper right", "upper left", "lower left", "lower right", "center left", "center right"
@@ -35,6 +36,12 @@ def _ordered(ends: tuple[float | None, float | None]) -> tuple[float | None, flo
     return ends
 
 
+def _in_tev(energy: Any) -> Any:
+    found = re.fullmatch(r"\s*(\d+\.?\d*)\s*([MGT])eV\s*", energy) if isinstance(energy, str) else None
+    return float(found[1]) / {"M": 1e6, "G": 1e3, "T": 1}[found[2]] if found else energy
+
+
+Energy = Annotated[Positive, BeforeValidator(_in_tev, json_schema_input_type=Positive | str)]
 Range = Annotated[tuple[Number | None, Number | None], AfterValidator(_ordered)]
 Scale = Annotated[Literal["linear", "log", "logit"], AnyCase()]
 Inches = Annotated[Number, Field(ge=2, le=30)]
@@ -103,7 +110,7 @@ class FigureOptions(Model):
     min_entries: Annotated[Number, Field(ge=1)] | None = Field(
         default=None,
         description="Curves that divide by the background stop where fewer effective entries of it pass. Default: 10, "
-        "or a tenth of a smaller sample than 100.",
+        "or a tenth of a smaller sample than 100. For the significance improvement: the guard of `optimize`.",
     )
     working_points: Many[Text] | None = Field(
         default=None,
@@ -124,7 +131,9 @@ class Plots(Model):
         default="default", description="The experiment whose style and label the figures take."
     )
     text: Label | None = Field(default=None, description="Words beside the experiment's name, such as `Preliminary`.")
-    energy: Positive | None = Field(default=None, description="Centre-of-mass energy in TeV, for the label.")
+    energy: Energy | None = Field(
+        default=None, description="Centre-of-mass energy for the label: in TeV, or with its unit, as in `10.58 GeV`."
+    )
     formats: Annotated[Many[Annotated[Literal["pdf", "png", "svg"], AnyCase()]], AfterValidator(distinct)] = Field(
         default=("pdf", "png"), description="The file formats of each figure."
     )
@@ -150,6 +159,12 @@ class Plots(Model):
     )
     dpi: Annotated[Count, Field(ge=30, le=600)] = Field(default=150, description="The resolution of PNG files.")
     rcparams: dict[Text, Any] = Field(default_factory=dict, description="matplotlib settings, on top of the style.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.style == "Belle II" and self.energy and 9 < self.energy < 12:
+            raise ValueError(f"A bare energy is in TeV. For Belle II, write energy: {self.energy:g} GeV.")
+        return self
 
     def exact_edges(self, discriminant: str) -> tuple[float, ...]:
         """Return the edges that the user chose for drawing a discriminant, which the fill then counts exactly."""

@@ -11,7 +11,7 @@ from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats, Integers
 from heppr.config.plots import DEFAULT_BINS, Binning
 from heppr.metrics.intervals import Band
-from heppr.plot.text import number, per_bin, percent
+from heppr.plot.text import per_bin, percent
 
 _TAIL = 5e-4
 _LARGEST = 1e150
@@ -84,9 +84,7 @@ class DrawnBins:
         """Say what share of each class is not drawn, and where it lies."""
         first, last = sorted((self.cuts[0], self.cuts[-1]))
         sides = [slice(last, self.real), slice(first)][:: 1 if self._falling else -1]
-        digits = int(np.clip(3 + np.log10(np.abs(self.edges).max() / np.ptp(self.edges)), 4, 16))
-        ends = [number(end, digits + 6 * (self.scale == "logit" and end > 0.999)) for end in self.ends]
-        places = {f"Below {ends[0]}": sides[0], f"Above {ends[1]}": sides[1], "NaN": slice(self.real, None)}
+        places = {"Underflow": sides[0], "Overflow": sides[1], "NaN": slice(self.real, None)}
         lines = []
         for place, where in places.items():
             shares = {label: each.weights[where].sum() / each.weights.sum() for label, each in classes.items()}

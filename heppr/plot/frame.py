@@ -11,19 +11,20 @@ from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.gridspec import GridSpec
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from pydantic import ValidationError
 
-from heppr.config.fields import Model
-from heppr.config.plots import STYLES, FigureOptions
+from heppr.config.fields import Model, Positive
+from heppr.config.plots import STYLES, Energy, FigureOptions
 from heppr.errors import ConfigError, suggest
 from heppr.plot.heading import Heading
 from heppr.plot.panel import GREY, Artists, Panel, limit_style
 from heppr.plot.pen import LINE_PROPERTIES, Pen
-from heppr.plot.placement import Placement, size_of
-from heppr.plot.text import LINE_SPACING, markup, maths_fault, width_of, wrapped
-from heppr.plot.ticks import offset_of, points_of, set_ticks
+from heppr.plot.placement import Placement
+from heppr.plot.text import LINE_SPACING, markup, maths_fault, points_of, size_of, width_of, wrapped
+from heppr.plot.ticks import offset_of, set_ticks
 
 RATIO_HEIGHT = 0.3
 """The height of a ratio panel, as a share of the main one's."""
@@ -115,7 +116,10 @@ class Frame:
         self._offset = 0.0
         self._given: set[str] = set()
         self._calls: list[int] = []
-        self._text: list[Artist] = []
+        self.added: list[Artist] = []
+        """The text, and what goes with it, of the last arrangement."""
+        self.legend: Legend | None = None
+        self._lasting = {PARTIAL}
         self._left: dict[str, Any] = {}
         self._witness = ax.add_artist(Artist())
         self._witness.set_visible(False)
@@ -169,6 +173,11 @@ class Frame:
         is_asked = "working_points" in self._given and not self.is_configured
         return (self.options.working_points or ()) if is_asked else ()
 
+    @property
+    def has_remarks(self) -> bool:
+        """Whether heppr may add words of its own."""
+        return self.options.remarks is not False
+
     def _state(self) -> dict[str, Any]:
         ax = self.ax
         x = {"x_range": ax.get_xlim(), "x_scale": ax.get_xscale(), "x_label": self.panels[-1].ax.get_xlabel()}
@@ -201,8 +210,9 @@ class Frame:
             shade: dict[str, Any] = {"facecolor": "none", "edgecolor": GREY} if hatch else {"facecolor": (GREY, 0.25)}
             self.keys[label] = Patch(linewidth=0, hatch=hatch, **shade)
 
-    def note(self, text: str) -> None:
-        """Add a line to the text box."""
+    def note(self, text: str, *, always: bool = False) -> None:
+        """Add a line to the text box. It is a remark, which can be switched off, unless it must `always` stay."""
+        self._lasting |= {text} if always else set()
         if text and text not in self.notes:
             self.notes.append(text)
 
@@ -214,7 +224,7 @@ class Frame:
             self.keys["Lower limit"] = Line2D(
                 [], [], **limit_style(GREY) | {"markersize": 2.6 * rcParams["lines.markersize"]}
             )
-        self._axes = x, y
+        self._axes = (_holding(x, self._axes[0]), _holding(y, self._axes[1])) if self._axes else (x, y)
         self.arrange()
         return self.main.artists
 
@@ -242,39 +252,48 @@ class Frame:
             (handle, label + endings[call]) for call, (handle, label) in zip(self._calls, self.entries, strict=False)
         ]
 
-    def arrange(self) -> None:
+    def _foreign_entries(self) -> list[tuple[Any, str]]:
+        """Return the legend entries of what a script has drawn itself."""
+        own = {id(each) for handle, _ in self.entries for each in (handle if isinstance(handle, tuple) else [handle])}
+        return [pair for pair in zip(*self.ax.get_legend_handles_labels(), strict=True) if id(pair[0]) not in own]
+
+    def arrange(self, *, keep_legend: bool = False) -> None:
         """Lay out all that has been drawn so far."""
         options, panels = self.options, self.panels
-        for artist in self._text:
+        for artist in self.added:
             artist.remove()
         if self._axes and not self.full_width:
             self._set_axes(*self._axes)
-        drawn = bool(self.main.shapes)
-        may_extend = drawn and (options.y_range or (None, None))[1] is None
+        may_extend = bool(self.main.shapes) and (options.y_range or (None, None))[1] is None and not keep_legend
         placement = Placement(self.main, panels[-1].ax, may_extend=may_extend, is_full=bool(self.full_width))
+        if not (self.is_configured or self.full_width):
+            placement.avoid([*self.ax.texts, *filter(None, [keep_legend and self.ax.get_legend()])])
         notes = [markup(options.note)] if options.note else []
-        remarks = [each for each in self.notes if options.remarks is not False or each == PARTIAL]
-        placement.heading(self.heading, notes + remarks, self.full_width)
+        notes += [each for each in self.notes if self.has_remarks or each in self._lasting]
+        placement.heading(self.heading, notes, self.full_width)
         if self._axes and self._axes[1].is_share:
             placement.keep_share(0.8)
-        entries = self._own_entries() + [(handle, label) for label, handle in self.keys.items()]
-        if options.legend == "none":
-            self.ax.legend_ = None
-        self.main.artists.legend = placement.legend(entries, options.legend or "auto")
+        if not keep_legend and self._axes:
+            entries = self._own_entries() + ([] if self.is_configured else self._foreign_entries())
+            entries += [(handle, label) for label, handle in self.keys.items()]
+            if options.legend == "none" and (earlier := self.ax.get_legend()):
+                earlier.remove()
+            self.legend = placement.legend(entries, options.legend or "auto")
+        self.main.artists.legend = self.ax.get_legend()
         placement.extend()
-        self._text = placement.added
+        self.added = placement.added
         if self._axes and not self.full_width:
             for panel in panels:
                 clear = (panel is not panels[-1], panel is not self.main)
                 set_ticks(panel.ax.yaxis, size_of(panel.ax)[1], clear, self._offset if panel is self.main else 0)
             for panel in self.ratios.values():
-                self._text += panel.mark_outside()
+                self.added += panel.mark_outside()
                 if panel.caption:
-                    self._text.append(_write_caption(panel))
-                if not len(panel.extent("y")[0]):
+                    self.added.append(_write_caption(panel))
+                if not len(panel.extent("y")[0]) and self.has_remarks:
                     place: dict[str, Any] = {"transform": panel.ax.transAxes, "ha": "center", "va": "bottom"}
                     size = 0.85 * points_of(rcParams["legend.fontsize"])
-                    self._text.append(panel.ax.text(0.5, 0.56, "Too few entries for a ratio", size=size, **place))
+                    self.added.append(panel.ax.text(0.5, 0.56, "Too few entries for a ratio", size=size, **place))
         self._left = self._state()
 
     def _set_axes(self, x: Axis, y: Axis) -> None:
@@ -295,6 +314,12 @@ class Frame:
                 low, high = panel.ax.get_ylim()
                 panel.ax.set_ylim(top=high + 0.4 * (high - low))
             set_title(panel.ax, "y", title, scale=0.8, loc="center")
+
+
+def _holding(axis: Axis, earlier: Axis) -> Axis:
+    """Return an axis whose ends hold those of an earlier call too."""
+    lows, highs = ([end for end in ends if end is not None] for ends in zip(axis.ends, earlier.ends, strict=True))
+    return replace(axis, ends=(min(lows) if len(lows) == 2 else None, max(highs) if len(highs) == 2 else None))
 
 
 def _no_effect(option: str) -> ConfigError:
@@ -361,10 +386,10 @@ def experiment_label(
     text: str | None = None,
     *,
     ax: Axes | None = None,
-    energy: float | None = None,
+    energy: float | str | None = None,
     luminosity: float | None = None,
 ) -> Artists:
-    """Label axes as an experiment does, before or after drawing on them. The legend and the data make room.
+    """Label axes as an experiment does, before or after drawing on them. A legend of your own is left as it is.
 
     Parameters
     ----------
@@ -373,11 +398,18 @@ def experiment_label(
     text
         Words beside the name, such as ``Simulation Preliminary``.
     energy, luminosity
-        In TeV and 1/fb. Each is shown only if it is given.
+        In TeV, or as text such as ``10.58 GeV``, and in 1/fb. Each is shown only if it is given.
     """
+    name = checked(experiment, "experiment")
+    name = {each.casefold(): each for each in STYLES}.get(name.casefold(), name)
+    checked("" if text is None else text, "text")
+    given = validated(_Conditions, {"energy": energy, "luminosity": luminosity})
     frame = Frame.on(ax, {})
-    checked(text or "", "text")
-    name = {each.casefold(): each for each in STYLES}.get(experiment.casefold()) or checked(experiment, "experiment")
-    frame.heading = Heading(name, text, energy, luminosity)
-    frame.arrange()
+    frame.heading = Heading(name, text, given.energy, given.luminosity)
+    frame.arrange(keep_legend=frame.ax.get_legend() not in (None, frame.legend))
     return frame.main.artists
+
+
+class _Conditions(Model):
+    energy: Energy | None = None
+    luminosity: Positive | None = None

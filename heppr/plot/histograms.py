@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from itertools import groupby
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from heppr.columns import Floats
 from heppr.config.plots import Binning
+from heppr.metrics.categories import Categories
 from heppr.plot.drawn_bins import DrawnBins, drawn_bins
 from heppr.plot.frame import Axis, Frame, validated
 from heppr.plot.panel import Artists
-from heppr.plot.series import Series
-from heppr.plot.text import literal
+from heppr.plot.series import Series, point_label
+from heppr.plot.text import exact
 
 
 def bins_of(series: Series, binning: Any) -> DrawnBins:
@@ -26,20 +27,31 @@ def bins_of(series: Series, binning: Any) -> DrawnBins:
     return drawn_bins(scan.bins, classes, scan.sign, validated(Binning, binning or {}))
 
 
-def mark_points(frame: Frame, series: Series, bins: DrawnBins, top: float) -> tuple[float, float]:
-    """Draw a line at each working point, and return the ends of an axis that shows them.
+def mark_cuts(frame: Frame, bins: DrawnBins, cuts: Mapping[str, tuple[float, str]]) -> tuple[float, float]:
+    """Draw a line for each name, at a threshold and with a label. Return the ends of an axis that shows them."""
+    shown = {name: cut for name, cut in cuts.items() if bins.ends[0] <= cut[0] <= bins.ends[1]}
+    for place in dict.fromkeys(place for place, _ in shown.values()):
+        names = [name for name, cut in shown.items() if cut[0] == place]
+        line = frame.main.cut_line(names[0], place, " = ".join(shown[name][1] for name in names))
+        frame.main.artists.lines |= dict.fromkeys(names, line)
+    return bins.ends_around([place for place, _ in shown.values()])
 
-    Their names go in the legend, since thresholds can lie very close.
-    """
-    points = sorted(series.points(frame.options.working_points), key=lambda each: each.point.threshold)
-    points = [each for each in points if bins.ends[0] <= each.point.threshold <= bins.ends[1]]
-    for each in points:
-        line = frame.main.guide(each.name, [each.point.threshold] * 2, [-abs(top), top], (0, (4, 2)))
-    if points:
-        alike = groupby(points, key=lambda each: each.point.threshold)
-        names = ", ".join(" = ".join(literal(each.name) for each in group) for _, group in alike)
-        frame.keys[f"Working point: {names}" if len(points) == 1 else f"Cuts from left: {names}"] = line
-    return bins.ends_around([each.point.threshold for each in points])
+
+def point_cuts(frame: Frame, series: Series) -> dict[str, tuple[float, str]]:
+    """Return the working points that the options name, or else all, for `mark_cuts`."""
+    points = series.points(frame.options.working_points)
+    return {each.name: (each.point.threshold, point_label(each)) for each in points}
+
+
+def category_cuts(categories: Categories) -> dict[str, tuple[float, str]]:
+    """Return the boundaries between categories, for `mark_cuts`."""
+    edges = zip(categories.edges.tolist(), categories.short_edges.tolist(), strict=True)
+    return {f"category {at}": (edge, exact(short)) for at, (edge, short) in enumerate(edges, 1)}
+
+
+def score_label(frame: Frame, label: str) -> str:
+    """Return the label of the score along an axis, unless calls on it have shown several."""
+    return label if len(set(filter(None, frame.subjects))) < 2 else "Discriminant"
 
 
 def contents_axis(frame: Frame, title: str, heights: list[Floats]) -> Axis:
@@ -55,13 +67,22 @@ def contents_axis(frame: Frame, title: str, heights: list[Floats]) -> Axis:
 
 
 def finish_distribution(
-    frame: Frame, series: Series, bins: DrawnBins, what: str, heights: list[Floats], *, marks: bool = True
+    frame: Frame,
+    series: Series,
+    bins: DrawnBins,
+    what: str,
+    heights: list[Floats],
+    *,
+    marks: bool = True,
+    categories: Categories | None = None,
 ) -> Artists:
-    """Mark the working points, say what lies outside the bins, and title the axes."""
-    ends = mark_points(frame, series, bins, max(each.max() for each in heights)) if marks else bins.ends
+    """Mark the categories or else the working points, say what lies outside the bins, and title the axes."""
+    cuts = category_cuts(categories) if categories else point_cuts(frame, series)
+    ends = mark_cuts(frame, bins, cuts if marks else {})
     frame.note(bins.outside({"signal": series.scan.signal.counts, "background": series.scan.background.counts}))
     return frame.finish(
-        Axis(series.score_title, ends, bins.scale), contents_axis(frame, bins.per(what, series.label), heights)
+        Axis(score_label(frame, series.score_title), ends, bins.scale),
+        contents_axis(frame, bins.per(what, series.label), heights),
     )
 
 

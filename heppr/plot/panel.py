@@ -12,9 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgba
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 
 from heppr.columns import Booleans, Floats
 from heppr.metrics.intervals import Band
+from heppr.plot.cut_lines import CutLine
 from heppr.plot.pen import GREY as GREY
 from heppr.plot.pen import Pen
 
@@ -101,6 +103,8 @@ class Panel:
         self.shapes: list[_Shape] = []
         self.bands = True
         self.pen = Pen()
+        self.cut_lines: list[CutLine] = []
+        self._has_stack = False
         self.caption = ""
         """Words inside a ratio panel, for which its title has no room."""
 
@@ -112,7 +116,8 @@ class Panel:
         """Draw an interval behind the lines: shaded, or hatched."""
         if not self.bands or not (y.high > y.low).any():
             return None
-        color = self.pen.color(color)
+        # Signed weights can take a value beyond the bounds that its interval keeps to.
+        color, y = self.pen.color(color), Band(y.value, np.minimum(y.low, y.value), np.maximum(y.high, y.value))
         # A hatched band that is thinner than its hatches is seen by its outline.
         outlined = hatch and color != "#000000"
         known = np.isfinite(y.value) & np.isfinite(y.low) & np.isfinite(y.high)
@@ -144,18 +149,32 @@ class Panel:
         self.shapes.append(_Shape(x, exactly(y), scales))
         return self._line(name, x, np.asarray(y, float), color=GREY, linestyle=linestyle, linewidth=thin, zorder=1.8)
 
+    def cut_line(self, name: str, place: float, label: str) -> Line2D:
+        """Draw a line at a cut. It is given its height and its label when the figure is arranged."""
+        style = {"color": GREY, "linestyle": (0, (4, 2)), "linewidth": 0.6 * rcParams["lines.linewidth"], "zorder": 1.8}
+        line = self._line(name, np.full(2, place), np.array([0, 1]), transform=self.ax.get_xaxis_transform(), **style)
+        self.cut_lines.append(CutLine(line, place, label))
+        return line
+
     def steps(self, name: str, edges: Floats, y: Band, look: Look, *, filled: bool = False) -> Line2D:
         """Draw a histogram's outline over its band."""
         x, doubled = outline(edges, y)
         if filled:
             self.area(name, edges, np.zeros(len(y)), y.value, look.color, opacity=0.13)
-        return self.curve(name, x, doubled, look, linewidth=0.85 * rcParams["lines.linewidth"])
+        line = self.curve(
+            name, x, doubled, look, linewidth=(1.1 if self._has_stack else 0.85) * rcParams["lines.linewidth"]
+        )
+        if self._has_stack and not line.get_path_effects():
+            # A white edge sets it off against a layer of any colour.
+            line.set_path_effects([withStroke(linewidth=1.7 * line.get_linewidth(), foreground="white")])
+        return line
 
     def area(self, name: str, edges: Floats, bottom: Floats, top: Floats, color: Any, *, opacity: float = 1) -> Artist:
         """Fill between two histograms."""
         x, y = outline(edges, Band(top, bottom, top))
         self.shapes.append(_Shape(x, Band(y.value, np.full(len(x), -np.inf), y.value), scales=False))
         self.shapes.append(_Shape(x, exactly(y.value), scales=True))
+        self._has_stack |= opacity == 1
         tint = to_rgba(self.pen.color(color), to_rgba(color)[3] * opacity * self.pen.opacity)
         drawn = self.artists.areas[name] = self.ax.fill_between(x, y.low, y.high, facecolor=tint, linewidth=0)
         return drawn
@@ -168,7 +187,7 @@ class Panel:
         shown, limit = ~np.isnan(value), np.isnan(value) & np.isfinite(y.low) & np.isinf(y.high) & (y.low > 0)
         if self.bands:
             high = np.where(np.isinf(y.high), value, y.high)
-            bars = self.ax.vlines(x[shown], y.low[shown], high[shown], **bar)
+            bars = self.ax.vlines(x[shown], np.minimum(y.low, value)[shown], np.maximum(high, value)[shown], **bar)
             self.artists.bands[name + self.suffix] = bars
         if edges is not None:
             self.ax.hlines(value[shown], edges[:-1][shown], edges[1:][shown], **bar)
@@ -203,6 +222,16 @@ class Panel:
         first, second = (scale.get_transform().transform(each[(each > least) & (each < most)]) for each in joined)
         return first, second
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing but guides has been drawn on it."""
+        ax = self.ax
+        lines = [line.get_xydata() for line in ax.lines if line.get_color() != GREY and line.get_gid() != "ticks"]
+        areas = [
+            len(path) > 1 and np.isfinite(path.vertices).all() for each in ax.collections for path in each.get_paths()
+        ]
+        return not (any(np.isfinite(each).all(axis=1).any() for each in lines) or any(areas) or ax.patches or ax.images)
+
     def mark_outside(self) -> list[Artist]:
         """Draw an arrowhead at the frame for each point above or below it."""
         (low, high), drawn = self.ax.get_ylim(), []
@@ -218,15 +247,17 @@ class Panel:
         return drawn
 
     def covered(self) -> Floats:
-        """Return rows of x, and of the lowest and highest y that is drawn there, as fractions of the axes."""
-        to_axes, found = self.ax.transData - self.ax.transAxes, [np.empty((3, 0))]
+        """Return rows of x, the lowest and highest y that is drawn there, and `rise`, as fractions of the axes."""
+        to_axes, found = self.ax.transData - self.ax.transAxes, [np.empty((4, 0))]
         for shape in self.shapes:
             with np.errstate(all="ignore"):
                 x, low, high = (
                     to_axes.transform(np.column_stack([shape.x, np.clip(each, -1e300, 1e300)]))[:, column]
                     for each, column in ((np.ones(len(shape.x)) / 2, 0), (shape.y.low, 1), (shape.y.high, 1))
                 )
-            rows = np.clip([x, low, high + shape.rise], -1, 2) + np.where(np.isnan(shape.y.value), np.nan, 0)
+            rows = np.clip([x, low, high, np.full(len(x), shape.rise)], -1, 2) + np.where(
+                np.isnan(shape.y.value), np.nan, 0
+            )
             # Points are added along each segment, so that a long one cannot cross a box unseen.
             parts = np.ceil(np.nan_to_num(np.abs(np.diff(rows)).max(axis=0, initial=0)) * 80).astype(int)
             segment = np.repeat(np.arange(len(parts)), parts)

@@ -12,6 +12,10 @@ from matplotlib.lines import Line2D
 
 from heppr.errors import ConfigError
 
+# Petroff's ten colours (arXiv:2107.02270), which stay apart for colour-blind readers.
+COLORS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#e76300", "#a96b59", "#92dadd", "#b9ac70", "#94a4a2")
+BACKGROUND_COLORS = (*(COLORS[place] for place in (0, 2, 9, 8, 7, 6, 5, 4)), "#d9c2e8")
+SIGNAL_COLORS = (COLORS[1], COLORS[3], "#00592d", "#0b2559", "#e0189c")
 GREY = "#666666"
 
 LINE_PROPERTIES = (

@@ -6,6 +6,7 @@ one, and if that would squeeze the data too far, the legend goes below the figur
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,22 +15,19 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.offsetbox import AnchoredOffsetbox, OffsetBox
+from matplotlib.patches import Rectangle
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 from heppr.columns import Floats
+from heppr.plot.cut_lines import CutLabels
 from heppr.plot.heading import Heading, note_box, stacked
 from heppr.plot.panel import Panel
-from heppr.plot.text import LINE_SPACING, wrapped
-from heppr.plot.ticks import points_of
+from heppr.plot.text import LINE_SPACING, points_of, wrapped
+from heppr.plot.text import size_of as size_of
 
 _PLACES = ("upper right", "lower left", "lower right", "upper left", "center right", "center left")
 # The shares of the height that the data may be left with.
 _SHARES = np.linspace(1, 0.5, 26)
-
-
-def size_of(ax: Axes) -> tuple[float, float]:
-    """Return the width and height of axes, in points."""
-    return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
 
 
 class Placement:
@@ -43,6 +41,16 @@ class Placement:
         self.shares = _SHARES[: 0 if is_full else None if may_extend else 1]
         self.taken: Bbox | None = None
         self.added: list[Artist] = []
+        self.foreign: list[Bbox] = []
+        self.cuts = CutLabels(self.ax, panel.cut_lines, self.covered) if panel.cut_lines else None
+        if self.cuts:
+            self.covered = np.concatenate([self.covered, self.cuts.covered()], axis=1)
+            fits = self.shares * self.cuts.top + self.cuts.gap + self.cuts.height <= 1 - 0.8 * self.margin[1]
+            self.shares = self.shares[fits] if fits.any() else self.shares[-1:]
+
+    def avoid(self, artists: Iterable[Artist]) -> None:
+        """Keep clear of what a script has put on the axes, such as its own legend or mplhep's label."""
+        self.foreign += [each.get_window_extent().transformed(self.ax.transAxes.inverted()) for each in artists]
 
     def _measure(self, artist: Artist) -> Floats:
         artist.set_figure(self.ax.figure)
@@ -60,9 +68,11 @@ class Placement:
         """Return the shares of the height at which the data leave a box free."""
         if min(box.x0, box.y0) < 0 or max(box.x1, box.y1) > 1 or (self.taken and box.overlaps(self.taken)):
             return self.shares[:0]
-        near = box.padded(*(0.6 * self.margin))
-        x, low, high = self.covered
-        low, high = (np.outer(self.shares, each[(x > near.x0) & (x < near.x1)]) for each in (low, high))
+        if any(map(box.overlaps, self.foreign)):
+            return self.shares[:0]
+        near, x = box.padded(*(0.6 * self.margin)), self.covered[0]
+        _, low, high, rise = self.covered[:, (x > near.x0) & (x < near.x1)]
+        low, high = np.outer(self.shares, low), np.outer(self.shares, high) + rise
         return self.shares[~((low < near.y1) & (high > near.y0)).any(axis=1)]
 
     def _anchor(self, box: OffsetBox, corner: str, at: tuple[float, float], lift: float = 0) -> None:
@@ -91,6 +101,9 @@ class Placement:
             self.shares, self.taken, boxes = free, box, []
             if heading.inside:
                 return
+        elif inner and heading.inside:
+            self._add_header(inner, width)
+            return
         lift = 0.3 * rcParams["font.size"]
         if below := stacked([*boxes]):
             self._anchor(below, "lower left", (0, 1), lift)
@@ -101,6 +114,15 @@ class Placement:
             self._anchor(title, "lower left", (0, 1), lift)
         if conditions:
             self._anchor(conditions, "lower right", (width / self.size[0], 1), lift)
+
+    def _add_header(self, box: OffsetBox, width: float) -> None:
+        """Continue the frame upwards around a label that belongs inside, and has no room there."""
+        pad = 0.6 * self.margin[1]
+        height = self._measure(box)[1] + 2 * pad
+        style = {"edgecolor": rcParams["axes.edgecolor"], "linewidth": rcParams["axes.linewidth"], "fill": False}
+        header = Rectangle((0, 1), width / self.size[0], height, transform=self.ax.transAxes, clip_on=False, **style)
+        self.added.append(self.ax.add_artist(header))
+        self._anchor(box, "lower left", (self.margin[0], 1 + pad))
 
     def keep_share(self, least: float) -> None:
         """Leave the data that share of the height, unless the label has already taken more."""
@@ -164,7 +186,9 @@ class Placement:
         return legend
 
     def extend(self) -> None:
-        """Extend the y axis as far as the text needs."""
+        """Extend the y axis as far as the text needs, and name the cuts."""
+        if self.cuts:
+            self.added += self.cuts.draw(self.shares[0], 1 - 0.8 * self.margin[1])
         if len(self.shares) and self.shares[0] < 1:
             scale = self.ax.yaxis.get_transform()
             low, high = scale.transform(np.array(self.ax.get_ylim()))

@@ -17,6 +17,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.markers import TICKDOWN, TICKLEFT, TICKRIGHT, TICKUP
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Bbox
 from PIL import Image
@@ -25,7 +26,7 @@ from heppr.analysis.analysis import Job
 from heppr.columns import Floats
 from heppr.plot.catalogue import Sheet
 from heppr.plot.frame import PARTIAL, Frame
-from heppr.plot.heading import Heading
+from heppr.plot.heading import Heading, luminosity_of
 from heppr.plot.maths import RememberingFigure, remember_maths
 from heppr.plot.styles import style
 
@@ -71,9 +72,9 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats) -> tup
     figure.subplots_adjust(0, 0, 1, 1)
     frame = Frame.on(figure.add_subplot(), {})
     frame.is_configured = True
-    frame.heading = Heading(config.plots.style, config.plots.text, config.plots.energy, config.luminosity)
+    frame.heading = Heading(config.plots.style, config.plots.text, config.plots.energy, luminosity_of(config))
     frame.note(PARTIAL if job.partial_note else "")
-    frame.note(sheet.note)
+    frame.note(sheet.note, always=True)
     sheet.draw(ax=frame.ax, **options)
     _join_minor_ticks(figure.axes)
     boxes = [figure.bbox]
@@ -82,6 +83,7 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats) -> tup
         boxes += [
             each.get_window_extent(renderer) for each in (*ax.artists, ax.get_legend()) if each and each.get_visible()
         ]
+    boxes += [each.get_window_extent(renderer) for each in frame.added if isinstance(each, Rectangle)]
     _align_titles(figure.axes)
     boxes += [ax.yaxis.label.get_window_extent(renderer) for ax in figure.axes if ax.get_ylabel()]
     return figure, Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted()).padded(rcParams["font.size"] / 150)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
+from matplotlib import rcParams
+
 from heppr import config as models
 from heppr.analysis.unit import NamedPoint, Unit
 from heppr.errors import ConfigError, DataError, suggest
@@ -14,7 +16,8 @@ from heppr.metrics.names import METRICS
 from heppr.metrics.scan import CutScan
 from heppr.plot.frame import RATIO_TO, Frame, checked
 from heppr.plot.panel import Look
-from heppr.plot.text import group_label, label_of, symbol
+from heppr.plot.pen import BACKGROUND_COLORS, COLORS, SIGNAL_COLORS
+from heppr.plot.text import group_label, label_of, literal, symbol
 from heppr.store.processes import Process
 
 Source = CutScan | Unit
@@ -80,12 +83,20 @@ def process_label(process: Process) -> str:
 
 
 def process_look(process: Process, performance: Unit) -> Look:
-    """Return a process's look. Signals come after the backgrounds in the colours, but for the first, which is red."""
+    """Return a process's look. Signals have deep colours, the first of them red, and backgrounds lighter ones."""
     config = performance.config
     names = list(dict.fromkeys(each.process for each in config.background + config.classes))
     signals = list(dict.fromkeys(each.process for each in config.signal))
-    names[1:1] = signals[:1]
-    return Look.at((names + signals[1:]).index(process.name), process.color)
+    place = (names[:1] + signals[:1] + names[1:] + signals[1:]).index(process.name)
+    if config.classes or rcParams["axes.prop_cycle"].by_key().get("color") != list(COLORS):
+        return Look.at(place, process.color)
+    own, colors = (signals, SIGNAL_COLORS) if process.name in signals else (names, BACKGROUND_COLORS)
+    return Look.at(place, process.color or colors[own.index(process.name) % len(colors)])
+
+
+def point_label(point: NamedPoint) -> str:
+    """Return a working point's name, which stays text."""
+    return literal(point.name)
 
 
 def class_label(series: Series, role: str) -> str:

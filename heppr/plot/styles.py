@@ -9,14 +9,13 @@ import matplotlib.style
 import mplhep
 from cycler import cycler
 
-from heppr.config.plots import STYLES
+from heppr.config.plots import Plots
 from heppr.errors import ConfigError, suggest
 from heppr.plot.fonts import sans_serif
+from heppr.plot.frame import validated
+from heppr.plot.pen import COLORS
 
-# Petroff's ten colours (arXiv:2107.02270), which stay apart for colour-blind readers.
-COLORS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#e76300", "#a96b59", "#92dadd", "#b9ac70", "#94a4a2")
-
-_MPLHEP = {"default": "ROOT", "LHCb": "LHCb2"}
+_MPLHEP = {"default": "ROOT", "LHCb": "LHCb2", "Belle II": "ROOT"}
 _SIZES = {"default": (7.0, 5.8), "CMS": (6.8, 6.6), "DUNE": (6.8, 6.4)}
 _LANDSCAPE = (7.4, 5.7)
 _LENGTHS = {
@@ -45,14 +44,6 @@ _COMMON = {
 
 
 _REFUSED = ("backend", "interactive", "figure.hooks", "text.usetex", "text.latex", "text.parse_math", "path.effects")
-
-
-def style_name(name: str) -> str:
-    """Return a style's name as it is spelt, whatever its letter case."""
-    known = {each.casefold(): each for each in STYLES}
-    if name.casefold() not in known:
-        raise ConfigError(f"There is no style {name!r}.{suggest(name, STYLES)}")
-    return known[name.casefold()]
 
 
 def _fonts(name: str) -> dict[str, Any]:
@@ -97,21 +88,22 @@ def style(
     Parameters
     ----------
     name
-        ``default``, ``CMS``, ``ATLAS``, ``LHCb``, ``ALICE`` or ``DUNE``.
+        ``default``, ``CMS``, ``ATLAS``, ``LHCb``, ``ALICE``, ``DUNE`` or ``Belle II``.
     size
         The width and height of new figures, in inches. Text and lines scale along.
     rcparams
         matplotlib settings, on top of the style.
     """
-    name = style_name(name)
+    chosen = validated(Plots, {"style": name, "size": size, "rcparams": rcparams or {}})
+    name, size = chosen.style, chosen.size
     usual = _SIZES.get(name, _LANDSCAPE)
     width, height = size or usual
     scale = min(width / usual[0], 1.1 * height / usual[1])
     lengths = {key: value * scale for key, value in _LENGTHS.items()} | {"figure.figsize": (width, height)}
-    chosen = checked_rcparams(rcparams or {})
-    if "font.size" in chosen:
+    own = checked_rcparams(chosen.rcparams)
+    if "font.size" in own:
         texts = [key for key in _LENGTHS if key.endswith(("labelsize", "fontsize", "titlesize"))]
-        lengths |= {key: _LENGTHS[key] * chosen["font.size"] / _LENGTHS["font.size"] for key in texts}
+        lengths |= {key: _LENGTHS[key] * own["font.size"] / _LENGTHS["font.size"] for key in texts}
     layers = [getattr(mplhep.style, _MPLHEP.get(name, name)), _COMMON, _fonts(name), lengths]
 
     # matplotlib's own font of calligraphic letters has a date that fontTools remarks on in every PDF.
@@ -121,7 +113,7 @@ def style(
     logger = logging.getLogger("fontTools.ttLib.tables._h_e_a_d")
     logger.addFilter(is_news)
     try:
-        with matplotlib.style.context(["default", *layers, chosen]):
+        with matplotlib.style.context(["default", *layers, own]):
             yield
     finally:
         logger.removeFilter(is_news)

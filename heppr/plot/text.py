@@ -1,18 +1,25 @@
 """Users' words and our numbers, as text that matplotlib draws as it is meant."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, Protocol
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
 from heppr.columns import Floats
 from heppr.metrics.names import METRICS
 from heppr.metrics.points import WorkingPoint
+
+if TYPE_CHECKING:
+    from heppr.report.rounding import Rounded
 
 SCORE = r"$\mathcal{D}$"
 
@@ -78,6 +85,16 @@ def symbol(metric: str) -> str:
     return f"${METRICS[metric].latex}$"
 
 
+def points_of(size: float | str) -> float:
+    """Return a font size in points."""
+    return FontProperties(size=size).get_size_in_points()
+
+
+def size_of(ax: Axes) -> tuple[float, float]:
+    """Return the width and height of axes, in points."""
+    return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
+
+
 def width_of(ax: Axes, text: str, size: Any, **font: Any) -> float:
     """Return the width of a text, in points."""
     probe = Text(text=text, fontsize=size, **font)
@@ -128,6 +145,15 @@ def number(value: float, digits: int = 3, *, zeros: bool = False) -> str:
     return text.removesuffix(".").replace("-", "−")
 
 
+def typeset(rounded: Rounded, *, errors: bool = False) -> str:
+    """Write a number with the digits that the tables give it, and with its `errors` if they are wanted."""
+    shown = rounded if errors else replace(rounded, errors=(), limit=None)
+    text = shown.text(
+        asymmetric=r"$\mathdefault{{^{{{}}}_{{{}}}}}$", power=r"$\mathdefault{{{{\times}}10^{{{}}}}}$".format
+    )
+    return text.replace("-", "−")
+
+
 def bin_width(width: float) -> str:
     """Write what a histogram's contents are counted per: the width if it is a short decimal, or else ``bin``."""
     return number(width) if math.isclose(float(f"{width:.{3 if width > 1 else 2}g}"), width, rel_tol=1e-4) else "bin"
@@ -173,7 +199,12 @@ def real_efficiency(point: WorkingPoint, asked: float | None) -> str:
 
 def threshold(point: WorkingPoint) -> str:
     """Write a threshold with the digits that it takes to select the same entries."""
-    return repr(point.short_threshold).removesuffix(".0").replace("-", "−")
+    return exact(point.short_threshold)
+
+
+def exact(value: float) -> str:
+    """Write a number with all its digits."""
+    return repr(float(value)).removesuffix(".0").replace("-", "−")
 
 
 def percent(share: float) -> str:

@@ -6,25 +6,25 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib import rcParams, ticker
 from matplotlib.axis import Axis
-from matplotlib.font_manager import FontProperties
 
+from heppr.columns import Floats
 from heppr.plot.text import number
+from heppr.plot.text import points_of as points_of
 
 _UNSEEN = re.compile(r"\\mathdefault|times|[${}^]")
 _STEPS = [1, 2, 5, 10]
 _FINER_STEPS = [1, 2, 2.5, 4, 5, 10]
 
 
-def points_of(size: float | str) -> float:
-    """Return a font size in points."""
-    return FontProperties(size=size).get_size_in_points()
+def _are_whole(values: Floats) -> bool:
+    return bool(np.abs(values - values.round()).max(initial=0) < 0.01)
 
 
 def _linear_labels(values: Sequence[float]) -> list[str]:
     largest = max(map(abs, values), default=0)
     step = min(np.diff(values), default=largest) or 1
     last = int(np.floor(np.log10(abs(step)) + 1e-3))
-    last -= bool(abs(step / 10.0**last - 2.5) < 0.01)
+    last -= next((more for more in range(3) if _are_whole(np.divide(values, 10.0 ** (last - more)))), 0)
     if largest and not 1e-3 <= largest < 1e6:
         digits = int(np.log10(largest) - last + 1.001)
         return [number(value if abs(value) > step / 1e3 else 0, max(digits, 1)) for value in values]
@@ -77,6 +77,19 @@ class _Within(ticker.Locator):
         return list(ticks[(places >= self.margins[0] - 1e-9) & (places <= 1 - self.margins[1] + 1e-9)])
 
 
+def _two_ticks(axis: Axis, margins: tuple[float, float]) -> list[float]:
+    """Return the roundest number near each end of an axis. One alone would give it no scale."""
+    scale, ticks = axis.get_transform(), []
+    low, high = scale.transform(np.sort(axis.get_view_interval()))
+    first, last = min(margins[0], 0.2), 1 - min(margins[1], 0.2)
+    for shares in ((first, first + 0.2), (last - 0.2, last)):
+        least, most = scale.inverted().transform(low + (high - low) * np.array(shares))
+        steps = np.outer(10 ** (np.floor(np.log10(most - least)) + np.arange(2, -1, -1)), (5, 2, 1)).ravel()
+        rounded = np.ceil(least / steps) * steps
+        ticks.append(float(f"{rounded[np.argmax(rounded <= most)]:.15g}"))
+    return ticks
+
+
 def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, False), offset: float = 0) -> None:
     """Choose the ticks of an axis of that many points. Labels keep `clear` of an end that meets another panel."""
     horizontal = axis is axis.axes.xaxis
@@ -110,6 +123,10 @@ def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, Fals
             if length * np.diff(places[2:]).min(initial=np.inf) / (places[1] - places[0]) >= room:
                 break
         reach = room / 2 - 0.6 * size if horizontal else reach
-    axis.set_major_locator(_Within(locator, (clear[0] * reach / length, clear[1] * reach / length)))
+    within = _Within(locator, (clear[0] * reach / length, clear[1] * reach / length))
+    axis.set_major_locator(within)
+    if len(within()) < 2:
+        axis.set_major_locator(ticker.FixedLocator(_two_ticks(axis, within.margins)))
+        formatter = _Linear(offset) if scale == "linear" else ticker.FuncFormatter(lambda value, _: number(value, 15))
     axis.set_major_formatter(formatter)
     axis.set_minor_formatter(ticker.NullFormatter())

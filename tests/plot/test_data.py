@@ -76,7 +76,7 @@ def test_sentinels_are_left_out_and_stated(ax):
     artists = plot.distribution(CutScan.from_arrays(signal=scores[:700], background=scores), ax=ax)
     assert ax.get_xlim() == (0, 1)
     assert histogram(artists.lines["signal"])[1].sum() == pytest.approx(1)
-    assert "Below 0: 22.2% of background" in texts(ax)
+    assert "Underflow: 22.2% of background" in texts(ax)
 
 
 def test_logit_bins(ax):

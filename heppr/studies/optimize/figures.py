@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
@@ -18,10 +19,11 @@ from heppr.metrics.significance import Merit
 from heppr.metrics.thinning import first_guarded
 from heppr.plot.catalogue import Kind, Sheet, for_each_unit
 from heppr.plot.frame import Axis, Frame
-from heppr.plot.histograms import bins_of
+from heppr.plot.histograms import bins_of, category_cuts
 from heppr.plot.panel import GREY, Artists, Look, exactly
 from heppr.plot.series import Source, single
-from heppr.plot.text import number, threshold
+from heppr.plot.text import number, threshold, typeset
+from heppr.report.rounding import round_estimate, round_number
 from heppr.studies.optimize import best_result, categories_of, merit_of
 from heppr.studies.performance.cut_figures import cuts_along, threshold_axis
 from heppr.studies.performance.traces import only
@@ -62,7 +64,7 @@ def figure_of_merit(
     `merit` and `background_uncertainty` are as for `CutScan.best_cut`, and default to those under ``optimize``. The
     other arguments are those of `distribution`.
     """
-    frame = Frame.on(ax, options)
+    frame = Frame.on(ax, options, without=["working_points", "min_entries"])
     series = single(frame, source, label, color)
     optimize = series.performance.config.optimize if series.performance and merit is None else None
     function = merit_of(optimize) if optimize else Merit(merit or "asimov")
@@ -72,29 +74,34 @@ def figure_of_merit(
     best = scan.best_cut_for(function)
     cuts, x = cuts_along(scan, bins, [best.cut, first_guarded(scan, function.min_entries)])
     band, guarded, latex = scan.merit_band(function, cuts), scan.guarded_for(function.min_entries)[cuts], function.latex
-    frame.main.curve(series.name, x, only(band, guarded), series.look.solid())
+    if scan.is_discrete:
+        real = np.flatnonzero(scan.guarded_for(function.min_entries))
+        frame.main.points(series.name, scan.thresholds[real], scan.merit_band(function, real), series.look)
+    else:
+        frame.main.curve(series.name, x, only(band, guarded), series.look.solid())
     top = np.nanmax(np.append(band.high[guarded & np.isfinite(band.high)], 0)) or 1.0
     beside = np.convolve(~guarded, [1, 1, 1])[1:-1] > 0 if len(cuts) else guarded
     noisy = np.where(
         beside & (scan.background.passing.effective[cuts] >= 1) & (band.value < 1.3 * top), band.value, np.nan
     )
-    if len(np.unique(x[np.isfinite(noisy)])) > 1:
+    if frame.has_remarks and not scan.is_discrete and len(np.unique(x[np.isfinite(noisy)])) > 1:
         thin = 0.5 * rcParams["lines.linewidth"]
         line = frame.main.curve("unguarded", x, exactly(noisy), Look(GREY), linewidth=thin)
         frame.keys[f"Under {function.min_entries:g} effective background entries"] = line
     if best.exists:
         marker = frame.main.points(
-            "best cut", np.array([best.threshold]), exactly([best.merit.value]), Look("black", marker="*"),
+            "best cut", np.array([best.threshold]), exactly([best.merit.value]), Look("black" if frame.series == 1 else series.look.color, marker="*"),
             markersize=2 * rcParams["lines.markersize"], clip_on=not bins.ends[0] <= best.threshold <= bins.ends[1],
         )  # fmt: skip
-        words = f"Best cut: ${latex}$ = {number(best.merit.value, zeros=True)} at $t$ = {threshold(best)}"
-        frame.enter(marker, words + (", on the guard" if best.at_guard else ""))
+        words = f"Best cut at {threshold(best)}: ${latex}$ = {typeset(round_estimate(best.merit), errors=True)}"
+        frame.enter(marker, words if frame.series == 1 else f"{series.label}. {words}".lstrip(". "))
+        frame.note("The best cut is the tightest with enough background" * best.at_guard)
+    marks = {}
     if optimize and series.judged and (categories := categories_of(series.judged)) and len(categories.edges):
-        for position, edge in enumerate(categories.edges):
-            line = frame.main.guide(f"category {position + 1}", [edge, edge], [-top, top], (0, (4, 2)))
-        combined = number(categories.significance, zeros=True)
-        frame.enter(line, rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {combined}")
+        marks, combined = category_cuts(categories), typeset(round_number(categories.significance, 3))
+        key = Line2D([], [], color=GREY, linestyle=(0, (4, 2)), linewidth=0.6 * rcParams["lines.linewidth"])
+        frame.enter(key, rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {combined}")
     if function.background_uncertainty:
         frame.note(f"Background uncertainty {number(100 * function.background_uncertainty)}%")
     lowest = 0 if frame.main.extent("y")[0].min(initial=0) >= 0 else None
-    return frame.finish(threshold_axis(series, bins), Axis(f"Figure of merit ${latex}$", (lowest, None)))
+    return frame.finish(threshold_axis(frame, series, bins, marks), Axis(f"Figure of merit ${latex}$", (lowest, None)))

@@ -14,16 +14,16 @@ from heppr.metrics.points import WorkingPoint
 from heppr.plot.frame import Frame, checked
 from heppr.plot.matrices import draw_matrix
 from heppr.plot.panel import Artists
-from heppr.plot.series import class_label, single
+from heppr.plot.series import class_label, require_points, single
 from heppr.plot.text import (
     literal,
-    number,
-    percent,
     real_efficiency,
     symbol,
     threshold,
+    typeset,
 )
-from heppr.studies.optimize import best_result
+from heppr.report.rounding import round_estimate, round_number
+from heppr.studies.optimize import BEST_CUT, best_result
 
 
 def confusion_matrix(
@@ -43,7 +43,7 @@ def confusion_matrix(
     label
         Words above the matrix.
     """
-    frame = Frame.on(ax, options)
+    frame = Frame.on(ax, options, without=["min_entries", "bands"])
     rows, words = ["Signal", "Background"], checked(label or "")
     cut: WorkingPoint | ConfusionMatrix[float]
     if isinstance(source, Unit):
@@ -52,12 +52,14 @@ def confusion_matrix(
         if chosen is None:
             raise DataError(f"{source.name!r} has no such working point to draw a confusion matrix of.")
         (name, cut), rows = chosen, [class_label(series, role) for role in ("signal", "background")]
-        passes = r"\geq" if source.scan.sign > 0 else r"\leq"
-        words = rf"{series.label}, {literal(name)}: $\mathcal{{D}} {passes}$ {threshold(chosen[1])}"
+        passes = "≥" if source.scan.sign > 0 else "≤"
+        title = name.capitalize() if name == BEST_CUT else literal(name)
+        words = f"{title}: {series.label} {passes} {threshold(chosen[1])}"
         request = next((each.request for each in source.points if each.name == name), None)
         if request and (real := real_efficiency(chosen[1], request.signal_efficiency)):
             words += f", which gives {real}"
     elif isinstance(source, WorkingPoint | ConfusionMatrix):
+        require_points(frame, [])
         cut = source
     else:
         raise DataError("A confusion matrix is drawn of a working point, such as scan.at(signal_efficiency=0.7).")
@@ -69,13 +71,20 @@ def confusion_matrix(
     ]
     cells = [
         [
-            f"{name}\n{short} = {number(sums[row, column], 4)}\n{symbol(metric)} = {percent(shares[row, column])}"
+            f"{name}\n{short} = {_written(cut, short.lower())}\n{symbol(metric)} = {_written(cut, metric)}"
             for column, (name, short, metric) in enumerate(pair)
         ]
         for row, pair in enumerate(names)
     ]
-    frame.note(words)
+    frame.note(words, always=True)
     return draw_matrix(frame, shares, cells, rows, ["Passes", "Fails"], ("Outcome of the cut", "True class"))
+
+
+def _written(cut: WorkingPoint | ConfusionMatrix[float], metric: str) -> str:
+    """Write a cell or a rate as the tables do."""
+    if isinstance(cut, WorkingPoint) and metric not in ("tp", "fn", "fp", "tn"):
+        return typeset(round_estimate(cut.estimate(metric)))
+    return typeset(round_number(float(getattr(cut, metric))))
 
 
 def chosen_point(judged: Unit, names: tuple[str, ...] | None) -> tuple[str, WorkingPoint] | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import rcParams
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -17,13 +18,17 @@ from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 from heppr.metrics.ensemble import ensemble_curves
 from heppr.metrics.intervals import Band
+from heppr.metrics.significance import GUARD
 from heppr.plot.frame import Axis, Ends, Frame
 from heppr.plot.panel import GREY, Artists, Look, Panel, exactly
 from heppr.plot.series import Series, Sources, gather, metric_title, process_label, ratio_title, scan_of
-from heppr.plot.text import literal
+from heppr.plot.text import literal, typeset
+from heppr.report.rounding import round_estimate
 from heppr.store.processes import Process
 from heppr.studies.comparison import comparison_of, ratio_curve
+from heppr.studies.performance.results import guard_of
 from heppr.studies.performance.traces import Trace, first_supported, lower_limit, only, trace
+from heppr.studies.performance.varied import varied_band, varied_efficiencies
 from heppr.studies.variations.results import band_of
 
 _SIGNAL, _BACKGROUND = "signal_efficiency", "background_efficiency"
@@ -74,10 +79,16 @@ def supported(series: Series, min_entries: float | None) -> Floats:
     return np.where(np.median(starts) <= GRID, GRID, np.nan)
 
 
+def _least_entries(frame: Frame, kind: _Kind, series: Series) -> float | None:
+    """Return the background entries at which a curve stops. The significance improvement stops where its table does."""
+    if kind.y != _IMPROVEMENT or frame.options.min_entries:
+        return frame.options.min_entries
+    return guard_of(series.performance) if series.performance else GUARD
+
+
 def _draw_trace(panel: Panel, name: str, curve: Trace, look: Look, **style: Any) -> Line2D:
     if curve.sparse:
-        thin = 0.5 * rcParams["lines.linewidth"]
-        return panel.points(name, curve.x, curve.y, look, linestyle=look.linestyle, linewidth=thin)
+        return panel.points(name, curve.x, curve.y, look)
     if curve.ends:
         style |= {"marker": look.marker, "markevery": list(curve.ends)}
     return panel.curve(name, curve.x, curve.y, look, **style)
@@ -93,7 +104,7 @@ def _draw_group(frame: Frame, kind: _Kind, series: Series) -> Line2D:
             line = _draw_trace(frame.main, f"{series.name} {position + 1}", curve, series.look, linewidth=thin)
         return line
     inverse = ensemble_curves([each.scan for each in members], GRID).inverse_background_efficiency
-    grid = supported(series, frame.options.min_entries) if kind.y in _NEED_BACKGROUND else GRID
+    grid = supported(series, _least_entries(frame, kind, series)) if kind.y in _NEED_BACKGROUND else GRID
     efficiency = Band(*(divide(grid / grid, each) for each in (inverse.value, inverse.high, inverse.low)))
     return _draw_trace(frame.main, series.name, kind.trace_of(grid, efficiency), series.look)
 
@@ -115,17 +126,34 @@ def draw_series(frame: Frame, kind: _Kind, series: Series) -> Line2D:
     _mark_points(frame, kind, series)
     if len(series.members) > 1:
         return _draw_group(frame, kind, series)
-    curve = trace(series.scan, kind.x, kind.y, frame.options.min_entries)
+    least = _least_entries(frame, kind, series)
+    curve = trace(series.scan, kind.x, kind.y, least)
     if not curve.sparse and (limit := lower_limit(series.scan, kind.y)):
         frame.main.limits(series.name, *limit, series.look)
-    if series.judged and series.judged.config.variations and kind.y != "purity":
-        grid = supported(series, frame.options.min_entries) if kind.y in _NEED_BACKGROUND else GRID
-        band = band_of(series.judged, GRID)
-        varied = kind.trace_of(grid, only(band, ~np.isnan(grid)))
-        if frame.main.band(f"{series.name} systematic", varied.x, varied.y, series.look.color, hatch=HATCH):
-            frame.explain_band("Stat. uncertainty")
+    if series.judged and series.judged.config.variations and kind.y != "purity" and frame.options.bands:
+        grid = supported(series, least) if kind.y in _NEED_BACKGROUND else GRID
+        name, color = f"{series.name} systematic", series.look.color
+        if curve.sparse:
+            band = _draw_varied_cuts(frame.main, name, kind, series.judged, curve, color)
+        else:
+            varied = kind.trace_of(grid, only(band_of(series.judged, GRID), ~np.isnan(grid)))
+            band = frame.main.band(name, varied.x, varied.y, color, hatch=HATCH)
+            if band:
+                frame.explain_band("Stat. uncertainty")
+        if band:
             frame.explain_band("Syst. uncertainty", hatch=HATCH)
     return _draw_trace(frame.main, series.name, curve, series.look)
+
+
+def _draw_varied_cuts(panel: Panel, name: str, kind: _Kind, unit: Unit, curve: Trace, color: Any) -> Artist | None:
+    """Draw a hatched box at each cut of a discrete score, with what the variations do to it at its threshold."""
+    cuts = curve.cuts[(curve.cuts > 0) & (curve.cuts <= unit.scan.bins.real)]
+    x, values = kind.of(*(varied_efficiencies(unit, each, cuts) for each in (unit.signal, unit.background)))
+    known = np.isfinite(values).all(axis=0)
+    band = varied_band(unit, values[:, known])
+    sides = (x[0, known, None] + np.array([-0.012, 0.012, np.nan])).ravel()
+    boxes = Band(*(np.outer(each, [1, 1, np.nan]).ravel() for each in vars(band).values()))
+    return panel.band(name, sides, boxes, color, hatch=HATCH)
 
 
 def _legend_label(kind: _Kind, series: Series) -> str:
@@ -133,15 +161,15 @@ def _legend_label(kind: _Kind, series: Series) -> str:
         return f"{series.label} ({len(series.members)} trainings)" if kind.y == "purity" else series.median_label
     if kind.area is None:
         return series.label
-    value = getattr(series.scan, kind.area)
-    area = f"{'AUC' if kind.area == 'auc' else 'AP'} {value:.{4 if 0.99 < value < 1 else 3}f}".replace("-", "−")
-    area += "" if -1e-9 <= value <= 1 + 1e-9 else ", outside [0, 1]"
+    estimate = series.scan.estimate(kind.area)
+    area = f"{'AUC' if kind.area == 'auc' else 'AP'} {typeset(round_estimate(estimate))}"
+    area += "" if -1e-9 <= estimate.value <= 1 + 1e-9 else ", outside [0, 1]"
     return f"{series.label} ({area})" if series.label else area
 
 
 def finish_curves(frame: Frame, kind: _Kind, series: list[Series]) -> Artists:
-    """Add the line of a random classifier, and set up the axes."""
-    if "Random classifier" not in frame.keys:
+    """Add the line of a random classifier, which counts as a remark, and set up the axes."""
+    if frame.has_remarks and "Random classifier" not in frame.keys:
         grid = np.union1d(np.geomspace(1e-7, 1, 60), GRID)
         if kind.y == "purity":
             x, y = grid, np.full(len(grid), series[0].scan.purity[-1])
@@ -201,9 +229,10 @@ def roc(
     ax
         Where to draw. Default: pyplot's current axes. Calls on the same axes add up.
     label, color, linestyle
-        Default: as in the configuration. A list of sources takes a list of labels.
+        Default: as in the configuration. A list of sources takes a list of labels, and one colour or a list.
     **options
-        Those of a figure under ``plots.options``, such as ``x_range``, ``y_scale``, ``legend`` and ``note``.
+        Those of a figure under ``plots.options``, such as ``x_range``, ``y_scale``, ``legend`` and ``note``,
+        and matplotlib's properties of a line, such as ``lw`` and ``alpha``.
 
     Examples
     --------
@@ -212,9 +241,9 @@ def roc(
     >>> scan = CutScan.from_arrays(signal=[0.9, 0.8, 0.3], background=[0.7, 0.2, 0.1, 0.1])
     >>> artists = roc(scan, ax=Figure().subplots(), label="GNN")
     >>> artists.lines["GNN"].get_label()
-    'GNN (AUC 0.917)'
+    'GNN (AUC 0.92)'
     """
-    frame = Frame.on(ax, options)
+    frame = Frame.on(ax, options, without=["min_entries"])
     return _curves(_ROC, frame, gather(frame, sources, label, color, linestyle))
 
 
@@ -228,7 +257,7 @@ def background_rejection(
     **options: Any,
 ) -> Artists:
     """Draw 1 − ε_b against ε_s, as TMVA does. The arguments are those of `roc`."""
-    frame = Frame.on(ax, options)
+    frame = Frame.on(ax, options, without=["min_entries"])
     return _curves(
         _Kind(_SIGNAL, "background_rejection", "auc"), frame, gather(frame, sources, label, color, linestyle)
     )
@@ -301,25 +330,34 @@ def _draw_backgrounds(
     for one in series:
         frame.enter(Line2D([], [], color=one.look.color), _legend_label(kind, one))
     for place, process in enumerate(backgrounds):
-        dashes = Look.at(place).linestyle
-        frame.enter(Line2D([], [], color="black", linestyle=dashes), process_label(process))
+        look = Look.at(place)
+        marker = look.marker if any(one.scan.is_discrete for one in series) else None
+        frame.enter(Line2D([], [], color="black", linestyle=look.linestyle, marker=marker), process_label(process))
         for one in series:
             members = tuple(
                 each.by_background.get(process.name, each) for each in one.members if isinstance(each, Unit)
             )
-            own = Series(f"{one.name} {process.name}", "", replace(one.look, linestyle=dashes), members)
+            own = Series(f"{one.name} {process.name}", "", replace(look, color=one.look.color), members)
             draw_series(frame, kind, own)
             if panels:
                 _draw_ratio(panels[place], own)
 
 
-def mistag(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Artists:
+def mistag(
+    sources: Sources,
+    *,
+    ax: Axes | None = None,
+    label: str | Sequence[str] | None = None,
+    color: Any = None,
+    linestyle: Any = None,
+    **options: Any,
+) -> Artists:
     """Draw ε_b against ε_s on a logarithmic axis, as CMS does. Two to four backgrounds each have their own dashes.
 
     The arguments are those of `roc`.
     """
     frame = Frame.on(ax, options)
-    series = gather(frame, sources, None)
+    series = gather(frame, sources, label, color, linestyle)
     shared = {tuple(getattr(each, "by_background", ())) for one in series for each in one.members}
     names, first = shared.pop(), series[0].performance
     if shared or not first or not 1 < len(names) <= _MOST_DASHES:
@@ -328,13 +366,21 @@ def mistag(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Artis
     return finish_curves(frame, _MISTAG, series)
 
 
-def comparison(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Artists:
+def comparison(
+    sources: Sources,
+    *,
+    ax: Axes | None = None,
+    label: str | Sequence[str] | None = None,
+    color: Any = None,
+    linestyle: Any = None,
+    **options: Any,
+) -> Artists:
     """Draw 1/ε_b of each background, with a panel of ratios to the `reference` for each, as flavour taggers do.
 
     Colours tell the discriminants apart, and dashes the backgrounds. The arguments are those of `roc`.
     """
     frame = Frame.on(ax, options)
-    series = gather(frame, sources, None)
+    series = gather(frame, sources, label, color, linestyle)
     judged = [each for one in series for each in one.members if isinstance(each, Unit)]
     compared = [each for each in judged if comparison_of(each)]
     if not compared or len(judged) < sum(len(one.members) for one in series):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from heppr.metrics.scan import CutScan
 from heppr.metrics.thinning import thinned
 from heppr.plot.drawn_bins import DrawnBins
 from heppr.plot.frame import Axis, Frame
-from heppr.plot.histograms import bins_of, mark_points
+from heppr.plot.histograms import bins_of, mark_cuts, point_cuts, score_label
 from heppr.plot.panel import Artists, Look
 from heppr.plot.series import Series, Source, metric_title, single
 from heppr.studies.performance.traces import only, purity_is_known
@@ -34,11 +34,11 @@ def cuts_along(scan: CutScan, bins: DrawnBins, also: list[int]) -> tuple[Integer
     return cuts[inside], places[inside]
 
 
-def threshold_axis(series: Series, bins: DrawnBins) -> Axis:
-    """Return the axis of a score's threshold."""
-    passes = r"\geq" if series.scan.sign > 0 else r"\leq"
-    owner = f"{series.label} threshold" if series.label else "Threshold"
-    return Axis(rf"{owner} $t$ ($\mathcal{{D}} {passes} t$)", bins.ends, bins.scale)
+def threshold_axis(frame: Frame, series: Series, bins: DrawnBins, cuts: Mapping[str, tuple[float, str]]) -> Axis:
+    """Return the axis of a score's threshold, and mark some cuts on it."""
+    side, label = "Lower" if series.scan.sign > 0 else "Upper", score_label(frame, series.label)
+    title = f"{side} cut on {label if label not in ('', 'Discriminant') else 'the discriminant'}"
+    return Axis(title, mark_cuts(frame, bins, cuts), bins.scale)
 
 
 def thresholds(
@@ -58,7 +58,7 @@ def thresholds(
             band = only(band, purity_is_known(scan, cuts, band, frame.options.min_entries))
         look = Look.at(position, Look.at(color).color)
         frame.enter(frame.main.curve(metric, x, band, look), metric_title(metric, [series]))
-    x_axis = replace(threshold_axis(series, bins), ends=mark_points(frame, series, bins, 1.0))
+    x_axis = threshold_axis(frame, series, bins, point_cuts(frame, series))
     values = frame.main.extent("y")[0]
     ends = (0 if values.min(initial=0) > -0.02 else None, 1.03 if values.max(initial=0) < 1.02 else None)
     return frame.finish(x_axis, Axis("Efficiency or purity", ends, is_share=True))

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from heppr.binning.counts import Counts, total
+from heppr.binning.counts import Counts
 from heppr.metrics.intervals import Band
 from heppr.plot.frame import Frame
 from heppr.plot.histograms import bins_of, finish_distribution
 from heppr.plot.panel import Artists, Look, exactly, outline
 from heppr.plot.series import Series, Source, class_label, process_label, process_look, single
 from heppr.plot.text import number
+from heppr.studies.optimize import categories_of
+from heppr.studies.performance.varied import varied_band, varied_bins
 
 _MOST_PROCESSES = 9
 _MOST_BANDS = 5
@@ -46,13 +48,13 @@ def distribution(
     source
         A `CutScan` or ``results.discriminant(name)``.
     label
-        The score's name in the axis title.
+        The score's name in the axis title, and in the legend if the axes show several.
     binning
         As under ``plots.binning``: a number of bins, or a dict with ``bins``, ``range``, ``edges`` and ``scale``.
     ax, **options
         As for `roc`.
     """
-    frame = Frame.on(ax, options)
+    frame = Frame.on(ax, options, without=["min_entries"])
     series = single(frame, source, label)
     bins, classes, heights = bins_of(series, binning), _classes(series), []
     for place, (name, text, look, counts) in enumerate(classes):
@@ -72,9 +74,10 @@ def yields(
 ) -> Artists:
     """Draw the stacked backgrounds with their uncertainty, and the signal. The arguments are those of `distribution`.
 
+    The band includes the variations. The lines are at the optimised categories, or else at the working points.
     On a linear axis a signal that would not be seen is multiplied by a power of ten, which the legend gives.
     """
-    frame = Frame.on(ax, options)
+    frame = Frame.on(ax, options, without=["min_entries"])
     series = single(frame, source, label)
     bins, classes = bins_of(series, binning), _classes(series)
     signals = len(series.performance.signal) if series.performance else 1
@@ -86,7 +89,10 @@ def yields(
         top = bottom + bins.heights(counts, factor).value
         layers.append((frame.main.area(name, bins.edges, bottom, top, look.color), text))
         bottom = top
-    stack = bins.heights(total(each[3] for each in backgrounds), factor)
+    unit, stack = series.performance, bins.heights(series.scan.background.counts, factor)
+    if is_varied := bool(unit and unit.config.variations):
+        assert unit
+        stack = varied_band(unit, factor * varied_bins(unit, bins.edges, bins.cuts), (stack.high - stack.value) ** 2)
     for name, text, look, counts in classes[:signals]:
         own = bins.heights(counts, factor)
         excess = stack.value.max() / own.value.max() if min(own.value.max(), stack.value.max()) > 0 else 1
@@ -97,8 +103,15 @@ def yields(
         heights.append(own.value)
     for layer in reversed(layers):
         frame.enter(*layer)
-    frame.enter(frame.main.band("background", *outline(bins.edges, stack), "black", hatch=_HATCH), "Stat. uncertainty")
+    band = frame.main.band("background", *outline(bins.edges, stack), "black", hatch=_HATCH)
+    frame.enter(band, "Stat. and syst. uncertainty" if is_varied else "Stat. uncertainty")
+    categories = categories_of(unit) if unit and frame.options.working_points is None else None
     normalised = series.performance and series.performance.config.all_samples[0].normalised
     return finish_distribution(
-        frame, series, bins, "Expected events" if normalised else "Sum of weights", [stack.value, *heights]
+        frame,
+        series,
+        bins,
+        "Expected events" if normalised else "Sum of weights",
+        [stack.value, *heights],
+        categories=categories,
     )

@@ -54,11 +54,12 @@ def _together(members: list[Unit]) -> Iterator[Sheet]:
     for kind in ("roc", "background_rejection", "significance_improvement", "precision_recall"):
         yield Sheet(kind, (), partial(getattr(curves, kind), members))
     yield Sheet("mistag", (), partial(curves.mistag, members), optional=True)
+    rows = len({each.discriminant.group or each.name for each in members})
     yield Sheet(
         "summary",
         (),
         partial(summary, members),
-        (1.45, 0.15 + 0.11 * len(members)),
+        (1.45, 0.15 + 0.11 * rows),
         optional=len(members) < 2,
         names_signal=True,
     )

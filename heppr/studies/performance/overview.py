@@ -2,57 +2,77 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 
+from heppr.analysis.unit import Unit
+from heppr.metrics.ensemble import ensemble_auc, spread
 from heppr.metrics.intervals import Estimate
 from heppr.plot.frame import Axis, Frame, set_title, split
 from heppr.plot.panel import Artists, limit_style
 from heppr.plot.placement import size_of
-from heppr.plot.series import Series, Sources, gather
-from heppr.plot.text import LINE_SPACING, literal, number, real_efficiency, symbol, wrapped
+from heppr.plot.series import Series, Source, Sources, gather
+from heppr.plot.text import LINE_SPACING, literal, real_efficiency, symbol, typeset, wrapped
 from heppr.plot.ticks import points_of, set_ticks
+from heppr.report.rounding import round_estimate
 from heppr.studies.performance.results import most_improving
 
-_INVERSE = "inverse_background_efficiency"
+_INVERSE, _HIGHEST = "inverse_background_efficiency", "max_significance_improvement"
+
+
+def _of_members(metric: str, estimates: list[Estimate]) -> Estimate:
+    """Return a score's estimate, or the median of a group with the range that holds 68% of its trainings."""
+    if len(estimates) == 1:
+        return estimates[0]
+    values = np.array([[each.value] for each in estimates])
+    if metric == _INVERSE:
+        # As on its curve, the range is taken of the logarithms.
+        logarithms = spread(np.log(np.where(values > 0, values, np.nan)))[0]
+        return Estimate(float(np.median(values)), float(np.exp(logarithms.low)), float(np.exp(logarithms.high)))
+    return spread(values)[0]
+
+
+def _highest(source: Source) -> Estimate:
+    return (most_improving(source) if isinstance(source, Unit) else source.max_significance_improvement).merit
 
 
 def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Estimate]]]:
     """Return each panel's title and its estimate for each series, by the name of the metric."""
     names = frame.options.working_points
-    points = [{each.name: each.point for each in one.points(names)} for one in series]
-    shared = [each for each in series[0].points(names) if all(each.name in own for own in points)]
-    columns = {
-        "auc": ("AUC", [one.scan.estimate("auc") for one in series]),
-        "average_precision": ("Average precision", [one.scan.estimate("average_precision") for one in series]),
-        "max_significance_improvement": (
-            f"Highest {symbol('significance_improvement')}",
-            [
-                most_improving(one.performance).merit
-                if one.performance
-                else one.scan.max_significance_improvement.merit
-                for one in series
-            ],
-        ),
-    }
+    members = [[replace(one, members=(each,)) for each in one.members] for one in series]
+    owned = [{each.name for each in member.points(names)} for row in members for member in row]
+    shared = [each for each in series[0].points(names) if all(each.name in own for own in owned)]
     if shared:
         point = min(shared, key=lambda each: abs((each.request.signal_efficiency or 9) - 0.5))
         metric = "signal_efficiency" if point.request.background_efficiency is not None else _INVERSE
-        where, cuts = literal(point.name), [own[point.name] for own in points]
-        asked = point.request.signal_efficiency
+        where, asked = literal(point.name), point.request.signal_efficiency
+        cuts = [[member.points([point.name])[0].point for member in row] for row in members]
     else:
         metric, where, asked = _INVERSE, f"{symbol('signal_efficiency')} = 0.5", 0.5
-        cuts = [one.scan.at(signal_efficiency=asked) for one in series]
-    columns[metric] = f"{symbol(metric)} at {where}", [each.estimate(metric) for each in cuts]
-    reals = [(one.label or one.name, real_efficiency(each, asked)) for one, each in zip(series, cuts, strict=True)]
+        cuts = [[member.scan.at(signal_efficiency=asked) for member in row] for row in members]
+    reals = [(one.label or one.name, real_efficiency(row[0], asked)) for one, row in zip(series, cuts, strict=True)]
     if missed := [f"{real} for {label}" for label, real in reals if real]:
         frame.note(f"The cut at {where} gives {', '.join(missed)}")
+    titles = {
+        "auc": "AUC",
+        "average_precision": "Average precision",
+        _HIGHEST: f"Highest {symbol('significance_improvement')}",
+        metric: f"{symbol(metric)} at {where}",
+    }
+    scans = [[member.scan for member in row] for row in members]
+    found = {
+        "auc": [ensemble_auc(row) if len(row) > 1 else row[0].estimate("auc") for row in scans],
+        "average_precision": [_of_members("", [each.estimate("average_precision") for each in row]) for row in scans],
+        _HIGHEST: [_of_members(_HIGHEST, list(map(_highest, one.members))) for one in series],
+        metric: [_of_members(metric, [each.estimate(metric) for each in row]) for row in cuts],
+    }
     return {
-        name: (title, estimates)
-        for name, (title, estimates) in columns.items()
+        name: (titles[name], estimates)
+        for name, estimates in found.items()
         if any(np.isfinite([each.value, each.low]).any() for each in estimates)
     }
 
@@ -60,10 +80,11 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
 def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw the AUC, average precision, highest ε_s/√ε_b and one working point of each source, in panels side by side.
 
-    The working point is the one nearest to a signal efficiency of 0.5. The arguments are those of `roc`.
+    The working point is the one nearest to a signal efficiency of 0.5. A group is one row.
+    The arguments are those of `roc`.
     """
-    frame = Frame.on(ax, options)
-    series = gather(frame, sources, None, groups=False)
+    frame = Frame.on(ax, options, without=["min_entries", "x_label", "y_label"])
+    series = gather(frame, sources, None)
     columns, artists = _columns(frame, series), frame.main.artists
     frame.full_width, height = size_of(frame.ax)
     size = points_of(rcParams["legend.fontsize"])
@@ -77,15 +98,19 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
                 (artists.lines[name],) = panel.plot([each.low], [row], **arrow)
                 continue
             (artists.lines[name],) = panel.plot(
-                [each.value], [row], marker=one.look.marker, color=color, markersize=1.2 * rcParams["lines.markersize"]
+                [each.value],
+                [row],
+                **frame.pen.line(marker=one.look.marker, color=color, markersize=1.2 * rcParams["lines.markersize"]),
             )
             if height / len(series) > 2.3 * size:
-                words = number(each.value, 4 if metric == "auc" and each.value > 0.99 else 3, zeros=True)
+                words = typeset(round_estimate(each))
                 panel.annotate(
                     words, (each.value, row), (0, 0.5 * size), textcoords="offset points", ha="center", size=0.85 * size
                 )
             if frame.options.bands and np.isfinite([each.low, each.high]).all():
-                (artists.bands[name],) = panel.plot([each.low, each.high], [row, row], color=color)
+                (artists.bands[name],) = panel.plot(
+                    [each.low, each.high], [row, row], **frame.pen.line(color=color) | {"marker": ""}
+                )
         panel.margins(x=0.35)
         panel.grid(axis="y", color="0.88", linestyle="-", linewidth=0.4 * rcParams["lines.linewidth"])
         panel.set_axisbelow(True)
@@ -93,7 +118,7 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
         panel.tick_params(axis="x", labelsize=0.85 * points_of(rcParams["xtick.labelsize"]))
         set_ticks(panel.xaxis, size_of(panel)[0] / 0.85, clear=(True, True))
         set_title(panel, "x", title, scale=0.85, loc="center")
-    labels = [wrapped(frame.ax, one.label or one.name, size, 13 * size) for one in series]
+    labels = [wrapped(frame.ax, one.median_label or one.name, size, 13 * size) for one in series]
     lines = max(label.count("\n") + 1 for label in labels)
     frame.ax.set_yticks(
         range(len(series)),

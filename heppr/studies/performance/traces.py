@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.cuts import Fixed
 from heppr.metrics.intervals import Band
 from heppr.metrics.scan import CutScan
-from heppr.metrics.thinning import steps, thinned
+from heppr.metrics.significance import GUARD, is_guarded
+from heppr.metrics.thinning import first_guarded, steps, thinned
 
 _DIVIDING = ("inverse_background_efficiency", "significance_improvement", "purity", "background_efficiency")
-_FEW = 25
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Trace:
     y: Band
     sparse: bool = False
     ends: tuple[int, ...] = ()
+    cuts: Integers = field(default_factory=lambda: np.empty(0, np.int64))
+    """The cut of each point, if it is sparse."""
 
 
 def first_supported(scan: CutScan, min_entries: float | None) -> int:
@@ -46,8 +48,14 @@ def purity_is_known(scan: CutScan, cuts: Integers, purity: Band, min_entries: fl
 def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
     """Return one metric against an efficiency, with the interval that holds at that efficiency."""
     cuts = np.union1d(thinned(scan), [0, len(scan.bins)])
-    sparse = len(cuts) <= _FEW
-    if y in _DIVIDING:
+    sparse = scan.is_discrete
+    if y == "significance_improvement":
+        # Only cuts that compete for the maximum in the tables, with that maximum among them.
+        guard = min_entries or GUARD
+        cuts = np.union1d(cuts, [first_guarded(scan, guard), scan.max_significance_improvement_for(guard).cut])
+        cuts = cuts[cuts <= len(scan.bins)]
+        cuts = cuts[is_guarded(scan.background.passing.effective[cuts], guard)]
+    elif y in _DIVIDING:
         first = 1 if y == "purity" or (sparse and not min_entries) else first_supported(scan, min_entries)
         cuts = cuts[cuts >= first] if sparse else np.union1d(cuts[cuts > first], [first][: len(scan.bins) + 1 - first])
         cuts = cuts.astype(np.int64)
@@ -55,7 +63,7 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
     place = scan.cuts(cuts, fixed)
     along, band = getattr(place.matrix, x), place.band(y)
     if sparse:
-        return Trace(along, band, sparse)
+        return Trace(along, band, sparse, cuts=cuts)
     gaps = np.flatnonzero(np.isin(cuts[:-1], steps(scan))) + 1
     if y not in _DIVIDING:
         # The line across a step is part of the area under the curve, but the intervals at its ends do not hold on it.
@@ -74,6 +82,6 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
 def lower_limit(scan: CutScan, y: str) -> tuple[Floats, Floats] | None:
     """Return ε_s and the limit at the loosest cut that no background passes, if nearly all signal does."""
     cut = np.array([np.count_nonzero(scan.background.passing.squares == 0) - 1])
-    if y not in _DIVIDING[:2] or not scan.signal.efficiency[cut[0]] >= 0.9:
+    if y != "inverse_background_efficiency" or not scan.signal.efficiency[cut[0]] >= 0.9:
         return None
     return scan.signal.efficiency[cut], scan.cuts(cut).band(y).low
