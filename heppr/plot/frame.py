@@ -74,18 +74,19 @@ def checked(label: str, where: str = "label") -> str:
     return markup(label)
 
 
-def split(ax: Axes, shares: list[float], *, across: bool = False) -> list[Axes]:
-    """Divide the place of axes among them and new ones, which share an axis: below them, or `across` to the right."""
+def split(ax: Axes, shares: list[float], *, across: bool = False, gap: float = 0.5, share: bool = True) -> list[Axes]:
+    """Divide the place of axes among them and new ones, below them or `across` to the right, `gap` font sizes apart."""
     spec, box = ax.get_subplotspec(), ax.get_position()
     if spec is None:
         spec = GridSpec(1, 1, ax.get_figure(root=True), box.x0, box.y0, box.x1, box.y1)[0]
-    gap = 0.5 * rcParams["font.size"] * len(shares) / size_of(ax)[not across]
+    gap, length = gap * rcParams["font.size"], size_of(ax)[not across]
+    gap *= len(shares) / max(length - gap * (len(shares) - 1), gap)
     if across:
         grid = spec.subgridspec(1, len(shares), width_ratios=shares, wspace=gap)
     else:
         grid = spec.subgridspec(len(shares), 1, height_ratios=shares, hspace=gap)
     ax.set_subplotspec(grid[0])
-    shared = {"sharey" if across else "sharex": ax}
+    shared = {"sharey" if across else "sharex": ax if share else None}
     return [ax, *(ax.figure.add_subplot(grid[each], **shared) for each in range(1, len(shares)))]
 
 
@@ -267,7 +268,7 @@ class Frame:
         may_extend = bool(self.main.shapes) and (options.y_range or (None, None))[1] is None and not keep_legend
         placement = Placement(self.main, panels[-1].ax, may_extend=may_extend, is_full=bool(self.full_width))
         if not (self.is_configured or self.full_width):
-            placement.avoid([*self.ax.texts, *filter(None, [keep_legend and self.ax.get_legend()])])
+            placement.avoid([*self.ax.texts, *filter(None, [self.ax.get_legend() if keep_legend else None])])
         notes = [markup(options.note)] if options.note else []
         notes += [each for each in self.notes if self.has_remarks or each in self._lasting]
         placement.heading(self.heading, notes, self.full_width)

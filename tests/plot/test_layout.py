@@ -10,16 +10,19 @@ from plot.drawing import (
     drawn_texts,
     flaws,
     inspect,
-    kinds_of,
     questions,
     regression,
     search,
+    sheets_of,
 )
 
 import heppr
 from heppr.config.plots import STYLES
 
-BINARY = kinds_of(search())
+
+@pytest.fixture(scope="module")
+def kinds():
+    return list(dict.fromkeys(each.kind for each in sheets_of(analysis_of(crowded(figures="all")))))
 
 
 def assert_clean(configuration, kinds, **plots):
@@ -28,9 +31,9 @@ def assert_clean(configuration, kinds, **plots):
 
 
 @pytest.mark.parametrize("position", range(len(STYLES)))
-def test_eight_long_labels(position):
+def test_eight_long_labels(position, kinds):
     # Each kind comes in one style, and the curves with their ratio panel in all.
-    assert_clean(crowded(style=STYLES[position]), ["rejection", *BINARY[1 + position :: len(STYLES)]])
+    assert_clean(crowded(style=STYLES[position]), ["rejection", *kinds[1 + position :: len(STYLES)]])
 
 
 def test_ten_classes():

@@ -89,8 +89,9 @@ def figure_of_merit(
         line = frame.main.curve("unguarded", x, exactly(noisy), Look(GREY), linewidth=thin)
         frame.keys[f"Under {function.min_entries:g} effective background entries"] = line
     if best.exists:
+        star = Look("black" if frame.series == 1 else series.look.color, marker="*")
         marker = frame.main.points(
-            "best cut", np.array([best.threshold]), exactly([best.merit.value]), Look("black" if frame.series == 1 else series.look.color, marker="*"),
+            "best cut", np.array([best.threshold]), exactly([best.merit.value]), star,
             markersize=2 * rcParams["lines.markersize"], clip_on=not bins.ends[0] <= best.threshold <= bins.ends[1],
         )  # fmt: skip
         words = f"Best cut at {threshold(best)}: ${latex}$ = {typeset(round_estimate(best.merit), errors=True)}"

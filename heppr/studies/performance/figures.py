@@ -59,7 +59,7 @@ def _together(members: list[Unit]) -> Iterator[Sheet]:
         "summary",
         (),
         partial(summary, members),
-        (1.45, 0.15 + 0.11 * rows),
+        (0.9, 0.4 + 0.2 * rows),
         optional=len(members) < 2,
         names_signal=True,
     )

@@ -78,7 +78,7 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
 
 
 def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Artists:
-    """Draw the AUC, average precision, highest ε_s/√ε_b and one working point of each source, in panels side by side.
+    """Draw the AUC, average precision, highest ε_s/√ε_b and one working point of each source, in a panel each.
 
     The working point is the one nearest to a signal efficiency of 0.5. A group is one row.
     The arguments are those of `roc`.
@@ -86,9 +86,12 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
     frame = Frame.on(ax, options, without=["min_entries", "x_label", "y_label"])
     series = gather(frame, sources, None)
     columns, artists = _columns(frame, series), frame.main.artists
-    frame.full_width, height = size_of(frame.ax)
+    frame.full_width = size_of(frame.ax)[0]
     size = points_of(rcParams["legend.fontsize"])
-    artists.axes = split(frame.ax, [1] * len(columns), across=True)
+    # Two panels to a line keep the numbers readable at one column's width.
+    firsts = split(frame.ax, [1] * -(-len(columns) // 2), gap=3.6, share=False)
+    lines_of = [split(first, [1] * min(2, len(columns) - 2 * at), across=True) for at, first in enumerate(firsts)]
+    artists.axes, height = [panel for line in lines_of for panel in line], size_of(frame.ax)[1]
     for panel, (metric, (title, estimates)) in zip(artists.axes, columns.items(), strict=True):
         for row, (one, each) in enumerate(zip(series, estimates, strict=True)):
             name, color = f"{one.name} {metric}", one.look.color
@@ -108,24 +111,20 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
                     words, (each.value, row), (0, 0.5 * size), textcoords="offset points", ha="center", size=0.85 * size
                 )
             if frame.options.bands and np.isfinite([each.low, each.high]).all():
-                (artists.bands[name],) = panel.plot(
-                    [each.low, each.high], [row, row], **frame.pen.line(color=color) | {"marker": ""}
-                )
+                bar: dict[str, Any] = frame.pen.line(color=color) | {"marker": ""}
+                (artists.bands[name],) = panel.plot([each.low, each.high], [row, row], **bar)
         panel.margins(x=0.35)
         panel.grid(axis="y", color="0.88", linestyle="-", linewidth=0.4 * rcParams["lines.linewidth"])
         panel.set_axisbelow(True)
-        panel.tick_params(axis="y", which="both", left=False, right=False, labelleft=panel is frame.ax)
+        panel.tick_params(axis="y", which="both", left=False, right=False, labelleft=panel in firsts)
         panel.tick_params(axis="x", labelsize=0.85 * points_of(rcParams["xtick.labelsize"]))
         set_ticks(panel.xaxis, size_of(panel)[0] / 0.85, clear=(True, True))
         set_title(panel, "x", title, scale=0.85, loc="center")
     labels = [wrapped(frame.ax, one.median_label or one.name, size, 13 * size) for one in series]
     lines = max(label.count("\n") + 1 for label in labels)
-    frame.ax.set_yticks(
-        range(len(series)),
-        labels,
-        linespacing=LINE_SPACING,
-        size=min(size, height / (len(series) + 0.4) / (1.35 * lines)),
-    )
-    frame.ax.set_yticks([], minor=True)
-    frame.ax.set_ylim(len(series) - 0.45, -0.85)
+    size = min(size, height / (len(series) + 0.4) / (1.35 * lines))
+    for first in firsts:
+        first.set_yticks(range(len(series)), labels, linespacing=LINE_SPACING, size=size)
+        first.set_yticks([], minor=True)
+        first.set_ylim(len(series) - 0.45, -0.85)
     return frame.finish(Axis(""), Axis(""))
