@@ -62,3 +62,21 @@ def ensemble_curves(scans: Sequence[CutScan], signal_efficiency: Floats, min_ent
     inverse = np.array([np.median(rows, axis=0), np.exp(logarithms.low), np.exp(logarithms.high)])
     few = ~is_guarded(np.median(effective, axis=0), min_entries)
     return EnsembleCurves(Band(*inverse), Band(*(signal_efficiency * np.sqrt(inverse))), few)
+
+
+def improvement_against_background(scans: Sequence[CutScan], min_entries: float) -> tuple[Floats, Band, Booleans]:
+    """Return background efficiencies, the `spread` of ε_s/√ε_b at them, and where the median member fails the guard.
+
+    The efficiencies fall from 1 in twenty steps to a decade, for as long as every member has an entry that passes.
+    """
+    targets = 10.0 ** (-np.arange(161) / 20)
+    rows, effective = [], []
+    for scan in scans:
+        cuts = np.minimum(scan.background.loosest_within(targets), scan.bins.real)
+        effective.append(scan.background.passing.effective_at(cuts))
+        values = divide(scan.signal.efficiency[cuts], np.sqrt(np.maximum(scan.background.efficiency[cuts], 0)))
+        rows.append(np.where(has_cut_at(scan.background, targets), values, np.nan))
+    count = np.flatnonzero(np.append(True, is_guarded(np.min(effective, axis=0), 1)))[-1]
+    band = spread(np.array(rows)[:, :count])
+    few = ~is_guarded(np.median(effective, axis=0)[:count], min_entries)
+    return targets[:count], Band(band.value, np.maximum(band.low, np.minimum(band.value, 0)), band.high), few

@@ -74,6 +74,23 @@ def passing_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integers
     return found
 
 
+def weight_changes(store: Store, process: Process, axis: AxisKey) -> Floats:
+    """Return Σδ, Σδ² and Σδ·w by variant, for the changes δ of the weights w of entries that stay where they are."""
+    variants = variants_of(store.config)
+    found, positions = np.zeros((3, len(variants))), {variant[1:]: row for row, variant in enumerate(variants)}
+    for sample in samples_of([process]):
+        if (key := Key(keys.SHIFTS, sample.name, *axis)) in store.records:
+            record, factor = store.records[key], store.normalisation.factor(key)
+            sums = np.column_stack([record["weights"].sum(axis=1) * factor, record["noise"] * factor**2])
+            for name, own in zip(map(tuple, record["names"].tolist()), sums, strict=True):
+                if name in positions:
+                    found[:, positions[name]] += own
+    for row, part, change in _normalisations(store.config, process):
+        whole = store.counts([part], axis).summed()
+        found[:, row] += change * np.array([whole.weights, change * whole.squares, whole.squares])
+    return found
+
+
 def has_own_axis(store: Store, axis: AxisKey) -> bool:
     """Whether a variation moves the score so far from the nominal bins that it has an axis of its own."""
     return Key.of_axis(keys.BINS, axis) in store.records

@@ -1,13 +1,86 @@
-"""Do the folds agree?"""
+"""Do the folds agree? Each fold of an out-of-fold score, and what the check of overtraining needs of them."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from math import isnan
+from types import MappingProxyType
+from typing import Any
+
+from heppr.analysis.formulas import Formulas, Value
+from heppr.analysis.judgement import Judgement
+from heppr.analysis.notices import Notice, listed
+from heppr.analysis.plan import Plan
+from heppr.analysis.unit import Unit
 from heppr.config import Config
+from heppr.fill.fine import Fine
+from heppr.fill.totals import Totals
+from heppr.store import keys
+from heppr.store.keys import TRAIN
+from heppr.studies.classes import class_score
+from heppr.studies.folds.requests import ByFold, Paired
+from heppr.studies.folds.results import BY_FOLD, PAIRED, folds_of
 from heppr.studies.study import Study
 
 
+def uses_folds(config: Config) -> bool:
+    """Return whether any discriminant or classifier is given by its folds."""
+    return any(each.folds for each in config.discriminants) or any(each.folds for each in config.classifiers)
+
+
+def _folded(config: Config, judgement: Judgement) -> tuple[str, int, Value] | None:
+    """Return the index and number of a score's folds, and the score of the next fold's model.
+
+    One further model for each entry is all that the check needs, however many folds there are.
+    """
+    if folds := judgement.item.folds:
+        return folds.index, len(folds.scores), partial(Formulas.score, item=judgement.item, shift=1)
+    for classifier in config.classifiers:
+        if classifier.name == judgement.score.name and judgement.score.role == "class" and (own := classifier.folds):
+            moved = own.model_copy(update={"scores": own.scores[1:] + own.scores[:1]})
+            following = classifier.model_copy(update={"folds": moved})
+            return own.index, len(own.scores), partial(class_score, classifier=following, name=judgement.score.signal)
+    return None
+
+
 class FoldsStudy(Study):
-    """Not built yet."""
+    """Each fold's AUC."""
 
     question = "Do the folds agree?"
+    unit_attributes = MappingProxyType({"folds": folds_of})
 
     def applies(self, config: Config) -> bool:
-        return False
+        return uses_folds(config)
+
+    def request(self, plan: Plan) -> None:
+        for judgement, selected, axis in plan.judged():
+            if not (folded := _folded(plan.config, judgement)):
+                continue
+            (index, count, trained), score, source = folded, judgement.score, selected.source
+            by_fold = selected.request(ByFold, judgement.value, index=selected.formulas(index), folds=count)
+            plan.add(selected.key(BY_FOLD, score), by_fold, source, axis)
+            identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
+            fine = selected.request(Fine, trained)
+            paired = by_fold.like(Paired, index=by_fold.index, folds=count, trained=fine.value, identity=identity)
+            plan.add(selected.key(PAIRED, score), paired, source, axis)
+            plan.add(selected.key(keys.FINE, score)._replace(variant=TRAIN), fine, source, axis)
+        for sample in plan.config.all_samples:
+            # The store scales a training set by its totals, which here are those of the same entries.
+            training = replace(plan.selected(sample), variant=TRAIN)
+            for score, value in plan.counted[sample.name].items():
+                plan.add(
+                    training.key(keys.TOTALS, score, keys.SELECTED), training.request(Totals, value), training.source
+                )
+
+    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
+        return {"folds": folds_of(unit)}
+
+    def unit_notices(self, unit: Unit) -> Iterator[Notice]:
+        if empty := [str(at) for at, fold in enumerate(folds_of(unit) or ()) if isnan(fold.auc.value)]:
+            yield Notice(
+                "empty_fold",
+                f"{unit.title} has no signal or no background in fold {listed(empty)}, so there is no AUC of that "
+                "fold and no check of overtraining. Check the folds' index against the cuts.",
+            )

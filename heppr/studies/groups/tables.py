@@ -5,20 +5,18 @@ from dataclasses import replace
 from heppr.analysis.analysis import Analysis
 from heppr.report.columns import INVERSE, REMARK, identity, named
 from heppr.report.screen import Section, ranked
-from heppr.report.table import LOW_STATISTICS, Column, Row, Table
-from heppr.studies.groups import groups_of
+from heppr.report.table import AT_GUARD, LOW_STATISTICS, Column, Named, Row, Table
+from heppr.studies.groups import Group, groups_of
 
 _EFFICIENCIES = (0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
+_MAXIMUM = "max_significance_improvement"
 
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return each group at a few signal efficiencies."""
     rows: list[Row] = [
         {
-            "signal": named(group.units[0].signal[0]),
-            "group": group.name,
-            "members": len(group.members),
-            "auc": group.auc,
+            **_cells(group),
             "signal_efficiency": target,
             INVERSE: group.inverse_background_efficiency[at],
             "significance_improvement": group.significance_improvement[at],
@@ -28,18 +26,38 @@ def tables(analysis: Analysis) -> list[Table]:
         for at, target in enumerate(group.signal_efficiency.tolist())
         if target in _EFFICIENCIES
     ]
-    columns = [
+    maxima: list[Row] = [
+        _cells(group) | {_MAXIMUM: most, "remark": AT_GUARD if most.at_guard else ""}
+        for group in groups_of(analysis)
+        for most in [group.max_significance_improvement]
+    ]
+    first = [
         identity(analysis)[0],
         Column("group", "Group", repeats=True),
+        Column("parameter", Named("Parameter", analysis.config.parameter_label or ""), digits=6, repeats=True),
         Column("members", "Members", repeats=True),
         replace(Column.of("auc"), repeats=True),
+    ]
+    maximum = Column.of("significance_improvement", "maximum", key=_MAXIMUM, remark="remark")
+    columns = [
+        *first,
         Column.of("signal_efficiency"),
         Column.of(INVERSE, remark="remark"),
-        Column.of("significance_improvement"),
+        Column.of("significance_improvement", remark="remark"),
         REMARK,
     ]
     note = "Each is the median of the members, with the range that would hold 68% of further trainings."
-    return [Table("groups", "Groups of trainings", columns, rows, [note])]
+    return [
+        Table("groups", "Groups of trainings", columns, rows, [note]),
+        Table(
+            "groups_maximum", "Maximum significance improvement of groups", [*first, maximum, REMARK], maxima, [note]
+        ),
+    ]
+
+
+def _cells(group: Group) -> Row:
+    cells: Row = {"signal": named(group.units[0].signal[0]), "group": group.name, "members": len(group.members)}
+    return cells | {"auc": group.auc} | ({} if group.parameter is None else {"parameter": float(group.parameter)})
 
 
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
@@ -48,4 +66,8 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
         return []
     rows = [row for row in table.rows if row["signal_efficiency"] == 0.5]
     table = replace(table, title=f"{table.title}: median and central 68%", rows=rows)
-    return [ranked(tables["summary"], table, ["group", "members", "auc", "signal_efficiency", INVERSE], [])]
+    first = ["group", "parameter"]
+    return [
+        ranked(tables["summary"], table, [*first, "members", "auc", "signal_efficiency", INVERSE], []),
+        ranked(tables["summary"], tables["groups_maximum"], [*first, _MAXIMUM], []),
+    ]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from math import hypot, isnan, nan
 from types import MappingProxyType
 from typing import Any
 
@@ -13,16 +14,23 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.needs import Needs
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit, answer
+from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.config import Config
-from heppr.errors import DataError
+from heppr.errors import ConfigError, DataError
 from heppr.fill.fine import Fine
 from heppr.fill.totals import Totals
 from heppr.metrics import accuracy
-from heppr.metrics.intervals import Estimate
+from heppr.metrics.confusion import divide
+from heppr.metrics.folds import PairedScores, auc_gap_error
+from heppr.metrics.intervals import Band, Estimate
+from heppr.metrics.scan import CutScan
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test, separation
+from heppr.metrics.tails import FEW, Tails
 from heppr.store import keys
 from heppr.store.keys import TRAIN, Key
+from heppr.studies.folds import uses_folds
+from heppr.studies.folds.results import has_folds, in_fine_bins, paired_scores, trained_scan
 from heppr.studies.study import Study
 
 _BOTH_SETS = "in both sets"
@@ -40,11 +48,30 @@ class Overtraining:
 
 
 def _is_checked(unit: Unit) -> bool:
-    config = unit.config
-    if unit.whole or not unit.judgement.areas or not (config.split or config.all_samples[0].train):
+    config, classes = unit.config, (unit.signal, unit.background)
+    if has_folds(unit):
+        return all(paired_scores(unit, each).fills_every_fold for each in classes)
+    if unit.whole or not unit.judgement.areas or not _has_training_set(config):
         return False
-    sets = (unit.store.weight(each, unit.axis, TRAIN) for each in (unit.signal, unit.background))
-    return not unit.analysis.region or min(sets) > 0
+    return not unit.analysis.region or min(unit.store.weight(each, unit.axis, TRAIN) for each in classes) > 0
+
+
+def _has_training_set(config: Config) -> bool:
+    return bool(config.split or any(sample.train for sample in config.all_samples))
+
+
+def require_scores(config: Config, key: str) -> None:
+    """Refuse a key that acts on scores, if the classes have only a predicted class."""
+    if config.classes and not any(each.has_scores for each in config.all_classifiers):
+        raise ConfigError(
+            f"`{key}` has no meaning for classes that have only a `prediction`, since it is judged by the scores. Give "
+            f"each class its score, or remove `{key}`."
+        )
+
+
+def training_scan(unit: Unit) -> CutScan:
+    """Return the scan of the training set or, with folds, of the scores from models that trained on the entries."""
+    return trained_scan(unit) if has_folds(unit) else unit.scan_of(TRAIN)
 
 
 @answer
@@ -52,10 +79,42 @@ def overtraining_of(unit: Unit) -> Overtraining | None:
     """Return the training set against the test set."""
     if not _is_checked(unit):
         return None
-    train, test = unit.scan_of(TRAIN), unit.scan
-    tests = kolmogorov_test(train.signal, test.signal), kolmogorov_test(train.background, test.background)
-    gap = Estimate.symmetric(train.auc - test.auc, np.hypot(train.auc_sigma, test.auc_sigma))
+    train, test = training_scan(unit), unit.scan
+    if has_folds(unit):
+        signal, background = (paired_scores(unit, each) for each in (unit.signal, unit.background))
+        tests = (
+            _paired_test(train.signal, test.signal, signal),
+            _paired_test(train.background, test.background, background),
+        )
+        is_known = not any(isnan(each.p_value) for each in tests)
+        error = auc_gap_error(signal=signal, background=background) if is_known else nan
+    else:
+        tests = kolmogorov_test(train.signal, test.signal), kolmogorov_test(train.background, test.background)
+        error = hypot(train.auc_sigma, test.auc_sigma)
+    gap = Estimate.symmetric(round(train.auc - test.auc, 14), error)
     return Overtraining(*tests, train.estimate("auc"), gap, separation(train.signal, train.background).value)
+
+
+def _paired_test(train: Tails, test: Tails, scores: PairedScores) -> KolmogorovTest:
+    distance = float(np.abs(train.efficiency - test.efficiency).max())
+    return KolmogorovTest(distance, scores.p_value if test.effective >= FEW else nan)
+
+
+def ratio_of(unit: Unit, role: str, shape: Callable[[Counts], Band]) -> Band:
+    """Return a class's training over its test distribution, in the bins of a figure. With folds its error is paired."""
+    counts = getattr(unit.scan, role).counts
+    train, test = shape(getattr(training_scan(unit), role).counts), shape(counts)
+    # A bin of a few entries says nothing, and would set the range of a panel.
+    value = np.where(test.low > 0.7 * test.value, divide(train.value, test.value), nan)
+    if has_folds(unit):
+        processes = getattr(unit, role)
+        rows = paired_scores(unit, processes).deviations * counts.weights.sum()
+        moved = (replace(counts, weights=counts.weights + in_fine_bins(unit, processes, row)) for row in rows)
+        sigma = np.hypot.reduce([shape(each).value - test.value for each in moved])
+    else:
+        sigma = np.hypot(train.high - train.value, value * (test.high - test.value))
+    sigma = divide(sigma, np.abs(test.value))
+    return Band(value, value - sigma, value + sigma)
 
 
 class OvertrainingStudy(Study):
@@ -65,9 +124,11 @@ class OvertrainingStudy(Study):
     unit_attributes = MappingProxyType({"overtraining": overtraining_of})
 
     def applies(self, config: Config) -> bool:
-        return bool(config.split or any(sample.train for sample in config.all_samples))
+        return _has_training_set(config) or uses_folds(config)
 
     def request(self, plan: Plan) -> None:
+        if any(sample.train for sample in plan.config.all_samples):
+            require_scores(plan.config, "train")
         for judgement, selected, axis in plan.judged():
             if judgement.areas and (training := plan.training(selected)):
                 request = training.request(Fine, judgement.value)

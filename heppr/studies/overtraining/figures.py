@@ -13,19 +13,15 @@ from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
-from heppr.columns import Floats
 from heppr.config import Config
 from heppr.errors import DataError
-from heppr.metrics.confusion import divide
-from heppr.metrics.intervals import Band
 from heppr.plot.catalogue import Kind, Sheet, for_each_unit, with_panels
 from heppr.plot.frame import Frame
 from heppr.plot.histograms import bins_of, finish_distribution
-from heppr.plot.panel import Artists, Look
+from heppr.plot.panel import GREY, Artists, Look
 from heppr.plot.series import class_label, process_look, single
-from heppr.plot.text import number
-from heppr.store.keys import TRAIN
-from heppr.studies.overtraining import overtraining_of
+from heppr.studies.overtraining import overtraining_of, ratio_of, training_scan
+from heppr.studies.overtraining.findings import p_is
 
 
 def kinds(config: Config) -> dict[str, Kind]:
@@ -58,31 +54,22 @@ def overtraining(
     series = single(frame, source, label)
     found = series.judged and overtraining_of(series.judged)
     if not found:
-        raise DataError("Overtraining is drawn of a discriminant of a configuration with train or split.")
+        raise DataError("Overtraining is drawn of a discriminant of a configuration with train, split or folds.")
     bins, heights = bins_of(series, binning), []
     panel = frame.add_ratios(["Train / test"])[0]
     for place, role in ((1, "signal"), (0, "background")):
         processes = getattr(source, role)
-        look = process_look(processes[0], source) if len(processes) == 1 else Look.at(place)
+        # The first colour may be a class's own.
+        several = Look.at(place) if source.is_discriminant else Look(GREY)
+        look = process_look(processes[0], source) if len(processes) == 1 else several
         look = replace(look, linestyle=Look.at(1 - place).linestyle, marker="so"[place])
-        test, train = (bins.shape(getattr(scan, role).counts) for scan in (series.scan, source.scan_of(TRAIN)))
+        test, train = (bins.shape(getattr(scan, role).counts) for scan in (series.scan, training_scan(source)))
         text, p_value = class_label(series, role), getattr(found, role).p_value
         frame.enter(frame.main.steps(f"{role} test", bins.edges, test, look, filled=True), f"{text}, test")
         small = 0.7 * rcParams["lines.markersize"]
         points = frame.main.points(f"{role} train", bins.centres, train, look, markersize=small)
-        verdict = (
-            "" if np.isnan(p_value) else " (KS $p$ < 0.001)" if p_value < 1e-3 else f" (KS $p$ = {number(p_value, 2)})"
-        )
+        verdict = "" if np.isnan(p_value) else f" (KS $p${p_is(p_value).removeprefix('p')})"
         frame.enter(points, f"{text}, training{verdict}")
         heights += [test.value, train.value]
-        # A bin of a few entries says nothing, and would set the panel's range.
-        ratio = _ratio_of(train, test, np.where(test.low > 0.7 * test.value, 1, np.nan))
-        panel.points(role, bins.centres, ratio, look, markersize=small)
+        panel.points(role, bins.centres, ratio_of(source, role, bins.shape), look, markersize=small)
     return finish_distribution(frame, series, bins, "Fraction of entries", heights, marks=False)
-
-
-def _ratio_of(first: Band, second: Band, mask: Floats) -> Band:
-    """Return the ratio of two independent histograms."""
-    value = divide(first.value, second.value) * mask
-    sigma = divide(np.hypot(first.high - first.value, value * (second.high - second.value)), np.abs(second.value))
-    return Band(value, value - sigma, value + sigma)

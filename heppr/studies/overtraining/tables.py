@@ -5,8 +5,14 @@ from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import identity, shown
 from heppr.report.screen import Section, ranked
 from heppr.report.table import Column, Table
+from heppr.studies.folds import uses_folds
 from heppr.studies.overtraining import overtraining_of
 from heppr.studies.performance.results import areas_of
+
+_OF_FOLDS = (
+    "With folds, training and test are the same entries, scored by a model that trained on them and by the one that "
+    "did not. The gap and the tests are paired."
+)
 
 
 def tables(analysis: Analysis) -> list[Table]:
@@ -35,7 +41,8 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("train_separation", printed=False),
         Column("test_separation", "Separation", "test", separation, digits=3),
     ]
-    return [Table("overtraining", "Overtraining", columns, rows)]
+    notes = [_OF_FOLDS] if uses_folds(analysis.config) else []
+    return [Table("overtraining", "Overtraining", columns, rows, notes)]
 
 
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:

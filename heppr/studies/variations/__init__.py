@@ -5,29 +5,30 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-import numpy as np
-
 from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.formulas import Value
 from heppr.analysis.needs import Needs
 from heppr.analysis.plan import Plan, Selected
 from heppr.analysis.unit import Unit
-from heppr.binning.counts import sum_between
 from heppr.config import Config
 from heppr.errors import ConfigError, suggest
-from heppr.fill.coarse import Histogram
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
 from heppr.store import keys
-from heppr.store.keys import Variant, varied
+from heppr.store.keys import varied
 from heppr.store.processes import samples_of
 from heppr.store.variations import has_own_axis, variants_of
+from heppr.studies.gather import tables_of
+from heppr.studies.overtraining import require_scores
 from heppr.studies.study import Study
+from heppr.studies.variations.noise import BLOCKS
+from heppr.studies.variations.own_axis import needs_own_axis
+from heppr.studies.variations.requests import WithBlocks
 from heppr.studies.variations.results import variations_of
-
-_CROWDED = 0.02
 
 
 class VariationsStudy(Study):
@@ -40,9 +41,15 @@ class VariationsStudy(Study):
         return bool(config.variations)
 
     def request(self, plan: Plan) -> None:
+        require_scores(plan.config, "variations")
         for judgement, selected, axis in plan.judged():
-            ask = partial(Selected.request, kind=Histogram, value=judgement.value)
+            ask = partial(_with_blocks, config=plan.config, value=judgement.value)
             plan.add_variations(selected, selected.key(keys.HISTOGRAM, judgement.score), ask, axis)
+        moving = {key[2:4] for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
+        for judgement, selected, axis in plan.judged():
+            if axis[:2] in moving:
+                request = replace(_with_blocks(selected, plan.config, judgement.value), steps=1)
+                plan.add(selected.key(BLOCKS, judgement.score), request, selected.source, axis)
         _check_effects(plan)
 
     def refine(self, analysis: Analysis, needs: Needs) -> None:
@@ -56,38 +63,40 @@ class VariationsStudy(Study):
         """Give a variation an axis of its own if it takes the score where the nominal bins cannot follow it."""
         for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
             nominal = [plan.selected(sample, unit.analysis.region) for sample in samples_of(unit.judgement.processes)]
+            value, by_variant = (
+                unit.judgement.value,
+                [{one.variant: one for one in plan.variants(each)} for each in nominal],
+            )
             for variant in variants_of(plan.config):
                 axis = unit.axis._replace(variant=variant)
-                if axis not in plan.axes and _leaves_the_bins(unit, variant):
+                pairs = [(each, own.get(variant, each)) for each, own in zip(nominal, by_variant, strict=True)]
+                changes_score = any(
+                    (own.source, value(own.formulas)) != (each.source, value(each.formulas))
+                    for each, own in pairs
+                    if own.key(keys.HISTOGRAM, unit.score) in plan.wanted
+                )
+                if axis not in plan.axes and needs_own_axis(unit, variant, changes_score=changes_score):
                     plan.axes[axis] = replace(plan.axes[unit.axis], focused=False)
-                    for selected in nominal:
-                        own = next((each for each in plan.variants(selected) if each.variant == variant), selected)
-                        key = selected.key(keys.FINE, unit.score)._replace(variant=variant)
-                        plan.add(key, own.request(Fine, unit.judgement.value), own.source, axis)
+                    for _, own in pairs:
+                        key = own.key(keys.FINE, unit.score)._replace(variant=variant)
+                        plan.add(key, own.request(Fine, value), own.source, axis)
+                        blocks = replace(_with_blocks(own, plan.config, value), steps=1)
+                        plan.add(key._replace(kind=BLOCKS), blocks, own.source, axis)
 
     def of_unit(self, unit: Unit) -> Mapping[str, Any]:
         return {"variations": variations_of(unit)}
 
+    def write(self, job: Job, folder: Path) -> None:
+        from heppr.report.delimited import to_csv
+        from heppr.studies.variations.tables import as_configured
 
-def _leaves_the_bins(unit: Unit, variant: Variant) -> bool:
-    """Whether a coarse bin with much of a class gains or loses a good part of that, beyond what chance would do."""
-    key, store = unit.key(keys.HISTOGRAM)._replace(variant=variant), unit.store
-    for processes in (unit.signal, unit.background):
-        moved = tuple(each for each in samples_of(processes) if key._replace(sample=each.name) in store.records)
-        if moved:
-            part = [replace(processes[0], samples=moved)]
-            (lowest, after), before = store.histogram(part, key), unit.counts(part)
-            bounds = store.bounds(unit.axis, lowest)
-            sums = [
-                (after.weights, after.squares),
-                (sum_between(before.weights, bounds), sum_between(before.squares, bounds)),
-            ]
-            shares = np.array([weights / (abs(weights.sum()) or 1) for weights, _ in sums])
-            noise = np.sqrt(sum(squares / (weights.sum() or 1) ** 2 for weights, squares in sums))
-            larger, change = shares.max(axis=0), np.abs(shares[0] - shares[1])
-            if ((larger > _CROWDED) & (change > larger / 4) & (change > 2 * noise)).any():
-                return True
-    return False
+        for name, table in tables_of(job).items():
+            if name in ("variations", "variations_points"):
+                (folder / "tables" / f"{name}.csv").write_bytes(to_csv(as_configured(table)).encode())
+
+
+def _with_blocks(selected: Selected, config: Config, value: Value) -> WithBlocks:
+    return selected.request(WithBlocks, value, identity=selected.formulas(config.event_id) if config.event_id else None)
 
 
 def _check_effects(plan: Plan) -> None:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
-from heppr.columns import Floats
 from heppr.config import Config
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
@@ -21,10 +22,16 @@ from heppr.plot.catalogue import Kind, Sheet, for_each_unit, with_panels
 from heppr.plot.frame import Frame
 from heppr.plot.panel import GREY, Artists, Look, exactly
 from heppr.plot.series import single
-from heppr.plot.text import literal
+from heppr.plot.text import label_of
+from heppr.store.variations import variants_of
 from heppr.studies.performance.curve_figures import GRID, HATCH, REJECTION, draw_series, finish_curves, supported
 from heppr.studies.performance.traces import trace
-from heppr.studies.variations.results import band_of, varied_curves
+from heppr.studies.variations.results import band_of, ranked, real_shifts
+
+_MOST_DRAWN = 4
+_DASHES = {"up": "-", "down": (0, (3, 1.5))}
+# Paul Tol's muted scheme, which is safe for colour blindness and is not that of the discriminants.
+_COLORS = ("#332288", "#CC6677", "#117733", "#999933", "#882255", "#44AA99", "#AA4499", "#88CCEE")
 
 
 def kinds(config: Config) -> dict[str, Kind]:
@@ -47,7 +54,7 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
     series = single(frame, source, label)
     if not series.judged or not series.judged.config.variations:
         raise DataError("Systematics are drawn of a discriminant of a configuration with variations.")
-    panel = frame.add_ratios(["Ratio to nominal"])[0]
+    config, panel = series.judged.config, frame.add_ratios(["Ratio to nominal"])[0]
     frame.enter(draw_series(frame, REJECTION, series), series.label)
     grid, total = supported(series, frame.options.min_entries), band_of(series.judged, GRID)
     nominal = total.value * grid / grid
@@ -56,16 +63,26 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
     curve = trace(series.scan, REJECTION.x, REJECTION.y, frame.options.min_entries)
     panel.band(series.name, curve.x, Band(*(divide(each, curve.y.value) for each in vars(curve.y).values())), GREY)
 
-    ratios: dict[str, dict[str, Floats]] = {}
-    for variant, efficiency in varied_curves(series.judged, GRID)[1].items():
-        ratios.setdefault(variant.name, {})[variant.direction] = divide(nominal, efficiency)
-    largest = sorted(ratios, key=lambda name: -np.nansum(np.abs(np.array(list(ratios[name].values())) - 1)))[:4]
-    colors = [color for place in range(6) if (color := Look.at(place).color) != series.look.color]
-    for name, color in zip(largest, colors, strict=False):
-        for direction, ratio in ratios[name].items():
-            look, thin = Look(color, "-" if direction == "up" else (0, (3, 1.5))), 0.6 * rcParams["lines.linewidth"]
-            line = panel.curve(f"{name} {direction}", grid, exactly(ratio), look, linewidth=thin)
-            frame.enter(line, f"{literal(name)} {direction}")
-    if len(ratios) > len(largest):
-        frame.note(f"The largest {len(largest)} of {len(ratios)} variations are drawn; the band holds all")
+    variants, shifts = variants_of(config), real_shifts(series.judged, GRID)[1]
+    ratios = divide(nominal, np.clip(nominal + shifts, 0, 1))
+    order = ranked(variants, np.nansum(np.abs(ratios - 1), axis=1))
+    acting = list(dict.fromkeys(variants[row].name for row in order if np.nansum(np.abs(ratios[row] - 1)) > 1e-9))
+    for name in acting[:_MOST_DRAWN]:
+        look, sizes = variation_look(name, config), {"linewidth": 0.7 * rcParams["lines.linewidth"], "markevery": 12}
+        style: dict[str, Any] = sizes | {"marker": look.marker, "markersize": 0.6 * rcParams["lines.markersize"]}
+        for row in (row for row in order if variants[row].name == name):
+            direction = variants[row].direction
+            own = replace(look, linestyle=_DASHES[direction])
+            panel.curve(f"{name} {direction}", grid, exactly(ratios[row]), own, **style)
+            frame.keys[direction.capitalize()] = Line2D([], [], color=GREY, linestyle=_DASHES[direction])
+        label = label_of(next(each for each in config.variations if each.name == name))
+        frame.enter(Line2D([], [], color=look.color, **style), label)
+    if len(acting) > _MOST_DRAWN:
+        frame.note(f"The largest {_MOST_DRAWN} of {len(config.variations)} variations are drawn; the band holds all")
     return finish_curves(frame, REJECTION, [series])
+
+
+def variation_look(name: str, config: Config) -> Look:
+    """Return a variation's look, which its place in the configuration fixes for every figure."""
+    turn, place = divmod([each.name for each in config.variations].index(name), len(_COLORS))
+    return Look(_COLORS[place], marker=Look.at(place + turn).marker)

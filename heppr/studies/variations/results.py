@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 
 from heppr.analysis.unit import Unit, answer
-from heppr.columns import Floats
+from heppr.columns import Booleans, Floats, Integers
 from heppr.errors import DataError
 from heppr.metrics import curves
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.paired import background_efficiency_at
+from heppr.metrics.significance import is_guarded
+from heppr.metrics.systematics import without_noise
 from heppr.store.keys import Variant
 from heppr.store.processes import Process
 from heppr.store.variations import common_edges, has_own_axis, passing_shifts, variants_of
+from heppr.studies.variations.noise import shift_variances
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Variations:
         The name and threshold of each working point that exists.
     at_points
         By variant and point: for ε_s, for ε_b and for the yield of each of the `processes`, the value and the shift.
+    is_supported
+        By point, for each of those: whether the entries that pass meet the guard.
     """
 
     variants: list[Variant]
@@ -67,6 +72,12 @@ class Variations:
     points: list[tuple[str, float]]
     processes: list[str]
     at_points: Floats
+    is_supported: Booleans
+
+    @property
+    def relative(self) -> Floats:
+        """The shifts of `at_points`, as fractions of the nominal values."""
+        return divide(self.at_points[..., 1], np.abs(self.at_points[..., 0] - self.at_points[..., 1]))
 
     def _tree(self, shift: Any, point: Any, varied: Any) -> dict[str, dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {}
@@ -117,12 +128,15 @@ def variations_of(unit: Unit) -> Variations | None:
         sums = np.sum([yields[each.name] for each in role], axis=0)
         rows.append(divide(sums[:, :-1], sums[:, -1:]))
     values = np.stack([*rows, *(yields[each.name][:, :-1] for each in processes)], axis=-1)
+    cuts = np.array([each.point.cut for each in points], np.int64)
+    classes = [scan.signal, scan.background, *(unit.tails([each]) for each in processes)]
     return Variations(
         variants,
         np.stack([scan.auc + shifts, shifts], axis=-1),
         [(each.name, each.point.threshold) for each in points],
         [each.name for each in processes],
         np.stack([values[1:], values[1:] - values[0]], axis=-1),
+        np.stack([is_guarded(each.passing.effective_at(cuts)) for each in classes], axis=-1),
     )
 
 
@@ -185,12 +199,33 @@ def _crossing(signal: Floats, background: Floats, targets: Floats) -> Floats:
     return background[after - 1] + along * (background[after] - background[after - 1])
 
 
+def real_shifts(unit: Unit, signal_efficiency: Floats) -> tuple[Floats, Floats]:
+    """Return ε_b at each signal efficiency, and by variant its shift without the noise of the simulation."""
+
+    def make() -> tuple[Floats, Floats]:
+        nominal, found = varied_curves(unit, signal_efficiency)
+        shifts = np.nan_to_num(np.array(list(found.values())) - nominal)
+        return nominal, without_noise(shifts, shift_variances(unit, signal_efficiency), _owners(list(found)))
+
+    return unit.while_used(("real shifts", signal_efficiency.tobytes()), make, 0)
+
+
 def band_of(unit: Unit, signal_efficiency: Floats) -> Band:
-    """Return ε_b at each signal efficiency, with every variation's largest rise and fall added in quadrature."""
-    nominal, found = varied_curves(unit, signal_efficiency)
-    shifts: dict[str, list[Floats]] = {}
-    for variant, curve in found.items():
-        shifts.setdefault(variant.name, []).append(curve - nominal)
-    down = np.hypot.reduce([np.min(each, axis=0, initial=0) for each in shifts.values()], axis=0, initial=0)
-    up = np.hypot.reduce([np.max(each, axis=0, initial=0) for each in shifts.values()], axis=0, initial=0)
+    """Return ε_b at each signal efficiency, with every variation's largest real rise and fall added in quadrature."""
+    nominal, shifts = real_shifts(unit, signal_efficiency)
+    starts = np.flatnonzero(np.diff(_owners(variants_of(unit.config)), prepend=-1))
+    down, up = (np.hypot.reduce(np.maximum.reduceat(np.maximum(each, 0), starts)) for each in (-shifts, shifts))
     return Band(nominal, np.maximum(nominal - down, 0), np.minimum(nominal + up, 1))
+
+
+def _owners(variants: Sequence[Variant]) -> Integers:
+    """Return the position of each variant's variation."""
+    positions = {name: at for at, name in enumerate(dict.fromkeys(each.name for each in variants))}
+    return np.array([positions[each.name] for each in variants])
+
+
+def ranked(variants: Sequence[Variant], shifts: Floats) -> list[int]:
+    """Return the variants' positions, from the variation with the largest shift. Its directions stay together."""
+    owners, largest = _owners(variants), np.zeros(len(variants))
+    np.fmax.at(largest, owners, np.fmax.reduce(np.abs(shifts).reshape(len(variants), -1), axis=1, initial=0))
+    return np.argsort(-largest[owners].round(12), kind="stable").tolist()

@@ -1,0 +1,79 @@
+"""The out-of-fold score by fold, alone and beside the score of a model that trained on the entry."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import boost_histogram as bh
+import numpy as np
+
+from heppr.columns import Array
+from heppr.expressions import Expression
+from heppr.fill.coarse import Binned
+from heppr.fill.requests import Record, fill_slots, new_histogram
+from heppr.fill.selection import Selection, Weights
+
+_BLOCK_BITS = 6
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _OfFolds(Binned):
+    index: Expression
+    folds: int
+
+    def fold_of(self, selection: Selection) -> Array:
+        """Return each entry's fold."""
+        return selection.remember(("fold", self.index), lambda: selection.values(self.index).astype(np.int32))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ByFold(_OfFolds):
+    """Σw and Σw², with a row for each fold."""
+
+    steps: int = 2048
+
+    @property
+    def size(self) -> int:
+        return 16 * self.folds * self.bin_count
+
+    def start(self) -> bh.Histogram[Any]:
+        return new_histogram(self.folds * self.bin_count, bh.storage.Weight())
+
+    def fill(self, sums: bh.Histogram[Any], selection: Selection, weights: Weights) -> None:
+        fill_slots(sums, self.fold_of(selection) * self.bin_count + self.located(selection), weight=weights.values)
+
+    def record(self, sums: bh.Histogram[Any]) -> Record:
+        view = sums.view().reshape(self.folds, -1)
+        return {"weights": view["value"], "squares": view["variance"]}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Paired(_OfFolds):
+    """Σw by `value` and then by `trained`, each by block of events and by fold."""
+
+    trained: Expression
+    identity: Expression | None = None
+    steps: int = 128
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return 2, 1 << _BLOCK_BITS, self.folds, self.bin_count
+
+    @property
+    def size(self) -> int:
+        return 8 * prod(self._shape)
+
+    def start(self) -> bh.Histogram[Any]:
+        return new_histogram(prod(self._shape), bh.storage.Double())
+
+    def fill(self, sums: bh.Histogram[Any], selection: Selection, weights: Weights) -> None:
+        blocks = (selection.event_hashes(self.identity) >> (64 - _BLOCK_BITS)).astype(np.int32)
+        rows = (blocks * self.folds + self.fold_of(selection)) * self.bin_count
+        trained = self.bins.of_slot.take(selection.located(self.trained, self.bins.axis)[1], mode="wrap")
+        fill_slots(sums, rows + self.located(selection), weight=weights.values)
+        fill_slots(sums, rows + trained + prod(self._shape[1:]), weight=weights.values)
+
+    def record(self, sums: bh.Histogram[Any]) -> Record:
+        return {"weights": np.asarray(sums.view()).reshape(self._shape)}

@@ -1,0 +1,108 @@
+"""The significance improvement of groups of trainings: against ε_b, and its maximum against a parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from heppr.analysis.analysis import Analysis
+from heppr.config import Config
+from heppr.metrics.intervals import Band
+from heppr.plot.catalogue import Kind, Sheet, for_each_signal
+from heppr.plot.frame import Axis, Frame
+from heppr.plot.panel import GREY, Artists, Look, exactly
+from heppr.plot.series import Series, look_of, metric_title
+from heppr.plot.text import group_label, markup, symbol
+from heppr.studies.groups import Group, groups_of
+
+_IMPROVEMENT = "significance_improvement"
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    if config.kind != "binary":
+        return {}
+    return {
+        "group_improvement": Kind("Significance improvement of groups against ε_b", points=False),
+        "group_parameter": Kind("Maximum significance improvement of groups against the parameter", points=False),
+    }
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    """Yield each figure that there is to draw."""
+
+    def offer(members: Sequence[Any]) -> Iterator[Sheet]:
+        groups = [each for each in groups_of(analysis) if each.signal == members[0].signal[0].name]
+        if drawn := [
+            each for each in groups if np.isfinite(each.against_background.significance_improvement.value).any()
+        ]:
+            yield Sheet("group_improvement", (), partial(group_improvement, drawn), names_signal=True)
+        placed = [each for each in groups if each.parameter is not None]
+        if len({each.parameter for each in placed}) > 1:
+            yield Sheet("group_parameter", (), partial(group_parameter, placed), names_signal=True)
+
+    return for_each_signal(analysis, offer)
+
+
+def _look(group: Group) -> Look:
+    return look_of(group.units[0].discriminant, group.units[0].config.discriminants)
+
+
+def group_improvement(groups: Sequence[Group], *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the median ε_s/√ε_b of each of ``results.analysis.groups`` against ε_b, as far as it meets the guard."""
+    frame, series = Frame.on(ax, options), []
+    for group in groups:
+        # A group that is scanned in a parameter keeps its colour, and its values are told apart by their dashes.
+        values = [each.parameter for each in groups if each.name == group.name]
+        look, label, name = _look(group), group_label(group.name), group.name
+        if len(values) > 1:
+            look = replace(look, linestyle=Look.at(values.index(group.parameter)).linestyle)
+            name = f"{name} {group.parameter}"
+        series.append(Series(name, label, look, tuple(group.units)))
+        curve = group.against_background
+        band = Band(
+            *(np.where(curve.low_statistics, np.nan, each) for each in vars(curve.significance_improvement).values())
+        )
+        line = frame.main.curve(name, curve.background_efficiency, band, look)
+        if len(values) == 1:
+            frame.enter(line, series[-1].median_label)
+            continue
+        if group.parameter == values[0]:
+            frame.enter(Line2D([], [], color=look.color), series[-1].median_label)
+        key = "No parameter" if group.parameter is None else f"{_title(group)} = {group.parameter:g}"
+        frame.keys[key] = Line2D([], [], color=GREY, linestyle=look.linestyle)
+    x = Axis(metric_title("background_efficiency", series), (None, 1), "log")
+    return frame.finish(x, Axis(metric_title(_IMPROVEMENT, series), (0, None)))
+
+
+def _title(group: Group) -> str:
+    return markup(group.units[0].config.parameter_label or "Parameter")
+
+
+def group_parameter(groups: Sequence[Group], *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the median maximum ε_s/√ε_b of ``results.analysis.groups`` against their ``parameter``."""
+    frame = Frame.on(ax, options)
+    lines: dict[str, list[Group]] = {}
+    for group in groups:
+        # Groups that each have one value, such as an injected signal, are the points of one line.
+        is_scanned = sum(each.name == group.name for each in groups) > 1
+        lines.setdefault(group.name if is_scanned else "", []).append(group)
+    for name, own in lines.items():
+        own.sort(key=lambda each: each.parameter or 0)
+        look = _look(own[0]) if name else Look("black")
+        x, y = np.array([each.parameter for each in own]), Band.of(each.max_significance_improvement for each in own)
+        frame.enter(frame.main.curve(name or "median", x, y, look, marker=look.marker), group_label(name) or "Median")
+        if (stopped := np.array([each.max_significance_improvement.at_guard for each in own])).any():
+            hollow: dict[str, Any] = {"markerfacecolor": "white"}
+            frame.main.points(f"{name or 'median'} at guard", x[stopped], exactly(y.value[stopped]), look, **hollow)
+            frame.keys["Low statistics"] = Line2D([], [], color=GREY, linestyle="none", marker="o", **hollow)
+    frame.explain_band("68% of trainings")
+    return frame.finish(
+        Axis(_title(groups[0])), Axis(f"Maximum significance improvement {symbol(_IMPROVEMENT)}", (0, None))
+    )

@@ -1,0 +1,25 @@
+"""How much each group's trainings differ, in words."""
+
+from collections.abc import Iterator
+from math import isnan
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.notices import Finding
+from heppr.report.rounding import round_estimate
+from heppr.studies.groups import groups_of
+
+
+def findings(analysis: Analysis) -> Iterator[Finding]:
+    """Yield each group's medians, with the range of 68% of trainings."""
+    for group in groups_of(analysis):
+        if len(group.members) < 2:
+            continue
+        most = group.max_significance_improvement
+        text = f"The {len(group.members)} trainings of {group.name!r}"
+        text += "" if group.parameter is None else f" at {group.parameter:g}"
+        text += f" for {group.signal!r}" * (len(analysis.signal) > 1)
+        text += f" have a median AUC of {round_estimate(group.auc).text()}"
+        if not isnan(most.value):
+            text += f" and a median maximum significance improvement of {round_estimate(most).text()}"
+            text += ", which the background's statistics limit" * most.at_guard
+        yield Finding(f"{text}. The ranges would hold 68% of further trainings.", 2 if group.parameter is None else 3)

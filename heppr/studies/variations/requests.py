@@ -1,0 +1,72 @@
+"""The histogram of a score under a variation that moves entries, with what shows the noise of that move."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import boost_histogram as bh
+import numpy as np
+
+from heppr.binning.layout import Coarse, Layout
+from heppr.expressions import Expression
+from heppr.fill.coarse import Histogram
+from heppr.fill.requests import CHOSEN, Record, fill_slots, new_histogram
+from heppr.fill.selection import Selection, Weights
+
+_BLOCK_BITS = 5
+_BLOCK_STEPS = 128
+_LIMITS = np.iinfo(np.int64)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WithBlocks(Histogram):
+    """A histogram that also has ``blocks``: Σw by block of events, in a few bins whose edges are ``block_lowest``.
+
+    An event is in the same block under every variation, so the blocks' differences show the noise of a shift. Where
+    scores have ties, ``extremes`` has each bin's lowest and highest key, which shows whether those have moved.
+    """
+
+    identity: Expression | None = None
+    steps: int = 2048
+    block_bins: Coarse = field(default=None, metadata=CHOSEN)  # type: ignore[assignment]
+
+    def laid_out(self, *layouts: Layout) -> Self:
+        return replace(super().laid_out(*layouts), block_bins=layouts[0].coarse(_BLOCK_STEPS))
+
+    @property
+    def size(self) -> int:
+        return super().size + (8 * _BLOCK_STEPS << _BLOCK_BITS)
+
+    def start(self) -> Any:
+        extremes = np.repeat([[_LIMITS.max], [_LIMITS.min]], self.bin_count, axis=1) if self.bins.axis.track else None
+        return super().start(), new_histogram(len(self.block_bins.edges) << _BLOCK_BITS, bh.storage.Double()), extremes
+
+    def fill(self, sums: Any, selection: Selection, weights: Weights) -> None:
+        super().fill(sums[0], selection, weights)
+        blocks = selection.remember(
+            (WithBlocks, self.identity),
+            lambda: (selection.event_hashes(self.identity) >> (64 - _BLOCK_BITS)).astype(np.int32),
+        )
+        cells = blocks * np.int32(len(self.block_bins.edges))
+        keys, slots = selection.located(self.value, self.bins.axis)
+        cells += self.block_bins.of_slot.take(slots, mode="wrap")
+        fill_slots(sums[1], cells, weight=weights.values)
+        if sums[2] is not None:
+            bins = self.located(selection).astype(np.intp)
+            np.minimum.at(sums[2][0], bins, keys)
+            np.maximum.at(sums[2][1], bins, keys)
+
+    def record(self, sums: Any) -> Record:
+        found = {**super().record(sums[0]), "blocks": np.asarray(sums[1].view()).reshape(1 << _BLOCK_BITS, -1)}
+        return found if sums[2] is None else found | {"extremes": sums[2]}
+
+    def merged(self, first: Record, second: Record) -> Record:
+        found = {name: first[name] + second[name] for name in first if name != "extremes"}
+        if "extremes" in first:
+            both = np.array([first["extremes"], second["extremes"]])
+            found["extremes"] = np.array([both[:, 0].min(axis=0), both[:, 1].max(axis=0)])
+        return found
+
+    def finished(self, record: Record) -> Record:
+        return {**super().finished(record), "block_lowest": self.block_bins.lowest}

@@ -1,0 +1,176 @@
+"""Each fold's AUC, and the check of overtraining on shared entries."""
+
+import pickle
+
+import awkward as ak
+import by_entry
+import jobs
+import numpy as np
+import pytest
+from scipy import stats
+
+import heppr
+from heppr.metrics.folds import PairedScores, auc_gap_error
+from heppr.studies.folds import findings as fold_findings
+from heppr.studies.gather import tables_of
+from heppr.studies.overtraining import findings
+
+
+def folded(rng, size, shift, *, memory=0.0, shares=(1 / 3,) * 3, offset=0.0, jets=1):
+    """Models of their own noise and offset, which move the entries that they trained on by `memory`."""
+    fold = rng.choice(len(shares), size, p=shares).repeat(jets)
+    latent = rng.normal(shift, 1, size).repeat(jets)
+    columns = {"fold": fold, "event": np.arange(size).repeat(jets), "pt": rng.random(size * jets)}
+    columns["w"] = by_entry.weights_of("signed", size, rng).repeat(jets)
+    for k in range(len(shares)):
+        noise = rng.normal(0, 0.3, size).repeat(jets) + rng.normal(0, 0.1, size * jets)
+        columns[f"b{k}"] = latent + noise + offset * k + memory * (fold != k)
+    return columns
+
+
+def job(signal, background, **more):
+    folds = {"index": "fold", "scores": ["b0", "b1", "b2"]}
+    samples = {"signal": {"data": signal}, "background": {"data": background}}
+    return samples | {"weight": "w", "discriminants": {"name": "bdt", "folds": folds}} | more
+
+
+def score(columns, shift=0):
+    return np.choose((columns["fold"] + shift) % 3, [columns[f"b{k}"] for k in range(3)])
+
+
+def auc(*scores_and_weights):
+    return by_entry.auc(*by_entry.curve(*scores_and_weights)[1:])
+
+
+def test_each_fold_and_the_gap_agree_with_the_entries(tmp_path):
+    rng = np.random.default_rng(0)
+    signal, background = folded(rng, 30_000, 1.5, memory=0.03), folded(rng, 40_000, 0, memory=-0.03)
+    results = jobs.run(job(signal, background), tmp_path)
+    found = results["discriminants"]["bdt"]
+    for k, fold in enumerate(found["folds"]):
+        own = [each[name][each["fold"] == k] for name in (f"b{k}", "w") for each in (signal, background)]
+        assert list(fold) == ["auc"]
+        assert fold["auc"]["value"] == pytest.approx(auc(*own), abs=3e-5)
+        assert fold["auc"]["high"] - fold["auc"]["low"] == pytest.approx(
+            3**0.5 * (found["auc"]["high"] - found["auc"]["low"]), rel=0.1
+        )
+    check = found["overtraining"]
+    trained = auc(score(signal, 1), score(background, 1), signal["w"], background["w"])
+    assert check["train_auc"]["value"] == pytest.approx(trained, abs=1e-4)
+    assert check["auc_gap"]["value"] == pytest.approx(trained - found["auc"]["value"], abs=1e-4)
+    # Unpaired, the error of the gap would be √2 of the AUC's.
+    assert check["auc_gap"]["high"] - check["auc_gap"]["low"] < 0.8 * (found["auc"]["high"] - found["auc"]["low"])
+    assert "'bdt' is overtrained" in next(findings.findings(results.analysis)).text
+    assert "3 folds of 'bdt' do not differ" in next(fold_findings.findings(results.analysis)).text
+    assert [row["auc"].value for row in tables_of(results.analysis.job)["folds"].rows] == [
+        fold["auc"]["value"] for fold in found["folds"]
+    ]
+    for again in (heppr.load(tmp_path / "out"), pickle.loads(pickle.dumps(results))):
+        assert again.discriminant().overtraining == results.discriminant().overtraining
+
+
+def paired(columns, edges):
+    cells = [columns["event"] % 64, columns["fold"]]
+    bins = [np.arange(65), np.arange(4), edges]
+    return PairedScores(
+        *(np.histogramdd([*cells, -score(columns, shift)], bins, weights=columns["w"])[0] for shift in (0, 1))
+    )
+
+
+@pytest.mark.parametrize("kind", [{}, {"shares": (0.6, 0.3, 0.1), "offset": 0.5}, {"jets": 4}])
+def test_false_alarms_are_rare_whatever_the_models_and_folds(kind):
+    rng, edges, found = np.random.default_rng(1), np.array([-99, *np.linspace(-4, 2, 25), 99]), []
+    for _ in range(150):
+        signal, background = (paired(folded(rng, 1000, shift, **kind), edges) for shift in (1.5, 0))
+        test, train = (
+            by_entry.auc(own[0].cumsum(), other[0].cumsum())
+            for own, other in zip(signal.shares, background.shares, strict=True)
+        )
+        covered = abs(train - test) < auc_gap_error(signal=signal, background=background)
+        found.append((signal.p_value < 0.05, background.p_value < 0.05, covered))
+    assert np.mean(found, axis=0)[:2].mean() <= 0.08
+    assert np.mean(found, axis=0)[2] == pytest.approx(0.69, abs=0.1)
+
+
+def test_pairing_finds_what_the_unpaired_test_misses():
+    rng = np.random.default_rng(2)
+    signal, background = (folded(rng, 6000, shift, memory=0.04) for shift in (1.5, 0))
+    found = jobs.analyse(job(signal, background, weight="1")).discriminants["bdt"].overtraining
+    unpaired = stats.ks_2samp(score(signal), score(signal, 1))
+    assert found.signal.ks_distance == pytest.approx(unpaired.statistic, rel=0.05)
+    assert found.signal.p_value < 0.01 < unpaired.pvalue
+
+
+def test_unequal_folds_of_unlike_models_are_not_overtrained():
+    rng = np.random.default_rng(13)
+    classes = [folded(rng, 8000, shift, shares=(0.6, 0.3, 0.1), offset=1) for shift in (1.5, 0)]
+    analysis = jobs.analyse(job(*classes))
+    assert analysis.discriminants["bdt"].overtraining.signal.ks_distance < 0.08
+    assert stats.ks_2samp(score(classes[0]), score(classes[0], 1)).statistic > 0.2
+    assert "no significant overtraining" in next(findings.findings(analysis)).text
+
+
+def test_one_score_for_all_folds_has_no_gap():
+    rng = np.random.default_rng(4)
+    config = job(folded(rng, 500, 1), folded(rng, 500, 0), aliases={"b1": "b0", "b2": "b0"})
+    found = jobs.analyse(config).discriminants["bdt"].overtraining
+    assert (found.auc_gap.value, found.signal.p_value, found.background.p_value) == (0, 1, 1)
+
+
+def test_an_empty_fold_is_named_in_its_region():
+    rng = np.random.default_rng(5)
+    classes = [
+        {key: ak.unflatten(each, 4) for key, each in folded(rng, 500, shift, jets=4).items()} for shift in (1, 0)
+    ]
+    regions = [{"name": "all", "cut": "pt > 0.1"}, {"name": "part", "cut": "fold != 1"}]
+    results = jobs.run(job(*classes, regions=regions), None, output=False, max_entries=400)
+    whole, part = (results["regions"][name]["discriminants"]["bdt"] for name in ("all", "part"))
+    assert "overtraining" in whole
+    assert "overtraining" not in part
+    assert [each["auc"]["value"] is None for each in part["folds"]] == [False, True, False]
+    assert "empty_fold" in jobs.codes(results)
+
+
+def test_classes_have_folds_with_tables_and_figures(tmp_path):
+    rng = np.random.default_rng(6)
+    truth, fold = rng.integers(3, size=(2, 6000))
+    data, base = {"truth": truth, "fold": fold}, rng.normal(size=(3, 6000))
+    for k in range(3):
+        scores = np.exp(
+            base + rng.normal(0, 0.2, base.shape) + (np.arange(3)[:, None] == truth) * (1 + (fold != k) / 8)
+        )
+        data |= {f"m{k}_{n}": each for n, each in enumerate(scores / scores.sum(axis=0))}
+    config = {
+        "data": data,
+        "classes": [{"name": f"c{n}", "cut": f"truth == {n}"} for n in range(3)],
+        "classifiers": {"name": "net", "folds": {"index": "fold", "scores": [f"m{k}_{{index}}" for k in range(3)]}},
+        "plots": {"figures": ["overtraining"], "formats": ["png"]},
+    }
+    results = jobs.run(config, tmp_path, no_plots=False, workers=1)
+    units = [unit for unit in results.analysis.shown if unit.score.role == "class"]
+    for n, unit in enumerate(units):
+        own = data[f"m1_{n}"]
+        assert unit.folds[1].auc.value == pytest.approx(
+            auc(own[(fold == 1) & (truth == n)], own[(fold == 1) & (truth != n)]), abs=1e-4
+        )
+        assert unit.overtraining.auc_gap.low > 0
+    assert sum(path.endswith("folds/1/auc/value") for path in jobs.numbers(results.document)) == 3
+    assert len(list((tmp_path / "out").rglob("overtraining*.png"))) == 3
+    assert len(tables_of(results.analysis.job)["overtraining"].rows) == 3
+
+
+def test_each_entry_meets_only_two_of_the_models(monkeypatch):
+    # The presample, which is a fixed cost, would otherwise be the whole of so small a job.
+    monkeypatch.setattr("heppr.workflow.layouts._SMALL", 0)
+    monkeypatch.setattr("heppr.workflow.layouts._ENTRIES", 2000)
+    rng, seen = np.random.default_rng(7), []
+
+    def model(inputs):
+        seen.append(len(inputs))
+        return inputs[:, 0]
+
+    classes = [folded(rng, 50_000, shift, shares=(0.2,) * 5) for shift in (1, 0)]
+    config = job(*classes, models={f"m{k}": {"function": model, "inputs": [f"b{k}"]} for k in range(5)})
+    config["discriminants"]["folds"]["scores"] = list(config["models"])
+    results = jobs.run(config, None, output=False, workers=1)
+    assert sum(seen) < 2.5 * 100_000 * results["provenance"]["passes"]
