@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import argparse
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,6 +12,7 @@ from functools import partial
 import numpy as np
 from scipy.stats import norm
 
+import heppr
 from heppr import ConfusionMatrix, CutScan, WorkingPoint
 from heppr.binning.counts import Counts
 from heppr.metrics.ensemble import spread
@@ -18,6 +20,7 @@ from heppr.metrics.events import widening_of
 from heppr.metrics.shapes import jensen_shannon, kolmogorov_test
 from heppr.metrics.significance import Merit
 from heppr.metrics.tails import Tails
+from heppr.studies.folds.results import agreement_of
 
 SHIFT = 1.5
 MODELS = ("unit", "log-normal", "25% negative", "four jets")
@@ -179,6 +182,37 @@ def search(backgrounds: str, rng: np.random.Generator) -> Outcomes:
         yield f"The best cut's {title}", holds(best.merit.low, best.merit.high, truth)
 
 
+FOLDS = {
+    "equal folds": ((0.2,) * 5, 0.0, "unit"),
+    "unequal folds and models": ((0.5, 0.3, 0.2), 0.5, "unit"),
+    "25% negative": ((0.2,) * 5, 0.0, "25% negative"),
+    "four jets": ((0.2,) * 5, 0.0, "four jets"),
+}
+
+
+def folds(case: str, rng: np.random.Generator) -> Outcomes:
+    """Run a whole job on models that differ by their noise and offset, and know nothing of their training entries."""
+    sizes, offset, model = FOLDS[case]
+    jets, config = 4 if model == "four jets" else 1, {}
+    for role, mean in (("signal", SHIFT), ("background", 0)):
+        latent, weights, _ = draw(model, mean, 2000, rng)
+        events = np.arange(len(latent)) // jets
+        data = {"w": weights, "event": events, "fold": rng.choice(len(sizes), len(latent), p=sizes)[events]}
+        noise = rng.normal(0, 0.2, (2, len(sizes), len(latent)))
+        data |= {f"s{k}": latent + offset * k + noise[0, k, events] + noise[1, k] for k in range(len(sizes))}
+        config[role] = {"data": data}
+    score = {"name": "s", "folds": {"index": "fold", "scores": [f"s{k}" for k in range(len(sizes))]}}
+    with warnings.catch_warnings(action="ignore", category=heppr.HepprWarning):
+        config |= {"weight": "w", "event_id": "event", "discriminants": score}
+        unit = heppr.run(config, output=False, workers=1).discriminant()
+    found = unit.overtraining
+    yield "The AUC gap's interval holds 0", holds(found.auc_gap.low, found.auc_gap.high, 0)
+    for test in (found.signal, found.background):
+        yield "False alarms of Kolmogorov-Smirnov", [test.p_value < 0.05]
+    if not offset:
+        yield "False alarms of equal folds", [agreement_of(unit.folds) < 0.05]
+
+
 def shares(toy: Callable[[np.random.Generator], Outcomes], toys: int, seed: int = 0) -> dict[str, np.ndarray]:
     """Return the mean of each outcome over the toys that have it."""
     rng, outcomes = np.random.default_rng(seed), defaultdict(list)
@@ -193,6 +227,7 @@ TABLES = {
     "Search": (search, tuple(SEARCHES)),
     "Signal entries": (few_entries, (1, 2, 3, 5, 10, 11, 30)),
     "False alarms": (equal_distributions, MODELS),
+    "Folds": (folds, tuple(FOLDS)),
 }
 
 

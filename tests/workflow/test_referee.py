@@ -141,7 +141,7 @@ def test_versus_cuts_at_the_working_points_own_threshold(search, selected, tmp_p
     assert versus["outside"]["signal"]["above"] == pytest.approx(
         signal["w"] @ (signal["pt"] >= 200) / signal["w"].sum()
     )
-    for point, profile in zip(found["working_points"], versus["working_points"], strict=True):
+    for at, (point, profile) in enumerate(zip(found["working_points"], versus["working_points"], strict=True)):
         assert profile["threshold"] == point["threshold"]
         passing = spectrum(background, background["b"] >= point["threshold"])
         assert values(profile["fixed"]["signal_efficiency"]) == pytest.approx(
@@ -152,9 +152,8 @@ def test_versus_cuts_at_the_working_points_own_threshold(search, selected, tmp_p
         )
         divergence = spatial.distance.jensenshannon(passing, spectrum(background) - passing, base=2) ** 2
         assert profile["jensen_shannon"]["value"] == pytest.approx(divergence)
-        assert values(profile["flat"]["signal_efficiency"]) == pytest.approx(
-            [point["signal_efficiency"]["value"]] * 4, abs=4e-3
-        )
+        held = ("signal_efficiency", "background_efficiency")[at]
+        assert values(profile["flat"][held]) == pytest.approx([point[held]["value"]] * 4, abs=4e-3)
         own = np.array([np.nan, *profile["flat"]["thresholds"][1:], np.nan])[np.digitize(background["pt"], edges) - 1]
         assert values(profile["flat"]["background_efficiency"]) == pytest.approx(
             spectrum(background, background["b"] >= own) / spectrum(background)

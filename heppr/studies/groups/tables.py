@@ -64,10 +64,12 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
     if not (table := tables.get("groups")):
         return []
-    rows = [row for row in table.rows if row["signal_efficiency"] == 0.5]
-    table = replace(table, title=f"{table.title}: median and central 68%", rows=rows)
-    first = ["group", "parameter"]
-    return [
-        ranked(tables["summary"], table, [*first, "members", "auc", "signal_efficiency", INVERSE], []),
-        ranked(tables["summary"], tables["groups_maximum"], [*first, _MAXIMUM], []),
+    maxima = tables["groups_maximum"]
+    halves = (row for row in table.rows if row["signal_efficiency"] == 0.5)
+    rows = [
+        row | {_MAXIMUM: most[_MAXIMUM], "guard": most["remark"]} for row, most in zip(halves, maxima.rows, strict=True)
     ]
+    columns = [*table.columns, replace(maxima.only([_MAXIMUM]).columns[0], remark="guard")]
+    table = replace(table, title=f"{table.title}: median and central 68%", columns=columns, rows=rows)
+    needed = ["group", "parameter", "members", "auc", "signal_efficiency", INVERSE]
+    return [ranked(tables["summary"], table, needed, [_MAXIMUM])]

@@ -29,7 +29,7 @@ from heppr.studies.performance.traces import trace
 from heppr.studies.variations.results import band_of, ranked, real_shifts
 
 _MOST_DRAWN = 4
-_DASHES = {"up": "-", "down": (0, (3, 1.5))}
+_DASHES: dict[str, Any] = {"up": "-", "down": (0, (3, 1.5))}
 # Paul Tol's muted scheme, which is safe for colour blindness and is not that of the discriminants.
 _COLORS = ("#332288", "#CC6677", "#117733", "#999933", "#882255", "#44AA99", "#AA4499", "#88CCEE")
 

@@ -48,7 +48,7 @@ def tables(analysis: Analysis) -> list[Table]:
         keys = [f"{name}{part}" for name in ("signal_efficiency", "background_efficiency") for part in ("", "_shift")]
         keys += [f"yield{part}[{name}]" for name in found.processes for part in ("", "_shift")]
         values = found.at_points.reshape(len(found.variants), len(found.points), len(keys)).tolist()
-        starts = [
+        starts: list[Row] = [
             cells | {"variation": names[each.name], "direction": each.direction, _POSITION: at}
             for at, each in enumerate(found.variants)
         ]
