@@ -111,6 +111,18 @@ def test_the_best_cut_is_the_fit_of_the_entries_that_pass_it(merit, tmp_path):
     assert best["figure_of_merit"]["value"] == pytest.approx(expected, rel=0.01)
 
 
+def test_categories_and_fit_do_not_depend_on_the_figure_of_merit():
+    optimize = {"categories": 3, "background_uncertainty": 0.1}
+    first, *others = (
+        run(search(samples(), optimize=optimize | {"figure_of_merit": merit}), None, output=False)
+        for merit in ("asimov", "expected_limit", "s_over_sqrt_b", "f1")
+    )
+    for other in others:
+        assert other["discriminants"]["b"]["categories"] == first["discriminants"]["b"]["categories"]
+        assert other["fit"] == first["fit"]
+        assert any("10% in common" in note for note in tables_of(other.analysis.job)["best_cut"].notes)
+
+
 def test_the_workspace_holds_the_sums_of_the_entries(whole):
     results, _, data = whole
     spec, edges = workspace_of(results), results["regions"]["SR"]["discriminants"]["b"]["categories"]["edges"]
@@ -198,6 +210,14 @@ def test_observed_counts_are_exact_or_absent(side, tmp_path):
     assert workspace_of(results)["observations"][0]["data"] == expected.tolist()
     hidden = run(config | {"observed": {"data": observed, "blind": "pt > 200"}}, tmp_path / "hidden")
     assert workspace_of(hidden) == workspace_of(run(config, tmp_path / "none"))
+
+
+def test_undefined_scores_can_be_a_category_of_their_own(tmp_path):
+    observed = entries(1500, 0, 77)
+    config = search(samples(), discriminants="where(b > 1, 1/0., where(b > 0, -1/0., sqrt(b)))")
+    results = run(config | {"observed": {"data": observed, "blind": False}}, tmp_path)
+    expected = np.bincount(np.digitize(observed["b"][observed["pt"] > 30], [0, 1]))
+    assert workspace_of(results)["observations"][0]["data"] == expected.tolist()
 
 
 def test_reloaded_pickled_and_reused_results_are_the_same(whole, tmp_path):

@@ -1,6 +1,7 @@
 """What a search expects, asymptotically: its significance, its limit, and what each uncertainty costs."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from math import isfinite, nan
 from typing import Literal
@@ -73,7 +74,7 @@ def expected(model: Prepared, *, impacts: bool = True) -> Expected:
     fixed = np.eye(1 + len(sources), deviance.size, k=-1, dtype=bool)
     fixed[:, -1] = True
     errors = np.outer([True, *(kind != "simulation" for _, kind in sources)], deviance.errors)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), _one_thread():
         significances, imitation = discoveries(deviance, fixed, errors)
         limit, without = limits(deviance, fixed, errors)
     failures = _failures(significances[0], limit)
@@ -88,6 +89,13 @@ def expected(model: Prepared, *, impacts: bool = True) -> Expected:
         return result
     pulls, factors = (each.tolist() for each in np.split(imitation[:-1], [deviance.constrained]))
     return replace(result, free_factors=dict(zip(model.free, factors, strict=True)), pulls=tuple(pulls))
+
+
+def _one_thread() -> AbstractContextManager[object]:
+    """BLAS's threads wait on each other for such small matrices, which makes 100 variations ten times as slow."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def _degeneracy(model: Prepared, deviance: Deviance) -> str | None:

@@ -35,10 +35,10 @@ def job_findings(job: Job) -> Iterator[Finding]:
         for impact in fit.result.impacts[:1]:
             if impact.limit_cost >= _NOTABLE_COST:
                 percent = round_number(round(100 * impact.limit_cost, 2), 2).text()
-                which = f"the limit on {fit.signal.name}" if len(best) > 1 else "the limit"
-                yield Finding(f"The costliest uncertainty is {impact.name}, which raises {which} by {percent}%.", 1)
+                which = f"the limit on {fit.signal.name!r}" if len(best) > 1 else "the limit"
+                yield Finding(f"The costliest uncertainty is {impact.name!r}, which raises {which} by {percent}%.", 1)
 
 
 def _subject(job: Job, fit: Fit) -> str:
-    score = fit.judgement.score.name or "its score"
-    return f"The fit for {fit.signal.name} with {score}" + f" in {len(job.regions)} regions" * (len(job.regions) > 1)
+    score = repr(fit.discriminant) if fit.judgement.score.name else "its score"
+    return f"For {fit.signal.name!r}, the fit of {score}" + f" in {len(job.regions)} regions" * (len(job.regions) > 1)

@@ -18,7 +18,7 @@ from heppr.metrics import accuracy
 from heppr.metrics.categories import Categories
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.points import BestCut
-from heppr.metrics.significance import Merit
+from heppr.metrics.significance import FIGURES_OF_MERIT, Merit
 from heppr.studies.performance.notices import unseen_notice
 from heppr.studies.performance.results import PointResult, finite_threshold, points_of, results_at
 from heppr.studies.study import Study
@@ -50,8 +50,15 @@ class CategoriesResult:
 
 
 def merit_of(optimize: Optimize) -> Merit:
-    """Return what the configuration has optimised."""
+    """Return what the best cut has the most of. If that has no place for uncertainties, they are the categories'."""
+    if optimize.categories and not FIGURES_OF_MERIT[optimize.figure_of_merit].takes_uncertainty:
+        return Merit(optimize.figure_of_merit, min_entries=optimize.min_entries)
     return Merit(optimize.figure_of_merit, **optimize.model_dump(exclude={"figure_of_merit", "categories"}))
+
+
+def merit_of_categories(optimize: Optimize) -> Merit:
+    """Return what the categories have the most of, whichever figure chooses the best cut."""
+    return Merit("asimov", optimize.background_uncertainty, optimize.simulation_uncertainty, optimize.min_entries)
 
 
 def _options(unit: Unit) -> Optimize | None:
@@ -93,7 +100,7 @@ def divided_into(unit: Unit, count: int) -> Categories | None:
     """Return the best so many categories under the settings of ``optimize``, if the background allows that many."""
     assert unit.config.optimize is not None
     try:
-        return unit.scan.categories_for(count, merit_of(unit.config.optimize))
+        return unit.scan.categories_for(count, merit_of_categories(unit.config.optimize))
     except DataError:
         return None
 

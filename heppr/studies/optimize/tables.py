@@ -8,7 +8,7 @@ from heppr.metrics.significance import Merit
 from heppr.report.columns import CUT, INVERSE, REMARK, identity, shown
 from heppr.report.screen import Section, ranked
 from heppr.report.table import Column, Cut, Row, Table
-from heppr.studies.optimize import categories_of, merit_of
+from heppr.studies.optimize import categories_of, merit_of, merit_of_categories
 from heppr.studies.performance.tables import TOTALS, point_rows, totals, totals_note
 
 
@@ -18,17 +18,14 @@ def tables(analysis: Analysis) -> list[Table]:
     if optimize is None:
         return []
     best = [row for row in point_rows(analysis) if "figure_of_merit" in row]
-    merit, of_categories = (
-        merit_of(optimize),
-        merit_of(optimize.model_copy(update={"figure_of_merit": "asimov", "sigma": 3})),
-    )
+    merit, of_categories = merit_of(optimize), merit_of_categories(optimize)
     totals_and_scope = [totals_note(analysis), _scope_note(analysis)]
     symbol, notes = merit.symbol, [*totals_and_scope, _uncertainty_note(merit)]
     category_notes = [*totals_and_scope, _uncertainty_note(of_categories)]
     if optimize.categories and optimize.figure_of_merit != "asimov":
         category_notes.append(f"The boundaries are those with the highest Z_A. {symbol} chooses only the best cut.")
-        if merit.includes_simulation != of_categories.includes_simulation:
-            notes.append("Z_A of the categories also allows for the statistics of the simulated background.")
+        if notes[-1] != (own := _uncertainty_note(of_categories)):
+            notes.append(f"For the categories: {own[0].lower()}{own[1:]}")
     asimov = "Z_A: the median discovery significance, by the Asimov formula."
     meanings = {
         "asimov": asimov,
