@@ -61,9 +61,10 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
     """
     if not isinstance(fit, Fit) or not (known := _known(fit)):
         raise DataError("Impacts are drawn of results.analysis.fit[discriminant][signal], if it has an uncertainty.")
-    frame, drawn = Frame.on(ax, {"legend": "lower right"} | options), known[:_MOST_ROWS]
+    frame, drawn = Frame.on(ax, options), known[:_MOST_ROWS]
     places = -np.arange(len(drawn), dtype=float)
     costs = 100 * np.array([(each.limit_cost, each.significance_cost) for each in drawn]).T
+    widest = max(costs.max(), 0.1)
     limit, significance = (number(each, zeros=True) for each in (fit.result.limit[MEDIAN], fit.result.significance))
     labels = {"limit": rf"Raises $\mu_{{95}}$ = {limit}", "significance": f"Lowers $Z$ = {significance}"}
     for position, ((name, label), values) in enumerate(zip(labels.items(), costs, strict=True)):
@@ -72,14 +73,14 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
         thin = 0.4 * rcParams["lines.linewidth"]
         bars = frame.ax.barh(centres, values, 0.34, edgecolor=look.color, linewidth=thin, **fill)
         frame.main.artists.areas[name] = bars
-        # An unseen line along each bar keeps the text off it.
-        x = np.column_stack([0 * values, values, np.nan * values]).ravel()
+        # An unseen line along each bar keeps the text off it, and the legend away from where it would pass for a bar.
+        x = np.column_stack([0 * values, np.maximum(values, 0.3 * widest), np.nan * values]).ravel()
         frame.main.curve(name, x, exactly(np.repeat(centres + 0.17, 3) + 0 * x), look, visible=False)
         frame.enter(bars[0], label)
     frame.note(", ".join(filter(None, [process_label(fit.signal), label_of(fit.judgement.item)])))
     if len(known) > len(drawn):
         frame.note(f"The largest {len(drawn)} of {len(known)}")
-    x_axis = Axis("Cost of the uncertainty [%]", (0, 1.08 * max(costs.max(), 0.1)))
+    x_axis = Axis("Cost of the uncertainty [%]", (0, 1.08 * widest))
     artists = frame.finish(x_axis, Axis("", (places[-1] - 0.6, 0.6)))
     size = 0.8 * rcParams["font.size"]
     names = [_label(fit, each) for each in drawn]

@@ -30,8 +30,8 @@ def job_findings(job: Job) -> Iterator[Finding]:
     spans = [" to ".join(dict.fromkeys(f"{each.parameter:.12g}" for each in (run[0], run[-1]))) for run in runs]
     count, label = sum(map(len, runs)), Named("the parameter", job.config.parameter_label or "")
     yield Finding(
-        f"With {name!r}, the search expects to exclude {count or 'none'} of the {len(curves[name])} simulated values of "
-        f"{label} at 95% CL" + f": {', '.join(spans)}" * bool(spans) + ".",
+        f"With {name!r}, the search expects to exclude {count or 'none'} of the {len(curves[name])} simulated values "
+        f"of {label} at 95% CL" + f": {', '.join(spans)}" * bool(spans) + ".",
         0,
     )
 
