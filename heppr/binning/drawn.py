@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import ceil, floor, log10
+from math import floor, log10
 
 import numpy as np
 
@@ -69,14 +69,14 @@ def round_edges(values: Floats, shares: Floats, bins: int | None = None) -> tupl
     span = max(high - low, _FINEST * abs(high) * count, 1 / _LARGEST) if high > low else step
     power = floor(log10(span / count))
     widths = np.concatenate([_ROUND, 10 * _ROUND[1:]]) * 10.0**power
-    whole = bool((values == values.round()).all())
-    if whole and not bins:
+    if not bins and (values == values.round()).all():
         # Otherwise some bins would hold more of the whole numbers than others.
         widths = np.append(widths[widths % 1 == 0], 1)
     if bins:
-        width = next(each for each in widths if (floor(low / each) + bins) * each >= low + span or each == widths[-1])
+        width = next(each for each in widths if (floor(low / each) + bins) * each > low + span or each == widths[-1])
     else:
         width = widths[np.argmin(np.abs(np.log(widths * count / span)))]
     first = floor(low / width)
-    last = first + bins if bins else max(floor(high / width) + 1 if whole else ceil(high / width), first + 1)
+    # A value that saturates at a round number must not fall into the overflow.
+    last = first + bins if bins else floor(high / width + 1e-9) + 1
     return tuple(round(float(each * width), 1 - power) + 0.0 for each in range(first, last + 1))

@@ -1,13 +1,153 @@
-"""Which inputs does the model rest on?"""
+"""What did the model learn from? The AUC that is lost when each of its inputs is shuffled."""
 
-from heppr.config import Config
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from heppr.analysis.analysis import Analysis, Job, Processes
+from heppr.analysis.formulas import Formulas
+from heppr.analysis.notices import Notice
+from heppr.analysis.plan import Plan, Selected
+from heppr.columns import Floats
+from heppr.config import Config, Discriminant
+from heppr.errors import ConfigError
+from heppr.fill.requests import Record
+from heppr.fill.subsample import Subsample
+from heppr.metrics.shuffling import PairedAuc, donors
+from heppr.store.processes import samples_of
+from heppr.store.records import Stored
+from heppr.studies.importance.results import SUBSAMPLE, importance_of, is_current, key_of, mixture
+from heppr.studies.importance.shuffled import Rescoring
 from heppr.studies.study import Study
+
+_ENTRIES_OF_A_SIDE = 20_000
+_LEAST_OF_A_SAMPLE = 500
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CountedSubsample(Subsample):
+    """A subsample whose weights stand for all entries."""
+
+    def finished(self, record: Record) -> Record:
+        found = super().finished(record)
+        return {**found, "weights": found["weights"] * (2.0**64 / (float(record["bound"]) + 1))}
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One sample's entries for one model."""
+
+    selected: Selected
+    item: Discriminant
+    rescoring: Rescoring
+    is_signal: bool
+    limit: int
 
 
 class ImportanceStudy(Study):
-    """Not built yet."""
+    """Shuffles each input of each model on a subsample, and stores the losses, since only a run has the models."""
 
-    question = "Which inputs does the model rest on?"
+    question = "What did the model learn from?"
+    analysis_attributes = MappingProxyType({"importance": importance_of})
 
     def applies(self, config: Config) -> bool:
-        return False
+        return config.importance
+
+    def request(self, plan: Plan) -> None:
+        for name, region, parts in _planned(plan):
+            for part in parts:
+                selected = part.selected
+                identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
+                score = partial(Formulas.score, item=part.item)
+                request = selected.request(
+                    CountedSubsample, score, limit=part.limit, identity=identity, more=part.rescoring.columns
+                )
+                plan.add(key_of(name, region, SUBSAMPLE, selected.sample.name), request, selected.source)
+
+    def more(self, plan: Plan, job: Job) -> None:
+        for name, region, parts in _planned(plan):
+            if record := _losses(job.regions[region], name, plan.models[name].inputs, parts):
+                job.records.stored[key_of(name, region)] = Stored(record, signature={})
+
+    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
+        return {"importance": importance_of(analysis) or None}
+
+    def notices(self, analysis: Analysis) -> Iterator[Notice]:
+        for name in analysis.config.models:
+            if key_of(name, analysis.region) not in analysis.store.records:
+                cause = "signal or background has no positive weight among the entries that it is judged on"
+            elif not is_current(analysis, name):
+                cause = "the samples were normalised otherwise when its inputs were shuffled. heppr run renews it"
+            else:
+                continue
+            yield Notice("no_importance", f"The model {name!r} has no importance: {cause}.")
+
+
+def _candidates(plan: Plan, name: str) -> Iterator[tuple[Discriminant, tuple[str, ...]]]:
+    """Yield the scores through which a model might be judged, the most direct first, each with any cut of its own."""
+    discriminants = plan.config.discriminants
+    for each in sorted(discriminants, key=lambda each: each.expression != name):
+        if not each.folds:
+            yield each, ()
+        # A fold's model is judged on the entries that it was not trained on.
+        for fold, text in enumerate(each.folds.scores if each.folds else ()):
+            assert each.folds
+            yield each.model_copy(update={"folds": None, "expression": text}), (f"({each.folds.index}) == {fold}",)
+    if len(plan.models[name].columns) == 1:
+        yield Discriminant.model_construct(name=name, expression=name), ()
+
+
+def _parts(plan: Plan, name: str, region: str) -> list[_Part]:
+    processes = Processes(plan.config)
+    for item, cuts in _candidates(plan, name):
+        signal = [each for each in processes.signal if item.signal in (None, each.name)]
+        parts = []
+        for is_signal, samples in ((True, samples_of(signal)), (False, samples_of(processes.background))):
+            for sample in samples:
+                selected = plan.selected(sample, region)
+                rescoring = Rescoring.of(selected.formulas.score(item), plan.models[name])
+                limit = max(_ENTRIES_OF_A_SIDE // len(samples), _LEAST_OF_A_SAMPLE)
+                if rescoring:
+                    parts.append(_Part(replace(selected, cuts=selected.cuts + cuts), item, rescoring, is_signal, limit))
+        if len(parts) == len(samples_of([*signal, *processes.background])):
+            return parts
+    raise ConfigError(
+        f"importance: The model {name!r} has several outputs, so it is judged through a discriminant, but none uses it "
+        f"entry by entry. Add one, such as {next(iter(plan.models[name].columns))}."
+    )
+
+
+def _planned(plan: Plan) -> Iterator[tuple[str, str, list[_Part]]]:
+    return ((name, region, _parts(plan, name, region)) for name in plan.models for region in plan.regions)
+
+
+def _losses(analysis: Analysis, name: str, inputs: tuple[str, ...], parts: list[_Part]) -> Record | None:
+    samples = [part.selected.sample.name for part in parts]
+    records = [dict(analysis.store.records[key_of(name, analysis.region, SUBSAMPLE, each)]) for each in samples]
+    factors, counts = mixture(analysis, name, samples), [len(each["weights"]) for each in records]
+    weights = np.concatenate([each["weights"] * factor for each, factor in zip(records, factors, strict=True)])
+    is_signal = np.repeat([part.is_signal for part in parts], counts)
+    if not min(weights[is_signal].sum(), weights[~is_signal].sum()) > 0:
+        return None
+    # Events of different samples are different events, even if they have the same number.
+    events = np.concatenate([each["events"].view(np.int64) ^ at for at, each in enumerate(records)])
+    values = np.concatenate([each["values"][: 1 + len(inputs)] for each in records], axis=1)
+    paired, taken = PairedAuc(values[0], weights, is_signal, events), donors(weights, np.random.default_rng(0))
+
+    def shuffled(text: str) -> Floats:
+        own = [at for at, each in enumerate(inputs) if each == text]
+        replaced, scores = np.split(values[1 + own[0]].take(taken), np.cumsum(counts)[:-1]), []
+        for part, record, column in zip(parts, records, replaced, strict=True):
+            scores.append(part.rescoring([column if at in own else row for at, row in enumerate(record["values"][1:])]))
+        return np.concatenate(scores)
+
+    distinct = list(dict.fromkeys(inputs))
+    losses = [list(vars(paired.loss(shuffled(text))).values()) for text in distinct]
+    found = {"inputs": distinct, "losses": losses, "through": parts[0].item.name, "entries": len(weights)}
+    return {key: np.array(each) for key, each in (found | {"samples": samples, "mixture": factors}).items()}

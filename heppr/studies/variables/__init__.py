@@ -1,13 +1,68 @@
-"""What do the variables look like?"""
+"""What do the variables look like? Their shapes, their ranking and their correlations."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
+from heppr.analysis.analysis import Analysis, Processes
+from heppr.analysis.plan import Plan, Selected
 from heppr.config import Config
+from heppr.expressions import Expression, as_score
+from heppr.store import keys
+from heppr.store.keys import Score
 from heppr.studies.study import Study
+from heppr.studies.variables.binning import add_axis, edges_of, value_of
+from heppr.studies.variables.requests import Pairs, Shape, VariableWidening
+from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, variables_of
+
+_EVENT_ENTRIES = 5000
 
 
 class VariablesStudy(Study):
-    """Not built yet."""
+    """Each of the ``variables``, alone and beside the others and the scores."""
 
     question = "What do the variables look like?"
+    analysis_attributes = MappingProxyType({"variables": variables_of, "correlations": correlations_of})
 
     def applies(self, config: Config) -> bool:
-        return False
+        return bool(config.variables)
+
+    def request(self, plan: Plan) -> None:
+        config = plan.config
+        for selected in plan.each(Processes(config).simulated):
+            identity = selected.formulas(config.event_id) if config.event_id else None
+            members = {}
+            for each in config.variables:
+                axis, plain = add_axis(plan, each, selected.region), selected.formulas(each.expression)
+                shape = selected.request(
+                    Shape, value_of(plan, each, selected.sample), variable=plain, edges=edges_of(each)
+                )
+                plan.add(selected.key(SHAPE, axis.score), shape, selected.source, axis)
+                if config.kind != "regression":
+                    widening = shape.like(VariableWidening, variable=plain, identity=identity, limit=_EVENT_ENTRIES)
+                    plan.add(selected.key(keys.WIDENING, axis.score), widening, selected.source)
+                members[each.name] = each.name, plain, shape.value
+            for name, score in _scores(plan, selected).items():
+                members.setdefault(name, (name, score, score))
+            entry = value_of(plan, config.variables[0], selected.sample)
+            pairs = selected.request(Pairs, entry, members=tuple(members.values()))
+            plan.add(selected.key(PAIRS, Score()), pairs, selected.source)
+
+    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
+        return {"variables": variables_of(analysis) or None, "correlations": correlations_of(analysis) or None}
+
+
+def _scores(plan: Plan, selected: Selected) -> dict[str, Expression]:
+    """Return a sample's scores as the user wrote them, whichever side their signal is on."""
+    config, formulas, found = plan.config, selected.formulas, {}
+    for name, each in correlated_scores(plan.judgements).items():
+        if any(process.name == selected.sample.process for process in each.processes):
+            is_low = each.item.signal_is == "low"
+            found[name] = (
+                formulas.score(each.item.model_copy(update={"signal_is": "high"})) if is_low else each.value(formulas)
+            )
+    if config.target:
+        found[config.target] = as_score(formulas(config.target))
+    return found | {each.name: formulas.score(each) for each in config.predictions}

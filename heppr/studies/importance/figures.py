@@ -1,0 +1,43 @@
+"""The figure of the inputs' importance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from heppr.analysis.analysis import Analysis
+from heppr.config import Config
+from heppr.errors import DataError, suggest
+from heppr.metrics.intervals import Band
+from heppr.plot.catalogue import Kind, Sheet
+from heppr.plot.frame import Frame
+from heppr.plot.panel import Artists
+from heppr.plot.text import literal, markup
+from heppr.studies.importance.results import importance_of
+from heppr.studies.importance.tables import input_labels
+from heppr.studies.variables.bars import draw_bars, stretch_for
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    kind = Kind("AUC lost when an input is shuffled", axes=False, points=False)
+    return {"importance": kind} if config.kind == "binary" else {}
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    """Yield a figure for each model."""
+    for name, each in importance_of(analysis).items():
+        yield Sheet("importance", (name,), partial(importance, analysis, name), stretch_for(len(each.losses)))
+
+
+def importance(analysis: Analysis, model: str, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the AUC that a model of ``results.analysis`` loses when each of its inputs is shuffled."""
+    if model not in (found := importance_of(analysis)):
+        raise DataError(f"There is no importance of {model!r}.{suggest(model, found)}")
+    frame, through = Frame.on(ax, options), found[model].through
+    frame.note(literal(f"Inputs of {model}" + f", in {through}" * (through != model)))
+    labels = [markup(each.label) if each.label else literal(each.name) for each in input_labels(analysis, model)]
+    return draw_bars(frame, labels, Band.of(found[model].losses.values()), "AUC lost when shuffled")

@@ -1,0 +1,122 @@
+"""Figures of the variables: their shapes, their ranking and their correlations."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+
+from heppr.analysis.analysis import Analysis
+from heppr.binning.counts import Counts, total
+from heppr.config import Config
+from heppr.errors import DataError, suggest
+from heppr.plot.catalogue import Kind, Sheet
+from heppr.plot.drawn_bins import DrawnBins
+from heppr.plot.frame import Axis, Frame
+from heppr.plot.histograms import contents_axis
+from heppr.plot.matrices import draw_matrix
+from heppr.plot.panel import Artists, Look, exactly
+from heppr.plot.series import process_look
+from heppr.plot.text import label_of, literal, markup
+from heppr.store.processes import Process
+from heppr.studies.variables.bars import draw_bars, stretch_for
+from heppr.studies.variables.results import Shapes, correlations_of, shapes_of, variables_of
+
+_MOST_SIGNALS, _MOST_BACKGROUNDS = 4, 8
+_MOST_LABELLED = 60
+_UNIT = re.compile(r"\[([^\[\]$]+)\]\s*$")
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    ranking = Kind("Variables by separation", axes=False, bands=False, points=False)
+    return ({} if config.kind == "regression" else {"variable_ranking": ranking}) | {
+        "variable": Kind("Shapes of a variable", points=False),
+        "correlations": Kind("Linear correlations", axes=False, bands=False, points=False),
+    }
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    """Yield each figure that there is to draw. The variables that separate most come first."""
+    ranked, variables = variables_of(analysis), {each.name: each for each in analysis.config.variables}
+    if len(ranked) > 1:
+        yield Sheet("variable_ranking", (), partial(variable_ranking, analysis), stretch_for(len(ranked)))
+    for name in dict.fromkeys([*ranked, *variables]):
+        if name in ranked or shapes_of(analysis, variables[name]).counts:
+            yield Sheet("variable", (name,), partial(variable, analysis, name))
+    for role, each in correlations_of(analysis).items():
+        if len(each.names) > 1:
+            side = float(np.clip(len(each.names) / 10, 0.9, 2.5))
+            yield Sheet("correlations", (role,), partial(correlations, analysis, role), (side, side))
+
+
+def _chosen(known: dict[str, Any], name: str, what: str) -> Any:
+    if name not in known:
+        raise DataError(f"There is no {what} {name!r}.{suggest(name, known)}")
+    return known[name]
+
+
+def _curves(analysis: Analysis, shapes: Shapes) -> Iterator[tuple[str, str, Counts, Look, bool]]:
+    """Yield the name, label, sums and look of each process, and whether it is filled. Too many are drawn as one."""
+    sides: list[tuple[str, Sequence[Process], int]] = [("", analysis.processes, len(analysis.processes))]
+    if analysis.signal:
+        sides = [("signal", analysis.signal, _MOST_SIGNALS), ("background", analysis.background, _MOST_BACKGROUNDS)]
+    for role, processes, most in sides:
+        filled = [each for each in processes if each.name in shapes.counts]
+        if len(filled) > most:
+            counts = total(shapes.counts[each.name] for each in filled)
+            yield role, f"All {len(filled)} {role}s", counts, Look.at(int(role == "signal")), role == "signal"
+            continue
+        for each in filled:
+            is_regression = analysis.config.kind == "regression"
+            look = Look.at(processes.index(each), each.color) if is_regression else process_look(each, cast(Any, analysis))
+            label = role.capitalize() if each.label == role else label_of(each)
+            yield each.name, label, shapes.counts[each.name], look, role == "signal" and len(filled) == 1
+
+
+def variable(analysis: Analysis, name: str, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw one of the `variables` of ``results.analysis`` for each process, normalised to one."""
+    item = _chosen({each.name: each for each in analysis.config.variables}, name, "variable")
+    frame, shapes = Frame.on(ax, options), shapes_of(analysis, item)
+    if not (curves := list(_curves(analysis, shapes))):
+        raise DataError(f"No process has entries, so {name!r} has no shape.")
+    bins, heights = DrawnBins(shapes.edges, shapes.cuts, len(curves[0][2].weights) - 1, "linear"), []
+    for own, label, counts, look, filled in curves:
+        shape = bins.shape(counts)
+        frame.enter(frame.main.steps(own, bins.edges, shape, look.solid() if filled else look, filled=filled), label)
+        heights.append(shape.value)
+    frame.note(bins.outside({label: counts for _, label, counts, _, _ in curves}))
+    title = bins.per("Fraction of entries")
+    if item.label != item.expression and (unit := _UNIT.search(item.label)) and not title.endswith("bin"):
+        title = f"{title.removesuffix(' unit')} {unit[1]}"
+    return frame.finish(Axis(label_of(item), bins.ends), contents_axis(frame, title, heights))
+
+
+def variable_ranking(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the separation of each of the `variables` of ``results.analysis``."""
+    ranked, labels = variables_of(analysis), {each.name: label_of(each) for each in analysis.config.variables}
+    if not ranked:
+        raise DataError("A ranking needs `variables`, and entries of signal and background or of classes.")
+    title = "Separation" + " of the best class" * bool(analysis.config.classes)
+    values = exactly([each.separation for each in ranked.values()])
+    return draw_bars(Frame.on(ax, options), [labels[name] for name in ranked], values, title)
+
+
+def correlations(analysis: Analysis, of: str = "signal", *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the correlations in ``results.analysis`` of ``signal``, ``background``, a class or a regression's sample."""
+    found, frame = _chosen(correlations_of(analysis), of, "matrix of correlations for"), Frame.on(ax, options)
+    names, matrix = found.names[:_MOST_LABELLED], found.matrix[:_MOST_LABELLED, :_MOST_LABELLED]
+    labels = [literal(name) if name == label else markup(label) for name, label in zip(names, found.labels, strict=False)]
+    cells = [["–" if np.isnan(each) else str(round(100 * each)).replace("-", "−") for each in row] for row in matrix]
+    owner = literal(of) if found.label == of else markup(found.label)
+    frame.note(f"{owner}: linear correlation [%], red positive, blue negative")
+    if len(names) < len(found.names):
+        frame.note(f"The first {len(names)} of {len(found.names)}")
+    artists = draw_matrix(frame, np.abs(matrix), cells, labels, labels, ("", ""))
+    artists.lines["matrix"].set(array=np.ma.masked_invalid(matrix), cmap="RdBu_r", norm=Normalize(-1.1, 1.1))
+    return artists

@@ -1,0 +1,173 @@
+"""How well each variable separates, and how the variables and the scores are correlated."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import isnan
+
+import numpy as np
+
+from heppr.analysis.analysis import Analysis, Job, Processes
+from heppr.analysis.judgement import Judgement
+from heppr.analysis.unit import answer
+from heppr.binning.counts import Bins, Counts, total
+from heppr.columns import Floats, Integers
+from heppr.config import Config, Variable
+from heppr.metrics import events
+from heppr.metrics.correlation import PairSums
+from heppr.metrics.intervals import Estimate
+from heppr.metrics.scan import CutScan
+from heppr.metrics.shapes import separation
+from heppr.metrics.tails import Tails, unseen_weight
+from heppr.store import keys
+from heppr.store.keys import Key
+from heppr.store.processes import Process, samples_of
+from heppr.studies.variables.binning import score_of
+
+SHAPE, PAIRS = "shape", "pairs"
+
+
+@dataclass(frozen=True)
+class Power:
+    """How one variable alone tells some signal from its background. An AUC below 0.5 means that signal is low."""
+
+    auc: Estimate
+    separation: float
+
+
+@dataclass(frozen=True)
+class Ranked(Power):
+    """A variable's power for all signals together or, among classes, for the `signal` that it separates best.
+
+    `by_signal` has that for each of several signals, or for each class against the rest.
+    """
+
+    signal: str | None = None
+    by_signal: dict[str, Power] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    """A variable's sums for each process. `cuts` says how many bins lie above each edge; the last bin holds NaN."""
+
+    edges: Floats
+    cuts: Integers
+    counts: dict[str, Counts]
+
+
+@dataclass(frozen=True, eq=False)
+class Correlations:
+    """Weighted Pearson coefficients. `labels` go with `names`, and `label` says which entries they are of."""
+
+    names: list[str]
+    matrix: Floats
+    labels: list[str] = field(repr=False)
+    label: str = field(repr=False)
+
+    def pairs(self) -> dict[tuple[int, int], float]:
+        """Return the coefficient of each pair that has one."""
+        rows, columns = np.triu_indices(len(self.names), 1)
+        found = zip(rows.tolist(), columns.tolist(), self.matrix[rows, columns].tolist(), strict=True)
+        return {(row, column): value for row, column, value in found if not isnan(value)}
+
+
+def _counts(analysis: Analysis, variable: Variable, processes: Sequence[Process]) -> Counts:
+    key, store = Key(SHAPE, "", score_of(variable), analysis.region), analysis.store
+    return Counts(store.summed(processes, key, "weights"), store.summed(processes, key, "squares", 2))
+
+
+def shapes_of(analysis: Analysis, variable: Variable) -> Shapes:
+    """Return what is drawn of a variable. A process without a positive weight has no shape."""
+    record = analysis.store.records[Key(SHAPE, analysis.config.all_samples[0].name, score_of(variable), analysis.region)]
+    counts = {each.name: _counts(analysis, variable, [each]) for each in analysis.processes}
+    filled = {name: each for name, each in counts.items() if each.weights.sum() > 0}
+    return Shapes(record["edges"], record["cuts"], filled)
+
+
+def _power(
+    counts: dict[str, tuple[Counts, Floats | None]], signal: Sequence[Process], background: Sequence[Process]
+) -> Power | None:
+    sides = []
+    for processes in (signal, background):
+        own, widenings = zip(*(counts[sample.name] for sample in samples_of(processes)), strict=True)
+        totals = [each.summed() for each in own]
+        sides.append(Tails(total(own), unseen_weight(totals)[0], events.combined(widenings, totals)))
+    if not min(each.total for each in sides) > 0:
+        return None
+    # Only the order of the bins matters.
+    order = -np.arange(len(sides[0].counts.weights), dtype=np.float64)
+    scan = CutScan(Bins(order, order), signal=sides[0], background=sides[1])
+    return Power(scan.estimate("auc"), separation(*sides).value)
+
+
+def _ranked(analysis: Analysis, variable: Variable) -> Ranked | None:
+    counts, processes = {}, analysis.processes
+    for process in processes:
+        for sample in process.samples:
+            widening = analysis.store.records[Key(keys.WIDENING, sample.name, score_of(variable), analysis.region)]
+            own = _counts(analysis, variable, [replace(process, samples=(sample,))])
+            counts[sample.name] = own, widening.get("widening")
+    signals = processes if analysis.config.classes else analysis.signal if len(analysis.signal) > 1 else ()
+    by_signal = {
+        each.name: power
+        for each in signals
+        if (power := _power(counts, [each], analysis.background or [other for other in processes if other is not each]))
+    }
+    if analysis.config.classes:
+        best = max(by_signal, key=lambda name: round(by_signal[name].separation, 12), default=None)
+        return None if best is None else Ranked(**vars(by_signal[best]), signal=best, by_signal=by_signal)
+    whole = _power(counts, analysis.signal, analysis.background)
+    return whole and Ranked(**vars(whole), by_signal=by_signal)
+
+
+@answer
+def variables_of(analysis: Analysis) -> dict[str, Ranked]:
+    """Return each variable's power, by falling separation. A regression, or a region without signal, has none."""
+    variables = analysis.config.variables if analysis.config.kind != "regression" else ()
+    found = {each.name: ranked for each in variables if (ranked := _ranked(analysis, each))}
+    return dict(sorted(found.items(), key=lambda item: -round(item[1].separation, 12)))
+
+
+def correlated_scores(judgements: Sequence[Judgement]) -> dict[str, Judgement]:
+    """Return the discriminants, or each class's score, by their names in the matrices."""
+    return {str(each.score) if each.score.name else f"score: {each.score}": each for each in judgements if each.areas}
+
+
+def _labels(job: Job) -> dict[str, str]:
+    config = job.config
+    labels = {each.name: each.label for each in config.variables}
+    for name, each in correlated_scores(job.judgements).items():
+        own = each.score.signal and each.signal[0].label
+        labels.setdefault(name, f"{each.item.label or 'score'}: {own}" if own else each.item.label)
+    if config.target:
+        labels.setdefault(config.target, config.target_label or config.target)
+    return labels | {each.name: each.label for each in config.predictions if each.name not in labels}
+
+
+def _sides(config: Config, processes: Processes) -> dict[str, tuple[str, Sequence[Process]]]:
+    if config.kind != "binary":
+        return {each.name: (each.label, [each]) for each in processes.simulated}
+    sides = {"signal": processes.signal, "background": processes.background}
+    return {
+        role: (own[0].label if len(own) == 1 and own[0].label != role else role.capitalize(), own)
+        for role, own in sides.items()
+    }
+
+
+@answer
+def correlations_of(analysis: Analysis) -> dict[str, Correlations]:
+    """Return the matrices of ``signal`` and ``background``, or of each class, or of each sample of a regression."""
+    store, labels, found = analysis.store, _labels(analysis.job), {}
+    place = {name: position for position, name in enumerate(labels)}
+    sides = _sides(analysis.config, analysis.job.processes) if analysis.config.variables else {}
+    for role, (label, processes) in sides.items():
+        whole = PairSums.empty(len(labels))
+        for sample in samples_of(processes):
+            record = store.records[key := Key(PAIRS, sample.name, region=analysis.region)]
+            rows, places = np.array([(at, place[name]) for at, name in enumerate(record["names"]) if name in place]).T
+            own = PairSums(record["pivots"], record["sums"]).only(rows).placed(places, len(labels))
+            whole += own.scaled(store.normalisation.factor(key))
+        if (whole.sums[0] > 0).any():
+            found[role] = Correlations(list(labels), whole.correlations, list(labels.values()), label)
+    return found

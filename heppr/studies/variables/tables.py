@@ -1,0 +1,58 @@
+"""The ranking of the variables, and their strongest correlations."""
+
+from heppr.analysis.analysis import Analysis
+from heppr.report.columns import named
+from heppr.report.table import Column, Named, Row, Table
+from heppr.studies.variables.results import correlations_of, variables_of
+
+ELSEWHERE = ("variables",)
+
+_MOST_PAIRS = 20
+_SEPARATION = "Separation: ½Σ(s − b)²/(s + b) of the normalised distributions, as in TMVA."
+
+
+def tables(analysis: Analysis) -> list[Table]:
+    """Return the ranking, also for each of several signals, and the pairs."""
+    labels = {each.name: Named(each.name, each.label) for each in analysis.config.variables}
+    processes = {each.name: named(each) for each in analysis.processes}
+    ranked = variables_of(analysis)
+    rows: list[Row] = [
+        {"rank": rank, "variable": labels[name], "separation": each.separation, "auc": each.auc}
+        | ({"signal": processes[each.signal]} if each.signal else {})
+        for rank, (name, each) in enumerate(ranked.items(), 1)
+    ]
+    apart: list[Row] = [
+        {"variable": labels[name], "signal": processes[signal], "separation": power.separation, "auc": power.auc}
+        for name, each in ranked.items()
+        for signal, power in each.by_signal.items()
+    ]
+    variable, side = Column("variable", "Variable", repeats=True), "class" if analysis.config.classes else "signal"
+    power = [Column("separation", "Separation", meaning=_SEPARATION, digits=3), Column.of("auc")]
+    notes = ["Each variable is judged alone. An AUC below 0.5 means that signal lies at low values."]
+    best = Column("signal", "Class", "best separated")
+    return [
+        Table("variables", "Variables by separation", [Column("rank", "Rank"), variable, best, *power], rows, notes),
+        Table(
+            "variables_by_signal",
+            f"Variables for each {side}",
+            [variable, Column("signal", side.capitalize()), *power],
+            apart,
+            notes,
+        ),
+        _pairs(analysis),
+    ]
+
+
+def _pairs(analysis: Analysis) -> Table:
+    columns = [Column("first", "Correlation of"), Column("second", "with")]
+    rows: dict[tuple[int, int], Row] = {}
+    strength: dict[tuple[int, int], float] = {}
+    for role, each in correlations_of(analysis).items():
+        columns.append(Column(key := f"correlation[{role}]", Named(role, each.label), digits=2))
+        for pair, value in each.pairs().items():
+            first, second = (Named(each.names[at], each.labels[at]) for at in pair)
+            rows.setdefault(pair, {"first": first, "second": second})[key] = value
+            strength[pair] = max(strength.get(pair, 0), round(abs(value), 12))
+    strongest = sorted(rows, key=lambda pair: -strength[pair])[:_MOST_PAIRS]
+    notes = ["Weighted Pearson coefficients." + f" results.json has all {len(rows)} pairs." * (len(rows) > _MOST_PAIRS)]
+    return Table("correlations", "Strongest correlations", columns, [rows[pair] for pair in strongest], notes)
