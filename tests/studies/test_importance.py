@@ -27,7 +27,10 @@ EXPECTED = {"x": ndtr(1.25 / 2.5**0.5) - ndtr(0.25 / 2.5**0.5), "y": ndtr(1.25 /
 
 
 def search(size=30_000, **keys):
-    config = {"signal": {"data": entries(size, 1, 1), "scale": 1e-4}, "background": {"data": entries(size, 0, 2), "scale": 1}}
+    config = {
+        "signal": {"data": entries(size, 1, 1), "scale": 1e-4},
+        "background": {"data": entries(size, 0, 2), "scale": 1},
+    }
     models = {"net": {"function": linear, "inputs": list("xyz")}}
     return config | {"models": models, "discriminants": "net", "importance": True, "variables": []} | keys
 
@@ -57,7 +60,9 @@ def test_a_loss_and_its_interval_match_scikit_learn_and_toys():
         found.append(PairedAuc(x + y, weights, labels, events).loss(shuffled))
     before, after = (roc_auc_score(labels, each, sample_weight=weights) for each in (x + y, shuffled))
     assert found[-1].value == pytest.approx(before - after)
-    assert np.mean([each.high - each.value for each in found]) == pytest.approx(np.std([e.value for e in found]), rel=0.12)
+    assert np.mean([each.high - each.value for each in found]) == pytest.approx(
+        np.std([e.value for e in found]), rel=0.12
+    )
     assert sorted(donors(np.full(77, 0.1), rng)) == list(range(77))
 
 
@@ -68,7 +73,13 @@ def test_a_loss_and_its_interval_match_scikit_learn_and_toys():
         {"discriminants": "x"},
         {"discriminants": {"name": "folded", "folds": {"index": "event % 2", "scores": ["net", "z"]}}},
         {
-            "models": {"net": {"function": lambda m: np.exp(m[:, :2] * [1, -0.5]), "inputs": list("xyz"), "outputs": list("sb")}},
+            "models": {
+                "net": {
+                    "function": lambda m: np.exp(m[:, :2] * [1, -0.5]),
+                    "inputs": list("xyz"),
+                    "outputs": list("sb"),
+                }
+            },
             "discriminants": ["x", "log(net.s / net.b)"],
         },
     ],
@@ -94,20 +105,29 @@ def test_files_have_no_say_and_the_results_need_no_model(tmp_path):
     xgboost = pytest.importorskip("xgboost")
     data = {"signal": entries(25_000, 1, 1), "background": entries(25_000, 0, 2)}
     matrix = np.concatenate([np.column_stack([each[name][:500] for name in "xyz"]) for each in data.values()])
-    trained = xgboost.train({"max_depth": 2, "nthread": 1}, xgboost.DMatrix(matrix, np.arange(1000) < 500, nthread=1), 10)
+    trained = xgboost.train(
+        {"max_depth": 2, "nthread": 1}, xgboost.DMatrix(matrix, np.arange(1000) < 500, nthread=1), 10
+    )
     trained.save_model(tmp_path / "bdt.json")
 
     def config(parts):
         found = search(1, event_id="event", models={"net": {"file": str(tmp_path / "bdt.json"), "inputs": list("xyz")}})
         for side, own in data.items():
             pieces = [{name: each[at::parts] for name, each in own.items()} for at in range(parts)]
-            files = [jobs.write_root(tmp_path / f"{side}{parts}{at}.root", Events=each) for at, each in enumerate(pieces)]
+            files = [
+                jobs.write_root(tmp_path / f"{side}{parts}{at}.root", Events=each) for at, each in enumerate(pieces)
+            ]
             found[side] = {"files": files, "scale": 1}
         return found | {"plots": {"figures": "importance"}}
 
     divided, whole = jobs.run(config(3), None, output=False, workers=2), config(1)
     first = jobs.run(whole, tmp_path)
-    for other in (divided, jobs.run(whole, tmp_path), replot(whole, output=tmp_path / "out"), heppr.load(tmp_path / "out")):
+    for other in (
+        divided,
+        jobs.run(whole, tmp_path),
+        replot(whole, output=tmp_path / "out"),
+        heppr.load(tmp_path / "out"),
+    ):
         jobs.assert_same_numbers(first["importance"], other["importance"])
     whole["signal"]["scale"] = 0.01
     assert "no_importance" in jobs.codes(replot(whole, output=tmp_path / "out"))

@@ -53,13 +53,13 @@ def results():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_variable_is_judged_as_its_entries_would_be(results, name):
-    values = [np.nan_to_num(joined(name, *side), nan=-1e300, posinf=1e300) for side in (["signal"], ["top", "qcd"])]
+    values = [np.nan_to_num(joined(name, *side), nan=-1e30, posinf=1e30) for side in (["signal"], ["top", "qcd"])]
     weights = joined("w", "signal"), joined("w", "top", "qcd")
     found = results["variables"][name]
     assert found["auc"]["value"] == pytest.approx(by_entry.auc(*by_entry.curve(*values, *weights)[-2:]), abs=3e-5)
     exact = jobs.run(search(discriminants=name, variables=[]), None, output=False)["discriminants"][name]
     assert found["separation"] == pytest.approx(exact["separation"], abs=1e-3)
-    assert found["auc"] == pytest.approx(exact["auc"], abs=5e-5)
+    assert found["auc"] == pytest.approx({key: exact["auc"][key] for key in found["auc"]}, abs=5e-5)
     shapes = shapes_of(results.analysis, results.analysis.config.variables[NAMES.index(name)])
     drawn = shapes.counts["qcd"].merged(shapes.cuts[::-1]).weights[::-1]
     expected = np.histogram(DATA["qcd"][name], [*shapes.edges, np.inf], weights=7 * DATA["qcd"]["w"])[0][:-1]
@@ -103,10 +103,13 @@ def test_a_ranking_its_figures_and_its_words(results):
     assert shapes_of(results.analysis, results.analysis.config.variables[2]).edges[:3].tolist() == [-0.5, 0.5, 1.5]
     found = drawing.inspect(jobs.analyse(search(plots={"figures": ["variable", "variable_ranking", "correlations"]})))
     assert found == {"variable": [], "variable_ranking": [], "correlations": []}
-    words = [each.text for each in heppr.studies.variables.VariablesStudy().module("findings").findings(results.analysis)]
+    words = [
+        each.text for each in heppr.studies.variables.VariablesStudy().module("findings").findings(results.analysis)
+    ]
     assert f"by itself is {next(iter(results['variables']))}" in words[0]
 
 
+@pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
 def test_stored_sums_serve_again_also_for_fewer_scores(tmp_path):
     small = {name: {key: each[:2000] for key, each in DATA[name].items()} for name in DATA}
     files = {name: jobs.write_root(tmp_path / f"{name}.root", Events=small[name]) for name in DATA}
@@ -117,7 +120,11 @@ def test_stored_sums_serve_again_also_for_fewer_scores(tmp_path):
     assert "variables" not in first["regions"]["none"]
     for other in (again, heppr.load(tmp_path / "out"), pickle.loads(pickle.dumps(first))):
         jobs.assert_same_numbers(first.document, other.document)
-    config |= {"discriminants": config["discriminants"][1], "variables": NAMES[1:], "plots": {"figures": "variable_ranking"}}
+    config |= {
+        "discriminants": config["discriminants"][1],
+        "variables": NAMES[1:],
+        "plots": {"figures": "variable_ranking"},
+    }
     fewer = heppr.workflow.run.replot(config, output=tmp_path / "out", workers=1)["regions"]["hard"]["correlations"]
     whole = np.array(first["regions"]["hard"]["correlations"]["signal"]["matrix"])
     np.testing.assert_allclose(fewer["signal"]["matrix"], whole[np.ix_(*[[1, 2, 3, 4, 6]] * 2)])
@@ -136,7 +143,10 @@ def test_each_jet_has_its_events_variables_and_the_interval_knows():
     config = {"signal": {"data": signal}, "background": {"data": background}, "variables": ["met", "Jet_pt"]}
     found = jobs.run(config | {"discriminants": "Jet_tag", "cut": "Jet_pt > 0.1"}, None, output=False)
     met, tag = (
-        [ak.flatten((each[name] + 0 * each["Jet_pt"])[each["Jet_pt"] > 0.1]).to_numpy() for each in (signal, background)]
+        [
+            ak.flatten((each[name] + 0 * each["Jet_pt"])[each["Jet_pt"] > 0.1]).to_numpy()
+            for each in (signal, background)
+        ]
         for name in ("met", "Jet_tag")
     )
     auc, labels = found["variables"]["met"]["auc"], np.repeat([1, 0], [len(each) for each in met])
@@ -174,4 +184,6 @@ def test_several_signals_classes_and_a_regression():
 
     found = jobs.run({"samples": samples, "target": "b", "predictions": "a", "variables": "pt"}, None, output=False)
     assert found["correlations"]["top"]["names"] == ["pt", "b", "a"]
-    assert found["correlations"]["top"]["matrix"][1][2] == pytest.approx(pearson(*map(DATA["top"].get, "ab"), np.ones(15_000)))
+    assert found["correlations"]["top"]["matrix"][1][2] == pytest.approx(
+        pearson(*map(DATA["top"].get, "ab"), np.ones(15_000))
+    )

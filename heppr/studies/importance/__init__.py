@@ -135,8 +135,7 @@ def _losses(analysis: Analysis, name: str, inputs: tuple[str, ...], parts: list[
     is_signal = np.repeat([part.is_signal for part in parts], counts)
     if not min(weights[is_signal].sum(), weights[~is_signal].sum()) > 0:
         return None
-    # Events of different samples are different events, even if they have the same number.
-    events = np.concatenate([each["events"].view(np.int64) ^ at for at, each in enumerate(records)])
+    events = np.concatenate([each["events"].view(np.int64) for each in records])
     values = np.concatenate([each["values"][: 1 + len(inputs)] for each in records], axis=1)
     paired, taken = PairedAuc(values[0], weights, is_signal, events), donors(weights, np.random.default_rng(0))
 

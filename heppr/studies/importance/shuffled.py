@@ -24,7 +24,7 @@ class Rescoring:
 
     @classmethod
     def of(cls, score: Expression, model: Provider) -> Rescoring | None:
-        """Take a score apart. None if it does not use the model, or if it joins the model's values for several objects."""
+        """Take a score apart. None if it does not use the model, or joins its values for several objects."""
         using: set[Expression] = set()
         for node in walk(score):
             if node.provider is model or (node.provider and node.provider.name == model.name):

@@ -74,7 +74,9 @@ def _curves(analysis: Analysis, shapes: Shapes) -> Iterator[tuple[str, str, Coun
             continue
         for each in filled:
             is_regression = analysis.config.kind == "regression"
-            look = Look.at(processes.index(each), each.color) if is_regression else process_look(each, cast(Any, analysis))
+            look = (
+                Look.at(processes.index(each), each.color) if is_regression else process_look(each, cast(Any, analysis))
+            )
             label = role.capitalize() if each.label == role else label_of(each)
             yield each.name, label, shapes.counts[each.name], look, role == "signal" and len(filled) == 1
 
@@ -111,7 +113,9 @@ def correlations(analysis: Analysis, of: str = "signal", *, ax: Axes | None = No
     """Draw the correlations in ``results.analysis`` of ``signal``, ``background``, a class or a regression's sample."""
     found, frame = _chosen(correlations_of(analysis), of, "matrix of correlations for"), Frame.on(ax, options)
     names, matrix = found.names[:_MOST_LABELLED], found.matrix[:_MOST_LABELLED, :_MOST_LABELLED]
-    labels = [literal(name) if name == label else markup(label) for name, label in zip(names, found.labels, strict=False)]
+    labels = [
+        literal(name) if name == label else markup(label) for name, label in zip(names, found.labels, strict=False)
+    ]
     cells = [["–" if np.isnan(each) else str(round(100 * each)).replace("-", "−") for each in row] for row in matrix]
     owner = literal(of) if found.label == of else markup(found.label)
     frame.note(f"{owner}: linear correlation [%], red positive, blue negative")

@@ -79,7 +79,9 @@ def _counts(analysis: Analysis, variable: Variable, processes: Sequence[Process]
 
 def shapes_of(analysis: Analysis, variable: Variable) -> Shapes:
     """Return what is drawn of a variable. A process without a positive weight has no shape."""
-    record = analysis.store.records[Key(SHAPE, analysis.config.all_samples[0].name, score_of(variable), analysis.region)]
+    record = analysis.store.records[
+        Key(SHAPE, analysis.config.all_samples[0].name, score_of(variable), analysis.region)
+    ]
     counts = {each.name: _counts(analysis, variable, [each]) for each in analysis.processes}
     filled = {name: each for name, each in counts.items() if each.weights.sum() > 0}
     return Shapes(record["edges"], record["cuts"], filled)
