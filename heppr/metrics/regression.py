@@ -18,7 +18,7 @@ Number = TypeVar("Number", float, Floats)
 
 FEATURES = 7
 _ONE, _RESIDUAL, _RESIDUAL_SQUARED, _ABSOLUTE_RESIDUAL, _TARGET, _TARGET_SQUARED, _ABSOLUTE_TARGET = np.eye(FEATURES)
-_NORMAL_IQR = 1.3489795003921634
+NORMAL_IQR = 1.3489795003921634
 
 
 def root_of(mean_square: Number) -> Number:
@@ -112,7 +112,8 @@ class Moments:
         mae = self._mean(_ABSOLUTE_RESIDUAL) + abs(self.pivots[0])
         deviation, _, slope = self._absolute_deviation
         variance = self._mean(self._squared_deviation)
-        if len(self.target_bins) == 1 and not self.target_bins.mixed[0]:
+        filled = np.flatnonzero(self.target.squares)
+        if len(filled) == 1 and not self.target_bins.mixed[filled[0]]:
             variance = deviation = 0
         rae, unexplained = per_spread(mae, deviation), per_spread(mse, variance)
         influences = {
@@ -171,9 +172,9 @@ def resolution(bins: Bins, counts: Counts, *, relative: bool = False) -> Resolut
     found = quantiles(bins, counts, np.concatenate([levels, levels - step, levels + step, [0.5 - reach, 0.5 + reach]]))
     quartiles, scale = found[:3], abs(found[1]) if relative else 1.0
     with np.errstate(invalid="ignore"):
-        value = divide((quartiles[2] - quartiles[0]) / _NORMAL_IQR, scale)
+        value = divide((quartiles[2] - quartiles[0]) / NORMAL_IQR, scale)
         slopes = (found[6:9] - found[3:6]) / (2 * step)
-        factors = divide(np.array([-1 / _NORMAL_IQR, -value * relative, 1 / _NORMAL_IQR]) * slopes, scale)
+        factors = divide(np.array([-1 / NORMAL_IQR, -value * relative, 1 / NORMAL_IQR]) * slopes, scale)
         influence = factors @ (levels[:, None] - (bins.lowest[: bins.real] < quartiles[:, None]))
         sigma = np.sqrt(counts.squares[: bins.real] @ influence**2) / whole.weights
         return Resolution(Estimate(*map(float, found[[1, 9, 10]])), Estimate.symmetric(value, sigma, (0, np.inf)))

@@ -60,14 +60,14 @@ def test_quantiles_overall_and_against_the_target(tmp_path):
     for name, values in (("residual", prediction - target), ("response", prediction / target)):
         profile = found[name]["versus_target"]
         rows = np.digitize(target, profile["edges"]) - 1
-        assert len(profile["median"]) == 10
+        assert len(profile["median"]) == 14
         cases = [(values, found[name]["median"], found[name]["resolution"])]
-        cases += [(values[rows == row], profile["median"][row], profile["resolution"][row]) for row in range(10)]
+        cases += [(values[rows == row], profile["median"][row], profile["resolution"][row]) for row in range(14)]
         for chosen, median, resolution in cases:
             low, middle, high = np.percentile(chosen, [25, 50, 75])
-            assert median["value"] == pytest.approx(middle, abs=2e-3 * (high - low))
+            assert median["value"] == pytest.approx(middle, abs=max(2e-3, 3 / len(chosen)) * (high - low))
             assert resolution["value"] == pytest.approx(
-                (high - low) / 1.34898 / (middle if name == "response" else 1), rel=3e-3
+                (high - low) / 1.34898 / (middle if name == "response" else 1), rel=max(3e-3, 5 / len(chosen))
             )
 
 

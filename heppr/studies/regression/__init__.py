@@ -1,11 +1,10 @@
-"""A prediction of a quantity: its errors, and its resolution overall and against the target."""
+"""A prediction of a quantity: its errors, and its resolution overall and in bins."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from math import nan
 from types import MappingProxyType
 from typing import Any
@@ -16,55 +15,81 @@ from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice
-from heppr.analysis.plan import AxisSpec, Plan
-from heppr.binning.design import Look
-from heppr.binning.keys import to_scores
+from heppr.analysis.plan import AxisSpec, Plan, Selected
+from heppr.binning.counts import Bins, Counts
+from heppr.columns import Floats
 from heppr.config import Config, Discriminant
 from heppr.expressions import Expression, as_score, binary, call, number
-from heppr.fill.coarse import Slices
+from heppr.fill.coarse import Edges, Slices
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
-from heppr.metrics.points import shortest_between
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
-from heppr.studies.regression.moments import MomentSums
-from heppr.studies.regression.results import MOMENTS, SLICES, TARGET, moments_of, regressions_of
+from heppr.studies.regression.requests import BlockErrors, BlockSlices, Centres, MomentSums
+from heppr.studies.regression.results import moments_of, regressions_of
+from heppr.studies.regression.sums import BLOCK_SLICES, CENTRES, ERRORS, IN_TRAINING, MOMENTS, SLICES, TARGET, is_compared, trained_variant
+from heppr.studies.regression.edges import TargetEdges
+from heppr.studies.regression.findings import samples_differ
 from heppr.studies.study import Study
 
 _OUTLIER_ENTRIES = 10
-
-
-@dataclass(frozen=True)
-class TargetEdges:
-    """Round edges of up to `most` bins of about equal weight."""
-
-    most: int = 10
-
-    def __call__(self, outline: Look) -> tuple[float, ...]:
-        count = min(max(len(outline.keys) // 100, 1), self.most)
-        found = np.unique(to_scores(outline.quantiles(np.linspace(0.001, 0.999, count + 1))))
-        if len(found) < 2:
-            start = float(np.floor(found[0] if len(found) else 0))
-            return start, start + 1
-        gaps = [high - low for low, high in pairwise(found)]
-        slack = 0.3 * np.minimum([gaps[0], *gaps], [*gaps, gaps[-1]])
-        found[-1] += slack[-1]
-        return tuple(
-            sorted({float(shortest_between(edge - room, edge)) for edge, room in zip(found, slack, strict=True)})
-        )
+_SHARE_OF_SIGMA = 0.1
+_FEW_IN_A_BIN = 4
 
 
 def _target(formulas: Formulas, text: str) -> Expression:
     return as_score(formulas(text))
 
 
-def _residual(formulas: Formulas, target: Value, item: Discriminant) -> Expression:
-    return binary("-", formulas.score(item), target(formulas))
+def _residual(formulas: Formulas, target: Value, item: Discriminant, shift: int = 0) -> Expression:
+    return binary("-", formulas.score(item, shift=shift), target(formulas))
 
 
 def _response(formulas: Formulas, target: Value, item: Discriminant) -> Expression:
     divisor = call("where", binary("==", target(formulas), number(0)), number(nan), target(formulas))
     return binary("/", formulas.score(item), divisor)
+
+
+def _identity(plan: Plan, selected: Selected) -> Expression | None:
+    return selected.formulas(plan.config.event_id) if plan.config.event_id else None
+
+
+def _request_slices(plan: Plan, selected: Selected, score: Score, fine: Fine, target: Value) -> None:
+    axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
+    against: dict[str, tuple[Expression, Edges]] = {"": (target(selected.formulas), TargetEdges())}
+    against |= {each.name: (selected.formulas(each.expression), each.edges) for each in plan.config.versus}
+    for name, (variable, edges) in against.items():
+        slices = fine.like(Slices, variable=variable, variable_edges=edges)
+        plan.add(selected.key(SLICES, score, name), slices, selected.source, *axes)
+        if is_compared(plan.config):
+            blocks = fine.like(BlockSlices, variable=variable, variable_edges=edges, identity=_identity(plan, selected))
+            plan.add(selected.key(BLOCK_SLICES, score, name), blocks, selected.source, *axes)
+
+
+def _request_errors(plan: Plan, selected: Selected, item: Discriminant, target: Value) -> None:
+    """Ask for what compares a prediction with the reference, with its training set, and among its folds."""
+    score, residual = Score("residual", item.name), partial(_residual, target=target, item=item)
+
+    def add(entries: Selected, value: Value, detail: str = "") -> None:
+        request = entries.request(BlockErrors, value, identity=_identity(plan, entries), prediction=item.name)
+        plan.add(entries.key(ERRORS, score, detail), request, entries.source)
+
+    trained = replace(selected, variant=IN_TRAINING) if item.folds else plan.training(selected)
+    if trained or is_compared(plan.config):
+        add(selected, residual)
+    if trained:
+        value = partial(residual, shift=1)
+        add(trained, value)
+        plan.add(trained.key(keys.FINE, score), trained.request(Fine, value), trained.source, AxisKey(score, selected.region))
+    if item.folds:
+        for fold in range(len(item.folds.scores)):
+            add(replace(selected, cuts=(*selected.cuts, f"({item.folds.index}) == {fold}")), residual, str(fold))
+
+
+def _for_a_part(bins: Bins, counts: Counts) -> Floats:
+    """A small sample is not worth another pass where its bins hold far less than its statistical uncertainty."""
+    matters = counts.absolute > _SHARE_OF_SIGMA * np.sqrt(counts.squares.sum())
+    return accuracy.for_quantiles(bins, counts) * matters * (counts.entries is None or counts.entries > _FEW_IN_A_BIN)
 
 
 class RegressionStudy(Study):
@@ -78,25 +103,29 @@ class RegressionStudy(Study):
 
     def request(self, plan: Plan) -> None:
         config = plan.config
-        target = partial(_target, text=config.target or "")
-        values: dict[Score, Value] = {TARGET: target}
-        for each in config.predictions:
-            values[Score("residual", each.name)] = partial(_residual, target=target, item=each)
-            values[Score("response", each.name)] = partial(_response, target=target, item=each)
+        target, spec = partial(_target, text=config.target or ""), frozenset(each.name for each in config.samples)
         for selected in plan.each(Processes(config).simulated):
             plan.counted[selected.sample.name][TARGET] = target
-            true = target(selected.formulas)
+            values: dict[Score, Value] = {TARGET: target}
+            for each in config.predictions:
+                values[Score("residual", each.name)] = partial(_residual, target=target, item=each)
+                values[Score("response", each.name)] = partial(_response, target=target, item=each)
             for score, value in values.items():
                 axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
-                plan.axes[axes[0]] = AxisSpec(frozenset(sample.name for sample in config.samples), areas=False)
+                plan.axes[axes[0]] = AxisSpec(spec, areas=False)
                 fine = selected.request(Fine, value)
                 if score.role == "residual":
-                    moments = fine.like(MomentSums, target=true, prediction=score.name)
+                    moments = fine.like(MomentSums, target=target(selected.formulas), prediction=score.name)
                     plan.add(selected.key(MOMENTS, score), moments, selected.source, *axes)
                 plan.add(selected.key(keys.FINE, score), fine, selected.source, axes[0])
                 if score != TARGET:
-                    slices = fine.like(Slices, variable=true, variable_edges=TargetEdges())
-                    plan.add(selected.key(SLICES, score), slices, selected.source, *axes)
+                    _request_slices(plan, selected, score, fine, target)
+            for variable in config.versus:
+                value_at = {"variable": selected.formulas(variable.expression), "variable_edges": variable.edges}
+                centres = selected.request(Centres, target, **value_at)
+                plan.add(selected.key(CENTRES, TARGET, variable.name), centres, selected.source)
+            for each in config.predictions:
+                _request_errors(plan, selected, each, target)
 
     def refine(self, analysis: Analysis, needs: Needs) -> None:
         store, target = analysis.store, AxisKey(TARGET, analysis.region)
@@ -105,10 +134,14 @@ class RegressionStudy(Study):
         axes = [target]
         for each in analysis.config.predictions:
             axes += [AxisKey(Score(role, each.name), analysis.region) for role in ("residual", "response")]
-            if not (moments := moments_of(analysis, each.name)).is_accurate:
+            if not (moments := moments_of(analysis, each.name, analysis.processes)).is_accurate:
                 needs.pivots[axes[-2]], needs.pivots[target] = moments.means
+            if variant := trained_variant(analysis.config, each):
+                needs.divide(axes[-2], _for_a_part(store.bins(axes[-2]), store.counts(analysis.processes, axes[-2], variant)))
         for axis in axes:
             needs.divide(axis, accuracy.for_quantiles(store.bins(axis), store.counts(analysis.processes, axis)))
+            for process in analysis.processes if len(analysis.processes) > 1 else ():
+                needs.divide(axis, _for_a_part(store.bins(axis), store.counts([process], axis)))
 
     def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
         return {"regression": regressions_of(analysis)}
@@ -120,7 +153,7 @@ class RegressionStudy(Study):
                 yield Notice("zero_targets", f"The target is 0 for {count:,} entries, which the response leaves out.")
             if regression.estimates["mse"].value < 0 or regression.estimates["mae"].value < 0:
                 yield Notice("out_of_range", f"The mean error of {name!r} is negative, through negative weights.")
-            moments = moments_of(analysis, name)
+            moments = moments_of(analysis, name, analysis.processes)
             behind, present = moments.entries_behind_r2, float(moments.target.summed().effective)
             if behind < min(max(_OUTLIER_ENTRIES, present / 1000), present / 20, 100):
                 yield Notice(
@@ -128,3 +161,5 @@ class RegressionStudy(Study):
                     f"About {max(behind, 1):.0f} of {present:,.0f} effective entries dominate R² of {name!r}, whose "
                     "interval is then unreliable. Prefer MAE, RAE and the resolution.",
                 )
+            if difference := samples_differ(regression):
+                yield Notice("samples_differ", difference)

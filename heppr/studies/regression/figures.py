@@ -1,64 +1,105 @@
-"""Figures of a regression: residual and response, overall and against the target."""
+"""Figures of a regression: residual and response, overall and in bins, by prediction or by sample."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
 from heppr.config import Config
 from heppr.config.plots import Binning
-from heppr.errors import DataError
-from heppr.plot.catalogue import Kind, Sheet
+from heppr.errors import DataError, suggest
+from heppr.plot.catalogue import Kind, Sheet, with_panels
 from heppr.plot.drawn_bins import automatic_edges, drawn_bins
 from heppr.plot.frame import Axis, Frame, validated
-from heppr.plot.histograms import contents_axis, staggered
+from heppr.plot.histograms import contents_axis
 from heppr.plot.panel import Artists, Look
 from heppr.plot.series import look_of
 from heppr.plot.text import label_of, literal, markup, number, percent
-from heppr.studies.regression.results import Regression, Spread, regressions_of
+from heppr.report.rounding import round_estimate
+from heppr.studies.regression.results import Regression, regressions_of
+from heppr.studies.regression.sums import trained_variant
 
 Quantity = Literal["residual", "response"]
 Predictions = Regression | Sequence[Regression]
 
 _FORMULAS = {"residual": r"$\hat{y} - y$", "response": r"$\hat{y}/y$"}
-
-
-_CAPTIONS = {
-    "": "Distribution of the {}",
-    "_median": "Median {} against the target",
-    "_resolution": "Resolution of the {} against the target",
-}
+_MOST_SAMPLES = 8
+_CAPTIONS = {"": "Distribution of the {}", "_median": "Median {} in bins", "_resolution": "Resolution of the {} in bins"}
 
 
 def kinds(config: Config) -> dict[str, Kind]:
     """Return its kinds of figure."""
-    quantities = _FORMULAS if config.kind == "regression" else ()
-    return {each + suffix: Kind(caption.format(each)) for each in quantities for suffix, caption in _CAPTIONS.items()}
+    if config.kind != "regression":
+        return {}
+    found = {
+        quantity + suffix + apart: Kind(
+            caption.format(quantity) + ", for each sample" * bool(apart),
+            ratio=bool(suffix) and not apart and quantity + suffix != "residual_median",
+        )
+        for apart in ("", "_by_sample")
+        for quantity in _FORMULAS
+        for suffix, caption in _CAPTIONS.items()
+    }
+    return found | {"residual_overtraining": Kind("Residuals of the training and the test set", points=False)}
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    """Yield each figure that there is to draw."""
+    """Yield each figure that there is to draw. Of single samples, the residual is optional if there is a response."""
     sources = list(regressions_of(analysis).values())
-    quantities: tuple[Quantity, ...] = ("residual", "response")
-    for quantity in quantities if sources else ():
-        if all(getattr(each, quantity) for each in sources):
-            for suffix, function in zip(_CAPTIONS, (spread, median, resolution), strict=True):
-                yield Sheet(quantity + suffix, (), partial(function, sources, quantity))
+    if sources:
+        yield from _sheets(sources, "", ())
+    for each in sources:
+        name = each.prediction.name
+        samples = list(each.by_sample.values())
+        for start in range(0, len(samples), _MOST_SAMPLES):
+            part = (f"from {list(each.by_sample)[start]}",) * (len(samples) > _MOST_SAMPLES)
+            for sheet in _sheets(samples[start : start + _MOST_SAMPLES], "_by_sample", (name, *part)):
+                optional = bool(each.response) and sheet.kind.startswith("residual")
+                yield replace(sheet, note=label_of(each.prediction), optional=optional)
+        if each.overtraining:
+            yield Sheet("residual_overtraining", (name,), partial(residual_overtraining, each))
 
 
-def _spreads(sources: Predictions, quantity: str) -> list[tuple[Regression, Spread, Look]]:
+def _sheets(sources: list[Regression], apart: str, subjects: tuple[str, ...]) -> Iterator[Sheet]:
+    quantity: Any
+    for quantity in sources[0].spreads:
+        yield Sheet(quantity + apart, subjects, partial(spread, sources, quantity))
+        for variable in (None, *sources[0].versus):
+            for function in (median, resolution):
+                panels = with_panels(bool(_ratios(sources, quantity, function.__name__, variable)))
+                draw = partial(function, sources, quantity, variable=variable)
+                own = (*subjects, *filter(None, [variable]))
+                yield Sheet(f"{quantity}_{function.__name__}{apart}", own, draw, panels)
+
+
+@dataclass(frozen=True)
+class _Series:
+    source: Regression
+    name: str
+    label: str
+    look: Look
+
+
+def _series(sources: Predictions, quantity: str) -> list[_Series]:
     listed = sources if isinstance(sources, Sequence) else [sources]
     if quantity not in _FORMULAS or not listed or not all(isinstance(each, Regression) for each in listed):
         raise DataError("This figure is of the 'residual' or 'response' of results.analysis.regression[name].")
-    if any(getattr(each, quantity) is None for each in listed):
+    if any(quantity not in each.spreads for each in listed):
         raise DataError("A target of both signs has no response. Draw the residual.")
-    return [(each, getattr(each, quantity), look_of(each.prediction, each.config.predictions)) for each in listed]
+    found, several = [], len({each.prediction.name for each in listed}) > 1
+    for position, each in enumerate(listed):
+        items: list[Any] = [each.prediction] * (several or not each.sample) + [each.sample] * bool(each.sample)
+        look = look_of(each.prediction, each.config.predictions)
+        look = Look.at(position, None if several else each.sample.color) if each.sample else look
+        found.append(_Series(each, " ".join(item.name for item in items), ", ".join(map(label_of, items)), look))
+    return found
 
 
 def spread(
@@ -71,24 +112,24 @@ def spread(
 ) -> Artists:
     """Draw the distribution of the residual or the response, with its median and resolution in the legend.
 
-    `sources` is ``results.analysis.regression[name]``, or a list of them. The rest is as for `distribution`.
+    `sources` is ``results.analysis.regression[name]``, one of its `by_sample`, or a list of them. The rest is as for
+    `distribution`.
     """
-    frame, spreads = Frame.on(ax, options), _spreads(sources, quantity)
-    chosen = validated(Binning, binning or spreads[0][0].config.plots.binning.get(quantity, {}))
+    frame, series = Frame.on(ax, options), _series(sources, quantity)
+    spreads = [each.source.spreads[quantity] for each in series]
+    chosen = validated(Binning, binning or series[0].source.config.plots.binning.get(quantity, {}))
     edges = np.array(chosen.chosen_edges())
     if not len(edges):
-        edges = automatic_edges([(each.bins, each.counts) for _, each, _ in spreads], 1, chosen)
-    drawn = [drawn_bins(each.bins, [each.counts], 1, chosen, edges) for _, each, _ in spreads]
+        edges = automatic_edges([(each.bins, each.counts) for each in spreads], 1, chosen)
+    drawn = [drawn_bins(each.bins, [each.counts], 1, chosen, edges) for each in spreads]
     common, heights, outside = replace(drawn[0], edges=edges), [], 0.0
-    for (source, each, look), bins in zip(spreads, drawn, strict=True):
+    for one, each, bins in zip(series, spreads, drawn, strict=True):
         # Each has its own metric bins, and so edges that may differ a little.
         factor = (common.widths.mean() if common.even else 1) / bins.widths / each.counts.weights.sum()
-        shape, overall = bins.heights(each.counts, factor), each
-        middle, width = (number(estimate.value, zeros=True) for estimate in (overall.median, overall.resolution))
-        words = f"median {middle}, resolution {width}"
-        frame.enter(
-            frame.main.steps(source.prediction.name, bins.edges, shape, look), f"{label_of(source.prediction)}: {words}"
-        )
+        shape = bins.heights(each.counts, factor)
+        middle, width = (number(estimate.value, zeros=True) for estimate in (each.median, each.resolution))
+        steps = frame.main.steps(one.name, bins.edges, shape, one.look)
+        frame.enter(steps, f"{one.label}: median {middle}, resolution {width}")
         heights.append(shape.value)
         outside = max(outside, 1 - bins.summed(each.counts).weights.sum() / each.counts.weights.sum())
     if outside > 1e-12:
@@ -97,40 +138,95 @@ def spread(
     return frame.finish(x_axis, contents_axis(frame, common.per("Fraction of entries"), heights))
 
 
-def _against_target(
-    frame: Frame, sources: Predictions, quantity: str, field: str, y: Axis, ideal: float | None
-) -> Artists:
-    spreads = _spreads(sources, quantity)
-    edges = np.concatenate([each.versus_target.edges[np.isfinite(each.versus_target.edges)] for _, each, _ in spreads])
+def residual_overtraining(source: Regression, *, ax: Axes | None = None, binning: Any = None, **options: Any) -> Artists:
+    """Draw the residuals of the training set as points over those of the test set. The arguments are as for `spread`."""
+    frame, (series,) = Frame.on(ax, options), _series([source], "residual")
+    found, variant = source.overtraining, trained_variant(source.config, source.prediction)
+    if found is None or variant is None:
+        raise DataError("Overtraining is drawn of a prediction with folds, or of a configuration with train or split.")
+    counts = source.residual.counts, source.residual.sums.counts(variant)
+    chosen = validated(Binning, binning or source.config.plots.binning.get("residual", {}))
+    bins = drawn_bins(source.residual.bins, counts, 1, chosen)
+    test, train = map(bins.shape, counts)
+    errors = [round_estimate(each).text() for each in (source.estimates["mae"], found.train_mae)]
+    frame.enter(frame.main.steps("test", bins.edges, test, series.look.solid(), filled=True), f"Test: MAE {errors[0]}")
+    points = frame.main.points("train", bins.centres, train, Look("black"), markersize=0.7 * rcParams["lines.markersize"])
+    frame.enter(points, f"Training: MAE {errors[1]}")
+    frame.note(series.label)
+    frame.note(bins.outside(dict(zip(("test", "training"), counts, strict=True))))
+    y_axis = contents_axis(frame, bins.per("Fraction of entries"), [test.value, train.value])
+    return frame.finish(Axis(f"Residual {_FORMULAS['residual']}", bins.ends, bins.scale), y_axis)
+
+
+def _ratios(sources: Sequence[Regression], quantity: str, field: str, variable: str | None) -> dict[Regression, Any]:
+    """Return each one's ratio to the reference, if that is drawn with them."""
+    if not any(each.prediction.name == each.config.reference for each in sources):
+        return {}
+    return {each: band for each in sources if (band := getattr(each.profiles(variable)[quantity], f"{field}_ratio"))}
+
+
+def _variable_title(config: Config, variable: str | None) -> str:
+    if variable is not None:
+        return next(label_of(each) for each in config.versus if each.name == variable)
+    return literal(config.target or "") if config.target_label == config.target else markup(config.target_label or "")
+
+
+def _in_bins(frame: Frame, sources: Predictions, quantity: str, field: str, variable: str | None, y: Axis) -> Artists:
+    series = _series(sources, quantity)
+    for known in (each.source.versus for each in series):
+        if variable is not None and variable not in known:
+            raise DataError(f"{variable!r} is not under versus in the configuration.{suggest(variable, known)}")
+    config, profiles = series[0].source.config, [each.source.profiles(variable)[quantity] for each in series]
+    edges = np.concatenate([each.edges[np.isfinite(each.edges)] for each in profiles])
     ends = (edges.min(), edges.max()) if len(edges) else (0.0, 1.0)
-    scale = frame.options.x_scale or ("log" if 0 < 8 * ends[0] < ends[1] else "linear")
-    for position, (source, each, look) in enumerate(spreads):
-        own = np.clip(each.versus_target.edges, *ends)
-        points = frame.main.points(
-            source.prediction.name,
-            staggered(own, position, len(spreads), scale),
-            getattr(each.versus_target, field),
-            look,
-            edges=own,
-        )
-        frame.enter(points, label_of(source.prediction))
-    if ideal is not None:
-        frame.main.guide("ideal", ends, [ideal, ideal], scales=True)
-    config = spreads[0][0].config
-    title = literal(config.target or "") if config.target_label == config.target else markup(config.target_label or "")
-    return frame.finish(Axis(title, ends, scale), y)
+    scale = frame.options.x_scale or ("log" if 0 < 8 * ends[0] < ends[1] and not _is_even(profiles[0].edges) else "linear")
+    ratios = _ratios([each.source for each in series], quantity, field, variable)
+    reference = next((each.source.prediction for each in series if each.source.prediction.name == config.reference), None)
+    is_short = reference is not None and len(reference.label) <= 12
+    panels = frame.add_ratios([f"Ratio to {label_of(reference) if reference and is_short else 'reference'}"] * bool(ratios))
+    for each, profile in zip(series, profiles, strict=True):
+        own = np.clip(profile.edges, *ends)
+        points = frame.main.points(each.name, profile.centres, getattr(profile, field), each.look, edges=own)
+        is_marked = bool(ratios) and not is_short and each.source.prediction is reference
+        frame.enter(points, each.label + " (reference)" * is_marked)
+        if each.source in ratios:
+            panels[0].points(each.name, profile.centres, ratios[each.source], each.look, edges=own)
+    if field == "median":
+        frame.main.guide("ideal", ends, [float(quantity == "response")] * 2, scales=True)
+    if variable is not None and (outside := max(each.outside for each in profiles)) > 1e-12:
+        frame.note(f"Outside the bins: {'up to ' * bool(series[0].source.sample)}{percent(outside)}")
+    return frame.finish(Axis(_variable_title(config, variable), ends, scale), y)
 
 
-def median(sources: Predictions, quantity: Quantity = "residual", *, ax: Axes | None = None, **options: Any) -> Artists:
-    """Draw the median of the residual or the response in bins of the target. The arguments are those of `spread`."""
+def _is_even(edges: Any) -> bool:
+    return bool(np.allclose(np.diff(edges), edges[1] - edges[0]))
+
+
+def median(
+    sources: Predictions,
+    quantity: Quantity = "residual",
+    *,
+    variable: str | None = None,
+    ax: Axes | None = None,
+    **options: Any,
+) -> Artists:
+    """Draw the median of the residual or the response in bins of the target, or of a `variable` under ``versus``.
+
+    The other arguments are those of `spread`.
+    """
     y = Axis(f"Median {quantity} {_FORMULAS.get(quantity)}")
-    return _against_target(Frame.on(ax, options), sources, quantity, "median", y, float(quantity == "response"))
+    return _in_bins(Frame.on(ax, options), sources, quantity, "median", variable, y)
 
 
 def resolution(
-    sources: Predictions, quantity: Quantity = "residual", *, ax: Axes | None = None, **options: Any
+    sources: Predictions,
+    quantity: Quantity = "residual",
+    *,
+    variable: str | None = None,
+    ax: Axes | None = None,
+    **options: Any,
 ) -> Artists:
-    """Draw the interquartile resolution in bins of the target. The arguments are those of `spread`."""
+    """Draw the interquartile resolution in bins. The arguments are those of `median`."""
     formula = "IQR/1.349" if quantity == "residual" else "IQR/(1.349 median)"
     y = Axis(f"Resolution of {_FORMULAS.get(quantity)}: {formula}", (0, None))
-    return _against_target(Frame.on(ax, options), sources, quantity, "resolution", y, None)
+    return _in_bins(Frame.on(ax, options), sources, quantity, "resolution", variable, y)

@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from heppr import config as models
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.plain import INLINE
+from heppr.analysis.plain import plain
 from heppr.analysis.unit import answer
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats
-from heppr.metrics.intervals import Band, Estimate
+from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import read_rae
+from heppr.metrics.paired_regression import estimate, mean_errors, p_value
 from heppr.metrics.regression import Moments, resolution
-from heppr.store.keys import AxisKey, Key, Score
+from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test
+from heppr.store.keys import NOMINAL, AxisKey, Score, Variant
+from heppr.store.processes import Process
 from heppr.studies.classes.results import Read
-
-MOMENTS, SLICES = "moments", "slices"
-TARGET = Score("target")
-
-
-@dataclass(frozen=True)
-class Profile:
-    """The median and resolution in bins of a variable. `outside` is the share of the weight beyond its edges."""
-
-    edges: Floats
-    outside: float
-    median: Band
-    resolution: Band
+from heppr.studies.comparison import Tested
+from heppr.studies.regression.profiles import Binning, Profile, binning_of, blocks_of, profile_of
+from heppr.studies.regression.sums import ERRORS, MOMENTS, TARGET, Sums, trained_variant
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +32,50 @@ class Spread:
     median: Estimate
     resolution: Estimate
     versus_target: Profile
-    analysis: Analysis = field(repr=False)
-    axis: AxisKey = field(repr=False)
+    sums: Sums = field(repr=False)
 
     @property
     def bins(self) -> Bins:
         """Its fine bins."""
-        return self.analysis.store.bins(self.axis)
+        return self.sums.bins
 
     @property
     def counts(self) -> Counts:
         """What they hold."""
-        return self.analysis.store.counts(self.analysis.processes, self.axis)
+        return self.sums.counts()
+
+
+@dataclass(frozen=True)
+class Versus:
+    """The residual and the response in bins of a variable, whose mean in each is in `centres`."""
+
+    edges: Floats
+    centres: Floats
+    residual: Profile
+    response: Profile | None
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Its `rmse`, `mae`, `residual_resolution` and any `response_resolution`, minus the reference's."""
+
+    reference: str
+    differences: dict[str, Tested]
+
+    def as_json(self) -> Any:
+        """Return it as ``results.json`` has it."""
+        return plain({"reference": self.reference} | {f"{name}_difference": each for name, each in self.differences.items()})
+
+
+@dataclass(frozen=True)
+class Overtraining:
+    """The errors on the training set, those minus the test set's, and the test of their residuals."""
+
+    train_rmse: Estimate
+    train_mae: Estimate
+    rmse_gap: Tested
+    mae_gap: Tested
+    residual: KolmogorovTest
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,61 +90,136 @@ class Regression:
         Prediction − target.
     response
         Prediction/target, without targets of 0 and with a relative resolution. A target of both signs has none.
+    folds
+        The `rmse` and `mae` of each fold.
+    by_sample
+        The same for each of several samples or groups, which is then its `sample`.
     """
 
-    estimates: dict[str, Estimate] = field(metadata=INLINE)
+    estimates: dict[str, Estimate]
     residual: Spread
     response: Spread | None
+    versus: dict[str, Versus]
+    comparison: Compared | None
+    overtraining: Overtraining | None
+    folds: list[dict[str, Estimate]]
     prediction: models.Discriminant = field(repr=False)
+    by_sample: dict[str, Regression] = field(default_factory=dict)
+    sample: Process | None = field(default=None, repr=False)
 
     @property
     def config(self) -> models.Config:
         """The job's configuration."""
-        return self.residual.analysis.config
+        return self.residual.sums.analysis.config
+
+    @property
+    def spreads(self) -> dict[str, Spread]:
+        """The ``residual``, and the ``response`` if there is one."""
+        return {"residual": self.residual} | ({"response": self.response} if self.response else {})
+
+    def profiles(self, variable: str | None) -> dict[str, Profile]:
+        """Return their profiles in a variable under `versus`, or with None in the target."""
+        if variable is None:
+            return {name: each.versus_target for name, each in self.spreads.items()}
+        return {name: getattr(self.versus[variable], name) for name in self.spreads}
+
+    def as_json(self) -> Any:
+        """Return it as ``results.json`` has it."""
+        asked = {name: getattr(self, name) for name in ("versus", "comparison", "overtraining", "folds", "by_sample")}
+        spreads = {"residual": self.residual, "response": self.response}
+        return plain(self.estimates | spreads | {name: each for name, each in asked.items() if each})
 
 
-def moments_of(analysis: Analysis, prediction: str) -> Moments:
+def moments_of(analysis: Analysis, prediction: str, processes: Sequence[Process]) -> Moments:
     """Return the streamed sums."""
-    store, processes, target = analysis.store, analysis.processes, AxisKey(TARGET, analysis.region)
-    analysis.require_weight(processes, target, "the regression")
-    key = Key(MOMENTS, "", Score("residual", prediction), analysis.region)
+    store, residual = analysis.store, Sums(analysis, processes, Score("residual", prediction))
+    target, key = residual.of(TARGET), residual.key(MOMENTS)
+    analysis.require_weight(processes, target.axis, "the regression")
     sums, products = store.summed(processes, key, "sums"), store.summed(processes, key, "products", power=2)
     first, second = store.records[key._replace(sample=processes[0].samples[0].name)]["pivots"].tolist()
-    return Moments(sums, products, (first, second), store.bins(target), store.counts(processes, target))
+    return Moments(sums, products, (first, second), target.bins, target.counts())
 
 
 @answer
 def regressions_of(analysis: Analysis) -> dict[str, Regression]:
     """Return each prediction's results. A region without entries has none."""
-    predictions = analysis.config.predictions
-    if (
-        predictions
-        and analysis.region
-        and not analysis.store.weight(analysis.processes, AxisKey(TARGET, analysis.region)) > 0
-    ):
+    store, processes, target = analysis.store, analysis.processes, AxisKey(TARGET, analysis.region)
+    if not analysis.config.predictions or (analysis.region and not store.weight(processes, target) > 0):
         return {}
-    return {each.name: _regression(analysis, each) for each in predictions}
+    apart = [each for each in processes if len(processes) > 1 and store.weight([each], target) > 0]
+    found = {}
+    for prediction in analysis.config.predictions:
+        whole = _regression(analysis, prediction, processes)
+        by_sample = {each.name: replace(_regression(analysis, prediction, [each]), sample=each) for each in apart}
+        found[prediction.name] = replace(whole, by_sample=by_sample)
+    return found
 
 
-def _regression(analysis: Analysis, prediction: models.Discriminant) -> Regression:
-    moments = moments_of(analysis, prediction.name)
+def _regression(analysis: Analysis, prediction: models.Discriminant, processes: Sequence[Process]) -> Regression:
+    moments = moments_of(analysis, prediction.name, processes)
     rae, target = moments.estimates["rae"], moments.target_bins
     estimates = moments.estimates | {"rae": Read(**vars(rae), reading=read_rae(rae.value))}
-    has_both_signs = target.lowest[-1] < 0 < target.highest[0]
-    response = None if has_both_signs else _spread(analysis, Score("response", prediction.name))
-    return Regression(estimates, _spread(analysis, Score("residual", prediction.name)), response, prediction)
-
-
-def _spread(analysis: Analysis, score: Score) -> Spread:
-    store, processes, relative = analysis.store, analysis.processes, score.role == "response"
-    axis, key = AxisKey(score, analysis.region), Key(SLICES, "", score, analysis.region)
-    bins, slices = store.bins(axis), store.coarse(processes, key)
-    edges, coarse = (
-        store.records[key._replace(sample=processes[0].samples[0].name)]["edges"],
-        bins.merged(store.shared_bounds(key)),
+    residual = Sums(analysis, processes, Score("residual", prediction.name))
+    response = None if target.lowest[-1] < 0 < target.highest[0] else residual.of(Score("response", prediction.name))
+    of_target, versus = binning_of(residual, ""), {}
+    assert of_target
+    for each in analysis.config.versus:
+        if binning := binning_of(residual, each.name):
+            profiles = profile_of(residual, binning), profile_of(response, binning) if response else None
+            versus[each.name] = Versus(binning.edges, binning.centres, *profiles)
+    folds = range(len(prediction.folds.scores) if prediction.folds else 0)
+    return Regression(
+        estimates,
+        _spread(residual, of_target),
+        _spread(response, of_target) if response else None,
+        versus,
+        _compared(residual, response),
+        _overtraining(residual, trained_variant(analysis.config, prediction)),
+        [{name: estimate(each) for name, each in _errors(residual, detail=str(fold)).items()} for fold in folds],
+        prediction,
     )
-    rows = [resolution(coarse, slices[row], relative=relative) for row in range(1, len(edges))]
-    outside = float(slices.weights[[0, -2]].sum() / slices.weights.sum())
-    profile = Profile(edges, outside, Band.of(row.median for row in rows), Band.of(row.resolution for row in rows))
-    overall = resolution(bins, store.counts(processes, axis), relative=relative)
-    return Spread(overall.median, overall.resolution, profile, analysis, axis)
+
+
+def _overall(sums: Sums) -> tuple[Estimate, Estimate]:
+    found = resolution(sums.bins, sums.counts(), relative=sums.score.role == "response")
+    return found.median, found.resolution
+
+
+def _spread(sums: Sums, binning: Binning) -> Spread:
+    return Spread(*_overall(sums), profile_of(sums, binning), sums)
+
+
+def _errors(residual: Sums, variant: Variant = NOMINAL, detail: str = "") -> dict[str, Floats]:
+    return mean_errors(residual.analysis.store.summed(residual.processes, residual.key(ERRORS, detail, variant), "sums"))
+
+
+def _tested(differences: Floats, value: float | None = None) -> Tested:
+    found = estimate(differences, value)
+    return Tested(**vars(found), p_value=p_value(differences, found.value))
+
+
+def _compared(residual: Sums, response: Sums | None) -> Compared | None:
+    if (reference := residual.reference) is None:
+        return None
+    other = _errors(reference)
+    differences = {name: _tested(own - other[name]) for name, own in _errors(residual).items()}
+    for own in filter(None, (residual, response)):
+        rival = own.of(own.score._replace(name=reference.score.name))
+        value = _overall(own)[1].value - _overall(rival)[1].value
+        differences[f"{own.score.role}_resolution"] = _tested(blocks_of(own)[1] - blocks_of(rival)[1], value)
+    return Compared(reference.score.name, differences)
+
+
+def _overtraining(residual: Sums, variant: Variant | None) -> Overtraining | None:
+    if variant is None or residual.first(residual.key(ERRORS, variant=variant)) is None:
+        return None
+    analysis = residual.analysis
+    if not analysis.region and len(residual.processes) == len(analysis.processes):
+        analysis.require_weight(residual.processes, residual.axis, "the regression", variant)
+    if not analysis.store.weight(residual.processes, residual.axis, variant) > 0:
+        return None
+    # Blocks pair the two where they are the same entries, as with folds, and are independent where they are not.
+    train, test = _errors(residual, variant), _errors(residual)
+    gaps = _tested(train["rmse"] - test["rmse"]), _tested(train["mae"] - test["mae"])
+    tested = kolmogorov_test(residual.counts(variant), residual.counts())
+    return Overtraining(estimate(train["rmse"]), estimate(train["mae"]), *gaps, tested)

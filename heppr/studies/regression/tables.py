@@ -1,13 +1,16 @@
 """The tables of a regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.names import read_rae
+from heppr.metrics.shapes import P_VALUE_FLOOR
+from heppr.report.columns import named
 from heppr.report.screen import Section, value_of
 from heppr.report.table import Column, Named, Row, Table
-from heppr.studies.regression.results import Spread, regressions_of
+from heppr.studies.regression.profiles import Profile
+from heppr.studies.regression.results import Regression, regressions_of
 
 _PREDICTION = Column("prediction", "Prediction", repeats=True)
 _RESOLUTION = "Resolution: the interquartile range over 1.349, and for the response also over its median."
@@ -17,53 +20,133 @@ _SPREADS = [
     Column("response_median", "Median", "ŷ/y", "ŷ/y: the response."),
     Column("response_resolution", "Resolution", "ŷ/y"),
 ]
+_RATIO = "Ratio: the resolution over the reference's, on the same entries."
+_BINNED = [
+    Column("centre", "Mean", meaning="Mean: of the entries in the bin, where figures draw it."),
+    *_SPREADS,
+    Column("residual_ratio", "Ratio", "ŷ − y", _RATIO),
+    Column("response_ratio", "Ratio", "ŷ/y", _RATIO),
+]
+_DIFFERENCES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "residual_resolution": "Resolution of ŷ − y",
+    "response_resolution": "Resolution of ŷ/y",
+}
+
+ELSEWHERE = ("resolution_versus",)
 
 
 def tables(analysis: Analysis) -> list[Table]:
-    """Return the errors of each prediction, and its resolution overall and against the target."""
-    rows: list[Row] = []
-    binned: list[Row] = []
-    outside, edges = 0.0, []
-    for name, regression in regressions_of(analysis).items():
-        cells: Row = {"prediction": Named(name, regression.prediction.label)}
-        row = cells | regression.estimates | {"reading": read_rae(regression.estimates["rae"].value)}
-        edges = regression.residual.versus_target.edges.tolist()
-        bins = [cells | {"from": edges[at], "to": edges[at + 1]} for at in range(len(edges) - 1)]
-        for kind, spread in _spreads(regression.residual, regression.response):
-            row |= {f"{kind}_median": spread.median, f"{kind}_resolution": spread.resolution}
-            for at, each in enumerate(bins):
-                each |= {
-                    f"{kind}_median": spread.versus_target.median[at],
-                    f"{kind}_resolution": spread.versus_target.resolution[at],
-                }
-        rows.append(row)
-        binned += bins
-        outside = max(outside, regression.residual.versus_target.outside, key=abs)
+    """Return the errors and resolution of each prediction: overall, in bins, by sample and against others."""
+    found = list(regressions_of(analysis).values())
+    rows = [_row(each) for each in found]
+    apart = [_row(one) for each in found for one in each.by_sample.values()]
     errors = [
         *map(Column.of, ("rmse", "mae", "rae")),
         Column("reading", "Reading", "of RAE"),
         *map(Column.of, ("r2", "bias", "mse")),
     ]
-    # Edges far from zero need more digits to differ.
-    digits = next((count for count in range(4, 17) if len({f"{e:.{count}g}" for e in edges}) == len(edges)), 17)
-    target = [Column("from", "Target", "from", digits=digits), Column("to", "Target", "to", digits=digits)]
+    by_sample = [_PREDICTION, Column("sample", "Sample")]
     return [
         Table("summary", "Summary", [_PREDICTION, *errors], rows),
         Table("resolution", "Median and resolution", [_PREDICTION, *_SPREADS], rows, [_RESOLUTION]),
-        Table(
-            "resolution_versus_target",
-            "Median and resolution in bins of the target",
-            [_PREDICTION, *target, *_SPREADS],
-            binned,
-            [_RESOLUTION, f"{100 * outside:.3g}% of the weight has a target beyond these bins." * bool(outside)],
-        ),
+        Table("summary_by_sample", "Errors of each sample", by_sample + errors[:3] + errors[4:6], apart),
+        Table("resolution_by_sample", "Median and resolution of each sample", by_sample + _SPREADS, apart, [_RESOLUTION]),
+        _against_target(found),
+        _against_variables(found),
+        _comparison(found, analysis.config.reference),
+        *_training(found),
     ]
 
 
-def _spreads(residual: Spread, response: Spread | None) -> Iterator[tuple[str, Spread]]:
-    yield "residual", residual
-    if response:
-        yield "response", response
+def _named(regression: Regression) -> Row:
+    cells: Row = {"prediction": Named(regression.prediction.name, regression.prediction.label)}
+    return cells | ({"sample": named(regression.sample)} if regression.sample else {})
+
+
+def _row(regression: Regression) -> Row:
+    row = _named(regression) | regression.estimates | {"reading": read_rae(regression.estimates["rae"].value)}
+    for kind, spread in regression.spreads.items():
+        row |= {f"{kind}_median": spread.median, f"{kind}_resolution": spread.resolution}
+    return row
+
+
+def _bins(cells: Row, profiles: Mapping[str, Profile]) -> Iterator[Row]:
+    first = profiles["residual"]
+    for at, centre in enumerate(first.centres.tolist()):
+        row = cells | {"from": float(first.edges[at]), "to": float(first.edges[at + 1]), "centre": centre}
+        for kind, each in profiles.items():
+            row |= {f"{kind}_median": each.median[at], f"{kind}_resolution": each.resolution[at]}
+            row |= {f"{kind}_ratio": each.resolution_ratio[at]} if each.resolution_ratio else {}
+        yield row
+
+
+def _bin_columns(heading: str, rows: list[Row]) -> list[Column]:
+    # Edges far from zero need more digits to differ.
+    enough = (n for n in range(4, 17) if all(f"{row['from']:.{n}g}" != f"{row['to']:.{n}g}" for row in rows))
+    digits = next(enough, 17)
+    ends = [Column(side, heading, side, digits=digits) for side in ("from", "to")]
+    return [*ends, replace(_BINNED[0], digits=digits), *_BINNED[1:]]
+
+
+def _against_target(found: list[Regression]) -> Table:
+    rows = [row for each in found for row in _bins(_named(each), each.profiles(None))]
+    outside = found[0].residual.versus_target.outside if found else 0
+    notes = [_RESOLUTION, f"{100 * outside:.3g}% of the weight has a target beyond these bins." * bool(outside)]
+    title = "Median and resolution in bins of the target"
+    return Table("resolution_versus_target", title, [_PREDICTION, *_bin_columns("Target", rows)], rows, notes)
+
+
+def _against_variables(found: list[Regression]) -> Table:
+    rows, notes = [], [_RESOLUTION]
+    for variable in found[0].config.versus if found else ():
+        for each in found:
+            rows += _bins({"variable": Named(variable.name, variable.label)} | _named(each), each.profiles(variable.name))
+        if outside := found[0].versus[variable.name].residual.outside:
+            notes.append(f"{100 * outside:.3g}% of the weight is in none of the bins of {variable.name}.")
+    columns = [Column("variable", "Variable", repeats=True), _PREDICTION, *_bin_columns("Bin", rows)]
+    return Table("resolution_versus", "Median and resolution in bins of other variables", columns, rows, notes)
+
+
+def _comparison(found: list[Regression], reference: str | None) -> Table:
+    rows: list[Row] = [
+        _named(each) | {"metric": _DIFFERENCES[name], "difference": tested, "p_value": tested.p_value}
+        for each in found
+        if each.comparison
+        for name, tested in each.comparison.differences.items()
+    ]
+    meaning = "Difference: its value minus the reference's, on the same entries. Negative is better."
+    columns = [
+        _PREDICTION,
+        Column("metric", "Metric"),
+        Column("difference", "Difference", meaning=meaning),
+        Column("p_value", "p-value", floor=1e-300),
+    ]
+    return Table("comparison", f"Comparison with {reference}", columns, rows)
+
+
+def _training(found: list[Regression]) -> list[Table]:
+    rows: list[Row] = []
+    for each in found:
+        if own := each.overtraining:
+            tests: Row = {"test_rmse": each.estimates["rmse"], "test_mae": each.estimates["mae"], **vars(own.residual)}
+            numbers: Row = {name: value for name, value in vars(own).items() if name != "residual"}
+            rows.append(_named(each) | tests | numbers)
+    meaning = "KS: the weighted Kolmogorov-Smirnov test of the residuals of training and test set."
+    columns = [
+        _PREDICTION,
+        Column.of("rmse", "training", key="train_rmse"),
+        Column.of("rmse", "test", key="test_rmse"),
+        Column("rmse_gap", "RMSE gap", "training − test"),
+        *(Column(name, printed=False) for name in ("train_mae", "test_mae")),
+        Column("mae_gap", "MAE gap", "training − test"),
+        Column("ks_distance", printed=False),
+        Column("p_value", "KS p-value", meaning=meaning, floor=P_VALUE_FLOOR),
+    ]
+    folds: list[Row] = [_named(each) | {"fold": at} | one for each in found for at, one in enumerate(each.folds)]
+    of_folds = [_PREDICTION, Column("fold", "Fold"), *map(Column.of, ("rmse", "mae"))]
+    return [Table("overtraining", "Overtraining", columns, rows), Table("folds", "Folds", of_folds, folds)]
 
 
 def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
@@ -81,8 +164,13 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     def rank(row: Row) -> tuple[float]:
         return ranks[row["prediction"]]
 
+    further = {"resolution_by_sample": ["residual_resolution", "residual_median"], "comparison": ["p_value"]}
+    further["overtraining"] = ["train_rmse", "mae_gap", "test_rmse"]
+    if "response_median" not in resolution.rows[0]:
+        further["resolution_by_sample"] = []
     return [
         Section(summary.only(["prediction", "rmse", "mae", "rae", "reading"]), (), rank),
         Section(replace(summary, title="Bias and R²").only(["prediction", "bias", "r2", "mse"]), ["mse"], rank),
         Section(resolution, ["response_median", "response_resolution"], rank),
+        *(Section(tables[name], optional, rank, priority=1) for name, optional in further.items() if name in tables),
     ]

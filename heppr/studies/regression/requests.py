@@ -1,0 +1,118 @@
+"""The streamed sums of a regression."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from heppr.binning.layout import Layout
+from heppr.columns import Array, Floats
+from heppr.expressions import Expression
+from heppr.fill.coarse import Slices
+from heppr.fill.requests import CHOSEN, DESCRIBES, Record, Request
+from heppr.fill.selection import Selection, Weights
+from heppr.metrics.paired import BLOCKS
+from heppr.metrics.paired_regression import QUANTILE_BLOCKS
+from heppr.metrics.regression import FEATURES, features
+
+_MEND = "Regression needs finite values: remove such entries with a cut."
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MomentSums(Request):
+    """Σw·f and Σw²·f·fᵀ of the features of a residual and its target, which are its two axes."""
+
+    target: Expression
+    prediction: str = field(default="", metadata=DESCRIBES)
+    pivots: tuple[float, float] = field(default=(0, 0), metadata=CHOSEN)
+
+    def laid_out(self, *layouts: Layout) -> Self:
+        return replace(self, pivots=(float(layouts[0].pivot), float(layouts[1].pivot)))
+
+    def start(self) -> dict[str, Floats]:
+        return {"sums": np.zeros(FEATURES), "products": np.zeros((FEATURES, FEATURES))}
+
+    def fill(self, sums: dict[str, Floats], selection: Selection, weights: Weights) -> None:
+        residual, target = selection.values(self.value), selection.values(self.target)
+        selection.require_finite(target, f"The target '{self.target}'", _MEND)
+        selection.require_finite(residual, f"The prediction {self.prediction!r}", _MEND)
+        weighted = features(residual, target, weights.values, self.pivots)
+        sums["sums"] += weighted.sum(axis=1)
+        sums["products"] += weighted @ weighted.T
+
+    def record(self, sums: dict[str, Floats]) -> Record:
+        return sums
+
+    def finished(self, record: Record) -> Record:
+        return {**record, "pivots": np.array(self.pivots)}
+
+
+def _blocks(selection: Selection, identity: Expression | None, count: int) -> Array:
+    return (selection.event_hashes(identity) >> (65 - count.bit_length())).view(np.int64)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BlockErrors(Request):
+    """Σw, Σw·e² and Σw·|e| of a residual, in each block of events."""
+
+    identity: Expression | None
+    prediction: str = field(default="", metadata=DESCRIBES)
+
+    def start(self) -> Floats:
+        return np.zeros((3, BLOCKS))
+
+    def fill(self, sums: Floats, selection: Selection, weights: Weights) -> None:
+        error, blocks = np.abs(selection.values(self.value)), _blocks(selection, self.identity, BLOCKS)
+        selection.require_finite(error, f"The residual of {self.prediction!r}", _MEND)
+        for row, power in zip(sums, (0, 2, 1), strict=True):
+            row += np.bincount(blocks, weights.values * error**power, BLOCKS)
+
+    def record(self, sums: Floats) -> Record:
+        return {"sums": sums}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BlockSlices(Slices):
+    """Slices with a row for each block of events within each bin of the variable."""
+
+    identity: Expression | None
+    steps: int = 512
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return super()._shape[0] * QUANTILE_BLOCKS, self.bin_count
+
+    @property
+    def _divided_by(self) -> Hashable:
+        return super()._divided_by, self.identity
+
+    def _rows(self, selection: Selection) -> Array:
+        rows = super()._rows(selection).astype(np.int64)
+        return rows * QUANTILE_BLOCKS + _blocks(selection, self.identity, QUANTILE_BLOCKS)
+
+    def record(self, sums: Any) -> Record:
+        return {"weights": super().record(sums)["weights"]}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Centres(Request):
+    """Σw and Σw·x of a variable in each of its bins."""
+
+    variable: Expression
+    variable_edges: tuple[float, ...]
+
+    def start(self) -> Floats:
+        return np.zeros((2, len(self.variable_edges) - 1))
+
+    def fill(self, sums: Floats, selection: Selection, weights: Weights) -> None:
+        values, edges = selection.values(self.variable), self.variable_edges
+        inside = np.flatnonzero((values >= edges[0]) & (values < edges[-1]))
+        values, own = values.take(inside), weights.values.take(inside)
+        rows = np.searchsorted(edges[1:], values, side="right")
+        sums += [np.bincount(rows, each, len(edges) - 1) for each in (own, own * values)]
+
+    def record(self, sums: Floats) -> Record:
+        return {"sums": sums}

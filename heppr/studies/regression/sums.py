@@ -1,0 +1,76 @@
+"""The names of a regression's records, and the view of them for one prediction of some samples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from heppr.analysis.analysis import Analysis
+from heppr.binning.counts import Bins, Counts
+from heppr.config import Config, Discriminant
+from heppr.fill.requests import Record
+from heppr.store.keys import NOMINAL, TRAIN, AxisKey, Key, Score, Variant
+from heppr.store.processes import Process
+
+MOMENTS, SLICES, BLOCK_SLICES, CENTRES, ERRORS = "moments", "slices", "block slices", "centres", "errors"
+TARGET = Score("target")
+IN_TRAINING = Variant("in training")
+"""With folds: the same entries, each predicted by a model that was trained on it."""
+
+
+def is_compared(config: Config) -> bool:
+    """Whether there is a reference, and something to compare with it."""
+    return config.reference is not None and len(config.predictions) > 1
+
+
+def trained_variant(config: Config, prediction: Discriminant) -> Variant | None:
+    """Return the entries that a prediction was trained on, if those are known."""
+    return IN_TRAINING if prediction.folds else TRAIN if config.split or config.samples[0].train else None
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """The records of the target, a residual or a response, for some processes in one region."""
+
+    analysis: Analysis
+    processes: Sequence[Process]
+    score: Score
+
+    def of(self, score: Score) -> Sums:
+        """Return those of another score."""
+        return Sums(self.analysis, self.processes, score)
+
+    def key(self, kind: str, detail: str = "", variant: Variant = NOMINAL) -> Key:
+        """Name one of them, without its sample."""
+        return Key(kind, "", self.score, self.analysis.region, variant, detail)
+
+    def first(self, key: Key) -> Record | None:
+        """Return one sample's record, for what all share. A folder of format 1 lacks some kinds."""
+        own, records = key._replace(sample=self.processes[0].samples[0].name), self.analysis.store.records
+        return records[own] if own in records else None
+
+    @property
+    def axis(self) -> AxisKey:
+        """The score's axis."""
+        return AxisKey(self.score, self.analysis.region)
+
+    @property
+    def bins(self) -> Bins:
+        """Its fine bins."""
+        return self.analysis.store.bins(self.axis)
+
+    def counts(self, variant: Variant = NOMINAL) -> Counts:
+        """Return what they hold."""
+        return self.analysis.store.counts(self.processes, self.axis, variant)
+
+    def coarse(self, kind: str, detail: str = "") -> tuple[Bins, Counts]:
+        """Return coarse bins, and what they hold in each row."""
+        key, store = self.key(kind, detail), self.analysis.store
+        return self.bins.merged(store.shared_bounds(key)), store.coarse(self.processes, key)
+
+    @property
+    def reference(self) -> Sums | None:
+        """The reference's, if this is compared with it."""
+        name = self.analysis.config.reference
+        is_other = name is not None and name != self.score.name and self.first(self.key(BLOCK_SLICES)) is not None
+        return self.of(self.score._replace(name=name or "")) if is_other else None
