@@ -5,20 +5,19 @@ Arrays of *replicas* have the value for all entries first, and then that without
 
 from __future__ import annotations
 
-from math import nan
-
 import numpy as np
 
-from heppr.binning.counts import Bins
+from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats
 from heppr.metrics.confusion import divide
-from heppr.metrics.curves import running_sum
 from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, jackknife_sigma, two_sided_p_value
 from heppr.metrics.paired import student
-from heppr.metrics.regression import NORMAL_IQR, root_of
+from heppr.metrics.regression import NORMAL_IQR, quantiles, root_of
 
 QUANTILE_BLOCKS = 32
 """A power of two. A quantile is not smooth, and needs larger blocks than a mean."""
+
+_LEVELS = np.array([0.25, 0.5, 0.75])
 
 
 def replicas(blocks: Floats) -> Floats:
@@ -35,19 +34,21 @@ def mean_errors(sums: Floats) -> dict[str, Floats]:
 
 
 def median_and_resolution(bins: Bins, blocks: Floats, *, relative: bool) -> tuple[Floats, Floats]:
-    """Return the replicas of both, from weights by block, by any further dimensions, and by bin."""
-    if not bins.real:
-        return np.full((2, len(blocks) + 1, *blocks.shape[1:-1]), nan)  # type: ignore[return-value]
-    real = slice(bins.real - 1, None, -1)
-    below, found = running_sum(replicas(blocks[..., real])), []
+    """Return the replicas of both, from weights by block and bin.
+
+    A replica's quartile follows from its share below the whole's, and a smoothed slope. Its own quartile would jump
+    from entry to entry, which makes the intervals of small samples a third too wide.
+    """
+    whole = Counts(*[blocks.sum(axis=0)] * 2)
+    quartiles, real = quantiles(bins, whole, _LEVELS), slice(bins.real)
+    low, high = bins.lowest[real, None], bins.highest[real, None]
     with np.errstate(all="ignore"):
-        below /= np.where(below[..., -1:] > 0, below[..., -1:], nan)
-        for level in (0.25, 0.5, 0.75):
-            crossing = (below[..., 1:] >= level).argmax(axis=-1)
-            start, stop = (np.take_along_axis(below, crossing[..., None] + step, axis=-1)[..., 0] for step in (0, 1))
-            low, high = bins.lowest[real][crossing], bins.highest[real][crossing]
-            found.append(low + (level - start) / (stop - start) * (high - low))
-        return found[1], divide((found[2] - found[0]) / NORMAL_IQR, np.abs(found[1]) if relative else 1.0)
+        below = np.where(high > low, np.clip((quartiles - low) / (high - low), 0, 1), low < quartiles)
+        shares = replicas(blocks[:, real] @ below) / replicas(blocks[:, real].sum(axis=1, keepdims=True))
+        step = float(np.fmin(0.1, (2 * jackknife_sigma(shares[1:, 1])) ** (2 / 3)))
+        slopes = divide(quantiles(bins, whole, _LEVELS + step) - quantiles(bins, whole, _LEVELS - step), 2 * step)
+        first, median, third = (quartiles + (shares[0] - shares) * slopes).T
+        return median, divide((third - first) / NORMAL_IQR, np.abs(median) if relative else 1.0)
 
 
 def _reach(values: Floats) -> Floats:

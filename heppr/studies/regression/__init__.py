@@ -25,11 +25,21 @@ from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
-from heppr.studies.regression.requests import BlockErrors, BlockSlices, Centres, MomentSums
-from heppr.studies.regression.results import moments_of, regressions_of
-from heppr.studies.regression.sums import BLOCK_SLICES, CENTRES, ERRORS, IN_TRAINING, MOMENTS, SLICES, TARGET, is_compared, trained_variant
 from heppr.studies.regression.edges import TargetEdges
 from heppr.studies.regression.findings import samples_differ
+from heppr.studies.regression.requests import BlockErrors, BlockSlices, Centres, MomentSums
+from heppr.studies.regression.results import moments_of, regressions_of
+from heppr.studies.regression.sums import (
+    BLOCK_SLICES,
+    CENTRES,
+    ERRORS,
+    IN_TRAINING,
+    MOMENTS,
+    SLICES,
+    TARGET,
+    is_compared,
+    trained_variant,
+)
 from heppr.studies.study import Study
 
 _OUTLIER_ENTRIES = 10
@@ -80,7 +90,9 @@ def _request_errors(plan: Plan, selected: Selected, item: Discriminant, target: 
     if trained:
         value = partial(residual, shift=1)
         add(trained, value)
-        plan.add(trained.key(keys.FINE, score), trained.request(Fine, value), trained.source, AxisKey(score, selected.region))
+        plan.add(
+            trained.key(keys.FINE, score), trained.request(Fine, value), trained.source, AxisKey(score, selected.region)
+        )
     if item.folds:
         for fold in range(len(item.folds.scores)):
             add(replace(selected, cuts=(*selected.cuts, f"({item.folds.index}) == {fold}")), residual, str(fold))
@@ -137,7 +149,9 @@ class RegressionStudy(Study):
             if not (moments := moments_of(analysis, each.name, analysis.processes)).is_accurate:
                 needs.pivots[axes[-2]], needs.pivots[target] = moments.means
             if variant := trained_variant(analysis.config, each):
-                needs.divide(axes[-2], _for_a_part(store.bins(axes[-2]), store.counts(analysis.processes, axes[-2], variant)))
+                needs.divide(
+                    axes[-2], _for_a_part(store.bins(axes[-2]), store.counts(analysis.processes, axes[-2], variant))
+                )
         for axis in axes:
             needs.divide(axis, accuracy.for_quantiles(store.bins(axis), store.counts(analysis.processes, axis)))
             for process in analysis.processes if len(analysis.processes) > 1 else ():

@@ -31,7 +31,11 @@ Predictions = Regression | Sequence[Regression]
 
 _FORMULAS = {"residual": r"$\hat{y} - y$", "response": r"$\hat{y}/y$"}
 _MOST_SAMPLES = 8
-_CAPTIONS = {"": "Distribution of the {}", "_median": "Median {} in bins", "_resolution": "Resolution of the {} in bins"}
+_CAPTIONS = {
+    "": "Distribution of the {}",
+    "_median": "Median {} in bins",
+    "_resolution": "Resolution of the {} in bins",
+}
 
 
 def kinds(config: Config) -> dict[str, Kind]:
@@ -138,8 +142,10 @@ def spread(
     return frame.finish(x_axis, contents_axis(frame, common.per("Fraction of entries"), heights))
 
 
-def residual_overtraining(source: Regression, *, ax: Axes | None = None, binning: Any = None, **options: Any) -> Artists:
-    """Draw the residuals of the training set as points over those of the test set. The arguments are as for `spread`."""
+def residual_overtraining(
+    source: Regression, *, ax: Axes | None = None, binning: Any = None, **options: Any
+) -> Artists:
+    """Draw the residuals of the training set as points over the test set's. The arguments are as for `spread`."""
     frame, (series,) = Frame.on(ax, options), _series([source], "residual")
     found, variant = source.overtraining, trained_variant(source.config, source.prediction)
     if found is None or variant is None:
@@ -150,7 +156,9 @@ def residual_overtraining(source: Regression, *, ax: Axes | None = None, binning
     test, train = map(bins.shape, counts)
     errors = [round_estimate(each).text() for each in (source.estimates["mae"], found.train_mae)]
     frame.enter(frame.main.steps("test", bins.edges, test, series.look.solid(), filled=True), f"Test: MAE {errors[0]}")
-    points = frame.main.points("train", bins.centres, train, Look("black"), markersize=0.7 * rcParams["lines.markersize"])
+    points = frame.main.points(
+        "train", bins.centres, train, Look("black"), markersize=0.7 * rcParams["lines.markersize"]
+    )
     frame.enter(points, f"Training: MAE {errors[1]}")
     frame.note(series.label)
     frame.note(bins.outside(dict(zip(("test", "training"), counts, strict=True))))
@@ -179,11 +187,17 @@ def _in_bins(frame: Frame, sources: Predictions, quantity: str, field: str, vari
     config, profiles = series[0].source.config, [each.source.profiles(variable)[quantity] for each in series]
     edges = np.concatenate([each.edges[np.isfinite(each.edges)] for each in profiles])
     ends = (edges.min(), edges.max()) if len(edges) else (0.0, 1.0)
-    scale = frame.options.x_scale or ("log" if 0 < 8 * ends[0] < ends[1] and not _is_even(profiles[0].edges) else "linear")
+    scale = frame.options.x_scale or (
+        "log" if 0 < 8 * ends[0] < ends[1] and not _is_even(profiles[0].edges) else "linear"
+    )
     ratios = _ratios([each.source for each in series], quantity, field, variable)
-    reference = next((each.source.prediction for each in series if each.source.prediction.name == config.reference), None)
+    reference = next(
+        (each.source.prediction for each in series if each.source.prediction.name == config.reference), None
+    )
     is_short = reference is not None and len(reference.label) <= 12
-    panels = frame.add_ratios([f"Ratio to {label_of(reference) if reference and is_short else 'reference'}"] * bool(ratios))
+    panels = frame.add_ratios(
+        [f"Ratio to {label_of(reference) if reference and is_short else 'reference'}"] * bool(ratios)
+    )
     for each, profile in zip(series, profiles, strict=True):
         own = np.clip(profile.edges, *ends)
         points = frame.main.points(each.name, profile.centres, getattr(profile, field), each.look, edges=own)

@@ -42,7 +42,9 @@ def samples_differ(regression: Regression) -> str | None:
         last = max(values, key=lambda name: values[name].value - _SIGMAS * (values[name].value - values[name].low))
         low, high = values[first], values[last]
         is_relative = (kind, what) == ("response", "median")
-        width = min(spreads[name].resolution.value * (abs(values[name].value) if is_relative else 1) for name in (first, last))
+        width = min(
+            spreads[name].resolution.value * (abs(values[name].value) if is_relative else 1) for name in (first, last)
+        )
         sigma = hypot(low.high - low.value, high.value - high.low)
         if high.value - low.value > max(_SIGMAS * sigma, _SHARE_OF_RESOLUTION * width):
             words = f"median {kind}" if what == "median" else f"resolution of the {kind}"
@@ -61,7 +63,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         best, kind = found[name], _main(found[name])
         rmse, spread = _text(best.estimates["rmse"]), best.spreads[kind]
         start = f"{name} has the lowest RMSE, {rmse}" if len(found) > 1 else f"{name} has an RMSE of {rmse}"
-        yield Finding(f"{start}. Its median {kind} is {_text(spread.median)}, with a resolution of {_text(spread.resolution)}.", 0)
+        yield Finding(
+            f"{start}. Its median {kind} is {_text(spread.median)}, with a resolution of {_text(spread.resolution)}.", 0
+        )
     for name, each in found.items():
         if difference := samples_differ(each):
             yield Finding(difference, 1)

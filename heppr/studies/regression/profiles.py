@@ -72,7 +72,9 @@ def binning_of(residual: Sums, name: str) -> Binning | None:
         edges, middles, own = edges[kept], target.bins.lowest / 2 + target.bins.highest / 2, target.counts().weights
         # The fine bins fall, so each drawn bin is a run of them.
         bounds = np.searchsorted(-middles, -edges[::-1], side="right")
-        weights, moments = (sum_between(each, bounds)[::-1] for each in (own, own * np.nan_to_num(middles, posinf=0, neginf=0)))
+        weights, moments = (
+            sum_between(each, bounds)[::-1] for each in (own, own * np.nan_to_num(middles, posinf=0, neginf=0))
+        )
     centres = np.where(weights > 0, divide(moments, weights), edges[:-1] / 2 + edges[1:] / 2)
     return Binning(name, edges, kept + 1, np.clip(centres, edges[:-1], edges[1:]))
 
@@ -81,8 +83,10 @@ def blocks_of(sums: Sums, binning: Binning | None = None) -> tuple[Floats, Float
     """Return the replicas of the median and the resolution: in each bin, or else of all entries."""
     bins, counts = sums.coarse(BLOCK_SLICES, binning.name if binning else "")
     slices = counts.weights.reshape(-1, QUANTILE_BLOCKS, len(bins))
-    blocks = binning.joined(slices).swapaxes(0, 1) if binning else slices.sum(axis=0)
-    return median_and_resolution(bins, blocks, relative=sums.score.role == "response")
+    rows = binning.joined(slices) if binning else slices.sum(axis=0, keepdims=True)
+    found = [median_and_resolution(bins, row, relative=sums.score.role == "response") for row in rows]
+    median, width = np.moveaxis(np.array(found), 0, -1)
+    return (median, width) if binning else (median[:, 0], width[:, 0])
 
 
 def _alone(sums: Sums, binning: Binning) -> Profile:

@@ -64,7 +64,9 @@ class Compared:
 
     def as_json(self) -> Any:
         """Return it as ``results.json`` has it."""
-        return plain({"reference": self.reference} | {f"{name}_difference": each for name, each in self.differences.items()})
+        return plain(
+            {"reference": self.reference} | {f"{name}_difference": each for name, each in self.differences.items()}
+        )
 
 
 @dataclass(frozen=True)
@@ -190,7 +192,9 @@ def _spread(sums: Sums, binning: Binning) -> Spread:
 
 
 def _errors(residual: Sums, variant: Variant = NOMINAL, detail: str = "") -> dict[str, Floats]:
-    return mean_errors(residual.analysis.store.summed(residual.processes, residual.key(ERRORS, detail, variant), "sums"))
+    return mean_errors(
+        residual.analysis.store.summed(residual.processes, residual.key(ERRORS, detail, variant), "sums")
+    )
 
 
 def _tested(differences: Floats, value: float | None = None) -> Tested:

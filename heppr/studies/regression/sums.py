@@ -47,7 +47,7 @@ class Sums:
     def first(self, key: Key) -> Record | None:
         """Return one sample's record, for what all share. A folder of format 1 lacks some kinds."""
         own, records = key._replace(sample=self.processes[0].samples[0].name), self.analysis.store.records
-        return records[own] if own in records else None
+        return records.stored[own].record if own in records else None
 
     @property
     def axis(self) -> AxisKey:

@@ -52,7 +52,9 @@ def tables(analysis: Analysis) -> list[Table]:
         Table("summary", "Summary", [_PREDICTION, *errors], rows),
         Table("resolution", "Median and resolution", [_PREDICTION, *_SPREADS], rows, [_RESOLUTION]),
         Table("summary_by_sample", "Errors of each sample", by_sample + errors[:3] + errors[4:6], apart),
-        Table("resolution_by_sample", "Median and resolution of each sample", by_sample + _SPREADS, apart, [_RESOLUTION]),
+        Table(
+            "resolution_by_sample", "Median and resolution of each sample", by_sample + _SPREADS, apart, [_RESOLUTION]
+        ),
         _against_target(found),
         _against_variables(found),
         _comparison(found, analysis.config.reference),
@@ -99,10 +101,13 @@ def _against_target(found: list[Regression]) -> Table:
 
 
 def _against_variables(found: list[Regression]) -> Table:
-    rows, notes = [], [_RESOLUTION]
+    rows: list[Row] = []
+    notes = [_RESOLUTION]
     for variable in found[0].config.versus if found else ():
         for each in found:
-            rows += _bins({"variable": Named(variable.name, variable.label)} | _named(each), each.profiles(variable.name))
+            rows += _bins(
+                {"variable": Named(variable.name, variable.label)} | _named(each), each.profiles(variable.name)
+            )
         if outside := found[0].versus[variable.name].residual.outside:
             notes.append(f"{100 * outside:.3g}% of the weight is in none of the bins of {variable.name}.")
     columns = [Column("variable", "Variable", repeats=True), _PREDICTION, *_bin_columns("Bin", rows)]

@@ -120,7 +120,7 @@ def _ranked(analysis: Analysis, variable: Variable) -> Ranked | None:
         best = max(by_signal, key=lambda name: round(by_signal[name].separation, 12), default=None)
         return None if best is None else Ranked(**vars(by_signal[best]), signal=best, by_signal=by_signal)
     whole = _power(counts, analysis.signal, analysis.background)
-    return whole and Ranked(**vars(whole), by_signal=by_signal)
+    return Ranked(**vars(whole), by_signal=by_signal) if whole else None
 
 
 @answer

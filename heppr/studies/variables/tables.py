@@ -17,8 +17,7 @@ def tables(analysis: Analysis) -> list[Table]:
     processes = {each.name: named(each) for each in analysis.processes}
     ranked = variables_of(analysis)
     rows: list[Row] = [
-        {"rank": rank, "variable": labels[name], "separation": each.separation, "auc": each.auc}
-        | ({"signal": processes[each.signal]} if each.signal else {})
+        {"rank": rank, "variable": labels[name], "separation": each.separation, "auc": each.auc, **({"signal": processes[each.signal]} if each.signal else {})}
         for rank, (name, each) in enumerate(ranked.items(), 1)
     ]
     apart: list[Row] = [
