@@ -130,4 +130,6 @@ def test_files_have_no_say_and_the_results_need_no_model(tmp_path):
     ):
         jobs.assert_same_numbers(first["importance"], other["importance"])
     whole["signal"]["scale"] = 0.01
-    assert "no_importance" in jobs.codes(replot(whole, output=tmp_path / "out"))
+    scaled = replot(whole, output=tmp_path / "out")["importance"]
+    assert scaled != first["importance"]
+    jobs.assert_same_numbers(scaled, jobs.run(whole, None, output=False)["importance"])

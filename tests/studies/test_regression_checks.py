@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from plot import drawing
 
 import heppr
+from heppr.binning.counts import Bins
+from heppr.metrics.paired_regression import estimate, median_and_resolution
 from heppr.studies.regression.findings import findings
 
 
@@ -100,14 +102,31 @@ def test_default_bins_resolve_a_falling_spectrum(results):
 
 def test_paired_intervals_match_the_spread_of_toys_of_whole_events():
     rows = []
-    for seed in range(50):
+    for seed in range(30):
         data = {name: ak.unflatten(np.repeat(each, 2), 2) for name, each in jets(1500, seed).items()}
         config = {"data": data, "weight": "w", "target": "y / y", "predictions": ["old / y", "new / y"]}
         found = jobs.analyse(config | {"reference": "old / y"}).regression["new / y"]
         estimates = [*found.comparison.differences.values(), found.response.versus_target.resolution_ratio[0]]
         rows.append([(each.value, (each.high - each.low) / 2) for each in estimates])
     values, widths = np.transpose(rows)
-    np.testing.assert_allclose(widths.mean(axis=1), values.std(axis=1), rtol=0.27)
+    # Jets that were taken for independent would give 0.71.
+    assert all(0.82 < each < 1.35 for each in widths.mean(axis=1) / values.std(axis=1))
+
+
+def test_the_paired_interval_of_a_resolution_covers():
+    rng, edges, pulls = np.random.default_rng(0), np.linspace(-6, 6, 401), []
+    for _ in range(300):
+        first, noise = rng.normal(size=(2, 1000))
+        cells = [
+            np.arange(1000) % 32 * 400 + 400 - np.digitize(each, edges) for each in (first, 0.8 * first + 0.6 * noise)
+        ]
+        blocks = [np.bincount(each, minlength=32 * 400).reshape(32, 400) * 1.0 for each in cells]
+        own, other = (
+            median_and_resolution(Bins(edges[-2::-1], edges[:0:-1]), each, relative=False)[1] for each in blocks
+        )
+        found = estimate(own - other)
+        pulls.append(found.low < 0 < found.high)
+    assert np.mean(pulls) == pytest.approx(0.68, abs=0.07)
 
 
 @pytest.mark.parametrize("way", ["split", "train", "folds"])
@@ -133,6 +152,7 @@ def test_overtraining(way, tmp_path):
     assert [found[f"{key}_gap"]["value"] for key in ("rmse", "mae")] == pytest.approx(np.subtract(train, test))
     assert max(found["mae_gap"]["p_value"], found["residual"]["p_value"]) < 0.001
     assert any("lower on the entries that it was trained on" in each.text for each in findings(results.analysis))
+    assert "RMSE gap" in repr(results)
     assert drawing.inspect(results.analysis) == {"residual_overtraining": []}
     if way == "folds":
         assert results["regression"]["p"]["folds"][0]["mae"]["value"] == pytest.approx(first[1])

@@ -22,7 +22,7 @@ from heppr.fill.subsample import Subsample
 from heppr.metrics.shuffling import PairedAuc, donors
 from heppr.store.processes import samples_of
 from heppr.store.records import Stored
-from heppr.studies.importance.results import SUBSAMPLE, importance_of, is_current, key_of, mixture
+from heppr.studies.importance.results import SUBSAMPLE, importance_of, key_of
 from heppr.studies.importance.shuffled import Rescoring
 from heppr.studies.study import Study
 
@@ -51,7 +51,7 @@ class _Part:
 
 
 class ImportanceStudy(Study):
-    """Shuffles each input of each model on a subsample, and stores the losses, since only a run has the models."""
+    """Shuffles each input of each model on a subsample, and stores the losses, since a loaded folder has no models."""
 
     question = "What did the model learn from?"
     analysis_attributes = MappingProxyType({"importance": importance_of})
@@ -72,6 +72,7 @@ class ImportanceStudy(Study):
 
     def more(self, plan: Plan, job: Job) -> None:
         for name, region, parts in _planned(plan):
+            job.records.stored.pop(key_of(name, region), None)
             if record := _losses(job.regions[region], name, plan.models[name].inputs, parts):
                 job.records.stored[key_of(name, region)] = Stored(record, signature={})
 
@@ -80,13 +81,9 @@ class ImportanceStudy(Study):
 
     def notices(self, analysis: Analysis) -> Iterator[Notice]:
         for name in analysis.config.models:
-            if key_of(name, analysis.region) not in analysis.store.records:
+            if name not in importance_of(analysis):
                 cause = "signal or background has no positive weight among the entries that it is judged on"
-            elif not is_current(analysis, name):
-                cause = "the samples were normalised otherwise when its inputs were shuffled. heppr run renews it"
-            else:
-                continue
-            yield Notice("no_importance", f"The model {name!r} has no importance: {cause}.")
+                yield Notice("no_importance", f"The model {name!r} has no importance: {cause}.")
 
 
 def _candidates(plan: Plan, name: str) -> Iterator[tuple[Discriminant, tuple[str, ...]]]:
@@ -128,9 +125,9 @@ def _planned(plan: Plan) -> Iterator[tuple[str, str, list[_Part]]]:
 
 
 def _losses(analysis: Analysis, name: str, inputs: tuple[str, ...], parts: list[_Part]) -> Record | None:
-    samples = [part.selected.sample.name for part in parts]
-    records = [dict(analysis.store.records[key_of(name, analysis.region, SUBSAMPLE, each)]) for each in samples]
-    factors, counts = mixture(analysis, name, samples), [len(each["weights"]) for each in records]
+    keys = [key_of(name, analysis.region, SUBSAMPLE, part.selected.sample.name) for part in parts]
+    records = [dict(analysis.store.records[key]) for key in keys]
+    factors, counts = map(analysis.store.normalisation.factor, keys), [len(each["weights"]) for each in records]
     weights = np.concatenate([each["weights"] * factor for each, factor in zip(records, factors, strict=True)])
     is_signal = np.repeat([part.is_signal for part in parts], counts)
     if not min(weights[is_signal].sum(), weights[~is_signal].sum()) > 0:
@@ -149,4 +146,4 @@ def _losses(analysis: Analysis, name: str, inputs: tuple[str, ...], parts: list[
     distinct = list(dict.fromkeys(inputs))
     losses = [list(vars(paired.loss(shuffled(text))).values()) for text in distinct]
     found = {"inputs": distinct, "losses": losses, "through": parts[0].item.name, "entries": len(weights)}
-    return {key: np.array(each) for key, each in (found | {"samples": samples, "mixture": factors}).items()}
+    return {key: np.array(each) for key, each in found.items()}

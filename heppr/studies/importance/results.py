@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.plain import plain
 from heppr.analysis.unit import answer
-from heppr.columns import Floats
 from heppr.metrics.intervals import Estimate
 from heppr.store.keys import Key, Score
 
@@ -36,25 +32,12 @@ def key_of(model: str, region: str, kind: str = LOSSES, sample: str = "") -> Key
     return Key(kind, sample, Score("model", model), region)
 
 
-def mixture(analysis: Analysis, model: str, samples: Sequence[str]) -> Floats:
-    """Return the factors that normalise some samples, up to one common to all. A sample that is gone has 0."""
-    keys = [key_of(model, analysis.region, SUBSAMPLE, name) for name in samples]
-    found = np.array([analysis.store.normalisation.factor(key) if key in analysis.store.records else 0 for key in keys])
-    return found / (found.max() or 1)
-
-
-def is_current(analysis: Analysis, model: str) -> bool:
-    """Whether the samples are still normalised as they were for the shuffle."""
-    record = analysis.store.records[key_of(model, analysis.region)]
-    return np.allclose(mixture(analysis, model, record["samples"].tolist()), record["mixture"], rtol=1e-9, atol=0)
-
-
 @answer
 def importance_of(analysis: Analysis) -> dict[str, Importance]:
     """Return the results of each model that has any."""
     found, records = {}, analysis.store.records
     for name in analysis.config.models if analysis.config.importance else ():
-        if (key := key_of(name, analysis.region)) in records and is_current(analysis, name):
+        if (key := key_of(name, analysis.region)) in records:
             record = records[key]
             losses = zip(record["inputs"].tolist(), record["losses"].tolist(), strict=True)
             ordered = {text: Estimate(*loss) for text, loss in sorted(losses, key=lambda item: -round(item[1][0], 12))}

@@ -128,7 +128,7 @@ def _comparison(found: list[Regression], reference: str | None) -> Table:
         Column("difference", "Difference", meaning=meaning),
         Column("p_value", "p-value", floor=1e-300),
     ]
-    return Table("comparison", f"Comparison with {reference}", columns, rows)
+    return Table("errors_against_reference", f"Comparison with {reference}", columns, rows)
 
 
 def _training(found: list[Regression]) -> list[Table]:
@@ -151,7 +151,10 @@ def _training(found: list[Regression]) -> list[Table]:
     ]
     folds: list[Row] = [_named(each) | {"fold": at} | one for each in found for at, one in enumerate(each.folds)]
     of_folds = [_PREDICTION, Column("fold", "Fold"), *map(Column.of, ("rmse", "mae"))]
-    return [Table("overtraining", "Overtraining", columns, rows), Table("folds", "Folds", of_folds, folds)]
+    return [
+        Table("errors_in_training", "Overtraining", columns, rows),
+        Table("errors_by_fold", "Folds", of_folds, folds),
+    ]
 
 
 def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
@@ -169,8 +172,11 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     def rank(row: Row) -> tuple[float]:
         return ranks[row["prediction"]]
 
-    further = {"resolution_by_sample": ["residual_resolution", "residual_median"], "comparison": ["p_value"]}
-    further["overtraining"] = ["train_rmse", "mae_gap", "test_rmse"]
+    further = {
+        "resolution_by_sample": ["residual_resolution", "residual_median"],
+        "errors_against_reference": ["p_value"],
+    }
+    further["errors_in_training"] = ["train_rmse", "mae_gap", "test_rmse"]
     if "response_median" not in resolution.rows[0]:
         further["resolution_by_sample"] = []
     return [

@@ -25,4 +25,4 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     ]
     if pairs:
         value, first, second, role = max(pairs, key=lambda pair: abs(pair[0]))
-        yield Finding(f"{first} and {second} have a correlation of {round_number(value, 2).text()} in {role}.", 3)
+        yield Finding(f"{first} and {second} have a correlation of {round_number(value, 3).text()} in {role}.", 3)

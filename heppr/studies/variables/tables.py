@@ -17,7 +17,13 @@ def tables(analysis: Analysis) -> list[Table]:
     processes = {each.name: named(each) for each in analysis.processes}
     ranked = variables_of(analysis)
     rows: list[Row] = [
-        {"rank": rank, "variable": labels[name], "separation": each.separation, "auc": each.auc, **({"signal": processes[each.signal]} if each.signal else {})}
+        {
+            "rank": rank,
+            "variable": labels[name],
+            "separation": each.separation,
+            "auc": each.auc,
+            **({"signal": processes[each.signal]} if each.signal else {}),
+        }
         for rank, (name, each) in enumerate(ranked.items(), 1)
     ]
     apart: list[Row] = [
@@ -47,7 +53,7 @@ def _pairs(analysis: Analysis) -> Table:
     rows: dict[tuple[int, int], Row] = {}
     strength: dict[tuple[int, int], float] = {}
     for role, each in correlations_of(analysis).items():
-        columns.append(Column(key := f"correlation[{role}]", Named(role, each.label), digits=2))
+        columns.append(Column(key := f"correlation[{role}]", Named(role, each.label), digits=3))
         for pair, value in each.pairs().items():
             first, second = (Named(each.names[at], each.labels[at]) for at in pair)
             rows.setdefault(pair, {"first": first, "second": second})[key] = value
