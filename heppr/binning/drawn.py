@@ -43,6 +43,11 @@ def distinct(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
     usable = (shares > 0) & (np.abs(values) < _LARGEST)
     values, place = np.unique(values[usable], return_inverse=True)
     kept = without_sentinels(values)
+    if len(values) > _MOST_VALUES:
+        # Beside a long tail, a sentinel is far only from the bulk.
+        far = np.diff(values) > np.ptp(np.quantile(values, [0.05, 0.95]))
+        low, high = (int(np.flatnonzero(np.append(True, each))[-1]) for each in (far[:3], far[:-4:-1]))
+        kept = slice(max(low, kept.start or 0), min(len(values) - high, kept.stop or len(values)))
     return values[kept], np.bincount(place, shares[usable]).astype(np.float64)[kept]
 
 

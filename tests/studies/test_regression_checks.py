@@ -100,17 +100,17 @@ def test_default_bins_resolve_a_falling_spectrum(results):
     assert np.histogram(data["old"], few.residual.versus_target.edges)[0].min() >= 25
 
 
-def test_paired_intervals_match_the_spread_of_toys_of_whole_events():
-    rows = []
-    for seed in range(30):
-        data = {name: ak.unflatten(np.repeat(each, 2), 2) for name, each in jets(1500, seed).items()}
-        config = {"data": data, "weight": "w", "target": "y / y", "predictions": ["old / y", "new / y"]}
-        found = jobs.analyse(config | {"reference": "old / y"}).regression["new / y"]
-        estimates = [*found.comparison.differences.values(), found.response.versus_target.resolution_ratio[0]]
-        rows.append([(each.value, (each.high - each.low) / 2) for each in estimates])
-    values, widths = np.transpose(rows)
-    # Jets that were taken for independent would give 0.71.
-    assert all(0.82 < each < 1.35 for each in widths.mean(axis=1) / values.std(axis=1))
+def test_paired_intervals_count_events_and_not_jets():
+    data, widths = jets(20_000, 0), []
+    for copies in (1, 3):
+        lists = {name: ak.unflatten(np.repeat(each, copies), copies) for name, each in data.items()}
+        config = {"data": lists, "weight": "w", "target": "y", "predictions": ["old", "new"], "reference": "old"}
+        differences = jobs.analyse(config).regression["new"].comparison.differences
+        widths.append([each.high - each.value for each in differences.values()])
+    np.testing.assert_allclose(*widths, rtol=0.1)
+    gain = np.abs(data["new"] - data["y"]) - np.abs(data["old"] - data["y"])
+    sigma = np.linalg.norm(data["w"] * (gain - np.average(gain, weights=data["w"]))) / data["w"].sum()
+    assert widths[0][1] == pytest.approx(sigma, rel=0.2)
 
 
 def test_the_paired_interval_of_a_resolution_covers():

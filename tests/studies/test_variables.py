@@ -101,6 +101,7 @@ def test_a_ranking_its_figures_and_its_words(results):
     separations = [each["separation"] for each in results["variables"].values()]
     assert separations == sorted(separations, reverse=True)
     assert shapes_of(results.analysis, results.analysis.config.variables[2]).edges[:3].tolist() == [-0.5, 0.5, 1.5]
+    assert shapes_of(results.analysis, results.analysis.config.variables[3]).edges[0] == 0
     found = drawing.inspect(jobs.analyse(search(plots={"figures": ["variable", "variable_ranking", "correlations"]})))
     assert found == {"variable": [], "variable_ranking": [], "correlations": []}
     words = [

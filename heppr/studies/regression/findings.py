@@ -66,9 +66,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(
             f"{start}. Its median {kind} is {_text(spread.median)}, with a resolution of {_text(spread.resolution)}.", 0
         )
+    if difference := next(filter(None, map(samples_differ, found.values())), None):
+        yield Finding(difference, 1)
     for name, each in found.items():
-        if difference := samples_differ(each):
-            yield Finding(difference, 1)
         if each.comparison and isfinite((tested := each.comparison.differences["rmse"]).p_value):
             verdict = ("lower than" if tested.value < 0 else "higher than") if tested.p_value < _SIGNIFICANT else ""
             yield Finding(

@@ -39,7 +39,8 @@ def draw_bars(frame: Frame, labels: list[str], values: Band, title: str) -> Arti
     texts = [wrapped(ax, text, size, 0.8 * width) for text in labels[:count]]
     size = min(size, 0.72 * height / count / max(text.count("\n") + 1 for text in texts))
     ax.set_yticks(rows, texts, size=size, linespacing=LINE_SPACING)
-    ax.tick_params(axis="y", which="both", length=0)
+    ax.yaxis.minorticks_off()
+    ax.tick_params(axis="y", length=0)
     set_ticks(ax.xaxis, width)
     for along, own, chosen in zip("xy", (title, ""), (frame.options.x_label, frame.options.y_label), strict=True):
         set_title(ax, along, own if chosen is None else markup(chosen))

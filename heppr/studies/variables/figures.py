@@ -28,7 +28,7 @@ from heppr.studies.variables.bars import draw_bars, stretch_for
 from heppr.studies.variables.results import Shapes, correlations_of, shapes_of, variables_of
 
 _MOST_SIGNALS, _MOST_BACKGROUNDS = 4, 8
-_MOST_LABELLED = 60
+_MOST_WRITTEN, _MOST_LABELLED = 20, 60
 _UNIT = re.compile(r"\[([^\[\]$]+)\]\s*$")
 
 
@@ -96,7 +96,7 @@ def variable(analysis: Analysis, name: str, *, ax: Axes | None = None, **options
     title = bins.per("Fraction of entries")
     if item.label != item.expression and (unit := _UNIT.search(item.label)) and not title.endswith("bin"):
         title = f"{title.removesuffix(' unit')} {unit[1]}"
-    return frame.finish(Axis(label_of(item), bins.ends), contents_axis(frame, title, heights))
+    return frame.finish(Axis(label_of(item), bins.ends), contents_axis(frame, title.removesuffix(" / 1"), heights))
 
 
 def variable_ranking(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Artists:
@@ -118,7 +118,9 @@ def correlations(analysis: Analysis, of: str = "signal", *, ax: Axes | None = No
     ]
     cells = [["–" if np.isnan(each) else str(round(100 * each)).replace("-", "−") for each in row] for row in matrix]
     owner = literal(of) if found.label == of else markup(found.label)
-    frame.note(f"{owner}: linear correlation [%], red positive, blue negative")
+    frame.note(
+        f"{owner}: linear correlation" + (" [%]" if len(names) <= _MOST_WRITTEN else ", red positive, blue negative")
+    )
     if len(names) < len(found.names):
         frame.note(f"The first {len(names)} of {len(found.names)}")
     artists = draw_matrix(frame, np.abs(matrix), cells, labels, labels, ("", ""))
