@@ -14,13 +14,13 @@ from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import read_rae
+from heppr.metrics.paired import Tested
 from heppr.metrics.paired_regression import estimate, mean_errors, p_value
 from heppr.metrics.regression import Moments, resolution
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test
 from heppr.store.keys import NOMINAL, AxisKey, Score, Variant
 from heppr.store.processes import Process
 from heppr.studies.classes.results import Read
-from heppr.studies.comparison import Tested
 from heppr.studies.regression.profiles import Binning, Profile, binning_of, blocks_of, profile_of
 from heppr.studies.regression.sums import ERRORS, MOMENTS, TARGET, Sums, trained_variant
 
