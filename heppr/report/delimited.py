@@ -72,7 +72,7 @@ def write_rows(rows: Iterable[Sequence[str]]) -> str:
 def _field(cell: Cell) -> str:
     if isinstance(cell, float):
         return numbers([cell])[0]
-    if not isinstance(cell, str | Named):
+    if not isinstance(cell, (str, Named)):
         return "" if cell is None else str(cell)
     text = cell if isinstance(cell, str) else cell.name
     # A spreadsheet would run it as a formula.

@@ -11,7 +11,7 @@ from heppr.metrics.significance import FIGURES_OF_MERIT
 from heppr.report.latex_layout import Part, parts_of
 from heppr.report.maths import GREEK, SIGNS, safe_maths
 from heppr.report.rounding import MISSING
-from heppr.report.table import Column, Named, Shown, Table, breaks_of
+from heppr.report.table import Column, Named, Shown, Table, breaks_of, without_repeats
 
 _KNOWN = {each.symbol: each.latex for each in METRICS.values()}
 _KNOWN |= {each.symbol: each.latex for each in FIGURES_OF_MERIT.values()}
@@ -83,11 +83,13 @@ def _tabular(part: Part, columns: list[Column]) -> list[str]:
     ]
     if any(column.detail for column in columns):
         lines.append(_row([column.detail for column in columns]))
-    for heading, rows in groupby(panel.rows, lambda row: [each.show(row) for each in part.headings if row[each.key]]):
+    pairs = zip(panel.rows, part.cells, strict=True)
+    for heading, run in groupby(pairs, lambda pair: [pair[1][each.key] for each in part.headings if pair[0][each.key]]):
         lines.append(r"\midrule")
         if heading:
             lines.append(rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\itshape {', '.join(map(_cell, heading))}}} \\")
-        shown = panel.cells(list(rows))
+        rows, rounded = zip(*run, strict=True)
+        shown = without_repeats(columns, rows, [[cells[each.key] for each in columns] for cells in rounded])
         starts = breaks_of(shown)
         for position, cells in enumerate(shown):
             lines += [r"\addlinespace"] * (position in starts) + [_row(cells)]

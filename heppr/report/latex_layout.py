@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 
 from heppr.report.names import safe_names
 from heppr.report.rounding import Rounded
@@ -36,6 +36,8 @@ class Part:
     headings: list[Column]
     """Columns of names that hold for many rows, and so stand above them."""
     panels: list[list[Column]]
+    cells: list[dict[str, Shown]]
+    """Each row's rounded cells, by the keys of their columns."""
 
 
 def parts_of(table: Table) -> Iterator[Part]:
@@ -82,8 +84,11 @@ def _split(table: Table) -> Iterator[Part]:
         if panels[-1] != beside and sum(widths[each] for each in (*panels[-1], column)) > _DIGITS + _GAP:
             panels.append(list(beside))
         panels[-1].append(column)
+    keys = [column.key for column in table.printed]
+    cells = (dict(zip(keys, row, strict=True)) for row in table.rounded)
     for number, rows in enumerate(_pages(table.rows, headings, beside[0], max(_ROWS // len(panels) - 3, 4)), 1):
-        yield Part(replace(table, name=table.name + f"-{number}" * (number > 1), rows=rows), headings, panels)
+        page = replace(table, name=table.name + f"-{number}" * (number > 1), rows=rows)
+        yield Part(page, headings, panels, list(islice(cells, len(rows))))
 
 
 def _pages(rows: list[Row], headings: list[Column], first: Column, room: int) -> list[list[Row]]:

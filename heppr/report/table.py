@@ -119,16 +119,18 @@ class Column:
 
     def show(self, row: Row) -> Shown:
         """Return its cell of a row, rounded for people."""
-        shown = self._round(row.get(self.key))
+        cell = row.get(self.key)
+        # Most cells of a large table are plain numbers.
+        shown = round_number(cell, self.digits) if type(cell) is float and self.floor is None else self._round(cell)
         if self.remark and isinstance(remark := row.get(self.remark), Remark) and isinstance(shown, Rounded):
             return replace(shown, mark=remark.sign)
         return shown
 
     def _round(self, cell: Cell) -> Shown:
-        if isinstance(cell, float):
-            return round_number(cell, self.digits) if self.floor is None else round_p_value(cell, self.floor)
         if isinstance(cell, (str, Named)):
             return cell
+        if isinstance(cell, float):
+            return round_number(cell, self.digits) if self.floor is None else round_p_value(cell, self.floor)
         if isinstance(cell, Estimate):
             return round_estimate(cell)
         if isinstance(cell, Cut):
@@ -163,7 +165,7 @@ class Table:
     @cached_property
     def numeric(self) -> list[bool]:
         """Which printed columns hold numbers to align on the right."""
-        return [any(isinstance(row.get(c.key), Estimate | float | int) for row in self.rows) for c in self.printed]
+        return [any(isinstance(row.get(c.key), (float, Estimate, int)) for row in self.rows) for c in self.printed]
 
     @cached_property
     def rounded(self) -> list[list[Shown]]:
