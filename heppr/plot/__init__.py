@@ -16,11 +16,10 @@ True
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from heppr.plot.frame import experiment_label
-from heppr.plot.panel import Artists
-from heppr.plot.styles import style
-
 if TYPE_CHECKING:
+    from heppr.plot.frame import experiment_label
+    from heppr.plot.panel import Artists
+    from heppr.plot.styles import style
     from heppr.studies.classes.figures import class_matrix
     from heppr.studies.optimize.figures import figure_of_merit
     from heppr.studies.overtraining.figures import overtraining
@@ -41,6 +40,8 @@ if TYPE_CHECKING:
     from heppr.studies.variations.figures import systematics
     from heppr.studies.versus.figures import sculpting, versus
 
+# All is imported on first use, so that a job whose figures are unchanged needs no matplotlib.
+_OWN = {"experiment_label": "frame", "Artists": "panel", "style": "styles"}
 # Each figure lives with its study, and is only offered here.
 _HOMES = {
     "performance.curve_figures": (
@@ -73,6 +74,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name in _OWN:
+        return getattr(import_module(f"heppr.plot.{_OWN[name]}"), name)
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"heppr.studies.{home}"), name)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -71,6 +70,7 @@ class Sheet:
     names_signal: bool = False
     name: str = ""
     title: str = ""
+    is_one_of_more: bool = False
 
 
 def with_panels(count: int) -> tuple[float, float]:
@@ -130,19 +130,14 @@ def _file_name(sheet: Sheet, taken: set[str]) -> str:
 
 def chosen_sheets(possible: Sequence[Sheet], kinds: Mapping[str, Kind], plots: Plots) -> list[Sheet]:
     """Return the figures that the configuration asks for, in the order of their kinds, with names and titles."""
-    asked, chosen, cut_short = plots.figures, [], []
+    asked, chosen = plots.figures, []
     taken: set[str] = set()
     for kind, about in kinds.items():
         sheets = [replace(each, name=_file_name(each, taken)) for each in possible if each.kind == kind]
         if kind not in asked and "all" not in asked:
             sheets = [each for each in sheets if not each.optional and "default" in asked]
-            if len(sheets) > DEFAULT_LIMIT:
-                cut_short.append(kind)
-            sheets = sheets[:DEFAULT_LIMIT]
+            sheets = [replace(each, is_one_of_more=len(sheets) > DEFAULT_LIMIT) for each in sheets[:DEFAULT_LIMIT]]
         chosen += [
             replace(each, title=": ".join(filter(None, [about.caption, ", ".join(each.subjects)]))) for each in sheets
         ]
-    if cut_short:
-        message = "Only the first %d figures are drawn of each of: %s. For all of a kind, name it under plots.figures."
-        logging.getLogger(__name__).warning(message, DEFAULT_LIMIT, ", ".join(cut_short))
     return chosen

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from heppr.columns import Floats
-from heppr.plot.pen import GREY
+from heppr.plot.pen import GREY, Guide
 from heppr.plot.text import points_of, size_of, width_of, wrapped
 
 _SIDE = 0.035
@@ -78,7 +78,7 @@ class CutLabels:
         top, drawn = min(self.top * share, highest - self.gap - self.height), []
         for each, label, place, centre in zip(self.lines, self.labels, self.places, self.centres, strict=True):
             each.line.set_ydata([0, top])
-            leader = Line2D([place, centre], [top, top + 0.75 * self.gap], color=GREY, linewidth=each.line.get_lw())
+            leader = Guide([place, centre], [top, top + 0.75 * self.gap], color=GREY, linewidth=each.line.get_lw())
             name = Text(centre, top + self.gap, label, size=self.size, ha="center", va="bottom", color="0.2")
             name.set_rotation(90 * self.is_upright)
             for artist in (leader, name):

@@ -20,7 +20,7 @@ from heppr.config.fields import Model, Positive
 from heppr.config.plots import STYLES, Energy, FigureOptions
 from heppr.errors import ConfigError, suggest
 from heppr.plot.heading import Heading
-from heppr.plot.panel import GREY, Artists, Panel, limit_style
+from heppr.plot.panel import GREY, Artists, Guide, Panel, limit_style
 from heppr.plot.pen import LINE_PROPERTIES, Pen
 from heppr.plot.placement import Placement
 from heppr.plot.text import LINE_SPACING, markup, maths_fault, points_of, size_of, width_of, wrapped
@@ -192,7 +192,8 @@ class Frame:
                 panel = self.ratios[title] = Panel(ax, self.main.artists, " ratio")
                 panel.bands, panel.pen = self.options.bands, self.pen
                 panel.caption = caption if ax is axes[1] else ""
-                ax.axhline(1, color=GREY, linewidth=0.5 * rcParams["lines.linewidth"], zorder=1.8)
+                thin = 0.5 * rcParams["lines.linewidth"]
+                ax.add_line(Guide([0, 1], [1, 1], color=GREY, lw=thin, zorder=1.8, transform=ax.get_yaxis_transform()))
             for ax in axes[:-1]:
                 ax.tick_params(labelbottom=False)
         return list(self.ratios.values())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import logging
 import multiprocessing
 import os
 import signal
@@ -14,7 +13,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from matplotlib.colors import is_color_like
@@ -24,22 +23,14 @@ from heppr.config import Config
 from heppr.errors import ConfigError, OutputError, suggest
 from heppr.plot.catalogue import Kind, Sheet
 from heppr.plot.frame import checked
-from heppr.plot.render import render
+from heppr.plot.render import Rendered, render
+from heppr.plot.reuse import Drawn, Format, Manifest, announce, checksum, copy_intact
 from heppr.plot.styles import style
 
-Rendered = tuple[dict[str, bytes], bytes, set[str]]
+Task = tuple[Sheet, str]
+"""A figure, and the digest of the commands that the files at hand were drawn with."""
 
-_inherited: tuple[list[Sheet], Job]
-
-
-@dataclass(frozen=True)
-class Drawn:
-    """A figure that was written: its file's stem, a plain caption, and a preview."""
-
-    name: str
-    title: str
-    image: bytes
-    mime: str = "image/png"
+_inherited: tuple[list[Task], Job]
 
 
 def check_options(config: Config, kinds: Mapping[str, Kind]) -> None:
@@ -84,36 +75,78 @@ def _require_known(names: Iterable[str], known: Iterable[str], where: str, what:
             raise ConfigError(f"{where}: This job has no {what} {name!r}.{hint}")
 
 
-def draw_all(sheets: list[Sheet], job: Job, folder: Path, workers: int, done: Callable[[float], None]) -> list[Drawn]:
-    """Write the chosen figures into a folder, and tell `done` the fraction that is finished."""
+def draw_all(
+    sheets: list[Sheet],
+    job: Job,
+    folder: Path,
+    workers: int,
+    done: Callable[[float], None],
+    *,
+    earlier: Path | None = None,
+    questions: Mapping[str, str] | None = None,
+) -> list[Drawn]:
+    """Write the chosen figures into a folder, and tell `done` the fraction that is finished.
+
+    Parameters
+    ----------
+    earlier
+        The output that the folder's parent is to replace. Its figures are kept where they still hold, and a manifest
+        is left for the next run.
+    questions
+        By kind, what to note as each figure's `question`.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    drawn = []
-    missing: set[str] = set()
-    with closing(_rendered(sheets, job, min(workers, len(sheets)))) as results:
-        for sheet, (files, preview, letters) in zip(sheets, results, strict=True):
-            missing |= letters
-            for suffix, content in files.items():
-                (folder / f"{sheet.name}.{suffix}").write_bytes(content)
-            drawn.append(Drawn(sheet.name, sheet.title, preview))
+    before, now = Manifest.read(earlier), Manifest.of(job) if earlier else Manifest()
+    names = {sheet.name for sheet in sheets}
+    at_hand = {
+        each.name: each
+        for each in before.figures
+        if earlier and each.name in names and set(each.checksums) <= set(job.config.plots.formats)
+        if copy_intact(each, earlier / folder.name, folder)
+    }
+    drawn = dict(at_hand) if before.is_of(now) else {}
+    tasks = [(sheet, getattr(at_hand.get(sheet.name), "commands", "")) for sheet in sheets if sheet.name not in drawn]
+    with closing(_rendered(tasks, job, min(workers, len(tasks)))) as results:
+        for (sheet, _), found in zip(tasks, results, strict=True):
+            if found.files is None:
+                preview, checksums = at_hand[sheet.name].image, at_hand[sheet.name].checksums
+            else:
+                preview, checksums = found.preview, _write(found.files, sheet, job, folder)
+            question = (questions or {}).get(sheet.kind, "")
+            about = found.commands, found.missing, sheet.is_one_of_more
+            drawn[sheet.name] = Drawn(
+                sheet.name, sheet.title, preview, sheet.kind, sheet.subjects, question, checksums, *about
+            )
             done(len(drawn) / len(sheets))
-    if missing:
-        logging.getLogger(__name__).warning(
-            "The figures' fonts lack %r. Change the label.", "".join(sorted(missing))[:20]
-        )
-    return drawn
+    figures = [drawn[sheet.name] for sheet in sheets]
+    if earlier:
+        replace(now, figures=tuple(figures)).write(folder.parent)
+    announce(figures)
+    return figures
 
 
-def _rendered(sheets: list[Sheet], job: Job, workers: int) -> Generator[Rendered]:
+def _write(files: Mapping[Format, bytes], sheet: Sheet, job: Job, folder: Path) -> dict[Format, str]:
+    """Put a figure's files in the place of any that were copied for it, and return their checksums."""
+    for suffix in job.config.plots.formats:
+        path = folder / f"{sheet.name}.{suffix}"
+        if suffix in files:
+            path.write_bytes(files[suffix])
+        else:
+            path.unlink(missing_ok=True)
+    return {suffix: checksum(content) for suffix, content in files.items()}
+
+
+def _rendered(tasks: list[Task], job: Job, workers: int) -> Generator[Rendered]:
     # A forked worker has the libraries and the histograms for nothing. Only on Linux is that safe.
     if workers < 2 or sys.platform != "linux" or multiprocessing.current_process().daemon:
-        yield from (render(sheet, job) for sheet in sheets)
+        yield from (render(sheet, job, known) for sheet, known in tasks)
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (sheets, job))
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (tasks, job))
     try:
         with warnings.catch_warnings():
             # The workers use nothing that another thread, such as a progress bar's, could hold locked.
             warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
-            results = pool.map(_render_inherited, range(len(sheets)))
+            results = pool.map(_render_inherited, range(len(tasks)))
         yield from results
     except BrokenProcessPool:
         raise OutputError("A process that drew figures was killed, perhaps for memory. Try fewer workers.") from None
@@ -121,11 +154,12 @@ def _rendered(sheets: list[Sheet], job: Job, workers: int) -> Generator[Rendered
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(sheets: list[Sheet], job: Job) -> None:
+def _start_worker(tasks: list[Task], job: Job) -> None:
     global _inherited
-    _inherited = sheets, job
+    _inherited = tasks, job
     # Collecting garbage among all that was inherited would cost time, and copy its memory.
     gc.freeze()
+    gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -138,5 +172,8 @@ def _end_with_parent() -> None:
 
 
 def _render_inherited(position: int) -> Rendered:
-    sheets, job = _inherited
-    return render(sheets[position], job)
+    tasks, job = _inherited
+    sheet, known = tasks[position]
+    # One collection for each figure, in place of dozens that find all of it alive.
+    gc.collect()
+    return render(sheet, job, known)

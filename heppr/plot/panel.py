@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from heppr.columns import Booleans, Floats
 from heppr.metrics.intervals import Band
 from heppr.plot.cut_lines import CutLine
 from heppr.plot.pen import GREY as GREY
+from heppr.plot.pen import Guide as Guide
 from heppr.plot.pen import Pen
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.3, 1, 1.3)), (0, (1, 1.2)), (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)))
@@ -108,8 +110,8 @@ class Panel:
         self.caption = ""
         """Words inside a ratio panel, for which its title has no room."""
 
-    def _line(self, name: str, x: Floats, y: Floats, **style: Any) -> Line2D:
-        line = self.artists.lines[name + self.suffix] = Line2D(x, _finite(y), **style)
+    def _line(self, name: str, x: Floats, y: Floats, kind: type[Line2D] = Line2D, **style: Any) -> Line2D:
+        line = self.artists.lines[name + self.suffix] = kind(x, _finite(y), **style)
         return self.ax.add_line(line)
 
     def band(self, name: str, x: Floats, y: Band, color: Any, *, hatch: str | None = None) -> Artist | None:
@@ -147,12 +149,16 @@ class Panel:
         """Draw a thin grey line to compare with."""
         x, thin = np.asarray(x, float), 0.6 * rcParams["lines.linewidth"]
         self.shapes.append(_Shape(x, exactly(y), scales))
-        return self._line(name, x, np.asarray(y, float), color=GREY, linestyle=linestyle, linewidth=thin, zorder=1.8)
+        return self._line(
+            name, x, np.asarray(y, float), Guide, color=GREY, linestyle=linestyle, linewidth=thin, zorder=1.8
+        )
 
     def cut_line(self, name: str, place: float, label: str) -> Line2D:
         """Draw a line at a cut. It is given its height and its label when the figure is arranged."""
         style = {"color": GREY, "linestyle": (0, (4, 2)), "linewidth": 0.6 * rcParams["lines.linewidth"], "zorder": 1.8}
-        line = self._line(name, np.full(2, place), np.array([0, 1]), transform=self.ax.get_xaxis_transform(), **style)
+        line = self._line(
+            name, np.full(2, place), np.array([0, 1]), Guide, transform=self.ax.get_xaxis_transform(), **style
+        )
         self.cut_lines.append(CutLine(line, place, label))
         return line
 
@@ -222,16 +228,6 @@ class Panel:
         first, second = (scale.get_transform().transform(each[(each > least) & (each < most)]) for each in joined)
         return first, second
 
-    @property
-    def is_empty(self) -> bool:
-        """Whether nothing but guides has been drawn on it."""
-        ax = self.ax
-        lines = [line.get_xydata() for line in ax.lines if line.get_color() != GREY and line.get_gid() != "ticks"]
-        areas = [
-            len(path) > 1 and np.isfinite(path.vertices).all() for each in ax.collections for path in each.get_paths()
-        ]
-        return not (any(np.isfinite(each).all(axis=1).any() for each in lines) or any(areas) or ax.patches or ax.images)
-
     def mark_outside(self) -> list[Artist]:
         """Draw an arrowhead at the frame for each point above or below it."""
         (low, high), drawn = self.ax.get_ylim(), []
@@ -265,6 +261,14 @@ class Panel:
             found += [rows, rows[:, segment] + along * np.diff(rows)[:, segment]]
         points = np.concatenate(found, axis=1)
         return points[:, ~np.isnan(points).any(axis=0)]
+
+
+def is_empty(ax: Axes) -> bool:
+    """Return whether nothing but guides has been drawn on some axes."""
+    lines = [np.asarray(line.get_xydata()) for line in ax.lines if not isinstance(line, Guide)]
+    paths = (np.asarray(path.vertices) for each in ax.collections for path in each.get_paths())
+    patches = [each for each in ax.patches if each.get_clip_on()]
+    return not (patches or ax.images or any(np.isfinite(each).all(axis=1).any() for each in chain(lines, paths)))
 
 
 def limit_style(color: Any) -> dict[str, Any]:

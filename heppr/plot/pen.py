@@ -26,6 +26,10 @@ LINE_PROPERTIES = (
 )  # fmt: skip
 
 
+class Guide(Line2D):
+    """A line that shows no data."""
+
+
 class _Settled(str):
     """A colour that a pen has given out, and so leaves as it is."""
 

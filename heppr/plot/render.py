@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any
 
@@ -15,7 +16,6 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.markers import TICKDOWN, TICKLEFT, TICKRIGHT, TICKUP
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
@@ -24,10 +24,14 @@ from PIL import Image
 
 from heppr.analysis.analysis import Job
 from heppr.columns import Floats
+from heppr.digest import digest
 from heppr.plot.catalogue import Sheet
 from heppr.plot.frame import PARTIAL, Frame
 from heppr.plot.heading import Heading, luminosity_of
 from heppr.plot.maths import RememberingFigure, remember_maths
+from heppr.plot.panel import Guide, is_empty
+from heppr.plot.recording import Recording
+from heppr.plot.reuse import Format, software
 from heppr.plot.styles import style
 
 rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
@@ -38,8 +42,8 @@ _NO_DATES: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"
 
 
 @contextmanager
-def laid_out(sheet: Sheet, job: Job) -> Iterator[Figure]:
-    """Draw a figure, and keep its style in force for saving it."""
+def laid_out(sheet: Sheet, job: Job, *, is_final: bool = False) -> Iterator[Figure]:
+    """Draw a figure, and keep its style in force for saving it. One that `is_final` is quicker, and cannot be changed."""
     plots = job.config.plots
     own = plots.options.get(sheet.kind)
     options: dict[str, Any] = {"legend": plots.legend, "note": plots.note, "remarks": plots.remarks}
@@ -51,19 +55,19 @@ def laid_out(sheet: Sheet, job: Job) -> Iterator[Figure]:
             for a, b in (("right", "left"), ("top", "bottom"))
         ]
         inner = np.multiply(rcParams["figure.figsize"], shares) * (1 if size else sheet.stretch)
-        figure, box = _draw(sheet, job, options, inner)
+        figure, box = _draw(sheet, job, options, inner, is_final)
         # The axes keep their size and the figure is cut to fit around them, unless its size is given.
         for _ in range(4 if size else 0):
             spare = np.subtract(size, box.size)
             if spare.min() >= 0 and spare.max() < 0.02 * max(size):
                 break
             inner = np.maximum(inner + spare - 0.005 * max(size), 0.3 * np.array(size))
-            figure, box = _draw(sheet, job, options, inner)
+            figure, box = _draw(sheet, job, options, inner, is_final)
         _crop(figure, box, np.maximum(box.size, size or 0))
         yield figure
 
 
-def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats) -> tuple[Figure, Bbox]:
+def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_final: bool) -> tuple[Figure, Bbox]:
     """Draw on axes of that many inches. Return the figure, and the box that holds all of it."""
     config = job.config
     figure = RememberingFigure(figsize=tuple(inner), dpi=config.plots.dpi)
@@ -76,7 +80,8 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats) -> tup
     frame.note(PARTIAL if job.partial_note else "")
     frame.note(sheet.note, always=True)
     sheet.draw(ax=frame.ax, **options)
-    _join_minor_ticks(figure.axes)
+    if is_final:
+        _join_minor_ticks(figure.axes)
     boxes = [figure.bbox]
     for ax in figure.axes:
         boxes += [box for axis in (ax.xaxis, ax.yaxis) if (box := axis.get_tightbbox(renderer))]
@@ -85,6 +90,10 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats) -> tup
         ]
     boxes += [each.get_window_extent(renderer) for each in frame.added if isinstance(each, Rectangle)]
     _align_titles(figure.axes)
+    for ax in figure.axes if is_final else ():
+        # Otherwise each drawing measures the tick labels again to find this place.
+        x, y = ax.xaxis.label.get_position()
+        ax.xaxis.set_label_coords(x, (y - ax.bbox.y0) / ax.bbox.height)
     boxes += [ax.yaxis.label.get_window_extent(renderer) for ax in figure.axes if ax.get_ylabel()]
     return figure, Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted()).padded(rcParams["font.size"] / 150)
 
@@ -125,7 +134,7 @@ def _join_minor_ticks(axes: list[Axes]) -> None:
                 low, high = sorted(axis.get_view_interval())
                 along = [place for place in places if low <= place <= high]
                 x, y = (along, [end] * len(along))[:: 1 if name == "x" else -1]
-                ticks = Line2D(
+                ticks = Guide(
                     x, y, linestyle="none", marker=marker, color=rcParams[f"{name}tick.color"], zorder=2.5,
                     markersize=rcParams[f"{name}tick.minor.size"], markeredgewidth=rcParams[f"{name}tick.minor.width"],
                     transform=getattr(ax, f"get_{name}axis_transform")(), gid="ticks",
@@ -133,31 +142,54 @@ def _join_minor_ticks(axes: list[Axes]) -> None:
                 ax.add_artist(ticks)
 
 
-def render(sheet: Sheet, job: Job) -> tuple[dict[str, bytes], bytes, set[str]]:
-    """Return a figure in each of the configured formats, a small PNG for the report, and the letters no font has."""
+@dataclass(frozen=True)
+class Rendered:
+    """A figure in each of the configured formats, and a small PNG for the report.
+
+    Attributes
+    ----------
+    files
+        None if its commands are those that were known, and empty if there is nothing to see in it.
+    missing
+        The letters that no font has.
+    """
+
+    commands: str
+    files: dict[Format, bytes] | None = None
+    preview: bytes = b""
+    missing: str = ""
+
+
+def render(sheet: Sheet, job: Job, known: str = "") -> Rendered:
+    """Make a figure's files, unless the digest of its drawing commands is the `known` one."""
     missing = set()
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", _NO_GLYPH)
-        files, preview = _files(sheet, job)
+        found = _files(sheet, job, known)
     for each in caught:
         if glyph := re.match(_NO_GLYPH, str(each.message)):
             missing.add(chr(int(glyph[1])))
         else:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-    return files, preview, missing
+    return replace(found, missing="".join(sorted(missing)))
 
 
-def _files(sheet: Sheet, job: Job) -> tuple[dict[str, bytes], bytes]:
-    files: dict[str, bytes] = {}
-    with laid_out(sheet, job) as figure:
+def _files(sheet: Sheet, job: Job, known: str) -> Rendered:
+    plots, files = job.config.plots, dict[Format, bytes]()
+    with laid_out(sheet, job, is_final=True) as figure:
         canvas = FigureCanvasAgg(figure)
         if rcParams["savefig.transparent"]:
             for patch in (figure.patch, *(ax.patch for ax in figure.axes)):
                 patch.set_facecolor("none")
+        recording = Recording(canvas.get_renderer())
         canvas.draw()
+        settings = software(), plots.style, plots.rcparams, plots.formats, plots.dpi, figure.get_size_inches()
+        commands = recording.digest and digest(recording.digest, *settings)
+        if known and commands == known:
+            return Rendered(commands)
         image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
         image = image if to_rgba(figure.get_facecolor())[3] < 1 else image.convert("RGB")
-        for each in job.config.plots.formats:
+        for each in () if all(map(is_empty, figure.axes)) else plots.formats:
             stream = BytesIO()
             if each == "png":
                 image.save(stream, "png", dpi=(figure.dpi, figure.dpi), compress_level=3)
@@ -166,4 +198,4 @@ def _files(sheet: Sheet, job: Job) -> tuple[dict[str, bytes], bytes]:
             files[each] = stream.getvalue()
     preview = BytesIO()
     image.reduce(1 + image.width // _PREVIEW_WIDTH).quantize(method=Image.Quantize.FASTOCTREE).save(preview, "png")
-    return files, preview.getvalue()
+    return Rendered(commands, files, preview.getvalue())

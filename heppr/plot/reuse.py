@@ -1,0 +1,181 @@
+"""The figures that an output folder already has, and whether they still hold. Nothing here imports matplotlib.
+
+A figure is kept if the job is the same in every respect, or else if its drawing commands are (see `recording`). In
+both cases its files must be the very bytes that heppr wrote: one that was edited is the user's.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Literal
+
+import xxhash
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+
+from heppr.analysis.analysis import Job
+from heppr.config import Config
+from heppr.digest import digest
+from heppr.version import __version__
+
+MANIFEST = ".heppr-figures.json"
+"""It lies beside the folder of the figures."""
+
+_LIBRARIES = ("matplotlib", "mplhep", "mplhep-data", "fonttools", "pillow", "numpy", "scipy")
+
+Format = Literal["pdf", "png", "svg"]
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A figure of a job: its files' stem, a plain caption, a preview, and its `Sheet`'s kind and subjects.
+
+    Attributes
+    ----------
+    question
+        The title of the report's section for it.
+    checksums
+        Of its files. A figure in which there is nothing to see has none.
+    commands
+        The digest of what was drawn, or nothing if that is not known.
+    missing
+        The letters that no font has.
+    is_one_of_more
+        Whether the default set leaves out others of its kind.
+    """
+
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+    title: str
+    image: bytes
+    kind: str
+    subjects: tuple[str, ...]
+    question: str = ""
+    checksums: dict[Format, str] = field(default_factory=dict)
+    commands: str = ""
+    missing: str = ""
+    is_one_of_more: bool = False
+    mime: Literal["image/png"] = "image/png"
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has nothing to show, and so was not written."""
+        return not self.checksums
+
+
+@with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
+@dataclass(frozen=True)
+class Manifest:
+    """The figures of a folder, with digests of the configuration and of the sums that they were drawn from."""
+
+    configuration: str = ""
+    sums: str = ""
+    figures: tuple[Drawn, ...] = ()
+
+    @classmethod
+    def of(cls, job: Job, figures: Sequence[Drawn] = ()) -> Manifest:
+        """Return that of a job."""
+        return cls(_configuration(job.config), _sums(job), tuple(figures))
+
+    @classmethod
+    def read(cls, output: Path | None) -> Manifest:
+        """Return that of an output folder. Without a readable one, all is drawn anew."""
+        try:
+            return _adapter().validate_json((output / MANIFEST).read_bytes()) if output else cls()
+        except (OSError, ValidationError):
+            return cls()
+
+    def write(self, output: Path) -> None:
+        """Put it into an output folder."""
+        (output / MANIFEST).write_bytes(_adapter().dump_json(self))
+
+    def is_of(self, other: Manifest) -> bool:
+        """Whether both are of the same job."""
+        return bool(self.configuration) and (self.configuration, self.sums) == (other.configuration, other.sums)
+
+
+@cache
+def _adapter() -> TypeAdapter[Manifest]:
+    return TypeAdapter(Manifest)
+
+
+@cache
+def software() -> str:
+    """Return a digest of the code that draws. heppr's own files count too, since a checkout keeps its version."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    stamps = [(each.st_size, each.st_mtime_ns) for each in map(os.stat, files)]
+    return digest(__version__, stamps, *map(metadata.version, _LIBRARIES))
+
+
+def _configuration(config: Config) -> str:
+    # Which font such a setting finds depends on what is installed today.
+    if any(key.startswith(("font.", "mathtext.")) and key != "font.size" for key in config.plots.rcparams):
+        return ""
+    return digest(software(), config.to_json())
+
+
+def _sums(job: Job) -> str:
+    """Digest the sums themselves: a file can change and keep its size and date, and arrays have neither."""
+    records = job.records
+    parts = [
+        (repr(key), stored.entries, name, array.shape, digest(array))
+        for key, stored in records.stored.items()
+        for name, array in stored.record.items()
+    ]
+    return digest(sorted(map(repr, parts)), records.skipped, records.incomplete, records.max_entries)
+
+
+def checksum(content: bytes) -> str:
+    """Return what tells a file from an edited one."""
+    return xxhash.xxh3_128_hexdigest(content)
+
+
+def copy_intact(figure: Drawn, source: Path, target: Path) -> bool:
+    """Copy a figure's files with their dates, and return whether all are as they were written."""
+    for suffix, expected in figure.checksums.items():
+        name = f"{figure.name}.{suffix}"
+        try:
+            content, stamp = (source / name).read_bytes(), (source / name).stat()
+        except OSError:
+            return False
+        if checksum(content) != expected:
+            return False
+        (target / name).write_bytes(content)
+        os.utime(target / name, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    return True
+
+
+def was_drawn(config: Config, output: Path | None) -> bool:
+    """Whether a folder has figures of this very configuration, whose options then need no check."""
+    drawn = Manifest.read(output).configuration
+    return bool(drawn) and drawn == _configuration(config)
+
+
+def unchanged_figures(job: Job, folder: Path, earlier: Path) -> list[Drawn] | None:
+    """Copy all figures of an earlier output into a folder, if the job is the same and none has been touched."""
+    before = Manifest.read(earlier)
+    if before.configuration != _configuration(job.config) or not before.is_of(Manifest.of(job)):
+        return None
+    folder.mkdir(parents=True, exist_ok=True)
+    if not all(copy_intact(each, earlier / folder.name, folder) for each in before.figures):
+        return None
+    before.write(folder.parent)
+    announce(before.figures)
+    return list(before.figures)
+
+
+def announce(figures: Sequence[Drawn]) -> None:
+    """Say what the figures lack, also when they are only kept."""
+    logger = logging.getLogger(__name__)
+    if kinds := dict.fromkeys(each.kind for each in figures if each.is_one_of_more):
+        message = "Only the first %d figures are drawn of each of: %s. For all of a kind, name it under plots.figures."
+        logger.warning(message, sum(each.is_one_of_more for each in figures) // len(kinds), ", ".join(kinds))
+    if empty := [each.name for each in figures if each.is_empty]:
+        names = ", ".join(empty[:5]) + f" and {len(empty) - 5} more" * (len(empty) > 5)
+        logger.warning("Too few entries to draw anything in %s. No file is written for that.", names)
+    if missing := sorted({letter for each in figures for letter in each.missing}):
+        logger.warning("The figures' fonts lack %r. Change the label.", "".join(missing)[:20])
