@@ -43,7 +43,7 @@ _NO_DATES: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"
 
 @contextmanager
 def laid_out(sheet: Sheet, job: Job, *, is_final: bool = False) -> Iterator[Figure]:
-    """Draw a figure, and keep its style in force for saving it. One that `is_final` is quicker, and cannot be changed."""
+    """Draw a figure, and keep its style in force for saving it. One that `is_final` is quicker, and is fixed."""
     plots = job.config.plots
     own = plots.options.get(sheet.kind)
     options: dict[str, Any] = {"legend": plots.legend, "note": plots.note, "remarks": plots.remarks}
@@ -92,8 +92,9 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_fin
     _align_titles(figure.axes)
     for ax in figure.axes if is_final else ():
         # Otherwise each drawing measures the tick labels again to find this place.
-        x, y = ax.xaxis.label.get_position()
-        ax.xaxis.set_label_coords(x, (y - ax.bbox.y0) / ax.bbox.height)
+        if ax.xaxis.label.get_transform() is not ax.transAxes:
+            x, y = ax.xaxis.label.get_position()
+            ax.xaxis.set_label_coords(x, (y - ax.bbox.y0) / ax.bbox.height)
     boxes += [ax.yaxis.label.get_window_extent(renderer) for ax in figure.axes if ax.get_ylabel()]
     return figure, Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted()).padded(rcParams["font.size"] / 150)
 

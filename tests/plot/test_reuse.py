@@ -1,0 +1,104 @@
+"""A figure is kept for as long as it holds, and no longer."""
+
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+from plot.drawing import analysis_of, events, search, sheets_of
+
+from heppr.plot import gallery, reuse
+
+PLOTS = {"figures": ["roc", "distribution"], "dpi": 40}
+
+
+def configured(label="y", plots=None, **keys):
+    return search(discriminants=["x", {"name": "y", "label": label}], plots=PLOTS | (plots or {})) | keys
+
+
+def files_of(output):
+    return {path.name: path.read_bytes() for path in (output / "plots").iterdir()}
+
+
+@pytest.fixture(scope="module")
+def outputs(tmp_path_factory):
+    root = tmp_path_factory.mktemp("outputs")
+    return (root / str(each) for each in count())
+
+
+def draw(configuration, outputs, earlier):
+    """Return the new output, and the figures whose files were made anew."""
+    analysis, output = analysis_of(configuration), next(outputs)
+    if reuse.unchanged_figures(analysis.job, output / "plots", earlier) is None:
+        gallery.draw_all(sheets_of(analysis), analysis.job, output / "plots", 1, lambda _: None, earlier=earlier)
+    old = {(path.name, path.stat().st_mtime_ns) for path in earlier.glob("plots/*")}
+    return output, {path.stem for path in output.glob("plots/*") if (path.name, path.stat().st_mtime_ns) not in old}
+
+
+@pytest.fixture(scope="module")
+def first(outputs):
+    return draw(configured(), outputs, next(outputs))[0]
+
+
+def test_an_unchanged_job_draws_nothing(first, outputs, monkeypatch):
+    monkeypatch.delattr(gallery, "draw_all")
+    output, anew = draw(configured(), outputs, first)
+    assert (anew, files_of(output)) == (set(), files_of(first))
+    assert reuse.Manifest.read(output) == reuse.Manifest.read(first)
+    assert [reuse.was_drawn(analysis_of(configured(each)).config, output) for each in "yz"] == [True, False]
+
+
+def test_keeping_figures_needs_no_matplotlib():
+    code = "import sys, heppr.plot.reuse; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def nudged():
+    """Return a signal with one weight changed by less than any pixel shows."""
+    data = events(1, 2)
+    data["w"][0] *= 1.0001
+    return {"name": "sig", "data": data, "scale": 0.01}
+
+
+ALL = {"roc", "distribution_x", "distribution_y"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"label": "Network"}, {"roc", "distribution_y"}),
+        ({"plots": {"options": {"roc": {"x_range": [0, 0.5]}}}}, {"roc"}),
+        ({"discriminants": [{"name": "x", "color": "green"}, "y"]}, {"roc"}),
+        ({"signal": nudged()}, ALL),
+        ({"plots": {"formats": "svg"}}, ALL),
+        ({"plots": {"figures": "roc"}}, set()),
+    ],
+)
+def test_only_what_changed_is_drawn_again(first, outputs, changes, expected):
+    output, anew = draw(configured(**changes), outputs, first)
+    assert anew == expected
+    assert files_of(output) == files_of(draw(configured(**changes), outputs, next(outputs))[0])
+
+
+def test_an_edited_or_deleted_figure_is_not_served(first, outputs):
+    edited, _ = draw(configured(), outputs, first)
+    (edited / "plots/roc.png").write_bytes(b"mine")
+    (edited / "plots/distribution_x.pdf").unlink()
+    output, anew = draw(configured(), outputs, edited)
+    assert (anew, files_of(output)) == ({"roc", "distribution_x"}, files_of(first))
+
+
+def test_a_damaged_manifest_keeps_nothing(first, outputs):
+    damaged, _ = draw(configured(), outputs, first)
+    (damaged / reuse.MANIFEST).write_bytes((first / reuse.MANIFEST).read_bytes()[:500])
+    assert draw(configured(), outputs, damaged)[1] == ALL
+
+
+def test_an_empty_figure_is_not_written_and_each_run_says_so(outputs, caplog):
+    small = {
+        "background": {"data": events(2, 0, 12), "scale": 1},
+        "plots": {"figures": ["roc", "significance_improvement"]},
+    }
+    output, anew = draw(configured(**small), outputs, next(outputs))
+    assert (anew, draw(configured(**small), outputs, output)[1]) == ({"roc"}, set())
+    assert ["anything in significance_improvement" in each for each in caplog.messages] == [True, True]
