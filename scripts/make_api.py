@@ -21,6 +21,18 @@ A program may rely on the names on this page, and on the attributes of results t
 else in the package can change in any release. `help()` gives each one's whole docstring.
 """
 
+# What only the package's own modules call.
+INTERNAL = frozenset({
+    "at_target", "background_variance", "best_cut_for", "categories_for", "contents", "cut", "cuts", "detached",
+    "everything", "follow_all", "guarded_for", "limited_by_unseen", "max_significance_improvement_for", "merit_band",
+    "misordered", "mixed", "place", "points_at", "precision_areas", "row", "short_threshold", "source", "symmetric",
+})  # fmt: skip
+
+
+def is_public(name: str) -> bool:
+    """Return whether users may rely on a class's member."""
+    return not name.startswith("_") and name not in INTERNAL
+
 
 def signature(function: Any) -> str:
     """Return its parameters, without annotations."""
@@ -41,10 +53,10 @@ def entry(name: str, value: Any) -> str:
 def members(kind: type) -> Iterator[str]:
     """Yield a class's fields, properties and methods."""
     names = [each.name for each in fields(kind)] if is_dataclass(kind) else getattr(kind, "_fields", ())
-    if public := [f"`{name}`" for name in names if not name.startswith("_")]:
+    if public := [f"`{name}`" for name in names if is_public(name)]:
         yield f"- Fields: {', '.join(public)}."
     for name, value in vars(kind).items():
-        if not name.startswith("_") and isinstance(value, property | cached_property | classmethod | type(entry)):
+        if is_public(name) and isinstance(value, property | cached_property | classmethod | type(entry)):
             yield entry(name, getattr(kind, name))
 
 

@@ -1,0 +1,10 @@
+"""Builds the manual into a site that also works from a disk, search included: sphinx-build docs site."""
+
+project = html_title = "heppr"
+copyright = "The heppr developers"
+extensions = ["myst_parser"]
+root_doc = "contents"
+myst_heading_anchors = 4
+html_theme = "furo"
+html_copy_source = False
+smartquotes = False
