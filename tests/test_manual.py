@@ -66,6 +66,11 @@ def test_the_tutorial_script_agrees_with_scikit_learn(tmp_path, monkeypatch):
     assert any((tmp_path / "results" / "plots").iterdir())
 
 
+def test_the_list_of_public_names_is_current():
+    script = runpy.run_path(str(ROOT / "scripts" / "make_api.py"))
+    assert PAGES["api"] == script["page"](), "Run scripts/make_api.py. What leaves that page needs an upgrade step."
+
+
 def test_every_metric_and_notice_is_documented():
     text = PAGES["metrics"].replace("\\|", "|")
     for name, metric in METRICS.items():
