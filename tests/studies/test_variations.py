@@ -175,6 +175,18 @@ def test_a_tree_of_other_events_is_noise_and_one_of_the_same_is_not(tmp_path):
         assert band > 0.5 * plain
 
 
+@pytest.mark.parametrize("score", ["x", "floor(x)"])
+def test_a_variation_that_empties_a_region_has_no_curve_there(score):
+    rng = np.random.default_rng(7)
+    config = job(drawn(rng, 3000, 1), drawn(rng, 3000, 0), {"name": "v", "up": {"pt": "0 * pt"}}, discriminants=score)
+    regions = [{"name": "hard", "cut": "pt > 1"}, {"name": "soft", "cut": "pt <= 1"}]
+    unit = jobs.analyse(config | {"regions": regions}).shown[0]
+    found, band = unit.variations.varied["v"]["up"], band_of(unit, GRID)
+    assert np.isnan([found.auc.value, found.points[0].signal_efficiency.value]).all()
+    assert found.points[0].yields["s"].value == 0
+    assert band.high == pytest.approx(band.low)
+
+
 def test_tables_are_ranked_in_percent_and_csv_is_as_configured(tmp_path):
     rng = np.random.default_rng(3)
     variations = [

@@ -17,7 +17,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             continue
         ordered = sorted(folds, key=lambda fold: fold.auc.value)
         low, high = (round_estimate(fold.auc).text() for fold in (ordered[0], ordered[-1]))
-        differ = p_value < LEVEL / len(tested)
+        differ = p_value < LEVEL / (len(tested) * len(analysis.job.regions))
         verdict = "differ" if differ else "do not differ significantly"
         yield Finding(
             f"The {len(folds)} folds of {unit.title} {verdict}: their AUCs go from {low} to {high} ({p_is(p_value)}).",

@@ -11,7 +11,7 @@ from heppr.report.rounding import round_estimate, round_p_value
 from heppr.studies.overtraining import overtraining_of
 
 LEVEL = 0.05
-"""The rate of false alarms that all of a region's tests of one question share."""
+"""The rate of false alarms that all of a job's tests of one question share."""
 
 
 def p_is(p_value: float) -> str:
@@ -24,7 +24,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield a sentence for each score. Only a better training set is called overtraining."""
     checked = [(unit, found) for unit in analysis.shown if (found := overtraining_of(unit))]
     for unit, found in checked:
-        level, gap = LEVEL / (3 * len(checked)), found.auc_gap
+        level, gap = LEVEL / (3 * len(checked) * len(analysis.job.regions)), found.auc_gap
         tests = {role: getattr(found, role).p_value for role in ("signal", "background")}
         if any(map(isnan, tests.values())):
             yield Finding(f"{unit.title} has too few entries for a test of overtraining.", 3)

@@ -46,6 +46,12 @@ def moved_classes(unit: Unit, variant: Variant) -> Iterator[Moved]:
 def needs_own_axis(unit: Unit, variant: Variant, *, changes_score: bool) -> bool:
     """Return whether a variant must be filled again, on a fine axis of its own."""
     classes = list(moved_classes(unit, variant))
+    if any(
+        each.whole.total + each.after.weights.sum() - each.before.weights.sum() <= 1e-10 * each.whole.total
+        for each in classes
+    ):
+        # A variation may empty a region, and then has no curve there.
+        return False
     if any(map(_is_crowded, classes)):
         return True
     if not (classes and changes_score):

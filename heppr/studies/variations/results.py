@@ -162,7 +162,10 @@ def _at_points(unit: Unit) -> dict[str, Floats]:
 def varied_yields(unit: Unit, processes: Sequence[Process], cuts: np.ndarray, thresholds: Floats) -> Floats:
     """Return the yield that passes each nominal cut, whose oriented score is given: nominal, and then by variant."""
     shifts = sum(passing_shifts(unit.store, each, unit.axis, cuts, thresholds) for each in processes)
-    return unit.tails(processes).passing.weight[cuts] + np.vstack([np.zeros(len(cuts)), shifts])
+    nominal = unit.tails(processes).passing.weight[cuts]
+    found = nominal + np.vstack([np.zeros(len(cuts)), shifts])
+    # Where a variation leaves nothing, a remainder of rounding would be taken for a class with efficiencies.
+    return np.where(np.abs(found) < 1e-10 * np.abs(nominal), 0, found)
 
 
 def _passing(unit: Unit, processes: Sequence[Process]) -> Floats:
