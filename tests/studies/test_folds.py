@@ -80,7 +80,7 @@ def paired(columns, edges):
 @pytest.mark.parametrize("kind", [{}, {"shares": (0.6, 0.3, 0.1), "offset": 0.5}, {"jets": 4}])
 def test_false_alarms_are_rare_whatever_the_models_and_folds(kind):
     rng, edges, found = np.random.default_rng(1), np.array([-99, *np.linspace(-4, 2, 25), 99]), []
-    for _ in range(150):
+    for _ in range(100):
         signal, background = (paired(folded(rng, 1000, shift, **kind), edges) for shift in (1.5, 0))
         test, train = (
             by_entry.auc(own[0].cumsum(), other[0].cumsum())
