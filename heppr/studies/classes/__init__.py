@@ -28,7 +28,7 @@ from heppr.studies.comparison import request_blocks
 from heppr.studies.study import Study
 
 _FEW_CLASSES = 4
-_BLOCK_STEPS = 256  # each class is filled for each score, and only the AUC is needed of it
+_BLOCK_STEPS = 64  # each class is filled for each score, and only the error of the AUC is needed of it
 
 
 def class_score(formulas: Formulas, classifier: Classifier, name: str) -> Expression:

@@ -24,7 +24,7 @@ BLOCKS = "blocks"
 
 _STEPS = 1024
 _MANY_CLASSES = 5
-_STEPS_OF_MANY = {"class": 256, "pair": 128}  # their number grows with the square of that of the classes
+_STEPS_OF_MANY = 128  # the number of histograms grows with the square of that of the classes
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Compared:
         return self.auc_difference.p_value
 
 
-def request_blocks(plan: Plan, judgement: Judgement, steps: int = _STEPS) -> None:
+def request_blocks(plan: Plan, judgement: Judgement, steps: int) -> None:
     """Ask for a score in blocks of events, for the jackknife."""
     for selected in plan.each(judgement.processes):
         identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
@@ -135,10 +135,10 @@ class ComparisonStudy(Study):
         return config.reference is not None and config.kind != "regression"
 
     def request(self, plan: Plan) -> None:
-        steps = _STEPS_OF_MANY if len(plan.config.classes) >= _MANY_CLASSES else {}
+        steps = _STEPS_OF_MANY if len(plan.config.classes) >= _MANY_CLASSES else _STEPS
         for judgement in plan.judgements:
             if judgement.reference:
-                request_blocks(plan, judgement, steps.get(judgement.score.role, _STEPS))
+                request_blocks(plan, judgement, steps)
 
     def of_unit(self, unit: Unit) -> Mapping[str, Any]:
         return {"comparison": comparison_of(unit)}
