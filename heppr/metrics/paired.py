@@ -31,6 +31,8 @@ _SAME = 1e-6
 class Tested(Estimate):
     """A difference, with the two-sided p-value of there being none."""
 
+    __test__ = False  # pytest would take it for a test by its name
+
     p_value: float
 
 
