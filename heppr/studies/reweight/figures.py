@@ -1,0 +1,82 @@
+"""The spectra before and after reweighting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from heppr.analysis.analysis import Analysis, Job
+from heppr.config import Config
+from heppr.errors import DataError, suggest
+from heppr.metrics.confusion import divide
+from heppr.metrics.intervals import Band
+from heppr.plot.catalogue import Kind, Sheet, with_panels
+from heppr.plot.drawn_bins import DrawnBins
+from heppr.plot.frame import Axis, Frame
+from heppr.plot.histograms import contents_axis
+from heppr.plot.panel import Artists, exactly
+from heppr.plot.series import process_label, process_look
+from heppr.plot.text import label_of, percent
+from heppr.studies.reweight.results import reweighting_of
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    kind = Kind("Spectra before and after reweighting", ratio=True, points=False)
+    return {"reweight": kind} if config.kind != "regression" else {}
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    """Yield none, since all regions share the reweighting."""
+    yield from ()
+
+
+def job_sheets(job: Job) -> Iterator[Sheet]:
+    """Yield each variable before and after."""
+    for variable in job.config.reweight.variables if job.config.reweight else ():
+        for when in ("before", "after"):
+            draw = partial(spectra, job.main, variable.name, after=when == "after")
+            yield Sheet("reweight", (variable.name, when), draw, with_panels(1))
+
+
+def spectra(
+    analysis: Analysis, variable: str, *, after: bool = True, ax: Axes | None = None, **options: Any
+) -> Artists:
+    """Draw each process's spectrum in a variable of ``reweight``, and its ratio to the target's.
+
+    `analysis` is ``results.analysis``. The other arguments are those of `roc`.
+    """
+    frame, found = Frame.on(ax, options), reweighting_of(analysis.job)
+    if not found or not analysis.config.reweight:
+        raise DataError("The spectra are drawn of a configuration with reweight.")
+    if variable not in found.edges:
+        raise DataError(f"There is no variable {variable!r} under reweight.{suggest(variable, found.edges)}")
+    along, edges = list(found.edges).index(variable), np.array(found.edges[variable])
+    bins = DrawnBins(edges, np.arange(1, len(edges) + 1), len(edges) + 1, "linear")
+    processes = {each.name: each for each in analysis.processes if each.name in found.processes}
+    shapes, outside = {}, 0.0
+    for name, each in found.processes.items():
+        counts = each.after if after else each.before
+        counts = counts.summed(1 - along) if len(found.edges) > 1 else counts
+        shapes[name] = bins.shape(counts)
+        outside = max(outside, abs(counts.weights[[0, -2, -1]].sum() / each.sum_of_weights))
+    target = process_label(processes[found.to])
+    panel = frame.add_ratios([f"Ratio to {target if len(processes[found.to].label) <= 12 else 'target'}"])[0]
+    for name, shape in shapes.items():
+        look = process_look(processes[name], analysis)  # type: ignore[arg-type]  # it needs only the configuration
+        line = frame.main.steps(name, edges, shape, look, filled=name == found.to)
+        frame.enter(line, process_label(processes[name]))
+        if name != found.to:
+            scale = np.where(shapes[found.to].value > 0, shapes[found.to].value, np.nan)
+            # The factors come from these very entries, so after them the ratio does not fluctuate.
+            ratio = Band(*(divide(each, scale) for each in vars(shape).values()))
+            panel.steps(name, edges, exactly(ratio.value.round(9)) if after else ratio, look)
+    frame.note(f"Reweighted to {target}" if after else "Before reweighting")
+    frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside else "")
+    heights = [each.value for each in shapes.values()]
+    across = Axis(label_of(analysis.config.reweight.variables[along]), bins.ends)
+    return frame.finish(across, contents_axis(frame, bins.per("Fraction of entries"), heights))

@@ -1,0 +1,173 @@
+"""A scan's rejections: against each other, and against the parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.unit import Unit
+from heppr.config import Config
+from heppr.errors import DataError, suggest
+from heppr.metrics.intervals import Band, Estimate
+from heppr.plot.catalogue import Kind, Sheet, for_each_signal, for_each_unit
+from heppr.plot.frame import Axis, Frame
+from heppr.plot.panel import GREY, Artists, Look, Panel, exactly
+from heppr.plot.series import Series, Sources, gather, metric_title, process_label, single
+from heppr.plot.text import literal, number, symbol
+from heppr.studies.scan.results import INVERSE, ParameterScan, ScannedPoint, scan_of
+
+_KINDS = {
+    "scan": Kind("One background's 1/ε_b against another's, along the scan"),
+    "scan_rejection": Kind("1/ε_b against the scanned parameter"),
+    "scan_efficiency": Kind("ε_s against the scanned parameter"),
+}
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    return _KINDS if config.kind == "binary" else {}
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    """Yield each figure that there is to draw."""
+    yield from for_each_signal(analysis, _together)
+    yield from for_each_unit(analysis, _alone)
+
+
+def _drawn(unit: Unit, kind: str) -> list[ScannedPoint]:
+    scan = scan_of(unit)
+    return _named(scan, getattr(unit.config.plots.options.get(kind), "working_points", None)) if scan else []
+
+
+def _named(scan: ParameterScan, names: Sequence[str] | None) -> list[ScannedPoint]:
+    return [each for each in scan.working_points if names is None or each.name in names]
+
+
+def _together(members: list[Unit]) -> Iterator[Sheet]:
+    having: dict[str, list[Unit]] = {}
+    for unit in members:
+        for point in _drawn(unit, "scan"):
+            having.setdefault(point.name, []).append(unit)
+    for pair in combinations(members[0].by_background, 2):
+        for name, units in having.items():
+            # A point that holds one of the two has no trade between them to show.
+            is_held = any(each.name == name and each.background in pair for each in units[0].requests)
+            yield Sheet("scan", (*pair, name), partial(scan, units, *pair, name), optional=is_held, names_signal=True)
+
+
+def _alone(unit: Unit) -> Iterator[Sheet]:
+    for point in _drawn(unit, "scan_rejection")[:1]:
+        for name in point.inverse_background_efficiency:
+            yield Sheet("scan_rejection", (name,), partial(scan_against_parameter, unit, name), names_signal=True)
+    if any(each.request.signal_efficiency is None for each in _drawn(unit, "scan_efficiency")):
+        yield Sheet("scan_efficiency", (), partial(scan_against_parameter, unit))
+
+
+def _scan_of(series: Series, *backgrounds: str) -> ParameterScan:
+    found = series.judged and scan_of(series.judged)
+    if not series.judged or not found:
+        raise DataError("This figure is drawn of a results.discriminant(name) that has a scan.")
+    known = list(series.judged.by_background) or [series.judged.background[0].name]
+    for name in backgrounds:
+        if name not in known:
+            raise DataError(f"There is no background {name!r} with entries.{suggest(name, known)}")
+    return found
+
+
+def _rejection_title(series: Series, name: str) -> str:
+    assert series.judged
+    process = next(each for each in series.judged.background if each.name == name)
+    return f"{process_label(process)} rejection {symbol(INVERSE)}"
+
+
+def _mark(panel: Panel, name: str, x: float, y: Estimate, look: Look) -> None:
+    size = 1.3 * rcParams["lines.markersize"]
+    panel.points(f"{name} chosen", np.array([x]), Band.of([y]), replace(look, marker="o"), markersize=size)
+
+
+def _explain_mark(frame: Frame, text: str) -> None:
+    frame.keys[text] = Line2D([], [], color=GREY, linestyle="none", marker="o")
+
+
+def scan(
+    sources: Sources, x: str, y: str, working_point: str, *, ax: Axes | None = None, label: Any = None, **options: Any
+) -> Artists:
+    """Draw the rejection of the background `y` against that of `x` along each scan, and mark the chosen value.
+
+    The band is the interval of `y`. The other arguments are those of `roc`.
+    """
+    frame = Frame.on(ax, options)
+    gathered, ranges = gather(frame, sources, label, groups=False), set()
+    for series in gathered:
+        found = _scan_of(series, x, y)
+        points = {each.name: each for each in found.working_points}
+        if working_point not in points:
+            raise DataError(f"There is no working point {working_point!r}.{suggest(working_point, points)}")
+        point = points[working_point]
+        curves, chosen = point.inverse_background_efficiency, point.chosen.inverse_background_efficiency
+        line = frame.main.curve(series.name, curves[x].value, curves[y], series.look)
+        frame.enter(line, f"{series.label}, {literal(found.name)} = {number(found.value, 4)}")
+        _mark(frame.main, series.name, chosen[x].value, chosen[y], series.look)
+        if frame.options.bands and np.isfinite(ends := [chosen[x].low, chosen[x].high]).all():
+            thin = 0.65 * rcParams["lines.linewidth"]
+            frame.main.curve(
+                f"{series.name} across",
+                np.array(ends),
+                exactly([chosen[y].value] * 2),
+                series.look.solid(),
+                linewidth=thin,
+            )
+        start = exactly(curves[y].value[:1])
+        frame.main.points(
+            f"{series.name} start",
+            curves[x].value[:1],
+            start,
+            replace(series.look, marker="s"),
+            markerfacecolor="white",
+        )
+        ranges.add(f"{literal(found.name)} from {number(found.values[0], 4)} to {number(found.values[-1], 4)}")
+    _explain_mark(frame, "Chosen value")
+    frame.keys["Start of the scan"] = Line2D([], [], color=GREY, linestyle="none", marker="s", markerfacecolor="white")
+    frame.note(", ".join([literal(working_point), *(ranges if len(ranges) == 1 else ())]))
+    return frame.finish(Axis(_rejection_title(gathered[0], x)), Axis(_rejection_title(gathered[0], y)))
+
+
+def scan_against_parameter(
+    source: Unit, background: str | None = None, *, ax: Axes | None = None, label: str | None = None, **options: Any
+) -> Artists:
+    """Draw a background's rejection at each working point against the parameter or, without one, the signal efficiency.
+
+    The other arguments are those of `roc`.
+    """
+    frame = Frame.on(ax, options)
+    series = single(frame, source, label)
+    found = _scan_of(series, *filter(None, [background]))
+    values, drawn = np.array(found.values), _named(found, frame.options.working_points)
+    are_some_free = any(each.request.signal_efficiency is None for each in drawn)
+    for position, point in enumerate(found.working_points):
+        if point not in drawn:
+            continue
+        if not background and point.request.signal_efficiency is not None and are_some_free:
+            continue
+        look, band, chosen = Look.at(position), point.signal_efficiency, point.chosen.signal_efficiency
+        if background:
+            band = point.inverse_background_efficiency[background]
+            chosen = point.chosen.inverse_background_efficiency[background]
+        frame.enter(frame.main.curve(point.name, values, band, look), literal(point.name))
+        if (limits := np.isnan(band.value) & (band.low > 0)).any():
+            frame.main.limits(point.name, values[limits], band.low[limits], look)
+        _mark(frame.main, point.name, found.value, chosen, look)
+    _explain_mark(frame, f"Chosen: {literal(found.name)} = {number(found.value, 4)}")
+    across = Axis(f"{literal(found.name)} of {series.label}")
+    if background:
+        return frame.finish(across, Axis(_rejection_title(series, background), scale="log"))
+    return frame.finish(across, Axis(metric_title("signal_efficiency", [series]), is_share=True))

@@ -1,0 +1,171 @@
+"""Several taggers' distributions in one figure, and all probabilities that they give to one class."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.unit import Unit
+from heppr.columns import Floats
+from heppr.config import Config
+from heppr.config.plots import Binning
+from heppr.errors import DataError, suggest
+from heppr.metrics.confusion import divide
+from heppr.metrics.intervals import Band
+from heppr.plot.catalogue import Kind, Sheet, for_each_signal, with_panels
+from heppr.plot.drawn_bins import automatic_edges, drawn_bins
+from heppr.plot.frame import Axis, Frame, validated
+from heppr.plot.histograms import contents_axis
+from heppr.plot.panel import GREY, Artists, Look, exactly
+from heppr.plot.series import look_of, process_label
+from heppr.plot.text import SCORE, label_of, percent
+from heppr.store.processes import Process
+
+_MOST_TAGGERS = 4
+_MOST_PARTS = 5
+_MOST_BANDS = 6
+_ROUGH = 0.3  # a bin with a larger relative error says nothing, and would set the range of the ratios
+
+
+class _Curve(NamedTuple):
+    """A unit's score for some processes. `part` is what its dashes stand for."""
+
+    unit: Unit
+    processes: tuple[Process, ...]
+    part: str
+    label: str
+
+
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return its kinds of figure."""
+    found = {"taggers": Kind("Distributions of several scores", ratio=True, points=False)}
+    if config.classes:
+        found["probabilities"] = Kind("All scores of one true class", ratio=True, points=False)
+    return {} if config.kind == "regression" else found
+
+
+def sheets(analysis: Analysis) -> Iterator[Sheet]:
+    """Yield each figure that there is to draw."""
+    yield from for_each_signal(analysis, _together)
+    units = [unit for unit in analysis.shown if not unit.is_discriminant and not unit.score.background]
+    count = len({unit.name for unit in units})
+    for process in analysis.processes if units else ():
+        if units[0].has_weight(process):
+            optional = count > _MOST_TAGGERS or len(analysis.processes) > _MOST_PARTS
+            draw = partial(probabilities, analysis, process.name)
+            yield Sheet("probabilities", (process.name,), draw, with_panels(count > 1), optional=optional)
+
+
+def _together(members: list[Unit]) -> Iterator[Sheet]:
+    config = members[0].config
+    if len(members) > 1 and not members[0].score.background:
+        # Scores that are not said to be rivals may well have scales that cannot share an axis.
+        are_rivals = config.classes or config.reference or any(each.discriminant.scan for each in members)
+        optional = not are_rivals or len(members) > _MOST_TAGGERS
+        yield Sheet("taggers", (), partial(taggers, members), with_panels(1), optional=optional)
+
+
+def taggers(sources: Sequence[Unit], *, ax: Axes | None = None, binning: Any = None, **options: Any) -> Artists:
+    """Draw each process's distribution of several scores, with the ratios to the reference or else to the first.
+
+    `sources` is a list of ``results.discriminant(name)``. The other arguments are those of `distribution`.
+    """
+    if not isinstance(sources, Sequence) or not sources or not all(isinstance(each, Unit) for each in sources):
+        raise DataError("This figure is drawn of a list of results.discriminant(name).")
+    curves = []
+    for unit in sources:
+        for role, processes in (("signal", unit.signal), ("background", unit.background)):
+            if len(processes) < _MOST_PARTS:
+                curves += [_Curve(unit, (each,), each.name, process_label(each)) for each in processes]
+            else:
+                curves.append(_Curve(unit, processes, role, role.capitalize()))
+    first = sources[0]
+    title = f"Discriminant {SCORE}" if first.is_discriminant else f"{process_label(first.signal[0])} score"
+    return _draw(Frame.on(ax, options), curves, title, binning)
+
+
+def probabilities(
+    analysis: Analysis, name: str, *, ax: Axes | None = None, binning: Any = None, **options: Any
+) -> Artists:
+    """Draw the score for every class that each classifier gives to the entries of the true class `name`.
+
+    `analysis` is ``results.analysis``. The other arguments are those of `distribution`.
+    """
+    units = [unit for unit in analysis.shown if not unit.is_discriminant and not unit.score.background]
+    known = {each.name: each for each in analysis.processes if units and units[0].has_weight(each)}
+    if name not in known:
+        raise DataError(f"There is no class {name!r} with entries and scores.{suggest(name, known)}")
+    curves = [
+        _Curve(unit, (known[name],), unit.signal[0].name, f"{process_label(unit.signal[0])} score") for unit in units
+    ]
+    return _draw(Frame.on(ax, options), curves, f"Score given to true {process_label(known[name])}", binning)
+
+
+def _look(unit: Unit) -> Look:
+    if unit.is_discriminant:
+        item, among = unit.discriminant, unit.config.discriminants
+        return (
+            Look.at([each.name for each in among].index(item.name), item.color) if item.group else look_of(item, among)
+        )
+    return Look.at([each.name for each in unit.config.all_classifiers].index(unit.name), unit.discriminant.color)
+
+
+def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artists:
+    curves = [each for each in curves if each.unit.store.weight(each.processes, each.unit.axis) > 0]
+    units = {each.unit.name: each.unit for each in curves}
+    reference = next((each for each in units.values() if each.is_reference), curves[0].unit)
+    own_name = reference.name if reference.is_discriminant else reference.signal[0].name
+    chosen = validated(Binning, binning or reference.config.plots.binning.get(own_name) or {})
+    edges = np.array(chosen.chosen_edges()) if chosen.chosen_edges() else _common_edges(curves, chosen)
+    if frame.options.y_scale is None and not reference.is_discriminant:
+        frame.options = frame.options.model_copy(update={"y_scale": "log"})
+    parts, drawn, outside = list(dict.fromkeys(each.part for each in curves)), {}, 0.0
+    for curve in curves:
+        unit, counts, place = curve.unit, curve.unit.counts(curve.processes), parts.index(curve.part)
+        bins = drawn_bins(unit.store.bins(unit.axis), [counts], unit.judgement.sign, chosen, edges)
+        # Each score has moved the edges to its own bins, so its sums are shared out among the common ones.
+        summed = bins.summed(counts)
+        weights, squares = (
+            np.diff(np.interp(edges, bins.edges, np.append(0, np.cumsum(each))))
+            for each in (summed.weights, summed.squares)
+        )
+        bins, total = replace(bins, edges=edges), counts.weights.sum()
+        scale = 1 / total / (1.0 if bins.even else bins.widths)
+        value, sigma = weights * scale, np.sqrt(squares) * scale
+        outside = max(outside, round(abs(1 - weights.sum() / total), 9))
+        look = replace(_look(unit), linestyle=Look.at(place).linestyle) if len(units) > 1 else Look.at(place)
+        shape = Band(value, value - sigma, value + sigma) if len(curves) <= _MOST_BANDS else exactly(value)
+        line = frame.main.steps(f"{unit.name} {curve.part}".strip(), edges, shape, look)
+        drawn[unit.name, curve.part] = value, np.where(sigma < _ROUGH * value, value, np.nan), look
+        if len(units) == 1:
+            frame.enter(line, curve.label)
+        else:
+            frame.keys[curve.label] = Line2D([], [], color=GREY, linestyle=look.linestyle)
+    if len(units) > 1:
+        is_short = len(reference.discriminant.label) <= 12
+        panel = frame.add_ratios([f"Ratio to {label_of(reference.discriminant) if is_short else 'reference'}"])[0]
+        for unit in units.values():
+            words = " (reference)" * (unit.name == reference.name and not is_short)
+            frame.enter(Line2D([], [], color=_look(unit).color), label_of(unit.discriminant) + words)
+        for (name, part), (_, known, look) in drawn.items():
+            if name != reference.name and (reference.name, part) in drawn:
+                panel.steps(f"{name} {part}", edges, exactly(divide(known, drawn[reference.name, part][1])), look)
+    frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside else "")
+    contents = contents_axis(frame, bins.per("Fraction of entries"), [each[0] for each in drawn.values()])
+    return frame.finish(Axis(title, bins.ends, bins.scale), contents)
+
+
+def _common_edges(curves: list[_Curve], binning: Binning) -> Floats:
+    """Return edges that suit all the scores, whichever end their signal is at."""
+    scores = []
+    for curve in curves:
+        bins, sign = curve.unit.store.bins(curve.unit.axis), curve.unit.judgement.sign
+        scores.append((replace(bins, lowest=sign * bins.lowest), curve.unit.counts(curve.processes)))
+    return automatic_edges(scores, 1.0, binning)
