@@ -25,6 +25,7 @@ IN_PROCESS = {
     "batches": "`heppr.Accumulator` in a training loop",
     "in_memory": "`heppr.run` on arrays, beside the command",
     "figures": "Drawing figures",
+    "tagger": "A flavour tagger's figures, beside puma",
 }
 
 

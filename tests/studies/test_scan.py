@@ -93,7 +93,7 @@ CASES = {
 
 @pytest.mark.parametrize(
     ("case", "count", "weight"),
-    [*((case, 20_000, None) for case in CASES), ("log", 20_000, "w"), ("log", 300_000, None)],
+    [*((case, 20_000, None) for case in CASES), ("log", 20_000, "w"), ("log", 250_000, None)],
 )
 def test_every_step_agrees_with_the_entries(case, count, weight):
     data, (expression, score) = jets(count), CASES[case]

@@ -18,13 +18,13 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         scan = scan_of(unit)
         for point in scan.working_points if scan else ():
             # At a fixed threshold the signal moves too, so a higher rejection is no gain.
-            if point.request.signal_efficiency is None or any(point.chosen.low_statistics.values()):
+            if point.request.signal_efficiency is None:
                 continue
             assert scan
             parts = []
             for name, band in list(point.inverse_background_efficiency.items())[:_MOST_PROCESSES]:
                 values = np.where(point.low_statistics[name], np.nan, band.value)
-                if np.isfinite(values).any():
+                if np.isfinite(values).any() and not point.chosen.low_statistics[name]:
                     best = int(np.nanargmax(values))
                     chosen = round_estimate(point.chosen.inverse_background_efficiency[name]).text()
                     highest = f"{round_estimate(band[best]).text()} at {scan.values[best]:.4g}"

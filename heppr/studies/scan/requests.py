@@ -143,16 +143,18 @@ class EvenBins(_OfSteps):
 
     @property
     def size(self) -> int:
-        return 16 * len(self.steps) * self.grid.slots
+        return 24 * len(self.steps) * self.grid.slots
 
     def start(self) -> Record:
         shapes = {"sums": (self.grid.slots,), "sides": (len(self.thresholds), 2)}
-        return {name: np.zeros((len(self.steps), *shape), complex) for name, shape in shapes.items()}
+        sums = {name: np.zeros((len(self.steps), *shape), complex) for name, shape in shapes.items()}
+        return sums | {"counts": np.zeros(sums["sums"].shape)}
 
     def fill(self, sums: Record, selection: Selection, weights: Weights) -> None:
         with np.errstate(all="ignore"):
             for step, scores, both in self._blocks(selection, weights, range(len(self.steps))):
-                np.add.at(sums["sums"][step], self.grid.locate(scores), both)
+                target, added = (sums["counts"], 1.0) if weights.unit else (sums["sums"], both)
+                np.add.at(target[step], self.grid.locate(scores), added)
                 for sides, threshold in zip(sums["sides"][step], self._least_passing, strict=True):
                     passes = scores >= threshold
                     if weights.unit:
@@ -165,7 +167,7 @@ class EvenBins(_OfSteps):
 
     def finished(self, record: Record) -> Record:
         sides = {"side_weights": record["sides"].real.copy(), "side_squares": record["sides"].imag.copy()}
-        return packed(record["sums"]) | sides | {"grid": np.array(self.grid)}
+        return packed(record["sums"] + record["counts"] * (1 + 1j)) | sides | {"grid": np.array(self.grid)}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -14,6 +14,10 @@ TAGGERS = ["Jet_btagDeepFlavB", "Jet_btagPNetB"]
 FLAVOURS = {"b": 5, "c": 4, "light": 0}
 PREDICTIONS = ["bdt_energy", "nn_energy"]
 CLASSIFIERS = ["large", "small"]
+
+FTAG_TAGGERS, FRACTION, SCAN_STEPS = ["GN2", "DL1"], 0.2, 50
+PT_EDGES = [20, 30, 40, 60, 85, 110, 140, 175, 250]
+FLAT_REJECTIONS = {"cjets": 10, "ujets": 100}
 # The inputs of the trained models, and their files, which lie beside the entries.
 INPUTS = [f"x{index}" for index in range(20)]
 XGBOOST_MODEL, TMVA_MODEL = "bdt.json", "bdt.weights.xml"
