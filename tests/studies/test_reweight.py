@@ -129,6 +129,7 @@ def test_regions_and_variations_take_the_nominal_factors(data, tmp_path):
         regions={"name": "central", "cut": "abs(eta) < 1.5"},
         variations={"name": "scale", "up": {"pt": "pt * 1.5"}},
     )
+    assert check(config) == (1, [])
     found = jobs.run(config, None, output=False)["regions"]["central"]["discriminants"]["GN2_pb"]
     central = abs(data["eta"]) < 1.5
     nominal, moved = (auc(data, by_hand(data, data["w"], pt), central) for pt in (None, data["pt"].astype(float) * 1.5))

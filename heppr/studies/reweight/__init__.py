@@ -8,6 +8,8 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from heppr.analysis.analysis import Job, Processes
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.notices import Notice, listed
@@ -18,7 +20,7 @@ from heppr.expressions import Expression, mapped
 from heppr.fill.totals import Totals
 from heppr.store import keys
 from heppr.studies.reweight.results import RAW_TOTALS, SCORE, SPECTRUM, reweighting_from, reweighting_of
-from heppr.studies.reweight.spectrum import Factors, Spectrum
+from heppr.studies.reweight.spectrum import Factors, Spectrum, shape_of
 from heppr.studies.study import Study
 from heppr.studies.yields import YieldsStudy
 
@@ -66,12 +68,13 @@ class ReweightStudy(Study):
             if not key.region and key.variant == keys.NOMINAL and key.detail != keys.SHARED:
                 plan.add(key._replace(kind=RAW_TOTALS), wanted.request, wanted.source)
         if plan.known is None:
-            plan.waiting = True
-            return
-        found = reweighting_from(plan.known).processes
+            # Factors of 1 stand in until then, so that checking a plan sees what the weights depend on.
+            plan.waiting, found = True, {each.process: np.ones(shape_of(edges)) for each in config.all_samples}
+        else:
+            found = {name: each.factors for name, each in reweighting_from(plan.known).processes.items()}
         for process in Processes(config).simulated:
             if process.name in found and process.name != options.to:
-                factor = partial(_factor, factors=Factors(edges, found[process.name].factors), options=options)
+                factor = partial(_factor, factors=Factors(edges, found[process.name]), options=options)
                 plan.factors |= {sample.name: factor for sample in process.samples}
 
     def request(self, plan: Plan) -> None:

@@ -36,6 +36,10 @@ def figures() -> None:
     results.plot_fraction_scans(["cjets", "ujets"], rej=True, resolution=SCAN_STEPS // 2)
 
 
+def _classes(pt: np.ndarray, score: np.ndarray, held: np.ndarray, other: np.ndarray) -> dict[str, np.ndarray]:
+    return {"x_var_sig": pt[held], "disc_sig": score[held], "x_var_bkg": pt[other], "disc_bkg": score[other]}
+
+
 def numbers(tagger: Tagger) -> dict[str, list[float]]:
     """Return the rejections at 70% along a scan and against pT, and the efficiency at each flat rejection."""
     is_b, pt, score = tagger.is_flav("bjets"), tagger.perf_vars["pt"], tagger.discriminant("bjets")
@@ -45,11 +49,9 @@ def numbers(tagger: Tagger) -> dict[str, list[float]]:
     for name, rejection in FLAT_REJECTIONS.items():
         own = tagger.is_flav(name)
         found[f"scan {name}"] = [float(calculate_rejection(each[is_b], each[own], 0.7)) for each in steps]
-        fixed = VarVsEff(pt[is_b], score[is_b], pt[own], score[own], bins=PT_EDGES, working_point=0.7)
+        fixed = VarVsEff(**_classes(pt, score, is_b, own), bins=PT_EDGES, working_point=0.7)
         found[f"fixed {name}"] = list(map(float, fixed.results["normal"]["bkg_rej"]["y_value"]))
-        flat = VarVsEff(
-            pt[own], score[own], pt[is_b], score[is_b], bins=PT_EDGES, working_point=1 / rejection, flat_per_bin=True
-        )
+        flat = VarVsEff(**_classes(pt, score, own, is_b), bins=PT_EDGES, working_point=1 / rejection, flat_per_bin=True)
         found[f"flat {name}"] = list(map(float, flat.results["normal"]["bkg_eff"]["y_value"]))
     return found
 
