@@ -18,6 +18,7 @@ Number = TypeVar("Number", float, Floats)
 
 FEATURES = 7
 _ONE, _RESIDUAL, _RESIDUAL_SQUARED, _ABSOLUTE_RESIDUAL, _TARGET, _TARGET_SQUARED, _ABSOLUTE_TARGET = np.eye(FEATURES)
+_TILE = 1 << 15
 NORMAL_IQR = 1.3489795003921634
 
 
@@ -46,6 +47,21 @@ def features(residual: Floats, target: Floats, weights: Floats, pivots: tuple[fl
         np.multiply(centred, rows[row], out=rows[row + 1])
     np.multiply(np.abs(centred, out=centred), weights, out=rows[6])
     return rows
+
+
+def feature_sums(
+    residual: Floats, target: Floats, weights: Floats, pivots: tuple[float, float]
+) -> tuple[Floats, Floats]:
+    """Return Σw·f and Σw²·f·fᵀ of the `features`."""
+    sums, products = np.zeros(FEATURES), np.zeros((FEATURES, FEATURES))
+    for start in range(0, len(weights), _TILE):
+        tile = slice(start, start + _TILE)
+        rows = features(residual[tile], target[tile], weights[tile], pivots)
+        sums += rows.sum(axis=1)
+        # For so few rows, BLAS multiplies by one at a time three times as fast as by all.
+        for row in range(FEATURES):
+            products[row, row:] += rows[row:] @ rows[row]
+    return sums, products + np.triu(products, 1).T
 
 
 @dataclass(frozen=True)

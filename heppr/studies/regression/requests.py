@@ -16,7 +16,7 @@ from heppr.fill.requests import CHOSEN, DESCRIBES, Record, Request
 from heppr.fill.selection import Selection, Weights
 from heppr.metrics.paired import BLOCKS
 from heppr.metrics.paired_regression import QUANTILE_BLOCKS
-from heppr.metrics.regression import FEATURES, features
+from heppr.metrics.regression import FEATURES, feature_sums
 
 _MEND = "Regression needs finite values: remove such entries with a cut."
 
@@ -37,11 +37,13 @@ class MomentSums(Request):
 
     def fill(self, sums: dict[str, Floats], selection: Selection, weights: Weights) -> None:
         residual, target = selection.values(self.value), selection.values(self.target)
-        selection.require_finite(target, f"The target '{self.target}'", _MEND)
-        selection.require_finite(residual, f"The prediction {self.prediction!r}", _MEND)
-        weighted = features(residual, target, weights.values, self.pivots)
-        sums["sums"] += weighted.sum(axis=1)
-        sums["products"] += weighted @ weighted.T
+        with np.errstate(invalid="ignore"):
+            own, products = feature_sums(residual, target, weights.values, self.pivots)
+        if not np.isfinite(own).all():
+            selection.require_finite(target, f"The target '{self.target}'", _MEND)
+            selection.require_finite(residual, f"The prediction {self.prediction!r}", _MEND)
+        sums["sums"] += own
+        sums["products"] += products
 
     def record(self, sums: dict[str, Floats]) -> Record:
         return sums

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from heppr.fill.selection import Selection, Weights
 from heppr.store.keys import AxisKey, Score
 
 OUTLINE = "outline"
+
+# A score is slow to expand, and every variable needs it.
+_conditions: WeakKeyDictionary[Formulas, dict[Value, Expression]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,10 @@ def value_of(plan: Plan, variable: Variable, sample: Sample) -> Value:
 
 
 def _for_each_entry(formulas: Formulas, text: str, entry: Value) -> Expression:
-    return call("where", binary("==", entry(formulas), entry(formulas)), formulas(text), formulas(text))
+    known = _conditions.setdefault(formulas, {})
+    if entry not in known:
+        known[entry] = binary("==", entry(formulas), entry(formulas))
+    return call("where", known[entry], formulas(text), formulas(text))
 
 
 def add_axis(plan: Plan, variable: Variable, region: str) -> AxisKey:
