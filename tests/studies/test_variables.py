@@ -156,6 +156,10 @@ def test_each_jet_has_its_events_variables_and_the_interval_knows():
     assert 0.95 < (auc["high"] - auc["low"]) / 2 / of_events < 1.25
     assert found["correlations"]["signal"]["matrix"][0][2] == pytest.approx(np.corrcoef(met[0], tag[0])[0, 1])
 
+    regression = {"data": signal, "cut": "Jet_pt > 0.1", "target": "Jet_tag", "predictions": "met", "variables": "ht"}
+    matrix = jobs.analyse(regression).correlations.popitem()[1].matrix
+    assert matrix[1, 2] == pytest.approx(np.corrcoef(met[0], tag[0])[0, 1])
+
     config |= {"variables": ["Jet_tag", "Muon_pt", "met"], "discriminants": "ht"}
     matrix = np.array(jobs.run(config, None, output=False)["correlations"]["signal"]["matrix"], dtype=float)
     assert np.isnan(matrix[0, 1])

@@ -9,7 +9,7 @@ from typing import Any
 from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.plan import Plan, Selected
 from heppr.config import Config
-from heppr.expressions import Expression, as_score
+from heppr.expressions import Expression, as_score, binary
 from heppr.store import keys
 from heppr.store.keys import Score
 from heppr.studies.study import Study
@@ -45,7 +45,9 @@ class VariablesStudy(Study):
                     plan.add(selected.key(keys.WIDENING, axis.score), widening, selected.source)
                 members[each.name] = each.name, plain, shape.value
             for name, score in _scores(plan, selected).items():
-                members.setdefault(name, (name, score, score))
+                # A prediction of each event may be compared with a target of each jet.
+                own = binary("-", score, selected.formulas(config.target)) if config.target else score
+                members.setdefault(name, (name, score, own))
             entry = value_of(plan, config.variables[0], selected.sample)
             pairs = selected.request(Pairs, entry, members=tuple(members.values()))
             plan.add(selected.key(PAIRS, Score()), pairs, selected.source)
