@@ -119,7 +119,7 @@ def correlations(analysis: Analysis, of: str = "signal", *, ax: Axes | None = No
     cells = [["–" if np.isnan(each) else str(round(100 * each)).replace("-", "−") for each in row] for row in matrix]
     owner = literal(of) if found.label == of else markup(found.label)
     frame.note(
-        f"{owner}: linear correlation" + (" [%]" if len(names) <= _MOST_WRITTEN else ", red positive, blue negative")
+        f"{owner}: linear correlation" + (" [%]" if len(names) <= _MOST_WRITTEN else ", from −1 (blue) to +1 (red)")
     )
     if len(names) < len(found.names):
         frame.note(f"The first {len(names)} of {len(found.names)}")
