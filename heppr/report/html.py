@@ -130,8 +130,11 @@ def report_html(
         "Files skipped": "\n".join(each["reason"] for each in provenance["skipped_files"]),
         "Resolved configuration": json.dumps(provenance["configuration"], indent=2, ensure_ascii=False),
     }
+    firsts = {each.code: each for each in reversed(contents.notices)}
     return rendered(
         "report/page.html",
+        first_notices=[each for each in contents.notices if each is firsts[each.code]],
+        other_notices=[each for each in contents.notices if each is not firsts[each.code]],
         contents=contents,
         other_findings=[each for each in contents.findings if each not in contents.foremost],
         sections=sections,

@@ -1,4 +1,4 @@
-"""Tables cut to the page of a paper: one signal at a time, the columns that get quoted, and long ones in parts."""
+"""Tables cut to a page: one region and signal at a time, the columns that get quoted, and long ones in parts."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,17 @@ _UNQUOTED = {
     "versus": ("flat_threshold",),
     "classes": ("yield", "f1", "reading"),
 }
-_HEADINGS = ("signal", "discriminant", "prediction", "variable", "background", "variation", "group")
+_ALWAYS_HEADINGS = ("region", "signal")
+_HEADINGS = (
+    *_ALWAYS_HEADINGS,
+    "classifier",
+    "discriminant",
+    "prediction",
+    "variable",
+    "background",
+    "variation",
+    "group",
+)
 
 
 @dataclass(frozen=True)
@@ -42,12 +52,23 @@ class Part:
 
 def parts_of(table: Table) -> Iterator[Part]:
     """Yield the files of a table."""
-    table = table.only(each.key for each in table.printed if each.key not in _UNQUOTED.get(table.name, ()))
+    if table.printed[0].key != "region":
+        yield from _by_signal(table, table.name)
+        return
+    regions = list(dict.fromkeys(row.get("region") for row in table.rows))
+    names = safe_names(each.name if isinstance(each, Named) else str(each or "all") for each in regions)
+    for region, name in zip(regions, names, strict=True):
+        rows = [row for row in table.rows if row.get("region") == region]
+        yield from _by_signal(replace(table, name=f"{table.name}_in_{name}", rows=rows), table.name)
+
+
+def _by_signal(table: Table, kind: str) -> Iterator[Part]:
+    table = table.only(each.key for each in table.printed if each.key not in _UNQUOTED.get(kind, ()))
     if table.columns[-1].key == "accuracy":
         # It comes last only where the classes are too imbalanced for it.
         table = replace(table, columns=table.columns[:-1])
     signals = [each for each in dict.fromkeys(row.get("signal") for row in table.rows) if isinstance(each, Named)]
-    if table.printed[0].key != "signal":
+    if next(each.key for each in table.printed if each.key != "region") != "signal" or not signals:
         yield from _split(table)
         return
     for signal, name in zip(signals, safe_names(each.name for each in signals), strict=True):
@@ -63,20 +84,20 @@ def _cut_flow(table: Table) -> Table:
     for row in table.rows:
         if isinstance(process := row["process"], Named):
             key = columns.setdefault(process, Column(f"yield[{process.name}]", process)).key
-            rows.setdefault((row["discriminant"], row["selection"]), dict(row))[key] = row["yield"]
+            rows.setdefault((row.get("discriminant"), row["selection"]), dict(row))[key] = row["yield"]
     first = [column for column in table.columns if column.repeats]
     return replace(table, columns=[*first, *columns.values()], rows=list(rows.values()))
 
 
 def _split(table: Table) -> Iterator[Part]:
-    if any(column.key == "process" for column in table.columns):
+    if {"selection", "process", "yield"} <= {column.key for column in table.columns}:
         table = _cut_flow(table)
     widths = {
         column: max(map(_digits, (column.heading, column.detail, *cells))) + _GAP
         for column, cells in zip(table.printed, zip(*table.rounded, strict=True), strict=True)
     }
     names = [each for each in widths if each.repeats or each.key in ("from", "to", "category")] or table.printed[:1]
-    foldable = _HEADINGS if sum(widths.values()) > _DIGITS else _HEADINGS[:1]
+    foldable = _HEADINGS if sum(widths.values()) > _DIGITS else _ALWAYS_HEADINGS
     headings = [column for column in names[:-1] if column.key in foldable]
     beside = [column for column in names if column not in headings]
     panels = [list(beside)]

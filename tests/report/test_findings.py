@@ -70,3 +70,13 @@ def test_the_guard_in_a_remark_is_the_configured_one(run, config):
     ):
         assert "guard of 400 effective" in " ".join(text.split())
         assert "guard of 25" not in " ".join(text.split())
+
+
+def test_the_best_cut_is_given_with_what_limits_it(run, config):
+    optimize = {"figure_of_merit": "significance_improvement", "min_entries": 400}
+    results = run(config | {"discriminants": ["b", "a"], "optimize": optimize})
+    best = results.discriminant("a").best_cut
+    assert (
+        f"The best cut is a ≥ {best.short_threshold!r}, with ε_s/√ε_b = {round_estimate(best.merit).text()}. "
+        "It is limited by the guard of 400 effective background entries."
+    ) in [each.text for each in results.findings]

@@ -92,3 +92,12 @@ def test_labels_keep_their_meaning(text, latex):
 def test_tables_set_labels_and_limits(search):
     text = (search.output / "tables" / "backgrounds_for_X.tex").read_text()
     assert all(part in text for part in (r"$t\bar{t}$", r"$1/\varepsilon_b$", "$> ", r"\dagger"))
+
+
+def test_each_region_has_its_own_cut_flow(run, samples):
+    config = {"signal": {"data": samples["X"]}, "background": {"data": samples["QCD"]}, "discriminants": "a"}
+    results = run(config | {"regions": [{"name": "low", "cut": "pt < 30"}, {"name": "high", "cut": "pt > 200"}]})
+    for name, selected in (("low", samples["X"]["pt"] < 30), ("high", samples["X"]["pt"] > 200)):
+        text = (results.output / "tables" / f"yields_in_{name}.tex").read_text()
+        line = next(line for line in text.splitlines() if "after the cuts" in line)
+        assert f"& ${selected.sum()}" in line
