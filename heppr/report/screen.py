@@ -131,10 +131,10 @@ def _overhead(table: Table) -> int:
 def _choices(section: Section) -> list[list[Row]]:
     """Return ever more of its rows: those of the best rank one by one, and then a whole rank at a time."""
     rows = section.table.rows
-    # One of two rows would save a line, and might hide the score that failed.
-    if section.whole or len(rows) <= _FEWEST_ROWS:
-        return [rows]
     ranks = [section.rank(row) for row in rows]
+    # One of two scores would save a line, and might hide the one that failed a check.
+    if section.whole or len(rows) == len(set(ranks)) <= _FEWEST_ROWS:
+        return [rows]
     order = sorted(range(len(rows)), key=ranks.__getitem__)
     ends = list(accumulate(len(list(group)) for _, group in groupby(order, ranks.__getitem__)))
     counts = [*range(min(ends[0], _FEWEST_ROWS), ends[0]), *ends]

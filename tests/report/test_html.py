@@ -299,6 +299,20 @@ def test_a_negative_cut_is_copied_with_its_sign(any_page, run, samples):
     assert page.each("textarea", "each.value") == ["a >= -0.12317"]
 
 
+@pytest.mark.parametrize(
+    "score",
+    [
+        {"folds": {"index": "event % 3", "scores": ["a", "a + 1", "a > 0 ? b : -b"]}},
+        {"expression": "a - f * b", "signal_is": "low", "scan": {"name": "f", "value": 9, "range": [0, 9], "steps": 2}},
+    ],
+)
+def test_the_copied_cut_selects_the_same_entries_in_a_configuration(page, run, samples, score):
+    config = {"signal": {"name": "X", "data": samples["X"]}, "background": {"data": samples["QCD"]}}
+    page.open(run(config | {"discriminants": {"name": "score", **score}}))
+    again = run(config | {"discriminants": "a", "cut": page.texts("#shown")[0]})
+    assert again["samples"]["X"]["entries"] == float(page.value("tp"))
+
+
 def test_the_cut_on_a_class_is_an_expression_too(page, classes):
     page.open(classes)
     assert re.fullmatch(r"p0 >= 0\.\d+", str(parse(page.texts("#shown")[0])))
