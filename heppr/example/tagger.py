@@ -13,7 +13,7 @@ _CENTRES = np.array([[3.3, 1.3], [1.9, -0.7], [0.0, 0.0]])
 _NOISE = {"GN2": 0.2, "DL1": 0.6}
 
 
-def simulate_jets(count: int = 120_000, seed: int = 7) -> dict[str, Array]:
+def simulate_jets(count: int = 50_000, seed: int = 7) -> dict[str, Array]:
     """Return the branches. The flavours differ in their spectra, and how well a jet is tagged depends on those."""
     rng = np.random.default_rng(seed)
     flavour = rng.choice(3, count, p=_SHARES)
@@ -29,3 +29,8 @@ def simulate_jets(count: int = 120_000, seed: int = 7) -> dict[str, Array]:
         probabilities = likelihoods / likelihoods.sum(axis=1, keepdims=True)
         branches |= {f"{tagger}_p{name}": each for name, each in zip("bcu", probabilities.T, strict=True)}
     return {name: each.astype(np.float32) for name, each in branches.items()} | {"flavour": _FLAVOURS[flavour]}
+
+
+def tagger_files() -> dict[str, dict[str, dict[str, Array]]]:
+    """Return the trees of each file that ``tagger.yaml`` reads."""
+    return {"tagger.root": {"Jets": simulate_jets()}}

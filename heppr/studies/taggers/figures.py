@@ -31,6 +31,7 @@ from heppr.store.processes import Process
 _MOST_TAGGERS = 4
 _MOST_PARTS = 5
 _MOST_BANDS = 6
+_LARGEST_RATIO = 3  # those of far tails would flatten all others
 _ROUGH = 0.3  # a bin with a larger relative error says nothing, and would set the range of the ratios
 
 
@@ -139,7 +140,7 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
         bins, total = replace(bins, edges=edges), counts.weights.sum()
         scale = 1 / total / (1.0 if bins.even else bins.widths)
         value, sigma = weights * scale, np.sqrt(squares) * scale
-        outside = max(outside, round(abs(1 - weights.sum() / total), 9))
+        outside = max(outside, abs(1 - weights.sum() / total))
         look = replace(_look(unit), linestyle=Look.at(place).linestyle) if len(units) > 1 else Look.at(place)
         shape = Band(value, value - sigma, value + sigma) if len(curves) <= _MOST_BANDS else exactly(value)
         line = frame.main.steps(f"{unit.name} {curve.part}".strip(), edges, shape, look)
@@ -157,7 +158,9 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
         for (name, part), (_, known, look) in drawn.items():
             if name != reference.name and (reference.name, part) in drawn:
                 panel.steps(f"{name} {part}", edges, exactly(divide(known, drawn[reference.name, part][1])), look)
-    frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside else "")
+        if frame.options.ratio_range is None and panel.extent("y")[0].max(initial=0) > _LARGEST_RATIO:
+            frame.options = frame.options.model_copy(update={"ratio_range": (0, _LARGEST_RATIO)})
+    frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside >= 1e-4 else "")
     contents = contents_axis(frame, bins.per("Fraction of entries"), [each[0] for each in drawn.values()])
     return frame.finish(Axis(title, bins.ends, bins.scale), contents)
 
@@ -167,5 +170,7 @@ def _common_edges(curves: list[_Curve], binning: Binning) -> Floats:
     scores = []
     for curve in curves:
         bins, sign = curve.unit.store.bins(curve.unit.axis), curve.unit.judgement.sign
-        scores.append((replace(bins, lowest=sign * bins.lowest), curve.unit.counts(curve.processes)))
+        # A bin that reaches across zero is no sign that a probability can be negative.
+        places = np.where((bins.lowest < 0) & (bins.highest >= 0), 0, bins.lowest)
+        scores.append((replace(bins, lowest=sign * places), curve.unit.counts(curve.processes)))
     return automatic_edges(scores, 1.0, binning)
