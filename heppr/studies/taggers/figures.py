@@ -31,7 +31,6 @@ from heppr.store.processes import Process
 _MOST_TAGGERS = 4
 _MOST_PARTS = 5
 _MOST_BANDS = 6
-_LARGEST_RATIO = 3  # those of far tails would flatten all others
 _ROUGH = 0.3  # a bin with a larger relative error says nothing, and would set the range of the ratios
 
 
@@ -158,8 +157,6 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
         for (name, part), (_, known, look) in drawn.items():
             if name != reference.name and (reference.name, part) in drawn:
                 panel.steps(f"{name} {part}", edges, exactly(divide(known, drawn[reference.name, part][1])), look)
-        if frame.options.ratio_range is None and panel.extent("y")[0].max(initial=0) > _LARGEST_RATIO:
-            frame.options = frame.options.model_copy(update={"ratio_range": (0, _LARGEST_RATIO)})
     frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside >= 1e-4 else "")
     contents = contents_axis(frame, bins.per("Fraction of entries"), [each[0] for each in drawn.values()])
     return frame.finish(Axis(title, bins.ends, bins.scale), contents)
