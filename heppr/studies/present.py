@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -85,9 +86,9 @@ def choices_of(job: Job) -> list[Choice]:
     return [choice for choice in choices if len(choice.options) > 1]
 
 
-def subjects_of(sheet: Sheet, job: Job) -> dict[str, str]:
+def subjects_of(subjects: Sequence[str], job: Job) -> dict[str, str]:
     """Say which region, signal and discriminant a figure is of. Each of its names stands for one of them at most."""
-    left, found = list(sheet.subjects), {}
+    left, found = list(subjects), {}
     for choice in choices_of(job):
         known = {option.name for option in choice.options}
         if name := next((name for name in left if name in known), None):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,7 +26,11 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
     """Raise for what would otherwise fail only after all the reading."""
     if target:
         folder.require_own(target, [_RESULTS, formats.NAME, _REPORT])
-    if plots:
+    if not plots:
+        return
+    from heppr.plot.reuse import was_drawn
+
+    if not was_drawn(config, target):
         from heppr.plot.gallery import check_options
         from heppr.studies.present import kinds_of
 
@@ -40,28 +45,34 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
     job = results.job
     progress("Writing", 0)
     with folder.replacing(target) as staging:
+        # First, while the fine histograms that were used last are still in memory.
         curves_of(job)
         (staging / _RESULTS).write_bytes(as_json(results.everything))
         formats.save(staging / formats.NAME, job.records, results.provenance["configuration"])
         latex = write_tables(tables_of(job).values(), staging / "tables")
         for study in applying(job):
             study.write(job, staging)
-        pictures = _draw(job, staging / "plots", workers, progress) if plots else []
+        pictures = _draw(job, staging / "plots", target, workers, progress) if plots else []
         (staging / _REPORT).write_bytes(_report(results, pictures, latex).encode())
     formats.reopen(target, job.records)
 
 
-def _draw(job: Job, into: Path, workers: int, progress: Progress) -> list[Picture]:
-    from heppr.plot.gallery import draw_all
+def _draw(job: Job, into: Path, earlier: Path, workers: int, progress: Progress) -> list[Picture]:
+    """Draw the figures, or keep those of the earlier output that still hold."""
+    from heppr.plot.reuse import unchanged_figures
     from heppr.report.html import Picture
     from heppr.studies.present import questions_of_kinds, sheets_of, subjects_of
 
     progress("Drawing", 0)
-    sheets, questions, suffixes = sheets_of(job), questions_of_kinds(job.config), job.config.plots.formats
-    drawn = draw_all(sheets, job, into, workers, lambda done: progress("Drawing", done))
+    if (drawn := unchanged_figures(job, into, earlier)) is None:
+        from heppr.plot.gallery import draw_all
+
+        questions, done = questions_of_kinds(job.config), partial(progress, "Drawing")
+        drawn = draw_all(sheets_of(job), job, into, workers, done, earlier=earlier, questions=questions)
     return [
-        Picture(each.name, each.title, each.image, questions[sheet.kind], suffixes, subjects_of(sheet, job))
-        for sheet, each in zip(sheets, drawn, strict=True)
+        Picture(each.name, each.title, each.image, each.question, [*each.checksums], subjects_of(each.subjects, job))
+        for each in drawn
+        if not each.is_empty
     ]
 
 

@@ -52,6 +52,16 @@ def test_a_figure_is_the_commands_outside_its_style_and_changes_no_setting(confi
     assert dict(dict.items(matplotlib.rcParams)) == before
 
 
+def test_a_second_run_keeps_its_figures_and_writes_the_same_report(config, tmp_path):
+    def written():
+        output = jobs.run(config, tmp_path, no_plots=False, workers=1).output
+        return (output / "report.html").read_bytes(), (output / "plots/roc.png").stat().st_mtime_ns
+
+    first = written()
+    assert b'href="plots/roc.png"' in first[0]
+    assert written() == first
+
+
 def test_a_figure_takes_options_and_goes_on(results):
     figure = results.figure("distribution", "a", y_scale="log", size=(4, 3), style="CMS")
     assert figure.axes[0].get_yscale() == "log"
