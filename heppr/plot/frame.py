@@ -34,6 +34,17 @@ RATIO_TO = "Ratio to "
 
 PARTIAL = "Partial: not all entries were read"
 
+_USUAL_NAMES = {
+    usual: f" It is called {own!r} here."
+    for usual, own in {
+        "xlim": "x_range",
+        "ylim": "y_range",
+        "loc": "legend",
+        "figsize": "size",
+        "title": "note",
+    }.items()
+} | {"bins": " A figure of a score's bins takes 'binning'."}
+
 Ends = tuple[float | None, float | None]
 M = TypeVar("M", bound=Model)
 
@@ -53,13 +64,19 @@ def validated(model: type[M], given: Any, also: Sequence[str] = ()) -> M:
     """Read options from a call as the configuration reads them. A misspelt key may `also` be meant as one of those."""
     if isinstance(given, Mapping):
         for key in given.keys() - model.keys_taken().keys():
-            hint = suggest(str(key), [*model.keys_taken(), *also]) or f" Choose from {', '.join(model.keys_taken())}."
+            hint = (
+                _USUAL_NAMES.get(key)
+                or suggest(str(key), [*model.keys_taken(), *also])
+                or f" Choose from {', '.join(model.keys_taken())}."
+            )
             raise ConfigError(f"There is no option {key!r}.{hint}")
         given = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in given.items()}
     try:
         return model.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
+        if first["type"] == "tuple_type":
+            first["msg"] = f"Give a list of numbers, not {first['input']!r}."
         raise ConfigError(
             ": ".join([*map(str, first["loc"][:1]), first["msg"].removeprefix("Value error, ")])
         ) from None
@@ -126,7 +143,9 @@ class Frame:
         self._witness.set_visible(False)
 
     @classmethod
-    def on(cls, ax: Axes | None, options: Mapping[str, Any], *, without: Sequence[str] = ()) -> Frame:
+    def on(
+        cls, ax: Axes | None, options: Mapping[str, Any], *, without: Sequence[str] = (), draws: bool = True
+    ) -> Frame:
         """Start a call on some axes, by default pyplot's current ones. Earlier options stay unless replaced.
 
         The options are those of `FigureOptions`, but for those that it is `without`; `label`; and line properties.
@@ -149,6 +168,8 @@ class Frame:
         frame: Frame | None = getattr(ax, "_heppr_frame", None)
         if frame is None or frame._witness not in ax.artists:
             frame = ax._heppr_frame = cls(ax)  # type: ignore[attr-defined]
+        if draws and frame.full_width:
+            raise ConfigError("ax: These axes hold a matrix or a summary, which leaves no room. Give new ones.")
         if chosen.size:
             ax.get_figure(root=True).set_size_inches(chosen.size)  # type: ignore[union-attr]
         # What a script has set on the axes since the last call counts as an option.
@@ -406,7 +427,7 @@ def experiment_label(
     name = {each.casefold(): each for each in STYLES}.get(name.casefold(), name)
     checked("" if text is None else text, "text")
     given = validated(_Conditions, {"energy": energy, "luminosity": luminosity})
-    frame = Frame.on(ax, {})
+    frame = Frame.on(ax, {}, draws=False)
     frame.heading = Heading(name, text, given.energy, given.luminosity)
     frame.arrange(keep_legend=frame.ax.get_legend() not in (None, frame.legend))
     return frame.main.artists

@@ -23,8 +23,10 @@ def bins_of(series: Series, binning: Any) -> DrawnBins:
     if binning is None and performance:
         name = performance.name if performance.is_discriminant else performance.signal[0].name
         binning = performance.config.plots.binning.get(name)
+    binning = binning.tolist() if isinstance(binning, np.ndarray | np.generic) else binning
+    binning = {"edges": binning} if isinstance(binning, list | tuple) else binning
     classes = [scan.signal.counts, scan.background.counts]
-    return drawn_bins(scan.bins, classes, scan.sign, validated(Binning, binning or {}))
+    return drawn_bins(scan.bins, classes, scan.sign, validated(Binning, {} if binning is None else binning))
 
 
 def mark_cuts(frame: Frame, bins: DrawnBins, cuts: Mapping[str, tuple[float, str]]) -> tuple[float, float]:

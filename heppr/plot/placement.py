@@ -137,8 +137,7 @@ class Placement:
         labels = [wrapped(self.ax, label, size, 0.88 * self.size[0] - 3 * size) for _, label in entries]
 
         def build(columns: int, scale: float = 1.0) -> tuple[Legend, Floats]:
-            legend = Legend(
-                self.ax,
+            legend = self.ax.legend(
                 handles,
                 labels,
                 ncols=columns,
@@ -151,22 +150,25 @@ class Placement:
                 text.set_linespacing(LINE_SPACING)
             return legend, self._measure(legend)
 
-        best: tuple[float, Legend, Bbox, str] | None = None
+        best: tuple[float, tuple[int, float], Bbox, str] | None = None
         forms = [(1, 1.0), (2, 1.0), (1, 0.85), (2, 0.85)] if len(entries) > 3 else [(1, 1.0)]
         forms += [(1, 0.75)] * (len(entries) > 8)
         for columns, scale in forms if place != "below" else ():
-            legend, extent = build(columns, scale)
+            last = columns, scale
+            legend, extent = build(*last)
             for each in _PLACES if place == "auto" else (place,):
                 box = self._box(each, extent)
                 if len(free := self._free(box)) and (best is None or free[0] > best[0] + 0.05):
-                    best = free[0], legend, box, each
+                    best = free[0], (columns, scale), box, each
             if best and best[0] >= 0.8 * self.shares[0]:
                 break
         if best is None and place not in ("auto", "below"):
-            legend, extent = build(1)
-            best = self.shares[0], legend, self._box(place, extent), place
+            last = 1, 1.0
+            legend, extent = build(*last)
+            best = self.shares[0], last, self._box(place, extent), place
         if best:
-            share, legend, box, place = best
+            share, form, box, place = best
+            legend = legend if form == last else build(*form)[0]
             self.shares = np.array([share])
             # Anchored at its own corner, it stays there if the axes are resized.
             x = box.x0 if "left" in place else box.x1
@@ -181,8 +183,6 @@ class Placement:
             drop = ScaledTranslation(0, -depth / self.ax.figure.dpi - size / 144, self.ax.figure.dpi_scale_trans)
             legend.set_loc("upper left")
             legend.set_bbox_to_anchor((0, 0), self.lowest.transAxes + drop)
-        self.ax.legend_ = legend
-        legend._remove_method = self.ax._remove_legend  # type: ignore[attr-defined]
         return legend
 
     def extend(self) -> None:

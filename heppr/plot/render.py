@@ -16,7 +16,6 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.markers import TICKDOWN, TICKLEFT, TICKRIGHT, TICKUP
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Bbox
@@ -81,7 +80,7 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_fin
     frame.note(sheet.note, always=True)
     sheet.draw(ax=frame.ax, **options)
     if is_final:
-        _join_minor_ticks(figure.axes)
+        _join_ticks(figure.axes)
     boxes = [figure.bbox]
     for ax in figure.axes:
         boxes += [box for axis in (ax.xaxis, ax.yaxis) if (box := axis.get_tightbbox(renderer))]
@@ -114,33 +113,25 @@ def _crop(figure: Figure, box: Bbox, size: Floats) -> None:
     figure.subplots_adjust(*(corner / size), *((corner + inner) / size))
 
 
-def _join_minor_ticks(axes: list[Axes]) -> None:
-    """Draw each side's minor ticks as one artist. As matplotlib's own, of five each, they take most of the time."""
-    if rcParams["axes.grid"] and rcParams["axes.grid.which"] != "major":
-        return
-    sides: dict[str, Any] = {
-        "x": (("bottom", TICKUP), ("top", TICKDOWN)),
-        "y": (("left", TICKRIGHT), ("right", TICKLEFT)),
-    }
-    joined = [
-        (ax, name, getattr(ax, f"{name}axis"))
-        for name in sides
-        if rcParams[f"{name}tick.direction"] == "in"
-        for ax in axes
-    ]
-    for (ax, name, axis), places in [(each, each[2].get_minorticklocs()) for each in joined]:
-        axis.set_minor_locator(NullLocator())
-        for end, (side, marker) in enumerate(sides[name]):
-            if len(places) and rcParams[f"{name}tick.{side}"] and rcParams[f"{name}tick.minor.{side}"]:
-                low, high = sorted(axis.get_view_interval())
-                along = [place for place in places if low <= place <= high]
-                x, y = (along, [end] * len(along))[:: 1 if name == "x" else -1]
-                ticks = Guide(
-                    x, y, linestyle="none", marker=marker, color=rcParams[f"{name}tick.color"], zorder=2.5,
-                    markersize=rcParams[f"{name}tick.minor.size"], markeredgewidth=rcParams[f"{name}tick.minor.width"],
-                    transform=getattr(ax, f"get_{name}axis_transform")(), gid="ticks",
-                )  # fmt: skip
-                ax.add_artist(ticks)
+def _join_ticks(axes: list[Axes]) -> None:
+    """Draw each side's ticks as two artists. As matplotlib's own, of five each, they take most of the time."""
+    every = [(ax, axis) for ax in axes for axis in (ax.xaxis, ax.yaxis) if ax.axison and axis.get_visible()]
+    # Axes that share an axis share its locators too, so all places are found before any is removed.
+    for ax, axis, major, minor in [(*each, each[1].get_majorticklocs(), each[1].get_minorticklocs()) for each in every]:
+        low, high = sorted(axis.get_view_interval())
+        for places, tick in ((major, axis.majorTicks[0]), (minor, axis.minorTicks[0])):
+            along = [place for place in places if low - 1e-9 * abs(low) <= place <= high + 1e-9 * abs(high)]
+            for end, line in enumerate((tick.tick1line, tick.tick2line)):
+                if along and line.get_visible():
+                    joined = Guide(*(along, [end] * len(along))[:: 1 if axis is ax.xaxis else -1], zorder=axis.zorder)
+                    joined.update_from(line)
+                    ax.add_artist(joined).set_clip_on(False)
+        for tick in (*axis.majorTicks, *axis.minorTicks):
+            tick.tick1line.set_visible(False)
+            tick.tick2line.set_visible(False)
+    if not any(axis.minorTicks[0].gridline.get_visible() for _, axis in every):
+        for _, axis in every:
+            axis.set_minor_locator(NullLocator())
 
 
 @dataclass(frozen=True)

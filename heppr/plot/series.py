@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 from matplotlib import rcParams
 
 from heppr import config as models
@@ -127,8 +128,8 @@ def _labelled(sources: Any, label: Any) -> list[tuple[str | None, Source]]:
             raise DataError("A dict of sources has its keys as labels. Leave out label, or give a list.")
         pairs = [(str(key), source) for key, source in sources.items()]
     else:
-        listed = list(sources) if isinstance(sources, Iterable) and not isinstance(sources, Source) else [sources]
-        is_one = isinstance(label, str) or not isinstance(label, Iterable)
+        listed = list(sources) if not isinstance(sources, Source) and np.iterable(sources) else [sources]
+        is_one = isinstance(label, str) or not np.iterable(label)
         labels = [None] * len(listed) if label is None else [label] if is_one else list(label)
         if len(labels) != len(listed) and all(isinstance(each, Source) for each in listed):
             raise DataError("Give a list of sources with one label for each, or a dict of sources by label.")
@@ -186,7 +187,9 @@ def gather(
     """Return the series of a call. Discriminants of one group become one, unless `groups` is false."""
     series = _gather(frame, sources, label, color, linestyle, groups=groups)
     if len(frame.pen.colors) not in (0, 1, len(series)):
-        raise ConfigError(f"color: Give one colour, or one for each of the {len(series)} that are drawn.")
+        raise ConfigError(
+            f"color: There are {len(frame.pen.colors)} colours for {len(series)} to draw. Give one, or one each."
+        )
     colors = frame.pen.colors_for([each.look.color for each in series])
     dashes = frame.pen.properties.get("linestyle")
     return [

@@ -128,8 +128,6 @@ def flaws(figure):
         inside = [(words, box) for words, box in texts if box.overlaps(ax.bbox)]
         found += [f"on the frame: {a}" for a, box in inside if not all(ax.bbox.contains(*c) for c in box.corners())]
         for line in ax.lines:
-            if line.get_gid() == "ticks":
-                continue
             path = line.get_transform().transform_path(line.get_path())
             for words, box in inside:
                 joined = line.get_linestyle() != "None" and path.intersects_bbox(box, filled=False)
