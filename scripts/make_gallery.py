@@ -59,7 +59,16 @@ def main() -> None:
             draw(folder, name, shown)
         draw(folder, "referee", {"mistag": "mistag"}, figures=["mistag"])
         for style in STYLES[1:]:
-            draw(folder, "referee", {f"style_{style.lower()}": "rejection"}, style=style, figures=["rejection"], dpi=80)
+            energy = {"energy": "10.58 GeV"} if style == "Belle II" else {}
+            draw(
+                folder,
+                "referee",
+                {f"style_{style.lower().replace(' ', '_')}": "rejection"},
+                style=style,
+                figures=["rejection"],
+                dpi=80,
+                **energy,
+            )
 
 
 if __name__ == "__main__":

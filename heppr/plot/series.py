@@ -254,8 +254,3 @@ def _names(performance: Unit, role: str) -> tuple[str, ...]:
 def ratio_title(judged: Unit) -> str:
     """Return the title of a panel of ratios to the reference."""
     return RATIO_TO + label_of((judged.reference or judged).discriminant)
-
-
-def mark_reference(series: list[Series]) -> list[Series]:
-    """Return the series as they are: the ratio panel names the reference."""
-    return series

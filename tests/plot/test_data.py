@@ -145,7 +145,7 @@ def test_legends_give_the_tests(judged):
     assert f"= {judged['x'].overtraining.signal.p_value:.2g})" in training.get_label()
     divergence = judged["x"].versus["mass"].points[0].jensen_shannon
     label = plot.sculpting(judged["x"], ax=second).lines["loose"].get_label()
-    assert label == f"loose: JSD {divergence.value:.2g} (floor {divergence.floor:.2g})"
+    assert label == f"loose: JSD {divergence.value:.3g}, $p$ = {divergence.p_value:.2g}"
 
 
 def test_a_group_is_one_curve_between_its_members(ax):
