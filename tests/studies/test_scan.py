@@ -80,6 +80,7 @@ def ratio(data, fc):
 
 
 CASES = {
+    "long tail": (FORMULA.removeprefix("log"), ratio),
     "log": (FORMULA, lambda data, fc: np.log(ratio(data, fc))),
     "saturating": (f"1 / (1 + exp(-4 * {FORMULA}))", lambda data, fc: 1 / (1 + np.exp(-4 * np.log(ratio(data, fc))))),
     "moving far": (f"{FORMULA} + 1000 * (fc - 0.3)", lambda data, fc: np.log(ratio(data, fc)) + 1000 * (fc - 0.3)),

@@ -24,35 +24,47 @@ PARTS = 1024
 _BINS = 2200
 _TAIL = 1e-3
 _MARGIN = 0.2
+_LONG_TAIL = 30  # times the median, as in a ratio of likelihoods
 
 
 class Grid(NamedTuple):
     """Even bins whose width is a power of two, so that an entry's bin is found without any rounding.
 
-    If it `is_of_keys`, it takes the argument of a logarithm, whose keys are nearly even in that logarithm.
+    Attributes
+    ----------
+    is_of_keys
+        Whether they are even in the keys of positive values, and so nearly even in their logarithm.
+    skips_logarithm
+        Whether the values are the argument of the score's logarithm, so that negative ones stand for NaN.
     """
 
     width: float = 1.0
     first: float = 0.0
     bins: int = _BINS
     is_of_keys: bool = False
+    skips_logarithm: bool = False
 
     @classmethod
-    def around(cls, layout: Layout, *, is_of_keys: bool) -> Grid:
+    def around(cls, layout: Layout, *, skips_logarithm: bool) -> Grid:
         """Span the bulk of the nominal score, with room for it to move with the parameter."""
-        ends = to_scores(layout.outline.quantiles(np.array([1 - _TAIL, _TAIL])))
-        ends = np.clip(ends, -1e150, 1e150) if len(ends) else np.array([0.0, 1.0])
-        low, high = (to_keys(np.exp(ends.clip(-400, 400))) if is_of_keys else ends).tolist()
+        marks = to_scores(layout.outline.quantiles(np.array([1 - _TAIL, 0.5, _TAIL])))
+        marks = np.clip(marks, -1e150, 1e150) if len(marks) else np.array([0.0, 0.5, 1.0])
+        if skips_logarithm:
+            marks = np.exp(marks.clip(-345, 345))
+        is_of_keys = skips_logarithm or bool(marks[0] >= 0 and marks[2] > _LONG_TAIL * marks[1] > 0)
+        if is_of_keys and not skips_logarithm:
+            marks = marks.clip(max(marks[1] ** 2 / marks[2], 1e-150))
+        low, _, high = (to_keys(marks) if is_of_keys else marks).tolist()
         span = max(high - low, 1e-9 * abs(high), 1e-150)
         width = 2.0 ** round(np.log2(span * (1 + 2 * _MARGIN) / _BINS))
         bins = int(span * (1 + 2 * _MARGIN) / width) + 2
-        return cls(width, float((low - _MARGIN * span) // width), bins, is_of_keys)
+        return cls(width, float((low - _MARGIN * span) // width), bins, is_of_keys, skips_logarithm)
 
     @classmethod
     def of_record(cls, record: Record) -> Grid:
         """Return the grid of a finished record."""
-        width, first, bins, is_of_keys = record["grid"].tolist()
-        return cls(width, first, int(bins), bool(is_of_keys))
+        width, first, bins, *flags = record["grid"].tolist()
+        return cls(width, first, int(bins), bool(flags[0]), bool(flags[1]))
 
     @property
     def slots(self) -> int:
@@ -64,7 +76,7 @@ class Grid(NamedTuple):
         """The first key of each slot."""
         edges = (self.first + np.arange(self.bins + 1)) * self.width
         if self.is_of_keys:
-            return np.append([-INFINITY_KEY - 1, 0], edges.astype(np.int64))
+            return np.append([-INFINITY_KEY - 1, 0 if self.skips_logarithm else -INFINITY_KEY], edges.astype(np.int64))
         return np.append([-INFINITY_KEY - 1, -INFINITY_KEY], to_keys(edges))
 
     def locate(self, values: Floats) -> Integers:
@@ -74,7 +86,7 @@ class Grid(NamedTuple):
             slots -= int(self.first) - 2
             slots.clip(np.int64(1), np.int64(self.bins + 2), out=slots)
             if not values.min() >= 0:
-                slots[~(values >= 0)] = 0
+                slots[~(values >= 0) if self.skips_logarithm else np.isnan(values)] = 0
             return slots
         places = values * (1 / self.width)
         np.floor(places, out=places)
@@ -135,7 +147,7 @@ class EvenBins(_OfSteps):
     grid: Grid = field(default=Grid(), metadata=CHOSEN)
 
     def laid_out(self, *layouts: Layout) -> Self:
-        return replace(self, grid=Grid.around(layouts[0], is_of_keys=self._skips_logarithm))
+        return replace(self, grid=Grid.around(layouts[0], skips_logarithm=self._skips_logarithm))
 
     @cached_property
     def _least_passing(self) -> tuple[float, ...]:

@@ -18,6 +18,7 @@ Program = list[np.ufunc | str | float]
 
 _BLOCK = 1 << 14  # the arrays of one step then stay in the cache
 _ARITHMETIC: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+_ARITHMETIC |= {"negative": np.negative, "log": np.log, "exp": np.exp, "sqrt": np.sqrt}
 _BY_ENTRY = (OPERATORS.keys() | FUNCTIONS.keys() | {"number", "name"}) - REDUCTIONS - {"index", "present", "Alt$"}
 
 
@@ -88,8 +89,9 @@ def _run(program: Program, columns: Mapping[str, Array]) -> Floats:
     stack: list[tuple[Any, bool]] = []
     for item in program:
         if isinstance(item, np.ufunc):
-            (right, is_right_spare), (left, is_left_spare) = stack.pop(), stack.pop()
-            stack.append((item(left, right, out=left if is_left_spare else right if is_right_spare else None), True))
+            operands = stack[-item.nin :]
+            spare = next((values for values, is_spare in operands if is_spare), None)
+            stack[-item.nin :] = [(item(*(values for values, _ in operands), out=spare), True)]
         else:
             stack.append((columns[item] if isinstance(item, str) else item, False))
     return stack[0][0]
