@@ -10,6 +10,7 @@ import numpy as np
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats, Integers
 from heppr.config.plots import DEFAULT_BINS, Binning
+from heppr.metrics.contents import contents
 from heppr.metrics.intervals import Band
 from heppr.plot.text import per_bin, percent
 
@@ -66,9 +67,7 @@ class DrawnBins:
 
     def heights(self, counts: Counts, factor: Floats | float) -> Band:
         """Return the sums times a factor, with √Σw² on either side."""
-        summed = self.summed(counts)
-        value, sigma = summed.weights * factor, np.sqrt(summed.squares) * factor
-        return Band(value, value - sigma, value + sigma)
+        return contents(self.summed(counts), factor)
 
     def shape(self, counts: Counts) -> Band:
         """Return the share of all entries in each bin, or per unit of the axis if the bins are uneven."""
