@@ -112,7 +112,8 @@ class Layout:
                 shared = following[1:][starts[1:] == starts[:-1]]
                 lasting = np.unique(np.concatenate([first[:2], starts, shared, self.fixed]))
             edges = np.union1d(lasting, self._near_points) if near_points else lasting
-            self._coarse[steps, near_points] = Coarse(self.axis, edges, lasting)
+            # The axis goes on beyond +inf, where no score lies.
+            self._coarse[steps, near_points] = Coarse(self.axis, *(x[x <= INFINITY_KEY] for x in (edges, lasting)))
         return self._coarse[steps, near_points]
 
     @property

@@ -32,8 +32,6 @@ class _OfFolds(Binned):
 class ByFold(_OfFolds):
     """Σw and Σw², with a row for each fold."""
 
-    steps: int = 2048
-
     @property
     def size(self) -> int:
         return 16 * self.folds * self.bin_count

@@ -28,7 +28,6 @@ class WithBlocks(Histogram):
     """
 
     identity: Expression | None = None
-    steps: int = 2048
     block_bins: Coarse = field(default=None, metadata=CHOSEN)  # type: ignore[assignment]
 
     def laid_out(self, *layouts: Layout) -> Self:
