@@ -31,8 +31,6 @@ class Axis:
     ----------
     starts
         The first key of each slot.
-    table
-        The base and shift of each cell, in the order of their bits.
     splits
         For each slot, its column of `rules`, or -1 if it is a bin.
     rules
@@ -40,11 +38,10 @@ class Axis:
     track
         Whether fills record the extreme keys of each bin, which shows the bins that hold a single score.
     cells
-        What the table is made from: for each cell, 1 + log₂ of its number of slots, or 0 if it joins its neighbour.
+        For each cell, 1 + log₂ of its number of slots, or 0 if it joins its neighbour. None make no table.
     """
 
     starts: Integers
-    table: Integers | None
     splits: Array
     rules: Integers = field(default_factory=lambda: np.zeros((4, 0), np.int64))
     track: bool = False
@@ -54,30 +51,34 @@ class Axis:
     def of_values(cls, keys: Integers) -> Axis:
         """Make one bin for each distinct key."""
         starts = np.union1d(keys[keys >= -INFINITY_KEY], [_LOWEST_KEY, -INFINITY_KEY])
-        return cls(starts, None, np.full(len(starts), -1, np.int32), track=True)
+        return cls(starts, _unsplit(starts), track=True)
 
     @classmethod
     def of_cells(cls, parts: Floats) -> Axis:
         """Divide each cell into at least that many bins. A run of cells with no parts is one bin."""
-        parts = np.where(np.abs(CELL_STARTS.astype(float)) > INFINITY_KEY, 0, parts)
-        parts[np.abs(CELL_STARTS) == INFINITY_KEY] = 1
-        cells, used = np.zeros(len(parts), np.uint8), np.flatnonzero(parts > 0)
+        low, high = np.searchsorted(CELL_STARTS, [-INFINITY_KEY, INFINITY_KEY])
+        cells, used = np.zeros(len(parts), np.uint8), low + np.flatnonzero(parts[low:high] > 0)
         cells[used] = 1 + np.ceil(np.log2(np.maximum(parts[used], 1)))
-        return cls._with_table(cells)
+        cells[[low, high]] = 1
+        starts = _starts_of(cells)
+        return cls(starts, _unsplit(starts), cells=cells)
 
-    @classmethod
-    def _with_table(cls, cells: Array) -> Axis:
-        used, bits = cells > 0, np.maximum(cells, 1).astype(np.int64) - 1
-        counts = np.where(used, 1 << bits, np.append(True, used[:-1]))
-        shift = np.where(used, CELL_SHIFT - bits, 63)
-        first = np.cumsum(counts) - np.maximum(counts, 1)
-        table = np.roll([first - (CELL_STARTS >> shift), shift], 1 << 15, axis=1)
-        starts = np.repeat(CELL_STARTS, counts) + (_ranks(counts) << np.repeat(shift, counts))
-        return cls(starts, table, np.full(len(starts), -1, np.int32), cells=cells)
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        """The base and shift of each cell, in the order of their bits. The sum with a base wraps at 32 bits."""
+        heads, counts, shift = _runs_of(self.cells)
+        base = np.cumsum(counts) - counts - (CELL_STARTS[heads] >> shift)
+        lengths = np.diff(heads, append=len(self.cells))
+        bases, shifts = np.repeat(base.astype(np.int32), lengths), np.repeat(shift.astype(np.uint8), lengths)
+        # A run that reaches across 0 has keys of both signs, which a shift by 63 tells apart.
+        zero = len(self.cells) // 2
+        if (last := np.searchsorted(heads, zero)) == len(heads) or heads[last] != zero:
+            bases[zero : heads[last - 1] + lengths[last - 1]] -= 1
+        return np.roll(bases, zero), np.roll(shifts, zero)
 
     def to_arrays(self) -> dict[str, Array]:
         """Return what `from_arrays` needs, which leaves out all that follows from `cells`."""
-        kept = self.starts if self.table is None else self.starts[self.size - self._added :]
+        kept = self.starts[self.size - self._added :] if len(self.cells) else self.starts
         split = np.flatnonzero(self.splits >= 0)
         slots = split[np.argsort(self.splits[split])]
         return {"cells": self.cells, "starts": kept, "split": slots, "rules": self.rules, "track": np.array(self.track)}
@@ -85,13 +86,11 @@ class Axis:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Axis:
         """Invert `to_arrays`."""
-        plain = cls._with_table(arrays["cells"]) if len(arrays["cells"]) else None
-        starts = np.append(plain.starts, arrays["starts"]) if plain else arrays["starts"]
+        cells = arrays["cells"]
+        starts = np.append(_starts_of(cells), arrays["starts"]) if len(cells) else arrays["starts"]
         splits = np.full(len(starts), -1, np.int32)
         splits[arrays["split"]] = np.arange(len(arrays["split"]))
-        return cls(
-            starts, plain.table if plain else None, splits, arrays["rules"], bool(arrays["track"]), arrays["cells"]
-        )
+        return cls(starts, splits, arrays["rules"], bool(arrays["track"]), cells)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -103,36 +102,45 @@ class Axis:
         """The number of slots."""
         return len(self.starts)
 
-    @cached_property
+    @property
     def order(self) -> Integers:
         """The slots that are bins, by rising key."""
+        return self._order_with_splits if self.rules.size else np.arange(self.size)
+
+    @cached_property
+    def _order_with_splits(self) -> Integers:
         bins = np.flatnonzero(self.splits < 0)
         return bins[np.argsort(self.starts[bins], kind="stable")]
 
     def positions(self, slots: Integers) -> Integers:
         """Return the place of each slot among the bins, by rising key."""
-        return np.searchsorted(self.limits[0], self.starts.take(slots)) if self.rules.size else slots
+        return np.searchsorted(self.first_keys, self.starts.take(slots)) if self.rules.size else slots
 
     @cached_property
+    def first_keys(self) -> Integers:
+        """The first key of each bin, rising."""
+        return self.starts[self.order] if self.rules.size else self.starts
+
+    @property
     def limits(self) -> tuple[Integers, Integers]:
         """The first and last key of each bin, by rising key."""
-        first = self.starts[self.order] if self.rules.size else self.starts
+        first = self.first_keys
         return first, np.minimum(np.append(first[1:] - 1, INFINITY_KEY), INFINITY_KEY)
 
     @cached_property
     def _is_split(self) -> Array:
         return self.splits >= 0
 
-    def slots(self, keys: Integers) -> Integers:
+    def slots(self, keys: Integers) -> Array:
         """Look up each key's slot."""
-        if self.table is None:
+        if not len(self.cells):
             slots = np.searchsorted(self.starts[: len(self.starts) - self._added], keys, side="right") - 1
         else:
             # Indices are in range by construction, and "wrap" is the mode that checks them fastest.
             cells = (keys.view(np.uint64) >> CELL_SHIFT).view(np.int64)
-            slots = self.table[1].take(cells, mode="wrap")
-            np.right_shift(keys, slots, out=slots)
-            slots += self.table[0].take(cells, mode="wrap")
+            slots, shifts = (each.take(cells, mode="wrap") for each in self._table)
+            cells[:] = shifts
+            slots += np.right_shift(keys, cells, out=cells).astype(np.int32)
         if self.rules.size:
             rows = self._is_split.take(slots, mode="wrap").nonzero()[0]
             while len(rows):
@@ -149,7 +157,7 @@ class Axis:
 
     def split(self, low: Integers, high: Integers, parts: Floats) -> Axis:
         """Divide the keys from `low` to `high`, which lie in one bin, into at least `parts`. Bins must not repeat."""
-        slots = self.order[np.searchsorted(self.limits[0], low, side="right") - 1]
+        slots = self.order[np.searchsorted(self.first_keys, low, side="right") - 1]
         shift = np.floor(np.log2(np.maximum(key_width(low, high) / np.maximum(parts, 2), 1))).astype(np.int64)
         counts = (high >> shift) - (low >> shift) + 1
         first = np.cumsum(counts) - counts
@@ -163,12 +171,29 @@ class Axis:
     def with_edges(self, scores: Floats) -> Axis:
         """Make each score the first of a bin, so that a cut at it is counted exactly."""
         axis, keys = self, np.unique(to_keys(scores))
-        while len(keys := keys[~_is_among(keys, axis.limits[0])]):
+        while len(keys := keys[~_is_among(keys, axis.first_keys)]):
             # The middle one of each bin's keys goes first, which keeps the chain of splits short.
-            _, first, counts = np.unique(np.searchsorted(axis.limits[0], keys), return_index=True, return_counts=True)
+            _, first, counts = np.unique(np.searchsorted(axis.first_keys, keys), return_index=True, return_counts=True)
             chosen = keys[first + counts // 2]
             axis = axis.split(chosen - 1, chosen, np.full(len(chosen), 2.0))
         return axis
+
+
+def _unsplit(starts: Integers) -> Array:
+    return np.broadcast_to(np.int32(-1), starts.shape)
+
+
+def _runs_of(cells: Array) -> tuple[Integers, Integers, Integers]:
+    """Return the cells that start any slot, how many each starts, and its shift."""
+    used = cells > 0
+    heads = np.flatnonzero(used | np.append(True, used[:-1]))
+    bits = np.maximum(cells[heads], 1).astype(np.int64) - 1
+    return heads, 1 << bits, np.where(used[heads], CELL_SHIFT - bits, 63)
+
+
+def _starts_of(cells: Array) -> Integers:
+    heads, counts, shift = _runs_of(cells)
+    return np.repeat(CELL_STARTS[heads], counts) + (_ranks(counts) << np.repeat(shift, counts))
 
 
 def _is_among(keys: Integers, rising: Integers) -> Booleans:

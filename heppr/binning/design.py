@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -132,13 +132,15 @@ class _Demand:
 
     def of_bins(self, first_keys: Integers) -> tuple[Integers, Integers, Integers, Integers, Floats, Floats]:
         """For the occupied bins: position, entries, lowest and highest key, bins wanted, and the finest width."""
-        bounds = np.append(np.searchsorted(self.keys, first_keys), len(self.keys))
+        below, above = np.searchsorted(first_keys, self.keys[[0, -1]], side="right")
+        bounds = np.append(np.searchsorted(self.keys, first_keys[below - 1 : above]), len(self.keys))
         bins = np.flatnonzero(np.diff(bounds))
-        start, stop = bounds[bins], bounds[bins + 1]
+        bins, start, stop = bins + below - 1, bounds[bins], bounds[bins + 1]
         wanted = np.maximum(np.add.reduceat(self.bulk, start), np.add.reduceat(self.tails, start))
         return bins, stop - start, self.keys[start], self.keys[stop - 1], wanted, np.minimum.reduceat(self.width, start)
 
 
+@cache
 def _ordinary_cells() -> Floats:
     """One bin for each cell of everyday magnitudes, so that a look that misleads still leaves a start for refining."""
     return 1.0 * (np.abs(np.abs(CELL_STARTS >> 52) - 1023) <= 24)
@@ -146,7 +148,7 @@ def _ordinary_cells() -> Floats:
 
 def _cell_parts(demand: _Demand) -> Floats:
     cells, entries, low, high, wanted, finest = demand.of_bins(CELL_STARTS)
-    parts = _ordinary_cells()
+    parts = _ordinary_cells().copy()
     near = cells[:, None] + np.arange(-_MARGIN_CELLS, _MARGIN_CELLS + 1)
     parts[np.clip(near, 0, len(parts) - 1)] = _LEAST_PARTS
     # The best cut often lies beyond the highest score of the look.

@@ -17,7 +17,6 @@ from heppr.digest import digest
 RUNGS = 4096
 """The most coarse bins that a purpose can ask for."""
 
-_OUTLINE_ENTRIES = 8000
 _MOST_NEAR_POINTS = 12_000
 
 
@@ -38,7 +37,7 @@ class Coarse:
     @cached_property
     def of_slot(self) -> Array:
         """The coarse bin of each slot."""
-        first = self.axis.limits[0]
+        first = self.axis.first_keys
         widths = np.diff(np.searchsorted(first, self.edges), append=len(first))
         bins = np.zeros(self.axis.size, np.uint16)
         bins[self.axis.order] = np.repeat(np.arange(len(self.edges), dtype=np.uint16), widths)
@@ -105,7 +104,7 @@ class Layout:
     def coarse(self, steps: int, *, near_points: bool = False) -> Coarse:
         """Return about that many bins, and if asked all fine ones near where the working points will fall."""
         if (steps, near_points) not in self._coarse:
-            first = lasting = self.axis.limits[0]
+            first = lasting = self.axis.first_keys
             if len(first) > steps:
                 starts, following = self.ladder[:, :: RUNGS // steps]
                 # A score that many entries share gets a bin to itself.
@@ -119,7 +118,7 @@ class Layout:
     @property
     def _near_points(self) -> Integers:
         """Ranges that would take too much memory are left to a second pass, which knows where the points are."""
-        first = self.axis.limits[0]
+        first = self.axis.first_keys
         near = np.zeros(len(first), dtype=bool)
         for low, high in sorted(np.searchsorted(first, self.windows, side="right").tolist(), key=np.ptp):
             if high - low <= 2 or near.sum() + high - low <= _MOST_NEAR_POINTS:
@@ -135,7 +134,7 @@ def pooled(looks: Sequence[Look]) -> Look:
 
 def ladder_of(axis: Axis, classes: Sequence[Look]) -> Integers:
     """Step evenly through each class's share, through the logarithms of both its tails, and through the axis."""
-    first = axis.limits[0]
+    first = axis.first_keys
     reached = np.linspace(0, 0.3 * len(classes) or 1, len(first))
     for look in classes:
         shares = np.bincount(axis.slots(look.keys), look.weights, axis.size).take(axis.order)
@@ -147,19 +146,19 @@ def ladder_of(axis: Axis, classes: Sequence[Look]) -> Integers:
     return first[[holding, np.minimum(holding + 1, len(first) - 1)]]
 
 
-def outline_of(classes: Sequence[Look], *, is_sorted: bool = False) -> tuple[Integers, Floats]:
+def outline_of(classes: Sequence[Look], most: int = 8000, *, is_sorted: bool = False) -> tuple[Integers, Floats]:
     """Return the keys and shares of a few thousand finite entries, with the extreme ones. Sorted ones are summed."""
     keys, shares = [np.zeros(0, np.int64)], [np.zeros(0)]
     for look in classes:
         finite = np.abs(look.keys) < INFINITY_KEY
         own, weights = look.keys[finite], look.weights[finite]
-        if len(own) > _OUTLINE_ENTRIES:
+        if len(own) > most:
             if is_sorted:
                 sums = np.cumsum(weights)
-                rows = np.searchsorted(sums, np.linspace(0, sums[-1], _OUTLINE_ENTRIES)).clip(max=len(own) - 1)
+                rows = np.searchsorted(sums, np.linspace(0, sums[-1], most)).clip(max=len(own) - 1)
                 own, weights = own[rows], np.full(len(rows), sums[-1] / len(rows))
             else:
-                step = -(-len(own) // _OUTLINE_ENTRIES)
+                step = -(-len(own) // most)
                 rows = np.append(np.arange(0, len(own), step), [own.argmin(), own.argmax()])
                 own, weights = own[rows], weights[rows] * np.append(np.full(len(rows) - 2, step), [1, 1])
         keys.append(own)

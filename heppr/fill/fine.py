@@ -116,10 +116,10 @@ class Fine(Request):
         """Put the bins in falling order, and say by one bit for each bin of the axis which of them are there."""
         positions = self.axis.positions(record["slots"])
         order = np.argsort(positions, kind="stable")[::-1] if self.axis.rules.size else slice(None, None, -1)
-        filled = np.zeros(len(self.axis.limits[0]), dtype=bool)
+        filled = np.zeros(len(self.axis.first_keys), dtype=bool)
         filled[positions] = True
         found = {name: record[name][order] for name in (*SUMS, "lowest", "highest") if name in record}
-        if self.axis.table is None and np.array_equal(found["highest"], self.axis.limits[0][positions[order]]):
+        if not len(self.axis.cells) and np.array_equal(found["highest"], self.axis.first_keys[positions[order]]):
             # Every bin holds just the score that starts it.
             found = {name: found[name] for name in SUMS if name in found} | {"exact": np.array(True)}
         for name in SUMS[1:3]:

@@ -27,10 +27,15 @@ _FEW_FACTORS = 3
 
 
 def presample(
-    requests: Sequence[Request], shares: Sequence[Share], wanted: int, small: bool, readers: Readers, skip: bool
+    requests: Sequence[Request],
+    shares: Sequence[Share],
+    quotas: Sequence[int],
+    small: bool,
+    readers: Readers,
+    skip: bool,
 ) -> list[Look]:
-    """Collect `wanted` selected entries for each request: from spots across the files, or if `small` from the start."""
-    requests = list(map(_lightened, requests))
+    """Collect its quota of selected entries for each request: from spots across the files, or if `small` from the start."""
+    requests, wanted = list(map(_lightened, requests)), np.array(quotas)
     files = sorted(shares, key=lambda share: share.file.path)
     values: list[list[Floats]] = [[np.zeros(0)] for _ in requests]
     weights: list[list[Floats]] = [[np.zeros(0)] for _ in requests]
@@ -43,21 +48,21 @@ def presample(
         columns = frozenset().union(*(requests[at].columns for at in active))
         try:
             with readers.lend(spot.file) as reader:
-                size = min(max(quota - int(seen[active].min()), 4096) * 3 // 2, io.CHUNK_SIZE // 2)
+                size = min(max(int((quota - seen)[active].max()), 4096) * 3 // 2, io.CHUNK_SIZE // 2)
                 for block in blocks_of(reader, Piece(spot), columns, size):
-                    for at in active[seen[active] < quota]:
+                    for at in active[(seen < quota)[active]]:
                         selection, weighed = weigh(block, requests[at])
-                        values[at].append(selection.values(requests[at].value)[: quota - seen[at]])
-                        weights[at].append(weighed.values[: quota - seen[at]])
+                        values[at].append(selection.values(requests[at].value)[: quota[at] - seen[at]].copy())
+                        weights[at].append(weighed.values[: quota[at] - seen[at]])
                         seen[at] += len(values[at][-1])
-                    if (seen[active] >= quota).all():
+                    if (seen >= quota)[active].all():
                         break
         except BadFileError:
             if not skip:
                 raise
     return [
-        Look(to_keys(np.concatenate(own)), np.concatenate(weighed), bool(small and count < wanted))
-        for own, weighed, count in zip(values, weights, seen, strict=True)
+        Look(to_keys(np.concatenate(own)), np.concatenate(weighed), bool(small and is_short))
+        for own, weighed, is_short in zip(values, weights, seen < wanted, strict=True)
     ]
 
 

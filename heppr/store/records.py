@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from heppr.binning.axis import Axis
+from heppr.binning.counts import Bins
 from heppr.binning.keys import to_scores
+from heppr.columns import Array, Booleans, Integers
 from heppr.fill.requests import Record
-from heppr.store.keys import Key
+from heppr.store import keys
+from heppr.store.keys import AxisKey, Key
 
 
 @dataclass
@@ -66,7 +69,7 @@ class Records:
 
 
 def bins_record(axis: Axis, records: Iterable[Record]) -> Record:
-    """Return which bins of an axis any of its fine records fills, and the range of scores that each can hold."""
+    """Return which bins of an axis any of its fine records fills, and what narrows the scores that each can hold."""
     first, last = (each[::-1] for each in axis.limits)
     filled, bits = np.zeros(len(first), dtype=bool), 1 << 48
     lowest, highest = last.copy(), first.copy()
@@ -78,11 +81,23 @@ def bins_record(axis: Axis, records: Iterable[Record]) -> Record:
             rows = np.flatnonzero(own)
             lowest[rows] = np.minimum(lowest[rows], record["lowest"] if "lowest" in record else first[rows])
             highest[rows] = np.maximum(highest[rows], record["highest"] if "highest" in record else first[rows])
-    if not axis.track:
-        # Every key is a multiple of this, which narrows the bins to what they can hold.
-        step = bits & -bits
-        lowest, highest = (first + step - 1) & -step, last & -step
+    # Every key is a multiple of the step.
+    found = _ends(lowest, highest, filled) if axis.track else {"step": np.array(bits & -bits)}
+    return found | {"filled": np.packbits(filled)}
+
+
+def bins_of(records: Records, axis: AxisKey) -> Bins:
+    """Return the bins that any sample fills, from the highest score."""
+    record = records[Key.of_axis(keys.BINS, axis)]
+    if "step" in record:
+        first, last = (each[::-1] for each in Axis.from_arrays(records[Key.of_axis(keys.LAYOUT, axis)]).limits)
+        filled, step = np.unpackbits(record["filled"], count=len(first)).view(bool), int(record["step"])
+        record = _ends((first + step - 1) & -step, last & -step, filled)
+    return Bins(record["lowest"], record["highest"])
+
+
+def _ends(lowest: Integers, highest: Integers, filled: Booleans) -> dict[str, Array]:
     ends = {"lowest": to_scores(lowest[filled]), "highest": to_scores(highest[filled])}
     if filled[-1]:
         ends["lowest"][-1] = ends["highest"][-1] = np.nan
-    return ends | {"filled": np.packbits(filled)}
+    return ends

@@ -21,7 +21,7 @@ from heppr.store.cache import Cache
 from heppr.store.keys import NOMINAL, AxisKey, Key, Variant
 from heppr.store.normalisation import Normalisation
 from heppr.store.processes import Process, Tally, samples_of
-from heppr.store.records import Records
+from heppr.store.records import Records, bins_of
 
 _CACHE_BYTES = 110 << 20
 _FEW_PROCESSES = 12
@@ -51,7 +51,7 @@ class Store:
     def _axis(self, axis: AxisKey) -> tuple[Bins, Booleans]:
         def make() -> tuple[Bins, Booleans]:
             record = self.records[Key.of_axis(keys.BINS, axis)]
-            return Bins(record["lowest"], record["highest"]), np.unpackbits(record["filled"]).view(bool)
+            return bins_of(self.records, axis), np.unpackbits(record["filled"]).view(bool)
 
         return self.cache.get(("bins", axis), make, 3 * self.size(axis))
 

@@ -21,6 +21,7 @@ from heppr.store.store import Store
 
 _LARGEST_COARSE_SHARE = 0.05
 _MANY = 2000
+_FOCUSED_OUTLINE = 1000
 
 
 def first_layout(
@@ -42,7 +43,8 @@ def first_layout(
     fixed = np.unique(to_keys(np.array(spec.edges, dtype=np.float64)))
     thresholds = [spec.sign * point.threshold for point in spec.points if point.threshold is not None]
     windows = np.vstack([windows, np.repeat(to_keys(np.array(thresholds, dtype=np.float64))[:, None], 2, axis=1)])
-    return Layout(axis, ladder_of(axis, classes), fixed, windows, *outline_of(classes), np.array(mean_of(classes[0])))
+    outline = outline_of(classes, _FOCUSED_OUTLINE) if spec.focused else outline_of(classes)
+    return Layout(axis, ladder_of(axis, classes), fixed, windows, *outline, np.array(mean_of(classes[0])))
 
 
 def _windows(spec: AxisSpec, looks: Mapping[str, Look], process_of: Mapping[str, str]) -> Integers:

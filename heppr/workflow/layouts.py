@@ -9,7 +9,6 @@ import numpy as np
 from heppr import io
 from heppr.analysis.plan import Plan
 from heppr.analysis.sources import Source
-from heppr.binning.counts import Bins
 from heppr.binning.design import MOST_EXACT_CELLS, Look
 from heppr.binning.keys import to_keys
 from heppr.binning.layout import Layout
@@ -19,14 +18,15 @@ from heppr.fill.presample import presample
 from heppr.fill.runners import Runner, Threads
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
-from heppr.store.records import Records, Stored
+from heppr.store.records import Records, Stored, bins_of
 from heppr.version import __version__
 from heppr.workflow.design import first_layout
 from heppr.workflow.inputs import Inputs
 
 _ENTRIES = 100_000
 _SMALL = 16 << 20
-_MOST_AT_ONCE = 6_000_000
+_FOCUSED_ENTRIES = 10_000
+_MOST_AT_ONCE = 3_000_000
 
 
 class Layouts:
@@ -63,8 +63,7 @@ class Layouts:
         # A threshold between the nominal entries is exact too, unless a variation moves some across it.
         if earlier is None or self._plan.config.variations:
             return False
-        bins = earlier[Key.of_axis(keys.BINS, axis)]
-        return Bins(bins["lowest"], bins["highest"]).has_cuts_at(edges)
+        return bins_of(earlier, axis).has_cuts_at(edges)
 
     def stored(self, axis: AxisKey, arrays: Mapping[str, np.ndarray]) -> Stored:
         """Return a layout's arrays as a record, with what it rests on."""
@@ -87,7 +86,9 @@ class Layouts:
         if small:
             # If that is all, each distinct score gets a bin.
             wanted = max(wanted, MOST_EXACT_CELLS // max(len(samples), 4) + 1)
-        for batch in self._batches(axes, wanted):
+        # An axis that is fine only near its working points needs no more than it takes to find those.
+        quotas = {axis: min(wanted, _FOCUSED_ENTRIES) if plan.axes[axis].focused else wanted for axis in axes}
+        for batch in self._batches(quotas):
             together: dict[Source, list[Key]] = {}
             for key in (key for axis in batch for key in self.shaping[axis]):
                 together.setdefault(plan.wanted[key].source, []).append(key)
@@ -95,7 +96,8 @@ class Layouts:
             for source, own in together.items():
                 requests = [plan.wanted[key].request for key in own]
                 shares = self._inputs.shares(source, positioned=any(each.uses_position for each in requests))
-                calls.append((requests, shares, wanted, small, readers, plan.config.skip_bad_files))
+                own_quotas = [quotas[plan.wanted[key].axes[0]] for key in own]
+                calls.append((requests, shares, own_quotas, small, readers, plan.config.skip_bad_files))
             found = zip(together.values(), runner.map(presample, calls), strict=True)
             looks: dict[Key, Look] = {key: look for own, each in found for key, look in zip(own, each, strict=True)}
             designs = [
@@ -109,10 +111,10 @@ class Layouts:
             ]
             self.of |= zip(batch, Threads(workers).map(first_layout, designs), strict=True)
 
-    def _batches(self, axes: Sequence[AxisKey], wanted: int) -> Iterator[list[AxisKey]]:
+    def _batches(self, quotas: Mapping[AxisKey, int]) -> Iterator[list[AxisKey]]:
         batch: list[AxisKey] = []
         count = 0
-        for axis in axes:
+        for axis, wanted in quotas.items():
             sources = [self._plan.wanted[key].source for key in self.shaping[axis]]
             own = sum(min(sum(each.entries or wanted for each in self._inputs.shares(one)), wanted) for one in sources)
             if batch and count + own > _MOST_AT_ONCE:

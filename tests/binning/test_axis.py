@@ -31,10 +31,10 @@ def test_table_look_up_equals_bisection(seen, unseen, edges):
     look = Look(to_keys(np.repeat(seen, 5)), np.ones(5 * len(seen)), complete=False)
     axis = design_axis(signal=[look], background=[look]).with_edges(edges)
     keys = to_keys(np.concatenate([seen, unseen, edges, [np.nan, -np.inf, np.inf, -0.0]]))
-    keys = np.append(keys, axis.limits[0][1:])
-    assert np.array_equal(bins_of(axis, keys), np.searchsorted(axis.limits[0], keys, side="right") - 1)
-    assert np.isin(to_keys(edges), axis.limits[0]).all()
-    assert axis.limits[0][1] == -INFINITY_KEY
+    keys = np.append(keys, axis.first_keys[1:])
+    assert np.array_equal(bins_of(axis, keys), np.searchsorted(axis.first_keys, keys, side="right") - 1)
+    assert np.isin(to_keys(edges), axis.first_keys).all()
+    assert axis.first_keys[1] == -INFINITY_KEY
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=2, unique=True), st.integers(0, 500))

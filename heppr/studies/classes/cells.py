@@ -46,8 +46,9 @@ def prediction_key(analysis: Analysis, classifier: Classifier, kind: str, detail
 def shares_events(analysis: Analysis, classifier: Classifier) -> bool:
     """Return whether any two entries, of one class or of two, were seen to be of one event."""
     key = prediction_key(analysis, classifier, EVENTS)
-    records = [analysis.job.records[key._replace(sample=each.name)] for each in analysis.config.classes]
-    events = np.concatenate([each["events"] for each in records])
+    records, own = analysis.job.records, [key._replace(sample=each.name) for each in analysis.config.classes]
+    # Format 1 has no such records.
+    events = np.concatenate([np.zeros(0, np.uint64), *(records[each]["events"] for each in own if each in records)])
     return len(np.unique(events)) < len(events)
 
 

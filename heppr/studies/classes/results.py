@@ -21,8 +21,7 @@ from heppr.metrics.intervals import ONE_SIGMA, Estimate, jackknife_sigma, logit_
 from heppr.metrics.names import read_kappa
 from heppr.metrics.paired import BLOCKS, Tested, paired_difference
 from heppr.metrics.tails import FEW
-from heppr.store import keys
-from heppr.store.keys import AxisKey, Key, Score
+from heppr.store.keys import AxisKey, Score
 from heppr.store.processes import Process
 from heppr.studies.classes.cells import Cells, accuracy, averaged
 from heppr.studies.classes.versus import AccuracyVersus, accuracy_versus
@@ -128,11 +127,7 @@ def _units(analysis: Analysis, role: str, classifier: str) -> list[Unit]:
 @answer
 def _lowest_scores(analysis: Analysis) -> dict[Score, bool]:
     scores = [each.score for each in analysis.job.judgements if each.score.role == "class"]
-    records = analysis.job.records
-    return {
-        each: bool((records[Key.of_axis(keys.BINS, AxisKey(each, analysis.region))]["highest"] < 0).any())
-        for each in scores
-    }
+    return {each: bool((analysis.store.bins(AxisKey(each, analysis.region)).highest < 0).any()) for each in scores}
 
 
 def negative_scores(analysis: Analysis, classifier: str) -> list[str]:

@@ -29,7 +29,7 @@ _chosen: WeakKeyDictionary[Layout, dict[Edges, tuple[Coarse, tuple[float, ...]]]
 def _bins_of(outline: Look, edges: tuple[float, ...]) -> Coarse:
     """Return bins of about equal weight that also end at the edges. Their axis finds a bin without bisection."""
     axis = design_axis(signal=[outline], background=[], areas=False, focus=[], edges=edges)
-    first = axis.limits[0]
+    first = axis.first_keys
     holding = np.searchsorted(first, outline.quantiles(np.linspace(0, 1, _STEPS)), side="right") - 1
     # A value that many entries share gets a bin to itself.
     following = np.minimum(holding[1:][holding[1:] == holding[:-1]] + 1, len(first) - 1)
