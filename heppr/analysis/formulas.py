@@ -65,14 +65,18 @@ class Formulas:
         `parameter` replaces the value of a scanned one. With folds, each entry gets the score `shift` places after
         that of its own fold: at any but 0, of a model that was trained on it.
         """
+
+        def of(text: str) -> Expression:
+            if not item.scan:
+                return self(text)
+            scanned = {item.scan.name: number(item.scan.value if parameter is None else parameter)}
+            return self.expanded(substitute(parse(text), scanned))
+
         if item.folds:
             scores = item.folds.scores[shift:] + item.folds.scores[:shift]
-            value = chosen(self(item.folds.index), [self(each) for each in scores])
-        elif item.scan:
-            scanned = {item.scan.name: number(item.scan.value if parameter is None else parameter)}
-            value = self.expanded(substitute(parse(item.expression), scanned))
+            value = chosen(self(item.folds.index), list(map(of, scores)))
         else:
-            value = self(item.expression)
+            value = of(item.expression)
         return binary("-", number(0), as_score(value)) if item.signal_is == "low" else as_score(value)
 
 

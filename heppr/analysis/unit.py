@@ -83,6 +83,9 @@ class Unit:
     def __repr__(self) -> str:
         return f"<{self.title}: AUC {self.scan.auc:.5f}, {len(self.points)} working points>"
 
+    def _repr_html_(self) -> str:
+        return self.html
+
     @property
     def config(self) -> models.Config:
         """The job's configuration."""

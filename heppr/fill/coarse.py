@@ -106,7 +106,6 @@ class Slices(_Rows):
 
     variable: Expression
     variable_edges: Edges
-    steps: int = 2048
 
     def laid_out(self, *layouts: Layout) -> Self:
         edges = self.variable_edges(layouts[1].outline) if callable(self.variable_edges) else self.variable_edges

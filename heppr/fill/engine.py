@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heppr.errors import BadFileError
+from heppr.expressions import Expression
 from heppr.fill.pieces import Piece, Readers, Share, blocks_of
 from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Block, Selection, Weights
@@ -108,7 +109,7 @@ class Filling:
             if time.monotonic() > until:
                 return
 
-    def _begin(self, piece: Piece, thread: int) -> list[_Open]:
+    def _begin(self, piece: Piece, thread: int) -> list[list[_Open]]:
         requests = [self._job.requests[name] for name in piece.names]
         copies = ceil(self._threads * _OWN_COPIES / max(sum(request.size for request in requests), 1) - 1e-9)
         copy, opened = thread % max(min(self._threads, copies), 1), []
@@ -117,18 +118,23 @@ class Filling:
                 own[copy] = _Open(request, request.start(), threading.Lock())
             opened.append(own[copy])
         self._reading.update(piece.names)
+        by_cut: dict[Expression | None, list[_Open]] = {}
         # Requests for one value follow each other, and find its bins only once.
-        return sorted(opened, key=lambda each: str(each.request.value))
+        for each in sorted(opened, key=lambda each: str(each.request.value)):
+            by_cut.setdefault(each.request.cut, []).append(each)
+        return list(by_cut.values())
 
-    def _read(self, piece: Piece, opened: list[_Open], stop: threading.Event) -> Span | None:
-        columns = frozenset().union(*(each.request.columns for each in opened))
+    def _read(self, piece: Piece, opened: list[list[_Open]], stop: threading.Event) -> Span | None:
+        columns = frozenset().union(*(each.request.columns for group in opened for each in group))
         first = last = None
         with self._readers.lend(piece.share.file) as reader:
             for block in blocks_of(reader, piece, columns, _CHUNK_ENTRIES):
                 if stop.is_set():
                     return None
                 first, last = block.chunk.start if first is None else first, block.chunk.start + block.chunk.length
-                _fill(block, opened)
+                for group in opened:
+                    _fill(block, group)
+                    block.forget()
         return Span(piece.share, first or 0, last or 0)
 
     def _end(self, piece: Piece, span: Span) -> None:

@@ -34,7 +34,7 @@ def presample(
     readers: Readers,
     skip: bool,
 ) -> list[Look]:
-    """Collect its quota of selected entries for each request: from spots across the files, or if `small` from the start."""
+    """Collect each request's quota of selected entries: from spots across the files, or if `small` from the start."""
     requests, wanted = list(map(_lightened, requests)), np.array(quotas)
     files = sorted(shares, key=lambda share: share.file.path)
     values: list[list[Floats]] = [[np.zeros(0)] for _ in requests]

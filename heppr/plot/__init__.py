@@ -21,8 +21,18 @@ if TYPE_CHECKING:
     from heppr.plot.panel import Artists
     from heppr.plot.styles import style
     from heppr.studies.classes.figures import class_matrix
+    from heppr.studies.fit.figures import impacts
+    from heppr.studies.groups.figures import group_improvement, group_parameter
+    from heppr.studies.importance.figures import importance
+    from heppr.studies.observed.figures import agreement
     from heppr.studies.optimize.figures import figure_of_merit
     from heppr.studies.overtraining.figures import overtraining
+    from heppr.studies.parameter.figures import (
+        parameter_efficiency,
+        parameter_limit,
+        parameter_merit,
+        parameter_significance,
+    )
     from heppr.studies.performance.confusion_figure import confusion_matrix
     from heppr.studies.performance.curve_figures import (
         background_rejection,
@@ -36,7 +46,11 @@ if TYPE_CHECKING:
     from heppr.studies.performance.cut_figures import thresholds
     from heppr.studies.performance.distributions import distribution, yields
     from heppr.studies.performance.overview import summary
-    from heppr.studies.regression.figures import median, resolution, spread
+    from heppr.studies.regression.figures import median, residual_overtraining, resolution, spread
+    from heppr.studies.reweight.figures import spectra
+    from heppr.studies.scan.figures import scan, scan_against_parameter
+    from heppr.studies.taggers.figures import probabilities, taggers
+    from heppr.studies.variables.figures import correlations, variable, variable_ranking
     from heppr.studies.variations.figures import systematics
     from heppr.studies.versus.figures import sculpting, versus
 
@@ -62,14 +76,25 @@ _HOMES = {
     "versus.figures": ("sculpting", "versus"),
     "variations.figures": ("systematics",),
     "classes.figures": ("class_matrix",),
-    "regression.figures": ("median", "resolution", "spread"),
+    "regression.figures": ("median", "residual_overtraining", "resolution", "spread"),
+    "observed.figures": ("agreement",),
+    "fit.figures": ("impacts",),
+    "parameter.figures": ("parameter_efficiency", "parameter_limit", "parameter_merit", "parameter_significance"),
+    "groups.figures": ("group_improvement", "group_parameter"),
+    "variables.figures": ("correlations", "variable", "variable_ranking"),
+    "importance.figures": ("importance",),
+    "scan.figures": ("scan", "scan_against_parameter"),
+    "reweight.figures": ("spectra",),
+    "taggers.figures": ("probabilities", "taggers"),
 }
 
 __all__ = [
-    "Artists", "background_rejection", "class_matrix", "comparison", "confusion_matrix", "distribution",
-    "experiment_label", "figure_of_merit", "median", "mistag", "overtraining", "precision_recall", "rejection",
-    "resolution", "roc", "sculpting", "significance_improvement", "spread", "style", "summary", "systematics",
-    "thresholds", "versus", "yields",
+    "Artists", "agreement", "background_rejection", "class_matrix", "comparison", "confusion_matrix", "correlations",
+    "distribution", "experiment_label", "figure_of_merit", "group_improvement", "group_parameter", "impacts",
+    "importance", "median", "mistag", "overtraining", "parameter_efficiency", "parameter_limit", "parameter_merit",
+    "parameter_significance", "precision_recall", "probabilities", "rejection", "residual_overtraining", "resolution",
+    "roc", "scan", "scan_against_parameter", "sculpting", "significance_improvement", "spectra", "spread", "style",
+    "summary", "systematics", "taggers", "thresholds", "variable", "variable_ranking", "versus", "yields",
 ]  # fmt: skip
 
 

@@ -94,6 +94,7 @@ def decode(baskets: Baskets, layout: Layout, start: int, stop: int, decompressor
                 piece = np.frombuffer(
                     decompressor.whole(memoryview(record)[key_bytes:], unpacked), layout.dtype, length
                 )
+                del record
             else:
                 data, table = unpack(next(records), length, decompressor, not layout.is_flat)
                 piece = _decode(data, table, range(first, first + length), layout, decompressor)

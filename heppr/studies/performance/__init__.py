@@ -30,12 +30,22 @@ _EVENT_ENTRIES = 30_000
 _EVENT_ENTRIES_OF_CLASSES = 10_000
 
 
+def _html(unit: Unit) -> str:
+    from heppr.studies.present import unit_html
+
+    return unit_html(unit)
+
+
 class PerformanceStudy(Study):
     """The fine histogram of every judged score, and what follows from it alone."""
 
     question = "How good is it?"
     unit_attributes = MappingProxyType(
-        {"partial_auc": lambda unit: areas_of(unit).partial_auc, "separation": lambda unit: areas_of(unit).divergence}
+        {
+            "partial_auc": lambda unit: areas_of(unit).partial_auc,
+            "separation": lambda unit: areas_of(unit).divergence,
+            "html": _html,
+        }
     )
 
     def applies(self, config: Config) -> bool:

@@ -21,6 +21,7 @@ from heppr.metrics.shapes import Divergence, jensen_shannon
 from heppr.metrics.tails import FEW, Tails
 from heppr.store.processes import Process
 from heppr.studies.versus.ratios import BlockedBins, Measured, PointComparison, ratios_of
+from heppr.studies.versus.requests import SLICED_BLOCKS
 
 SLICES = "slices"
 
@@ -227,6 +228,9 @@ def _reference(unit: Unit) -> Unit | None:
 def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[VersusPoint]:
     """Add the ratios to the reference, for each point that it has too."""
     if (reference := _reference(unit)) is None or not points or not reference.points:
+        return points
+    if unit.key(SLICED_BLOCKS, variable)._replace(sample=unit.signal[0].samples[0].name) not in unit.store.records:
+        # Format 1 has no blocks by slice.
         return points
     theirs = {each.name: each for each in versus_of(reference)[variable].points}
     held = {each.name: _held(unit, each.request)[1] for each in unit.points}
