@@ -23,7 +23,7 @@ else in the package can change in any release. `help()` gives each one's whole d
 
 # What only the package's own modules call.
 INTERNAL = frozenset({
-    "at_target", "background_variance", "best_cut_for", "categories_for", "contents", "cut", "cuts", "detached",
+    "at_target", "background_variance", "best_cut_for", "categories_for", "cut", "cuts", "detached",
     "everything", "follow_all", "guarded_for", "limited_by_unseen", "max_significance_improvement_for", "merit_band",
     "misordered", "mixed", "place", "points_at", "precision_areas", "row", "short_threshold", "source", "symmetric",
 })  # fmt: skip

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.binning.counts import Bins, Counts
+from heppr.binning.drawn import bulk, without_sentinels
 from heppr.columns import Floats, Integers
 from heppr.config.plots import DEFAULT_BINS, Binning
 from heppr.metrics.contents import contents
 from heppr.metrics.intervals import Band
 from heppr.plot.text import per_bin, percent
 
-_TAIL = 5e-4
 _LARGEST = 1e150
 _FINEST = 1e-11  # matplotlib cannot draw a range that is a much smaller share of its values
 _MOST_STORED = 100
@@ -102,28 +102,6 @@ def _backward(values: Floats, scale: str) -> Floats:
     return values if scale == "linear" else np.exp(values) if scale == "log" else 1 / (1 + np.exp(-values))
 
 
-def _without_sentinels(values: Floats) -> slice:
-    """Return the rising values without up to three at either end that lie far from all the others."""
-    count = len(values)
-    options = [(low, high) for low in range(4) for high in range(4) if count - low - high >= 2]
-    for low, high in sorted(options, key=sum, reverse=True):
-        last = count - high - 1
-        reach = (values[last] - values[low]) * (0.5 if last - low >= 10 else 20)
-        if (not low or values[low] - values[low - 1] > reach) and (not high or values[last + 1] - values[last] > reach):
-            return slice(low, last + 1)
-    return slice(None)
-
-
-def _bulk(values: Floats, shares: Floats) -> tuple[float, float]:
-    """Return the range of the rising values without their thin or very long tails."""
-    reached = np.cumsum(shares) / shares.sum()
-    low, first, third, high = values[np.searchsorted(reached, [_TAIL, 0.1, 0.9, 1 - _TAIL])]
-    if third > first:
-        low, high = max(low, first - 2 * (third - first)), min(high, third + 2 * (third - first))
-    near = 0.3 * (high - low) or np.inf
-    return values[0] if low - values[0] < near else low, values[-1] if values[-1] - high < near else high
-
-
 def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning: Binning) -> Floats:
     """Return edges that suit some histograms, each of which counts alike."""
     values = np.concatenate([sign * bins.lowest for bins, _ in scores])
@@ -133,7 +111,7 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
     values, place = np.unique(values[usable], return_inverse=True)
     if not len(values):
         return _backward(np.array([-0.5, 0.5]), binning.scale)
-    kept = _without_sentinels(values)
+    kept = without_sentinels(values)
     values, shares = values[kept], np.bincount(place, shares[usable]).astype(np.float64)[kept]
     step = np.diff(values).min() if len(values) > 1 else max(1.0, abs(values[0]) / 100)
     places = (values - values[0]) / step if np.ptp(values) < 60 * step else np.array([0.5])
@@ -141,7 +119,7 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
         # A score of few, evenly spaced values has a bin around each.
         spare = 2 * (len(values) == 1)
         return _backward(values[0] + step * (np.arange(-spare, round(places[-1]) + 2 + spare) - 0.5), binning.scale)
-    low, high = _bulk(values, shares)
+    low, high = bulk(values, shares)
     if binning.scale == "linear" and values[0] >= -1 and values[-1] <= 1 and np.ptp(values) > 0.7:
         low, high = (0.0, 1.0) if values[0] >= 0 else (values[0], values[-1])
     effective = min(float(counts.summed().effective) for _, counts in scores)

@@ -71,11 +71,15 @@ def scan_of(source: Source) -> CutScan:
     return source if isinstance(source, CutScan) else source.scan
 
 
+def _entry(item: Any) -> tuple[object, ...]:
+    return (item.group, item.parameter) if item.group else (item.name,)
+
+
 def look_of(item: models.Discriminant, among: Sequence[models.Discriminant]) -> Look:
     """Return a discriminant's look, which its place in the configuration fixes for every figure."""
-    entries = list(dict.fromkeys((each.group, each.group or each.name) for each in among))
+    entries = list(dict.fromkeys(map(_entry, among)))
     shared = next((each.color for each in among if item.group and each.group == item.group and each.color), None)
-    return Look.at(entries.index((item.group, item.group or item.name)), item.color or shared)
+    return Look.at(entries.index(_entry(item)), item.color or shared)
 
 
 def process_label(process: Process) -> str:
@@ -215,8 +219,10 @@ def _gather(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, 
             item = source.discriminant
             name, text, look = item.name, label_of(item), look_of(item, source.config.discriminants)
             if groups and item.group and given is None and len(pairs) > 1:
-                key = (item.group, *(_names(source, role) for role in differing))
+                key = (item.group, item.parameter, *(_names(source, role) for role in differing))
                 name, text = item.group, group_label(item.group)
+                if item.parameter is not None:
+                    name, text = f"{name} {item.parameter:g}", f"{text}, {item.parameter:g}"
             if differing:
                 owners = [" + ".join(map(process_label, getattr(source, role))) for role in differing]
                 name = " ".join([name, *(each for role in differing for each in _names(source, role))])

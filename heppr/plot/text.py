@@ -21,7 +21,6 @@ from heppr.metrics.points import WorkingPoint
 if TYPE_CHECKING:
     from heppr.report.rounding import Rounded
 
-SCORE = r"$\mathcal{D}$"
 
 LINE_SPACING = 1.15
 

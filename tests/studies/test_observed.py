@@ -15,6 +15,7 @@ from scipy import stats
 
 import heppr
 from heppr.errors import DataError, HepprError
+from heppr.studies.gather import tables_of
 from heppr.studies.observed.blinding import is_whole
 from heppr.studies.observed.figures import agreement
 from heppr.studies.observed.findings import findings
@@ -78,10 +79,10 @@ def test_data_and_simulation_are_compared_on_the_visible_entries():
     np.testing.assert_allclose(column(pt), predicted(BACKGROUND["pt"], PT_EDGES, keep))
     assert (results["observed"]["entries"], results["observed"]["blind"]) == (shown.sum(), True)
     assert results["observed"]["expected"]["value"] == pytest.approx(0.2 * BACKGROUND["w"][keep].sum())
-    row = results.contents.tables["agreement"].rows[1]
+    row = tables_of(results.job)["agreement"].rows[1]
     assert row["observed_outside"] == np.sum(DATA["pt"][shown] >= 200) > 0
     assert row["expected_outside"] == pytest.approx(0.2 * BACKGROUND["w"][keep & (BACKGROUND["pt"] >= 200)].sum())
-    visible = [row for row in results.contents.tables["yields"].rows if row["selection"] == "visible entries"]
+    visible = [row for row in tables_of(results.job)["yields"].rows if row["selection"] == "visible entries"]
     assert [row["entries"] for row in visible] == [np.sum(SIGNAL["x"] <= 0.6), keep.sum(), shown.sum()]
 
 
@@ -91,7 +92,7 @@ def test_data_are_blind_by_default():
     assert results["agreement"]["pt"]["observed"] == [None] * 4
     assert results["agreement"]["pt"]["p_value"] is None
     np.testing.assert_allclose(column(results["agreement"]["pt"]), predicted(BACKGROUND["pt"], PT_EDGES))
-    assert [(row["blind"], row["yield"]) for row in results.contents.tables["yields"].rows if row["blind"]] == [
+    assert [(row["blind"], row["yield"]) for row in tables_of(results.job)["yields"].rows if row["blind"]] == [
         ("all", None)
     ]
     assert "are blind" in next(findings(results.analysis)).text

@@ -23,7 +23,7 @@ from heppr.plot.frame import Axis, Frame
 from heppr.plot.histograms import contents_axis
 from heppr.plot.panel import Artists, Look, Panel, exactly, outline
 from heppr.plot.series import process_label, process_look
-from heppr.plot.text import SCORE, label_of, number
+from heppr.plot.text import label_of, number
 from heppr.report.rounding import round_p_value
 from heppr.store.processes import Process
 from heppr.studies.observed.distributions import predicting
@@ -113,7 +113,7 @@ def _title(found: Distribution) -> str:
     if isinstance(subject, Variable):
         return label_of(subject)
     if subject.score.role == "discriminant":
-        return f"{label_of(subject.item)} {SCORE}"
+        return label_of(subject.item)
     return f"{label_of(subject.item)} {process_label(subject.signal[0])} score".strip()
 
 

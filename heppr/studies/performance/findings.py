@@ -1,7 +1,7 @@
 """How good each score is, and which leads at the working points. Whether a lead is real is for `comparison` to say."""
 
 from collections.abc import Iterator
-from math import isclose, isfinite, nan
+from math import isclose, isfinite
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding, listed
@@ -9,18 +9,16 @@ from heppr.analysis.unit import Unit
 from heppr.metrics.names import METRICS
 from heppr.metrics.points import WorkingPoint
 from heppr.report.columns import INVERSE, named
-from heppr.report.rounding import round_estimate, round_number
-from heppr.report.table import Cut, Named
-from heppr.studies.optimize import best_result, merit_of
+from heppr.report.rounding import round_estimate
+from heppr.report.table import Named
 from heppr.studies.performance.results import areas_of
 
 _FEW = 3
-_NOTABLE_GAIN = 1.05
 _SAME_EFFICIENCY = 0.02
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
-    """Yield the areas, working points and best cut of each signal. Of several, one sentence gives the range."""
+    """Yield the areas and working points of each signal. Of several, one sentence gives the range."""
     ranked = {
         name: sorted(members, key=lambda unit: -areas_of(unit).auc.value)
         for name, members in analysis.hypotheses.items()
@@ -33,31 +31,6 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(start + _areas(members), 3 if several else main)
         if text := _leaders(members) if len(members) > 1 else _points(members[0]):
             yield Finding(start + text, 3 if position else min(main + 1, 3))
-        if text := _best_cut(members):
-            yield Finding(start + text, 3 if position else 1)
-
-
-def _best_cut(members: list[Unit]) -> str:
-    """Say which cut on which score has the best figure of merit, and what holds it back."""
-    options = members[0].config.optimize
-    found = {unit: best for unit in members if (best := best_result(unit)) and best.result.point.exists}
-    if options is None or not found:
-        return ""
-    merit = merit_of(options)
-    unit = (min if merit.lower_is_better else max)(found, key=lambda unit: found[unit].figure_of_merit.value)
-    best, point = found[unit], found[unit].result.point
-    cut = f"{_name(unit)} {Cut(point.short_threshold, unit.signal_is).shown.text()}"
-    start = "the" if len(unit.analysis.signal) > 1 else "The"
-    text = f"{start} best cut is {cut}, with {merit.symbol} = {round_estimate(best.figure_of_merit).text()}"
-    text += " before any variation" * bool(unit.config.variations)
-    limits = [f"the guard of {options.min_entries:g} effective background entries"] * best.at_guard
-    if point.limited_by_unseen:
-        limits.append(f"the few simulated entries of {unit.store.heaviest(unit.background, unit.axis).name}")
-    text += f". It is limited by {' and by '.join(limits)}." if limits else "."
-    known = best.significances.get("asimov", {}).get("known_background", nan)
-    if known > _NOTABLE_GAIN * best.figure_of_merit.value:
-        text += f" With the background known exactly, Z_A would be {round_number(known, 3).text()}."
-    return text
 
 
 def _name(unit: Unit) -> str:

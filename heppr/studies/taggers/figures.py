@@ -25,7 +25,7 @@ from heppr.plot.frame import Axis, Frame, validated
 from heppr.plot.histograms import contents_axis
 from heppr.plot.panel import GREY, Artists, Look, exactly
 from heppr.plot.series import look_of, process_label
-from heppr.plot.text import SCORE, label_of, percent
+from heppr.plot.text import label_of, percent
 from heppr.store.processes import Process
 
 _MOST_TAGGERS = 4
@@ -87,7 +87,7 @@ def taggers(sources: Sequence[Unit], *, ax: Axes | None = None, binning: Any = N
             else:
                 curves.append(_Curve(unit, processes, role, role.capitalize()))
     first = sources[0]
-    title = f"Discriminant {SCORE}" if first.is_discriminant else f"{process_label(first.signal[0])} score"
+    title = "Discriminant" if first.is_discriminant else f"{process_label(first.signal[0])} score"
     return _draw(Frame.on(ax, options), curves, title, binning)
 
 

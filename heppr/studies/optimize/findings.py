@@ -1,0 +1,45 @@
+"""The best cut, and what limits it."""
+
+from collections.abc import Iterator
+from math import nan
+
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.notices import Finding
+from heppr.analysis.unit import Unit
+from heppr.report.columns import named
+from heppr.report.rounding import round_estimate, round_number
+from heppr.report.table import Cut, Named
+from heppr.studies.optimize import best_result, merit_of
+
+_NOTABLE_GAIN = 1.05
+
+
+def findings(analysis: Analysis) -> Iterator[Finding]:
+    """Yield the best cut for each signal."""
+    for position, members in enumerate(analysis.hypotheses.values()):
+        if text := _best_cut(members):
+            start = f"For {named(members[0].signal[0])}, " * (len(analysis.signal) > 1)
+            yield Finding(start + text, 3 if position else 1)
+
+
+def _best_cut(members: list[Unit]) -> str:
+    """Say which cut on which score has the best figure of merit, and what holds it back."""
+    options = members[0].config.optimize
+    found = {unit: best for unit in members if (best := best_result(unit)) and best.result.point.exists}
+    if options is None or not found:
+        return ""
+    merit = merit_of(options)
+    unit = (min if merit.lower_is_better else max)(found, key=lambda unit: found[unit].figure_of_merit.value)
+    best, point = found[unit], found[unit].result.point
+    cut = f"{Named(unit.name, unit.discriminant.label)} {Cut(point.short_threshold, unit.signal_is).shown.text()}"
+    start = "the" if len(unit.analysis.signal) > 1 else "The"
+    text = f"{start} best cut is {cut}, with {merit.symbol} = {round_estimate(best.figure_of_merit).text()}"
+    text += " before any variation" * bool(unit.config.variations)
+    limits = [f"the guard of {options.min_entries:g} effective background entries"] * best.at_guard
+    if point.limited_by_unseen:
+        limits.append(f"the few simulated entries of {unit.store.heaviest(unit.background, unit.axis).name}")
+    text += f". It is limited by {' and by '.join(limits)}." if limits else "."
+    known = best.significances.get("asimov", {}).get("known_background", nan)
+    if known > _NOTABLE_GAIN * best.figure_of_merit.value:
+        text += f" With the background known exactly, Z_A would be {round_number(known, 3).text()}."
+    return text
