@@ -1,8 +1,10 @@
 import json
 
+import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import heppr
 from heppr.report.rounding import round_estimate
 from heppr.studies.gather import Statement, foremost
 
@@ -80,3 +82,27 @@ def test_the_best_cut_is_given_with_what_limits_it(run, config):
         f"The best cut is a ≥ {best.short_threshold!r}, with ε_s/√ε_b = {round_estimate(best.merit).text()}. "
         "It is limited by the guard of 400 effective background entries."
     ) in [each.text for each in results.findings]
+
+
+@pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
+def test_every_study_names_scores_and_processes_by_their_labels():
+    rng = np.random.default_rng(0)
+
+    def sample(name, label, mean):
+        data = {"x": rng.normal(mean, 1, 4000), "y": rng.normal(mean, 2, 4000), "event": np.arange(4000)}
+        return {"name": name, "label": label, "data": data, "expected_yield": 1000 - 900 * mean}
+
+    config = {
+        "signal": sample("key_s", "Higgs", 1),
+        "background": sample("key_b", "Top", 0),
+        "discriminants": {"name": "key_x", "expression": "x", "label": "Network"},
+        "variables": {"name": "key_y", "expression": "y", "label": "Mass"},
+        "variations": {"name": "key_v", "label": "Rate", "samples": "key_b", "normalisation": 0.3},
+        "reweight": {"to": "key_s", "variables": {"expression": "y", "edges": [-1, 0, 1]}},
+        "split": {"test": "event % 2 == 0", "train": "event % 2 == 1"},
+        "optimize": {"categories": 2},
+    }
+    said = " ".join(each.text for each in heppr.run(config, output=False).findings)
+    assert "key_" not in said
+    for words in ("For Higgs, the fit of Network", "Network shows no", "of Network is Rate", "is Mass", "to Higgs"):
+        assert words in said

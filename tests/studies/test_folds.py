@@ -60,8 +60,8 @@ def test_each_fold_and_the_gap_agree_with_the_entries(tmp_path):
     assert check["auc_gap"]["value"] == pytest.approx(trained - found["auc"]["value"], abs=1e-4)
     # Unpaired, the error of the gap would be √2 of the AUC's.
     assert check["auc_gap"]["high"] - check["auc_gap"]["low"] < 0.8 * (found["auc"]["high"] - found["auc"]["low"])
-    assert "'bdt' is overtrained" in next(findings.findings(results.analysis)).text
-    assert "3 folds of 'bdt' do not differ" in next(fold_findings.findings(results.analysis)).text
+    assert "bdt is overtrained" in next(findings.findings(results.analysis)).text
+    assert "3 folds of bdt do not differ" in next(fold_findings.findings(results.analysis)).text
     assert [row["auc"].value for row in tables_of(results.analysis.job)["folds"].rows] == [
         fold["auc"]["value"] for fold in found["folds"]
     ]

@@ -304,7 +304,7 @@ def test_findings_tell_agreement_from_a_wrong_shape():
     assert "no significant difference" in next(findings(run(search()).analysis)).text
     (finding,) = findings(run(search(DATA | {"pt": DATA["pt"] * 1.4})).analysis)
     assert finding.rank == 1
-    assert re.search(r"differ from the simulation in 'pt' \(χ²/ndf = \d+/4, p < 1e-6\)", finding.text)
+    assert re.search(r"differ from the simulation in pt \(χ²/ndf = \d+/4, p < 1e-6\)", finding.text)
 
 
 def test_the_figure_shows_the_numbers_of_the_results():

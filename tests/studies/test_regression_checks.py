@@ -66,7 +66,7 @@ def test_samples_are_reported_apart_and_their_difference_is_told(results):
         deviation = np.average(np.abs(data["y"] - np.average(data["y"], weights=data["w"])), weights=data["w"])
         assert [found[key]["value"] for key in ("rmse", "mae", "rae")] == pytest.approx([rmse, mae, mae / deviation])
     assert "samples_differ" in jobs.codes(results)
-    assert any("in 'endcap' and 1." in each.text for each in findings(results.analysis))
+    assert any("in endcap and 1." in each.text for each in findings(results.analysis))
     alike = CONFIG | {"samples": [{"name": str(seed), "data": jets(300, seed)} for seed in range(6)]}
     assert "samples_differ" not in jobs.codes(jobs.run(alike, None, output=False))
 

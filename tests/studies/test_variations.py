@@ -204,7 +204,7 @@ def test_tables_are_ranked_in_percent_and_csv_is_as_configured(tmp_path):
     assert [row["variation"] for row in rows] == ["small", "small", "tilt", "large", "large"] * 2
     passing = results["discriminants"]["x"]["working_points"][0]["yields"]["s"]["value"]
     assert float(rows[3]["yield_shift[s]"]) == pytest.approx(0.25 * passing)
-    assert "'large' (up): it changes the yield of 's' at 'half' by +25%" in next(findings(results.analysis)).text
+    assert "large (up): it changes the yield of s at 'half' by +25%" in next(findings(results.analysis)).text
     colors = set()
     for unit in heppr.load(tmp_path / "out").analysis.shown:
         artists = systematics(unit, ax=Figure().subplots())

@@ -7,11 +7,10 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
 from heppr.metrics.paired import Tested
-from heppr.report.columns import named
 from heppr.report.rounding import round_estimate, round_number, round_p_value
-from heppr.report.table import Named
 from heppr.studies.comparison import Compared, comparison_of
 from heppr.studies.comparison.tables import ranges_text
+from heppr.studies.words import score_text, task_text
 
 SIGNIFICANT = 0.05
 
@@ -20,18 +19,6 @@ def p_text(p_value: float, floor: float = 1e-300) -> str:
     """Write a p-value as a statement."""
     rounded = round_p_value(p_value, floor)
     return f"p {'' if rounded.relation else '= '}{rounded.text()}"
-
-
-def score_text(unit: Unit) -> str:
-    """Return the name of a unit's discriminant or classifier."""
-    return str(Named(unit.name, unit.discriminant.label)) or "the classifier"
-
-
-def task_text(unit: Unit) -> str:
-    """Say what a unit tells apart, where the job has more than one such task."""
-    if unit.is_discriminant:
-        return f" for {named(unit.signal[0])}" if len(unit.analysis.signal) > 1 else ""
-    return f" for {named(unit.signal[0])} against {named(unit.background[0]) if unit.score.background else 'the rest'}"
 
 
 def difference_text(subject: str, reference: str, metric: str, difference: Tested, task: str = "") -> str:

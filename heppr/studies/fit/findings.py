@@ -6,7 +6,9 @@ from math import isfinite
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Finding
 from heppr.metrics.likelihood.sensitivity import MEDIAN
+from heppr.report.columns import named
 from heppr.report.rounding import round_number
+from heppr.report.table import Named
 from heppr.studies.fit.results import Fit, best_fits
 
 _MOST_SIGNALS = 3
@@ -35,10 +37,11 @@ def job_findings(job: Job) -> Iterator[Finding]:
         for impact in fit.result.impacts[:1]:
             if impact.limit_cost >= _NOTABLE_COST:
                 percent = round_number(round(100 * impact.limit_cost, 2), 2).text()
-                which = f"the limit on {fit.signal.name!r}" if len(best) > 1 else "the limit"
-                yield Finding(f"The costliest uncertainty is {impact.name!r}, which raises {which} by {percent}%.", 1)
+                which = f"the limit on {named(fit.signal)}" if len(best) > 1 else "the limit"
+                source = Named(impact.name, fit.label_of(impact))
+                yield Finding(f"The costliest uncertainty is {source}, which raises {which} by {percent}%.", 1)
 
 
 def _subject(job: Job, fit: Fit) -> str:
-    score = repr(fit.discriminant) if fit.judgement.score.name else "its score"
-    return f"For {fit.signal.name!r}, the fit of {score}" + f" in {len(job.regions)} regions" * (len(job.regions) > 1)
+    score = Named(fit.discriminant, fit.judgement.item.label) if fit.judgement.score.name else "its score"
+    return f"For {named(fit.signal)}, the fit of {score}" + f" in {len(job.regions)} regions" * (len(job.regions) > 1)

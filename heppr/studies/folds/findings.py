@@ -7,6 +7,7 @@ from heppr.analysis.notices import Finding
 from heppr.report.rounding import round_estimate
 from heppr.studies.folds.results import agreement_of, folds_of
 from heppr.studies.overtraining.findings import LEVEL, p_is
+from heppr.studies.words import subject_text
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
@@ -20,6 +21,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         differ = p_value < LEVEL / (len(tested) * len(analysis.job.regions))
         verdict = "differ" if differ else "do not differ significantly"
         yield Finding(
-            f"The {len(folds)} folds of {unit.title} {verdict}: their AUCs go from {low} to {high} ({p_is(p_value)}).",
+            f"The {len(folds)} folds of {subject_text(unit)} {verdict}: "
+            f"their AUCs go from {low} to {high} ({p_is(p_value)}).",
             1 if differ else 3,
         )

@@ -5,6 +5,7 @@ from math import isnan
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding
+from heppr.report.columns import named
 from heppr.report.rounding import round_estimate
 from heppr.studies.groups import groups_of
 
@@ -15,9 +16,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         if len(group.members) < 2:
             continue
         most = group.max_significance_improvement
-        text = f"The {len(group.members)} trainings of {group.name!r}"
+        text = f"The {len(group.members)} trainings of {group.name}"
         text += "" if group.parameter is None else f" at {group.parameter:g}"
-        text += f" for {group.signal!r}" * (len(analysis.signal) > 1)
+        text += f" for {named(group.units[0].signal[0])}" * (len(analysis.signal) > 1)
         text += f" have a median AUC of {round_estimate(group.auc).text()}"
         if not isnan(most.value):
             text += f" and a median maximum significance improvement of {round_estimate(most).text()}"

@@ -8,8 +8,9 @@ from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
 from heppr.report.columns import named
 from heppr.report.rounding import round_estimate, round_number
-from heppr.report.table import Cut, Named
+from heppr.report.table import Cut
 from heppr.studies.optimize import best_result, merit_of
+from heppr.studies.words import label_among, score_text
 
 _NOTABLE_GAIN = 1.05
 
@@ -31,13 +32,14 @@ def _best_cut(members: list[Unit]) -> str:
     merit = merit_of(options)
     unit = (min if merit.lower_is_better else max)(found, key=lambda unit: found[unit].figure_of_merit.value)
     best, point = found[unit], found[unit].result.point
-    cut = f"{Named(unit.name, unit.discriminant.label)} {Cut(point.short_threshold, unit.signal_is).shown.text()}"
+    cut = f"{score_text(unit)} {Cut(point.short_threshold, unit.signal_is).shown.text()}"
     start = "the" if len(unit.analysis.signal) > 1 else "The"
     text = f"{start} best cut is {cut}, with {merit.symbol} = {round_estimate(best.figure_of_merit).text()}"
     text += " before any variation" * bool(unit.config.variations)
     limits = [f"the guard of {options.min_entries:g} effective background entries"] * best.at_guard
     if point.limited_by_unseen:
-        limits.append(f"the few simulated entries of {unit.store.heaviest(unit.background, unit.axis).name}")
+        heaviest = unit.store.heaviest(unit.background, unit.axis)
+        limits.append(f"the few simulated entries of {label_among(unit.background, heaviest.name)}")
     text += f". It is limited by {' and by '.join(limits)}." if limits else "."
     known = best.significances.get("asimov", {}).get("known_background", nan)
     if known > _NOTABLE_GAIN * best.figure_of_merit.value:

@@ -9,6 +9,7 @@ from heppr.analysis.notices import Finding
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.table import Named
 from heppr.studies.parameter.results import Reach, reaches_of
+from heppr.studies.words import label_among
 
 
 def findings(analysis: Analysis) -> list[Finding]:
@@ -30,8 +31,8 @@ def job_findings(job: Job) -> Iterator[Finding]:
     spans = [" to ".join(dict.fromkeys(f"{each.parameter:.12g}" for each in (run[0], run[-1]))) for run in runs]
     count, label = sum(map(len, runs)), Named("the parameter", job.config.parameter_label or "")
     yield Finding(
-        f"With {name!r}, the search expects to exclude {count or 'none'} of the {len(curves[name])} simulated values "
-        f"of {label} at 95% CL" + f": {', '.join(spans)}" * bool(spans) + ".",
+        f"With {label_among(job.config.discriminants, name)}, the search expects to exclude {count or 'none'} of the "
+        f"{len(curves[name])} simulated values of {label} at 95% CL" + f": {', '.join(spans)}" * bool(spans) + ".",
         0,
     )
 

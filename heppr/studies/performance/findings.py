@@ -10,8 +10,8 @@ from heppr.metrics.names import METRICS
 from heppr.metrics.points import WorkingPoint
 from heppr.report.columns import INVERSE, named
 from heppr.report.rounding import round_estimate
-from heppr.report.table import Named
 from heppr.studies.performance.results import areas_of
+from heppr.studies.words import score_text
 
 _FEW = 3
 _SAME_EFFICIENCY = 0.02
@@ -33,10 +33,6 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             yield Finding(start + text, 3 if position else min(main + 1, 3))
 
 
-def _name(unit: Unit) -> str:
-    return str(Named(unit.name, unit.discriminant.label))
-
-
 def _auc(unit: Unit) -> str:
     return round_estimate(areas_of(unit).auc).text()
 
@@ -55,19 +51,19 @@ def _areas(ranked: list[Unit]) -> str:
     area = areas_of(best).auc
     reading = area.reading if area.p_value <= 0.05 or area.value == 0.5 else "not significantly different from 0.5"
     if not others:
-        return f"{_name(best)} has an AUC of {_auc(best)} ({reading})."
+        return f"{score_text(best)} has an AUC of {_auc(best)} ({reading})."
     if len(others) <= _FEW:
-        rest = ", ".join(f"{_name(unit)} has {_auc(unit)}" for unit in others)
+        rest = ", ".join(f"{score_text(unit)} has {_auc(unit)}" for unit in others)
     else:
         rest = f"the other {len(others)} have from {_auc(others[-1])} to {_auc(others[0])}"
     place = "shares" if areas_of(others[0]).auc.value == area.value else "has"
-    return f"{_name(best)} {place} the highest AUC, {_auc(best)} ({reading}); {rest}.{_untested(best)}"
+    return f"{score_text(best)} {place} the highest AUC, {_auc(best)} ({reading}); {rest}.{_untested(best)}"
 
 
 def _over_signals(leaders: list[Unit], rivals: int) -> str:
     low, *_, high = sorted(leaders, key=lambda unit: areas_of(unit).auc.value)
     span = f"from {_auc(low)} for {named(low.signal[0])} to {_auc(high)} for {named(high.signal[0])}"
-    names = list(dict.fromkeys(_name(unit) for unit in leaders))
+    names = list(dict.fromkeys(score_text(unit) for unit in leaders))
     if rivals == 1:
         return f"Over the {len(leaders)} signals, the AUC of {listed(names, _FEW)} runs {span}."
     if len(names) == 1:
@@ -82,7 +78,7 @@ def _points(unit: Unit) -> str:
         + " (low statistics)" * each.point.low_statistics
         for each in points[:_FEW]
     ]
-    return f"{_name(unit)} gives {'; '.join(parts)}." if parts else ""
+    return f"{score_text(unit)} gives {'; '.join(parts)}." if parts else ""
 
 
 def _leaders(members: list[Unit]) -> str:
@@ -103,7 +99,7 @@ def _leaders(members: list[Unit]) -> str:
         first, second, *_ = sorted(values, key=values.__getitem__, reverse=True)
         if isclose(min(reached), max(reached), rel_tol=_SAME_EFFICIENCY) and values[first] > values[second]:
             runner_up = round_estimate(points[second].estimate(compared)).text()
-            against = f"{_metric(points[first], compared)}, against {runner_up} for {_name(second)}"
+            against = f"{_metric(points[first], compared)}, against {runner_up} for {score_text(second)}"
             led.setdefault(first, []).append(f"{request.name!r} ({against})")
-    parts = [f"{_name(unit)} is ahead at {listed(places, 2)}" for unit, places in led.items()]
+    parts = [f"{score_text(unit)} is ahead at {listed(places, 2)}" for unit, places in led.items()]
     return f"{'; '.join(parts[:_FEW])}." if parts else ""

@@ -9,7 +9,9 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding
 from heppr.metrics.intervals import Estimate
 from heppr.report.rounding import round_estimate, round_p_value
+from heppr.report.table import Named
 from heppr.studies.regression.results import Regression, regressions_of
+from heppr.studies.words import label_among
 
 _SIGNIFICANT = 0.05
 _ALARM = 0.01
@@ -24,6 +26,10 @@ def _text(estimate: Estimate) -> str:
 def _p(value: float) -> str:
     rounded = round_p_value(value)
     return f"p {'' if rounded.relation else '= '}{rounded.text()}"
+
+
+def _label(regression: Regression) -> Named:
+    return Named(regression.prediction.name, regression.prediction.label)
 
 
 def _main(regression: Regression) -> str:
@@ -48,9 +54,11 @@ def samples_differ(regression: Regression) -> str | None:
         sigma = hypot(low.high - low.value, high.value - high.low)
         if high.value - low.value > max(_SIGMAS * sigma, _SHARE_OF_RESOLUTION * width):
             words = f"median {kind}" if what == "median" else f"resolution of the {kind}"
+            samples = [each.sample for each in regression.by_sample.values() if each.sample]
             return (
-                f"The samples differ for {regression.prediction.name!r}: the {words} is {_text(low)} in {first!r} and "
-                f"{_text(high)} in {last!r}. The resolution of all together, "
+                f"The samples differ for {_label(regression)}: the {words} is {_text(low)} in "
+                f"{label_among(samples, first)} and {_text(high)} in {label_among(samples, last)}. "
+                f"The resolution of all together, "
                 f"{_text(regression.spreads[kind].resolution)}, is that of a mixture: see resolution_by_sample."
             )
     return None
@@ -62,24 +70,26 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     for name in sorted(found, key=lambda name: found[name].estimates["rmse"].value)[:1]:
         best, kind = found[name], _main(found[name])
         rmse, spread = _text(best.estimates["rmse"]), best.spreads[kind]
-        start = f"{name} has the lowest RMSE, {rmse}" if len(found) > 1 else f"{name} has an RMSE of {rmse}"
+        start = f"{_label(best)} has {'the lowest RMSE,' if len(found) > 1 else 'an RMSE of'} {rmse}"
         yield Finding(
             f"{start}. Its median {kind} is {_text(spread.median)}, with a resolution of {_text(spread.resolution)}.", 0
         )
     if difference := next(filter(None, map(samples_differ, found.values())), None):
         yield Finding(difference, 1)
-    for name, each in found.items():
+    for each in found.values():
+        label = _label(each)
         if each.comparison and isfinite((tested := each.comparison.differences["rmse"]).p_value):
             verdict = ("lower than" if tested.value < 0 else "higher than") if tested.p_value < _SIGNIFICANT else ""
             yield Finding(
-                f"The RMSE of {name} is {verdict or 'not significantly different from'} that of "
-                f"{each.comparison.reference}: the difference is {_text(tested)} ({_p(tested.p_value)}).",
+                f"The RMSE of {label} is {verdict or 'not significantly different from'} that of "
+                f"{label_among(analysis.config.predictions, each.comparison.reference)}: "
+                f"the difference is {_text(tested)} ({_p(tested.p_value)}).",
                 1,
             )
         if each.overtraining and isfinite((gap := each.overtraining.mae_gap).p_value):
             numbers = f"training minus test is {_text(gap)} ({_p(gap.p_value)})"
             if gap.p_value >= _ALARM:
-                yield Finding(f"The MAE of {name} shows no significant overtraining: {numbers}.", 2)
+                yield Finding(f"The MAE of {label} shows no significant overtraining: {numbers}.", 2)
             else:
                 verdict = "lower" if gap.value < 0 else "higher"
-                yield Finding(f"The MAE of {name} is {verdict} on the entries that it was trained on: {numbers}.", 1)
+                yield Finding(f"The MAE of {label} is {verdict} on the entries that it was trained on: {numbers}.", 1)

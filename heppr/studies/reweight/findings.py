@@ -6,6 +6,7 @@ from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Finding, listed
 from heppr.report.rounding import round_number
 from heppr.studies.reweight.results import reweighting_of
+from heppr.studies.words import label_among
 
 
 def job_findings(job: Job) -> Iterator[Finding]:
@@ -13,15 +14,17 @@ def job_findings(job: Job) -> Iterator[Finding]:
     found = reweighting_of(job)
     assert found
     others = {name: each for name, each in found.processes.items() if name != found.to}
+    labels = {name: label_among(job.processes.simulated, name) for name in found.processes}
+    target = label_among(job.processes.simulated, found.to)
     left = [
-        f"{name!r} {round_number(each.effective_entries_after).text()} of "
+        f"{labels[name]} {round_number(each.effective_entries_after).text()} of "
         f"{round_number(each.effective_entries_before).text()}"
         for name, each in others.items()
     ]
     if left:
-        what = f"Reweighting to {found.to!r} in {' and '.join(found.edges)}"
+        what = f"Reweighting to {target} in {' and '.join(found.edges)}"
         yield Finding(f"{what} leaves these effective entries: {listed(left)}.", 3)
     if lacking := [
-        f"{name!r} ({round_number(each.uncovered, 3).text()})" for name, each in others.items() if each.uncovered
+        f"{labels[name]} ({round_number(each.uncovered, 3).text()})" for name, each in others.items() if each.uncovered
     ]:
-        yield Finding(f"Part of the spectrum of {found.to!r} is not covered by {listed(lacking)}.", 1)
+        yield Finding(f"Part of the spectrum of {target} is not covered by {listed(lacking)}.", 1)

@@ -8,6 +8,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding
 from heppr.report.rounding import round_estimate
 from heppr.studies.scan.results import scan_of
+from heppr.studies.words import label_among, subject_text
 
 _MOST_PROCESSES = 3
 
@@ -28,8 +29,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
                     best = int(np.nanargmax(values))
                     chosen = round_estimate(point.chosen.inverse_background_efficiency[name]).text()
                     highest = f"{round_estimate(band[best]).text()} at {scan.values[best]:.4g}"
-                    parts.append(f"{name!r} by {chosen} (highest in the scan: {highest})")
+                    process = label_among(unit.background, name)
+                    parts.append(f"{process} by {chosen} (highest in the scan: {highest})")
             if parts:
-                where = f"With {scan.name} = {scan.value:g}, {unit.title} at {point.name!r}"
+                where = f"With {scan.name} = {scan.value:g}, {subject_text(unit)} at {point.name!r}"
                 yield Finding(f"{where} rejects {' and '.join(parts)}.", 3)
                 break

@@ -14,8 +14,9 @@ from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.rounding import round_estimate, round_number
 from heppr.report.table import Named
-from heppr.studies.comparison.findings import SIGNIFICANT, p_text, score_text, task_text
+from heppr.studies.comparison.findings import SIGNIFICANT, p_text
 from heppr.studies.versus.results import Versus, versus_of
+from heppr.studies.words import subject_text
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
@@ -23,7 +24,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     for unit in analysis.shown:
         if not (unit.is_discriminant or unit.score.background == analysis.config.against):
             continue
-        subject = score_text(unit) + task_text(unit)
+        subject = subject_text(unit)
         least = 1 if unit.is_discriminant and not unit.discriminant.group else 3
         for name, found in versus_of(unit).items():
             variable = Named(name, found.variable.label)
