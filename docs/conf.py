@@ -8,3 +8,6 @@ myst_heading_anchors = 4
 html_theme = "furo"
 html_copy_source = False
 smartquotes = False
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
+html_show_search_summary = False  # a browser fetches no page from a disk

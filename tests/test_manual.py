@@ -42,27 +42,65 @@ def test_python_examples_run(page, example, monkeypatch):
     assert len(names) > 1
 
 
-@pytest.mark.parametrize(
-    "block", [block for page in ("recipes", "referee", "figures") for block in blocks(page, "yaml")]
-)
-def test_configurations_run_on_the_example(block, example, monkeypatch, tmp_path):
+BASES = {"tagger": "tagger.yaml", "regression": "regression.yaml"}
+OTHER_FILES = r"(ttbar|mass|signal|sig|mc)/|shapes\.root|: signal\.root|events/|bdt\.json|nJet"
+
+
+def configurations(runs):
+    return [
+        pytest.param(page, block, id=f"{page}-{position}")
+        for page in PAGES
+        for position, block in enumerate(blocks(page, "yaml"))
+        if runs != bool(re.search(OTHER_FILES, block))
+    ]
+
+
+@pytest.mark.parametrize(("page", "block"), configurations(runs=True))
+def test_configurations_run_on_the_example(page, block, example, monkeypatch, tmp_path):
     monkeypatch.chdir(example)
+    if page == "tutorial":
+        exec(blocks(page, "python")[0], {})
     config = YAML().load(block)
-    if re.search(r"(ttbar|mass)/|shapes\.root", block):
-        assert load_config(config).all_samples
-        return
+    if not {"files", "tree"} & set(config):
+        base = YAML().load(example / BASES.get(page, "quickstart.yaml"))
+        if "discriminants" in config:
+            base.pop("reference", None)
+        config = {**base, **config}
+    results = jobs.run(config, tmp_path).to_dict()
+    for region in results.get("regions", {"": results}).values():
+        assert all(sample["entries"] > 0 for sample in region["samples"].values())
+    written = {path.stem for path in tmp_path.rglob("tables/*.csv")}
+    assert written
+    assert not [name for name in written if f"`{name}`" not in PAGES["reports"]]
+    assert not [key for key in results if not re.search(rf"\b{key}\b", PAGES["outputs"])]
+
+
+@pytest.mark.parametrize(("page", "block"), configurations(runs=False))
+def test_configurations_of_other_files_are_valid(page, block, monkeypatch):
+    monkeypatch.setenv("SAMPLES", "samples")
+    config = YAML().load(block)
+    samples = {"signal": {"cut": "label == 1"}, "background": {"cut": "label == 0"}}
     if "files" not in config:
-        config = {**YAML().load(example / "quickstart.yaml"), **config}
-    results = jobs.run(config, tmp_path)
-    assert all(sample["entries"] > 0 for sample in results["samples"].values())
+        samples = {"signal": "signal.root", "background": "background.root"}
+    assert load_config({**samples, "discriminants": "score", **config}).all_samples
+
+
+def test_no_page_is_overwritten_by_one_that_sphinx_makes():
+    assert not {"search", "genindex"} & set(PAGES)
+
+
+def test_the_tutorial_names_every_example(example):
+    assert not [path.name for path in example.glob("*.yaml") if path.name not in PAGES["tutorial"]]
 
 
 def test_the_tutorial_script_agrees_with_scikit_learn(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["tutorial.py", str(tmp_path)])
-    runpy.run_path(str(ROOT / "scripts" / "tutorial.py"))
-    results, test = heppr.load(tmp_path / "results"), uproot.open(tmp_path / "scores.root")["Test"].arrays()
-    for name, score in (("bdt", test["bdt"].to_numpy()), ("kmeans", -test["distance"].to_numpy())):
-        assert results.scan(name).auc == pytest.approx(metrics.roc_auc_score(test["is_signal"].to_numpy(), score))
+    names = runpy.run_path(str(ROOT / "scripts" / "tutorial.py"))
+    results, x = heppr.load(tmp_path / "results"), names["test_x"]
+    distance = names["kmeans"].transform(x)[:, names["centroid"]]
+    for name, score in (("bdt", names["bdt"].predict_proba(x)[:, 1]), ("kmeans", -distance)):
+        assert results.scan(name).auc == pytest.approx(metrics.roc_auc_score(names["test_y"], score))
+    assert set(uproot.open(tmp_path / "cells.root")["Test"].keys()) == {"is_signal", *names["inputs"]}
     assert any((tmp_path / "results" / "plots").iterdir())
 
 
