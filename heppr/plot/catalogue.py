@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -128,6 +130,16 @@ def _file_name(sheet: Sheet, taken: set[str]) -> str:
     return name
 
 
+def _within_limit(sheets: list[Sheet]) -> list[Sheet]:
+    """Return as many as the default allows, in their order.
+
+    The first subjects take turns, so that each region, or without regions each signal, has its share.
+    """
+    counts: defaultdict[tuple[str, ...], Iterator[int]] = defaultdict(itertools.count)
+    turns = sorted((next(counts[each.subjects[:1]]), place) for place, each in enumerate(sheets))
+    return [sheets[place] for place in sorted(place for _, place in turns[:DEFAULT_LIMIT])]
+
+
 def chosen_sheets(possible: Sequence[Sheet], kinds: Mapping[str, Kind], plots: Plots) -> list[Sheet]:
     """Return the figures that the configuration asks for, in the order of their kinds, with names and titles."""
     asked, chosen = plots.figures, []
@@ -136,7 +148,7 @@ def chosen_sheets(possible: Sequence[Sheet], kinds: Mapping[str, Kind], plots: P
         sheets = [replace(each, name=_file_name(each, taken)) for each in possible if each.kind == kind]
         if kind not in asked and "all" not in asked:
             sheets = [each for each in sheets if not each.optional and "default" in asked]
-            sheets = [replace(each, is_one_of_more=len(sheets) > DEFAULT_LIMIT) for each in sheets[:DEFAULT_LIMIT]]
+            sheets = [replace(each, is_one_of_more=len(sheets) > DEFAULT_LIMIT) for each in _within_limit(sheets)]
         chosen += [
             replace(each, title=": ".join(filter(None, [about.caption, ", ".join(each.subjects)]))) for each in sheets
         ]

@@ -233,8 +233,13 @@ class Frame:
             shade: dict[str, Any] = {"facecolor": "none", "edgecolor": GREY} if hatch else {"facecolor": (GREY, 0.25)}
             self.keys[label] = Patch(linewidth=0, hatch=hatch, **shade)
 
-    def note(self, text: str, *, always: bool = False) -> None:
-        """Add a line to the text box. It is a remark, which can be switched off, unless it must `always` stay."""
+    def note(self, text: str, *, always: bool = False, bare: str = "") -> None:
+        """Add a line to the text box. It is a remark, which can be switched off, unless it must `always` stay.
+
+        Without remarks, `bare` takes its place: the least that tells the figure from others of its kind.
+        """
+        if bare and not self.has_remarks:
+            text, always = bare, True
         self._lasting |= {text} if always else set()
         if text and text not in self.notes:
             self.notes.append(text)
@@ -295,7 +300,7 @@ class Frame:
         notes += [each for each in self.notes if self.has_remarks or each in self._lasting]
         placement.heading(self.heading, notes, self.full_width)
         if self._axes and self._axes[1].is_share:
-            placement.keep_share(0.8)
+            placement.keep_share(0.65 if self.main.cut_lines else 0.8)
         if not keep_legend and self._axes:
             entries = self._own_entries() + ([] if self.is_configured else self._foreign_entries())
             entries += [(handle, label) for label, handle in self.keys.items()]

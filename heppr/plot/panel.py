@@ -264,11 +264,17 @@ class Panel:
 
 
 def is_empty(ax: Axes) -> bool:
-    """Return whether nothing but guides has been drawn on some axes."""
-    lines = [np.asarray(line.get_xydata()) for line in ax.lines if not isinstance(line, Guide)]
-    paths = (np.asarray(path.vertices) for each in ax.collections for path in each.get_paths())
-    patches = [each for each in ax.patches if each.get_clip_on()]
-    return not (patches or ax.images or any(np.isfinite(each).all(axis=1).any() for each in chain(lines, paths)))
+    """Return whether nothing but guides can be seen on some axes.
+
+    A line or a band needs a width: a curve with too few entries keeps only its end, which lies on the frame.
+    """
+    lines = [line for line in ax.lines if not isinstance(line, Guide)]
+    shapes = chain(
+        ((np.asarray(line.get_xydata()), 1 if line.get_marker() != "None" else 2) for line in lines),
+        ((np.asarray(path.vertices), 2) for each in ax.collections for path in each.get_paths()),
+    )
+    is_seen = any(len(np.unique(points[np.isfinite(points).all(axis=1), 0])) >= least for points, least in shapes)
+    return not (is_seen or ax.images or any(each.get_clip_on() for each in ax.patches))
 
 
 def limit_style(color: Any) -> dict[str, Any]:

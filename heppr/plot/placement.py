@@ -151,7 +151,7 @@ class Placement:
             return legend, self._measure(legend)
 
         best: tuple[float, tuple[int, float], Bbox, str] | None = None
-        forms = [(1, 1.0), (2, 1.0), (1, 0.85), (2, 0.85)] if len(entries) > 3 else [(1, 1.0)]
+        forms = [(1, 1.0), (2, 1.0), (1, 0.85), (2, 0.85)] if len(entries) > 3 else [(1, 1.0), (1, 0.85)]
         forms += [(1, 0.75)] * (len(entries) > 8)
         for columns, scale in forms if place != "below" else ():
             last = columns, scale

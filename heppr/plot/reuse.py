@@ -172,7 +172,7 @@ def announce(figures: Sequence[Drawn]) -> None:
     """Say what the figures lack, also when they are only kept."""
     logger = logging.getLogger(__name__)
     if kinds := dict.fromkeys(each.kind for each in figures if each.is_one_of_more):
-        message = "Only the first %d figures are drawn of each of: %s. For all of a kind, name it under plots.figures."
+        message = "Only %d figures are drawn of each of: %s. For all of a kind, name it under plots.figures."
         logger.warning(message, sum(each.is_one_of_more for each in figures) // len(kinds), ", ".join(kinds))
     if empty := [each.name for each in figures if each.is_empty]:
         names = ", ".join(empty[:5]) + f" and {len(empty) - 5} more" * (len(empty) > 5)

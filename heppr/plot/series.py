@@ -18,7 +18,7 @@ from heppr.metrics.scan import CutScan
 from heppr.plot.frame import RATIO_TO, Frame, checked
 from heppr.plot.panel import Look
 from heppr.plot.pen import BACKGROUND_COLORS, COLORS, SIGNAL_COLORS
-from heppr.plot.text import group_label, label_of, literal, symbol
+from heppr.plot.text import group_label, label_of, literal, parameter_text, symbol
 from heppr.store.processes import Process
 
 Source = CutScan | Unit
@@ -71,7 +71,7 @@ def scan_of(source: Source) -> CutScan:
     return source if isinstance(source, CutScan) else source.scan
 
 
-def _entry(item: Any) -> tuple[object, ...]:
+def _entry(item: models.Discriminant) -> tuple[object, ...]:
     return (item.group, item.parameter) if item.group else (item.name,)
 
 
@@ -222,7 +222,8 @@ def _gather(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, 
                 key = (item.group, item.parameter, *(_names(source, role) for role in differing))
                 name, text = item.group, group_label(item.group)
                 if item.parameter is not None:
-                    name, text = f"{name} {item.parameter:g}", f"{text}, {item.parameter:g}"
+                    name += f" {item.parameter:g}"
+                    text += f", {parameter_text(source.config.parameter_label, item.parameter)}"
             if differing:
                 owners = [" + ".join(map(process_label, getattr(source, role))) for role in differing]
                 name = " ".join([name, *(each for role in differing for each in _names(source, role))])

@@ -173,6 +173,20 @@ def unit_of(label: str) -> str:
     return f"${unit}$" if found["in_maths"] else unit
 
 
+def parameter_text(label: str | None, value: float) -> str:
+    """Write a parameter's value after its name, and before the unit that ends its label.
+
+    Examples
+    --------
+    >>> parameter_text("$m_X$ [GeV]", 500), parameter_text("Injected", 0.5), parameter_text(None, -2)
+    ('$m_X$ = 500 GeV', 'Injected = 0.5', '−2')
+    """
+    name, written = markup(label or "").rstrip(), number(value, 6)
+    if (unit := unit_of(name)) and not name.endswith("$"):
+        name, written = _BRACKETS.sub("", name).rstrip(), f"{written} {unit}"
+    return f"{name} = {written}" if name else written
+
+
 def per_bin(what: str, edges: Sequence[float] | Floats, label: str = "") -> str:
     """Return the title of an axis of contents, which uneven bins have divided by their widths. `label` has the unit.
 
@@ -185,6 +199,8 @@ def per_bin(what: str, edges: Sequence[float] | Floats, label: str = "") -> str:
     if np.ptp(widths) >= 0.01 * widths.mean():
         return f"{what} / {f'({unit})' if '/' in unit else unit or 'unit'}"
     width = bin_width(widths.mean())
+    if width == "1" and not unit:
+        return what
     if width == "bin" or not unit:
         return f"{what} / {width}"
     return f"{what} / ({width} {unit})" if "/" in unit else f"{what} / {width} {unit}"

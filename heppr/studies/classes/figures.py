@@ -200,7 +200,7 @@ def class_matrix(
         content = (
             "Efficiency: share of each true class" if normalize == "true" else "Purity: share of each predicted class"
         )
-    frame.note(content)
+    frame.note(content, always=True)
     if unassigned.any():
         frame.note(f"No prediction (NaN): {percent(unassigned.sum() / (sums.sum() + unassigned.sum()))} of all")
     return draw_matrix(frame, shades, cells, names, names, ("Predicted class", "True class"))

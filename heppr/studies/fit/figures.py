@@ -66,7 +66,7 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
     costs = 100 * np.array([(each.limit_cost, each.significance_cost) for each in drawn]).T
     widest = max(costs.max(), 0.1)
     limit, significance = (number(each, zeros=True) for each in (fit.result.limit[MEDIAN], fit.result.significance))
-    labels = {"limit": rf"Raises $\mu_{{95}}$ = {limit}", "significance": f"Lowers $Z$ = {significance}"}
+    labels = {"limit": rf"Raises $\mu_{{95}}$ to {limit}", "significance": f"Lowers $Z$ to {significance}"}
     for position, ((name, label), values) in enumerate(zip(labels.items(), costs, strict=True)):
         centres, look = places + 0.19 * (-1) ** position, Look.at(position)
         fill: dict[str, Any] = {"facecolor": "none", "hatch": "//////"} if position else {"facecolor": look.color}
@@ -77,9 +77,9 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
         x = np.column_stack([0 * values, np.maximum(values, 0.3 * widest), np.nan * values]).ravel()
         frame.main.curve(name, x, exactly(np.repeat(centres + 0.17, 3) + 0 * x), look, visible=False)
         frame.enter(bars[0], label)
-    frame.note(", ".join(filter(None, [process_label(fit.signal), label_of(fit.judgement.item)])))
+    frame.note(", ".join(filter(None, [process_label(fit.signal), label_of(fit.judgement.item)])), always=True)
     if len(known) > len(drawn):
-        frame.note(f"The largest {len(drawn)} of {len(known)}")
+        frame.note(f"The largest {len(drawn)} of {len(known)}", always=True)
     x_axis = Axis("Cost of the uncertainty [%]", (0, 1.08 * widest))
     artists = frame.finish(x_axis, Axis("", (places[-1] - 0.6, 0.6)))
     size = 0.8 * rcParams["font.size"]

@@ -18,7 +18,7 @@ from heppr.plot.catalogue import Kind, Sheet, for_each_signal
 from heppr.plot.frame import Axis, Frame
 from heppr.plot.panel import GREY, Artists, Look, exactly
 from heppr.plot.series import Series, look_of, metric_title
-from heppr.plot.text import group_label, markup, symbol
+from heppr.plot.text import group_label, markup, parameter_text, symbol
 from heppr.studies.groups import Group, groups_of
 
 _IMPROVEMENT = "significance_improvement"
@@ -75,7 +75,8 @@ def group_improvement(groups: Sequence[Group], *, ax: Axes | None = None, **opti
             continue
         if group.parameter == values[0]:
             frame.enter(Line2D([], [], color=look.color), series[-1].median_label)
-        key = "No parameter" if group.parameter is None else f"{_title(group)} = {group.parameter:g}"
+        title = group.units[0].config.parameter_label or "Parameter"
+        key = "No parameter" if group.parameter is None else parameter_text(title, group.parameter)
         frame.keys[key] = Line2D([], [], color=GREY, linestyle=look.linestyle)
     x = Axis(metric_title("background_efficiency", series), (None, 1), "log")
     return frame.finish(x, Axis(metric_title(_IMPROVEMENT, series), (0, None)))

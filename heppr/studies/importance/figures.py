@@ -38,6 +38,6 @@ def importance(analysis: Analysis, model: str, *, ax: Axes | None = None, **opti
     if model not in (found := importance_of(analysis)):
         raise DataError(f"There is no importance of {model!r}.{suggest(model, found)}")
     frame, through = Frame.on(ax, options), found[model].through
-    frame.note(literal(f"Inputs of {model}" + f", in {through}" * (through != model)))
+    frame.note(literal(f"Inputs of {model}" + f", in {through}" * (through != model)), bare=literal(model))
     labels = [markup(each.label) if each.label else literal(each.name) for each in input_labels(analysis, model)]
     return draw_bars(frame, labels, Band.of(found[model].losses.values()), "AUC lost when shuffled")

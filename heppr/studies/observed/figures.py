@@ -99,9 +99,7 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
         frame.options = frame.options.model_copy(update={"ratio_range": _ratio_range(found, counts, per_expected)})
     heights = [found.expected.value * factor, np.nan_to_num(found.observed) * factor, *signals]
     x = Axis(_title(found), bins.ends, bins.scale)
-    artists = frame.finish(x, contents_axis(frame, bins.per("Events"), heights))
-    _mark_beyond(ratio, bins.centres, counts.value * per_expected)
-    return artists
+    return frame.finish(x, contents_axis(frame, bins.per("Events", x.title), heights))
 
 
 def _times(band: Band, factor: Floats | float) -> Band:
@@ -163,7 +161,7 @@ def _draw_signals(frame: Frame, analysis: Analysis, found: Distribution, factor:
     """Draw each signal over the stack, and return heights that the axis must reach down to."""
     signals = [each for each in found.compared.signal if found.processes[each.name].value.max() > 0]
     if len(signals) > _MOST_SIGNALS:
-        frame.note(f"{_MOST_SIGNALS} of {len(signals)} signals")
+        frame.note(f"{_MOST_SIGNALS} of {len(signals)} signals", always=True)
     peaks, highest = [], (found.expected.value * factor).max()
     for position, each in enumerate(_spread(signals)):
         heights = found.processes[each.name].value * factor
@@ -204,28 +202,13 @@ def _mark_blind(frame: Frame, found: Distribution, bins: DrawnBins) -> None:
         ax.text(middle, 0.88, "Blind", size=rcParams["legend.fontsize"], bbox=box, **place)
 
 
-def _mark_beyond(panel: Panel, centres: Floats, ratios: Floats) -> None:
-    """Point to each ratio that lies beyond its panel, which would otherwise pass for a bin without data."""
-    low, high = panel.ax.get_ylim()
-    for beyond, height, marker in ((ratios > high, 0.93, "^"), (ratios < low, 0.07, "v")):
-        if beyond.any():
-            style: dict[str, Any] = {
-                "marker": marker,
-                "linestyle": "none",
-                "color": "black",
-                "markerfacecolor": "white",
-            }
-            heights = np.full(beyond.sum(), height)
-            panel.ax.add_artist(Line2D(centres[beyond], heights, transform=panel.ax.get_xaxis_transform(), **style))
-
-
 def _write_notes(frame: Frame, found: Distribution) -> None:
     if (test := found.test).ndf:
         rounded = round_p_value(test.p_value, P_VALUE_FLOOR)
         p_value = f"< {number(P_VALUE_FLOOR)}" if rounded.relation else f"= {number(test.p_value, 2)}"
         frame.note(rf"$\chi^2$/ndf = {number(test.chi2)}/{test.ndf}, $p$ {p_value}")
     if found.is_thinned:
-        frame.note("Visible entries only" + ", unless blind" * bool(found.blind.any()))
+        frame.note("Visible entries only" + ", unless blind" * bool(found.blind.any()), always=True)
     if found.observed_outside or abs(found.expected_outside) >= 0.5:
         frame.note(f"Outside: {found.observed_outside} seen, {number(found.expected_outside)} expected")
 

@@ -103,6 +103,6 @@ def figure_of_merit(
         key = Line2D([], [], color=GREY, linestyle=(0, (4, 2)), linewidth=0.6 * rcParams["lines.linewidth"])
         frame.enter(key, rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {combined}")
     if function.background_uncertainty:
-        frame.note(f"Background uncertainty {number(100 * function.background_uncertainty)}%")
+        frame.note(f"Background uncertainty {number(100 * function.background_uncertainty)}%", always=True)
     lowest = 0 if frame.main.extent("y")[0].min(initial=0) >= 0 else None
     return frame.finish(threshold_axis(frame, series, bins, marks), Axis(f"Figure of merit ${latex}$", (lowest, None)))

@@ -121,7 +121,7 @@ def parameter_limit(analysis: Analysis, curve: str | None = None, *, ax: Axes | 
     for handle, label in [(line, "Median expected"), *reversed(shaded)]:
         frame.enter(handle, label)
     frame.main.guide("nominal signal", [x[0], x[-1]], [1, 1], "-")
-    frame.note(_label(analysis.job, name))
+    frame.note(_label(analysis.job, name), always=True)
     x_axis = replace(_x_axis(analysis.config), ends=(x[0], x[-1]))
     return frame.finish(x_axis, Axis(r"95% CL upper limit on $\mu$", scale="log"))
 

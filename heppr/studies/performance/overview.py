@@ -56,7 +56,7 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
         cuts = [[member.scan.at(signal_efficiency=asked) for member in row] for row in members]
     reals = [(one.label or one.name, real_efficiency(row[0], asked)) for one, row in zip(series, cuts, strict=True)]
     if missed := [f"{real} for {label}" for label, real in reals if real]:
-        frame.note(f"The cut at {where} gives {', '.join(missed)}")
+        frame.note(f"The cut at {where} gives {', '.join(missed)}", always=True)
     titles = {
         "auc": "AUC",
         "average_precision": "Average precision",

@@ -17,11 +17,11 @@ from heppr.config.plots import Binning
 from heppr.errors import DataError, suggest
 from heppr.plot.catalogue import Kind, Sheet, with_panels
 from heppr.plot.drawn_bins import automatic_edges, drawn_bins
-from heppr.plot.frame import Axis, Frame, validated
+from heppr.plot.frame import RATIO_TO, Axis, Frame, validated
 from heppr.plot.histograms import contents_axis
 from heppr.plot.panel import Artists, Look
 from heppr.plot.series import look_of
-from heppr.plot.text import label_of, literal, markup, number, percent
+from heppr.plot.text import label_of, literal, markup, number, percent, unit_of
 from heppr.report.rounding import round_estimate
 from heppr.studies.regression.results import Regression, regressions_of
 from heppr.studies.regression.sums import trained_variant
@@ -138,8 +138,9 @@ def spread(
         outside = max(outside, 1 - bins.summed(each.counts).weights.sum() / each.counts.weights.sum())
     if outside > 1e-12:
         frame.note(f"Outside the range: {'up to ' * (len(spreads) > 1)}{percent(outside)}")
-    x_axis = Axis(f"{quantity.capitalize()} {_FORMULAS[quantity]}", common.ends, chosen.scale)
-    return frame.finish(x_axis, contents_axis(frame, common.per("Fraction of entries"), heights))
+    title = f"{quantity.capitalize()} {_FORMULAS[quantity]}{_unit(series[0].source.config, quantity)}"
+    y_axis = contents_axis(frame, common.per("Fraction of entries", title), heights)
+    return frame.finish(Axis(title, common.ends, chosen.scale), y_axis)
 
 
 def residual_overtraining(
@@ -160,10 +161,11 @@ def residual_overtraining(
         "train", bins.centres, train, Look("black"), markersize=0.7 * rcParams["lines.markersize"]
     )
     frame.enter(points, f"Training: MAE {errors[1]}")
-    frame.note(series.label)
+    frame.note(series.label, always=True)
     frame.note(bins.outside(dict(zip(("test", "training"), counts, strict=True))))
-    y_axis = contents_axis(frame, bins.per("Fraction of entries"), [test.value, train.value])
-    return frame.finish(Axis(f"Residual {_FORMULAS['residual']}", bins.ends, bins.scale), y_axis)
+    title = f"Residual {_FORMULAS['residual']}{_unit(source.config, 'residual')}"
+    y_axis = contents_axis(frame, bins.per("Fraction of entries", title), [test.value, train.value])
+    return frame.finish(Axis(title, bins.ends, bins.scale), y_axis)
 
 
 def _ratios(sources: Sequence[Regression], quantity: str, field: str, variable: str | None) -> dict[Regression, Any]:
@@ -177,6 +179,12 @@ def _variable_title(config: Config, variable: str | None) -> str:
     if variable is not None:
         return next(label_of(each) for each in config.versus if each.name == variable)
     return literal(config.target or "") if config.target_label == config.target else markup(config.target_label or "")
+
+
+def _unit(config: Config, quantity: str) -> str:
+    """Return the end of a title: a residual has the target's unit, and a response has none."""
+    unit = unit_of(_variable_title(config, None)) if quantity == "residual" else ""
+    return f" [{unit}]" if unit else ""
 
 
 def _in_bins(frame: Frame, sources: Predictions, quantity: str, field: str, variable: str | None, y: Axis) -> Artists:
@@ -194,21 +202,18 @@ def _in_bins(frame: Frame, sources: Predictions, quantity: str, field: str, vari
     reference = next(
         (each.source.prediction for each in series if each.source.prediction.name == config.reference), None
     )
-    is_short = reference is not None and len(reference.label) <= 12
-    panels = frame.add_ratios(
-        [f"Ratio to {label_of(reference) if reference and is_short else 'reference'}"] * bool(ratios)
-    )
+    panels = frame.add_ratios([RATIO_TO + label_of(reference)] if reference and ratios else [])
     for each, profile in zip(series, profiles, strict=True):
         own = np.clip(profile.edges, *ends)
         points = frame.main.points(each.name, profile.centres, getattr(profile, field), each.look, edges=own)
-        is_marked = bool(ratios) and not is_short and each.source.prediction is reference
-        frame.enter(points, each.label + " (reference)" * is_marked)
+        frame.enter(points, each.label)
         if each.source in ratios:
             panels[0].points(each.name, profile.centres, ratios[each.source], each.look, edges=own)
     if field == "median":
         frame.main.guide("ideal", ends, [float(quantity == "response")] * 2, scales=True)
     if variable is not None and (outside := max(each.outside for each in profiles)) > 1e-12:
         frame.note(f"Outside the bins: {'up to ' * bool(series[0].source.sample)}{percent(outside)}")
+    y = replace(y, title=y.title + _unit(config, quantity))
     return frame.finish(Axis(_variable_title(config, variable), ends, scale), y)
 
 

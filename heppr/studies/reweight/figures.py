@@ -16,7 +16,7 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.plot.catalogue import Kind, Sheet, with_panels
 from heppr.plot.drawn_bins import DrawnBins
-from heppr.plot.frame import Axis, Frame
+from heppr.plot.frame import RATIO_TO, Axis, Frame
 from heppr.plot.histograms import contents_axis
 from heppr.plot.panel import Artists, exactly
 from heppr.plot.series import process_label, process_look
@@ -65,18 +65,18 @@ def spectra(
         shapes[name] = bins.shape(counts)
         outside = max(outside, abs(counts.weights[[0, -2, -1]].sum() / each.sum_of_weights))
     target = process_label(processes[found.to])
-    panel = frame.add_ratios([f"Ratio to {target if len(processes[found.to].label) <= 12 else 'target'}"])[0]
+    panel = frame.add_ratios([RATIO_TO + target])[0]
     for name, shape in shapes.items():
         look = process_look(processes[name], analysis)  # type: ignore[arg-type]  # it needs only the configuration
-        line = frame.main.steps(name, edges, shape, look, filled=name == found.to)
+        line = frame.main.steps(name, edges, shape, look.solid() if name == found.to else look, filled=name == found.to)
         frame.enter(line, process_label(processes[name]))
         if name != found.to:
             scale = np.where(shapes[found.to].value > 0, shapes[found.to].value, np.nan)
             # The factors come from these very entries, so after them the ratio does not fluctuate.
             ratio = Band(*(divide(each, scale) for each in vars(shape).values()))
             panel.steps(name, edges, exactly(ratio.value.round(9)) if after else ratio, look)
-    frame.note(f"Reweighted to {target}" if after else "Before reweighting")
+    frame.note(f"Reweighted to {target}" if after else "Before reweighting", always=True)
     frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside >= 1e-4 else "")
     heights = [each.value for each in shapes.values()]
     across = Axis(label_of(analysis.config.reweight.variables[along]), bins.ends)
-    return frame.finish(across, contents_axis(frame, bins.per("Fraction of entries"), heights))
+    return frame.finish(across, contents_axis(frame, bins.per("Fraction of entries", across.title), heights))

@@ -137,7 +137,8 @@ def scan(
         ranges.add(f"{literal(found.name)} from {number(found.values[0], 4)} to {number(found.values[-1], 4)}")
     _explain_mark(frame, "Chosen value")
     frame.keys["Start of the scan"] = Line2D([], [], color=GREY, linestyle="none", marker="s", markerfacecolor="white")
-    frame.note(", ".join([f"Working point {literal(working_point)}", *(ranges if len(ranges) == 1 else ())]))
+    words = ", ".join([literal(working_point), *(ranges if len(ranges) == 1 else ())])
+    frame.note(f"Working point {words}", bare=words)
     return frame.finish(Axis(_rejection_title(gathered[0], x)), Axis(_rejection_title(gathered[0], y)))
 
 

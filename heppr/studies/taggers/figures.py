@@ -21,7 +21,7 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.plot.catalogue import Kind, Sheet, for_each_signal, with_panels
 from heppr.plot.drawn_bins import automatic_edges, drawn_bins
-from heppr.plot.frame import Axis, Frame, validated
+from heppr.plot.frame import RATIO_TO, Axis, Frame, validated
 from heppr.plot.histograms import contents_axis
 from heppr.plot.panel import GREY, Artists, Look, exactly
 from heppr.plot.series import look_of, process_label
@@ -31,6 +31,7 @@ from heppr.store.processes import Process
 _MOST_TAGGERS = 4
 _MOST_PARTS = 5
 _MOST_BANDS = 6
+_LEAST_SHARED = 0.55
 _ROUGH = 0.3  # a bin with a larger relative error says nothing, and would set the range of the ratios
 
 
@@ -68,8 +69,15 @@ def _together(members: list[Unit]) -> Iterator[Sheet]:
     if len(members) > 1 and not members[0].score.background:
         # Scores that are not said to be rivals may well have scales that cannot share an axis.
         are_rivals = config.classes or config.reference or any(each.discriminant.scan for each in members)
-        optional = not are_rivals or len(members) > _MOST_TAGGERS
+        optional = not are_rivals or len(members) > _MOST_TAGGERS or not (config.classes or _share_range(members))
         yield Sheet("taggers", (), partial(taggers, members), with_panels(1), optional=optional)
+
+
+def _share_range(members: list[Unit]) -> bool:
+    """Whether all scores fill much the same range, as one from −1 to 1 and a probability do not."""
+    curves = [_Curve(unit, (*unit.signal, *unit.background), "", "") for unit in members]
+    lows, highs = np.array([_common_edges([each], Binning())[[0, -1]] for each in curves]).T
+    return bool(highs.min() - lows.max() > _LEAST_SHARED * (highs.max() - lows.min()))
 
 
 def taggers(sources: Sequence[Unit], *, ax: Axes | None = None, binning: Any = None, **options: Any) -> Artists:
@@ -149,11 +157,9 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
         else:
             frame.keys[curve.label] = Line2D([], [], color=GREY, linestyle=look.linestyle)
     if len(units) > 1:
-        is_short = len(reference.discriminant.label) <= 12
-        panel = frame.add_ratios([f"Ratio to {label_of(reference.discriminant) if is_short else 'reference'}"])[0]
+        panel = frame.add_ratios([RATIO_TO + label_of(reference.discriminant)])[0]
         for unit in units.values():
-            words = " (reference)" * (unit.name == reference.name and not is_short)
-            frame.enter(Line2D([], [], color=_look(unit).color), label_of(unit.discriminant) + words)
+            frame.enter(Line2D([], [], color=_look(unit).color), label_of(unit.discriminant))
         for (name, part), (_, known, look) in drawn.items():
             if name != reference.name and (reference.name, part) in drawn:
                 panel.steps(f"{name} {part}", edges, exactly(divide(known, drawn[reference.name, part][1])), look)

@@ -24,7 +24,7 @@ def draw_bars(frame: Frame, labels: list[str], values: Band, title: str) -> Arti
     """Draw the first few values from the top down, with their intervals."""
     ax, (width, height), count = frame.ax, size_of(frame.ax), min(len(labels), MOST_BARS)
     if count < len(labels):
-        frame.note(f"The first {count} of {len(labels)}")
+        frame.note(f"The first {count} of {len(labels)}", always=True)
     rows, (value, low, high) = np.arange(count), (each[:count] for each in (values.value, values.low, values.high))
     thin = 0.65 * rcParams["lines.linewidth"]
     frame.main.artists.lines["bars"] = ax.barh(rows, value, height=0.7, color="C0", alpha=0.6, linewidth=0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, cast
@@ -29,7 +28,6 @@ from heppr.studies.variables.results import Shapes, correlations_of, shapes_of, 
 
 _MOST_SIGNALS, _MOST_BACKGROUNDS = 4, 8
 _MOST_WRITTEN, _MOST_LABELLED = 20, 60
-_UNIT = re.compile(r"\[([^\[\]$]+)\]\s*$")
 
 
 def kinds(config: Config) -> dict[str, Kind]:
@@ -93,10 +91,8 @@ def variable(analysis: Analysis, name: str, *, ax: Axes | None = None, **options
         frame.enter(frame.main.steps(own, bins.edges, shape, look.solid() if filled else look, filled=filled), label)
         heights.append(shape.value)
     frame.note(bins.outside({label: counts for _, label, counts, _, _ in curves}))
-    title = bins.per("Fraction of entries")
-    if item.label != item.expression and (unit := _UNIT.search(item.label)) and not title.endswith("bin"):
-        title = f"{title.removesuffix(' unit')} {unit[1]}"
-    return frame.finish(Axis(label_of(item), bins.ends), contents_axis(frame, title.removesuffix(" / 1"), heights))
+    title = bins.per("Fraction of entries", label_of(item) if item.label != item.expression else "")
+    return frame.finish(Axis(label_of(item), bins.ends), contents_axis(frame, title, heights))
 
 
 def variable_ranking(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Artists:
@@ -118,11 +114,10 @@ def correlations(analysis: Analysis, of: str = "signal", *, ax: Axes | None = No
     ]
     cells = [["–" if np.isnan(each) else str(round(100 * each)).replace("-", "−") for each in row] for row in matrix]
     owner = literal(of) if found.label == of else markup(found.label)
-    frame.note(
-        f"{owner}: linear correlation" + (" [%]" if len(names) <= _MOST_WRITTEN else ", from −1 (blue) to +1 (red)")
-    )
+    scale = " [%]" if len(names) <= _MOST_WRITTEN else ", from −1 (blue) to +1 (red)"
+    frame.note(f"{owner}: linear correlation{scale}", always=True)
     if len(names) < len(found.names):
-        frame.note(f"The first {len(names)} of {len(found.names)}")
+        frame.note(f"The first {len(names)} of {len(found.names)}", always=True)
     artists = draw_matrix(frame, np.abs(matrix), cells, labels, labels, ("", ""))
     artists.lines["matrix"].set(array=np.ma.masked_invalid(matrix), cmap="RdBu_r", norm=Normalize(-1.1, 1.1))
     return artists

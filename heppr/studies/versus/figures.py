@@ -250,7 +250,8 @@ def versus(
     title = ratio_title(base.judged) if base.judged and base.judged.is_reference else RATIO_TO + base.label
     x_axis = draw_binned(frame, found.variable, list(drawn.values()), None if is_held else drawn[base.name], title)
     frame.subjects[-1] = literal(point) + ", flat" * flat
-    frame.note(f"Working point {literal(point)}, {_how(first, series[0], flat)}")
+    words = f"{literal(point)}, {_how(first, series[0], flat)}"
+    frame.note(f"Working point {words}", bare=words if flat else literal(point))
     note_outside(frame, found.outside)
     values = np.concatenate([each.band.value for each in drawn.values()])
     values = values[np.isfinite(values) & (values > 0)]
@@ -299,7 +300,7 @@ def sculpting(
             panel.steps(each.name, found.edges, _over(after, before.value), look)
             heights.append(after.value)
     score = series.label if source.is_discriminant else label or label_of(source.discriminant)
-    frame.note(f"{background} after cuts" + f" on {score}" * bool(score))
+    frame.note(f"{background} after cuts" + f" on {score}" * bool(score), bare=score)
     note_outside(frame, {"background": found.outside["background"]})
     title = per_bin("Fraction of entries", found.edges, label_of(found.variable))
     contents = contents_axis(frame, title, [np.nan_to_num(each) for each in heights])

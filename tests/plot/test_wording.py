@@ -1,0 +1,93 @@
+"""Units in the titles, the words that stay without remarks, and which figures are drawn by default."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from plot.drawing import (
+    analysis_of,
+    classes,
+    drawn_texts,
+    events,
+    inspect,
+    questions,
+    regression,
+    search,
+    sheets_of,
+)
+
+from heppr import plot
+from heppr.metrics.intervals import Band
+from heppr.plot.frame import Frame
+from heppr.plot.panel import Look, is_empty
+
+MASS = {"expression": "mass", "label": "Mass [GeV]"}
+
+
+def texts(configuration):
+    return inspect(analysis_of(configuration), lambda figure: [each for each, _ in drawn_texts(figure)])
+
+
+def test_a_residual_has_the_targets_unit_and_the_reference_only_its_label():
+    label = "A long name for a prediction"
+    predictions = [{"name": "a", "expression": "mass + 20 + 5 * x", "label": label}, "mass + 9 * y"]
+    kinds = ["residual", "residual_median", "residual_resolution", "response_median"]
+    plots = {"figures": kinds, "binning": {"residual": {"range": [-16, 16], "bins": 8}}}
+    found = texts(regression(target_label="Energy [GeV]", predictions=predictions, reference="a", plots=plots))
+    assert "Fraction of entries / 4 GeV" in found["residual"]
+    assert [sum(each.endswith("[GeV]") for each in found[kind]) for kind in kinds] == [1, 2, 2, 1]
+    assert {label, f"Ratio to {label}"} <= set(found["response_median"])
+
+
+def test_contents_are_per_unit_of_the_variable():
+    found = texts(
+        search(
+            reweight={"to": "sig", "variables": [MASS | {"edges": [0, 50, 200, 2000]}]},
+            plots={"figures": "reweight"},
+        )
+    )
+    assert "Fraction of entries / GeV" in found["reweight"]
+    data = {"data": events(7, 0), "blind": False}
+    found = analysis_of(search(observed=data, variables=MASS | {"bins": 4, "range": [0, 200]}))
+    ax = Figure().subplots()
+    plot.agreement(found, "mass", ax=ax)
+    assert ax.get_ylabel() == "Events / 50 GeV"
+
+
+def test_without_remarks_a_figure_still_says_what_it_is_of():
+    kinds = ["versus_flat", "versus_rejection", "correlations"]
+    found = texts(questions(variables=["mass", "u"], plots={"figures": kinds, "remarks": False}))
+    assert any(each.startswith("loose, flat") for each in found["versus_flat"])
+    assert "loose" in found["versus_rejection"]
+    assert any("correlation [%]" in each for each in found["correlations"])
+    found = texts(classes(3) | {"plots": {"figures": "confusion_purity", "remarks": False}})
+    assert any(each.startswith("Purity") for each in found["confusion_purity"])
+
+
+def test_a_groups_parameter_has_its_name_and_unit_in_the_legend():
+    scores = [
+        {"name": f"d{n}", "expression": f"x + {n} * y", "group": "Net", "parameter": 1 + n // 2} for n in range(4)
+    ]
+    found = texts(search(discriminants=scores, parameter_label="$m$ [TeV]", plots={"figures": "roc"}))
+    assert {f"Net, $m$ = {each} TeV (median, 68% of 2)" for each in (1, 2)} <= set(found["roc"])
+
+
+def test_each_region_has_its_share_of_the_default_figures():
+    regions = [{"name": name, "cut": f"u > {n / 4}"} for n, name in enumerate("ABC")]
+    scores = [{"name": f"d{n}", "expression": f"x + {n} * y"} for n in range(6)]
+    sheets = sheets_of(analysis_of(search(discriminants=scores, regions=regions)))
+    assert Counter(each.subjects[0] for each in sheets if each.kind == "thresholds") == {"A": 4, "B": 3, "C": 3}
+
+
+@pytest.mark.parametrize(("other", "is_drawn"), [("x + y / 4", True), ("1 / (1 + exp(-x))", False)])
+def test_scores_share_an_axis_by_default_only_if_they_share_a_range(other, is_drawn):
+    sheets = sheets_of(analysis_of(search(discriminants=["x", other], reference="x")))
+    assert any(each.kind == "taggers" for each in sheets) == is_drawn
+
+
+@pytest.mark.parametrize(("x", "empty"), [([1.0], True), ([1.0, 1.0], True), ([0.5, 1.0], False)])
+def test_a_curve_that_is_only_its_end_is_empty(x, empty):
+    frame = Frame.on(Figure().subplots(), {})
+    frame.main.curve("a", np.array(x), Band(*np.outer([2, 1, 3], np.ones(len(x)))), Look("black"))
+    assert is_empty(frame.ax) == empty
