@@ -41,16 +41,21 @@ def judgements_of(config: Config, studies: Sequence[Answering], processes: Proce
 
 
 class Job:
-    """All of a job's sums, with an `Analysis` for each region. Without regions there is one, whose name is empty."""
+    """All of a job's sums, with an `Analysis` for each region. Without regions there is one, whose name is empty.
 
-    def __init__(self, config: Config, records: Records, studies: Sequence[Any]) -> None:
-        self.config, self.records, self.studies = config, records, studies
+    It has the `studies` that the configuration asks for. All studies are needed only to say that they have no result.
+    """
+
+    def __init__(
+        self, config: Config, records: Records, studies: Sequence[Any], all_studies: Callable[[], Sequence[Any]]
+    ) -> None:
+        self.config, self.records, self.studies, self._all_studies = config, records, studies, all_studies
         self.store, self.processes = Store(config, records), Processes(config)
         self.judgements = judgements_of(config, studies, self.processes)
         self.regions = {name: Analysis(self, name) for name in [each.name for each in config.regions] or [""]}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Job, (self.config, self.records, self.studies)
+        return Job, (self.config, self.records, self.studies, self._all_studies)
 
     @property
     def main(self) -> Analysis:
@@ -70,9 +75,10 @@ class Job:
 
     def attribute(self, subject: Any, name: str, table: str) -> Any:
         """Return a study's result by the name under which users ask a unit or an analysis for it."""
-        for study in self.studies:
-            if name in getattr(study, table):
-                return getattr(study, table)[name](subject)
+        for studies in (lambda: self.studies, self._all_studies):
+            for study in studies():
+                if name in getattr(study, table):
+                    return getattr(study, table)[name](subject)
         raise AttributeError(f"{type(subject).__name__!r} object has no attribute {name!r}")
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, wraps
+from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
 from heppr.binning.counts import Counts
 from heppr.errors import DataError, suggest
+from heppr.metrics.memory import cached_property
 from heppr.metrics.points import WorkingPoint
 from heppr.metrics.scan import CutScan
 from heppr.metrics.tails import Tails
@@ -149,6 +150,10 @@ class Unit:
     def while_used(self, name: Hashable, make: Callable[[], T], arrays: int = 2) -> T:
         """Keep something that refers to fine histograms only for as long as there is room for it."""
         return self.store.cache.get((self, name), make, arrays * self.store.size(self.axis))
+
+    def release(self) -> None:
+        """Make room for other units' histograms."""
+        self.store.cache.forget(self)
 
     def counts(self, processes: Sequence[Process], variant: Variant = NOMINAL) -> Counts:
         """Return the normalised histogram of some processes, in the bins of `scan`."""

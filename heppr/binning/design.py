@@ -14,7 +14,8 @@ MOST_EXACT_CELLS = 1_200_000
 _BINS_FOR_SIGNAL = 20_000  # a working point's bin may hold 1e-4 of the signal
 _BINS_FOR_OVERLAP = 58_000  # the AUC's binning error is at most 1/(2 × this)
 _BINS_PER_E_FOLD = 500  # a working point's bin may hold 0.5% of the passing background
-_WINDOWS = 600
+_WINDOWS, _FEWEST_WINDOWS = 600, 100
+_EACH_IN_A_WINDOW = 120  # or the largest of many samples' shares would be mostly noise
 _LEAST_PARTS = 8
 _MARGIN_CELLS = 32
 _MOST_SPLITS = 8
@@ -111,7 +112,11 @@ class _Demand:
         self.tails /= max(len(looks) / 2, 1) ** 0.5
 
         # Windows of many entries average out the noise of single ones.
-        size = max(len(order) // _WINDOWS, 16)
+        size = max(
+            len(order) // _WINDOWS,
+            16,
+            min(_EACH_IN_A_WINDOW * len(looks), len(order) // _FEWEST_WINDOWS) * (len(looks) > 4),
+        )
         window = np.arange(len(order)) // size
         windows = window[-1] + 1
         table = np.bincount(owner * windows + window, shares, len(looks) * windows).reshape(len(looks), windows)

@@ -152,6 +152,16 @@ class Config(Model):
         scores = {sample.name: sample.score for sample in self.classes if sample.score}
         return (Classifier.model_construct(scores=scores, prediction=self.prediction),)
 
+    @property
+    def has_training_set(self) -> bool:
+        """Whether `split` or any `train` says where one is."""
+        return bool(self.split or any(sample.train for sample in self.all_samples))
+
+    @property
+    def uses_folds(self) -> bool:
+        """Whether any discriminant or classifier is given by its folds."""
+        return any(each.folds for each in self.discriminants) or any(each.folds for each in self.classifiers)
+
     def located(self, *keys: str) -> list[tuple[tuple[str, int], Any]]:
         """Return the items of some lists, each after its key and position."""
         return [((key, index), item) for key in keys for index, item in enumerate(getattr(self, key))]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.confusion import ConfusionMatrix, divide
 from heppr.metrics.intervals import ONE_SIGMA, Band, Interval, Side, normal_interval, ratio_interval, widen, z_score
-from heppr.metrics.memory import remembered
+from heppr.metrics.memory import cached_property, remembered
 from heppr.metrics.names import CUT_METRICS, find_metric
 from heppr.metrics.significance import Merit
 from heppr.metrics.tails import allowance

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.cut_sums import DRIFT_SIGMAS, ClassSums, CutSums
 from heppr.metrics.cut_sums import Fixed as Fixed
 from heppr.metrics.intervals import Band, Interval
+from heppr.metrics.memory import cached_property
 from heppr.metrics.tails import FEW, Tails, allowance
 
 _BOTH_WAYS = np.outer([-1, 1], DRIFT_SIGMAS)[..., None]

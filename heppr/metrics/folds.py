@@ -1,7 +1,6 @@
 """The scores that the same entries get from a model that trained on them and from one that did not."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from heppr.columns import Floats
 from heppr.metrics import curves
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, jackknife_sigma
+from heppr.metrics.memory import cached_property
 from heppr.metrics.paired import student
 
 _DRAWS = 1999

@@ -1,7 +1,6 @@
 """Two classifiers on the same entries, compared by leaving out one block of events at a time."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from math import nan
 
@@ -12,6 +11,7 @@ from heppr.columns import Booleans, Floats
 from heppr.metrics import curves
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, jackknife_sigma
+from heppr.metrics.memory import cached_property
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import is_guarded
 from heppr.metrics.tails import FEW, SLACK, Tails

@@ -1,7 +1,6 @@
 """Regression metrics from streamed sums, and resolutions from histograms."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import nan
 from typing import TypeVar
 
@@ -12,6 +11,7 @@ from heppr.columns import Floats
 from heppr.metrics.confusion import divide, plain
 from heppr.metrics.curves import running_sum
 from heppr.metrics.intervals import Estimate
+from heppr.metrics.memory import cached_property
 from heppr.metrics.names import METRICS
 
 Number = TypeVar("Number", float, Floats)

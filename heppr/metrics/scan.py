@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from math import nan
 from numbers import Integral
 from typing import Any, Literal, cast, overload
@@ -34,7 +33,7 @@ from heppr.metrics.intervals import (
     two_sided_p_value,
     wilson_interval,
 )
-from heppr.metrics.memory import remembered
+from heppr.metrics.memory import cached_property, remembered
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, find_metric
 from heppr.metrics.points import BestCut, WorkingPoint, WorkingPoints, shortest_between
 from heppr.metrics.significance import GUARD, Merit, is_guarded

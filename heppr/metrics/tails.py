@@ -1,7 +1,6 @@
 """One class's weight on either side of every cut, and how well it is known."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from math import nan
 
 import numpy as np
@@ -12,7 +11,7 @@ from heppr.metrics import events
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
 from heppr.metrics.intervals import Side
-from heppr.metrics.memory import remembered
+from heppr.metrics.memory import cached_property, remembered
 
 SLACK = 1e-12
 """Rounding in sums of weights must not decide whether a cut reaches a target that it meets exactly."""

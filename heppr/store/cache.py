@@ -16,18 +16,24 @@ class Cache:
         self._budget, self._used = budget, 0
         self._items: dict[tuple[Hashable, ...], tuple[Any, int]] = {}
         self._lock = threading.Lock()
+        self._making: dict[tuple[Hashable, ...], threading.Lock] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Cache, (self._budget,)
 
     def get(self, key: tuple[Hashable, ...], make: Callable[[], T], size: int) -> T:
-        """Return what is kept under a key, or else make it and keep it."""
+        """Return what is kept under a key, or else make it and keep it. A second thread waits for the first."""
         with self._lock:
             if key in self._items:
                 self._items[key] = self._items.pop(key)
                 return self._items[key][0]
-        made = make()
+            making = self._making.setdefault(key, threading.Lock())
+        with making:
+            return found[0] if (found := self._items.get(key)) else self._keep(key, make(), size)
+
+    def _keep(self, key: tuple[Hashable, ...], made: T, size: int) -> T:
         with self._lock:
+            self._making.pop(key, None)
             if key not in self._items:
                 self._items[key] = made, size
                 self._used += size
@@ -36,7 +42,7 @@ class Cache:
                 self._used -= self._items.pop(next(iter(self._items)))[1]
         return kept
 
-    def forget(self, kind: str) -> None:
+    def forget(self, kind: Hashable) -> None:
         """Forget all whose key starts with that."""
         with self._lock:
             for key in [key for key in self._items if key[0] == kind]:

@@ -27,12 +27,6 @@ class Statement(Finding):
     region: str | None = None
 
 
-@answer
-def applying(job: Job) -> list[Study]:
-    """Return the studies that the configuration asks for."""
-    return [study for study in job.studies if study.applies(job.config)]
-
-
 def modules(studies: Iterable[Study], name: str) -> list[ModuleType]:
     """Return the ``tables`` or ``figures`` of those that have any."""
     return [module for study in studies if (module := study.module(name))]
@@ -44,19 +38,19 @@ def _merged(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 
 def unit_results(unit: Unit) -> dict[str, Any]:
     """Return every study's results for a unit."""
-    return _merged(study.of_unit(unit) for study in applying(unit.analysis.job))
+    return _merged(study.of_unit(unit) for study in unit.analysis.job.studies)
 
 
 @answer
 def unit_notices(unit: Unit) -> list[Notice]:
     """Return every study's notices of a unit, if it is shown."""
-    studies = applying(unit.analysis.job) if unit.is_shown else ()
+    studies = unit.analysis.job.studies if unit.is_shown else ()
     return [notice for study in studies for notice in study.unit_notices(unit)]
 
 
 def results_of(job: Job) -> dict[str, Any]:
     """Return every result, in the shape of ``results.json``."""
-    studies = applying(job)
+    studies = job.studies
     regions = {name: _merged(study.of_region(each) for study in studies) for name, each in job.regions.items()}
     about = {"partial": job.main.partial, "normalised": job.main.normalised}
     return _merged([about, regions.get("") or {"regions": regions}, *(study.of_job(job) for study in studies)])
@@ -64,7 +58,7 @@ def results_of(job: Job) -> dict[str, Any]:
 
 def notices_of(job: Job) -> list[Notice]:
     """Collect every notice. One that is of a region names it."""
-    studies = applying(job)
+    studies = job.studies
     found = [notice for study in studies for notice in study.job_notices(job)]
     for name, analysis in job.regions.items():
         own = [notice for study in studies for notice in study.notices(analysis)]
@@ -78,7 +72,7 @@ def findings_of(job: Job) -> list[Statement]:
     """Collect every finding, by rank and then in the order of the studies. One that is of a region names it."""
     found = []
     regions = sorted(job.regions.values(), key=lambda each: each.is_control)
-    for study in applying(job):
+    for study in job.studies:
         if (module := study.module("findings")) is None:
             continue
         if hasattr(module, "job_findings"):
@@ -111,7 +105,7 @@ def foremost(findings: list[Statement], count: int) -> list[Statement]:
 def _tables(job: Job, hook: str, subject: Job | Analysis) -> dict[str, Table]:
     return {
         table.name: replace(table, partial=job.partial_note, question=study.question)
-        for study in applying(job)
+        for study in job.studies
         if (make := getattr(study.module("tables"), hook, None))
         for table in make(subject)
         if table.rows

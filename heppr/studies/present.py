@@ -13,8 +13,8 @@ from heppr.report.columns import headline, named
 from heppr.report.html_table import Choice
 from heppr.report.table import Named
 from heppr.report.terminal import Summary, finding_lines
-from heppr.studies import STUDIES
-from heppr.studies.gather import Statement, applying, findings_of, foremost, modules, region_tables, tables_of
+from heppr.studies import all_studies, studies_of
+from heppr.studies.gather import Statement, findings_of, foremost, modules, region_tables, tables_of
 
 if TYPE_CHECKING:
     from heppr.plot.catalogue import Kind, Sheet
@@ -25,7 +25,7 @@ _MAIN_LINES, _OTHER_LINES = 12, 7
 
 def summary_of(job: Job) -> Summary:
     """Return what the terminal shows. Its tables are of the whole job, or else of its `main` region."""
-    analysis, found = job.main, modules(applying(job), "tables")
+    analysis, found = job.main, modules(job.studies, "tables")
     tables = region_tables(analysis)
     texts = [each.introduction(analysis, tables) for each in found if hasattr(each, "introduction")]
     heading, legend = (" ".join(filter(None, each)) for each in zip(*texts, strict=True))
@@ -64,7 +64,7 @@ def _fitting(findings: list[Statement]) -> list[str]:
 
 def questions_of(job: Job) -> list[str]:
     """Return the titles of the report's sections."""
-    return list(dict.fromkeys(study.question for study in applying(job)))
+    return list(dict.fromkeys(study.question for study in job.studies))
 
 
 @answer
@@ -109,12 +109,12 @@ def unit_html(unit: Unit) -> str:
 
 def kinds_of(config: Config) -> dict[str, Kind]:
     """Return the kinds of figure that a job of this sort can have, in their order."""
-    return {name: kind for module in modules(STUDIES, "figures") for name, kind in module.kinds(config).items()}
+    return {name: kind for module in modules(all_studies(), "figures") for name, kind in module.kinds(config).items()}
 
 
 def questions_of_kinds(config: Config) -> dict[str, str]:
     """Return the question that each kind of figure answers. If two offer it, that of the one that applies."""
-    studies = sorted(STUDIES, key=lambda study: study.applies(config))
+    studies = [*all_studies(), *studies_of(config)]
     return {
         kind: study.question
         for study in studies
@@ -127,7 +127,7 @@ def possible_sheets(job: Job) -> list[Sheet]:
     """Return every figure that there is to draw, of every region."""
     from heppr.plot.text import label_of
 
-    figures = modules(applying(job), "figures")
+    figures = modules(job.studies, "figures")
     found = [sheet for module in figures if hasattr(module, "job_sheets") for sheet in module.job_sheets(job)]
     regions = {each.name: each for each in job.config.regions}
     for name, analysis in job.regions.items():

@@ -22,6 +22,8 @@ from heppr.config import Config
 class Study:
     """The hooks of a study, in the order in which a run calls them. Each does nothing by default.
 
+    The study in the folder ``name`` is the class ``NameStudy``.
+
     Its folder may also hold these modules, which are imported only when they are needed:
 
     ``tables``
@@ -47,10 +49,6 @@ class Study:
     unit_attributes: Mapping[str, Callable[[Unit], Any]] = MappingProxyType({})
     analysis_attributes: Mapping[str, Callable[[Analysis], Any]] = MappingProxyType({})
     answers_early = True
-
-    def applies(self, config: Config) -> bool:
-        """Return whether the configuration asks for it. If not, no other hook but `judgements` is called."""
-        return True
 
     def judgements(self, config: Config, processes: Processes) -> Sequence[Judgement]:
         """Return the units of judgement that it brings."""
@@ -78,6 +76,9 @@ class Study:
     def of_unit(self, unit: Unit) -> Mapping[str, Any]:
         """Return its results for a unit, by their keys in JSON. None is left out."""
         return {}
+
+    def before_writing(self, unit: Unit) -> None:
+        """Work out what only the output folder needs of a unit that is shown, while its fine histograms are at hand."""
 
     def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
         """Return its results for a region, likewise."""

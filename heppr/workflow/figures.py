@@ -19,6 +19,7 @@ from heppr.plot.frame import validated
 from heppr.plot.render import laid_out
 from heppr.plot.styles import style_name
 from heppr.report.html import Picture
+from heppr.studies import job_of
 from heppr.studies.present import kinds_of, possible_sheets, questions_of_kinds
 
 _PREVIEW_DPI = 110
@@ -104,7 +105,7 @@ def _restyled(job: Job, kind: str, size: Any, style: Any) -> Job:
         own = plots.options.get(kind, FigureOptions())
         own = own.model_copy(update={"size": validated(FigureOptions, {"size": size}).size})
         plots = plots.model_copy(update={"options": {**plots.options, kind: own}})
-    return Job(job.config.model_copy(update={"plots": plots}), job.records, job.studies)
+    return job_of(job.config.model_copy(update={"plots": plots}), job.records)
 
 
 def _find(sheets: list[Sheet], kind: str, names: Sequence[str]) -> Sheet:

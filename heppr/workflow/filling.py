@@ -92,9 +92,9 @@ class Filler:
     def _settled(self, plan: Plan) -> Job:
         layouts, refill = Layouts(plan, self._inputs), set[Key]()
         for _ in range(_MOST_PASSES):
-            job = Job(self._config, self._records(plan, layouts, refill), studies.STUDIES)
+            job = studies.job_of(self._config, self._records(plan, layouts, refill))
             self._progress("Computing results", 0)
-            needs, count = studies.needs_of(job), len(plan.wanted)
+            needs, count = studies.needs_of(job, self._workers, is_written=self._journal.has_folder), len(plan.wanted)
             needs = needs if layouts.of else Needs()
             changed = {axis: refined(each, axis, needs, job.store) for axis, each in layouts.of.items()}
             if not needs:

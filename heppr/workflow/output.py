@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +11,7 @@ from heppr.analysis.analysis import Job
 from heppr.analysis.plain import as_json
 from heppr.config import Config
 from heppr.store import formats
-from heppr.studies.gather import applying, foremost, tables_of
+from heppr.studies.gather import foremost, tables_of
 from heppr.workflow import folder
 from heppr.workflow.filling import Progress
 
@@ -44,14 +45,17 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
 
     job = results.job
     progress("Writing", 0)
-    with folder.replacing(target) as staging:
+    with folder.replacing(target) as staging, ThreadPoolExecutor(1) as beside:
+        saving = beside.submit(formats.save, staging / formats.NAME, job.records, results.provenance["configuration"])
         # First, while the fine histograms that were used last are still in memory.
         curves_of(job)
         (staging / _RESULTS).write_bytes(as_json(results.everything))
-        formats.save(staging / formats.NAME, job.records, results.provenance["configuration"])
         latex = write_tables(tables_of(job).values(), staging / "tables")
-        for study in applying(job):
+        for study in job.studies:
             study.write(job, staging)
+        saving.result()
+        # The processes that draw are forked, which needs the thread gone.
+        beside.shutdown()
         pictures = _draw(job, staging / "plots", target, workers, progress) if plots else []
         (staging / _REPORT).write_bytes(_report(results, pictures, latex).encode())
     formats.reopen(target, job.records)

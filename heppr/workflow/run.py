@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from heppr import studies
-from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
 from heppr.errors import ConfigError, DataError, HepprWarning, OutputError
@@ -101,7 +100,7 @@ def load(output: PathLike) -> Results:
     if target.is_file():
         raise OutputError(f"{target} is a file. Give the output folder, such as {target.parent}.")
     records, configuration = _restore(target)
-    return Results(Job(load_config(configuration), records, studies.STUDIES), target, reused=True)
+    return Results(studies.job_of(load_config(configuration), records), target, reused=True)
 
 
 def replot(
@@ -113,7 +112,7 @@ def replot(
     check_output(loaded, target, plots=True)
     with folder.owning(target):
         plan, records = served(loaded, *_restore(target), target)
-        job, remarks = Job(loaded, records, studies.STUDIES), list(changed_inputs(plan, records))
+        job, remarks = studies.job_of(loaded, records), list(changed_inputs(plan, records))
         if not loaded.all_samples[0].histogram and (coarse := studies.needs_of(job).parts):
             names = ", ".join(dict.fromkeys(repr(str(axis.score)) for axis in coarse))
             message = f"The stored bins of {names} are coarser than these points need. heppr run refines them."

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from heppr import studies
-from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan
 from heppr.analysis.sources import describe
@@ -36,7 +35,7 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
             break
         plan = studies.plan_of(config, Store(config, records))
     asked = set(plan.wanted)
-    studies.add_more(plan, Job(config, records, studies.STUDIES))
+    studies.add_more(plan, studies.job_of(config, records))
     for key in plan.wanted.keys() - asked:
         if key in pool and pool[key].signature == plan.wanted[key].signature:
             records.stored[key] = pool[key]

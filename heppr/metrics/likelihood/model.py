@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import inf
 
 import numpy as np
 
 from heppr.columns import Floats
 from heppr.errors import DataError, suggest
+from heppr.metrics.memory import cached_property
 
 
 @dataclass(frozen=True, eq=False)

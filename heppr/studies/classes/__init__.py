@@ -61,9 +61,6 @@ class ClassesStudy(Study):
     question = "How well are the classes told apart?"
     analysis_attributes = MappingProxyType({"multiclass": multiclass_of, "classifiers": classifiers_of})
 
-    def applies(self, config: Config) -> bool:
-        return bool(config.classes)
-
     def judgements(self, config: Config, processes: Processes) -> Sequence[Judgement]:
         found, classes = [], processes.simulated
         compared = config.reference if len(config.classifiers) > 1 else None

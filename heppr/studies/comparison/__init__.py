@@ -13,7 +13,6 @@ from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit, answer
 from heppr.columns import Floats
-from heppr.config import Config
 from heppr.fill.coarse import Blocks
 from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.paired import Blocked, Comparison, Tested
@@ -130,9 +129,6 @@ class ComparisonStudy(Study):
 
     question = "Is it really better?"
     unit_attributes = MappingProxyType({"comparison": comparison_of, "point_ratios": point_ratios})
-
-    def applies(self, config: Config) -> bool:
-        return config.reference is not None and config.kind != "regression"
 
     def request(self, plan: Plan) -> None:
         steps = _STEPS_OF_MANY if len(plan.config.classes) >= _MANY_CLASSES else _STEPS

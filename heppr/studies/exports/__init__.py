@@ -4,7 +4,6 @@ from importlib import import_module
 from pathlib import Path
 
 from heppr.analysis.analysis import Job
-from heppr.config import Config
 from heppr.studies.study import Study
 
 _FORMATS = ("root", "hepdata")
@@ -12,9 +11,6 @@ _FORMATS = ("root", "hepdata")
 
 class ExportsStudy(Study):
     """Each module here has the name that ``exports`` takes, and a function ``write``."""
-
-    def applies(self, config: Config) -> bool:
-        return any(name in config.exports for name in _FORMATS)
 
     def write(self, job: Job, folder: Path) -> None:
         for name in _FORMATS:

@@ -27,9 +27,6 @@ class FitStudy(Study):
     question = "What would the search reach?"
     analysis_attributes = MappingProxyType({"fit": lambda analysis: by_name(analysis.job)})
 
-    def applies(self, config: Config) -> bool:
-        return bool(config.optimize and config.optimize.categories)
-
     def request(self, plan: Plan) -> None:
         request_overlaps(plan)
 

@@ -25,11 +25,6 @@ from heppr.studies.folds.results import BY_FOLD, PAIRED, folds_of
 from heppr.studies.study import Study
 
 
-def uses_folds(config: Config) -> bool:
-    """Return whether any discriminant or classifier is given by its folds."""
-    return any(each.folds for each in config.discriminants) or any(each.folds for each in config.classifiers)
-
-
 def _folded(config: Config, judgement: Judgement) -> tuple[str, int, Value] | None:
     """Return the index and number of a score's folds, and the score of the next fold's model.
 
@@ -50,9 +45,6 @@ class FoldsStudy(Study):
 
     question = "Do the folds agree?"
     unit_attributes = MappingProxyType({"folds": folds_of})
-
-    def applies(self, config: Config) -> bool:
-        return uses_folds(config)
 
     def request(self, plan: Plan) -> None:
         for judgement, selected, axis in plan.judged():

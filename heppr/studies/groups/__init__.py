@@ -12,7 +12,6 @@ import numpy as np
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit, answer
 from heppr.columns import Booleans, Floats
-from heppr.config import Config
 from heppr.metrics.ensemble import ensemble_auc, ensemble_curves, improvement_against_background, spread
 from heppr.metrics.intervals import Band, Estimate
 from heppr.studies.performance.results import areas_of, guard_of
@@ -98,9 +97,6 @@ class GroupsStudy(Study):
 
     question = "How much does it depend on the training?"
     analysis_attributes = MappingProxyType({"groups": groups_of})
-
-    def applies(self, config: Config) -> bool:
-        return any(each.group for each in config.discriminants)
 
     def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
         return {"groups": groups_of(analysis)}

@@ -15,7 +15,7 @@ from heppr.analysis.formulas import Formulas
 from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan, Selected
 from heppr.columns import Floats
-from heppr.config import Config, Discriminant
+from heppr.config import Discriminant
 from heppr.errors import ConfigError
 from heppr.fill.requests import Record
 from heppr.fill.subsample import Subsample
@@ -55,9 +55,6 @@ class ImportanceStudy(Study):
 
     question = "What did the model learn from?"
     analysis_attributes = MappingProxyType({"importance": importance_of})
-
-    def applies(self, config: Config) -> bool:
-        return config.importance
 
     def request(self, plan: Plan) -> None:
         for name, region, parts in _planned(plan):

@@ -10,7 +10,6 @@ from typing import Any
 from heppr.analysis.analysis import Analysis, Job, Processes
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan, Selected
-from heppr.config import Config
 from heppr.fill.coarse import Histogram
 from heppr.fill.totals import Totals
 from heppr.store import keys
@@ -26,9 +25,6 @@ class ObservedStudy(Study):
 
     question = "Does the simulation describe the data?"
     analysis_attributes = MappingProxyType({"agreement": agreement_of, "observed": observed_of})
-
-    def applies(self, config: Config) -> bool:
-        return bool(config.observed)
 
     def request(self, plan: Plan) -> None:
         config, processes = plan.config, Processes(plan.config)

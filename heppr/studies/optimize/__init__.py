@@ -12,7 +12,7 @@ from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plain import INLINE
 from heppr.analysis.unit import Unit, answer
 from heppr.columns import Floats
-from heppr.config import Config, Optimize
+from heppr.config import Optimize
 from heppr.errors import DataError
 from heppr.metrics import accuracy
 from heppr.metrics.categories import Categories
@@ -116,9 +116,6 @@ class OptimizeStudy(Study):
 
     question = "Where to cut?"
     unit_attributes = MappingProxyType({"best_cut": best_cut_of, "categories": categories_of})
-
-    def applies(self, config: Config) -> bool:
-        return config.optimize is not None
 
     def parts(self, unit: Unit) -> Iterator[Floats]:
         if (options := _options(unit)) and (best := best_cut_of(unit)):

@@ -29,7 +29,6 @@ from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test, separation
 from heppr.metrics.tails import FEW, Tails
 from heppr.store import keys
 from heppr.store.keys import TRAIN, Key
-from heppr.studies.folds import uses_folds
 from heppr.studies.folds.results import has_folds, in_fine_bins, paired_scores, trained_scan
 from heppr.studies.study import Study
 
@@ -51,13 +50,9 @@ def _is_checked(unit: Unit) -> bool:
     config, classes = unit.config, (unit.signal, unit.background)
     if has_folds(unit):
         return all(paired_scores(unit, each).fills_every_fold for each in classes)
-    if unit.whole or not unit.judgement.areas or not _has_training_set(config):
+    if unit.whole or not unit.judgement.areas or not config.has_training_set:
         return False
     return not unit.analysis.region or min(unit.store.weight(each, unit.axis, TRAIN) for each in classes) > 0
-
-
-def _has_training_set(config: Config) -> bool:
-    return bool(config.split or any(sample.train for sample in config.all_samples))
 
 
 def require_scores(config: Config, key: str) -> None:
@@ -122,9 +117,6 @@ class OvertrainingStudy(Study):
 
     question = "Is it overtrained?"
     unit_attributes = MappingProxyType({"overtraining": overtraining_of})
-
-    def applies(self, config: Config) -> bool:
-        return _has_training_set(config) or uses_folds(config)
 
     def request(self, plan: Plan) -> None:
         if any(sample.train for sample in plan.config.all_samples):

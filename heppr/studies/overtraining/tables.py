@@ -5,7 +5,6 @@ from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import identity, shown
 from heppr.report.screen import Section, ranked
 from heppr.report.table import Column, Table
-from heppr.studies.folds import uses_folds
 from heppr.studies.overtraining import overtraining_of
 from heppr.studies.performance.results import areas_of
 
@@ -41,7 +40,7 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("train_separation", printed=False),
         Column("test_separation", "Separation", "test", separation, digits=3),
     ]
-    notes = [_OF_FOLDS] if uses_folds(analysis.config) else []
+    notes = [_OF_FOLDS] if analysis.config.uses_folds else []
     return [Table("overtraining", "Overtraining", columns, rows, notes)]
 
 

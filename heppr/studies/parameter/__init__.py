@@ -6,7 +6,6 @@ from typing import Any
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Notice, listed
-from heppr.config import Config
 from heppr.studies.parameter.results import performances_of, reaches_of
 from heppr.studies.parameter.series import series_of
 from heppr.studies.study import Study
@@ -19,9 +18,6 @@ class ParameterStudy(Study):
     analysis_attributes = MappingProxyType(
         {"parameter": performances_of, "parameter_fit": lambda analysis: reaches_of(analysis.job)}
     )
-
-    def applies(self, config: Config) -> bool:
-        return any(each.parameter is not None for items in (config.signal, config.discriminants) for each in items)
 
     def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
         return {"parameter": performances_of(analysis) or None}

@@ -48,9 +48,6 @@ class PerformanceStudy(Study):
         }
     )
 
-    def applies(self, config: Config) -> bool:
-        return config.kind != "regression"
-
     def judgements(self, config: Config, processes: Processes) -> Sequence[Judgement]:
         compared = config.reference and len(config.discriminants) > 1
         return [
@@ -103,6 +100,11 @@ class PerformanceStudy(Study):
         if unit.judgement.areas:
             return class_areas(unit)
         return {"working_points": points_of(unit)}
+
+    def before_writing(self, unit: Unit) -> None:
+        from heppr.studies.performance.curves import cuts_of
+
+        cuts_of(unit)
 
     def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
         if not analysis.config.discriminants:

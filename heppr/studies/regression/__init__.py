@@ -18,7 +18,7 @@ from heppr.analysis.notices import Notice
 from heppr.analysis.plan import AxisSpec, Plan, Selected
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats
-from heppr.config import Config, Discriminant
+from heppr.config import Discriminant
 from heppr.expressions import Expression, as_score, binary, call, number
 from heppr.fill.coarse import Edges, Slices
 from heppr.fill.fine import Fine
@@ -109,9 +109,6 @@ class RegressionStudy(Study):
 
     question = "How good is the prediction?"
     analysis_attributes = MappingProxyType({"regression": regressions_of})
-
-    def applies(self, config: Config) -> bool:
-        return config.kind == "regression"
 
     def request(self, plan: Plan) -> None:
         config = plan.config

@@ -14,7 +14,7 @@ from heppr.analysis.analysis import Job, Processes
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan
-from heppr.config import Config, Sample
+from heppr.config import Sample
 from heppr.config.options.reweight import Reweight
 from heppr.expressions import Expression, mapped
 from heppr.fill.totals import Totals
@@ -48,9 +48,6 @@ class ReweightStudy(Study):
 
     question = "What does the reweighting do?"
     analysis_attributes = MappingProxyType({"reweighting": lambda analysis: reweighting_of(analysis.job)})
-
-    def applies(self, config: Config) -> bool:
-        return config.reweight is not None
 
     def prepare(self, plan: Plan) -> None:
         config, options = plan.config, plan.config.reweight

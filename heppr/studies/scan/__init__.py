@@ -10,7 +10,6 @@ from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
-from heppr.config import Config
 from heppr.errors import ConfigError
 from heppr.studies.scan.histograms import KIND, whole_record, zoom_keys
 from heppr.studies.scan.requests import EvenBins, Zoom
@@ -26,9 +25,6 @@ class ScanStudy(Study):
     question = "Which value of the parameter?"
     unit_attributes = MappingProxyType({"parameter_scan": scan_of})
     answers_early = False
-
-    def applies(self, config: Config) -> bool:
-        return any(each.scan for each in config.discriminants)
 
     def request(self, plan: Plan) -> None:
         for judgement, selected, axis in plan.judged():

@@ -8,7 +8,6 @@ from typing import Any
 
 from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.plan import Plan, Selected
-from heppr.config import Config
 from heppr.expressions import Expression, as_score, binary
 from heppr.store import keys
 from heppr.store.keys import Score
@@ -25,9 +24,6 @@ class VariablesStudy(Study):
 
     question = "What do the variables look like?"
     analysis_attributes = MappingProxyType({"variables": variables_of, "correlations": correlations_of})
-
-    def applies(self, config: Config) -> bool:
-        return bool(config.variables)
 
     def request(self, plan: Plan) -> None:
         config = plan.config

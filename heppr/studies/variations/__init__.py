@@ -37,9 +37,6 @@ class VariationsStudy(Study):
     question = "How stable is it?"
     unit_attributes = MappingProxyType({"variations": variations_of})
 
-    def applies(self, config: Config) -> bool:
-        return bool(config.variations)
-
     def request(self, plan: Plan) -> None:
         require_scores(plan.config, "variations")
         for judgement, selected, axis in plan.judged():

@@ -15,7 +15,6 @@ from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import sum_between
 from heppr.binning.keys import to_keys
-from heppr.config import Config
 from heppr.fill.coarse import Slices
 from heppr.metrics.paired import THRESHOLD_BLOCKS
 from heppr.store.keys import Key
@@ -31,9 +30,6 @@ class VersusStudy(Study):
     question = "Is it flat, and does it sculpt?"
     unit_attributes = MappingProxyType({"versus": versus_of})
     answers_early = False
-
-    def applies(self, config: Config) -> bool:
-        return bool(config.versus) and config.kind != "regression"
 
     def request(self, plan: Plan) -> None:
         for judgement, selected, axis in plan.judged():
