@@ -112,11 +112,9 @@ class _Demand:
         self.tails /= max(len(looks) / 2, 1) ** 0.5
 
         # Windows of many entries average out the noise of single ones.
-        size = max(
-            len(order) // _WINDOWS,
-            16,
-            min(_EACH_IN_A_WINDOW * len(looks), len(order) // _FEWEST_WINDOWS) * (len(looks) > 4),
-        )
+        size = max(len(order) // _WINDOWS, 16)
+        if len(looks) > 4:
+            size = max(size, min(_EACH_IN_A_WINDOW * len(looks), len(order) // _FEWEST_WINDOWS))
         window = np.arange(len(order)) // size
         windows = window[-1] + 1
         table = np.bincount(owner * windows + window, shares, len(looks) * windows).reshape(len(looks), windows)

@@ -74,6 +74,10 @@ class Evaluator:
             return np.full(self._length, value, dtype=np.float64 if value.dtype.kind in "iuf" else None)
         return elementwise(settled, value) if flatten(value).dtype == np.longdouble else value
 
+    def knows(self, expression: Expression) -> bool:
+        """Return whether its values have been computed already."""
+        return expression in self._values
+
     def outline(self, expression: Expression) -> Column:
         """Return a column with the lists that the expression has, if any, without running a model."""
         return (self._without_models if expression.has_model else self)(expression)

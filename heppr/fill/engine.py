@@ -118,7 +118,7 @@ class Filling:
                 own[copy] = _Open(request, request.start(), threading.Lock())
             opened.append(own[copy])
         self._reading.update(piece.names)
-        by_cut: dict[Expression | None, list[_Open]] = {}
+        by_cut: dict[Expression | None, list[_Open]] = {None: []}
         # Requests for one value follow each other, and find its bins only once.
         for each in sorted(opened, key=lambda each: str(each.request.value)):
             by_cut.setdefault(each.request.cut, []).append(each)

@@ -129,7 +129,8 @@ class Selection:
         block = self.block
         if expression.has_model:
             return self.remember(expression, lambda: self._through_models(expression))
-        if self.objects is not None or self._rows is None or not block.is_by_row(expression):
+        is_known = bool(expression.arguments) and block.evaluate.knows(expression)
+        if is_known or self.objects is not None or self._rows is None or not block.is_by_row(expression):
             return self.pick(block.evaluate(expression), expression)
         self._pick_columns(expression)
         return cast(Array, self._evaluator(expression))

@@ -15,6 +15,8 @@ from heppr.metrics.confusion import divide
 ONE_SIGMA = 0.6827
 Interval = tuple[Floats, Floats]
 
+_MANY = 500
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -103,15 +105,32 @@ def ratio_interval(passing: Side, failing: Side, level: float) -> Interval:
 
 def _bound(raised: Side, other: Side, level: float) -> Interval:
     """Return the share of each side, when one has fluctuated up as far as the level allows."""
-    from scipy.special import betaincinv
-
     known = _is_known(other)
     _, mean, variance = _with_one_more(raised)
     with np.errstate(divide="ignore", invalid="ignore"):
-        quantile = betaincinv(mean**2 / variance, other.weight**2 / other.squares, (1 + level) / 2)
+        quantile = _beta_quantile(mean**2 / variance, other.weight**2 / other.squares, level)
         own, rest = variance / mean * quantile, other.squares / other.weight * (1 - quantile)
         fallback = np.where(np.isnan(other.squares), nan, 0.0)
         return np.where(known, own / (own + rest), 1 - fallback), np.where(known, rest / (own + rest), fallback)
+
+
+def _beta_quantile(a: Floats, b: Floats, level: float) -> Floats:
+    """Return the upper end of a central interval.
+
+    SciPy is slowest for large shapes, where Carter's expansion (Abramowitz and Stegun, 26.5.22) is right to a millionth
+    of the interval's width.
+    """
+    (a, b), z = np.broadcast_arrays(a, b), -z_score(level)
+    first, second, skew = 1 / (2 * a - 1), 1 / (2 * b - 1), (z * z - 3) / 6
+    h = 2 / (first + second)
+    w = z * np.sqrt(h + skew) / h - (second - first) * (skew + 5 / 6 - 2 / (3 * h))
+    is_small = ~(np.minimum(a, b) >= _MANY)
+    found = np.array(a / (a + b * np.exp(2 * np.where(is_small, 0, w))))
+    if is_small.any():
+        from scipy.special import betaincinv
+
+        found[is_small] = betaincinv(a[is_small], b[is_small], (1 + level) / 2)
+    return found
 
 
 def sum_interval(side: Side) -> Interval:

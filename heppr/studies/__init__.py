@@ -29,7 +29,9 @@ STUDIES: dict[str, Callable[[Config], object]] = {
     "performance": lambda config: config.kind != "regression",
     "optimize": lambda config: config.optimize,
     "fit": lambda config: config.optimize and config.optimize.categories,
-    "parameter": lambda config: any(each.parameter is not None for each in (*config.signal, *config.discriminants)),
+    "parameter": lambda config: any(
+        one.parameter is not None for each in (config.signal, config.discriminants) for one in each
+    ),
     "yields": lambda config: True,
     "observed": lambda config: config.observed,
     "comparison": lambda config: config.reference and config.kind != "regression",

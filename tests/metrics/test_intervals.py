@@ -5,7 +5,7 @@ from pathlib import Path
 import by_entry
 import numpy as np
 import pytest
-from scipy.stats import binomtest, chi2, norm
+from scipy.stats import beta, binomtest, chi2, norm
 
 from heppr import CutScan
 from heppr.metrics.intervals import Side, ratio_interval, sum_interval
@@ -123,3 +123,11 @@ def test_a_threshold_from_one_signal_entry_is_very_uncertain():
     scan = CutScan.from_arrays(signal=[2.0], background=np.random.default_rng(0).normal(0, 1, 100_000))
     low, high = scan.at(signal_efficiency=0.8).interval("inverse_background_efficiency")
     assert high / low > 10
+
+
+@pytest.mark.parametrize("level", [0.6827, 0.95, 0.9973])
+def test_large_counts_keep_to_clopper_pearson(level):
+    passing, failing = (each.ravel() for each in np.meshgrid(*[np.array([3.0, 499, 501, 2e3, 1e5, 1e8])] * 2))
+    low, high = ratio_interval(*(Side(each, each, np.ones(len(each))) for each in (passing, failing)), level)
+    exact = beta.ppf((1 - level) / 2, passing, failing + 1), beta.ppf((1 + level) / 2, passing + 1, failing)
+    assert (np.abs(np.array([low, high]) - exact) < 1e-6 * (exact[1] - exact[0])).all()
