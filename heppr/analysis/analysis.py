@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.sources import without_secrets
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError
@@ -55,7 +56,7 @@ class Job:
         self.regions = {name: Analysis(self, name) for name in [each.name for each in config.regions] or [""]}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Job, (self.config, self.records, self.studies, self._all_studies)
+        return Job, (without_secrets(self.config), self.records, self.studies, self._all_studies)
 
     @property
     def main(self) -> Analysis:
@@ -67,7 +68,7 @@ class Job:
         """What every output says if the yields rest on part of the entries, and otherwise nothing."""
         notes = []
         if any(each.entries and each.entries[0] < each.entries[1] for each in self.records.stored.values()):
-            limit = f"at most {self.records.max_entries:,} entries of each sample were read"
+            limit = f"at most {self.records.max_entries:,} entries of each sample were read, the first of each file"
             notes.append(f"{limit}. Yields are scaled to the whole sample.")
         if names := self.records.incomplete:
             notes.append(f"files of {', '.join(map(repr, names))} were skipped, so the yields are too low.")

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from heppr import io
 from heppr.config import Config, Friend, Sample
+from heppr.config.fields import Model
 from heppr.digest import digest
 from heppr.errors import InputError
 from heppr.expressions import names, parse
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -96,3 +100,18 @@ def _friends(friends: Mapping[str, Friend]) -> tuple[tuple[str, tuple[str, ...],
 def describe(file: io.InputFile) -> str:
     """Name a file with its tree and friends, and without secrets."""
     return " + ".join([str(file), *(describe(friend) for _, friend in file.friends)])
+
+
+def without_secrets(value: T) -> T:
+    """Return a configuration, or a part of one, without the logins and queries of its URLs."""
+    found: Any = value
+    if isinstance(value, str) and "://" in value:
+        found = io.without_secrets(value)
+    elif isinstance(value, tuple):
+        found = tuple(map(without_secrets, value))
+    elif isinstance(value, dict):
+        found = {key: without_secrets(each) for key, each in value.items()}
+    elif isinstance(value, Model):
+        found = copy(value)
+        vars(found).update({name: without_secrets(each) for name, each in value if name not in ("data", "function")})
+    return found

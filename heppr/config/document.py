@@ -73,6 +73,10 @@ def from_mapping(mapping: Mapping[str, Any]) -> dict[str, Any]:
                 return value
             case (key,) | (key, int()) if key in INPUT_KEYS and is_histogram(value):
                 return {"data": value}
+            case (key,) if key in INPUT_KEYS and _holds_numbers(value):
+                raise ConfigError(f'{key}: Arrays go under `data`, by name, as in {{"data": {{"score": values}}}}.')
+            case (*_, "weight" | "extra_weight" | "cut") if _holds_numbers(value):
+                raise ConfigError(f"{location[-1]}: This takes an expression. Put the array into `data`, and name it.")
             case ("models", _) | ("models", _, "file" | "function") if is_function(value):
                 return value
         if isinstance(value, Mapping):
@@ -86,6 +90,11 @@ def from_mapping(mapping: Mapping[str, Any]) -> dict[str, Any]:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     return copy(mapping, ())
+
+
+def _holds_numbers(value: Any) -> bool:
+    dimensions = getattr(value, "ndim", 0)
+    return dimensions > 1 or (dimensions == 1 and str(getattr(value, "dtype", "")).startswith(("bool", "float", "int")))
 
 
 def from_file(path: Path, problems: Problems) -> Any:

@@ -23,6 +23,10 @@ def shared_identity(
         theirs = next(filter(friend_has, _spellings(name)), None)
         if theirs and (ours := next(filter(own_has, (theirs, *_spellings(name))), None)):
             shared[ours] = theirs
+    if not declared and not tells_events_apart(shared, ()):
+        spellings = [spelling for name in _EVENT_NAMES for spelling in _spellings(name)]
+        if (theirs := next(filter(friend_has, spellings), None)) and (ours := next(filter(own_has, spellings), None)):
+            shared[ours] = theirs
     return shared
 
 

@@ -105,6 +105,8 @@ def _is_viewable(values: Any) -> bool:
 
 
 def _sized(values: Any, name: str, label: str) -> Any:
+    if hasattr(type(values), "variances"):
+        raise InputError(f"The column {name!r} of {label} is a histogram. Give that as the sample's `data` itself.")
     if not hasattr(values, "__len__") and _is_viewable(values):
         values = np.asarray(values)
     if (

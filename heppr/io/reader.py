@@ -236,6 +236,8 @@ class Reader:
                     raise InputError(
                         f"The friend {alias!r}, {self._friends[alias]}, does not line up with {self}: they differ in "
                         f"{ours!r} at entry {chunk.start + at:,}. A friend must hold the same events in the same order."
+                        + f" If its {theirs!r} is something else, give `event_id`."
+                        * (ours != theirs)
                     )
             columns = {name: other.columns[own] for name, own in wanted.items()}
             yield side_by_side(chunk, Chunk(other.start, other.length, columns))

@@ -17,6 +17,8 @@ def as_numpy(values: Any, name: str) -> Array:
     """Return an array of any shape and type. A tensor is taken off its graph and its device."""
     if type(values) is np.ndarray:
         return values
+    if hasattr(type(values), "variances"):
+        raise DataError(f"{name} is a histogram, not a value for each entry. `CutScan.from_histograms` takes those.")
     try:
         if callable(getattr(values, "detach", None)):
             values = values.detach()
@@ -71,9 +73,8 @@ def as_floats(values: ArrayLike, name: str, *, may_round: bool = False) -> Float
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if not array.ndim:
-        raise DataError(
-            f"{name} must be an array with a number for each entry, and is of type {type(values).__name__}."
-        )
+        what = "a single number" if array.dtype.kind in "biuf" else f"of type {type(values).__name__}"
+        raise DataError(f"{name} must be an array with a number for each entry, and is {what}.")
     if array.ndim > 1:
         raise DataError(f"{name} must be one-dimensional, and has the shape {array.shape}.")
     floats = as_real(array, name).astype(np.float64, copy=False)

@@ -16,6 +16,7 @@ ONE_SIGMA = 0.6827
 Interval = tuple[Floats, Floats]
 
 _MANY = 500
+_MOST_SKEW = 2.5  # about that of a Poisson count of one
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,9 @@ def logit_interval(value: float, sigma: float, level: float) -> tuple[float, flo
     if not 0 < value < 1:
         return value - reach, value + reach
     factor = np.exp(min(reach / (value * (1 - value)), 700))
-    return float(value / (value + (1 - value) * factor)), float(value / (value + (1 - value) / factor))
+    low, high = float(value / (value + (1 - value) * factor)), float(value / (value + (1 - value) / factor))
+    # Where σ dwarfs the distance to 0 or 1, as from an unseen entry, the logit stretches the other side without end.
+    return max(low, value - _MOST_SKEW * reach), min(high, value + _MOST_SKEW * reach)
 
 
 def wilson_interval(value: float, entries: float, level: float) -> tuple[float, float]:

@@ -256,7 +256,7 @@ class CutScan(CutMetrics[Floats]):
         threshold: Sequence[float] | Floats | None = ...,
     ) -> WorkingPoints: ...
     def at(
-        self, *, signal_efficiency: Any = None, background_efficiency: Any = None, threshold: Any = None
+        self, *unnamed: Any, signal_efficiency: Any = None, background_efficiency: Any = None, threshold: Any = None
     ) -> WorkingPoint | WorkingPoints:
         """Return one real cut or, for a list or an array, several with every metric as an array.
 
@@ -269,6 +269,8 @@ class CutScan(CutMetrics[Floats]):
         threshold
             The cut at this score or, if that would divide a bin, at the nearer end of the bin.
         """
+        if unnamed:
+            raise DataError(f"Say what the number is: {', '.join(_WAYS[:2])} or threshold, as in at(threshold=0.7).")
         way, value = _one_way(dict(zip(_WAYS, (signal_efficiency, background_efficiency, threshold), strict=True)))
         if np.isscalar(value) or getattr(value, "ndim", None) == 0:
             return self._at(way, as_floats([value], way))[0]

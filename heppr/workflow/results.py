@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic_core import from_json
 
-from heppr import io
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Notice, abridged
 from heppr.analysis.plain import as_json
+from heppr.analysis.sources import without_secrets
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError, suggest
@@ -50,10 +50,10 @@ class Results:
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("job", "output", "reused", "_remarks")}
 
-    @property
+    @cached_property
     def config(self) -> Config:
-        """The resolved configuration."""
-        return self.job.config
+        """The resolved configuration, without any secret of a URL."""
+        return without_secrets(self.job.config)
 
     @property
     def analysis(self) -> Analysis:
@@ -158,7 +158,7 @@ class Results:
         files = dict.fromkeys(name for stamps in records.files.values() for name in stamps)
         return {
             "versions": records.versions | {"heppr": __version__},
-            "configuration": _without_secrets(self.config.to_json()),
+            "configuration": self.config.to_json(),
             "files": [name for name in files if not any(_is_of(name, path) for path in records.skipped)],
             "skipped_files": [{"path": path, "reason": reason} for path, reason in records.skipped.items()],
             "max_entries": records.max_entries,
@@ -182,6 +182,8 @@ class Results:
         return from_json(as_json(self.everything))
 
     def __getitem__(self, key: str) -> Any:
+        if not isinstance(key, str):
+            raise DataError("Results are no list. Take a part, such as results.discriminant(name).")
         return self.document[key]
 
     def write(self, folder: str | os.PathLike[str], *, no_plots: bool = False, workers: int | None = None) -> None:
@@ -213,14 +215,6 @@ class Results:
             notices=abridged(self.notices),
             pictures=previews(self.job),
         )
-
-
-def _without_secrets(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_secrets(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_secrets, value))
-    return io.without_secrets(value) if isinstance(value, str) and "://" in value else value
 
 
 def _is_of(description: str, path: str) -> bool:

@@ -74,3 +74,28 @@ def test_a_model_sees_an_entry_once_and_only_if_it_is_needed(entries, monkeypatc
     kept = [each["b"][(each["pt"] > 80) & (np.tanh(each["b"]) > -0.5)] for each in data.values()]
     expected = roc_auc_score(np.repeat([1, 0], list(map(len, kept))), np.concatenate(kept))
     assert results.scan("net", region="narrow").auc == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_histogram_is_never_taken_for_scores(entries):
+    plain = bh.Histogram(bh.axis.Regular(50, -1, 1)).fill(entries["sig"]["a"])
+    with pytest.raises(heppr.DataError, match="from_histograms"):
+        heppr.CutScan.from_arrays(signal=plain, background=[0.0])
+    with pytest.raises(heppr.InputError, match="is a histogram"):
+        jobs.analyse({"signal": {"data": {"a": plain}}, "background": {"data": entries["qcd"]}, "discriminants": "a"})
+
+
+@pytest.mark.parametrize("key", ["signal", "weight"])
+def test_an_array_in_the_wrong_place_is_shown_the_right_one(entries, key):
+    config = {"signal": {"data": entries["sig"]}, "background": {"data": entries["qcd"]}, "discriminants": "a"}
+    with pytest.raises(heppr.ConfigError, match="`data`"):
+        jobs.analyse(config | {key: entries["sig"]["a"]})
+
+
+@pytest.mark.parametrize("count", [5, 10, 11, 30])
+def test_a_few_heavy_entries_widen_the_auc_by_about_one_of_them(count):
+    rng = np.random.default_rng(1)
+    scores = {"s": rng.normal(3, 1, 2000), "light": rng.normal(0, 1, 20_000), "heavy": rng.normal(-1, 1, count)}
+    scales = {"s": 1, "light": 0.01, "heavy": 1000 / count}
+    signal, *background = ({"name": name, "data": {"x": scores[name]}, "scale": scales[name]} for name in scores)
+    auc = jobs.analyse({"signal": signal, "background": background, "discriminants": "x"}).shown[0].scan.estimate("auc")
+    assert 0.3 / count < auc.value - auc.low < 2 / count

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import zipfile
 
 import jobs
@@ -79,7 +80,8 @@ def test_no_secret_of_a_url_is_written_or_shown(search, tmp_path, server, monkey
     search["background"][1]["files"] = f"{server.url.replace('//', f'//me:{token}@')}/top.root?key={token}"
     results = jobs.run(search, tmp_path)
     assert all("key=s3cr3t" in path for path, _ in server.asked)
-    assert b"s3cr3t" not in everything_in(tmp_path / "out") + repr(results).encode()
+    assert b"s3cr3t" not in everything_in(tmp_path / "out") + f"{results!r} {results.config!r}".encode()
+    assert b"s3cr3t" not in pickle.dumps(results.discriminant("a")) + pickle.dumps(results)
 
 
 @pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
@@ -98,3 +100,11 @@ def test_rewriting_a_folder_of_format_1_removes_its_secrets(tmp_path, format_1):
     assert zipfile.is_zipfile(tmp_path / "out" / "histograms.npz")
     assert heppr.load(tmp_path / "out")["discriminants"] == rewritten["discriminants"]
     assert rewritten["discriminants"] == heppr.load(format_1 / "binary")["discriminants"]
+
+
+def test_a_friend_is_checked_under_another_name_of_the_event(search, entries, tmp_path):
+    scores = {"eventNumber": entries["top"]["event"][::-1].copy(), "b": entries["top"]["b"][::-1].copy()}
+    friend = jobs.write_root(tmp_path / "friend.root", Scores=scores)
+    search["background"][1] |= {"friends": {"new": friend}, "cut": "new.b > -9"}
+    with pytest.raises(heppr.InputError, match="does not line up"):
+        jobs.run(search, tmp_path)

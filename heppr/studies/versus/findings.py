@@ -63,7 +63,7 @@ def flatness(what: str, band: Band, edges: Floats, variable: Named) -> Iterator[
     pulls = np.nan_to_num(divide(value[:, None] - value, np.hypot(down[:, None], up)))
     pairs = len(known) * (len(known) - 1) / 2
     if two_sided_p_value(float(pulls.max()), 1) * pairs >= SIGNIFICANT:
-        yield Finding(f"{what} differs significantly between no two of {len(known)} bins of {variable}.", 2)
+        yield Finding(f"{what} shows no significant change over {len(known)} bins of {variable}.", 2)
         return
     first, second = (
         f"{round_estimate(band[at]).text()} from {edges[at]:.12g} to {edges[at + 1]:.12g}"

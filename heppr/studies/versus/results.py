@@ -25,6 +25,8 @@ from heppr.studies.versus.requests import SLICED_BLOCKS
 
 SLICES = "slices"
 
+_NEAR_TARGET = 0.02
+
 _SHOWN = ("signal_efficiency", "background_efficiency", "inverse_background_efficiency")
 
 
@@ -225,6 +227,11 @@ def _reference(unit: Unit) -> Unit | None:
     return found.by_background.get(unit.background[0].name) if unit.whole else found
 
 
+def _is_met(each: NamedPoint) -> bool:
+    target = each.request.signal_efficiency
+    return target is None or abs(each.point.signal_efficiency - target) <= _NEAR_TARGET
+
+
 def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[VersusPoint]:
     """Add the ratios to the reference, for each point that it has too."""
     if (reference := _reference(unit)) is None or not points or not reference.points:
@@ -233,6 +240,7 @@ def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[Vers
         # Format 1 has no blocks by slice.
         return points
     theirs = {each.name: each for each in versus_of(reference)[variable].points}
+    named = {each.name: each for each in reference.points}
     held = {each.name: _held(unit, each.request)[1] for each in unit.points}
     blocks = BlockedBins(unit, variable), BlockedBins(reference, variable)
 
@@ -251,4 +259,6 @@ def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[Vers
         flat = ratios_of(*(list(measured(bins, each.flat, held[point.name])) for bins, each in sides))
         return PointComparison(reference.name, fixed, flat)
 
-    return [replace(each, comparison=compare(each)) if each.name in theirs else each for each in points]
+    # Where a discrete score has no cut near a target, its point is another one under the same name.
+    alike = {each.name for each in unit.points if each.name in theirs and _is_met(each) and _is_met(named[each.name])}
+    return [replace(each, comparison=compare(each)) if each.name in alike else each for each in points]
