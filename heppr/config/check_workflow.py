@@ -160,5 +160,8 @@ def _check_classes(config: Config, problems: Problems) -> None:
     if any(classifier.has_scores or not classifier.prediction for classifier in config.all_classifiers):
         points = config.located("working_points")
         check_working_points(points, scores=scores, signals=classes, backgrounds=None, problems=problems)
+        for location, point in points:
+            if config.against and point.signal == config.against:
+                problems.add((*location, "signal"), "This is the class under `against`, so it has no working points.")
     elif problems.damaged.isdisjoint(("score", "scores", "folds", "classifiers")):
         problems.refuse((), config, ("working_points", "optimize", "against"), "for classes without a `score`")

@@ -118,15 +118,18 @@ def _bound(raised: Side, other: Side, level: float) -> Interval:
 def _beta_quantile(a: Floats, b: Floats, level: float) -> Floats:
     """Return the upper end of a central interval.
 
-    SciPy is slowest for large shapes, where Carter's expansion (Abramowitz and Stegun, 26.5.22) is right to a millionth
-    of the interval's width.
+    SciPy is slowest for large shapes. There the Cornish-Fisher expansion of the logit, whose cumulants are differences
+    of polygamma functions, is right to 2e-7 of the interval's width.
     """
-    (a, b), z = np.broadcast_arrays(a, b), -z_score(level)
-    first, second, skew = 1 / (2 * a - 1), 1 / (2 * b - 1), (z * z - 3) / 6
-    h = 2 / (first + second)
-    w = z * np.sqrt(h + skew) / h - (second - first) * (skew + 5 / 6 - 2 / (3 * h))
+    (a, b), z = np.broadcast_arrays(a, b), z_score(level)
     is_small = ~(np.minimum(a, b) >= _MANY)
-    found = np.array(a / (a + b * np.exp(2 * np.where(is_small, 0, w))))
+    u, v = (1 / (np.fmax(each, _MANY) - 0.5) for each in (a, b))
+    sigma = np.sqrt(u + v - (u**3 + v**3) / 12)
+    third, fourth, fifth = (v * v - u * u) / sigma**3, 2 * (u**3 + v**3) / sigma**4, 6 * (v**4 - u**4) / sigma**5
+    two, three, four = z * z - 1, z**3 - 3 * z, z**4 - 6 * z * z + 3
+    deviations = z + third * two / 6 + fourth * three / 24 - third**2 * (2 * three + z) / 36 + fifth * four / 120
+    deviations += third**3 * (12 * four + 19 * two) / 324 - third * fourth * (four + two) / 24
+    found = np.array(1 / (1 + u / v * np.exp((v * v - u * u) / 24 - sigma * deviations)))
     if is_small.any():
         from scipy.special import betaincinv
 

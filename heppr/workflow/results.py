@@ -200,7 +200,9 @@ class Results:
         from heppr.report.terminal import summary_text
         from heppr.studies.present import summary_of
 
-        return summary_text(summary_of(self.job))
+        return summary_text(summary_of(self.job)) + "\nNo file is written until results.write(folder)." * (
+            not self.output
+        )
 
     def _repr_html_(self) -> str:
         from heppr.report.columns import headline

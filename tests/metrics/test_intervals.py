@@ -130,4 +130,4 @@ def test_large_counts_keep_to_clopper_pearson(level):
     passing, failing = (each.ravel() for each in np.meshgrid(*[np.array([3.0, 499, 501, 2e3, 1e5, 1e8])] * 2))
     low, high = ratio_interval(*(Side(each, each, np.ones(len(each))) for each in (passing, failing)), level)
     exact = beta.ppf((1 - level) / 2, passing, failing + 1), beta.ppf((1 + level) / 2, passing + 1, failing)
-    assert (np.abs(np.array([low, high]) - exact) < 1e-6 * (exact[1] - exact[0])).all()
+    assert (np.abs(np.array([low, high]) - exact) < 3e-7 * (exact[1] - exact[0])).all()

@@ -129,4 +129,4 @@ def test_findings_tell_a_sculpting_score_from_one_that_is_blind(analysis):
     text = " ".join(each.text for each in findings(analysis))
     assert "Cuts on new sculpt the background's spectrum in pt" in text
     assert "Cuts on blind show no significant sculpting" in text
-    assert "the ε_s of new differs significantly between no two of 3 bins" in text
+    assert "the ε_s of new shows no significant change over 3 bins" in text

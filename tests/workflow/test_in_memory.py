@@ -58,6 +58,7 @@ def test_a_model_sees_an_entry_once_and_only_if_it_is_needed(entries, monkeypatc
         "models": {"net": {"function": model, "inputs": ["b"]}},
         "signal": {"data": (nested if per_object else data)["sig"]},
         "background": {"data": (nested if per_object else data)["qcd"]},
+        "variables": [],
         "cut": "net > -0.5 && pt > 40",
         "regions": [{"name": "wide", "cut": "pt > 50"}, {"name": "narrow", "cut": "pt > 80"}],
         "discriminants": ["net", {"name": "twice", "expression": "2 * net"}],
@@ -99,3 +100,10 @@ def test_a_few_heavy_entries_widen_the_auc_by_about_one_of_them(count):
     signal, *background = ({"name": name, "data": {"x": scores[name]}, "scale": scales[name]} for name in scores)
     auc = jobs.analyse({"signal": signal, "background": background, "discriminants": "x"}).shown[0].scan.estimate("auc")
     assert 0.3 / count < auc.value - auc.low < 2 / count
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, ["b", "pt"]), ({"variables": []}, [])])
+def test_the_variables_default_to_the_inputs_of_a_model(entries, given, expected):
+    config = {"signal": {"data": entries["sig"]}, "background": {"data": entries["qcd"]}, "discriminants": "net"}
+    config["models"] = {"net": {"function": Counting(), "inputs": ["b", "pt"]}}
+    assert [each.name for each in jobs.analyse(config | given).config.variables] == expected

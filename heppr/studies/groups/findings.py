@@ -12,9 +12,10 @@ from heppr.studies.groups import groups_of
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield each group's medians, with the range of 68% of trainings."""
-    for group in groups_of(analysis):
-        if len(group.members) < 2:
-            continue
+    groups = [each for each in groups_of(analysis) if len(each.members) > 1]
+    # Of a scan, the highest parameter says most, and the others are details.
+    last = max((each.parameter for each in groups if each.parameter is not None), default=None)
+    for group in groups:
         most = group.max_significance_improvement
         text = f"The {len(group.members)} trainings of {group.name}"
         text += "" if group.parameter is None else f" at {group.parameter:g}"
@@ -23,4 +24,6 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         if not isnan(most.value):
             text += f" and a median maximum significance improvement of {round_estimate(most).text()}"
             text += ", which the background's statistics limit" * most.at_guard
-        yield Finding(f"{text}. The ranges would hold 68% of further trainings.", 2 if group.parameter is None else 3)
+        yield Finding(
+            f"{text}. The ranges would hold 68% of further trainings.", 1 if group.parameter in (None, last) else 3
+        )

@@ -70,6 +70,6 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
         row | {_MAXIMUM: most[_MAXIMUM], "guard": most["remark"]} for row, most in zip(halves, maxima.rows, strict=True)
     ]
     columns = [*table.columns, replace(maxima.only([_MAXIMUM]).columns[0], remark="guard")]
-    table = replace(table, title=f"{table.title}: median and central 68%", columns=columns, rows=rows)
-    needed = ["group", "parameter", "members", "auc", "signal_efficiency", INVERSE]
-    return [ranked(tables["summary"], table, needed, [_MAXIMUM])]
+    table = replace(table, title=f"{table.title}: median, and 68% of further trainings", columns=columns, rows=rows)
+    needed = ["group", "parameter", "members", "auc", _MAXIMUM]
+    return [ranked(tables["summary"], table, needed, ["signal_efficiency", INVERSE])]

@@ -24,6 +24,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         for name, members in analysis.hypotheses.items()
     }
     main, several = (3 if analysis.is_control else 1), len(ranked) > 1
+    if analysis.config.discriminants and all(each.group for each in analysis.config.discriminants):
+        # The best of many trainings is luck, and their medians lead instead.
+        main = 3
     if several:
         yield Finding(_over_signals([members[0] for members in ranked.values()], max(map(len, ranked.values()))), main)
     for position, members in enumerate(ranked.values()):

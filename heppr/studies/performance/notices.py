@@ -8,6 +8,8 @@ from heppr.analysis.notices import Notice
 from heppr.analysis.unit import Unit
 from heppr.metrics.significance import GUARD
 
+_NEARLY_RANDOM = 0.45  # as is expected of some trainings of a group, such as those without injected signal
+
 
 def of_score(unit: Unit) -> Iterator[Notice]:
     """Say if a score is NaN or constant, or if stored bins limit it."""
@@ -36,7 +38,7 @@ def of_auc(unit: Unit) -> Iterator[Notice]:
     if not -1e-12 <= scan.auc <= 1 + 1e-12:
         cause = "negative weights outweigh the few entries there are"
         yield Notice("out_of_range", f"The AUC of {name} is {scan.auc:.4g}, outside [0, 1]: {cause}.")
-    elif scan.auc < 0.5 - 1e-9:
+    elif scan.auc < 0.5 - 1e-9 and not (unit.discriminant.group and scan.auc > _NEARLY_RANDOM):
         other = "low" if scan.signal_is == "high" else "high"
         mend = (
             f"If its signal is {other}, set signal_is: {other}."

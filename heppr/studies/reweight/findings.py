@@ -25,6 +25,10 @@ def job_findings(job: Job) -> Iterator[Finding]:
         what = f"Reweighting to {target} in {' and '.join(found.edges)}"
         yield Finding(f"{what} leaves these effective entries: {listed(left)}.", 3)
     if lacking := [
-        f"{labels[name]} ({round_number(each.uncovered, 3).text()})" for name, each in others.items() if each.uncovered
+        f"{round_number(100 * each.uncovered, 2).text()}% for {labels[name]}"
+        for name, each in others.items()
+        if each.uncovered
     ]:
-        yield Finding(f"Part of the spectrum of {target} is not covered by {listed(lacking)}.", 1)
+        yield Finding(
+            f"In reweighting, part of the spectrum of {target} has no entries to weigh: {listed(lacking)}.", 1
+        )

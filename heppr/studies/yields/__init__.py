@@ -108,7 +108,7 @@ class YieldsStudy(Study):
             if key in job.records and (count := int(job.records[key]["entries"].sum())):
                 yield Notice(
                     "shared_entries",
-                    f"{count:,} entries are in more than one of the samples from the files of {sample.name!r}. "
+                    f"{count:,} entries are in more than one of the samples that share files with {sample.name!r}. "
                     "The intervals assume that samples are independent.",
                 )
 
