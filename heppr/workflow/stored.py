@@ -20,7 +20,13 @@ from heppr.store.store import Store
 from heppr.store.variations import variants_of
 from heppr.workflow.inputs import Inputs
 
-_WORDS = {"value": "expression or signal_is", "variable": "versus", "variable_edges": "edges", "identity": "event_id"}
+_WORDS = {
+    "value": "expression, model or signal_is",
+    "cut": "cut, split or blind",
+    "variable": "versus",
+    "variable_edges": "edges",
+    "identity": "event_id",
+}
 
 
 def served(config: Config, stored: Records, configuration: dict[str, Any], where: object) -> tuple[Plan, Records]:

@@ -141,6 +141,7 @@ MISTAKES = [
     (BINARY, "regions: {name: SR, cut: [a, b >]}", "regions.cut[1]: "),
     (BINARY, "variations: {name: v, normalisation: 0.1, up: {bdt: a}}", "not both"),
     (BINARY, "variations: {name: v, normalisation: 6%}", "percent sign"),
+    (BINARY, "variations: {name: v, normalisation: 1.2}", "lnN"),
     (BINARY, "variations: {name: v, normalisation: 0.1, samples: sginal}", "Did you mean 'signal'?"),
     (BINARY | {"observed": "d.root"}, "variations: {name: v, normalisation: 0.1, samples: observed}", "no simulated"),
     (

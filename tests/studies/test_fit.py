@@ -299,6 +299,7 @@ def test_a_failed_fit_gives_no_number(tmp_path):
     stored = json.loads((results.output / "results.json").read_bytes())
     assert stored["fit"]["b"]["X"] == {"significance": None, "limit": [None] * 5, "impacts": {}}
     assert "fit_failed" in codes(results)
+    assert "failed, and gives no number" in results.findings[0].text
     assert not list(job_findings(results.analysis.job))
 
 

@@ -330,3 +330,11 @@ def test_a_crowded_figure_is_legible(style, blind):
     variations = {"name": "rate", "normalisation": 0.1}
     config = search(blind=blind, signal=signal, background=background, plots=plots, variations=variations)
     assert drawing.inspect(drawing.analysis_of(config)) == {"agreement": [], "agreement_log": []}
+
+
+def test_a_stray_signal_entry_does_not_open_a_blind_bin():
+    stray = SIGNAL | {"n": np.where(np.arange(1500) == np.argmin(np.abs(SIGNAL["x"] - 0.75)), 9, 0)}
+    config = search(blind="x > 0.6 && n < 9", signal={"name": "s", "data": stray, "scale": 0.01})
+    found = run(config).analysis.agreement["x"]
+    assert found.blind.tolist() == [False] * 6 + [True] * 4
+    assert found.expected.value == pytest.approx(predicted(BACKGROUND["x"], EDGES))

@@ -161,3 +161,18 @@ def test_regions_reuse_loading_and_replotting(tmp_path):
     for other in (again, heppr.load(tmp_path / "out"), replotted, pickle.loads(pickle.dumps(first))):
         jobs.assert_same_numbers(first["regions"], other["regions"])
     assert len((tmp_path / "out" / "tables" / "scan.csv").read_text().splitlines()) == 1 + 2 * 5 * len(POINTS)
+
+
+def test_a_range_in_which_the_formula_is_nan_gets_a_notice():
+    scan = {"scan": {"name": "fc", "value": 0.3, "range": [0, 50], "steps": 3}}
+    results = jobs.run(configuration(discriminant=scan, data=jets(3000)), None, output=False)
+    assert any("steps of the scan" in each.message for each in results.notices)
+
+
+def test_a_scan_reaches_the_score_of_each_fold():
+    data = jets(3000)
+    folded = {"expression": "", "folds": {"index": "Entry$ % 2", "scores": [FORMULA, FORMULA]}}
+    plain, config = configuration(data=data), configuration(discriminant=folded, data=data)
+    del config["discriminants"]["expression"]
+    found = [jobs.run(each, None, output=False)["discriminants"]["D"]["scan"] for each in (plain, config)]
+    jobs.assert_same_numbers(*found)

@@ -58,6 +58,9 @@ def check_variations(variations: Located[Variation], samples: Sequence[Sample], 
             problems.add(location, "Give `up`, `down` or both; or `normalisation`.", _FORMS)
         elif variation.directions and variation.normalisation:
             problems.add((*location, "normalisation"), "Give `up` and `down`, or `normalisation`, not both.")
+        if (variation.normalisation or 0) > 1:
+            message = "This is relative, and at most 1: write 0.2 for 20%, or for Combine's lnN of 1.2."
+            problems.add((*location, "normalisation"), message)
         for index, name in enumerate(variation.samples):
             where, rests_on = (*location, "samples", index), ("group", "files", *SAMPLE_KEYS)
             problems.require_known(where, name, known, "simulated sample or group", rests_on)

@@ -23,6 +23,8 @@ def findings(analysis: Analysis) -> list[Finding]:
 def job_findings(job: Job) -> Iterator[Finding]:
     """Yield the reach for each signal, or for the first of many, and what costs it most."""
     best = [fit for fit in best_fits(job) if isfinite(fit.result.significance + fit.result.limit[MEDIAN])]
+    if failed := [fit for fit in best_fits(job) if fit.result.failures and fit not in best]:
+        yield Finding(f"{_subject(job, failed[0])} failed, and gives no number. {failed[0].result.failures[0]}", 0)
     # The class that others are judged against is nobody's signal.
     best = [fit for fit in best if fit.signal.name != job.config.against]
     for position, fit in enumerate(best):

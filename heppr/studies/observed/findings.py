@@ -30,7 +30,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     numbers += p_value.text()
     if differing := [labels[name] for name in names if tests[name].p_value < _FALSE_ALARMS / len(tests)]:
         most = f", most in {differing[0]}" * (len(differing) > 1)
-        yield Finding(f"The visible data differ from the simulation in {listed(differing, 4)}{most} ({numbers}).", 1)
+        start = "Before the fit's free normalisations, the" if analysis.config.fit.free else "The"
+        where = listed(differing, 4) + most
+        yield Finding(f"{start} visible data differ from the simulation in {where} ({numbers}).", 1)
     else:
         where = f"{len(tests)} distributions; the worst is " * (len(tests) > 1) + labels[names[0]]
         yield Finding(f"The visible data show no significant difference from the simulation in {where} ({numbers}).")

@@ -129,7 +129,9 @@ def _distribution(analysis: Analysis, subject: Compared) -> Distribution:
 
     squares = slice(len(drawn), 2 * len(drawn))
     seen_squares, all_squares = seen[squares, _BINS].sum(axis=0), whole[squares, _BINS].sum(axis=0)
-    blind = _blind_bins((seen_squares > 0) | (counts[_BINS] > 0), all_squares > 0)
+    # A stray entry of a signal does not open a bin from which the veto takes all of the prediction.
+    seen_stack, whole_stack = (each[squares, _BINS][: len(stack)].sum(axis=0) > 0 for each in (seen, whole))
+    blind = _blind_bins(np.where(whole_stack, seen_stack, seen_squares > 0) | (counts[_BINS] > 0), all_squares > 0)
     found = observed_of(analysis)
     blind |= found is not None and found.entries is None
     shown = np.where(blind, whole[:, _BINS], seen[:, _BINS])

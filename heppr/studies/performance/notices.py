@@ -86,6 +86,7 @@ def unseen_notice(unit: Unit, where: str) -> Notice:
     sample, weight = unit.store.heaviest(unit.background, unit.axis), unit.scan.background.unseen
     return Notice(
         "heavy_sample",
-        f"{where} is limited by {sample.name!r}, which has few or no entries there, each of weight about {weight:.3g}. "
-        "One unseen entry of it is in the guard and the intervals. More simulation of it would help most.",
+        f"{where} is limited by {sample.name!r}, which has few or no entries there. One unseen entry of weight "
+        f"{weight:.3g}, as is typical of the heaviest samples, is in the guard and the intervals. More simulation of "
+        "it would help most.",
     )

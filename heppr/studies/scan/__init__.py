@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan
@@ -62,6 +64,12 @@ class ScanStudy(Study):
 
     def notices(self, analysis: Analysis) -> Iterator[Notice]:
         for unit in analysis.shown:
+            for point in scan.working_points if (scan := scan_of(unit)) else ():
+                lost = int(np.isnan(point.signal_efficiency.value).sum())
+                if lost and np.isfinite(point.chosen.signal_efficiency.value):
+                    message = f"At {lost} steps of the scan of {unit.title}, no cut reaches {point.name!r}."
+                    yield Notice("unreachable_target", f"{message} Is the formula NaN in part of its range?")
+                    break
             if is_scanned(unit) and wide_bins(unit):
                 message = f"The stored bins of the scan of {unit.title} are coarser than its points need."
                 yield Notice("nearest_edge", f"{message} heppr run refines them.")
