@@ -21,8 +21,8 @@ regions:
   - {name: CR, label: Top control region, cut: nb == 2, control: true, blind: false}
 
 variations:
-  - {name: pileup, up: {puWeight: puWeightUp}, down: {puWeight: puWeightDown}}
-  - {name: wjets_xs, samples: wjets, normalisation: 0.2}
+  - {name: pileup, label: Pile-up, up: {puWeight: puWeightUp}, down: {puWeight: puWeightDown}}
+  - {name: wjets_xs, label: W+jets cross-section, samples: wjets, normalisation: 0.2}
 
 optimize: {categories: 4}
 fit: {free: [QCD, ttbar]}      # their normalisations float

@@ -34,8 +34,9 @@ versus:
 
 # How stable is it? Each branch on the left is replaced by the expression on its right.
 variations:
-  - {name: pileup, up: {puWeight: puWeightUp}, down: {puWeight: puWeightDown}}
+  - {name: pileup, label: Pile-up, up: {puWeight: puWeightUp}, down: {puWeight: puWeightDown}}
   - name: jet_energy_scale
+    label: Jet energy scale
     up: {pt: 1.02 * pt, mass: 1.02 * mass}
     down: {pt: 0.98 * pt, mass: 0.98 * mass}
 

@@ -120,4 +120,6 @@ def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process)
         tuple(each for each in config.fit.free if each != signal.name),
         optimize.simulation_uncertainty is not False,
     )
-    return Fit(name, title, judgement, signal, regions, model, {each.name: each.label for each in config.variations})
+    labels = {each.name: each.label for each in config.variations}
+    labels |= {f"free {each.name}": f"Free {each.label}" for each in judgement.background if each.label != each.name}
+    return Fit(name, title, judgement, signal, regions, model, labels)

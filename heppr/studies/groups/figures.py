@@ -51,7 +51,9 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
 
 
 def _look(group: Group) -> Look:
-    return look_of(group.units[0].discriminant, group.units[0].config.discriminants)
+    """Return one look for all values of a group's parameter."""
+    items = [each.model_copy(update={"parameter": None}) for each in group.units[0].config.discriminants]
+    return look_of(next(each for each in items if each.group == group.name), items)
 
 
 def group_improvement(groups: Sequence[Group], *, ax: Axes | None = None, **options: Any) -> Artists:

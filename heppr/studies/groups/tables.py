@@ -71,5 +71,7 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     ]
     columns = [*table.columns, replace(maxima.only([_MAXIMUM]).columns[0], remark="guard")]
     table = replace(table, title=f"{table.title}: median, and 68% of further trainings", columns=columns, rows=rows)
-    needed = ["group", "parameter", "members", "auc", _MAXIMUM]
-    return [ranked(tables["summary"], table, needed, ["signal_efficiency", INVERSE])]
+    # With a parameter there is no room for both, and the maximum is what such a scan is about.
+    if any("parameter" in row for row in rows):
+        return [ranked(tables["summary"], table, ["group", "parameter", "members", "auc", _MAXIMUM], [])]
+    return [ranked(tables["summary"], table, ["group", "members", "auc", "signal_efficiency", INVERSE], [_MAXIMUM])]
