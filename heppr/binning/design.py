@@ -1,4 +1,4 @@
-"""Choose an axis from a first look at the entries, so that one pass nearly always reaches the promised accuracy."""
+"""Choose an axis from a presample of the entries, so that one pass nearly always reaches the promised accuracy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ _OUT_OF_FOCUS = 12
 
 
 @dataclass(frozen=True)
-class Look:
+class Presample:
     """Some entries of one sample: their keys and weights, and whether these are all that it has."""
 
     keys: Integers
@@ -37,31 +37,31 @@ class Look:
         return self.keys[order], np.cumsum(_shares(self.weights)[order])
 
     def quantiles(self, passing: Floats) -> Integers:
-        """Return the keys at which those fractions of Σ|w| pass. An empty look gives none."""
+        """Return the keys at which those fractions of Σ|w| pass. An empty presample gives none."""
         keys, reached = self._falling
         return keys[np.minimum(np.searchsorted(reached, passing), len(keys) - 1)] if len(keys) else keys
 
 
 def design_axis(
     *,
-    signal: Sequence[Look],
-    background: Sequence[Look],
-    others: Sequence[Look] = (),
+    signal: Sequence[Presample],
+    background: Sequence[Presample],
+    others: Sequence[Presample] = (),
     areas: bool = True,
     focus: Sequence[Integers] | None = None,
     edges: Sequence[float] = (),
 ) -> Axis:
     """Make an axis that is fine wherever any signal overlaps any background, and in the tails.
 
-    Where the looks saw everything, each distinct score gets a bin. `others` share the axis without shaping it.
+    Where the presamples saw everything, each distinct score gets a bin. `others` share the axis without shaping it.
     Without `areas` it serves working points alone, and with a `focus` only those within some ranges of keys. The
     scores in `edges` each start a bin.
     """
     fixed = np.array(edges, dtype=np.float64)
     everything = [*signal, *background, *others]
-    entries = sum(len(look.keys) for look in everything)
-    if all(look.complete for look in everything) and entries * max(len(everything), 4) <= MOST_EXACT_CELLS:
-        return Axis.of_values(np.concatenate([to_keys(fixed), *(look.keys for look in everything)]))
+    entries = sum(len(presample.keys) for presample in everything)
+    if all(presample.complete for presample in everything) and entries * max(len(everything), 4) <= MOST_EXACT_CELLS:
+        return Axis.of_values(np.concatenate([to_keys(fixed), *(presample.keys for presample in everything)]))
     demand = _Demand(signal, background, areas, focus)
     if not len(demand.keys):
         return replace(Axis.of_cells(_ordinary_cells()).with_edges(fixed), track=True)
@@ -73,7 +73,7 @@ def design_axis(
         if not crowded.any():
             break
         bins, low, high, wanted, finest = bins[crowded], low[crowded], high[crowded], wanted[crowded], finest[crowded]
-        # The whole sample reaches beyond the extremes of the look.
+        # The whole sample reaches beyond the extremes of the presample.
         margin = (high >> 2) - (low >> 2)
         low, high = low - np.minimum(margin, low - first[bins]), high + np.minimum(margin, last[bins] - high)
         axis = axis.split(low, high, np.clip(key_width(low, high) / finest, wanted, 2 * wanted))
@@ -84,24 +84,28 @@ def design_axis(
 
 
 class _Demand:
-    """For each entry of the looks, by rising key: how many bins it asks for, and how wide bins near it may be.
+    """For each entry of the presamples, by rising key: how many bins it asks for, and how wide bins near it may be.
 
     `beyond` is the number of bins for a cell above them all, and `excess` is how many times its wanted bins a cell may
     get so that equal ones are fine enough throughout.
     """
 
     def __init__(
-        self, signal: Sequence[Look], background: Sequence[Look], areas: bool, focus: Sequence[Integers] | None
+        self,
+        signal: Sequence[Presample],
+        background: Sequence[Presample],
+        areas: bool,
+        focus: Sequence[Integers] | None,
     ) -> None:
-        looks = [*signal, *background]
-        keys = np.concatenate([look.keys for look in looks])
+        presamples = [*signal, *background]
+        keys = np.concatenate([presample.keys for presample in presamples])
         order = np.argsort(keys)
         order = order[np.abs(keys[order]) < INFINITY_KEY]
         self.keys = keys[order]
         if not len(order):
             return
-        owner = np.repeat(np.arange(len(looks)), [len(look.keys) for look in looks])[order]
-        shares = np.concatenate([_shares(look.weights) for look in looks])[order]
+        owner = np.repeat(np.arange(len(presamples)), [len(presample.keys) for presample in presamples])[order]
+        shares = np.concatenate([_shares(presample.weights) for presample in presamples])[order]
 
         self.tails = np.zeros(len(order))
         by_owner = np.argsort(owner.astype(np.uint16), kind="stable")
@@ -109,15 +113,17 @@ class _Demand:
             rows = own[::-1]
             self.tails[rows] = _BINS_PER_E_FOLD * np.diff(np.log(np.cumsum(np.append(2e-5, shares[rows]))))
         # The tails of many samples overlap, and one bin serves them all.
-        self.tails /= max(len(looks) / 2, 1) ** 0.5
+        self.tails /= max(len(presamples) / 2, 1) ** 0.5
 
         # Windows of many entries average out the noise of single ones.
         size = max(len(order) // _WINDOWS, 16)
-        if len(looks) > 4:
-            size = max(size, min(_EACH_IN_A_WINDOW * len(looks), len(order) // _FEWEST_WINDOWS))
+        if len(presamples) > 4:
+            size = max(size, min(_EACH_IN_A_WINDOW * len(presamples), len(order) // _FEWEST_WINDOWS))
         window = np.arange(len(order)) // size
         windows = window[-1] + 1
-        table = np.bincount(owner * windows + window, shares, len(looks) * windows).reshape(len(looks), windows)
+        table = np.bincount(owner * windows + window, shares, len(presamples) * windows).reshape(
+            len(presamples), windows
+        )
         most_signal = table[: len(signal)].max(axis=0, initial=0)
         overlap = np.sqrt(most_signal * table[len(signal) :].max(axis=0, initial=0))
         wanted = np.maximum(_BINS_FOR_SIGNAL * most_signal, _BINS_FOR_OVERLAP * overlap * min(overlap.sum(), areas))
@@ -145,7 +151,7 @@ class _Demand:
 
 @cache
 def _ordinary_cells() -> Floats:
-    """One bin for each cell of everyday magnitudes, so that a look that misleads still leaves a start for refining."""
+    """One bin for each cell of everyday magnitudes, so that a misleading presample leaves a start for refining."""
     return 1.0 * (np.abs(np.abs(CELL_STARTS >> 52) - 1023) <= 24)
 
 
@@ -154,7 +160,7 @@ def _cell_parts(demand: _Demand) -> Floats:
     parts = _ordinary_cells().copy()
     near = cells[:, None] + np.arange(-_MARGIN_CELLS, _MARGIN_CELLS + 1)
     parts[np.clip(near, 0, len(parts) - 1)] = _LEAST_PARTS
-    # The best cut often lies beyond the highest score of the look.
+    # The best cut often lies beyond the highest score of the presample.
     parts[cells[-1] : cells[-1] + _MARGIN_CELLS // 2] = demand.beyond
     # Equal bins would be wasted on a cell whose entries crowd into a sliver of it. Splits see to those.
     spread = (entries < 16) | (high - low > 1 << (CELL_SHIFT - 3))

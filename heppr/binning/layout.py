@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from heppr.binning.axis import Axis
-from heppr.binning.design import Look
+from heppr.binning.design import Presample
 from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
 from heppr.columns import Array, Floats, Integers
 from heppr.digest import digest
@@ -93,9 +93,9 @@ class Layout:
         return cls(Axis.from_arrays(arrays), *(arrays[each.name] for each in fields(cls)[1:]))
 
     @property
-    def outline(self) -> Look:
+    def outline(self) -> Presample:
         """Some entries of all samples, in which signal and background weigh alike."""
-        return Look(self.outline_keys, self.outline_shares, False)
+        return Presample(self.outline_keys, self.outline_shares, False)
 
     @cached_property
     def _coarse(self) -> dict[tuple[int, bool], Coarse]:
@@ -126,32 +126,34 @@ class Layout:
         return first[near]
 
 
-def pooled(looks: Sequence[Look]) -> Look:
+def pooled(presamples: Sequence[Presample]) -> Presample:
     """Join the entries of several samples, which each get a share of one."""
-    shares = [np.abs(look.weights) / (np.abs(look.weights).sum() or 1) for look in looks]
-    return Look(np.concatenate([look.keys for look in looks]), np.concatenate(shares) / len(looks), False)
+    shares = [np.abs(presample.weights) / (np.abs(presample.weights).sum() or 1) for presample in presamples]
+    return Presample(
+        np.concatenate([presample.keys for presample in presamples]), np.concatenate(shares) / len(presamples), False
+    )
 
 
-def ladder_of(axis: Axis, classes: Sequence[Look]) -> Integers:
+def ladder_of(axis: Axis, classes: Sequence[Presample]) -> Integers:
     """Step evenly through each class's share, through the logarithms of both its tails, and through the axis."""
     first = axis.first_keys
     reached = np.linspace(0, 0.3 * len(classes) or 1, len(first))
-    for look in classes:
-        shares = np.bincount(axis.slots(look.keys), look.weights, axis.size).take(axis.order)
+    for presample in classes:
+        shares = np.bincount(axis.slots(presample.keys), presample.weights, axis.size).take(axis.order)
         below = np.cumsum(shares) / (shares.sum() or 1)
-        least = max(0.5 / max(len(look.keys), 1), 1e-7)
+        least = max(0.5 / max(len(presample.keys), 1), 1e-7)
         tails = np.log((below + least) / least) / 3 + np.log((1 + least) / (np.maximum(1 - below, 0) + least))
         reached += below + tails / (tails[-1] or 1)
     holding = np.minimum(np.searchsorted(reached, np.linspace(0, reached[-1], RUNGS)), len(first) - 1)
     return first[[holding, np.minimum(holding + 1, len(first) - 1)]]
 
 
-def outline_of(classes: Sequence[Look], most: int = 8000, *, is_sorted: bool = False) -> tuple[Integers, Floats]:
+def outline_of(classes: Sequence[Presample], most: int = 8000, *, is_sorted: bool = False) -> tuple[Integers, Floats]:
     """Return the keys and shares of a few thousand finite entries, with the extreme ones. Sorted ones are summed."""
     keys, shares = [np.zeros(0, np.int64)], [np.zeros(0)]
-    for look in classes:
-        finite = np.abs(look.keys) < INFINITY_KEY
-        own, weights = look.keys[finite], look.weights[finite]
+    for presample in classes:
+        finite = np.abs(presample.keys) < INFINITY_KEY
+        own, weights = presample.keys[finite], presample.weights[finite]
         if len(own) > most:
             if is_sorted:
                 sums = np.cumsum(weights)
@@ -166,9 +168,9 @@ def outline_of(classes: Sequence[Look], most: int = 8000, *, is_sorted: bool = F
     return np.concatenate(keys), np.concatenate(shares)
 
 
-def mean_of(look: Look) -> float:
+def mean_of(presample: Presample) -> float:
     """Return the weighted mean of the finite values."""
-    finite = np.abs(look.keys) < INFINITY_KEY
-    values, weights = to_scores(look.keys[finite]), look.weights[finite]
+    finite = np.abs(presample.keys) < INFINITY_KEY
+    values, weights = to_scores(presample.keys[finite]), presample.weights[finite]
     with np.errstate(over="ignore", invalid="ignore"):
         return float(values[0] + np.average(values - values[0], weights=weights)) if weights.any() else 0.0

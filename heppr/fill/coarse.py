@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias
 import boost_histogram as bh
 import numpy as np
 
-from heppr.binning.design import Look
+from heppr.binning.design import Presample
 from heppr.binning.layout import Coarse, Layout
 from heppr.columns import Array, Integers
 from heppr.digest import digest
@@ -20,7 +20,7 @@ from heppr.fill.requests import CHOSEN, Record, Request, fill_slots, new_histogr
 from heppr.fill.selection import Selection, Weights
 from heppr.metrics.paired import BLOCKS
 
-Edges: TypeAlias = tuple[float, ...] | Callable[[Look], tuple[float, ...]]
+Edges: TypeAlias = tuple[float, ...] | Callable[[Presample], tuple[float, ...]]
 """Rising edges, or a frozen dataclass that chooses them from the outline of a layout."""
 
 _of_edges = lru_cache(maxsize=256)(Coarse.of_edges)

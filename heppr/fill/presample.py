@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from heppr import io
-from heppr.binning.design import Look
+from heppr.binning.design import Presample
 from heppr.binning.keys import to_keys
 from heppr.columns import Floats
 from heppr.errors import BadFileError
@@ -33,7 +33,7 @@ def presample(
     small: bool,
     readers: Readers,
     skip: bool,
-) -> list[Look]:
+) -> list[Presample]:
     """Collect each request's quota of selected entries: from spots across the files, or if `small` from the start."""
     requests, wanted = list(map(_lightened, requests)), np.array(quotas)
     files = sorted(shares, key=lambda share: share.file.path)
@@ -61,7 +61,7 @@ def presample(
             if not skip:
                 raise
     return [
-        Look(to_keys(np.concatenate(own)), np.concatenate(weighed), bool(small and is_short))
+        Presample(to_keys(np.concatenate(own)), np.concatenate(weighed), bool(small and is_short))
         for own, weighed, is_short in zip(values, weights, seen < wanted, strict=True)
     ]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from heppr.binning.counts import effective_entries
-from heppr.binning.design import Look, design_axis
+from heppr.binning.design import Presample, design_axis
 from heppr.binning.exact import blocks
 from heppr.binning.keys import to_keys
 from heppr.columns import Booleans, Floats, Integers
@@ -19,15 +19,19 @@ class StreamHistogram:
 
     def __init__(self, scores: Floats, is_signal: Booleans, weights: Floats) -> None:
         """Design the axis for some entries, without filling them."""
-        looks = [
-            Look(to_keys(scores[rows]), weights[rows], complete=False) for rows in _some_of_each(is_signal, _FOR_DESIGN)
+        presamples = [
+            Presample(to_keys(scores[rows]), weights[rows], complete=False)
+            for rows in _some_of_each(is_signal, _FOR_DESIGN)
         ]
-        effective = [effective_entries(np.abs(look.weights).sum(), np.square(look.weights).sum()) for look in looks]
+        effective = [
+            effective_entries(np.abs(presample.weights).sum(), np.square(presample.weights).sum())
+            for presample in presamples
+        ]
         if min(effective) < _FOR_DESIGN / 4:
             # Where a rare class will lie is not known yet, so the bins are fine wherever the other one is.
-            self._axis = design_axis(signal=looks, background=[looks[np.argmax(effective)]])
+            self._axis = design_axis(signal=presamples, background=[presamples[np.argmax(effective)]])
         else:
-            self._axis = design_axis(signal=looks[:1], background=looks[-1:])
+            self._axis = design_axis(signal=presamples[:1], background=presamples[-1:])
         self._usual_crowding = max(self._crowding(scores, is_signal, weights), _HARMLESS)
         self._lowest = np.full(self._axis.size, np.iinfo(np.int64).max)
         self._highest = np.full(self._axis.size, np.iinfo(np.int64).min)

@@ -11,7 +11,7 @@ from heppr.analysis.needs import Needs
 from heppr.analysis.plan import AxisSpec
 from heppr.binning.axis import Axis
 from heppr.binning.counts import effective_entries, sum_between
-from heppr.binning.design import Look, design_axis
+from heppr.binning.design import Presample, design_axis
 from heppr.binning.keys import to_keys
 from heppr.binning.layout import Layout, ladder_of, mean_of, outline_of, pooled
 from heppr.columns import Integers
@@ -25,13 +25,13 @@ _FOCUSED_OUTLINE = 1000
 
 
 def first_layout(
-    spec: AxisSpec, looks: Mapping[str, Look], others: Sequence[Look], process_of: Mapping[str, str]
+    spec: AxisSpec, presamples: Mapping[str, Presample], others: Sequence[Presample], process_of: Mapping[str, str]
 ) -> Layout:
     """Lay out a score from each sample's presample. `others`, such as training sets, share the axis."""
     signal, background = (
-        [looks[name] for name in sorted(looks) if (name in spec.signal) == is_] for is_ in (True, False)
+        [presamples[name] for name in sorted(presamples) if (name in spec.signal) == is_] for is_ in (True, False)
     )
-    windows = _windows(spec, looks, process_of)
+    windows = _windows(spec, presamples, process_of)
     if spec.values:
         axis = Axis.of_values(to_keys(np.array(spec.values, dtype=np.float64)))
     else:
@@ -47,7 +47,7 @@ def first_layout(
     return Layout(axis, ladder_of(axis, classes), fixed, windows, *outline, np.array(mean_of(classes[0])))
 
 
-def _windows(spec: AxisSpec, looks: Mapping[str, Look], process_of: Mapping[str, str]) -> Integers:
+def _windows(spec: AxisSpec, presamples: Mapping[str, Presample], process_of: Mapping[str, str]) -> Integers:
     """Return ranges of keys that will hold the thresholds of the target efficiencies, unless the presample misleads."""
     windows = []
     for point in spec.points:
@@ -55,11 +55,15 @@ def _windows(spec: AxisSpec, looks: Mapping[str, Look], process_of: Mapping[str,
         if (target := point.signal_efficiency if by_signal else point.background_efficiency) is None:
             continue
         own = []
-        for name, look in sorted(looks.items()):
-            if len(look.keys) and (name in spec.signal) == by_signal and point.background in (None, process_of[name]):
-                count = max(float(effective_entries(look.weights.sum(), np.square(look.weights).sum())), 1)
+        for name, presample in sorted(presamples.items()):
+            if (
+                len(presample.keys)
+                and (name in spec.signal) == by_signal
+                and point.background in (None, process_of[name])
+            ):
+                count = max(float(effective_entries(presample.weights.sum(), np.square(presample.weights).sum())), 1)
                 reach = 4 * (target * (1 - target) / count) ** 0.5 + 2 / count
-                own.append(look.quantiles(np.array([target + reach, target - reach])))
+                own.append(presample.quantiles(np.array([target + reach, target - reach])))
         # The threshold of a sum of samples lies between their own, wherever normalisation puts it.
         windows += [*own, np.array([np.min(own), np.max(own)])] if own else []
     return np.array(windows, dtype=np.int64).reshape(-1, 2)
@@ -90,7 +94,7 @@ def remeasured(layout: Layout, axis: AxisKey, store: Store, classes: Sequence[Se
     else:
         return layout
     keys = to_keys(store.bins(axis).lowest[::-1].copy())
-    looks = [Look(keys, each.absolute[::-1] / (each.absolute.sum() or 1), False) for each in filled]
-    outline_keys, shares = outline_of(looks, is_sorted=True)
-    ladder = ladder_of(layout.axis, looks)
+    presamples = [Presample(keys, each.absolute[::-1] / (each.absolute.sum() or 1), False) for each in filled]
+    outline_keys, shares = outline_of(presamples, is_sorted=True)
+    ladder = ladder_of(layout.axis, presamples)
     return replace(layout, ladder=ladder, outline_keys=outline_keys, outline_shares=shares, measured=np.array(True))

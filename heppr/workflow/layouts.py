@@ -9,7 +9,7 @@ import numpy as np
 from heppr import io
 from heppr.analysis.plan import Plan
 from heppr.analysis.sources import Source
-from heppr.binning.design import MOST_EXACT_CELLS, Look
+from heppr.binning.design import MOST_EXACT_CELLS, Presample
 from heppr.binning.keys import to_keys
 from heppr.binning.layout import Layout
 from heppr.digest import digest
@@ -99,12 +99,14 @@ class Layouts:
                 own_quotas = [quotas[plan.wanted[key].axes[0]] for key in own]
                 calls.append((requests, shares, own_quotas, small, readers, plan.config.skip_bad_files))
             found = zip(together.values(), runner.map(presample, calls), strict=True)
-            looks: dict[Key, Look] = {key: look for own, each in found for key, look in zip(own, each, strict=True)}
+            presamples: dict[Key, Presample] = {
+                key: presample for own, each in found for key, presample in zip(own, each, strict=True)
+            }
             designs = [
                 (
                     plan.axes[axis],
-                    {key.sample: looks[key] for key in self.shaping[axis] if key.variant == axis.variant},
-                    [looks[key] for key in sorted(self.shaping[axis]) if key.variant != axis.variant],
+                    {key.sample: presamples[key] for key in self.shaping[axis] if key.variant == axis.variant},
+                    [presamples[key] for key in sorted(self.shaping[axis]) if key.variant != axis.variant],
                     process_of,
                 )
                 for axis in batch

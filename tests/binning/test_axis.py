@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 
 from heppr.binning.axis import Axis
 from heppr.binning.counts import Bins, sum_between
-from heppr.binning.design import Look, design_axis
+from heppr.binning.design import Presample, design_axis
 from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
 
 any_floats = arrays(np.float64, st.integers(1, 60))
@@ -28,8 +28,8 @@ def bins_of(axis, keys):
 
 @given(any_floats, any_floats, arrays(np.float64, st.integers(0, 20), elements=st.floats(allow_nan=False)))
 def test_table_look_up_equals_bisection(seen, unseen, edges):
-    look = Look(to_keys(np.repeat(seen, 5)), np.ones(5 * len(seen)), complete=False)
-    axis = design_axis(signal=[look], background=[look]).with_edges(edges)
+    presample = Presample(to_keys(np.repeat(seen, 5)), np.ones(5 * len(seen)), complete=False)
+    axis = design_axis(signal=[presample], background=[presample]).with_edges(edges)
     keys = to_keys(np.concatenate([seen, unseen, edges, [np.nan, -np.inf, np.inf, -0.0]]))
     keys = np.append(keys, axis.first_keys[1:])
     assert np.array_equal(bins_of(axis, keys), np.searchsorted(axis.first_keys, keys, side="right") - 1)

@@ -28,8 +28,7 @@ def test_a_cut_based_reference_is_compared_only_at_its_cut():
     (row,) = (each for each in region_tables(analysis)["comparison_points"].rows if np.isfinite(each["ratio"].value))
     assert (row["signal_efficiency"], row["ratio"].value) == pytest.approx((efficiency, expected))
     assert (f"at ε_s = {efficiency:.4g}" in text, "AUC" in text) == (True, False)
-    for point in unit.versus["pt"].points:
-        assert np.isnan(point.comparison.flat.inverse_background_efficiency.value).all()
+    assert [point.comparison for point in unit.versus["pt"].points] == [None] * len(unit.points)
 
 
 def test_crossing_curves_are_named_with_who_wins_where():

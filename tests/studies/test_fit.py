@@ -300,7 +300,7 @@ def test_a_failed_fit_gives_no_number(tmp_path):
     assert stored["fit"]["b"]["X"] == {"significance": None, "limit": [None] * 5, "impacts": {}}
     assert "fit_failed" in codes(results)
     assert "failed, and gives no number" in results.findings[0].text
-    assert not list(job_findings(results.analysis.job))
+    assert len(list(job_findings(results.analysis.job))) == 1
 
 
 def test_each_class_has_its_fit_and_exports(tmp_path):

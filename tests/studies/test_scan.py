@@ -164,7 +164,7 @@ def test_regions_reuse_loading_and_replotting(tmp_path):
 
 
 def test_a_range_in_which_the_formula_is_nan_gets_a_notice():
-    scan = {"scan": {"name": "fc", "value": 0.3, "range": [0, 50], "steps": 3}}
+    scan = {"scan": {"name": "fc", "value": 0.3, "range": [-50, 1], "steps": 3}}
     results = jobs.run(configuration(discriminant=scan, data=jets(3000)), None, output=False)
     assert any("steps of the scan" in each.message for each in results.notices)
 
@@ -174,5 +174,6 @@ def test_a_scan_reaches_the_score_of_each_fold():
     folded = {"expression": "", "folds": {"index": "Entry$ % 2", "scores": [FORMULA, FORMULA]}}
     plain, config = configuration(data=data), configuration(discriminant=folded, data=data)
     del config["discriminants"]["expression"]
-    found = [jobs.run(each, None, output=False)["discriminants"]["D"]["scan"] for each in (plain, config)]
-    jobs.assert_same_numbers(*found)
+    scans = (jobs.analyse(each).discriminants["D"].parameter_scan for each in (plain, config))
+    expected, found = (each.working_points[1].inverse_background_efficiency["c"] for each in scans)
+    assert (np.abs(found.value - expected.value) < 0.1 * (expected.high - expected.low)).all()

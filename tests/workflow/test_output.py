@@ -160,3 +160,14 @@ def test_a_kill_between_renames_is_completed_by_the_next_reader(tmp_path, monkey
         "a": b"2",
         "b": b"2",
     }
+
+
+@pytest.mark.parametrize("name", ["search", "multiclass", "regression"])
+def test_format_2_opens(format_1, name):
+    stored = format_1.with_name("format_2") / name
+    numbers, kept = (
+        jobs.numbers(heppr.load(stored).document),
+        jobs.numbers(json.loads((stored / "results.json").read_text())),
+    )
+    for path, value in kept.items():
+        assert numbers[path] == (pytest.approx(value, rel=1e-4, abs=1e-7) if isinstance(value, float) else value), path

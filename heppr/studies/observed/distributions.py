@@ -12,7 +12,7 @@ from heppr.analysis.analysis import Processes
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
-from heppr.binning.design import Look
+from heppr.binning.design import Presample
 from heppr.binning.drawn import round_edges
 from heppr.binning.keys import to_scores
 from heppr.columns import Floats
@@ -36,7 +36,7 @@ class ScoreEdges:
     bins: int | None
     given: tuple[float, ...]
 
-    def __call__(self, outline: Look) -> tuple[float, ...]:
+    def __call__(self, outline: Presample) -> tuple[float, ...]:
         edges = self.given or self._automatic(self.sign * to_scores(outline.keys), np.abs(outline.weights))
         return (*edges[:-1], float(np.nextafter(edges[-1], np.inf)))
 

@@ -16,12 +16,14 @@ from heppr.plot.frame import Axis, Frame, set_title, split
 from heppr.plot.panel import Artists, limit_style
 from heppr.plot.placement import size_of
 from heppr.plot.series import Series, Source, Sources, gather
-from heppr.plot.text import LINE_SPACING, literal, real_efficiency, symbol, typeset, wrapped
+from heppr.plot.text import LINE_SPACING, group_label, literal, real_efficiency, symbol, typeset, wrapped
 from heppr.plot.ticks import points_of, set_ticks
 from heppr.report.rounding import round_estimate
 from heppr.studies.performance.results import most_improving
 
 _INVERSE, _HIGHEST = "inverse_background_efficiency", "max_significance_improvement"
+
+_FEW_ROWS = 4
 
 
 def _of_members(metric: str, estimates: list[Estimate]) -> Estimate:
@@ -77,6 +79,13 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
     }
 
 
+def _short(series: Series) -> str:
+    item = series.judged.discriminant if series.judged else None
+    if item and item.group and item.parameter is not None and len(series.members) > 1:
+        return f"{group_label(item.group)}, {item.parameter:g}"
+    return series.label or series.name
+
+
 def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw the AUC, average precision, highest ε_s/√ε_b and one working point of each source, in a panel each.
 
@@ -120,7 +129,9 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
         panel.tick_params(axis="x", labelsize=0.85 * points_of(rcParams["xtick.labelsize"]))
         set_ticks(panel.xaxis, size_of(panel)[0] / 0.85, clear=(True, True))
         set_title(panel, "x", title, scale=0.85, loc="center")
-    labels = [wrapped(frame.ax, one.median_label or one.name, size, 13 * size) for one in series]
+    # Many rows have room for one short line each.
+    texts = [(one.median_label or one.name) if len(series) <= _FEW_ROWS else _short(one) for one in series]
+    labels = [wrapped(frame.ax, text, size, 13 * size) for text in texts]
     lines = max(label.count("\n") + 1 for label in labels)
     size = min(size, height / (len(series) + 0.4) / (1.35 * lines))
     for first in firsts:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.binning.counts import Counts
-from heppr.binning.design import Look
+from heppr.binning.design import Presample
 from heppr.binning.keys import to_scores
 from heppr.columns import Integers
 from heppr.metrics.points import shortest_between
@@ -20,7 +20,7 @@ class TargetEdges:
 
     most: int = 14
 
-    def __call__(self, outline: Look) -> tuple[float, ...]:
+    def __call__(self, outline: Presample) -> tuple[float, ...]:
         count = min(max(len(outline.keys) // 100, 1), self.most)
         values = to_scores(outline.quantiles(np.linspace(0.999, 0.001, 999)))
         if not len(values) or values[0] == values[-1]:

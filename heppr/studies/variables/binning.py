@@ -11,7 +11,7 @@ import numpy as np
 from heppr.analysis.analysis import Processes
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.plan import AxisSpec, Plan
-from heppr.binning.design import Look
+from heppr.binning.design import Presample
 from heppr.binning.drawn import round_edges
 from heppr.binning.keys import to_scores
 from heppr.config import Sample, Variable
@@ -33,7 +33,7 @@ class RoundEdges:
 
     bins: int | None = None
 
-    def __call__(self, outline: Look) -> tuple[float, ...]:
+    def __call__(self, outline: Presample) -> tuple[float, ...]:
         return round_edges(to_scores(outline.keys), np.abs(outline.weights), self.bins)
 
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from heppr.binning.design import Look, design_axis
+from heppr.binning.design import Presample, design_axis
 from heppr.binning.keys import to_keys
 from heppr.binning.layout import Coarse, Layout
 from heppr.columns import Array, Floats
@@ -26,7 +26,7 @@ _STEPS = 2048
 _chosen: WeakKeyDictionary[Layout, dict[Edges, tuple[Coarse, tuple[float, ...]]]] = WeakKeyDictionary()
 
 
-def _bins_of(outline: Look, edges: tuple[float, ...]) -> Coarse:
+def _bins_of(outline: Presample, edges: tuple[float, ...]) -> Coarse:
     """Return bins of about equal weight that also end at the edges. Their axis finds a bin without bisection."""
     axis = design_axis(signal=[outline], background=[], areas=False, focus=[], edges=edges)
     first = axis.first_keys
