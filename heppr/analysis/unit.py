@@ -152,8 +152,11 @@ class Unit:
         return self.store.cache.get((self, name), make, arrays * self.store.size(self.axis))
 
     def release(self) -> None:
-        """Make room for other units' histograms."""
+        """Make room for other units' histograms. A class or a pair shares its axis with no other unit."""
         self.store.cache.forget(self)
+        if not self.is_discriminant:
+            for part in (self.axis, *self.by_background.values()):
+                self.store.cache.forget(part)
 
     def counts(self, processes: Sequence[Process], variant: Variant = NOMINAL) -> Counts:
         """Return the normalised histogram of some processes, in the bins of `scan`."""

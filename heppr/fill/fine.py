@@ -51,6 +51,9 @@ class Fine(Request):
     def fill(self, sums: _Sums, selection: Selection, weights: Weights) -> None:
         keys, slots = selection.located(self.value, self.axis)
         if weights.unit:
+            if not sums.parts and len(slots) < self.axis.size:
+                # A sample with a small share of the entries is one of many. These cells start with one byte.
+                sums.parts["unit"] = new_histogram(self.axis.size, bh.storage.Unlimited())
             fill_slots(self._part(sums, "unit"), slots)
         else:
             for name, (rows, values) in zip(("positive", "negative"), weights.by_sign, strict=False):

@@ -53,9 +53,14 @@ class Threads:
         """Call a function with each tuple of arguments."""
         if len(calls) < 2 or self.workers < 2:
             return [function(*arguments) for arguments in calls]
-        pool = ThreadPoolExecutor(self.workers)
+        pool = ThreadPoolExecutor(self.workers - 1)
         try:
-            return list(pool.map(lambda arguments: function(*arguments), calls))
+            futures = [pool.submit(function, *arguments) for arguments in calls]
+            # The calling thread takes whatever no other has begun, since each thread keeps the memory that it frees.
+            own = {at: function(*calls[at]) for at, future in enumerate(futures) if future.cancel()}
+            results = [own[at] if at in own else future.result() for at, future in enumerate(futures)]
+            pool.shutdown()
+            return results
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 

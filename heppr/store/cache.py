@@ -42,8 +42,13 @@ class Cache:
                 self._used -= self._items.pop(next(iter(self._items)))[1]
         return kept
 
-    def forget(self, kind: Hashable) -> None:
-        """Forget all whose key starts with that."""
+    def clear(self) -> None:
+        """Forget everything."""
         with self._lock:
-            for key in [key for key in self._items if key[0] == kind]:
+            self._items, self._used = {}, 0
+
+    def forget(self, part: Hashable) -> None:
+        """Forget all that have this in their key."""
+        with self._lock:
+            for key in [key for key in self._items if part in key]:
                 self._used -= self._items.pop(key)[1]

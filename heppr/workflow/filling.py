@@ -106,6 +106,7 @@ class Filler:
                 studies.settle(job)
                 return job
             logger.info("Refining the bins of %s.", ", ".join(str(axis.score) for axis in changed))
+            job.store.cache.clear()
             layouts.of |= changed
             refill = needs.refill
             self._note_layouts(layouts, changed)

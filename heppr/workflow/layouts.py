@@ -25,8 +25,8 @@ from heppr.workflow.inputs import Inputs
 
 _ENTRIES = 100_000
 _SMALL = 16 << 20
-_FOCUSED_ENTRIES = 10_000
-_MOST_AT_ONCE = 3_000_000
+_FOCUSED_ENTRIES = 16_000
+_MOST_AT_ONCE = 1_500_000
 
 
 class Layouts:
