@@ -17,6 +17,7 @@ CELL_STARTS = np.arange(-(1 << 15), 1 << 15, dtype=np.int64) << CELL_SHIFT
 """The first key of each cell. A cell is the keys that share their top 16 bits: a sixteenth of an octave."""
 
 _LOWEST_KEY = -(1 << 63)
+_LONG = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,9 @@ class Axis:
     @classmethod
     def of_values(cls, keys: Integers) -> Axis:
         """Make one bin for each distinct key."""
-        starts = np.union1d(keys[keys >= -INFINITY_KEY], [_LOWEST_KEY, -INFINITY_KEY])
+        # NumPy's own way to distinct integers, by hashing, is ten times slower.
+        starts = np.sort(np.append(keys[keys >= -INFINITY_KEY], [_LOWEST_KEY, -INFINITY_KEY]))
+        starts = starts[np.append(True, starts[1:] != starts[:-1])]
         return cls(starts, _unsplit(starts), track=True)
 
     @classmethod
@@ -134,7 +137,10 @@ class Axis:
     def slots(self, keys: Integers) -> Array:
         """Look up each key's slot."""
         if not len(self.cells):
-            slots = np.searchsorted(self.starts[: len(self.starts) - self._added], keys, side="right") - 1
+            # Bisection in a long table is far quicker for keys that come in order.
+            order = np.argsort(keys) if self.size > _LONG else slice(None)
+            slots = np.empty(len(keys), np.int64)
+            slots[order] = np.searchsorted(self.starts[: self.size - self._added], keys[order], side="right") - 1
         else:
             # Indices are in range by construction, and "wrap" is the mode that checks them fastest.
             cells = (keys.view(np.uint64) >> CELL_SHIFT).view(np.int64)

@@ -29,10 +29,16 @@ class Block:
         self.chunk, self.origin, self.weight = chunk, origin, weight
         self.evaluate = Evaluator(chunk.columns, chunk.length, chunk.start, offset)
         self._selections: dict[Expression | None, list[Selection]] = {}
+        self._selected: dict[tuple[Expression | None, Expression], Selection] = {}
         self._spread: dict[tuple[int, int], tuple[Array, Array]] = {}
 
     def select(self, cut: Expression | None, entry: Expression) -> Selection:
         """Apply a cut to what `entry` has one value for: events, or the objects of a collection."""
+        if (cut, entry) not in self._selected:
+            self._selected[cut, entry] = self._select(cut, entry)
+        return self._selected[cut, entry]
+
+    def _select(self, cut: Expression | None, entry: Expression) -> Selection:
         column = None if self.is_by_row(entry) else self.evaluate.outline(entry)
         objects = column if isinstance(column, Jagged) else None
         known = self._selections.setdefault(cut, [])
@@ -68,6 +74,7 @@ class Block:
     def forget(self) -> None:
         """Free the selections, which refer back to the block."""
         self._selections.clear()
+        self._selected.clear()
 
 
 class Selection:
@@ -113,6 +120,13 @@ class Selection:
     def values(self, expression: Expression) -> Floats:
         """Return an expression's value for each selected entry."""
         return self._numbers(self._evaluate(expression), expression)
+
+    def values_at(self, expression: Expression, rows: Integers) -> Floats:
+        """Return `values` at a few of the selected entries."""
+        if self.objects is None or self._rows is None or expression.has_model:
+            return self.values(expression).take(rows)
+        flat = self._flat(self.block.evaluate(expression), expression)
+        return self._numbers(flat.take(self._rows.take(rows)), expression)
 
     def _numbers(self, values: Array, expression: Expression) -> Floats:
         if values.dtype.kind not in "biuf":

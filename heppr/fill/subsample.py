@@ -33,8 +33,10 @@ class Subsample(Request):
 
     def fill(self, sums: list[Record], selection: Selection, weights: Weights) -> None:
         bound = sums[0]["bound"]
-        rows, events = selection.of_events_below(int(bound), self.identity)
-        values = np.array([selection.values(each).take(rows) for each in (self.value, *self.more)])
+        rows, events = selection.remember(
+            ("below", int(bound), self.identity), lambda: selection.of_events_below(int(bound), self.identity)
+        )
+        values = np.array([selection.values_at(each, rows) for each in (self.value, *self.more)])
         sums.append({"events": events, "weights": weights.values.take(rows), "values": values, "bound": bound})
         if sum(len(each["events"]) for each in sums) > 2 * self.limit:
             sums[:] = [self._joined(sums)]

@@ -107,9 +107,11 @@ class BranchIndex(dict[int, Any]):
     def mentioning(self, name: str) -> Iterator[Any]:
         """The top-level branches whose stored form holds a name: as it is, with a closing dot, or with array sizes."""
         text = name.encode()
-        for clue in (_stored(text), _stored(text + b"."), text + b"["):
-            position = self._starts[0] if self._starts else self._end
-            while (position := self._record.find(clue, position + 1, self._end)) >= 0:
+        first = self._record.find(text, self._starts[0], self._end) if self._starts else -1
+        last = self._record.rfind(text, first, self._end) + len(text) + 1 if first >= 0 else 0
+        for clue in (_stored(text), _stored(text + b"."), text + b"[") if last else ():
+            position = max(first - len(clue), self._starts[0])
+            while (position := self._record.find(clue, position + 1, last)) >= 0:
                 whole = self._record[position : position + self._record[position - 1]]
                 if not clue.endswith(b"[") or (whole.startswith(clue) and whole.endswith(b"]")):
                     yield self._build(self._starts[bisect_right(self._starts, position) - 1])

@@ -4,7 +4,6 @@ from heppr.analysis.analysis import Analysis
 from heppr.report.columns import identity, named, shown, yield_kind
 from heppr.report.table import Column, Named, Row, Table
 from heppr.store.processes import Tally
-from heppr.studies.observed.results import observed_of
 from heppr.studies.optimize import point_results
 from heppr.studies.yields import process_yields
 
@@ -43,15 +42,16 @@ def tables(analysis: Analysis) -> list[Table]:
     columns = [Column("selection", "Selection", repeats=True), Column("process", "Process"), *_TALLY]
     columns[:0] = identity(analysis) if analysis.hypotheses else ()
     notes = [f"Yields are {yield_kind(analysis)}."]
-    if any(each and each.blind for each in map(observed_of, analysis.job.regions.values())):
+    if analysis.config.observed and any(each.observed.blind for each in analysis.job.regions.values()):
         notes.append("Blind data have no count. Where they are blind in part, compare the rows of the visible entries.")
     return [Table("yields", "Entries and yields", columns, rows, notes)]
 
 
 def _of_observed(analysis: Analysis, processes: dict[str, Named]) -> list[Row]:
     """Return the data's row, after the simulation of the same entries if some are hidden."""
-    if not (found := observed_of(analysis)):
+    if not analysis.config.observed:
         return []
+    found = analysis.observed
     is_in_part = found.blind and found.entries is not None
     cells: Row = {"signal": "", "discriminant": "", "selection": "visible entries" if is_in_part else "after the cuts"}
     rows = [cells | {"process": processes[name]} | _cells(each) for name, each in found.processes.items() if is_in_part]
