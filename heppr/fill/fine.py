@@ -120,7 +120,7 @@ class Fine(Request):
         positions = self.axis.positions(record["slots"])
         order = np.argsort(positions, kind="stable")[::-1] if self.axis.rules.size else slice(None, None, -1)
         filled = np.zeros(len(self.axis.first_keys), dtype=bool)
-        filled[positions] = True
+        filled[len(filled) - 1 - positions] = True
         found = {name: record[name][order] for name in (*SUMS, "lowest", "highest") if name in record}
         if not len(self.axis.cells) and np.array_equal(found["highest"], self.axis.first_keys[positions[order]]):
             # Every bin holds just the score that starts it.
@@ -131,7 +131,7 @@ class Fine(Request):
         if "squares" not in found:
             found["weights"] = _narrowed(found["weights"])
         counts = {name: _narrowed(found[name]) for name in ("entries", "negative_entries") if name in found}
-        return found | counts | {"filled": np.packbits(filled[::-1]), "bits": record["bits"]}
+        return found | counts | {"filled": np.packbits(filled), "bits": record["bits"]}
 
 
 def _narrowed(values: Array) -> Array:

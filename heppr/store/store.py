@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from heppr.binning.counts import Bins, Counts, sum_between, total
-from heppr.columns import Booleans, Floats, Integers
+from heppr.columns import Floats, Integers
 from heppr.config import Config, Sample
 from heppr.fill.fine import SUMS
 from heppr.fill.requests import Record
@@ -48,10 +48,12 @@ class Store:
         """Return the bins that any sample fills, from the highest score."""
         return self._axis(axis)[0]
 
-    def _axis(self, axis: AxisKey) -> tuple[Bins, Booleans]:
-        def make() -> tuple[Bins, Booleans]:
-            record = self.records[Key.of_axis(keys.BINS, axis)]
-            return bins_of(self.records, axis), np.unpackbits(record["filled"]).view(bool)
+    def _axis(self, axis: AxisKey) -> tuple[Bins, Integers]:
+        """Return those bins, and the place among them of each bin of the axis."""
+
+        def make() -> tuple[Bins, Integers]:
+            filled = np.unpackbits(self.records[Key.of_axis(keys.BINS, axis)]["filled"])
+            return bins_of(self.records, axis), np.cumsum(filled, dtype=np.int64) - 1
 
         return self.cache.get(("bins", axis), make, 3 * self.size(axis))
 
@@ -73,11 +75,11 @@ class Store:
         return self.cache.get(("counts", names, axis, variant), make, 4 * self.size(axis))
 
     def _scattered(self, fine: list[Key], axis: AxisKey) -> Counts:
-        bins, kept = self._axis(axis)
+        bins, places = self._axis(axis)
         sums = {name: np.zeros(len(bins)) for name in SUMS[:2]}
         for key in fine:
             record, factor = self.records[key], self.normalisation.factor(key)
-            rows = np.flatnonzero(np.unpackbits(record["filled"]).view(bool)[kept])
+            rows = places.take(np.flatnonzero(np.unpackbits(record["filled"]).view(bool)))
             weights = record["weights"]
             for name in SUMS:
                 # Entries without weights have one array for three sums, and a user's histogram has no entries.

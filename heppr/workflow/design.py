@@ -11,7 +11,7 @@ from heppr.analysis.needs import Needs
 from heppr.analysis.plan import AxisSpec
 from heppr.binning.axis import Axis
 from heppr.binning.counts import effective_entries, sum_between
-from heppr.binning.design import Presample, design_axis
+from heppr.binning.design import MOST_EXACT_CELLS, Presample, design_axis
 from heppr.binning.keys import to_keys
 from heppr.binning.layout import Layout, ladder_of, mean_of, outline_of, pooled
 from heppr.columns import Integers
@@ -21,6 +21,7 @@ from heppr.store.store import Store
 
 _LARGEST_COARSE_SHARE = 0.05
 _MANY = 2000
+_MANY_SAMPLES = 32
 _FOCUSED_OUTLINE = 1000
 
 
@@ -36,8 +37,16 @@ def first_layout(
         axis = Axis.of_values(to_keys(np.array(spec.values, dtype=np.float64)))
     else:
         focus = list(windows) if spec.focused else None
+        shaping = [signal, background]
+        entries = sum(len(each.keys) for each in presamples.values())
+        if len(presamples) > _MANY_SAMPLES and entries * len(presamples) > MOST_EXACT_CELLS:
+            # Only processes have results, and the finest need of any one of so many samples would be mostly noise.
+            parts: list[dict[str, list[Presample]]] = [{}, {}]
+            for name in sorted(presamples):
+                parts[name not in spec.signal].setdefault(process_of[name], []).append(presamples[name])
+            shaping = [list(map(pooled, each.values())) for each in parts]
         axis = design_axis(
-            signal=signal, background=background, others=others, areas=spec.areas, focus=focus, edges=spec.edges
+            signal=shaping[0], background=shaping[1], others=others, areas=spec.areas, focus=focus, edges=spec.edges
         )
     classes = [pooled(each) for each in (signal, background) if each]
     fixed = np.unique(to_keys(np.array(spec.edges, dtype=np.float64)))
