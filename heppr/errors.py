@@ -1,7 +1,12 @@
 """What heppr raises and warns with. Every message is written for the user, and is shown without a traceback."""
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class HepprError(Exception):
@@ -14,6 +19,10 @@ class ConfigError(HepprError):
 
 class ExpressionError(ConfigError):
     """An expression that cannot be parsed, or that has no meaning for the columns that it names."""
+
+
+class CallError(ConfigError, TypeError):
+    """Arguments that a function does not take."""
 
 
 class InputError(HepprError):
@@ -51,3 +60,26 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f" Did you mean {by_folded[close[0]]!r}?"
     return f" Choose from {', '.join(map(repr, names))}." if 0 < len(names) <= 12 else ""
+
+
+def explaining_calls(function: F) -> F:
+    """Answer a call with the wrong arguments by saying which the function takes."""
+
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return function(*arguments, **keywords)
+        except TypeError as error:
+            # Python refuses such a call before the function has a frame.
+            if error.__traceback__ is None or error.__traceback__.tb_next:
+                raise
+        parameters = inspect.signature(function).parameters
+        taken = [
+            name + "=…" * (each.kind is each.KEYWORD_ONLY)
+            for name, each in parameters.items()
+            if each.kind is not each.VAR_KEYWORD and name not in ("self", "cls")
+        ]
+        hints = "".join(suggest(name, parameters) for name in keywords if name not in parameters)
+        raise CallError(f"These arguments do not fit {function.__name__}({', '.join(taken)}).{hints}")
+
+    return cast(F, call)

@@ -16,7 +16,7 @@ from heppr.binning import foreign
 from heppr.binning.counts import Bins
 from heppr.binning.exact import count_exactly
 from heppr.columns import Booleans, Floats, Integers
-from heppr.errors import DataError, HepprWarning
+from heppr.errors import DataError, HepprWarning, explaining_calls
 from heppr.metrics import area_errors, curves
 from heppr.metrics.arrays import as_floats, as_weights
 from heppr.metrics.best_cut import find_best
@@ -80,6 +80,7 @@ class CutScan(CutMetrics[Floats]):
             raise DataError("The score is NaN for every entry.")
 
     @classmethod
+    @explaining_calls
     def from_arrays(
         cls,
         *,
@@ -104,10 +105,11 @@ class CutScan(CutMetrics[Floats]):
         scan = cls(bins, signal=Tails(signal_counts), background=Tails(background_counts), signal_is=signal_is)
         if bins.real < len(bins):
             count = sum(int(np.isnan(values).sum()) for values in scores.values())
-            warnings.warn(f"{count} scores are NaN. They fail every cut.", HepprWarning, stacklevel=2)
+            warnings.warn(f"{count} scores are NaN. They fail every cut.", HepprWarning, stacklevel=3)
         return scan
 
     @classmethod
+    @explaining_calls
     def from_histograms(cls, *, signal: Any, background: Any, signal_is: str = "high") -> CutScan:
         """Scan two histograms with the same bins (boost-histogram, hist, uproot's TH1), flow bins included.
 

@@ -16,6 +16,8 @@ True
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from heppr.errors import explaining_calls
+
 if TYPE_CHECKING:
     from heppr.plot.frame import experiment_label
     from heppr.plot.panel import Artists
@@ -103,7 +105,9 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module(f"heppr.plot.{_OWN[name]}"), name)
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"heppr.studies.{home}"), name)
+            function = explaining_calls(getattr(import_module(f"heppr.studies.{home}"), name))
+            function.__module__ = __name__
+            return globals().setdefault(name, function)
     raise AttributeError(f"module 'heppr.plot' has no attribute {name!r}")
 
 

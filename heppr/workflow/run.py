@@ -15,7 +15,7 @@ from typing import Any, Literal
 from heppr import studies
 from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
-from heppr.errors import ConfigError, DataError, HepprWarning, OutputError
+from heppr.errors import ConfigError, DataError, HepprWarning, OutputError, explaining_calls
 from heppr.fill.runners import available_cores
 from heppr.store import formats
 from heppr.store.records import Records
@@ -32,6 +32,7 @@ PathLike = str | os.PathLike[str]
 Source = PathLike | Mapping[str, Any]
 
 
+@explaining_calls
 def run(
     config: Source,
     *,
@@ -103,6 +104,7 @@ def load(output: PathLike) -> Results:
     return Results(studies.job_of(load_config(configuration), records), target, reused=True)
 
 
+@explaining_calls
 def replot(
     config: Source, *, output: PathLike | None = None, workers: int | None = None, progress: Progress | None = None
 ) -> Results:
@@ -157,5 +159,5 @@ def _earlier(target: Path | None) -> tuple[Records, bool]:
 
 def _announced(results: Results) -> Results:
     for message in abridged(results.notices):
-        warnings.warn(message, HepprWarning, stacklevel=3)
+        warnings.warn(message, HepprWarning, stacklevel=4)
     return results

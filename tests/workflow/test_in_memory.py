@@ -107,3 +107,17 @@ def test_the_variables_default_to_the_inputs_of_a_model(entries, given, expected
     config = {"signal": {"data": entries["sig"]}, "background": {"data": entries["qcd"]}, "discriminants": "net"}
     config["models"] = {"net": {"function": Counting(), "inputs": ["b", "pt"]}}
     assert [each.name for each in jobs.analyse(config | given).config.variables] == expected
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: heppr.run({}, outptu=False), "Did you mean 'output'"),
+        (lambda: heppr.CutScan.from_arrays([1], [0]), "signal=…, background=…"),
+        (lambda: heppr.plot.roc([0, 1], [0.2, 0.3]), "sources, ax=…"),
+        (lambda: heppr.CutScan.from_arrays(signal=[1], background=[0]).at(0.7), "signal_efficiency"),
+    ],
+)
+def test_a_call_with_the_wrong_arguments_is_told_the_right_ones(call, words):
+    with pytest.raises(heppr.HepprError, match=words):
+        call()

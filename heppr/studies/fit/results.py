@@ -121,5 +121,5 @@ def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process)
         optimize.simulation_uncertainty is not False,
     )
     labels = {each.name: each.label for each in config.variations}
-    labels |= {f"free {each.name}": f"Free {each.label}" for each in judgement.background if each.label != each.name}
+    labels |= {f"free {each.name}": f"free {each.label}" for each in judgement.background if each.label != each.name}
     return Fit(name, title, judgement, signal, regions, model, labels)

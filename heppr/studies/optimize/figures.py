@@ -96,7 +96,7 @@ def figure_of_merit(
         )  # fmt: skip
         words = f"Best cut at {threshold(best)}: ${latex}$ = {typeset(round_estimate(best.merit), errors=True)}"
         frame.enter(marker, words if frame.series == 1 else f"{series.label}. {words}".lstrip(". "))
-        frame.note("The best cut is the tightest with enough background" * best.at_guard)
+        frame.note("The background's statistics limit the best cut" * best.at_guard)
     marks = {}
     if optimize and series.judged and (categories := categories_of(series.judged)) and len(categories.edges):
         marks, combined = category_cuts(categories), typeset(round_number(categories.significance, 3))
