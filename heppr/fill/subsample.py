@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
-from heppr.columns import Array
 from heppr.expressions import Expression
 from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Selection, Weights
@@ -49,13 +47,15 @@ class Subsample(Request):
 
     def _joined(self, parts: list[Record]) -> Record:
         joined = {name: np.concatenate([each[name] for each in parts], axis=-1) for name in parts[0] if name != "bound"}
-        bound: Array = reduce(np.minimum, (each["bound"] for each in parts))
+        bound = min(int(each["bound"]) for each in parts)
         # An event of more entries than the limit would otherwise never be kept, nor any other.
-        least = joined["events"].min(initial=_ALL)
+        least = int(joined["events"].min(initial=_ALL))
         while np.count_nonzero(joined["events"] <= bound) > self.limit and least <= bound >> 1 < bound:
             bound = bound >> 1
         rows = np.flatnonzero(joined["events"] <= bound)
-        return {name: values.take(rows, axis=-1) for name, values in joined.items()} | {"bound": np.array(bound)}
+        return {name: values.take(rows, axis=-1) for name, values in joined.items()} | {
+            "bound": np.array(bound, np.uint64)
+        }
 
     def finished(self, record: Record) -> Record:
         order = np.lexsort((record["weights"], record["values"][0], record["events"]))
