@@ -20,6 +20,12 @@ def seconds(arguments: list[str | Path], folder: Path) -> float:
     return time.perf_counter() - start
 
 
+def afresh(arguments: list[str | Path], folder: Path) -> float:
+    """Time a run that finds no figure to reuse."""
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    return seconds(arguments, folder)
+
+
 def main(scale: float) -> None:
     """Print the table. Each time is the least of three runs, or of one if `scale` is below 1."""
     with tempfile.TemporaryDirectory() as name:
@@ -37,16 +43,17 @@ def main(scale: float) -> None:
         # The first run compiles bytecode and fills the font caches.
         seconds(run, folder)
         repeats = range(1 if scale < 1 else 3)
-        rounds = [{title: seconds(job, folder) for title, job in jobs.items()} for _ in repeats]
+        rounds = [{title: afresh(job, folder) for title, job in jobs.items()} for _ in repeats]
         times = {title: min(each[title] for each in rounds) for title in jobs}
+        again = [each for each in run if each != "--refill"]
+        times["`heppr run` again, with nothing changed"] = min(seconds(again, folder) for _ in repeats)
         ours, theirs = ({path.name for path in (folder / each).iterdir()} for each in ("out/plots", "plain"))
         if ours != theirs:
             raise SystemExit(f"The two do not draw the same figures: {sorted(ours ^ theirs)}")
         shutil.rmtree(folder / "data")
         restyle: list[str | Path] = ["-m", "heppr", "plot", "restyled.yaml", "-o", "out"]
-        times["`heppr plot` in another style, with the input files deleted"] = min(
-            seconds(restyle, folder) for _ in repeats
-        )
+        # A second time would find these figures drawn.
+        times["`heppr plot` in another style, with the input files deleted"] = seconds(restyle, folder)
     print(f"| The example, with {len(ours) // 2} figures as PDF and PNG | Time | Speed-up |\n|---|---|---|")
     for title, each in times.items():
         print(f"| {title} | {each:.1f} s | {times[plain] / each:.1f}x |")

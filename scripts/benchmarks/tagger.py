@@ -23,7 +23,7 @@ from heppr.example.tagger import simulate_jets
 _JETS = 4_000_000
 _LABEL = "HadronConeExclTruthLabelID"
 _INVERSE = "inverse_background_efficiency"
-_SIGMAS = 1.0
+_SIGMAS = 0.5
 _RUN_ALL = "import heppr, sys\nif __name__ == '__main__':\n    for each in sys.argv[1:]: heppr.run(each, refill=True)"
 
 
