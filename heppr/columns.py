@@ -48,3 +48,8 @@ class Jagged:
 
 
 Column: TypeAlias = Array | Jagged
+
+
+def is_histogram(value: object) -> bool:
+    """Return whether a value from Python is a histogram, of boost-histogram, hist or uproot."""
+    return hasattr(type(value), "variances")

@@ -1,9 +1,10 @@
 """Checks of the samples: their names, sources, normalisation and training sets."""
 
+from heppr.columns import is_histogram
 from heppr.config.fields import show
 from heppr.config.model import Config
 from heppr.config.problems import Location, Problems
-from heppr.config.samples import INPUT_KEYS, NORMALISATIONS, SAMPLE_KEYS, Sample, SumOfWeights, is_histogram
+from heppr.config.samples import INPUT_KEYS, NORMALISATIONS, SAMPLE_KEYS, Sample, SumOfWeights
 
 _FOR_SIMULATION = (
     *("weight", "extra_weight", *NORMALISATIONS, "luminosity", "sum_of_weights", "train"),

@@ -11,10 +11,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from heppr.columns import is_histogram
 from heppr.config.fields import ESCAPE_HINT, show
 from heppr.config.options.models import is_function
 from heppr.config.problems import Keyed, Listed, Location, Problems
-from heppr.config.samples import INPUT_KEYS, is_histogram
+from heppr.config.samples import INPUT_KEYS
 from heppr.errors import ConfigError
 
 MAX_BYTES = 1_000_000

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from heppr.columns import is_histogram
 from heppr.config.fields import distinct
 from heppr.config.model import Config
 from heppr.config.naming import name_of_files
 from heppr.config.options.discriminants import Discriminant
 from heppr.config.options.working_points import DEFAULT_SIGNAL_EFFICIENCIES, WorkingPoint
-from heppr.config.samples import SAMPLE_KEYS, Sample, is_histogram
+from heppr.config.samples import SAMPLE_KEYS, Sample
 
 _SELF_CONTAINED = ("discriminants", "predictions", "working_points", "versus", "variables", "variations", "regions")
 

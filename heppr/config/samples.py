@@ -64,11 +64,6 @@ WeightSum = Annotated[
 Aliases = Annotated[dict[Text, Expression], Field(max_length=1000)]
 
 
-def is_histogram(value: object) -> bool:
-    """Return whether a value from Python is a histogram, of boost-histogram, hist or uproot."""
-    return hasattr(type(value), "variances")
-
-
 class Sample(Repeatable):
     """A set of entries with one weight and one normalisation."""
 

@@ -1,24 +1,22 @@
 """Feather, which is Arrow's own file format. The members of a record are named ``record.member``."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
 import pyarrow as pa
 
 from heppr.io.arrow import arrow_leaves, from_arrow
-from heppr.io.column_buffer import recut
+from heppr.io.batched import BatchedTable
 from heppr.io.files import InputFile, is_url
 from heppr.io.source import open_source
-from heppr.io.table import Chunk, Table, refuse_tree
+from heppr.io.table import Chunk, refuse_tree
 
 _OTHER_STARTS = {b"FEA1": "has version 1 of Feather", b"\xff\xff\xff\xff": "is an Arrow stream"}
 
 
-class FeatherTable(Table):
+class FeatherTable(BatchedTable):
     """Read a stored batch at a time, and of that only the columns that are wanted."""
 
     def __init__(self, file: InputFile) -> None:
@@ -39,26 +37,10 @@ class FeatherTable(Table):
             self._edges = [0, *accumulate(len(first.get_batch(index)) for index in range(first.num_record_batches))]
             self.resources.push(resources.pop_all())
 
-    @property
-    def entries(self) -> int:
-        return self._edges[-1]
-
-    @cached_property
-    def types(self) -> dict[str, str]:
-        return {name: kind for name, (_, _, kind) in self._columns.items()}
-
-    def boundaries(self, names: Sequence[str]) -> Sequence[int]:
-        return self._edges
-
-    def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
-        stop = self.entries if stop is None else stop
-        batches = range(bisect_right(self._edges, start) - 1, bisect_left(self._edges, stop))
-        return recut(self._batches(names, batches), start, stop, size)
-
     def _reader(self, fields: list[int]) -> Any:
         return pa.ipc.open_file(self._source, options=pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False))
 
-    def _batches(self, names: Sequence[str], batches: range) -> Iterator[Chunk]:
+    def _batches(self, names: Sequence[str], batches: range, size: int) -> Iterator[Chunk]:
         wanted = {name: self._columns[name] for name in names}
         fields = sorted({index for index, _, _ in wanted.values()})
         reader = self._reader(fields or [0])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from heppr.columns import Array, Column
+from heppr.columns import Array, Column, is_histogram
 from heppr.errors import InputError
 from heppr.io.arrays import awkward_types, from_awkward, from_numpy, has_wide_integers, numpy_types, why_unreadable
 from heppr.io.files import InputFile
@@ -105,7 +105,7 @@ def _is_viewable(values: Any) -> bool:
 
 
 def _sized(values: Any, name: str, label: str) -> Any:
-    if hasattr(type(values), "variances"):
+    if is_histogram(values):
         raise InputError(f"The column {name!r} of {label} is a histogram. Give that as the sample's `data` itself.")
     if not hasattr(values, "__len__") and _is_viewable(values):
         values = np.asarray(values)

@@ -1,9 +1,7 @@
 """Parquet files, flat or nested. The members of a record are named ``record.member``."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -11,15 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from heppr.io.arrow import arrow_leaves, from_arrow
-from heppr.io.column_buffer import recut
+from heppr.io.batched import BatchedTable
 from heppr.io.files import InputFile, is_url
 from heppr.io.source import open_source
-from heppr.io.table import Chunk, Table, refuse_tree
+from heppr.io.table import Chunk, refuse_tree
 
 _BUFFER_BYTES = 1 << 18
 
 
-class ParquetTable(Table):
+class ParquetTable(BatchedTable):
     """Read through a small buffer for each column, so that a large row group is never in memory whole."""
 
     def __init__(self, file: InputFile) -> None:
@@ -39,25 +37,9 @@ class ParquetTable(Table):
             self._columns = {".".join(path): (index, path, kind) for index, (path, kind) in enumerate(leaves) if kind}
             self.resources.push(resources.pop_all())
 
-    @property
-    def entries(self) -> int:
-        return self._edges[-1]
-
-    @cached_property
-    def types(self) -> dict[str, str]:
-        return {name: kind for name, (_, _, kind) in self._columns.items()}
-
-    def boundaries(self, names: Sequence[str]) -> Sequence[int]:
-        return self._edges
-
     def entry_bytes(self, name: str) -> float:
         values = sum(group.column(self._columns[name][0]).num_values for group in self._groups)
         return 8 * values / max(self.entries, 1)
-
-    def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
-        stop = self.entries if stop is None else stop
-        groups = range(bisect_right(self._edges, start) - 1, bisect_left(self._edges, stop))
-        return recut(self._batches(names, groups, size), start, stop, size)
 
     def _batches(self, names: Sequence[str], groups: range, size: int) -> Iterator[Chunk]:
         position = self._edges[groups.start]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heppr.columns import Array, Floats
+from heppr.columns import Array, Floats, is_histogram
 from heppr.errors import DataError
 
 _EXACT_INTEGERS = 2**53
@@ -17,7 +17,7 @@ def as_numpy(values: Any, name: str) -> Array:
     """Return an array of any shape and type. A tensor is taken off its graph and its device."""
     if type(values) is np.ndarray:
         return values
-    if hasattr(type(values), "variances"):
+    if is_histogram(values):
         raise DataError(f"{name} is a histogram, not a value for each entry. `CutScan.from_histograms` takes those.")
     try:
         if callable(getattr(values, "detach", None)):

@@ -8,7 +8,7 @@ from heppr import io
 from heppr.analysis.plan import Plan
 from heppr.binning import foreign
 from heppr.binning.counts import effective_entries
-from heppr.config.samples import is_histogram
+from heppr.columns import is_histogram
 from heppr.errors import BadFileError, InputError
 from heppr.expressions.builders import value_of
 from heppr.fill.requests import Record
