@@ -73,20 +73,16 @@ def _plain(tree: str) -> str:
     return posixpath.normpath(tree).strip("/") or "/"
 
 
-def _position(file: InputFile) -> int:
+def _position(file: InputFile) -> Hashable:
     """The address of a table's record, which is the same through any cycle number or link that leads to it."""
     name = file.tree
     if name is None:
         table = format_of(file).load().open_table(file)
         with table.resources:
             name = table.name
-    with open_source(file.path) as source:
-        if format_of(file) is ROOT:
-            import uproot
+    if format_of(file) is ROOT:
+        return ROOT.load().position_of(file.path, name) or name
+    import h5py
 
-            with uproot.open(source, use_threads=False) as directory:
-                return int(directory.key(name).fSeekKey)
-        import h5py
-
-        with h5py.File(source, "r") as top:
-            return int(h5py.h5o.get_info(top[name].id).addr)
+    with open_source(file.path) as source, h5py.File(source, "r") as top:
+        return int(h5py.h5o.get_info(top[name].id).addr)

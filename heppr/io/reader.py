@@ -42,6 +42,7 @@ class Reader:
 
     def __init__(self, file: InputFile) -> None:
         self.file = file
+        self._found: dict[str, bool] = {}
         with ExitStack() as resources:
             with self._blaming():
                 self._table: Table = format_of(file).load().open_table(file)
@@ -192,8 +193,10 @@ class Reader:
         alias, own = self._route(name)
         if alias is not None:
             return self._friends[alias]._find(own)
-        with self._blaming():
-            return (self, name) if self._table.has(name) else None
+        if name not in self._found:
+            with self._blaming():
+                self._found[name] = self._table.has(name)
+        return (self, name) if self._found[name] else None
 
     def _route(self, name: str) -> tuple[str | None, str]:
         """The alias of the friend that gives a column, or None, and the column's name there."""

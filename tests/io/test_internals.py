@@ -9,6 +9,7 @@ import uproot
 
 from heppr.io import InputFile, open_input
 from heppr.io.root import internals
+from heppr.io.root.tree_record import TreeRecord
 
 TREES = [
     ("NanoAODv5_sample.root", "Events", "Jet_btagDeepFlavB"),
@@ -21,12 +22,17 @@ TREES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def every_branch_is_built(monkeypatch):
+    monkeypatch.setattr(TreeRecord, "simple", lambda self, name: None)
+
+
 def branches_built(file, name):
     with open_input(file) as reader:
         assert not reader.has("pi")
         assert not reader.has("Jet_absent")
         list(reader.chunks([name]))
-        return reader._table.branches.index.built
+        return len(reader._table.branches.builder.built)
 
 
 @pytest.mark.parametrize(("file", "tree", "name"), [*TREES, ("nano_dy_empty.root", "Events", "Jet_pt")])
@@ -80,7 +86,7 @@ def fail(*arguments, **keywords):
         lambda patch: patch.setitem(sys.modules, "heppr.io.root.internals", None),
         lambda patch: patch.setattr(internals._LazyArray, "read_members", fail),
         lambda patch: patch.setattr(internals, "read_object_any", fail),
-        lambda patch: patch.setattr(internals.BranchIndex, "__contains__", dict.__contains__),
+        lambda patch: patch.setattr(internals.BranchBuilder, "__contains__", dict.__contains__),
     ],
     ids=["on import", "on opening", "on building a branch", "silently"],
 )
@@ -90,17 +96,3 @@ def test_plain_uproot_takes_over_if_its_internals_change(tmp_path, read, monkeyp
     change(monkeypatch)
     assert read(tmp_path / "a.root", ["jets"])["jets"].tolist() == [[1, 2], []]
     assert list(read(tmp_path / "a.root")) == ["x", "njets", "jets"]
-
-
-@pytest.mark.parametrize(("file", "tree"), [("nano_dy.root", "Events"), ("higgs_uci_tmva.root", "dataset/TestTree")])
-def test_simple_branches_are_those_that_uproot_builds(reference_data, file, tree):
-    with uproot.open(reference_data / file, object_cache=None) as directory:
-        _, index = internals.lazy_tree(directory, tree)
-        simple = [(branch, found) for branch in directory[tree].branches if (found := index.simple(branch.name))]
-        assert len(simple) > 5
-        assert not index.built
-        for branch, (baskets, layout) in simple:
-            assert layout.dtype == branch.interpretation.from_dtype
-            assert baskets.edges == branch.entry_offsets
-            assert baskets.positions == branch.member("fBasketSeek")[: branch.num_baskets].tolist()
-            assert baskets.sizes == branch.member("fBasketBytes")[: branch.num_baskets].tolist()

@@ -12,7 +12,7 @@ import uproot
 from heppr.errors import BadFileError, InputError
 from heppr.io import InputFile, list_contents, open_input, read_histogram
 from heppr.io.root import compression
-from heppr.io.root.baskets import cheap_edges
+from heppr.io.root.basket_index import cheap_edges
 
 ENTRY = np.arange(3000)
 ROWS = (ENTRY[:, None] + np.arange(3)).astype(np.float32)

@@ -1,1 +1,1 @@
-"""ROOT files: uproot reads the metadata and any unusual column, and plain numbers are decoded here."""
+"""ROOT files: trees of numbers and lists of them are decoded here, and uproot reads everything else."""

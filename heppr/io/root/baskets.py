@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import struct
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import groupby
 from math import inf
 from typing import Any, cast
@@ -14,63 +12,15 @@ import numpy as np
 
 from heppr.columns import Array, Column, Integers, Jagged
 from heppr.io.column_buffer import ColumnBuffer, items, offsets_of
+from heppr.io.root.basket_index import Baskets
 from heppr.io.root.compression import PIECE_BYTES, Decompressor
-from heppr.io.root.layouts import Layout, counting_layout
+from heppr.io.root.layouts import Layout
 from heppr.io.root.leaf_lists import decode_leaf
 
 # A key starts with the stored size, the unpacked size and its own length.
 # A basket's key ends with the number of entries and the place where they end.
 _KEY_START = struct.Struct(">i2xi4xh")
 _KEY_END = struct.Struct(">iix")
-_LARGEST_UNDIVIDED = 64 << 20
-
-
-@dataclass(frozen=True)
-class Baskets:
-    """The baskets of a branch that have records of their own. Basket ``i`` holds entries ``edges[i]:edges[i + 1]``.
-
-    Any further ones are stored within uproot's ``branch``.
-    """
-
-    positions: list[int]
-    sizes: list[int]
-    edges: list[int]
-    entry_bytes: float
-    branch: Any = None
-
-    def covering(self, start: int, stop: int) -> range:
-        """The baskets that hold any of these entries."""
-        return range(bisect_right(self.edges, start) - 1, min(bisect_left(self.edges, stop), len(self.positions)))
-
-    def length(self, index: int) -> int:
-        """The number of entries in a basket."""
-        return self.edges[index + 1] - self.edges[index]
-
-
-def baskets_of(branch: Any) -> Baskets:
-    """Where a branch's baskets lie."""
-    positions = branch.member("fBasketSeek")[: branch.member("fWriteBasket")].tolist()
-    count = [*positions, 0].index(0)
-    edges = branch.member("fBasketEntry")[: count + 1].tolist() if count else [0]
-    entry_bytes = branch.member("fTotBytes") / max(branch.member("fEntries"), 1)
-    return Baskets(positions[:count], branch.member("fBasketBytes")[:count].tolist(), edges, entry_bytes, branch)
-
-
-def cheap_edges(branches: Sequence[list[int]], entry_bytes: Sequence[float]) -> list[int]:
-    """The entries at which to divide a tree, given the edges of each branch's baskets.
-
-    A basket that straddles the division is unpacked twice. Within a cluster, branches often miss each other's edges by
-    a few entries, so an edge that wastes much is kept only where there is no better one for a long way.
-    """
-    # The edges of the largest baskets include the clusters' edges, and waste least where there are no clusters.
-    candidates = np.array(min(branches, key=len))
-    waste = np.zeros(len(candidates))
-    for own, size in zip(map(np.array, branches), entry_bytes, strict=True):
-        after = np.searchsorted(own, candidates)
-        waste += (own[after] != candidates) * (own[after] - own[after - 1]) * size
-    cheap = candidates[waste <= PIECE_BYTES]
-    gaps = cheap[np.searchsorted(cheap, candidates)] - cheap[np.searchsorted(cheap, candidates, side="right") - 1]
-    return candidates[(gaps == 0) | (gaps * sum(entry_bytes) > _LARGEST_UNDIVIDED)].tolist()
 
 
 def decode(baskets: Baskets, layout: Layout, start: int, stop: int, decompressor: Decompressor) -> Iterator[Column]:
@@ -127,9 +77,9 @@ def unpack(record: bytes, length: int, decompressor: Decompressor, with_offsets:
 
 def _counts(layout: Layout, entries: range, decompressor: Decompressor) -> ColumnBuffer:
     """The lengths of the lists in some entries, from the leaf that counts them."""
-    if layout.counter is None or (counting := counting_layout(*layout.counter)) is None:
+    if layout.counter is None or (counting := layout.counter.find()) is None:
         raise NotImplementedError("a basket has neither a table of its entries nor a leaf that counts their items")
-    return ColumnBuffer(decode(baskets_of(layout.counter[0]), counting, entries.start, entries.stop, decompressor))
+    return ColumnBuffer(decode(*counting, entries.start, entries.stop, decompressor))
 
 
 def _key(record: bytes, stored: int, length: int) -> tuple[int, int, int]:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from heppr.errors import HepprError
 from heppr.io.arrays import awkward_types
-from heppr.io.root.baskets import Baskets, baskets_of
+from heppr.io.root.basket_index import Baskets, baskets_of
+from heppr.io.root.directory import Directory, Key
 from heppr.io.root.layouts import Layout, layouts_of
+from heppr.io.root.tree_record import TreeRecord
 
 _LOG = logging.getLogger(__name__)
-_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True)
@@ -28,55 +31,65 @@ class StoredColumn:
 
 
 class Branches:
-    """Builds a branch when it is asked for. Should that fail, plain uproot builds them all."""
+    """Finds a column in the cheapest way that works.
 
-    def __init__(self, directory: Any, name: str) -> None:
-        self._directory, self._name = directory, name
-        self.index: Any = None
-        try:
-            from heppr.io.root.internals import lazy_tree
+    The common ones are read from the tree's ``record``. For any other, uproot builds the branches that may hold it.
+    Should that fail, or the record be of an old version, plain uproot builds them all.
+    """
 
-            self.tree, self.index = lazy_tree(directory, name)
-        except HepprError:
-            raise
-        except Exception:
-            self._fall_back()
+    def __init__(self, directory: Directory, path: str, key: Key, stored: bytes) -> None:
+        self._directory, self._path, self._name = directory, path, key.name
+        self.record: TreeRecord | None = None
+        with self._or_plain_uproot():
+            self.record = TreeRecord(stored, key)
+
+    @cached_property
+    def plain_tree(self) -> Any:
+        """The tree as plain uproot reads it."""
+        return self._directory.in_uproot[self._path]
+
+    @cached_property
+    def builder(self) -> Any:
+        """What has uproot build single branches."""
+        from heppr.io.root.internals import lazy_branches
+
+        assert self.record is not None
+        return lazy_branches(self._directory.in_uproot, self._path, self.record)
 
     def types(self) -> dict[str, str]:
         """Every column's type, under its full name."""
-        return self._attempt(lambda: _types(self.index.branches() if self.index is not None else self.tree.branches))
+        if record := self.record:
+            with self._or_plain_uproot():
+                return _types(map(self.builder.build, record.starts))
+        return _types(self.plain_tree.branches)
 
     def find(self, name: str) -> StoredColumn | None:
         """The column of this name. The tree's own name may come before it."""
-        column = self._attempt(lambda: self._simple(name) or _search(name, self._mentioning(name)))
-        if column is None and name.startswith(prefix := f"{self.tree.name}."):
+        column = self._find(name)
+        if column is None and name.startswith(prefix := f"{self._name}."):
             return self.find(name.removeprefix(prefix))
         return column
 
-    def _simple(self, name: str) -> StoredColumn | None:
-        if self.index is None or (found := self.index.simple(name)) is None:
-            return None
-        baskets, layout = found
-        return StoredColumn(baskets, layout.dtype.name, layout)
+    def _find(self, name: str) -> StoredColumn | None:
+        if record := self.record:
+            with self._or_plain_uproot():
+                if simple := record.simple(name):
+                    baskets, layout = simple
+                    return StoredColumn(baskets, layout.kind, layout)
+                parts = name.split(".")
+                stems = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
+                return _search(name, (self.builder.build(start) for stem in stems for start in record.mentioning(stem)))
+        return _search(name, self.plain_tree.branches)
 
-    def _mentioning(self, name: str) -> Iterable[Any]:
-        if self.index is None:
-            return self.tree.branches
-        parts = name.split(".")
-        return chain.from_iterable(self.index.mentioning(".".join(parts[:count])) for count in range(len(parts), 0, -1))
-
-    def _attempt(self, look_up: Callable[[], _Found]) -> _Found:
+    @contextmanager
+    def _or_plain_uproot(self) -> Iterator[None]:
         try:
-            return look_up()
-        except Exception as error:
-            if self.index is None or isinstance(error, HepprError):
-                raise
-            self._fall_back()
-        return look_up()
-
-    def _fall_back(self) -> None:
-        _LOG.debug("Reading %s with plain uproot", self._name, exc_info=True)
-        self.tree, self.index = self._directory[self._name], None
+            yield
+        except HepprError:
+            raise
+        except Exception:
+            _LOG.debug("Reading %s with plain uproot", self._path, exc_info=True)
+            self.record = None
 
 
 def _types(tops: Iterable[Any]) -> dict[str, str]:

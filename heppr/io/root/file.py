@@ -7,14 +7,12 @@ import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import PurePosixPath
-from typing import Any
 
 import numpy as np
-import uproot
 
 from heppr.errors import BadFileError, InputError, suggest
 from heppr.io.files import InputFile
-from heppr.io.root.rntuple import RNTupleTable
+from heppr.io.root.directory import Directory
 from heppr.io.root.ttree import TTreeTable
 from heppr.io.source import Source, open_source
 from heppr.io.table import Contents, StoredHistogram, Table, choose_tree
@@ -27,14 +25,15 @@ _HISTOGRAM = re.compile("TH1[CSILFD]")
 def open_table(file: InputFile) -> Table:
     """Open a TTree or an RNTuple."""
     with ExitStack() as resources:
-        source, directory = resources.enter_context(_opened(file.path))
+        directory = resources.enter_context(_opened(file.path))
         name = (file.tree or "").strip("/")
-        if (kind := _class_of(directory, name)) is None:
-            classes = _classes(directory)
-            trees = [key for key, kind in classes.items() if kind in _TABLES]
-            name = choose_tree(file, trees or [key for key, kind in classes.items() if kind == "TChain"])
-            kind = classes[name]
-        if kind == "TChain":
+        if (key := directory.key(name)) is None:
+            classes = directory.classes()
+            trees = [path for path, kind in classes.items() if kind in _TABLES]
+            name = choose_tree(file, trees or [path for path, kind in classes.items() if kind == "TChain"])
+            key = directory.key(name)
+        assert key is not None
+        if (kind := key.kind) == "TChain":
             raise InputError(
                 f"{file.path}:{name} is a stored TChain, which only names other files. List those under `files:`."
             )
@@ -43,9 +42,13 @@ def open_table(file: InputFile) -> Table:
             if _HISTOGRAM.fullmatch(kind):
                 hint = f"For a stored histogram, give the sample as {{files: {file.path}, histogram: {name}}}."
             raise InputError(f"{file.path}:{name} is a {kind}, not a tree. {hint}")
-        table = (
-            RNTupleTable(directory[name], source) if kind == "ROOT::RNTuple" else TTreeTable(directory, name, source)
-        )
+        table: Table
+        if kind == "ROOT::RNTuple":
+            from heppr.io.root.rntuple import RNTupleTable
+
+            table = RNTupleTable(directory.in_uproot[name], directory.source)
+        else:
+            table = TTreeTable(directory, name, key)
         table.name = name
         table.resources.push(resources.pop_all())
         return table
@@ -53,39 +56,42 @@ def open_table(file: InputFile) -> Table:
 
 def list_contents(path: str) -> Contents:
     """The trees and one-dimensional histograms, each at its latest cycle."""
-    with _opened(path) as (_, directory):
-        classes = _classes(directory)
+    with _opened(path) as directory:
+        classes = directory.classes()
     return Contents([name for name, kind in classes.items() if kind in _TABLES], _histograms(classes))
 
 
 def read_histogram(path: str, name: str) -> StoredHistogram:
     """Read a TH1. One without stored variances has Poisson ones, as in ROOT."""
-    with _opened(path) as (_, directory):
-        kind = _class_of(directory, name)
-        if kind is None:
-            known = _histograms(_classes(directory))
+    with _opened(path) as directory:
+        if (key := directory.key(name)) is None:
+            known = _histograms(directory.classes())
             elsewhere = [other for other in known if PurePosixPath(other).name == PurePosixPath(name).name]
             hint = f" Did you mean {' or '.join(map(repr, elsewhere[:3]))}?" if elsewhere else suggest(name, known)
             raise InputError(f"{path} has no histogram {name!r}.{hint}")
-        if not _HISTOGRAM.fullmatch(kind):
-            raise InputError(f"{path}:{name} is a {kind}, not a one-dimensional histogram (TH1).")
-        histogram = directory[name]
+        if not _HISTOGRAM.fullmatch(key.kind):
+            raise InputError(f"{path}:{name} is a {key.kind}, not a one-dimensional histogram (TH1).")
+        histogram = directory.in_uproot[name]
         values = np.array(histogram.values(flow=True), np.float64)
         squares = np.array(histogram.member("fSumw2"), np.float64)
         edges = np.array(histogram.axis().edges(), np.float64)
         return StoredHistogram(edges, values, squares if len(squares) else abs(values), histogram.member("fEntries"))
 
 
+def position_of(path: str, name: str) -> int | None:
+    """Where an object's record is, whichever way its name is spelt."""
+    with _opened(path) as directory:
+        return key.position if (key := directory.key(name)) else None
+
+
 @contextmanager
-def _opened(path: str) -> Iterator[tuple[Source, Any]]:
+def _opened(path: str) -> Iterator[Directory]:
     with open_source(path) as source:
-        _check_whole(source)
-        with uproot.open(source, object_cache=None, array_cache=None, use_threads=False) as directory:
-            yield source, directory
+        yield Directory(source, _top_folder(source))
 
 
-def _check_whole(source: Source) -> None:
-    """Refuse a file that uproot would read in part without a word."""
+def _top_folder(source: Source) -> int:
+    """Where the top folder's record is. Refuses a file that would be read in part without a word."""
     header = source.read(64)
     if not header.startswith(b"root"):
         if ending := next((ending for start, ending in _OTHER_FORMATS.items() if header.startswith(start)), None):
@@ -97,7 +103,7 @@ def _check_whole(source: Source) -> None:
     if len(header) < 64:
         raise BadFileError(f"{source.path} is cut off: it has only {source.size} bytes. Copy it again.")
     is_large = int.from_bytes(header[4:8]) >= 1_000_000
-    end, gaps = struct.unpack_from(">qq" if is_large else ">ii", header, 12)
+    begin, end, gaps, name_bytes = struct.unpack_from(">iqq8xi" if is_large else ">iii8xi", header, 8)
     if source.size < end:
         raise BadFileError(f"{source.path} is cut off: it has {source.size:,} of its {end:,} bytes. Copy it again.")
     # Closing writes the list of gaps. Bytes past the end are harmless only as what is left of deleted objects.
@@ -106,6 +112,7 @@ def _check_whole(source: Source) -> None:
             f"{source.path} was not closed, so entries may be missing: the job that writes it crashed or still runs. "
             "Write it again, or recover it with `hadd`."
         )
+    return begin + name_bytes
 
 
 def _is_record(source: Source, position: int) -> bool:
@@ -114,18 +121,6 @@ def _is_record(source: Source, position: int) -> bool:
     key = source.read(26).ljust(26, b"\0")
     length, version = struct.unpack_from(">ih", key)
     return length > 0 and struct.unpack_from(">q" if version > 1000 else ">i", key, 18)[0] == position
-
-
-def _class_of(directory: Any, name: str) -> str | None:
-    try:
-        kind = directory.classname_of(name) if name else None
-    except KeyError:
-        return None
-    return None if kind and kind.startswith("TBranch") else kind
-
-
-def _classes(directory: Any) -> dict[str, str]:
-    return directory.classnames(cycle=False)
 
 
 def _histograms(classes: dict[str, str]) -> list[str]:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import uproot
 
 from heppr.columns import Array, Column
 from heppr.io.arrays import from_numpy
+from heppr.io.root.basket_index import Baskets, baskets_of
 from heppr.io.root.packing import packing
 
 TEXT = np.dtype("S1")
@@ -50,6 +50,13 @@ _DOUBLE32, _FLOAT16, _ARRAY, _POINTER = 9, 19, 20, 40
 _COLLECTIONS, _COLLECTION_MEMBERS = (3, 4), (31, 41)
 
 
+class Counter(NamedTuple):
+    """The leaf that holds the lengths of a branch's lists: its name, and a way to its baskets and layout."""
+
+    name: str
+    find: Callable[[], tuple[Baskets, Layout] | None]
+
+
 @dataclass(frozen=True)
 class Layout:
     """An entry is one item of ``dtype`` or, with ``header_bytes`` not None, a header and a list of them.
@@ -58,8 +65,6 @@ class Layout:
     ----------
     convert
         Makes values of stored items, if they differ.
-    counter
-        The branch and the name of its leaf that hold the lengths of the lists, if any do.
     leaves
         For text and for a leaf list whose entries vary in size: all the branch's leaves, of which this is ``name``.
     """
@@ -67,7 +72,7 @@ class Layout:
     dtype: np.dtype[Any]
     header_bytes: int | None = None
     convert: Callable[[Array], Array] | None = None
-    counter: tuple[Any, str] | None = None
+    counter: Counter | None = None
     name: str = ""
     leaves: tuple[Layout, ...] = ()
 
@@ -81,7 +86,7 @@ class Layout:
         """Whether an entry is one number, stored as it is."""
         return self.is_flat and self.convert is None and not self.dtype.shape
 
-    @property
+    @cached_property
     def kind(self) -> str:
         """The type of the column, as ``Table.types`` gives it."""
         if self.dtype == TEXT:
@@ -111,11 +116,20 @@ def layouts_of(branch: Any) -> list[Layout]:
     return [_field_layout(record, str(index), layout) for index, layout in enumerate(layouts)]
 
 
-def counting_layout(branch: Any, name: str) -> Layout | None:
-    """The layout of a ``Layout.counter``."""
+def vector_layout(class_name: str) -> Layout | None:
+    """The layout of a whole object, if it is a vector of numbers."""
+    vector = _VECTOR.fullmatch(class_name)
+    return Layout(np.dtype(_ELEMENTS[vector[1]]), _VECTOR_HEADER_BYTES) if vector and vector[1] in _ELEMENTS else None
+
+
+def _counter(branch: Any, name: str = "") -> Counter:
+    return Counter(name, partial(_counting, branch, name))
+
+
+def _counting(branch: Any, name: str) -> tuple[Baskets, Layout] | None:
     if branch.member("fType", none_if_missing=True) in _COLLECTIONS:
-        return Layout(np.dtype(">i4"))
-    return next((layout for layout in layouts_of(branch) if layout.name == name), None)
+        return baskets_of(branch), Layout(np.dtype(">i4"))
+    return next(((baskets_of(branch), layout) for layout in layouts_of(branch) if layout.name == name), None)
 
 
 def leaf_type(kind: str, is_unsigned: bool) -> np.dtype[Any]:
@@ -147,7 +161,7 @@ def _leaf_layout(leaf: Any) -> Layout:
     owner = count.parent
     while owner.is_instance("TLeaf"):
         owner = owner.parent
-    return Layout(dtype, 0, convert, (owner, count.member("fName")), name)
+    return Layout(dtype, 0, convert, _counter(owner, count.member("fName")), name)
 
 
 def _shape(leaf: Any) -> tuple[int, ...]:
@@ -159,10 +173,12 @@ def _shape(leaf: Any) -> tuple[int, ...]:
 
 def _member_layout(branch: Any, leaf: Any) -> Layout | None:
     """The layout of an object, or of a member of a split one."""
+    import uproot
+
     # uproot would find the same for a vector, but only after parsing all the file's class descriptions.
-    vector = _VECTOR.fullmatch(branch.member("fClassName", none_if_missing=True) or "")
-    if vector and vector[1] in _ELEMENTS and branch.member("fID") == -1:
-        return Layout(np.dtype(_ELEMENTS[vector[1]]), _VECTOR_HEADER_BYTES)
+    vector = vector_layout(branch.member("fClassName", none_if_missing=True) or "")
+    if vector and branch.member("fID") == -1:
+        return vector
     code = leaf.member("fType", none_if_missing=True) or 0
     if code % _ARRAY in (_DOUBLE32, _FLOAT16) and 0 < code < _POINTER + _ARRAY:
         return _packed_member_layout(branch, code)
@@ -191,10 +207,10 @@ def _packed_member_layout(branch: Any, code: int) -> Layout:
     return Layout(np.dtype((item, shape)), header_bytes, convert, _member_counter(branch))
 
 
-def _member_counter(branch: Any) -> tuple[Any, str] | None:
+def _member_counter(branch: Any) -> Counter | None:
     if branch.member("fType", none_if_missing=True) not in _COLLECTION_MEMBERS:
         count = branch.member("fBranchCount", none_if_missing=True)
-        return None if count is None else (count, "")
+        return None if count is None else _counter(count)
     while not branch.top_level and branch.member("fType") not in _COLLECTIONS:
         branch = branch.parent
-    return branch, ""
+    return _counter(branch)

@@ -21,8 +21,8 @@ def decode_leaf(data: Array, offsets: Integers, wanted: Layout, counts_of: Calla
         counts: Any = 1
         if leaf.dtype == TEXT:
             position, counts = _text_lengths(data, position, ends)
-        elif leaf.counter and leaf.counter[1] in places:
-            counter, starts, _ = places[leaf.counter[1]]
+        elif leaf.counter and leaf.counter.name in places:
+            counter, starts, _ = places[leaf.counter.name]
             counts = _items(data, starts, counter.dtype).astype(np.int64)
         elif leaf.counter:
             counts = counts_of(leaf).astype(np.int64)

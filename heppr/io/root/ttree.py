@@ -9,16 +9,16 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-import uproot
 
 from heppr.columns import Array, Column
 from heppr.errors import HepprError, InputError
 from heppr.io.arrays import from_awkward
 from heppr.io.column_buffer import ColumnBuffer, NumberBuffer, Take, cut_chunks
-from heppr.io.root.baskets import Baskets, cheap_edges, decode, unpack
+from heppr.io.root.basket_index import Baskets, cheap_edges
+from heppr.io.root.baskets import decode, unpack
 from heppr.io.root.branches import Branches, StoredColumn
 from heppr.io.root.compression import Decompressor, block_starts
-from heppr.io.source import Source
+from heppr.io.root.directory import Directory, Key
 from heppr.io.table import Chunk, Table
 
 _ENTRIES_RESHUFFLED = 1 << 19
@@ -29,13 +29,17 @@ _INDEX_CLASS = re.compile(rb"\xff{4}TTreeIndex\0")
 class TTreeTable(Table):
     """Names are those of ``TTree::Draw``: a branch, a leaf, ``parent.branch`` and ``branch.leaf``."""
 
-    def __init__(self, directory: Any, name: str, source: Source) -> None:
-        self.branches = Branches(directory, name)
-        tree = self.branches.tree
-        self._entries = int(tree.member("fEntries"))
-        # Geant4 writes trees of a version that has no weight.
-        self.weight = float(tree.member("fWeight")) if tree.has_member("fWeight") else 1.0
-        self._source = source
+    def __init__(self, directory: Directory, path: str, key: Key) -> None:
+        self._stored = directory.record(key)
+        self.branches = Branches(directory, path, key, self._stored)
+        if record := self.branches.record:
+            self._entries, self.weight, self._bits = record.entries, record.weight, record.bits
+        else:
+            tree = self.branches.plain_tree
+            self._entries, self._bits = int(tree.member("fEntries")), tree.member("@fBits")
+            # Geant4 writes trees of a version that has no weight.
+            self.weight = float(tree.member("fWeight")) if tree.has_member("fWeight") else 1.0
+        self._source = directory.source
         self._columns: dict[str, StoredColumn | None] = {}
 
     @property
@@ -44,9 +48,9 @@ class TTreeTable(Table):
 
     @property
     def order_problem(self) -> str | None:
-        if self.branches.tree.member("@fBits") & _ENTRIES_RESHUFFLED:
+        if self._bits & _ENTRIES_RESHUFFLED:
             return "was written by several threads, which shuffled its entries (ROOT's kEntriesReshuffled)"
-        if _INDEX_CLASS.search(self.branches.tree.chunk.raw_data):
+        if _INDEX_CLASS.search(self._stored):
             return "has an index (TTreeIndex), by which ROOT matches its entries whatever their order"
         return None
 
@@ -121,6 +125,8 @@ def _through_uproot(
 
 
 def _entries(baskets: Baskets, start: int, stop: int) -> Any:
+    import uproot
+
     padded = stop
     # For these uproot fails on a range that ends with a basket.
     while isinstance(baskets.branch.interpretation, uproot.AsStridedObjects) and padded in baskets.edges:
