@@ -2,46 +2,58 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping, Sequence
-from math import isnan
-from typing import cast
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import groupby
+from math import isnan, nan
+from types import NoneType
+from typing import Any
 
 from pydantic_core import to_json
 
 from heppr.metrics.intervals import Estimate
-from heppr.report.table import Cell, Cut, Named, Table
+from heppr.report.table import Cell, Cut, Named, Remark, Table
 
 PASSES = {"high": ">=", "low": "<="}
 
 
 def to_csv(table: Table) -> str:
     """Return a table with one row of headings. An estimate takes three columns, and a cut two."""
-    columns: dict[str, list[str]] = {}
+    names: list[str] = []
+    columns: list[list[Any]] = []
     for column in table.filled:
-        key, cells = column.key, [row.get(column.key) for row in table.rows]
+        key, cells = column.key, table.cells(column.key)
         kinds = set(map(type, cells))
-        if all(issubclass(kind, float) for kind in kinds):
-            columns[key] = numbers(cast(list[float], cells))
-        elif any(issubclass(kind, Estimate) for kind in kinds):
-            estimates = [cell if isinstance(cell, Estimate) else Estimate(float("nan")) for cell in cells]
-            columns |= bounded(key, *zip(*((each.value, each.low, each.high) for each in estimates), strict=True))
+        if any(issubclass(kind, Estimate) for kind in kinds):
+            estimates = [cell if isinstance(cell, Estimate) else Estimate(nan) for cell in cells]
+            names += bounded_names(key)
+            columns += [[float(getattr(each, part)) for each in estimates] for part in ("value", "low", "high")]
         elif Cut in kinds:
             cuts = [cell if isinstance(cell, Cut) and not isnan(cell.threshold) else None for cell in cells]
-            columns[key] = [repr(float(cut.threshold)) if cut else "" for cut in cuts]
-            columns["passes"] = [PASSES[cut.signal_is] if cut else "" for cut in cuts]
+            names += [key, "passes"]
+            columns.append([repr(float(cut.threshold)) if cut else "" for cut in cuts])
+            columns.append([PASSES[cut.signal_is] if cut else "" for cut in cuts])
+        elif all(issubclass(kind, float | None) for kind in kinds):
+            names.append(key)
+            columns.append([nan if cell is None else cell for cell in cells] if NoneType in kinds else cells)
         else:
-            columns[key] = [_field(cell) for cell in cells]
-    return join_columns(columns, partial=bool(table.partial))
+            names.append(key)
+            columns.append(list(map(_quoted if kinds <= {str, Named} else _field, cells)))
+    if table.partial:
+        # A comment would trip most readers.
+        names, columns = [*names, "partial"], [*columns, ["true"] * len(table.rows)]
+    parts: list[list[str]] = []
+    for is_float, neighbours in groupby(columns, lambda cells: isinstance(cells[0], float)):
+        run = list(neighbours)
+        parts += [rows_of_numbers(list(zip(*run, strict=True)))] if is_float else run
+    lines = list(map(",".join, zip(*parts, strict=True)))
+    order = table.csv_order(table.rows) if table.csv_order else range(len(lines))
+    return write_rows([names]) + "\n".join(map(lines.__getitem__, order)) + "\n"
 
 
-def numbers(values: Iterable[float]) -> list[str]:
-    """Write numbers in full. One that is undefined or unbounded is left empty."""
-    row = list(map(float, values))
-    return rows_of_numbers([row])[0].split(",") if row else []
-
-
-def rows_of_numbers(rows: list[list[float]]) -> list[str]:
-    """Write rows of them, with commas. JSON's writer finds the shortest digits ten times as fast as `repr`."""
+def rows_of_numbers(rows: Sequence[Sequence[float]]) -> list[str]:
+    """Write rows of numbers in full, with commas. One that is undefined or unbounded is left empty."""
+    # JSON's writer finds the shortest digits ten times as fast as `repr`.
     return to_json(rows, inf_nan_mode="null").decode()[2:-2].replace("null", "").split("],[") if rows else []
 
 
@@ -49,17 +61,6 @@ def bounded_names(key: str) -> list[str]:
     """Name the columns of a value and its bounds, such as ``auc_low[QCD]`` for the key ``auc[QCD]``."""
     name, bracket, process = key.partition("[")
     return [name + suffix + bracket + process for suffix in ("", "_low", "_high")]
-
-
-def bounded(key: str, value: Iterable[float], low: Iterable[float], high: Iterable[float]) -> dict[str, list[str]]:
-    """Return those columns."""
-    return dict(zip(bounded_names(key), map(numbers, (value, low, high)), strict=True))
-
-
-def join_columns(columns: Mapping[str, Sequence[str]], *, partial: bool) -> str:
-    """Return the text of a file. A comment would trip most readers, so a last column says that results are partial."""
-    rows = zip(*columns.values(), strict=True)
-    return write_rows([[*columns, *["partial"] * partial], *(((*row, "true") for row in rows) if partial else rows)])
 
 
 def write_rows(rows: Iterable[Sequence[str]]) -> str:
@@ -71,9 +72,12 @@ def write_rows(rows: Iterable[Sequence[str]]) -> str:
 
 def _field(cell: Cell) -> str:
     if isinstance(cell, float):
-        return numbers([cell])[0]
-    if not isinstance(cell, (str, Named)):
-        return "" if cell is None else str(cell)
-    text = cell if isinstance(cell, str) else cell.name
+        return rows_of_numbers([[float(cell)]])[0]
+    return "" if cell is None else _quoted(cell) if isinstance(cell, (str, Named, Remark)) else str(cell)
+
+
+@lru_cache(maxsize=4096)
+def _quoted(cell: str | Named | Remark) -> str:
+    text = cell.name if isinstance(cell, Named) else str(cell)
     # A spreadsheet would run it as a formula.
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return text and write_rows([[f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text]])[:-1]

@@ -1,20 +1,35 @@
 """Results as HTML: the report in one file, and what a notebook shows."""
 
-import json
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
+from urllib.parse import quote
 
 from markupsafe import Markup
+from pydantic_core import to_json
 
 from heppr.analysis.notices import Notice
-from heppr.report.html_table import Choice, belonging, names_of, naming_columns, table_html
+from heppr.report.html_table import Choice, belonging, names_of, naming_columns, prose, table_html
 from heppr.report.table import Table
-from heppr.report.templates import rendered
+from heppr.report.templates import asset, filled, for_each
 
 _OPEN_ROWS = 30
 _OPEN_TABLES = 2
+
+_WARNING = '<p class="partial">{}</p>\n'
+_SECTION = """<section id="{}" class="question"><h2>{}</h2>
+<p class="nothing note" hidden>There is nothing for this choice. Choose “all” above.</p>
+<div class="beside"><div class="tables">{}</div>
+<div class="figures">{}</div></div>
+{}{}</section>
+"""
+_TABLE = """<details class="table"{}><summary>{}</summary>
+<div class="wide" tabindex="0">{}</div>
+{}{}</details>
+"""
+_FIGURE = """<figure data-of="{}"><button title="Enlarge"><img alt="{}" src="{}"></button>
+<figcaption>{} <span class="files">{}</span></figcaption></figure>"""
 
 
 class Answer(Protocol):
@@ -82,23 +97,6 @@ class Contents:
     choices: Sequence[Choice]
 
 
-@dataclass(frozen=True)
-class _Block:
-    table: Table
-    markup: Markup
-    is_open: bool
-    latex: Sequence[str]
-
-
-@dataclass(frozen=True)
-class _Section:
-    anchor: str
-    question: str
-    blocks: list[_Block]
-    pictures: list[Picture]
-    extra: Markup | None
-
-
 def report_html(
     contents: Contents,
     provenance: Mapping[str, Any],
@@ -110,39 +108,90 @@ def report_html(
 
     `latex` has the stems of each table's LaTeX files, and `extras` what else a question's section holds.
     """
-    sections: list[_Section] = []
+    anchors: dict[str, str] = {}
+    choices, sections = contents.choices, []
     for question in contents.questions:
         tables = [table for table in contents.tables.values() if table.question == question]
-        blocks = [
-            _Block(
-                table,
-                Markup(table_html(table, contents.choices)),
-                position < _OPEN_TABLES and _rows_at_first(table, contents.choices) <= _OPEN_ROWS * (2 - position),
-                latex[table.name],
+        figures = [_figure(each, choices) for each in pictures if each.question == question]
+        if tables or figures or question in extras:
+            anchors[question] = f"question-{len(anchors) + 1}"
+            opened, folded = _open_and_folded(tables, choices, latex)
+            sections.append(
+                (anchors[question], question, opened, Markup().join(figures), folded, extras.get(question, ""))
             )
-            for position, table in enumerate(tables)
-        ]
-        own = [each for each in pictures if each.question == question]
-        if blocks or own or question in extras:
-            sections.append(_Section(f"question-{len(sections) + 1}", question, blocks, own, extras.get(question)))
     texts = {
         f"Files read ({len(provenance['files']):,})": "\n".join(provenance["files"]),
         "Files skipped": "\n".join(each["reason"] for each in provenance["skipped_files"]),
-        "Resolved configuration": json.dumps(provenance["configuration"], indent=2, ensure_ascii=False),
+        "Resolved configuration": to_json(provenance["configuration"], indent=2).decode(),
     }
+    findings = {each: _finding(each, anchors, choices) for each in contents.findings}
+    foremost = [findings.pop(each) for each in contents.foremost]
+    notices = {each: filled("<li><code>{}</code> {}</li>", each.code, each.message) for each in contents.notices}
     firsts = {each.code: each for each in reversed(contents.notices)}
-    return rendered(
-        "report/page.html",
-        first_notices=[each for each in contents.notices if each is firsts[each.code]],
-        other_notices=[each for each in contents.notices if each is not firsts[each.code]],
-        contents=contents,
-        other_findings=[each for each in contents.findings if each not in contents.foremost],
-        sections=sections,
-        anchors={each.question: each.anchor for each in sections},
-        belonging=lambda names: belonging(contents.choices, names),
+    first_notices = [notices.pop(each) for each in contents.notices if each is firsts[each.code]]
+    return asset("report/page.html").format(
+        headline=contents.headline,
+        styles=asset("report/tables.css") + asset("report/page.css"),
+        choices=Markup().join(map(_menu, choices)),
+        partial=contents.partial and filled(_WARNING, contents.partial),
+        findings=_listed("findings", foremost, "More findings", [*findings.values()]),
+        notices=_listed("notices", first_notices, "More notices of these kinds", [*notices.values()]),
+        links=for_each('<a href="#{1}">{0}</a> ', anchors.items()),
+        sections=for_each(_SECTION, sections),
         versions=", ".join(f"{name} {version}" for name, version in provenance["versions"].items()),
-        texts={title: text for title, text in texts.items() if text},
+        provenance=for_each(
+            "<details><summary>{}</summary><pre>{}</pre></details>", (e for e in texts.items() if e[1])
+        ),
+        script=asset("report/page.js"),
     )
+
+
+def _menu(choice: Choice) -> Markup:
+    options = ((at, " selected" * (each.name == choice.first), str(each)) for at, each in enumerate(choice.options))
+    menu = '<label>{} <select id="{}" autocomplete="off"><option value="">all</option>\n{}</select></label>\n'
+    return filled(menu, choice.title, choice.key, for_each('<option value="{}"{}>{}</option>', options))
+
+
+def _finding(finding: Answer, anchors: Mapping[str, str], choices: Sequence[Choice]) -> Markup:
+    anchor, region = anchors.get(finding.question), belonging(choices, {"region": finding.region or ""})
+    link = filled(' <a href="#{}" data-choose="{}">{}</a>', anchor, region, finding.question) if anchor else ""
+    return filled("<li>{}{}</li>\n", prose(finding.text), link)
+
+
+def _listed(kind: str, first: list[Markup], title: str, others: list[Markup]) -> Markup:
+    """Return a list, with its less important items folded away."""
+    shown, folded = (filled('<ul class="{}">{}</ul>\n', kind, Markup().join(items)) for items in (first, others))
+    return shown + filled("<details><summary>{} ({})</summary>{}</details>\n", title, len(others), folded) * bool(
+        others
+    )
+
+
+def _figure(picture: Picture, choices: Sequence[Choice]) -> Markup:
+    files = _links((f"plots/{picture.name}.{suffix}", suffix.upper()) for suffix in picture.formats)
+    return filled(_FIGURE, belonging(choices, picture.of), picture.title, picture.source, prose(picture.title), files)
+
+
+def _links(files: Iterable[tuple[str, str]]) -> Markup:
+    return for_each('<a href="{}">{}</a> ', ((quote(path), words) for path, words in files))
+
+
+def _open_and_folded(
+    tables: Sequence[Table], choices: Sequence[Choice], latex: Mapping[str, Sequence[str]]
+) -> tuple[Markup, Markup]:
+    blocks: dict[bool, list[Markup]] = {True: [], False: []}
+    for position, table in enumerate(tables):
+        is_open = position < _OPEN_TABLES and _rows_at_first(table, choices) <= _OPEN_ROWS * (2 - position)
+        stems = latex[table.name]
+        files = _links([(f"tables/{table.name}.csv", "CSV"), (f"tables/{table.name}.md", "Markdown")])
+        sources = _links((f"tables/{stem}.tex", f"{stem}.tex" if len(stems) > 1 else "LaTeX") for stem in stems)
+        files += filled("<details><summary>LaTeX</summary>{}</details>", sources) if len(stems) > 1 else sources
+        blocks[is_open].append(_block(table, is_open, choices, filled('<div class="files">{}</div>', files)))
+    return Markup().join(blocks[True]), Markup().join(blocks[False])
+
+
+def _block(table: Table, is_open: bool, choices: Sequence[Choice] = (), files: str = "") -> Markup:
+    notes = for_each('<p class="note">{}</p>', zip(map(prose, table.footnotes)))
+    return filled(_TABLE, " open" * is_open, prose(table.title), Markup(table_html(table, choices)), notes, files)
 
 
 def _rows_at_first(table: Table, choices: Sequence[Choice]) -> int:
@@ -167,9 +216,14 @@ def notebook_html(
     pictures: Sequence[Picture] = (),
 ) -> str:
     """Return the findings, some figures and the tables, of which all but the first few are folded. It has no script."""
-    blocks = [
-        _Block(table, Markup(table_html(table)), position < _OPEN_TABLES and len(table.rows) <= _OPEN_ROWS, ())
-        for position, table in enumerate(tables)
+    items = for_each("<li>{}</li>", ([prose(each.text)] for each in findings))
+    parts = [
+        filled("<style>{}</style>\n<p><b>{}</b></p>", asset("report/tables.css"), headline),
+        partial and filled(_WARNING, partial),
+        items and filled("<ul>{}</ul>", items),
+        for_each(_WARNING, zip(notices)),
+        *(filled('<img class="preview" alt="{}" title="{}" src="{}">', e.title, e.name, e.source) for e in pictures),
+        *(_block(each, at < _OPEN_TABLES and len(each.rows) <= _OPEN_ROWS) for at, each in enumerate(tables)),
     ]
-    values = {"partial": partial, "findings": findings, "notices": notices, "pictures": pictures, "blocks": blocks}
-    return str(rendered("report/notebook.html", headline=headline, **values))
+    # Without the last two classes, a notebook takes the text between two dollars for mathematics.
+    return str(filled('<div class="heppr tex2jax_ignore mathjax_ignore">{}</div>', Markup().join(parts)))

@@ -1,14 +1,16 @@
-"""The rows of a table as HTML. They are too many for a template's loops, so this escapes them itself."""
+"""The rows of a table as HTML. They are too many for templates, so this escapes them itself."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
-from itertools import groupby, takewhile
+from itertools import pairwise, takewhile
+
+from markupsafe import Markup
 
 from heppr.report.rounding import Rounded
-from heppr.report.table import Column, Named, Row, Shown, Table, breaks_of, with_indices, without_repeats
+from heppr.report.table import Column, Named, Row, Shown, Table, with_indices
 
 # The columns that say what a row is of, by the choice that they answer to.
 _CHOSEN_BY = {"classifier": "discriminant", "prediction": "discriminant"}
@@ -67,23 +69,26 @@ def table_html(table: Table, choices: Sequence[Choice] = ()) -> str:
     template = '<tr{}><th scope="row">{}</th>' + "".join(f"<td{kind}>{{}}</td>" for kind in kinds) + "</tr>\n"
     wanted = {choice.key for choice in choices}
     keys = [each.key for each in naming if _CHOSEN_BY.get(each.key, each.key) in wanted]
+    subjects = list(zip(*map(table.cells, keys), strict=True))
+    starts = [0, *(at for at in range(1, len(subjects)) if subjects[at] != subjects[at - 1])]
+    # Without such bodies, a line marks where the first name changes.
+    has_blocks = not keys and any(table.repeated)
+    blocks = [' class="block"' * (has_blocks and at > 0 and not same) for at, same in enumerate(table.repeated)]
+    in_full = zip(*(map(text_html, table.rounded[each.key]) for each in naming), strict=True)
+    names = [" · ".join(filter(None, texts)) for texts in in_full]
+    lines = list(map(template.format, blocks, names, *table.texts(text_html, set(starts)).values()))
     parts = [f'<table data-name="{escape(table.name)}"><thead><tr><th></th>{headings}</tr></thead>\n']
-    for _, run in groupby(zip(table.rows, table.rounded, strict=True), lambda pair: [*map(pair[0].get, keys)]):
-        rows, rounded = zip(*run, strict=True)
-        shown = without_repeats(table.printed, rows, rounded)
-        starts = breaks_of(shown) if not keys else ()
-        parts.append(f'<tbody data-of="{belonging(choices, names_of(naming, rows[0]))}">')
-        for position, (full, cells) in enumerate(zip(rounded, shown, strict=True)):
-            names = " · ".join(filter(None, map(text_html, full[:count])))
-            parts.append(template.format(' class="block"' * (position in starts), names, *map(text_html, cells)))
-        parts.append("</tbody>")
+    for start, stop in pairwise([*starts, len(lines)]):
+        of = belonging(choices, names_of(naming, table.rows[start]))
+        parts += [f'<tbody data-of="{of}">', *lines[start:stop], "</tbody>"]
     return "".join(parts) + "</table>"
 
 
+@lru_cache(maxsize=1 << 14)
 def text_html(cell: Shown) -> str:
     """Return a number, or text with the indices of its symbols lowered."""
     if not isinstance(cell, Rounded):
-        return _words(cell)
+        return _NUMBER.sub(r'<span class="whole">\g<0></span>', with_indices(escape(str(cell))))
     # A threshold keeps its hyphen and is selected whole, so that it can be pasted into code.
     if cell.relation in ("≥", "≤"):
         return f'{cell.relation} <span class="cut">{cell.value}</span>'
@@ -93,6 +98,6 @@ def text_html(cell: Shown) -> str:
     return f'{text}<sup class="mark">{cell.mark}</sup>' if cell.mark else text
 
 
-@lru_cache(maxsize=4096)
-def _words(text: str | Named) -> str:
-    return _NUMBER.sub(r'<span class="whole">\g<0></span>', with_indices(escape(str(text))))
+def prose(text: str) -> Markup:
+    """Return a sentence or a title for a template."""
+    return Markup(text_html(text))

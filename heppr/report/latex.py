@@ -1,17 +1,13 @@
-"""Tables as LaTeX that needs only booktabs, and compiles with pdflatex whatever the labels hold."""
+"""Text as LaTeX that compiles with pdflatex and no package, whatever it holds."""
 
 import re
 import unicodedata
-from dataclasses import replace
 from functools import lru_cache
-from itertools import groupby
 
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import FIGURES_OF_MERIT
-from heppr.report.latex_layout import Part, parts_of
-from heppr.report.maths import GREEK, SIGNS, safe_maths
+from heppr.report.latex_maths import GREEK, SIGNS, safe_maths
 from heppr.report.rounding import MISSING
-from heppr.report.table import Column, Named, Shown, Table, breaks_of, without_repeats
 
 _KNOWN = {each.symbol: each.latex for each in METRICS.values()}
 _KNOWN |= {each.symbol: each.latex for each in FIGURES_OF_MERIT.values()}
@@ -50,73 +46,6 @@ _SPECIAL = re.compile(
     )
     + "|[^ -~]"
 )
-_FIT = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0\par\medskip"
-
-
-def latex_files(table: Table) -> dict[str, str]:
-    """Return, by name, the files to put in tables of one's own. The title is a comment, and the notes come last."""
-    return {
-        part.table.name: "\n".join(
-            [
-                f"% {escape(table.title)}. Needs \\usepackage{{booktabs}}. With graphicx, it shrinks to fit.",
-                r"\noindent\begin{minipage}{\linewidth}\centering",
-                r"\renewcommand{\arraystretch}{1.25}\setlength{\tabcolsep}{4pt}",
-                *(line for columns in part.panels for line in _tabular(part, columns)),
-                r"\footnotesize\raggedright",
-                *map(escape, part.table.footnotes),
-                "\\end{minipage}\n",
-            ]
-        )
-        for part in parts_of(table)
-    }
-
-
-def _tabular(part: Part, columns: list[Column]) -> list[str]:
-    panel = replace(part.table, columns=columns)
-    columns = panel.printed
-    alignment = "".join("r" if right else "l" for right in panel.numeric)
-    lines = [
-        r"\leavevmode\sbox0{%",
-        f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
-        r"\toprule",
-        _row([each.heading for each in columns]),
-    ]
-    if any(column.detail for column in columns):
-        lines.append(_row([column.detail for column in columns]))
-    pairs = zip(panel.rows, part.cells, strict=True)
-    for heading, run in groupby(pairs, lambda pair: [pair[1][each.key] for each in part.headings if pair[0][each.key]]):
-        lines.append(r"\midrule")
-        if heading:
-            lines.append(rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\itshape {', '.join(map(_cell, heading))}}} \\")
-        rows, rounded = zip(*run, strict=True)
-        shown = without_repeats(columns, rows, [[cells[each.key] for each in columns] for cells in rounded])
-        starts = breaks_of(shown)
-        for position, cells in enumerate(shown):
-            lines += [r"\addlinespace"] * (position in starts) + [_row(cells)]
-    return [*lines, r"\bottomrule", r"\end{tabular}}%", _FIT]
-
-
-def _row(cells: list[Shown] | list[str | Named]) -> str:
-    return " & ".join(map(_cell, cells)) + r" \\"
-
-
-def _cell(cell: Shown) -> str:
-    if isinstance(cell, Named):
-        return label(cell.label or cell.name) if cell.label != cell.name else escape(cell.name)
-    if isinstance(cell, str):
-        return escape(cell)
-    if cell.value == MISSING:
-        return "--"
-    text = cell.text(r" \pm {}", "^{{{}}}_{{{}}}", _power)
-    if cell.relation:
-        # Only a threshold, which is given as it would be typed, has an exponent or an infinity among its digits.
-        text = re.sub(r"e([-+]\d+)", lambda match: _power(int(match[1])), text).replace("inf", r"\infty")
-        text = text.replace("≥", r"\geq").replace("≤", r"\leq")
-    return rf"${text}$\rlap{{$^{SIGNS[cell.mark]}$}}" if cell.mark else f"${text}$"
-
-
-def _power(exponent: int) -> str:
-    return rf" \times 10^{{{exponent}}}"
 
 
 @lru_cache(maxsize=4096)

@@ -2,9 +2,10 @@
 
 import re
 from functools import lru_cache
+from itertools import repeat
 
 from heppr.report.rounding import Rounded
-from heppr.report.table import Named, Shown, Table
+from heppr.report.table import Shown, Table
 
 # An underscore inside a word and a `<` before a space mean nothing to Markdown.
 _MARKUP = re.compile(r"[\\`*\[\]|&~$#]|<(?! )|(?<![^\W_])_|_(?![^\W_])")
@@ -12,20 +13,16 @@ _MARKUP = re.compile(r"[\\`*\[\]|&~$#]|<(?! )|(?<![^\W_])_|_(?![^\W_])")
 
 def to_markdown(table: Table) -> str:
     """Return a table under its title, with its notes."""
-    rows = [[f"{_text(column.heading)} {_text(column.detail)}".strip() for column in table.printed]]
-    rows += [[_text(cell) for cell in cells] for cells in table.shown]
-    widths = [max(3, *map(len, texts)) for texts in zip(*rows, strict=True)]
-    layout = list(zip(widths, table.numeric, strict=True))
-    rows.insert(1, ["-" * (width - 1) + (":" if right else "-") for width, right in layout])
-    template = "| " + " | ".join(f"{{:{'>' if right else '<'}{width}}}" for width, right in layout) + " |"
-    lines = "\n".join(template.format(*row) for row in rows)
+    columns = []
+    for column, texts, right in zip(table.printed, table.texts(_text).values(), table.numeric, strict=True):
+        heading = f"{_text(column.heading)} {_text(column.detail)}".strip()
+        width = max(3, len(heading), *map(len, texts))
+        rule = "-" * (width - 1) + (":" if right else "-")
+        columns.append(map(str.rjust if right else str.ljust, [heading, rule, *texts], repeat(width)))
+    lines = "| " + " |\n| ".join(map(" | ".join, zip(*columns, strict=True))) + " |"
     return "\n\n".join([f"### {_text(table.title)}", lines, *map(_text, table.footnotes)]) + "\n"
 
 
+@lru_cache(maxsize=1 << 14)
 def _text(cell: Shown) -> str:
-    return cell.text() + cell.mark if isinstance(cell, Rounded) else _escaped(cell)
-
-
-@lru_cache(maxsize=4096)
-def _escaped(text: str | Named) -> str:
-    return _MARKUP.sub(r"\\\g<0>", str(text))
+    return cell.text() + cell.mark if isinstance(cell, Rounded) else _MARKUP.sub(r"\\\g<0>", str(cell))

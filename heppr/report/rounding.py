@@ -16,7 +16,8 @@ _ALIKE = 0.1
 _REMEMBERED = 1 << 16
 
 
-@dataclass(frozen=True, slots=True)
+# Equal numbers are one object, so each format finds the text that it has made of one by its identity.
+@dataclass(frozen=True, slots=True, eq=False)
 class Rounded:
     """A number's digits. `errors` holds nothing, one unsigned error, or the signed distances to both bounds."""
 

@@ -157,7 +157,8 @@ def _fitted(section: Section, width: int) -> list[Line]:
     for position, (column, right) in enumerate(zip(table.printed, table.numeric, strict=True)):
         # The names below it say what the first column is, and its heading would only widen it.
         heading = "" if column.key == "discriminant" else column.heading
-        cells = (*(heading, column.detail)[:headings], *(row[position] for row in table.shown))
+        rounded = zip(table.rounded[column.key], table.repeated, strict=True)
+        cells = (*(heading, column.detail)[:headings], *("" if position < same else each for each, same in rounded))
         texts = [_text(cell, column.key in section.bare) for cell in cells]
         if any(marks := [cell.mark if isinstance(cell, Rounded) else "" for cell in cells]):
             texts = [text + (mark or " ") for text, mark in zip(texts, marks, strict=True)]

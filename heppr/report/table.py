@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import repeat, takewhile
 from math import isnan
+from typing import Any, NamedTuple
 
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
@@ -17,8 +18,7 @@ from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number
 _INDEXED = re.compile(r"(ε(?=_[sb])|\bZ(?=_A)|\bp(?=_[oe])|\b[RP](?=_n))_(n−1|\w)\b")
 
 
-@dataclass(frozen=True)
-class Named:
+class Named(NamedTuple):
     """Something of the user's, with its name in the results and its label for print."""
 
     name: str
@@ -29,8 +29,7 @@ class Named:
         return self.name if not self.label or "$" in self.label else " ".join(self.label.split())
 
 
-@dataclass(frozen=True)
-class Cut:
+class Cut(NamedTuple):
     """A threshold, which is never rounded, and the side of it that passes."""
 
     threshold: float
@@ -44,8 +43,7 @@ class Cut:
         return Rounded(repr(float(self.threshold)), relation="≥" if self.signal_is == "high" else "≤")
 
 
-@dataclass(frozen=True)
-class Remark:
+class Remark(NamedTuple):
     """A warning about a number: its words in CSV, its sign beside the number, and what its footnote says."""
 
     words: str
@@ -90,6 +88,8 @@ class Column:
         The significant digits of numbers that have no interval.
     printed
         Whether the formats for people have it. CSV has every column.
+    quoted
+        Whether papers quote it, so that LaTeX has it too.
     repeats
         Whether it tells the rows apart, so that a value which the row above has too is left blank.
     remark
@@ -104,31 +104,27 @@ class Column:
     meaning: str = ""
     digits: int = 4
     printed: bool = True
+    quoted: bool = True
     repeats: bool = False
     remark: str = ""
     floor: float | None = None
 
     @classmethod
-    def of(
-        cls, name: str, detail: str | Named = "", *, key: str = "", printed: bool = True, remark: str = ""
-    ) -> Column:
+    def of(cls, name: str, detail: str | Named = "", *, key: str = "", **options: Any) -> Column:
         """Make the column of a metric, whose legend gives its formula."""
         metric = METRICS[name]
         words = ", ".join(each for each in (metric.title, metric.formula) if each != metric.symbol)
-        return cls(key or name, metric.symbol, detail, f"{metric.symbol}: {words}.", printed=printed, remark=remark)
+        return cls(key or name, metric.symbol, detail, f"{metric.symbol}: {words}.", **options)
 
-    def show(self, row: Row) -> Shown:
-        """Return its cell of a row, rounded for people."""
-        cell = row.get(self.key)
-        # Most cells of a large table are plain numbers.
-        shown = round_number(cell, self.digits) if type(cell) is float and self.floor is None else self._round(cell)
-        if self.remark and isinstance(remark := row.get(self.remark), Remark) and isinstance(shown, Rounded):
-            return replace(shown, mark=remark.sign)
+    def show(self, table: Table) -> list[Shown]:
+        """Return its cells of a table, rounded for people."""
+        shown = [cell if isinstance(cell, (str, Named)) else self._round(cell) for cell in table.cells(self.key)]
+        for at, remark in enumerate(table.cells(self.remark) if self.remark else ()):
+            if isinstance(remark, Remark) and isinstance(number := shown[at], Rounded):
+                shown[at] = replace(number, mark=remark.sign)
         return shown
 
-    def _round(self, cell: Cell) -> Shown:
-        if isinstance(cell, (str, Named)):
-            return cell
+    def _round(self, cell: Cell) -> Rounded:
         if isinstance(cell, float):
             return round_number(cell, self.digits) if self.floor is None else round_p_value(cell, self.floor)
         if isinstance(cell, Estimate):
@@ -151,6 +147,20 @@ class Table:
     """The sentence that says so, if not all entries were read."""
     question: str = ""
     """The section of the report that holds it."""
+    csv_order: Callable[[Sequence[Row]], list[int]] | None = None
+    """The positions of the rows in the order that CSV gives them, if scripts rely on another than people read."""
+    for_papers: Callable[[Table], Table] | None = None
+    """What LaTeX sets in its place, if that has another shape."""
+
+    def cells(self, key: str) -> list[Cell]:
+        """Return what each row has under a key."""
+        if key not in self._cells:
+            self._cells[key] = list(map(dict.get, self.rows, repeat(key)))
+        return self._cells[key]
+
+    @cached_property
+    def _cells(self) -> dict[str, list[Cell]]:
+        return {}
 
     @cached_property
     def filled(self) -> list[Column]:
@@ -165,31 +175,35 @@ class Table:
     @cached_property
     def numeric(self) -> list[bool]:
         """Which printed columns hold numbers to align on the right."""
-        return [any(isinstance(row.get(c.key), (float, Estimate, int)) for row in self.rows) for c in self.printed]
+        return [any(map(isinstance, self.cells(each.key), repeat((float, Estimate, int)))) for each in self.printed]
 
     @cached_property
-    def rounded(self) -> list[list[Shown]]:
-        """The rounded cells of the printed columns."""
-        return [[column.show(row) for column in self.printed] for row in self.rows]
+    def rounded(self) -> dict[str, list[Shown]]:
+        """The rounded cells of each printed column."""
+        return {column.key: column.show(self) for column in self.printed}
 
     @cached_property
-    def shown(self) -> list[list[Shown]]:
-        """The rounded cells of the printed columns, without the names that the row above has too."""
-        return without_repeats(self.printed, self.rows, self.rounded)
+    def repeated(self) -> list[int]:
+        """For each row, how many of its leading names the row above has too."""
+        counts = [0] * len(self.rows)
+        for depth, column in enumerate(takewhile(lambda column: column.repeats, self.printed)):
+            cells = self.cells(column.key)
+            for at in range(1, len(cells)):
+                counts[at] += counts[at] == depth and cells[at] == cells[at - 1]
+        return counts
 
-    def cells(self, rows: list[Row]) -> list[list[Shown]]:
-        """Return those of some rows, the first of them in full."""
-        return without_repeats(self.printed, rows, [[column.show(row) for column in self.printed] for row in rows])
-
-    @cached_property
-    def breaks(self) -> set[int]:
-        """The rows that start a new block."""
-        return breaks_of(self.shown)
+    def texts(self, write: Callable[[Shown], str], starts: Container[int] = ()) -> dict[str, list[str]]:
+        """Return each printed column in some format. `repeated` names are blank, but in the rows of `starts`."""
+        columns = {key: list(map(write, cells)) for key, cells in self.rounded.items()}
+        repeated = [0 if at in starts else count for at, count in enumerate(self.repeated)]
+        for depth, key in enumerate(list(columns)[: max(repeated)]):
+            columns[key] = [text * (count <= depth) for text, count in zip(columns[key], repeated, strict=True)]
+        return columns
 
     @cached_property
     def remarks(self) -> list[Remark]:
         """The remarks whose signs stand beside its numbers."""
-        found = {row.get(column.remark) for column in self.printed if column.remark for row in self.rows}
+        found = {cell for column in self.printed if column.remark for cell in self.cells(column.remark)}
         return sorted((each for each in found if isinstance(each, Remark)), key=lambda each: each.note)
 
     @cached_property
@@ -203,6 +217,13 @@ class Table:
         known = {column.key: column for column in self.columns}
         return replace(self, columns=[known[key] for key in keys if key in known])
 
+    def part(self, positions: Sequence[int], columns: Iterable[Column]) -> Table:
+        """Return the table with those rows and columns, whose cells are not rounded again."""
+        part = replace(self, rows=[self.rows[at] for at in positions], columns=list(columns))
+        keys = [each.key for each in part.printed]
+        vars(part)["rounded"] = {key: list(map(self.rounded[key].__getitem__, positions)) for key in keys}
+        return part
+
 
 def joined(column: Column, parts: Sequence[tuple[Named, Table]]) -> Table:
     """Put tables of one kind below each other, after a column that says which is which."""
@@ -211,26 +232,6 @@ def joined(column: Column, parts: Sequence[tuple[Named, Table]]) -> Table:
     shared = [note for note in parts[0][1].notes if all(note in table.notes for _, table in parts)]
     own = [f"{name}: {note}" for name, table in parts for note in table.notes if note and note not in shared]
     return replace(parts[0][1], columns=[column, *columns.values()], rows=rows, notes=[*shared, *own])
-
-
-def without_repeats(columns: Sequence[Column], rows: Sequence[Row], cells: Sequence[list[Shown]]) -> list[list[Shown]]:
-    """Return the cells of some rows, with blanks for the leading names that the row above has too."""
-    keys = [column.key for column in takewhile(lambda column: column.repeats, columns)]
-    shown: list[list[Shown]] = []
-    above: Row = {}
-    for row, own in zip(rows, cells, strict=True):
-        same = 0
-        while same < len(keys) and row.get(keys[same]) == above.get(keys[same]):
-            same += 1
-        shown.append([*[""] * same, *own[same:]])
-        above = row
-    return shown
-
-
-def breaks_of(shown: list[list[Shown]]) -> set[int]:
-    """Return the rows whose first column changes after having repeated."""
-    starts = {position for position, cells in enumerate(shown) if cells[0] != ""}
-    return starts - {0} if len(starts) < len(shown) else set()
 
 
 def with_indices(markup: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from heppr.report.delimited import to_csv
-from heppr.report.latex import latex_files
+from heppr.report.latex_table import latex_files
 from heppr.report.markdown import to_markdown
 from heppr.report.table import Table
 

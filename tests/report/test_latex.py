@@ -5,9 +5,12 @@ import subprocess
 
 import pytest
 
-from heppr.report import maths
-from heppr.report.latex import label, latex_files
-from heppr.report.table import Column, Table
+from heppr.report import latex_maths as maths
+from heppr.report.latex import label
+from heppr.report.latex_table import latex_files
+from heppr.report.table import Column, Named, Table
+
+FLOAT = "\\begin{table}\\centering\\small\\caption{x}%s\\end{table}\\clearpage"
 
 
 @pytest.fixture
@@ -33,22 +36,32 @@ def test_every_table_compiles(compile_latex, search, referee, awkward, classes, 
     assert done.returncode == 0, done.stdout[-1500:]
 
 
-@pytest.mark.parametrize("preamble", [(), ("twocolumn", "booktabs,graphicx")])
-def test_tables_fit_the_page_of_an_article(compile_latex, search, referee, classes, regression, preamble):
-    jobs = (search, referee, classes, regression)
+@pytest.mark.parametrize("options", ["", "twocolumn,12pt"])
+def test_tables_fit_the_page_of_an_article(compile_latex, search, referee, classes, awkward, regression, options):
+    jobs = (search, referee, awkward, classes, regression)
     texts = [path.read_text() for job in jobs for path in sorted(job.output.glob("tables/*.tex"))]
-    done = compile_latex(
-        (rf"\begin{{table}}\centering\small\caption{{x}}{text}\end{{table}}\clearpage" for text in texts), *preamble
-    )
+    done = compile_latex((FLOAT % text for text in texts), options, "booktabs,graphicx")
     assert done.returncode == 0
     assert not re.findall("Overfull.*|Float too large.*", done.stdout)
 
 
-def test_a_long_table_is_split_and_loses_nothing():
-    rows = [{"name": f"row{row}"} | {f"c{at}": 100_000 + 20 * row + at for at in range(20)} for row in range(50)]
-    files = latex_files(Table("long", "Long", [Column(key, key) for key in rows[0]], rows))
-    assert list(files)[:2] == ["long", "long-2"]
-    assert sorted(map(int, re.findall(r"\$(\d+)\$", "".join(files.values())))) == list(range(100_000, 101_000))
+@pytest.mark.parametrize(
+    ("around", "options"), [("%s", ""), (FLOAT, ""), (FLOAT.replace("{table}", "{table*}"), "twocolumn")]
+)
+def test_a_large_table_is_one_file_and_all_of_it_is_on_the_pages(compile_latex, tmp_path, around, options):
+    if not shutil.which("pdftotext"):
+        pytest.skip("poppler is not installed")
+    names = [{"group": Named(f"W{row // 35}" * 40), "name": f"row{row}"} for row in range(80)]
+    rows = [each | {f"c{at}": 100_000 + 20 * row + at for at in range(20)} for row, each in enumerate(names)]
+    columns = [Column(key, key, repeats=key in names[0]) for key in rows[0]]
+    (text,) = latex_files(Table("long", "Long", columns, rows, ["A note."])).values()
+    assert not re.findall(
+        "Overfull.*|Float too large.*", compile_latex([around % text], options, "booktabs,graphicx").stdout
+    )
+    printed = subprocess.check_output(["pdftotext", "-layout", tmp_path / "paper.pdf", "-"], text=True)
+    found = [(int(row), int(cell)) for row, cells in re.findall(r"row(\d+)(.*)", printed) for cell in cells.split()]
+    assert sorted(found) == [(at // 20, 100_000 + at) for at in range(1600)]
+    assert printed.count("A note.") == 1
 
 
 def test_yields_are_a_cut_flow_for_each_signal(search):
@@ -57,7 +70,7 @@ def test_yields_are_a_cut_flow_for_each_signal(search):
 
 
 def test_any_label_compiles(compile_latex):
-    commands = [f"\\{name}" for name in [*maths._SYMBOLS, *maths._ONE_ARGUMENT.split(), *",;:! %#&_{}|$", "it", "cal"]]
+    commands = [f"\\{name}" for name in [*maths._SYMBOLS, *maths._ONE_ARGUMENT.split(), "it", "cal"]]
     commands += [*maths._PLAINER, *maths.GREEK, *maths.SIGNS]
     pieces = [*"{}{}^_^_' ab1%#&\\$[*`\"<|~éßø中", "--", "^^", r"\end", r"\\", r"\frac", r"\sqrt", r"\bar", r"\rm"]
     rng = random.Random(1)

@@ -199,7 +199,7 @@ def test_tables_are_ranked_in_percent_and_csv_is_as_configured(tmp_path):
     table = tables_of(results.job)["variations_points"]
     assert [row["variation"].name for row in table.rows[:5]] == ["large", "large", "tilt", "small", "small"]
     column = next(each for each in table.columns if each.key == "yield_shift[s]")
-    assert [column.show(row).text() for row in table.rows[:3]] == ["+25", "-20", "0"]
+    assert [cell.text() for cell in column.show(table)[:3]] == ["+25", "-20", "0"]
     rows = list(csv.DictReader((tmp_path / "out/tables/variations_points.csv").read_text().splitlines()))
     assert [row["variation"] for row in rows] == ["small", "small", "tilt", "large", "large"] * 2
     passing = results["discriminants"]["x"]["working_points"][0]["yields"]["s"]["value"]

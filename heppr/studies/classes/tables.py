@@ -66,7 +66,7 @@ def _summary(analysis: Analysis, multiclass: Multiclass) -> Table:
         Column("metric", printed=False),
         Column("title", "Metric"),
         Column("value", "Value"),
-        Column("reading", "Reading"),
+        Column("reading", "Reading", quoted=False),
     ]
     formulas = (
         "Accuracy: the share of the weight that is predicted rightly. Balanced accuracy: the mean ε_s of the classes. "
@@ -87,11 +87,12 @@ def _classes(analysis: Analysis, multiclass: Multiclass) -> Table:
         rows.append(row | found | ({"reading": _reading(read_auc, found["auc"])} if "auc" in found else {}))
     columns = [
         Column("class", "Class"),
-        Column("yield", "Yield"),
+        Column("yield", "Yield", quoted=False),
         Column.of("signal_efficiency", "recall"),
         Column.of("purity", "precision"),
-        *map(Column.of, ("f1", "average_precision", "auc")),
-        Column("reading", "Reading"),
+        Column.of("f1", quoted=False),
+        *map(Column.of, ("average_precision", "auc")),
+        Column("reading", "Reading", quoted=False),
     ]
     note = f"Purity, F1 and AP depend on the yields, which are {common.yield_kind(analysis)}."
     return Table("classes", "Each class against the rest", columns, rows, [note])

@@ -56,7 +56,7 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("p_value", "p-value", floor=1e-300),
         Column("better", "Better at ε_s", meaning=tests),
         Column("worse", "Reference better at ε_s"),
-        Column("remark", "Remark"),
+        Column("remark", "Remark", quoted=False),
     ]
     meaning = (
         f"Ratio: its 1/ε_b over the reference's at the same ε_s, where both have a cut that {GUARD} effective "

@@ -38,7 +38,7 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("background_ks_distance", printed=False),
         Column("background_p_value", "KS p-value", "background", floor=P_VALUE_FLOOR),
         Column("train_separation", printed=False),
-        Column("test_separation", "Separation", "test", separation, digits=3),
+        Column("test_separation", "Separation", "test", separation, digits=3, quoted=False),
     ]
     notes = [_OF_FOLDS] if analysis.config.uses_folds else []
     return [Table("overtraining", "Overtraining", columns, rows, notes)]

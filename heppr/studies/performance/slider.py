@@ -15,13 +15,14 @@ from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Band
 from heppr.metrics.names import CUT_METRICS, Metric
 from heppr.report.columns import yield_kind
-from heppr.report.html_table import Choice, belonging
+from heppr.report.html_table import Choice, belonging, prose
 from heppr.report.rounding import round_estimate, round_number
 from heppr.report.table import LOW_STATISTICS
-from heppr.report.templates import rendered
+from heppr.report.templates import asset, for_each
 from heppr.studies.optimize import best_result
 from heppr.studies.performance.curves import MERIT, Curve, merit_shown
 
+_ROW = '<tr><td>{}</td><td class="note">{}</td><td data-value="{}"></td></tr>\n'
 _ASIDES = {
     "background_efficiency": " (type I error)",
     "false_negative_rate": " (type II error)",
@@ -40,13 +41,16 @@ def slider_html(analysis: Analysis, curves: Sequence[Curve], choices: Sequence[C
         rows.insert(0, (MERIT, f"{title} {merit.symbol}", "as in optimize" if analysis.config.optimize else "Asimov"))
     # Nothing in a script element is markup but for `<`.
     data = to_json([_data(curve, metrics) for curve in curves]).decode().replace("<", "\\u003c")
-    return rendered(
-        "studies/performance/slider.html",
-        options=[(curve.label, belonging(choices, curve.of)) for curve in curves],
+    return asset("studies/performance/slider.html").format(
+        styles=asset("studies/performance/slider.css"),
+        options=for_each(
+            '<option data-of="{}">{}</option>', ((belonging(choices, each.of), each.label) for each in curves)
+        ),
         yields=yield_kind(analysis),
         few=LOW_STATISTICS.meaning,
-        rows=rows,
+        rows=for_each(_ROW, ((prose(title), prose(formula), name) for name, title, formula in rows)),
         curves=Markup(data),
+        script=asset("report/rounding.js") + asset("studies/performance/slider.js"),
     )
 
 

@@ -77,7 +77,7 @@ def _summary(analysis: Analysis) -> Table:
     for row, unit in shown(analysis):
         areas = areas_of(unit)
         most, guard = areas.max_significance_improvement, guard_of(unit)
-        no_cut = replace(LOW_STATISTICS, meaning=f"fewer than {guard:g} effective background entries pass")
+        no_cut = LOW_STATISTICS._replace(meaning=f"fewer than {guard:g} effective background entries pass")
         row |= {metric.name: getattr(areas, metric.name) for metric in CURVE_METRICS} | totals(unit)
         row |= {f"auc[{name}]": areas_of(each).auc for name, each in unit.by_background.items()}
         row |= {
@@ -96,10 +96,10 @@ def _summary(analysis: Analysis) -> Table:
     columns = [
         *identity(analysis),
         Column.of("auc"),
-        Column("reading", "Reading"),
+        Column("reading", "Reading", quoted=False),
         Column("partial_auc", "Partial AUC", meaning=f"Partial AUC: the mean ε_s for ε_b from {low:g} to {high:g}."),
         Column.of("average_precision"),
-        Column.of("auc_pr"),
+        Column.of("auc_pr", quoted=False),
         Column("max_significance_improvement", "max ε_s/√ε_b", meaning=most_meaning, remark="remark"),
         REMARK,
         *(Column(key, printed=False) for key in ("auc_p_value", "auc_binning_error", "separation")),
@@ -141,7 +141,10 @@ def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
         *identity(analysis),
         POINT,
         CUT,
-        *(Column.of(name, remark="remark" * (name == INVERSE)) for name in _AT_A_POINT),
+        *(
+            Column.of(name, remark="remark" * (name == INVERSE), quoted=name != "significance_improvement")
+            for name in _AT_A_POINT
+        ),
         *(Column.of(metric.name, printed=False) for metric in CUT_METRICS if metric.name not in _AT_A_POINT),
         *(replace(column, printed=False) for column in (*background_columns(analysis, INVERSE), *_CELLS)),
         REMARK,
@@ -153,7 +156,7 @@ def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
 def _backgrounds(analysis: Analysis, rows: list[Row]) -> Table:
     each = background_columns(analysis, INVERSE)
     remarks = [Column(column.remark, printed=False) for column in each]
-    columns = [*identity(analysis), POINT, CUT, Column.of("signal_efficiency"), *each, *remarks]
+    columns = [*identity(analysis), POINT, replace(CUT, quoted=False), Column.of("signal_efficiency"), *each, *remarks]
     return Table("backgrounds", "1/ε_b against each background", columns, rows if len(each) > 1 else [])
 
 
@@ -178,11 +181,11 @@ def _classification(analysis: Analysis, rows: list[Row]) -> Table:
         Column.of("balanced_accuracy"),
         Column.of("mcc", remark="remark"),
         Column.of("kappa"),
-        Column("reading", "Reading", "of κ"),
-        Column.of("f1"),
+        Column("reading", "Reading", "of κ", quoted=False),
+        Column.of("f1", quoted=False),
         Column.of("fbeta", f"β = {beta:g}", printed=beta != 1),
     ]
-    metrics.insert(len(metrics) if imbalance else 0, Column.of("accuracy"))
+    metrics.insert(len(metrics) if imbalance else 0, Column.of("accuracy", quoted=not imbalance))
     columns = [*identity(analysis), POINT, *metrics, REMARK, *TOTALS]
     notes = [imbalance, totals_note(analysis)]
     return Table("classification", "Classification metrics", columns, rows, notes)

@@ -44,8 +44,9 @@ def tables(analysis: Analysis) -> list[Table]:
     apart = [_row(one) for each in found for one in each.by_sample.values()]
     errors = [
         *map(Column.of, ("rmse", "mae", "rae")),
-        Column("reading", "Reading", "of RAE"),
-        *map(Column.of, ("r2", "bias", "mse")),
+        Column("reading", "Reading", "of RAE", quoted=False),
+        *map(Column.of, ("r2", "bias")),
+        Column.of("mse", quoted=False),
     ]
     by_sample = [_PREDICTION, Column("sample", "Sample")]
     return [

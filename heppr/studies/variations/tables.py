@@ -1,26 +1,42 @@
 """The tables of what each variation shifts: ranked and in percent for people, and as they are configured in CSV."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
+from heppr.columns import Floats
 from heppr.metrics.significance import GUARD
 from heppr.report.columns import POINT, identity, named, shown
 from heppr.report.rounding import Rounded, round_number
-from heppr.report.table import Column, Named, Row, Table
+from heppr.report.table import Column, Named, Row, Shown, Table
 from heppr.studies.variations.results import ranked, variations_of
 
 ELSEWHERE = ("variations",)
 """The tables that the terminal only points to."""
 
 _POSITION = "position"
+_UNIT = ("region", "signal", "against", "discriminant")
+_STYLES = np.array([".2g", ".3g", ""], object)
 
 
 def in_percent(share: float) -> Rounded:
-    """Round a relative shift, with its sign. What the rounding of sums leaves is none."""
-    percent = round(100 * share, 8)
-    rounded = round_number(percent, 2 if abs(percent) < 10 else 3)
+    """Round a relative shift, with its sign."""
+    return _in_percent(np.array([share]))[0]
+
+
+def _in_percent(shares: Floats) -> list[Rounded]:
+    # What the rounding of sums leaves is no shift. The many shifts of a table have few distinct digits.
+    percent = np.round(100 * shares, 8)
+    styles = _STYLES[np.digitize(abs(percent), [10, 999])]
+    return list(map(_with_sign, map(format, percent.tolist(), styles.tolist())))
+
+
+@lru_cache(maxsize=1 << 14)
+def _with_sign(digits: str) -> Rounded:
+    rounded = round_number(percent := float(digits), 3)
     return replace(rounded, value="+" + rounded.value) if 0 < percent < np.inf else rounded
 
 
@@ -30,11 +46,10 @@ class _Relative(Column):
 
     varied: str = ""
 
-    def show(self, row: Row) -> Rounded:
-        shift, value = row.get(self.key), row.get(self.varied)
-        if not (isinstance(shift, float) and isinstance(value, float)):
-            return round_number(np.nan)
-        return in_percent(shift / abs(value - shift) if value != shift else np.nan)
+    def show(self, table: Table) -> list[Shown]:
+        shift, value = (np.array(table.cells(key), float) for key in (self.key, self.varied))
+        with np.errstate(all="ignore"):
+            return [*_in_percent(shift / abs(value - shift))]
 
 
 def tables(analysis: Analysis) -> list[Table]:
@@ -56,7 +71,7 @@ def tables(analysis: Analysis) -> list[Table]:
             areas.append(starts[at] | dict(zip(("auc", "auc_shift"), found.auc[at].tolist(), strict=True)))
         for at in ranked(found.variants, found.relative * found.is_supported):
             for (name, _), row in zip(found.points, values[at], strict=True):
-                points.append(starts[at] | {"working_point": name} | dict(zip(keys, row, strict=True)))
+                points.append(dict(zip(keys, row, strict=True), working_point=name, **starts[at]))
     first = [
         *identity(analysis),
         Column("variation", "Variation", repeats=True),
@@ -76,17 +91,25 @@ def tables(analysis: Analysis) -> list[Table]:
         f"The thresholds are the nominal ones. Shifts of under {GUARD} effective entries do not set the rank.",
     ]
     return [
-        Table("variations", "Systematic variations", first + auc, areas, [note]),
-        Table("variations_points", "Systematic variations at the working points", columns, points, notes),
+        Table("variations", "Systematic variations", first + auc, areas, [note], csv_order=_as_configured),
+        Table(
+            "variations_points",
+            "Systematic variations at the working points",
+            columns,
+            points,
+            notes,
+            csv_order=_as_configured,
+        ),
     ]
 
 
 def as_configured(table: Table) -> Table:
-    """Return one of these tables with each unit's rows in the order of the configuration, on which scripts rely."""
+    """Return one of these tables with its rows in the order of its CSV file."""
+    return replace(table, rows=[table.rows[at] for at in _as_configured(table.rows)], csv_order=None)
+
+
+def _as_configured(rows: Sequence[Row]) -> list[int]:
+    """Put each unit's rows in the order of the configuration, on which scripts rely."""
     units: dict[tuple[object, ...], int] = {}
-
-    def place(row: Row) -> tuple[int, object]:
-        unit = tuple(map(row.get, ("region", "signal", "against", "discriminant")))
-        return units.setdefault(unit, len(units)), row[_POSITION]
-
-    return replace(table, rows=sorted(table.rows, key=place))
+    places = [(units.setdefault(tuple(map(row.get, _UNIT)), len(units)), row[_POSITION]) for row in rows]
+    return sorted(range(len(rows)), key=places.__getitem__)

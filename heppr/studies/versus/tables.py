@@ -63,7 +63,7 @@ def _versus(analysis: Analysis) -> Table:
         Column.of("background_efficiency", printed=False),
         Column.of(INVERSE, "one cut"),
         Column("held", "Held flat", printed=holds_background),
-        Column("flat_threshold", "Cut", flat),
+        Column("flat_threshold", "Cut", flat, quoted=False),
         Column.of("signal_efficiency", flat, key="flat_signal_efficiency", printed=holds_background),
         Column("flat_background_efficiency", printed=False),
         Column.of(INVERSE, flat, key=f"flat_{INVERSE}"),

@@ -1,8 +1,10 @@
 """The table of entries and yields."""
 
+from dataclasses import replace
+
 from heppr.analysis.analysis import Analysis
 from heppr.report.columns import identity, named, shown, yield_kind
-from heppr.report.table import Column, Named, Row, Table
+from heppr.report.table import Cell, Column, Named, Row, Table
 from heppr.store.processes import Tally
 from heppr.studies.optimize import point_results
 from heppr.studies.yields import process_yields
@@ -44,7 +46,21 @@ def tables(analysis: Analysis) -> list[Table]:
     notes = [f"Yields are {yield_kind(analysis)}."]
     if analysis.config.observed and any(each.observed.blind for each in analysis.job.regions.values()):
         notes.append("Blind data have no count. Where they are blind in part, compare the rows of the visible entries.")
-    return [Table("yields", "Entries and yields", columns, rows, notes)]
+    return [Table("yields", "Entries and yields", columns, rows, notes, for_papers=_cut_flow)]
+
+
+def _cut_flow(table: Table) -> Table:
+    """Give each process a column of yields."""
+    rows: dict[tuple[Cell, Cell], Row] = {}
+    keys: dict[Named, str] = {}
+    for row in table.rows:
+        if isinstance(process := row["process"], Named):
+            keys[process] = f"yield[{process.name}]"
+            rows.setdefault((row.get("discriminant"), row["selection"]), dict(row))[keys[process]] = row["yield"]
+    first = [column for column in table.columns if column.repeats]
+    return replace(
+        table, columns=[*first, *(Column(key, process) for process, key in keys.items())], rows=list(rows.values())
+    )
 
 
 def _of_observed(analysis: Analysis, processes: dict[str, Named]) -> list[Row]:

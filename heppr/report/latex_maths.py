@@ -1,9 +1,7 @@
 """The part of TeX's mathematics that a label may bring into a table. Nothing in it can run or fail."""
 
 import re
-from functools import cache
-
-from lark import Lark, LarkError, Token, Transformer
+from string import ascii_letters, digits
 
 _LOWER = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi"
 _NAMES = f"{_LOWER} psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega mu epsilon ell"
@@ -23,33 +21,30 @@ _WORDS = (
 _ONE_ARGUMENT = (
     "bar overline underline hat widehat tilde widetilde vec dot ddot sqrt mathrm mathit mathbf mathsf mathtt mathcal"
 )
-_SYMBOLS = [*_NAMES.split(), *_SIGN_NAMES.split(), *_WORDS.split()]
-_GRAMMAR = rf"""
-    start: scripts? (_atom scripts?)*
-    scripts: lower upper? | upper lower?
-    !lower: "_" argument
-    !upper: "^" argument primes? | "'"+ ("^" argument)?
-    !primes: "'"+
-    argument: _atom
-    _atom: group | command | font | sign | SYMBOL | CHARACTER
-    !group: "{{" start "}}"
-    command: UNARY argument | BINARY argument argument
-    font: /\\(rm|it|bf|sf|tt|cal)(?![A-Za-z])/
-    sign: /[{"".join(GREEK | SIGNS)}]/
-    SYMBOL: /\\(({"|".join(_SYMBOLS)})(?![A-Za-z])|[,;:! %#&_{{}}|$])/
-    UNARY: /\\({"|".join(_ONE_ARGUMENT.split())})(?![A-Za-z])(?!\s*\[)/
-    BINARY: /\\frac(?![A-Za-z])/
-    CHARACTER: /[A-Za-z0-9+\-*\/=<>|()\[\].,;:!?~]/
-    %ignore " "
-"""
+_SYMBOLS = [*_NAMES.split(), *_SIGN_NAMES.split(), *_WORDS.split(), *",;:! %#&_{}|$"]
+# What each token is, as one letter: an atom, a command of 1 or 2 arguments, or itself. And how it is written.
+_TOKENS = {
+    **{each: ("a", each) for each in ascii_letters + digits + "+-*/=<>|()[].,;:!?~"},
+    **{each: (each, each) for each in "{}^_'"},
+    **{sign: ("a", f"{{{latex}}}") for sign, latex in (GREEK | SIGNS).items()},
+    **{f"\\{name}": ("a", f"\\{name}" + " " * name.isalpha()) for name in _SYMBOLS},
+    # An index needs a base after a change of font.
+    **{f"\\{name}": ("a", f"\\{name}{{}}") for name in ("rm", "it", "bf", "sf", "tt", "cal")},
+    **{f"\\{name}": ("1", f"\\{name}") for name in _ONE_ARGUMENT.split()},
+    r"\frac": ("2", r"\frac"),
+}
+# Atoms, each with at most one lower and one upper index.
+_INDICES = "(?:l(?:u|'+u?)?|(?:u|'+u?)l?)?"
+_FORMULA = f"{_INDICES}(?:a{_INDICES})*"
+_PART = rf"(?P<a>1a|2aa|\{{{_FORMULA}\}})|(?P<l>_a)|(?P<u>\^a'*)"
 # What matplotlib takes, but LaTeX only with more packages.
 _PLAINER = {
     **dict.fromkeys((r"\text", r"\textrm", r"\operatorname", r"\mathregular", r"\mathdefault"), r"\mathrm"),
     **dict.fromkeys((r"\mathbb", r"\boldsymbol"), r"\mathbf"),
     r"\mathscr": r"\mathcal",
     r"\dfrac": r"\frac",
-    r"\left": " ",
-    r"\right": " ",
+    r"\left": "",
+    r"\right": "",
 }
 _LONGEST = 300
 
@@ -64,35 +59,17 @@ def safe_maths(source: str) -> str:
     >>> safe_maths("a_b_c"), safe_maths(r"\def\x{\x}\x")
     ('', '')
     """
-    if len(source) > _LONGEST or source.count("{") > _LONGEST // 10:
+    if len(source) > _LONGEST or source.count("{") > _LONGEST // 10 or re.search(r"\\sqrt\s*\[", source):
         return ""
     source = re.sub(r"(?<=\\text\{)[^{}\\]*", lambda words: words[0].replace(" ", r"\ "), " ".join(source.split()))
-    source = re.sub(r"\\([A-Za-z]+|.)", lambda command: _PLAINER.get(command[0], command[0]), source)
-    try:
-        return _Writer().transform(_parser().parse(source))
-    except LarkError:
-        return ""
-
-
-class _Writer(Transformer[Token, str]):
-    """Writes what was parsed, with the braces that matplotlib does without and LaTeX does not."""
-
-    def __default__(self, rule: str, parts: list[str], meta: object) -> str:
-        text = "".join(f"{part} " if re.fullmatch(r"\\[A-Za-z]+", part) else part for part in parts)
-        text = re.sub(r"(?<=[A-Za-z]) (?![A-Za-z])", "", text)
-        match rule:
-            case "sign":
-                return f"{{{(GREEK | SIGNS)[text]}}}"
-            case "argument" if not text.startswith("{"):
-                return f"{{{text}}}"
-            # An empty group is the base that an index needs after a change of font, and a prime after an index.
-            case "font":
-                return text + "{}"
-            case "primes":
-                return "{}" + text
-        return text
-
-
-@cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr")
+    tokens = [_PLAINER.get(each, each) for each in re.findall(r"\\[A-Za-z]+|\\.|\S", source)]
+    known = [_TOKENS.get(each, ("?", "")) for each in tokens if each]
+    kinds, texts = "".join(kind for kind, _ in known), [text for _, text in known]
+    while part := re.search(_PART, kinds):
+        first, *rest = texts[part.start() : part.end()]
+        if first != "{":
+            # matplotlib does without the braces of an argument, and takes a prime after an index. LaTeX does not.
+            rest = ["{}'" if each == "'" else each if each[0] == "{" else f"{{{each}}}" for each in rest]
+        texts[part.start() : part.end()] = [first + "".join(rest)]
+        kinds = f"{kinds[: part.start()]}{part.lastgroup}{kinds[part.end() :]}"
+    return re.sub(r"(?<=[A-Za-z]) (?![A-Za-z])", "", "".join(texts)) if re.fullmatch(_FORMULA, kinds) else ""

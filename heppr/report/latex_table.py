@@ -1,0 +1,139 @@
+"""Tables as LaTeX. This divides a large one into tabulars, and LaTeX fits those to the line and the page."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby, takewhile
+from math import ceil
+
+from heppr.report.latex import escape, label
+from heppr.report.latex_maths import SIGNS
+from heppr.report.names import safe_names
+from heppr.report.rounding import MISSING, Rounded
+from heppr.report.table import Cell, Column, Named, Shown, Table
+from heppr.report.templates import asset
+
+# The most that one tabular holds: rows, and columns beside its names. A column with intervals counts twice.
+_ROWS, _COLUMNS = 26, 8
+_SUBJECTS = ("region", "signal")
+
+
+def latex_files(table: Table) -> dict[str, str]:
+    """Return the table of each region and signal, by the name of its file."""
+    files = {}
+    quoted = [column for column in table.printed if column.quoted]
+    for name, positions in _subjects(table):
+        part = table.part(positions, quoted)
+        part = table.for_papers(part) if table.for_papers else part
+        title = f"% {escape(table.title)}. Needs \\usepackage{{booktabs,graphicx}}."
+        notes = "\n".join(map(escape, part.footnotes))
+        files[name] = "\n".join([title, asset("report/fit.tex"), *_tabulars(part), f"\\hepprNotes{{{notes}}}\n"])
+    return files
+
+
+def _subjects(table: Table) -> list[tuple[str, list[int]]]:
+    """Return the name and the rows of each file. A row that is of no signal is in the file of each."""
+    files = [(table.name, list(range(len(table.rows))))]
+    leading = [column.key for column in takewhile(lambda each: each.key in _SUBJECTS, table.printed)]
+    for key in leading:
+        cells, processes = table.cells(key), table.cells("process" if key == "signal" else key)
+        whole, files = files, []
+        for stem, positions in whole:
+            subjects = [each for each in dict.fromkeys(cells[at] for at in positions) if isinstance(each, Named)]
+            for subject, name in zip(subjects, safe_names(each.name for each in subjects), strict=True):
+                others = set(subjects) - {subject}
+                own = [at for at in positions if cells[at] not in others and processes[at] not in others]
+                files.append((f"{stem}_{'in' if key == 'region' else 'for'}_{name}", own))
+            files += [(stem, positions)] * (not subjects)
+    return files
+
+
+def _tabulars(table: Table) -> Iterator[str]:
+    names = [each for each in table.printed if each.repeats or each.key in ("from", "to", "category")]
+    names = names or table.printed[:1]
+    # The user's names may be long, so in a wide table they stand above their rows and not beside them.
+    is_wide = _width(table, [each for each in table.printed if each.key not in _SUBJECTS]) >= _COLUMNS - 1
+    above = [
+        each
+        for each in names[:-1]
+        if each.key in _SUBJECTS or (is_wide and each.repeats and Named in map(type, table.cells(each.key)))
+    ]
+    beside = [each for each in names if each not in above]
+    rows = range(len(table.rows))
+    subjects = zip(*(map(_cell, table.rounded[each.key]) for each in above), strict=True)
+    headings = [", ".join(filter(None, each)) for each in subjects] or [""] * len(rows)
+    pages = _pages(headings, table.cells(beside[0].key))
+    # A page and a heading start with all the names.
+    starts = {page[0] for page in pages} | {at for at in rows if headings[at] != headings[at - 1]}
+    texts = table.texts(_cell, starts)
+    panels = [beside + each for each in _panels(table, [each for each in table.printed if each not in names])]
+    first, is_numeric = texts[beside[0].key], dict(zip(table.rounded, table.numeric, strict=True))
+    heads = [_head(columns, [is_numeric[each.key] for each in columns]) for columns in panels]
+    bodies = [list(map(" & ".join, zip(*(texts[each.key] for each in columns), strict=True))) for columns in panels]
+    for page in pages:
+        is_spaced = any(not first[at] for at in page)
+        for columns, head, body in zip(panels, heads, bodies, strict=True):
+            lines = [head]
+            for at in page:
+                if at in starts:
+                    heading = rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\itshape {headings[at]}}} \\"
+                    lines += [r"\midrule", heading] if headings[at] else [r"\midrule"]
+                elif is_spaced and first[at]:
+                    lines.append(r"\addlinespace")
+                lines.append(body[at] + r" \\")
+            yield "\n".join([*lines, r"\bottomrule", r"\end{tabular}}"])
+
+
+def _width(table: Table, columns: list[Column]) -> int:
+    tops = (table.rounded[column.key][:_ROWS] for column in columns)
+    return sum(1 + any(isinstance(cell, Rounded) and cell.errors for cell in cells) for cells in tops)
+
+
+def _panels(table: Table, columns: list[Column]) -> list[list[Column]]:
+    """Share out the columns evenly among as few tabulars as hold them."""
+    count = ceil(_width(table, columns) / _COLUMNS) or 1
+    return [columns[len(columns) * at // count : len(columns) * (at + 1) // count] for at in range(count)]
+
+
+def _pages(headings: list[str], names: list[Cell]) -> list[list[int]]:
+    """Share out the rows among tabulars. Those of one heading or name stay together if they can."""
+    pages: list[list[int]] = [[]]
+    used = 0.0
+    for _, same in groupby(range(len(names)), lambda at: headings[at] or names[at]):
+        run = list(same)
+        size = ceil(len(run) / ceil(len(run) / _ROWS))
+        for piece in (run[start : start + size] for start in range(0, len(run), size)):
+            lines = len(piece) + 1.5 * bool(headings[piece[0]])
+            if pages[-1] and used + lines > _ROWS + 2:
+                pages.append([])
+                used = 0
+            pages[-1] += piece
+            used += lines
+    return pages
+
+
+def _head(columns: list[Column], is_numeric: list[bool]) -> str:
+    alignment = "".join("r" if right else "l" for right in is_numeric)
+    rows = [[each.heading for each in columns], [each.detail for each in columns]]
+    lines = [" & ".join(map(_cell, cells)) + r" \\" for cells in rows if any(cells)]
+    return "\n".join([rf"\hepprFit{{\begin{{tabular}}{{@{{}}{alignment}@{{}}}}", r"\toprule", *lines])
+
+
+@lru_cache(maxsize=1 << 14)
+def _cell(cell: Shown) -> str:
+    if isinstance(cell, Named):
+        return label(cell.label or cell.name) if cell.label != cell.name else escape(cell.name)
+    if isinstance(cell, str):
+        return escape(cell)
+    if cell.value == MISSING:
+        return "--"
+    text = cell.text(r" \pm {}", "^{{{}}}_{{{}}}", _power)
+    if cell.relation:
+        # Only a threshold, which is given as it would be typed, has an exponent or an infinity among its digits.
+        text = re.sub(r"e([-+]\d+)", lambda match: _power(int(match[1])), text).replace("inf", r"\infty")
+        text = text.replace("≥", r"\geq").replace("≤", r"\leq")
+    return rf"${text}$\rlap{{$^{SIGNS[cell.mark]}$}}" if cell.mark else f"${text}$"
+
+
+def _power(exponent: int) -> str:
+    return rf" \times 10^{{{exponent}}}"
