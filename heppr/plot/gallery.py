@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import multiprocessing
 import os
 import signal
@@ -31,6 +32,7 @@ Task = tuple[Sheet, str]
 """A figure, and the digest of the commands that the files at hand were drawn with."""
 
 _inherited: tuple[list[Task], Job]
+_count = itertools.count(1)
 
 
 def check_options(config: Config, kinds: Mapping[str, Kind]) -> None:
@@ -174,6 +176,6 @@ def _end_with_parent() -> None:
 def _render_inherited(position: int) -> Rendered:
     tasks, job = _inherited
     sheet, known = tasks[position]
-    # One collection for each figure, in place of dozens that find all of it alive.
-    gc.collect()
+    # One collection for each figure, in place of dozens that find all of it alive. Few need look at what is older.
+    gc.collect(0 if next(_count) % 20 else 2)
     return render(sheet, job, known)

@@ -12,12 +12,10 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Bbox
 from PIL import Image
 
@@ -27,11 +25,13 @@ from heppr.digest import digest
 from heppr.plot.catalogue import Sheet
 from heppr.plot.frame import PARTIAL, Frame
 from heppr.plot.heading import Heading, luminosity_of
-from heppr.plot.maths import RememberingFigure, remember_maths
-from heppr.plot.panel import Guide, is_empty
+from heppr.plot.panel import is_empty
+from heppr.plot.plain_axes import settle_axes
+from heppr.plot.png import png_of
 from heppr.plot.recording import Recording
 from heppr.plot.reuse import Format, software
 from heppr.plot.styles import style
+from heppr.plot.text_cache import FinalFigure, remember_text
 
 rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
 
@@ -69,9 +69,9 @@ def laid_out(sheet: Sheet, job: Job, *, is_final: bool = False) -> Iterator[Figu
 def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_final: bool) -> tuple[Figure, Bbox]:
     """Draw on axes of that many inches. Return the figure, and the box that holds all of it."""
     config = job.config
-    figure = RememberingFigure(figsize=tuple(inner), dpi=config.plots.dpi)
+    figure = (FinalFigure if is_final else Figure)(figsize=tuple(inner), dpi=config.plots.dpi)
     figure.set_layout_engine("none")
-    renderer = remember_maths(FigureCanvasAgg(figure).get_renderer())
+    remember_text(FigureCanvasAgg(figure).get_renderer())
     figure.subplots_adjust(0, 0, 1, 1)
     frame = Frame.on(figure.add_subplot(), {})
     frame.is_configured = True
@@ -79,31 +79,10 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_fin
     frame.note(PARTIAL if job.partial_note else "")
     frame.note(sheet.note, always=True)
     sheet.draw(ax=frame.ax, **options)
-    if is_final:
-        _join_ticks(figure.axes)
-    boxes = [figure.bbox]
-    for ax in figure.axes:
-        boxes += [box for axis in (ax.xaxis, ax.yaxis) if (box := axis.get_tightbbox(renderer))]
-        boxes += [
-            each.get_window_extent(renderer) for each in (*ax.artists, ax.get_legend()) if each and each.get_visible()
-        ]
-    boxes += [each.get_window_extent(renderer) for each in frame.added if isinstance(each, Rectangle)]
-    _align_titles(figure.axes)
-    for ax in figure.axes if is_final else ():
-        # Otherwise each drawing measures the tick labels again to find this place.
-        if ax.xaxis.label.get_transform() is not ax.transAxes:
-            x, y = ax.xaxis.label.get_position()
-            ax.xaxis.set_label_coords(x, (y - ax.bbox.y0) / ax.bbox.height)
-    boxes += [ax.yaxis.label.get_window_extent(renderer) for ax in figure.axes if ax.get_ylabel()]
+    others = [each for ax in figure.axes for each in (*ax.artists, ax.get_legend()) if each and each.get_visible()]
+    others += [each for each in frame.added if isinstance(each, Rectangle)]
+    boxes = [figure.bbox, *(each.get_window_extent() for each in others), *settle_axes(figure.axes, is_final=is_final)]
     return figure, Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted()).padded(rcParams["font.size"] / 150)
-
-
-def _align_titles(axes: list[Axes]) -> None:
-    """Fix the y titles, which have just been placed, above one another."""
-    titled = [ax for ax in axes if ax.get_ylabel()]
-    left = min((ax.yaxis.label.get_position()[0] for ax in titled), default=0)
-    for ax in titled:
-        ax.yaxis.set_label_coords((left - ax.bbox.x0) / ax.bbox.width, ax.yaxis.label.get_position()[1])
 
 
 def _crop(figure: Figure, box: Bbox, size: Floats) -> None:
@@ -111,27 +90,6 @@ def _crop(figure: Figure, box: Bbox, size: Floats) -> None:
     corner = (size - box.size) / 2 - box.p0
     figure.set_size_inches(*size)
     figure.subplots_adjust(*(corner / size), *((corner + inner) / size))
-
-
-def _join_ticks(axes: list[Axes]) -> None:
-    """Draw each side's ticks as two artists. As matplotlib's own, of five each, they take most of the time."""
-    every = [(ax, axis) for ax in axes for axis in (ax.xaxis, ax.yaxis) if ax.axison and axis.get_visible()]
-    # Axes that share an axis share its locators too, so all places are found before any is removed.
-    for ax, axis, major, minor in [(*each, each[1].get_majorticklocs(), each[1].get_minorticklocs()) for each in every]:
-        low, high = sorted(axis.get_view_interval())
-        for places, tick in ((major, axis.majorTicks[0]), (minor, axis.minorTicks[0])):
-            along = [place for place in places if low - 1e-9 * abs(low) <= place <= high + 1e-9 * abs(high)]
-            for end, line in enumerate((tick.tick1line, tick.tick2line)):
-                if along and line.get_visible():
-                    joined = Guide(*(along, [end] * len(along))[:: 1 if axis is ax.xaxis else -1], zorder=axis.zorder)
-                    joined.update_from(line)
-                    ax.add_artist(joined).set_clip_on(False)
-        for tick in (*axis.majorTicks, *axis.minorTicks):
-            tick.tick1line.set_visible(False)
-            tick.tick2line.set_visible(False)
-    if not any(axis.minorTicks[0].gridline.get_visible() for _, axis in every):
-        for _, axis in every:
-            axis.set_minor_locator(NullLocator())
 
 
 @dataclass(frozen=True)
@@ -180,14 +138,12 @@ def _files(sheet: Sheet, job: Job, known: str) -> Rendered:
         if known and commands == known:
             return Rendered(commands)
         image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
-        image = image if to_rgba(figure.get_facecolor())[3] < 1 else image.convert("RGB")
         for each in () if all(map(is_empty, figure.axes)) else plots.formats:
-            stream = BytesIO()
             if each == "png":
-                image.save(stream, "png", dpi=(figure.dpi, figure.dpi), compress_level=3)
+                files[each] = png_of(image, "RGBA" if to_rgba(figure.get_facecolor())[3] < 1 else "RGB", figure.dpi)
             else:
-                figure.savefig(stream, format=each, metadata=_NO_DATES[each])
-            files[each] = stream.getvalue()
-    preview = BytesIO()
-    image.reduce(1 + image.width // _PREVIEW_WIDTH).quantize(method=Image.Quantize.FASTOCTREE).save(preview, "png")
-    return Rendered(commands, files, preview.getvalue())
+                figure.savefig(stream := BytesIO(), format=each, metadata=_NO_DATES[each])
+                files[each] = stream.getvalue()
+    shrink = 1 + image.width // _PREVIEW_WIDTH
+    preview = (image.reduce(shrink) if shrink > 1 else image).quantize(method=Image.Quantize.FASTOCTREE)
+    return Rendered(commands, files, png_of(preview, "P", figure.dpi / shrink))

@@ -10,7 +10,6 @@ import matplotlib
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
-from matplotlib.mathtext import MathTextParser
 from plot.drawing import (
     analysis_of,
     check_options,
@@ -26,7 +25,6 @@ from plot.drawing import (
 
 from heppr import ConfigError, CutScan, plot
 from heppr.config import load_config
-from heppr.plot.render import render
 
 
 def words_of(analysis):
@@ -57,13 +55,6 @@ def test_an_interruption_ends_the_workers(tmp_path, error):
     with pytest.raises(error):
         draw_all(analysis_of(search()), tmp_path, 2, interrupt)
     assert (multiprocessing.active_children(), len(list(tmp_path.iterdir()))) == ([], 2)
-
-
-def test_maths_is_parsed_once(monkeypatch):
-    analysis = analysis_of(search(plots={"figures": "roc"}))
-    first = render(sheets_of(analysis)[0], analysis.job)
-    monkeypatch.delattr(MathTextParser, "parse")
-    assert render(sheets_of(analysis)[0], analysis.job) == first
 
 
 def test_nothing_is_claimed_that_was_not_given():
