@@ -40,7 +40,8 @@ class Jagged:
 
     def matches(self, other: Jagged) -> bool:
         """Whether both have lists of the same length in every event."""
-        return self.offsets is other.offsets or np.array_equal(self.offsets, other.offsets)
+        ours, theirs = self.offsets, other.offsets
+        return ours is theirs or (bool(ours[-1] == theirs[-1]) and np.array_equal(ours, theirs))
 
     def spread(self, per_event: Array) -> Array:
         """Carry each event's value to its objects."""

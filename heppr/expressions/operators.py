@@ -121,7 +121,12 @@ def float_type(*operands: Flat) -> type[np.floating[Any]]:
 
 
 def _needs_extended(values: Flat) -> bool:
-    return values.itemsize >= 8 and _holds_integers(values) and bool(_is_large(values).any())
+    return values.itemsize >= 8 and _holds_integers(values) and _any_large(values)
+
+
+def _any_large(values: Flat) -> bool:
+    # Array operations on a constant would cost more than the arithmetic on a small block.
+    return bool(_is_large(values).any() if values.ndim else abs(float(values)) >= _EXACT_IN_FLOAT64)
 
 
 def _is_large(values: Flat) -> Flat:
@@ -131,14 +136,14 @@ def _is_large(values: Flat) -> Flat:
 def arithmetic(operation: np.ufunc, *operands: Flat) -> Flat:
     """Compute in float64, but for the entries in which that would round an integer."""
     result = operation(*operands, dtype=np.float64)
-    watched = [values for values in operands if values.itemsize >= 8 and _holds_integers(values)]
+    watched = [values for values in operands if _needs_extended(values)]
     if all(_holds_integers(values) or (not values.ndim and values.is_integer()) for values in operands):
-        watched.append(result)
-    large = [mask for mask in map(_is_large, watched) if mask.any()]
-    if not large:
+        watched += [result] * _any_large(result)
+    if not watched:
         return result
+    large = reduce(np.logical_or, map(_is_large, watched))
     # The other entries keep their float64 answer, so that no entry depends on those that are read with it.
-    return np.where(reduce(np.logical_or, large), operation(*operands, dtype=np.longdouble), result)[()]
+    return np.where(large, operation(*operands, dtype=np.longdouble), result)[()]
 
 
 def settled(values: Flat) -> Flat:

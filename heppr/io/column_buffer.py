@@ -100,7 +100,18 @@ def cut_chunks(columns: Mapping[str, Take], start: int, stop: int, size: int) ->
     """Advance columns side by side."""
     for first in range(start, stop, size):
         length = min(size, stop - first)
-        yield Chunk(first, length, {name: take(length) for name, take in columns.items()})
+        lists: list[Jagged] = []
+        yield Chunk(first, length, {name: _sharing_offsets(take(length), lists) for name, take in columns.items()})
+
+
+def _sharing_offsets(column: Column, earlier: list[Jagged]) -> Column:
+    """Give the columns of one collection one array of offsets, so that no formula has to compare them again."""
+    if isinstance(column, Jagged):
+        for other in earlier:
+            if other.matches(column):
+                return Jagged(other.offsets, column.content)
+        earlier.append(column)
+    return column
 
 
 def recut(batches: Iterable[Chunk], start: int, stop: int | None, size: int) -> Iterator[Chunk]:

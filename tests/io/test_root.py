@@ -234,3 +234,12 @@ def test_cut_off_file(tmp_path, kept):
 def test_uproot_waits_for_a_root_file():
     code = "import sys, heppr.io; print(sorted({'uproot', 'awkward', 'pyarrow', 'h5py'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_columns_share_offsets_only_if_their_lists_match(tmp_path):
+    # Both collections hold as many objects in all.
+    path = write(tmp_path / "a.root", {"pt": JETS, "other": JETS[::-1], "eta": -JETS})
+    with open_input(InputFile(str(path))) as reader:
+        pt, other, eta = next(reader.chunks(["pt", "other", "eta"])).columns.values()
+    assert pt.offsets is eta.offsets
+    assert pt.counts.tolist() == other.counts[::-1].tolist() == (ENTRY % 4).tolist()

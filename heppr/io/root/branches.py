@@ -40,6 +40,7 @@ class Branches:
     def __init__(self, directory: Directory, path: str, key: Key, stored: bytes) -> None:
         self._directory, self._path, self._name = directory, path, key.name
         self.record: TreeRecord | None = None
+        self.builder: Any = None
         with self._or_plain_uproot():
             self.record = TreeRecord(stored, key)
 
@@ -48,19 +49,11 @@ class Branches:
         """The tree as plain uproot reads it."""
         return self._directory.in_uproot[self._path]
 
-    @cached_property
-    def builder(self) -> Any:
-        """What has uproot build single branches."""
-        from heppr.io.root.internals import lazy_branches
-
-        assert self.record is not None
-        return lazy_branches(self._directory.in_uproot, self._path, self.record)
-
     def types(self) -> dict[str, str]:
         """Every column's type, under its full name."""
         if record := self.record:
             with self._or_plain_uproot():
-                return _types(map(self.builder.build, record.starts))
+                return _types(self._build(record, start) for start in record.starts)
         return _types(self.plain_tree.branches)
 
     def find(self, name: str) -> StoredColumn | None:
@@ -78,8 +71,16 @@ class Branches:
                     return StoredColumn(baskets, layout.kind, layout)
                 parts = name.split(".")
                 stems = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
-                return _search(name, (self.builder.build(start) for stem in stems for start in record.mentioning(stem)))
+                starts = chain.from_iterable(map(record.mentioning, stems))
+                return _search(name, (self._build(record, start) for start in starts))
         return _search(name, self.plain_tree.branches)
+
+    def _build(self, record: TreeRecord, start: int) -> Any:
+        if self.builder is None:
+            from heppr.io.root.internals import lazy_branches
+
+            self.builder = lazy_branches(self._directory.in_uproot, self._path, record)
+        return self.builder.build(start)
 
     @contextmanager
     def _or_plain_uproot(self) -> Iterator[None]:

@@ -96,7 +96,7 @@ class Decompressor:
 
     def _gradually(self, codec: bytes, start: int, stop: int, size: int) -> Iterator[bytes]:
         openers: dict[bytes, Any] = {
-            # libdeflate cannot stream. ISA-L can, at the same speed.
+            # libdeflate cannot stream. ISA-L can, and is only a tenth slower.
             b"ZL": isal_zlib.decompressobj,
             b"ZS": lambda: zstandard.ZstdDecompressor().decompressobj(2 * _SLICE_BYTES),
             b"XZ": lzma.LZMADecompressor,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from heppr.io.root.compression import Decompressor
@@ -36,6 +35,7 @@ class Directory:
     def __init__(self, source: Source, position: int) -> None:
         self.source, self._top = source, position
         self._folders: dict[int, dict[str, Key]] = {}
+        self._in_uproot: Any = None
 
     def key(self, path: str) -> Key | None:
         """What has this path. Unless it ends in a cycle, such as ``;1``, that is the latest."""
@@ -55,13 +55,15 @@ class Directory:
         stored = self.source.fetch(key.position + key.key_bytes, key.stored_bytes - key.key_bytes)
         return bytes(Decompressor(self.source).whole(memoryview(stored), key.unpacked_bytes))
 
-    @cached_property
+    @property
     def in_uproot(self) -> Any:
         """The same folder as uproot gives it, which makes objects of the records. It is closed with the source."""
-        import uproot
+        # In Python 3.11 a cached_property has one lock for all files, so they would wait for each other's servers.
+        if self._in_uproot is None:
+            import uproot
 
-        self.source.seek(0)
-        return uproot.open(self.source, object_cache=None, array_cache=None, use_threads=False)
+            self._in_uproot = uproot.open(self.source, object_cache=None, array_cache=None, use_threads=False)
+        return self._in_uproot
 
     def _walk(self, position: int, prefix: str) -> Iterator[tuple[str, str]]:
         for name, key in self._keys(position).items():
