@@ -5,7 +5,9 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from heppr.errors import BadFileError, InputError
 
@@ -19,13 +21,13 @@ _TOP_ROWS = 200
 
 @dataclass(frozen=True)
 class Dialect:
-    """``types`` has the columns' names in order. ``decimal`` is the decimal mark, or empty if either may be."""
+    """``types`` has the columns' names in order. ``decimals`` has the decimal marks that it may use."""
 
     delimiter: str
     quote: str
     skipped_lines: int
     types: dict[str, str]
-    decimal: str
+    decimals: str
 
 
 def work_out(lines: list[str], label: str) -> Dialect:
@@ -47,13 +49,19 @@ def work_out(lines: list[str], label: str) -> Dialect:
     columns = [[row[index] for row in body if row[index] not in MISSING] for index in range(width)]
     types = dict(zip(names, map(_type_of, columns), strict=True))
     numbers = [cell for cells, kind in zip(columns, types.values(), strict=True) if kind == "float64" for cell in cells]
-    return Dialect(delimiter, quote, skipped, types, _decimal_mark(numbers, delimiter))
+    return Dialect(delimiter, quote, skipped, types, _decimal_marks(numbers, delimiter))
+
+
+def reader_of(lines: Iterable[Any], delimiter: str, quote: str) -> Any:
+    """Return Python's reader, for which the spaces that align columns are no cells."""
+    if delimiter == " ":
+        lines = (line and line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+    return csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
 
 
 def _split(lines: list[str], delimiter: str, quote: str) -> dict[int, list[str]]:
     """The rows that are not blank, by the line on which they end. NumPy's ``# `` before a header is left out."""
-    bare = (line.removeprefix("# ").strip(" ") + "\n" for line in lines)
-    reader = csv.reader(bare, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
+    reader = reader_of((line.removeprefix("# ") + "\n" for line in lines), delimiter, quote)
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
     return {end: cells for end, cells in rows if any(cells)}
 
@@ -132,11 +140,9 @@ def _type_of(cells: list[str]) -> str:
     return "string" if words and 2 * words >= len(cells) else "float64"
 
 
-def _decimal_mark(numbers: list[str], delimiter: str) -> str:
+def _decimal_marks(numbers: list[str], delimiter: str) -> str:
+    """A number with just one mark tells which it is, unless that could be grouping thousands."""
     for mark in ".,":
-        other = "," if mark == "." else "."
-        if any(
-            cell.count(mark) == 1 and other not in cell and not _COULD_BE_GROUPED.fullmatch(cell) for cell in numbers
-        ):
+        if any(re.sub("[^.,]", "", cell) == mark and not _COULD_BE_GROUPED.fullmatch(cell) for cell in numbers):
             return mark
-    return "" if delimiter == ";" else "."
+    return ".," if delimiter == ";" else "."
