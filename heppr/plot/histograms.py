@@ -42,7 +42,7 @@ def mark_cuts(frame: Frame, bins: DrawnBins, cuts: Mapping[str, tuple[float, str
 def point_cuts(frame: Frame, series: Series) -> dict[str, tuple[float, str]]:
     """Return the working points that the options name, or else all, for `mark_cuts`."""
     points = series.points(frame.options.working_points)
-    return {each.name: (each.point.threshold, point_label(each)) for each in points}
+    return {each.name: (each.point.threshold, point_label(each.name, series)) for each in points}
 
 
 def category_cuts(categories: Categories) -> dict[str, tuple[float, str]]:

@@ -19,7 +19,7 @@ from heppr.plot.frame import RATIO_TO, Frame, checked
 from heppr.plot.panel import Look
 from heppr.plot.pen import BACKGROUND_COLORS, COLORS, SIGNAL_COLORS
 from heppr.plot.text import group_label, label_of, literal, parameter_text, symbol
-from heppr.store.processes import Process
+from heppr.store.processes import Process, processes_of
 
 Source = CutScan | Unit
 Sources = Source | Sequence[Source] | Mapping[str, Source]
@@ -99,15 +99,26 @@ def process_look(process: Process, performance: Unit) -> Look:
     return Look.at(place, process.color or colors[own.index(process.name) % len(colors)])
 
 
-def point_label(point: NamedPoint) -> str:
-    """Return a working point's name, which stays text."""
-    return literal(point.name)
+def point_label(name: str, source: Series | models.Config) -> str:
+    """Return a working point's name, which stays text, or the efficiency that it asks for if it was given none."""
+    config = source.performance and source.performance.config if isinstance(source, Series) else source
+    point = next((each for each in config.working_points if each.name == name), None) if config else None
+    if not config or not point or point.threshold is not None:
+        return literal(name)
+    if point.model_copy(update={"name": ""}).resolved().name != name:
+        return literal(name)
+    metric = "signal_efficiency" if point.background_efficiency is None else "background_efficiency"
+    processes = processes_of(config.background + config.classes) if point.background else ()
+    whose = "".join(f"({process_label(each)})" for each in processes if each.name == point.background)
+    scope = literal(", ".join(filter(None, (point.discriminant, point.signal))))
+    return f"{symbol(metric)}{whose} = {100 * getattr(point, metric):.12g}%" + f" ({scope})" * bool(scope)
 
 
 def class_label(series: Series, role: str) -> str:
     """Return the label of the ``signal`` or the ``background``: the process's own if there is only one."""
     processes: Sequence[Process] = getattr(series.performance, role, ())
-    return process_label(processes[0]) if len(processes) == 1 and processes[0].label != role else role.capitalize()
+    label = process_label(processes[0]) if len(processes) == 1 else role
+    return role.capitalize() if label == role else label
 
 
 def metric_title(metric: str, series: Sequence[Series]) -> str:

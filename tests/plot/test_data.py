@@ -139,6 +139,21 @@ def test_versus_counts_each_bin_and_leaves_an_empty_one_out(judged, ax):
     assert np.isnan(values[-1])
 
 
+def test_versus_divides_by_the_member_that_is_the_reference(ax):
+    members = [{"name": f"t{n}", "expression": f"x + {n} * y", "group": "G"} for n in (0, 2, 5)]
+    units = analysis_of(questions(discriminants=[*members, "y"], reference="t0")).discriminants
+    artists = plot.versus(list(units.values()), ax=ax)
+    ratios = {
+        name: unit.versus["mass"].points[0].comparison.fixed.inverse_background_efficiency.value[:3]
+        for name, unit in units.items()
+        if name != "t0"
+    }
+    assert artists.lines["y ratio"].get_ydata()[:3] == pytest.approx(ratios["y"])
+    median = np.median([np.ones(3), ratios["t2"], ratios["t5"]], axis=0)
+    assert artists.lines["G ratio"].get_ydata()[:3] == pytest.approx(median)
+    assert artists.axes[1].get_ylabel() == "Ratio to t0"
+
+
 def test_legends_give_the_tests(judged):
     first, second = Figure().subplots(2)
     training = plot.overtraining(judged["x"], ax=first).lines["signal train"]

@@ -21,6 +21,7 @@ from heppr import plot
 from heppr.metrics.intervals import Band
 from heppr.plot.frame import Frame
 from heppr.plot.panel import Look, is_empty
+from heppr.plot.text import symbol
 
 MASS = {"expression": "mass", "label": "Mass [GeV]"}
 
@@ -91,3 +92,14 @@ def test_a_curve_that_is_only_its_end_is_empty(x, empty):
     frame = Frame.on(Figure().subplots(), {})
     frame.main.curve("a", np.array(x), Band(*np.outer([2, 1, 3], np.ones(len(x)))), Look("black"))
     assert is_empty(frame.ax) == empty
+
+
+def test_a_working_point_without_a_name_is_written_as_its_efficiency():
+    points = [{"signal_efficiency": 0.7}, {"background_efficiency": 0.07, "background": "light"}, {"threshold": 1}]
+    points += [{"name": "sig 10%", "signal_efficiency": 0.2}]
+    kinds = ["roc", "summary", "distribution", "confusion_matrix", "versus_flat", "sculpting"]
+    plots = {"figures": kinds, "options": {"roc": {"working_points": "sig 70%"}}, "dpi": 50}
+    found = texts(questions(working_points=points, optimize=None, variations=[], plots=plots))
+    signal, background = symbol("signal_efficiency"), symbol("background_efficiency")
+    assert [kind for kind in kinds if f"{signal} = 70%" not in " ".join(found[kind])] == []
+    assert {f"{signal} = 70%", f"{background}(light) = 7%", "cut 1", "sig 10%"} <= set(found["distribution"])

@@ -20,7 +20,7 @@ from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.plot.catalogue import Kind, Sheet
 from heppr.plot.frame import Axis, Frame
 from heppr.plot.panel import GREY, Artists, Look, exactly
-from heppr.plot.series import look_of
+from heppr.plot.series import look_of, point_label
 from heppr.plot.text import group_label, label_of, literal, markup
 from heppr.studies.optimize import BEST_CUT, merit_of
 from heppr.studies.parameter.results import Position, performances_of, reaches_of
@@ -73,7 +73,7 @@ def parameter_efficiency(analysis: Analysis, *, ax: Axes | None = None, **option
         cut = next((each for each in (BEST_CUT, *free) if any(each in at.signal_efficiency for at in curve)), "")
         if passing := [each for each in curve if cut in each.signal_efficiency]:
             band = _band([each.signal_efficiency[cut] for each in passing])
-            _draw(frame, analysis.job, name, _x(passing), band, f", {literal(cut)}")
+            _draw(frame, analysis.job, name, _x(passing), band, f", {point_label(cut, analysis.config)}")
         if (selection := [(each.parameter, each.selection_efficiency) for each in curve]) not in selections:
             selections.append(selection)
             x, y = np.transpose(selection)

@@ -14,9 +14,8 @@ from heppr.metrics.points import WorkingPoint
 from heppr.plot.frame import Frame, checked
 from heppr.plot.matrices import draw_matrix
 from heppr.plot.panel import Artists
-from heppr.plot.series import class_label, require_points, single
+from heppr.plot.series import class_label, point_label, require_points, single
 from heppr.plot.text import (
-    literal,
     real_efficiency,
     symbol,
     threshold,
@@ -53,7 +52,7 @@ def confusion_matrix(
             raise DataError(f"{source.name!r} has no such working point to draw a confusion matrix of.")
         (name, cut), rows = chosen, [class_label(series, role) for role in ("signal", "background")]
         passes = "≥" if source.scan.sign > 0 else "≤"
-        title = name.capitalize() if name == BEST_CUT else literal(name)
+        title = name.capitalize() if name == BEST_CUT else point_label(name, series)
         words = f"{title}: {series.label} {passes} {threshold(chosen[1])}"
         request = next((each.request for each in source.points if each.name == name), None)
         if request and (real := real_efficiency(chosen[1], request.signal_efficiency)):

@@ -21,8 +21,8 @@ from heppr.metrics.intervals import Band
 from heppr.metrics.significance import GUARD
 from heppr.plot.frame import Axis, Ends, Frame
 from heppr.plot.panel import GREY, Artists, Look, Panel, exactly
-from heppr.plot.series import Series, Sources, gather, metric_title, process_label, ratio_title, scan_of
-from heppr.plot.text import literal, typeset
+from heppr.plot.series import Series, Sources, gather, metric_title, point_label, process_label, ratio_title, scan_of
+from heppr.plot.text import typeset
 from heppr.report.rounding import round_estimate
 from heppr.store.processes import Process
 from heppr.studies.comparison import comparison_of, ratio_curve
@@ -118,7 +118,8 @@ def _mark_points(frame: Frame, kind: _Kind, series: Series) -> None:
             marker = Look.at(place).marker
             hollow: dict[str, Any] = {"markerfacecolor": "white", "markersize": 1.3 * rcParams["lines.markersize"]}
             frame.main.points(f"{series.name} {name}", x, exactly(y), replace(series.look, marker=marker), **hollow)
-            frame.keys[literal(name)] = Line2D([], [], color=GREY, linestyle="none", marker=marker, **hollow)
+            key = Line2D([], [], color=GREY, linestyle="none", marker=marker, **hollow)
+            frame.keys[point_label(name, series)] = key
 
 
 def draw_series(frame: Frame, kind: _Kind, series: Series) -> Line2D:

@@ -15,8 +15,8 @@ from heppr.metrics.intervals import Estimate
 from heppr.plot.frame import Axis, Frame, set_title, split
 from heppr.plot.panel import Artists, limit_style
 from heppr.plot.placement import size_of
-from heppr.plot.series import Series, Source, Sources, gather
-from heppr.plot.text import LINE_SPACING, group_label, literal, real_efficiency, symbol, typeset, wrapped
+from heppr.plot.series import Series, Source, Sources, gather, point_label
+from heppr.plot.text import LINE_SPACING, group_label, real_efficiency, symbol, typeset, wrapped
 from heppr.plot.ticks import points_of, set_ticks
 from heppr.report.rounding import round_estimate
 from heppr.studies.performance.results import most_improving
@@ -51,10 +51,10 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
     if shared:
         point = min(shared, key=lambda each: abs((each.request.signal_efficiency or 9) - 0.5))
         metric = "signal_efficiency" if point.request.background_efficiency is not None else _INVERSE
-        where, asked = literal(point.name), point.request.signal_efficiency
+        where, asked = point_label(point.name, series[0]), point.request.signal_efficiency
         cuts = [[member.points([point.name])[0].point for member in row] for row in members]
     else:
-        metric, where, asked = _INVERSE, f"{symbol('signal_efficiency')} = 0.5", 0.5
+        metric, where, asked = _INVERSE, f"{symbol('signal_efficiency')} = 50%", 0.5
         cuts = [[member.scan.at(signal_efficiency=asked) for member in row] for row in members]
     reals = [(one.label or one.name, real_efficiency(row[0], asked)) for one, row in zip(series, cuts, strict=True)]
     if missed := [f"{real} for {label}" for label, real in reals if real]:

@@ -21,7 +21,7 @@ from heppr.metrics.intervals import Band, Estimate
 from heppr.plot.catalogue import Kind, Sheet, for_each_signal, for_each_unit
 from heppr.plot.frame import Axis, Frame
 from heppr.plot.panel import GREY, Artists, Look, Panel, exactly
-from heppr.plot.series import Series, Sources, gather, metric_title, process_label, single
+from heppr.plot.series import Series, Sources, gather, metric_title, point_label, process_label, single
 from heppr.plot.text import literal, number, symbol
 from heppr.studies.scan.results import INVERSE, ParameterScan, ScannedPoint, scan_of
 
@@ -137,7 +137,7 @@ def scan(
         ranges.add(f"{literal(found.name)} from {number(found.values[0], 4)} to {number(found.values[-1], 4)}")
     _explain_mark(frame, "Chosen value")
     frame.keys["Start of the scan"] = Line2D([], [], color=GREY, linestyle="none", marker="s", markerfacecolor="white")
-    words = ", ".join([literal(working_point), *(ranges if len(ranges) == 1 else ())])
+    words = ", ".join([point_label(working_point, gathered[0]), *(ranges if len(ranges) == 1 else ())])
     frame.note(f"Working point {words}", bare=words)
     return frame.finish(Axis(_rejection_title(gathered[0], x)), Axis(_rejection_title(gathered[0], y)))
 
@@ -163,7 +163,7 @@ def scan_against_parameter(
         if background:
             band = point.inverse_background_efficiency[background]
             chosen = point.chosen.inverse_background_efficiency[background]
-        frame.enter(frame.main.curve(point.name, values, band, look), literal(point.name))
+        frame.enter(frame.main.curve(point.name, values, band, look), point_label(point.name, series))
         if (limits := np.isnan(band.value) & (band.low > 0)).any():
             frame.main.limits(point.name, values[limits], band.low[limits], look)
         _mark(frame.main, point.name, found.value, chosen, look)

@@ -25,8 +25,18 @@ from heppr.plot.catalogue import DEFAULT_LIMIT, Kind, Sheet, by_background, for_
 from heppr.plot.frame import RATIO_TO, Axis, Frame
 from heppr.plot.histograms import contents_axis, staggered
 from heppr.plot.panel import GREY, Artists, Look, outline
-from heppr.plot.series import Series, Sources, class_label, gather, metric_title, process_label, ratio_title, single
-from heppr.plot.text import label_of, literal, number, per_bin, percent, symbol
+from heppr.plot.series import (
+    Series,
+    Sources,
+    class_label,
+    gather,
+    metric_title,
+    point_label,
+    process_label,
+    ratio_title,
+    single,
+)
+from heppr.plot.text import label_of, number, per_bin, percent, symbol
 from heppr.report.rounding import round_p_value
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
@@ -241,22 +251,35 @@ def versus(
     is_apart = bool(series[0].performance and series[0].performance.whole) and not held
     metric = metric or (_SIGNAL if flat and first.held != _SIGNAL and not is_apart else _INVERSE)
     is_held = held is not None and (held == _SIGNAL) == (metric == _SIGNAL)
-    holders = (one for one in series if any(isinstance(each, Unit) and each.is_reference for each in one.members))
-    base = next(holders, series[0])
-    drawn = {
-        one.name: _binned(one, points[one.name], "flat" if flat else "fixed", metric, paired=_is_paired(one, base))
-        for one in series
-    }
+    base, way = _base_of(series, variable, point), "flat" if flat else "fixed"
+    drawn = {one.name: _binned(one, points[one.name], way, metric, paired=_is_paired(one, base)) for one in series}
+    divisor = drawn.get(base.name) or _binned(base, _points_of(base, variable, point), way, metric, paired=False)
     title = ratio_title(base.judged) if base.judged and base.judged.is_reference else RATIO_TO + base.label
-    x_axis = draw_binned(frame, found.variable, list(drawn.values()), None if is_held else drawn[base.name], title)
-    frame.subjects[-1] = literal(point) + ", flat" * flat
-    words = f"{literal(point)}, {_how(first, series[0], flat)}"
-    frame.note(f"Working point {words}", bare=words if flat else literal(point))
+    x_axis = draw_binned(
+        frame, found.variable, list(drawn.values()), None if is_held or len(drawn) < 2 else divisor, title
+    )
+    named = point_label(point, series[0])
+    frame.subjects[-1] = named + ", flat" * flat
+    words = f"{named}, {_how(first, series[0], flat)}"
+    frame.note(f"Working point {words}", bare=words if flat else named)
     note_outside(frame, found.outside)
     values = np.concatenate([each.band.value for each in drawn.values()])
     values = values[np.isfinite(values) & (values > 0)]
     scale = "log" if len(values) and metric != "signal_efficiency" and values.max() > 20 * values.min() else "linear"
     return frame.finish(x_axis, Axis(metric_title(metric, series), scale=scale))
+
+
+def _base_of(series: list[Series], variable: str | None, point: str) -> Series:
+    """Return what the ratios are to: as in the table the reference alone, also in a group, or else the first."""
+    for one in series:
+        for member in one.members:
+            if isinstance(member, Unit) and member.is_reference:
+                if one.judged:
+                    return one
+                alone = Series(f"{one.name}: {member.name}", label_of(member.discriminant), one.look, (member,))
+                if _points_of(alone, variable, point):
+                    return alone
+    return series[0]
 
 
 def _is_paired(series: Series, base: Series) -> bool:
@@ -295,7 +318,7 @@ def sculpting(
     for position, each in enumerate(points):
         if each.passing.sum() > 0:
             after, look = _shape(each.passing_counts, 1.0 if even else widths), Look.at(position)
-            words = literal(each.name) + (_sculpting_text(each) if remarks else "")
+            words = point_label(each.name, series) + (_sculpting_text(each) if remarks else "")
             frame.enter(frame.main.steps(each.name, found.edges, after, look), words)
             panel.steps(each.name, found.edges, _over(after, before.value), look)
             heights.append(after.value)
