@@ -24,6 +24,7 @@ from heppr.config import Config
 from heppr.errors import ConfigError, OutputError, suggest
 from heppr.plot.catalogue import Kind, Sheet
 from heppr.plot.frame import checked
+from heppr.plot.recipes import Recipes
 from heppr.plot.render import Rendered, render
 from heppr.plot.reuse import Drawn, Format, Manifest, announce, checksum, copy_intact
 from heppr.plot.styles import style
@@ -106,7 +107,12 @@ def draw_all(
         if earlier and each.name in names and set(each.checksums) <= set(job.config.plots.formats)
         if copy_intact(each, earlier / folder.name, folder)
     }
-    drawn = dict(at_hand) if before.is_of(now) else {}
+    recipes = Recipes(job.config, now)
+    drawn = {
+        sheet.name: kept
+        for sheet in sheets
+        if (kept := at_hand.get(sheet.name)) and kept.recipe and kept.recipe == recipes.of(sheet, kept.labels)
+    }
     tasks = [(sheet, getattr(at_hand.get(sheet.name), "commands", "")) for sheet in sheets if sheet.name not in drawn]
     with closing(_rendered(tasks, job, min(workers, len(tasks)))) as results:
         for (sheet, _), found in zip(tasks, results, strict=True):
@@ -114,13 +120,13 @@ def draw_all(
                 preview, checksums = at_hand[sheet.name].image, at_hand[sheet.name].checksums
             else:
                 preview, checksums = found.preview, _write(found.files, sheet, job, folder)
-            question = (questions or {}).get(sheet.kind, "")
-            about = found.commands, found.missing, sheet.is_one_of_more
+            labels = recipes.labels_among(found.words)
             drawn[sheet.name] = Drawn(
-                sheet.name, sheet.title, preview, sheet.kind, sheet.subjects, question, checksums, *about
-            )
+                sheet.name, sheet.title, preview, sheet.kind, sheet.subjects, (questions or {}).get(sheet.kind, ""),
+                checksums, found.commands, found.missing, labels=labels, recipe=recipes.of(sheet, labels),
+            )  # fmt: skip
             done(len(drawn) / len(sheets))
-    figures = [drawn[sheet.name] for sheet in sheets]
+    figures = [replace(drawn[sheet.name], is_one_of_more=sheet.is_one_of_more) for sheet in sheets]
     if earlier:
         replace(now, figures=tuple(figures)).write(folder.parent)
     announce(figures)

@@ -31,6 +31,7 @@ from heppr.plot.png import png_of
 from heppr.plot.recording import Recording
 from heppr.plot.reuse import Format, software
 from heppr.plot.styles import style
+from heppr.plot.text import words_used
 from heppr.plot.text_cache import FinalFigure, remember_text
 
 rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
@@ -102,18 +103,21 @@ class Rendered:
         None if its commands are those that were known, and empty if there is nothing to see in it.
     missing
         The letters that no font has.
+    words
+        The user's words that went into it.
     """
 
     commands: str
     files: dict[Format, bytes] | None = None
     preview: bytes = b""
     missing: str = ""
+    words: frozenset[str] = frozenset()
 
 
 def render(sheet: Sheet, job: Job, known: str = "") -> Rendered:
     """Make a figure's files, unless the digest of its drawing commands is the `known` one."""
     missing = set()
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, words_used() as words:
         warnings.filterwarnings("always", _NO_GLYPH)
         found = _files(sheet, job, known)
     for each in caught:
@@ -121,7 +125,7 @@ def render(sheet: Sheet, job: Job, known: str = "") -> Rendered:
             missing.add(chr(int(glyph[1])))
         else:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-    return replace(found, missing="".join(sorted(missing)))
+    return replace(found, missing="".join(sorted(missing)), words=frozenset(words))
 
 
 def _files(sheet: Sheet, job: Job, known: str) -> Rendered:

@@ -1,7 +1,8 @@
 """The figures that an output folder already has, and whether they still hold. Nothing here imports matplotlib.
 
-A figure is kept if the job is the same in every respect, or else if its drawing commands are (see `recording`). In
-both cases its files must be the very bytes that heppr wrote: one that was edited is the user's.
+All are kept if the job is the same in every respect. Otherwise a figure is kept if its `recipe` is the same, or failing
+that, once it is laid out, its drawing commands (see `recording`). In each case its files must be the very bytes that
+heppr wrote: one that was edited is the user's.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -26,7 +27,7 @@ from heppr.version import __version__
 MANIFEST = ".heppr-figures.json"
 """It lies beside the folder of the figures."""
 
-_LIBRARIES = ("matplotlib", "mplhep", "mplhep-data", "fonttools", "pillow", "numpy", "scipy")
+_LIBRARIES = ("matplotlib", "mplhep", "mplhep_data", "fontTools", "PIL", "numpy", "scipy")
 
 Format = Literal["pdf", "png", "svg"]
 
@@ -47,6 +48,8 @@ class Drawn:
         The letters that no font has.
     is_one_of_more
         Whether the default set leaves out others of its kind.
+    labels, recipe
+        Where the labels that it depends on are in the configuration, and the digest of all that it depends on.
     """
 
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
@@ -59,6 +62,8 @@ class Drawn:
     commands: str = ""
     missing: str = ""
     is_one_of_more: bool = False
+    labels: tuple[str, ...] = ()
+    recipe: str = ""
     mime: Literal["image/png"] = "image/png"
 
     @property
@@ -106,9 +111,10 @@ def _adapter() -> TypeAdapter[Manifest]:
 @cache
 def software() -> str:
     """Return a digest of the code that draws. heppr's own files count too, since a checkout keeps its version."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    stamps = [(each.st_size, each.st_mtime_ns) for each in map(os.stat, files)]
-    return digest(__version__, stamps, *map(metadata.version, _LIBRARIES))
+    own = sorted(map(str, Path(__file__).parents[1].rglob("*.py")))
+    # The date of a library's first file changes with each installation, and is far quicker to find than its version.
+    files = own + [spec.origin for spec in map(find_spec, _LIBRARIES) if spec and spec.origin]
+    return digest(__version__, [(each.st_size, each.st_mtime_ns) for each in map(os.stat, files)])
 
 
 def _configuration(config: Config) -> str:

@@ -1,13 +1,17 @@
 """A figure is kept for as long as it holds, and no longer."""
 
+import re
 import subprocess
 import sys
 from itertools import count
 
 import pytest
+from matplotlib.text import Text
 from plot.drawing import analysis_of, events, search, sheets_of
 
-from heppr.plot import gallery, reuse
+from heppr.plot import gallery, render, reuse
+from heppr.plot.recipes import Recipes
+from heppr.plot.text import words_used
 
 PLOTS = {"figures": ["roc", "distribution"], "dpi": 40}
 
@@ -78,6 +82,51 @@ def test_only_what_changed_is_drawn_again(first, outputs, changes, expected):
     output, anew = draw(configured(**changes), outputs, first)
     assert anew == expected
     assert files_of(output) == files_of(draw(configured(**changes), outputs, next(outputs))[0])
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"label": "Network"}, {"roc", "distribution_y"}),
+        ({"signal": search()["signal"] | {"label": "Higgs"}}, ALL),
+        ({"background": [each | {"label": "Jets"} for each in search()["background"]]}, ALL - {"roc"}),
+        ({"plots": {"options": {"roc": {"x_label": "Mistag rate"}}}}, {"roc"}),
+        ({"plots": {"figures": ["roc", "summary"]}}, {"summary"}),
+    ],
+)
+def test_a_figure_that_does_not_show_a_change_is_not_laid_out(first, outputs, monkeypatch, changes, expected):
+    seen, laid_out = [], render.laid_out
+    monkeypatch.setattr(render, "laid_out", lambda sheet, *a, **k: seen.append(sheet.name) or laid_out(sheet, *a, **k))
+    _, anew = draw(configured(**changes), outputs, first)
+    assert (sorted(seen), anew) == (sorted(expected), expected)
+
+
+def unusual_labels():
+    """Return a job whose figures have other words in place of some labels, until those are given."""
+    background = [each | {"group": "Jets"} for each in search()["background"]]
+    plots = {"figures": ["roc", "variable", "correlations", "agreement", "confusion_matrix"]}
+    observed = [{"name": name, "data": events(seed, 0), "blind": False} for seed, name in enumerate(("a", "b"))]
+    keys = {"background": background, "observed": observed, "variables": ["mass", "u"], "discriminants": ["x"]}
+    return search(signal=search()["signal"] | {"name": "signal"}, plots=plots, **keys)
+
+
+def test_a_figure_depends_on_each_label_that_it_would_show():
+    plain, labelled = unusual_labels(), unusual_labels()
+    labelled["signal"] = [labelled["signal"]]
+    keys = ("signal", "background", "observed", "variables", "discriminants")
+    for key in keys:
+        items = [each if isinstance(each, dict) else {"name": each} for each in labelled[key]]
+        labelled[key] = [each | {"label": f"@{key}"} for each in items]
+    before, after = analysis_of(plain), analysis_of(labelled)
+    recipes, shown = Recipes(before.config, reuse.Manifest()), set()
+    for old, new in zip(sheets_of(before), sheets_of(after), strict=True):
+        with words_used() as words, render.laid_out(old, before.job):
+            known = {place.partition("[")[0] for place in recipes.labels_among(words)}
+        with render.laid_out(new, after.job) as figure:
+            own = {key for text in figure.findobj(Text) for key in re.findall(r"@(\w+)", text.get_text())}
+        assert own <= known
+        shown |= own
+    assert shown == set(keys)
 
 
 def test_an_edited_or_deleted_figure_is_not_served(first, outputs):

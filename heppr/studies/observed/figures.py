@@ -127,7 +127,7 @@ def _draw_data(frame: Frame, analysis: Analysis, bins: DrawnBins, heights: Band,
     look = Look(next((each.color for each in samples if each.color), "black"))
     for panel, values in zip(frame.panels, (heights, ratios), strict=False):
         panel.points("observed", bins.centres, values, look, edges=None if bins.even else bins.edges, markersize=size)
-    label = label_of(samples[0]) if len({each.label for each in samples}) == 1 else "Data"
+    label = label_of(samples[0]) if len(set(map(label_of, samples))) == 1 else "Data"
     frame.enter(Line2D([], [], color=look.color, marker="o", markersize=size, linestyle="none"), label)
 
 

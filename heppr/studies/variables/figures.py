@@ -75,7 +75,7 @@ def _curves(analysis: Analysis, shapes: Shapes) -> Iterator[tuple[str, str, Coun
             look = (
                 Look.at(processes.index(each), each.color) if is_regression else process_look(each, cast(Any, analysis))
             )
-            label = role.capitalize() if each.label == role else label_of(each)
+            label = role.capitalize() if label_of(each) == role else label_of(each)
             yield each.name, label, shapes.counts[each.name], look, role == "signal" and len(filled) == 1
 
 
