@@ -1,5 +1,6 @@
 """Regression metrics from streamed sums, and resolutions from histograms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import nan
 from typing import TypeVar
@@ -18,7 +19,9 @@ Number = TypeVar("Number", float, Floats)
 
 FEATURES = 7
 _ONE, _RESIDUAL, _RESIDUAL_SQUARED, _ABSOLUTE_RESIDUAL, _TARGET, _TARGET_SQUARED, _ABSOLUTE_TARGET = np.eye(FEATURES)
-_TILE = 1 << 15
+_WORKING_ORDER = (1, 2, 3, 0, 4, 5, 6)
+"""The features of the residual, and then those that all predictions share."""
+_TILE = 1 << 14
 NORMAL_IQR = 1.3489795003921634
 
 
@@ -35,38 +38,44 @@ def per_spread(error: Number, spread: Floats | float) -> Number:
     return divide(error, np.maximum(spread, 0))
 
 
-def features(residual: Floats, target: Floats, weights: Floats, pivots: tuple[float, float]) -> Floats:
-    """Return w times 1, u, u², |e| − |e₀|, d, d² and |d| in rows, where u = e − e₀ and d = y − y₀ are about pivots."""
-    rows = np.empty((FEATURES, len(weights)))
-    rows[0] = weights
-    np.subtract(np.abs(residual), abs(pivots[0]), out=rows[3])
-    rows[3] *= weights
-    for row, values, pivot in ((1, residual, pivots[0]), (4, target, pivots[1])):
-        centred = values - pivot
-        np.multiply(centred, weights, out=rows[row])
-        np.multiply(centred, rows[row], out=rows[row + 1])
-    np.multiply(np.abs(centred, out=centred), weights, out=rows[6])
-    return rows
-
-
 def feature_sums(
-    residual: Floats, target: Floats, weights: Floats, pivots: tuple[float, float]
+    residuals: Sequence[tuple[Floats, float]], target: tuple[Floats, float], weights: Floats
 ) -> tuple[Floats, Floats]:
-    """Return Σw·f and Σw²·f·fᵀ of the `features`."""
-    sums, products = np.zeros(FEATURES), np.zeros((FEATURES, FEATURES))
+    """Return Σw·f and Σw²·f·fᵀ for each residual. The residuals and the target come with their pivots.
+
+    The features f are 1, u, u², |e| − |e₀|, d, d² and |d|, where u = e − e₀ and d = y − y₀.
+    """
+    # The rows are in the `_WORKING_ORDER`, and a last one of ones makes the sums a column of the products.
+    found, buffer = np.zeros((len(residuals), FEATURES, FEATURES + 1)), np.ones((FEATURES + 1, _TILE))
     for start in range(0, len(weights), _TILE):
         tile = slice(start, start + _TILE)
-        rows = features(residual[tile], target[tile], weights[tile], pivots)
-        sums += rows.sum(axis=1)
-        # For so few rows, BLAS multiplies by one at a time three times as fast as by all.
-        for row in range(FEATURES):
-            products[row, row:] += rows[row:] @ rows[row]
-    return sums, products + np.triu(products, 1).T
+        rows = buffer[:, : len(weights[tile])]
+        rows[3] = weights[tile]
+        np.abs(np.subtract(target[0][tile], target[1], out=rows[5]), out=rows[6])
+        _weigh(rows[4:7], rows[3])
+        # For so few rows, BLAS multiplies by one at a time faster than by all.
+        for row in range(3, FEATURES):
+            found[:, row, row:] += rows[row:] @ rows[row]
+        for own, (residual, pivot) in zip(found, residuals, strict=True):
+            np.subtract(residual[tile], pivot, out=rows[1])
+            np.subtract(np.abs(residual[tile], out=rows[2]), abs(pivot), out=rows[2])
+            _weigh(rows[:3], rows[3])
+            for row in range(3):
+                own[row, row:] += rows[row:] @ rows[row]
+    sums, products = found[..., -1], found[..., :-1] + np.triu(found[..., :-1], 1).swapaxes(1, 2)
+    order = np.argsort(_WORKING_ORDER)
+    return sums[:, order], products[:, order[:, None], order]
+
+
+def _weigh(rows: Floats, weights: Floats) -> None:
+    """Turn the rows (anything, x, a) into (w·x, w·x², w·a)."""
+    rows[1] *= np.multiply(rows[1], weights, out=rows[0])
+    rows[2] *= weights
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Σw·f and Σw²·f·fᵀ of the `features`, with the target's histogram."""
+    """Σw·f and Σw²·f·fᵀ from `feature_sums`, with the target's histogram."""
 
     sums: Floats
     products: Floats

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from heppr.columns import Integers
-from heppr.metrics.cuts import Cuts
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import GUARD, is_guarded
 
@@ -28,11 +27,6 @@ def thinned(scan: CutScan, also: Iterable[int] = ()) -> Integers:
         found = [signal.tightest_reaching(_EVEN), background.tightest_reaching(by_background), np.array(marks)]
         chosen = np.concatenate([*found, steps(scan), steps(scan) + 1])
     return np.union1d(np.clip(chosen, 1, scan.bins.real), np.fromiter(also, np.int64))
-
-
-def thinned_cuts(scan: CutScan, also: Iterable[int] = ()) -> Cuts:
-    """Return those cuts with the intervals of a curve against ε_s, which are those of working points at them."""
-    return scan.cuts(thinned(scan, also), "signal_efficiency")
 
 
 def steps(scan: CutScan) -> Integers:

@@ -6,6 +6,11 @@ from collections.abc import Iterable
 _LONGEST_NAME = 50
 
 
+def safe_stem(text: str, longest: int = _LONGEST_NAME) -> str:
+    """Return the ASCII letters and digits of a text, with an underscore for whatever stands between them."""
+    return re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")[:longest]
+
+
 def safe_names(texts: Iterable[str]) -> list[str]:
     """Return a name for each text that any file system and ROOT take. No two are equal, even but for their case.
 
@@ -16,7 +21,7 @@ def safe_names(texts: Iterable[str]) -> list[str]:
     """
     names: dict[str, str] = {}
     for text in texts:
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")[:_LONGEST_NAME] or "unnamed"
+        stem = safe_stem(text) or "unnamed"
         name, count = stem, 1
         while name.lower() in names:
             count += 1

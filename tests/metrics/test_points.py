@@ -6,7 +6,7 @@ import pytest
 
 from heppr import CutScan, DataError
 from heppr.metrics.names import CUT_METRICS
-from heppr.metrics.thinning import thinned, thinned_cuts
+from heppr.metrics.thinning import thinned
 
 REQUESTS = [{"signal_efficiency": 0.7}, {"threshold": 0.5}, {"background_efficiency": 0.01}, {"signal_efficiency": 0.2}]
 INVERSE = "inverse_background_efficiency"
@@ -96,7 +96,7 @@ def test_a_curve_has_the_numbers_of_the_table():
     scan = CutScan.from_arrays(signal=rng.normal(3, 1, 300), background=rng.normal(0, 1, 30))
     points = scan.at(signal_efficiency=[0.5, 0.99])
     assert points.fp[0] == 0 < points.fp[1]
-    curve = thinned_cuts(scan, [point.cut for point in points])
+    curve = scan.cuts(thinned(scan, [point.cut for point in points]), "signal_efficiency")
     for point in points:
         found = curve.band(INVERSE)[int(np.searchsorted(curve.cuts, point.cut))]
         assert (found.low, found.high) == point.interval(INVERSE)

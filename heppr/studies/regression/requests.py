@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -35,15 +35,26 @@ class MomentSums(Request):
     def start(self) -> dict[str, Floats]:
         return {"sums": np.zeros(FEATURES), "products": np.zeros((FEATURES, FEATURES))}
 
+    @property
+    def companions(self) -> Hashable:
+        return self.weight, self.target, self.pivots[1]
+
     def fill(self, sums: dict[str, Floats], selection: Selection, weights: Weights) -> None:
-        residual, target = selection.values(self.value), selection.values(self.target)
+        self.fill_together([(self, sums)], selection, weights)
+
+    @classmethod
+    def fill_together(cls, filled: Sequence[tuple[Self, Any]], selection: Selection, weights: Weights) -> None:
+        first = filled[0][0]
+        target = selection.values(first.target)
+        residuals = [(selection.values(request.value), request.pivots[0]) for request, _ in filled]
         with np.errstate(invalid="ignore"):
-            own, products = feature_sums(residual, target, weights.values, self.pivots)
-        if not np.isfinite(own).all():
-            selection.require_finite(target, f"The target '{self.target}'", _MEND)
-            selection.require_finite(residual, f"The prediction {self.prediction!r}", _MEND)
-        sums["sums"] += own
-        sums["products"] += products
+            found = feature_sums(residuals, (target, first.pivots[1]), weights.values)
+        for (request, sums), (residual, _), own, products in zip(filled, residuals, *found, strict=True):
+            if not np.isfinite(own).all():
+                selection.require_finite(target, f"The target '{first.target}'", _MEND)
+                selection.require_finite(residual, f"The prediction {request.prediction!r}", _MEND)
+            sums["sums"] += own
+            sums["products"] += products
 
     def record(self, sums: dict[str, Floats]) -> Record:
         return sums
