@@ -114,6 +114,8 @@ def draw_all(
         if (kept := at_hand.get(sheet.name)) and kept.recipe and kept.recipe == recipes.of(sheet, kept.labels)
     }
     tasks = [(sheet, getattr(at_hand.get(sheet.name), "commands", "")) for sheet in sheets if sheet.name not in drawn]
+    # The store keeps only a few fine histograms at a time, so the figures of one subject are best drawn together.
+    tasks.sort(key=lambda task: task[0].subjects)
     with closing(_rendered(tasks, job, min(workers, len(tasks)))) as results:
         for (sheet, _), found in zip(tasks, results, strict=True):
             if found.files is None:

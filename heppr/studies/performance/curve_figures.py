@@ -18,6 +18,7 @@ from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 from heppr.metrics.ensemble import ensemble_curves
 from heppr.metrics.intervals import Band
+from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import GUARD
 from heppr.plot.frame import Axis, Ends, Frame
 from heppr.plot.panel import GREY, Artists, Look, Panel, exactly
@@ -168,6 +169,10 @@ def _legend_label(kind: _Kind, series: Series) -> str:
     return f"{series.label} ({area})" if series.label else area
 
 
+def _spans(scan: CutScan) -> list[tuple[float, float]]:
+    return [(each.efficiency.min(), each.efficiency.max()) for each in (scan.signal, scan.background)]
+
+
 def finish_curves(frame: Frame, kind: _Kind, series: list[Series]) -> Artists:
     """Add the line of a random classifier, which counts as a remark, and set up the axes."""
     if frame.has_remarks and "Random classifier" not in frame.keys:
@@ -182,14 +187,8 @@ def finish_curves(frame: Frame, kind: _Kind, series: list[Series]) -> Artists:
             y = np.where(y <= (top or frame.main.extent("y")[0].max(initial=10)), y, np.nan)
         frame.keys = {"Random classifier": frame.main.guide("random", x, y)} | frame.keys
     # Signed weights can take an efficiency outside [0, 1], and that must be seen.
-    low = (
-        min(each.scan.signal.efficiency.min() for each in series),
-        min(each.scan.background.efficiency.min() for each in series),
-    )
-    high = (
-        max(each.scan.signal.efficiency.max() for each in series),
-        max(each.scan.background.efficiency.max() for each in series),
-    )
+    spans = np.array([_spans(each.scan) for each in reversed(series)])
+    low, high = spans.min(axis=(0, 2)), spans.max(axis=(0, 2))
     units = [(0 if a > -0.02 else None, 1 if b < 1.02 else None) for a, b in zip(low, high, strict=True)]
     marked = any(line.get_marker() != "None" for line in frame.ax.lines)
     ends = {
