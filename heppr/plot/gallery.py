@@ -139,10 +139,10 @@ def _write(files: Mapping[Format, bytes], sheet: Sheet, job: Job, folder: Path) 
     """Put a figure's files in the place of any that were copied for it, and return their checksums."""
     for suffix in job.config.plots.formats:
         path = folder / f"{sheet.name}.{suffix}"
+        # It may be a link to the earlier output's, which must stay as it is until all is written.
+        path.unlink(missing_ok=True)
         if suffix in files:
             path.write_bytes(files[suffix])
-        else:
-            path.unlink(missing_ok=True)
     return {suffix: checksum(content) for suffix, content in files.items()}
 
 

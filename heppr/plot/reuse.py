@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import logging
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -141,17 +142,19 @@ def checksum(content: bytes) -> str:
 
 
 def copy_intact(figure: Drawn, source: Path, target: Path) -> bool:
-    """Copy a figure's files with their dates, and return whether all are as they were written."""
+    """Link or copy a figure's files with their dates, and return whether all are as they were written."""
     for suffix, expected in figure.checksums.items():
-        name = f"{figure.name}.{suffix}"
+        old, new = (folder / f"{figure.name}.{suffix}" for folder in (source, target))
         try:
-            content, stamp = (source / name).read_bytes(), (source / name).stat()
+            if checksum(old.read_bytes()) != expected:
+                return False
         except OSError:
             return False
-        if checksum(content) != expected:
-            return False
-        (target / name).write_bytes(content)
-        os.utime(target / name, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+        new.unlink(missing_ok=True)
+        try:
+            new.hardlink_to(old)
+        except OSError:  # AFS and EOS have no such links.
+            shutil.copy2(old, new)
     return True
 
 

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from itertools import count
+from pathlib import Path
 
 import pytest
 from matplotlib.text import Text
@@ -52,6 +53,15 @@ def test_an_unchanged_job_draws_nothing(first, outputs, monkeypatch):
     assert [reuse.was_drawn(analysis_of(configured(each)).config, output) for each in "yz"] == [True, False]
 
 
+def test_figures_are_kept_on_a_file_system_without_links(first, outputs, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    output, anew = draw(configured(), outputs, first)
+    assert (anew, files_of(output)) == (set(), files_of(first))
+
+
 def test_keeping_figures_needs_no_matplotlib():
     code = "import sys, heppr.plot.reuse; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -79,8 +89,9 @@ ALL = {"roc", "distribution_x", "distribution_y"}
     ],
 )
 def test_only_what_changed_is_drawn_again(first, outputs, changes, expected):
+    before = files_of(first)
     output, anew = draw(configured(**changes), outputs, first)
-    assert anew == expected
+    assert (anew, files_of(first)) == (expected, before)
     assert files_of(output) == files_of(draw(configured(**changes), outputs, next(outputs))[0])
 
 
@@ -131,6 +142,7 @@ def test_a_figure_depends_on_each_label_that_it_would_show():
 
 def test_an_edited_or_deleted_figure_is_not_served(first, outputs):
     edited, _ = draw(configured(), outputs, first)
+    (edited / "plots/roc.png").unlink()
     (edited / "plots/roc.png").write_bytes(b"mine")
     (edited / "plots/distribution_x.pdf").unlink()
     output, anew = draw(configured(), outputs, edited)
