@@ -30,7 +30,7 @@ from heppr.plot.reuse import Drawn, Format, Manifest, announce, checksum, copy_i
 from heppr.plot.styles import style
 
 Task = tuple[Sheet, str]
-"""A figure, and the digest of the commands that the files at hand were drawn with."""
+"""A figure, and the digest of the content of its files that are at hand."""
 
 _inherited: tuple[list[Task], Job]
 _count = itertools.count(1)
@@ -113,7 +113,7 @@ def draw_all(
         for sheet in sheets
         if (kept := at_hand.get(sheet.name)) and kept.recipe and kept.recipe == recipes.of(sheet, kept.labels)
     }
-    tasks = [(sheet, getattr(at_hand.get(sheet.name), "commands", "")) for sheet in sheets if sheet.name not in drawn]
+    tasks = [(sheet, getattr(at_hand.get(sheet.name), "content", "")) for sheet in sheets if sheet.name not in drawn]
     # The store keeps only a few fine histograms at a time, so the figures of one subject are best drawn together.
     tasks.sort(key=lambda task: task[0].subjects)
     with closing(_rendered(tasks, job, min(workers, len(tasks)))) as results:
@@ -125,7 +125,7 @@ def draw_all(
             labels = recipes.labels_among(found.words)
             drawn[sheet.name] = Drawn(
                 sheet.name, sheet.title, preview, sheet.kind, sheet.subjects, (questions or {}).get(sheet.kind, ""),
-                checksums, found.commands, found.missing, labels=labels, recipe=recipes.of(sheet, labels),
+                checksums, found.content, found.missing, labels=labels, recipe=recipes.of(sheet, labels),
             )  # fmt: skip
             done(len(drawn) / len(sheets))
     figures = [replace(drawn[sheet.name], is_one_of_more=sheet.is_one_of_more) for sheet in sheets]

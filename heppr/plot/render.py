@@ -28,8 +28,7 @@ from heppr.plot.heading import Heading, luminosity_of
 from heppr.plot.panel import is_empty
 from heppr.plot.plain_axes import settle_axes
 from heppr.plot.png import png_of
-from heppr.plot.recording import Recording
-from heppr.plot.reuse import Format, software
+from heppr.plot.reuse import Format, checksum, software
 from heppr.plot.styles import style
 from heppr.plot.text import words_used
 from heppr.plot.text_cache import FinalFigure, remember_text
@@ -100,14 +99,14 @@ class Rendered:
     Attributes
     ----------
     files
-        None if its commands are those that were known, and empty if there is nothing to see in it.
+        None if the digest of its `content` is the one that was known, and empty if there is nothing to see in it.
     missing
         The letters that no font has.
     words
         The user's words that went into it.
     """
 
-    commands: str
+    content: str
     files: dict[Format, bytes] | None = None
     preview: bytes = b""
     missing: str = ""
@@ -115,7 +114,7 @@ class Rendered:
 
 
 def render(sheet: Sheet, job: Job, known: str = "") -> Rendered:
-    """Make a figure's files, unless the digest of its drawing commands is the `known` one."""
+    """Make a figure's files, unless the digest of its content is the `known` one."""
     missing = set()
     with warnings.catch_warnings(record=True) as caught, words_used() as words:
         warnings.filterwarnings("always", _NO_GLYPH)
@@ -128,6 +127,15 @@ def render(sheet: Sheet, job: Job, known: str = "") -> Rendered:
     return replace(found, missing="".join(sorted(missing)), words=frozenset(words))
 
 
+def _coordinates(figure: Figure) -> Iterator[Any]:
+    """Yield the places of all data, of which a PDF holds more than the pixels show."""
+    for ax in figure.axes:
+        yield from (ax.bbox.get_points(), ax.viewLim.get_points())
+        yield from (line.get_xydata() for line in ax.lines)
+        yield from (path.vertices for each in ax.collections for path in each.get_paths())
+        yield from (patch.get_verts() for patch in ax.patches)
+
+
 def _files(sheet: Sheet, job: Job, known: str) -> Rendered:
     plots, files = job.config.plots, dict[Format, bytes]()
     with laid_out(sheet, job, is_final=True) as figure:
@@ -135,12 +143,11 @@ def _files(sheet: Sheet, job: Job, known: str) -> Rendered:
         if rcParams["savefig.transparent"]:
             for patch in (figure.patch, *(ax.patch for ax in figure.axes)):
                 patch.set_facecolor("none")
-        recording = Recording(canvas.get_renderer())
         canvas.draw()
         settings = software(), plots.style, plots.rcparams, plots.formats, plots.dpi, figure.get_size_inches()
-        commands = recording.digest and digest(recording.digest, *settings)
-        if known and commands == known:
-            return Rendered(commands)
+        content = digest(checksum(canvas.buffer_rgba()), *_coordinates(figure), *settings)
+        if content == known:
+            return Rendered(content)
         image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
         for each in () if all(map(is_empty, figure.axes)) else plots.formats:
             if each == "png":
@@ -150,4 +157,4 @@ def _files(sheet: Sheet, job: Job, known: str) -> Rendered:
                 files[each] = stream.getvalue()
     shrink = 1 + image.width // _PREVIEW_WIDTH
     preview = (image.reduce(shrink) if shrink > 1 else image).quantize(method=Image.Quantize.FASTOCTREE)
-    return Rendered(commands, files, png_of(preview, "P", figure.dpi / shrink))
+    return Rendered(content, files, png_of(preview, "P", figure.dpi / shrink))

@@ -1,8 +1,8 @@
 """The figures that an output folder already has, and whether they still hold. Nothing here imports matplotlib.
 
 All are kept if the job is the same in every respect. Otherwise a figure is kept if its `recipe` is the same, or failing
-that, once it is laid out, its drawing commands (see `recording`). In each case its files must be the very bytes that
-heppr wrote: one that was edited is the user's.
+that, once it is laid out, its `content`. In each case its files must be the very bytes that heppr wrote:
+one that was edited is the user's.
 """
 
 from __future__ import annotations
@@ -43,8 +43,8 @@ class Drawn:
         The title of the report's section for it.
     checksums
         Of its files. A figure in which there is nothing to see has none.
-    commands
-        The digest of what was drawn, or nothing if that is not known.
+    content
+        The digest of its pixels and of the places of its data.
     missing
         The letters that no font has.
     is_one_of_more
@@ -60,7 +60,7 @@ class Drawn:
     subjects: tuple[str, ...]
     question: str = ""
     checksums: dict[Format, str] = field(default_factory=dict)
-    commands: str = ""
+    content: str = ""
     missing: str = ""
     is_one_of_more: bool = False
     labels: tuple[str, ...] = ()
@@ -136,7 +136,7 @@ def _sums(job: Job) -> str:
     return digest(sorted(map(repr, parts)), records.skipped, records.incomplete, records.max_entries)
 
 
-def checksum(content: bytes) -> str:
+def checksum(content: bytes | memoryview) -> str:
     """Return what tells a file from an edited one."""
     return xxhash.xxh3_128_hexdigest(content)
 
