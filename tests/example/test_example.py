@@ -14,7 +14,7 @@ from heppr.errors import OutputError
 from heppr.example import write_example
 from heppr.example.simulation import simulate
 
-CONFIGURATIONS = sorted((Path(__file__).parents[1] / "configs").glob("*.yaml"))
+CONFIGURATIONS = sorted((Path(__file__).parents[2] / "configs").glob("*.yaml"))
 
 
 @pytest.fixture(scope="module")
