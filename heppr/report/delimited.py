@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, repeat
 from math import isnan, nan
 from types import NoneType
 from typing import Any
@@ -19,36 +19,34 @@ PASSES = {"high": ">=", "low": "<="}
 
 def to_csv(table: Table) -> str:
     """Return a table with one row of headings. An estimate takes three columns, and a cut two."""
-    names: list[str] = []
-    columns: list[list[Any]] = []
+    columns: dict[str, list[Any]] = {}
     for column in table.filled:
         key, cells = column.key, table.cells(column.key)
         kinds = set(map(type, cells))
         if any(issubclass(kind, Estimate) for kind in kinds):
             estimates = [cell if isinstance(cell, Estimate) else Estimate(nan) for cell in cells]
-            names += bounded_names(key)
-            columns += [[float(getattr(each, part)) for each in estimates] for part in ("value", "low", "high")]
+            for name, part in zip(bounded_names(key), ("value", "low", "high"), strict=True):
+                columns[name] = [float(getattr(each, part)) for each in estimates]
         elif Cut in kinds:
             cuts = [cell if isinstance(cell, Cut) and not isnan(cell.threshold) else None for cell in cells]
-            names += [key, "passes"]
-            columns.append([repr(float(cut.threshold)) if cut else "" for cut in cuts])
-            columns.append([PASSES[cut.signal_is] if cut else "" for cut in cuts])
+            columns[key] = [repr(float(cut.threshold)) if cut else "" for cut in cuts]
+            # All the cuts of a row pass the same side.
+            sides = zip(cuts, columns.get("passes", repeat("")), strict=False)
+            columns["passes"] = [PASSES[cut.signal_is] if cut else side for cut, side in sides]
         elif all(issubclass(kind, float | None) for kind in kinds):
-            names.append(key)
-            columns.append([nan if cell is None else cell for cell in cells] if NoneType in kinds else cells)
+            columns[key] = [nan if cell is None else cell for cell in cells] if NoneType in kinds else cells
         else:
-            names.append(key)
-            columns.append(list(map(_quoted if kinds <= {str, Named} else _field, cells)))
+            columns[key] = list(map(_quoted if kinds <= {str, Named} else _field, cells))
     if table.partial:
         # A comment would trip most readers.
-        names, columns = [*names, "partial"], [*columns, ["true"] * len(table.rows)]
+        columns["partial"] = ["true"] * len(table.rows)
     parts: list[list[str]] = []
-    for is_float, neighbours in groupby(columns, lambda cells: isinstance(cells[0], float)):
+    for is_float, neighbours in groupby(columns.values(), lambda cells: isinstance(cells[0], float)):
         run = list(neighbours)
         parts += [rows_of_numbers(list(zip(*run, strict=True)))] if is_float else run
     lines = list(map(",".join, zip(*parts, strict=True)))
     order = table.csv_order(table.rows) if table.csv_order else range(len(lines))
-    return write_rows([names]) + "\n".join(map(lines.__getitem__, order)) + "\n"
+    return write_rows([list(columns)]) + "\n".join(map(lines.__getitem__, order)) + "\n"
 
 
 def rows_of_numbers(rows: Sequence[Sequence[float]]) -> list[str]:

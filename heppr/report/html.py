@@ -10,7 +10,7 @@ from markupsafe import Markup
 from pydantic_core import to_json
 
 from heppr.analysis.notices import Notice
-from heppr.report.html_table import Choice, belonging, names_of, naming_columns, prose, table_html
+from heppr.report.html_table import Choice, belonging, names_of, prose, table_html
 from heppr.report.table import Table
 from heppr.report.templates import asset, filled, for_each
 
@@ -197,9 +197,8 @@ def _block(table: Table, is_open: bool, choices: Sequence[Choice] = (), files: s
 def _rows_at_first(table: Table, choices: Sequence[Choice]) -> int:
     """Count the rows that the report opens with, but stop once they are too many."""
     count, first = 0, {choice.key: choice.first for choice in choices if choice.first is not None}
-    naming = naming_columns(table)
     for row in table.rows:
-        names = names_of(naming, row)
+        names = names_of(table.naming, row)
         count += all(names.get(key, name) == name for key, name in first.items())
         if count > 2 * _OPEN_ROWS:
             break

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from markupsafe import Markup
 
@@ -47,19 +47,12 @@ def names_of(naming: Sequence[Column], row: Row) -> dict[str, str]:
     return {_CHOSEN_BY.get(key, key): cell.name for key, cell in cells.items() if isinstance(cell, Named)}
 
 
-def naming_columns(table: Table) -> list[Column]:
-    """Return the leading columns that say what a row is of."""
-    first = table.rows[0]
-    leading = takewhile(lambda column: column.repeats or isinstance(first.get(column.key), Named), table.printed)
-    return list(leading) or table.printed[:1]
-
-
 def table_html(table: Table, choices: Sequence[Choice] = ()) -> str:
     """Return a table, with a body for each run of rows that a choice shows or hides together.
 
     Each row starts with all its names in one cell, which takes their place and stays in sight where the table scrolls.
     """
-    naming = naming_columns(table)
+    naming = table.naming
     count = len(naming)
     kinds = [' class="name"'] * count + ["" if right else ' class="words"' for right in table.numeric[count:]]
     headings = "".join(

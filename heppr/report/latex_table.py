@@ -15,7 +15,7 @@ from heppr.report.templates import asset
 
 # The most that one tabular holds: rows, and columns beside its names. A column with intervals counts twice.
 _ROWS, _COLUMNS = 26, 8
-_SUBJECTS = ("region", "signal")
+_SUBJECTS, _BINS = ("region", "signal"), ("from", "to", "category")
 
 
 def latex_files(table: Table) -> dict[str, str]:
@@ -49,8 +49,7 @@ def _subjects(table: Table) -> list[tuple[str, list[int]]]:
 
 
 def _tabulars(table: Table) -> Iterator[str]:
-    names = [each for each in table.printed if each.repeats or each.key in ("from", "to", "category")]
-    names = names or table.printed[:1]
+    names = [each for each in table.printed if each in table.naming or each.repeats or each.key in _BINS]
     # The user's names may be long, so in a wide table they stand above their rows and not beside them.
     is_wide = _width(table, [each for each in table.printed if each.key not in _SUBJECTS]) >= _COLUMNS - 1
     above = [

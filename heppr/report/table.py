@@ -173,6 +173,12 @@ class Table:
         return [each for each in self.filled if each.printed and any(row.get(each.key) != "" for row in self.rows)]
 
     @cached_property
+    def naming(self) -> list[Column]:
+        """The leading printed columns that say what a row is of."""
+        leading = takewhile(lambda each: each.repeats or isinstance(self.rows[0].get(each.key), Named), self.printed)
+        return list(leading) or self.printed[:1]
+
+    @cached_property
     def numeric(self) -> list[bool]:
         """Which printed columns hold numbers to align on the right."""
         return [any(map(isinstance, self.cells(each.key), repeat((float, Estimate, int)))) for each in self.printed]

@@ -64,6 +64,13 @@ def test_a_large_table_is_one_file_and_all_of_it_is_on_the_pages(compile_latex, 
     assert printed.count("A note.") == 1
 
 
+def test_every_panel_names_its_rows():
+    row = {"region": Named("SR"), "distribution": Named("mass")} | {f"c{at}": at for at in range(12)}
+    columns = [Column(key, key, repeats=key == "region") for key in row]
+    text = latex_files(Table("wide", "Wide", columns, [row]))["wide_in_SR"]
+    assert text.count(r"\begin{tabular}") == text.count("mass & ") == 2
+
+
 def test_yields_are_a_cut_flow_for_each_signal(search):
     text = (search.output / "tables" / "yields_for_Y.tex").read_text()
     assert r"Selection & Y & QCD & $t\bar{t}$ \\" in text

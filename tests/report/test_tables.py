@@ -71,6 +71,12 @@ def test_category_cuts_reproduce_their_yields(search, read_csv, passing):
         assert combined["category"] == "combined"
 
 
+def test_no_two_columns_have_one_name(referee):
+    for path in referee.output.glob("tables/*.csv"):
+        names = path.read_text(encoding="utf-8").partition("\n")[0].split(",")
+        assert len(set(names)) == len(names), path.name
+
+
 def test_csv_has_every_digit_of_the_json(search, read_csv):
     for row in read_csv(search, "summary"):
         auc = search["discriminants"][row["discriminant"]]["by_signal"][row["signal"]]["auc"]
