@@ -13,6 +13,7 @@ from heppr.columns import Floats, Integers
 MOST_EXACT_CELLS = 1_200_000
 _BINS_FOR_SIGNAL = 20_000  # a working point's bin may hold 1e-4 of the signal
 _BINS_FOR_OVERLAP = 58_000  # the AUC's binning error is at most 1/(2 × this)
+_AIMED_ERROR, _MOST_ERROR = 7.5e-6, 8.5e-6
 _BINS_PER_E_FOLD = 500  # a working point's bin may hold 0.5% of the passing background
 _WINDOWS, _FEWEST_WINDOWS = 600, 100
 _EACH_IN_A_WINDOW = 120  # or the largest of many samples' shares would be mostly noise
@@ -66,6 +67,14 @@ def design_axis(
     if not len(demand.keys):
         return replace(Axis.of_cells(_ordinary_cells()).with_edges(fixed), track=True)
     axis = Axis.of_cells(_cell_parts(demand))
+    # Rounding up, and serving the largest need in each cell, give more bins than were asked for.
+    if areas and (used := demand.binning_error(axis) / _AIMED_ERROR) < 0.9:
+        demand.ask(max(used, 0.4) * _BINS_FOR_OVERLAP)
+        leaner = Axis.of_cells(_cell_parts(demand))
+        if demand.binning_error(leaner) < _MOST_ERROR:
+            axis = leaner
+        else:
+            demand.ask(_BINS_FOR_OVERLAP)
     for _ in range(_MOST_SPLITS):
         first, last = axis.limits
         bins, counts, low, high, wanted, finest = demand.of_bins(first)
@@ -124,20 +133,32 @@ class _Demand:
         table = np.bincount(owner * windows + window, shares, len(presamples) * windows).reshape(
             len(presamples), windows
         )
-        most_signal = table[: len(signal)].max(axis=0, initial=0)
-        overlap = np.sqrt(most_signal * table[len(signal) :].max(axis=0, initial=0))
-        wanted = np.maximum(_BINS_FOR_SIGNAL * most_signal, _BINS_FOR_OVERLAP * overlap * min(overlap.sum(), areas))
-        wanted = np.maximum(wanted, 1)
-        starts = self.keys[::size]
-        ends = np.append(starts[1:], self.keys[-1])
+        self._signal, self._background = table[: len(signal)], table[len(signal) :]
+        self._starts = self.keys[::size]
+        self._ends = np.append(self._starts[1:], self.keys[-1])
+        self._entries = np.bincount(window)
         self.beyond = _LEAST_PARTS if focus is not None or not background else _PARTS_BEYOND
         self.excess = 2 if focus is None else _OUT_OF_FOCUS
+        self._sparser = np.ones(windows)
         if focus is not None:
-            near = np.any([np.zeros(windows), *((starts <= high) & (ends >= low) for low, high in focus)], axis=0)
-            wanted = np.maximum(np.where(near, wanted, wanted / _OUT_OF_FOCUS), 1)
-            self.tails /= np.where(near, 1, _OUT_OF_FOCUS)[window]
-        self.bulk = (wanted / np.bincount(window))[window]
-        self.width = (key_width(starts, ends) / wanted)[window]
+            inside = ((self._starts <= high) & (self._ends >= low) for low, high in focus)
+            self._sparser = np.where(np.any([np.zeros(windows), *inside], axis=0), 1, _OUT_OF_FOCUS)
+            self.tails /= self._sparser[window]
+        self.ask(_BINS_FOR_OVERLAP * areas)
+
+    def ask(self, for_overlap: float) -> None:
+        """Set `bulk` and `width`, with that many bins for classes that overlap fully."""
+        most_signal = self._signal.max(axis=0, initial=0)
+        overlap = np.sqrt(most_signal * self._background.max(axis=0, initial=0))
+        wanted = np.maximum(_BINS_FOR_SIGNAL * most_signal, for_overlap * overlap * min(overlap.sum(), 1))
+        wanted = np.maximum(wanted / self._sparser, 1)
+        self.bulk = np.repeat(wanted / self._entries, self._entries)
+        self.width = np.repeat(key_width(self._starts, self._ends) / wanted, self._entries)
+
+    def binning_error(self, axis: Axis) -> float:
+        """Estimate the bound on the AUC's error, for the pair of a signal and a background in which it is largest."""
+        bins = np.searchsorted(axis.first_keys, self._ends) - np.searchsorted(axis.first_keys, self._starts)
+        return float(np.einsum("sw,bw->sb", self._signal / np.maximum(bins, 1), self._background).max(initial=0)) / 2
 
     def of_bins(self, first_keys: Integers) -> tuple[Integers, Integers, Integers, Integers, Floats, Floats]:
         """For the occupied bins: position, entries, lowest and highest key, bins wanted, and the finest width."""

@@ -59,6 +59,12 @@ def weigh(block: Block, request: Request) -> tuple[Selection, Weights]:
     return selection, weights
 
 
+def keep_freed_memory() -> None:
+    """Have glibc keep freed pages for reuse, where it would hand each array's back to the kernel and fault them in."""
+    # It keeps twice as much as the largest block that was freed.
+    np.empty(_KEPT_BY_MALLOC // 2, np.uint8)
+
+
 class _Open(NamedTuple):
     request: Request
     sums: Any
@@ -86,9 +92,6 @@ class Filling:
 
     def work(self, thread: int, stop: threading.Event, done: Callable[[float], None], until: float = inf) -> None:
         """Read pieces until none is left, `stop` is set or that time has come, and report the size of each."""
-        # Once glibc has freed a block this large, it keeps twice as much for reuse, where it would otherwise hand each
-        # basket's pages back to the kernel and fault them in again.
-        np.empty(_KEPT_BY_MALLOC // 2, np.uint8)
         while not stop.is_set():
             with self._lock:
                 if not self.queue:
@@ -188,6 +191,7 @@ def _fill(block: Block, opened: list[_Open]) -> None:
 
 def fill_pieces(job: Job, pieces: Sequence[Piece]) -> Outcome:
     """Read some pieces in the calling thread. This is the task that an executor runs."""
+    keep_freed_memory()
     total = Outcome()
 
     def gather(outcome: Outcome) -> None:

@@ -153,7 +153,7 @@ def new_histogram(slots: int, storage: Any) -> bh.Histogram[Any]:
 
 def fill_slots(histogram: bh.Histogram[Any], slots: Array, **values: Any) -> None:
     """Fill a histogram of `new_histogram`."""
-    if len(slots) > histogram.size > 1 << 13 and histogram.storage_type is not bh.storage.Unlimited:
+    if 8 * len(slots) > histogram.size > 1 << 13 and histogram.storage_type is not bh.storage.Unlimited:
         # Decompression has pushed the bins out of the cache. One sweep brings them back far faster than random fills.
         np.asarray(histogram.view()).view(np.int64)[::8].max()
     histogram.fill(slots.astype(np.int32, copy=False), **values)

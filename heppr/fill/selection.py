@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Hashable
-from functools import cached_property
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
 from pathlib import PurePath
 from typing import Any, TypeVar, cast
 
@@ -15,6 +15,7 @@ from heppr.binning.keys import to_keys
 from heppr.columns import Array, Column, Floats, Integers, Jagged
 from heppr.errors import DataError, ExpressionError
 from heppr.expressions import Evaluator, Expression, as_cut, conjunction, conjuncts, names
+from heppr.fill.forms import form_of
 from heppr.io import Chunk
 
 T = TypeVar("T")
@@ -155,21 +156,46 @@ class Selection:
             if name in columns and name not in self._columns:
                 self._columns[name] = self.pick(columns[name], expression)
 
-    def evaluator_of(self, rows: slice) -> Callable[[Expression], Floats]:
-        """Return `values` for some of the selected entries. It keeps no result, since a job may ask it hundreds."""
-        columns: dict[str, Column] = {}
+    def stacker(self, rows: slice) -> Callable[[Sequence[Expression]], Floats]:
+        """Return what gives a row of `values`, at some entries, for each of some expressions of one form.
+
+        Where it can, it evaluates the first of them once, on all their columns end to end. It keeps no result, since a
+        job may ask it for hundreds.
+        """
         length = len(range(self.length)[rows])
 
-        def values(expression: Expression) -> Floats:
-            if expression.has_model or not self.block.is_by_row(expression):
-                return self.values(expression)[rows]
-            self._pick_columns(expression)
-            for name in names(expression) & (self._columns.keys() - columns.keys()):
-                column = cast(Array, self._columns[name])[rows]
-                columns[name] = column.astype(np.float64, copy=False) if column.dtype.kind == "f" else column
-            return self._numbers(cast(Array, Evaluator(columns, length)(expression)), expression)
+        @lru_cache(maxsize=4)
+        def end_to_end(own: tuple[str, ...]) -> Array | None:
+            parts = [cast(Array, self._columns[name])[rows] for name in own if name in self._columns]
+            if len(parts) == len(own) and all(part.dtype.kind == "f" and part.itemsize <= 8 for part in parts):
+                return np.concatenate(parts, dtype=np.float64)
+            # Other types would not survive being joined.
+            return parts[0] if len(parts) == len(own) == 1 else None
 
-        return values
+        def evaluated(alike: Sequence[Expression], found: Mapping[str, Array | None]) -> Floats:
+            columns = {name: column for name, column in found.items() if column is not None}
+            values = cast(Array, Evaluator(columns, len(alike) * length)(alike[0]))
+            return self._numbers(values, alike[0]).reshape(len(alike), length)
+
+        def stacked(alike: Sequence[Expression]) -> Floats:
+            if (by_place := self.remember(tuple(alike), partial(self._picked_names, alike))) is None:
+                return np.array([self.values(each)[rows] for each in alike])
+            found = {own[0]: end_to_end(own) for own in by_place}
+            if len(alike) == 1 or all(column is not None for column in found.values()):
+                return evaluated(alike, found)
+            return np.concatenate(
+                [evaluated([one], {name: end_to_end((name,)) for name in names(one)}) for one in alike]
+            )
+
+        return stacked
+
+    def _picked_names(self, alike: Sequence[Expression]) -> list[tuple[str, ...]] | None:
+        """Pick their columns, and return the names at each place of the form, unless they need more than that."""
+        if alike[0].has_model or not all(map(self.block.is_by_row, alike)):
+            return None
+        for each in alike:
+            self._pick_columns(each)
+        return list(zip(*(form_of(each).names for each in alike), strict=True))
 
     def located(self, expression: Expression, axis: Axis) -> tuple[Integers, Integers]:
         """Return each selected entry's key and its slot on an axis.

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import boost_histogram as bh
 import numpy as np
 
-from heppr.columns import Floats
+from heppr.columns import Floats, Integers
 from heppr.digest import digest
 from heppr.expressions import Expression, factors, fingerprint, number, product
 from heppr.fill.coarse import Binned
+from heppr.fill.forms import form_of
 from heppr.fill.requests import DESCRIBES, Record, new_histogram
 from heppr.fill.selection import Selection, Weights
 
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE = 1 << 18
+_ONE_THREAD = 10_000  # OpenBLAS starts threads for a longer product
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -69,29 +72,45 @@ class Shifts(Binned):
         for start in range(0, selection.length, step):
             rows = slice(start, start + step)
             nominal = weights.values[rows]
-            changes = first._changes(selection, rows, nominal)
-            noise = np.array([np.einsum("ij,ij->i", changes, changes), np.einsum("ij,j->i", changes, nominal)]).T
-            if not np.isfinite(noise).all():
-                first._refuse(selection, int(np.argmin(np.isfinite(noise).all(axis=1))))
+            with np.errstate(all="ignore"):
+                changes = first._changes(selection, rows, nominal)
+                noise = np.array([_dot(changes, changes), _dot(changes, nominal)]).T
+            if not (is_finite := np.isfinite(noise).all(axis=1)).all():
+                first._refuse(selection, int(np.argmin(is_finite[first._arranged.places])))
             by_entry = np.ascontiguousarray(changes.T)
             for (_, (histogram, noises)), own in zip(filled, bins, strict=True):
                 histogram.fill(own[rows], weight=by_entry)
                 noises += noise
 
+    @cached_property
+    def _arranged(self) -> _Arranged:
+        return _arranged(self.weight, self.varied)
+
     def _changes(self, selection: Selection, rows: slice, nominal: Floats) -> Floats:
-        """Where one factor varies, the product of the others comes from running products, which needs no division."""
-        values, scale = selection.evaluator_of(rows), selection.block.weight
-        own, replaced = _replaced_factors(self.weight, self.varied)
-        changes = np.empty((len(self.varied), len(nominal)))
-        with np.errstate(all="ignore"):
-            columns = [values(each) for each in own] if any(place is not None for place in replaced) else []
-            for place, others in _products_of_others(columns, scale):
-                for row, factor in replaced.get(place, ()):
-                    np.subtract(values(factor), columns[place], out=changes[row])
-                    changes[row] *= others
-            for row, whole in replaced.get(None, ()):
-                np.subtract(values(whole) * scale, nominal, out=changes[row])
+        """Return the change of each entry's weight, with the rows in the order of the groups."""
+        changes, start = np.empty((len(self.varied), len(nominal))), 0
+        stacked, replaced = selection.stacker(rows), ()
+        for group in self._arranged.groups:
+            own, start = changes[start : start + len(group.after)], start + len(group.after)
+            after = stacked(group.after)
+            if not group.before:
+                np.subtract(after * selection.block.weight, nominal, out=own)
+                continue
+            if group.before != replaced:
+                replaced, before = group.before, stacked(group.before)
+                others = self._others(selection, rows, nominal, before)
+            np.subtract(after, before, out=own)
+            own *= others
         return changes
+
+    def _others(self, selection: Selection, rows: slice, nominal: Floats, factor: Floats) -> Floats:
+        """Return the product of all factors but each of these. One that is 0 cannot be divided out of the weight."""
+        others = nominal / factor
+        if len(empty := np.flatnonzero(nominal == 0)):
+            every = np.array([selection.values(each)[rows][empty] for each in factors(self.weight or number(1))])
+            rest = np.where(every == 0, 1, every).prod(axis=0) * selection.block.weight
+            others[:, empty] = np.where((factor[:, empty] == 0) & ((every == 0).sum(axis=0) == 1), rest, 0)
+        return others
 
     def _refuse(self, selection: Selection, row: int) -> None:
         weight, variant = self.varied[row], " ".join(self.names[row])
@@ -99,7 +118,8 @@ class Shifts(Binned):
         selection.require_finite(selection.values(weight), what, "Mend the weight, or remove such entries with a cut.")
 
     def record(self, sums: tuple[bh.Histogram[Any], Floats]) -> Record:
-        return {"weights": np.asarray(sums[0].view()).reshape(len(self.varied), -1), "noise": sums[1]}
+        weights, places = np.asarray(sums[0].view()).reshape(len(self.varied), -1), self._arranged.places
+        return {"weights": weights[places], "noise": sums[1][places]}
 
     def finished(self, record: Record) -> Record:
         return {**super().finished({"weights": record["weights"]}), "noise": record["noise"], **self._labels}
@@ -129,33 +149,50 @@ def _fingerprints(varied: tuple[Expression, ...]) -> tuple[str, ...]:
     return tuple(digest(fingerprint(each)) for each in varied)
 
 
+class _Group(NamedTuple):
+    """Factors of one form, and what replaces each of them. With none `before`, the whole weight is replaced."""
+
+    before: tuple[Expression, ...]
+    after: tuple[Expression, ...]
+
+
+class _Arranged(NamedTuple):
+    """The varied weights in groups that are evaluated as one, and the place that this gives to each."""
+
+    groups: list[_Group]
+    places: Integers
+
+
 @lru_cache(maxsize=64)
-def _replaced_factors(
-    weight: Expression | None, varied: tuple[Expression, ...]
-) -> tuple[tuple[Expression, ...], dict[int | None, list[tuple[int, Expression]]]]:
-    """Return the weight's factors and, by the one replaced or else by None, the rows and what they put there."""
+def _arranged(weight: Expression | None, varied: tuple[Expression, ...]) -> _Arranged:
     own = factors(weight or number(1))
-    replaced: dict[int | None, list[tuple[int, Expression]]] = {}
-    for row, each in enumerate(varied):
-        other = factors(each)
-        same = next((at for at, pair in enumerate(zip(own, other, strict=False)) if pair[0] != pair[1]), len(own))
-        place = min(same, len(own) - 1, len(other) - 1)
-        after = own[place + 1 :]
-        middle = other[place : len(other) - len(after)]
-        if len(other) >= len(own) and other[len(other) - len(after) :] == after and (factor := product(*middle)):
-            replaced.setdefault(place, []).append((row, factor))
-        else:
-            replaced.setdefault(None, []).append((row, each))
-    return own, replaced
+    replaced = [_replaced(own, each) for each in varied]
+    rows: dict[Hashable, list[int]] = {}
+    seen: Counter[Hashable] = Counter()
+    for row, (before, after) in enumerate(replaced):
+        forms = before and form_of(before).steps, form_of(after).steps
+        # Up and down go into two groups, which then share the factors that they replace.
+        rows.setdefault((forms, seen[forms, before] % 2), []).append(row)
+        seen[forms, before] += 1
+    groups = [
+        _Group(tuple(filter(None, (replaced[row][0] for row in each))), tuple(replaced[row][1] for row in each))
+        for each in rows.values()
+    ]
+    return _Arranged(groups, np.argsort([row for each in rows.values() for row in each]))
 
 
-def _products_of_others(columns: list[Floats], scale: float) -> Iterator[tuple[int, Floats | float]]:
-    before: list[Floats | float] = [scale]
-    for column in columns[:-1]:
-        before.append(before[-1] * column)
-    after: Floats | float = 1.0
-    for place in reversed(range(len(columns))):
-        others = before.pop()
-        others *= after
-        yield place, others
-        after *= columns[place]
+def _replaced(own: tuple[Expression, ...], varied: Expression) -> tuple[Expression | None, Expression]:
+    """Return the one factor that a varied weight replaces and what it puts there, or else None and all of it."""
+    other = factors(varied)
+    same = next((at for at, pair in enumerate(zip(own, other, strict=False)) if pair[0] != pair[1]), len(own))
+    place = min(same, len(own) - 1, len(other) - 1)
+    after = own[place + 1 :]
+    middle = other[place : len(other) - len(after)]
+    if len(other) >= len(own) and other[len(other) - len(after) :] == after and (factor := product(*middle)):
+        return own[place], factor
+    return None, varied
+
+
+def _dot(first: Floats, second: Floats) -> Floats:
+    parts = [slice(start, start + _ONE_THREAD) for start in range(0, first.shape[-1], _ONE_THREAD)]
+    return np.sum([np.vecdot(first[..., part], second[..., part]) for part in parts], axis=0)

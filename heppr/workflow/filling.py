@@ -18,6 +18,7 @@ from heppr.binning.layout import Layout
 from heppr.config import Config
 from heppr.digest import digest
 from heppr.errors import DataError, InputError
+from heppr.fill.engine import keep_freed_memory
 from heppr.fill.fine import Fine
 from heppr.fill.pieces import Readers
 from heppr.fill.requests import Record, Request
@@ -77,6 +78,7 @@ class Filler:
 
     def fill(self) -> Job:
         """Return the job with sums that reach the promised accuracy."""
+        keep_freed_memory()
         with closing(self._readers):
             while True:
                 try:
