@@ -39,6 +39,7 @@ class Formulas:
         self.texts: dict[str, Expression] = {}
         self.used: set[str] = set()
         self._varied: dict[tuple[tuple[str, str], ...], Formulas] = {}
+        self._scores: dict[tuple[str, float | None, int], tuple[Discriminant, Expression]] = {}
 
     def __call__(self, text: str) -> Expression:
         """Parse and expand an expression."""
@@ -65,7 +66,11 @@ class Formulas:
         `parameter` replaces the value of a scanned one. With folds, each entry gets the score `shift` places after
         that of its own fold: at any but 0, of a model that was trained on it.
         """
+        if (key := (item.name, parameter, shift)) not in self._scores or self._scores[key][0] is not item:
+            self._scores[key] = item, self._score(item, parameter, shift)
+        return self._scores[key][1]
 
+    def _score(self, item: Discriminant, parameter: float | None, shift: int) -> Expression:
         def of(text: str) -> Expression:
             if not item.scan:
                 return self(text)

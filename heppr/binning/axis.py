@@ -117,7 +117,13 @@ class Axis:
 
     def positions(self, slots: Integers) -> Integers:
         """Return the place of each slot among the bins, by rising key."""
-        return np.searchsorted(self.first_keys, self.starts.take(slots)) if self.rules.size else slots
+        return self._positions.take(slots) if self.rules.size else slots
+
+    @cached_property
+    def _positions(self) -> Array:
+        positions = np.zeros(self.size, np.int32)
+        positions[self.order] = np.arange(len(self.order))
+        return positions
 
     @cached_property
     def first_keys(self) -> Integers:

@@ -7,16 +7,18 @@ from functools import cache, cached_property
 import numpy as np
 
 from heppr.binning.axis import CELL_SHIFT, CELL_STARTS, Axis, key_width
-from heppr.binning.keys import INFINITY_KEY, to_keys
+from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
 from heppr.columns import Floats, Integers
 
 MOST_EXACT_CELLS = 1_200_000
+SMALL_SIGNAL = 24_000
 _BINS_FOR_SIGNAL = 20_000  # a working point's bin may hold 1e-4 of the signal
 _BINS_FOR_OVERLAP = 58_000  # the AUC's binning error is at most 1/(2 × this)
 _AIMED_ERROR, _MOST_ERROR = 7.5e-6, 8.5e-6
 _BINS_PER_E_FOLD = 500  # a working point's bin may hold 0.5% of the passing background
 _WINDOWS, _FEWEST_WINDOWS = 600, 100
 _EACH_IN_A_WINDOW = 120  # or the largest of many samples' shares would be mostly noise
+_ALL_SMALL_SIGNALS = 100_000
 _LEAST_PARTS = 8
 _MARGIN_CELLS = 32
 _MOST_SPLITS = 8
@@ -89,7 +91,21 @@ def design_axis(
     # A few repeats are the chance of single precision, and would not repay the cost of tracking.
     keys = demand.keys
     has_ties = bool((keys[5:] == keys[:-5]).any() or (keys[1:] == keys[:-1]).sum() > 0.3 * len(keys))
-    return replace(axis.with_edges(fixed), track=has_ties)
+    axis = axis.with_edges(fixed)
+    if focus is None and background:
+        axis = _parting(axis, [each.keys for each in signal if each.complete and len(each.keys) <= SMALL_SIGNAL])
+    return replace(axis, track=has_ties)
+
+
+def _parting(axis: Axis, signals: Sequence[Integers]) -> Axis:
+    """Give each entry of a small signal a bin without another, since two would be too much for a working point."""
+    # Several signals are also judged together.
+    signals = [np.concatenate(signals)] if 0 < sum(map(len, signals)) <= SMALL_SIGNAL else signals
+    edges = [np.zeros(0, np.int64)]
+    for keys in signals if sum(map(len, signals)) <= _ALL_SMALL_SIGNALS else ():
+        rising = np.sort(keys[np.abs(keys) < INFINITY_KEY])
+        edges.append(rising[1:][np.diff(axis.slots(rising)) == 0])
+    return axis.with_edges(to_scores(np.concatenate(edges)))
 
 
 class _Demand:

@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, Self
 
 import boost_histogram as bh
 import numpy as np
 
 from heppr.binning.axis import Axis
+from heppr.binning.keys import to_keys
 from heppr.binning.layout import Layout
-from heppr.columns import Array, Integers
+from heppr.columns import Array, Floats, Integers
 from heppr.fill.requests import CHOSEN, Record, Request, fill_slots, new_histogram
 from heppr.fill.selection import Selection, Weights
 
 SUMS = ("weights", "squares", "entries", "negative", "negative_entries")
+FEW_ENTRIES = 24_000
+"""Up to so many, summing the entries themselves costs less than a histogram with a cell for each bin."""
+
+_ENTRIES = ("entry_keys", "entry_weights")
 _TYPICAL_SLOTS = 100_000
 _LIMITS = np.iinfo(np.int64)
 
 
 @dataclass
 class _Sums:
+    few: list[tuple[Integers, Floats | None]] | None = field(default_factory=list)
+    """The keys and weights of the entries, for as long as they are few."""
     parts: dict[str, bh.Histogram[Any]] = field(default_factory=dict)
     extremes: Integers | None = None
     bits: int = 0
@@ -49,7 +57,18 @@ class Fine(Request):
         return _Sums()
 
     def fill(self, sums: _Sums, selection: Selection, weights: Weights) -> None:
-        keys, slots = selection.located(self.value, self.axis)
+        if sums.few is not None:
+            if sum(len(keys) for keys, _ in sums.few) + selection.length <= FEW_ENTRIES:
+                keys = to_keys(selection.values(self.value))
+                sums.few.append((keys.copy(), None if weights.unit else weights.values.copy()))
+                return
+            few, sums.few = sums.few, None
+            for keys, values in few:
+                earlier = Weights(np.ones(len(keys)) if values is None else values, unit=values is None)
+                self._add(sums, keys, self.axis.slots(keys), earlier)
+        self._add(sums, *selection.located(self.value, self.axis), weights)
+
+    def _add(self, sums: _Sums, keys: Integers, slots: Integers, weights: Weights) -> None:
         if weights.unit:
             if not sums.parts and len(slots) < self.axis.size:
                 # A sample with a small share of the entries is one of many. These cells start with one byte.
@@ -75,11 +94,15 @@ class Fine(Request):
 
     def record(self, sums: _Sums) -> Record:
         """Return the filled slots, in rising order, with their sums."""
+        if sums.few is not None:
+            keys = np.concatenate([np.zeros(0, np.int64), *(keys for keys, _ in sums.few)])
+            weights = np.concatenate([[], *(np.ones(len(keys)) if own is None else own for keys, own in sums.few)])
+            return self.of_entries(dict(zip(_ENTRIES, (keys, weights), strict=True)))
         cells = {name: np.asarray(each.view()) for name, each in sums.parts.items()}
         cells = {name: each if name == "unit" else each.view(np.float64).reshape(-1, 3) for name, each in cells.items()}
         filled = [(each if name == "unit" else each[:, 0]) > 0 for name, each in cells.items()]
-        slots = np.flatnonzero(np.logical_or.reduce(filled)) if filled else np.zeros(0, np.int64)
-        found: dict[str, Array] = {} if cells else dict.fromkeys(SUMS[:3], np.zeros(0))
+        slots = np.flatnonzero(reduce(np.logical_or, filled))
+        found: dict[str, Array] = {}
         for name, each in cells.items():
             if name == "unit":
                 part = dict.fromkeys(SUMS[:3], each.take(slots).astype(np.float64))
@@ -90,12 +113,32 @@ class Fine(Request):
                 if name == "negative":
                     part |= {"weights": -weights, "negative": weights, "negative_entries": part["entries"]}
             found |= {key: found[key] + values if key in found else values for key, values in part.items()}
-        if self.axis.track:
-            extremes = np.zeros((2, 0), np.int64) if sums.extremes is None else sums.extremes.take(slots, axis=1)
-            found["lowest"], found["highest"] = extremes
+        if sums.extremes is not None:
+            found["lowest"], found["highest"] = sums.extremes.take(slots, axis=1)
         return found | {"slots": slots, "bits": np.array([sums.bits])}
 
+    def entries_in(self, record: Record) -> Record | None:
+        return {name: record[name] for name in _ENTRIES} if _ENTRIES[0] in record else None
+
+    def of_entries(self, entries: Record) -> Record:
+        keys, weights = (entries[name] for name in _ENTRIES)
+        slots = self.axis.slots(keys)
+        order = np.argsort(slots)
+        slots, keys, weights = (each.take(order) for each in (slots, keys, weights))
+        starts = np.flatnonzero(np.diff(slots, prepend=-1))
+        terms = {"weights": weights, "squares": weights * weights, "entries": np.ones(len(keys))}
+        if (negative := weights < 0).any():
+            terms |= {"negative": np.where(negative, -weights, 0), "negative_entries": negative.astype(np.float64)}
+        found = {name: np.add.reduceat(values, starts) for name, values in terms.items()}
+        if self.axis.track:
+            found |= {"lowest": np.minimum.reduceat(keys, starts), "highest": np.maximum.reduceat(keys, starts)}
+        bits = 0 if self.axis.track else np.bitwise_or.reduce(keys)
+        return {**found, **entries, "slots": slots.take(starts).astype(np.int64), "bits": np.array([bits])}
+
     def merged(self, first: Record, second: Record) -> Record:
+        few = self.entries_in(first), self.entries_in(second)
+        if few[0] and few[1] and len(first[_ENTRIES[0]]) + len(second[_ENTRIES[0]]) <= FEW_ENTRIES:
+            return self.of_entries({name: np.append(first[name], second[name]) for name in _ENTRIES})
         filled = np.zeros(self.axis.size, dtype=bool)
         filled[first["slots"]] = filled[second["slots"]] = True
         places = np.cumsum(filled) - 1

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from heppr import io
-from heppr.binning.design import Presample
+from heppr.binning.design import SMALL_SIGNAL, Presample
 from heppr.binning.keys import to_keys
-from heppr.columns import Floats
+from heppr.columns import Floats, Integers
 from heppr.errors import BadFileError
 from heppr.expressions import factors, product
 from heppr.fill.engine import weigh
@@ -22,6 +22,7 @@ from heppr.fill.requests import Request
 _SPOTS = 4
 _MOST_FILES = 8
 _READ_AT_A_SPOT = 250_000
+_SHORT_READ = 1_000_000
 _EIGHTHS = (0, 4, 2, 6, 1, 5, 3, 7)
 _FEW_FACTORS = 3
 
@@ -30,16 +31,38 @@ def presample(
     requests: Sequence[Request],
     shares: Sequence[Share],
     quotas: Sequence[int],
+    are_signal: Sequence[bool],
     small: bool,
     readers: Readers,
     skip: bool,
 ) -> list[Presample]:
-    """Collect each request's quota of selected entries: from spots across the files, or if `small` from the start."""
-    requests, wanted = list(map(_lightened, requests)), np.array(quotas)
-    files = sorted(shares, key=lambda share: share.file.path)
+    """Collect each request's quota of selected entries: from spots across the files, or if `small` from the start.
+
+    A signal that turns out to have few entries is taken whole, if that is a short read.
+    """
+    requests, files = list(map(_lightened, requests)), sorted(shares, key=lambda share: share.file.path)
+    found, passing = _collected(requests, files, np.array(quotas), small, readers, skip)
+    entries = sum(np.inf if share.entries is None else share.stop or share.entries for share in files)
+    few = [
+        at
+        for at, each in enumerate(found if entries <= _SHORT_READ else ())
+        if are_signal[at] and not each.complete and passing[at] * entries < SMALL_SIGNAL
+    ]
+    if few:
+        again, _ = _collected([requests[at] for at in few], files, np.full(len(few), SMALL_SIGNAL), True, readers, skip)
+        for at, whole in zip(few, again, strict=True):
+            found[at] = whole if whole.complete else found[at]
+    return found
+
+
+def _collected(
+    requests: Sequence[Request], files: Sequence[Share], wanted: Integers, small: bool, readers: Readers, skip: bool
+) -> tuple[list[Presample], Floats]:
+    """Return the presamples, and how many entries each request selected for an event that was read."""
     values: list[list[Floats]] = [[np.zeros(0)] for _ in requests]
     weights: list[list[Floats]] = [[np.zeros(0)] for _ in requests]
-    seen, first_spots = np.zeros(len(requests), np.int64), 1 if small else min(len(files), _SPOTS)
+    seen, selected, read = np.zeros((3, len(requests)), np.int64)
+    first_spots = 1 if small else min(len(files), _SPOTS)
     for position, spot in enumerate(files if small else _spots(files)):
         quota = wanted * min(position + 1, first_spots) // first_spots
         active = np.flatnonzero(seen < (quota if small or position < first_spots else wanted // 4))
@@ -55,6 +78,8 @@ def presample(
                         values[at].append(selection.values(requests[at].value)[: quota[at] - seen[at]].copy())
                         weights[at].append(weighed.values[: quota[at] - seen[at]])
                         seen[at] += len(values[at][-1])
+                        selected[at] += selection.length
+                        read[at] += block.chunk.length
                     if (seen >= quota)[active].all():
                         break
         except BadFileError:
@@ -63,7 +88,7 @@ def presample(
     return [
         Presample(to_keys(np.concatenate(own)), np.concatenate(weighed), bool(small and is_short))
         for own, weighed, is_short in zip(values, weights, seen < wanted, strict=True)
-    ]
+    ], selected / np.maximum(read, 1)
 
 
 def _lightened(request: Request) -> Request:

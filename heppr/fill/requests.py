@@ -121,6 +121,14 @@ class Request(ABC):
         """Return the record of all entries as it is stored."""
         return record
 
+    def entries_in(self, record: Record) -> Record | None:
+        """Return the entries themselves, if an unfinished record has them. Other bins then need no file."""
+        return None
+
+    def of_entries(self, entries: Record) -> Record:
+        """Return the `record` of what `entries_in` gave to a request with this signature."""
+        raise NotImplementedError
+
     def lacking(self, stored: Record) -> Self | None:
         """Return the request for whatever a stored record with its fingerprint does not hold."""
         return None

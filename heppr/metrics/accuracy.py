@@ -1,18 +1,19 @@
 """Which bins keep a result from the promised accuracy. Each rule returns into how many parts to divide every bin.
 
-The rules are bounds: they hold however the entries lie within the bins.
+The rules are bounds: they hold however the entries lie within the bins. One that is met may return an empty array.
 """
 
 import numpy as np
 
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Booleans, Floats
-from heppr.metrics.best_cut import promising
+from heppr.metrics.best_cut import BLOCK, promising
 from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.curves import purity_of, running_sum
 from heppr.metrics.points import BestCut, WorkingPoint
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import Merit, is_guarded
+from heppr.metrics.tails import SLACK
 
 AUC_TOLERANCE = 1e-5
 AVERAGE_PRECISION_TOLERANCE = 1e-4
@@ -23,6 +24,7 @@ QUANTILE_TOLERANCE = 5e-4
 
 _MOST_PARTS = 1 << 18
 _PARTS_AT_A_POINT = 4096
+_NONE = np.zeros(0)
 
 
 def _cancellation(scan: CutScan) -> float:
@@ -33,7 +35,7 @@ def _cancellation(scan: CutScan) -> float:
 def _share_out(errors: Floats, tolerance: float) -> Floats:
     """Divide bins so that errors which fall as 1/parts sum to a quarter of the tolerance, with the fewest bins."""
     if errors.sum() <= tolerance:
-        return np.zeros(len(errors))
+        return _NONE
     roots = np.sqrt(errors)
     parts = roots * min(4 * roots.sum() / tolerance, _MOST_PARTS / roots.sum())
     return np.where((parts > 1) | (errors == errors.max()), np.maximum(parts, 2), 0)
@@ -50,7 +52,7 @@ def _divide(chosen: Booleans, scan: CutScan) -> Floats:
 def for_auc(scan: CutScan) -> Floats:
     """Only pairs that share a bin can be misjudged."""
     tolerance = AUC_TOLERANCE * _cancellation(scan)
-    return np.zeros(len(scan.bins)) if scan.binning_error <= tolerance else _share_out(scan.misordered, tolerance)
+    return _NONE if scan.binning_error <= tolerance else _share_out(scan.misordered, tolerance)
 
 
 def for_average_precision(scan: CutScan) -> Floats:
@@ -67,34 +69,43 @@ def for_average_precision(scan: CutScan) -> Floats:
 
 def for_working_point(point: WorkingPoint, scan: CutScan, backgrounds: list[Counts]) -> Floats:
     """The entry-by-entry cut lies in the bins where the target can be crossed, so those must hold little."""
-    place, chosen = point.place, np.zeros(len(scan.bins), dtype=bool)
-    held = place.held
+    place, held = point.place, point.place.held
     if place.targets is None or held is None:
-        return _divide(chosen, scan)
-    cut, by_signal = point.cut, place.fixed == "signal_efficiency"
-    target, before = place.targets[point.row] * held.total, held.passing.weight[:-1]
-    highest = before + _rise(held.counts)
-    lowest = highest - held.counts.absolute
+        return _NONE
+    cut, by_signal, signal = point.cut, place.fixed == "signal_efficiency", scan.signal
+    target, (least, most) = place.targets[point.row] * held.total, held.extremes(BLOCK)
+    # Only a few blocks of bins come near the target.
     if by_signal:
-        could = np.flatnonzero((highest >= target * (1 - 1e-12))[:cut] & scan.mixed[:cut])
-        doubtful = slice(could[0] if len(could) else cut, cut)
+        near = slice(min(BLOCK * int(np.argmax(most >= target * (1 - SLACK))), cut), cut)
     else:
-        could = cut + np.flatnonzero((lowest <= target * (1 + 1e-12))[cut:] & scan.mixed[cut:])
-        doubtful = slice(cut, could[-1] + 1 if len(could) else cut)
+        near = slice(cut, BLOCK * (len(least) - int(np.argmax(least[::-1] <= target * (1 + SLACK)))))
+    counts = held.counts[near]
+    highest = held.passing.weight[:-1][near] + _rise(counts)
+    crossed = highest >= target * (1 - SLACK) if by_signal else highest - counts.absolute <= target * (1 + SLACK)
+    could = near.start + np.flatnonzero(crossed & scan.mixed[near])
+    if not len(could):
+        return _NONE
+    doubtful = slice(could[0], cut) if by_signal else slice(cut, could[-1] + 1)
 
     def moves(counts: Counts, tolerance: float, spared: int) -> bool:
         inside = counts[doubtful]
         if inside.entries is not None and inside.entries.sum() <= spared:
             return False
-        sums = running_sum(inside.weights)
-        return bool(np.ptp(sums) > tolerance)
+        return bool(np.ptp(running_sum(inside.weights)) > tolerance)
 
     # The entry that crosses the target is on the same side of both cuts.
-    coarse = moves(scan.signal.counts, SIGNAL_EFFICIENCY_TOLERANCE * scan.signal.total, int(by_signal))
+    tolerance = SIGNAL_EFFICIENCY_TOLERANCE * signal.total
+    coarse = moves(signal.counts, tolerance, int(by_signal))
+    if coarse and by_signal and held is signal:
+        # Both cuts reach the target, so neither is further from the other than it can be beyond that.
+        coarse = max(highest.max(), scan.tp[cut]) - target > tolerance
     for counts in backgrounds:
         passing = abs(counts.weights[: doubtful.start].sum())
         coarse |= moves(counts, BACKGROUND_EFFICIENCY_TOLERANCE * passing, 1)
-    chosen[doubtful] = scan.mixed[doubtful] & (coarse or not point.exists)
+    if point.exists and not coarse:
+        return _NONE
+    chosen = np.zeros(len(scan.bins), dtype=bool)
+    chosen[doubtful] = scan.mixed[doubtful]
     return _divide(chosen, scan)
 
 

@@ -7,7 +7,7 @@ from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.significance import Merit, is_guarded
 from heppr.metrics.tails import Tails
 
-_BLOCK = 128
+BLOCK = 128
 
 
 def _ranked(signal: Tails, background: Tails, merit: Merit, true: Floats, false: Floats, variance: Floats) -> Floats:
@@ -22,11 +22,11 @@ def promising(signal: Tails, background: Tails, merit: Merit, reached: float) ->
 
     No cut in a block beats its most signal with its least background and variance.
     """
-    true, false = signal.extremes(_BLOCK)[1], background.extremes(_BLOCK)[0]
-    variance = background.passing.squares[::_BLOCK] + background.unseen**2
+    true, false = signal.extremes(BLOCK)[1], background.extremes(BLOCK)[0]
+    variance = background.passing.squares[::BLOCK] + background.unseen**2
     bound = _ranked(signal, background, merit, true, false, variance)
     blocks = np.flatnonzero((bound >= reached) | (false <= 0) | (true < 0) | ((merit.name == "mcc") & (bound <= 0)))
-    cuts = (blocks[:, None] * _BLOCK + np.arange(_BLOCK)).ravel()
+    cuts = (blocks[:, None] * BLOCK + np.arange(BLOCK)).ravel()
     return cuts[cuts < len(signal.passing.weight)]
 
 
@@ -44,7 +44,7 @@ def find_best(signal: Tails, background: Tails, merit: Merit, real: range) -> tu
         cuts = cuts[(cuts >= real.start) & (cuts < real.stop)]
         return cuts[is_guarded(passing.effective_at(cuts), merit.min_entries)]
 
-    cuts = np.arange(0, real.stop, _BLOCK if real.stop > 16 * _BLOCK else 1)
+    cuts = np.arange(0, real.stop, BLOCK if real.stop > 16 * BLOCK else 1)
     if len(cuts) < real.stop:
         cuts = promising(signal, background, merit, rank(allowed(cuts)).max(initial=-np.inf))
     cuts = allowed(cuts)

@@ -41,6 +41,7 @@ Progress = Callable[[str, float], None]
 """Told what is being done, and which fraction of it is done."""
 
 _MOST_PASSES = 30
+_ENTRIES_KEPT = 96 << 20
 _LIBRARIES = ("numpy", "boost_histogram", "uproot", "awkward")
 
 logger = logging.getLogger(__name__)
@@ -74,6 +75,8 @@ class Filler:
         found = [*earlier.stored.items(), *journal.found]
         self._known = {stored.fingerprint: stored for key, stored in found if stored.fingerprint and key.sample}
         self._current: dict[Key, str] = {}
+        self._few: dict[str, Record] = {}
+        self._room = _ENTRIES_KEPT
         self.passes = 0
 
     def fill(self) -> Job:
@@ -105,6 +108,7 @@ class Filler:
             if not changed:
                 studies.add_more(plan, job)
             if not changed and len(plan.wanted) == count:
+                self._few.clear()
                 studies.settle(job)
                 return job
             logger.info("Refining the bins of %s.", ", ".join(str(axis.score) for axis in changed))
@@ -154,6 +158,8 @@ class Filler:
             if stored is None and plan.wanted[key].source.histogram:
                 self._keep(plan, key, fingerprints[key], read_stored(plan, key, self._inputs))
                 self.passes = self.passes or 1
+            elif stored is None and self._few and (entries := self._few.get(self._entries_name(plan, key))):
+                self._keep(plan, key, fingerprints[key], request.finished(request.of_entries(entries)))
             elif lacking := request.lacking(stored.record) if stored else request:
                 unread[fingerprints[key]] = key, lacking
         if unread:
@@ -188,7 +194,7 @@ class Filler:
     def _read(self, plan: Plan, unread: dict[str, tuple[Key, Request]], requests: dict[Key, Request]) -> None:
         self._check(plan, [key for key, _ in unread.values()])
         positioned = {plan.wanted[key].source for key, request in unread.values() if request.uses_position}
-        shares, tasks = {}, {}
+        shares, tasks = {}, dict[str, Task]()
         for text, (key, request) in unread.items():
             source = plan.wanted[key].source
             if source not in shares:
@@ -199,6 +205,8 @@ class Filler:
             partly = None if request is requests[key] else self._known[text].record
 
             def finish(record: Record, key: Key = key, text: str = text, partly: Record | None = partly) -> None:
+                self._hold(plan, key, tasks[text].request.entries_in(record))
+                record = tasks[text].request.finished(record)
                 self._keep(plan, key, text, record if partly is None else requests[key].completed(partly, record))
 
             tasks[text] = Task(request, shares[source], name if self._inputs.fingerprint(source)[1] else None, finish)
@@ -209,6 +217,16 @@ class Filler:
             one_pass.run(self._runner(), self._readers, self._config.skip_bad_files, partial(self._progress, stage))
         )
         self._inputs.require_unchanged(shares)
+
+    def _entries_name(self, plan: Plan, key: Key) -> str:
+        """Return text that is the same for requests which differ only in their bins."""
+        return self._fingerprint(plan, key, plan.wanted[key].request)
+
+    def _hold(self, plan: Plan, key: Key, entries: Record | None) -> None:
+        """Keep a small sample's entries while there is room, so that finer bins do not take another read."""
+        if entries and (size := sum(each.nbytes for each in entries.values())) <= self._room:
+            self._room -= size
+            self._few[self._entries_name(plan, key)] = entries
 
     def _keep(self, plan: Plan, key: Key, fingerprint: str, record: Record) -> None:
         source = plan.wanted[key].source

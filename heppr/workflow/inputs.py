@@ -222,8 +222,13 @@ class Inputs:
         """With a limit on entries, return how many are read and how many there are."""
         if not source.is_limited or self.max_entries is None or source.histogram:
             return None
-        count = sum(self._entries[file] or 0 for file in self.files(source))
+        count = self.count(source) or 0
         return min(count, self.max_entries), count
+
+    def count(self, source: Source) -> int | None:
+        """Return the entries of a source's files, if checking them has told."""
+        counts = [self._entries.get(file) for file in self.files(source)]
+        return None if None in counts else sum(filter(None, counts))
 
     def stamps(self, sources: Collection[Source]) -> dict[str, dict[str, str | None]]:
         """Return, by source, the files that are read and their stamps."""

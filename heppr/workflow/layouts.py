@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import inf
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from heppr.binning.design import MOST_EXACT_CELLS, Presample
 from heppr.binning.keys import to_keys
 from heppr.binning.layout import Layout
 from heppr.digest import digest
+from heppr.fill.fine import FEW_ENTRIES
 from heppr.fill.pieces import Readers
 from heppr.fill.presample import presample
 from heppr.fill.runners import Runner, Threads
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
+from heppr.store.processes import processes_of
 from heppr.store.records import Records, Stored, bins_of
 from heppr.version import __version__
 from heppr.workflow.design import first_layout
@@ -27,6 +30,7 @@ _ENTRIES = 100_000
 _SMALL = 16 << 20
 _FOCUSED_ENTRIES = 16_000
 _MOST_AT_ONCE = 1_500_000
+_MANY_SAMPLES = 48
 
 
 class Layouts:
@@ -88,16 +92,21 @@ class Layouts:
             wanted = max(wanted, MOST_EXACT_CELLS // max(len(samples), 4) + 1)
         # An axis that is fine only near its working points needs no more than it takes to find those.
         quotas = {axis: min(wanted, _FOCUSED_ENTRIES) if plan.axes[axis].focused else wanted for axis in axes}
-        for batch in self._batches(quotas):
+        looked_at = self._looked_at()
+        shaping = {
+            axis: [key for key in self.shaping[axis] if key.sample in looked_at] or self.shaping[axis] for axis in axes
+        }
+        for batch in self._batches(quotas, shaping):
             together: dict[Source, list[Key]] = {}
-            for key in (key for axis in batch for key in self.shaping[axis]):
+            for key in (key for axis in batch for key in shaping[axis]):
                 together.setdefault(plan.wanted[key].source, []).append(key)
             calls = []
             for source, own in together.items():
                 requests = [plan.wanted[key].request for key in own]
                 shares = self._inputs.shares(source, positioned=any(each.uses_position for each in requests))
                 own_quotas = [quotas[plan.wanted[key].axes[0]] for key in own]
-                calls.append((requests, shares, own_quotas, small, readers, plan.config.skip_bad_files))
+                are_signal = [self._is_judged_signal(key) for key in own]
+                calls.append((requests, shares, own_quotas, are_signal, small, readers, plan.config.skip_bad_files))
             found = zip(together.values(), runner.map(presample, calls), strict=True)
             presamples: dict[Key, Presample] = {
                 key: presample for own, each in found for key, presample in zip(own, each, strict=True)
@@ -105,19 +114,37 @@ class Layouts:
             designs = [
                 (
                     plan.axes[axis],
-                    {key.sample: presamples[key] for key in self.shaping[axis] if key.variant == axis.variant},
-                    [presamples[key] for key in sorted(self.shaping[axis]) if key.variant != axis.variant],
+                    {key.sample: presamples[key] for key in shaping[axis] if key.variant == axis.variant},
+                    [presamples[key] for key in sorted(shaping[axis]) if key.variant != axis.variant],
                     process_of,
                 )
                 for axis in batch
             ]
             self.of |= zip(batch, Threads(workers).map(first_layout, designs), strict=True)
 
-    def _batches(self, quotas: Mapping[AxisKey, int]) -> Iterator[list[AxisKey]]:
+    def _is_judged_signal(self, key: Key) -> bool:
+        axis = self._plan.wanted[key].axes[0]
+        spec = self._plan.axes[axis]
+        return key.sample in spec.signal and key.variant == axis.variant and not spec.focused
+
+    def _looked_at(self) -> set[str]:
+        """Return the samples to presample. Of very many small ones some do, since refining those takes no read."""
+        plan, config = self._plan, self._plan.config
+        every = {each.name for each in config.all_samples + config.observed}
+        if len(config.background) <= _MANY_SAMPLES:
+            return every
+        sizes = [self._inputs.count(plan.selected(each).source) or inf for each in config.background]
+        if max(sizes) > FEW_ENTRIES or sum(sizes) < MOST_EXACT_CELLS // 4:
+            return every
+        step = -(-len(sizes) // _MANY_SAMPLES)
+        groups = [sorted(each.name for each in process.samples) for process in processes_of(config.background)]
+        return every - {name for names in groups for at, name in enumerate(names) if at % step}
+
+    def _batches(self, quotas: Mapping[AxisKey, int], shaping: Mapping[AxisKey, list[Key]]) -> Iterator[list[AxisKey]]:
         batch: list[AxisKey] = []
         count = 0
         for axis, wanted in quotas.items():
-            sources = [self._plan.wanted[key].source for key in self.shaping[axis]]
+            sources = [self._plan.wanted[key].source for key in shaping[axis]]
             own = sum(min(sum(each.entries or wanted for each in self._inputs.shares(one)), wanted) for one in sources)
             if batch and count + own > _MOST_AT_ONCE:
                 yield batch

@@ -26,7 +26,7 @@ class Task:
     name
         Says what its sums are of, whatever the state of the files. None if they cannot be resumed.
     finish
-        Takes the record of all entries.
+        Takes the record of all entries, which is yet to be `finished`.
     spans
         What `record` holds so far: the state of each file, and a range of its entries.
     """
@@ -113,7 +113,7 @@ class Pass:
 
     def _finish(self, task: Task) -> None:
         request, record, task.record = task.request, task.record, None
-        task.finish(request.finished(request.record(request.start()) if record is None else record))
+        task.finish(request.record(request.start()) if record is None else record)
 
     def _unfinished(self) -> Unfinished:
         with self._lock:
