@@ -27,6 +27,8 @@ Deliver = Callable[[Outcome], None]
 _SLOT_VARIABLES = ("PYTHON_CPU_COUNT", "SLURM_CPUS_PER_TASK", "NSLOTS", "PBS_NUM_PPN", "NCPUS", "LSB_DJOB_NUMPROC")
 _TASKS_PER_WORKER = 4
 _LARGEST_TASK = 1 << 30
+_SMALL_PIECE, _MANY_PIECES = 1 << 20, 50
+_QUICK_PIECE, _TRIED_ALONE = 0.006, 16
 _SECONDS_BETWEEN_DELIVERIES = 15.0
 _SECONDS_BETWEEN_LOOKS = 2
 
@@ -70,6 +72,10 @@ class Threads:
         filling, stop = Filling(job, pieces, readers, deliver, threads), threading.Event()
         pool = ThreadPoolExecutor(threads)
         try:
+            if threads > 1 and _size(pieces) < _SMALL_PIECE * len(pieces) and len(pieces) > _MANY_PIECES:
+                # A piece that takes so little time is all interpreter, and threads would only wait for each other.
+                filling.work(0, stop, done, time.monotonic() + _TRIED_ALONE * _QUICK_PIECE)
+                threads = 1 if len(pieces) - len(filling.queue) > _TRIED_ALONE else threads
             while filling.queue:
                 until = time.monotonic() + _SECONDS_BETWEEN_DELIVERIES
                 others = [pool.submit(filling.work, thread, stop, done, until) for thread in range(1, threads)]

@@ -35,15 +35,13 @@ class Shifts(Binned):
     names: tuple[tuple[str, str], ...] = field(metadata=DESCRIBES)
     steps: int = 1024
 
-    @cached_property
+    @property
     def _digests(self) -> tuple[str, ...]:
-        return _fingerprints(self.varied)
+        return _described(self.names, self.varied).digests
 
     @property
     def rows(self) -> dict[str, str]:
-        return {
-            f"variation {' '.join(name)!r}": text[:12] for name, text in zip(self.names, self._digests, strict=True)
-        }
+        return _described(self.names, self.varied).rows
 
     @property
     def working_bins(self) -> str:
@@ -126,7 +124,7 @@ class Shifts(Binned):
 
     @property
     def _labels(self) -> Record:
-        return {"rows": np.array(self._digests, "S32"), "names": np.array(self.names)}
+        return _described(self.names, self.varied).labels
 
     def lacking(self, stored: Record) -> Self | None:
         known = set(stored["rows"].astype(str).tolist())
@@ -144,9 +142,18 @@ class Shifts(Binned):
         return {name: values[rows] for name, values in joined.items()} | {"lowest": stored["lowest"], **self._labels}
 
 
+class _Described(NamedTuple):
+    digests: tuple[str, ...]
+    rows: dict[str, str]
+    labels: Record
+
+
 @lru_cache(maxsize=64)
-def _fingerprints(varied: tuple[Expression, ...]) -> tuple[str, ...]:
-    return tuple(digest(fingerprint(each)) for each in varied)
+def _described(names: tuple[tuple[str, str], ...], varied: tuple[Expression, ...]) -> _Described:
+    """Hundreds of samples and scores have the same variations."""
+    digests = tuple(digest(fingerprint(each)) for each in varied)
+    rows = {f"variation {' '.join(name)!r}": text[:12] for name, text in zip(names, digests, strict=True)}
+    return _Described(digests, rows, {"rows": np.array(digests, "S32"), "names": np.array(names)})
 
 
 class _Group(NamedTuple):

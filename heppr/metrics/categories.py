@@ -12,6 +12,7 @@ from heppr.metrics.tails import Tails
 
 _CANDIDATES = 600
 _ROUNDS = 6
+_ENDS_AT_ONCE = 40
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,17 @@ class _Ranges:
         allowed = (stop > start) & is_guarded(effective_entries(b, variance), self.merit.min_entries) & (s >= 0)
         return allowed, (s, b, variance * self.merit.includes_simulation)
 
+    def gains(self, log_scale: float) -> list[Floats]:
+        """Return each range's part of Z², or −∞, by its end and its start. The ends come in blocks that fit a cache."""
+        blocks = []
+        for first in range(0, self.size, _ENDS_AT_ONCE):
+            starts = np.arange(min(first + _ENDS_AT_ONCE, self.size))
+            allowed, sums = self.between(starts, starts[first:, None])
+            # Stand-ins keep NaN, which is slow, out of the ranges that are not allowed.
+            terms = discovery_terms(*(np.where(allowed, each, 1) for each in sums), log_scale)
+            blocks.append(np.where(allowed, terms, -np.inf))
+        return blocks
+
     def significance(self, paths: Integers) -> Floats:
         """Return Z for bounds along the first dimension, or −∞ where a range is not allowed."""
         allowed, (s, b, variance) = self.between(paths[:-1], paths[1:])
@@ -82,15 +94,10 @@ def best_bounds(signal: Tails, background: Tails, real: int, count: int, merit: 
     if count >= len(cuts):
         return None
     ranges, uncertainty = _Ranges(signal, background, cuts, merit), merit.background_uncertainty
-    start, stop = np.triu_indices(len(cuts), 1)
-    allowed, sums = ranges.between(start, stop)
-    places, sums = (stop[allowed], start[allowed]), (sums[0][allowed], sums[1][allowed], sums[2][allowed])
-    gain = np.full((len(cuts), len(cuts)), -np.inf)
     paths: list[Integers] = []
     log_scale, low, high = 0.0, 0.0, np.inf
     for _ in range(_ROUNDS):
-        gain[places] = discovery_terms(*sums, log_scale)
-        path = _best_path(gain, count)
+        path = _best_path(ranges.gains(log_scale), count)
         if path is None or not uncertainty:
             return None if path is None else cuts[path]
         if paths and np.array_equal(path, paths[-1]):
@@ -102,16 +109,17 @@ def best_bounds(signal: Tails, background: Tails, real: int, count: int, merit: 
     return cuts[_polished(ranges, paths[int(np.argmax(ranges.significance(np.array(paths).T)))])]
 
 
-def _best_path(gain: Floats, count: int) -> Integers | None:
-    """Return the positions from first to last whose `count` steps gain most. ``gain[stop, start]`` is that of one."""
-    best, choices, rows = gain[:, 0], [], np.arange(len(gain))
+def _best_path(gains: list[Floats], count: int) -> Integers | None:
+    """Return the positions from first to last whose `count` steps gain most."""
+    best, choices = np.concatenate([block[:, 0] for block in gains]), []
     for _ in range(count - 1):
-        totals = gain + best
-        choices.append(totals.argmax(axis=1))
-        best = totals[rows, choices[-1]]
+        totals = [block + best[: block.shape[1]] for block in gains]
+        chosen = [each.argmax(axis=1) for each in totals]
+        choices.append(np.concatenate(chosen))
+        best = np.concatenate([each[np.arange(len(own)), own] for each, own in zip(totals, chosen, strict=True)])
     if not np.isfinite(best[-1]):
         return None
-    path = [len(gain) - 1]
+    path = [len(best) - 1]
     for choice in reversed(choices):
         path.append(choice[path[-1]])
     return np.array([0, *reversed(path)])

@@ -40,6 +40,7 @@ class Normalisation:
         """Return the score by which a sample's entries are counted: one of events if any, whatever the order."""
         return self._counted[sample][0]
 
+    @remembered
     def factor(self, key: Key) -> float:
         """Return what turns the weights of a record into yields. Observed entries keep theirs.
 

@@ -119,6 +119,10 @@ class Store:
 
     def weight(self, processes: Sequence[Process], axis: AxisKey, variant: Variant = NOMINAL) -> float:
         """Return the sum of a fine histogram, without making it."""
+        return self._weight(tuple(processes), axis, variant)
+
+    @remembered
+    def _weight(self, processes: tuple[Process, ...], axis: AxisKey, variant: Variant) -> float:
         return sum(float(self._whole(self._fine_key(each, axis, variant)).weights) for each in samples_of(processes))
 
     def summed(self, processes: Sequence[Process], key: Key, name: str, power: int = 1) -> Floats:

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import heppr
-from heppr.store.variations import has_own_axis
+from heppr.store.variations import on_own_axes
 from heppr.studies.gather import tables_of
 from heppr.studies.variations.figures import systematics
 from heppr.studies.variations.findings import findings
@@ -100,7 +100,7 @@ def test_shifts_are_within_a_quarter_of_the_statistical_error(score, size, tmp_p
     assert not misses
     if score == "normal":
         variant = next(each for each in unit.variations.variants if each.name == "far")
-        assert has_own_axis(unit.store, unit.axis._replace(variant=variant))
+        assert variant in on_own_axes(unit.store, unit.axis).values()
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_ties_that_move_within_a_bin_get_an_axis_of_their_own(change, own_axis):
     for columns in (signal, background):
         columns["x"][rng.random(150_000) < 0.2] = -999
     unit = jobs.analyse(job(signal, background, {"name": "v", "samples": "b", "up": {"x": change}})).discriminants["x"]
-    assert has_own_axis(unit.store, unit.axis._replace(variant=unit.variations.variants[0])) == own_axis
+    assert (0 in on_own_axes(unit.store, unit.axis)) == own_axis
     found, moved = unit.variations.varied["v"]["up"], eval(change, {"floor": np.floor}, background)
     expected = by_entry.auc(*by_entry.curve(signal["x"], moved)[1:])
     assert found.auc.value == pytest.approx(expected, abs=unit.scan.auc_sigma / 4)

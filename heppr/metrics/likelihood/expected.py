@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from math import isfinite, nan
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -93,9 +94,14 @@ def expected(model: Prepared, *, impacts: bool = True) -> Expected:
 
 def _one_thread() -> AbstractContextManager[object]:
     """BLAS's threads wait on each other for such small matrices, which makes 100 variations ten times as slow."""
-    from threadpoolctl import threadpool_limits
+    return _libraries().limit(limits=1, user_api="blas")
 
-    return threadpool_limits(1, "blas")
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _degeneracy(model: Prepared, deviance: Deviance) -> str | None:

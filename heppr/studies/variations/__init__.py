@@ -21,7 +21,7 @@ from heppr.metrics import accuracy
 from heppr.store import keys
 from heppr.store.keys import varied
 from heppr.store.processes import samples_of
-from heppr.store.variations import has_own_axis, variants_of
+from heppr.store.variations import moving, on_own_axes, variants_of
 from heppr.studies.gather import tables_of
 from heppr.studies.overtraining import require_scores
 from heppr.studies.study import Study
@@ -42,22 +42,24 @@ class VariationsStudy(Study):
         for judgement, selected, axis in plan.judged():
             ask = partial(_with_blocks, config=plan.config, value=judgement.value)
             plan.add_variations(selected, selected.key(keys.HISTOGRAM, judgement.score), ask, axis)
-        moving = {key[2:4] for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
+        moved = {key[2:4] for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
         for judgement, selected, axis in plan.judged():
-            if axis[:2] in moving:
+            if axis[:2] in moved:
                 request = replace(_with_blocks(selected, plan.config, judgement.value), steps=1)
                 plan.add(selected.key(BLOCKS, judgement.score), request, selected.source, axis)
         _check_effects(plan)
 
     def refine(self, analysis: Analysis, needs: Needs) -> None:
         for top in analysis.units.values():
-            for variant in variants_of(analysis.config):
-                if has_own_axis(analysis.store, axis := top.axis._replace(variant=variant)):
-                    for unit in top.walk():
-                        needs.divide(axis, accuracy.for_auc(unit.scan_of(variant, own_axis=True)))
+            for variant in on_own_axes(analysis.store, top.axis).values():
+                for unit in top.walk():
+                    parts = accuracy.for_auc(unit.scan_of(variant, own_axis=True))
+                    needs.divide(top.axis._replace(variant=variant), parts)
 
     def more(self, plan: Plan, job: Job) -> None:
         """Give a variation an axis of its own if it takes the score where the nominal bins cannot follow it."""
+        if not moving(job.store):
+            return
         for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
             nominal = [plan.selected(sample, unit.analysis.region) for sample in samples_of(unit.judgement.processes)]
             value, by_variant = (

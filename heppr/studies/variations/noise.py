@@ -17,7 +17,7 @@ from heppr.metrics.tails import Tails
 from heppr.store import keys
 from heppr.store.keys import Key, Variant
 from heppr.store.processes import Process, samples_of
-from heppr.store.variations import has_own_axis, variants_of, weight_changes
+from heppr.store.variations import on_own_axes, variants_of, weight_changes
 from heppr.studies.variations.own_axis import moved_classes
 
 BLOCKS = "blocks of variations"
@@ -42,7 +42,7 @@ def shift_variances(unit: Unit, signal_efficiency: Floats) -> Floats:
 
     nominal = _blocks(unit, unit.key(BLOCKS))
     for row, variant in enumerate(variants_of(unit.config) if nominal else ()):
-        own_axis = has_own_axis(unit.store, unit.axis._replace(variant=variant))
+        own_axis = row in on_own_axes(unit.store, unit.axis)
         key = unit.key(BLOCKS if own_axis else keys.HISTOGRAM)._replace(variant=variant)
         if nominal and (varied := _blocks(unit, key)):
             moved = paired_variance(nominal, varied, signal_efficiency, slopes, same_bins=not own_axis)

@@ -20,7 +20,7 @@ from heppr.metrics.significance import is_guarded
 from heppr.metrics.systematics import without_noise
 from heppr.store.keys import Variant
 from heppr.store.processes import Process
-from heppr.store.variations import common_edges, has_own_axis, passing_shifts, variants_of
+from heppr.store.variations import common_edges, on_own_axes, passing_shifts, variants_of
 from heppr.studies.variations.noise import shift_variances
 
 
@@ -116,11 +116,10 @@ def variations_of(unit: Unit) -> Variations | None:
     scan, processes = unit.scan, unit.signal + unit.background
     signal, background = (_passing(unit, each) for each in (unit.signal, unit.background))
     _require_weight(unit, variants, signal[1:, -1], background[1:, -1])
-    areas = curves.auc(np.diff(signal), np.diff(background))
+    areas = curves.auc(np.diff(signal), np.diff(background), signal[:, 1:])
     shifts = areas[1:] - areas[0]
-    for row, variant in enumerate(variants):
-        if has_own_axis(unit.store, unit.axis._replace(variant=variant)):
-            shifts[row] = unit.scan_of(variant, own_axis=True).auc - scan.auc
+    for row, variant in on_own_axes(unit.store, unit.axis).items():
+        shifts[row] = unit.scan_of(variant, own_axis=True).auc - scan.auc
     points = [each for each in unit.points if each.point.exists]
     yields = _at_points(unit.whole or unit)
     rows = []
@@ -189,10 +188,9 @@ def varied_curves(unit: Unit, signal_efficiency: Floats) -> tuple[Floats, dict[V
         for signal, background in zip(_passing(unit, unit.signal), _passing(unit, unit.background), strict=True)
     ]
     found = {variant: nominal + each - coarse[0] for variant, each in zip(variants, coarse[1:], strict=True)}
-    for variant in variants:
-        if has_own_axis(unit.store, unit.axis._replace(variant=variant)):
-            own = unit.scan_of(variant, own_axis=True)
-            found[variant] = background_efficiency_at(own.signal, own.background, signal_efficiency)
+    for variant in on_own_axes(unit.store, unit.axis).values():
+        own = unit.scan_of(variant, own_axis=True)
+        found[variant] = background_efficiency_at(own.signal, own.background, signal_efficiency)
     return nominal, found
 
 
