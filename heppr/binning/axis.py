@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from heppr.binning.keys import INFINITY_KEY, to_keys
+from heppr.binning.keys import INFINITY_KEY, distinct, to_keys
 from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.digest import digest
 
@@ -51,9 +51,7 @@ class Axis:
     @classmethod
     def of_values(cls, keys: Integers) -> Axis:
         """Make one bin for each distinct key."""
-        # NumPy's own way to distinct integers, by hashing, is ten times slower.
-        starts = np.sort(np.append(keys[keys >= -INFINITY_KEY], [_LOWEST_KEY, -INFINITY_KEY]))
-        starts = starts[np.append(True, starts[1:] != starts[:-1])]
+        starts = distinct(keys[keys >= -INFINITY_KEY], np.array([_LOWEST_KEY, -INFINITY_KEY]))
         return cls(starts, _unsplit(starts), track=True)
 
     @classmethod
@@ -182,7 +180,7 @@ class Axis:
 
     def with_edges(self, scores: Floats) -> Axis:
         """Make each score the first of a bin, so that a cut at it is counted exactly."""
-        axis, keys = self, np.unique(to_keys(scores))
+        axis, keys = self, distinct(to_keys(scores))
         while len(keys := keys[~_is_among(keys, axis.first_keys)]):
             # The middle one of each bin's keys goes first, which keeps the chain of splits short.
             _, first, counts = np.unique(np.searchsorted(axis.first_keys, keys), return_index=True, return_counts=True)

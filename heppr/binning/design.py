@@ -11,14 +11,19 @@ from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
 from heppr.columns import Floats, Integers
 
 MOST_EXACT_CELLS = 1_200_000
-SMALL_SIGNAL = 24_000
+SMALL_SIGNAL = 120_000
+"""Up to so many entries, a few of them in one bin can be too much for a working point."""
+
 _BINS_FOR_SIGNAL = 20_000  # a working point's bin may hold 1e-4 of the signal
 _BINS_FOR_OVERLAP = 58_000  # the AUC's binning error is at most 1/(2 × this)
 _AIMED_ERROR, _MOST_ERROR = 7.5e-6, 8.5e-6
 _BINS_PER_E_FOLD = 500  # a working point's bin may hold 0.5% of the passing background
 _WINDOWS, _FEWEST_WINDOWS = 600, 100
 _EACH_IN_A_WINDOW = 120  # or the largest of many samples' shares would be mostly noise
-_ALL_SMALL_SIGNALS = 100_000
+_HEAVY_BIN = 0.85e-4
+_VERY_SMALL_SIGNAL, _MOST_ALONE = 20_000, 6_000
+_MOST_PARTINGS = 50_000
+_ENOUGH = 16_000
 _LEAST_PARTS = 8
 _MARGIN_CELLS = 32
 _MOST_SPLITS = 8
@@ -35,14 +40,27 @@ class Presample:
     complete: bool
 
     @cached_property
-    def _falling(self) -> tuple[Integers, Floats]:
-        order = np.argsort(self.keys)[::-1]
-        return self.keys[order], np.cumsum(_shares(self.weights)[order])
+    def rising(self) -> tuple[Integers, Floats]:
+        """The keys in order, and each one's share of Σ|w|."""
+        order = np.argsort(self.keys)
+        return self.keys.take(order), _shares(self.weights).take(order)
+
+    @property
+    def thinned(self) -> "Presample":
+        """As many of a whole sample's entries as it takes to show its shape."""
+        step = max(len(self.keys) // _ENOUGH, 1) if self.complete else 1
+        return Presample(self.keys[::step], self.weights[::step], False)
 
     def quantiles(self, passing: Floats) -> Integers:
         """Return the keys at which those fractions of Σ|w| pass. An empty presample gives none."""
-        keys, reached = self._falling
+        keys, reached = self.rising[0][::-1], np.cumsum(self.rising[1][::-1])
         return keys[np.minimum(np.searchsorted(reached, passing), len(keys) - 1)] if len(keys) else keys
+
+
+def pooled(presamples: Sequence[Presample]) -> Presample:
+    """Join the entries of several samples, which each get an equal share of one."""
+    shares = np.concatenate([_shares(each.weights) for each in presamples]) / len(presamples)
+    return Presample(np.concatenate([each.keys for each in presamples]), shares, False)
 
 
 def design_axis(
@@ -65,7 +83,7 @@ def design_axis(
     entries = sum(len(presample.keys) for presample in everything)
     if all(presample.complete for presample in everything) and entries * max(len(everything), 4) <= MOST_EXACT_CELLS:
         return Axis.of_values(np.concatenate([to_keys(fixed), *(presample.keys for presample in everything)]))
-    demand = _Demand(signal, background, areas, focus)
+    demand = _Demand([each.thinned for each in signal], background, areas, focus)
     if not len(demand.keys):
         return replace(Axis.of_cells(_ordinary_cells()).with_edges(fixed), track=True)
     axis = Axis.of_cells(_cell_parts(demand))
@@ -91,21 +109,32 @@ def design_axis(
     # A few repeats are the chance of single precision, and would not repay the cost of tracking.
     keys = demand.keys
     has_ties = bool((keys[5:] == keys[:-5]).any() or (keys[1:] == keys[:-1]).sum() > 0.3 * len(keys))
-    axis = axis.with_edges(fixed)
-    if focus is None and background:
-        axis = _parting(axis, [each.keys for each in signal if each.complete and len(each.keys) <= SMALL_SIGNAL])
-    return replace(axis, track=has_ties)
+    whole = [each for each in signal if each.complete and len(each.keys)] if focus is None and background else []
+    return replace(_parting(axis.with_edges(fixed), whole, areas), track=has_ties)
 
 
-def _parting(axis: Axis, signals: Sequence[Integers]) -> Axis:
-    """Give each entry of a small signal a bin without another, since two would be too much for a working point."""
-    # Several signals are also judged together.
-    signals = [np.concatenate(signals)] if 0 < sum(map(len, signals)) <= SMALL_SIGNAL else signals
+def _parting(axis: Axis, signals: Sequence[Presample], areas: bool) -> Axis:
+    """Add edges between the entries of signals that were seen whole, where single entries are more than is tolerated.
+
+    A bin with much of a signal would fail a working point that fell in it. One with background beside any of a very
+    small signal, or beside its first entries, would fail the average precision.
+    """
     edges = [np.zeros(0, np.int64)]
-    for keys in signals if sum(map(len, signals)) <= _ALL_SMALL_SIGNALS else ():
-        rising = np.sort(keys[np.abs(keys) < INFINITY_KEY])
-        edges.append(rising[1:][np.diff(axis.slots(rising)) == 0])
-    return axis.with_edges(to_scores(np.concatenate(edges)))
+    # Several signals are also judged together.
+    is_small = sum(len(each.keys) for each in signals) < SMALL_SIGNAL
+    for each in [*signals, pooled(signals)] if len(signals) > 1 and is_small else signals:
+        keys, shares = each.rising
+        finite = slice(*np.searchsorted(keys, [-INFINITY_KEY + 1, INFINITY_KEY]))
+        keys, shares = keys[finite], shares[finite]
+        is_first = np.diff(axis.slots(keys), prepend=-1) != 0
+        bins = np.cumsum(is_first) - 1
+        is_heavy = np.bincount(bins, shares) > _HEAVY_BIN
+        edges.append(keys[is_heavy[bins] & ~is_first])
+        if areas and len(keys) < _VERY_SMALL_SIGNAL:
+            alone = keys[-(_MOST_ALONE // len(signals) + 1) :]
+            edges += [alone, alone + 1]
+    found = np.concatenate(edges)
+    return axis.with_edges(to_scores(found)) if len(found) <= _MOST_PARTINGS else axis
 
 
 class _Demand:

@@ -10,7 +10,7 @@ import numpy as np
 
 from heppr.binning.axis import Axis
 from heppr.binning.design import Presample
-from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
+from heppr.binning.keys import INFINITY_KEY, distinct, to_keys, to_scores
 from heppr.columns import Array, Floats, Integers
 from heppr.digest import digest
 
@@ -109,8 +109,8 @@ class Layout:
                 starts, following = self.ladder[:, :: RUNGS // steps]
                 # A score that many entries share gets a bin to itself.
                 shared = following[1:][starts[1:] == starts[:-1]]
-                lasting = np.unique(np.concatenate([first[:2], starts, shared, self.fixed]))
-            edges = np.union1d(lasting, self._near_points) if near_points else lasting
+                lasting = distinct(first[:2], starts, shared, self.fixed)
+            edges = distinct(lasting, self._near_points) if near_points else lasting
             # The axis goes on beyond +inf, where no score lies.
             self._coarse[steps, near_points] = Coarse(self.axis, *(x[x <= INFINITY_KEY] for x in (edges, lasting)))
         return self._coarse[steps, near_points]
@@ -124,14 +124,6 @@ class Layout:
             if high - low <= 2 or near.sum() + high - low <= _MOST_NEAR_POINTS:
                 near[max(low - 1, 0) : high + 1] = True
         return first[near]
-
-
-def pooled(presamples: Sequence[Presample]) -> Presample:
-    """Join the entries of several samples, which each get a share of one."""
-    shares = [np.abs(presample.weights) / (np.abs(presample.weights).sum() or 1) for presample in presamples]
-    return Presample(
-        np.concatenate([presample.keys for presample in presamples]), np.concatenate(shares) / len(presamples), False
-    )
 
 
 def ladder_of(axis: Axis, classes: Sequence[Presample]) -> Integers:

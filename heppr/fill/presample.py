@@ -68,12 +68,12 @@ def _collected(
         active = np.flatnonzero(seen < (quota if small or position < first_spots else wanted // 4))
         if not len(active):
             break
-        columns = frozenset().union(*(requests[at].columns for at in active))
+        columns = frozenset().union(*(requests[at].columns for at in active.tolist()))
         try:
             with readers.lend(spot.file) as reader:
                 size = min(max(int((quota - seen)[active].max()), 4096) * 3 // 2, io.CHUNK_SIZE // 2)
                 for block in blocks_of(reader, Piece(spot), columns, size):
-                    for at in active[(seen < quota)[active]]:
+                    for at in active[(seen < quota)[active]].tolist():
                         selection, weighed = weigh(block, requests[at])
                         values[at].append(selection.values(requests[at].value)[: quota[at] - seen[at]].copy())
                         weights[at].append(weighed.values[: quota[at] - seen[at]])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import PurePath
 from typing import Any, TypeVar, cast
 
@@ -17,6 +17,7 @@ from heppr.errors import DataError, ExpressionError
 from heppr.expressions import Evaluator, Expression, as_cut, conjunction, conjuncts, names
 from heppr.fill.forms import form_of
 from heppr.io import Chunk
+from heppr.metrics.memory import cached_property
 
 T = TypeVar("T")
 

@@ -87,7 +87,8 @@ class Shifts(Binned):
     def _changes(self, selection: Selection, rows: slice, nominal: Floats) -> Floats:
         """Return the change of each entry's weight, with the rows in the order of the groups."""
         changes, start = np.empty((len(self.varied), len(nominal))), 0
-        stacked, replaced = selection.stacker(rows), ()
+        stacked = selection.stacker(rows)
+        replaced: tuple[Expression, ...] = ()
         for group in self._arranged.groups:
             own, start = changes[start : start + len(group.after)], start + len(group.after)
             after = stacked(group.after)

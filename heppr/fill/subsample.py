@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heppr.binning.keys import distinct
 from heppr.expressions import Expression
 from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Selection, Weights
@@ -71,7 +72,7 @@ class Widening(Subsample):
             super().fill(sums, selection, weights)
 
     def finished(self, record: Record) -> Record:
-        if len(np.unique(record["events"])) == len(record["events"]):
+        if len(distinct(record["events"])) == len(record["events"]):
             return {}
         ordered = super().finished(record)
         return {"widening": widening_of(ordered["values"][0], ordered["weights"], ordered["events"].view(np.int64))}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from heppr.binning.keys import distinct
 from heppr.columns import Floats, Integers
 from heppr.metrics import events
 from heppr.metrics.confusion import divide
@@ -96,4 +97,4 @@ def _smooth_bounds(signal: Tails, background: Tails) -> Integers:
         return np.arange(length + 1)
     found = [signal.tightest_reaching(_EVEN), *(each.tightest_reaching(_GEOMETRIC) for each in (signal, background))]
     found += [signal.steps, background.steps, background.steps + 1, np.array([0, length])]
-    return np.unique(np.minimum(np.concatenate(found), length))
+    return distinct(np.minimum(np.concatenate(found), length))

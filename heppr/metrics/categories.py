@@ -70,9 +70,9 @@ class _Ranges:
         blocks = []
         for first in range(0, self.size, _ENDS_AT_ONCE):
             starts = np.arange(min(first + _ENDS_AT_ONCE, self.size))
-            allowed, sums = self.between(starts, starts[first:, None])
-            # Stand-ins keep NaN, which is slow, out of the ranges that are not allowed.
-            terms = discovery_terms(*(np.where(allowed, each, 1) for each in sums), log_scale)
+            allowed, (s, b, variance) = self.between(starts, starts[first:, None])
+            # A stand-in keeps NaN, which is slow, out of the ranges that are not allowed.
+            terms = discovery_terms(s, np.where(allowed, b, 1), variance, log_scale)
             blocks.append(np.where(allowed, terms, -np.inf))
         return blocks
 

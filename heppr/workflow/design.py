@@ -11,9 +11,9 @@ from heppr.analysis.needs import Needs
 from heppr.analysis.plan import AxisSpec
 from heppr.binning.axis import Axis
 from heppr.binning.counts import effective_entries, sum_between
-from heppr.binning.design import MOST_EXACT_CELLS, Presample, design_axis
+from heppr.binning.design import MOST_EXACT_CELLS, Presample, design_axis, pooled
 from heppr.binning.keys import to_keys
-from heppr.binning.layout import Layout, ladder_of, mean_of, outline_of, pooled
+from heppr.binning.layout import Layout, ladder_of, mean_of, outline_of
 from heppr.columns import Integers
 from heppr.store.keys import AxisKey
 from heppr.store.processes import Process

@@ -10,7 +10,7 @@ import numpy as np
 from heppr import io
 from heppr.analysis.plan import Plan
 from heppr.analysis.sources import Source
-from heppr.binning.design import MOST_EXACT_CELLS, Presample
+from heppr.binning.design import MOST_EXACT_CELLS, SMALL_SIGNAL, Presample
 from heppr.binning.keys import to_keys
 from heppr.binning.layout import Layout
 from heppr.digest import digest
@@ -29,8 +29,8 @@ from heppr.workflow.inputs import Inputs
 _ENTRIES = 100_000
 _SMALL = 16 << 20
 _FOCUSED_ENTRIES = 16_000
-_MOST_AT_ONCE = 1_500_000
-_MANY_SAMPLES = 48
+_MOST_AT_ONCE = 4_500_000
+_MANY_SAMPLES, _FEW_SIGNALS = 48, 8
 
 
 class Layouts:
@@ -105,7 +105,7 @@ class Layouts:
                 requests = [plan.wanted[key].request for key in own]
                 shares = self._inputs.shares(source, positioned=any(each.uses_position for each in requests))
                 own_quotas = [quotas[plan.wanted[key].axes[0]] for key in own]
-                are_signal = [self._is_judged_signal(key) for key in own]
+                are_signal = [self._may_be_taken_whole(key) for key in own]
                 calls.append((requests, shares, own_quotas, are_signal, small, readers, plan.config.skip_bad_files))
             found = zip(together.values(), runner.map(presample, calls), strict=True)
             presamples: dict[Key, Presample] = {
@@ -122,10 +122,15 @@ class Layouts:
             ]
             self.of |= zip(batch, Threads(workers).map(first_layout, designs), strict=True)
 
-    def _is_judged_signal(self, key: Key) -> bool:
+    def _may_be_taken_whole(self, key: Key) -> bool:
         axis = self._plan.wanted[key].axes[0]
         spec = self._plan.axes[axis]
-        return key.sample in spec.signal and key.variant == axis.variant and not spec.focused
+        return (
+            key.sample in spec.signal
+            and key.variant == axis.variant
+            and not spec.focused
+            and len(spec.signal) <= _FEW_SIGNALS
+        )
 
     def _looked_at(self) -> set[str]:
         """Return the samples to presample. Of very many small ones some do, since refining those takes no read."""
@@ -144,8 +149,10 @@ class Layouts:
         batch: list[AxisKey] = []
         count = 0
         for axis, wanted in quotas.items():
-            sources = [self._plan.wanted[key].source for key in shaping[axis]]
-            own = sum(min(sum(each.entries or wanted for each in self._inputs.shares(one)), wanted) for one in sources)
+            own = 0
+            for key in shaping[axis]:
+                most = max(wanted, SMALL_SIGNAL * self._may_be_taken_whole(key))
+                own += min(self._inputs.count(self._plan.wanted[key].source) or most, most)
             if batch and count + own > _MOST_AT_ONCE:
                 yield batch
                 batch, count = [], 0

@@ -8,7 +8,7 @@ import pytest
 
 from heppr import io
 from heppr.binning.axis import Axis
-from heppr.binning.keys import to_keys
+from heppr.binning.keys import to_keys, to_scores
 from heppr.binning.layout import Coarse
 from heppr.expressions import parse
 from heppr.fill.coarse import Blocks, Histogram, Slices
@@ -20,6 +20,7 @@ from heppr.fill.subsample import Subsample
 from heppr.fill.totals import Totals
 
 COLUMNS = jobs.events(3000, 0, 5) | {"sf": np.where(np.arange(3000) % 7, 1.1, 0.0)}
+COLUMNS |= {"tag": np.where(np.arange(3000) % 5, COLUMNS["a"], 0), "count": np.arange(3000) % 3}
 KEPT = {name: values[COLUMNS["pt"] > 30].astype(np.float64) for name, values in COLUMNS.items()}
 WEIGHTS = KEPT["w"] * KEPT["sf"]
 EDGES = (-1.0, 0.0, 0.5, 2.0)
@@ -53,6 +54,26 @@ def test_totals(filled):
     assert found == pytest.approx([WEIGHTS.sum(), WEIGHTS @ WEIGHTS, len(WEIGHTS), (WEIGHTS < 0).sum()])
 
 
+@pytest.fixture(params=[0, 1200, 10_000], ids=["in bins", "in bins at last", "as entries"])
+def _few_entries(request, monkeypatch):
+    monkeypatch.setattr("heppr.fill.fine.FEW_ENTRIES", request.param)
+
+
+@pytest.mark.usefixtures("_few_entries")
+@pytest.mark.parametrize("weight", [None, COMMON["weight"]])
+def test_a_fine_histogram_has_each_bins_sums_and_extremes(filled, weight):
+    record = filled(Fine(**COMMON | {"weight": weight}, axis=Axis.of_values(to_keys(np.array(EDGES)))))
+    weights = WEIGHTS if weight else np.ones(len(WEIGHTS))
+    terms = {"weights": weights, "squares": weights**2, "entries": weights**0}
+    terms |= {"negative": np.maximum(-weights, 0), "negative_entries": 1.0 * (weights < 0)} if weight else {}
+    for name, values in terms.items():
+        assert record.get(name, record["weights"]) == pytest.approx(binned(values)[:-1]), name
+    inside = [KEPT["b"][np.digitize(KEPT["b"], EDGES) == row] for row in reversed(range(5))]
+    assert to_scores(record["lowest"]).tolist() == list(map(min, inside))
+    assert to_scores(record["highest"]).tolist() == list(map(max, inside))
+
+
+@pytest.mark.usefixtures("_few_entries")
 def test_a_fine_histogram_keeps_only_the_bins_with_entries(filled):
     record, order = filled(Fine(**COMMON, axis=Axis.of_values(to_keys(COLUMNS["b"])))), np.argsort(-KEPT["b"])
     assert record["weights"] == pytest.approx(WEIGHTS[order])
@@ -84,6 +105,21 @@ def test_shifts_hold_where_a_factor_is_zero(filled):
     changes = [each - WEIGHTS for each in varied.values()]
     assert record["weights"] == pytest.approx(np.array(list(map(binned, changes))))
     assert record["noise"] == pytest.approx(np.array([[each @ each, each @ WEIGHTS] for each in changes]))
+
+
+def test_shifts_of_one_form_keep_their_rows_with_several_zeros_and_any_type(filled):
+    own = ["w", "sf", "tag", "count"]
+    forms = ["2 * {} - 1", "{} + pt / a", "{} + a / a", "b", "count + 1", "{} * pi"]
+    varied = [
+        " * ".join(f"({form.format(name)})" if name == replaced else name for name in own)
+        for replaced in own
+        for form in forms
+    ]
+    shifts = BINNED | {"weight": parse(" * ".join(own)), "varied": tuple(map(parse, varied))}
+    record = filled(Shifts(**shifts, names=tuple((text, "up") for text in varied)))
+    nominal, *after = (eval(text, {"pi": np.pi}, KEPT) for text in (" * ".join(own), *varied))
+    assert record["weights"] == pytest.approx(np.array([binned(each - nominal) for each in after]), abs=1e-7)
+    assert record["noise"][:, 0] == pytest.approx([np.square(each - nominal).sum() for each in after])
 
 
 def test_a_subsample_is_bounded_and_keeps_events_whole(filled):

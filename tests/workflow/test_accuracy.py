@@ -142,3 +142,31 @@ def test_signed_weights_can_meet_the_guard_inside_a_bin():
         allowed = (false > 0) & (false**2 >= 25 * squares)
         best = jobs.analyse(job(scores, weights, optimize="s_over_sqrt_b")).discriminants["d"].best_cut
         assert best.figure_of_merit == pytest.approx((true[allowed] / np.sqrt(false[allowed])).max(), rel=1e-3)
+
+
+@pytest.mark.parametrize("entries", [1500, 9000, 50_000])
+def test_a_small_signal_takes_no_second_read_of_a_large_background(entries, tmp_path):
+    rng = np.random.default_rng(3)
+    scores = [expit(rng.normal(shift, 1, size)) for shift, size in ((1.5, entries), (0, 400_000))]
+    weights = [by_entry.weights_of("log-normal", len(each), rng) for each in scores]
+    points = [{"signal_efficiency": each / 20} for each in range(2, 19)]
+    results = jobs.run(job(scores, weights, working_points=points), tmp_path)
+    check(results, scores, weights, points=points)
+    assert results["provenance"]["passes"] == 1
+
+
+def test_many_small_samples_are_refined_without_another_read(tmp_path, caplog):
+    rng = np.random.default_rng(4)
+    # The samples that are not presampled lie elsewhere than those that are.
+    parts = [rng.normal(1.5 * (at % 3), 1 / (1 + 30 * (at % 3)), 3000) for at in range(120)]
+    scores = [rng.normal(2, 1, 20_000), np.concatenate(parts)]
+    weights = [by_entry.weights_of("log-normal", len(each), rng) for each in scores]
+    samples = [
+        {"name": f"b{at:03}", "group": "b", "data": {"d": d, "w": w}, "scale": 1}
+        for at, (d, w) in enumerate(zip(parts, np.split(weights[1], 120), strict=True))
+    ]
+    with caplog.at_level("INFO", "heppr"):
+        results = jobs.run(job(scores, weights, background=samples), tmp_path)
+    check(results, scores, weights)
+    assert "Refining" in caplog.text
+    assert results["provenance"]["passes"] == 1
