@@ -14,7 +14,7 @@ from heppr.plot.drawn_bins import DrawnBins, drawn_bins
 from heppr.plot.frame import Axis, Frame, validated
 from heppr.plot.panel import Artists
 from heppr.plot.series import Series, point_label
-from heppr.plot.text import exact
+from heppr.plot.text import exact, real_efficiency
 
 
 def bins_of(series: Series, binning: Any) -> DrawnBins:
@@ -34,15 +34,18 @@ def mark_cuts(frame: Frame, bins: DrawnBins, cuts: Mapping[str, tuple[float, str
     shown = {name: cut for name, cut in cuts.items() if bins.ends[0] <= cut[0] <= bins.ends[1]}
     for place in dict.fromkeys(place for place, _ in shown.values()):
         names = [name for name, cut in shown.items() if cut[0] == place]
-        line = frame.main.cut_line(names[0], place, " = ".join(shown[name][1] for name in names))
+        line = frame.main.cut_line(names[0], place, ", ".join(shown[name][1] for name in names))
         frame.main.artists.lines |= dict.fromkeys(names, line)
     return bins.ends_around([place for place, _ in shown.values()])
 
 
 def point_cuts(frame: Frame, series: Series) -> dict[str, tuple[float, str]]:
     """Return the working points that the options name, or else all, for `mark_cuts`."""
-    points = series.points(frame.options.working_points)
-    return {each.name: (each.point.threshold, point_label(each.name, series)) for each in points}
+    cuts = {}
+    for each in series.points(frame.options.working_points):
+        is_met = not (series.scan.is_discrete or real_efficiency(each.point, each.request.signal_efficiency))
+        cuts[each.name] = each.point.threshold, point_label(each.name, series, is_met=is_met)
+    return cuts
 
 
 def category_cuts(categories: Categories) -> dict[str, tuple[float, str]]:

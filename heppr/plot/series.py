@@ -99,19 +99,23 @@ def process_look(process: Process, performance: Unit) -> Look:
     return Look.at(place, process.color or colors[own.index(process.name) % len(colors)])
 
 
-def point_label(name: str, source: Series | models.Config) -> str:
-    """Return a working point's name, which stays text, or the efficiency that it asks for if it was given none."""
+def point_label(name: str, source: Series | models.Config, *, is_met: bool = True) -> str:
+    """Return a working point's name, which stays text, or the efficiency that it asks for if it was given none.
+
+    That is written as a bound unless it `is_met`.
+    """
     config = source.performance and source.performance.config if isinstance(source, Series) else source
     point = next((each for each in config.working_points if each.name == name), None) if config else None
     if not config or not point or point.threshold is not None:
         return literal(name)
     if point.model_copy(update={"name": ""}).resolved().name != name:
         return literal(name)
-    metric = "signal_efficiency" if point.background_efficiency is None else "background_efficiency"
+    metric, bound = ("signal_efficiency", "≥") if point.signal_efficiency else ("background_efficiency", "≤")
     processes = processes_of(config.background + config.classes) if point.background else ()
     whose = "".join(f"({process_label(each)})" for each in processes if each.name == point.background)
     scope = literal(", ".join(filter(None, (point.discriminant, point.signal))))
-    return f"{symbol(metric)}{whose} = {100 * getattr(point, metric):.12g}%" + f" ({scope})" * bool(scope)
+    asked = f"{symbol(metric)}{whose} {'=' if is_met else bound} {100 * getattr(point, metric):.12g}%"
+    return f"{asked} ({scope})" if scope else asked
 
 
 def class_label(series: Series, role: str) -> str:

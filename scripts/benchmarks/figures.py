@@ -1,4 +1,4 @@
-"""Time the example with its figures beside a plain mplhep script that draws the same ones, and time a restyle."""
+"""Time the example with its figures beside a plain mplhep script that draws the same ones, and time later runs."""
 
 import argparse
 import os
@@ -31,8 +31,9 @@ def main(scale: float) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         seconds(["-m", "heppr", "example", "."], folder)
-        restyled = (folder / "quickstart.yaml").read_text().replace("plots: {", "plots: {style: CMS, ")
-        (folder / "restyled.yaml").write_text(restyled)
+        quickstart = (folder / "quickstart.yaml").read_text()
+        (folder / "restyled.yaml").write_text(quickstart.replace("plots: {", "plots: {style: CMS, "))
+        (folder / "relabelled.yaml").write_text(quickstart.replace("label: Network", "label: DNN"))
         run: list[str | Path] = ["-m", "heppr", "run", "quickstart.yaml", "--refill", "-o", "out"]
         plain = "Plain uproot + mplhep script"
         jobs: dict[str, list[str | Path]] = {
@@ -47,6 +48,10 @@ def main(scale: float) -> None:
         times = {title: min(each[title] for each in rounds) for title in jobs}
         again = [each for each in run if each != "--refill"]
         times["`heppr run` again, with nothing changed"] = min(seconds(again, folder) for _ in repeats)
+        relabel: list[str | Path] = ["-m", "heppr", "run", "relabelled.yaml", "-o", "out"]
+        # Each time, the label is the other one.
+        turns = [seconds(each, folder) for _ in repeats for each in (relabel, again)]
+        times["`heppr run` again, with another label for one discriminant"] = min(turns)
         ours, theirs = ({path.name for path in (folder / each).iterdir()} for each in ("out/plots", "plain"))
         if ours != theirs:
             raise SystemExit(f"The two do not draw the same figures: {sorted(ours ^ theirs)}")
@@ -56,7 +61,7 @@ def main(scale: float) -> None:
         times["`heppr plot` in another style, with the input files deleted"] = seconds(restyle, folder)
     print(f"| The example, with {len(ours) // 2} figures as PDF and PNG | Time | Speed-up |\n|---|---|---|")
     for title, each in times.items():
-        print(f"| {title} | {each:.1f} s | {times[plain] / each:.1f}x |")
+        print(f"| {title} | {each:.2f} s | {times[plain] / each:.1f}x |")
 
 
 if __name__ == "__main__":

@@ -103,3 +103,10 @@ def test_a_working_point_without_a_name_is_written_as_its_efficiency():
     signal, background = symbol("signal_efficiency"), symbol("background_efficiency")
     assert [kind for kind in kinds if f"{signal} = 70%" not in " ".join(found[kind])] == []
     assert {f"{signal} = 70%", f"{background}(light) = 7%", "cut 1", "sig 10%"} <= set(found["distribution"])
+
+
+def test_a_cut_that_ties_keep_from_its_efficiency_is_written_as_a_bound():
+    points = [{"signal_efficiency": 0.7}, {"background_efficiency": 0.05}]
+    configuration = search(discriminants="floor(x)", working_points=points, plots={"figures": "distribution"})
+    bounds = {f"{symbol('signal_efficiency')} ≥ 70%", f"{symbol('background_efficiency')} ≤ 5%"}
+    assert bounds <= set(texts(configuration)["distribution"])
