@@ -49,7 +49,7 @@ class DelimitedTable(Table):
             self._dialect = dialect = work_out(_block_of(text).split("\n", _SAMPLE_LINES)[:-1], file.path)
         # In a file of one column, a quoted empty cell is a missing value and not a blank row.
         empty = f"|{dialect.quote * 2}" * (len(self.types) > 1)
-        self._blank_row = re.compile(rf"\n(?:[ \t{dialect.delimiter}]{empty})*(?=\n)")
+        self._blank_row = re.compile(rf"\n(?![\d.-])(?:[ \t{dialect.delimiter}]{empty})*(?=\n)")
 
     @cached_property
     def entries(self) -> int:
@@ -115,7 +115,7 @@ class DelimitedTable(Table):
     def _converted(self, block: str, count: int, names: list[str]) -> dict[str, Array] | None:
         """The columns, unless the block has another number of rows or a word among numbers."""
         # Arrow takes an open quote without a word, but then this last row of empty cells goes missing.
-        data = (block + self._dialect.quote * 2 + self._dialect.delimiter * (len(self.types) - 1)).encode()
+        data = f"{block}{self._dialect.quote * 2}{self._dialect.delimiter * (len(self.types) - 1)}".encode()
         fixed = {name: self.types[name] for name in names if self.types[name] in ("string", "bool")}
         for mark in self._dialect.decimals:
             with suppress(pa.ArrowInvalid):
