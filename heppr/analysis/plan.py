@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -214,11 +214,18 @@ class Plan:
         self.wanted[key] = Wanted(request, source, axes, shapes or isinstance(request, Fine))
 
     def add_variations(
-        self, selected: Selected, key: Key, ask: Callable[[Selected], Histogram], *axes: AxisKey
+        self,
+        selected: Selected,
+        key: Key,
+        ask: Callable[[Selected], Histogram],
+        *axes: AxisKey,
+        only: Collection[Variant] = (),
     ) -> None:
         """Add the variations of a histogram: all that only change weights as one request, and the others singly."""
         nominal, weights = ask(selected), {}
         for each in self.variants(selected):
+            if only and each.variant not in only:
+                continue
             request = ask(each)
             if (request.cut, request.value, each.source) != (nominal.cut, nominal.value, selected.source):
                 self.add(key._replace(kind=keys.HISTOGRAM, variant=each.variant), request, each.source, *axes)

@@ -89,3 +89,6 @@ SELECTED = "selected"
 GENERATED = "generated"
 SHARED = "shared"
 """The entries that more than one of the samples from this one's files select."""
+
+AT_POINTS = "at the working points"
+"""The detail of a variation's histogram whose edges are their thresholds."""

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from heppr.binning.counts import sum_between
-from heppr.columns import Floats, Integers
+from heppr.columns import Booleans, Floats, Integers
 from heppr.config import Config, Sample
+from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
 from heppr.metrics.memory import remembered
 from heppr.store import keys
@@ -19,6 +21,19 @@ from heppr.store.store import Store
 
 Change = tuple[Integers | slice, Floats, Floats]
 """Some positions among the variants, the lower edges of bins, and for each of those variants the change in each bin."""
+
+
+_NEIGHBOURS = 4
+
+
+class _Cumulated(NamedTuple):
+    """What some variants change in what passes each coarse edge, whose fine cuts are the `bounds`, and as a `scale`."""
+
+    rows: Integers | slice
+    lowest: Floats
+    bounds: Integers
+    changes: Floats
+    scale: Floats
 
 
 def variants_of(config: Config) -> list[Variant]:
@@ -62,27 +77,21 @@ def histogram_shifts(store: Store, process: Process, key: Key) -> Floats:
 def passing_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integers, thresholds: Floats) -> Floats:
     """Return the varied minus the nominal yield that passes, by variant and nominal cut.
 
-    `thresholds` are the cuts' oriented scores, and NaN passes everything. At a configured threshold the shift is exact.
-    Elsewhere, the change in the coarse bin that a cut divides is shared out as the nominal fine bins are.
+    `thresholds` are the cuts' oriented scores, and NaN passes everything. The shift is exact at a configured threshold,
+    and at one that has been filled by itself. Elsewhere, the change in the coarse bin that a cut divides is shared out
+    as the nominal fine bins are.
     """
     found = np.zeros((len(_variants(store)), len(cuts)))
-    for rows, lowest, bounds, reached, changes in _cumulated(store, process, axis):
-        whole = np.searchsorted(-lowest, -thresholds, side="right")
-        after = np.minimum(whole + 1, len(lowest))
-        start, stop = bounds[whole], bounds[after]
-        share = np.clip((cuts - start) / np.maximum(stop - start, 1), 0, 1)
-        if ((share > 0) & (share < 1)).any():
-            absolute = store.counts([process], axis).absolute
-            for at in np.flatnonzero((share > 0) & (share < 1) & (reached[after] > reached[whole])):
-                share[at] = absolute[start[at] : cuts[at]].sum() / absolute[start[at] : stop[at]].sum()
+    for coarse in _cumulated(store, process, axis):
+        whole, share, unshared = _divided(store, process, axis, coarse, cuts, thresholds)
+        shifts, inside = coarse.changes.take(whole, axis=1), np.flatnonzero(cuts != coarse.bounds[whole])
+        slopes = coarse.changes.take(whole[inside] + 1, axis=1, mode="clip") - shifts[:, inside]
         # What merely scales the process is taken from the fine bins, so that it is exact at every cut.
-        passing = store.tails([process], axis).passing.weight
-        scale = changes[:, -1:] / passing[-1] if passing[-1] > 0 else 0.0
-        unshared = passing[cuts] - passing[start] - share * (passing[stop] - passing[start])
-        shifts, inside = changes.take(whole, axis=1), np.flatnonzero(cuts != start)
-        slopes = changes[:, after[inside]] - shifts[:, inside]
-        shifts[:, inside] += share[inside] * slopes + scale * unshared[inside]
-        found[rows] += shifts
+        shifts[:, inside] += share[inside] * slopes + coarse.scale * unshared[inside]
+        found[coarse.rows] += shifts
+    for exact in _cumulated(store, process, axis, keys.AT_POINTS):
+        columns, edges = np.nonzero(thresholds[:, None] == exact.lowest)
+        found[np.ix_(np.arange(len(found))[exact.rows], columns)] = exact.changes[:, edges + 1]
     for row, part, change in _normalisations(store, process):
         found[row] += change * store.tails([part], axis).passing.weight[cuts]
     for row, variant in on_own_axes(store, axis).items():
@@ -91,6 +100,42 @@ def passing_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integers
         places = np.where(np.isnan(thresholds), len(bins), bins.nearest_cuts(thresholds)[0])
         found[row] = passing[places] - store.tails([process], axis).passing.weight[cuts]
     return found
+
+
+def sharing_errors(store: Store, process: Process, axis: AxisKey, cuts: Integers, thresholds: Floats) -> Floats:
+    """Estimate the standard deviation that sharing out a coarse bin gives to each of the `passing_shifts`.
+
+    The change within a bin strays from the nominal entries about as much as the changes of the bins around it do.
+    """
+    variances = np.zeros((len(_variants(store)), len(cuts)))
+    for coarse in _cumulated(store, process, axis):
+        whole, _, unshared = _divided(store, process, axis, coarse, cuts, thresholds)
+        near = np.clip(whole[:, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 2), 0, len(coarse.lowest))
+        passing = store.tails([process], axis).passing.weight
+        nominal, changes = np.diff(passing[coarse.bounds[near]]), np.diff(coarse.changes[:, near])
+        ratio = np.nan_to_num(divide((changes * nominal).sum(axis=-1), (nominal * nominal).sum(axis=-1)))
+        strays = np.square(changes - ratio[..., None] * nominal)
+        # Half a bin strays by half as much as a whole one, once the sum of both halves is known.
+        variance = np.maximum(strays.mean(axis=-1), strays[..., _NEIGHBOURS] / 2) / 4
+        is_divided = coarse.lowest[np.maximum(whole - 1, 0)] != thresholds
+        variances[coarse.rows] += (variance + np.square((ratio - coarse.scale) * unshared)) * is_divided
+    return np.sqrt(variances)
+
+
+def _divided(
+    store: Store, process: Process, axis: AxisKey, coarse: _Cumulated, cuts: Integers, thresholds: Floats
+) -> tuple[Integers, Floats, Floats]:
+    """Return the coarse bins that pass whole, the share of the next one's Σ|w|, and how much more than that passes."""
+    whole = np.searchsorted(-coarse.lowest, -thresholds, side="right")
+    after = np.minimum(whole + 1, len(coarse.lowest))
+    start, stop = coarse.bounds[whole], coarse.bounds[after]
+    share = np.clip((cuts - start) / np.maximum(stop - start, 1), 0, 1)
+    for at in np.flatnonzero((share > 0) & (share < 1)):
+        absolute = store.counts([process], axis)[start[at] : stop[at]].absolute
+        if absolute.any():
+            share[at] = absolute[: cuts[at] - start[at]].sum() / absolute.sum()
+    passing = store.tails([process], axis).passing.weight
+    return whole, share, passing[cuts] - passing[start] - share * (passing[stop] - passing[start])
 
 
 def weight_changes(store: Store, process: Process, axis: AxisKey) -> Floats:
@@ -116,9 +161,9 @@ def on_own_axes(store: Store, axis: AxisKey) -> dict[int, Variant]:
 
 
 @remembered
-def moving(store: Store) -> set[Key]:
-    """Return the keys, without their samples, of the histograms under variations that move entries."""
-    return {key._replace(sample="") for key in store.records.stored if key.kind == keys.HISTOGRAM and key.variant.name}
+def moves_entries(store: Store) -> bool:
+    """Whether any variation changes more than weights."""
+    return any(key.kind == keys.HISTOGRAM and key.variant.name for key in store.records.stored)
 
 
 def common_edges(store: Store, axis: AxisKey) -> Floats:
@@ -135,22 +180,20 @@ def common_edges(store: Store, axis: AxisKey) -> Floats:
     return store.cache.get(("common edges", axis), make, 1 << 15)
 
 
-def _cumulated(
-    store: Store, process: Process, axis: AxisKey
-) -> list[tuple[Integers | slice, Floats, Integers, Floats, Floats]]:
+def _cumulated(store: Store, process: Process, axis: AxisKey, detail: str = "") -> list[_Cumulated]:
     def nominal(part: Process, lowest: Floats) -> Floats:
         return sum_between(store.counts([part], axis).weights, store.bounds(axis, lowest))
 
-    def make() -> list[tuple[Integers | slice, Floats, Integers, Floats, Floats]]:
-        found = []
-        for rows, lowest, changes in _changes(store, process, Key(keys.HISTOGRAM, "", *axis), nominal):
-            bounds = store.bounds(axis, lowest)
-            reached = running_sum(sum_between(store.counts([process], axis).absolute, bounds))
-            found.append((rows, lowest, bounds, reached, running_sum(changes)))
+    def make() -> list[_Cumulated]:
+        found, total = [], store.weight([process], axis)
+        for rows, lowest, changes in _changes(store, process, Key(keys.HISTOGRAM, "", *axis, detail), nominal):
+            summed = running_sum(changes)
+            scale = summed[:, -1:] / total if total > 0 else np.zeros((len(summed), 1))
+            found.append(_Cumulated(rows, lowest, store.bounds(axis, lowest), summed, scale))
         return found
 
     names = tuple(sample.name for sample in process.samples)
-    return store.cache.get(("changes", names, axis), make, len(_variants(store)) << 14)
+    return store.cache.get(("changes", names, axis, detail), make, len(_variants(store)) << (6 if detail else 14))
 
 
 def _changes(
@@ -159,27 +202,28 @@ def _changes(
     """Yield the changes of the weights, and then those of the variations that move entries."""
     variants, records, factor = _variants(store), store.records, store.normalisation.factor
     samples = samples_of([process])
-    sums: dict[bytes, tuple[Floats, Floats]] = {}
+    sums: dict[bytes, tuple[Floats, Floats, Booleans]] = {}
 
     def add(rows: Integers | slice, lowest: Floats, changes: Floats) -> None:
         if lowest.tobytes() not in sums:
-            sums[lowest.tobytes()] = lowest, np.zeros((len(variants), len(lowest)))
+            sums[lowest.tobytes()] = lowest, np.zeros((len(variants), len(lowest))), np.zeros(len(variants), bool)
         sums[lowest.tobytes()][1][rows] += changes
+        sums[lowest.tobytes()][2][rows] = True
 
     for sample in samples:
         if (own := key._replace(kind=keys.SHIFTS, sample=sample.name)) in records:
             record = records[own]
             known, rows = _rows_of(store, tuple(map(tuple, record["names"].tolist())))
             add(rows, record["lowest"], record["weights"][known] * factor(own))
-    for row, variant in enumerate(variants if moving(store) else ()):
+    for row, variant in enumerate(variants if moves_entries(store) else ()):
         moved = tuple(each for each in samples if key._replace(sample=each.name, variant=variant) in records)
         if moved:
             part, own = replace(process, samples=moved), key._replace(variant=variant)
             lowest = records[own._replace(sample=moved[0].name)]["lowest"]
             add(slice(row, row + 1), lowest, store.summed([part], own, "weights") - nominal(part, lowest))
-    for lowest, changes in sums.values():
-        changed = np.flatnonzero(changes.any(axis=1))
-        yield (slice(None), lowest, changes) if len(changed) == len(changes) else (changed, lowest, changes[changed])
+    for lowest, changes, is_filled in sums.values():
+        filled = slice(None) if is_filled.all() else np.flatnonzero(is_filled)
+        yield filled, lowest, changes[filled]
 
 
 def _normalisations(store: Store, process: Process) -> Iterator[tuple[int, Process, float]]:

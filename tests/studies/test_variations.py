@@ -280,3 +280,46 @@ def test_a_normalisation_of_stored_histograms(tmp_path):
     band = band_of(unit, GRID)
     assert (band.low < band.value).all()
     assert (band.value < band.high).all()
+
+
+STRONG = {
+    "tail": {"w": "w * exp(x)"},
+    "wild": {"w": "w * exp(r)"},
+    "shift": {"x": "x + 1"},
+    "flip": {"x": "-x"},
+    "mild": {"w": "w * (1 + 0.05 * r)"},
+}
+
+
+@pytest.mark.parametrize("score", ["normal", "steep"])
+@pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
+def test_strong_variations_are_counted_again_at_tight_points(score, tmp_path, monkeypatch):
+    monkeypatch.setattr("heppr.workflow.layouts._SMALL", 0)
+    rng = np.random.default_rng(5)
+    classes = [drawn(rng, 100_000, shift) for shift in (1.5, 0)]
+    for columns in classes:
+        columns["x"] = SCORES[score](columns["x"], None)
+    points = [{"signal_efficiency": 0.02}, {"background_efficiency": 1e-3}, {"background_efficiency": 0.02}]
+    variations = [{"name": name, "up": change} for name, change in STRONG.items()]
+    config = in_files(tmp_path, *({"T": each} for each in classes), variations, working_points=points)
+    results = jobs.run(config | {"plots": {"figures": []}}, tmp_path)
+    for name, directions in results.discriminant("x").variations.varied.items():
+        for point in directions["up"].points:
+            for process, old in zip("sb", classes, strict=True):
+                new = old | {key: eval(text, {"exp": np.exp}, old) for key, text in STRONG[name].items()}
+                before, after = (each["w"][each["x"] >= point.threshold] for each in (old, new))
+                expected = pytest.approx(after.sum() - before.sum(), abs=np.linalg.norm(before) / 4)
+                assert point.yields[process].shift == expected, (name, point.name, process)
+    again = jobs.run(config, tmp_path)
+    assert again.reused
+    replotted = heppr.replot(config | {"plots": {"figures": []}}, output=tmp_path / "out")
+    for other in (again, replotted, heppr.load(tmp_path / "out")):
+        jobs.assert_same_numbers(results, other)
+
+
+def test_mild_variations_take_no_second_read():
+    rng = np.random.default_rng(8)
+    changes = {"weight": STRONG["mild"], "scale": {"x": "x * 1.01"}, "cut": {"pt": "pt * 0.97"}}
+    variations = [{"name": name, "up": change} for name, change in changes.items()]
+    config = job(drawn(rng, 200_000, 1.5), drawn(rng, 400_000, 0), variations, cut="pt > 0.2")
+    assert jobs.analyse(config | {"working_points": [{"signal_efficiency": 0.5}]}).job.records.passes == 1

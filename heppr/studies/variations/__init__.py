@@ -21,10 +21,11 @@ from heppr.metrics import accuracy
 from heppr.store import keys
 from heppr.store.keys import varied
 from heppr.store.processes import samples_of
-from heppr.store.variations import moving, on_own_axes, variants_of
+from heppr.store.variations import moves_entries, on_own_axes, variants_of
 from heppr.studies.gather import tables_of
 from heppr.studies.overtraining import require_scores
 from heppr.studies.study import Study
+from heppr.studies.variations.at_points import request_at_points, thresholds_of, too_coarse
 from heppr.studies.variations.noise import BLOCKS
 from heppr.studies.variations.own_axis import needs_own_axis
 from heppr.studies.variations.requests import WithBlocks
@@ -57,32 +58,15 @@ class VariationsStudy(Study):
                     needs.divide(top.axis._replace(variant=variant), parts)
 
     def more(self, plan: Plan, job: Job) -> None:
-        """Give a variation an axis of its own if it takes the score where the nominal bins cannot follow it."""
-        if not moving(job.store):
-            return
         for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
-            nominal = [plan.selected(sample, unit.analysis.region) for sample in samples_of(unit.judgement.processes)]
-            value, by_variant = (
-                unit.judgement.value,
-                [{one.variant: one for one in plan.variants(each)} for each in nominal],
-            )
-            for variant in variants_of(plan.config):
-                axis = unit.axis._replace(variant=variant)
-                pairs = [(each, own.get(variant, each)) for each, own in zip(nominal, by_variant, strict=True)]
-                changes_score = any(
-                    (own.source, value(own.formulas)) != (each.source, value(each.formulas))
-                    for each, own in pairs
-                    if own.key(keys.HISTOGRAM, unit.score) in plan.wanted
-                )
-                if axis not in plan.axes and needs_own_axis(unit, variant, changes_score=changes_score):
-                    plan.axes[axis] = replace(plan.axes[unit.axis], focused=False)
-                    for _, own in pairs:
-                        key = own.key(keys.FINE, unit.score)._replace(variant=variant)
-                        plan.add(key, own.request(Fine, value), own.source, axis)
-                        blocks = replace(_with_blocks(own, plan.config, value), steps=1)
-                        plan.add(key._replace(kind=BLOCKS), blocks, own.source, axis)
+            if moves_entries(job.store):
+                _request_own_axes(plan, unit)
+            request_at_points(plan, unit)
 
     def of_unit(self, unit: Unit) -> Mapping[str, Any]:
+        if not unit.whole:
+            # Its fine histograms are at hand now.
+            too_coarse(unit)
         return {"variations": variations_of(unit)}
 
     def write(self, job: Job, folder: Path) -> None:
@@ -92,6 +76,28 @@ class VariationsStudy(Study):
         for name, table in tables_of(job).items():
             if name in ("variations", "variations_points"):
                 (folder / "tables" / f"{name}.csv").write_bytes(to_csv(as_configured(table)).encode())
+
+
+def _request_own_axes(plan: Plan, unit: Unit) -> None:
+    """Give a variation an axis of its own if it takes the score where the nominal bins cannot follow it."""
+    nominal = [plan.selected(sample, unit.analysis.region) for sample in samples_of(unit.judgement.processes)]
+    value, by_variant = unit.judgement.value, [{one.variant: one for one in plan.variants(each)} for each in nominal]
+    for variant in variants_of(plan.config):
+        axis = unit.axis._replace(variant=variant)
+        pairs = [(each, own.get(variant, each)) for each, own in zip(nominal, by_variant, strict=True)]
+        changes_score = any(
+            (own.source, value(own.formulas)) != (each.source, value(each.formulas))
+            for each, own in pairs
+            if own.key(keys.HISTOGRAM, unit.score) in plan.wanted
+        )
+        if axis not in plan.axes and needs_own_axis(unit, variant, changes_score=changes_score):
+            spec = plan.axes[unit.axis]
+            plan.axes[axis] = replace(spec, focused=False, edges=spec.edges + thresholds_of(unit))
+            for _, own in pairs:
+                key = own.key(keys.FINE, unit.score)._replace(variant=variant)
+                plan.add(key, own.request(Fine, value), own.source, axis)
+                blocks = replace(_with_blocks(own, plan.config, value), steps=1)
+                plan.add(key._replace(kind=BLOCKS), blocks, own.source, axis)
 
 
 def _with_blocks(selected: Selected, config: Config, value: Value) -> WithBlocks:

@@ -121,7 +121,7 @@ def variations_of(unit: Unit) -> Variations | None:
     for row, variant in on_own_axes(unit.store, unit.axis).items():
         shifts[row] = unit.scan_of(variant, own_axis=True).auc - scan.auc
     points = [each for each in unit.points if each.point.exists]
-    yields = _at_points(unit.whole or unit)
+    yields = at_points(unit.whole or unit)
     rows = []
     for role in (unit.signal, unit.background):
         sums = np.sum([yields[each.name] for each in role], axis=0)
@@ -150,7 +150,7 @@ def _require_weight(unit: Unit, variants: Sequence[Variant], signal: Floats, bac
 
 
 @answer
-def _at_points(unit: Unit) -> dict[str, Floats]:
+def at_points(unit: Unit) -> dict[str, Floats]:
     """Return each process's yield, nominal and then by variant, at each working point and then in all."""
     points = [each.point for each in unit.points if each.point.exists]
     cuts = np.array([*(point.cut for point in points), len(unit.scan.bins)])
