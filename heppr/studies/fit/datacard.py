@@ -18,7 +18,8 @@ from heppr.metrics.likelihood.expected import Expected
 from heppr.metrics.likelihood.prepare import Prepared
 
 _DATA = "data_obs"
-_RESERVED = f"{_DATA} r MH CMS_th1x CMS_channel imax jmax kmax shapes bin observation process rate nuisance"
+_RESERVED = f"{_DATA} r MH CMS_th1x CMS_channel imax jmax kmax shapes bin observation process rate nuisance"from heppr.report.names import safe_stem
+
 _LONGEST_NAME = 60
 _FACTOR_RANGE = 10
 _RULE = "-" * 40
@@ -62,7 +63,7 @@ class _Names:
         return [*varied, f"{name}_In", f"{name}_Pdf"]
 
     def _claim(self, text: str, kind: str, derived: Callable[[str], list[str]]) -> str:
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")[:_LONGEST_NAME]
+        stem = safe_stem(text, _LONGEST_NAME)
         if not stem[:1].isalpha():
             stem = f"{kind}_{stem}".rstrip("_")
         name, numbers = stem, count(2)

@@ -69,14 +69,6 @@ class VariationsStudy(Study):
             too_coarse(unit)
         return {"variations": variations_of(unit)}
 
-    def write(self, job: Job, folder: Path) -> None:
-        from heppr.report.delimited import to_csv
-        from heppr.studies.variations.tables import as_configured
-
-        for name, table in tables_of(job).items():
-            if name in ("variations", "variations_points"):
-                (folder / "tables" / f"{name}.csv").write_bytes(to_csv(as_configured(table)).encode())
-
 
 def _request_own_axes(plan: Plan, unit: Unit) -> None:
     """Give a variation an axis of its own if it takes the score where the nominal bins cannot follow it."""

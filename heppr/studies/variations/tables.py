@@ -103,11 +103,6 @@ def tables(analysis: Analysis) -> list[Table]:
     ]
 
 
-def as_configured(table: Table) -> Table:
-    """Return one of these tables with its rows in the order of its CSV file."""
-    return replace(table, rows=[table.rows[at] for at in _as_configured(table.rows)], csv_order=None)
-
-
 def _as_configured(rows: Sequence[Row]) -> list[int]:
     """Put each unit's rows in the order of the configuration, on which scripts rely."""
     units: dict[tuple[object, ...], int] = {}
