@@ -171,7 +171,7 @@ def main() -> None:
     # The workers are the threads. Those of linear algebra would only compete with them, and take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage, and collecting at every 700 costs a tenth of a small job.
-    gc.set_threshold(500_000, 50, 50)
+    gc.set_threshold(2_000_000, 50, 50)
     try:
         commands(prog_name="heppr")
     finally:

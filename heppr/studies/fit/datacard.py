@@ -1,7 +1,6 @@
 """A binned model as a datacard for Combine, with its shapes."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from math import ceil
@@ -16,10 +15,10 @@ from heppr.columns import Floats
 from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import Expected
 from heppr.metrics.likelihood.prepare import Prepared
+from heppr.report.names import safe_stem
 
 _DATA = "data_obs"
-_RESERVED = f"{_DATA} r MH CMS_th1x CMS_channel imax jmax kmax shapes bin observation process rate nuisance"from heppr.report.names import safe_stem
-
+_RESERVED = f"{_DATA} r MH CMS_th1x CMS_channel imax jmax kmax shapes bin observation process rate nuisance"
 _LONGEST_NAME = 60
 _FACTOR_RANGE = 10
 _RULE = "-" * 40

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -22,7 +21,6 @@ from heppr.store import keys
 from heppr.store.keys import varied
 from heppr.store.processes import samples_of
 from heppr.store.variations import moves_entries, on_own_axes, variants_of
-from heppr.studies.gather import tables_of
 from heppr.studies.overtraining import require_scores
 from heppr.studies.study import Study
 from heppr.studies.variations.at_points import request_at_points, thresholds_of, too_coarse
