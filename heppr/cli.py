@@ -157,10 +157,9 @@ def _progress() -> Iterator[Callable[[str, float], None] | None]:
 
 def _show(results: Results) -> None:
     from heppr.analysis.notices import abridged
-    from heppr.report.terminal import print_summary
-    from heppr.studies.present import summary_of
+    from heppr.report.terminal import print_lines, terminal_width
 
-    print_summary(summary_of(results.job))
+    print_lines(results.summary_lines(terminal_width()))
     click.echo(f"Output: {results.output}")
     for message in abridged(results.notices):
         click.echo(f"Notice: {message}", err=True)

@@ -27,7 +27,6 @@ from heppr.plot.frame import PARTIAL, Frame
 from heppr.plot.heading import Heading, luminosity_of
 from heppr.plot.panel import is_empty
 from heppr.plot.plain_axes import settle_axes
-from heppr.plot.png import png_of
 from heppr.plot.reuse import Format, checksum, software
 from heppr.plot.styles import style
 from heppr.plot.text import words_used
@@ -151,10 +150,17 @@ def _files(sheet: Sheet, job: Job, known: str) -> Rendered:
         image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
         for each in () if all(map(is_empty, figure.axes)) else plots.formats:
             if each == "png":
-                files[each] = png_of(image, "RGBA" if to_rgba(figure.get_facecolor())[3] < 1 else "RGB", figure.dpi)
+                files[each] = _png(
+                    image if to_rgba(figure.get_facecolor())[3] < 1 else image.convert("RGB"), figure.dpi
+                )
             else:
                 figure.savefig(stream := BytesIO(), format=each, metadata=_NO_DATES[each])
                 files[each] = stream.getvalue()
     shrink = 1 + image.width // _PREVIEW_WIDTH
     preview = (image.reduce(shrink) if shrink > 1 else image).quantize(method=Image.Quantize.FASTOCTREE)
-    return Rendered(content, files, png_of(preview, "P", figure.dpi / shrink))
+    return Rendered(content, files, _png(preview, figure.dpi / shrink))
+
+
+def _png(image: Image.Image, dpi: float) -> bytes:
+    image.save(stream := BytesIO(), "png", dpi=(dpi, dpi), compress_level=3)
+    return stream.getvalue()

@@ -85,7 +85,7 @@ class Manifest:
     @classmethod
     def of(cls, job: Job, figures: Sequence[Drawn] = ()) -> Manifest:
         """Return that of a job."""
-        return cls(_configuration(job.config), _sums(job), tuple(figures))
+        return cls(configuration_digest(job.config), _sums(job), tuple(figures))
 
     @classmethod
     def read(cls, output: Path | None) -> Manifest:
@@ -118,7 +118,8 @@ def software() -> str:
     return digest(__version__, [(each.st_size, each.st_mtime_ns) for each in map(os.stat, files)])
 
 
-def _configuration(config: Config) -> str:
+def configuration_digest(config: Config) -> str:
+    """Return text that changes with a configuration and with the software, or none if that says too little."""
     # Which font such a setting finds depends on what is installed today.
     if any(key.startswith(("font.", "mathtext.")) and key != "font.size" for key in config.plots.rcparams):
         return ""
@@ -161,13 +162,13 @@ def copy_intact(figure: Drawn, source: Path, target: Path) -> bool:
 def was_drawn(config: Config, output: Path | None) -> bool:
     """Whether a folder has figures of this very configuration, whose options then need no check."""
     drawn = Manifest.read(output).configuration
-    return bool(drawn) and drawn == _configuration(config)
+    return bool(drawn) and drawn == configuration_digest(config)
 
 
 def unchanged_figures(job: Job, folder: Path, earlier: Path) -> list[Drawn] | None:
     """Copy all figures of an earlier output into a folder, if the job is the same and none has been touched."""
     before = Manifest.read(earlier)
-    if before.configuration != _configuration(job.config) or not before.is_of(Manifest.of(job)):
+    if before.configuration != configuration_digest(job.config) or not before.is_of(Manifest.of(job)):
         return None
     folder.mkdir(parents=True, exist_ok=True)
     if not all(copy_intact(each, earlier / folder.name, folder) for each in before.figures):

@@ -44,14 +44,13 @@ def finding_lines(findings: Sequence[str], width: int = WIDTH) -> list[Line]:
     ]
 
 
-def summary_text(summary: Summary, width: int = WIDTH) -> str:
-    """Return the summary as plain text."""
-    return "\n".join(line.text for line in _lines(summary, width))
+def terminal_width() -> int:
+    """Return the width of standard output."""
+    return shutil.get_terminal_size((WIDTH, HEIGHT)).columns
 
 
-def print_summary(summary: Summary) -> None:
-    """Print the summary to standard output, for the width of its terminal."""
-    lines = _lines(summary, shutil.get_terminal_size((WIDTH, HEIGHT)).columns)
+def print_lines(lines: Sequence[Line]) -> None:
+    """Print to standard output, in their styles if that is a terminal."""
     encoding = sys.stdout.encoding or "utf-8"
     texts = [line.text.encode(encoding, "backslashreplace").decode(encoding) for line in lines]
     if not sys.stdout.isatty():
@@ -64,7 +63,8 @@ def print_summary(summary: Summary) -> None:
         console.out(text, style=line.style)
 
 
-def _lines(summary: Summary, width: int) -> list[Line]:
+def summary_lines(summary: Summary, width: int) -> list[Line]:
+    """Lay out the summary for a terminal of that width."""
     sections = [each for each in summary.sections if each.table.rows]
 
     remarks = dict.fromkeys(remark for each in sections for remark in each.table.remarks)

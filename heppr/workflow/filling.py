@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from heppr import io, studies
 from heppr.analysis.analysis import Job
@@ -79,19 +79,32 @@ class Filler:
         self._room = _ENTRIES_KEPT
         self.passes = 0
 
+    @cached_property
+    def _first_plan(self) -> Plan:
+        plan = studies.plan_of(self._config)
+        check_size(plan, in_memory=not self._journal.has_folder)
+        return plan
+
+    def inputs_digest(self) -> str:
+        """Return text that changes with the files and the models, or none if there is no telling."""
+        plan = studies.plan_of(self._config, whole=True) if self._first_plan.waiting else self._first_plan
+        sources = [self._inputs.fingerprint(each) for each in dict.fromkeys(one.source for one in plan.wanted.values())]
+        models = [each.fingerprint for each in plan.models.values()]
+        return digest(sources, models) if all(models) and all(reusable for *_, reusable in sources) else ""
+
     def fill(self) -> Job:
         """Return the job with sums that reach the promised accuracy."""
         keep_freed_memory()
         with closing(self._readers):
             while True:
                 try:
-                    plan = studies.plan_of(self._config)
-                    check_size(plan, in_memory=not self._journal.has_folder)
+                    plan = self._first_plan
                     while plan.waiting:
                         known = self._records(plan, Layouts(plan, self._inputs))
                         plan = studies.plan_of(self._config, Store(self._config, known))
                     return self._settled(plan)
                 except Skipping:
+                    del self._first_plan
                     logger.info("Going on without the files that could not be read.")
 
     def _settled(self, plan: Plan) -> Job:

@@ -104,6 +104,13 @@ def require_own(folder: Path, names: list[str]) -> None:
         )
 
 
+def intact(folder: Path) -> list[str]:
+    """Return the files that heppr last wrote, or none if one was edited. A missing one is an `OSError`."""
+    written = _listed(folder)
+    is_intact = all(name in _NEVER_EDITED or _checksum(folder / name) == written[name] for name in written)
+    return list(written) if is_intact else []
+
+
 def finish(folder: Path) -> None:
     """Move a completely written output into place, if one is waiting."""
     if (folder / _READY).exists():

@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING
 from heppr.analysis.analysis import Job
 from heppr.analysis.plain import as_json
 from heppr.config import Config
+from heppr.plot.reuse import unchanged_figures, was_drawn
+from heppr.report.terminal import terminal_width
 from heppr.store import formats
 from heppr.studies.gather import foremost, tables_of
 from heppr.workflow import folder
 from heppr.workflow.filling import Progress
+from heppr.workflow.receipt import Receipt
 
 if TYPE_CHECKING:
     from heppr.report.html import Picture
@@ -29,8 +32,6 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
         folder.require_own(target, [_RESULTS, formats.NAME, _REPORT])
     if not plots:
         return
-    from heppr.plot.reuse import was_drawn
-
     if not was_drawn(config, target):
         from heppr.plot.gallery import check_options
         from heppr.studies.present import kinds_of
@@ -38,8 +39,8 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
         check_options(config, kinds_of(config))
 
 
-def write(results: Results, target: Path, *, plots: bool, workers: int, progress: Progress) -> None:
-    """Replace the contents of a folder that `folder.owning` holds."""
+def write(results: Results, target: Path, *, plots: bool, workers: int, progress: Progress, digest: str = "") -> None:
+    """Replace the contents of a folder that `folder.owning` holds. With the job's `digest`, it gets a receipt."""
     from heppr.report.write import write_tables
     from heppr.studies.performance.curves import curves_of
 
@@ -58,12 +59,14 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
         beside.shutdown()
         pictures = _draw(job, staging / "plots", target, workers, progress) if plots else []
         (staging / _REPORT).write_bytes(_report(results, pictures, latex).encode())
+        if digest:
+            width = terminal_width()
+            Receipt(digest, results.notices, width, results.summary_lines(width)).write(staging)
     formats.reopen(target, job.records)
 
 
 def _draw(job: Job, into: Path, earlier: Path, workers: int, progress: Progress) -> list[Picture]:
     """Draw the figures, or keep those of the earlier output that still hold."""
-    from heppr.plot.reuse import unchanged_figures
     from heppr.report.html import Picture
     from heppr.studies.present import questions_of_kinds, sheets_of, subjects_of
 

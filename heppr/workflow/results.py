@@ -28,6 +28,9 @@ from heppr.workflow.folder import owning
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from heppr.report.screen import Line
+    from heppr.workflow.receipt import Receipt
+
 _FINDINGS_IN_A_NOTEBOOK = 8
 
 T = TypeVar("T")
@@ -44,8 +47,18 @@ class Results:
         Whether it came from stored sums, with no entry read.
     """
 
-    def __init__(self, job: Job, output: Path | None, *, reused: bool, remarks: Sequence[Notice] = ()) -> None:
+    def __init__(
+        self,
+        job: Job,
+        output: Path | None,
+        *,
+        reused: bool,
+        remarks: Sequence[Notice] = (),
+        receipt: Receipt | None = None,
+    ) -> None:
         self.job, self.output, self.reused, self._remarks = job, output, reused, remarks
+        if receipt:
+            self.notices, self._summaries = receipt.notices, {receipt.width: receipt.summary}
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("job", "output", "reused", "_remarks")}
@@ -196,13 +209,24 @@ class Results:
             )
         self.output = target
 
-    def __repr__(self) -> str:
-        from heppr.report.terminal import summary_text
-        from heppr.studies.present import summary_of
+    @cached_property
+    def _summaries(self) -> dict[int, list[Line]]:
+        return {}
 
-        return summary_text(summary_of(self.job)) + "\nNo file is written until results.write(folder)." * (
-            not self.output
-        )
+    def summary_lines(self, width: int) -> list[Line]:
+        """Return what the command prints in a terminal of that width."""
+        if width not in self._summaries:
+            from heppr.report.terminal import summary_lines
+            from heppr.studies.present import summary_of
+
+            self._summaries[width] = summary_lines(summary_of(self.job), width)
+        return self._summaries[width]
+
+    def __repr__(self) -> str:
+        from heppr.report.terminal import WIDTH
+
+        unwritten = "\nNo file is written until results.write(folder)." * (not self.output)
+        return "\n".join(line.text for line in self.summary_lines(WIDTH)) + unwritten
 
     def _repr_html_(self) -> str:
         from heppr.report.columns import headline

@@ -17,6 +17,7 @@ from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
 from heppr.errors import ConfigError, DataError, HepprWarning, OutputError, explaining_calls
 from heppr.fill.runners import available_cores
+from heppr.plot.reuse import Manifest, announce
 from heppr.store import formats
 from heppr.store.records import Records
 from heppr.workflow import folder
@@ -25,6 +26,7 @@ from heppr.workflow.filling import Filler, Progress
 from heppr.workflow.journal import Journal
 from heppr.workflow.models import with_models
 from heppr.workflow.output import check_output, write
+from heppr.workflow.receipt import Receipt, job_digest
 from heppr.workflow.results import Results
 from heppr.workflow.stored import changed_inputs, served
 
@@ -75,17 +77,25 @@ def run(
     with ExitStack() as resources:
         if target:
             resources.enter_context(folder.owning(target))
-        earlier, was_blind = _earlier(None if refill else target)
+        stored, was_blind = _earlier(None if refill else target)
+        earlier = replace(stored, stored=stored.spare | stored.stored)
         journal = Journal(target, fresh=refill)
         runner = cache(lambda: resources.enter_context(runner_for(cores, scheduler, executor)))
         filler = Filler(loaded, earlier, journal, runner, workers=cores, max_entries=limit, progress=tell)
+        digest = job_digest(loaded, filler.inputs_digest(), plots=not no_plots, limit=limit) if target else ""
+        if target and stored.stored and (receipt := Receipt.of(target, digest)):
+            journal.discard()
+            announce(() if no_plots else Manifest.read(target).figures)
+            return _announced(Results(studies.job_of(loaded, stored), target, reused=True, receipt=receipt))
         try:
             job = filler.fill()
             if not (filler.passes or was_blind or loaded.observed):
                 job.records.spare = {key: each for key, each in earlier.stored.items() if key not in job.records}
             results = Results(job, target, reused=not filler.passes)
             if target:
-                write(results, target, plots=not no_plots, workers=cores, progress=tell)
+                # A file that was skipped may be readable the next time.
+                digest *= not job.records.skipped
+                write(results, target, plots=not no_plots, workers=cores, progress=tell, digest=digest)
         except BaseException as error:
             # Sums that turn out to have no meaning will not be asked for again.
             if journal.is_in_a_pass or not isinstance(error, DataError | ConfigError):
@@ -153,7 +163,7 @@ def _earlier(target: Path | None) -> tuple[Records, bool]:
     if target:
         with suppress(OutputError):
             records, configuration = _restore(target)
-            return replace(records, stored=records.spare | records.stored), bool(configuration.get("observed"))
+            return records, bool(configuration.get("observed"))
     return Records(), False
 
 

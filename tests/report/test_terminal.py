@@ -7,8 +7,8 @@ from heppr.report import terminal
 from heppr.studies.present import summary_of
 
 
-def summary_text(analysis, *width):
-    return terminal.summary_text(summary_of(analysis.job), *width)
+def summary_text(analysis, width=terminal.WIDTH):
+    return "\n".join(line.text for line in terminal.summary_lines(summary_of(analysis.job), width))
 
 
 def numbers(text):
@@ -95,6 +95,6 @@ def test_prints_names_as_they_are_in_any_encoding(awkward, monkeypatch):
     stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     monkeypatch.setattr("sys.stdout", stream)
     monkeypatch.setattr(stream, "isatty", lambda: True)
-    terminal.print_summary(summary_of(awkward.job))
+    terminal.print_lines(awkward.summary_lines(terminal.WIDTH))
     stream.flush()
     assert b"[bold]-x" in stream.buffer.getvalue()

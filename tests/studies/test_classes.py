@@ -14,9 +14,8 @@ from scipy.special import softmax
 from sklearn import metrics
 
 import heppr
-from heppr.report.terminal import summary_text
 from heppr.studies.classes.findings import findings
-from heppr.studies.present import sheets_of, summary_of
+from heppr.studies.present import sheets_of
 
 NAMES = ["QCD", "Hbb", "top"]
 EDGES = [200, 300, 450, 900]
@@ -142,7 +141,7 @@ def test_the_papers_table_has_each_class_at_its_own_efficiency(results):
         expected = 1 / false[np.argmax(true >= target)]
         assert float(rows[1][f"inverse_background_efficiency[{column}]"]) == pytest.approx(expected)
     assert "inverse_background_efficiency[top, sig 50%]" not in rows[0]
-    text = summary_text(summary_of(results.job))
+    text = repr(results)
     assert all(words in text for words in ("rejection of QCD", "Rej 50%", "Rej 90%", "Comparison with old"))
 
 
@@ -154,7 +153,7 @@ def test_findings_give_the_tables_numbers(results):
         "accuracy of new is not flat in pt",
     ):
         assert words in text
-    shown = summary_text(summary_of(results.job)).splitlines()
+    shown = repr(results).splitlines()
     accuracy = next(line.split()[1] for line in shown if line.startswith("new"))
     assert f"an accuracy of {accuracy.replace('±', ' ± ')}" in text
 
@@ -186,7 +185,7 @@ def test_a_class_without_entries_has_no_numbers(tmp_path):
     assert (row["class"], row["auc"], row["reading"]) == ("W", "", "")
     assert rows_of(found, "classifiers")[0]["inverse_background_efficiency[W, sig 50%]"] == ""
     assert "inverted" not in jobs.codes(found)
-    assert "nan" not in summary_text(summary_of(found.job))
+    assert "nan" not in repr(found)
 
 
 @pytest.mark.parametrize("layout", ["event_id", "jagged"])

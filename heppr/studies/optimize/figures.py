@@ -26,7 +26,6 @@ from heppr.plot.text import number, threshold, typeset
 from heppr.report.rounding import round_estimate, round_number
 from heppr.studies.optimize import best_result, categories_of, merit_of
 from heppr.studies.performance.cut_figures import cuts_along, threshold_axis
-from heppr.studies.performance.traces import only
 
 
 def kinds(config: Config) -> dict[str, Kind]:
@@ -78,7 +77,7 @@ def figure_of_merit(
         real = np.flatnonzero(scan.guarded_for(function.min_entries))
         frame.main.points(series.name, scan.thresholds[real], scan.merit_band(function, real), series.look)
     else:
-        frame.main.curve(series.name, x, only(band, guarded), series.look.solid())
+        frame.main.curve(series.name, x, band.only(guarded), series.look.solid())
     top = np.nanmax(np.append(band.high[guarded & np.isfinite(band.high)], 0)) or 1.0
     beside = np.convolve(~guarded, [1, 1, 1])[1:-1] > 0 if len(cuts) else guarded
     noisy = np.where(

@@ -28,7 +28,7 @@ from heppr.report.rounding import round_estimate
 from heppr.store.processes import Process
 from heppr.studies.comparison import comparison_of, ratio_curve
 from heppr.studies.performance.results import guard_of
-from heppr.studies.performance.traces import Trace, first_supported, lower_limit, only, trace
+from heppr.studies.performance.traces import Trace, first_supported, lower_limit, trace
 from heppr.studies.performance.varied import varied_band, varied_efficiencies
 from heppr.studies.variations.results import band_of
 
@@ -138,7 +138,7 @@ def draw_series(frame: Frame, kind: _Kind, series: Series) -> Line2D:
         if curve.sparse:
             band = _draw_varied_cuts(frame.main, name, kind, series.judged, curve, color)
         else:
-            varied = kind.trace_of(grid, only(band_of(series.judged, GRID), ~np.isnan(grid)))
+            varied = kind.trace_of(grid, band_of(series.judged, GRID).only(~np.isnan(grid)))
             band = frame.main.band(name, varied.x, varied.y, color, hatch=HATCH)
             if band:
                 frame.explain_band("Stat. uncertainty")

@@ -16,7 +16,7 @@ from heppr.plot.frame import Axis, Frame
 from heppr.plot.histograms import bins_of, mark_cuts, point_cuts, score_label
 from heppr.plot.panel import Artists, Look
 from heppr.plot.series import Series, Source, metric_title, single
-from heppr.studies.performance.traces import only, purity_is_known
+from heppr.studies.performance.traces import purity_is_known
 
 
 def cuts_along(scan: CutScan, bins: DrawnBins, also: list[int]) -> tuple[Integers, Floats]:
@@ -55,7 +55,7 @@ def thresholds(
     ):
         band = place.band(metric)
         if metric == "purity":
-            band = only(band, purity_is_known(scan, cuts, band, frame.options.min_entries))
+            band = band.only(purity_is_known(scan, cuts, band, frame.options.min_entries))
         look = Look.at(position, Look.at(color).color)
         frame.enter(frame.main.curve(metric, x, band, look), metric_title(metric, [series]))
     x_axis = threshold_axis(frame, series, bins, point_cuts(frame, series))

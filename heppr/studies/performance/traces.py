@@ -35,11 +35,6 @@ def first_supported(scan: CutScan, min_entries: float | None) -> int:
     return int(np.searchsorted(np.maximum.accumulate(effective), least * (1 - 1e-9)))
 
 
-def only(band: Band, where: Booleans) -> Band:
-    """Return a band with NaN everywhere else."""
-    return Band(*(np.where(where, each, np.nan) for each in vars(band).values()))
-
-
 def purity_is_known(scan: CutScan, cuts: Integers, purity: Band, min_entries: float | None) -> Booleans:
     """Return where enough background passes, or so much signal that the purity is high whatever the background."""
     return (cuts >= first_supported(scan, min_entries)) | (purity.low > 0.7)
@@ -71,7 +66,7 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
         rows = [np.insert(each, places, band.value[sides]) for each in vars(band).values()]
         return Trace(np.insert(along, places, along[sides]), Band(*rows))
     if y == "purity":
-        band = only(band, purity_is_known(scan, cuts, band, min_entries))
+        band = band.only(purity_is_known(scan, cuts, band, min_entries))
     # No cut lies within a step, and on these axes a straight line across it would mean nothing.
     along, *rows = (np.insert(each, gaps, np.nan) for each in (along, *vars(band).values()))
     # After a last step there is only the point where all entries pass, so the curve simply ends.

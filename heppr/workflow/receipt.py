@@ -1,0 +1,48 @@
+"""What a run leaves so that the next, if nothing has changed, need neither work out nor write anything."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic_core import from_json, to_json
+
+from heppr.analysis.notices import Notice
+from heppr.config import Config
+from heppr.digest import digest
+from heppr.plot.reuse import configuration_digest
+from heppr.report.screen import Line
+from heppr.workflow import folder
+
+_NAME = ".heppr-receipt.json"
+
+
+def job_digest(config: Config, inputs: str, *, plots: bool, limit: int | None) -> str:
+    """Return text that changes with all that an output folder depends on. It is empty if there is no telling."""
+    configuration = inputs and configuration_digest(config)
+    return configuration and digest(configuration, inputs, plots, limit)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The `job_digest` of a run, its notices, and the summary that it prints in a terminal of some width."""
+
+    job: str
+    notices: list[Notice]
+    width: int
+    summary: list[Line]
+
+    def write(self, output: Path) -> None:
+        """Put it among a run's files."""
+        (output / _NAME).write_bytes(to_json(self))
+
+    @classmethod
+    def of(cls, output: Path, job: str) -> Receipt | None:
+        """Return that of a folder, if it is of this job and every file there is still as it was written."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            found = from_json((output / _NAME).read_bytes())
+            if job and found["job"] == job and _NAME in folder.intact(output):
+                notices = [Notice(**each) for each in found["notices"]]
+                return cls(job, notices, found["width"], [Line(*each) for each in found["summary"]])
+        return None
