@@ -163,6 +163,7 @@ def test_each_entry_meets_only_two_of_the_models(monkeypatch):
     # The presample, which is a fixed cost, would otherwise be the whole of so small a job.
     monkeypatch.setattr("heppr.workflow.layouts._SMALL", 0)
     monkeypatch.setattr("heppr.workflow.layouts._ENTRIES", 2000)
+    monkeypatch.setattr("heppr.fill.presample._SHORT_READ", 0)
     rng, seen = np.random.default_rng(7), []
 
     def model(inputs):

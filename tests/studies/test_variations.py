@@ -14,6 +14,7 @@ from heppr.studies.gather import tables_of
 from heppr.studies.variations.figures import systematics
 from heppr.studies.variations.findings import findings
 from heppr.studies.variations.results import band_of, varied_curves
+from heppr.workflow.run import replot
 
 GRID = np.linspace(0.1, 0.9, 17)
 
@@ -312,9 +313,9 @@ def test_strong_variations_are_counted_again_at_tight_points(score, tmp_path, mo
                 assert point.yields[process].shift == expected, (name, point.name, process)
     again = jobs.run(config, tmp_path)
     assert again.reused
-    replotted = heppr.replot(config | {"plots": {"figures": []}}, output=tmp_path / "out")
+    replotted = replot(config | {"plots": {"figures": []}}, output=tmp_path / "out")
     for other in (again, replotted, heppr.load(tmp_path / "out")):
-        jobs.assert_same_numbers(results, other)
+        jobs.assert_same_numbers(results.document, other.document)
 
 
 def test_mild_variations_take_no_second_read():

@@ -136,3 +136,10 @@ def test_years_add_up_and_share_their_groups_label(search, tmp_path, luminosity)
     results = jobs.run(search, tmp_path)
     assert ("luminosities_differ" in jobs.codes(results)) == (luminosity == 300)
     assert [each.label for each in results.analysis.processes] == ["sig", "$t$"]
+
+
+@pytest.mark.parametrize("size", [0.1, 10])
+def test_a_background_uncertainty_that_looks_like_a_percentage_is_pointed_out(search, size):
+    results = jobs.run(search | {"optimize": {"background_uncertainty": size}}, None, output=False)
+    messages = [each.message for each in results.notices if each.code == "large_uncertainty"]
+    assert messages == ["A background_uncertainty of 10 is 1000%. For 10%, write 0.1."] * (size == 10)

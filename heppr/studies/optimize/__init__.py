@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any
 
-from heppr.analysis.analysis import Analysis
+from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plain import INLINE
 from heppr.analysis.unit import Unit, answer
@@ -129,6 +129,11 @@ class OptimizeStudy(Study):
             sums = found.significances, found.signal.weights, found.background.weights, found.variances
             categories = CategoriesResult(edges, found.significance, found.known_background, *sums)
         return {"best_cut": best_result(unit), "categories": categories}
+
+    def job_notices(self, job: Job) -> Iterator[Notice]:
+        if job.config.optimize and (size := job.config.optimize.background_uncertainty) > 1:
+            message = f"A background_uncertainty of {size:g} is {size:.0%}. For {size:g}%, write {size / 100:g}."
+            yield Notice("large_uncertainty", message)
 
     def notices(self, analysis: Analysis) -> Iterator[Notice]:
         options = analysis.config.optimize
