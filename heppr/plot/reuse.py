@@ -11,6 +11,7 @@ import logging
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
@@ -152,9 +153,11 @@ def copy_intact(figure: Drawn, source: Path, target: Path) -> bool:
         except OSError:
             return False
         new.unlink(missing_ok=True)
-        try:
-            new.hardlink_to(old)
-        except OSError:  # AFS and EOS have no such links.
+        # A symbolic link would be linked as it is, and from another folder may lead nowhere.
+        if not old.is_symlink():
+            with suppress(OSError):  # AFS and EOS have no hard links.
+                new.hardlink_to(old)
+        if not new.exists():
             shutil.copy2(old, new)
     return True
 

@@ -62,6 +62,16 @@ def test_figures_are_kept_on_a_file_system_without_links(first, outputs, monkeyp
     assert (anew, files_of(output)) == (set(), files_of(first))
 
 
+def test_a_figure_behind_a_symbolic_link_is_kept_and_its_target_is_left_alone(first, outputs):
+    linked, _ = draw(configured(), outputs, first)
+    for name in ("roc.pdf", "distribution_x.pdf"):
+        (linked / "plots" / name).rename(linked / name)
+        (linked / "plots" / name).symlink_to(f"../{name}")
+    output, anew = draw(configured("Network"), outputs, linked)
+    assert (anew, files_of(linked)) == ({"roc", "distribution_y"}, files_of(first))
+    assert files_of(output)["distribution_x.pdf"] == files_of(first)["distribution_x.pdf"]
+
+
 def test_keeping_figures_needs_no_matplotlib():
     code = "import sys, heppr.plot.reuse; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
