@@ -8,7 +8,7 @@ import uproot
 from heppr.errors import BadFileError, InputError
 from heppr.io import InputFile, open_input
 from heppr.io.root import compression
-from heppr.io.root.file import open_table
+from heppr.io.root.file import list_contents, open_table, read_histogram
 
 ENTRY = np.arange(500)
 
@@ -56,6 +56,39 @@ def test_a_short_branch_is_no_damage(written_by_root, read):
     with pytest.raises(InputError, match="only 2 entries") as caught:
         read(InputFile(str(written_by_root / "orders.root"), "uneven"))
     assert not isinstance(caught.value, BadFileError)
+
+
+@pytest.mark.parametrize(("file", "tree", "held"), [("orders.root", "uneven", 2), ("unusual.root", "events", 3)])
+def test_not_even_the_start_of_an_incomplete_branch_is_read(written_by_root, file, tree, held):
+    with open_input(InputFile(str(written_by_root / file), tree)) as reader:
+        assert next(reader.between(["event"], 0, 2)).columns["event"].tolist() == [0, 1]
+        with pytest.raises(InputError, match=f"'late'.* only {held} entries"):
+            next(reader.between(["late"], 0, 2))
+
+
+@pytest.mark.parametrize("name", ["a/b", "a:b"])
+def test_an_object_with_a_slash_or_a_colon_in_its_name(written_by_root, read, name):
+    path = str(written_by_root / "unusual.root")
+    assert f"folder/{name}" in list_contents(path).trees
+    found = read(InputFile(path, f"folder/{name}"))
+    assert (found["event"].tolist(), found["word"].tolist()) == ([5], ["w"])
+    assert read_histogram(path, f"folder/h{name}").values.tolist() == [0, 3, 0]
+
+
+def test_an_object_without_a_name_is_not_taken_for_the_only_tree(written_by_root, read):
+    assert read(written_by_root / "unnamed.root")["a"].tolist() == [4]
+
+
+def test_brackets_in_a_name_are_no_dimensions(tmp_path, read, same):
+    lists = ak.Array([[1.0, 2.0], []])
+    columns = {"m [GeV]": np.array([1.0, 2.0]), "pt [GeV]": lists, "hits[1]": lists, "row[2]": np.eye(2, 3)}
+    columns |= {f"x[{index}]": np.array([index, 7.0]) for index in (1, 0, 2)}
+    with uproot.recreate(tmp_path / "a.root") as file:
+        file.mktree("events", columns)
+    found = read(tmp_path / "a.root")
+    assert "x" not in found
+    for name, values in columns.items():
+        same(found[name], values)
 
 
 @pytest.mark.parametrize("tree", ["Details", "HitStrips", "GeneratedTracks", "TrackedRays"])

@@ -130,6 +130,19 @@ void write_files() {
       tree.Write();
     }
   }
+  { TFile file("unusual.root", "RECREATE"); int event; std::string word = "w";
+    TTree tree("events", ""); tree.Branch("event", &event);
+    for (event = 0; event < 5; event++) { tree.Fill(); if (event == 1) tree.Branch("late", &event)->SetFirstEntry(2); }
+    tree.Write();
+    file.mkdir("folder")->cd();
+    for (auto name : {"a/b", "a:b"}) {
+      TTree named(name, ""); named.Branch("event", &event); named.Branch("word", &word); named.Fill(); named.Write();
+      TH1D histogram(Form("h%s", name), "", 1, 0, 1); histogram.Fill(.5, 3); histogram.Write();
+    }
+  }
+  { TFile file("unnamed.root", "RECREATE"); TH1D histogram("", "", 1, 0, 1); histogram.Write();
+    TNtuple tuple("tuple", "", "a"); tuple.Fill(4); tuple.Write();
+  }
   for (int compression : {0, 101, 201, 404, 505}) {
     TFile file(Form("tree_%d.root", compression), "RECREATE", "", compression);
     TTree tree("events", ""); tree.SetAutoFlush(compression == 101 ? 0 : 1000); tree.SetWeight(0.25);

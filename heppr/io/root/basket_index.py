@@ -25,6 +25,11 @@ class Baskets:
     entry_bytes: float
     branch: Any = None
 
+    @property
+    def entries(self) -> int:
+        """The number of the branch's entries, with those that are stored within it."""
+        return max(self.edges[-1] - self.edges[0], 0 if self.branch is None else int(self.branch.member("fEntries")))
+
     def covering(self, start: int, stop: int) -> range:
         """The baskets that hold any of these entries."""
         return range(bisect_right(self.edges, start) - 1, min(bisect_left(self.edges, stop), len(self.positions)))

@@ -14,7 +14,7 @@ from heppr.errors import HepprError
 from heppr.io.arrays import awkward_types
 from heppr.io.root.basket_index import Baskets, baskets_of
 from heppr.io.root.directory import Directory, Key
-from heppr.io.root.layouts import Layout, layouts_of
+from heppr.io.root.layouts import Layout, dimensions_of, layouts_of
 from heppr.io.root.tree_record import TreeRecord
 
 _LOG = logging.getLogger(__name__)
@@ -37,8 +37,8 @@ class Branches:
     Should that fail, or the record be of an old version, plain uproot builds them all.
     """
 
-    def __init__(self, directory: Directory, path: str, key: Key, stored: bytes) -> None:
-        self._directory, self._path, self._name = directory, path, key.name
+    def __init__(self, directory: Directory, key: Key, stored: bytes) -> None:
+        self._directory, self._key = directory, key
         self.record: TreeRecord | None = None
         self.builder: Any = None
         with self._or_plain_uproot():
@@ -47,7 +47,7 @@ class Branches:
     @cached_property
     def plain_tree(self) -> Any:
         """The tree as plain uproot reads it."""
-        return self._directory.in_uproot[self._path]
+        return self._directory.load(self._key)
 
     def types(self) -> dict[str, str]:
         """Every column's type, under its full name."""
@@ -59,7 +59,7 @@ class Branches:
     def find(self, name: str) -> StoredColumn | None:
         """The column of this name. The tree's own name may come before it."""
         column = self._find(name)
-        if column is None and name.startswith(prefix := f"{self._name}."):
+        if column is None and name.startswith(prefix := f"{self._key.name}."):
             return self.find(name.removeprefix(prefix))
         return column
 
@@ -79,7 +79,7 @@ class Branches:
         if self.builder is None:
             from heppr.io.root.internals import lazy_branches
 
-            self.builder = lazy_branches(self._directory.in_uproot, self._path, record)
+            self.builder = lazy_branches(self._directory, self._key, record)
         return self.builder.build(start)
 
     @contextmanager
@@ -89,7 +89,7 @@ class Branches:
         except HepprError:
             raise
         except Exception:
-            _LOG.debug("Reading %s with plain uproot", self._path, exc_info=True)
+            _LOG.debug("Reading %s with plain uproot", self._key.name, exc_info=True)
             self.record = None
 
 
@@ -129,7 +129,7 @@ def _plain_name(branch: Any) -> str:
     stem = name.partition("[")[0]
     # A top-level branch of single numbers may well be called x[0].
     is_sized = not branch.top_level or (
-        stem != name and any("[" in each.member("fTitle") for each in branch.member("fLeaves"))
+        stem != name and any(each.member("fName") != name and dimensions_of(each) for each in branch.member("fLeaves"))
     )
     return stem if is_sized else name
 

@@ -39,11 +39,13 @@ class Directory:
 
     def key(self, path: str) -> Key | None:
         """What has this path. Unless it ends in a cycle, such as ``;1``, that is the latest."""
-        key, position = None, self._top
-        for name in filter(None, path.split("/")):
-            if (key and key.kind not in _FOLDERS) or (key := self._keys(position).get(name)) is None:
-                return None
-            position = key.position + key.key_bytes
+        keys, rest = self._keys(self._top), path.lstrip("/")
+        # An object's own name may hold a slash, as in pt/GeV.
+        while (key := keys.get(rest) or keys.get(rest.rstrip("/"))) is None:
+            name, _, rest = rest.partition("/")
+            if (folder := keys.get(name)) is None or folder.kind not in _FOLDERS or not rest:
+                break
+            keys, rest = self._keys(folder.position + folder.key_bytes), rest.lstrip("/")
         return key
 
     def classes(self) -> dict[str, str]:
@@ -55,9 +57,18 @@ class Directory:
         stored = self.source.fetch(key.position + key.key_bytes, key.stored_bytes - key.key_bytes)
         return bytes(Decompressor(self.source).whole(memoryview(stored), key.unpacked_bytes))
 
+    def load(self, key: Key) -> Any:
+        """What uproot makes of a record. It is not asked by name, since it takes a slash or a colon there apart."""
+        import uproot
+
+        file = self.in_uproot.file
+        chunk = file.source.chunk(key.position, key.position + key.key_bytes)
+        cursor = uproot.source.cursor.Cursor(key.position)
+        return uproot.reading.ReadOnlyKey(chunk, cursor, {}, file, self.in_uproot, read_strings=True).get()
+
     @property
     def in_uproot(self) -> Any:
-        """The same folder as uproot gives it, which makes objects of the records. It is closed with the source."""
+        """The same folder as uproot gives it, which is closed with the source."""
         # In Python 3.11 a cached_property has one lock for all files, so they would wait for each other's servers.
         if self._in_uproot is None:
             import uproot

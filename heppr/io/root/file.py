@@ -27,7 +27,7 @@ def open_table(file: InputFile) -> Table:
     with ExitStack() as resources:
         directory = resources.enter_context(_opened(file.path))
         name = (file.tree or "").strip("/")
-        if (key := directory.key(name)) is None:
+        if not name or (key := directory.key(name)) is None:
             classes = directory.classes()
             trees = [path for path, kind in classes.items() if kind in _TABLES]
             name = choose_tree(file, trees or [path for path, kind in classes.items() if kind == "TChain"])
@@ -46,9 +46,9 @@ def open_table(file: InputFile) -> Table:
         if kind == "ROOT::RNTuple":
             from heppr.io.root.rntuple import RNTupleTable
 
-            table = RNTupleTable(directory.in_uproot[name], directory.source)
+            table = RNTupleTable(directory.load(key), directory.source)
         else:
-            table = TTreeTable(directory, name, key)
+            table = TTreeTable(directory, key)
         table.name = name
         table.resources.push(resources.pop_all())
         return table
@@ -71,7 +71,7 @@ def read_histogram(path: str, name: str) -> StoredHistogram:
             raise InputError(f"{path} has no histogram {name!r}.{hint}")
         if not _HISTOGRAM.fullmatch(key.kind):
             raise InputError(f"{path}:{name} is a {key.kind}, not a one-dimensional histogram (TH1).")
-        histogram = directory.in_uproot[name]
+        histogram = directory.load(key)
         values = np.array(histogram.values(flow=True), np.float64)
         squares = np.array(histogram.member("fSumw2"), np.float64)
         edges = np.array(histogram.axis().edges(), np.float64)

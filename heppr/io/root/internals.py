@@ -13,15 +13,16 @@ import uproot
 from uproot.deserialization import read_object_any
 from uproot.models.TObjArray import Model_TObjArray
 
+from heppr.io.root.directory import Directory, Key
 from heppr.io.root.tree_record import NEW_CLASS, POINTER_SHIFT, TreeRecord
 
 
-def lazy_branches(directory: Any, name: str, record: TreeRecord) -> BranchBuilder:
+def lazy_branches(directory: Directory, key: Key, record: TreeRecord) -> BranchBuilder:
     """Read a tree without its branches, and give what builds them."""
-    file = directory.file
+    file = directory.in_uproot.file
     usual, file.custom_classes = file.custom_classes, {**uproot.classes, "TObjArray": _LazyArray}
     try:
-        tree = directory[name]
+        tree = directory.load(key)
     finally:
         file.custom_classes = usual
     return BranchBuilder(tree, record)

@@ -155,7 +155,7 @@ def _leaf_layout(leaf: Any) -> Layout:
         item = leaf_type(leaf.classname, leaf.member("fIsUnsigned"))
     dtype = np.dtype((item, _shape(leaf)))
     if (count := leaf.member("fLeafCount")) is None:
-        if any(size.strip().isidentifier() for size in _DIMENSION.findall(title)):
+        if any(size.strip().isidentifier() for size in dimensions_of(leaf)):
             raise LookupError(f"the leaf that counts {title} is not found")
         return Layout(dtype, None, convert, name=name)
     owner = count.parent
@@ -164,10 +164,19 @@ def _leaf_layout(leaf: Any) -> Layout:
     return Layout(dtype, 0, convert, _counter(owner, count.member("fName")), name)
 
 
+def dimensions_of(leaf: Any) -> list[str]:
+    """The sizes in a leaf's title. uproot lets a name hold brackets, as in ``mass [GeV]``, and those are none."""
+    name, title = leaf.member("fName"), leaf.member("fTitle")
+    if leaf.classname not in LEAF_TYPES:
+        return _DIMENSION.findall(title)
+    # It names a counter after its list.
+    return _DIMENSION.findall(title.removeprefix(name).replace(f"[n{name}]", "[n]"))
+
+
 def _shape(leaf: Any) -> tuple[int, ...]:
     """The fixed dimensions. Some writers leave them out of the title, and only their product is sure."""
     length = int(leaf.member("fLen"))
-    shape = tuple(int(size) for size in _DIMENSION.findall(leaf.member("fTitle")) if size.isdigit())
+    shape = tuple(int(size) for size in dimensions_of(leaf) if size.isdigit())
     return shape if prod(shape) == max(length, 1) else (length,) * (length > 1)
 
 

@@ -29,9 +29,9 @@ _INDEX_CLASS = re.compile(rb"\xff{4}TTreeIndex\0")
 class TTreeTable(Table):
     """Names are those of ``TTree::Draw``: a branch, a leaf, ``parent.branch`` and ``branch.leaf``."""
 
-    def __init__(self, directory: Directory, path: str, key: Key) -> None:
+    def __init__(self, directory: Directory, key: Key) -> None:
         self._stored = directory.record(key)
-        self.branches = Branches(directory, path, key, self._stored)
+        self.branches = Branches(directory, key, self._stored)
         if record := self.branches.record:
             self._entries, self.weight, self._bits = record.entries, record.weight, record.bits
         else:
@@ -74,6 +74,8 @@ class TTreeTable(Table):
     def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
         stop = self.entries if stop is None else stop
         decompressor = Decompressor(self._source, len(names), size)
+        for name in names:
+            self._require_whole(name)
 
         def open_column(column: StoredColumn) -> Take:
             if (layout := column.layout) is None:
@@ -89,6 +91,14 @@ class TTreeTable(Table):
         if not self.has(name) or (column := self._columns[name]) is None:
             raise KeyError(name)
         return column
+
+    def _require_whole(self, name: str) -> None:
+        """Refuse a branch that lacks entries, even if those are not read: the others may be of the wrong events."""
+        if (held := self._column(name).baskets.entries) < self.entries:
+            raise InputError(
+                f"The branch {name!r} of {self._source} has only {held:,} entries, but its tree has {self.entries:,}, "
+                "so it is not known which events they belong to. Fill it for every entry."
+            )
 
     def _starts(self, column: StoredColumn) -> list[int]:
         """The entries at which reading can begin without unpacking what is before, and the tree's end."""
