@@ -16,6 +16,7 @@ _INTEGER = re.compile(r"[-+]?\d+")
 # Wider than what can be read, so that "1,234.5" is refused as a number and not taken for text.
 _NUMBER = re.compile(r"[-+−(]?(?:[.,]?\d[\d.,' \xa0\u202f]*(?:e[-+]?\d+)?[-)]?|nan|inf|infinity)", re.IGNORECASE)
 _COULD_BE_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_UNIT = re.compile(r"-|%|\[.*\]|\(.*\)|a\.?u\.?|[kMGT]eV.*|(?:1/)?[fp]b\W*1?|rad|[mc]m|[np]s")
 _TOP_ROWS = 200
 
 
@@ -108,6 +109,8 @@ def _header(rows: dict[int, list[str]], width: int, lines: list[str], label: str
         # A row whose words come again in their columns is data, with a word where a number belongs.
         data = [each for at, each in full.items() if at >= end and any(map(_is_value, each))]
         below = {cell for each in data for cell in enumerate(each) if _is_word(cell[1])}
+        if len(candidates) > 1 and 2 * sum(map(bool, map(_UNIT.fullmatch, rows[candidates[-1]]))) > width:
+            return candidates[-1], rows[candidates[-2]]
         best = max(candidates, key=lambda at: (below.isdisjoint(enumerate(rows[at])), sum(map(_is_word, rows[at])), at))
         return best, rows[best]
     # pandas numbers the columns that have no names.

@@ -133,11 +133,14 @@ def _file_name(sheet: Sheet, taken: set[str]) -> str:
 def _within_limit(sheets: list[Sheet]) -> list[Sheet]:
     """Return as many as the default allows, in their order.
 
-    The first subjects take turns, so that each region, or without regions each signal, has its share.
+    The first subjects take turns, and within each of those the second, so that every region and signal has its share.
     """
-    counts: defaultdict[tuple[str, ...], Iterator[int]] = defaultdict(itertools.count)
-    turns = sorted((next(counts[each.subjects[:1]]), place) for place, each in enumerate(sheets))
-    return [sheets[place] for place in sorted(place for _, place in turns[:DEFAULT_LIMIT])]
+    order = list(range(len(sheets)))
+    for depth in (2, 1):
+        counts: defaultdict[tuple[str, ...], Iterator[int]] = defaultdict(itertools.count)
+        turns = {place: next(counts[sheets[place].subjects[:depth]]) for place in order}
+        order.sort(key=turns.__getitem__)
+    return [sheets[place] for place in sorted(order[:DEFAULT_LIMIT])]
 
 
 def chosen_sheets(possible: Sequence[Sheet], kinds: Mapping[str, Kind], plots: Plots) -> list[Sheet]:

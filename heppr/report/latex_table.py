@@ -24,9 +24,10 @@ def latex_files(table: Table) -> dict[str, str]:
     quoted = [column for column in table.printed if column.quoted]
     for name, positions in _subjects(table):
         part = table.part(positions, quoted)
+        elsewhere = tuple(f"{each}: " for each in set(table.cells("region")) - set(part.cells("region")))
         part = table.for_papers(part) if table.for_papers else part
         title = f"% {escape(table.title)}. Needs \\usepackage{{booktabs,graphicx}}."
-        notes = "\n".join(map(escape, part.footnotes))
+        notes = "\n".join(escape(each) for each in part.footnotes if not each.startswith(elsewhere))
         files[name] = "\n".join([title, asset("report/fit.tex"), *_tabulars(part), f"\\hepprNotes{{{notes}}}\n"])
     return files
 

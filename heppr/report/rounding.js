@@ -29,7 +29,8 @@ const rounding = (() => {
     const errors = Math.abs(up - down) <= (0.1 * (up + down)) / 2 ? [(up + down) / 2] : [up, -down];
     const telling = errors.map(Math.abs).filter((error) => error > Math.min(largest, Math.abs(value) || Infinity) / 30);
     const [leading, power] = scientific(Math.min(...telling), 3);
-    const place = power - (leading < 3.545);
+    const own = value && low * high > 0 ? Math.floor(Math.log10(Math.abs(value))) : Infinity;
+    const place = Math.min(power - (leading < 3.545), own);
     const size = Math.max(Math.abs(value), largest);
     const exponent = size < 1e-4 || (size >= 1e6 && place > 0) ? Math.floor(Math.log10(size)) : 0;
     const atPlace = (each) => (place > 0 ? fixed(each / 10 ** place, 0) * 10 ** place : Number(fixed(each, -place)));

@@ -90,6 +90,9 @@ def round_estimate(estimate: Estimate) -> Rounded:
     errors = [(up + down) / 2] if abs(up - down) <= _ALIKE * (up + down) / 2 else [up, -down]
     # The narrower side sets the digits, unless it is next to nothing beside the value too, as at a bound.
     place = _last_place(min(abs(error) for error in errors if abs(error) > min(largest, abs(value) or inf) / 30))
+    if value and low * high > 0:
+        # An interval that leaves out 0 must not have its value rounded to that.
+        place = min(place, floor(log10(abs(value))))
     size = max(abs(value), largest)
     exponent = floor(log10(size)) if size < _PLAIN[0] or (size >= _PLAIN[1] and place > 0) else 0
 

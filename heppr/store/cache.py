@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 T = TypeVar("T")
 
@@ -15,6 +16,7 @@ class Cache:
     def __init__(self, budget: int) -> None:
         self._budget, self._used = budget, 0
         self._items: dict[tuple[Hashable, ...], tuple[Any, int]] = {}
+        self._alive: WeakValueDictionary[tuple[Hashable, ...], Any] = WeakValueDictionary()
         self._lock = threading.Lock()
         self._making: dict[tuple[Hashable, ...], threading.Lock] = {}
 
@@ -30,6 +32,10 @@ class Cache:
             making = self._making.setdefault(key, threading.Lock())
         with making:
             return found[0] if (found := self._items.get(key)) else self._keep(key, make(), size)
+
+    def only(self, key: tuple[Hashable, ...], make: Callable[[], T], size: int) -> T:
+        """Like `get`, for what is compared by identity: while one is in use anywhere, no second one is made."""
+        return self.get(key, lambda: self._alive.get(key) or self._alive.setdefault(key, make()), size)
 
     def _keep(self, key: tuple[Hashable, ...], made: T, size: int) -> T:
         with self._lock:

@@ -102,7 +102,7 @@ class Store:
             return Tails(counts, unseen_weight(totals)[0], events.combined(widenings, totals))
 
         names = tuple(sample.name for sample in samples)
-        return self.cache.get(("tails", names, axis, variant), make, 7 * self.size(axis))
+        return self.cache.only(("tails", names, axis, variant), make, 7 * self.size(axis))
 
     def heaviest(self, processes: Sequence[Process], axis: AxisKey) -> Sample:
         """Return the sample whose unseen entry would weigh most."""

@@ -126,10 +126,10 @@ def _move_in(folder: Path) -> None:
             path, is_new = folder / name, (ready / name).exists()
             if not path.is_file() or name in _NEVER_EDITED or (name in written and not is_new):
                 continue
-            if _checksum(path) != checksum:
+            if path.stat().st_size and _checksum(path) != checksum:
                 # A file that the user has since edited is theirs.
                 if is_new:
-                    _keep_edited(path, ready / name, is_outdated=written[name] != checksum)
+                    _keep_edited(path, ready / name, is_outdated=written[name] != checksum or _is_for_programs(name))
             elif name not in written:
                 path.unlink()
                 with suppress(OSError):
@@ -142,14 +142,19 @@ def _move_in(folder: Path) -> None:
     shutil.rmtree(ready, ignore_errors=True)
 
 
+def _is_for_programs(name: str) -> bool:
+    return name == "results.json" or name.startswith(".")
+
+
 def _keep_edited(path: Path, new: Path, *, is_outdated: bool) -> None:
     """Leave an edited file in place if what it was made from still holds, and otherwise move it aside."""
     if not is_outdated:
         new.unlink()
+        logger.warning("%s has been edited, and is kept. Delete it to get it anew.", path)
         return
     names = (path.with_stem(f"{path.stem}.edited{f'-{number}' * (number > 1)}") for number in count(1))
     aside = path.rename(next(name for name in names if not os.path.lexists(name)))
-    logger.warning("%s had been edited, and its results have changed. The edited one is now %s.", path, aside.name)
+    logger.warning("%s had been edited, and is written anew. The edited one is now %s.", path, aside.name)
 
 
 def _listed(folder: Path) -> dict[str, int]:

@@ -113,6 +113,7 @@ def changed_inputs(plan: Plan, records: Records) -> Iterator[Notice]:
                 # Where no name is the same, the whole job has been moved.
                 if now.keys() & stamps.keys():
                     changed += [name for name, stamp in now.items() if stamp and stamp != stamps.get(name)]
+                    changed += [name for name in records.files.get(source.signature, ()) if name not in now]
     if names := [name for name in dict.fromkeys(changed) if name not in records.skipped]:
         message = (
             f"These results are of inputs that have since changed: {listed(names, 3)}. heppr run reads them again."

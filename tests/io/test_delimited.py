@@ -52,6 +52,8 @@ def table(tmp_path, read):
         "Scores of run 2\n\n" + PLAIN,
         "Scores, of run, two\n" + PLAIN,
         "Scores,,\n,,\n" + PLAIN,
+        PLAIN.replace("label\n", "label\na.u.,[GeV],-\n"),
+        "Scores, of run, two\n" + PLAIN.replace("label\n", "label\npb,GeV,\n"),
         '"score","n","label"\n"0,5","1","s"\n"-1,25","2","b"\n',
     ],
 )

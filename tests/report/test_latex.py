@@ -8,7 +8,7 @@ import pytest
 from heppr.report import latex_maths as maths
 from heppr.report.latex import label
 from heppr.report.latex_table import latex_files
-from heppr.report.table import Column, Named, Table
+from heppr.report.table import Column, Named, Table, joined
 
 FLOAT = "\\begin{table}\\centering\\small\\caption{x}%s\\end{table}\\clearpage"
 
@@ -121,3 +121,9 @@ def test_each_region_has_its_own_cut_flow(run, samples):
         text = (results.output / "tables" / f"yields_in_{name}.tex").read_text()
         line = next(line for line in text.splitlines() if "after the cuts" in line)
         assert f"& ${selected.sum()}" in line
+
+
+def test_a_regions_file_has_only_its_own_notes():
+    parts = [(Named(name, name), Table("t", "T", [Column("x", "x")], [{"x": 1}], [f"Of {name}."])) for name in "AB"]
+    files = latex_files(joined(Column("region", "Region", repeats=True), parts))
+    assert {name: re.findall("Of (.)", text) for name, text in files.items()} == {"t_in_A": ["A"], "t_in_B": ["B"]}

@@ -36,6 +36,7 @@ def test_rule_of_the_particle_data_group(value, error, text):
         (Estimate(-0.01, 0.0, 0.02), "-0.010 +0.030 +0.010"),
         (Estimate(441.0, 195.0, 10_262.0), "440 +9820 -250"),
         (Estimate(1.0, 1 - 1e-9, 1.004), "1.000 +0.004 -0.000"),
+        (Estimate(1.0, 1.0, 39.5), "1 +38 -0"),
         (Estimate(nan, 99.99, inf), "> 99.9"),
         (Estimate(250.0, 80.0, inf), "250 (> 80)"),
         (Estimate(nan, 0.0, 1.0), "–"),

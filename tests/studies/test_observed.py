@@ -338,3 +338,12 @@ def test_a_stray_signal_entry_does_not_open_a_blind_bin():
     found = run(config).analysis.agreement["x"]
     assert found.blind.tolist() == [False] * 6 + [True] * 4
     assert found.expected.value == pytest.approx(predicted(BACKGROUND["x"], EDGES))
+
+
+def test_a_score_that_saturates_gets_no_bin_beyond_that():
+    signal, background, data = ({"x": np.minimum(events(5000, seed)["x"] * 2, 1)} for seed in range(3))
+    samples = {"signal": {"data": signal, "scale": 0.01}, "background": {"data": background, "scale": 1}}
+    config = samples | {"observed": {"data": data, "blind": False}, "discriminants": "x"}
+    found = jobs.run(config, None, output=False)["agreement"]["x"]
+    assert found["edges"][-1] == 1
+    assert found["observed"] == np.histogram(data["x"], found["edges"])[0].tolist()

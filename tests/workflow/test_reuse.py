@@ -153,3 +153,23 @@ def test_a_replot_says_which_inputs_have_changed_and_keeps_a_variation_with_its_
     jobs.write_root(tmp_path / "top.root", Events=entries["sig"])
     notices = replot(search, output=tmp_path / "out", workers=1).notices
     assert ["top.root" in each.message for each in notices if each.code == "inputs_changed"] == [True]
+
+
+def test_an_emptied_file_and_edited_results_are_written_anew(search, tmp_path, caplog):
+    out = jobs.run(search, tmp_path).output
+    before = {name: (out / name).read_bytes() for name in ("results.json", "report.html")}
+    for name, text in {"results.json": "{", "report.html": "", "tables/summary.md": "mine"}.items():
+        (out / name).write_text(text)
+    jobs.run(search, tmp_path)
+    assert {name: (out / name).read_bytes() for name in before} == before
+    assert [path.name for path in out.rglob("*.edited*")] == ["results.edited.json"]
+    assert "summary.md has been edited, and is kept" in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
+def test_a_replot_misses_a_file_that_has_left_its_glob(search, tmp_path):
+    search |= {"plots": {"figures": []}}
+    jobs.run(search, tmp_path)
+    (tmp_path / "qcd" / "1.root").unlink()
+    notices = replot(search, output=tmp_path / "out").notices
+    assert ["1.root" in each.message for each in notices if each.code == "inputs_changed"] == [True]

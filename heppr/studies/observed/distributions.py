@@ -42,7 +42,8 @@ class ScoreEdges:
 
     def _automatic(self, values: Floats, shares: Floats) -> tuple[float, ...]:
         if self.scale == "linear":
-            return round_edges(values, shares, self.bins)
+            edges = round_edges(values, shares, self.bins)
+            return edges[:-1] if not self.bins and values.max(initial=-np.inf) == edges[-2] else edges
         is_logit = self.scale == "logit"
         with np.errstate(divide="ignore", invalid="ignore"):
             spread = np.log(values) - (np.log1p(-values) if is_logit else 0)

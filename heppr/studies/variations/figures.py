@@ -77,6 +77,7 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
             frame.keys[direction.capitalize()] = Line2D([], [], color=GREY, linestyle=_DASHES[direction])
         label = label_of(next(each for each in config.variations if each.name == name))
         frame.enter(Line2D([], [], color=look.color, **style), label)
+    frame.note("Variations are shown without the simulation's noise")
     if len(acting) > _MOST_DRAWN:
         frame.note(f"The largest {_MOST_DRAWN} of {len(config.variations)} variations are drawn; the band holds all")
     return finish_curves(frame, REJECTION, [series])
