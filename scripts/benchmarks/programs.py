@@ -1,12 +1,13 @@
 """The peers, and timing one process."""
 
+import json
 import os
 import shlex
 import shutil
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Event, Thread
@@ -85,6 +86,7 @@ class Run:
     """A finished process. `error` is the end of what it wrote to stderr, if it failed."""
 
     seconds: float
+    cpu_seconds: float
     megabytes: float
     output: str
     error: str
@@ -92,6 +94,12 @@ class Run:
 
 def measure(command: list[str]) -> Run:
     """Run a command with bytecode caching on. Its memory is the peak resident size, summed over its processes."""
+    # A child's peak starts at its parent's, so the parent is a small process of its own.
+    done = subprocess.run([sys.executable, __file__, *command], stdout=subprocess.PIPE, check=True)
+    return Run(*json.loads(done.stdout))
+
+
+def _measured(command: list[str]) -> Run:
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         sums, finished = [0], Event()
@@ -108,7 +116,7 @@ def measure(command: list[str]) -> Run:
         errors.seek(0)
         peak = max(*sums, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
         error = f"exit code {process.returncode}: {errors.read()[-1500:]}" if process.returncode else ""
-        return Run(seconds, peak / 1e6, output.read(), error)
+        return Run(seconds, usage.ru_utime + usage.ru_stime, peak / 1e6, output.read(), error)
 
 
 def _watch(process: psutil.Process, sums: list[int], finished: Event) -> None:
@@ -116,3 +124,7 @@ def _watch(process: psutil.Process, sums: list[int], finished: Event) -> None:
     while not finished.wait(0.25):
         with suppress(psutil.Error):
             sums.append(sum(member.memory_info().rss for member in [process, *process.children(recursive=True)]))
+
+
+if __name__ == "__main__":
+    print(json.dumps(astuple(_measured(sys.argv[1:]))))

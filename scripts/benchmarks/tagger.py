@@ -5,7 +5,6 @@ puma pins its dependencies, so it may have an environment of its own, whose inte
 
 import json
 import os
-import resource
 import shutil
 import sys
 import tempfile
@@ -72,10 +71,9 @@ def configurations(path: Path) -> dict[str, dict[str, Any]]:
 
 def _seconds(command: list[str]) -> tuple[float, float]:
     """Return a program's wall time, and the CPU time of all its processes."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     if (run := measure(command)).error:
         raise SystemExit(run.error)
-    return run.seconds, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return run.seconds, run.cpu_seconds
 
 
 def _ours(tagger: dict[str, Any]) -> Iterator[tuple[str, list[dict[str, float]]]]:
