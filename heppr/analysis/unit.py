@@ -11,10 +11,10 @@ from heppr import config as models
 from heppr.analysis.judgement import Judgement
 from heppr.binning.counts import Counts
 from heppr.errors import DataError, suggest
-from heppr.metrics.memory import cached_property
 from heppr.metrics.points import WorkingPoint
 from heppr.metrics.scan import CutScan
 from heppr.metrics.tails import Tails
+from heppr.remember import cached_property
 from heppr.store.keys import NOMINAL, AxisKey, Key, Score, Variant
 from heppr.store.processes import Process
 from heppr.store.store import Store

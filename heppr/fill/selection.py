@@ -17,7 +17,7 @@ from heppr.errors import DataError, ExpressionError
 from heppr.expressions import Evaluator, Expression, as_cut, conjunction, conjuncts, names
 from heppr.fill.forms import form_of
 from heppr.io import Chunk
-from heppr.metrics.memory import cached_property
+from heppr.remember import cached_property
 
 T = TypeVar("T")
 

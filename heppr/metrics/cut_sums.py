@@ -9,10 +9,10 @@ import numpy as np
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.confusion import ConfusionMatrix, divide
 from heppr.metrics.intervals import ONE_SIGMA, Band, Interval, Side, normal_interval, ratio_interval, widen, z_score
-from heppr.metrics.memory import cached_property, remembered
 from heppr.metrics.names import CUT_METRICS, find_metric
 from heppr.metrics.significance import Merit
 from heppr.metrics.tails import allowance
+from heppr.remember import cached_property, remembered
 
 Fixed = Literal["threshold", "signal_efficiency", "background_efficiency"]
 """What defines a cut, and so would stay the same in another sample."""

@@ -12,8 +12,8 @@ from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.cut_sums import DRIFT_SIGMAS, ClassSums, CutSums
 from heppr.metrics.cut_sums import Fixed as Fixed
 from heppr.metrics.intervals import Band, Interval
-from heppr.metrics.memory import cached_property
 from heppr.metrics.tails import FEW, Tails, allowance
+from heppr.remember import cached_property
 
 _BOTH_WAYS = np.outer([-1, 1], DRIFT_SIGMAS)[..., None]
 

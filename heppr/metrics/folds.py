@@ -8,8 +8,8 @@ from heppr.columns import Floats
 from heppr.metrics import curves
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, jackknife_sigma
-from heppr.metrics.memory import cached_property
 from heppr.metrics.paired import student
+from heppr.remember import cached_property
 
 _DRAWS = 1999
 

@@ -11,10 +11,10 @@ from heppr.columns import Booleans, Floats
 from heppr.metrics import curves
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, jackknife_sigma
-from heppr.metrics.memory import cached_property
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import is_guarded
 from heppr.metrics.tails import FEW, SLACK, Tails
+from heppr.remember import cached_property
 
 BLOCKS = 128
 """A power of two. The AUC is smooth, so many blocks make its σ precise."""

@@ -12,8 +12,8 @@ from heppr.columns import Floats
 from heppr.metrics.confusion import divide, plain
 from heppr.metrics.curves import running_sum
 from heppr.metrics.intervals import Estimate
-from heppr.metrics.memory import cached_property
 from heppr.metrics.names import METRICS
+from heppr.remember import cached_property
 
 Number = TypeVar("Number", float, Floats)
 

@@ -33,11 +33,11 @@ from heppr.metrics.intervals import (
     two_sided_p_value,
     wilson_interval,
 )
-from heppr.metrics.memory import cached_property, remembered
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, find_metric
 from heppr.metrics.points import BestCut, WorkingPoint, WorkingPoints, shortest_between
 from heppr.metrics.significance import GUARD, Merit, is_guarded
 from heppr.metrics.tails import FEW, Tails, allowance
+from heppr.remember import cached_property, remembered
 
 _FEW_CUTS = 25
 _WAYS = ("signal_efficiency", "background_efficiency", "threshold")

@@ -11,7 +11,7 @@ from heppr.metrics import events
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
 from heppr.metrics.intervals import Side
-from heppr.metrics.memory import cached_property, remembered
+from heppr.remember import cached_property, remembered
 
 SLACK = 1e-12
 """Rounding in sums of weights must not decide whether a cut reaches a target that it meets exactly."""

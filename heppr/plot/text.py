@@ -38,7 +38,7 @@ _USED: ContextVar[set[str]] = ContextVar("words used")
 
 
 class Labelled(Protocol):
-    """A discriminant, sample or variable of the configuration."""
+    """A process, score, variable or variation."""
 
     @property
     def name(self) -> str: ...

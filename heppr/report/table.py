@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
+from heppr.remember import remembered
 from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number, round_p_value
 
 _INDEXED = re.compile(r"(ε(?=_[sb])|\bZ(?=_A)|\bp(?=_[oe])|\b[RP](?=_n))_(n−1|\w)\b")
@@ -152,15 +153,10 @@ class Table:
     for_papers: Callable[[Table], Table] | None = None
     """What LaTeX sets in its place, if that has another shape."""
 
+    @remembered
     def cells(self, key: str) -> list[Cell]:
         """Return what each row has under a key."""
-        if key not in self._cells:
-            self._cells[key] = list(map(dict.get, self.rows, repeat(key)))
-        return self._cells[key]
-
-    @cached_property
-    def _cells(self) -> dict[str, list[Cell]]:
-        return {}
+        return list(map(dict.get, self.rows, repeat(key)))
 
     @cached_property
     def filled(self) -> list[Column]:

@@ -8,7 +8,7 @@ from math import isfinite
 from heppr.config import Config, Sample, SumOfWeights
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
-from heppr.metrics.memory import remembered
+from heppr.remember import remembered
 from heppr.store import keys
 from heppr.store.keys import TRAIN, Key, Score
 from heppr.store.records import Records

@@ -14,8 +14,8 @@ from heppr.config import Config, Sample
 from heppr.fill.fine import SUMS
 from heppr.fill.requests import Record
 from heppr.metrics import events
-from heppr.metrics.memory import remembered
 from heppr.metrics.tails import Tails, unseen_weight
+from heppr.remember import remembered
 from heppr.store import keys
 from heppr.store.cache import Cache
 from heppr.store.keys import NOMINAL, AxisKey, Key, Variant

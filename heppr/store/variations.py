@@ -13,7 +13,7 @@ from heppr.columns import Booleans, Floats, Integers
 from heppr.config import Config, Sample
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
-from heppr.metrics.memory import remembered
+from heppr.remember import remembered
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key, Variant, varied
 from heppr.store.processes import Process, samples_of

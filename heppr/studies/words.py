@@ -1,23 +1,16 @@
 """How findings name things: by their labels, as tables do. Notices quote the names of the configuration instead."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from heppr.analysis.unit import Unit
 from heppr.report.columns import named
 from heppr.report.table import Named
 
-
-class Labelled(Protocol):
-    """A process, score, variable or variation."""
-
-    @property
-    def name(self) -> str:
-        """Its key in the results."""
-
-    @property
-    def label(self) -> str:
-        """Its name in print."""
+if TYPE_CHECKING:
+    from heppr.plot.text import Labelled
 
 
 def label_among(items: Iterable[Labelled], name: str) -> str:

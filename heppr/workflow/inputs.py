@@ -18,7 +18,7 @@ from heppr.errors import BadFileError, ConfigError, InputError
 from heppr.expressions import ambiguous_name, readings
 from heppr.fill.pieces import Readers, Share, present
 from heppr.fill.runners import Runner, Threads
-from heppr.metrics.memory import remembered
+from heppr.remember import remembered
 from heppr.store.keys import Key
 
 _ASKED_AT_ONCE = 8

@@ -30,9 +30,7 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
     """Raise for what would otherwise fail only after all the reading."""
     if target:
         folder.require_own(target, [_RESULTS, formats.NAME, _REPORT])
-    if not plots:
-        return
-    if not was_drawn(config, target):
+    if plots and not was_drawn(config, target):
         from heppr.plot.gallery import check_options
         from heppr.studies.present import kinds_of
 

@@ -94,7 +94,7 @@ def run(
             results = Results(job, target, reused=not filler.passes)
             if target:
                 # A file that was skipped may be readable the next time.
-                digest *= not job.records.skipped
+                digest = "" if job.records.skipped else digest
                 write(results, target, plots=not no_plots, workers=cores, progress=tell, digest=digest)
         except BaseException as error:
             # Sums that turn out to have no meaning will not be asked for again.

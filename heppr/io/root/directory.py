@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from heppr.io.root.compression import Decompressor
 from heppr.io.source import Source
+from heppr.remember import cached_property
 
 _FOLDERS = ("TDirectory", "TDirectoryFile")
 # A version above this has positions of 64 bits.
@@ -35,7 +36,6 @@ class Directory:
     def __init__(self, source: Source, position: int) -> None:
         self.source, self._top = source, position
         self._folders: dict[int, dict[str, Key]] = {}
-        self._in_uproot: Any = None
 
     def key(self, path: str) -> Key | None:
         """What has this path. Unless it ends in a cycle, such as ``;1``, that is the latest."""
@@ -66,15 +66,12 @@ class Directory:
         cursor = uproot.source.cursor.Cursor(key.position)
         return uproot.reading.ReadOnlyKey(chunk, cursor, {}, file, self.in_uproot, read_strings=True).get()
 
-    @property
+    @cached_property
     def in_uproot(self) -> Any:
         """The same folder as uproot gives it, which is closed with the source."""
-        # In Python 3.11 a cached_property has one lock for all files, so they would wait for each other's servers.
-        if self._in_uproot is None:
-            import uproot
+        import uproot
 
-            self._in_uproot = uproot.open(self.source, object_cache=None, array_cache=None, use_threads=False)
-        return self._in_uproot
+        return uproot.open(self.source, object_cache=None, array_cache=None, use_threads=False)
 
     def _walk(self, position: int, prefix: str) -> Iterator[tuple[str, str]]:
         for name, key in self._keys(position).items():

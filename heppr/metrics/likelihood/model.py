@@ -9,7 +9,7 @@ import numpy as np
 
 from heppr.columns import Floats
 from heppr.errors import DataError, suggest
-from heppr.metrics.memory import cached_property
+from heppr.remember import cached_property
 
 
 @dataclass(frozen=True, eq=False)

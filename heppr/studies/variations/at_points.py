@@ -14,7 +14,7 @@ from heppr.store import keys
 from heppr.store.keys import Variant
 from heppr.store.processes import samples_of
 from heppr.store.variations import sharing_errors, variants_of
-from heppr.studies.variations.results import at_points
+from heppr.studies.variations.results import at_points, cuts_of_points
 
 _TOLERATED = 0.1
 """The standard deviation of a shift's error, in statistical errors, with which it stays within a quarter of one."""
@@ -23,9 +23,8 @@ _TOLERATED = 0.1
 @answer
 def too_coarse(unit: Unit) -> set[Variant]:
     """Return the variants whose shift of a class's yield or efficiency is not known well enough at a working point."""
-    variants, points = variants_of(unit.config), [each.point for each in unit.points if each.point.exists]
-    cuts = np.array([each.cut for each in points], np.int64)
-    thresholds = np.array([unit.judgement.sign * each.threshold for each in points])
+    variants = variants_of(unit.config)
+    cuts, thresholds = cuts_of_points(unit)
     misses = np.zeros(len(variants), dtype=bool)
     for processes, tails in ((unit.signal, unit.scan.signal), (unit.background, unit.scan.background)):
         errors = np.hypot.reduce([sharing_errors(unit.store, each, unit.axis, cuts, thresholds) for each in processes])

@@ -127,7 +127,7 @@ def variations_of(unit: Unit) -> Variations | None:
         sums = np.sum([yields[each.name] for each in role], axis=0)
         rows.append(divide(sums[:, :-1], sums[:, -1:]))
     values = np.stack([*rows, *(yields[each.name][:, :-1] for each in processes)], axis=-1)
-    cuts = np.array([each.point.cut for each in points], np.int64)
+    cuts, _ = cuts_of_points(unit)
     classes = [scan.signal, scan.background, *(unit.tails([each]) for each in processes)]
     return Variations(
         variants,
@@ -149,12 +149,18 @@ def _require_weight(unit: Unit, variants: Sequence[Variant], signal: Floats, bac
             )
 
 
+def cuts_of_points(unit: Unit) -> tuple[Integers, Floats]:
+    """Return the nominal cuts of the working points that exist, and their oriented thresholds."""
+    points = [each.point for each in unit.points if each.point.exists]
+    thresholds = np.array([unit.judgement.sign * point.threshold for point in points])
+    return np.array([point.cut for point in points], np.int64), thresholds
+
+
 @answer
 def at_points(unit: Unit) -> dict[str, Floats]:
     """Return each process's yield, nominal and then by variant, at each working point and then in all."""
-    points = [each.point for each in unit.points if each.point.exists]
-    cuts = np.array([*(point.cut for point in points), len(unit.scan.bins)])
-    thresholds = np.array([*(unit.judgement.sign * point.threshold for point in points), np.nan])
+    cuts, thresholds = cuts_of_points(unit)
+    cuts, thresholds = np.append(cuts, len(unit.scan.bins)), np.append(thresholds, np.nan)
     return {each.name: varied_yields(unit, [each], cuts, thresholds) for each in unit.signal + unit.background}
 
 
