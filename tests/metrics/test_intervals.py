@@ -1,16 +1,14 @@
-import runpy
 from functools import partial
-from pathlib import Path
 
 import by_entry
 import numpy as np
 import pytest
+from coverage_toys import best_cut, gaussians, metrics, shares
 from scipy.stats import beta, binomtest, chi2, norm
 
 from heppr import CutScan
 from heppr.metrics.intervals import Side, ratio_interval, sum_interval
 
-STUDY = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "coverage_study.py"))
 EXACTLY_ONE_SIGMA = 1 - 2 * norm.sf(1)
 
 
@@ -78,10 +76,10 @@ def test_a_discrete_threshold_does_not_fluctuate():
         assert scan.at(signal_efficiency=0.5).interval(name) == pytest.approx(scan.at(threshold=1).interval(name))
 
 
-@pytest.mark.parametrize("model", STUDY["MODELS"])
+@pytest.mark.parametrize("model", gaussians.MODELS)
 def test_coverage(model):
-    shares = STUDY["shares"](partial(STUDY["many_entries"], model, sizes=(1000, 4000)), 200, seed=1)
-    for title, (narrow, wide) in shares.items():
+    covered = shares(partial(metrics.many_entries, model, sizes=(1000, 4000)), 200, seed=1)
+    for title, (narrow, wide) in covered.items():
         assert narrow > 0.58, title
         assert wide > 0.89, title
         assert narrow < (0.97 if "3 entries" in title else 0.82), title
@@ -89,7 +87,7 @@ def test_coverage(model):
 
 @pytest.mark.parametrize("count", [1, 3, 5, 10])
 def test_a_few_entries_get_honest_intervals_or_none(count):
-    for title, (share,) in STUDY["shares"](partial(STUDY["few_entries"], count), 120).items():
+    for title, (share,) in shares(partial(metrics.few_entries, count), 120).items():
         assert np.isnan(share) or (share < 0.11 if "alarms" in title else share > 0.58), title
 
 
@@ -101,7 +99,7 @@ def test_one_signal_entry_proves_nothing():
 
 
 def test_the_interval_of_an_optimised_significance_covers():
-    for title, (share,) in STUDY["shares"](partial(STUDY["search"], "one background"), 60).items():
+    for title, (share,) in shares(partial(best_cut.search, "one background"), 60).items():
         assert share > 0.55, title
 
 
