@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from heppr.analysis.claims import FALSE_ALARMS, Claims
 from heppr.analysis.unit import Unit
 from heppr.report.columns import named
+from heppr.report.rounding import round_number, round_p_value
 from heppr.report.table import Named
 
 if TYPE_CHECKING:
@@ -33,3 +35,18 @@ def task_text(unit: Unit) -> str:
 def subject_text(unit: Unit, *, starts: bool = False) -> str:
     """Return a unit's score with its task. A label keeps its case even where it `starts` a sentence."""
     return ("The classifier" if starts and not unit.name else score_text(unit)) + task_text(unit)
+
+
+def p_text(p_value: float, claims: Claims, floor: float = 1e-300) -> str:
+    """Write a p-value. If it would be significant alone but is not among its `claims`, say why.
+
+    Examples
+    --------
+    >>> p_text(0.3, Claims(10)), p_text(0.02, Claims(10)), p_text(1e-9, Claims(10), floor=0.001)
+    ('p = 0.3', 'p = 0.02, where one of 10 tests needs 0.005', 'p < 0.001')
+    """
+    rounded = round_p_value(p_value, floor)
+    text = f"p {rounded.text()}" if rounded.relation else f"p = {rounded.text()}"
+    if claims.level < p_value <= FALSE_ALARMS:
+        text += f", where one of {claims.count} tests needs {round_number(claims.level, 2).text()}"
+    return text
