@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from heppr.workflow.results import Results
 
 _INTERRUPTED = 130
+_KEPT_BY_MALLOC = 60 << 20
 
 _config = click.argument("config", type=click.Path(path_type=Path))
 _output = click.option("-o", "--output", type=click.Path(path_type=Path), metavar="DIR", help="The output folder.")
@@ -142,7 +143,6 @@ def _progress() -> Iterator[Callable[[str, float], None] | None]:
     from rich.console import Console
     from rich.progress import Progress
 
-    # Refreshing on demand needs no thread, so the processes that draw can be forked safely.
     with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         task, shown = bar.add_task("Starting", total=1), ["Starting"]
 
@@ -171,6 +171,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage, and collecting at every 700 costs a tenth of a small job.
     gc.set_threshold(2_000_000, 50, 50)
+    # glibc hands each large array's pages back to the kernel, and faults them in again for the next. Once it has freed
+    # a large block, it keeps twice that much for reuse.
+    bytes(_KEPT_BY_MALLOC // 2)
     try:
         commands(prog_name="heppr")
     finally:

@@ -12,15 +12,12 @@ from functools import reduce
 from math import ceil, inf
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from heppr.errors import BadFileError
 from heppr.expressions import Expression
 from heppr.fill.pieces import Piece, Readers, Share, blocks_of
 from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Block, Selection, Weights
 
-_KEPT_BY_MALLOC = 60 << 20
 _CHUNK_ENTRIES = 1 << 18  # several for each bin, since a histogram is brought into the cache once for each chunk
 _OWN_COPIES = 24 << 20
 
@@ -57,12 +54,6 @@ def weigh(block: Block, request: Request) -> tuple[Selection, Weights]:
         what = f"The weight '{request.weight}' of {request.sample!r}"
         selection.require_finite(weights.values, what, "Mend the weight, or remove such entries with a cut.")
     return selection, weights
-
-
-def keep_freed_memory() -> None:
-    """Have glibc keep freed pages for reuse, where it would hand each array's back to the kernel and fault them in."""
-    # It keeps twice as much as the largest block that was freed.
-    np.empty(_KEPT_BY_MALLOC // 2, np.uint8)
 
 
 class _Open(NamedTuple):
@@ -191,7 +182,6 @@ def _fill(block: Block, opened: list[_Open]) -> None:
 
 def fill_pieces(job: Job, pieces: Sequence[Piece]) -> Outcome:
     """Read some pieces in the calling thread. This is the task that an executor runs."""
-    keep_freed_memory()
     total = Outcome()
 
     def gather(outcome: Outcome) -> None:

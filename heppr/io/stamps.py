@@ -34,7 +34,9 @@ def _local_stamp(file: InputFile) -> str | None:
     if (own := status_of(file.path)) is None:
         return None
     statuses = [own, *map(status_of, dependencies(file))]
-    stamps = [f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}" for status in statuses if status]
+    # Files that were unpacked together can agree in size and in both times. The inode tells them apart. The device's
+    # number is left out, since it differs between machines that mount one disk.
+    stamps = [f"{one.st_size}:{one.st_mtime_ns}:{one.st_ctime_ns}#{one.st_ino}" for one in statuses if one]
     return "+".join(stamps) if len(stamps) == len(statuses) else None
 
 

@@ -1,39 +1,46 @@
-"""All figures of a job, drawn on all cores."""
+"""A job's figures as files: checking their options, writing each, and saying what they lack."""
 
 from __future__ import annotations
 
-import gc
-import itertools
-import multiprocessing
-import os
-import signal
-import sys
-import threading
-import warnings
-from collections.abc import Callable, Generator, Iterable, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from matplotlib.colors import is_color_like
 
 from heppr.analysis.analysis import Job
 from heppr.config import Config
-from heppr.errors import ConfigError, OutputError, suggest
+from heppr.errors import ConfigError, suggest
 from heppr.plot.catalogue import Kind, Sheet
 from heppr.plot.frame import checked
-from heppr.plot.recipes import Recipes
-from heppr.plot.render import Rendered, render
-from heppr.plot.reuse import Drawn, Format, Manifest, announce, checksum, copy_intact
+from heppr.plot.render import render
 from heppr.plot.styles import style
 
-Task = tuple[Sheet, str]
-"""A figure, and the digest of the content of its files that are at hand."""
+_NAMES_SHOWN, _LETTERS_SHOWN = 5, 20
 
-_inherited: tuple[list[Task], Job]
-_count = itertools.count(1)
+
+@dataclass(frozen=True)
+class Drawn:
+    """A figure that has been drawn: its files' stem, a plain caption, a small PNG, and its kind and subjects.
+
+    Attributes
+    ----------
+    formats
+        Those of its files. A figure with nothing to show has none.
+    missing
+        The letters that no font has.
+    is_one_of_more
+        Whether the default set leaves out others of its kind.
+    """
+
+    name: str
+    title: str
+    image: bytes
+    kind: str
+    subjects: tuple[str, ...]
+    formats: tuple[str, ...]
+    missing: str
+    is_one_of_more: bool
 
 
 def check_options(config: Config, kinds: Mapping[str, Kind]) -> None:
@@ -78,112 +85,37 @@ def _require_known(names: Iterable[str], known: Iterable[str], where: str, what:
             raise ConfigError(f"{where}: This job has no {what} {name!r}.{hint}")
 
 
-def draw_all(
-    sheets: list[Sheet],
-    job: Job,
-    folder: Path,
-    workers: int,
-    done: Callable[[float], None],
-    *,
-    earlier: Path | None = None,
-    questions: Mapping[str, str] | None = None,
-) -> list[Drawn]:
-    """Write the chosen figures into a folder, and tell `done` the fraction that is finished.
-
-    Parameters
-    ----------
-    earlier
-        The output that the folder's parent is to replace. Its figures are kept where they still hold, and a manifest
-        is left for the next run.
-    questions
-        By kind, what to note as each figure's `question`.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    before, now = Manifest.read(earlier), Manifest.of(job) if earlier else Manifest()
-    names = {sheet.name for sheet in sheets}
-    at_hand = {
-        each.name: each
-        for each in before.figures
-        if earlier and each.name in names and set(each.checksums) <= set(job.config.plots.formats)
-        if copy_intact(each, earlier / folder.name, folder)
-    }
-    recipes = Recipes(job.config, now)
-    drawn = {
-        sheet.name: kept
-        for sheet in sheets
-        if (kept := at_hand.get(sheet.name)) and kept.recipe and kept.recipe == recipes.of(sheet, kept.labels)
-    }
-    tasks = [(sheet, getattr(at_hand.get(sheet.name), "content", "")) for sheet in sheets if sheet.name not in drawn]
-    # The store keeps only a few fine histograms at a time, so the figures of one subject are best drawn together.
-    tasks.sort(key=lambda task: task[0].subjects)
-    with closing(_rendered(tasks, job, min(workers, len(tasks)))) as results:
-        for (sheet, _), found in zip(tasks, results, strict=True):
-            if found.files is None:
-                preview, checksums = at_hand[sheet.name].image, at_hand[sheet.name].checksums
-            else:
-                preview, checksums = found.preview, _write(found.files, sheet, job, folder)
-            labels = recipes.labels_among(found.words)
-            drawn[sheet.name] = Drawn(
-                sheet.name, sheet.title, preview, sheet.kind, sheet.subjects, (questions or {}).get(sheet.kind, ""),
-                checksums, found.content, found.missing, labels=labels, recipe=recipes.of(sheet, labels),
-            )  # fmt: skip
-            done(len(drawn) / len(sheets))
-    figures = [replace(drawn[sheet.name], is_one_of_more=sheet.is_one_of_more) for sheet in sheets]
-    if earlier:
-        replace(now, figures=tuple(figures)).write(folder.parent)
-    announce(figures)
-    return figures
+def draw(sheet: Sheet, job: Job, folder: Path) -> Drawn:
+    """Write a figure into a folder, in each of the configured formats."""
+    rendered = render(sheet, job)
+    for suffix, content in rendered.files.items():
+        (folder / f"{sheet.name}.{suffix}").write_bytes(content)
+    return Drawn(
+        name=sheet.name,
+        title=sheet.title,
+        image=rendered.preview,
+        kind=sheet.kind,
+        subjects=sheet.subjects,
+        formats=tuple(rendered.files),
+        missing=rendered.missing,
+        is_one_of_more=sheet.is_one_of_more,
+    )
 
 
-def _write(files: Mapping[Format, bytes], sheet: Sheet, job: Job, folder: Path) -> dict[Format, str]:
-    """Put a figure's files in the place of any that were copied for it, and return their checksums."""
-    for suffix in job.config.plots.formats:
-        path = folder / f"{sheet.name}.{suffix}"
-        # It may be a link to the earlier output's, which must stay as it is until all is written.
-        path.unlink(missing_ok=True)
-        if suffix in files:
-            path.write_bytes(files[suffix])
-    return {suffix: checksum(content) for suffix, content in files.items()}
-
-
-def _rendered(tasks: list[Task], job: Job, workers: int) -> Generator[Rendered]:
-    # A forked worker has the libraries and the histograms for nothing. Only on Linux is that safe.
-    if workers < 2 or sys.platform != "linux" or multiprocessing.current_process().daemon:
-        yield from (render(sheet, job, known) for sheet, known in tasks)
-        return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (tasks, job))
-    try:
-        with warnings.catch_warnings():
-            # The workers use nothing that another thread, such as a progress bar's, could hold locked.
-            warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
-            results = pool.map(_render_inherited, range(len(tasks)))
-        yield from results
-    except BrokenProcessPool:
-        raise OutputError("A process that drew figures was killed, perhaps for memory. Try fewer workers.") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker(tasks: list[Task], job: Job) -> None:
-    global _inherited
-    _inherited = tasks, job
-    # Collecting garbage among all that was inherited would cost time, and copy its memory.
-    gc.freeze()
-    gc.disable()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _render_inherited(position: int) -> Rendered:
-    tasks, job = _inherited
-    sheet, known = tasks[position]
-    # One collection for each figure, in place of dozens that find all of it alive. Few need look at what is older.
-    gc.collect(0 if next(_count) % 20 else 2)
-    return render(sheet, job, known)
+def shortcomings(figures: Sequence[Drawn]) -> list[str]:
+    """Say which figures were left out or are empty, and which letters could not be drawn."""
+    messages = []
+    if limited := [figure.kind for figure in figures if figure.is_one_of_more]:
+        kinds = dict.fromkeys(limited)
+        messages.append(
+            f"Only {len(limited) // len(kinds)} figures are drawn of each of: {', '.join(kinds)}. "
+            "For all of a kind, name it under plots.figures."
+        )
+    if empty := [figure.name for figure in figures if not figure.formats]:
+        names = ", ".join(empty[:_NAMES_SHOWN])
+        if len(empty) > _NAMES_SHOWN:
+            names += f" and {len(empty) - _NAMES_SHOWN} more"
+        messages.append(f"Too few entries to draw anything in {names}. No file is written for that.")
+    if missing := sorted({letter for figure in figures for letter in figure.missing}):
+        messages.append(f"The figures' fonts lack {''.join(missing[:_LETTERS_SHOWN])!r}. Change the label.")
+    return messages

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
@@ -21,15 +21,12 @@ from PIL import Image
 
 from heppr.analysis.analysis import Job
 from heppr.columns import Floats
-from heppr.digest import digest
 from heppr.plot.catalogue import Sheet
 from heppr.plot.frame import PARTIAL, Frame
 from heppr.plot.heading import Heading, luminosity_of
 from heppr.plot.panel import is_empty
 from heppr.plot.plain_axes import settle_axes
-from heppr.plot.reuse import Format, checksum, software
 from heppr.plot.styles import style
-from heppr.plot.text import words_used
 from heppr.plot.text_cache import FinalFigure, remember_text
 
 rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
@@ -98,67 +95,52 @@ class Rendered:
     Attributes
     ----------
     files
-        None if the digest of its `content` is the one that was known, and empty if there is nothing to see in it.
+        By format. Empty if there is nothing to see in the figure.
     missing
         The letters that no font has.
-    words
-        The user's words that went into it.
     """
 
-    content: str
-    files: dict[Format, bytes] | None = None
-    preview: bytes = b""
-    missing: str = ""
-    words: frozenset[str] = frozenset()
+    files: dict[str, bytes]
+    preview: bytes
+    missing: str
 
 
-def render(sheet: Sheet, job: Job, known: str = "") -> Rendered:
-    """Make a figure's files, unless the digest of its content is the `known` one."""
-    missing = set()
-    with warnings.catch_warnings(record=True) as caught, words_used() as words:
+def render(sheet: Sheet, job: Job) -> Rendered:
+    """Make a figure's files."""
+    with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", _NO_GLYPH)
-        found = _files(sheet, job, known)
-    for each in caught:
-        if glyph := re.match(_NO_GLYPH, str(each.message)):
+        files, preview = _files_and_preview(sheet, job)
+    missing = set()
+    for warning in caught:
+        if glyph := re.match(_NO_GLYPH, str(warning.message)):
             missing.add(chr(int(glyph[1])))
         else:
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-    return replace(found, missing="".join(sorted(missing)), words=frozenset(words))
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+    return Rendered(files, preview, "".join(sorted(missing)))
 
 
-def _coordinates(figure: Figure) -> Iterator[Any]:
-    """Yield the places of all data, of which a PDF holds more than the pixels show."""
-    for ax in figure.axes:
-        yield from (ax.bbox.get_points(), ax.viewLim.get_points())
-        yield from (line.get_xydata() for line in ax.lines)
-        yield from (path.vertices for each in ax.collections for path in each.get_paths())
-        yield from (patch.get_verts() for patch in ax.patches)
-
-
-def _files(sheet: Sheet, job: Job, known: str) -> Rendered:
-    plots, files = job.config.plots, dict[Format, bytes]()
+def _files_and_preview(sheet: Sheet, job: Job) -> tuple[dict[str, bytes], bytes]:
     with laid_out(sheet, job, is_final=True) as figure:
         canvas = FigureCanvasAgg(figure)
         if rcParams["savefig.transparent"]:
             for patch in (figure.patch, *(ax.patch for ax in figure.axes)):
                 patch.set_facecolor("none")
         canvas.draw()
-        settings = software(), plots.style, plots.rcparams, plots.formats, plots.dpi, figure.get_size_inches()
-        content = digest(checksum(canvas.buffer_rgba()), *_coordinates(figure), *settings)
-        if content == known:
-            return Rendered(content)
         image = Image.fromarray(np.asarray(canvas.buffer_rgba()))
-        for each in () if all(map(is_empty, figure.axes)) else plots.formats:
-            if each == "png":
-                files[each] = _png(
-                    image if to_rgba(figure.get_facecolor())[3] < 1 else image.convert("RGB"), figure.dpi
-                )
-            else:
-                figure.savefig(stream := BytesIO(), format=each, metadata=_NO_DATES[each])
-                files[each] = stream.getvalue()
+        files: dict[str, bytes] = {}
+        if not all(map(is_empty, figure.axes)):
+            files = {suffix: _file(figure, image, suffix) for suffix in job.config.plots.formats}
     shrink = 1 + image.width // _PREVIEW_WIDTH
     preview = (image.reduce(shrink) if shrink > 1 else image).quantize(method=Image.Quantize.FASTOCTREE)
-    return Rendered(content, files, _png(preview, figure.dpi / shrink))
+    return files, _png(preview, figure.dpi / shrink)
+
+
+def _file(figure: Figure, image: Image.Image, suffix: str) -> bytes:
+    if suffix == "png":
+        is_transparent = to_rgba(figure.get_facecolor())[3] < 1
+        return _png(image if is_transparent else image.convert("RGB"), figure.dpi)
+    figure.savefig(stream := BytesIO(), format=suffix, metadata=_NO_DATES[suffix])
+    return stream.getvalue()
 
 
 def _png(image: Image.Image, dpi: float) -> bytes:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -34,7 +32,6 @@ _BRACKETS = re.compile(
 )
 _KNOWN_UNIT = re.compile(r"\b(?:[kMGT]?eV|[nμmc]m|[pnμm]s|m?rad|[fp]b)\b")
 _MOST_LINES = 4
-_USED: ContextVar[set[str]] = ContextVar("words used")
 
 
 class Labelled(Protocol):
@@ -46,26 +43,13 @@ class Labelled(Protocol):
     def label(self) -> str: ...
 
 
-@contextmanager
-def words_used() -> Iterator[set[str]]:
-    """Collect the user's words that are prepared for drawing. All of them go through `literal` or `markup`."""
-    used: set[str] = set()
-    token = _USED.set(used)
-    try:
-        yield used
-    finally:
-        _USED.reset(token)
-
-
 def literal(text: str) -> str:
     """Return text that is drawn as it is, whatever dollars it holds."""
-    _USED.get(set()).add(text)
     return text.replace("$", r"\$")
 
 
 def markup(label: str) -> str:
     """Return a label that can be joined with others: only pairs of dollars, and not ROOT's, start maths."""
-    _USED.get(set()).add(label)
     if "\\" not in label:
         label = _ROOT_FUNCTION.sub(r"\1\\$", label)
     lines = label.split("\n")

@@ -18,7 +18,6 @@ from heppr.binning.layout import Layout
 from heppr.config import Config
 from heppr.digest import digest
 from heppr.errors import DataError, InputError
-from heppr.fill.engine import keep_freed_memory
 from heppr.fill.fine import Fine
 from heppr.fill.pieces import Readers
 from heppr.fill.requests import Record, Request
@@ -35,6 +34,7 @@ from heppr.workflow.layouts import Layouts
 from heppr.workflow.limits import check_size
 from heppr.workflow.overlaps import check_overlaps
 from heppr.workflow.passes import Pass, Task
+from heppr.workflow.software import CODE
 from heppr.workflow.stored_inputs import read_stored, stored_bins
 
 Progress = Callable[[str, float], None]
@@ -94,7 +94,6 @@ class Filler:
 
     def fill(self) -> Job:
         """Return the job with sums that reach the promised accuracy."""
-        keep_freed_memory()
         with closing(self._readers):
             while True:
                 try:
@@ -196,7 +195,7 @@ class Filler:
         wanted = plan.wanted[key]
         # A histogram's requests have no expression to tell them apart, and Shifts are labelled for one sample.
         own = (key, [plan.axes[axis].sign for axis in wanted.axes]) if wanted.source.histogram else request.rows and key
-        return digest(__version__, request.fingerprint, self._inputs.fingerprint(wanted.source)[0], own)
+        return digest(CODE, request.fingerprint, self._inputs.fingerprint(wanted.source)[0], own)
 
     def _check(self, plan: Plan, unread: Collection[Key]) -> None:
         self._progress("Opening files", 0)
@@ -213,7 +212,7 @@ class Filler:
             if source not in shares:
                 shares[source] = self._inputs.shares(source, positioned=source in positioned)
             name = digest(
-                __version__, key, request.fingerprint, request.working_bins, source.signature, self._inputs.max_entries
+                CODE, key, request.fingerprint, request.working_bins, source.signature, self._inputs.max_entries
             )
             partly = None if request is requests[key] else self._known[text].record
 

@@ -10,7 +10,6 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +73,7 @@ def replacing(folder: Path) -> Iterator[Path]:
         yield staging
         names = [path.relative_to(staging).as_posix() for path in sorted(staging.rglob("*")) if path.is_file()]
         require_own(folder, names)
-        written = {name: 0 if name in _NEVER_EDITED else _checksum(staging / name) for name in names}
+        written = {name: _checksum(staging / name) for name in names}
         (staging / _LIST).write_text(json.dumps(written, indent=1))
         # From here on only renames remain, and whoever next opens the folder completes any that a kill cut short.
         with _lock(folder / _MOVE_LOCK):
@@ -107,8 +106,14 @@ def require_own(folder: Path, names: list[str]) -> None:
 def intact(folder: Path) -> list[str]:
     """Return the files that heppr last wrote, or none if one was edited. A missing one is an `OSError`."""
     written = _listed(folder)
-    is_intact = all(name in _NEVER_EDITED or _checksum(folder / name) == written[name] for name in written)
+    is_intact = all(_checksum(folder / name) == written[name] for name in written)
     return list(written) if is_intact else []
+
+
+def is_replaced(folder: Path, name: str) -> bool:
+    """Return whether a file differs from the one that heppr wrote there. Release 0.2.0 listed its sums with a 0."""
+    written = _listed(folder).get(name)
+    return bool(written) and _checksum(folder / name) != written
 
 
 def finish(folder: Path) -> None:
@@ -127,9 +132,16 @@ def _move_in(folder: Path) -> None:
             if not path.is_file() or name in _NEVER_EDITED or (name in written and not is_new):
                 continue
             if path.stat().st_size and _checksum(path) != checksum:
-                # A file that the user has since edited is theirs.
-                if is_new:
-                    _keep_edited(path, ready / name, is_outdated=written[name] != checksum or _is_for_programs(name))
+                # An edited file is the user's. It keeps its name only while its results stay the same.
+                if not is_new:
+                    aside = _move_aside(path)
+                    logger.warning("%s had been edited, and is no longer made. It is now %s.", path, aside.name)
+                elif written[name] != checksum or _is_for_programs(name):
+                    aside = _move_aside(path)
+                    logger.warning("%s had been edited, and is written anew. Yours is now %s.", path, aside.name)
+                else:
+                    (ready / name).unlink()
+                    logger.warning("%s has been edited, and is kept. Delete it to get it anew.", path)
             elif name not in written:
                 path.unlink()
                 with suppress(OSError):
@@ -146,15 +158,13 @@ def _is_for_programs(name: str) -> bool:
     return name == "results.json" or name.startswith(".")
 
 
-def _keep_edited(path: Path, new: Path, *, is_outdated: bool) -> None:
-    """Leave an edited file in place if what it was made from still holds, and otherwise move it aside."""
-    if not is_outdated:
-        new.unlink()
-        logger.warning("%s has been edited, and is kept. Delete it to get it anew.", path)
-        return
-    names = (path.with_stem(f"{path.stem}.edited{f'-{number}' * (number > 1)}") for number in count(1))
-    aside = path.rename(next(name for name in names if not os.path.lexists(name)))
-    logger.warning("%s had been edited, and is written anew. The edited one is now %s.", path, aside.name)
+def _move_aside(path: Path) -> Path:
+    """Rename a file to NAME.edited.EXT, or if that is taken to NAME.edited-2.EXT and so on."""
+    aside, number = path.with_stem(f"{path.stem}.edited"), 1
+    while os.path.lexists(aside):
+        number += 1
+        aside = path.with_stem(f"{path.stem}.edited-{number}")
+    return path.rename(aside)
 
 
 def _listed(folder: Path) -> dict[str, int]:

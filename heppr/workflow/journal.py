@@ -20,11 +20,22 @@ from heppr.store.records import Stored
 FOLDER = ".heppr-work"
 
 _UNFINISHED = "unfinished.npz"
+_OBSERVED_MARK = "observed"
 _SECONDS_BETWEEN_WRITES = 3.0
 _MOST_HELD = 128 << 20
 
 Unfinished = dict[str, tuple[Record, list[list[Any]]]]
 """By request: the sums over part of a sample, and the state of each file with the entries that they hold."""
+
+
+def has_observed(output: Path) -> bool:
+    """Return whether a folder holds unfinished work of a job with observed data."""
+    return (output / FOLDER / _OBSERVED_MARK).exists()
+
+
+def discard(output: Path) -> None:
+    """Remove a folder's unfinished work."""
+    shutil.rmtree(output / FOLDER, ignore_errors=True)
 
 
 class Journal:
@@ -38,7 +49,8 @@ class Journal:
         Asked for the sums that are being filled.
     """
 
-    def __init__(self, output: Path | None, *, fresh: bool = False) -> None:
+    def __init__(self, output: Path | None, *, fresh: bool = False, has_observed: bool = False) -> None:
+        self._has_observed = has_observed
         self._folder = output and output / FOLDER
         self._pending: list[tuple[Key, Stored]] = []
         self._held, self._due = 0, time.monotonic() + _SECONDS_BETWEEN_WRITES
@@ -109,6 +121,8 @@ class Journal:
         assert self._folder is not None
         try:
             self._folder.mkdir(exist_ok=True)
+            if self._has_observed:
+                (self._folder / _OBSERVED_MARK).touch()
             archive.write(self._folder / "writing", {}, records)
             return (self._folder / "writing").replace(self._folder / name)
         except OSError as error:
@@ -119,4 +133,4 @@ class Journal:
     def discard(self) -> None:
         """Remove all of it."""
         if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
+            discard(self._folder.parent)

@@ -22,9 +22,9 @@ from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
 from heppr.store.processes import processes_of
 from heppr.store.records import Records, Stored, bins_of
-from heppr.version import __version__
 from heppr.workflow.design import first_layout
 from heppr.workflow.inputs import Inputs
+from heppr.workflow.software import CODE
 
 _ENTRIES = 100_000
 _SMALL = 16 << 20
@@ -75,7 +75,7 @@ class Layouts:
         wanted = [self._plan.wanted[key] for key in shaping]
         options = spec.areas, spec.values, [each.model_dump(exclude={"name"}) for each in spec.points] * spec.focused
         roles = [(key.sample, key.variant, key.sample in spec.signal) for key in shaping]
-        basis = digest(__version__, options, roles, [each.signature for each in wanted], self._inputs.max_entries)
+        basis = digest(CODE, options, roles, [each.signature for each in wanted], self._inputs.max_entries)
         files = [self._inputs.fingerprint(each.source) for each in wanted]
         fingerprint = digest(basis, [text for text, _, _ in files]) if all(each[1] for each in files) else None
         return Stored(arrays, {"basis": basis}, fingerprint)

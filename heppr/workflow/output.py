@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -10,11 +11,10 @@ from typing import TYPE_CHECKING
 from heppr.analysis.analysis import Job
 from heppr.analysis.plain import as_json
 from heppr.config import Config
-from heppr.plot.reuse import unchanged_figures, was_drawn
 from heppr.report.terminal import terminal_width
 from heppr.store import formats
 from heppr.studies.gather import foremost, tables_of
-from heppr.workflow import folder
+from heppr.workflow import folder, journal
 from heppr.workflow.filling import Progress
 from heppr.workflow.receipt import Receipt
 
@@ -30,7 +30,7 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
     """Raise for what would otherwise fail only after all the reading."""
     if target:
         folder.require_own(target, [_RESULTS, formats.NAME, _REPORT])
-    if plots and not was_drawn(config, target):
+    if plots:
         from heppr.plot.gallery import check_options
         from heppr.studies.present import kinds_of
 
@@ -53,32 +53,39 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
         for study in job.studies:
             study.write(job, staging)
         saving.result()
-        # The processes that draw are forked, which needs the thread gone.
-        beside.shutdown()
-        pictures = _draw(job, staging / "plots", target, workers, progress) if plots else []
+        pictures, shortcomings = _draw(job, staging, workers, progress) if plots else ([], [])
+        warn_of_figures(shortcomings)
         (staging / _REPORT).write_bytes(_report(results, pictures, latex).encode())
         if digest:
             width = terminal_width()
-            Receipt(digest, results.notices, width, results.summary_lines(width)).write(staging)
+            Receipt(digest, results.notices, width, results.summary_lines(width), shortcomings).write(staging)
     formats.reopen(target, job.records)
+    # An interrupted run may have read entries that this output hides.
+    if job.config.observed or journal.has_observed(target):
+        journal.discard(target)
 
 
-def _draw(job: Job, into: Path, earlier: Path, workers: int, progress: Progress) -> list[Picture]:
-    """Draw the figures, or keep those of the earlier output that still hold."""
-    from heppr.report.html import Picture
-    from heppr.studies.present import questions_of_kinds, sheets_of, subjects_of
+def warn_of_figures(shortcomings: list[str]) -> None:
+    """Log what the figures lack."""
+    for message in shortcomings:
+        logging.getLogger(__name__).warning("%s", message)
 
+
+def _draw(job: Job, staging: Path, workers: int, progress: Progress) -> tuple[list[Picture], list[str]]:
+    """Draw the figures. Return them as the report shows them, and what they lack."""
     progress("Drawing", 0)
-    if (drawn := unchanged_figures(job, into, earlier)) is None:
-        from heppr.plot.gallery import draw_all
+    from heppr.plot.gallery import shortcomings
+    from heppr.report.html import Picture
+    from heppr.studies.present import questions_of_kinds, subjects_of
+    from heppr.workflow.drawing import draw_all
 
-        questions, done = questions_of_kinds(job.config), partial(progress, "Drawing")
-        drawn = draw_all(sheets_of(job), job, into, workers, done, earlier=earlier, questions=questions)
-    return [
-        Picture(each.name, each.title, each.image, each.question, [*each.checksums], subjects_of(each.subjects, job))
-        for each in drawn
-        if not each.is_empty
-    ]
+    drawn, questions = draw_all(job, staging, workers, partial(progress, "Drawing")), questions_of_kinds(job.config)
+    pictures = []
+    for figure in drawn:
+        if figure.formats:
+            question, subjects = questions.get(figure.kind, ""), subjects_of(figure.subjects, job)
+            pictures.append(Picture(figure.name, figure.title, figure.image, question, [*figure.formats], subjects))
+    return pictures, shortcomings(drawn)
 
 
 def _report(results: Results, pictures: list[Picture], latex: dict[str, list[str]]) -> str:

@@ -11,27 +11,33 @@ from pydantic_core import from_json, to_json
 from heppr.analysis.notices import Notice
 from heppr.config import Config
 from heppr.digest import digest
-from heppr.plot.reuse import configuration_digest
 from heppr.report.screen import Line
 from heppr.workflow import folder
+from heppr.workflow.software import CODE, libraries_digest
 
 _NAME = ".heppr-receipt.json"
 
 
 def job_digest(config: Config, inputs: str, *, plots: bool, limit: int | None) -> str:
-    """Return text that changes with all that an output folder depends on. It is empty if there is no telling."""
-    configuration = inputs and configuration_digest(config)
-    return configuration and digest(configuration, inputs, plots, limit)
+    """Return text that changes with all that an output folder depends on. Empty if the inputs have no fingerprint.
+
+    It is also empty if the configuration chooses fonts, since what is found for those depends on what is installed.
+    """
+    chooses_fonts = any(key.startswith(("font.", "mathtext.")) and key != "font.size" for key in config.plots.rcparams)
+    if not inputs or (plots and chooses_fonts):
+        return ""
+    return digest(CODE, libraries_digest(), config.to_json(), inputs, plots, limit)
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """The `job_digest` of a run, its notices, and the summary that it prints in a terminal of some width."""
+    """The `job_digest` of a run, its notices, its summary for a terminal of some width, and what its figures lack."""
 
     job: str
     notices: list[Notice]
     width: int
     summary: list[Line]
+    shortcomings: list[str]
 
     def write(self, output: Path) -> None:
         """Put it among a run's files."""
@@ -44,5 +50,6 @@ class Receipt:
             found = from_json((output / _NAME).read_bytes())
             if job and found["job"] == job and _NAME in folder.intact(output):
                 notices = [Notice(**each) for each in found["notices"]]
-                return cls(job, notices, found["width"], [Line(*each) for each in found["summary"]])
+                summary = [Line(*line) for line in found["summary"]]
+                return cls(job, notices, found["width"], summary, found["shortcomings"])
         return None

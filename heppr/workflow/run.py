@@ -17,7 +17,6 @@ from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
 from heppr.errors import ConfigError, DataError, HepprWarning, OutputError, explaining_calls
 from heppr.fill.runners import available_cores
-from heppr.plot.reuse import Manifest, announce
 from heppr.store import formats
 from heppr.store.records import Records
 from heppr.workflow import folder
@@ -25,7 +24,7 @@ from heppr.workflow.executors import runner_for
 from heppr.workflow.filling import Filler, Progress
 from heppr.workflow.journal import Journal
 from heppr.workflow.models import with_models
-from heppr.workflow.output import check_output, write
+from heppr.workflow.output import check_output, warn_of_figures, write
 from heppr.workflow.receipt import Receipt, job_digest
 from heppr.workflow.results import Results
 from heppr.workflow.stored import changed_inputs, served
@@ -73,23 +72,26 @@ def run(
     cores, limit = _count(workers, "workers") or available_cores(), _count(max_entries, "max_entries")
     loaded, tell = with_models(load_config(config)), progress or _silently
     target = None if output is False else _folder(output, loaded)
-    check_output(loaded, target, plots=bool(target and not no_plots))
+    check_output(loaded, target, plots=False)
     with ExitStack() as resources:
         if target:
             resources.enter_context(folder.owning(target))
         stored, was_blind = _earlier(None if refill else target)
         earlier = replace(stored, stored=stored.spare | stored.stored)
-        journal = Journal(target, fresh=refill)
+        journal = Journal(target, fresh=refill, has_observed=bool(loaded.observed))
         runner = cache(lambda: resources.enter_context(runner_for(cores, scheduler, executor)))
         filler = Filler(loaded, earlier, journal, runner, workers=cores, max_entries=limit, progress=tell)
         digest = job_digest(loaded, filler.inputs_digest(), plots=not no_plots, limit=limit) if target else ""
         if target and stored.stored and (receipt := Receipt.of(target, digest)):
             journal.discard()
-            announce(() if no_plots else Manifest.read(target).figures)
+            warn_of_figures(receipt.shortcomings)
             return _announced(Results(studies.job_of(loaded, stored), target, reused=True, receipt=receipt))
+        # Only now, since checking the figures' options imports matplotlib, which an unchanged job does not need.
+        check_output(loaded, None, plots=bool(target and not no_plots))
         try:
             job = filler.fill()
-            if not (filler.passes or was_blind or loaded.observed):
+            # Sums that this job does not use are kept only if the others show that code and files are still the same.
+            if not (filler.passes or journal.found or was_blind or loaded.observed):
                 job.records.spare = {key: each for key, each in earlier.stored.items() if key not in job.records}
             results = Results(job, target, reused=not filler.passes)
             if target:
@@ -123,7 +125,13 @@ def replot(
     target = _folder(output, loaded)
     check_output(loaded, target, plots=True)
     with folder.owning(target):
-        plan, records = served(loaded, *_restore(target), target)
+        stored, configuration = _restore(target)
+        if folder.is_replaced(target, formats.NAME):
+            raise OutputError(
+                f"{target / formats.NAME} is not the file that heppr wrote there, and may be another job's. "
+                "Use heppr run, or put that file into a folder of its own."
+            )
+        plan, records = served(loaded, stored, configuration, target)
         job, remarks = studies.job_of(loaded, records), list(changed_inputs(plan, records))
         if not loaded.all_samples[0].histogram and (coarse := studies.needs_of(job).parts):
             names = ", ".join(dict.fromkeys(repr(str(axis.score)) for axis in coarse))

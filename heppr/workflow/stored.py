@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -102,6 +103,11 @@ def _needed(plan: Plan, pool: dict[Key, Any]) -> list[Key]:
     ]
 
 
+def _is_same(stored: str | None, now: str) -> bool:
+    """Compare two stamps of a file. Those that release 0.2.0 stored lack the inode."""
+    return stored in (now, re.sub(r"#\d+", "", now))
+
+
 def changed_inputs(plan: Plan, records: Records) -> Iterator[Notice]:
     """Say which of the inputs that can be seen from here are not the ones that were read."""
     inputs, changed = Inputs(plan.config), []
@@ -112,7 +118,7 @@ def changed_inputs(plan: Plan, records: Records) -> Iterator[Notice]:
                 now = {describe(file): inputs.stamp(file) for file in inputs.all_files(source)}
                 # Where no name is the same, the whole job has been moved.
                 if now.keys() & stamps.keys():
-                    changed += [name for name, stamp in now.items() if stamp and stamp != stamps.get(name)]
+                    changed += [name for name, stamp in now.items() if stamp and not _is_same(stamps.get(name), stamp)]
                     changed += [name for name in records.files.get(source.signature, ()) if name not in now]
     if names := [name for name in dict.fromkeys(changed) if name not in records.skipped]:
         message = (

@@ -9,9 +9,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from heppr.config import load_config
-from heppr.plot import gallery
 from heppr.plot.render import laid_out
+from heppr.store import formats
 from heppr.studies import present
+from heppr.workflow import drawing
 from heppr.workflow.output import check_output
 
 
@@ -29,7 +30,9 @@ def check_options(config):
 
 
 def draw_all(analysis, folder, workers, done):
-    return gallery.draw_all(sheets_of(analysis), analysis.job, folder, workers, done)
+    folder.mkdir(exist_ok=True)
+    formats.save(folder / formats.NAME, analysis.job.records, analysis.config.to_json())
+    return drawing.draw_all(analysis.job, folder, workers, done)
 
 
 def kinds_of(configuration):

@@ -1,9 +1,9 @@
 """The files of a job: which they are, what they say, and that they come out the same each time."""
 
-import multiprocessing
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import matplotlib
@@ -25,36 +25,38 @@ from plot.drawing import (
 
 from heppr import ConfigError, CutScan, plot
 from heppr.config import load_config
+from heppr.plot import gallery
+from heppr.workflow import drawing
 
 
 def words_of(analysis):
     return inspect(analysis, lambda figure: " | ".join(words for words, _ in drawn_texts(figure)))
 
 
-def test_files_are_the_same_on_any_number_of_workers(tmp_path, caplog):
+def test_files_are_the_same_on_any_number_of_workers(tmp_path, caplog, monkeypatch):
     plots = {"figures": ["significance_improvement", "yields"], "formats": ["pdf", "png", "svg"], "style": "CMS"}
     analysis, fractions = analysis_of(search(discriminants="x", plots=plots)), []
-    drawn = draw_all(analysis, tmp_path / "a", 2, fractions.append)
+
+    def wait_for_the_helper(sheet, job, folder):
+        for _ in range(6000):
+            if not any(folder.iterdir()):
+                time.sleep(0.01)
+        return gallery.draw(sheet, job, folder)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(drawing, "_FIGURES_FOR_A_HELPER", 1)
+        patch.setattr(drawing, "draw", wait_for_the_helper)
+        drawn = draw_all(analysis, tmp_path / "a", 2, fractions.append)
     assert draw_all(analysis, tmp_path / "b", 1, lambda _: None) == drawn
     assert ([each.name for each in drawn], fractions) == (["significance_improvement", "yields_x"], [0.5, 1])
     assert all(each.image.startswith(b"\x89PNG") and len(each.image) < 60_000 for each in drawn)
-    first, second = ({path.name: path.read_bytes() for path in (tmp_path / each).iterdir()} for each in "ab")
+    first, second = ({path.name: path.read_bytes() for path in tmp_path.glob(f"{each}/plots/*")} for each in "ab")
     assert (len(first), first == second, caplog.messages) == (6, True, [])
     assert all(b"Type3" not in each and len(each) < 100_000 for name, each in first.items() if name.endswith("pdf"))
     if shutil.which("pdffonts"):
-        fonts = subprocess.run(["pdffonts", tmp_path / "a/yields_x.pdf"], capture_output=True, text=True)
+        fonts = subprocess.run(["pdffonts", tmp_path / "a/plots/yields_x.pdf"], capture_output=True, text=True)
         assert fonts.stderr == ""
         assert all("CID TrueType" in line for line in fonts.stdout.splitlines()[2:])
-
-
-@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
-def test_an_interruption_ends_the_workers(tmp_path, error):
-    def interrupt(fraction):
-        raise error
-
-    with pytest.raises(error):
-        draw_all(analysis_of(search()), tmp_path, 2, interrupt)
-    assert (multiprocessing.active_children(), len(list(tmp_path.iterdir()))) == ([], 2)
 
 
 def test_nothing_is_claimed_that_was_not_given():

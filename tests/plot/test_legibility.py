@@ -19,6 +19,7 @@ from plot.drawing import (
 
 from heppr import ConfigError, CutScan, DataError, plot
 from heppr.config import load_config
+from heppr.plot.gallery import shortcomings
 from heppr.plot.text import bin_width
 
 SIGNAL, LIGHT = events(1, 2), events(2, 0)
@@ -142,9 +143,9 @@ def test_remarks_can_be_left_out():
     assert ("Partial" in text, "Working point" in text) == (True, False)
 
 
-def test_a_missing_glyph_is_one_line(tmp_path, caplog):
-    draw_all(analysis_of(search(plots={"figures": "roc", "note": "中", "formats": "png"})), tmp_path, 1, print)
-    assert caplog.messages == ["The figures' fonts lack '中'. Change the label."]
+def test_a_missing_glyph_is_one_line(tmp_path):
+    analysis = analysis_of(search(plots={"figures": "roc", "note": "中", "formats": "png"}))
+    assert shortcomings(draw_all(analysis, tmp_path, 1, print)) == ["The figures' fonts lack '中'. Change the label."]
 
 
 def test_only_short_bin_widths_are_written():

@@ -52,10 +52,10 @@ def test_a_figure_is_the_commands_outside_its_style_and_changes_no_setting(confi
     assert dict(dict.items(matplotlib.rcParams)) == before
 
 
-def test_a_second_run_keeps_its_figures_and_writes_the_same_report(config, tmp_path):
+def test_a_second_run_writes_the_same_figures_and_report(config, tmp_path):
     def written():
         output = jobs.run(config, tmp_path, no_plots=False, workers=1).output
-        return (output / "report.html").read_bytes(), (output / "plots/roc.png").stat().st_mtime_ns
+        return (output / "report.html").read_bytes(), (output / "plots/roc.png").read_bytes()
 
     first = written()
     assert b'href="plots/roc.png"' in first[0]

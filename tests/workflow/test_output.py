@@ -91,7 +91,7 @@ def test_anything_filled_reads_again(search, entries, tmp_path, change):
 def test_a_new_threshold_is_exact_in_a_run_and_the_nearest_edge_in_a_replot(search, tmp_path, monkeypatch):
     monkeypatch.setattr("heppr.workflow.layouts._SMALL", 0)
     monkeypatch.setattr("heppr.workflow.layouts._ENTRIES", 10_000)
-    monkeypatch.setattr("heppr.plot.gallery.draw_all", lambda *_, **__: [])
+    monkeypatch.setattr("heppr.workflow.drawing.draw_all", lambda *_, **__: [])
     bins = jobs.run(search, tmp_path).scan("b").bins
     inside = float((bins.lowest + bins.highest)[np.flatnonzero(bins.mixed)[500]] / 2)
     search["working_points"] = {"threshold": inside, "discriminant": "b"}
@@ -119,7 +119,7 @@ def test_a_rerun_removes_only_its_own_files(tmp_path):
         ".heppr-files.json",
         "results.json",
         "plots/mine.pdf",
-        "plots/edited.pdf",
+        "plots/edited.edited.pdf",
     }
     assert not (tmp_path / "gone").exists()
     before = contents(tmp_path)
