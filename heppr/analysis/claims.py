@@ -53,3 +53,23 @@ def claims_of(job: Job, p_values: PValues) -> Claims:
 @answer
 def _counted(job: Job) -> dict[PValues, Claims]:
     return {}
+
+
+@answer
+def claims_against_reference(job: Job) -> Claims:
+    """Count the tests of scores against the ``reference``, without making them.
+
+    Each score has one test of its curve, and one of its AUC if that is reported. A classifier of several classes also
+    has those of its accuracy and its mean AUC.
+    """
+    count = 0
+    for analysis in job.regions.values():
+        count += sum(2 if unit.judgement.areas else 1 for unit in analysis.shown if unit.reference)
+        count += sum(2 for classifier in job.config.classifiers if classifier.name != job.config.reference)
+    return Claims(count)
+
+
+@answer
+def claims_against_chance(job: Job) -> Claims:
+    """Count the tests of an AUC against 0.5, without making them."""
+    return Claims(sum(unit.judgement.areas for analysis in job.regions.values() for unit in analysis.shown))

@@ -78,6 +78,10 @@ def find_metric(name: str, among: tuple[Metric, ...]) -> Metric:
     return METRICS[name]
 
 
+TOO_FEW = "too few entries"
+"""The reading of any number that rests on a class of ten effective entries or fewer."""
+
+
 def read_auc(auc: float) -> str:
     """Put an AUC into words.
 

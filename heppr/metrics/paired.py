@@ -23,7 +23,6 @@ THRESHOLD_BLOCKS = 32
 """A quantile is not smooth, and needs larger blocks."""
 
 _TESTED = np.linspace(0.05, 0.95, 19)
-_FALSE_ALARMS = 0.05
 _SAME = 1e-6
 
 
@@ -140,10 +139,14 @@ def student(blocks: int, level: float) -> float:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A classifier against a reference. Differences are its value minus the reference's, and ratios are over it."""
+    """A classifier against a reference. Differences are its value minus the reference's, and ratios are over it.
+
+    `false_alarms` is the chance that `better` or `worse` names any range although the two are equally good.
+    """
 
     candidate: Blocked
     reference: Blocked
+    false_alarms: float = 0.05
 
     @cached_property
     def auc_difference(self) -> Tested:
@@ -208,7 +211,7 @@ class Comparison:
 
     @cached_property
     def _tested(self) -> Band:
-        return self.ratio(self.tested_efficiencies, 1 - _FALSE_ALARMS / max(len(self.tested_efficiencies), 1))
+        return self.ratio(self.tested_efficiencies, 1 - self.false_alarms / max(len(self.tested_efficiencies), 1))
 
     @property
     def is_tested(self) -> bool:
@@ -231,7 +234,7 @@ class Comparison:
 
     @property
     def better(self) -> list[tuple[float, float]]:
-        """The ranges of ε_s where it rejects significantly more. All tests together have 5% false alarms."""
+        """The ranges of ε_s where it rejects significantly more."""
         return self._ranges(1)
 
     @property

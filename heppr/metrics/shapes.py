@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from math import log, nan
+from math import exp, log, nan
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from heppr.metrics.tails import FEW, Tails
 
 SEPARATION_BINS = 40
 P_VALUE_FLOOR = 0.0005
-"""The smallest p-value that these tests give. It stands for any below it."""
+"""Below this, the p-values of these tests are rough. Tables and figures say only that they lie below it."""
 
 _TEST_BINS = 200
 _DRAWS = 1999
@@ -61,7 +61,22 @@ def kolmogorov_test(first: Counts | Tails, second: Counts | Tails) -> Kolmogorov
         axis=1
     )
     observed = np.abs(np.cumsum(shares[0] - shares[1])).max()
-    return KolmogorovTest(distance, (1 + int(np.count_nonzero(drawn >= observed - 1e-12))) / (1 + _DRAWS))
+    return KolmogorovTest(distance, p_value_of_distance(float(observed), drawn))
+
+
+def p_value_of_distance(observed: float, drawn: Floats) -> float:
+    """Return the chance of so large a distance, given the largest distances of many Gaussian walks.
+
+    A job of many tests needs p-values beyond the last draw. There the tail is continued as that of a Gaussian,
+    exp(−d²/2σ²), with the σ that the highest tenth of the draws shows.
+    """
+    beyond = int(np.count_nonzero(drawn >= observed - 1e-12))
+    counted = (1 + beyond) / (1 + len(drawn))
+    if beyond:
+        return counted
+    squares = np.sort(np.square(drawn, dtype=np.float64))[-len(drawn) // 10 :]
+    scale = float(np.mean(squares - squares[0]))
+    return min(counted, 0.1 * exp(-(observed**2 - squares[0]) / scale)) if scale > 0 else counted
 
 
 @cache
@@ -134,11 +149,7 @@ def _p_value(value: float, mean: float, degrees: float) -> float:
     """Return the chance of at least that value from a scaled χ² distribution."""
     from scipy.special import chdtrc
 
-    return (
-        float(np.maximum(chdtrc(degrees, degrees * max(value, 0) / mean), P_VALUE_FLOOR))
-        if mean > 0 and degrees > 0
-        else nan
-    )
+    return float(chdtrc(degrees, degrees * max(value, 0) / mean)) if mean > 0 and degrees > 0 else nan
 
 
 def _tails(histogram: Counts | Tails) -> Tails:

@@ -58,7 +58,7 @@ def test_sparse_spectra_get_their_true_floor_and_an_honest_p_value():
     assert np.mean([each.value for each in found]) == pytest.approx(np.mean([each.floor for each in found]), rel=0.06)
     assert np.mean([each.p_value < 0.1 for each in found]) == pytest.approx(0.1, abs=0.06)
     reversed_, spectrum = pairs[0][0][::-1], pairs[0][1]
-    assert jensen_shannon(Counts(reversed_, reversed_), Counts(spectrum, spectrum)).p_value == 0.0005
+    assert jensen_shannon(Counts(reversed_, reversed_), Counts(spectrum, spectrum)).p_value < 1e-6
 
 
 def test_negative_bins_join_their_neighbours():

@@ -110,11 +110,12 @@ def test_unequal_folds_of_unlike_models_are_not_overtrained():
     assert "no significant overtraining" in next(findings.findings(analysis)).text
 
 
-def test_one_score_for_all_folds_has_no_gap():
+def test_one_score_for_all_folds_has_no_gap_and_no_test():
     rng = np.random.default_rng(4)
     config = job(folded(rng, 500, 1), folded(rng, 500, 0), aliases={"b1": "b0", "b2": "b0"})
     found = jobs.analyse(config).discriminants["bdt"].overtraining
-    assert (found.auc_gap.value, found.signal.p_value, found.background.p_value) == (0, 1, 1)
+    assert (found.auc_gap.value, found.is_copy) == (0, True)
+    assert np.isnan([found.signal.p_value, found.background.p_value]).all()
 
 
 def test_an_empty_fold_is_named_in_its_region():

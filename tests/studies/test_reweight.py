@@ -98,7 +98,7 @@ def test_bins_that_are_not_covered_or_negative(data, tmp_path):
     assert charm["uncovered"] == pytest.approx(share(5, data["pt"] >= 120))
     assert light["dropped"] == pytest.approx(share(0, data["pt"] < 25))
     assert {"reweight_uncovered", "reweight_dropped"} <= jobs.codes(results)
-    assert "no entries to weigh: 21% for c" in list(job_findings(results.analysis.job))[-1].text
+    assert "no positive weight to match it: 21% for c" in list(job_findings(results.analysis.job))[-1].text
 
 
 @pytest.mark.parametrize("split", [None, {"test": "event % 3 > 0", "train": "event % 3 == 0"}])

@@ -63,6 +63,11 @@ class Classifier(Repeatable):
         default=None, description="The predicted class's position, from 0. Default: the highest score."
     )
     folds: ClassFolds | None = Field(default=None, description="In place of `scores`: those of k folds.")
+    softmax: bool | None = Field(
+        default=None,
+        description="`true` if the scores are logits, which are then turned into probabilities; `false` to take them "
+        "as they are. It is needed if a score is below 0, or above 1 beside other classifiers.",
+    )
 
     @property
     def has_scores(self) -> bool:
@@ -112,6 +117,8 @@ def check_classifiers(classifiers: Located[Classifier], classes: Sequence[str], 
             problems.add(location, "Give `scores`, `folds` or `prediction`.", ("scores", "folds", "prediction"))
         elif not classifier.name:
             problems.add((*location, "name"), "No name can be derived for this classifier. Give it a `name`.")
+        if classifier.softmax and classifier.prediction and not classifier.has_scores:
+            problems.add((*location, "softmax"), "A `prediction` has no softmax. Give `scores`, or remove this key.")
         for place, scores in classifier.located_scores():
             unknown = [name for name in scores if name not in known]
             missing = [name for name in known if name not in scores]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from types import MappingProxyType
 from typing import Any
 
@@ -12,18 +12,26 @@ import numpy as np
 from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.formulas import Formulas
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import AxisSpec, Plan
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.config import Classifier, Config, Discriminant
+from heppr.errors import DataError
 from heppr.expressions import Expression, as_score, binary, call, chosen
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
 from heppr.studies.classes.requests import request_predictions
-from heppr.studies.classes.results import classifiers_of, jackknifed_aucs, multiclass_of, negative_scores
+from heppr.studies.classes.results import (
+    classifiers_of,
+    jackknifed_aucs,
+    multiclass_of,
+    negative_scores,
+    scores_above_one,
+)
 from heppr.studies.comparison import request_blocks
 from heppr.studies.study import Study
 
@@ -31,24 +39,54 @@ _FEW_CLASSES = 4
 _BLOCK_STEPS = 64  # each class is filled for each score, and only the error of the AUC is needed of it
 
 
-def class_score(formulas: Formulas, classifier: Classifier, name: str) -> Expression:
-    """Return a class's own score."""
+def _given_score(formulas: Formulas, classifier: Classifier, name: str) -> Expression:
+    """Return a class's score as the configuration gives it, before any softmax."""
     if classifier.folds:
         return as_score(
-            chosen(formulas(classifier.folds.index), [formulas(each[name]) for each in classifier.folds.scores])
+            chosen(formulas(classifier.folds.index), [formulas(fold[name]) for fold in classifier.folds.scores])
         )
     return as_score(formulas(classifier.scores[name]))
 
 
+def class_score(formulas: Formulas, classifier: Classifier, name: str) -> Expression:
+    """Return a class's own score, which for logits is their softmax."""
+    if not classifier.softmax:
+        return _given_score(formulas, classifier, name)
+    names = classifier.folds.scores[0] if classifier.folds else classifier.scores
+    logits = {own: _given_score(formulas, classifier, own) for own in names}
+    # With the highest logit taken off, no power overflows.
+    highest = call("max", *logits.values())
+    powers = {own: call("exp", binary("-", logit, highest)) for own, logit in logits.items()}
+    return binary("/", powers[name], reduce(partial(binary, "+"), powers.values()))
+
+
 def _pair_score(formulas: Formulas, classifier: Classifier, own: str, other: str) -> Expression:
-    both = binary("+", *(class_score(formulas, classifier, name) for name in sorted((own, other))))
-    return binary("/", class_score(formulas, classifier, own), both)
+    """Return p_own/(p_own + p_other)."""
+    scores = {name: _given_score(formulas, classifier, name) for name in sorted((own, other))}
+    if classifier.softmax:
+        # The other classes cancel. This form also holds where both probabilities would round to 0.
+        return call("sigmoid", binary("-", scores[own], scores[other]))
+    return binary("/", scores[own], binary("+", *scores.values()))
 
 
 def _prediction(formulas: Formulas, classifier: Classifier, names: Sequence[str]) -> Expression:
     if classifier.prediction:
         return formulas(classifier.prediction)
-    return call("argmax", *(class_score(formulas, classifier, name) for name in names))
+    return call("argmax", *(_given_score(formulas, classifier, name) for name in names))
+
+
+def _refuse_possible_logits(analysis: Analysis, classifier: Classifier) -> None:
+    """Refuse scores that are no probabilities. A logit alone ranks entries much worse than its softmax does."""
+    if names := negative_scores(analysis, classifier.name):
+        beyond = "below 0"
+    elif len(analysis.config.classifiers) > 1 and (names := scores_above_one(analysis, classifier.name)):
+        beyond = "above 1"
+    else:
+        return
+    raise DataError(
+        f"The scores of {listed(names)} in {classifier.name!r} go {beyond}, so they are not probabilities. If they are "
+        "logits, give that classifier `softmax: true`. To judge them as they are, give it `softmax: false`."
+    )
 
 
 def _has_pairs(analysis: Analysis, classifier: str) -> bool:
@@ -118,6 +156,11 @@ class ClassesStudy(Study):
         for each in unit.by_background.values():
             yield accuracy.for_auc(each.scan)
 
+    def refine(self, analysis: Analysis, needs: Needs) -> None:
+        for classifier in analysis.config.classifiers:
+            if classifier.softmax is None:
+                _refuse_possible_logits(analysis, classifier)
+
     def of_unit(self, unit: Unit) -> Mapping[str, Any]:
         if unit.judgement.areas:
             # They go into the means of all classes, and are quickest to get while the unit's sums are at hand.
@@ -136,8 +179,8 @@ class ClassesStudy(Study):
                 yield Notice(
                     "negative_scores",
                     f"The scores of {listed(negative)}{own} go below 0, so there are no pair curves or working "
-                    "points on p_i/(p_i + p_j). For logits give their softmax as the scores, and remove "
-                    "sentinels with a cut.",
+                    "points on p_i/(p_i + p_j). If they are logits, their AUCs mislead too: give them under "
+                    "`classifiers`, with `softmax: true`. Remove sentinels with a cut.",
                 )
             if share := np.sum(each.unassigned):
                 yield Notice(

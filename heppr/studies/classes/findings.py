@@ -6,17 +6,19 @@ from math import isfinite
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.claims import claims_against_reference, claims_of
 from heppr.analysis.notices import Finding
 from heppr.report.columns import imbalance_note, named
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
 from heppr.studies.classes.results import Multiclass, classifiers_of
-from heppr.studies.comparison.findings import SIGNIFICANT, difference_text
-from heppr.studies.versus.findings import flatness
+from heppr.studies.flatness import flatness_findings, flatness_of
+from heppr.studies.words import difference_text
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Say how good each classifier is, whether it beats the reference, what it confuses, and whether it is flat."""
+    comparisons, flatness = claims_against_reference(analysis.job), claims_of(analysis.job, _flatness_p_values)
     for name, each in classifiers_of(analysis).items():
         if not isfinite(each.overall["accuracy"].value):
             continue
@@ -32,12 +34,21 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             reference = next(one for one in analysis.config.classifiers if one.name == each.comparison.reference)
             for key, what in ((metric, words), ("auc_ovo", "mean AUC")):
                 if isfinite((difference := getattr(each.comparison, f"{key}_difference")).value):
-                    text = difference_text(subject, str(Named(reference.name, reference.label)), what, difference)
-                    yield Finding(text, 1 if difference.p_value < SIGNIFICANT else 2)
+                    text = difference_text(
+                        subject, str(Named(reference.name, reference.label)), what, difference, comparisons
+                    )
+                    yield Finding(text, 1 if comparisons.is_significant(difference.p_value) else 2)
         yield from _confused(subject, each)
         for variable, found in each.versus.items():
             what = f"The accuracy of {subject}" if name else "The accuracy"
-            yield from flatness(what, found.accuracy, found.edges, Named(variable, found.variable.label))
+            yield from flatness_findings(
+                what, found.accuracy, found.edges, Named(variable, found.variable.label), flatness
+            )
+
+
+def _flatness_p_values(analysis: Analysis) -> list[float]:
+    classifiers = classifiers_of(analysis).values()
+    return [flatness_of(found.accuracy).p_value for classifier in classifiers for found in classifier.versus.values()]
 
 
 def _confused(subject: str, source: Multiclass) -> Iterator[Finding]:

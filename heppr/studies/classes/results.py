@@ -12,13 +12,14 @@ import numpy as np
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.plain import INLINE
 from heppr.analysis.unit import Unit, answer
+from heppr.binning.counts import effective_entries
 from heppr.columns import Floats
 from heppr.config import Classifier
 from heppr.metrics import multiclass
 from heppr.metrics.accuracy import AUC_TOLERANCE
 from heppr.metrics.confusion import cohen_kappa, divide, matthews
 from heppr.metrics.intervals import ONE_SIGMA, Estimate, jackknife_sigma, logit_interval
-from heppr.metrics.names import read_kappa
+from heppr.metrics.names import TOO_FEW, read_kappa
 from heppr.metrics.paired import BLOCKS, Tested, paired_difference
 from heppr.metrics.tails import FEW
 from heppr.store.keys import AxisKey, Score
@@ -29,6 +30,7 @@ from heppr.studies.comparison import blocked
 from heppr.studies.gather import unit_results
 
 _AUC_SLACK = 2 * AUC_TOLERANCE  # what the bins of two classifiers can do to a difference
+_ROUNDING = 0.01
 _AVERAGED = ("precision", "recall", "f1")
 _AVERAGES: tuple[multiclass.Average, ...] = ("macro", "micro", "weighted")
 
@@ -125,14 +127,26 @@ def _units(analysis: Analysis, role: str, classifier: str) -> list[Unit]:
 
 
 @answer
-def _lowest_scores(analysis: Analysis) -> dict[Score, bool]:
-    scores = [each.score for each in analysis.job.judgements if each.score.role == "class"]
-    return {each: bool((analysis.store.bins(AxisKey(each, analysis.region)).highest < 0).any()) for each in scores}
+def _score_ranges(analysis: Analysis) -> dict[Score, tuple[float, float]]:
+    """Return for each class's score a range that holds 0 and 1, and beyond them only what the entries surely reach."""
+    ranges = {}
+    for judgement in analysis.job.judgements:
+        if judgement.score.role == "class":
+            bins = analysis.store.bins(AxisKey(judgement.score, analysis.region))
+            real = bins[: bins.real]
+            ranges[judgement.score] = real.highest.min(initial=0), real.lowest.max(initial=1)
+    return ranges
 
 
 def negative_scores(analysis: Analysis, classifier: str) -> list[str]:
     """Return the classes whose scores go below 0, as logits do, which leaves p_i/(p_i + p_j) without meaning."""
-    return [score.signal for score, below in _lowest_scores(analysis).items() if below and score.name == classifier]
+    return [score.signal for score, (low, _) in _score_ranges(analysis).items() if score.name == classifier and low < 0]
+
+
+def scores_above_one(analysis: Analysis, classifier: str) -> list[str]:
+    """Return the classes whose scores go above 1, by more than the rounding of a probability."""
+    ranges = _score_ranges(analysis).items()
+    return [score.signal for score, (_, high) in ranges if score.name == classifier and high > 1 + _ROUNDING]
 
 
 @answer
@@ -152,11 +166,12 @@ def _multiclass(analysis: Analysis, classifier: Classifier) -> Multiclass:
     matrix, right, (rows, columns) = weights[:-1, :-1], np.eye(len(weights), dtype=bool), np.indices(weights.shape)
     true, predicted = weights[:-1].sum(axis=1), matrix.sum(axis=0)
     kappa = cells.estimate(cohen_kappa, "kappa")
+    is_small = bool(((true > 0) & (effective_entries(true, cells.squares[:-1].sum(axis=1)) < FEW)).any())
     overall = {
         "accuracy": cells.share(right, np.ones_like(right)),
         "balanced_accuracy": cells.average("recall", "macro", np.flatnonzero(true).tolist()),
         "mcc": cells.estimate(matthews, "mcc"),
-        "kappa": Read(**vars(kappa), reading=read_kappa(kappa.value)),
+        "kappa": Read(**vars(kappa), reading=TOO_FEW if is_small else read_kappa(kappa.value)),
     }
     for name, (value, replicas) in _mean_aucs(list(units.values())).items():
         overall[name] = Estimate(value, *logit_interval(value, float(jackknife_sigma(replicas)), ONE_SIGMA))

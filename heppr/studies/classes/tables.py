@@ -1,6 +1,5 @@
 """The tables of several classes."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from math import isnan
@@ -8,15 +7,15 @@ from math import isnan
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
-from heppr.metrics.intervals import Band, Estimate
-from heppr.metrics.names import METRICS, read_auc, read_kappa
+from heppr.metrics.intervals import Band
+from heppr.metrics.names import METRICS, TOO_FEW, read_auc
 from heppr.report import columns as common
 from heppr.report.columns import CUT, POINT, REMARK, named
 from heppr.report.rounding import MISSING
 from heppr.report.screen import Section
 from heppr.report.table import Cell, Column, Named, Row, Table, joined
 from heppr.studies.classes.overview import CLASSIFIER, differences, overview
-from heppr.studies.classes.results import Multiclass, classifiers_of
+from heppr.studies.classes.results import Multiclass, Read, classifiers_of
 from heppr.studies.versus.tables import BIN, VARIABLE
 
 ELSEWHERE = ("versus_classes",)
@@ -49,8 +48,13 @@ def _tables(analysis: Analysis, multiclass: Multiclass) -> list[Table]:
     ]
 
 
-def _reading(read: Callable[[float], str], estimate: Estimate) -> str:
-    return "" if isnan(estimate.value) else read(estimate.value)
+def _reading(multiclass: Multiclass, name: str) -> str:
+    """Put kappa or a mean AUC into words. A class that is too small for the one is too small for the other."""
+    value, kappa = multiclass.overall[name].value, multiclass.overall["kappa"]
+    assert isinstance(kappa, Read)
+    if isnan(value) or name not in (*_TITLES, "kappa"):
+        return ""
+    return kappa.reading if name == "kappa" or kappa.reading == TOO_FEW else read_auc(value)
 
 
 def _summary(analysis: Analysis, multiclass: Multiclass) -> Table:
@@ -59,7 +63,7 @@ def _summary(analysis: Analysis, multiclass: Multiclass) -> Table:
     names = [name for name in multiclass.overall if multiclass.classifier.has_scores or name not in _TITLES]
     for name in sorted(names, key=lambda name: bool(imbalance) and name == "accuracy"):
         estimate = multiclass.overall[name]
-        reading = _reading(read_auc if name in _TITLES else read_kappa, estimate) * (name in (*_TITLES, "kappa"))
+        reading = _reading(multiclass, name)
         title = _TITLES.get(name) or METRICS[name].title + " (MCC)" * (name == "mcc")
         rows.append({"metric": name, "title": title, "value": estimate, "reading": reading})
     columns = [
@@ -84,7 +88,7 @@ def _classes(analysis: Analysis, multiclass: Multiclass) -> Table:
             "class": named(process),
             "yield": analysis.store.after_cuts(process.samples, analysis.region).expected.value,
         }
-        rows.append(row | found | ({"reading": _reading(read_auc, found["auc"])} if "auc" in found else {}))
+        rows.append(row | found | ({"reading": getattr(found["auc"], "reading", "")} if "auc" in found else {}))
     columns = [
         Column("class", "Class"),
         Column("yield", "Yield", quoted=False),

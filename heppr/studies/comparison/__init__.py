@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from heppr.analysis.claims import claims_against_reference
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit, answer
@@ -49,7 +50,7 @@ class Compared:
     Attributes
     ----------
     better, worse
-        The ranges of ε_s where either significantly wins.
+        The ranges of ε_s where either significantly wins. All of a job's comparisons share 5% of false alarms.
     is_discrete
         Whether either score is. The two are then compared only `at_cuts`, and the AUC says little.
     """
@@ -87,7 +88,10 @@ def blocked(unit: Unit) -> Blocked:
 
 def _paired(unit: Unit) -> Comparison | None:
     other = unit.reference
-    return unit.while_used("paired", lambda: Comparison(blocked(unit), blocked(other)), 4) if other else None
+    if other is None:
+        return None
+    level = claims_against_reference(unit.analysis.job).level
+    return unit.while_used("paired", lambda: Comparison(blocked(unit), blocked(other), level), 4)
 
 
 @answer

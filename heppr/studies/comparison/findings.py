@@ -4,32 +4,13 @@ from collections.abc import Iterator
 from math import isfinite
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.claims import claims_against_reference
 from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
-from heppr.metrics.paired import Tested
-from heppr.report.rounding import round_estimate, round_number, round_p_value
+from heppr.report.rounding import round_estimate, round_number
 from heppr.studies.comparison import Compared, comparison_of
 from heppr.studies.comparison.tables import ranges_text
-from heppr.studies.words import score_text, task_text
-
-SIGNIFICANT = 0.05
-
-
-def p_text(p_value: float, floor: float = 1e-300) -> str:
-    """Write a p-value as a statement."""
-    rounded = round_p_value(p_value, floor)
-    return f"p {'' if rounded.relation else '= '}{rounded.text()}"
-
-
-def difference_text(subject: str, reference: str, metric: str, difference: Tested, task: str = "") -> str:
-    """Say whether a metric is significantly higher or lower than the reference's."""
-    size = round_estimate(difference).text()
-    if not isfinite(difference.p_value):
-        return f"{subject} differs from {reference} by {size} in {metric}{task}, which too few entries leave untested."
-    test = f"the difference is {size} ({p_text(difference.p_value)})"
-    if difference.p_value >= SIGNIFICANT:
-        return f"{subject} and {reference} do not differ significantly in {metric}{task}: {test}."
-    return f"{subject} has a {'higher' if difference.value > 0 else 'lower'} {metric} than {reference}{task}: {test}."
+from heppr.studies.words import difference_text, score_text, task_text
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
@@ -57,14 +38,13 @@ def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
             )
             yield Finding(text, rank)
     elif unit.judgement.areas:
-        is_significant = found.p_value < SIGNIFICANT
-        yield Finding(
-            difference_text(subject, reference, "AUC", found.auc_difference, task), max(rank, 2 - is_significant)
-        )
+        claims = claims_against_reference(unit.analysis.job)
+        text = difference_text(subject, reference, "AUC", found.auc_difference, claims, task)
+        yield Finding(text, rank if claims.is_significant(found.p_value) else max(rank, 2))
     better, worse = (f"at ε_s of {ranges_text(each)}" for each in (found.better, found.worse))
     if found.curves_cross:
         text = f"The curves of {subject} and {reference} cross{task}: {subject} rejects significantly more background"
-        yield Finding(f"{text} {better}, and {reference} {worse}.", min(rank, 2))
+        yield Finding(f"{text} {better}, and {reference} {worse}.", rank if unit.is_discriminant else 2)
     elif found.better or found.worse:
         how = (
             f"more background than {reference}{task} {better}"

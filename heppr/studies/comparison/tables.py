@@ -50,7 +50,7 @@ def tables(analysis: Analysis) -> list[Table]:
             for each in comparison.at_cuts
         ]
     start = [*identity(analysis), Column("reference", printed=False)]
-    tests = "Better: a significantly higher 1/ε_b, tested in steps of 0.05 with 5% false alarms for all steps together."
+    tests = "Better: a significantly higher 1/ε_b, tested in steps of 0.05. All comparisons share 5% false alarms."
     columns = [
         Column("auc_difference", "ΔAUC", meaning="ΔAUC: its AUC minus the reference's, on the same entries."),
         Column("p_value", "p-value", floor=1e-300),

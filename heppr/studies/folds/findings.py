@@ -1,27 +1,34 @@
 """Whether the folds agree, in words."""
 
 from collections.abc import Iterator
+from math import isnan
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.claims import claims_of
 from heppr.analysis.notices import Finding
+from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.rounding import round_estimate
 from heppr.studies.folds.results import agreement_of, folds_of
-from heppr.studies.overtraining.findings import LEVEL, p_is
-from heppr.studies.words import subject_text
+from heppr.studies.words import p_text, subject_text
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield each score's lowest and highest fold."""
-    tested = [(unit, folds, agreement_of(folds)) for unit in analysis.shown if (folds := folds_of(unit))]
-    for unit, folds, p_value in tested:
-        if not p_value >= 0:
+    claims = claims_of(analysis.job, _p_values)
+    for unit in analysis.shown:
+        folds = folds_of(unit)
+        if not folds or isnan(p_value := agreement_of(folds)):
             continue
         ordered = sorted(folds, key=lambda fold: fold.auc.value)
         low, high = (round_estimate(fold.auc).text() for fold in (ordered[0], ordered[-1]))
-        differ = p_value < LEVEL / (len(tested) * len(analysis.job.regions))
+        differ = claims.is_significant(p_value)
         verdict = "differ" if differ else "do not differ significantly"
         yield Finding(
             f"The {len(folds)} folds of {subject_text(unit)} {verdict}: "
-            f"their AUCs go from {low} to {high} ({p_is(p_value)}).",
+            f"their AUCs go from {low} to {high} ({p_text(p_value, claims, P_VALUE_FLOOR)}).",
             1 if differ else 3,
         )
+
+
+def _p_values(analysis: Analysis) -> list[float]:
+    return [agreement_of(folds) for unit in analysis.shown if (folds := folds_of(unit))]

@@ -12,6 +12,7 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.needs import Needs
+from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit, answer
 from heppr.binning.counts import Counts
@@ -33,17 +34,22 @@ from heppr.studies.folds.results import has_folds, in_fine_bins, paired_scores, 
 from heppr.studies.study import Study
 
 _BOTH_SETS = "in both sets"
+_MANY_VALUES = 20
 
 
 @dataclass(frozen=True)
 class Overtraining:
-    """How each class differs between the two sets. `auc_gap` is the training AUC minus the test AUC."""
+    """How each class differs between the two sets. `auc_gap` is the training AUC minus the test AUC.
+
+    If the training set `is_copy` of the test set, there are no p-values, and the gap has no interval.
+    """
 
     signal: KolmogorovTest
     background: KolmogorovTest
     train_auc: Estimate
     auc_gap: Estimate
     train_separation: float
+    is_copy: bool
 
 
 def _is_checked(unit: Unit) -> bool:
@@ -75,7 +81,11 @@ def overtraining_of(unit: Unit) -> Overtraining | None:
     if not _is_checked(unit):
         return None
     train, test = training_scan(unit), unit.scan
-    if has_folds(unit):
+    is_copy = _is_copy(train, test)
+    if is_copy:
+        distances = _distance(train.signal, test.signal), _distance(train.background, test.background)
+        tests, error = (KolmogorovTest(distances[0], nan), KolmogorovTest(distances[1], nan)), nan
+    elif has_folds(unit):
         signal, background = (paired_scores(unit, each) for each in (unit.signal, unit.background))
         tests = (
             _paired_test(train.signal, test.signal, signal),
@@ -87,12 +97,32 @@ def overtraining_of(unit: Unit) -> Overtraining | None:
         tests = kolmogorov_test(train.signal, test.signal), kolmogorov_test(train.background, test.background)
         error = hypot(train.auc_sigma, test.auc_sigma)
     gap = Estimate.symmetric(round(train.auc - test.auc, 14), error)
-    return Overtraining(*tests, train.estimate("auc"), gap, separation(train.signal, train.background).value)
+    return Overtraining(*tests, train.estimate("auc"), gap, separation(train.signal, train.background).value, is_copy)
+
+
+def _is_copy(train: CutScan, test: CutScan) -> bool:
+    """Whether a class has the same scores in both sets, in any order and perhaps with other weights.
+
+    A score of few values can fill one class's bins alike by chance, so then both classes must agree.
+    """
+    classes = [(train.signal, test.signal), (train.background, test.background)]
+    copied = [tested for trained, tested in classes if _has_same_scores(trained, tested)]
+    filled = [np.count_nonzero(tails.counts.squares) for tails in copied]
+    return len(copied) == len(classes) or any(count >= _MANY_VALUES for count in filled)
+
+
+def _has_same_scores(train: Tails, test: Tails) -> bool:
+    if train.counts.entries is None or test.counts.entries is None:
+        return _distance(train, test) < 1e-9
+    return np.array_equal(train.counts.entries, test.counts.entries)
+
+
+def _distance(train: Tails, test: Tails) -> float:
+    return float(np.abs(train.efficiency - test.efficiency).max())
 
 
 def _paired_test(train: Tails, test: Tails, scores: PairedScores) -> KolmogorovTest:
-    distance = float(np.abs(train.efficiency - test.efficiency).max())
-    return KolmogorovTest(distance, scores.p_value if test.effective >= FEW else nan)
+    return KolmogorovTest(_distance(train, test), scores.p_value if test.effective >= FEW else nan)
 
 
 def ratio_of(unit: Unit, role: str, shape: Callable[[Counts], Band]) -> Band:
@@ -147,3 +177,13 @@ class OvertrainingStudy(Study):
 
     def of_unit(self, unit: Unit) -> Mapping[str, Any]:
         return {"overtraining": overtraining_of(unit)}
+
+    def unit_notices(self, unit: Unit) -> Iterator[Notice]:
+        if (found := overtraining_of(unit)) and found.is_copy:
+            cause = (
+                "its folds give each entry the same score. Give each fold's own score"
+                if has_folds(unit)
+                else "its training set has the same scores as its test set, as a copy has. Give the entries that it "
+                "was trained on or, after cross-validation, its `folds`"
+            )
+            yield Notice("train_is_test", f"{unit.title} is not tested for overtraining, since {cause}.")

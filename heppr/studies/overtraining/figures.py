@@ -12,16 +12,18 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.claims import Claims
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError
+from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.plot.catalogue import Kind, Sheet, for_each_unit, with_panels
 from heppr.plot.frame import Frame
 from heppr.plot.histograms import bins_of, finish_distribution
 from heppr.plot.panel import GREY, Artists, Look
 from heppr.plot.series import class_label, process_look, single
 from heppr.studies.overtraining import overtraining_of, ratio_of, training_scan
-from heppr.studies.overtraining.findings import p_is
+from heppr.studies.words import p_text
 
 
 def kinds(config: Config) -> dict[str, Kind]:
@@ -68,7 +70,7 @@ def overtraining(
         frame.enter(frame.main.steps(f"{role} test", bins.edges, test, look, filled=True), f"{text}, test")
         small = 0.7 * rcParams["lines.markersize"]
         points = frame.main.points(f"{role} train", bins.centres, train, look, markersize=small)
-        verdict = "" if np.isnan(p_value) else f" (KS $p${p_is(p_value).removeprefix('p')})"
+        verdict = "" if np.isnan(p_value) else f" (KS $p${p_text(p_value, Claims(1), P_VALUE_FLOOR).removeprefix('p')})"
         frame.enter(points, f"{text}, training{verdict}")
         heights += [test.value, train.value]
         panel.points(role, bins.centres, ratio_of(source, role, bins.shape), look, markersize=small)

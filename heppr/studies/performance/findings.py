@@ -1,17 +1,18 @@
-"""How good each score is, and which leads at the working points. Whether a lead is real is for `comparison` to say."""
+"""How good each score is, and which has the highest values. Whether a lead is real is for `comparison` to say."""
 
 from collections.abc import Iterator
 from math import isclose, isfinite
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.claims import claims_against_chance
 from heppr.analysis.notices import Finding, listed
 from heppr.analysis.unit import Unit
-from heppr.metrics.names import METRICS
+from heppr.metrics.names import METRICS, TOO_FEW, read_auc
 from heppr.metrics.points import WorkingPoint
 from heppr.report.columns import INVERSE, named
 from heppr.report.rounding import round_estimate
 from heppr.studies.performance.results import areas_of
-from heppr.studies.words import score_text
+from heppr.studies.words import luck_text, score_text
 
 _FEW = 3
 _SAME_EFFICIENCY = 0.02
@@ -19,21 +20,50 @@ _SAME_EFFICIENCY = 0.02
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield the areas and working points of each signal. Of several, one sentence gives the range."""
-    ranked = {
-        name: sorted(members, key=lambda unit: -areas_of(unit).auc.value)
-        for name, members in analysis.hypotheses.items()
-    }
+    ranked = {name: _by_auc(_contenders(members)) for name, members in analysis.hypotheses.items()}
     main, several = (3 if analysis.is_control else 1), len(ranked) > 1
-    if analysis.config.discriminants and all(each.group for each in analysis.config.discriminants):
-        # The best of many trainings is luck, and their medians lead instead.
+    if all(len(_trainings(unit)) > 1 for members in ranked.values() for unit in members):
+        # The groups' own findings lead instead, since they also give the range of the trainings.
         main = 3
     if several:
         yield Finding(_over_signals([members[0] for members in ranked.values()], max(map(len, ranked.values()))), main)
     for position, members in enumerate(ranked.values()):
-        start = f"For {named(members[0].signal[0])}, " * (len(analysis.signal) > 1)
+        start = f"For {named(members[0].signal[0])}, " if len(analysis.signal) > 1 else ""
         yield Finding(start + _areas(members), 3 if several else main)
         if text := _leaders(members) if len(members) > 1 else _points(members[0]):
             yield Finding(start + text, 3 if position else min(main + 1, 3))
+
+
+def _by_auc(units: list[Unit]) -> list[Unit]:
+    return sorted(units, key=lambda unit: -areas_of(unit).auc.value)
+
+
+def _trainings(unit: Unit) -> list[Unit]:
+    """Return all of a unit's group that have its parameter and signal. One without a group is alone."""
+    own = unit.discriminant
+    if not own.group:
+        return [unit]
+    members = unit.analysis.hypotheses[unit.signal[0].name]
+    return [
+        one for one in members if (one.discriminant.group, one.discriminant.parameter) == (own.group, own.parameter)
+    ]
+
+
+def _contenders(members: list[Unit]) -> list[Unit]:
+    """Let the training of middle AUC stand for each group, since the best of many trainings is luck."""
+    found = []
+    for unit in members:
+        trainings = _trainings(unit)
+        if unit is trainings[0]:
+            found.append(_by_auc(trainings)[len(trainings) // 2])
+    return found
+
+
+def _name(unit: Unit) -> str:
+    count = len(_trainings(unit))
+    if count == 1:
+        return score_text(unit)
+    return f"{score_text(unit)} (a middle one of the {count} trainings of {unit.discriminant.group})"
 
 
 def _auc(unit: Unit) -> str:
@@ -49,29 +79,45 @@ def _untested(unit: Unit) -> str:
     return "" if unit.config.reference else " No difference is tested without a reference."
 
 
+def _reading(unit: Unit) -> str:
+    """Put the AUC into words that its test and both ends of its interval bear out."""
+    area = areas_of(unit).auc
+    if area.reading == TOO_FEW:
+        return "from too few entries to be judged"
+    if area.value == 0.5 or not 0 <= area.value <= 1:
+        return area.reading
+    claims = claims_against_chance(unit.analysis.job)
+    if area.p_value > claims.level:
+        return "not significantly different from 0.5"
+    ends = [read_auc(end) for end in (area.low, area.high) if 0 <= end <= 1]
+    return " to ".join(dict.fromkeys(ends)) or area.reading
+
+
 def _areas(ranked: list[Unit]) -> str:
     best, *others = ranked
-    area = areas_of(best).auc
-    reading = area.reading if area.p_value <= 0.05 or area.value == 0.5 else "not significantly different from 0.5"
     if not others:
-        return f"{score_text(best)} has an AUC of {_auc(best)} ({reading})."
+        return f"{_name(best)} has an AUC of {_auc(best)} ({_reading(best)})."
     if len(others) <= _FEW:
-        rest = ", ".join(f"{score_text(unit)} has {_auc(unit)}" for unit in others)
+        rest = ", ".join(f"{_name(unit)} has {_auc(unit)}" for unit in others)
     else:
         rest = f"the other {len(others)} have from {_auc(others[-1])} to {_auc(others[0])}"
-    place = "shares" if areas_of(others[0]).auc.value == area.value else "has"
-    return f"{score_text(best)} {place} the highest AUC, {_auc(best)} ({reading}); {rest}.{_untested(best)}"
+    area, values = areas_of(best).auc, [areas_of(unit).auc.value for unit in ranked]
+    place = "shares" if values[0] == values[1] else "has"
+    text = f"{_name(best)} {place} the highest AUC, {_auc(best)} ({_reading(best)}); {rest}."
+    if any(len(_trainings(unit)) > 1 for unit in ranked):
+        text += " Each group counts once."
+    return text + luck_text(area, list(set(values))) + _untested(best)
 
 
 def _over_signals(leaders: list[Unit], rivals: int) -> str:
     low, *_, high = sorted(leaders, key=lambda unit: areas_of(unit).auc.value)
     span = f"from {_auc(low)} for {named(low.signal[0])} to {_auc(high)} for {named(high.signal[0])}"
-    names = list(dict.fromkeys(score_text(unit) for unit in leaders))
+    names = list(dict.fromkeys(_name(unit) for unit in leaders))
     if rivals == 1:
         return f"Over the {len(leaders)} signals, the AUC of {listed(names, _FEW)} runs {span}."
     if len(names) == 1:
         return f"{names[0]} has the highest AUC for each of the {len(leaders)} signals, {span}.{_untested(low)}"
-    return f"The highest AUC runs {span}. Depending on the signal, it is that of {listed(names, _FEW)}."
+    return f"The highest AUC runs {span}. Depending on the signal, it is that of {listed(names, _FEW)}.{_untested(low)}"
 
 
 def _points(unit: Unit) -> str:
@@ -81,11 +127,11 @@ def _points(unit: Unit) -> str:
         + " (low statistics)" * each.point.low_statistics
         for each in points[:_FEW]
     ]
-    return f"{score_text(unit)} gives {'; '.join(parts)}." if parts else ""
+    return f"{_name(unit)} gives {'; '.join(parts)}." if parts else ""
 
 
 def _leaders(members: list[Unit]) -> str:
-    """Name the score that leads at each working point where all are at the same efficiency, with enough entries."""
+    """Name the highest value at each working point where all are at the same efficiency, with enough entries."""
     led: dict[Unit, list[str]] = {}
     for request in members[0].requests:
         points = {unit: each.point for unit in members for each in unit.points if each.request == request}
@@ -102,7 +148,7 @@ def _leaders(members: list[Unit]) -> str:
         first, second, *_ = sorted(values, key=values.__getitem__, reverse=True)
         if isclose(min(reached), max(reached), rel_tol=_SAME_EFFICIENCY) and values[first] > values[second]:
             runner_up = round_estimate(points[second].estimate(compared)).text()
-            against = f"{_metric(points[first], compared)}, against {runner_up} for {score_text(second)}"
+            against = f"{_metric(points[first], compared)}, against {runner_up} for {_name(second)}"
             led.setdefault(first, []).append(f"{request.name!r} ({against})")
-    parts = [f"{score_text(unit)} is ahead at {listed(places, 2)}" for unit, places in led.items()]
-    return f"{'; '.join(parts[:_FEW])}." if parts else ""
+    parts = [f"{_name(unit)} has the highest value at {listed(places, 2)}" for unit, places in led.items()]
+    return f"{'; '.join(parts[:_FEW])}. This ranking is no test." if parts else ""

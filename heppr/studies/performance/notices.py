@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from heppr.analysis.claims import claims_against_chance
 from heppr.analysis.notices import Notice
 from heppr.analysis.unit import Unit
 from heppr.metrics.significance import GUARD
@@ -26,7 +27,8 @@ def of_score(unit: Unit) -> Iterator[Notice]:
         filled = np.flatnonzero((scan.signal.counts.squares + scan.background.counts.squares)[: bins.real])
         if len(filled) == 1 and not bins.mixed[filled[0]]:
             value = scan.thresholds[filled[0] + 1]
-            yield Notice("constant", f"{name} is {value:g} for every entry, so no cut on it helps.")
+            rest = "so no cut on it helps" if bins.real == len(bins) else "unless it is NaN"
+            yield Notice("constant", f"{name} is {value:g} for every entry, {rest}.")
     if unit.config.all_samples[0].histogram:
         error = unit.scan.binning_error
         yield Notice("binning", f"The stored bins allow the AUC to differ by {error:.2g} from that of the entries.")
@@ -45,7 +47,8 @@ def of_auc(unit: Unit) -> Iterator[Notice]:
             if unit.is_discriminant
             else "Check the classes' scores."
         )
-        doubt = "" if scan.auc_p_value <= 0.05 else ", though not significantly"
+        is_significant = claims_against_chance(unit.analysis.job).is_significant(scan.auc_p_value)
+        doubt = "" if is_significant else ", though not significantly"
         yield Notice("inverted", f"The AUC of {name} is {scan.auc:.4g}, below 0.5{doubt}. {mend}")
 
 

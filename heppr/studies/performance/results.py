@@ -13,10 +13,11 @@ from heppr.analysis.plain import INLINE
 from heppr.analysis.unit import Unit, answer
 from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.intervals import Estimate
-from heppr.metrics.names import CUT_METRICS, read_auc
+from heppr.metrics.names import CUT_METRICS, TOO_FEW, read_auc
 from heppr.metrics.points import BestCut, WorkingPoint
 from heppr.metrics.shapes import Divergence, separation
 from heppr.metrics.significance import GUARD
+from heppr.metrics.tails import FEW
 from heppr.store.processes import Tally
 
 
@@ -101,8 +102,9 @@ def areas_of(unit: Unit) -> Areas:
     scan, limits, most = unit.scan, unit.config.metrics.partial_auc, most_improving(unit)
     about = {"binning_error": scan.binning_error, "p_value": scan.auc_p_value}
     divergence, threshold = separation(scan.signal, scan.background), finite_threshold(most.threshold, scan.sign)
+    is_small = min(scan.signal.effective, scan.background.effective) < FEW
     return Areas(
-        Auc(**vars(scan.estimate("auc")), **about, reading=read_auc(scan.auc)),
+        Auc(**vars(scan.estimate("auc")), **about, reading=TOO_FEW if is_small else read_auc(scan.auc)),
         scan.estimate("average_precision"),
         scan.estimate("auc_pr"),
         PartialAuc(**vars(scan.partial_auc(*limits)), range=limits) if limits else None,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit, answer
-from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, read_kappa
+from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, TOO_FEW, read_kappa
 from heppr.metrics.points import WorkingPoint
 from heppr.report import columns as common
 from heppr.report.columns import CUT, INVERSE, POINT, REMARK, identity, named, shown
@@ -112,7 +112,8 @@ def _summary(analysis: Analysis) -> Table:
 def _point_row(unit: Unit, result: PointResult) -> Row:
     point, best = result.point, best_result(unit)
     row = common.point_cells(result.name, point, unit.signal_is) | totals(unit) | result.metrics
-    row |= {column.key: getattr(point, column.key) for column in _CELLS} | {"reading": read_kappa(point.kappa)}
+    row |= {column.key: getattr(point, column.key) for column in _CELLS}
+    row["reading"] = TOO_FEW if areas_of(unit).auc.reading == TOO_FEW else read_kappa(point.kappa)
     if best and result is best.result:
         row |= {"figure_of_merit": best.figure_of_merit} | (
             {"remark": at_guard(guard_of(unit))} if best.at_guard else {}

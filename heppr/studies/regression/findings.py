@@ -3,29 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import hypot, isfinite
+from math import hypot, isfinite, isnan
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.claims import Claims, claims_of
 from heppr.analysis.notices import Finding
 from heppr.metrics.intervals import Estimate
-from heppr.report.rounding import round_estimate, round_p_value
+from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
-from heppr.studies.regression.results import Regression, regressions_of
-from heppr.studies.words import label_among
+from heppr.studies.regression.results import Overtraining, Regression, regressions_of
+from heppr.studies.words import label_among, luck_text, p_text
 
-_SIGNIFICANT = 0.05
-_ALARM = 0.01
 _SIGMAS = 4  # the two that are compared are the extremes of any number of samples
 _SHARE_OF_RESOLUTION = 0.5
 
 
 def _text(estimate: Estimate) -> str:
     return round_estimate(estimate).text()
-
-
-def _p(value: float) -> str:
-    rounded = round_p_value(value)
-    return f"p {'' if rounded.relation else '= '}{rounded.text()}"
 
 
 def _label(regression: Regression) -> Named:
@@ -66,30 +60,68 @@ def samples_differ(regression: Regression) -> str | None:
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield the prediction of the lowest RMSE, and each one's checks."""
-    found = regressions_of(analysis)
-    for name in sorted(found, key=lambda name: found[name].estimates["rmse"].value)[:1]:
-        best, kind = found[name], _main(found[name])
-        rmse, spread = _text(best.estimates["rmse"]), best.spreads[kind]
-        start = f"{_label(best)} has {'the lowest RMSE,' if len(found) > 1 else 'an RMSE of'} {rmse}"
-        yield Finding(
-            f"{start}. Its median {kind} is {_text(spread.median)}, with a resolution of {_text(spread.resolution)}.", 0
-        )
-    if difference := next(filter(None, map(samples_differ, found.values())), None):
+    found = list(regressions_of(analysis).values())
+    if ranked := [regression for regression in found if isfinite(regression.estimates["rmse"].value)]:
+        yield Finding(_headline(ranked, analysis), 3 if analysis.is_control else 0)
+    if difference := next(filter(None, map(samples_differ, found)), None):
         yield Finding(difference, 1)
-    for each in found.values():
-        label = _label(each)
-        if each.comparison and isfinite((tested := each.comparison.differences["rmse"]).p_value):
-            verdict = ("lower than" if tested.value < 0 else "higher than") if tested.p_value < _SIGNIFICANT else ""
-            yield Finding(
-                f"The RMSE of {label} is {verdict or 'not significantly different from'} that of "
-                f"{label_among(analysis.config.predictions, each.comparison.reference)}: "
-                f"the difference is {_text(tested)} ({_p(tested.p_value)}).",
-                1,
-            )
-        if each.overtraining and isfinite((gap := each.overtraining.mae_gap).p_value):
-            numbers = f"training minus test is {_text(gap)} ({_p(gap.p_value)})"
-            if gap.p_value >= _ALARM:
-                yield Finding(f"The MAE of {label} shows no significant overtraining: {numbers}.", 2)
-            else:
-                verdict = "lower" if gap.value < 0 else "higher"
-                yield Finding(f"The MAE of {label} is {verdict} on the entries that it was trained on: {numbers}.", 1)
+    for regression in found:
+        yield from _against_reference(regression, analysis)
+        yield from _overtraining(regression, claims_of(analysis.job, _overtraining_p_values))
+
+
+def _headline(found: list[Regression], analysis: Analysis) -> str:
+    best = min(found, key=lambda regression: regression.estimates["rmse"].value)
+    rmse, kind = best.estimates["rmse"], _main(best)
+    values = [regression.estimates["rmse"].value for regression in found]
+    place = "an RMSE of" if len(found) == 1 else "the lowest RMSE,"
+    text = f"{_label(best)} {'shares' if values.count(rmse.value) > 1 else 'has'} {place} {_text(rmse)}."
+    spread = best.spreads[kind]
+    text += luck_text(rmse, list(set(values)))
+    text += f" Its median {kind} is {_text(spread.median)}, with a resolution of {_text(spread.resolution)}."
+    if len(found) > 1 and not analysis.config.reference:
+        text += " No difference is tested without a reference."
+    return text
+
+
+def _comparison_p_values(analysis: Analysis) -> list[float]:
+    found = regressions_of(analysis).values()
+    return [regression.comparison.differences["rmse"].p_value for regression in found if regression.comparison]
+
+
+def _against_reference(regression: Regression, analysis: Analysis) -> Iterator[Finding]:
+    if not regression.comparison or isnan((tested := regression.comparison.differences["rmse"]).p_value):
+        return
+    claims, verdict = claims_of(analysis.job, _comparison_p_values), "not significantly different from"
+    if claims.is_significant(tested.p_value):
+        verdict = "lower than" if tested.value < 0 else "higher than"
+    reference = label_among(analysis.config.predictions, regression.comparison.reference)
+    yield Finding(
+        f"The RMSE of {_label(regression)} is {verdict} that of {reference}: "
+        f"the difference is {_text(tested)} ({p_text(tested.p_value, claims)}).",
+        1,
+    )
+
+
+def _is_copy(found: Overtraining) -> bool:
+    """Whether both sets have the same errors to the last digits, which two different sets never have."""
+    pairs = (found.mae_gap, found.train_mae), (found.rmse_gap, found.train_rmse)
+    return all(abs(gap.value) < 1e-9 * train.value for gap, train in pairs)
+
+
+def _overtraining_p_values(analysis: Analysis) -> list[float]:
+    checks = [regression.overtraining for regression in regressions_of(analysis).values()]
+    return [found.mae_gap.p_value for found in checks if found and not _is_copy(found)]
+
+
+def _overtraining(regression: Regression, claims: Claims) -> Iterator[Finding]:
+    found, label = regression.overtraining, _label(regression)
+    if found and _is_copy(found):
+        yield Finding(f"{label} has the same errors in its training and test sets, so overtraining is not tested.", 1)
+    elif found and not isnan((gap := found.mae_gap).p_value):
+        numbers = f"training minus test is {_text(gap)} ({p_text(gap.p_value, claims)})"
+        if claims.is_significant(gap.p_value):
+            verdict = "lower" if gap.value < 0 else "higher"
+            yield Finding(f"The MAE of {label} is {verdict} on the entries that it was trained on: {numbers}.", 1)
+        else:
+            yield Finding(f"The MAE of {label} shows no significant overtraining: {numbers}.", 2)

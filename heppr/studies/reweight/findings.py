@@ -30,5 +30,6 @@ def job_findings(job: Job) -> Iterator[Finding]:
         if each.uncovered
     ]:
         yield Finding(
-            f"In reweighting, part of the spectrum of {target} has no entries to weigh: {listed(lacking)}.", 1
+            f"In reweighting, part of the spectrum of {target} has no positive weight to match it: {listed(lacking)}.",
+            1,
         )

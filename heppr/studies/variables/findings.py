@@ -18,7 +18,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         numbers = f"separation {round_number(best.separation, 3).text()}, AUC {round_estimate(best.auc).text()}"
         of_class = f", for {label_among(analysis.processes, best.signal)} against the rest" if best.signal else ""
         label = label_among(analysis.config.variables, name)
-        yield Finding(f"The variable that separates most by itself is {label}: {numbers}{of_class}.", 3)
+        yield Finding(f"The variable with the highest separation by itself is {label}: {numbers}{of_class}.", 3)
     count = len(analysis.config.variables)
     pairs = [
         (value, [Named(each.names[at], each.labels[at]) for at in (row, column)], label_among(analysis.processes, role))

@@ -24,6 +24,7 @@ from heppr.store import keys
 from heppr.store.keys import Key, Score
 from heppr.store.processes import Tally
 from heppr.studies.study import Study
+from heppr.studies.yields.luminosity import luminosity_notices
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class YieldsStudy(Study):
             yield Notice("partial", job.partial_note.replace("Partial results", "Partial"))
         for reason in job.records.skipped.values():
             yield Notice("skipped_file", f"Skipped: {reason}")
-        yield from _of_luminosities(job)
+        yield from luminosity_notices(job)
         for sample in job.config.all_samples:
             if sample.replaces_weight:
                 yield Notice(
@@ -157,15 +158,3 @@ def _selects(request: Request, among: Iterable[Request]) -> Expression:
     differs = request.weight and any(other.weight != request.weight for other in among)
     nonzero = binary("!=", request.weight, number(0)) if request.weight and differs else None
     return conjunction(request.cut, nonzero) or number(1)
-
-
-def _of_luminosities(job: Job) -> Iterator[Notice]:
-    # The samples of one year share its luminosity, and different years add.
-    sums = {
-        process.name: sum({sample.luminosity or 0 for sample in process.samples})
-        for process in job.processes.simulated
-        if all(sample.cross_section for sample in process.samples)
-    }
-    if sums and max(sums.values()) > 1.002 * min(sums.values()):
-        each = listed([f"{name} {value:g}" for name, value in sums.items()])
-        yield Notice("luminosities_differ", f"The processes are normalised to different luminosities, in 1/fb: {each}.")
