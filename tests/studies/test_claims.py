@@ -33,14 +33,13 @@ def equal_scores(count, seed=1):
 
 
 def test_a_difference_that_is_significant_alone_is_not_so_among_many():
-    samples, names = equal_scores(11, seed=7), [f"d{k}" for k in range(11)]
-    many = run(samples | {"discriminants": names, "reference": "d0"})
-    p_values = {name: many.discriminant(name).comparison.p_value for name in names[1:]}
-    name = next(name for name, p_value in p_values.items() if 0.05 / 20 < p_value < 0.05 / 2)
-    assert f"{name} and d0 do not differ significantly in AUC" in said(many)
+    samples = equal_scores(11)
+    samples["signal"]["data"]["d1"] += 0.05
+    many = run(samples | {"discriminants": [f"d{k}" for k in range(11)], "reference": "d0"})
+    assert 0.05 / 20 < many.discriminant("d1").comparison.p_value < 0.05 / 2
+    assert "d1 and d0 do not differ significantly in AUC" in said(many)
     assert "where one of 20 tests needs 0.0025" in said(many)
-    alone = run(samples | {"discriminants": ["d0", name], "reference": "d0"})
-    assert re.search(f"{name} has a (higher|lower) AUC than d0", said(alone))
+    assert "d1 has a higher AUC than d0" in said(run(samples | {"discriminants": ["d0", "d1"], "reference": "d0"}))
 
 
 def test_comparisons_are_counted_over_signals_and_regions():
