@@ -144,3 +144,51 @@ class TestWorkspace:
         results = run(search_config | {"cut": "event < 20", "exports": "pyhf"})
         assert list(model_of(results.output / "workspace.json")[1].config.channel_nbins.values()) == [1]
         assert {"no_categories", "fit_adjusted"} <= {notice.code for notice in results.notices}
+
+
+DRAWING_SCRIPT = """
+import json, sys, ROOT
+ROOT.gROOT.SetBatch()
+file, canvas = ROOT.TFile.Open(sys.argv[1]), ROOT.TCanvas()
+graph = file.Get("BDT_v2/inverse_background_efficiency")
+canvas.SetLogy()
+graph.Draw("AL")
+canvas.Update()
+frame = graph.GetHistogram()
+print(json.dumps([frame.GetTitle(), frame.GetXaxis().GetTitle(), 10 ** canvas.GetUymin(), min(graph.GetY())]))
+"""
+
+
+def exported(run, samples, name, **options):
+    config = {
+        "signal": {"name": name, "data": samples["X"]},
+        "background": {"name": f"{name} too", "data": samples["QCD"]},
+        "discriminants": {"name": name, "expression": "b"},
+        "weight": "w",
+        "variations": {"name": name, "up": {"w": "2 * w"}},
+    }
+    return run(config | {"exports": "root"}, **options).output / "histograms.root"
+
+
+@pytest.mark.parametrize("name", ["BDT; v2", "a/b:c#d;1", "τ→μ " * 99 + "τ", "long " * 8000 + "name"], ids=len)
+def test_any_name_is_exported(run, samples, name):
+    with uproot.open(exported(run, samples, name)) as file:
+        (folder,) = file.values(recursive=False)
+        assert folder["signal"].title.startswith(name[:1000])
+        assert folder["signal"].values(flow=True).sum() == pytest.approx(samples["X"]["w"].sum())
+        graph = folder["roc"]
+        assert graph.member("fTitle").split(";")[0].replace("#semicolon", ";").startswith(name[:1000])
+        assert graph.member("fMinimum") == graph.member("fMaximum") == -1111
+
+
+def test_a_curve_may_have_the_name_of_the_note_on_a_partial_run(run, samples):
+    with uproot.open(exported(run, samples, "partial", max_entries=1000)) as file:
+        assert file.classnames(recursive=False, cycle=False) == {"partial_2": "TObjString", "partial": "TDirectory"}
+
+
+def test_root_draws_the_title_and_every_point_on_a_log_axis(run, samples, root_python):
+    command = [root_python, "-c", DRAWING_SCRIPT, exported(run, samples, "BDT; v2")]
+    title, x_title, bottom, lowest = json.loads(subprocess.check_output(command))
+    assert title == "BDT; v2"
+    assert x_title.startswith("Signal efficiency")
+    assert bottom < lowest

@@ -28,7 +28,7 @@ def write(job: Job, folder: Path) -> None:
     ]
     config = analysis.config
     labelled = {totals_note(analysis): totals_note(analysis, labelled=True)} if config.kind == "binary" else {}
-    reference = next((each.label or each.name for each in config.discriminants if each.name == config.reference), "")
+    reference = next((item.label or item.name for item in config.discriminants if item.name == config.reference), "")
     for table in (*tables_of(job).values(), *(_curve_table(curve) for curve in curves_of(job))):
         (folder / f"{table.name}.yaml").write_bytes(_document(_data(table)).encode())
         title = table.title.replace(f"Comparison with {config.reference}", f"Comparison with {reference}")
@@ -47,7 +47,7 @@ def write(job: Job, folder: Path) -> None:
 def _curve_table(curve: Curve) -> Table:
     unit, analysis = curve.unit, curve.unit.analysis
     columns = [Column("signal_efficiency", "ε_s", repeats=True), Column("threshold", "Cut")]
-    processes = {each.name: named(each) for each in analysis.processes}
+    processes = {process.name: named(process) for process in analysis.processes}
     for key in list(curve.bands)[1:]:
         name, _, process = key.partition("[")
         columns.append(Column.of(name, processes.get(process[:-1], ""), key=key))
@@ -58,7 +58,8 @@ def _curve_table(curve: Curve) -> Table:
         for position, threshold in enumerate(curve.thresholds)
     ]
     subject = f"{unit.discriminant.label} for {unit.signal[0].label}" if unit.is_discriminant else curve.title
-    subject += f" in {analysis.label}" * bool(analysis.region and unit.is_discriminant)
+    if analysis.region and unit.is_discriminant:
+        subject += f" in {analysis.label}"
     title = f"Cuts on {subject}, with intervals at a fixed signal efficiency"
     return Table(f"curve_{curve.name}", title, columns, rows, [totals_note(analysis)], analysis.job.partial_note)
 
@@ -111,7 +112,8 @@ def _flow(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ",".join("\n  " * (len(value) > 1) + _flow(item) for item in value) + "]"
+        indent = "\n  " if len(value) > 1 else ""
+        return "[" + ",".join(indent + _flow(item) for item in value) + "]"
     if isinstance(value, float):
         # HEPData reads YAML 1.1, where an exponent without a decimal point makes text.
         text = repr(float(value))

@@ -25,16 +25,20 @@ from heppr.studies.performance.curves import Curve, curves_of
 _SHARES = 100
 _ALL_BINS = 200
 _FARTHEST = 1e150  # its square is still finite
+_LONGEST_TITLE = 2000  # in characters; a title is part of its object's key, which holds 32 kB
+# ROOT's sign that a graph's range is to be chosen when it is drawn, to suit a linear or a logarithmic axis.
+_AUTOMATIC_RANGE = -1111.0
 
 
 def write(job: Job, folder: Path) -> None:
     """Write ``histograms.root``, with a directory for each curve."""
     with uproot.recreate(folder / "histograms.root") as file:
+        curves = curves_of(job)
         if job.partial_note:
-            file["partial"] = job.partial_note
-        for curve in curves_of(job):
-            objects = _objects(curve, " (partial)" * job.main.partial)
-            file.update({f"{curve.name}/{name}": each for name, each in objects})
+            file[safe_names([*(curve.name for curve in curves), "partial"])[-1]] = job.partial_note
+        for curve in curves:
+            objects = _objects(curve, " (partial)" if job.main.partial else "")
+            file.update({f"{curve.name}/{name}": stored for name, stored in objects})
 
 
 def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
@@ -47,10 +51,11 @@ def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
         if name in bands:
             yield from _graphs(name, bands, name, title)
     processes = unit.signal + unit.background
-    for name, process in zip(safe_names(each.name for each in processes), processes, strict=True):
+    for name, process in zip(safe_names(process.name for process in processes), processes, strict=True):
         title = f"{curve.title}: {process.name}{partial}"
         yield f"processes/{name}", axis.histogram(unit.counts([process]), title)
-        yield from ((f"variations/{name}/{own}", each) for own, each in _varied(unit, axis, process, title))
+        for variant, histogram in _varied(unit, axis, process, title):
+            yield f"variations/{name}/{variant}", histogram
         if (key := f"{INVERSE}[{process.name}]") in bands:
             yield from _graphs(f"against/{name}/{INVERSE}", bands, key, title)
 
@@ -58,8 +63,9 @@ def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
 def _varied(unit: Unit, axis: "_Axis", process: Process, title: str) -> Iterator[tuple[str, Any]]:
     """Yield a process's histogram under each direction of each variation that applies to it."""
     variations = unit.config.variations
-    names = dict(zip((each.name for each in variations), safe_names(each.name for each in variations), strict=True))
-    applying = {each.name for each in variations if any(map(each.applies_to, process.samples))}
+    given_names = [variation.name for variation in variations]
+    names = dict(zip(given_names, safe_names(given_names), strict=True))
+    applying = {variation.name for variation in variations if any(map(variation.applies_to, process.samples))}
     if not applying:
         return
     bins, counts = unit.scan.bins, unit.counts([process])
@@ -84,7 +90,15 @@ def _graphs(
     for suffix, values in zip(("", "_low", "_high"), vars(bands[key]).values(), strict=True):
         if (known := np.isfinite(values)).any():
             x, y = (bands["signal_efficiency"].value[known], values[known])[order]
-            yield name + suffix, uproot.as_TGraph({"x": x, "y": y}, title, x_title, y_title)
+            # A semicolon would end a graph's title and start that of its x axis.
+            titles = (_storable(text).replace(";", "#semicolon") for text in (title, x_title, y_title))
+            graph = uproot.as_TGraph({"x": x, "y": y}, *titles, minY=_AUTOMATIC_RANGE, maxY=_AUTOMATIC_RANGE)
+            yield name + suffix, graph
+
+
+def _storable(title: str) -> str:
+    """Return a title that fits in a ROOT file."""
+    return title[:_LONGEST_TITLE].encode(errors="replace").decode()
 
 
 def _axis_title(name: str) -> str:
@@ -111,11 +125,13 @@ class _Axis:
         scan, step = unit.scan, -int(unit.scan.sign)
         ends = np.sort(scan.sign * np.array([scan.bins.lowest, scan.bins.highest]), axis=0) + 0.0
         low, high = ends[:, ::step]
-        shares = sum(each.counts.absolute / each.counts.absolute.sum() for each in (scan.signal, scan.background))
+        shares = sum(side.counts.absolute / side.counts.absolute.sum() for side in (scan.signal, scan.background))
         shares = np.asarray(shares)[::step]
         inside = np.flatnonzero((low > -_FARTHEST) & (high < _FARTHEST) & ((shares > 0) | (len(low) <= _ALL_BINS)))
         if not len(inside):
-            middle = int(np.count_nonzero(high < 0)) + (len(low) - scan.bins.real) * (step < 0)
+            middle = int(np.count_nonzero(high < 0))
+            if step < 0:
+                middle += len(low) - scan.bins.real
             return cls(curve.title, step, np.array([middle, middle]), np.array([0.0, 1.0]), np.zeros(0))
         first, last = inside[0], inside[-1] + 1
         if len(inside) <= _ALL_BINS:
@@ -158,5 +174,5 @@ class _Axis:
     def _written(self, title: str, weights: Floats, squares: Floats, entries: float, sums: tuple[Any, ...]) -> Any:
         """`sums` are Σw, Σw², Σwx and Σwx², without the flow bins."""
         moments = dict(zip(("fTsumw", "fTsumw2", "fTsumwx", "fTsumwx2"), map(float, sums), strict=True))
-        axis = to_TAxis("xaxis", self.title, len(self.edges) - 1, self.edges[0], self.edges[-1], self.edges)
-        return to_TH1x(None, title, weights, fEntries=entries, fSumw2=squares, fXaxis=axis, **moments)
+        axis = to_TAxis("xaxis", _storable(self.title), len(self.edges) - 1, self.edges[0], self.edges[-1], self.edges)
+        return to_TH1x(None, _storable(title), weights, fEntries=entries, fSumw2=squares, fXaxis=axis, **moments)
