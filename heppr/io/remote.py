@@ -10,7 +10,7 @@ from typing import TypeVar
 from heppr.errors import BadFileError, HepprError, InputError
 from heppr.io.servers import Version, connect
 from heppr.io.source import Source
-from heppr.io.urls import shown, without_parts_of
+from heppr.io.urls import is_pattern, shown, without_parts_of
 
 RETRY_PAUSES = (0.25, 1.0, 3.0)
 TIMEOUT_SECONDS = 15
@@ -57,10 +57,10 @@ class RemoteSource(Source):
 
     def _fetch_batch(self, batch: list[tuple[int, int]]) -> list[bytes]:
         received = {(start, stop): b"" for start, stop in batch if start == stop}
-        _retried(self.path, lambda: self._request([each for each in batch if each not in received], received))
+        _retried(self.path, lambda: self._request([span for span in batch if span not in received], received))
         if self._whole is not None:
             return [self._whole[start:stop] for start, stop in batch]
-        return [received[each] for each in batch]
+        return [received[span] for span in batch]
 
     def _request(self, ranges: list[tuple[int, int]], received: dict[tuple[int, int], bytes]) -> None:
         """Add what arrives to ``received``, so that a busy server is not asked for it again, and raise any fault."""
@@ -107,6 +107,12 @@ def _retried(url: str, request: Callable[[], Result]) -> Result:
             elif not _is_lasting(error):
                 pause = next(pauses, None)
         # Raised out here, the error has no link to the library's, which holds the whole URL.
+        if pause is None and is_pattern(url):
+            # skip_bad_files must not pass over all the files that the pattern stands for.
+            raise InputError(
+                f"Cannot reach {shown(url)}: {without_parts_of(url, reason)}. Wildcards in a URL are not expanded, "
+                "so list the files one by one. `xrdfs SERVER ls FOLDER` shows those of an XRootD server."
+            )
         if pause is None:
             raise BadFileError(f"Cannot reach {shown(url)}: {without_parts_of(url, reason)}.")
         time.sleep(pause)
@@ -115,7 +121,8 @@ def _retried(url: str, request: Callable[[], Result]) -> Result:
 def _is_lasting(error: Exception) -> bool:
     if isinstance(error, FileNotFoundError | PermissionError | ValueError):
         return True
-    return getattr(error, "status", None) in _LASTING_STATUSES or any(w in str(error).lower() for w in _LASTING_WORDS)
+    text = str(error).lower()
+    return getattr(error, "status", None) in _LASTING_STATUSES or any(words in text for words in _LASTING_WORDS)
 
 
 def _reason(error: Exception) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import Any, Protocol
 from urllib.parse import quote
@@ -14,7 +15,7 @@ from fsspec.asyn import sync
 
 from heppr.errors import InputError
 from heppr.io.faults import needing
-from heppr.io.urls import shown
+from heppr.io.urls import protocol_of, shown
 
 _RANGE_NOT_SATISFIABLE = 416
 _PARTIAL_CONTENT = 206
@@ -31,7 +32,7 @@ class Version:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Reply:
     """Bytes, and the state of the file that they are from."""
 
     data: bytes
@@ -44,7 +45,7 @@ class Server(Protocol):
     def version(self) -> Version:
         """The file's present state."""
 
-    def read(self, ranges: Sequence[tuple[int, int]]) -> list[Answer | BaseException]:
+    def read(self, ranges: Sequence[tuple[int, int]]) -> list[Reply | BaseException]:
         """Ask at once for the bytes from each start to its stop. A server that knows no ranges sends the whole file."""
 
 
@@ -61,9 +62,9 @@ class HttpServer:
     def version(self) -> Version:
         return sync(self._system.loop, self._version)
 
-    def read(self, ranges: Sequence[tuple[int, int]]) -> list[Answer | BaseException]:
-        async def gather() -> list[Answer | BaseException]:
-            return await asyncio.gather(*(self._get(*each) for each in ranges), return_exceptions=True)
+    def read(self, ranges: Sequence[tuple[int, int]]) -> list[Reply | BaseException]:
+        async def gather() -> list[Reply | BaseException]:
+            return await asyncio.gather(*(self._get(*span) for span in ranges), return_exceptions=True)
 
         return sync(self._system.loop, gather)
 
@@ -78,13 +79,13 @@ class HttpServer:
             response.raise_for_status()
             return _version_in(response)
 
-    async def _get(self, start: int, stop: int) -> Answer:
+    async def _get(self, start: int, stop: int) -> Reply:
         async with await self._ask("GET", Range=f"bytes={start}-{stop - 1}") as response:
             if response.status == _RANGE_NOT_SATISFIABLE:
                 # The file has shrunk.
-                return Answer(b"", Version(0, None))
+                return Reply(b"", Version(0, None))
             response.raise_for_status()
-            return Answer(await response.read(), _version_in(response))
+            return Reply(await response.read(), _version_in(response))
 
     async def _ask(self, method: str, **headers: str) -> Any:
         session = await self._system.set_session()
@@ -104,8 +105,8 @@ def _version_in(response: Any) -> Version:
 class FsspecServer:
     """XRootD, and any other protocol that fsspec knows."""
 
-    def __init__(self, url: str, **options: Any) -> None:
-        self._system, self._name = fsspec.core.url_to_fs(url, **options)
+    def __init__(self, system: Any, name: str) -> None:
+        self._system, self._name = system, name
         # A handle that is kept from an earlier read may be that of a file since replaced.
         self._system.invalidate_cache(self._name)
 
@@ -114,22 +115,45 @@ class FsspecServer:
         marks = (facts.get(key) for key in ("ETag", "etag", "mtime", "LastModified", "last_modified"))
         return Version(facts.get("size"), next((str(mark) for mark in marks if mark), None))
 
-    def read(self, ranges: Sequence[tuple[int, int]]) -> list[Answer | BaseException]:
+    def read(self, ranges: Sequence[tuple[int, int]]) -> list[Reply | BaseException]:
         starts, stops = map(list, zip(*ranges, strict=True))
         answers = self._system.cat_ranges([self._name] * len(ranges), starts, stops)
         version = self.version()
-        return [answer if isinstance(answer, BaseException) else Answer(answer, version) for answer in answers]
+        return [answer if isinstance(answer, BaseException) else Reply(answer, version) for answer in answers]
+
+
+@cache
+def _xrootd_system(protocol: str) -> Any:
+    """fsspec's class of file system for ``root``, or for ``roots``, which is the same with encryption."""
+    with needing("xrootd", "fsspec-xrootd"):
+        from fsspec_xrootd import XRootDFileSystem
+        from XRootD.client.filesystem import FileSystem
+
+    class EncryptedFileSystem(XRootDFileSystem):
+        protocol = "roots"
+
+        def __init__(self, hostid: str, **options: Any) -> None:
+            super().__init__(hostid, **options)
+            # fsspec-xrootd opens files by the protocol above, but asks for their sizes through a client for root://.
+            if not hasattr(self, "_myclient"):
+                raise InputError("heppr cannot read roots:// with this version of fsspec-xrootd. Update heppr.")
+            self._myclient = FileSystem(f"roots://{hostid}")
+
+    return EncryptedFileSystem if protocol == "roots" else XRootDFileSystem
 
 
 def connect(url: str, timeout: int) -> Server:
     """Choose the client for a URL, with the seconds of silence after which it gives up."""
-    protocol = url.partition("://")[0].lower()
+    protocol = protocol_of(url)
     if protocol in ("http", "https"):
         return HttpServer(url, timeout)
-    if protocol == "root":
-        with needing("xrootd", "fsspec-xrootd"):
-            import_module("fsspec_xrootd")
-        return FsspecServer(url, timeout=timeout)
+    if protocol in ("root", "roots"):
+        # fsspec knows only the first of XRootD's names, but splits the URLs of all alike.
+        system_class = _xrootd_system(protocol)
+        plain, name = fsspec.core.url_to_fs("root://" + url.partition("://")[2], timeout=timeout)
+        return FsspecServer(system_class(hostid=plain.hostid, timeout=timeout), name)
     if protocol not in fsspec.available_protocols():
-        raise InputError(f"{shown(url)} has the unknown protocol {protocol!r}. Use https://, http:// or root://.")
-    return FsspecServer(url)
+        raise InputError(
+            f"{shown(url)} has the unknown protocol {protocol!r}. Use https://, http://, root:// or roots://."
+        )
+    return FsspecServer(*fsspec.core.url_to_fs(url))

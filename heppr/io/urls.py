@@ -33,6 +33,7 @@ _DATA_NAME = re.compile(
     r"\.(?:root|h5|hdf5?|np[yz]|parq(?:uet)?|pq|feather|arrow|[ct]sv|txt)(?:\.\w+)?$", re.IGNORECASE
 )
 _DEFAULT_PORTS = {"http": ":80", "https": ":443", "root": ":1094", "roots": ":1094"}
+_SCHEME_BY_ALIAS = {"xroot": "root", "xroots": "roots"}
 _SHORTEST_SECRET = 6
 
 _variable_by_secret: dict[str, str] = {}
@@ -41,6 +42,26 @@ _variable_by_secret: dict[str, str] = {}
 def is_url(path: str) -> bool:
     """Whether a path names a protocol, as ``root://`` and ``https://`` do."""
     return _URL.match(path) is not None
+
+
+def protocol_of(url: str) -> str:
+    """A URL's protocol in lower case. ``xroot`` is another name for ``root``, and ``xroots`` for ``roots``."""
+    scheme = url.partition("://")[0].lower()
+    return _SCHEME_BY_ALIAS.get(scheme, scheme)
+
+
+def is_pattern(url: str) -> bool:
+    """Whether a URL looks like a glob.
+
+    Examples
+    --------
+    >>> [is_pattern(f"root://[::1]//{name}") for name in ("*.root", "a[12].root", "a?.root", "a.root?key=*")]
+    [True, True, True, False]
+    """
+    address, parameters = _split(url)
+    path = address.partition("://")[2].partition("/")[2]
+    has_ending_after_mark = any("=" not in parameter and _DATA_NAME.search(parameter) for parameter in parameters)
+    return "*" in path or "[" in path or has_ending_after_mark
 
 
 def note_variable(name: str, value: str) -> None:
@@ -77,8 +98,8 @@ def shown(path: str) -> str:
     address, parameters = _split(path)
     for secret, variable in list(_variable_by_secret.items()):
         address = address.replace(secret, variable)
-    kept = [each for each in parameters if _VARIABLE_PARAMETER.fullmatch(each) or _DIGEST.fullmatch(each)]
-    if others := sorted(each for each in parameters if each not in kept and not _is_secret(each)):
+    kept = [part for part in parameters if _VARIABLE_PARAMETER.fullmatch(part) or _DIGEST.fullmatch(part)]
+    if others := sorted(part for part in parameters if part not in kept and not _is_secret(part)):
         kept.append("query-" + hashlib.sha256("&".join(others).encode(errors="replace")).hexdigest()[:10])
     return f"{address}?{'&'.join(kept)}" if kept else address
 
@@ -98,14 +119,14 @@ def _is_secret(parameter: str) -> bool:
 def canonical(url: str) -> str:
     """One spelling for all the URLs of a file. It is for comparing, and may still hold a secret."""
     address, parameters = _split(url)
-    scheme, _, rest = address.partition("://")
-    host, _, path = rest.partition("/")
+    scheme = protocol_of(address)
+    host, _, path = address.partition("://")[2].partition("/")
     path = posixpath.normpath("/" + unquote(path).lstrip("/"))
     plain = [parameter for parameter in parameters if not _is_secret(parameter)]
     # Where nothing else names a file, as in `download?token=...`, the token does.
     naming = plain if any(map(_DATA_NAME.search, [path, *plain])) else parameters
-    host = host.lower().removesuffix(_DEFAULT_PORTS.get(scheme.lower(), ""))
-    return f"{scheme.lower()}://{host}{path}?{'&'.join(sorted(naming))}"
+    host = host.lower().removesuffix(_DEFAULT_PORTS.get(scheme, ""))
+    return f"{scheme}://{host}{path}?{'&'.join(sorted(naming))}"
 
 
 def without_parts_of(url: str, text: str) -> str:

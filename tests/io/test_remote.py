@@ -217,3 +217,23 @@ def test_xrootd_with_a_token_and_a_replaced_file(xrootd, folder, read, same):
     with pytest.raises(BadFileError, match=r"gone\.root") as caught:
         open_input(InputFile(file.path.replace("changing", "gone")))
     assert "MADEUP" not in str(caught.value)
+
+
+def test_xroot_is_another_name_for_root(xrootd, read, same):
+    same(read(f"x{xrootd}/tree.root", ["x"])["x"], VALUES)
+    assert len(find_files([f"{xrootd}/tree.root", f"x{xrootd}/tree.root"], Path(), None)) == 1
+
+
+@pytest.mark.parametrize("protocol", ["roots", "xroots"])
+def test_roots_is_not_read_without_encryption(xrootd, protocol):
+    with pytest.raises(BadFileError, match=r"Cannot reach .*TLS"):
+        open_input(InputFile(f"{xrootd}/tree.root".replace("root", protocol, 1)))
+
+
+@pytest.mark.parametrize("pattern", ["*.root", "tre[de].root", "tre?.root", "*/tree.root?authz=eos:MADEUP"])
+def test_a_glob_in_a_url_is_no_bad_file(xrootd, server, pattern):
+    for url in (xrootd, server.url):
+        with pytest.raises(InputError, match="Wildcards in a URL are not expanded") as caught:
+            open_input(InputFile(f"{url}/{pattern}"))
+        assert not isinstance(caught.value, BadFileError)
+        assert "MADEUP" not in str(caught.value)
