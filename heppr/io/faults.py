@@ -33,7 +33,8 @@ def blaming(path: str) -> Iterator[None]:
             raise InputError(f"Cannot read {path}: {_cause(error)}.") from error
         if _is_own_mistake(error):
             raise InputError(
-                f"Cannot read {path}: {_cause(error)}. The fault is likely in heppr or in a library's version."
+                f"Cannot read {path}: {_cause(error)}. Unless the file is damaged, the fault is in heppr or in a "
+                "library's version."
             ) from error
         raise BadFileError(f"Cannot read {path}, which may be damaged: {_cause(error)}.") from error
 

@@ -159,7 +159,7 @@ class Reader:
 
     def _own_kinds(self, names: list[str]) -> dict[str, str]:
         with self._blaming():
-            # These formats prepare each column to list its type, which for a wide table costs more than one entry does.
+            # These formats prepare every column to list its type, which can cost more than reading one entry.
             if names and format_of(self.file) in (ROOT, MEMORY) and self.entries:
                 (first,) = self._table.read(names, 0, 1, 1)
                 return {name: _kind_of(first.columns[name]) for name in names}
@@ -185,7 +185,8 @@ class Reader:
             f"has no column {name!r}.{'' if hint.startswith(' Choose') and hint in hints[:at] else hint}"
             for at, (name, hint) in enumerate(zip(names, hints, strict=False))
         ]
-        lines += [f"lacks {len(names) - _MOST_NAMED} more."] * (len(names) > _MOST_NAMED)
+        if len(names) > _MOST_NAMED:
+            lines.append(f"lacks {len(names) - _MOST_NAMED} more.")
         return InputError(f"{self} " + "\nIt also ".join(lines))
 
     def _find(self, name: str) -> tuple[Reader, str] | None:
@@ -236,18 +237,25 @@ class Reader:
         for chunk, other in zip(chunks, others, strict=True):
             for ours, theirs in self._identities[alias].items():
                 if (at := first_difference(chunk.columns[ours], other.columns[theirs])) is not None:
+                    hint = "" if ours == theirs else f" If its {theirs!r} is something else, give `event_id`."
                     raise InputError(
                         f"The friend {alias!r}, {self._friends[alias]}, does not line up with {self}: they differ in "
                         f"{ours!r} at entry {chunk.start + at:,}. A friend must hold the same events in the same order."
-                        + f" If its {theirs!r} is something else, give `event_id`."
-                        * (ours != theirs)
+                        + hint
                     )
             columns = {name: other.columns[own] for name, own in wanted.items()}
             yield side_by_side(chunk, Chunk(other.start, other.length, columns))
 
     def _read(self, names: list[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
         with self._blaming():
-            yield from self._table.read(names, start, stop, size)
+            position = start
+            for chunk in self._table.read(names, start, stop, size):
+                if chunk.start != position or any(len(column) != chunk.length for column in chunk.columns.values()):
+                    raise ValueError(f"its columns do not line up at entry {position:,}")
+                position += chunk.length
+                yield chunk
+            if stop is not None and position != stop:
+                raise ValueError(f"its entries end at {position:,}, not at {stop:,}")
 
 
 def _until(chunks: Iterator[Chunk], stop: int) -> Iterator[Chunk]:

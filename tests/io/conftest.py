@@ -1,4 +1,3 @@
-import subprocess
 from pathlib import Path
 
 import awkward as ak
@@ -60,11 +59,6 @@ def same():
 
 
 @pytest.fixture(scope="session")
-def written_by_root(root_python, tmp_path_factory):
-    """The folder of files that ROOT writes from the macro beside this file."""
-    folder = tmp_path_factory.mktemp("root")
-    macro = Path(__file__).with_name("write_files.C")
-    subprocess.run(
-        [root_python.with_name("root"), "-l", "-b", "-q", macro], cwd=folder, check=True, capture_output=True
-    )
-    return folder
+def written_by_root():
+    """The folder of the files that ROOT wrote with the macro among them."""
+    return Path(__file__).parents[1] / "data" / "written_by_root"

@@ -10,7 +10,7 @@ from heppr.io import InputFile, open_input
 from heppr.io.root import compression
 from heppr.io.root.file import list_contents, open_table, read_histogram
 
-ENTRY = np.arange(500)
+ENTRY = np.arange(120)
 
 
 @pytest.mark.parametrize("file", ["leaves.root", "generated.root", "leaves_embedded.root"])
@@ -19,14 +19,14 @@ def test_values_and_names_are_those_of_draw(written_by_root, read, monkeypatch, 
     if streamed:
         monkeypatch.setattr(compression, "PIECE_BYTES", 100)
     drawn = {name: values for name, *values in map(str.split, (written_by_root / "drawn.txt").read_text().splitlines())}
-    found = read(written_by_root / file, [*drawn, "word", "label", "tag"], parts=3, size=170)
+    found = read(written_by_root / file, [*drawn, "word", "label", "tag"], parts=3, size=37)
     for name, values in drawn.items():
-        assert len(values) > 400
+        assert len(values) > 100
         np.testing.assert_array_equal(ak.ravel(found[name]), np.float64(values), name)
     for name in ("ranged", "others.rest", "object.counted", "pairs"):
         assert ak.num(found[name]).tolist() == (ENTRY % 4).tolist()
     assert found["word"].tolist() == found["label"].tolist() == ["w" * (entry % 5 * 70) for entry in ENTRY]
-    assert found["tag"].tolist() == ["even", "odd"] * 250
+    assert found["tag"].tolist() == ["even", "odd"] * 60
 
 
 def test_types(written_by_root):
@@ -56,6 +56,11 @@ def test_a_short_branch_is_no_damage(written_by_root, read):
     with pytest.raises(InputError, match="only 2 entries") as caught:
         read(InputFile(str(written_by_root / "orders.root"), "uneven"))
     assert not isinstance(caught.value, BadFileError)
+
+
+def test_a_branch_with_more_entries_than_its_tree(written_by_root, read):
+    with pytest.raises(InputError, match="has 6 entries, but its tree has 5"):
+        read(InputFile(str(written_by_root / "orders.root"), "overfilled"))
 
 
 @pytest.mark.parametrize(("file", "tree", "held"), [("orders.root", "uneven", 2), ("unusual.root", "events", 3)])

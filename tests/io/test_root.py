@@ -38,7 +38,15 @@ TREE = COMMON | {
     "split.fCoordinates.fX": ENTRY / 2,
     "fCoordinates.fX": ENTRY / 2,
 }
-NTUPLE = COMMON | {"row": ROWS, "maybe": np.where(ENTRY % 3 == 0, COMMON["x"], np.nan)}
+LETTER = (ENTRY % 200 - 100).astype(np.int8)
+NTUPLE = COMMON | {
+    "row": ROWS,
+    "maybe": np.where(ENTRY % 3 == 0, COMMON["x"], np.nan),
+    "letter": LETTER,
+    "maybe_letter": LETTER,
+    "letters": ak.unflatten(np.repeat(LETTER, ENTRY % 4), ENTRY % 4),
+}
+ENTRIES_BY_ROOT = 600
 CODECS = [None, uproot.ZLIB(1), uproot.LZMA(1), uproot.LZ4(1), uproot.ZSTD(1)]
 
 
@@ -56,15 +64,35 @@ def write(path, columns, kind="TTree", codec=CODECS[1], step=1000):
 @pytest.mark.parametrize("setting", [0, 101, 201, 404, 505])
 @pytest.mark.parametrize(("kind", "expected"), [("tree", TREE), ("ntuple", NTUPLE)])
 def test_files_written_by_root(written_by_root, read, same, setting, kind, expected):
-    found = read(written_by_root / f"{kind}_{setting}.root", list(expected), parts=5, size=499)
+    found = read(written_by_root / f"{kind}_{setting}.root", list(expected), parts=5, size=99)
     for name, values in expected.items():
-        same(found[name], values)
+        same(found[name], values[:ENTRIES_BY_ROOT])
 
 
 @pytest.mark.parametrize("file", ["embedded.root", "updated.root"])
 def test_unflushed_baskets_and_deleted_objects(written_by_root, read, same, file):
     for name, values in read(written_by_root / file, list(TREE), parts=3).items():
-        same(values, TREE[name])
+        same(values, TREE[name][:ENTRIES_BY_ROOT])
+
+
+@pytest.mark.parametrize(
+    ("file", "first_late"), [("extended.root", [40]), ("merged.root", [40, 40]), ("merged_mixed.root", [0, 40])]
+)
+def test_fields_that_were_added_to_an_rntuple_during_writing(written_by_root, read, file, first_late):
+    found = read(written_by_root / file, ["entry", "late", "late_list", "late_text"], parts=3, size=17)
+    entries = [(entry, entry >= first) for first in first_late for entry in range(100)]
+    assert found["entry"].tolist() == [entry for entry, _ in entries]
+    assert found["late"].tolist() == [entry if is_set else 0 for entry, is_set in entries]
+    assert found["late_list"].tolist() == [[entry] * (entry % 3) if is_set else [] for entry, is_set in entries]
+    assert found["late_text"].tolist() == [str(entry) if is_set else "" for entry, is_set in entries]
+
+
+@pytest.mark.parametrize("file", ["extended.root", "merged.root", "merged_mixed.root"])
+def test_an_array_that_was_added_during_writing_is_refused(written_by_root, read, file):
+    # uproot shifts its values, and hadd writes too many.
+    with pytest.raises(InputError, match="which entries the values of the field 'late_row' belong to") as caught:
+        read(written_by_root / file, ["late_row"])
+    assert not isinstance(caught.value, BadFileError)
 
 
 def test_types_and_weight(written_by_root):
@@ -82,9 +110,10 @@ def test_types_and_weight(written_by_root):
 
 def test_chain_bare_tree_and_cycles(written_by_root, read):
     path = str(written_by_root / "others.root")
-    assert list_contents(path).trees == ["bare", "tuple"]
+    assert list_contents(path).trees == ["bare", "tuple", "doubles"]
     assert read(InputFile(path, "tuple"))["b"].tolist() == [2, 4]
     assert read(InputFile(path, "tuple;1"))["b"].tolist() == [2]
+    assert read(InputFile(path, "doubles"))["b"].tolist() == [2]
     assert read(InputFile(path, "bare"), ["anything"]) == {}
     with pytest.raises(InputError, match="stored TChain"):
         open_input(InputFile(path, "chain"))
@@ -229,6 +258,24 @@ def test_cut_off_file(tmp_path, kept):
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(BadFileError, match=r"a\.root is cut off"):
         open_input(InputFile(str(path)))
+
+
+def test_a_corrupt_list_of_keys(tmp_path):
+    path = write(tmp_path / "a.root", {"x": ENTRY})
+    with uproot.open(path) as plain:
+        start = plain.fSeekKeys
+    data = bytearray(path.read_bytes())
+    count = start + int.from_bytes(data[start + 14 : start + 16])
+    data[count : count + 4] = b"\x7f\xff\xff\xff"
+    path.write_bytes(data)
+    with pytest.raises(BadFileError, match=r"a\.root, which may be damaged"):
+        open_input(InputFile(str(path)))
+
+
+@pytest.mark.parametrize("name", ["é" * 200, "n" * 255, "a;b", "x"], ids=["long", "255 bytes", "semicolon", "short"])
+def test_unusual_names_of_branches(tmp_path, read, name):
+    path = write(tmp_path / "a.root", {f"{name}{name}": -ENTRY, name: ENTRY})
+    assert read(path, [name])[name].tolist() == ENTRY.tolist()
 
 
 def test_uproot_waits_for_a_root_file():

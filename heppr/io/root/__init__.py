@@ -1,1 +1,1 @@
-"""ROOT files: trees of numbers and lists of them are decoded here, and uproot reads everything else."""
+"""ROOT files. uproot opens them and reads their metadata; baskets and pages of numbers are decoded here."""

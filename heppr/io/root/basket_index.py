@@ -23,12 +23,20 @@ class Baskets:
     sizes: list[int]
     edges: list[int]
     entry_bytes: float
-    branch: Any = None
+    branch: Any
 
-    @property
-    def entries(self) -> int:
-        """The number of the branch's entries, with those that are stored within it."""
-        return max(self.edges[-1] - self.edges[0], 0 if self.branch is None else int(self.branch.member("fEntries")))
+    def count_entries(self) -> int:
+        """The entries in all baskets. Raises ValueError unless they follow on and add up to the branch's own count."""
+        first_entry = self.branch.member("fFirstEntry", none_if_missing=True) or 0
+        if self.edges[0] not in (0, first_entry) or self.edges != sorted(self.edges):
+            raise ValueError(f"the list of baskets of the branch {self.branch.name!r} is corrupt")
+        held = self.edges[-1] - self.edges[0] + sum(basket.num_entries for basket in self.branch.embedded_baskets)
+        if held != self.branch.num_entries:
+            raise ValueError(
+                f"the baskets of the branch {self.branch.name!r} hold {held:,} entries, "
+                f"but it states {self.branch.num_entries:,}"
+            )
+        return held
 
     def covering(self, start: int, stop: int) -> range:
         """The baskets that hold any of these entries."""

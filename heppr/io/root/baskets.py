@@ -27,7 +27,8 @@ def decode(baskets: Baskets, layout: Layout, start: int, stop: int, decompressor
     """The pieces of a branch from entry ``start`` on, at least as far as ``stop``."""
     can_stream = layout.is_flat or (layout.header_bytes == 0 and layout.counter is not None and not layout.leaves)
 
-    edges, most_entries = baskets.edges, decompressor.whole_bytes / max(baskets.entry_bytes, 1) if can_stream else inf
+    edges = baskets.edges
+    most_entries = decompressor.whole_bytes / max(baskets.entry_bytes, 1) if can_stream else inf
     for are_large, group in groupby(baskets.covering(start, stop), lambda i: edges[i + 1] - edges[i] > most_entries):
         indices = list(group)
         records = decompressor.source.fetch_each([(baskets.positions[i], baskets.sizes[i]) for i in indices])
@@ -49,16 +50,19 @@ def decode(baskets: Baskets, layout: Layout, start: int, stop: int, decompressor
                 data, table = unpack(next(records), length, decompressor, not layout.is_flat)
                 piece = _decode(data, table, range(first, first + length), layout, decompressor)
             yield piece[start - first :] if start > first else piece
+    if stop > edges[-1]:
+        yield from _embedded(baskets, layout, start, decompressor)
+
+
+def _embedded(baskets: Baskets, layout: Layout, start: int, decompressor: Decompressor) -> Iterator[Column]:
+    """The pieces from entry ``start`` on of the last baskets, which ROOT may store within the tree's own record."""
     first = baskets.edges[-1]
-    for basket in baskets.branch.embedded_baskets if stop > first and baskets.branch is not None else ():
-        entries = range(first, first := first + basket.num_entries)
+    for basket in baskets.branch.embedded_baskets:
+        entries = range(first, first + basket.num_entries)
         table = None if basket.byte_offsets is None else basket.byte_offsets.astype(np.int64)
-        yield _decode(basket.data, table, entries, layout, decompressor)[
-            min(max(start - entries.start, 0), len(entries)) :
-        ]
-    if stop > first:
-        # ROOT lets a branch be added to a tree that is partly filled.
-        raise NotImplementedError(f"a branch has only {first:,} entries, which is fewer than its tree")
+        skipped = min(max(start - first, 0), len(entries))
+        yield _decode(basket.data, table, entries, layout, decompressor)[skipped:]
+        first = entries.stop
 
 
 def unpack(record: bytes, length: int, decompressor: Decompressor, with_offsets: bool) -> tuple[Array, Integers | None]:
@@ -151,8 +155,10 @@ def _decode(
     if header_bytes:
         data = _without_headers(data, offsets, header_bytes, dtype.itemsize)
         offsets -= np.arange(length + 1) * header_bytes
-    offsets //= dtype.itemsize
-    return Jagged(offsets, layout.values(np.frombuffer(data, dtype, offsets[-1])))
+    item_offsets = offsets // dtype.itemsize
+    if not np.array_equal(item_offsets * dtype.itemsize, offsets):
+        raise ValueError("a basket's lists do not hold whole items")
+    return Jagged(item_offsets, layout.values(np.frombuffer(data, dtype, item_offsets[-1])))
 
 
 def _without_headers(data: Any, offsets: Array, header_bytes: int, item_bytes: int) -> Array:

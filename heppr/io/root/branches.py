@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
 from heppr.errors import HepprError
 from heppr.io.arrays import awkward_types
 from heppr.io.root.basket_index import Baskets, baskets_of
-from heppr.io.root.directory import Directory, Key
 from heppr.io.root.layouts import Layout, dimensions_of, layouts_of
-from heppr.io.root.tree_record import TreeRecord
-
-_LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,70 +23,8 @@ class StoredColumn:
     fields: tuple[str, ...] = ()
 
 
-class Branches:
-    """Finds a column in the cheapest way that works.
-
-    The common ones are read from the tree's ``record``. For any other, uproot builds the branches that may hold it.
-    Should that fail, or the record be of an old version, plain uproot builds them all.
-    """
-
-    def __init__(self, directory: Directory, key: Key, stored: bytes) -> None:
-        self._directory, self._key = directory, key
-        self.record: TreeRecord | None = None
-        self.builder: Any = None
-        with self._or_plain_uproot():
-            self.record = TreeRecord(stored, key)
-
-    @cached_property
-    def plain_tree(self) -> Any:
-        """The tree as plain uproot reads it."""
-        return self._directory.load(self._key)
-
-    def types(self) -> dict[str, str]:
-        """Every column's type, under its full name."""
-        if record := self.record:
-            with self._or_plain_uproot():
-                return _types(self._build(record, start) for start in record.starts)
-        return _types(self.plain_tree.branches)
-
-    def find(self, name: str) -> StoredColumn | None:
-        """The column of this name. The tree's own name may come before it."""
-        column = self._find(name)
-        if column is None and name.startswith(prefix := f"{self._key.name}."):
-            return self.find(name.removeprefix(prefix))
-        return column
-
-    def _find(self, name: str) -> StoredColumn | None:
-        if record := self.record:
-            with self._or_plain_uproot():
-                if simple := record.simple(name):
-                    baskets, layout = simple
-                    return StoredColumn(baskets, layout.kind, layout)
-                parts = name.split(".")
-                stems = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
-                starts = chain.from_iterable(map(record.mentioning, stems))
-                return _search(name, (self._build(record, start) for start in starts))
-        return _search(name, self.plain_tree.branches)
-
-    def _build(self, record: TreeRecord, start: int) -> Any:
-        if self.builder is None:
-            from heppr.io.root.internals import lazy_branches
-
-            self.builder = lazy_branches(self._directory, self._key, record)
-        return self.builder.build(start)
-
-    @contextmanager
-    def _or_plain_uproot(self) -> Iterator[None]:
-        try:
-            yield
-        except HepprError:
-            raise
-        except Exception:
-            _LOG.debug("Reading %s with plain uproot", self._key.name, exc_info=True)
-            self.record = None
-
-
-def _types(tops: Iterable[Any]) -> dict[str, str]:
+def column_types(tops: Iterable[Any]) -> dict[str, str]:
+    """The type of every column in these top-level branches, under its full name."""
     types: dict[str, str] = {}
     for name, branch in chain.from_iterable(map(_holders, tops)):
         for path, column in _columns_of(branch):
@@ -101,22 +32,23 @@ def _types(tops: Iterable[Any]) -> dict[str, str]:
     return types
 
 
-def _search(name: str, tops: Iterable[Any]) -> StoredColumn | None:
+def find_column(name: str, tops: Iterable[Any]) -> StoredColumn | None:
+    """The column in these top-level branches that has this full name, or else the only one with this short name."""
     short_matches: dict[int, StoredColumn] = {}
     for full_name, branch in chain.from_iterable(map(_holders, tops)):
         own_name, leaves = _plain_name(branch), [leaf.member("fName") for leaf in branch.member("fLeaves")]
         if not (name.startswith((full_name, own_name)) or name in leaves):
             continue
         for position, (path, column) in enumerate(_columns_of(branch)):
-            leaf = column.layout.name if column.layout else ""
-            # A branch stands for its first leaf, and a leaf goes by its own name too.
-            if name == ".".join((full_name, *path)) or (leaf and not position and name in (full_name, branch.name)):
+            full_names = [".".join((full_name, *path))]
+            short_names = [".".join((own_name, *path)), ".".join(path)]
+            if column.layout and column.layout.name:
+                # A leaf goes by its own name too, and a branch stands for its first leaf.
+                short_names += [column.layout.name, f"{full_name}.{column.layout.name}"]
+                if position == 0:
+                    full_names += [full_name, branch.name]
+            if name in full_names:
                 return column
-            short_names = [
-                ".".join((own_name, *path)),
-                ".".join(path),
-                *((leaf, f"{full_name}.{leaf}") if leaf else ()),
-            ]
             if name in short_names:
                 short_matches[id(branch)] = column
     # ROOT takes the first of several members that share a name, which is easily the wrong one.
@@ -129,7 +61,7 @@ def _plain_name(branch: Any) -> str:
     stem = name.partition("[")[0]
     # A top-level branch of single numbers may well be called x[0].
     is_sized = not branch.top_level or (
-        stem != name and any(each.member("fName") != name and dimensions_of(each) for each in branch.member("fLeaves"))
+        stem != name and any(leaf.member("fName") != name and dimensions_of(leaf) for leaf in branch.member("fLeaves"))
     )
     return stem if is_sized else name
 
@@ -152,10 +84,14 @@ def _columns_of(branch: Any) -> list[tuple[tuple[str, ...], StoredColumn]]:
         layouts = layouts_of(branch)
     except NotImplementedError:
         return []
+    if len(layouts) == 1:
+        return [((), StoredColumn(baskets, layouts[0].kind, layouts[0]))]
     if layouts:
-        return [((each.name,) * (len(layouts) > 1), StoredColumn(baskets, each.kind, each)) for each in layouts]
+        return [((layout.name,), StoredColumn(baskets, layout.kind, layout)) for layout in layouts]
     try:
         form = branch.interpretation.awkward_form(branch.file)
+    except (HepprError, MemoryError):
+        raise
     except Exception:
         # uproot has many ways to say that it cannot make an array of a class.
         return []

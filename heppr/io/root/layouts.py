@@ -1,4 +1,4 @@
-"""How the entries of a branch are laid out in its baskets, for the branches that can be decoded without uproot."""
+"""How the entries of a branch are laid out in its baskets, for the branches whose baskets are decoded here."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+import uproot
 
 from heppr.columns import Array, Column
 from heppr.io.arrays import from_numpy
@@ -17,7 +18,7 @@ from heppr.io.root.basket_index import Baskets, baskets_of
 from heppr.io.root.packing import packing
 
 TEXT = np.dtype("S1")
-LEAF_TYPES = {
+_LEAF_TYPES = {
     "TLeafO": "?",
     "TLeafB": "i1",
     "TLeafS": ">i2",
@@ -45,7 +46,7 @@ _ELEMENTS = {
     "double": ">f8",
 }
 # ROOT's codes for the type of a class's member. An array adds 20 to its items' code, and a pointer to an array 40.
-_DOUBLE32, _FLOAT16, _ARRAY, _POINTER = 9, 19, 20, 40
+_DOUBLE32, _STATUS_BITS, _FLOAT16, _ARRAY, _POINTER = 9, 15, 19, 20, 40
 # ROOT's codes for the branch of a split collection, and for the branches of its members.
 _COLLECTIONS, _COLLECTION_MEMBERS = (3, 4), (31, 41)
 
@@ -104,7 +105,7 @@ class Layout:
 def layouts_of(branch: Any) -> list[Layout]:
     """A layout for each leaf of a branch, or none if the branch is left to uproot."""
     leaves = list(branch.member("fLeaves"))
-    if not leaves or any(leaf.classname not in (*LEAF_TYPES, *_PACKED_LEAVES, "TLeafC") for leaf in leaves):
+    if not leaves or any(leaf.classname not in (*_LEAF_TYPES, *_PACKED_LEAVES, "TLeafC") for leaf in leaves):
         layout = _member_layout(branch, leaves[0]) if len(leaves) == 1 else None
         return [layout] if layout else []
     layouts = tuple(map(_leaf_layout, leaves))
@@ -116,7 +117,7 @@ def layouts_of(branch: Any) -> list[Layout]:
     return [_field_layout(record, str(index), layout) for index, layout in enumerate(layouts)]
 
 
-def vector_layout(class_name: str) -> Layout | None:
+def _vector_layout(class_name: str) -> Layout | None:
     """The layout of a whole object, if it is a vector of numbers."""
     vector = _VECTOR.fullmatch(class_name)
     return Layout(np.dtype(_ELEMENTS[vector[1]]), _VECTOR_HEADER_BYTES) if vector and vector[1] in _ELEMENTS else None
@@ -132,9 +133,9 @@ def _counting(branch: Any, name: str) -> tuple[Baskets, Layout] | None:
     return next(((baskets_of(branch), layout) for layout in layouts_of(branch) if layout.name == name), None)
 
 
-def leaf_type(kind: str, is_unsigned: bool) -> np.dtype[Any]:
-    """The stored type of one of ``LEAF_TYPES``."""
-    return np.dtype(LEAF_TYPES[kind].replace("i", "u") if is_unsigned else LEAF_TYPES[kind])
+def _leaf_type(kind: str, is_unsigned: bool) -> np.dtype[Any]:
+    """The stored type of one of ``_LEAF_TYPES``."""
+    return np.dtype(_LEAF_TYPES[kind].replace("i", "u") if is_unsigned else _LEAF_TYPES[kind])
 
 
 def _field_layout(record: np.dtype[Any], field: str, leaf: Layout) -> Layout:
@@ -152,11 +153,11 @@ def _leaf_layout(leaf: Any) -> Layout:
     if leaf.classname in _PACKED_LEAVES:
         item, convert = packing(title, leaf.classname == "TLeafD32")
     else:
-        item = leaf_type(leaf.classname, leaf.member("fIsUnsigned"))
+        item = _leaf_type(leaf.classname, leaf.member("fIsUnsigned"))
     dtype = np.dtype((item, _shape(leaf)))
     if (count := leaf.member("fLeafCount")) is None:
         if any(size.strip().isidentifier() for size in dimensions_of(leaf)):
-            raise LookupError(f"the leaf that counts {title} is not found")
+            raise ValueError(f"the leaf that counts {title} is not found")
         return Layout(dtype, None, convert, name=name)
     owner = count.parent
     while owner.is_instance("TLeaf"):
@@ -167,7 +168,7 @@ def _leaf_layout(leaf: Any) -> Layout:
 def dimensions_of(leaf: Any) -> list[str]:
     """The sizes in a leaf's title. uproot lets a name hold brackets, as in ``mass [GeV]``, and those are none."""
     name, title = leaf.member("fName"), leaf.member("fTitle")
-    if leaf.classname not in LEAF_TYPES:
+    if leaf.classname not in _LEAF_TYPES:
         return _DIMENSION.findall(title)
     # It names a counter after its list.
     return _DIMENSION.findall(title.removeprefix(name).replace(f"[n{name}]", "[n]"))
@@ -177,18 +178,20 @@ def _shape(leaf: Any) -> tuple[int, ...]:
     """The fixed dimensions. Some writers leave them out of the title, and only their product is sure."""
     length = int(leaf.member("fLen"))
     shape = tuple(int(size) for size in dimensions_of(leaf) if size.isdigit())
-    return shape if prod(shape) == max(length, 1) else (length,) * (length > 1)
+    if prod(shape) == max(length, 1):
+        return shape
+    return (length,) if length > 1 else ()
 
 
 def _member_layout(branch: Any, leaf: Any) -> Layout | None:
     """The layout of an object, or of a member of a split one."""
-    import uproot
-
     # uproot would find the same for a vector, but only after parsing all the file's class descriptions.
-    vector = vector_layout(branch.member("fClassName", none_if_missing=True) or "")
+    vector = _vector_layout(branch.member("fClassName", none_if_missing=True) or "")
     if vector and branch.member("fID") == -1:
         return vector
     code = leaf.member("fType", none_if_missing=True) or 0
+    if code == _STATUS_BITS:
+        raise NotImplementedError("a TObject's fBits take four or six bytes, and uproot always reads four")
     if code % _ARRAY in (_DOUBLE32, _FLOAT16) and 0 < code < _POINTER + _ARRAY:
         return _packed_member_layout(branch, code)
     content, header_bytes = branch.interpretation, None
@@ -212,7 +215,9 @@ def _packed_member_layout(branch: Any, code: int) -> Layout:
     is_in_collection = branch.member("fType") in _COLLECTION_MEMBERS
     if code > _POINTER and (shape or is_in_collection):
         raise NotImplementedError(f"{branch.name} is a list of packed arrays")
-    header_bytes = 1 if code > _POINTER else 0 if is_in_collection else None
+    header_bytes = 0 if is_in_collection else None
+    if code > _POINTER:
+        header_bytes = 1
     return Layout(np.dtype((item, shape)), header_bytes, convert, _member_counter(branch))
 
 

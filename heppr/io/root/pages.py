@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from heppr.io.column_buffer import items
 from heppr.io.root.compression import Decompressor, block_starts
 
 _CHECKSUM_BYTES = 8
+_CHAR_COLUMN = 2
 
 
 def element_type(record: Any) -> np.dtype[Any]:
@@ -24,6 +25,9 @@ def element_type(record: Any) -> np.dtype[Any]:
         return np.dtype(np.int64)
     if record.type in const.rntuple_custom_float_types:
         return np.dtype(np.float32)
+    if record.type == _CHAR_COLUMN:
+        # uproot takes it for unsigned.
+        return np.dtype(np.int8)
     name = const.rntuple_col_num_to_dtype_dict[record.type]
     return np.dtype(bool if name == "bit" else name)
 
@@ -31,6 +35,21 @@ def element_type(record: Any) -> np.dtype[Any]:
 def is_plain(record: Any) -> bool:
     """Whether a stored column can be decoded here."""
     return record.type not in const.rntuple_custom_float_types and not record.first_element_index
+
+
+def page_lists(ntuple: Any) -> list[Any] | None:
+    """uproot's lists of pages, by cluster and column. They are undocumented, so this is None if their form changes."""
+    clusters = getattr(ntuple, "page_link_list", None)
+    if clusters is None or not all(hasattr(record, "idx") for record in ntuple.column_records):
+        return None
+    for column in chain.from_iterable(clusters):
+        if not hasattr(column, "pages"):
+            return None
+        if column.pages:
+            page = column.pages[0]
+            is_known = all(hasattr(page, name) for name in ("num_elements", "has_checksum", "locator"))
+            return clusters if is_known and hasattr(page.locator, "offset") else None
+    return clusters
 
 
 class Pages:
@@ -46,7 +65,10 @@ class Pages:
         self._cluster_starts: set[int] = set()
         for columns in clusters:
             self._cluster_starts.add(self.edges[-1])
-            for page in columns[record.idx].pages if record.idx < len(columns) else ():
+            if record.idx >= len(columns):
+                # The column was added after this cluster was written.
+                continue
+            for page in columns[record.idx].pages:
                 if page.num_elements:
                     self._pages.append(page)
                     self.edges.append(self.edges[-1] + page.num_elements)
@@ -103,7 +125,8 @@ class Pages:
 
     def _range(self, index: int) -> tuple[int, int]:
         page = self._pages[index]
-        return page.locator.offset, page.locator.num_bytes + _CHECKSUM_BYTES * page.has_checksum
+        checksum_bytes = _CHECKSUM_BYTES if page.has_checksum else 0
+        return page.locator.offset, page.locator.num_bytes + checksum_bytes
 
     def _decode(self, index: int, record: bytes) -> Array:
         page, stored = self._pages[index], memoryview(record)

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+import uproot
 
 from heppr.columns import Array, Column
 from heppr.errors import HepprError, InputError
@@ -16,9 +17,10 @@ from heppr.io.arrays import from_awkward
 from heppr.io.column_buffer import ColumnBuffer, NumberBuffer, Take, cut_chunks
 from heppr.io.root.basket_index import Baskets, cheap_edges
 from heppr.io.root.baskets import decode, unpack
-from heppr.io.root.branches import Branches, StoredColumn
+from heppr.io.root.branches import StoredColumn, column_types, find_column
 from heppr.io.root.compression import Decompressor, block_starts
-from heppr.io.root.directory import Directory, Key
+from heppr.io.root.wide_trees import TreeMetadata
+from heppr.io.source import Source
 from heppr.io.table import Chunk, Table
 
 _ENTRIES_RESHUFFLED = 1 << 19
@@ -29,17 +31,14 @@ _INDEX_CLASS = re.compile(rb"\xff{4}TTreeIndex\0")
 class TTreeTable(Table):
     """Names are those of ``TTree::Draw``: a branch, a leaf, ``parent.branch`` and ``branch.leaf``."""
 
-    def __init__(self, directory: Directory, key: Key) -> None:
-        self._stored = directory.record(key)
-        self.branches = Branches(directory, key, self._stored)
-        if record := self.branches.record:
-            self._entries, self.weight, self._bits = record.entries, record.weight, record.bits
-        else:
-            tree = self.branches.plain_tree
-            self._entries, self._bits = int(tree.member("fEntries")), tree.member("@fBits")
-            # Geant4 writes trees of a version that has no weight.
-            self.weight = float(tree.member("fWeight")) if tree.has_member("fWeight") else 1.0
-        self._source = directory.source
+    def __init__(self, key: Any, source: Source) -> None:
+        self._metadata, self._tree_name, self._source = TreeMetadata(key), key.fName, source
+        tree = self._metadata.tree
+        self._entries = int(tree.member("fEntries"))
+        if self._entries < 0:
+            raise ValueError("the tree states a negative number of entries")
+        # Geant4 writes trees of a version that has no weight.
+        self.weight = float(tree.member("fWeight")) if tree.has_member("fWeight") else 1.0
         self._columns: dict[str, StoredColumn | None] = {}
 
     @property
@@ -48,20 +47,19 @@ class TTreeTable(Table):
 
     @property
     def order_problem(self) -> str | None:
-        if self._bits & _ENTRIES_RESHUFFLED:
+        tree = self._metadata.tree
+        if tree.member("@fBits") & _ENTRIES_RESHUFFLED:
             return "was written by several threads, which shuffled its entries (ROOT's kEntriesReshuffled)"
-        if _INDEX_CLASS.search(self._stored):
+        if _INDEX_CLASS.search(tree.chunk.raw_data.tobytes()):
             return "has an index (TTreeIndex), by which ROOT matches its entries whatever their order"
         return None
 
     @cached_property
     def types(self) -> dict[str, str]:
-        return self.branches.types()
+        return column_types(self._metadata.branches())
 
     def has(self, name: str) -> bool:
-        if name not in self._columns:
-            self._columns[name] = self.branches.find(name)
-        return self._columns[name] is not None
+        return self._find(name) is not None
 
     def boundaries(self, names: Sequence[str]) -> Sequence[int]:
         if not names:
@@ -74,8 +72,6 @@ class TTreeTable(Table):
     def read(self, names: Sequence[str], start: int, stop: int | None, size: int) -> Iterator[Chunk]:
         stop = self.entries if stop is None else stop
         decompressor = Decompressor(self._source, len(names), size)
-        for name in names:
-            self._require_whole(name)
 
         def open_column(column: StoredColumn) -> Take:
             if (layout := column.layout) is None:
@@ -87,18 +83,26 @@ class TTreeTable(Table):
 
         return cut_chunks({name: open_column(self._column(name)) for name in names}, start, stop, size)
 
-    def _column(self, name: str) -> StoredColumn:
-        if not self.has(name) or (column := self._columns[name]) is None:
-            raise KeyError(name)
-        return column
+    def _find(self, name: str) -> StoredColumn | None:
+        """The column of this name. The tree's own name may come before it."""
+        if name not in self._columns:
+            column = find_column(name, self._metadata.branches(name))
+            if column is None and name.startswith(prefix := f"{self._tree_name}."):
+                column = self._find(name.removeprefix(prefix))
+            self._columns[name] = column
+        return self._columns[name]
 
-    def _require_whole(self, name: str) -> None:
-        """Refuse a branch that lacks entries, even if those are not read: the others may be of the wrong events."""
-        if (held := self._column(name).baskets.entries) < self.entries:
+    def _column(self, name: str) -> StoredColumn:
+        """A column that is to be read, even in part. With too few or too many entries, any may be of another event."""
+        if (column := self._find(name)) is None:
+            raise KeyError(name)
+        if (held := column.baskets.count_entries()) != self.entries:
+            amount = f"only {held:,}" if held < self.entries else f"{held:,}"
             raise InputError(
-                f"The branch {name!r} of {self._source} has only {held:,} entries, but its tree has {self.entries:,}, "
-                "so it is not known which events they belong to. Fill it for every entry."
+                f"The branch {name!r} of {self._source} has {amount} entries, but its tree has {self.entries:,}, "
+                "so it is not known which events they belong to. Fill it once for every entry."
             )
+        return column
 
     def _starts(self, column: StoredColumn) -> list[int]:
         """The entries at which reading can begin without unpacking what is before, and the tree's end."""
@@ -135,8 +139,6 @@ def _through_uproot(
 
 
 def _entries(baskets: Baskets, start: int, stop: int) -> Any:
-    import uproot
-
     padded = stop
     # For these uproot fails on a range that ends with a basket.
     while isinstance(baskets.branch.interpretation, uproot.AsStridedObjects) and padded in baskets.edges:

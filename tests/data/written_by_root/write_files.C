@@ -1,11 +1,12 @@
 // The files that only ROOT can write. Every value follows from its entry's number, so the tests know what to expect.
+// To write them again, run `root -l -b -q write_files.C` in this folder. They were written by ROOT 6.38.
 #include <unistd.h>
 
 #include <Math/Vector3D.h>
 #include <ROOT/RNTupleModel.hxx>
 #include <ROOT/RNTupleWriter.hxx>
 
-const int entries = 3000;
+const int entries = 600;
 
 void fill_tree(TTree& tree) {
   int n; float x, jets[3], grid[2][3]; bool flag; ULong64_t big; Double32_t packed; char word[8];
@@ -17,7 +18,7 @@ void fill_tree(TTree& tree) {
   tree.Branch("packed", &packed, "packed/d"); tree.Branch("word", word, "word/C");
   tree.Branch("pair", &pair, "first/F:second/I"); tree.Branch("point", &point); tree.Branch("split", &split);
   tree.Branch("vector", &vector); tree.Branch("bits", &bits); tree.Branch("nested", &nested); tree.Branch("label", &label);
-  tree.SetBasketSize("*", 2000);
+  tree.SetBasketSize("*", 1000);
   for (int i = 0; i < entries; i++) {
     n = i % 4; x = packed = pair.first = i / 2.; flag = i % 3 == 0; big = (1ULL << 63) + i; pair.second = -i;
     for (int j = 0; j < 3; j++) { jets[j] = grid[0][j] = i + j; grid[1][j] = -j; }
@@ -35,17 +36,42 @@ void write_ntuple(const char* path, int compression) {
   auto jets = model->MakeField<std::vector<float>>("jets");
   auto nested = model->MakeField<std::vector<std::vector<float>>>("nested");
   auto second = model->MakeField<int>("second"); auto maybe = model->MakeField<std::optional<float>>("maybe");
+  auto letter = model->MakeField<char>("letter"); auto letters = model->MakeField<std::vector<char>>("letters");
+  auto maybe_letter = model->MakeField<std::optional<char>>("maybe_letter");
   auto row = model->MakeField<std::array<float, 3>>("row");
   ROOT::RNTupleWriteOptions options;
-  options.SetCompression(compression); options.SetMaxUnzippedPageSize(1024);
+  options.SetCompression(compression); options.SetMaxUnzippedPageSize(256);
   auto writer = ROOT::RNTupleWriter::Recreate(std::move(model), "events", path, options);
   for (int i = 0; i < entries; i++) {
     *n = i % 4; *x = i / 2.; *flag = i % 3 == 0; *big = (1ULL << 63) + i; *second = -i; *label = *flag ? "Signal" : "b";
     for (int j = 0; j < 3; j++) (*row)[j] = i + j;
     jets->assign(row->begin(), row->begin() + *n); nested->assign(i % 3, *jets);
     if (*flag) *maybe = *x; else maybe->reset();
+    *maybe_letter = *letter = i % 200 - 100; letters->assign(*n, *letter);
     writer->Fill();
-    if (i % 1100 == 1099) writer->CommitCluster();
+    if (i % 220 == 219) writer->CommitCluster();
+  }
+}
+
+// The fields whose names start with "late" are added at entry `first_late`, and are zero or empty before it.
+void write_extended_ntuple(const char* path, int first_late) {
+  auto model = ROOT::RNTupleModel::Create();
+  auto entry = model->MakeField<int>("entry");
+  auto writer = ROOT::RNTupleWriter::Recreate(std::move(model), "events", path);
+  std::shared_ptr<float> late; std::shared_ptr<std::vector<float>> list; std::shared_ptr<std::string> text;
+  std::shared_ptr<std::array<float, 2>> row;
+  for (int i = 0; i < 100; i++) {
+    if (i == first_late) {
+      auto updater = writer->CreateModelUpdater();
+      updater->BeginUpdate();
+      late = updater->MakeField<float>("late"); list = updater->MakeField<std::vector<float>>("late_list");
+      text = updater->MakeField<std::string>("late_text"); row = updater->MakeField<std::array<float, 2>>("late_row");
+      updater->CommitUpdate();
+    }
+    *entry = i;
+    if (late) { *late = i; list->assign(i % 3, i); *text = std::to_string(i); row->fill(i); }
+    writer->Fill();
+    if (i % 30 == 29) writer->CommitCluster();
   }
 }
 
@@ -90,7 +116,7 @@ void write_leaves(const char* path, bool generates_offsets, bool is_flushed) {
   tree.Branch("vector", &vector); tree.Branch("nested", &nested); tree.Branch("label", &label);
   tree.Branch("object.", &packed);
   tree.SetBasketSize("*", 1000);
-  for (int i = 0; i < 500; i++) {
+  for (int i = 0; i < 120; i++) {
     n = packed.n = i % 4; counted.count = i % 3; fixed.run = -i; fixed.flag = i; counted.before = tagged.energy = i;
     for (int j = 0; j < 6; j++) packed.fixed[j / 3][j % 3] = f[j] = d[j] = (i - 9) / 7. + j;
     for (int j = 0; j < 3; j++) fixed.row[j] = counted.items[j] = f[j];
@@ -119,12 +145,17 @@ void draw_leaves() {
 }
 
 void write_files() {
+  write_extended_ntuple("extended.root", 40); write_extended_ntuple("not_extended.root", 0);
+  gSystem->Exec("hadd -f merged.root extended.root extended.root");
+  gSystem->Exec("hadd -f merged_mixed.root not_extended.root extended.root");
+  gSystem->Unlink("not_extended.root");
   write_leaves("leaves.root", false, true); write_leaves("generated.root", true, true);
   write_leaves("leaves_embedded.root", false, false); draw_leaves();
   { TFile file("orders.root", "RECREATE");
-    for (std::string name : {"plain", "indexed", "shuffled", "uneven"}) {
+    for (std::string name : {"plain", "indexed", "shuffled", "uneven", "overfilled"}) {
       TTree tree(name.c_str(), ""); int event; tree.Branch("event", &event);
       for (event = 0; event < 5; event++) { tree.Fill(); if (event == 2 && name == "uneven") tree.Branch("late", &event); }
+      if (name == "overfilled") tree.GetBranch("event")->Fill();
       if (name == "indexed") tree.BuildIndex("event");
       if (name == "shuffled") tree.SetBit(TTree::kEntriesReshuffled);
       tree.Write();
@@ -145,7 +176,7 @@ void write_files() {
   }
   for (int compression : {0, 101, 201, 404, 505}) {
     TFile file(Form("tree_%d.root", compression), "RECREATE", "", compression);
-    TTree tree("events", ""); tree.SetAutoFlush(compression == 101 ? 0 : 1000); tree.SetWeight(0.25);
+    TTree tree("events", ""); tree.SetAutoFlush(compression == 101 ? 0 : 200); tree.SetWeight(0.25);
     fill_tree(tree); file.Write();
     write_ntuple(Form("ntuple_%d.root", compression), compression);
   }
@@ -156,18 +187,19 @@ void write_files() {
     TChain chain("events"); chain.Add("tree_0.root"); chain.Write("chain");
     TTree bare("bare", ""); bare.Write();
     TNtuple tuple("tuple", "", "a:b"); tuple.Fill(1, 2); tuple.Write(); tuple.Fill(3, 4); tuple.Write();
+    TNtupleD doubles("doubles", "", "a:b"); doubles.Fill(1, 2); doubles.Write();
     TH1F plain("plain", "", 2, 0, 1); for (double x : {-1., .2, .2, 5.}) plain.Fill(x); plain.Write();
   }
-  { TFile file("updated.root", "RECREATE", "", 0); TTree tree("events", ""); fill_tree(tree); file.Write(); }
-  { TFile file("updated.root", "UPDATE", "", 0); TH1D large("large", "", 50000, 0, 1); large.Write(); }
+  { TFile file("updated.root", "RECREATE"); TTree tree("events", ""); fill_tree(tree); file.Write(); }
+  { TFile file("updated.root", "UPDATE"); file.SetCompressionLevel(0); TH1D large("large", "", 2000, 0, 1); large.Write(); }
   { TFile file("updated.root", "UPDATE"); file.Delete("large;*"); }
   for (std::string how : {"never_saved", "autosaved", "written_midway"}) {
     auto file = new TFile((how + ".root").c_str(), "RECREATE");
-    auto tree = new TTree("events", ""); float x; tree->Branch("x", &x, "x/F", 1000);
+    auto tree = new TTree("events", ""); float x; tree->Branch("x", &x, "x/F", 500);
     for (int i = 0; i < entries; i++) {
       x = i; tree->Fill();
-      if (i == 1000 && how == "autosaved") tree->AutoSave("SaveSelf");
-      if (i == 1000 && how == "written_midway") file->Write();
+      if (i == 400 && how == "autosaved") tree->AutoSave("SaveSelf");
+      if (i == 400 && how == "written_midway") file->Write();
     }
     file->Flush();
   }
