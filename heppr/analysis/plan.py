@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from heppr.analysis.blinding import without_hidden
 from heppr.analysis.formulas import Formulas, Value, load_models, named_expressions
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.sources import Source
@@ -87,6 +88,8 @@ class Selected:
         A further cut, such as that for the visible entries. A variation changes it as it does the others.
     factor
         A further factor on the weight.
+    not_hidden
+        For a sample that reads the observed files, the cut against their hidden entries. No variation changes it.
     """
 
     sample: Sample
@@ -98,11 +101,13 @@ class Selected:
     variant: Variant = NOMINAL
     veto: Value | None = None
     factor: Value | None = None
+    not_hidden: Expression | None = None
 
     @cached_property
     def cut(self) -> Expression | None:
         """All its cuts."""
-        return conjunction(*map(self.formulas, self.cuts + self.split), self.veto(self.formulas) if self.veto else None)
+        veto = self.veto(self.formulas) if self.veto else None
+        return conjunction(*map(self.formulas, self.cuts + self.split), veto, self.not_hidden)
 
     @cached_property
     def weight(self) -> Expression | None:
@@ -168,9 +173,13 @@ class Plan:
         if (sample.name, region) not in self._selected:
             config, source = self.config, Source.of(sample, self.config)
             cuts = sample.cuts + next((each.cuts for each in config.regions if each.name == region), ())
-            split = (config.split.test,) if config.split and source.is_limited else ()
+            is_observed = any(sample is data for data in config.observed)
+            split = (config.split.test,) if config.split and not is_observed else ()
             factor = self.factors.get(sample.name)
-            found = Selected(sample, source, self.formulas(sample), cuts, region, split, factor=factor)
+            not_hidden = without_hidden(config, sample, self.formulas) if sample.reads_observed else None
+            found = Selected(
+                sample, source, self.formulas(sample), cuts, region, split, factor=factor, not_hidden=not_hidden
+            )
             self._selected[sample.name, region] = found
         return self._selected[sample.name, region]
 

@@ -48,9 +48,10 @@ class Source:
         """Return where a sample's own entries are."""
         friends = _friends(sample.friends)
         identity = tuple(sorted(names(parse(config.event_id)))) if config.event_id and friends else ()
-        # Part of the observed entries could not be compared with anything.
+        # Part of the observed entries could not be compared with anything. And scaling part of them up to the whole,
+        # for a background that is taken from the data, would tell how many are hidden.
         shared: dict[str, Any] = {
-            "is_limited": not any(sample is each for each in config.observed),
+            "is_limited": not (sample.is_data or any(sample is data for data in config.observed)),
             "identity": identity,
         }
         if sample.data is None:

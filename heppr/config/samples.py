@@ -118,6 +118,10 @@ class Sample(Repeatable):
     replaces_weight: Derived[bool] = Field(
         default=False, description="It has a cross-section, and its own weight replaced a different top-level one."
     )
+    reads_observed: Derived[tuple[str, ...]] = Field(
+        default=(), description="The observed samples whose entries it reads. Known only once the files are found."
+    )
+    is_data: Derived[bool] = Field(default=False, description="It reads observed files that hold no simulation.")
 
     @property
     def process(self) -> str:

@@ -1,6 +1,7 @@
 """From files to columns. Nothing here knows of expressions or configurations."""
 
 from heppr.io import formats
+from heppr.io.copies import share_entries
 from heppr.io.files import InputFile, size
 from heppr.io.formats import has_trees, is_splittable
 from heppr.io.friends import with_friends, with_tree
@@ -28,6 +29,7 @@ __all__ = [
     "read_histogram",
     "remote_stamp",
     "same_tables",
+    "share_entries",
     "size",
     "stamp",
     "with_friends",

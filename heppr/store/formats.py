@@ -71,7 +71,7 @@ def restore(folder: Path, *, verify: bool = True) -> tuple[Records, dict[str, An
             raise OutputError(
                 f"{path} has format {index['format']}, and heppr {__version__} reads up to {FORMAT}. Upgrade heppr."
             )
-        about = {each.name: index[each.name] for each in _ABOUT}
+        about = {each.name: index[each.name] for each in _ABOUT if each.name in index}
         every, spare = stored_in(opened), index["spare"]
         return Records(dict(every[spare:]), spare=dict(every[:spare]), **about), index["configuration"]
     except archive.DAMAGE as error:

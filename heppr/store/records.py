@@ -25,7 +25,7 @@ class Stored:
     signature
         A digest of each thing that the configuration said of it, or None where that is not known.
     fingerprint
-        Covers that, its bins, the state of its files and heppr's version. Without one it is never reused.
+        Covers that, its bins, the state of its files and heppr's code. Without one it is never reused.
     entries
         With a limit on entries: how many were read, and how many there are.
     """
@@ -50,6 +50,8 @@ class Records:
         For each file that was passed over, the reason.
     incomplete
         The samples whose yields lack such a file.
+    reads_observed
+        By sample, the observed samples whose entries it reads. None in folders from before that was looked for.
     """
 
     stored: dict[Key, Stored] = field(default_factory=dict)
@@ -60,6 +62,7 @@ class Records:
     max_entries: int | None = None
     passes: int = 0
     versions: dict[str, str] = field(default_factory=dict)
+    reads_observed: dict[str, list[str]] | None = field(default=None, kw_only=True)
 
     def __contains__(self, key: Key) -> bool:
         return key in self.stored

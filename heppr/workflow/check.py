@@ -1,7 +1,7 @@
 """Everything about a job that can be checked without reading entries."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from heppr.errors import BadFileError, ConfigError, HepprError, InputError
 from heppr.fill.pieces import Readers, present
 from heppr.fill.requests import Request
 from heppr.fill.selection import Block
+from heppr.workflow.data_samples import found_in_files, with_readings
 from heppr.workflow.inputs import Demand, Inputs, Skipping, demands_of, inspect
 from heppr.workflow.limits import check_size
 from heppr.workflow.models import with_models
@@ -30,7 +31,11 @@ def check(config: Source) -> tuple[int, list[str]]:
 
     Return the number of files, and why any would be skipped. All problems are raised together.
     """
-    plan = studies.plan_of(with_models(load_config(config)), whole=True)
+    loaded = with_models(load_config(config))
+    # A missing file is reported below, with the other problems.
+    with suppress(InputError):
+        loaded = with_readings(loaded, found_in_files(loaded))
+    plan = studies.plan_of(loaded, whole=True)
     check_output(plan.config, None, plots=True)
     check_size(plan, in_memory=False)
     inputs, demands, paths = Inputs(plan.config), demands_of(plan, plan.wanted), set[str]()

@@ -9,14 +9,13 @@ from pathlib import Path
 
 from matplotlib.font_manager import fontManager
 
-from heppr import studies
 from heppr.analysis.analysis import Job
-from heppr.config import load_config
 from heppr.plot.catalogue import Sheet
 from heppr.plot.gallery import Drawn, draw
 from heppr.processes import share_work
 from heppr.store import formats
 from heppr.studies.present import sheets_of
+from heppr.workflow.stored import stored_job
 
 # A helper takes about as long to start as this many figures take to draw.
 _FIGURES_FOR_A_HELPER = 8
@@ -57,6 +56,5 @@ def _open_for_drawing(output: Path, fonts: list[str]) -> Callable[[str], Drawn]:
     for path in dict.fromkeys(fonts):
         if path not in known:
             fontManager.addfont(path)
-    records, configuration = formats.restore(output, verify=False)
-    job = studies.job_of(load_config(configuration), records)
+    job = stored_job(*formats.restore(output, verify=False))
     return partial(_draw_named, {sheet.name: sheet for sheet in sheets_of(job)}, job, output)

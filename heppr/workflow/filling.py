@@ -27,6 +27,7 @@ from heppr.store.keys import AxisKey, Key
 from heppr.store.records import Records, Stored, bins_record
 from heppr.store.store import Store
 from heppr.version import __version__
+from heppr.workflow.data_samples import readings_of
 from heppr.workflow.design import refined, remeasured
 from heppr.workflow.inputs import Inputs, Skipping, demands_of
 from heppr.workflow.journal import Journal
@@ -270,7 +271,10 @@ class Filler:
         files = inputs.stamps(dict.fromkeys(each.source for each in plan.wanted.values()))
         skipped = {io.without_secrets(path): reason for path, reason in inputs.skipped.items()}
         passes, versions = (self.passes, _versions()) if self.passes else (self._earlier.passes, self._earlier.versions)
-        return Records(stored, files, skipped, incomplete, inputs.max_entries, passes, versions)
+        readings = readings_of(config)
+        return Records(
+            stored, files, skipped, incomplete, inputs.max_entries, passes, versions, reads_observed=readings
+        )
 
     def _add_axes(self, plan: Plan, layouts: Layouts, records: Records) -> None:
         fine: dict[AxisKey, list[Key]] = {}

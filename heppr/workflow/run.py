@@ -20,6 +20,7 @@ from heppr.fill.runners import available_cores
 from heppr.store import formats
 from heppr.store.records import Records
 from heppr.workflow import folder
+from heppr.workflow.data_samples import found_in_files, with_readings
 from heppr.workflow.executors import runner_for
 from heppr.workflow.filling import Filler, Progress
 from heppr.workflow.journal import Journal
@@ -27,7 +28,7 @@ from heppr.workflow.models import with_models
 from heppr.workflow.output import check_output, warn_of_figures, write
 from heppr.workflow.receipt import Receipt, job_digest
 from heppr.workflow.results import Results
-from heppr.workflow.stored import changed_inputs, served
+from heppr.workflow.stored import changed_inputs, served, stored_job, with_stored_readings
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | Mapping[str, Any]
@@ -73,6 +74,7 @@ def run(
     loaded, tell = with_models(load_config(config)), progress or _silently
     target = None if output is False else _folder(output, loaded)
     check_output(loaded, target, plots=False)
+    loaded = with_readings(loaded, found_in_files(loaded))
     with ExitStack() as resources:
         if target:
             resources.enter_context(folder.owning(target))
@@ -112,8 +114,7 @@ def load(output: PathLike) -> Results:
     target = _folder(output)
     if target.is_file():
         raise OutputError(f"{target} is a file. Give the output folder, such as {target.parent}.")
-    records, configuration = _restore(target)
-    return Results(studies.job_of(load_config(configuration), records), target, reused=True)
+    return Results(stored_job(*_restore(target)), target, reused=True)
 
 
 @explaining_calls
@@ -131,6 +132,7 @@ def replot(
                 f"{target / formats.NAME} is not the file that heppr wrote there, and may be another job's. "
                 "Use heppr run, or put that file into a folder of its own."
             )
+        loaded = with_stored_readings(loaded, stored)
         plan, records = served(loaded, stored, configuration, target)
         job, remarks = studies.job_of(loaded, records), list(changed_inputs(plan, records))
         if not loaded.all_samples[0].histogram and (coarse := studies.needs_of(job).parts):

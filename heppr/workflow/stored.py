@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from heppr import studies
+from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan
 from heppr.analysis.sources import describe
@@ -19,6 +20,7 @@ from heppr.store.keys import Key
 from heppr.store.records import Records
 from heppr.store.store import Store
 from heppr.store.variations import variants_of
+from heppr.workflow.data_samples import found_by_spelling, readings_of, with_readings
 from heppr.workflow.inputs import Inputs
 
 _WORDS = {
@@ -28,6 +30,16 @@ _WORDS = {
     "variable_edges": "edges",
     "identity": "event_id",
 }
+
+
+def stored_job(records: Records, configuration: dict[str, Any]) -> Job:
+    """Return the job that an output folder's sums were saved with."""
+    return studies.job_of(with_readings(load_config(configuration), records.reads_observed or {}), records)
+
+
+def with_stored_readings(config: Config, stored: Records) -> Config:
+    """Mark the samples that read the observed files, as the run that filled the sums found them."""
+    return with_readings(config, found_by_spelling(config) if stored.reads_observed is None else stored.reads_observed)
 
 
 def served(config: Config, stored: Records, configuration: dict[str, Any], where: object) -> tuple[Plan, Records]:
@@ -46,6 +58,7 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
     for key in plan.wanted.keys() - asked:
         if key in pool and pool[key].signature == plan.wanted[key].signature:
             records.stored[key] = pool[key]
+    records.reads_observed = readings_of(config)
     is_blind = config.observed or configuration.get("observed")
     return plan, replace(
         records, spare={} if is_blind else {key: pool[key] for key in pool.keys() - records.stored.keys()}

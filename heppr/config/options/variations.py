@@ -41,8 +41,10 @@ class Variation(Repeatable):
         return {name: each for name, each in (("up", self.up), ("down", self.down)) if each}
 
     def applies_to(self, sample: Sample) -> bool:
-        """Return whether it varies a simulated sample."""
-        return not self.samples or sample.name in self.samples or sample.group in self.samples
+        """Return whether it varies a sample. One that is taken from the data is varied only if it is named."""
+        if self.samples:
+            return sample.name in self.samples or sample.group in self.samples
+        return not sample.is_data
 
     def resolved(self) -> Self:
         """Return it with its label filled in."""
