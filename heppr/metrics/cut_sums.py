@@ -107,7 +107,7 @@ class CutSums:
 
     @property
     def _is_limit(self) -> Booleans:
-        return self.background.effective < 1 - 1e-9
+        return ~self.background.passing.is_known
 
     def interval(self, name: str, level: float, beta: float = 1.0) -> Interval:
         """Return the interval of a metric, by any of its names."""

@@ -75,7 +75,7 @@ class Cuts:
         drift = self._drift(tails)
         if drift is not None and tails is self.background:
             # A lower limit on 1/ε_b is that of the cut itself, so that it is one number wherever it is shown.
-            drift *= effective >= 1 - 1e-9
+            drift = np.where(passing.is_known, drift, 0)
         return ClassSums(
             passing=passing,
             failing=failing,

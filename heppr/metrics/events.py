@@ -1,7 +1,7 @@
 """By how much entries that share an event, such as its jets, widen the variances of a class.
 
 A widening is an array of factors on variances that take the entries for independent: one for the efficiency at each of
-`FRACTIONS`, one for the mean rank, which stands for the AUC, and one for the sum of all weights.
+`FRACTIONS`, one for the mean rank, which stands for the AUC, and one for the sum of all weights. None is below 1.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,6 @@ LENGTH = len(FRACTIONS) + 2
 
 _MEASURABLE = 50
 """With fewer entries on one side of a cut, its factor is mostly noise, and that of a less extreme cut is taken."""
-_LEAST = 0.25
 
 
 def widening_of(scores: Floats, weights: Floats | None, events: Integers) -> Floats:
@@ -33,20 +32,14 @@ def widening_of(scores: Floats, weights: Floats | None, events: Integers) -> Flo
     if len(distinct) == len(event) or not weights.sum() > 0:
         return np.ones(LENGTH)
 
-    def factor(terms: Floats) -> float:
-        apart = np.square(terms).sum()
-        return float(np.square(np.bincount(event, terms)).sum() / apart) if apart > 0 else 1.0
-
     def of_mean(values: Floats) -> float:
-        # Deviations from the events' own mean are too small by one event's worth, as in Bessel's correction.
-        few = (1 - 1 / len(event)) / (1 - 1 / max(len(distinct), 2))
-        return few * factor(weights * (values - np.average(values, weights=weights)))
+        return widening_of_mean(values, weights, event)
 
     # Negated, so that the most signal-like comes first and NaN last.
     _, rank, entries = np.unique(-scores, return_inverse=True, return_counts=True)
     shares = np.bincount(rank, np.abs(weights)) / np.abs(weights).sum()
     reached, passing = np.cumsum(shares), np.cumsum(entries)
-    whole = factor(weights)
+    whole = _factor(weights, event)
     if len(shares) == 1:
         # One score for all shows nothing of how entries pass together.
         return np.append(np.ones(LENGTH - 1), max(whole, 1))
@@ -56,7 +49,19 @@ def widening_of(scores: Floats, weights: Floats | None, events: Integers) -> Flo
     smaller = np.minimum(passing[cuts], len(event) - passing[cuts])
     cuts = cuts[smaller >= min(_MEASURABLE, smaller.max())]
     by_fraction = np.interp(FRACTIONS, reached[cuts], [of_mean((rank <= cut) * 1.0) for cut in cuts])
-    return np.maximum([*by_fraction, of_mean((reached - shares / 2)[rank]), whole], _LEAST)
+    return np.maximum([*by_fraction, of_mean((reached - shares / 2)[rank]), whole], 1)
+
+
+def _factor(terms: Floats, event: Integers) -> float:
+    apart = np.square(terms).sum()
+    return float(np.square(np.bincount(event, terms)).sum() / apart) if apart > 0 else 1.0
+
+
+def widening_of_mean(values: Floats, weights: Floats, event: Integers) -> float:
+    """Return the factor on the variance of a weighted mean. `event` numbers the events from 0, without gaps."""
+    # Deviations from the events' own mean are too small by one event's worth, as in Bessel's correction.
+    few = (1 - 1 / len(event)) / (1 - 1 / max(int(event.max()) + 1, 2))
+    return max(few * _factor(weights * (values - np.average(values, weights=weights)), event), 1)
 
 
 def combined(widenings: Sequence[Floats | None], totals: Sequence[Counts]) -> Floats | None:
@@ -64,7 +69,8 @@ def combined(widenings: Sequence[Floats | None], totals: Sequence[Counts]) -> Fl
     squares = np.array([np.sum(each.squares) for each in totals])
     if all(each is None or (each == 1).all() for each in widenings) or not squares.sum() > 0:
         return None
-    return np.average([np.ones(LENGTH) if each is None else each for each in widenings], axis=0, weights=squares)
+    ones = np.ones_like(next(own for own in widenings if own is not None))
+    return np.average([ones if own is None else np.maximum(own, 1) for own in widenings], axis=0, weights=squares)
 
 
 def for_efficiency(widening: Floats | None, efficiency: Floats) -> Floats | float:

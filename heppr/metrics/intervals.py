@@ -62,20 +62,29 @@ class Band:
 
 @dataclass(frozen=True)
 class Side:
-    """Σw and Σw² on one side of a cut, and the weight of one more entry that might have been there."""
+    """Σw and Σw² on one side of a cut, and the weight of one more entry that might have been there.
+
+    `squares` has been multiplied by `widening`, the factor for entries that share events.
+    """
 
     weight: Floats
     squares: Floats
     unseen: Floats
+    widening: Floats | float = 1.0
 
     @classmethod
     def stacked(cls, *sides: "Side") -> "Side":
         """Join several along a new first dimension, so that one computation serves them all."""
-        return cls(*np.array([(each.weight, each.squares, each.unseen) for each in sides]).swapaxes(0, 1))
+        return cls(*np.array([np.broadcast_arrays(*vars(side).values()) for side in sides]).swapaxes(0, 1))
 
     def widened(self, factor: Floats | float, unseen: float) -> "Side":
         """Multiply the variance, as if each entry were that many, and let the unseen one weigh at least so much."""
-        return Side(self.weight, self.squares * factor, np.fmax(self.unseen * factor, unseen))
+        return Side(self.weight, self.squares * factor, np.fmax(self.unseen * factor, unseen), self.widening * factor)
+
+    @property
+    def is_known(self) -> Booleans:
+        """Whether it has entries that negative weights do not cancel. Sharing events cannot take those away."""
+        return (self.weight > 0) & (self.weight**2 * self.widening >= self.squares * (1 - 1e-12))
 
 
 @cache
@@ -106,7 +115,7 @@ def ratio_interval(passing: Side, failing: Side, level: float) -> Interval:
 
 def _bound(raised: Side, other: Side, level: float) -> Interval:
     """Return the share of each side, when one has fluctuated up as far as the level allows."""
-    known = _is_known(other)
+    known = other.is_known
     _, mean, variance = _with_one_more(raised)
     with np.errstate(divide="ignore", invalid="ignore"):
         quantile = _beta_quantile(mean**2 / variance, other.weight**2 / other.squares, level)
@@ -145,16 +154,12 @@ def sum_interval(side: Side) -> Interval:
     with np.errstate(divide="ignore", invalid="ignore"):
         low = side.squares / floor * gammaincinv(floor**2 / side.squares, (1 - ONE_SIGMA) / 2)
         high = variance / mean * gammaincinv(mean**2 / variance, (1 + ONE_SIGMA) / 2)
-    return np.where(_is_known(side), low, np.minimum(side.weight, 0)), high
-
-
-def _is_known(side: Side) -> Booleans:
-    return (side.weight > 0) & (side.weight**2 >= side.squares * (1 - 1e-12))
+    return np.where(side.is_known, low, np.minimum(side.weight, 0)), high
 
 
 def _with_one_more(side: Side) -> tuple[Floats, Floats, Floats]:
     """Return Σw, floored at its own error, and its mean and variance with one unseen entry added."""
-    floor = np.maximum(side.weight, np.sqrt(side.squares))
+    floor = np.maximum(side.weight, np.sqrt(side.squares / side.widening))
     unseen = np.fmax(divide(side.squares, floor), side.unseen)
     return floor, floor + unseen, side.squares + unseen**2
 

@@ -209,7 +209,8 @@ class BestCut(WorkingPoint):
     @property
     def limited_by_unseen(self) -> bool:
         """Whether a heavy background has so few entries here that it stops the cut, or limits what is known of it."""
-        return super().limited_by_unseen or (self.at_guard and self._sums.background.unseen > 0)
+        is_heavy = 2 * self._sums.background.unseen * self.fp > self.background_variance
+        return super().limited_by_unseen or (self.at_guard and is_heavy)
 
 
 def shortest_between(above: float, at_most: float) -> float:

@@ -21,20 +21,37 @@ FEW = 10.5
 
 _WIDER_BY = 300
 _WIDER_STEPS = 1024
-_ALIKE = 3
+_ALIKE, _UNLIKE = 3, 6
 _LARGE_STEP = 0.02
 
 
 def allowance(effective: float) -> float:
     """Return the factor on a normal interval's width, for a variance that so many entries gave. NaN for too few."""
-    return nan if not effective >= FEW else 1 + 1.5 / effective if effective < 50 else 1.0
+    return 1 + 1.5 / effective * (1 - float(_ramp(effective, 40, 50))) if effective >= FEW else nan
+
+
+def _ramp(value: Floats | float, start: float, end: float) -> Floats:
+    """Rise evenly from 0 at `start` to 1 at `end`. A sharp condition would let a result jump for a tiny change."""
+    return np.asarray(np.clip((value - start) / (end - start), 0, 1))
+
+
+def _absolute_and_squares(totals: Sequence[Counts]) -> Floats:
+    sums = np.array([(np.sum(total.absolute), np.sum(total.squares)) for total in totals]).reshape(-1, 2)
+    return np.where(np.isfinite(sums[:, 1]), sums.T, 0)
+
+
+def typical_weights(totals: Sequence[Counts]) -> Floats:
+    """Return Σw²/Σ|w| of each sample, from their normalised sums. It is 0 for one without entries."""
+    absolute, squares = _absolute_and_squares(totals)
+    return np.nan_to_num(divide(squares, np.maximum(absolute, np.sqrt(squares))))
 
 
 def unseen_weight(totals: Sequence[Counts]) -> tuple[float, int]:
     """Return the weight of an entry of the heaviest sample, and that sample's position, from their normalised sums.
 
     Such an entry might have passed a cut that only lighter samples do. Samples within a factor of three of the heaviest
-    count as one, and the weight is 0 if the others have hardly any entries.
+    count as one. The weight rises from 0 there to its full size at a factor of six, and is 0 if the lighter samples
+    have hardly any entries.
 
     Examples
     --------
@@ -42,14 +59,16 @@ def unseen_weight(totals: Sequence[Counts]) -> tuple[float, int]:
     >>> unseen_weight([light, heavy]), unseen_weight([heavy, heavy])
     ((5.0, 1), (0.0, 0))
     """
-    sums = np.array([(np.sum(each.absolute), np.sum(each.squares)) for each in totals]).reshape(-1, 2)
-    absolute, squares = np.where(np.isfinite(sums[:, 1]), sums.T, 0)
-    typical = np.nan_to_num(divide(squares, np.maximum(absolute, np.sqrt(squares))))
-    heavy = typical * _ALIKE >= typical.max(initial=0)
-    if effective_entries(absolute[~heavy].sum(), squares[~heavy].sum()) < FEW:
+    (absolute, squares), typical = _absolute_and_squares(totals), typical_weights(totals)
+    lightness = np.nan_to_num(_ramp(divide(typical.max(initial=0), typical), _ALIKE, _UNLIKE), nan=1)
+    order = np.argsort(-lightness)
+    entries_as_light = np.cumsum(effective_entries(absolute, squares)[order])
+    strength = (lightness[order] * _ramp(entries_as_light, FEW, 2 * FEW)).max(initial=0)
+    if not strength:
         return 0.0, 0
-    weight = squares[heavy].sum() / max(absolute[heavy].sum(), np.sqrt(squares[heavy].sum()))
-    return float(weight), int(np.argmax(squares * heavy))
+    heavy_absolute, heavy_squares = absolute * (1 - lightness), squares * (1 - lightness)
+    weight = heavy_squares.sum() / max(heavy_absolute.sum(), np.sqrt(heavy_squares.sum()))
+    return float(strength * weight), int(np.argmax(heavy_squares))
 
 
 class Tail:
@@ -91,15 +110,18 @@ class Passing(Tail):
         """The weight of a heavy entry that might pass any cut: as given, or as the bins show it. Mostly 0."""
         # A heavy population shows where its first entry dwarfs those before it. Weights that change gradually with the
         # score make no such jump, and a lone outlier is not typical of the class.
-        at = np.flatnonzero(self._squares > self.squares[:-1])
+        at = np.flatnonzero(self._squares > self.squares[:-1] / 2)
         at = at[effective_entries(self.weight[at], self.squares[at]) >= FEW]
         if not (len(at) and self.weight[-1] > 0):
             return self._given
         before, squares = self.squares[at] / self.weight[at], self._squares[at]
         entry = squares / np.maximum(np.abs(self._weights[at]), np.sqrt(squares))
-        jumps = (entry > 10 * before) & (self.squares[-1] / self.weight[-1] > 5 * before)
-        found = float(entry[jumps].max(initial=0))
-        return found if found > _ALIKE * self._given else self._given
+        jumps = _ramp(squares / self.squares[at], 0.5, 1) * _ramp(entry / before, 10, 15)
+        jumps *= _ramp(self.squares[-1] / self.weight[-1] / before, 5, 7.5)
+        found = float((entry * jumps).max(initial=0))
+        if not self._given:
+            return found
+        return self._given + (found - self._given) * float(_ramp(found / self._given, _ALIKE, _UNLIKE))
 
     def variance_of(self, weight: Floats, squares: Floats) -> Floats:
         """Return the variance of the yield in some range of the score, from its Σw and Σw²."""
@@ -143,7 +165,7 @@ class Tails:
 
     def __init__(self, counts: Counts, unseen: float = 0.0, widening: Floats | None = None) -> None:
         self.counts = counts
-        self.widening = None if widening is None or (widening == 1).all() else widening
+        self.widening = None if widening is None or (widening <= 1).all() else np.maximum(widening, 1)
         self.passing = Passing(counts, unseen, self.widening)
         self.total = float(self.passing.weight[-1])
 

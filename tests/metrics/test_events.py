@@ -57,3 +57,21 @@ def test_entries_listed_three_times_know_no_more_than_once():
         return [*found, scan.partial_auc(0, 0.4).low, best.merit.value, best.merit.low, scan.categories(3).significance]
 
     assert widths(thrice) == pytest.approx(widths(once), rel=0.01)
+
+
+@pytest.mark.parametrize("passing", [0, 1, 2, 30])
+@pytest.mark.parametrize(
+    "name", ["background_efficiency", "inverse_background_efficiency", "significance_improvement", "purity"]
+)
+def test_shared_events_widen_an_interval_gradually_and_keep_its_value(name, passing):
+    background = np.append(np.linspace(-1, 0.095, 700 - passing), np.linspace(0.5, 0.9, passing))
+    plain, found = CutScan.from_arrays(signal=np.linspace(0, 1, 200), background=background), []
+    for factor in (0.5, 1, 1.001, 1.2, 2, 4):
+        shared = Tails(plain.background.counts, widening=np.full(LENGTH, factor))
+        point = CutScan(plain.bins, signal=plain.signal, background=shared).at(signal_efficiency=0.9)
+        found.append(list(vars(point.estimate(name)).values()))
+    values, lows, highs = np.transpose(found)
+    np.testing.assert_array_equal(values, values[1])
+    np.testing.assert_allclose(found[2], found[1], rtol=0.005)
+    assert (lows[1:] <= lows[:-1]).all()
+    assert (highs[1:] >= highs[:-1]).all()

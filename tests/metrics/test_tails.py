@@ -68,3 +68,15 @@ def test_weights_that_merely_vary_have_no_heavy_entry(model):
         weights = rng.lognormal(0, 1, 5000) if model == "log-normal" else norm.sf(scores)
         scan = CutScan.from_arrays(signal=[1], background=scores, background_weight=weights)
         assert scan.background.unseen == 0
+
+
+def test_the_unseen_entry_grows_gradually_with_the_ratio_of_the_weights():
+    rng, ratios = np.random.default_rng(3), np.geomspace(1, 40, 400)
+    of_samples = [unseen_weight([sums(np.ones(1000)), sums(np.full(1000, ratio))])[0] for ratio in ratios]
+    scores, in_bins = np.append(rng.normal(10, 1, 30), rng.normal(0, 1, 1000)), []
+    for ratio in ratios:
+        weights = np.repeat([1, ratio], [30, 1000])
+        in_bins.append(CutScan.from_arrays(signal=[1], background=scores, background_weight=weights).background.unseen)
+    for shares in (of_samples / ratios, in_bins / ratios):
+        assert (shares[0], shares[-1]) == pytest.approx((0, 1))
+        assert np.abs(np.diff(shares)).max() < 0.05
