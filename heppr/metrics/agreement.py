@@ -1,18 +1,22 @@
 """How well data agree with a prediction, bin by bin, and the prediction's uncertainty."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from math import nan
 
 import numpy as np
 
-from heppr.columns import Booleans, Floats
+from heppr.binning.counts import sum_between
+from heppr.columns import Booleans, Floats, Integers
 from heppr.errors import DataError
+from heppr.metrics import events
+from heppr.metrics.confusion import divide
+from heppr.metrics.excess import Excess, at_least, is_filled, largest_excess
 from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.model import Varied
 
-LEAST_EVENTS = 5
-"""Bins are merged until their sum is as precise as a count of this many. With fewer, χ² has no χ² distribution."""
+_FIT_STEPS = 6
+_LEAST_RATIO = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +56,69 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Agreement:
-    """A χ² test. Where no visible bin has a positive prediction there is none: `ndf` is 0, and the rest NaN."""
+    """A χ² test, and a search for an excess where little is predicted.
+
+    Attributes
+    ----------
+    chi2, ndf
+        `ndf` is the number of visible bins after the sparse ones were merged, less the factors that were fitted. If
+        that is 0, or no visible bin has a positive prediction, there is no χ².
+    p_value
+        That of the χ² or of the excess, whichever is less. NaN if there is neither.
+    free_factors
+        The factor by which each free process was scaled to these data.
+    """
 
     chi2: float = nan
     ndf: int = 0
-    """The number of visible bins, after the sparse ones were merged."""
     p_value: float = nan
+    excess: Excess | None = None
+    free_factors: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def is_of_excess(self) -> bool:
+        """Whether the p-value is that of the excess."""
+        return self.excess is not None and self.excess.p_value == self.p_value
 
 
-def agreement(*, observed: Floats, prediction: Prediction, blind: Booleans | None = None) -> Agreement:
+@dataclass(frozen=True, eq=False)
+class _Scalable:
+    """Σw, Σw² and the shifts of a whole prediction and then of each free process in it, along the first dimension."""
+
+    yields: Floats
+    squares: Floats
+    shifts: Floats
+
+    def scaled(self, factors: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the three for the whole, with each free process multiplied by its factor."""
+        linear, squared = np.append(1, factors - 1), np.append(1, factors**2 - 1)
+        return linear @ self.yields, np.maximum(squared @ self.squares, 0), np.tensordot(linear, self.shifts, 1)
+
+
+def agreement(
+    *,
+    observed: Floats,
+    prediction: Prediction,
+    blind: Booleans | None = None,
+    free: Mapping[str, Prediction] | None = None,
+    outside: Booleans | None = None,
+    unseen: float = 0.0,
+    widening: Floats | None = None,
+) -> Agreement:
     """Test counts against a prediction, allowing for their own fluctuation, the simulation's, and the variations.
 
-    A variation moves all bins together. Nothing is fitted, and what `observed` holds in `blind` bins is not read.
+    A variation moves all bins together. What `observed` holds in `blind` bins is not read.
+
+    Parameters
+    ----------
+    free
+        The parts of the prediction that are scaled to the data, each with the same variations as the whole.
+    outside
+        The bins that a figure does not show. An excess there is named even if much is predicted.
+    unseen
+        The typical weight of the heaviest sample, if that is more than the whole prediction's.
+    widening
+        From `events.combined`, where entries share events.
 
     Examples
     --------
@@ -72,37 +127,93 @@ def agreement(*, observed: Floats, prediction: Prediction, blind: Booleans | Non
     >>> round(result.chi2, 6), result.ndf, round(result.p_value, 4)
     (5.0, 2, 0.0821)
     """
-    from scipy.special import chdtrc, chdtri
-
-    visible = np.ones(len(observed), bool) if blind is None else ~blind
+    visible, free = np.ones(len(observed), bool) if blind is None else ~blind, free or {}
     if not len(observed) == len(visible) == len(prediction.yields):
         raise DataError(f"The data, their blinding and the prediction must all have {len(prediction.yields)} bins.")
     if not (np.isfinite(observed[visible]) & (observed[visible] >= 0)).all():
         raise DataError("Observed counts must be finite and not negative.")
-    columns = np.vstack([observed, prediction.yields, prediction.squares, *prediction.shifts])[:, visible]
-    if not columns[1].sum() > 0:
+    if not prediction.yields[visible].sum() > 0:
         return Agreement()
-    merged = np.add.reduceat(columns, _starts(columns[1].tolist(), columns[2].tolist()), axis=1)
-    (counts, yields, squares), shifts = merged[:3], merged[3:]
-    # Each side counts half, so that two sides which go the same way do not cancel.
-    systematic = shifts.T @ shifts / 2
-    if not _is_filled(yields[0], squares[0]):
-        p_value = _count_p_value(counts[0], yields[0], squares[0] + systematic[0, 0])
-        return Agreement(float(chdtri(1, p_value)), 1, p_value)
-    # The variance of the difference, at the mean that data and simulation estimate together. Taken from the simulation
-    # alone, it would be too small just where that has fluctuated down.
-    statistical = yields + counts * squares / yields
-    difference = counts - yields
-    chi2 = float(difference @ np.linalg.solve(np.diag(statistical) + systematic, difference))
-    return Agreement(chi2, len(yields), float(chdtrc(len(yields), chi2)))
+    counts, parts = np.where(visible, observed, 0.0), (prediction, *free.values())
+    model = _Scalable(
+        *(np.where(visible, [getattr(part, name) for part in parts], 0) for name in ("yields", "squares", "shifts"))
+    )
+    chi2, ndf, p_value, factors = _chi2_test(counts, model, widening)
+    yields, squares, shifts = model.scaled(factors)
+    typical = divide(model.squares[0].sum(), np.abs(model.yields[0]).sum())
+    excess = largest_excess(
+        observed=counts,
+        yields=yields,
+        squares=squares,
+        shifts=shifts,
+        visible=visible,
+        always=np.zeros(len(visible), bool) if outside is None else outside,
+        unseen=max(unseen, float(typical)) * factors.max(initial=1),
+        widening=events.for_total(widening),
+    )
+    p_value = float(np.fmin(p_value, excess.p_value if excess else nan))
+    is_present = np.abs(model.yields[1:]).sum(axis=1) > 0
+    fitted = {name: float(factor) for name, factor, present in zip(free, factors, is_present, strict=True) if present}
+    return Agreement(chi2, ndf, p_value, excess, fitted)
 
 
-def _is_filled(expected: float, squares: float) -> bool:
-    return expected > 0 and expected**2 >= LEAST_EVENTS * (expected + squares)
+def _chi2_test(counts: Floats, model: _Scalable, widening: Floats | None) -> tuple[float, int, float, Floats]:
+    """Return χ², its degrees of freedom and p-value, and the free factors.
+
+    Which bins are sparse, and their variances, depend on the factors. So the least squares are solved several times.
+    """
+    from scipy.special import chdtrc, chdtri
+
+    factors, templates = np.ones(len(model.yields) - 1), model.yields[1:]
+    fixed = model.yields[0] - templates.sum(axis=0)
+    of_a_bin = float(events.for_efficiency(widening, np.array(0.5)))
+    for _ in range(_FIT_STEPS if len(factors) else 1):
+        scaled = model.scaled(factors)
+        if not scaled[0].sum() > 0:
+            return nan, 0, nan, factors
+        bounds = _merged_bounds((scaled[0] / of_a_bin).tolist(), (scaled[1] / of_a_bin).tolist())
+        seen, yields, squares, shifts = (sum_between(values, bounds) for values in (counts, *scaled))
+        # Each side counts half, so that two sides which go the same way do not cancel.
+        sides = shifts.reshape(-1, len(yields))
+        systematic = sides.T @ sides / 2
+        root = np.linalg.cholesky(_covariance(seen, yields, squares, systematic, widening))
+        columns = np.linalg.solve(root, sum_between(templates, bounds).T)
+        pulls = np.linalg.solve(root, seen - sum_between(fixed, bounds))
+        if len(factors):
+            from scipy.optimize import nnls
+
+            factors = nnls(columns, pulls)[0]
+    # A factor that is held at 0 has not taken anything up.
+    ndf = len(yields) - (int(np.linalg.matrix_rank(columns[:, factors > 0])) if factors.any() else 0)
+    if not ndf:
+        return nan, 0, nan, factors
+    whole = events.for_total(widening)
+    if len(yields) == 1 and not is_filled(yields / whole, squares / whole)[0]:
+        variance = squares / whole + systematic[0] / whole**2
+        above = float(at_least(seen / whole + np.arange(2), yields / whole, variance).mean())
+        # The two-sided mid-p-value of one small count. The floor keeps the χ² of an impossible count finite.
+        p_value = max(2 * min(above, 1 - above), 1e-300)
+        return float(chdtri(1, p_value)), 1, p_value, factors
+    chi2 = float(np.square(pulls - columns @ factors).sum())
+    return chi2, ndf, float(chdtrc(ndf, chi2)), factors
 
 
-def _starts(yields: Iterable[float], squares: Iterable[float]) -> list[int]:
-    """Return the first bin of each run of bins that is filled. The data have no say, or they would bias the test."""
+def _covariance(counts: Floats, yields: Floats, squares: Floats, systematic: Floats, widening: Floats | None) -> Floats:
+    """Return that of the counts minus the yields, in filled bins."""
+    # The variance at the mean that data and simulation estimate together. Taken from the simulation alone, it would be
+    # too small just where that has fluctuated down.
+    variance = yields + counts * squares / yields
+    # Where the variations raise the prediction to meet the data, its fluctuations rise too.
+    moved = systematic @ np.linalg.solve(np.diag(variance) + systematic, counts - yields)
+    variance *= np.maximum(1 + moved / yields, _LEAST_RATIO)
+    # Shared events widen each bin, and their sum by more.
+    of_a_bin = events.for_efficiency(widening, np.array(0.5))
+    together = max(events.for_total(widening) - float(of_a_bin), 0) * np.outer(yields, yields) / yields.sum() ** 2
+    return np.diag(of_a_bin * variance) + together * variance.sum() + systematic
+
+
+def _merged_bounds(yields: Iterable[float], squares: Iterable[float]) -> Integers:
+    """Return the bounds of runs of bins that are filled. The counts have no say, or they would bias the test."""
     runs: list[tuple[int, float, float]] = []
 
     def join_last() -> None:
@@ -111,24 +222,8 @@ def _starts(yields: Iterable[float], squares: Iterable[float]) -> list[int]:
 
     for position, sums in enumerate(zip(yields, squares, strict=True)):
         runs.append((position, *sums))
-        if len(runs) > 1 and not _is_filled(*runs[-2][1:]):
+        if len(runs) > 1 and not is_filled(*runs[-2][1:]):
             join_last()
-    while len(runs) > 1 and not _is_filled(*runs[-1][1:]):
+    while len(runs) > 1 and not is_filled(*runs[-1][1:]):
         join_last()
-    return [start for start, _, _ in runs]
-
-
-def _count_p_value(count: float, mean: float, variance: float) -> float:
-    """Return the two-sided mid-p-value of one small count, whose Poisson mean has a gamma distribution."""
-    from scipy.special import betainc, gammainc
-
-    def at_least(events: float) -> float:
-        if events <= 0:
-            return 1.0
-        if variance < 1e-9 * mean:
-            return float(gammainc(events, mean))
-        return float(betainc(events, mean**2 / variance, variance / (mean + variance)))
-
-    above = (at_least(count) + at_least(count + 1)) / 2
-    # The floor keeps the χ² of an impossible count finite.
-    return max(2 * min(above, 1 - above), 1e-300)
+    return np.array([*(start for start, _, _ in runs), position + 1])

@@ -1,5 +1,9 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from coverage_toys import observed as observed_toys
+from coverage_toys import shares
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -91,3 +95,56 @@ def test_bands():
 def test_mistaken_counts_are_refused(observed, message):
     with pytest.raises(DataError, match=message):
         agreement(observed=np.array(observed), prediction=exact([5, 5]))
+
+
+def test_an_excess_without_prediction_gets_the_binomial_test_of_two_counts():
+    yields = np.array([1e4, 1e4, 0])
+    result = agreement(observed=np.array([1e4, 1e4, 12]), prediction=Prediction(yields, yields / 2))
+    assert (result.excess.first, result.excess.last, result.excess.observed, result.excess.expected) == (2, 2, 12, 0)
+    # One place is searched, with a tenth of the false alarms.
+    assert result.p_value == pytest.approx(10 * stats.binomtest(12, 12, 1 / 3, alternative="greater").pvalue)
+
+
+def test_an_excess_that_is_spread_over_empty_bins_is_found_whole():
+    yields, observed = np.repeat([1e5, 0], [4, 20]), np.repeat([1e5, 0, 2, 0], [4, 4, 12, 4])
+    excess = agreement(observed=observed, prediction=Prediction(yields, yields)).excess
+    assert (excess.first, excess.last, excess.observed) == (8, 19, 24)
+
+
+def test_a_heavy_sample_without_entries_there_can_explain_an_excess():
+    observed, prediction = np.array([1e4, 30]), Prediction(np.array([1e4, 0]), np.array([1e3, 0]))
+    assert agreement(observed=observed, prediction=prediction).excess
+    assert not agreement(observed=observed, prediction=prediction, unseen=50).excess
+
+
+def test_a_free_prediction_gives_pearsons_test_of_the_shape():
+    observed, prediction = np.array([190, 91, 49]), exact([100, 50, 21])
+    result = agreement(observed=observed, prediction=prediction, free={"all": prediction})
+    reference = stats.chisquare(observed, prediction.yields * 330 / 171)
+    assert (result.chi2, result.ndf, result.p_value) == pytest.approx((reference.statistic, 2, reference.pvalue))
+    assert result.free_factors == pytest.approx({"all": 330 / 171})
+
+
+def test_a_free_part_is_never_negative_and_one_bin_has_no_shape():
+    result = agreement(observed=np.array([50]), prediction=exact([120]), free={"top": exact([20])})
+    assert (result.chi2, result.ndf, result.free_factors) == (pytest.approx(25), 1, {"top": 0})
+    result = agreement(observed=np.array([150]), prediction=exact([120]), free={"top": exact([20])})
+    assert (result.ndf, result.free_factors) == (0, pytest.approx({"top": 2.5}))
+    assert np.isnan(result.p_value)
+    assert agreement(observed=np.zeros(2), prediction=exact([9, 9]), free={"top": exact([9, 9])}).ndf == 0
+
+
+def test_events_that_are_listed_four_times_are_tested_as_once():
+    observed, yields = np.array([90, 61, 20, 0, 9]), np.array([100, 50, 21, 0, 0.0])
+    once = agreement(observed=observed, prediction=Prediction(yields, yields / 5))
+    four = agreement(
+        observed=4 * observed, prediction=Prediction(4 * yields, 4 * yields / 5), widening=np.full(15, 4.0)
+    )
+    assert (four.chi2, four.p_value) == pytest.approx((once.chi2, once.p_value))
+
+
+@pytest.mark.parametrize("case", observed_toys.TRUTHS)
+def test_false_alarms(case):
+    found = shares(partial(observed_toys.histograms, case, distributions=1), 600)
+    assert 0.02 < found["One distribution"][0] < 0.08
+    assert found["An excess in one distribution"][0] < 0.01

@@ -69,7 +69,7 @@ def column(found, key="value"):
 def test_data_and_simulation_are_compared_on_the_visible_entries():
     results = run(search())
     score, pt = results["agreement"]["x"], results["agreement"]["pt"]
-    assert list(score) == ["edges", "observed", "expected", "chi2", "ndf", "p_value"]
+    assert list(score) == ["edges", "observed", "expected", "chi2", "ndf", "p_value", "excess", "free_factors"]
     assert score["edges"] == EDGES.tolist()
     assert score["observed"] == [*np.histogram(DATA["x"], EDGES)[0][:6], *[None] * 4]
     assert score["ndf"] == 6
@@ -302,9 +302,10 @@ def test_data_drawn_from_the_prediction_give_a_flat_p_value():
 
 def test_findings_tell_agreement_from_a_wrong_shape():
     assert "no significant difference" in next(findings(run(search()).analysis)).text
-    (finding,) = findings(run(search(DATA | {"pt": DATA["pt"] * 1.4})).analysis)
+    finding, excess = findings(run(search(DATA | {"pt": DATA["pt"] * 1.4})).analysis)
+    assert "excess where pt is at least 200" in excess.text
     assert finding.rank == 1
-    assert re.search(r"differ from the simulation in pt \(χ²/ndf = \d+/4, p < 1e-6\)", finding.text)
+    assert re.search(r"differ from the simulation in pt \(χ²/ndf = \d+/5, p < 1e-6\)", finding.text)
 
 
 def test_the_figure_shows_the_numbers_of_the_results():

@@ -34,6 +34,7 @@ _MOST_LAYERS = 9
 _MOST_SIGNALS = 6
 _HATCH = "/////"
 _STATISTICAL, _BLIND, _OTHERS = "#14284b", "#ececec", "#c8c0b0"
+_EXCESS = "#bd1f01"
 _WIDEST_RATIO = 2.5
 _NAMED_SHARE = 0.18
 
@@ -51,7 +52,7 @@ def kinds(config: Config) -> dict[str, Kind]:
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield each figure that there is to draw. By default a variable has only the linear one."""
     for name, found in agreement_of(analysis).items():
-        if found.expected.value.any() or np.nansum(found.observed):
+        if found.expected.value.any() or np.nansum(found.observed) or found.test.excess:
             draw, is_variable = partial(agreement, analysis, name), isinstance(found.compared.subject, Variable)
             yield Sheet("agreement", (name,), draw, with_panels(1))
             yield Sheet("agreement_log", (name,), partial(draw, y_scale="log"), with_panels(1), optional=is_variable)
@@ -93,7 +94,9 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
     for panel, scale in ((frame.main, factor), (ratio, per_expected)):
         _draw_bands(frame, panel, found, scale)
     _mark_blind(frame, found, bins)
-    _write_notes(frame, found)
+    _mark_unpredicted(ratio, found, bins)
+    _mark_excess(frame, ratio, found, bins)
+    _write_notes(frame, source, found)
 
     if frame.options.ratio_range is None:
         frame.options = frame.options.model_copy(update={"ratio_range": _ratio_range(found, counts, per_expected)})
@@ -202,11 +205,44 @@ def _mark_blind(frame: Frame, found: Distribution, bins: DrawnBins) -> None:
         ax.text(middle, 0.88, "Blind", size=rcParams["legend.fontsize"], bbox=box, **place)
 
 
-def _write_notes(frame: Frame, found: Distribution) -> None:
-    if (test := found.test).ndf:
+def _mark_unpredicted(ratio: Panel, found: Distribution, bins: DrawnBins) -> None:
+    """Point upwards where there are data and no prediction, so that their ratio has no value."""
+    places = bins.centres[(found.observed > 0) & ~(found.expected.value > 0)]
+    if len(places):
+        heads = Line2D(places, np.full(len(places), 0.94), transform=ratio.ax.get_xaxis_transform(), zorder=2.3)
+        # With a line of no width, the panel does not take these for points whose heights are ratios.
+        heads.set(linewidth=0, marker="^", color="black", markerfacecolor="white")
+        ratio.artists.lines["unpredicted"] = ratio.ax.add_artist(heads)
+
+
+def _mark_excess(frame: Frame, ratio: Panel, found: Distribution, bins: DrawnBins) -> None:
+    """Shade the bins of the test's excess, and point sideways at any part of it that is in no drawn bin."""
+    if not (excess := found.test.excess):
+        return
+    # The test's first bin is the underflow.
+    first, stop = max(excess.first - 1, 0), min(excess.last, len(bins.centres))
+    label = f"Excess: {excess.observed:,} seen, {number(excess.expected)} expected"
+    if first < stop:
+        span = ratio.ax.axvspan(*found.edges[[first, stop]], facecolor=_EXCESS, alpha=0.25, zorder=0.3)
+        frame.keys[label] = ratio.artists.areas["excess"] = span
+    for is_beyond, place, marker in ((excess.first == 0, 0.015, "<"), (excess.last > len(bins.centres), 0.985, ">")):
+        if is_beyond:
+            head = Line2D([place], [0.85], transform=ratio.ax.transAxes, zorder=2.4)
+            head.set(linewidth=0, marker=marker, color=_EXCESS, markersize=1.3 * rcParams["lines.markersize"])
+            ratio.artists.lines["excess"] = ratio.ax.add_artist(head)
+            frame.keys.setdefault(label, Line2D([], [], linestyle="none", marker=marker, color=_EXCESS))
+
+
+def _write_notes(frame: Frame, analysis: Analysis, found: Distribution) -> None:
+    test = found.test
+    if not np.isnan(test.p_value):
         rounded = round_p_value(test.p_value, P_VALUE_FLOOR)
         p_value = f"< {number(P_VALUE_FLOOR)}" if rounded.relation else f"= {number(test.p_value, 2)}"
-        frame.note(rf"$\chi^2$/ndf = {number(test.chi2)}/{test.ndf}, $p$ {p_value}")
+        source = "Excess" if test.is_of_excess else rf"$\chi^2$/ndf = {number(test.chi2)}/{test.ndf}"
+        frame.note(f"{source}, $p$ {p_value}")
+        for process in predicting(analysis.job.processes):
+            if process.name in test.free_factors:
+                frame.note(f"Tested with {process_label(process)} × {number(test.free_factors[process.name])}")
     if found.is_thinned:
         frame.note("Visible entries only" + ", unless blind" * bool(found.blind.any()), always=True)
     if found.observed_outside or abs(found.expected_outside) >= 0.5:

@@ -1,38 +1,77 @@
 """What the comparison with the data says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from math import isnan
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.claims import Claims, claims_of
 from heppr.analysis.notices import Finding, listed
-from heppr.report.rounding import round_number, round_p_value
-from heppr.studies.observed.results import agreement_of
-from heppr.studies.observed.tables import P_VALUE_FLOOR
-from heppr.studies.words import label_among
+from heppr.metrics.agreement import Agreement
+from heppr.report.rounding import round_number
+from heppr.studies.observed.results import Distribution, agreement_of
+from heppr.studies.observed.tables import P_VALUE_FLOOR, excess_place, factors_text
+from heppr.studies.words import label_among, p_text
 
-_FALSE_ALARMS = 0.05
+_MOST_EXCESSES = 3
+
+
+def _p_values(analysis: Analysis) -> list[float]:
+    return [found.test.p_value for found in agreement_of(analysis).values()]
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
-    """Say whether any distribution differs from the prediction, allowing for how many were tested."""
+    """Say whether any distribution differs from the prediction, allowing for how many the job has tested."""
     found = agreement_of(analysis)
-    tests = {name: each.test for name, each in found.items() if each.test.ndf}
+    tests = {name: own.test for name, own in found.items() if not isnan(own.test.p_value)}
     if not tests:
-        is_blind = all(each.blind.all() for each in found.values())
-        reason = "are blind" if is_blind else "lie where the simulation predicts nothing"
-        yield Finding(f"The data {reason}, so they are not compared with the simulation.", 3 if is_blind else 1)
+        if found:
+            yield _untested(found)
         return
-    names = sorted(tests, key=lambda name: tests[name].p_value)
+    claims = claims_of(analysis.job, _p_values)
+    # Far from agreement the p-values are all 0, and the χ² still tells them apart.
+    names = sorted(tests, key=lambda name: (tests[name].p_value, tests[name].ndf - tests[name].chi2))
     labelled = (*analysis.config.variables, *analysis.config.discriminants)
     labels = {name: label_among(labelled, name) for name in names}
     worst = tests[names[0]]
-    p_value = round_p_value(worst.p_value, P_VALUE_FLOOR)
-    numbers = f"χ²/ndf = {round_number(worst.chi2, 3).text()}/{worst.ndf}, p {'= ' * (not p_value.relation)}"
-    numbers += p_value.text()
-    if differing := [labels[name] for name in names if tests[name].p_value < _FALSE_ALARMS / len(tests)]:
-        most = f", most in {differing[0]}" * (len(differing) > 1)
-        start = "Before the fit's free normalisations, the" if analysis.config.fit.free else "The"
-        where = listed(differing, 4) + most
-        yield Finding(f"{start} visible data differ from the simulation in {where} ({numbers}).", 1)
-    else:
-        where = f"{len(tests)} distributions; the worst is " * (len(tests) > 1) + labels[names[0]]
-        yield Finding(f"The visible data show no significant difference from the simulation in {where} ({numbers}).")
+    numbers, data = _numbers(worst, claims), "The visible data"
+    if worst.free_factors:
+        data = f"With {listed(list(worst.free_factors))} scaled to them, the visible data"
+    differing = [name for name in names if claims.is_significant(tests[name].p_value)]
+    if not differing:
+        where = f"{len(tests)} distributions; the worst is {labels[names[0]]}" if names[1:] else labels[names[0]]
+        yield Finding(f"{data} show no significant difference from the simulation in {where} ({numbers}).")
+        return
+    where = listed([labels[name] for name in differing], 4)
+    if len(differing) > 1:
+        where += f", most in {labels[differing[0]]}"
+    yield Finding(f"{data} differ from the simulation in {where} ({numbers}).", 1)
+    excesses = {name: excess for name in names if (excess := tests[name].excess)}
+    for name in [name for name in excesses if claims.is_significant(excesses[name].p_value)][:_MOST_EXCESSES]:
+        excess = excesses[name]
+        expected = round_number(excess.expected, 3).text() if excess.expected else "none"
+        yield Finding(
+            f"The data have an excess where {labels[name]} is {excess_place(found[name])}: {excess.observed:,} seen, "
+            f"{expected} expected ({p_text(excess.p_value, claims, P_VALUE_FLOOR)}).",
+            1,
+        )
+
+
+def _numbers(test: Agreement, claims: Claims) -> str:
+    """Write the p-value with what it comes from."""
+    source = "an excess" if test.is_of_excess else f"χ²/ndf = {round_number(test.chi2, 3).text()}/{test.ndf}"
+    text = f"{source}, {p_text(test.p_value, claims, P_VALUE_FLOOR)}"
+    return f"{text}; {factors_text(test.free_factors)}" if test.free_factors else text
+
+
+def _untested(found: Mapping[str, Distribution]) -> Finding:
+    """Say why there is no test."""
+    visible = [own for own in found.values() if not own.is_blind]
+    if not visible:
+        return Finding("The data are blind, so they are not compared with the simulation.", 3)
+    if factors := visible[0].test.free_factors:
+        return Finding(
+            f"With {listed(list(factors))} scaled to the visible data, too few bins are filled to test the simulation."
+        )
+    if count := max(round(own.observed[~own.blind].sum()) + own.observed_outside for own in visible):
+        return Finding(f"The simulation has no positive yield where the data are visible, but they have {count:,}.", 1)
+    return Finding("There are no visible data and no prediction for them, so there is nothing to compare.", 3)

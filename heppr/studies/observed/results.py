@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,12 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.plain import plain
 from heppr.analysis.unit import answer
 from heppr.columns import Booleans, Floats
+from heppr.metrics import events
 from heppr.metrics.agreement import Agreement, Prediction, agreement
+from heppr.metrics.excess import Excess
 from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.likelihood.model import Varied
+from heppr.metrics.tails import typical_weights
 from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.processes import Process, Tally, samples_of
@@ -24,8 +27,8 @@ from heppr.studies.observed.distributions import Compared, compared, predicting
 
 # The details of its keys: the entries that the data are compared on, and all, where those are fewer.
 VISIBLE, UNVETOED = "visible", "unvetoed"
-# A histogram's arrays hold the overflow, the bins from the highest, the underflow, and NaN.
-_BINS, _OUTSIDE = slice(-3, 0, -1), [0, -2, -1]
+# The test's bins are the underflow, the drawn bins, the overflow, and that of NaN.
+_BINS, _OUTSIDE = slice(1, -2), [0, -2, -1]
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,9 @@ class Distribution:
     is_thinned
         Whether the veto takes simulated entries from bins that are not blind.
     observed_outside, expected_outside
-        What is visible beyond the edges or is NaN, and so is in no bin and not in the test.
+        What is visible beyond the edges or is NaN. It is in no drawn bin, but it is in the test.
+    test
+        Its bins are the underflow, the drawn bins, the overflow, and that of NaN.
     """
 
     edges: Floats
@@ -80,10 +85,29 @@ class Distribution:
     expected_outside: float
     compared: Compared = field(repr=False)
 
+    @property
+    def is_blind(self) -> bool:
+        """Whether nothing of it is visible, even beyond the edges."""
+        return bool(self.blind.all()) and not (self.observed_outside or self.expected_outside)
+
+    @property
+    def excess_range(self) -> tuple[float, float]:
+        """The ends of the test's excess. They are infinite beyond the edges, and NaN for the entries that are."""
+        excess = self.test.excess
+        assert excess is not None
+        lows, highs = [-np.inf, *self.edges, np.nan], [*self.edges, np.inf, np.nan]
+        return float(lows[excess.first]), float(highs[excess.last])
+
     def as_json(self) -> dict[str, Any]:
         """Return it as ``results.json`` has it."""
-        counts = [None if np.isnan(each) else round(each) for each in self.observed.tolist()]
-        return {"edges": self.edges.tolist(), "observed": counts, "expected": plain(self.expected), **vars(self.test)}
+        counts = [None if np.isnan(count) else round(count) for count in self.observed.tolist()]
+        test = vars(self.test) | {"excess": self.test.excess and self._excess_as_json(self.test.excess)}
+        return {"edges": self.edges.tolist(), "observed": counts, "expected": plain(self.expected), **test}
+
+    def _excess_as_json(self, excess: Excess) -> Any:
+        low, high = self.excess_range
+        counts = {"observed": excess.observed, "expected": excess.expected, "p_value": excess.p_value}
+        return plain({"low": low, "high": high, "includes_nan": bool(np.isnan(high)), **counts})
 
 
 def _data(analysis: Analysis) -> list[Process]:
@@ -116,60 +140,116 @@ def agreement_of(analysis: Analysis) -> dict[str, Distribution]:
     return {each.name: _distribution(analysis, each) for each in everything}
 
 
+@dataclass(frozen=True, eq=False)
+class _Simulated:
+    """Σw and Σw² by process and bin, and the shifts by process, variant and bin. The stack's processes come first."""
+
+    yields: Floats
+    squares: Floats
+    shifts: Floats
+
+    def where(self, bins: Booleans, other: _Simulated) -> _Simulated:
+        """Return these sums in some bins, and another's in the rest."""
+        return _Simulated(*(np.where(bins, own, getattr(other, name)) for name, own in vars(self).items()))
+
+
 def _distribution(analysis: Analysis, subject: Compared) -> Distribution:
     store, stack = analysis.store, predicting(analysis.job.processes)
-    drawn = stack + subject.signal
+    drawn, in_stack = stack + subject.signal, slice(len(stack))
     visible = Key(keys.HISTOGRAM, "", subject.score, analysis.region, detail=VISIBLE)
     unvetoed = visible._replace(detail=UNVETOED)
     first = stack[0].samples[0].name
     has_visible, has_unvetoed = (key._replace(sample=first) in store.records for key in (visible, unvetoed))
-    whole = _sums(analysis, stack, drawn, unvetoed if has_unvetoed else visible)
-    seen = whole if not has_unvetoed else _sums(analysis, stack, drawn, visible) if has_visible else 0 * whole
-    counts = store.summed(_data(analysis), visible, "weights") if has_visible else np.zeros(whole.shape[1])
+    whole_key = unvetoed if has_unvetoed else visible
+    whole = _simulated(analysis, stack, drawn, whole_key)
+    if has_visible:
+        seen = _simulated(analysis, stack, drawn, visible) if has_unvetoed else whole
+        counts = _rising(store.summed(_data(analysis), visible, "weights"))
+    else:
+        seen, counts = _Simulated(*map(np.zeros_like, vars(whole).values())), np.zeros(whole.yields.shape[1])
 
-    squares = slice(len(drawn), 2 * len(drawn))
-    seen_squares, all_squares = seen[squares, _BINS].sum(axis=0), whole[squares, _BINS].sum(axis=0)
+    seen_squares, all_squares = seen.squares.sum(axis=0), whole.squares.sum(axis=0)
     # A stray entry of a signal does not open a bin from which the veto takes all of the prediction.
-    seen_stack, whole_stack = (each[squares, _BINS][: len(stack)].sum(axis=0) > 0 for each in (seen, whole))
-    blind = _blind_bins(np.where(whole_stack, seen_stack, seen_squares > 0) | (counts[_BINS] > 0), all_squares > 0)
+    seen_stack, whole_stack = (sums.squares[in_stack].sum(axis=0) > 0 for sums in (seen, whole))
+    is_open = np.where(whole_stack, seen_stack, seen_squares > 0) | (counts > 0)
+    outside, blind = np.ones(len(counts), bool), np.zeros(len(counts), bool)
+    outside[_BINS], blind[_BINS] = False, _blind_bins(is_open[_BINS], all_squares[_BINS] > 0)
     found = observed_of(analysis)
     blind |= found is not None and found.entries is None
-    shown = np.where(blind, whole[:, _BINS], seen[:, _BINS])
-    yields, variances, shifts = np.split(shown, [squares.start, squares.stop])
-    prediction = _prediction(analysis, yields[: len(stack)].sum(axis=0), variances[: len(stack)].sum(axis=0), shifts)
-    errors = np.sqrt(variances)
-    lowest = store.records[(unvetoed if has_unvetoed else visible)._replace(sample=first)]["lowest"]
-    return Distribution(
-        edges=subject.edges(lowest),
-        observed=np.where(blind, np.nan, counts[_BINS]),
+    shown = whole.where(blind, seen)
+    prediction = _prediction(analysis, shown, in_stack)
+    free = {
+        process.name: _prediction(analysis, shown, slice(row, row + 1))
+        for row, process in enumerate(stack)
+        if process.name in analysis.config.fit.free
+    }
+    unseen, widening = _allowances(analysis, stack, whole_key)
+    test = agreement(
+        observed=counts,
+        prediction=prediction,
         blind=blind,
-        expected=prediction.total,
-        statistical=prediction.statistical,
-        test=agreement(observed=counts[_BINS], prediction=prediction, blind=blind),
+        free=free,
+        outside=outside,
+        unseen=unseen,
+        widening=widening,
+    )
+    compared_bins = ~blind & ~outside
+    return Distribution(
+        edges=subject.edges(store.records[whole_key._replace(sample=first)]["lowest"]),
+        observed=np.where(blind, np.nan, counts)[_BINS],
+        blind=blind[_BINS],
+        expected=_drawn(prediction.total),
+        statistical=_drawn(prediction.statistical),
+        test=test,
         processes={
-            each.name: Band(own, own - error, own + error)
-            for each, own, error in zip(drawn, yields, errors, strict=True)
+            process.name: _drawn(Prediction(yields, squares).statistical)
+            for process, yields, squares in zip(drawn, shown.yields, shown.squares, strict=True)
         },
-        is_thinned=not np.allclose(seen_squares[~blind], all_squares[~blind], rtol=1e-9, atol=0),
+        is_thinned=not np.allclose(seen_squares[compared_bins], all_squares[compared_bins], rtol=1e-9, atol=0),
         observed_outside=round(counts[_OUTSIDE].sum()),
-        expected_outside=float(seen[: len(stack), _OUTSIDE].sum()),
+        expected_outside=float(seen.yields[in_stack, _OUTSIDE].sum()),
         compared=subject,
     )
 
 
-def _sums(analysis: Analysis, stack: Sequence[Process], drawn: Sequence[Process], key: Key) -> Floats:
-    """Return rows of Σw for each drawn process, then of Σw² for each, then of the stack's shift in each variant."""
-    store = analysis.store
-    own = [store.histogram([each], key)[1] for each in drawn]
-    shifts = np.sum([histogram_shifts(store, each, key) for each in stack], axis=0)
-    return np.vstack([*(each.weights for each in own), *(each.squares for each in own), shifts])
+def _rising(stored: Floats) -> Floats:
+    """Return the test's bins from those of a record, which fall from the overflow to the underflow and end with NaN."""
+    return np.concatenate([stored[..., -2::-1], stored[..., -1:]], axis=-1)
 
 
-def _prediction(analysis: Analysis, yields: Floats, squares: Floats, shifts: Floats) -> Prediction:
+def _drawn(band: Band) -> Band:
+    return Band(band.value[_BINS], band.low[_BINS], band.high[_BINS])
+
+
+def _simulated(analysis: Analysis, stack: Sequence[Process], drawn: Sequence[Process], key: Key) -> _Simulated:
+    own = [analysis.store.histogram([process], key)[1] for process in drawn]
+    shifts = [histogram_shifts(analysis.store, process, key) for process in stack]
+    sums = [counts.weights for counts in own], [counts.squares for counts in own], shifts
+    return _Simulated(*(_rising(np.array(rows)) for rows in sums))
+
+
+def _prediction(analysis: Analysis, simulated: _Simulated, processes: slice) -> Prediction:
+    """Return the sum of some processes of the stack, with every variation and the `background_uncertainty`."""
+    config = analysis.config
+    yields, squares, shifts = (sums[processes].sum(axis=0) for sums in vars(simulated).values())
     sides: dict[str, dict[str, Floats]] = {}
-    for variant, shift in zip(variants_of(analysis.config), shifts, strict=True):
+    for variant, shift in zip(variants_of(config), shifts, strict=True):
         sides.setdefault(variant.name, {})[variant.direction] = yields + shift
-    return Prediction(yields, squares, tuple(Varied(**each) for each in sides.values()))
+    variations = [Varied(**directions) for directions in sides.values()]
+    if config.optimize and (size := config.optimize.background_uncertainty):
+        variations.append(Varied(yields * (1 + size), yields / (1 + size)))
+    return Prediction(yields, squares, tuple(variations))
+
+
+def _allowances(analysis: Analysis, stack: Sequence[Process], key: Key) -> tuple[float, Floats | None]:
+    """Return the typical weight of the stack's heaviest sample, and by how much shared events widen its variances."""
+    store, totals, widenings = analysis.store, [], []
+    for sample in samples_of(stack):
+        counts = store.histogram([replace(stack[0], samples=(sample,))], key)[1]
+        totals.append(replace(counts, weights=np.abs(counts.weights)))
+        measured = Key(keys.WIDENING, sample.name, key.score, key.region)
+        widenings.append(store.records[measured].get("widening") if measured in store.records else None)
+    return float(typical_weights(totals).max()), events.combined(widenings, totals)
 
 
 def _blind_bins(has_visible: Booleans, has_simulated: Booleans) -> Booleans:

@@ -1,7 +1,11 @@
 """The table of the data against the prediction."""
 
+from collections.abc import Mapping
+from math import isfinite, isnan
+
 from heppr.analysis.analysis import Analysis
 from heppr.config import Variable
+from heppr.report.rounding import round_number
 from heppr.report.screen import Section
 from heppr.report.table import Column, Named, Row, Table
 from heppr.studies.observed.results import Distribution, agreement_of
@@ -13,19 +17,39 @@ _COLUMNS = [
     Column("distribution", "Distribution"),
     Column("observed", "Data", "in the bins"),
     Column("expected", "Expected", "in the bins"),
-    Column("chi2", "χ²", "", "χ²: of the visible bins, with the simulation's error and every variation.", digits=3),
-    Column("ndf", "ndf", "", "ndf: the visible bins, with sparse ones merged. Nothing is fitted."),
-    Column("p_value", "p-value", floor=P_VALUE_FLOOR),
+    Column("chi2", "χ²", "", "χ²: of the visible bins and those outside, with all uncertainties.", digits=3),
+    Column("ndf", "ndf", "", "ndf: those bins, with sparse ones merged, less the free processes scaled to the data."),
+    Column("p_value", "p-value", "", "p-value: of the χ², or of the excess if that is less.", floor=P_VALUE_FLOOR),
+    Column("excess", "Excess", "", "Excess: more data than chance explains, in sparse bins or outside."),
+    Column("free_factors", "Scaled", "in the test"),
     Column("blind_bins", "Blind", "bins"),
-    Column("observed_outside", "Data", "outside", "Outside: visible, but beyond the edges or NaN, and not in χ²."),
+    Column("observed_outside", "Data", "outside", "Outside: visible, but beyond the edges or NaN."),
     Column("expected_outside", "Expected", "outside", digits=3),
 ]
 
 
 def tables(analysis: Analysis) -> list[Table]:
-    """Return the test of each distribution that has visible bins."""
-    rows = [_row(name, each) for name, each in agreement_of(analysis).items() if not each.blind.all()]
-    return [Table("agreement", "Data against simulation", _COLUMNS, rows)]
+    """Return the test of each distribution of which anything is visible."""
+    rows = [_row(name, found) for name, found in agreement_of(analysis).items() if not found.is_blind]
+    unused = [key for key in ("excess", "free_factors") if not any(row[key] for row in rows)]
+    columns = [column for column in _COLUMNS if column.key not in unused]
+    return [Table("agreement", "Data against simulation", columns, rows)]
+
+
+def excess_place(found: Distribution) -> str:
+    """Say which values the excess has, in words that can follow "is"."""
+    low, high = found.excess_range
+    if isnan(low):
+        return "NaN"
+    if isfinite(high):
+        return f"from {low:.6g} to {high:.6g}" if isfinite(low) else f"below {high:.6g}"
+    place = f"at least {low:.6g}" if isfinite(low) else "any number"
+    return f"{place} or NaN" if isnan(high) else place
+
+
+def factors_text(factors: Mapping[str, float]) -> str:
+    """Write the factors of the free processes."""
+    return ", ".join(f"{name} × {round_number(factor, 3).text()}" for name, factor in factors.items())
 
 
 def _row(name: str, found: Distribution) -> Row:
@@ -36,6 +60,8 @@ def _row(name: str, found: Distribution) -> Row:
         "observed": round(found.observed[visible].sum()),
         "expected": float(found.expected.value[visible].sum()),
         **vars(found.test),
+        "excess": excess_place(found) if found.test.excess else "",
+        "free_factors": factors_text(found.test.free_factors),
         "blind_bins": int(found.blind.sum()),
         "observed_outside": found.observed_outside,
         "expected_outside": found.expected_outside,
@@ -52,4 +78,4 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
 
 
 def _by_p_value(row: Row) -> tuple[float, ...]:
-    return (row["p_value"] if isinstance(row["p_value"], float) and row["ndf"] else 1.0,)
+    return (row["p_value"] if isinstance(row["p_value"], float) and not isnan(row["p_value"]) else 1.0,)

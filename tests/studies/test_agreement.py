@@ -1,0 +1,101 @@
+"""What the comparison with the data finds, says and marks."""
+
+import jobs
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from heppr.studies.gather import tables_of
+from heppr.studies.observed.figures import agreement
+from heppr.studies.observed.findings import findings
+
+pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
+
+
+def events(size, seed, more=()):
+    rng = np.random.default_rng(seed)
+    return {"x": rng.random(size + len(more)), "m": np.append(rng.uniform(0, 4, size), more)}
+
+
+def run(data, blind=False, **keys):
+    config = {
+        "signal": {"data": events(500, 0), "scale": 0.001},
+        "background": {"name": "qcd", "data": events(20_000, 1), "scale": 0.5},
+        "observed": {"data": data, "blind": blind},
+        "discriminants": "x",
+        "variables": {"expression": "m", "bins": 6, "range": [0, 6]},
+    }
+    return jobs.run(config | keys, None, output=False, workers=1)
+
+
+def said(analysis):
+    return " ".join(finding.text for finding in findings(analysis))
+
+
+@pytest.mark.parametrize(
+    ("value", "place", "ends", "marker"),
+    [
+        (4.5, "from 4 to 5", (4, 5), None),
+        (7, "at least 6", (6, None), ">"),
+        (-1, "below 0", (None, 0), "<"),
+        (np.nan, "NaN", (None, None), ">"),
+    ],
+)
+def test_an_excess_is_found_named_and_marked(value, place, ends, marker):
+    results = run(events(10_000, 2, [value] * 40))
+    found = results["agreement"]["m"]
+    assert found["p_value"] < 1e-10
+    assert (found["excess"]["low"], found["excess"]["high"]) == ends
+    assert f"an excess where m is {place}: 40 seen, none expected" in said(results.analysis)
+    assert tables_of(results.job)["agreement"].rows[1]["excess"] == place
+    drawn = agreement(results.analysis, "m", ax=Figure().add_subplot())
+    if marker:
+        assert drawn.lines["excess"].get_marker() == marker
+    else:
+        assert drawn.lines["unpredicted"].get_xdata().tolist() == [4.5]
+        assert drawn.areas["excess"].axes is drawn.axes[1]
+
+
+def test_a_hidden_excess_changes_nothing():
+    plain = events(10_000, 2)
+    more = {"x": np.append(plain["x"], [0.9] * 80), "m": np.append(plain["m"], [4.5, 7] * 40)}
+    first, second = (run(data, "x > 0.8") for data in (plain, more))
+    assert first["agreement"] == second["agreement"]
+    assert "no significant difference" in said(second.analysis)
+
+
+def test_the_declared_uncertainty_excuses_a_rate():
+    data = events(11_000, 2)
+    assert "differ from" in said(run(data).analysis)
+    results = run(data, optimize={"background_uncertainty": 0.1})
+    assert "no significant difference" in said(results.analysis)
+    expected = results["agreement"]["m"]["expected"][0]
+    assert expected["high"] / expected["value"] == pytest.approx(1.1, abs=0.002)
+
+
+def test_a_free_background_is_judged_by_its_shape():
+    keys, data = {"optimize": {"categories": 2}, "fit": {"free": "qcd"}}, events(20_000, 2)
+    results = run(data, **keys)
+    assert results["agreement"]["m"]["free_factors"] == pytest.approx({"qcd": 2}, rel=1e-3)
+    assert results["agreement"]["m"]["ndf"] == 3
+    assert "With qcd scaled to them, the visible data show no significant" in said(results.analysis)
+    assert "differ from the simulation in x " in said(run(data | {"x": data["x"] ** 1.2}, **keys).analysis)
+
+
+def test_regions_share_their_false_alarms():
+    regions = [{"name": f"r{step}", "cut": f"floor(10 * x) == {step}"} for step in range(10)]
+    background = events(20_000, 1)
+    # Each region's data are its prediction, but for about 2.5 standard deviations more in the first.
+    data = {name: np.append(own[::2], own[background["x"] < 0.1][:120]) for name, own in background.items()}
+    one_bin = {"variables": {"expression": "m", "edges": [0, 4]}, "plots": {"binning": {"x": {"edges": [0, 1]}}}}
+    first = run(data, regions=regions, **one_bin).region("r0")
+    assert 0.05 / 20 < first.agreement["m"].test.p_value < 0.025
+    assert "no significant difference" in said(first)
+    assert "one of 20 tests needs 0.0025" in said(first)
+
+
+def test_regions_without_a_prediction_say_whether_they_have_data():
+    regions = [{"name": name, "cut": cut} for name, cut in {"all": "m < 4", "some": "m > 5", "none": "m < -1"}.items()]
+    results = run(events(10_000, 2, [5.5] * 7), regions=regions)
+    assert "but they have 7" in said(results.region("some"))
+    assert "no visible data and no prediction" in said(results.region("none"))
