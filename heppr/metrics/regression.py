@@ -8,9 +8,10 @@ from typing import TypeVar
 import numpy as np
 
 from heppr.binning.counts import Bins, Counts
-from heppr.columns import Floats
+from heppr.columns import Floats, Integers
 from heppr.metrics.confusion import divide, plain
 from heppr.metrics.curves import running_sum
+from heppr.metrics.events import widening_of_mean
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
 from heppr.remember import cached_property
@@ -73,22 +74,42 @@ def _weigh(rows: Floats, weights: Floats) -> None:
     rows[2] *= weights
 
 
+def event_products(
+    residual: tuple[Floats, float], target: tuple[Floats, float], weights: Floats, event: Integers
+) -> Floats:
+    """Return Σw²·f·fᵀ as in `feature_sums`, and then the same with w·f first summed within each event."""
+    error, deviation = residual[0] - residual[1], target[0] - target[1]
+    of_residual = error, error**2, np.abs(residual[0]) - abs(residual[1])
+    terms = weights * np.array([np.ones(len(event)), *of_residual, deviation, deviation**2, np.abs(deviation)])
+    by_event = np.array([np.bincount(event, row) for row in terms])
+    return np.array([terms @ terms.T, by_event @ by_event.T])
+
+
 @dataclass(frozen=True)
 class Moments:
-    """Σw·f and Σw²·f·fᵀ from `feature_sums`, with the target's histogram."""
+    """Σw·f and Σw²·f·fᵀ from `feature_sums`, with the target's histogram.
+
+    Where entries share events, `shared` has the `event_products` of some of them, which say by how much that widens
+    each variance.
+    """
 
     sums: Floats
     products: Floats
     pivots: tuple[float, float]
     target_bins: Bins
     target: Counts
+    shared: Floats | None = None
 
     def _mean(self, feature: Floats) -> float:
         return float(feature @ self.sums / self.sums[0])
 
     def _sigma(self, influence: Floats) -> float:
         centred = influence - self._mean(influence) * _ONE
-        return float(np.sqrt(np.maximum(centred @ self.products @ centred, 0)) / self.sums[0])
+        variance = np.maximum(centred @ self.products @ centred, 0)
+        if self.shared is not None:
+            apart, together = self.shared @ centred @ centred
+            variance *= np.fmax(divide(together, apart), 1)
+        return float(np.sqrt(variance) / self.sums[0])
 
     @property
     def means(self) -> tuple[float, float]:
@@ -187,13 +208,28 @@ class Resolution:
     resolution: Estimate
 
 
-def resolution(bins: Bins, counts: Counts, *, relative: bool = False) -> Resolution:
-    """Return a distribution's median and resolution, the latter divided by the former if `relative`."""
+def quartile_widening(values: Floats, weights: Floats, event: Integers) -> Floats:
+    """Return the factors by which shared events widen the variances of the median and of the interquartile range."""
+    is_finite = np.isfinite(values)
+    if not weights[is_finite].sum() > 0:
+        return np.ones(2)
+    values, weights, event = values[is_finite], weights[is_finite], np.unique(event[is_finite], return_inverse=True)[1]
+    low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
+    shares = values < median, (values >= low) & (values < high)
+    return np.array([widening_of_mean(share.astype(float), weights, event) for share in shares])
+
+
+def resolution(bins: Bins, counts: Counts, *, relative: bool = False, widening: Floats | None = None) -> Resolution:
+    """Return a distribution's median and resolution, the latter divided by the former if `relative`.
+
+    `widening` is from `quartile_widening`, where entries share events.
+    """
+    of_median, of_range = (1.0, 1.0) if widening is None else widening
     whole = counts[: bins.real].summed()
     if not whole.weights > 0:
         return Resolution(Estimate(nan), Estimate(nan))
     variance = float(whole.squares / whole.weights**2)
-    reach, step, levels = variance**0.5 / 2, min(0.1, variance ** (1 / 3)), np.array([0.25, 0.5, 0.75])
+    reach, step, levels = (of_median * variance) ** 0.5 / 2, min(0.1, variance ** (1 / 3)), np.array([0.25, 0.5, 0.75])
     found = quantiles(bins, counts, np.concatenate([levels, levels - step, levels + step, [0.5 - reach, 0.5 + reach]]))
     quartiles, scale = found[:3], abs(found[1]) if relative else 1.0
     with np.errstate(invalid="ignore"):
@@ -201,5 +237,5 @@ def resolution(bins: Bins, counts: Counts, *, relative: bool = False) -> Resolut
         slopes = (found[6:9] - found[3:6]) / (2 * step)
         factors = divide(np.array([-1 / NORMAL_IQR, -value * relative, 1 / NORMAL_IQR]) * slopes, scale)
         influence = factors @ (levels[:, None] - (bins.lowest[: bins.real] < quartiles[:, None]))
-        sigma = np.sqrt(counts.squares[: bins.real] @ influence**2) / whole.weights
+        sigma = np.sqrt(of_range * counts.squares[: bins.real] @ influence**2) / whole.weights
         return Resolution(Estimate(*map(float, found[[1, 9, 10]])), Estimate.symmetric(value, sigma, (0, np.inf)))

@@ -38,8 +38,21 @@ class PairedAuc:
         auc = float(signal @ below)
         return auc, self._shares.sum(axis=0) * (np.where(self._is_signal, below[rank], above[rank]) - auc)
 
-    def loss(self, scores: Floats) -> Estimate:
-        """Return its AUC minus that of other scores, with DeLong's paired interval over whole events."""
+    def loss(self, scores: Floats, taken: Integers) -> Estimate:
+        """Return its AUC minus that of other scores, for which each entry has a value of the entry that is `taken`.
+
+        The interval is DeLong's paired one over whole events. An entry's term depends on its own event and on its
+        donor's, so any two terms that share an event in either way count as correlated.
+        """
         auc, influence = self._measure(scores)
-        sigma = np.linalg.norm(np.bincount(self._events, self._influence - influence)) * allowance(self._fewest)
+        terms, own, lending = self._influence - influence, self._events, self._events[taken]
+        count = int(own.max()) + 1
+        by_own = np.bincount(own, terms, count)
+        by_event = by_own + np.bincount(lending, np.where(own != lending, terms, 0), count)
+        # Terms that share both events have been counted twice.
+        pairs = np.unique(np.minimum(own, lending) * count + np.maximum(own, lending), return_inverse=True)[1]
+        twice = np.bincount(pairs, np.where(own != lending, terms, 0))
+        # A difference of sums can be near 0 by chance, if there are few events.
+        variance = max(by_event @ by_event - twice @ twice, by_own @ by_own / 2)
+        sigma = np.sqrt(variance) * allowance(self._fewest)
         return Estimate.symmetric(self.auc - auc, float(sigma) if np.isfinite(sigma) else nan)

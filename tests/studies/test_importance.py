@@ -56,8 +56,9 @@ def test_a_loss_and_its_interval_match_scikit_learn_and_toys():
     for _ in range(300):
         x, y = np.repeat(rng.normal(labels[::2], 1), 2), rng.normal(labels, 1).round()
         weights = rng.lognormal(0, 0.5, 1200)
-        shuffled = x + y[donors(weights, rng)]
-        found.append(PairedAuc(x + y, weights, labels, events).loss(shuffled))
+        taken = donors(weights, rng)
+        shuffled = x + y[taken]
+        found.append(PairedAuc(x + y, weights, labels, events).loss(shuffled, taken))
     before, after = (roc_auc_score(labels, each, sample_weight=weights) for each in (x + y, shuffled))
     assert found[-1].value == pytest.approx(before - after)
     assert np.mean([each.high - each.value for each in found]) == pytest.approx(

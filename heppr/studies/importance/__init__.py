@@ -141,6 +141,6 @@ def _losses(analysis: Analysis, name: str, inputs: tuple[str, ...], parts: list[
         return np.concatenate(scores)
 
     distinct = list(dict.fromkeys(inputs))
-    losses = [list(vars(paired.loss(shuffled(text))).values()) for text in distinct]
+    losses = [list(vars(paired.loss(shuffled(text), taken)).values()) for text in distinct]
     found = {"inputs": distinct, "losses": losses, "through": parts[0].item.name, "entries": len(weights)}
     return {key: np.array(each) for key, each in found.items()}

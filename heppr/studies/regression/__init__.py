@@ -27,7 +27,7 @@ from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
 from heppr.studies.regression.edges import TargetEdges
 from heppr.studies.regression.findings import samples_differ
-from heppr.studies.regression.requests import BlockErrors, BlockSlices, Centres, MomentSums
+from heppr.studies.regression.requests import BlockErrors, BlockSlices, Centres, MomentSums, SpreadWidening
 from heppr.studies.regression.results import moments_of, regressions_of
 from heppr.studies.regression.sums import (
     BLOCK_SLICES,
@@ -45,6 +45,7 @@ from heppr.studies.study import Study
 _OUTLIER_ENTRIES = 10
 _SHARE_OF_SIGMA = 0.1
 _FEW_IN_A_BIN = 4
+_EVENT_ENTRIES = 30_000
 
 
 def _target(formulas: Formulas, text: str) -> Expression:
@@ -74,6 +75,16 @@ def _request_slices(plan: Plan, selected: Selected, score: Score, fine: Fine, ta
         if is_compared(plan.config):
             blocks = fine.like(BlockSlices, variable=variable, variable_edges=edges, identity=_identity(plan, selected))
             plan.add(selected.key(BLOCK_SLICES, score, name), blocks, selected.source, *axes)
+
+
+def _request_widening(plan: Plan, selected: Selected, score: Score, fine: Fine, target: Value) -> None:
+    key, identity = selected.key(keys.WIDENING, score), _identity(plan, selected)
+    request = fine.like(SpreadWidening, identity=identity, limit=_EVENT_ENTRIES)
+    if score.role == "residual":
+        axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
+        plan.add(key, replace(request, more=(target(selected.formulas),)), selected.source, *axes)
+    else:
+        plan.add(key, request, selected.source)
 
 
 def _request_errors(plan: Plan, selected: Selected, item: Discriminant, target: Value) -> None:
@@ -129,6 +140,7 @@ class RegressionStudy(Study):
                 plan.add(selected.key(keys.FINE, score), fine, selected.source, axes[0])
                 if score != TARGET:
                     _request_slices(plan, selected, score, fine, target)
+                    _request_widening(plan, selected, score, fine, target)
             for variable in config.versus:
                 value_at = {"variable": selected.formulas(variable.expression), "variable_edges": variable.edges}
                 centres = selected.request(Centres, target, **value_at)

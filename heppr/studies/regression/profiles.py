@@ -92,7 +92,8 @@ def blocks_of(sums: Sums, binning: Binning | None = None) -> tuple[Floats, Float
 def _alone(sums: Sums, binning: Binning) -> Profile:
     bins, slices = sums.coarse(SLICES, binning.name)
     joined, relative = slices.map(binning.joined), sums.score.role == "response"
-    rows = [resolution(bins, joined[row], relative=relative) for row in range(len(binning.centres))]
+    widening = sums.widening
+    rows = [resolution(bins, joined[row], relative=relative, widening=widening) for row in range(len(binning.centres))]
     outside = float(slices.weights[[0, -2, -1]].sum() / slices.weights.sum())
     median, width = Band.of(row.median for row in rows), Band.of(row.resolution for row in rows)
     return Profile(binning.edges, binning.centres, outside, median, width)

@@ -14,9 +14,10 @@ from heppr.expressions import Expression
 from heppr.fill.coarse import Slices
 from heppr.fill.requests import CHOSEN, DESCRIBES, Record, Request
 from heppr.fill.selection import Selection, Weights
+from heppr.fill.subsample import Subsample, Widening
 from heppr.metrics.paired import BLOCKS
 from heppr.metrics.paired_regression import QUANTILE_BLOCKS
-from heppr.metrics.regression import FEATURES, feature_sums
+from heppr.metrics.regression import FEATURES, event_products, feature_sums, quartile_widening
 
 _MEND = "Regression needs finite values: remove such entries with a cut."
 
@@ -61,6 +62,31 @@ class MomentSums(Request):
 
     def finished(self, record: Record) -> Record:
         return {**record, "pivots": np.array(self.pivots)}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SpreadWidening(Widening):
+    """By how much shared events widen the variances of a residual or a response.
+
+    That of a residual has the target under `more`, and the same two axes as its `MomentSums`.
+    """
+
+    pivots: tuple[float, ...] = field(default=(), metadata=CHOSEN)
+
+    def laid_out(self, *layouts: Layout) -> Self:
+        return replace(self, pivots=tuple(float(layout.pivot) for layout in layouts))
+
+    def finished(self, record: Record) -> Record:
+        if not (found := dict(super().finished(record))):
+            return found
+        ordered = Subsample.finished(self, record)
+        values, weights = ordered["values"], ordered["weights"]
+        event = np.unique(ordered["events"], return_inverse=True)[1]
+        found["quartiles"] = quartile_widening(values[0], weights, event)
+        if self.more:
+            residual, target = zip(values, self.pivots, strict=True)
+            found["products"] = event_products(residual, target, weights, event)
+        return found
 
 
 def _blocks(selection: Selection, identity: Expression | None, count: int) -> Array:

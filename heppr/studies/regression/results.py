@@ -139,7 +139,7 @@ def moments_of(analysis: Analysis, prediction: str, processes: Sequence[Process]
     analysis.require_weight(processes, target.axis, "the regression")
     sums, products = store.summed(processes, key, "sums"), store.summed(processes, key, "products", power=2)
     first, second = store.records[key._replace(sample=processes[0].samples[0].name)]["pivots"].tolist()
-    return Moments(sums, products, (first, second), target.bins, target.counts())
+    return Moments(sums, products, (first, second), target.bins, target.counts(), residual.event_products)
 
 
 @answer
@@ -183,7 +183,7 @@ def _regression(analysis: Analysis, prediction: models.Discriminant, processes: 
 
 
 def _overall(sums: Sums) -> tuple[Estimate, Estimate]:
-    found = resolution(sums.bins, sums.counts(), relative=sums.score.role == "response")
+    found = resolution(sums.bins, sums.counts(), relative=sums.score.role == "response", widening=sums.widening)
     return found.median, found.resolution
 
 
@@ -225,5 +225,7 @@ def _overtraining(residual: Sums, variant: Variant | None) -> Overtraining | Non
     # Blocks pair the two where they are the same entries, as with folds, and are independent where they are not.
     train, test = _errors(residual, variant), _errors(residual)
     gaps = _tested(train["rmse"] - test["rmse"]), _tested(train["mae"] - test["mae"])
-    tested = kolmogorov_test(residual.counts(variant), residual.counts())
+    tested = kolmogorov_test(
+        *(analysis.store.tails(residual.processes, residual.axis, own) for own in (variant, NOMINAL))
+    )
     return Overtraining(estimate(train["rmse"]), estimate(train["mae"]), *gaps, tested)

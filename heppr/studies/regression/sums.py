@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from heppr.analysis.analysis import Analysis
 from heppr.binning.counts import Bins, Counts
+from heppr.columns import Floats
 from heppr.config import Config, Discriminant
 from heppr.fill.requests import Record
-from heppr.store.keys import NOMINAL, TRAIN, AxisKey, Key, Score, Variant
-from heppr.store.processes import Process
+from heppr.metrics import events
+from heppr.metrics.regression import FEATURES
+from heppr.store.keys import NOMINAL, TRAIN, WIDENING, AxisKey, Key, Score, Variant
+from heppr.store.processes import Process, samples_of
 
 MOMENTS, SLICES, BLOCK_SLICES, CENTRES, ERRORS = "moments", "slices", "block slices", "centres", "errors"
 TARGET = Score("target")
@@ -62,6 +67,35 @@ class Sums:
     def counts(self, variant: Variant = NOMINAL) -> Counts:
         """Return what they hold."""
         return self.analysis.store.counts(self.processes, self.axis, variant)
+
+    def _measured(self, name: str) -> list[Floats | None]:
+        """Return what each sample's whole events show. None where no entries share one, or in an older folder."""
+        records = self.analysis.store.records
+        found = [self.key(WIDENING)._replace(sample=sample.name) for sample in samples_of(self.processes)]
+        return [records[key].get(name) if key in records else None for key in found]
+
+    def _products(self) -> list[Floats]:
+        """Return each sample's normalised Σw²·f·fᵀ of the residual."""
+        store, key = self.analysis.store, self.key(MOMENTS)._replace(score=Score("residual", self.score.name))
+        found = [key._replace(sample=sample.name) for sample in samples_of(self.processes)]
+        return [store.records[own]["products"] * store.normalisation.factor(own) ** 2 for own in found]
+
+    @property
+    def widening(self) -> Floats | None:
+        """The factors on the variances of the median and the resolution, where entries share events."""
+        squares = [products[0, 0] for products in self._products()]
+        return events.combined(self._measured("quartiles"), [Counts(own, own) for own in squares])
+
+    @property
+    def event_products(self) -> Floats | None:
+        """Those of a residual, with each sample's whole events standing for all its entries."""
+        measured = self._measured("products")
+        if all(own is None for own in measured):
+            return None
+        total = np.zeros((2, FEATURES, FEATURES))
+        for own, products in zip(measured, self._products(), strict=True):
+            total += products if own is None or not own[0, 0, 0] else own * products[0, 0] / own[0, 0, 0]
+        return total
 
     def coarse(self, kind: str, detail: str = "") -> tuple[Bins, Counts]:
         """Return coarse bins, and what they hold in each row."""
