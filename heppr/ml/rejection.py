@@ -28,6 +28,7 @@ def rejection_score(
 
     Where no background passes, it is the sample's lower limit on 1/ε_b, one-sided at 84%. A cut that fewer than 25
     effective background entries pass scores no higher than that, so one stray entry never beats a perfect model.
+    A `HepprWarning` says when the limit is returned.
 
     Parameters
     ----------
@@ -47,7 +48,13 @@ def rejection_score(
     if not point.low_statistics:
         return point.inverse_background_efficiency
     limit, _ = scan.cuts(np.array([0])).interval("inverse_background_efficiency", ONE_SIGMA)
-    return float(np.fmin(point.inverse_background_efficiency, limit[0]))
+    if 0 < point.inverse_background_efficiency <= limit[0]:
+        return point.inverse_background_efficiency
+    warn(
+        f"Too little background passes at a signal efficiency of {signal_efficiency:g}, so the rejection is capped at "
+        "the most that this sample can show. Models that reach the cap tie: ask for a higher efficiency."
+    )
+    return float(limit[0])
 
 
 def significance_improvement_score(

@@ -1,5 +1,7 @@
 """The two figures of merit: by hand, in a grid search and in XGBoost."""
 
+import warnings
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -33,12 +35,15 @@ def test_no_model_beats_a_perfect_one():
     for strays in (0, 1, 2, 10):
         scores = np.append(np.linspace(1, 2, 1000), np.linspace(-1, 0, 1000))
         scores[1000 : 1000 + strays] = 3
-        found.append(ml.rejection_score(labels, scores))
+        with warnings.catch_warnings(record=True, action="always") as raised:
+            found.append(ml.rejection_score(labels, scores))
+        assert ["capped" in str(warning.message) for warning in raised] == ([True] if strays < 2 else [])
     # The binomial limit for 0 of 1,000.
     limit = 1 / (1 - norm.cdf(-1) ** (1 / 1000))
     assert found == pytest.approx([limit, limit, 500, 100], rel=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:Too little background")
 @pytest.mark.parametrize("function", SCORERS)
 @pytest.mark.parametrize("names", [(0, 1), ("qcd", "top")])
 def test_a_grid_search_picks_the_perfect_model(function, names):
