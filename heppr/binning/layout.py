@@ -63,7 +63,7 @@ class Layout:
     ladder
         For `RUNGS` steps through the score: the first key of the bin that each falls in, and of the bin after that.
     fixed
-        The keys of configured thresholds, which are edges for every purpose.
+        The keys of the configured thresholds and of the edges of figures.
     windows
         Ranges of keys that are expected to hold the working points.
     outline_keys, outline_shares
@@ -98,22 +98,22 @@ class Layout:
         return Presample(self.outline_keys, self.outline_shares, False)
 
     @cached_property
-    def _coarse(self) -> dict[tuple[int, bool], Coarse]:
+    def _coarse(self) -> dict[tuple[int, bool, bool], Coarse]:
         return {}
 
-    def coarse(self, steps: int, *, near_points: bool = False) -> Coarse:
-        """Return about that many bins, and if asked all fine ones near where the working points will fall."""
-        if (steps, near_points) not in self._coarse:
+    def coarse(self, steps: int, *, near_points: bool = False, fixed: bool = True) -> Coarse:
+        """Return about that many bins, and if asked the `fixed` edges and all fine ones near the working points."""
+        if (purpose := (steps, near_points, fixed)) not in self._coarse:
             first = lasting = self.axis.first_keys
             if len(first) > steps:
                 starts, following = self.ladder[:, :: RUNGS // steps]
                 # A score that many entries share gets a bin to itself.
                 shared = following[1:][starts[1:] == starts[:-1]]
-                lasting = distinct(first[:2], starts, shared, self.fixed)
+                lasting = distinct(first[:2], starts, shared, self.fixed if fixed else self.fixed[:0])
             edges = distinct(lasting, self._near_points) if near_points else lasting
             # The axis goes on beyond +inf, where no score lies.
-            self._coarse[steps, near_points] = Coarse(self.axis, *(x[x <= INFINITY_KEY] for x in (edges, lasting)))
-        return self._coarse[steps, near_points]
+            self._coarse[purpose] = Coarse(self.axis, *(x[x <= INFINITY_KEY] for x in (edges, lasting)))
+        return self._coarse[purpose]
 
     @property
     def _near_points(self) -> Integers:

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import boost_histogram as bh
 import numpy as np
@@ -36,10 +36,12 @@ class Binned(Request):
     steps: int = 4096
     edges: Edges = ()
     bins: Coarse = field(default=None, metadata=CHOSEN)  # type: ignore[assignment]
+    takes_fixed_edges: ClassVar[bool] = True
+    """Whether thresholds and the edges of figures are among its own. Not for a test, whose result they would move."""
 
     def laid_out(self, *layouts: Layout) -> Self:
         if not self.edges:
-            return replace(self, bins=layouts[0].coarse(self.steps))
+            return replace(self, bins=layouts[0].coarse(self.steps, fixed=self.takes_fixed_edges))
         return replace(self, bins=_of_edges(self.edges(layouts[0].outline) if callable(self.edges) else self.edges))
 
     @property
@@ -157,6 +159,7 @@ class Blocks(_Rows):
 
     identity: Expression | None = None
     steps: int = 1024
+    takes_fixed_edges = False
 
     @property
     def _shape(self) -> tuple[int, int]:

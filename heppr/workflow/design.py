@@ -45,15 +45,15 @@ def first_layout(
             for name in sorted(presamples):
                 parts[name not in spec.signal].setdefault(process_of[name], []).append(presamples[name])
             shaping = [list(map(pooled, each.values())) for each in parts]
-        axis = design_axis(
-            signal=shaping[0], background=shaping[1], others=others, areas=spec.areas, focus=focus, edges=spec.edges
-        )
+        axis = design_axis(signal=shaping[0], background=shaping[1], others=others, areas=spec.areas, focus=focus)
     classes = [pooled(each) for each in (signal, background) if each]
-    fixed = np.unique(to_keys(np.array(spec.edges, dtype=np.float64)))
+    # The ladder is made before the configured edges are added, so that those have no say in the coarse bins.
+    ladder, edges = ladder_of(axis, classes), np.array(spec.edges, dtype=np.float64)
+    axis, fixed = axis.with_edges(edges), np.unique(to_keys(edges))
     thresholds = [spec.sign * point.threshold for point in spec.points if point.threshold is not None]
     windows = np.vstack([windows, np.repeat(to_keys(np.array(thresholds, dtype=np.float64))[:, None], 2, axis=1)])
     outline = outline_of(classes, _FOCUSED_OUTLINE) if spec.focused else outline_of(classes)
-    return Layout(axis, ladder_of(axis, classes), fixed, windows, *outline, np.array(mean_of(classes[0])))
+    return Layout(axis, ladder, fixed, windows, *outline, np.array(mean_of(classes[0])))
 
 
 def _windows(spec: AxisSpec, presamples: Mapping[str, Presample], process_of: Mapping[str, str]) -> Integers:

@@ -22,6 +22,7 @@ _BLOCK_BITS = 6
 class _OfFolds(Binned):
     index: Expression
     folds: int
+    takes_fixed_edges = False
 
     def fold_of(self, selection: Selection) -> Array:
         """Return each entry's fold."""

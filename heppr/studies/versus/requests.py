@@ -29,6 +29,7 @@ class SlicedBlocks(Binned):
     blocks: int
     identity: Expression | None = None
     with_squares: bool = False
+    takes_fixed_edges = False
 
     @property
     def _shape(self) -> tuple[int, int, int]:
