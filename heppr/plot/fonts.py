@@ -4,6 +4,7 @@ mplhep's TeX Gyre Heros has PostScript outlines, which matplotlib embeds either 
 wrongly declared as TrueType. So the outlines are converted to TrueType, once, into matplotlib's cache folder.
 """
 
+import logging
 import os
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,9 @@ import matplotlib
 import mplhep_data
 from matplotlib.font_manager import fontManager
 
-_FAMILY = "Heppr Heros"
+_FAMILY, _FALLBACK = "Heppr Heros", "DejaVu Sans"
+# mplhep does not promise to keep its files here.
+_SOURCES = Path(mplhep_data.__file__).parent / "fonts" / "texgyreheros"
 _FACES = {"regular": "Regular", "italic": "Italic", "bold": "Bold", "bolditalic": "Bold Italic"}
 # Latin, Greek, punctuation and signs. A small font is quicker to embed, and other fonts stand behind this one.
 _CHARACTERS = (range(0x20, 0x180), range(0x391, 0x3F6), range(0x2010, 0x2040), range(0x2190, 0x2266))
@@ -24,8 +27,12 @@ def sans_serif() -> str:
     for face, style in _FACES.items():
         path = Path(matplotlib.get_cachedir()) / f"heppr-heros-2-{face}.ttf"
         if not path.exists():
+            source = _SOURCES / f"texgyreheros-{face}.otf"
+            if not source.is_file():
+                logging.getLogger(__name__).warning("The font %s is missing. Figures use %s.", source, _FALLBACK)
+                return _FALLBACK
             partial = path.with_suffix(f".{os.getpid()}")
-            _convert(Path(mplhep_data.__file__).parent / f"fonts/texgyreheros/texgyreheros-{face}.otf", style, partial)
+            _convert(source, style, partial)
             partial.replace(path)
         fontManager.addfont(path)
     return _FAMILY

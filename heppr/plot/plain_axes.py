@@ -39,7 +39,9 @@ def _labels(axis: Axis) -> Iterator[Text]:
 
 def _lines(axis: Axis) -> Iterator[Line2D]:
     """Yield one line for the major ticks of each side, one for their grid, and the same for the minor ones."""
-    for every, tick in ((axis.get_majorticklocs(), axis.majorTicks[0]), (axis.get_minorticklocs(), axis.minorTicks[0])):
+    major = axis.get_majorticklocs(), axis.get_major_ticks(1)[0]
+    minor = axis.get_minorticklocs(), axis.get_minor_ticks(1)[0]
+    for every, tick in (major, minor):
         places = np.compress(_in_view(axis, every), every)
         for line, across in ((tick.gridline, [0, 1, np.nan]), (tick.tick1line, [0]), (tick.tick2line, [1])):
             if len(places) and line.get_visible():

@@ -27,7 +27,7 @@ from heppr.plot.heading import Heading, luminosity_of
 from heppr.plot.panel import is_empty
 from heppr.plot.plain_axes import settle_axes
 from heppr.plot.styles import style
-from heppr.plot.text_cache import FinalFigure, remember_text
+from heppr.plot.text_cache import RememberingFigure, remember_text
 
 rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
 
@@ -65,7 +65,7 @@ def laid_out(sheet: Sheet, job: Job, *, is_final: bool = False) -> Iterator[Figu
 def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_final: bool) -> tuple[Figure, Bbox]:
     """Draw on axes of that many inches. Return the figure, and the box that holds all of it."""
     config = job.config
-    figure = (FinalFigure if is_final else Figure)(figsize=tuple(inner), dpi=config.plots.dpi)
+    figure = (RememberingFigure if is_final else Figure)(figsize=tuple(inner), dpi=config.plots.dpi)
     figure.set_layout_engine("none")
     remember_text(FigureCanvasAgg(figure).get_renderer())
     figure.subplots_adjust(0, 0, 1, 1)

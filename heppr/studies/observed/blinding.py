@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from heppr.analysis.blinding import any_of, blinds_of, conditions_of, is_hidden, is_whole, undecided_or_true
+from heppr.analysis.blinding import any_of, blinds_of, conditions_of, hides_any, is_hidden, is_whole, undecided_or_true
 from heppr.analysis.formulas import Formulas
+from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan, Selected
+from heppr.config import Config
 from heppr.expressions import Expression, call, conjunction, number
 
-__all__ = ["blinds_of", "is_hidden", "is_whole", "visible"]
+__all__ = ["blinds_of", "is_hidden", "is_whole", "reading_notices", "visible"]
 
 
 def visible(plan: Plan, selected: Selected) -> Selected:
@@ -35,3 +38,21 @@ def visible(plan: Plan, selected: Selected) -> Selected:
         return call("logical_not", any_of(hidden))
 
     return replace(selected, veto=veto)
+
+
+def reading_notices(config: Config) -> Iterator[Notice]:
+    """Say what is different for samples that read the observed files. No word of it depends on a hidden entry."""
+    readers = [sample for sample in config.all_samples if sample.reads_observed]
+    if readers and hides_any(config):
+        yield Notice(
+            "reads_observed",
+            f"The observed files are also read for {listed([repr(sample.name) for sample in readers])}. Any entry that "
+            "`observed` selects and hides is left out there too, so make sure that their cuts tell them apart.",
+        )
+    unvaried = [repr(sample.name) for sample in readers if sample.is_data]
+    if unvaried and any(not variation.samples for variation in config.variations):
+        yield Notice(
+            "data_not_varied",
+            "A sample that reads the observed files is data, and takes only the variations that name it under "
+            f"`samples`: {listed(unvaried)}.",
+        )
