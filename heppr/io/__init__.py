@@ -9,13 +9,13 @@ from heppr.io.identity import identity_of, same_tables
 from heppr.io.patterns import find_files
 from heppr.io.reader import CHUNK_SIZE, Reader, open_input
 from heppr.io.stamps import remote_stamp, stamp
-from heppr.io.table import Chunk, Contents, StoredHistogram
+from heppr.io.table import Chunk, FileContents, StoredHistogram
 from heppr.io.urls import KeepingSecrets, is_url, without_secrets
 
 __all__ = [
     "CHUNK_SIZE",
     "Chunk",
-    "Contents",
+    "FileContents",
     "InputFile",
     "Reader",
     "StoredHistogram",
@@ -38,7 +38,7 @@ __all__ = [
 ]
 
 
-def list_contents(path: str) -> Contents:
+def list_contents(path: str) -> FileContents:
     """The trees and one-dimensional histograms in a file and its folders."""
     with KeepingSecrets(path):
         return formats.list_contents(path)

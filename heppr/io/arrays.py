@@ -70,7 +70,7 @@ def numpy_types(dtype: np.dtype[Any], depth: int = 0) -> Iterator[tuple[tuple[st
     for field in dtype.names or ():
         yield from (((field, *path), kind) for path, kind in numpy_types(dtype[field], depth))
     if (item := _variable_item(dtype)) is not None:
-        yield from numpy_types(item, depth + (item.kind != "S"))
+        yield from numpy_types(item, depth if item.kind == "S" else depth + 1)
     if dtype.kind in "biufSU":
         yield (), ("string" if dtype.kind in "SU" else dtype.name) + "[]" * depth
 
@@ -116,4 +116,4 @@ def awkward_types(form: Any, depth: int = 0) -> Iterator[tuple[tuple[str, ...], 
         for field, content in zip(form.fields, form.contents, strict=True):
             yield from (((field, *path), kind) for path, kind in awkward_types(content, depth))
     elif not form.is_union:
-        yield from awkward_types(form.content, depth + form.is_list)
+        yield from awkward_types(form.content, depth + 1 if form.is_list else depth)

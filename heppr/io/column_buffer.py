@@ -62,8 +62,8 @@ def concatenate(pieces: Sequence[Column]) -> Column:
     first = pieces[0]
     if isinstance(first, Jagged):
         lists = cast(Sequence[Jagged], pieces)
-        offsets = first.offsets if len(lists) == 1 else offsets_of(np.concatenate([each.counts for each in lists]))
-        return Jagged(offsets, concatenate([each.content for each in lists]))
+        offsets = first.offsets if len(lists) == 1 else offsets_of(np.concatenate([part.counts for part in lists]))
+        return Jagged(offsets, concatenate([part.content for part in lists]))
     if len(pieces) > 1:
         arrays = cast(Sequence[Array], pieces)
         if len({array.dtype.kind for array in arrays}) > 1:

@@ -26,7 +26,7 @@ from heppr.io.column_buffer import recut
 from heppr.io.dialect import MISSING, reader_of, work_out
 from heppr.io.files import InputFile
 from heppr.io.source import open_source
-from heppr.io.table import Chunk, Table, refuse_tree
+from heppr.io.table import Chunk, InputTable, refuse_tree
 
 _SAMPLE_LINES = 2048
 _BLOCK_BYTES = 2 << 20
@@ -39,7 +39,7 @@ _SPELLINGS = {"null_values": [*MISSING, "nan", "NaN"]} | {
 _CONSTANTS = ("true", "false", "nan", "inf", "pi")
 
 
-class DelimitedTable(Table):
+class DelimitedTable(InputTable):
     """Each block is converted to the narrowest types that hold all its cells, so that none is rounded or dropped."""
 
     def __init__(self, file: InputFile) -> None:
@@ -48,7 +48,7 @@ class DelimitedTable(Table):
         with self._text() as text:
             self._dialect = dialect = work_out(_block_of(text).split("\n", _SAMPLE_LINES)[:-1], file.path)
         # In a file of one column, a quoted empty cell is a missing value and not a blank row.
-        empty = f"|{dialect.quote * 2}" * (len(self.types) > 1)
+        empty = f"|{dialect.quote * 2}" if len(self.types) > 1 else ""
         self._blank_row = re.compile(rf"\n(?![\d.-])(?:[ \t{dialect.delimiter}]{empty})*(?=\n)")
 
     @cached_property
@@ -160,8 +160,10 @@ class DelimitedTable(Table):
                 if len(row) < width or any(row[width:]):
                     raise self._no_row(done + at + 1, f"Expected {width} cells, but it has {len(row)}")
                 rows.append(row[:width])
-        for row, (at, kind) in product(rows, enumerate(self.types.values())) if "−" in block else ():
-            row[at] = row[at] if kind == "string" else row[at].replace("−", "-")
+        if "−" in block:
+            for row, (at, kind) in product(rows, enumerate(self.types.values())):
+                if kind != "string":
+                    row[at] = row[at].replace("−", "-")
         return rows, reader.line_num
 
     def _of_rows(self, rows: list[list[str]], names: list[str]) -> dict[str, Array] | None:

@@ -107,15 +107,17 @@ def _header(rows: dict[int, list[str]], width: int, lines: list[str], label: str
         end = len(lines) + 1
     if candidates:
         # A row whose words come again in their columns is data, with a word where a number belongs.
-        data = [each for at, each in full.items() if at >= end and any(map(_is_value, each))]
-        below = {cell for each in data for cell in enumerate(each) if _is_word(cell[1])}
+        data = [cells for at, cells in full.items() if at >= end and any(map(_is_value, cells))]
+        below = {cell for cells in data for cell in enumerate(cells) if _is_word(cell[1])}
         if len(candidates) > 1 and 2 * sum(map(bool, map(_UNIT.fullmatch, rows[candidates[-1]]))) > width:
             return candidates[-1], rows[candidates[-2]]
         best = max(candidates, key=lambda at: (below.isdisjoint(enumerate(rows[at])), sum(map(_is_word, rows[at])), at))
         return best, rows[best]
     # pandas numbers the columns that have no names.
-    is_numbered = list(filter(None, row)) == [str(index) for index in range(width - (not row[0]))]
-    if is_numbered and (not row[0] or not all(_INTEGER.fullmatch(cell) for each in full.values() for cell in each)):
+    numbered_columns = width if row[0] else width - 1
+    is_numbered = list(filter(None, row)) == [str(index) for index in range(numbered_columns)]
+    has_only_integers = all(_INTEGER.fullmatch(cell) for cells in full.values() for cell in cells)
+    if is_numbered and (not row[0] or not has_only_integers):
         return end, row
     if is_numbered or end not in rows or any(at < end and at not in comments for at in rows):
         raise InputError(

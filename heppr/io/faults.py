@@ -57,7 +57,7 @@ def _is_unsupported(error: Exception) -> bool:
 
 
 def _is_own_mistake(error: Exception) -> bool:
-    """Whether code met what it does not provide for. Libraries report bad bytes in other ways, but for h5py."""
+    """Whether an error is of a type that programming mistakes raise. h5py raises a KeyError for damaged files too."""
     if isinstance(error, KeyError):
         frame, _ = list(walk_tb(error.__traceback__))[-1]
         return not frame.f_globals.get("__name__", "").startswith("h5py")

@@ -7,8 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from heppr.io.arrow import arrow_leaves, from_arrow
-from heppr.io.batched import BatchedTable
+from heppr.io.arrow import BatchedTable, arrow_leaves, from_arrow
 from heppr.io.files import InputFile, is_url
 from heppr.io.source import open_source
 from heppr.io.table import Chunk, refuse_tree

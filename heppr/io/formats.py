@@ -8,7 +8,7 @@ from types import ModuleType
 from heppr.errors import InputError
 from heppr.io.faults import blaming, needing
 from heppr.io.files import InputFile, is_url
-from heppr.io.table import Contents, StoredHistogram
+from heppr.io.table import FileContents, StoredHistogram
 
 
 @dataclass(frozen=True)
@@ -76,11 +76,11 @@ def dependencies(file: InputFile) -> list[str]:
     return []
 
 
-def list_contents(path: str) -> Contents:
+def list_contents(path: str) -> FileContents:
     """The trees and one-dimensional histograms in a file and its folders."""
     with blaming(path):
         module = format_of(InputFile(path)).load()
-        return module.list_contents(path) if hasattr(module, "list_contents") else Contents([None], [])
+        return module.list_contents(path) if hasattr(module, "list_contents") else FileContents([None], [])
 
 
 def read_histogram(file: InputFile, name: str) -> StoredHistogram:

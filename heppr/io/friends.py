@@ -103,8 +103,8 @@ def _own_words(files: Sequence[InputFile]) -> list[tuple[str, ...]]:
     names = [f"{canonical(file.path) if is_url(file.path) else file.path} {file.tree or ''}" for file in files]
     words = [[str(int(word)) if word.isdecimal() else word.lower() for word in _WORD.findall(name)] for name in names]
     start = _shared_length(words)
-    end = _shared_length([each[start:][::-1] for each in words])
-    return [tuple(each[start : len(each) - end]) for each in words]
+    end = _shared_length([name[start:][::-1] for name in words])
+    return [tuple(name[start : len(name) - end]) for name in words]
 
 
 def _shared_length(names: list[list[str]]) -> int:
@@ -134,4 +134,4 @@ def _matched(own: Sequence[Hashable], other: Sequence[Hashable], friends: list[I
 
 
 def _listed(files: Sequence[InputFile]) -> str:
-    return ", ".join(map(str, files[:2])) + ", ..." * (len(files) > 2)
+    return ", ".join(map(str, files[:2])) + (", ..." if len(files) > 2 else "")

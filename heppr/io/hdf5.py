@@ -13,10 +13,10 @@ from heppr.io.hdf5_pandas import frame_arrays, is_frame
 from heppr.io.hdf5_storage import Storage, is_remote, other_files
 from heppr.io.source import open_source
 from heppr.io.stored_arrays import ArrayTable, StoredArray, Unreadable
-from heppr.io.table import Contents, Table, choose_tree
+from heppr.io.table import FileContents, InputTable, choose_tree
 
 
-def open_table(file: InputFile) -> Table:
+def open_table(file: InputFile) -> InputTable:
     """Open a dataset or a group."""
     with ExitStack() as resources:
         top = resources.enter_context(_opened(file.path))
@@ -31,10 +31,10 @@ def open_table(file: InputFile) -> Table:
         return table
 
 
-def list_contents(path: str) -> Contents:
+def list_contents(path: str) -> FileContents:
     """The structured datasets, and the groups that hold plain ones."""
     with _opened(path) as top:
-        return Contents(list(_tables(top)), [])
+        return FileContents(list(_tables(top)), [])
 
 
 def dependencies(path: str) -> list[str]:

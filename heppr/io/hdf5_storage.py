@@ -34,8 +34,9 @@ def other_files(node: Any, seen: set[tuple[Path, str]]) -> Iterator[Path]:
     elif isinstance(node, h5py.Dataset):
         for name, _, _ in node.external or ():
             yield _locate(name, node, "HDF5_EXTFILE_PREFIX")
-        for mapping in node.virtual_sources() if node.is_virtual else ():
-            yield from _follow(*_source_of(mapping, node), seen)
+        if node.is_virtual:
+            for mapping in node.virtual_sources():
+                yield from _follow(*_source_of(mapping, node), seen)
 
 
 def _follow(path: Path, name: str, seen: set[tuple[Path, str]]) -> Iterator[Path]:

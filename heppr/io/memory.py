@@ -11,12 +11,12 @@ from heppr.columns import Array, Column, is_histogram
 from heppr.errors import InputError
 from heppr.io.arrays import awkward_types, from_awkward, from_numpy, has_wide_integers, numpy_types, why_unreadable
 from heppr.io.files import InputFile
-from heppr.io.table import Chunk, Table, refuse_tree
+from heppr.io.table import Chunk, InputTable, refuse_tree
 
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
 
-class MemoryTable(Table):
+class MemoryTable(InputTable):
     """Columns are converted a chunk at a time, and only those that are read."""
 
     def __init__(self, file: InputFile) -> None:

@@ -14,9 +14,9 @@ from numpy.lib import format as npy
 from heppr.columns import Array
 from heppr.errors import BadFileError, InputError
 from heppr.io.files import InputFile
-from heppr.io.source import Source, open_source
+from heppr.io.source import ByteSource, open_source
 from heppr.io.stored_arrays import ArrayTable, StoredArray, Unreadable, side_by_side_as_fields
-from heppr.io.table import Table, refuse_tree
+from heppr.io.table import InputTable, refuse_tree
 
 _PICKLED = "is pickled, and loading it could run code. Save it as numbers or as text of a fixed width"
 # NumPy's own limit is passed by a structured array of a few hundred fields.
@@ -30,7 +30,7 @@ class NpzTable(ArrayTable):
         return None
 
 
-def open_table(file: InputFile) -> Table:
+def open_table(file: InputFile) -> InputTable:
     """Open an archive, whose arrays are the columns, or one array, whose fields or second dimension are."""
     refuse_tree(file)
     with ExitStack() as resources:
@@ -45,15 +45,15 @@ def open_table(file: InputFile) -> Table:
             arrays = [
                 _array(name.removesuffix(".npy"), resources.enter_context(archive.open(name))) for name in members
             ]
+            columns = [array for array in arrays if array.shape]
             table = NpzTable(
-                file.path,
-                [Unreadable(each.name, _PICKLED) if each.dtype.hasobject else each for each in arrays if each.shape],
+                file.path, [Unreadable(array.name, _PICKLED) if array.dtype.hasobject else array for array in columns]
             )
         table.resources.push(resources.pop_all())
         return table
 
 
-def _named(array: StoredArray, source: Source) -> StoredArray:
+def _named(array: StoredArray, source: ByteSource) -> StoredArray:
     if array.dtype.hasobject:
         raise InputError(f"{source.path} {_PICKLED}.")
     if not array.shape:

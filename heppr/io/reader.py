@@ -1,4 +1,4 @@
-"""Reading any format: names are checked, friends joined, parts cut and faults worded here."""
+"""Reading any format: this checks names, joins friends, divides a file into parts, and turns faults into messages."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from heppr.io.column_buffer import side_by_side
 from heppr.io.faults import blaming
 from heppr.io.files import InputFile
 from heppr.io.formats import MEMORY, ROOT, format_of
-from heppr.io.table import Chunk, Table
+from heppr.io.table import Chunk, InputTable
 from heppr.io.urls import KeepingSecrets, shown
 
 CHUNK_SIZE = 65_536
@@ -45,7 +45,7 @@ class Reader:
         self._found: dict[str, bool] = {}
         with ExitStack() as resources:
             with self._blaming():
-                self._table: Table = format_of(file).load().open_table(file)
+                self._table: InputTable = format_of(file).load().open_table(file)
             resources.enter_context(self._table.resources)
             self._boundaries = cache(self._table.boundaries)
             self._friends = {alias: resources.enter_context(Reader(friend)) for alias, friend in file.friends}

@@ -1,4 +1,4 @@
-"""The bytes of a file on a server: all from one state of the file, and asked for again after a passing fault."""
+"""The bytes of a file on a server. Failed requests are repeated, and a file that changes meanwhile is refused."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from heppr.errors import BadFileError, HepprError, InputError
 from heppr.io.servers import Version, connect
-from heppr.io.source import Source
+from heppr.io.source import ByteSource
 from heppr.io.urls import is_pattern, shown, without_parts_of
 
 RETRY_PAUSES = (0.25, 1.0, 3.0)
@@ -29,7 +29,7 @@ def version_of(url: str) -> Version:
     return _retried(url, lambda: connect(url, TIMEOUT_SECONDS).version())
 
 
-class RemoteSource(Source):
+class RemoteSource(ByteSource):
     """Asks for several ranges at once, to hide the latency."""
 
     def __init__(self, path: str) -> None:

@@ -40,7 +40,7 @@ class Reply:
 
 
 class Server(Protocol):
-    """The holder of one file."""
+    """A connection to the server of one file."""
 
     def version(self) -> Version:
         """The file's present state."""

@@ -12,7 +12,7 @@ from heppr.errors import BadFileError
 from heppr.io.urls import is_url, shown
 
 
-class Source(io.RawIOBase):
+class ByteSource(io.RawIOBase):
     """Reads by position, which also serves libraries as a file object."""
 
     path: str
@@ -58,7 +58,7 @@ class Source(io.RawIOBase):
         return shown(self.path)
 
 
-class LocalSource(Source):
+class LocalSource(ByteSource):
     """A file on a mounted disk. It is not mapped, since mapped pages count against a batch slot's memory."""
 
     _file: io.FileIO | None = None
@@ -88,9 +88,9 @@ class LocalSource(Source):
         super().close()
 
 
-def open_source(path: str) -> Source:
+def open_source(path: str) -> ByteSource:
     """Open a path or a URL."""
-    source: Source
+    source: ByteSource
     if is_url(path):
         from heppr.io.remote import RemoteSource
 

@@ -13,7 +13,7 @@ from heppr.columns import Array
 from heppr.errors import InputError
 from heppr.io.arrays import from_numpy, numpy_types, why_unreadable
 from heppr.io.column_buffer import recut, side_by_side
-from heppr.io.table import Chunk, Table
+from heppr.io.table import Chunk, InputTable
 
 _PIECE_BYTES = 2 << 20
 
@@ -48,7 +48,7 @@ def side_by_side_as_fields(array: StoredArray, names: Sequence[str]) -> StoredAr
     return StoredArray("", record, array.shape[:1], rows, array.step)
 
 
-class ArrayTable(Table):
+class ArrayTable(InputTable):
     """The table's length is that of most of its arrays. Others, such as a list of class names, cannot be read."""
 
     def __init__(self, path: str, members: Sequence[StoredArray | Unreadable]) -> None:
@@ -99,8 +99,11 @@ class ArrayTable(Table):
                     f"but others have {self.entries:,}."
                 )
             wanted[array][name] = fields
-        batches = [_batches(array, columns, start, stop, size) for array, columns in wanted.items()]
-        streams = [recut(each, start, stop, size) for each in batches or [iter([Chunk(start, stop - start, {})])]]
+        if not wanted:
+            return recut([Chunk(start, stop - start, {})], start, stop, size)
+        streams = [
+            recut(_batches(array, columns, start, stop, size), start, stop, size) for array, columns in wanted.items()
+        ]
         return map(side_by_side, *streams)
 
     def _column(self, name: str) -> tuple[StoredArray, tuple[str, ...], str]:

@@ -23,7 +23,7 @@ class Chunk:
 
 
 @dataclass(frozen=True)
-class Contents:
+class FileContents:
     """The names in a file. A format with one unnamed table has the trees ``[None]``."""
 
     trees: list[str | None]
@@ -40,8 +40,8 @@ class StoredHistogram:
     entries: float
 
 
-class Table(ABC):
-    """An open table in one format. It may raise anything: ``Reader`` words the error and checks the names."""
+class InputTable(ABC):
+    """An open table in one format. It may raise anything: ``Reader`` makes the message, and checks the names."""
 
     weight = 1.0
     name: str | None = None

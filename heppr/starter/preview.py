@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from heppr.columns import Array, Column, Jagged
-from heppr.io import Contents, InputFile, is_splittable, open_input
+from heppr.io import FileContents, InputFile, is_splittable, open_input
 
 _SAMPLE = 50_000
 _WINDOW = 50_000
@@ -19,7 +19,7 @@ class Preview:
     """One tree of one file, and what else the file holds."""
 
     file: InputFile
-    contents: Contents
+    contents: FileContents
 
     @cached_property
     def _header(self) -> tuple[int, dict[str, str]]:

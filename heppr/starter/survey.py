@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from heppr.io import Contents, InputFile, is_url, list_contents, without_secrets
+from heppr.io import FileContents, InputFile, is_url, list_contents, without_secrets
 from heppr.starter.preview import Preview
 
 _MAIN_TREE = re.compile("(?:.*/)?(?:test|testtree|events|nominal|jets)", re.IGNORECASE)
@@ -18,7 +18,7 @@ class Survey:
     pattern: str
     files: list[InputFile]
     file: InputFile
-    contents: Contents
+    contents: FileContents
     previews: list[Preview]
 
     def keys(self, preview: Preview) -> dict[str, str]:

@@ -105,3 +105,16 @@ def test_a_tree_whose_count_is_not_that_of_its_branches(tmp_path, read, stated):
     path.write_bytes(whole[:start] + struct.pack(">q", stated) + whole[start + 8 :])
     with pytest.raises(InputError, match=r"has (only )?300 entries, but its tree has|negative number of entries"):
         read(path, ["x"])
+
+
+def test_a_damaged_file_does_not_spoil_the_next(tmp_path, written_by_root, read):
+    path = tmp_path / "a.root"
+    data = bytearray(write(path))
+    with uproot.open(path) as file:
+        version = file.key("events").data_cursor.index + 5
+    data[version] = 99
+    path.write_bytes(data)
+    models = dict(uproot.classes["TTree"].known_versions)
+    assert_sound(path, read)
+    assert uproot.classes["TTree"].known_versions == models
+    assert read(written_by_root / "tree_0.root", ["vector"])["vector"][:3].tolist() == [[], [1], [2, 3]]

@@ -69,7 +69,7 @@ def cheap_edges(branches: Sequence[list[int]], entry_bytes: Sequence[float]) -> 
     waste = np.zeros(len(candidates))
     for own, size in zip(map(np.array, branches), entry_bytes, strict=True):
         after = np.searchsorted(own, candidates)
-        waste += (own[after] != candidates) * (own[after] - own[after - 1]) * size
+        waste += np.where(own[after] == candidates, 0, (own[after] - own[after - 1]) * size)
     cheap = candidates[waste <= PIECE_BYTES]
     gaps = cheap[np.searchsorted(cheap, candidates)] - cheap[np.searchsorted(cheap, candidates, side="right") - 1]
     return candidates[(gaps == 0) | (gaps * sum(entry_bytes) > _LARGEST_UNDIVIDED)].tolist()

@@ -14,7 +14,7 @@ from heppr.columns import Array, Column, Integers, Jagged
 from heppr.io.column_buffer import ColumnBuffer, items, offsets_of
 from heppr.io.root.basket_index import Baskets
 from heppr.io.root.compression import PIECE_BYTES, Decompressor
-from heppr.io.root.layouts import Layout
+from heppr.io.root.layouts import BranchLayout
 from heppr.io.root.leaf_lists import decode_leaf
 
 # A key starts with the stored size, the unpacked size and its own length.
@@ -23,7 +23,9 @@ _KEY_START = struct.Struct(">i2xi4xh")
 _KEY_END = struct.Struct(">iix")
 
 
-def decode(baskets: Baskets, layout: Layout, start: int, stop: int, decompressor: Decompressor) -> Iterator[Column]:
+def decode(
+    baskets: Baskets, layout: BranchLayout, start: int, stop: int, decompressor: Decompressor
+) -> Iterator[Column]:
     """The pieces of a branch from entry ``start`` on, at least as far as ``stop``."""
     can_stream = layout.is_flat or (layout.header_bytes == 0 and layout.counter is not None and not layout.leaves)
 
@@ -54,7 +56,7 @@ def decode(baskets: Baskets, layout: Layout, start: int, stop: int, decompressor
         yield from _embedded(baskets, layout, start, decompressor)
 
 
-def _embedded(baskets: Baskets, layout: Layout, start: int, decompressor: Decompressor) -> Iterator[Column]:
+def _embedded(baskets: Baskets, layout: BranchLayout, start: int, decompressor: Decompressor) -> Iterator[Column]:
     """The pieces from entry ``start`` on of the last baskets, which ROOT may store within the tree's own record."""
     first = baskets.edges[-1]
     for basket in baskets.branch.embedded_baskets:
@@ -79,7 +81,7 @@ def unpack(record: bytes, length: int, decompressor: Decompressor, with_offsets:
     return data, offsets
 
 
-def _counts(layout: Layout, entries: range, decompressor: Decompressor) -> ColumnBuffer:
+def _counts(layout: BranchLayout, entries: range, decompressor: Decompressor) -> ColumnBuffer:
     """The lengths of the lists in some entries, from the leaf that counts them."""
     if layout.counter is None or (counting := layout.counter.find()) is None:
         raise NotImplementedError("a basket has neither a table of its entries nor a leaf that counts their items")
@@ -97,7 +99,9 @@ def _key(record: bytes, stored: int, length: int) -> tuple[int, int, int]:
     return key_bytes, unpacked, last - key_bytes
 
 
-def _stream(baskets: Baskets, layout: Layout, index: int, skip: int, decompressor: Decompressor) -> Iterator[Column]:
+def _stream(
+    baskets: Baskets, layout: BranchLayout, index: int, skip: int, decompressor: Decompressor
+) -> Iterator[Column]:
     """A large basket in small pieces, without its first ``skip`` entries."""
     position, stored, length = baskets.positions[index], baskets.sizes[index], baskets.length(index)
     key_bytes, unpacked, data_bytes = _key(decompressor.source.fetch(position, min(stored, 4096)), stored, length)
@@ -135,14 +139,14 @@ def _check_fit(found: int, expected: int) -> None:
 
 
 def _decode(
-    data: Array, offsets: Integers | None, entries: range, layout: Layout, decompressor: Decompressor
+    data: Array, offsets: Integers | None, entries: range, layout: BranchLayout, decompressor: Decompressor
 ) -> Column:
     dtype, header_bytes, length = layout.dtype, layout.header_bytes or 0, len(entries)
     if layout.is_flat:
         _check_fit(len(data), length * dtype.itemsize)
         return layout.values(np.frombuffer(data, dtype, length))
 
-    def counts_of(leaf: Layout) -> Array:
+    def counts_of(leaf: BranchLayout) -> Array:
         return cast(Array, _counts(leaf, entries, decompressor).take(length))
 
     if offsets is None:

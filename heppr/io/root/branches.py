@@ -10,7 +10,7 @@ from typing import Any
 from heppr.errors import HepprError
 from heppr.io.arrays import awkward_types
 from heppr.io.root.basket_index import Baskets, baskets_of
-from heppr.io.root.layouts import Layout, dimensions_of, layouts_of
+from heppr.io.root.layouts import BranchLayout, dimensions_of, layouts_of
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class StoredColumn:
 
     baskets: Baskets
     kind: str
-    layout: Layout | None = None
+    layout: BranchLayout | None = None
     fields: tuple[str, ...] = ()
 
 

@@ -14,7 +14,7 @@ import xxhash
 import zstandard
 from isal import isal_zlib
 
-from heppr.io.source import Source
+from heppr.io.source import ByteSource
 
 BLOCK_BYTES = 0xFFFFFF
 PIECE_BYTES = 1 << 20
@@ -31,7 +31,7 @@ class Decompressor:
     file was written, and a look at a few entries costs little.
     """
 
-    def __init__(self, source: Source, columns: int = 1, size: int = 0) -> None:
+    def __init__(self, source: ByteSource, columns: int = 1, size: int = 0) -> None:
         self.source = source
         self.whole_bytes = max(
             PIECE_BYTES, min(_HELD_BYTES // max(columns, 1), BLOCK_BYTES // 2) if size > _PREVIEW_ENTRIES else 0

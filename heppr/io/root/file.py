@@ -16,8 +16,8 @@ from heppr.errors import BadFileError, InputError, suggest
 from heppr.io.files import InputFile
 from heppr.io.root.rntuple import RNTupleTable
 from heppr.io.root.ttree import TTreeTable
-from heppr.io.source import Source, open_source
-from heppr.io.table import Contents, StoredHistogram, Table, choose_tree
+from heppr.io.source import ByteSource, open_source
+from heppr.io.table import FileContents, InputTable, StoredHistogram, choose_tree
 
 _FOLDERS = ("TDirectory", "TDirectoryFile")
 _TABLES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
@@ -26,7 +26,7 @@ _HISTOGRAM = re.compile("TH1[CSILFD]")
 _HEADER_BYTES = 100
 
 
-def open_table(file: InputFile) -> Table:
+def open_table(file: InputFile) -> InputTable:
     """Open a TTree or an RNTuple."""
     with ExitStack() as resources:
         source = resources.enter_context(open_source(file.path))
@@ -52,10 +52,10 @@ def open_table(file: InputFile) -> Table:
         return table
 
 
-def list_contents(path: str) -> Contents:
+def list_contents(path: str) -> FileContents:
     """The trees and one-dimensional histograms, at their latest cycles."""
     with _opened(path) as top:
-        return Contents([name for name, key in _walk(top) if key.fClassName in _TABLES], _histograms(top))
+        return FileContents([name for name, key in _walk(top) if key.fClassName in _TABLES], _histograms(top))
 
 
 def read_histogram(path: str, name: str) -> StoredHistogram:
@@ -88,7 +88,7 @@ def _opened(path: str) -> Iterator[Any]:
         yield _top_folder(source)
 
 
-def _top_folder(source: Source) -> Any:
+def _top_folder(source: ByteSource) -> Any:
     """Open a file with uproot. Refuses one that uproot would read in part without a word."""
     header = source.read(_HEADER_BYTES)
     if not header.startswith(b"root"):
@@ -101,7 +101,12 @@ def _top_folder(source: Source) -> Any:
     if len(header) < _HEADER_BYTES:
         raise BadFileError(f"{source.path} is cut off: it has only {source.size} bytes. Copy it again.")
     file = uproot.ReadOnlyFile(
-        source, object_cache=None, array_cache=None, use_threads=False, begin_chunk_size=min(source.size, 512)
+        source,
+        custom_classes=_own_classes(),
+        object_cache=None,
+        array_cache=None,
+        use_threads=False,
+        begin_chunk_size=min(source.size, 512),
     )
     if source.size < file.fEND:
         raise BadFileError(
@@ -116,7 +121,20 @@ def _top_folder(source: Source) -> Any:
     return file.root_directory
 
 
-def _is_record(source: Source, position: int) -> bool:
+def _own_classes() -> dict[str, type]:
+    """A copy of uproot's table of classes, for one file.
+
+    For a version of a class that it does not know, uproot replaces its own model with one made from the file. In a
+    shared table, a single damaged file would thus make sound ones unreadable.
+    """
+    classes = dict(uproot.classes)
+    for name, model in classes.items():
+        if issubclass(model, uproot.model.DispatchByVersion):
+            classes[name] = type(model.__name__, (model,), {"known_versions": dict(model.known_versions)})
+    return classes
+
+
+def _is_record(source: ByteSource, position: int) -> bool:
     """Whether a key starts here, which is told by its holding its own position."""
     source.seek(position)
     key = source.read(26).ljust(26, b"\0")

@@ -51,15 +51,15 @@ _DOUBLE32, _STATUS_BITS, _FLOAT16, _ARRAY, _POINTER = 9, 15, 19, 20, 40
 _COLLECTIONS, _COLLECTION_MEMBERS = (3, 4), (31, 41)
 
 
-class Counter(NamedTuple):
+class CountingLeaf(NamedTuple):
     """The leaf that holds the lengths of a branch's lists: its name, and a way to its baskets and layout."""
 
     name: str
-    find: Callable[[], tuple[Baskets, Layout] | None]
+    find: Callable[[], tuple[Baskets, BranchLayout] | None]
 
 
 @dataclass(frozen=True)
-class Layout:
+class BranchLayout:
     """An entry is one item of ``dtype`` or, with ``header_bytes`` not None, a header and a list of them.
 
     Attributes
@@ -73,9 +73,9 @@ class Layout:
     dtype: np.dtype[Any]
     header_bytes: int | None = None
     convert: Callable[[Array], Array] | None = None
-    counter: Counter | None = None
+    counter: CountingLeaf | None = None
     name: str = ""
-    leaves: tuple[Layout, ...] = ()
+    leaves: tuple[BranchLayout, ...] = ()
 
     @cached_property
     def is_flat(self) -> bool:
@@ -89,12 +89,13 @@ class Layout:
 
     @cached_property
     def kind(self) -> str:
-        """The type of the column, as ``Table.types`` gives it."""
+        """The type of the column, as ``InputTable.types`` gives it."""
         if self.dtype == TEXT:
             return "string"
         empty = np.empty(0, self.dtype)
         empty = self.convert(empty) if self.convert else empty
-        return empty.dtype.name + "[]" * (empty.ndim - (self.header_bytes is None))
+        depth = empty.ndim - 1 if self.header_bytes is None else empty.ndim
+        return empty.dtype.name + "[]" * depth
 
     def values(self, stored: Array) -> Column:
         """The column that stored items stand for."""
@@ -102,7 +103,7 @@ class Layout:
         return values if values.ndim == 1 else from_numpy(values)
 
 
-def layouts_of(branch: Any) -> list[Layout]:
+def layouts_of(branch: Any) -> list[BranchLayout]:
     """A layout for each leaf of a branch, or none if the branch is left to uproot."""
     leaves = list(branch.member("fLeaves"))
     if not leaves or any(leaf.classname not in (*_LEAF_TYPES, *_PACKED_LEAVES, "TLeafC") for leaf in leaves):
@@ -117,19 +118,23 @@ def layouts_of(branch: Any) -> list[Layout]:
     return [_field_layout(record, str(index), layout) for index, layout in enumerate(layouts)]
 
 
-def _vector_layout(class_name: str) -> Layout | None:
+def _vector_layout(class_name: str) -> BranchLayout | None:
     """The layout of a whole object, if it is a vector of numbers."""
     vector = _VECTOR.fullmatch(class_name)
-    return Layout(np.dtype(_ELEMENTS[vector[1]]), _VECTOR_HEADER_BYTES) if vector and vector[1] in _ELEMENTS else None
+    return (
+        BranchLayout(np.dtype(_ELEMENTS[vector[1]]), _VECTOR_HEADER_BYTES)
+        if vector and vector[1] in _ELEMENTS
+        else None
+    )
 
 
-def _counter(branch: Any, name: str = "") -> Counter:
-    return Counter(name, partial(_counting, branch, name))
+def _counter(branch: Any, name: str = "") -> CountingLeaf:
+    return CountingLeaf(name, partial(_counting, branch, name))
 
 
-def _counting(branch: Any, name: str) -> tuple[Baskets, Layout] | None:
+def _counting(branch: Any, name: str) -> tuple[Baskets, BranchLayout] | None:
     if branch.member("fType", none_if_missing=True) in _COLLECTIONS:
-        return baskets_of(branch), Layout(np.dtype(">i4"))
+        return baskets_of(branch), BranchLayout(np.dtype(">i4"))
     return next(((baskets_of(branch), layout) for layout in layouts_of(branch) if layout.name == name), None)
 
 
@@ -138,17 +143,17 @@ def _leaf_type(kind: str, is_unsigned: bool) -> np.dtype[Any]:
     return np.dtype(_LEAF_TYPES[kind].replace("i", "u") if is_unsigned else _LEAF_TYPES[kind])
 
 
-def _field_layout(record: np.dtype[Any], field: str, leaf: Layout) -> Layout:
+def _field_layout(record: np.dtype[Any], field: str, leaf: BranchLayout) -> BranchLayout:
     def convert(records: Array) -> Array:
         return leaf.convert(records[field]) if leaf.convert else records[field]
 
-    return Layout(record, convert=convert, name=leaf.name)
+    return BranchLayout(record, convert=convert, name=leaf.name)
 
 
-def _leaf_layout(leaf: Any) -> Layout:
+def _leaf_layout(leaf: Any) -> BranchLayout:
     name, title = leaf.member("fName"), leaf.member("fTitle")
     if leaf.classname == "TLeafC":
-        return Layout(TEXT, name=name)
+        return BranchLayout(TEXT, name=name)
     convert = None
     if leaf.classname in _PACKED_LEAVES:
         item, convert = packing(title, leaf.classname == "TLeafD32")
@@ -158,11 +163,11 @@ def _leaf_layout(leaf: Any) -> Layout:
     if (count := leaf.member("fLeafCount")) is None:
         if any(size.strip().isidentifier() for size in dimensions_of(leaf)):
             raise ValueError(f"the leaf that counts {title} is not found")
-        return Layout(dtype, None, convert, name=name)
+        return BranchLayout(dtype, None, convert, name=name)
     owner = count.parent
     while owner.is_instance("TLeaf"):
         owner = owner.parent
-    return Layout(dtype, 0, convert, _counter(owner, count.member("fName")), name)
+    return BranchLayout(dtype, 0, convert, _counter(owner, count.member("fName")), name)
 
 
 def dimensions_of(leaf: Any) -> list[str]:
@@ -183,7 +188,7 @@ def _shape(leaf: Any) -> tuple[int, ...]:
     return (length,) if length > 1 else ()
 
 
-def _member_layout(branch: Any, leaf: Any) -> Layout | None:
+def _member_layout(branch: Any, leaf: Any) -> BranchLayout | None:
     """The layout of an object, or of a member of a split one."""
     # uproot would find the same for a vector, but only after parsing all the file's class descriptions.
     vector = _vector_layout(branch.member("fClassName", none_if_missing=True) or "")
@@ -201,10 +206,12 @@ def _member_layout(branch: Any, leaf: Any) -> Layout | None:
         return None
     if content.from_dtype.itemsize != content.to_dtype.itemsize:
         return None
-    return Layout(content.from_dtype, header_bytes, counter=None if header_bytes is None else _member_counter(branch))
+    return BranchLayout(
+        content.from_dtype, header_bytes, counter=None if header_bytes is None else _member_counter(branch)
+    )
 
 
-def _packed_member_layout(branch: Any, code: int) -> Layout:
+def _packed_member_layout(branch: Any, code: int) -> BranchLayout:
     # uproot's own `branch.streamer` goes by names, and misses the members of a collection within an object.
     description = branch.file.streamer_named(branch.member("fClassName"), branch.member("fClassVersion"))
     if description is None:
@@ -218,10 +225,10 @@ def _packed_member_layout(branch: Any, code: int) -> Layout:
     header_bytes = 0 if is_in_collection else None
     if code > _POINTER:
         header_bytes = 1
-    return Layout(np.dtype((item, shape)), header_bytes, convert, _member_counter(branch))
+    return BranchLayout(np.dtype((item, shape)), header_bytes, convert, _member_counter(branch))
 
 
-def _member_counter(branch: Any) -> Counter | None:
+def _member_counter(branch: Any) -> CountingLeaf | None:
     if branch.member("fType", none_if_missing=True) not in _COLLECTION_MEMBERS:
         count = branch.member("fBranchCount", none_if_missing=True)
         return None if count is None else _counter(count)

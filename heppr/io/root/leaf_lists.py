@@ -8,15 +8,17 @@ import numpy as np
 from heppr.columns import Array, Column, Integers, Jagged
 from heppr.io.arrays import from_numpy
 from heppr.io.column_buffer import offsets_of
-from heppr.io.root.layouts import TEXT, Layout
+from heppr.io.root.layouts import TEXT, BranchLayout
 
 _LONG_TEXT = 255
 
 
-def decode_leaf(data: Array, offsets: Integers, wanted: Layout, counts_of: Callable[[Layout], Array]) -> Column:
+def decode_leaf(
+    data: Array, offsets: Integers, wanted: BranchLayout, counts_of: Callable[[BranchLayout], Array]
+) -> Column:
     """One leaf of the entries that lie between these offsets. ``counts_of`` reads a counter in another branch."""
     position, ends = offsets[:-1], offsets[1:]
-    places: dict[str, tuple[Layout, Integers, Any]] = {}
+    places: dict[str, tuple[BranchLayout, Integers, Any]] = {}
     for leaf in wanted.leaves:
         counts: Any = 1
         if leaf.dtype == TEXT:
@@ -54,7 +56,8 @@ def _text_lengths(data: Array, position: Integers, ends: Integers) -> tuple[Inte
     lengths[is_stored] = data[position[is_stored]]
     is_long = lengths == _LONG_TEXT
     lengths[is_long] = _items(data, position[is_long] + 1, np.dtype(">i4"))
-    return position + is_stored + 4 * is_long, lengths
+    length_bytes = np.select([is_long, is_stored], [5, 1], 0)
+    return position + length_bytes, lengths
 
 
 def _text(data: Array, starts: Integers, lengths: Integers) -> Column:

@@ -17,16 +17,16 @@ from heppr.io.arrays import from_awkward
 from heppr.io.column_buffer import ColumnBuffer, Take, cut_chunks, offsets_of
 from heppr.io.root.compression import Decompressor
 from heppr.io.root.pages import Pages, element_type, is_plain, page_lists
-from heppr.io.source import Source
-from heppr.io.table import Chunk, Table
+from heppr.io.source import ByteSource
+from heppr.io.table import Chunk, InputTable
 
 _OPTIONAL = ("std::optional<", "std::unique_ptr<")
 
 
-class RNTupleTable(Table):
+class RNTupleTable(InputTable):
     """A column is a chain of fields from the top to a leaf, and is named by the record members on the way."""
 
-    def __init__(self, ntuple: Any, source: Source) -> None:
+    def __init__(self, ntuple: Any, source: ByteSource) -> None:
         self._ntuple = ntuple
         self._decompressor = Decompressor(source)
         self._fields = ntuple.field_records

@@ -20,18 +20,18 @@ from heppr.io.root.baskets import decode, unpack
 from heppr.io.root.branches import StoredColumn, column_types, find_column
 from heppr.io.root.compression import Decompressor, block_starts
 from heppr.io.root.wide_trees import TreeMetadata
-from heppr.io.source import Source
-from heppr.io.table import Chunk, Table
+from heppr.io.source import ByteSource
+from heppr.io.table import Chunk, InputTable
 
 _ENTRIES_RESHUFFLED = 1 << 19
 # uproot does not read a tree's index. Its class is named in the tree's record, after the tag for a new class.
 _INDEX_CLASS = re.compile(rb"\xff{4}TTreeIndex\0")
 
 
-class TTreeTable(Table):
+class TTreeTable(InputTable):
     """Names are those of ``TTree::Draw``: a branch, a leaf, ``parent.branch`` and ``branch.leaf``."""
 
-    def __init__(self, key: Any, source: Source) -> None:
+    def __init__(self, key: Any, source: ByteSource) -> None:
         self._metadata, self._tree_name, self._source = TreeMetadata(key), key.fName, source
         tree = self._metadata.tree
         self._entries = int(tree.member("fEntries"))

@@ -35,7 +35,7 @@ _POINTER_SHIFT = 2
 
 
 class TreeMetadata:
-    """uproot's ``tree`` for a key of a directory, and that tree's top-level branches."""
+    """uproot's ``tree`` for a key, and that tree's top-level branches. The file must have its own table of classes."""
 
     def __init__(self, key: Any) -> None:
         self._key = key
@@ -60,7 +60,7 @@ def can_pass_over_branches() -> bool:
     stream = io.BytesIO()
     written = uproot.recreate(stream, compression=None)
     written.mktree("tree", {"unused": "float32", "items": "var * float32"})
-    key = uproot.open(io.BytesIO(stream.getvalue()), object_cache=None, use_threads=False).key("tree")
+    key = uproot.open(io.BytesIO(stream.getvalue()), custom_classes=dict(uproot.classes), use_threads=False).key("tree")
     try:
         branches = _read_without_branches(key).member("fBranches")
         items = branches.build(branches.starts[-1])
@@ -73,13 +73,12 @@ def can_pass_over_branches() -> bool:
 
 
 def _read_without_branches(key: Any) -> Any:
-    file = key.file
-    usual = file.custom_classes
-    file.custom_classes = {**uproot.classes, "TObjArray": _ListReader}
+    classes = key.file.custom_classes
+    usual, classes["TObjArray"] = classes["TObjArray"], _ListReader
     try:
         return key.get()
     finally:
-        file.custom_classes = usual
+        classes["TObjArray"] = usual
 
 
 class _ListReader:
