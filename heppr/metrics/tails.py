@@ -27,7 +27,7 @@ _LARGE_STEP = 0.02
 
 def allowance(effective: float) -> float:
     """Return the factor on a normal interval's width, for a variance that so many entries gave. NaN for too few."""
-    return 1 + 1.5 / effective * (1 - float(_ramp(effective, 40, 50))) if effective >= FEW else nan
+    return nan if not effective >= FEW else 1 + 1.5 / effective if effective < 50 else 1.0
 
 
 def _ramp(value: Floats | float, start: float, end: float) -> Floats:

@@ -170,4 +170,8 @@ def test_format_2_opens(format_1, name):
         jobs.numbers(json.loads((stored / "results.json").read_text())),
     )
     for path, value in kept.items():
+        # Release 0.2.0 left the free backgrounds, and the entries beyond the edges, out of its test of data.
+        if "/agreement/" in path and path.endswith(("/chi2", "/ndf", "/p_value")):
+            assert numbers[path] > 0
+            continue
         assert numbers[path] == (pytest.approx(value, rel=1e-4, abs=1e-7) if isinstance(value, float) else value), path

@@ -90,6 +90,6 @@ def unseen_notice(unit: Unit, where: str) -> Notice:
     return Notice(
         "heavy_sample",
         f"{where} is limited by {sample.name!r}, which has few or no entries there. One unseen entry of weight "
-        f"{weight:.3g}, as is typical of the heaviest samples, is in the guard and the intervals. More simulation of "
+        f"{weight:.3g} stands for it in the guard and the intervals. More simulation of "
         "it would help most.",
     )
