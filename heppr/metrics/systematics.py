@@ -1,78 +1,222 @@
-"""Telling what a variation does from the noise of the entries that it changes."""
+"""Telling what a variation does from the noise of the entries that it changes.
+
+A variation's effect on a process has two parts. Its *rate* changes the total, and its *shape* is the rest. Each part is
+tested against its noise, and is kept or dropped whole, so that every number made from it tells the same story.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from heppr.columns import Floats, Integers
-from heppr.metrics.confusion import divide
+from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.curves import running_sum
+from heppr.metrics.paired import BLOCKS
+from heppr.metrics.shift_noise import ShiftNoise, relative
 
-_CLEAR = 3.5
-"""A shift of so many standard deviations is real by itself, even among some dozens."""
-_MARGIN = 1.5
+LEVEL = 0.01
+"""A rate or shape is real if noise alone gives as much at most this often."""
+
+_HALVINGS = 5
+_MANY_LEVEL = 0.001
+_MANY = 10
+_NOISY = 0.5
+"""A shift with this share of the nominal variance is as noisy as one from other events, which has twice it."""
+_WELL_DESCRIBED = 3.5
 
 
-def without_noise(shifts: Floats, variances: Floats, owners: Integers) -> Floats:
-    """Shrink shifts, by variant and place, so that their squares add up to those of the real effects.
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What one histogram shows of each variant. The columns are its rate, and then its shape in the `windows`.
 
-    A clear shift loses its own variance. The others are judged together, since many small effects can be clear in their
-    sum: they keep the part of their squares that noise, with a margin of 1.5 of its standard deviations, cannot give.
-    The directions of one variation have the same number in `owners`, and may well share their noise.
-
-    Examples
-    --------
-    >>> without_noise(np.array([[5.0], [-1.0]]), np.ones((2, 1)), np.arange(2)).round(2).ravel() + 0
-    array([4.9, 0. ])
+    Attributes
+    ----------
+    nominal_variances
+        What the columns' variances would be if they were those of the nominal histogram.
+    smooth
+        The columns that each of the two `smooth_shapes` would give.
     """
-    squares = shifts**2
-    is_clear = squares >= _CLEAR**2 * variances
-    noise = np.zeros((owners.max() + 1, shifts.shape[1]))
-    np.add.at(noise, owners, np.where(is_clear, 0, variances))
-    chance = noise.sum(axis=0) + _MARGIN * np.sqrt(2 * np.square(noise).sum(axis=0))
-    explained = np.where(
-        is_clear, divide(variances, squares), divide(chance, np.where(is_clear, 0, squares).sum(axis=0))
-    )
-    return shifts * np.sqrt(np.fmax(1 - explained, 0))
+
+    values: Floats
+    variances: Floats
+    nominal_variances: Floats
+    is_moved: Booleans
+    smooth: Floats
+
+    def __add__(self, other: Evidence) -> Evidence:
+        return Evidence(
+            self.values + other.values,
+            self.variances + other.variances,
+            self.nominal_variances + other.nominal_variances,
+            self.is_moved | other.is_moved,
+            self.smooth + other.smooth,
+        )
+
+    @property
+    def pulls(self) -> Floats:
+        """The values in standard deviations. A shift without noise, or with unknown noise, has an infinite one."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(self.values == 0, 0, np.abs(self.values) / np.sqrt(np.nan_to_num(self.variances)))
+
+    @property
+    def p_values(self) -> Floats:
+        """The chance that noise gives as much, by variant: for the rate, and for the shape in any of its windows."""
+        from scipy.special import ndtr, stdtr
+
+        pulls = self.pulls
+        largest = np.column_stack([pulls[:, 0], pulls[:, 1:].max(axis=1, initial=0)])
+        tails = ndtr(-largest)
+        # A variance from blocks is itself uncertain.
+        tails[self.is_moved] = stdtr(BLOCKS - 1, -largest[self.is_moved])
+        return 2 * tails * [1, max(pulls.shape[1] - 1, 1)]
+
+    @property
+    def is_noisy(self) -> Booleans:
+        """By variant, whether its shape has about as much noise as other events would give it."""
+        return self.is_moved & (self.variances[:, 1:].sum(axis=1) > _NOISY * self.nominal_variances[1:].sum())
 
 
-def _shares(blocks: Floats) -> tuple[Floats, Floats]:
-    """Return the efficiency at each cut, and each block's part of its fluctuation."""
-    passing = running_sum(blocks)
-    total = passing[:, -1].sum() or np.nan
-    efficiency = passing.sum(axis=0) / total
-    return efficiency, (passing - efficiency * passing[:, -1:]) / total
+def windows(nominal: Floats) -> Floats:
+    """Return the weights of the cuts between a histogram's bins in each window: all cuts, each half, each quarter, ….
 
-
-def _place(efficiency: Floats, targets: Floats) -> Floats:
-    return np.interp(targets, np.maximum.accumulate(efficiency), np.arange(len(efficiency)))
-
-
-def paired_variance(
-    nominal: Sequence[Floats], varied: Sequence[Floats], targets: Floats, slopes: Floats, *, same_bins: bool
-) -> Floats:
-    """Return the variance of a shift of ε_b at some signal efficiencies, where dε_b/dε_s has those `slopes`.
-
-    Each of the first two has the signal's and the background's weight by block of events and bin. They are compared at
-    whole cuts, since interpolation would smooth away the noise of entries that move less than a bin.
+    A wide window finds a small shift of the whole distribution, and a narrow one finds a change in one tail.
     """
-    sides = [[_shares(blocks) for blocks in side] for side in (nominal, varied)]
-    before, after = (_place(side[0][0], targets) for side in sides)
-    if not np.isfinite(after).all():
-        return np.zeros(len(targets))
-    start = np.floor(before)
-    starts = start, start + np.round(after - before) if same_bins else np.round(after - (before - start))
-    variances = []
-    for step in (0, 1):
-        parts = []
-        for ((_, signal), (_, background)), first in zip(sides, starts, strict=True):
-            cuts = np.clip(first + step, 0, signal.shape[1] - 1).astype(np.int64)
-            parts.append(background[:, cuts] - slopes * signal[:, cuts])
-        variances.append(np.square(parts[1] - parts[0]).sum(axis=0) / (1 - 1 / len(parts[0])))
-    return variances[0] + (before - start) * (variances[1] - variances[0])
+    passing = relative(np.cumsum(np.abs(nominal)), np.abs(nominal).sum())[:-1]
+    cuts = np.flatnonzero((nominal[:-1] != 0) & (passing < 1 - 1e-12))
+    if not len(cuts):
+        # All entries are in one bin, and a variation may still take them out of it.
+        return np.eye(len(passing))
+    parts = {tuple(part) for step in range(_HALVINGS) for part in np.array_split(cuts, 1 << step) if len(part)}
+    found = np.zeros((len(parts), len(passing)))
+    for row, part in zip(found, sorted(parts, key=lambda part: (-len(part), part)), strict=True):
+        row[list(part)] = 1 / np.sqrt(passing[list(part)] * (1 - passing[list(part)]))
+    return found
 
 
-def roughness(changes: Floats, variances: Floats) -> float:
-    """Return the scatter of a change from bin to bin, over what those variances give. A smooth effect hardly adds."""
-    pulls = divide(changes, np.sqrt(variances))[variances > 0]
-    return float(np.square(np.diff(pulls)).mean() / 2) if len(pulls) >= 10 else 1.0
+def shares_of(passing: Floats, total: float, squares: float) -> Floats:
+    """Return the share of a process that passes each cut. It is 0 if the total is no larger than its error."""
+    return passing / total if total**2 > squares else np.zeros(len(passing))
+
+
+def smooth_shapes(shares: Floats) -> Floats:
+    """Return what moving and what widening a distribution change in the share that passes each cut.
+
+    They are exact for a small change of a score that some rising function makes Gaussian.
+    """
+    from scipy.special import ndtri
+
+    is_inside = (shares > 1e-12) & (shares < 1 - 1e-12)
+    quantiles = ndtri(np.where(is_inside, shares, 0.5))
+    density = np.where(is_inside, np.exp(-np.square(quantiles) / 2), 0)
+    return np.array([density, quantiles * density])
+
+
+def evidence_of(noise: ShiftNoise, weights: Floats) -> Evidence:
+    """Measure the rate and the shape of each variant, where `weights` are the `windows`."""
+    nominal = noise.nominal
+    shares = shares_of(np.cumsum(nominal.weights)[:-1], nominal.weights.sum(), nominal.squares.sum())
+    # A bin counts for each cut that it passes, less the share of the total that passes there anyway.
+    in_shape = running_sum(weights[:, ::-1])[:, ::-1] - (weights @ shares)[:, None]
+    factors = np.vstack([np.ones(len(nominal.weights)), in_shape])
+    values = noise.shifts @ factors.T
+    values[np.abs(values) < 1e-9 * (np.abs(factors) @ np.abs(nominal.weights))] = 0
+    is_moved = np.zeros(len(values), bool)
+    is_moved[list(noise.moved)] = True
+    smooth = np.pad(smooth_shapes(shares) @ weights.T, ((0, 0), (1, 0)))
+    variances = noise.chance_variance(factors, noise.rates)
+    return Evidence(values, variances, np.square(factors) @ nominal.squares, is_moved, smooth)
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """By variant: the factors on its `rate` and its `shape`, which are 1 if real and 0 if noise.
+
+    `p_value` is the chance that noise alone gives as much as its variation shows in either.
+    """
+
+    rate: Floats
+    shape: Floats
+    p_value: Floats
+
+
+def verdict_of(regions: Sequence[Sequence[Evidence]], owners: Integers, is_exact: Booleans) -> Verdict:
+    """Judge the variations of one class, from each of its processes in each region.
+
+    A part that is real in any process, region or direction is kept in all of them. The sum of the processes is tested
+    too, since an effect may be too small to show in any one. Variants of one variation have the same number in
+    `owners`, and those that are `is_exact` have no noise.
+    """
+    sums = [sum(processes[1:], processes[0]) for processes in regions]
+    tests = []
+    for whole, processes in zip(sums, regions, strict=True):
+        if len(processes) == 1:
+            tests.append(whole.p_values)
+        else:
+            singly = len(processes) * np.min([process.p_values for process in processes], axis=0)
+            tests.append(2 * np.minimum(whole.p_values, singly))
+    by_variation = np.full((owners.max() + 1, 2), np.inf)
+    np.minimum.at(by_variation, owners, len(tests) * np.min(tests, axis=0))
+    p_values = (by_variation * np.bincount(owners)[:, None])[owners]
+    p_values[is_exact] = 0
+    is_real = p_values <= LEVEL
+    rate, shape = (np.where(is_real[:, part], 1, _shown_together(sums, part, owners, is_real)) for part in (0, 1))
+    # A real shape moves entries in and out of a region too.
+    return Verdict(np.maximum(rate, shape), shape, np.minimum(2 * p_values.min(axis=1), 1))
+
+
+def _shown_together(regions: Sequence[Evidence], column: int, owners: Integers, is_real: Booleans) -> Floats:
+    """Return the factor on the variants that are not real by themselves, such as a hundred small ones of the PDFs.
+
+    If together they scatter clearly more than noise does, they keep the part of their squares that is not noise. Shifts
+    from other events stay out of this, since they all share the fluctuation of the nominal sample.
+    """
+    from scipy.special import chdtrc
+
+    factors = np.zeros(len(owners))
+    for region in regions:
+        pulls = region.pulls[:, column] if column < region.values.shape[1] else np.zeros(len(owners))
+        is_open = ~is_real[:, column] & ~region.is_noisy & (pulls > 0)
+        count = len(np.unique(owners[is_open]))
+        if count >= _MANY:
+            mean_square = np.square(pulls[is_open]).mean()
+            if chdtrc(count, count * mean_square) * len(regions) <= _MANY_LEVEL:
+                factors[is_open] = np.maximum(factors[is_open], np.sqrt(1 - 1 / mean_square))
+    return factors
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothing:
+    """What is kept of one process's shifts, by variant.
+
+    Attributes
+    ----------
+    rate, shape
+        The factors on the two parts as they were filled.
+    sizes
+        How much there is of each of the `smooth_shapes`, where those replace a noisy shape.
+    """
+
+    rate: Floats
+    shape: Floats
+    sizes: Floats
+
+    def passing(self, shifts: Floats, total_shifts: Floats, shares: Floats) -> Floats:
+        """Return what is kept of the shifts of what passes some cuts, which those nominal `shares` pass."""
+        kept = self.shape[:, None] * shifts + np.outer((self.rate - self.shape) * total_shifts, shares)
+        return kept + self.sizes @ smooth_shapes(shares) if self.sizes.any() else kept
+
+
+def smoothing_of(evidence: Evidence, verdict: Verdict) -> Smoothing:
+    """Apply a verdict to one process. A real but noisy shape is replaced by a smooth one, if that describes it."""
+    shape, sizes = verdict.shape.copy(), np.zeros((len(verdict.shape), 2))
+    for row in np.flatnonzero((shape == 1) & evidence.is_noisy):
+        # A window with hardly any entries may have no variance by chance.
+        errors = np.sqrt(np.maximum(evidence.variances[row], _NOISY * evidence.nominal_variances))[1:]
+        values, smooth = relative(evidence.values[row, 1:], errors), relative(evidence.smooth[:, 1:], errors).T
+        if len(values) > 3 and smooth.any():
+            fitted = np.linalg.lstsq(smooth, values)[0]
+            if np.abs(values - smooth @ fitted).max() < _WELL_DESCRIBED:
+                shape[row], sizes[row] = 0, fitted
+    return Smoothing(verdict.rate, shape, sizes)

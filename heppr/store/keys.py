@@ -79,6 +79,8 @@ class Key(NamedTuple):
 # The kinds that the store itself knows. A study may add its own.
 FINE, HISTOGRAM, SHIFTS, TOTALS, WIDENING = "fine", "histogram", "shifts", "totals", "widening"
 LAYOUT, BINS = "layout", "bins"
+NOMINAL_BLOCKS = "blocks of variations"
+"""A nominal score in blocks of events, which those of its variations are compared with."""
 
 # The details of totals.
 BEFORE_CUTS = "before cuts"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from heppr.binning.counts import sum_between
+from heppr.binning.counts import Counts, sum_between
 from heppr.columns import Booleans, Floats, Integers
 from heppr.config import Config, Sample
 from heppr.metrics.confusion import divide
@@ -43,6 +43,12 @@ def variants_of(config: Config) -> list[Variant]:
         for each in config.variations
         for direction in (("up", "down") if each.normalisation else each.directions)
     ]
+
+
+def owners_of(variants: Sequence[Variant]) -> Integers:
+    """Return the position of each variant's variation."""
+    positions = {name: at for at, name in enumerate(dict.fromkeys(variant.name for variant in variants))}
+    return np.array([positions[variant.name] for variant in variants])
 
 
 @remembered
@@ -138,17 +144,19 @@ def _divided(
     return whole, share, passing[cuts] - passing[start] - share * (passing[stop] - passing[start])
 
 
-def weight_changes(store: Store, process: Process, axis: AxisKey) -> Floats:
+def weight_changes(
+    store: Store, process: Process, key: Key, nominal: Callable[[Store, Process, Key], Counts]
+) -> Floats:
     """Return Σδ, Σδ² and Σδ·w by variant, for the changes δ of the weights w of entries that stay where they are."""
     found = np.zeros((3, len(_variants(store))))
     for sample in samples_of([process]):
-        if (key := Key(keys.SHIFTS, sample.name, *axis)) in store.records:
-            record, factor = store.records[key], store.normalisation.factor(key)
+        if (own := key._replace(kind=keys.SHIFTS, sample=sample.name)) in store.records:
+            record, factor = store.records[own], store.normalisation.factor(own)
             sums = np.column_stack([record["weights"].sum(axis=1) * factor, record["noise"] * factor**2])
             known, rows = _rows_of(store, tuple(map(tuple, record["names"].tolist())))
             found[:, rows] += sums[known].T
     for row, part, change in _normalisations(store, process):
-        whole = store.counts([part], axis).summed()
+        whole = nominal(store, part, key).summed()
         found[:, row] += change * np.array([whole.weights, change * whole.squares, whole.squares])
     return found
 

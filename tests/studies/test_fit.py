@@ -75,7 +75,8 @@ def assert_agrees_with_pyhf(spec, fit):
 def whole(tmp_path_factory):
     """Files, regions, every kind of variation, a free background, and data that only the control region shows."""
     folder, data = tmp_path_factory.mktemp("fit"), samples()
-    config = search(data, variations=VARIATIONS, fit="top", regions=[REGIONS[0], REGIONS[1] | {"blind": False}])
+    config = search(data, variations=VARIATIONS, regions=[REGIONS[0], REGIONS[1] | {"blind": False}])
+    config["fit"] = {"free": "top", "smooth": False}
     for sample in (config["signal"], *config["background"]):
         sample["files"] = write_root(folder / f"{sample['name']}.root", t=sample.pop("data"))
     data["observed"] = entries(1500, 0, 77)

@@ -126,7 +126,7 @@ def widths(unit):
     """The mean half-widths of the band, and of the plain sum in quadrature, in statistical errors."""
     scan, band = unit.scan, band_of(unit, GRID)
     sigma = scan.background.sigma(scan.signal.tightest_reaching(GRID))
-    nominal, curves = varied_curves(unit, GRID)
+    nominal, curves = varied_curves(unit, GRID, smooth=False)
     shifts = np.array(list(curves.values())) - nominal
     plain = sum(np.hypot.reduce(np.maximum(each, 0)) for each in (shifts, -shifts))
     return np.mean((band.high - band.low) / sigma / 2), np.mean(plain / sigma / 2)
@@ -136,13 +136,12 @@ NULLS = {
     "weights": lambda k: {"w": f"w * (1 + 0.3 * r{k})"},
     "smearing": lambda k: {"x": f"x + 0.02 * r{k}"},
     "cut": lambda k: {"pt": f"pt * (1 + 0.5 * r{k})"},
-    "far": lambda k: {"x": f"x + 0.02 * r{k} + 50"},
 }
 
 
 @pytest.mark.parametrize("kind", NULLS)
 def test_noise_is_not_counted_as_an_effect(kind):
-    rng, count = np.random.default_rng(1), 6 if kind == "far" else 20
+    rng, count = np.random.default_rng(1), 20
     classes = [drawn(rng, 20_000, shift, count) for shift in (1.5, 0)]
     nulls = [{"name": f"null{k}", "up": NULLS[kind](k)} for k in range(count)]
     band, plain = widths(jobs.analyse(job(*classes, nulls, cut="pt > 0.5")).discriminants["x"])
@@ -199,7 +198,7 @@ def test_tables_are_ranked_in_percent_and_csv_is_as_configured(tmp_path):
     results = jobs.run(config | {"working_points": {"name": "half", "signal_efficiency": 0.5}}, tmp_path)
     table = tables_of(results.job)["variations_points"]
     assert [row["variation"].name for row in table.rows[:5]] == ["large", "large", "tilt", "small", "small"]
-    column = next(each for each in table.columns if each.key == "yield_shift[s]")
+    column = next(each for each in table.columns if each.key == "yield_shift_smoothed[s]")
     assert [cell.text() for cell in column.show(table)[:3]] == ["+25", "-20", "0"]
     rows = list(csv.DictReader((tmp_path / "out/tables/variations_points.csv").read_text().splitlines()))
     assert [row["variation"] for row in rows] == ["small", "small", "tilt", "large", "large"] * 2

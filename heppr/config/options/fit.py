@@ -17,6 +17,10 @@ class Fit(Model):
     free: Annotated[Many[Text], AfterValidator(distinct)] = Field(
         default=(), description="The background processes, or classes, whose normalisations float."
     )
+    smooth: bool = Field(
+        default=True,
+        description="Whether the variations' templates lose the simulation's noise, in the fit and in the exports.",
+    )
 
 
 def check_fit(

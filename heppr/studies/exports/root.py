@@ -18,7 +18,8 @@ from heppr.metrics.names import METRICS
 from heppr.report.columns import INVERSE
 from heppr.report.names import safe_names
 from heppr.store.processes import Process
-from heppr.store.variations import passing_shifts, variants_of
+from heppr.store.smoothing import template_shifts
+from heppr.store.variations import variants_of
 from heppr.studies.optimize import categories_of
 from heppr.studies.performance.curves import Curve, curves_of
 
@@ -74,7 +75,7 @@ def _varied(unit: Unit, axis: "_Axis", process: Process, title: str) -> Iterator
     inner = cuts > 0
     thresholds = np.where(cuts == len(bins), np.nan, bins.thresholds[cuts])
     passing = np.zeros((len(variants_of(unit.config)), len(cuts)))
-    passing[:, inner] = passing_shifts(unit.store, process, unit.axis, cuts[inner], thresholds[inner])
+    passing[:, inner] = template_shifts(unit.store, process, unit.axis, cuts[inner], thresholds[inner])
     nominal = counts[:: axis.step].merged(ends)
     for variant, shifts in zip(variants_of(unit.config), np.diff(passing)[:, :: axis.step], strict=True):
         if variant.name in applying:

@@ -18,8 +18,9 @@ from heppr.metrics.categories import Categories
 from heppr.metrics.likelihood.model import Channel, Normalisation, Template, Varied
 from heppr.store.keys import AxisKey
 from heppr.store.processes import Process
+from heppr.store.smoothing import template_shifts
 from heppr.store.store import Store
-from heppr.store.variations import passing_shifts, variants_of
+from heppr.store.variations import variants_of
 from heppr.studies.optimize import categories_of, divided_into
 
 
@@ -97,7 +98,7 @@ def _template(
     sides: dict[str, dict[str, Floats]] = {}
     if any(variant.name not in as_factors for variant in variants):
         thresholds = np.append(store.bins(axis).lowest[bounds[1:-1] - 1], np.nan)
-        shifts = np.diff(passing_shifts(store, process, axis, bounds[1:], thresholds), prepend=0)[:, rising]
+        shifts = np.diff(template_shifts(store, process, axis, bounds[1:], thresholds), prepend=0)[:, rising]
         for variant, varied in zip(variants, yields + shifts, strict=True):
             if variant.name not in as_factors:
                 sides.setdefault(variant.name, {})[variant.direction] = varied

@@ -10,6 +10,7 @@ from typing import Any
 from heppr.analysis.analysis import Analysis, Job, Processes
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan, Selected
+from heppr.analysis.varied import add_varied
 from heppr.fill.coarse import Histogram
 from heppr.fill.totals import Totals
 from heppr.store import keys
@@ -72,4 +73,4 @@ def _request_histogram(plan: Plan, subject: Compared, selected: Selected, detail
     key = selected.key(keys.HISTOGRAM, subject.score, detail)
     plan.add(key, ask(selected), selected.source, *axes)
     if varied:
-        plan.add_variations(selected, key, ask, *axes)
+        add_varied(plan, selected, key, subject.value(plan, selected.sample), edges, *axes)

@@ -21,7 +21,8 @@ from heppr.metrics.tails import typical_weights
 from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.processes import Process, Tally, samples_of
-from heppr.store.variations import histogram_shifts, variants_of
+from heppr.store.smoothing import smooth_histogram_shifts
+from heppr.store.variations import variants_of
 from heppr.studies.observed.blinding import blinds_of, is_hidden
 from heppr.studies.observed.distributions import Compared, compared, predicting
 
@@ -223,7 +224,7 @@ def _drawn(band: Band) -> Band:
 
 def _simulated(analysis: Analysis, stack: Sequence[Process], drawn: Sequence[Process], key: Key) -> _Simulated:
     own = [analysis.store.histogram([process], key)[1] for process in drawn]
-    shifts = [histogram_shifts(analysis.store, process, key) for process in stack]
+    shifts = [smooth_histogram_shifts(analysis.store, process, key) for process in stack]
     sums = [counts.weights for counts in own], [counts.squares for counts in own], shifts
     return _Simulated(*(_rising(np.array(rows)) for rows in sums))
 

@@ -9,11 +9,10 @@ from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Job
-from heppr.analysis.formulas import Value
 from heppr.analysis.needs import Needs
-from heppr.analysis.plan import Plan, Selected
+from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
-from heppr.config import Config
+from heppr.analysis.varied import with_blocks
 from heppr.errors import ConfigError, suggest
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
@@ -24,9 +23,7 @@ from heppr.store.variations import moves_entries, on_own_axes, variants_of
 from heppr.studies.overtraining import require_scores
 from heppr.studies.study import Study
 from heppr.studies.variations.at_points import request_at_points, thresholds_of, too_coarse
-from heppr.studies.variations.noise import BLOCKS
 from heppr.studies.variations.own_axis import needs_own_axis
-from heppr.studies.variations.requests import WithBlocks
 from heppr.studies.variations.results import variations_of
 
 
@@ -39,13 +36,13 @@ class VariationsStudy(Study):
     def request(self, plan: Plan) -> None:
         require_scores(plan.config, "variations")
         for judgement, selected, axis in plan.judged():
-            ask = partial(_with_blocks, config=plan.config, value=judgement.value)
+            ask = partial(with_blocks, config=plan.config, value=judgement.value)
             plan.add_variations(selected, selected.key(keys.HISTOGRAM, judgement.score), ask, axis)
         moved = {key[2:4] for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
         for judgement, selected, axis in plan.judged():
             if axis[:2] in moved:
-                request = replace(_with_blocks(selected, plan.config, judgement.value), steps=1)
-                plan.add(selected.key(BLOCKS, judgement.score), request, selected.source, axis)
+                request = with_blocks(selected, plan.config, judgement.value, steps=1)
+                plan.add(selected.key(keys.NOMINAL_BLOCKS, judgement.score), request, selected.source, axis)
         _check_effects(plan)
 
     def refine(self, analysis: Analysis, needs: Needs) -> None:
@@ -86,12 +83,6 @@ def _request_own_axes(plan: Plan, unit: Unit) -> None:
             for _, own in pairs:
                 key = own.key(keys.FINE, unit.score)._replace(variant=variant)
                 plan.add(key, own.request(Fine, value), own.source, axis)
-                blocks = replace(_with_blocks(own, plan.config, value), steps=1)
-                plan.add(key._replace(kind=BLOCKS), blocks, own.source, axis)
-
-
-def _with_blocks(selected: Selected, config: Config, value: Value) -> WithBlocks:
-    return selected.request(WithBlocks, value, identity=selected.formulas(config.event_id) if config.event_id else None)
 
 
 def _check_effects(plan: Plan) -> None:

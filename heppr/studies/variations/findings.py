@@ -1,40 +1,102 @@
-"""The largest systematic variation, in words."""
+"""The largest systematic variation, and those that are only noise, in words."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.notices import Finding
+from heppr.analysis.claims import claims_of
+from heppr.analysis.notices import Finding, listed
 from heppr.analysis.unit import Unit
-from heppr.metrics.confusion import divide
-from heppr.studies.variations.results import Variations, variations_of
+from heppr.metrics.significance import GUARD
+from heppr.studies.variations.results import (
+    ERROR,
+    NO_EFFECT,
+    NOISE,
+    SMOOTHED,
+    Variations,
+    relative_to_nominal,
+    variations_of,
+)
 from heppr.studies.variations.tables import in_percent
-from heppr.studies.words import label_among, subject_text
+from heppr.studies.words import label_among, p_text, score_text, subject_text
+
+
+class _Largest(NamedTuple):
+    """A unit's largest relative shift. One at a working point goes before any of the AUC."""
+
+    is_at_point: bool
+    size: float
+    text: str
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
-    """Yield, for each discriminant or classifier, the largest shift of an efficiency or yield, or else of the AUC."""
-    largest: dict[str, tuple[tuple[bool, float], str]] = {}
+    """Yield, for each discriminant or classifier, its largest shift, and the variations that are only noise."""
+    by_score: dict[str, list[tuple[Unit, Variations]]] = {}
     for unit in analysis.shown:
         if found := variations_of(unit):
-            own = _largest(unit, found)
-            largest[unit.name] = max(own, largest.get(unit.name, own))
-    return (Finding(text, 2) for (_, size), text in largest.values() if size > 1e-10)
+            by_score.setdefault(unit.name, []).append((unit, found))
+    for units in by_score.values():
+        largest = max(_largest(unit, found) for unit, found in units)
+        if largest.size > 1e-10:
+            yield Finding(largest.text, 2)
+        if names := _only_noise([found for _, found in units]):
+            yield Finding(_noise_text(units[0][0], names), 2)
 
 
-def _largest(unit: Unit, found: Variations) -> tuple[tuple[bool, float], str]:
+def _p_values(analysis: Analysis) -> Iterator[float]:
+    """Yield one for each variation of each unit."""
+    for unit in analysis.shown:
+        if found := variations_of(unit):
+            yield from dict(zip((variant.name for variant in found.variants), found.p_values, strict=True)).values()
+
+
+def _largest(unit: Unit, found: Variations) -> _Largest:
+    shares = np.abs(np.nan_to_num(relative_to_nominal(found.at_points, SMOOTHED)))
     # Where a handful of entries pass, one that crosses the cut would be the largest shift of all.
-    usable = np.where(found.is_supported, np.nan_to_num(found.relative), 0)
-    if has_points := bool(usable.any()):
-        row, point, column = np.unravel_index(np.abs(usable).argmax(), usable.shape)
+    usable = np.where(found.is_supported, shares, 0)
+    if is_at_point := bool(usable.max(initial=0) > 1e-10):
+        row, point, column = np.unravel_index(usable.argmax(), usable.shape)
         yields = [f"the yield of {label_among(unit.analysis.processes, name)}" for name in found.processes]
         quantities = ["ε_s", "ε_b", *yields]
-        share, what = usable[row, point, column], f"{quantities[column]} at {found.points[point][0]!r}"
+        numbers, what = found.at_points[row, point, column], f"{quantities[column]} at {found.points[point][0]!r}"
+        among = "at the working points"
+        if shares.max() > usable.max():
+            among += f" that {GUARD} effective entries pass"
     else:
-        row = np.abs(np.nan_to_num(found.auc[:, 1])).argmax()
-        share, what = np.nan_to_num(divide(found.auc[row, 1], abs(found.auc[row, 0] - found.auc[row, 1]))), "the AUC"
-    variant = found.variants[row]
+        row = np.abs(np.nan_to_num(found.auc[:, SMOOTHED])).argmax()
+        numbers, what, among = found.auc[row], "the AUC", "for the area under the ROC curve"
+    share, error = (float(np.nan_to_num(relative_to_nominal(numbers, part))) for part in (SMOOTHED, ERROR))
+    variant, size = found.variants[row], in_percent(share, error)
     source = label_among(unit.config.variations, variant.name)
-    text = f"The largest systematic of {subject_text(unit)} is {source} ({variant.direction}): it changes {what}"
-    return (has_points, abs(share)), f"{text} by {in_percent(float(share)).text()}%."
+    percent = f"({size.text()})%" if size.errors else f"{size.text()}%"
+    text = f"The largest systematic of {subject_text(unit)} {among} is {source} ({variant.direction}): "
+    text += f"it changes {what} by {percent}."
+    claims = claims_of(unit.analysis.job, _p_values)
+    if not claims.is_significant(found.p_values[row]):
+        text += f" That variation may still be noise ({p_text(min(found.p_values[row], 1), claims)})."
+    return _Largest(is_at_point, abs(share), text)
+
+
+def _only_noise(units: list[Variations]) -> list[str]:
+    """Return the variations that change something in some of a score's units, and are real in none."""
+    effects: dict[str, set[str]] = {}
+    for found in units:
+        for variant, effect in zip(found.variants, found.effects, strict=True):
+            effects.setdefault(variant.name, set()).add(effect)
+    return [name for name, seen in effects.items() if seen - {NO_EFFECT} == {NOISE}]
+
+
+def _noise_text(unit: Unit, names: list[str]) -> str:
+    config = unit.config
+    labels = listed([label_among(config.variations, name) for name in names])
+    subject, counts = ("variation", "It counts") if len(names) == 1 else ("variations", "They count")
+    text = f"For {score_text(unit)}, the {subject} {labels} cannot be told from the simulation's noise. {counts} as 0"
+    text += "." if config.fit.smooth else ", except in the fit and the exports."
+    sides = [
+        side for variation in config.variations if variation.name in names for side in variation.directions.values()
+    ]
+    if not config.event_id and any("tree" in side for side in sides):
+        text += " If a varied tree holds the nominal events, give event_id: that shows much smaller effects."
+    return text

@@ -12,6 +12,7 @@ from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts, sum_between
 from heppr.binning.keys import to_keys
 from heppr.columns import Floats, Integers
+from heppr.fill.requests import Record
 from heppr.metrics.tails import Tails
 from heppr.store import keys
 from heppr.store.keys import Variant
@@ -56,8 +57,22 @@ def needs_own_axis(unit: Unit, variant: Variant, *, changes_score: bool) -> bool
         return True
     if not (classes and changes_score):
         return False
-    cuts = np.array([each.point.cut for one in unit.walk() for each in one.points if each.point.exists], np.int64)
+    cuts = _dividing_cuts(unit, variant)
     return any(_is_lumpy(each, cuts) for each in classes) or _moves_ties(unit, variant, classes[0].bounds, cuts)
+
+
+def _records(unit: Unit, variant: Variant) -> list[Record | None]:
+    """Return each sample's coarse histogram under a variant, or None if that moves none of its entries."""
+    key, records = unit.key(keys.HISTOGRAM)._replace(variant=variant), unit.store.records
+    own = [key._replace(sample=sample.name) for sample in samples_of(unit.signal + unit.background)]
+    return [records[key] if key in records else None for key in own]
+
+
+def _dividing_cuts(unit: Unit, variant: Variant) -> Integers:
+    """Return the cuts of the working points that divide a coarse bin. At an edge, any variant is counted exactly."""
+    edges = next(record for record in _records(unit, variant) if record is not None)["lowest"]
+    points = [named.point for part in unit.walk() for named in part.points if named.point.exists]
+    return np.array([point.cut for point in points if unit.judgement.sign * point.threshold not in edges], np.int64)
 
 
 def _is_crowded(moved: Moved) -> bool:
@@ -66,7 +81,7 @@ def _is_crowded(moved: Moved) -> bool:
     shares = np.array([each.weights / (abs(each.weights.sum()) or 1) for each in sums])
     noise = np.sqrt(sum(each.squares / (each.weights.sum() or 1) ** 2 for each in sums))
     larger, change = shares.max(axis=0), np.abs(shares[0] - shares[1])
-    return bool(((larger > _CROWDED) & (change > larger / 4) & (change > 2 * noise)).any())
+    return bool(((larger > _CROWDED) & (change > larger / 4) & (change > _BEYOND_CHANCE * noise)).any())
 
 
 def _is_lumpy(moved: Moved, cuts: Integers) -> bool:
@@ -85,18 +100,24 @@ def _is_lumpy(moved: Moved, cuts: Integers) -> bool:
 
 def _moves_ties(unit: Unit, variant: Variant, bounds: Integers, cuts: Integers) -> bool:
     """Whether a score that many entries share may have moved within its bin, past a cut or past the other class."""
-    scan, key = unit.scan, unit.key(keys.HISTOGRAM)._replace(variant=variant)
+    scan, records = unit.scan, _records(unit, variant)
     tied = np.flatnonzero(scan.bins.lowest == scan.bins.highest)
     coarse, values = np.searchsorted(bounds, tied, side="right") - 1, to_keys(scan.bins.lowest[tied])
     has_moved = np.zeros(len(scan.bins), dtype=bool)
-    for sample in samples_of(unit.signal + unit.background):
-        if (own := key._replace(sample=sample.name)) in unit.store.records:
-            extremes = unit.store.records[own].get("extremes")
-            has_moved[tied] |= extremes is None or (extremes[0, coarse] < values) | (extremes[1, coarse] > values)
+    known = [record["extremes"][:, coarse] for record in records if record is not None and "extremes" in record]
+    is_parted = np.ones(len(scan.bins), dtype=bool)
+    if known:
+        lowest, highest = np.min(known, axis=0)[0], np.max(known, axis=0)[1]
+        has_moved[tied] = (lowest < values) | (highest > values)
+        if len(known) == len(records):
+            # Where all samples have moved to one value, they are tied as before.
+            is_parted[tied] = lowest < highest
+    else:
+        has_moved[tied] = True
     shares: list[Floats] = [
         np.abs(each.counts.weights) / each.total * has_moved for each in (scan.signal, scan.background)
     ]
-    if shares[0] @ shares[1] / 2 > _TOLERATED * scan.auc_sigma:
+    if (shares[0] * shares[1])[is_parted].sum() / 2 > _TOLERATED * scan.auc_sigma:
         return True
     # One entry that crosses a cut is no tie.
     beside = np.clip([cuts - 1, cuts], 0, len(scan.bins) - 1)

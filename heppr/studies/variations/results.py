@@ -17,19 +17,36 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.paired import background_efficiency_at
 from heppr.metrics.significance import is_guarded
-from heppr.metrics.systematics import without_noise
 from heppr.store.keys import Variant
 from heppr.store.processes import Process
-from heppr.store.variations import common_edges, on_own_axes, passing_shifts, variants_of
-from heppr.studies.variations.noise import shift_variances
+from heppr.store.smoothing import score_key, smooth_passing_shifts, smoothing, verdict
+from heppr.store.variations import common_edges, on_own_axes, owners_of, passing_shifts, variants_of
+from heppr.studies.variations.errors import auc_errors, efficiency_errors, yield_errors
+
+VALUE, SHIFT, ERROR, SMOOTHED = range(4)
+"""The places of a `Shift`'s numbers in the last dimension of an array."""
+
+REAL, RATE_ONLY, NOISE, NO_EFFECT = "real", "rate only", "noise", "none"
 
 
 @dataclass(frozen=True)
 class Shift:
-    """A varied value, and that minus the nominal one."""
+    """What a variation does to one number.
+
+    Attributes
+    ----------
+    value, shift
+        The varied value as it was filled, and that minus the nominal one.
+    error
+        The statistical error of the shift. It is NaN if the stored sums do not tell.
+    smoothed
+        The shift without the simulation's noise, which tables, bands and the fit use.
+    """
 
     value: float
     shift: float
+    error: float
+    smoothed: float
 
 
 @dataclass(frozen=True)
@@ -45,10 +62,15 @@ class VariedPoint:
 
 @dataclass(frozen=True)
 class Varied:
-    """One direction of a variation."""
+    """One direction of a variation.
+
+    Its `effect` is ``real``, ``rate only`` if no change of a shape is told from noise, ``noise`` if no change at all is,
+    or ``none`` if nothing changes.
+    """
 
     auc: Shift
     points: list[VariedPoint]
+    effect: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +80,15 @@ class Variations:
     Attributes
     ----------
     auc
-        The value and the shift, by variant.
+        The numbers of a `Shift`, by variant.
     points
         The name and threshold of each working point that exists.
     at_points
-        By variant and point: for ε_s, for ε_b and for the yield of each of the `processes`, the value and the shift.
+        By variant and point: for ε_s, for ε_b and for the yield of each of the `processes`, those numbers.
     is_supported
         By point, for each of those: whether the entries that pass meet the guard.
+    effects, p_values
+        By variant: its `Varied.effect`, and the chance that noise alone gives as much as its variation shows.
     """
 
     variants: list[Variant]
@@ -73,18 +97,25 @@ class Variations:
     processes: list[str]
     at_points: Floats
     is_supported: Booleans
+    effects: list[str]
+    p_values: Floats
 
     @property
-    def relative(self) -> Floats:
-        """The shifts of `at_points`, as fractions of the nominal values."""
-        return divide(self.at_points[..., 1], np.abs(self.at_points[..., 0] - self.at_points[..., 1]))
+    def only_noise(self) -> list[str]:
+        """The names of the variations whose changes cannot be told from noise."""
+        pairs = zip(self.variants, self.effects, strict=True)
+        return list(dict.fromkeys(variant.name for variant, effect in pairs if effect == NOISE))
 
     def _tree(self, shift: Any, point: Any, varied: Any) -> dict[str, dict[str, Any]]:
+        def named(numbers: list[float]) -> Any:
+            return shift(value=numbers[VALUE], shift=numbers[SHIFT], error=numbers[ERROR], smoothed=numbers[SMOOTHED])
+
         found: dict[str, dict[str, Any]] = {}
-        for variant, auc, rows in zip(self.variants, self.auc.tolist(), self.at_points.tolist(), strict=True):
+        by_variant = zip(self.variants, self.auc.tolist(), self.at_points.tolist(), self.effects, strict=True)
+        for variant, auc, rows, effect in by_variant:
             points = []
             for (name, threshold), row in zip(self.points, rows, strict=True):
-                signal, background, *yields = [shift(value=value, shift=change) for value, change in row]
+                signal, background, *yields = map(named, row)
                 efficiencies = {"signal_efficiency": signal, "background_efficiency": background}
                 points.append(
                     point(
@@ -94,7 +125,7 @@ class Variations:
                         yields=dict(zip(self.processes, yields, strict=True)),
                     )
                 )
-            found.setdefault(variant.name, {})[variant.direction] = varied(shift(value=auc[0], shift=auc[1]), points)
+            found.setdefault(variant.name, {})[variant.direction] = varied(named(auc), points, effect)
         return found
 
     @cached_property
@@ -104,7 +135,14 @@ class Variations:
 
     def as_json(self) -> dict[str, dict[str, Any]]:
         """Return `varied` as plain data."""
-        return self._tree(dict, dict, lambda auc, points: {"auc": auc, "working_points": points})
+        return self._tree(
+            dict, dict, lambda auc, points, effect: {"auc": auc, "working_points": points, "effect": effect}
+        )
+
+
+def relative_to_nominal(numbers: Floats, part: int) -> Floats:
+    """Return one part of some shifts' numbers as a fraction of the nominal value."""
+    return divide(numbers[..., part], np.abs(numbers[..., VALUE] - numbers[..., SHIFT]))
 
 
 @answer
@@ -113,30 +151,72 @@ def variations_of(unit: Unit) -> Variations | None:
     variants = variants_of(unit.config)
     if not variants:
         return None
-    scan, processes = unit.scan, unit.signal + unit.background
-    signal, background = (_passing(unit, each) for each in (unit.signal, unit.background))
+    scan, processes, whole = unit.scan, unit.signal + unit.background, unit.whole or unit
+    signal, background = (_passing(unit, role, smooth=False) for role in (unit.signal, unit.background))
     _require_weight(unit, variants, signal[1:, -1], background[1:, -1])
-    areas = curves.auc(np.diff(signal), np.diff(background), signal[:, 1:])
-    shifts = areas[1:] - areas[0]
-    for row, variant in on_own_axes(unit.store, unit.axis).items():
-        shifts[row] = unit.scan_of(variant, own_axis=True).auc - scan.auc
-    points = [each for each in unit.points if each.point.exists]
-    yields = at_points(unit.whole or unit)
-    rows = []
-    for role in (unit.signal, unit.background):
-        sums = np.sum([yields[each.name] for each in role], axis=0)
-        rows.append(divide(sums[:, :-1], sums[:, -1:]))
-    values = np.stack([*rows, *(yields[each.name][:, :-1] for each in processes)], axis=-1)
+    auc_shifts = _auc_shifts(unit, smooth=False)
+    auc = np.stack([scan.auc + auc_shifts, auc_shifts, auc_errors(unit), _auc_shifts(unit, smooth=True)], axis=-1)
+
     cuts, _ = cuts_of_points(unit)
-    classes = [scan.signal, scan.background, *(unit.tails([each]) for each in processes)]
+    filled, smooth = (_at_points(unit, yields) for yields in (at_points(whole), _smooth_at_points(whole)))
+    errors = [efficiency_errors(unit, role, cuts) for role in (unit.signal, unit.background)]
+    errors += [_yield_errors(whole)[process.name] for process in processes]
+    shifts = np.stack([filled[1:], filled[1:] - filled[0], np.stack(errors, axis=-1), smooth[1:] - smooth[0]], axis=-1)
+    classes = [scan.signal, scan.background, *(unit.tails([process]) for process in processes)]
     return Variations(
         variants,
-        np.stack([scan.auc + shifts, shifts], axis=-1),
-        [(each.name, each.point.threshold) for each in points],
-        [each.name for each in processes],
-        np.stack([values[1:], values[1:] - values[0]], axis=-1),
-        np.stack([is_guarded(each.passing.effective_at(cuts)) for each in classes], axis=-1),
+        auc,
+        [(named.name, named.point.threshold) for named in unit.points if named.point.exists],
+        [process.name for process in processes],
+        shifts,
+        np.stack([is_guarded(tails.passing.effective_at(cuts)) for tails in classes], axis=-1),
+        *_effects(unit),
     )
+
+
+def _auc_shifts(unit: Unit, *, smooth: bool) -> Floats:
+    signal, background = (_passing(unit, role, smooth=smooth) for role in (unit.signal, unit.background))
+    areas = curves.auc(np.diff(signal), np.diff(background), signal[:, 1:])
+    shifts = areas[1:] - areas[0]
+    for row, variant in (_kept_on_own_axes(unit) if smooth else on_own_axes(unit.store, unit.axis)).items():
+        shifts[row] = unit.scan_of(variant, own_axis=True).auc - unit.scan.auc
+    return shifts
+
+
+def _kept_on_own_axes(unit: Unit) -> dict[int, Variant]:
+    """Return the variants with an axis of their own whose shape is real, since only that axis can follow them."""
+    own = on_own_axes(unit.store, unit.axis)
+    if not own:
+        return own
+    key = score_key(unit.axis)
+    shapes = np.max([smoothing(unit.store, process, key).shape for process in unit.signal + unit.background], axis=0)
+    return {row: variant for row, variant in own.items() if shapes[row] == 1}
+
+
+def _at_points(unit: Unit, yields: dict[str, Floats]) -> Floats:
+    """Return ε_s, ε_b and each process's yield in the last dimension: nominal and then by variant, at each point."""
+    efficiencies = []
+    for role in (unit.signal, unit.background):
+        sums = np.sum([yields[process.name] for process in role], axis=0)
+        efficiencies.append(divide(sums[:, :-1], sums[:, -1:]))
+    own = [yields[process.name][:, :-1] for process in unit.signal + unit.background]
+    return np.stack([*efficiencies, *own], axis=-1)
+
+
+def _effects(unit: Unit) -> tuple[list[str], Floats]:
+    """Return each variant's effect and p-value. A variation's directions share them, as do a class's processes."""
+    owners = owners_of(variants_of(unit.config))
+    is_changed, has_rate, has_shape = np.zeros((3, len(owners)), bool)
+    p_values = np.ones(len(owners))
+    for role in (unit.signal, unit.background):
+        passing, found = _passing(unit, role, smooth=False), verdict(unit.store, role[0], score_key(unit.axis))
+        rows = np.abs(passing[1:] - passing[0]).max(axis=1) > 1e-10 * np.abs(passing[0]).max()
+        changes = np.isin(owners, owners[rows])
+        is_changed |= changes
+        has_rate |= changes & (found.rate > 0)
+        has_shape |= changes & (found.shape > 0)
+        p_values = np.minimum(p_values, 2 * found.p_value)
+    return np.select([has_shape, has_rate, is_changed], [REAL, RATE_ONLY, NOISE], NO_EFFECT).tolist(), p_values
 
 
 def _require_weight(unit: Unit, variants: Sequence[Variant], signal: Floats, background: Floats) -> None:
@@ -158,43 +238,65 @@ def cuts_of_points(unit: Unit) -> tuple[Integers, Floats]:
 
 @answer
 def at_points(unit: Unit) -> dict[str, Floats]:
-    """Return each process's yield, nominal and then by variant, at each working point and then in all."""
+    """Return each process's yield as filled, nominal and then by variant, at each working point and then in all."""
+    return _yields_at_points(unit, smooth=False)
+
+
+@answer
+def _smooth_at_points(unit: Unit) -> dict[str, Floats]:
+    return _yields_at_points(unit, smooth=True)
+
+
+def _yields_at_points(unit: Unit, *, smooth: bool) -> dict[str, Floats]:
     cuts, thresholds = cuts_of_points(unit)
     cuts, thresholds = np.append(cuts, len(unit.scan.bins)), np.append(thresholds, np.nan)
-    return {each.name: varied_yields(unit, [each], cuts, thresholds) for each in unit.signal + unit.background}
+    processes = unit.signal + unit.background
+    return {process.name: varied_yields(unit, [process], cuts, thresholds, smooth=smooth) for process in processes}
 
 
-def varied_yields(unit: Unit, processes: Sequence[Process], cuts: np.ndarray, thresholds: Floats) -> Floats:
+@answer
+def _yield_errors(unit: Unit) -> dict[str, Floats]:
+    cuts, _ = cuts_of_points(unit)
+    return {process.name: yield_errors(unit, process, cuts) for process in unit.signal + unit.background}
+
+
+def varied_yields(
+    unit: Unit, processes: Sequence[Process], cuts: np.ndarray, thresholds: Floats, *, smooth: bool = True
+) -> Floats:
     """Return the yield that passes each nominal cut, whose oriented score is given: nominal, and then by variant."""
-    shifts = sum(passing_shifts(unit.store, each, unit.axis, cuts, thresholds) for each in processes)
+    shifts_of = smooth_passing_shifts if smooth else passing_shifts
+    shifts = sum(shifts_of(unit.store, process, unit.axis, cuts, thresholds) for process in processes)
     nominal = unit.tails(processes).passing.weight[cuts]
     found = nominal + np.vstack([np.zeros(len(cuts)), shifts])
     # Where a variation leaves nothing, a remainder of rounding would be taken for a class with efficiencies.
     return np.where(np.abs(found) < 1e-10 * np.abs(nominal), 0, found)
 
 
-def _passing(unit: Unit, processes: Sequence[Process]) -> Floats:
+def _passing(unit: Unit, processes: Sequence[Process], *, smooth: bool) -> Floats:
     """Return `varied_yields` at the edges that all variations have, from the cut that nothing passes."""
 
     def make() -> Floats:
         lowest = common_edges(unit.store, unit.axis)
-        found = varied_yields(unit, processes, unit.store.bounds(unit.axis, lowest)[1:], lowest)
+        found = varied_yields(unit, processes, unit.store.bounds(unit.axis, lowest)[1:], lowest, smooth=smooth)
         return np.pad(found, ((0, 0), (1, 0)))
 
-    key = ("varied", unit.axis, *(each.name for each in processes))
+    key = ("varied", smooth, unit.axis, *(each.name for each in processes))
     return unit.store.cache.get(key, make, len(unit.config.variations) << 14)
 
 
-def varied_curves(unit: Unit, signal_efficiency: Floats) -> tuple[Floats, dict[Variant, Floats]]:
+def varied_curves(
+    unit: Unit, signal_efficiency: Floats, *, smooth: bool = True
+) -> tuple[Floats, dict[Variant, Floats]]:
     """Return ε_b at each signal efficiency: the nominal one, and each variant's."""
     scan, variants = unit.scan, variants_of(unit.config)
     nominal = background_efficiency_at(scan.signal, scan.background, signal_efficiency)
+    signals, backgrounds = (_passing(unit, role, smooth=smooth) for role in (unit.signal, unit.background))
     coarse = [
         _crossing(divide(signal, signal[-1]), divide(background, background[-1]), signal_efficiency)
-        for signal, background in zip(_passing(unit, unit.signal), _passing(unit, unit.background), strict=True)
+        for signal, background in zip(signals, backgrounds, strict=True)
     ]
     found = {variant: nominal + each - coarse[0] for variant, each in zip(variants, coarse[1:], strict=True)}
-    for variant in on_own_axes(unit.store, unit.axis).values():
+    for variant in (_kept_on_own_axes(unit) if smooth else on_own_axes(unit.store, unit.axis)).values():
         own = unit.scan_of(variant, own_axis=True)
         found[variant] = background_efficiency_at(own.signal, own.background, signal_efficiency)
     return nominal, found
@@ -211,8 +313,7 @@ def real_shifts(unit: Unit, signal_efficiency: Floats) -> tuple[Floats, Floats]:
 
     def make() -> tuple[Floats, Floats]:
         nominal, found = varied_curves(unit, signal_efficiency)
-        shifts = np.nan_to_num(np.array(list(found.values())) - nominal)
-        return nominal, without_noise(shifts, shift_variances(unit, signal_efficiency), _owners(list(found)))
+        return nominal, np.nan_to_num(np.array(list(found.values())) - nominal)
 
     return unit.while_used(("real shifts", signal_efficiency.tobytes()), make, 0)
 
@@ -220,19 +321,13 @@ def real_shifts(unit: Unit, signal_efficiency: Floats) -> tuple[Floats, Floats]:
 def band_of(unit: Unit, signal_efficiency: Floats) -> Band:
     """Return ε_b at each signal efficiency, with every variation's largest real rise and fall added in quadrature."""
     nominal, shifts = real_shifts(unit, signal_efficiency)
-    starts = np.flatnonzero(np.diff(_owners(variants_of(unit.config)), prepend=-1))
+    starts = np.flatnonzero(np.diff(owners_of(variants_of(unit.config)), prepend=-1))
     down, up = (np.hypot.reduce(np.maximum.reduceat(np.maximum(each, 0), starts)) for each in (-shifts, shifts))
     return Band(nominal, np.maximum(nominal - down, 0), np.minimum(nominal + up, 1))
 
 
-def _owners(variants: Sequence[Variant]) -> Integers:
-    """Return the position of each variant's variation."""
-    positions = {name: at for at, name in enumerate(dict.fromkeys(each.name for each in variants))}
-    return np.array([positions[each.name] for each in variants])
-
-
 def ranked(variants: Sequence[Variant], shifts: Floats) -> list[int]:
     """Return the variants' positions, from the variation with the largest shift. Its directions stay together."""
-    owners, largest = _owners(variants), np.zeros(len(variants))
+    owners, largest = owners_of(variants), np.zeros(len(variants))
     np.fmax.at(largest, owners, np.fmax.reduce(np.abs(shifts).reshape(len(variants), -1), axis=1, initial=0))
     return np.argsort(-largest[owners].round(12), kind="stable").tolist()

@@ -8,30 +8,44 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
+from heppr.metrics.intervals import Estimate
 from heppr.metrics.significance import GUARD
 from heppr.report.columns import POINT, identity, named, shown
-from heppr.report.rounding import Rounded, round_number
+from heppr.report.rounding import Rounded, round_estimate, round_number
 from heppr.report.table import Column, Named, Row, Shown, Table
-from heppr.studies.variations.results import ranked, variations_of
+from heppr.studies.variations.results import NOISE, SMOOTHED, ranked, relative_to_nominal, variations_of
 
 ELSEWHERE = ("variations",)
 """The tables that the terminal only points to."""
 
+_PARTS = ("", "_shift", "_shift_error", "_shift_smoothed")
+"""What follows a quantity's name in the keys of a shift's four numbers."""
 _POSITION = "position"
 _UNIT = ("region", "signal", "against", "discriminant")
 _STYLES = np.array([".2g", ".3g", ""], object)
 
 
-def in_percent(share: float) -> Rounded:
-    """Round a relative shift, with its sign."""
-    return _in_percent(np.array([share]))[0]
+def in_percent(share: float, error: float = 0.0) -> Rounded:
+    """Round a relative shift, with its sign, and with its error if it has one."""
+    return _in_percent(np.array([share]), np.array([error]))[0]
 
 
-def _in_percent(shares: Floats) -> list[Rounded]:
+def _in_percent(shares: Floats, errors: Floats) -> list[Rounded]:
     # What the rounding of sums leaves is no shift. The many shifts of a table have few distinct digits.
-    percent = np.round(100 * shares, 8)
+    percent, error = np.round(100 * shares, 8), np.round(100 * np.nan_to_num(errors), 8)
     styles = _STYLES[np.digitize(abs(percent), [10, 999])]
-    return list(map(_with_sign, map(format, percent.tolist(), styles.tolist())))
+    values = map(format, percent.tolist(), styles.tolist())
+    return list(map(_with_error, values, [format(number, ".2g") for number in error.tolist()]))
+
+
+@lru_cache(maxsize=1 << 16)
+def _with_error(value: str, error: str) -> Rounded:
+    shift = float(value)
+    if not float(error) > abs(shift) / 100 or not np.isfinite(shift):
+        # The shift's own digits end before such an error begins.
+        return _with_sign(value)
+    rounded = round_estimate(Estimate(shift, shift - float(error), shift + float(error)))
+    return replace(rounded, value="+" + rounded.value) if float(rounded.value) > 0 else rounded
 
 
 @lru_cache(maxsize=1 << 14)
@@ -42,14 +56,23 @@ def _with_sign(digits: str) -> Rounded:
 
 @dataclass(frozen=True)
 class _Relative(Column):
-    """A shift, which people see in percent of the nominal value. `varied` is the key of the varied one."""
+    """A smoothed shift, which people see with its error in percent of the nominal value. `parts` are the four keys."""
 
-    varied: str = ""
+    parts: tuple[str, ...] = ()
 
     def show(self, table: Table) -> list[Shown]:
-        shift, value = (np.array(table.cells(key), float) for key in (self.key, self.varied))
+        value, shift, error, smoothed = (np.array(table.cells(key), float) for key in self.parts)
         with np.errstate(all="ignore"):
-            return [*_in_percent(shift / abs(value - shift))]
+            return [*_in_percent(smoothed / abs(value - shift), error / abs(value - shift))]
+
+
+def _keys(quantity: str, process: str = "") -> tuple[str, ...]:
+    return tuple(quantity + part + (f"[{process}]" if process else "") for part in _PARTS)
+
+
+def _columns(keys: tuple[str, ...], heading: str, detail: str | Named = "") -> list[Column]:
+    """Return the columns of a shift's four numbers. Only CSV has the first three."""
+    return [*(Column(key, printed=False) for key in keys[:-1]), _Relative(keys[-1], heading, detail, parts=keys)]
 
 
 def tables(analysis: Analysis) -> list[Table]:
@@ -60,16 +83,16 @@ def tables(analysis: Analysis) -> list[Table]:
     for cells, unit in shown(analysis):
         if (found := variations_of(unit)) is None:
             continue
-        keys = [f"{name}{part}" for name in ("signal_efficiency", "background_efficiency") for part in ("", "_shift")]
-        keys += [f"yield{part}[{name}]" for name in found.processes for part in ("", "_shift")]
+        keys = [*_keys("signal_efficiency"), *_keys("background_efficiency")]
+        keys += [key for name in found.processes for key in _keys("yield", name)]
         values = found.at_points.reshape(len(found.variants), len(found.points), len(keys)).tolist()
         starts: list[Row] = [
-            cells | {"variation": names[each.name], "direction": each.direction, _POSITION: at}
-            for at, each in enumerate(found.variants)
+            cells | {"variation": names[variant.name], "direction": variant.direction, "effect": effect, _POSITION: at}
+            for at, (variant, effect) in enumerate(zip(found.variants, found.effects, strict=True))
         ]
-        for at in ranked(found.variants, found.auc[:, 1]):
-            areas.append(starts[at] | dict(zip(("auc", "auc_shift"), found.auc[at].tolist(), strict=True)))
-        for at in ranked(found.variants, found.relative * found.is_supported):
+        for at in ranked(found.variants, found.auc[:, SMOOTHED]):
+            areas.append(starts[at] | dict(zip(_keys("auc"), found.auc[at].tolist(), strict=True)))
+        for at in ranked(found.variants, relative_to_nominal(found.at_points, SMOOTHED) * found.is_supported):
             for (name, _), row in zip(found.points, values[at], strict=True):
                 points.append(dict(zip(keys, row, strict=True), working_point=name, **starts[at]))
     first = [
@@ -77,27 +100,28 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("variation", "Variation", repeats=True),
         Column("direction", "Direction", repeats=True),
     ]
+    effect = Column("effect", "Effect", quoted=False)
     columns = [*first, POINT]
     for key, symbol in (("signal_efficiency", "ε_s"), ("background_efficiency", "ε_b")):
-        columns += [Column(key, printed=False), _Relative(f"{key}_shift", f"Δ{symbol} [%]", varied=key)]
+        columns += _columns(_keys(key), f"Δ{symbol} [%]")
     for process in analysis.processes:
-        key = f"yield[{process.name}]"
-        shifted = _Relative(f"yield_shift[{process.name}]", "Δ yield [%]", named(process), varied=key)
-        columns += [Column(key, printed=False), shifted]
-    note = "Δ is the varied value minus the nominal one, in percent of that. The largest variations come first."
-    auc = [replace(Column.of("auc"), digits=5), _Relative("auc_shift", "ΔAUC [%]", varied="auc")]
+        columns += _columns(_keys("yield", process.name), "Δ yield [%]", named(process))
+    auc = [Column.of("auc", digits=5, printed=False), *_columns(_keys("auc"), "ΔAUC [%]")[1:], effect]
     notes = [
-        note,
-        f"The thresholds are the nominal ones. Shifts of under {GUARD} effective entries do not set the rank.",
+        "Δ is the change in percent of the nominal value, without the simulation's noise. Its error is that of the "
+        "change as it was filled. The largest variations come first."
     ]
+    if any(row["effect"] == NOISE for row in areas):
+        notes.append("A variation that cannot be told from noise counts as 0. It may have an effect of a few errors.")
+    rank = f"The thresholds are the nominal ones. Shifts of under {GUARD} effective entries do not set the rank."
     return [
-        Table("variations", "Systematic variations", first + auc, areas, [note], csv_order=_as_configured),
+        Table("variations", "Systematic variations", first + auc, areas, notes, csv_order=_as_configured),
         Table(
             "variations_points",
             "Systematic variations at the working points",
-            columns,
+            [*columns, effect],
             points,
-            notes,
+            [*notes, rank],
             csv_order=_as_configured,
         ),
     ]

@@ -1,4 +1,4 @@
-"""The histogram of a score under a variation that moves entries, with what shows the noise of that move."""
+"""The histogram of a score or variable under a variation that moves entries, with what shows the noise of that move."""
 
 from __future__ import annotations
 
@@ -27,15 +27,17 @@ class WithBlocks(Histogram):
     scores have ties, ``extremes`` has each bin's lowest and highest key, which shows whether those have moved.
     """
 
-    identity: Expression | None = None
+    # Stored plain histograms that lack the blocks still serve for figures, so this is not in the signature.
+    identity: Expression | None = field(default=None, metadata=CHOSEN)
     block_bins: Coarse = field(default=None, metadata=CHOSEN)  # type: ignore[assignment]
 
     def laid_out(self, *layouts: Layout) -> Self:
-        return replace(super().laid_out(*layouts), block_bins=layouts[0].coarse(_BLOCK_STEPS))
+        found = super().laid_out(*layouts)
+        return replace(found, block_bins=found.bins if self.edges else layouts[0].coarse(_BLOCK_STEPS))
 
     @property
     def size(self) -> int:
-        return super().size + (8 * _BLOCK_STEPS << _BLOCK_BITS)
+        return super().size + (8 * (self.bin_count if self.edges else _BLOCK_STEPS) << _BLOCK_BITS)
 
     def start(self) -> Any:
         extremes = np.repeat([[_LIMITS.max], [_LIMITS.min]], self.bin_count, axis=1) if self.bins.axis.track else None

@@ -1,0 +1,145 @@
+"""The statistical noise of what variations change in a histogram, from the entries that they change."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from heppr.binning.counts import Counts
+from heppr.columns import Floats
+from heppr.metrics.confusion import divide
+
+_SMOOTH_WAVES = 3
+"""A real effect is mostly in so many of the longest waves."""
+_WAVES = (12, 24)
+_SAME_EVENTS = 0.005
+"""The chance with which histograms of different events pass for those of the same ones, for each number of waves."""
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftNoise:
+    """A histogram of some hundred bins, its shifts, and their noise. Those of different samples can be added.
+
+    A variant is one direction of a variation. It changes an entry's weight w by δ, or moves the entry.
+
+    Attributes
+    ----------
+    shifts
+        The varied minus the nominal Σw, by variant and bin.
+    trend, mixed
+        Σδ² and Σδ·w by variant and bin, as far as δ/w is the same for all entries of the bin.
+    scatter
+        The rest of Σδ². It is NaN for a variant whose noise is not known.
+    moved
+        For each variant that moves entries, by its position: the shifts in each block of events.
+    nominal_blocks
+        The nominal Σw in those blocks.
+    widening
+        The factors by which entries of one event widen the variance of a total and of a shape.
+    """
+
+    nominal: Counts
+    shifts: Floats
+    trend: Floats
+    mixed: Floats
+    scatter: Floats
+    moved: Mapping[int, Floats] = field(default_factory=dict)
+    nominal_blocks: Floats | float = 0.0
+    widening: tuple[float, float] = (1.0, 1.0)
+
+    def __add__(self, other: ShiftNoise) -> ShiftNoise:
+        squares = np.array([self.nominal.squares.sum(), other.nominal.squares.sum()])
+        total, shape = np.average([self.widening, other.widening], axis=0, weights=squares if squares.any() else None)
+        return ShiftNoise(
+            self.nominal + other.nominal,
+            self.shifts + other.shifts,
+            self.trend + other.trend,
+            self.mixed + other.mixed,
+            self.scatter + other.scatter,
+            {row: self.moved.get(row, 0) + other.moved.get(row, 0) for row in {*self.moved, *other.moved}},
+            self.nominal_blocks + other.nominal_blocks,
+            (total, shape),
+        )
+
+    @property
+    def rates(self) -> Floats:
+        """The relative change of the total by variant, as a column. It is 0 if the nominal total is."""
+        return relative(self.shifts.sum(axis=1, keepdims=True), self.nominal.weights.sum())
+
+    def variance(self, factors: Floats, scale: Floats) -> Floats:
+        """Return the variance of some sums of the shifts, by variant and sum.
+
+        `factors` has each bin's factor in each sum. `scale` times the nominal histogram is first taken off the shifts,
+        since multiplying all weights by one number has no noise.
+        """
+        squared = np.square(factors).T
+        scale = np.broadcast_to(scale, (len(self.shifts), len(factors)))
+        of_trend = self.trend @ squared - 2 * scale * (self.mixed @ squared)
+        of_trend += np.square(scale) * (self.nominal.squares @ squared)
+        # These three cancel for a mere factor, and leave only rounding.
+        of_trend[of_trend < 1e-10 * (self.trend @ squared)] = 0
+        of_trend[list(self.moved)] = 0
+        return of_trend * self.widening[1] + self.chance_variance(factors, scale)
+
+    def chance_variance(self, factors: Floats, scale: Floats) -> Floats:
+        """Return that `variance` without the part from a trend of the weights, which is an effect and not chance."""
+        scale = np.broadcast_to(scale, (len(self.shifts), len(factors)))
+        total, shape = self.widening
+        together = relative(np.square(self.scatter @ factors.T), self.scatter.sum(axis=1, keepdims=True))
+        variances = shape * (self.scatter @ np.square(factors).T) + (total - shape) * together
+        if self.moved:
+            nominal = self.nominal_blocks @ factors.T
+            for row, blocks in self.moved.items():
+                variances[row] += _block_variance(blocks @ factors.T - scale[row] * nominal)
+        return np.maximum(variances, 0)
+
+
+def relative(change: Floats, nominal: Floats | float) -> Floats:
+    """Return a change over its nominal value, and 0 where that is 0."""
+    return np.nan_to_num(divide(change, nominal), posinf=0, neginf=0)
+
+
+def _block_variance(blocks: Floats) -> Floats:
+    return len(blocks) * blocks.var(axis=0, ddof=1)
+
+
+def weight_noise(nominal: Counts, shifts: Floats, sums: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the `trend`, `mixed` and `scatter` of changed weights, whose Σδ, Σδ² and Σδ·w by variant are the `sums`.
+
+    What the bins' mean changes do not explain of Σδ² is taken to be spread over the bins as Σw² is.
+    """
+    weights, squares = nominal.weights, nominal.squares
+    changes, changed_squares, mixed = sums[:, :, None]
+    rates = relative(changes, weights.sum())
+    # Where signed weights nearly cancel, a bin's own ratio would be far too large.
+    own = (shifts - rates * weights) * relative(weights, np.maximum(np.square(weights), squares))
+    unexplained = changed_squares - 2 * rates * mixed + np.square(rates) * squares.sum()
+    unexplained -= (np.square(own) @ squares)[:, None]
+    unexplained[unexplained < 1e-10 * changed_squares] = 0
+    ratios = rates + own
+    return np.square(ratios) * squares, ratios * squares, unexplained * relative(squares, squares.sum())
+
+
+def paired(blocks: Floats, nominal: Counts) -> Floats:
+    """Return the shifts by block, with less noise if they are of the same events in another order.
+
+    Without an identity, such events fall into other blocks, as independent events would. But independent events differ
+    alike in waves of every length, while entries that move a little hardly change the long waves.
+    """
+    from scipy.special import chdtr
+
+    variances = _block_variance(blocks)
+    errors = np.sqrt(variances[variances > 0])
+    if len(errors) < 2 * _SMOOTH_WAVES or variances.sum() < nominal.squares.sum():
+        return blocks
+    places = (np.cumsum(np.square(errors)) - np.square(errors) / 2) / variances.sum()
+    waves = errors[:, None] * np.cos(np.pi * np.outer(places, np.arange(max(_WAVES))))
+    amplitudes = (blocks.sum(axis=0)[variances > 0] / errors) @ np.linalg.qr(waves)[0]
+    powers = [np.square(amplitudes[_SMOOTH_WAVES:count]) for count in _WAVES]
+    low = [power.mean() for power in powers if chdtr(len(power), power.sum()) < _SAME_EVENTS]
+    if not low:
+        return blocks
+    mean = blocks.mean(axis=0)
+    return mean + (blocks - mean) * np.sqrt(low[-1] / 2)
