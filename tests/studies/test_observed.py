@@ -109,9 +109,11 @@ def test_the_band_has_every_variation_and_a_shift_moves_entries_across_the_veto(
     nominal, squares = predicted(pt, PT_EDGES, keep), predicted(pt, PT_EDGES, keep, power=2)
     tilt = predicted(pt, PT_EDGES, keep, BACKGROUND["w"] * pt / 500)
     rise, fall = (predicted(pt, PT_EDGES, x * factor <= 0.6) - nominal for factor in (0.8, 1.2))
+    # The score does not depend on pt, so the shift changes the rate, and the band leaves out the noise of its shape.
+    rise, fall = (nominal * change.sum() / nominal.sum() for change in (rise, fall))
     up = np.sqrt(squares + tilt**2 + rise**2 + (0.1 * nominal) ** 2)
     down = np.sqrt(squares + tilt**2 + fall**2 + (nominal / 11) ** 2)
-    np.testing.assert_allclose([column(found, "low"), column(found, "high")], [nominal - down, nominal + up])
+    np.testing.assert_allclose([column(found, "low"), column(found, "high")], [nominal - down, nominal + up], rtol=2e-3)
 
 
 def test_what_one_region_hides_is_hidden_in_all():

@@ -94,9 +94,7 @@ def _noise_text(unit: Unit, names: list[str]) -> str:
     subject, counts = ("variation", "It counts") if len(names) == 1 else ("variations", "They count")
     text = f"For {score_text(unit)}, the {subject} {labels} cannot be told from the simulation's noise. {counts} as 0"
     text += "." if config.fit.smooth else ", except in the fit and the exports."
-    sides = [
-        side for variation in config.variations if variation.name in names for side in variation.directions.values()
-    ]
-    if not config.event_id and any("tree" in side for side in sides):
+    named = [variation for variation in config.variations if variation.name in names]
+    if not config.event_id and any("tree" in side for variation in named for side in variation.directions.values()):
         text += " If a varied tree holds the nominal events, give event_id: that shows much smaller effects."
     return text

@@ -65,7 +65,7 @@ def _records(unit: Unit, variant: Variant) -> list[Record | None]:
     """Return each sample's coarse histogram under a variant, or None if that moves none of its entries."""
     key, records = unit.key(keys.HISTOGRAM)._replace(variant=variant), unit.store.records
     own = [key._replace(sample=sample.name) for sample in samples_of(unit.signal + unit.background)]
-    return [records[key] if key in records else None for key in own]
+    return [stored.record if (stored := records.stored.get(key)) else None for key in own]
 
 
 def _dividing_cuts(unit: Unit, variant: Variant) -> Integers:

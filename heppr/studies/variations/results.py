@@ -64,8 +64,8 @@ class VariedPoint:
 class Varied:
     """One direction of a variation.
 
-    Its `effect` is ``real``, ``rate only`` if no change of a shape is told from noise, ``noise`` if no change at all is,
-    or ``none`` if nothing changes.
+    Its `effect` is ``real``; ``rate only`` if only a change of the totals can be told from noise; ``noise`` if no
+    change can; or ``none`` if nothing changes.
     """
 
     auc: Shift

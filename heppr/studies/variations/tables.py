@@ -33,17 +33,19 @@ def in_percent(share: float, error: float = 0.0) -> Rounded:
 def _in_percent(shares: Floats, errors: Floats) -> list[Rounded]:
     # What the rounding of sums leaves is no shift. The many shifts of a table have few distinct digits.
     percent, error = np.round(100 * shares, 8), np.round(100 * np.nan_to_num(errors), 8)
-    styles = _STYLES[np.digitize(abs(percent), [10, 999])]
+    # An error under a hundredth of the shift begins after the digits that are shown.
+    has_error = (error > np.abs(percent) / 100) & np.isfinite(percent)
+    styles = np.where(has_error, ".4g", _STYLES[np.digitize(abs(percent), [10, 999])])
     values = map(format, percent.tolist(), styles.tolist())
-    return list(map(_with_error, values, [format(number, ".2g") for number in error.tolist()]))
+    errors_shown = [format(number, ".2g") for number in np.where(has_error, error, 0).tolist()]
+    return list(map(_with_error, values, errors_shown))
 
 
 @lru_cache(maxsize=1 << 16)
 def _with_error(value: str, error: str) -> Rounded:
-    shift = float(value)
-    if not float(error) > abs(shift) / 100 or not np.isfinite(shift):
-        # The shift's own digits end before such an error begins.
+    if not float(error):
         return _with_sign(value)
+    shift = float(value)
     rounded = round_estimate(Estimate(shift, shift - float(error), shift + float(error)))
     return replace(rounded, value="+" + rounded.value) if float(rounded.value) > 0 else rounded
 
