@@ -114,6 +114,11 @@ def test_nor_is_it_one_of_a_regression(copied):
     assert ("overtraining is not tested" in text, "no significant overtraining" not in text) == (bool(copied),) * 2
 
 
+def test_three_entries_test_no_difference_between_predictions():
+    data = {"t": np.array([1.0, 2, 3]), "p": np.array([1.1, 2.1, 2.9]), "q": np.array([2.0, 3.1, 2.1])}
+    assert "RMSE of q" not in said(run({"data": data, "target": "t", "predictions": ["p", "q"], "reference": "p"}))
+
+
 @pytest.mark.parametrize("shift", [0.09, 0.11])
 def test_the_kolmogorov_p_value_goes_on_beyond_its_draws(shift):
     edges = np.linspace(-5, 5, 2001)

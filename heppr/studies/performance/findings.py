@@ -104,8 +104,6 @@ def _areas(ranked: list[Unit]) -> str:
     area, values = areas_of(best).auc, [areas_of(unit).auc.value for unit in ranked]
     place = "shares" if values[0] == values[1] else "has"
     text = f"{_name(best)} {place} the highest AUC, {_auc(best)} ({_reading(best)}); {rest}."
-    if any(len(_trainings(unit)) > 1 for unit in ranked):
-        text += " Each group counts once."
     return text + luck_text(area, list(set(values))) + _untested(best)
 
 
@@ -148,7 +146,7 @@ def _leaders(members: list[Unit]) -> str:
         first, second, *_ = sorted(values, key=values.__getitem__, reverse=True)
         if isclose(min(reached), max(reached), rel_tol=_SAME_EFFICIENCY) and values[first] > values[second]:
             runner_up = round_estimate(points[second].estimate(compared)).text()
-            against = f"{_metric(points[first], compared)}, against {runner_up} for {_name(second)}"
+            against = f"{_metric(points[first], compared)}, against {runner_up} for {score_text(second)}"
             led.setdefault(first, []).append(f"{request.name!r} ({against})")
     parts = [f"{_name(unit)} has the highest value at {listed(places, 2)}" for unit, places in led.items()]
     return f"{'; '.join(parts[:_FEW])}. This ranking is no test." if parts else ""

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import hypot, isfinite, isnan
+from math import comb, hypot, isfinite, isnan
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import Claims, claims_of
 from heppr.analysis.notices import Finding
-from heppr.metrics.intervals import Estimate
+from heppr.metrics.intervals import Estimate, z_score
+from heppr.metrics.tails import FEW
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
 from heppr.studies.regression.results import Overtraining, Regression, regressions_of
 from heppr.studies.words import label_among, luck_text, p_text
 
-_SIGMAS = 4  # the two that are compared are the extremes of any number of samples
+_LEAST_SIGMAS = 4  # the intervals of a small sample's quantiles are far from normal
 _SHARE_OF_RESOLUTION = 0.5
 
 
@@ -35,18 +36,24 @@ def samples_differ(regression: Regression) -> str | None:
     kind = _main(regression)
     spreads = {name: each.spreads[kind] for name, each in regression.by_sample.items()}
     spreads = {name: each for name, each in spreads.items() if isfinite(each.resolution.high)}
-    for what in ("median", "resolution") if len(spreads) > 1 else ():
+    if len(spreads) < 2:
+        return None
+    # Each pair of samples is compared in two ways, for each prediction and region.
+    config = regression.config
+    claims = Claims(2 * comb(len(spreads), 2) * len(config.predictions) * max(len(config.regions), 1))
+    sigmas = max(z_score(1 - claims.level), _LEAST_SIGMAS)
+    for what in ("median", "resolution"):
         values: dict[str, Estimate] = {name: getattr(each, what) for name, each in spreads.items()}
         # The ends of the intervals choose, so that a sample of few entries cannot hide a difference between others.
-        first = min(values, key=lambda name: values[name].value + _SIGMAS * (values[name].high - values[name].value))
-        last = max(values, key=lambda name: values[name].value - _SIGMAS * (values[name].value - values[name].low))
+        first = min(values, key=lambda name: values[name].value + sigmas * (values[name].high - values[name].value))
+        last = max(values, key=lambda name: values[name].value - sigmas * (values[name].value - values[name].low))
         low, high = values[first], values[last]
         is_relative = (kind, what) == ("response", "median")
         width = min(
             spreads[name].resolution.value * (abs(values[name].value) if is_relative else 1) for name in (first, last)
         )
         sigma = hypot(low.high - low.value, high.value - high.low)
-        if high.value - low.value > max(_SIGMAS * sigma, _SHARE_OF_RESOLUTION * width):
+        if high.value - low.value > max(sigmas * sigma, _SHARE_OF_RESOLUTION * width):
             words = f"median {kind}" if what == "median" else f"resolution of the {kind}"
             samples = [each.sample for each in regression.by_sample.values() if each.sample]
             return (
@@ -65,9 +72,15 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(_headline(ranked, analysis), 3 if analysis.is_control else 0)
     if difference := next(filter(None, map(samples_differ, found)), None):
         yield Finding(difference, 1)
-    for regression in found:
+    for regression in _testable(analysis):
         yield from _against_reference(regression, analysis)
         yield from _overtraining(regression, claims_of(analysis.job, _overtraining_p_values))
+
+
+def _testable(analysis: Analysis) -> list[Regression]:
+    """Return the regressions with entries enough for a test that rests on a normal distribution."""
+    found = regressions_of(analysis).values()
+    return [regression for regression in found if regression.residual.counts.summed().effective >= FEW]
 
 
 def _headline(found: list[Regression], analysis: Analysis) -> str:
@@ -85,7 +98,7 @@ def _headline(found: list[Regression], analysis: Analysis) -> str:
 
 
 def _comparison_p_values(analysis: Analysis) -> list[float]:
-    found = regressions_of(analysis).values()
+    found = _testable(analysis)
     return [regression.comparison.differences["rmse"].p_value for regression in found if regression.comparison]
 
 
@@ -110,7 +123,7 @@ def _is_copy(found: Overtraining) -> bool:
 
 
 def _overtraining_p_values(analysis: Analysis) -> list[float]:
-    checks = [regression.overtraining for regression in regressions_of(analysis).values()]
+    checks = [regression.overtraining for regression in _testable(analysis)]
     return [found.mae_gap.p_value for found in checks if found and not _is_copy(found)]
 
 
