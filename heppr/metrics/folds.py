@@ -9,6 +9,7 @@ from heppr.metrics import curves
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, jackknife_sigma
 from heppr.metrics.paired import student
+from heppr.metrics.shapes import p_value_of_distance
 from heppr.remember import cached_property
 
 _DRAWS = 1999
@@ -61,7 +62,7 @@ class PairedScores:
         drawn = np.abs(np.einsum("ij,jk", factors, walks)).max(axis=1)
         if not np.isfinite(drawn).all():
             return np.nan
-        return (1 + int(np.count_nonzero(drawn >= observed - 1e-12))) / (1 + _DRAWS)
+        return p_value_of_distance(float(observed), drawn)
 
 
 def auc_gap_error(*, signal: PairedScores, background: PairedScores) -> float:
