@@ -33,7 +33,6 @@ def main(scale: float) -> None:
         seconds(["-m", "heppr", "example", "."], folder)
         quickstart = (folder / "quickstart.yaml").read_text()
         (folder / "restyled.yaml").write_text(quickstart.replace("plots: {", "plots: {style: CMS, "))
-        (folder / "relabelled.yaml").write_text(quickstart.replace("label: Network", "label: DNN"))
         run: list[str | Path] = ["-m", "heppr", "run", "quickstart.yaml", "--refill", "-o", "out"]
         plain = "Plain uproot + mplhep script"
         jobs: dict[str, list[str | Path]] = {
@@ -48,16 +47,11 @@ def main(scale: float) -> None:
         times = {title: min(each[title] for each in rounds) for title in jobs}
         again = [each for each in run if each != "--refill"]
         times["`heppr run` again, with nothing changed"] = min(seconds(again, folder) for _ in repeats)
-        relabel: list[str | Path] = ["-m", "heppr", "run", "relabelled.yaml", "-o", "out"]
-        # Each time, the label is the other one.
-        turns = [seconds(each, folder) for _ in repeats for each in (relabel, again)]
-        times["`heppr run` again, with another label for one discriminant"] = min(turns)
         ours, theirs = ({path.name for path in (folder / each).iterdir()} for each in ("out/plots", "plain"))
         if ours != theirs:
             raise SystemExit(f"The two do not draw the same figures: {sorted(ours ^ theirs)}")
         shutil.rmtree(folder / "data")
         restyle: list[str | Path] = ["-m", "heppr", "plot", "restyled.yaml", "-o", "out"]
-        # A second time would find these figures drawn.
         times["`heppr plot` in another style, with the input files deleted"] = seconds(restyle, folder)
     print(f"| The example, with {len(ours) // 2} figures as PDF and PNG | Time | Speed-up |\n|---|---|---|")
     for title, each in times.items():

@@ -68,6 +68,7 @@ def test_hidden_entries_are_left_out_however_the_file_is_named(fakes):
     results = jobs.run(search(fakes), None, output=False)
     assert entries(results) == results["processes"]["fakes"]["before_cuts"]["entries"] == VISIBLE
     assert results["samples"]["top"]["entries"] == len(TOP["x"])
+    assert "reads_observed" in jobs.codes(results)
 
 
 @pytest.mark.parametrize("copy", [lambda data: data, pd.DataFrame, lambda data: data | {"factor": np.ones(1500)}])
@@ -147,9 +148,16 @@ def test_only_a_variation_that_names_it_applies_also_without_the_files(tmp_path)
         path.unlink()
     for found in (results, heppr.load("out"), replot(config, output="out"), heppr.load("out")):
         shifts = background_shifts(found)
+        assert jobs.codes(found) & {"reads_observed", "data_not_varied"} == {"data_not_varied"}
         assert shifts["scale"]["top"] == pytest.approx(0.1 * ((TOP["x"] >= 0.25) & (TOP["x"] < 0.5)).sum())
         assert (shifts["scale"]["fakes"], shifts["luminosity"]["fakes"]) == (0, 0)
         assert shifts["fake rate"]["fakes"] == pytest.approx(0.3 * (DATA["x"] >= 0.5).sum())
+
+
+def test_a_variation_of_a_fake_factor_is_told_to_name_its_sample():
+    fakes = {"files": "data.root", "weight": "factor", "aliases": {"factor": "0.1"}}
+    with pytest.raises(heppr.ConfigError, match="To vary it, add `samples: fakes`"):
+        check(search(fakes, variations={"name": "rate", "up": {"factor": "0.2"}}))
 
 
 def test_simulation_in_one_table_with_the_data_keeps_its_variations():

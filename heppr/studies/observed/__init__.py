@@ -15,7 +15,7 @@ from heppr.fill.coarse import Histogram
 from heppr.fill.totals import Totals
 from heppr.store import keys
 from heppr.store.processes import samples_of
-from heppr.studies.observed.blinding import is_hidden, visible
+from heppr.studies.observed.blinding import is_hidden, reading_notices, visible
 from heppr.studies.observed.distributions import Compared, compared, predicting
 from heppr.studies.observed.results import UNVETOED, VISIBLE, agreement_of, observed_of
 from heppr.studies.study import Study
@@ -52,6 +52,7 @@ class ObservedStudy(Study):
 
     def job_notices(self, job: Job) -> Iterator[Notice]:
         config = job.config
+        yield from reading_notices(config)
         if not job.main.normalised:
             yield Notice(
                 "data_against_weights",

@@ -13,7 +13,9 @@ from heppr.analysis.needs import Needs
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.analysis.varied import with_blocks
+from heppr.config import Sample
 from heppr.errors import ConfigError, suggest
+from heppr.expressions import names, parse
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
 from heppr.store import keys
@@ -85,6 +87,20 @@ def _request_own_axes(plan: Plan, unit: Unit) -> None:
                 plan.add(key, own.request(Fine, value), own.source, axis)
 
 
+def _require_not_of_data(plan: Plan, name: str, where: str) -> None:
+    """Explain a replaced name that only a sample from the data uses, such as a fake factor."""
+    for sample in plan.config.all_samples:
+        if sample.is_data and any(name in names(parse(text)) for text in _own_texts(sample)):
+            raise ConfigError(
+                f"{where} replaces {name!r} of {sample.name!r}, which reads the observed files and so is data. "
+                f"To vary it, add `samples: {sample.name}`."
+            )
+
+
+def _own_texts(sample: Sample) -> list[str]:
+    return [text for text in (sample.weight, sample.extra_weight, *sample.cuts, *sample.aliases.values()) if text]
+
+
 def _check_effects(plan: Plan) -> None:
     changed = {key.variant for key in plan.wanted}
     changed |= {varied(*name) for each in plan.wanted.values() for name in getattr(each.request, "names", ())}
@@ -95,6 +111,8 @@ def _check_effects(plan: Plan) -> None:
             replaced = {name: text for name, text in replacements.items() if name != "tree"}
             used = set().union(*(each.varied(replaced).used for each in set(map(plan.formulas, samples))))
             for name in replaced.keys() - used:
+                if not variation.samples:
+                    _require_not_of_data(plan, name, where)
                 known = sorted({column for each in plan.wanted.values() for column in each.request.columns})
                 raise ConfigError(
                     f"{where} replaces {name!r}, which no cut, weight or discriminant uses.{suggest(name, known)}"
