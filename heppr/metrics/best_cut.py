@@ -1,19 +1,27 @@
 """The search for the cut with the best figure of merit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from heppr.columns import Floats, Integers
 from heppr.metrics.confusion import ConfusionMatrix
-from heppr.metrics.significance import Merit, is_guarded
+from heppr.metrics.cut_sums import CutSums
+from heppr.metrics.intervals import Band, Estimate
+from heppr.metrics.significance import FIGURES_OF_MERIT, Merit, clustering_of, is_guarded
 from heppr.metrics.tails import Tails
 
 BLOCK = 128
+_FOR_THE_CHOICE = 2
+"""The best of many cuts has profited from a fluctuation, so its interval reaches this much further towards worse."""
 
 
-def _ranked(signal: Tails, background: Tails, merit: Merit, true: Floats, false: Floats, variance: Floats) -> Floats:
-    """Return the merit with the sign that makes the best the highest, and −∞ where it has no value."""
-    matrix = ConfusionMatrix(tp=true, fp=false, fn=signal.total - true, tn=background.total - false)
-    values = merit(matrix, variance)
+def _matrix(signal: Tails, background: Tails, true: Floats, false: Floats) -> ConfusionMatrix[Floats]:
+    return ConfusionMatrix(tp=true, fp=false, fn=signal.total - true, tn=background.total - false)
+
+
+def _ranked(merit: Merit, values: Floats) -> Floats:
+    """Return the values with the sign that makes the best the highest, and −∞ where there is none."""
     return np.fmax(-values if merit.lower_is_better else values, -np.inf)
 
 
@@ -24,7 +32,7 @@ def promising(signal: Tails, background: Tails, merit: Merit, reached: float) ->
     """
     true, false = signal.extremes(BLOCK)[1], background.extremes(BLOCK)[0]
     variance = background.passing.squares[::BLOCK] + background.unseen**2
-    bound = _ranked(signal, background, merit, true, false, variance)
+    bound = _ranked(merit, merit.at_best(_matrix(signal, background, true, false), variance))
     blocks = np.flatnonzero((bound >= reached) | (false <= 0) | (true < 0) | ((merit.name == "mcc") & (bound <= 0)))
     cuts = (blocks[:, None] * BLOCK + np.arange(BLOCK)).ravel()
     return cuts[cuts < len(signal.passing.weight)]
@@ -35,7 +43,8 @@ def find_best(signal: Tails, background: Tails, merit: Merit, real: range) -> tu
     passing = background.passing
 
     def rank(cuts: Integers) -> Floats:
-        return _ranked(signal, background, merit, signal.passing.weight[cuts], passing.weight[cuts], variance(cuts))
+        matrix = _matrix(signal, background, signal.passing.weight[cuts], passing.weight[cuts])
+        return _ranked(merit, merit(matrix, variance(cuts), clustering_of(background, matrix.fp)))
 
     def variance(cuts: Integers) -> Floats:
         return passing.variance_of(passing.weight[cuts], passing.squares[cuts])
@@ -57,3 +66,35 @@ def find_best(signal: Tails, background: Tails, merit: Merit, real: range) -> tu
     near = passing.effective_at(before + 1)[0] < 1.5 * merit.min_entries
     blocked = not len(allowed(before)) and signal.passing.weight[cut - 1] > 0
     return cut, bool(near or (blocked and not -np.inf < rank(before)[0] <= ranks.max()))
+
+
+def merit_band(sums: CutSums, background: Tails, merit: Merit) -> Band:
+    """Return a figure of merit with its interval. An exact result goes in steps, and has the smooth one's errors."""
+    smooth = sums.merit_band(replace(merit, asymptotic=True))
+    if not FIGURES_OF_MERIT[merit.name].is_fit:
+        return smooth
+    value = merit(sums.matrix, sums.background.variance, clustering_of(background, sums.matrix.fp))
+    ratio = np.divide(value, smooth.value, out=np.ones(len(value)), where=smooth.value != 0)
+    return Band(value, smooth.low * ratio, smooth.high * ratio)
+
+
+def chosen_merit(sums: CutSums, background: Tails, merit: Merit) -> Estimate:
+    """Return the figure of merit of one cut, with an interval that allows for its being the best on this sample."""
+    found = merit_band(sums, background, merit)[0]
+    if not FIGURES_OF_MERIT[merit.name].takes_uncertainty:
+        return found
+    matrix, variance = sums.matrix, sums.background.variance
+    # The best cut tends to be one that the heavy entries of a slightly wider tail happen to fail.
+    missed = float(np.sqrt(np.fmax(matrix.fp * sums.background.passing_yield.unseen / variance, 1))[0])
+    worse = found.high if merit.lower_is_better else found.low
+    ends = [max(found.value + _FOR_THE_CHOICE * min(missed, 2) * (worse - found.value), 0)]
+    # An exact result is best just before one of its steps, which the true yields may lie beyond.
+    moves = np.array([-1, 1]) * np.sqrt(variance)
+    true = matrix.tp - np.sqrt(sums.signal.variance)
+    nearby = replace(matrix, tp=np.repeat(true, 2), fp=np.maximum(matrix.fp + moves, matrix.fp / 2))
+    ends += merit(nearby, variance, clustering_of(background, nearby.fp)).tolist()
+    if np.isnan(worse):
+        return found
+    if merit.lower_is_better:
+        return replace(found, high=float(np.nanmax(ends)))
+    return replace(found, low=float(np.nanmin(ends)))

@@ -1,23 +1,31 @@
 """The ranges of a score that give the highest combined significance."""
 
 from dataclasses import dataclass, field
+from math import log1p
 
 import numpy as np
 
 from heppr.binning.counts import Counts, effective_entries
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.counting import discovery, discovery_terms, fit_scale
-from heppr.metrics.significance import Merit, is_guarded
+from heppr.metrics.few_events import MANY
+from heppr.metrics.likelihood.expected import significance_of
+from heppr.metrics.likelihood.model import Channel, Model, Template
+from heppr.metrics.likelihood.prepare import prepare
+from heppr.metrics.significance import Merit, clustering_of, is_guarded
 from heppr.metrics.tails import Tails
 
 _CANDIDATES = 600
 _ROUNDS = 6
 _ENDS_AT_ONCE = 40
+_FLOORS = (0.3, 1.0, 3.0)
+"""The fewest background events of a category, in the divisions that toys compare with the asymptotic optimum."""
+_NOTABLE_GAIN = 1.01
 
 
 @dataclass(frozen=True)
 class Categories:
-    """Ranges of the score, with their combined Asimov significance. Arrays run from low to high score.
+    """Ranges of the score, with their combined significance. Arrays run from low to high score.
 
     Attributes
     ----------
@@ -51,11 +59,21 @@ class Categories:
     bounds: Integers = field(repr=False)
 
 
+def combined_significance(signal: Floats, background: Floats, variance: Floats, uncertainty: float = 0.0) -> float:
+    """Return the significance that the fit gives for these bins, which is from toys where events are few."""
+    if background.min() >= MANY or not signal.any():
+        return float(discovery(signal, background, variance, uncertainty))
+    templates = Template("signal", signal, 0 * signal), Template("background", background, variance)
+    channel = Channel(name="", signal=templates[0], backgrounds=templates[1:])
+    return significance_of(prepare(Model((channel,), background_uncertainty=uncertainty)))
+
+
 class _Ranges:
     """The ranges between candidate cuts, each named by the positions of its two ends among them."""
 
-    def __init__(self, signal: Tails, background: Tails, cuts: Integers, merit: Merit) -> None:
+    def __init__(self, signal: Tails, background: Tails, cuts: Integers, merit: Merit, floor: float = 0.0) -> None:
         self.size, self.merit, self._passing = len(cuts), merit, background.passing
+        self._background, self._floor = background, floor
         self._sums = [each[cuts] for each in (signal.passing.weight, self._passing.weight, self._passing.squares)]
 
     def between(self, start: Integers, stop: Integers) -> tuple[Booleans, tuple[Floats, Floats, Floats]]:
@@ -63,7 +81,14 @@ class _Ranges:
         s, b, squares = (each[stop] - each[start] for each in self._sums)
         variance = self._passing.variance_of(b, squares)
         allowed = (stop > start) & is_guarded(effective_entries(b, variance), self.merit.min_entries) & (s >= 0)
-        return allowed, (s, b, variance * self.merit.includes_simulation)
+        if self._background.widening is not None:
+            clustering = clustering_of(self._background, b)
+            s, b, variance = s / clustering, b / clustering, variance / clustering**2
+        return allowed & (b >= self._floor), (s, b, variance * self.merit.includes_simulation)
+
+    def of_path(self, path: Integers) -> tuple[Floats, Floats, Floats]:
+        """Return the signal, background and variance of the ranges between consecutive positions."""
+        return self.between(path[:-1], path[1:])[1]
 
     def gains(self, log_scale: float) -> list[Floats]:
         """Return each range's part of Z², or −∞, by its end and its start. The ends come in blocks that fit a cache."""
@@ -87,26 +112,48 @@ class _Ranges:
 def best_bounds(signal: Tails, background: Tails, real: int, count: int, merit: Merit) -> Integers | None:
     """Return the cuts, first and last included, that bound the best `count` categories, or None if none are allowed.
 
-    With the common factor held, Z² adds over categories, so dynamic programming finds the optimum among the candidate
-    cuts. The search alternates between that and fitting the factor.
+    The asymptotic formula overrates a category with hardly any background. Where its optimum has one, toys choose
+    between that and divisions with more background in each category.
     """
     cuts = _candidates(signal, background, real, merit.min_entries)
     if count >= len(cuts):
         return None
     ranges, uncertainty = _Ranges(signal, background, cuts, merit), merit.background_uncertainty
+    best = _asymptotic_optimum(ranges, count)
+    if best is None:
+        return None
+    floors = [floor for floor in _FLOORS if floor > ranges.of_path(best)[1].min()]
+    # Toys cannot rank divisions for a signal that the median experiment does not notice.
+    if floors and count > 1 and ranges.significance(best) > 1:
+        highest = combined_significance(*ranges.of_path(best), uncertainty)
+        for floor in floors:
+            path = _asymptotic_optimum(_Ranges(signal, background, cuts, merit, floor), count)
+            found = 0.0 if path is None else combined_significance(*ranges.of_path(path), uncertainty)
+            if path is not None and found > _NOTABLE_GAIN * highest:
+                best, highest = path, found
+    return cuts[best]
+
+
+def _asymptotic_optimum(ranges: _Ranges, count: int) -> Integers | None:
+    """Return the positions that bound the `count` ranges with the highest asymptotic significance.
+
+    With the common factor held, Z² adds over categories, so dynamic programming finds the optimum among the candidate
+    cuts. The search alternates between that and fitting the factor.
+    """
+    uncertainty = ranges.merit.background_uncertainty
     paths: list[Integers] = []
     log_scale, low, high = 0.0, 0.0, np.inf
     for _ in range(_ROUNDS):
         path = _best_path(ranges.gains(log_scale), count)
         if path is None or not uncertainty:
-            return None if path is None else cuts[path]
+            return path
         if paths and np.array_equal(path, paths[-1]):
             break
         paths.append(path)
-        fitted = float(fit_scale(*ranges.between(path[:-1], path[1:])[1], uncertainty))
+        fitted = float(fit_scale(*ranges.of_path(path), log1p(uncertainty)))
         low, high = (log_scale, high) if fitted >= log_scale else (low, log_scale)
         log_scale = fitted if low <= fitted < high else (low + high) / 2
-    return cuts[_polished(ranges, paths[int(np.argmax(ranges.significance(np.array(paths).T)))])]
+    return _polished(ranges, paths[int(np.argmax(ranges.significance(np.array(paths).T)))])
 
 
 def _best_path(gains: list[Floats], count: int) -> Integers | None:

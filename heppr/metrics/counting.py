@@ -1,4 +1,4 @@
-"""The expected significance and limit of counting experiments, by their profile likelihood on Asimov data.
+"""The asymptotic significance and limit of counting experiments, by their profile likelihood on Asimov data.
 
 Bin i expects μ·s_i + κ·γ_i·b_i. Each γ_i is normal about 1 with the simulation's relative error, and κ = (1 + δ)^θ with
 a standard normal θ is common to all bins. These are HistFactory's ``staterror`` and ``normsys``.
@@ -38,9 +38,12 @@ def discovery_terms(signal: Floats, background: Floats, variance: Floats, log_sc
         return _deviance(excess, observed) + relative * (excess / gamma) ** 2
 
 
-def fit_scale(signal: Floats, background: Floats, variance: Floats, uncertainty: float) -> Floats:
-    """Return the ln κ with which background alone best mimics the signal. The first dimension is that of the bins."""
-    stiffness = 1 / log1p(uncertainty) ** 2
+def fit_scale(signal: Floats, background: Floats, variance: Floats, width: Floats | float) -> Floats:
+    """Return the ln κ with which background alone best mimics the signal, if its constraint has that `width`.
+
+    The first dimension is that of the bins.
+    """
+    stiffness = 1 / np.maximum(width, 1e-100) ** 2
     with np.errstate(divide="ignore", invalid="ignore"):
         observed, relative = signal + background, variance / background**2
         weight = 1 / (1 / observed + relative)
@@ -70,7 +73,7 @@ def discovery(signal: Floats, background: Floats, variance: Floats, uncertainty:
     background = np.where(background > 0, background, np.nan)
     log_scale, penalty = np.zeros(()), np.zeros(())
     if uncertainty:
-        log_scale = fit_scale(signal, background, variance, uncertainty)
+        log_scale = fit_scale(signal, background, variance, log1p(uncertainty))
         penalty = (log_scale / log1p(uncertainty)) ** 2
     squared = discovery_terms(signal, background, variance, log_scale).sum(axis=0) + penalty
     return np.sign(signal.sum(axis=0)) * np.sqrt(squared)

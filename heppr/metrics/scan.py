@@ -19,11 +19,11 @@ from heppr.columns import Booleans, Floats, Integers
 from heppr.errors import DataError, HepprWarning, explaining_calls
 from heppr.metrics import area_errors, curves
 from heppr.metrics.arrays import as_floats, as_weights
-from heppr.metrics.best_cut import find_best
-from heppr.metrics.categories import Categories, best_bounds
+from heppr.metrics.best_cut import chosen_merit, find_best, merit_band
+from heppr.metrics.categories import Categories, best_bounds, combined_significance
 from heppr.metrics.confusion import ConfusionMatrix, CutMetrics
-from heppr.metrics.counting import discovery
 from heppr.metrics.cuts import Cuts, Fixed
+from heppr.metrics.few_events import median_significance
 from heppr.metrics.intervals import (
     ONE_SIGMA,
     Band,
@@ -35,7 +35,7 @@ from heppr.metrics.intervals import (
 )
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, find_metric
 from heppr.metrics.points import BestCut, WorkingPoint, WorkingPoints, shortest_between
-from heppr.metrics.significance import GUARD, Merit, is_guarded
+from heppr.metrics.significance import GUARD, Merit, clustering_of, is_guarded
 from heppr.metrics.tails import FEW, Tails, allowance
 from heppr.remember import cached_property, remembered
 
@@ -360,14 +360,13 @@ class CutScan(CutMetrics[Floats]):
     ) -> Floats:
         """Return a figure of merit at every cut; with `min_entries`, NaN where fewer pass. See `best_cut`."""
         merit = Merit(name, background_uncertainty, simulation_uncertainty, min_entries or 0, sigma)
-        values = merit(
-            ConfusionMatrix(tp=self.tp, fp=self.fp, fn=self.fn, tn=self.tn), self.background.passing.variance
-        )
+        matrix = ConfusionMatrix(tp=self.tp, fp=self.fp, fn=self.fn, tn=self.tn)
+        values = merit(matrix, self.background.passing.variance, clustering_of(self.background, self.fp))
         return values if min_entries is None else np.where(self.guarded_for(min_entries), values, nan)
 
     def merit_band(self, merit: Merit, cuts: Integers) -> Band:
         """Return a figure of merit with its 68.27% interval at some cuts, whether or not they meet the guard."""
-        return self.cuts(cuts).sums.merit_band(merit)
+        return merit_band(self.cuts(cuts).sums, self.background, merit)
 
     def best_cut(
         self,
@@ -385,7 +384,7 @@ class CutScan(CutMetrics[Floats]):
         figure_of_merit
             ``asimov``, ``expected_limit``, ``s_over_sqrt_b``, ``s_over_sqrt_s_plus_b``, ``punzi``,
             ``significance_improvement``, ``f1`` or ``mcc``. All but ``significance_improvement`` take the weights for
-            expected yields.
+            expected yields. The first two are summed over Poisson counts where under 100 background events pass.
         background_uncertainty
             The relative uncertainty of one factor on all background.
         simulation_uncertainty
@@ -416,8 +415,9 @@ class CutScan(CutMetrics[Floats]):
             return BestCut(**vars(point), merit=Estimate(nan), at_guard=False)
         place = self.cuts(np.array([found[0]]))
         point = self._points(place, self._thresholds_at(place.cuts))[0]
-        known = float(discovery(place.matrix.tp, place.matrix.fp, np.zeros(1)))
-        return BestCut(**vars(point), merit=place.sums.merit_band(merit)[0], at_guard=found[1], known_background=known)
+        known = float(Merit()(place.matrix, np.zeros(1), clustering_of(self.background, place.matrix.fp))[0])
+        estimate = chosen_merit(place.sums, self.background, merit)
+        return BestCut(**vars(point), merit=estimate, at_guard=found[1], known_background=known)
 
     @property
     def max_significance_improvement(self) -> BestCut:
@@ -437,7 +437,7 @@ class CutScan(CutMetrics[Floats]):
         min_entries: float = GUARD,
         sigma: float = 3,
     ) -> Categories:
-        """Divide the score into the `count` ranges with the highest combined Asimov significance.
+        """Divide the score into the `count` ranges with the highest combined significance.
 
         The keywords are those of `best_cut`. Each range meets the guard, and `background_uncertainty` is common to all.
         """
@@ -459,12 +459,14 @@ class CutScan(CutMetrics[Floats]):
         s, b = np.maximum(signal.weights, 0), background.weights
         variances = self.background.passing.variance_of(b, background.squares) * merit.includes_simulation
         edges = self._thresholds_at(bounds[1:-1])
+        clustering = clustering_of(self.background, b)
+        counts = s / clustering, b / clustering, variances / clustering**2
         return Categories(
             edges=edges[rising],
             short_edges=self._shortened(bounds[1:-1], edges)[rising],
-            significance=float(discovery(s, b, variances, uncertainty)),
-            significances=discovery(s[None], b[None], variances[None], uncertainty),
-            known_background=float(discovery(s, b, 0 * b)),
+            significance=combined_significance(*counts, uncertainty),
+            significances=median_significance(*counts, uncertainty),
+            known_background=combined_significance(*counts[:2], 0 * b),
             signal=signal,
             background=background,
             simulation_variances=variances,

@@ -1,7 +1,7 @@
 """Figures of merit for a cut, and the guard that keeps an optimum off a fluctuation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from numbers import Real
 from typing import Any
@@ -10,8 +10,11 @@ import numpy as np
 
 from heppr.columns import Booleans, Floats
 from heppr.errors import DataError, suggest
+from heppr.metrics import events
 from heppr.metrics.confusion import ConfusionMatrix, divide, plain
 from heppr.metrics.counting import discovery, excluded_signal
+from heppr.metrics.few_events import MANY, median_excluded, median_significance
+from heppr.metrics.tails import Tails
 
 GUARD = 25
 """The effective background entries that an optimum must rest on. With fewer, it picks a fluctuation."""
@@ -58,11 +61,14 @@ def _spread(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -
 
 
 def _discovery(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
-    return discovery(matrix.tp[None], matrix.fp[None], variance[None], merit.background_uncertainty)
+    if merit.asymptotic:
+        return discovery(matrix.tp[None], matrix.fp[None], variance[None], merit.background_uncertainty)
+    return median_significance(matrix.tp, matrix.fp, variance, merit.background_uncertainty)
 
 
 def _limit(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
-    return divide(excluded_signal(matrix.fp, variance, merit.background_uncertainty), np.maximum(matrix.tp, 0))
+    excluded = excluded_signal if merit.asymptotic else median_excluded
+    return divide(excluded(matrix.fp, variance, merit.background_uncertainty), np.maximum(matrix.tp, 0))
 
 
 FIGURES_OF_MERIT = {
@@ -96,6 +102,8 @@ class Merit:
     simulation_uncertainty: bool | None = None
     min_entries: float = GUARD
     sigma: float = _PUNZI_SIGMAS
+    asymptotic: bool = False
+    """Whether a significance or a limit keeps its asymptotic formula where events are few."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or self.name not in FIGURES_OF_MERIT:
@@ -138,10 +146,34 @@ class Merit:
         """Its symbol as mathematics, without dollars."""
         return FIGURES_OF_MERIT[self.name].latex.replace("3/2", f"{self.sigma:g}/2")
 
-    def __call__(self, matrix: ConfusionMatrix[Floats], variance: Floats) -> Floats:
-        """Evaluate it, given the simulation's variance of the passing background."""
+    def __call__(self, matrix: ConfusionMatrix[Floats], variance: Floats, clustering: Floats | float = 1.0) -> Floats:
+        """Evaluate it, given the simulation's variance of the passing background, and its `clustering_of`."""
+        figure = FIGURES_OF_MERIT[self.name]
+        if figure.is_fit and np.ndim(clustering):
+            matrix = replace(matrix, tp=matrix.tp / clustering, fp=matrix.fp / clustering)
+            variance = variance / clustering**2
         counted = np.broadcast_to(variance if self.includes_simulation else 0.0, np.shape(matrix.fp))
-        return FIGURES_OF_MERIT[self.name].function(matrix, counted, self)
+        return figure.function(matrix, counted, self)
+
+    def at_best(self, matrix: ConfusionMatrix[Floats], variance: Floats) -> Floats:
+        """Return a value that no cut with less signal, or with more background or variance, can beat.
+
+        Where events are few, an exact result goes in steps about the asymptotic one, and this allows for a step.
+        """
+        if self.asymptotic or not FIGURES_OF_MERIT[self.name].is_fit:
+            return self(matrix, variance)
+        smooth, few = replace(self, asymptotic=True), matrix.fp < MANY
+        if self.lower_is_better:
+            return smooth(matrix, variance) * np.where(few, 0.9, 1)
+        return smooth(replace(matrix, tp=np.where(few, 1.03 * matrix.tp + 1 / 3, matrix.tp)), variance)
+
+
+def clustering_of(background: Tails, weight: Floats) -> Floats | float:
+    """Return the factor by which shared events widen the variance of a count, in ranges with so much background.
+
+    Data have the same events as the simulation: one that is listed four times passes four times, or not at all.
+    """
+    return events.for_yield(background.widening, weight / background.total)
 
 
 def is_guarded(effective: Floats, min_entries: float = GUARD) -> Booleans:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heppr.columns import Floats
+from heppr.columns import Booleans, Floats
 from heppr.metrics.likelihood.prepare import Prepared, stacked_shifts
 
 _NO_BACKGROUND = 1e-9
@@ -73,15 +73,35 @@ class Deviance:
         self.folded = np.flatnonzero((in_background | in_signal).any(axis=1))
         """Those whose two sides move a bin the same way, by enough to matter. Each side may have a minimum."""
 
-    def __call__(self, parameters: Floats, data: Floats, errors: Floats) -> Expansion:
-        """Expand about each row of parameters, with its row of `errors`. It is infinite if a bin expects nothing."""
+    def _factors(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Return each process's product of log-normal factors, and its free factor or the signal strength."""
+        factors = np.exp(parameters[:, self.shapes : self.constrained] @ self._logarithms)
+        return factors, parameters[:, self.constrained :] @ self._scaled + (1 - self._scaled.sum(axis=0))
+
+    def yields(self, parameters: Floats, bins: Booleans | slice = slice(None)) -> tuple[Floats, Floats]:
+        """Return the signal and the background in some bins for each row of parameters, before statistical factors."""
+        alpha = parameters[:, : self.shapes]
+        moved = np.tensordot(np.concatenate([alpha, _smooth_absolute(alpha)[0]], axis=1), self._by_bin[bins], (1, 2))
+        expected = (self.nominal[bins] + moved) * np.multiply(*self._factors(parameters))[:, None]
+        return expected[:, :, 0], expected[:, :, 1:].sum(axis=2)
+
+    def at_best(self, parameters: Floats, data: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return each bin's signal, its background with the best statistical factor, and that factor's pull."""
+        (signal,), (background,) = self.yields(parameters[None])
+        pulls = _statistical_pulls(data, signal, background, self.errors)
+        return signal, background * (1 + self.errors * pulls), pulls
+
+    def __call__(self, parameters: Floats, data: Floats, errors: Floats, counted: Booleans | bool = True) -> Expansion:
+        """Expand about each row of parameters, with its row of `errors`. It is infinite if a bin expects nothing.
+
+        Only the `counted` bins take part.
+        """
         shapes, constrained, points = self.shapes, self.constrained, len(parameters)
         alpha, pulls = parameters[:, :shapes], parameters[:, :constrained]
         bend, slope, second = _smooth_absolute(alpha)
         moved = np.concatenate([alpha, bend], axis=1) @ self._by_variation
         yields = self.nominal + moved.reshape(points, *self.nominal.shape)
-        factors = np.exp(parameters[:, shapes:constrained] @ self._logarithms)
-        scales = parameters[:, constrained:] @ self._scaled + (1 - self._scaled.sum(axis=0))
+        factors, scales = self._factors(parameters)
         expected = yields * (factors * scales)[:, None]
         signal, background = expected[:, :, 0], expected[:, :, 1:].sum(axis=2)
 
@@ -89,7 +109,8 @@ class Deviance:
         gamma = 1 + errors * statistical
         total = gamma * background + signal
         excess = (total - data) / data
-        deviance = (2 * data * (excess - np.log1p(excess)) + statistical**2).sum(axis=1) + (pulls**2).sum(axis=1)
+        of_bins = 2 * data * (excess - np.log1p(excess)) + statistical**2
+        deviance = np.where(counted, of_bins, 0).sum(axis=1) + (pulls**2).sum(axis=1)
 
         weights = gamma[:, :, None] * factors[:, None]
         weights[:, :, 0] = factors[:, :1]
@@ -99,10 +120,10 @@ class Deviance:
         by_factor = (unscaled * scales[:, None]) @ self._logarithms.T
         jacobian = np.concatenate([odd + even * slope[:, None], by_factor, unscaled @ self._scaled.T], axis=2)
 
-        residual = (1 - data / total)[:, None]
+        residual = np.where(counted, 1 - data / total, 0)[:, None]
         gradient = (residual @ jacobian)[:, 0]
         # The larger of the observed and the expected information, since the smaller one overshoots.
-        information = np.maximum(data, total) / total**2
+        information = np.where(counted, np.maximum(data, total) / total**2, 0)
         information /= 1 + information * (errors * background) ** 2 * (gamma > _NO_BACKGROUND)
         curvature = (jacobian * information[:, :, None]).transpose(0, 2, 1) @ jacobian
         own = [(residual @ even)[:, 0] * second, gradient[:, shapes:constrained] * self._logarithms.max(axis=1)]

@@ -1,4 +1,4 @@
-"""What a search expects, asymptotically: its significance, its limit, and what each uncertainty costs."""
+"""What a search expects: its significance, its limit, and what each uncertainty costs."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -10,13 +10,18 @@ from typing import Any, Literal
 import numpy as np
 
 from heppr.columns import Booleans, Floats
+from heppr.metrics.few_events import LEAST_EXCLUDED, exact_share
 from heppr.metrics.likelihood.deviance import Deviance
+from heppr.metrics.likelihood.minimise import minimise
+from heppr.metrics.likelihood.precision import deviance_error
 from heppr.metrics.likelihood.prepare import Prepared
 from heppr.metrics.likelihood.sensitivity import BANDS, MEDIAN, discoveries, limits
+from heppr.metrics.likelihood.toys import limits_from_toys, significance_from_toys, skews, sparse_bins
 
 Kind = Literal["variation", "normalisation", "background", "free", "simulation"]
 
 _BAND_NAMES = ("−2σ", "−1σ", "median", "+1σ", "+2σ")
+_EVIDENCE = 3
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,16 @@ class Impact:
 
 
 @dataclass(frozen=True)
+class Asymptotic:
+    """The significance and the limits by the asymptotic formulae, which are those that pyhf gives."""
+
+    significance: float = nan
+    limit: tuple[float, ...] = (nan,) * len(BANDS)
+
+
+@dataclass(frozen=True)
 class Expected:
-    """The results on Asimov data. What could not be found is NaN, and `failures` says why."""
+    """The results that are to be quoted. What could not be found is NaN, and `failures` says why."""
 
     significance: float = nan
     """Of a discovery, if the signal strength μ is 1."""
@@ -48,6 +61,24 @@ class Expected:
     """The free normalisations with which the background best imitates the signal."""
     pulls: tuple[float, ...] = ()
     """In that same fit, those of the model's `uncertainties`, and then of its background uncertainty if it has one."""
+    method: Literal["asymptotic", "toys"] = "asymptotic"
+    """Toys are used where the result rests on few events."""
+    asymptotic: Asymptotic = Asymptotic()
+    significance_error: float = nan
+    limit_error: float = nan
+    """The errors of the significance and of the median limit that come from the size of the simulation."""
+
+    @property
+    def would_discover(self) -> bool:
+        """Whether the signal would be seen, so that the significance matters more than the limit."""
+        return self.significance >= _EVIDENCE
+
+    @property
+    def costliest(self) -> list[Impact]:
+        """The impacts by their cost to what matters: the significance if the search `would_discover`, or the limit."""
+        if not self.would_discover:
+            return list(self.impacts)
+        return sorted(self.impacts, key=lambda impact: -np.nan_to_num(impact.significance_cost))
 
 
 def expected(model: Prepared, *, impacts: bool = True) -> Expected:
@@ -61,8 +92,10 @@ def expected(model: Prepared, *, impacts: bool = True) -> Expected:
     >>> from heppr.metrics.likelihood.prepare import prepare
     >>> signal, top = (Template(name, np.array([count]), np.zeros(1)) for name, count in [("H", 10), ("top", 20)])
     >>> result = expected(prepare(Model((Channel(name="SR", signal=signal, backgrounds=(top,)),))))
-    >>> round(result.significance, 4), round(result.limit[2], 3)
+    >>> round(result.asymptotic.significance, 4), round(result.asymptotic.limit[2], 3)
     (2.0804, 1.009)
+    >>> result.method, round(result.significance, 1), round(result.limit[2], 1)
+    ('toys', 2.0, 1.1)
     """
     if not model.channels:
         return Expected(failures=("No region has a positive background, so there is nothing to fit.",))
@@ -77,19 +110,68 @@ def expected(model: Prepared, *, impacts: bool = True) -> Expected:
     errors = np.outer([True, *(kind != "simulation" for _, kind in sources)], deviance.errors)
     with np.errstate(all="ignore"), _one_thread():
         significances, imitation = discoveries(deviance, fixed, errors)
-        limit, without = limits(deviance, fixed, errors)
-    failures = _failures(significances[0], limit)
-    limit, without = (np.where(np.isinf(each), nan, each) for each in (limit, without))
-    significance, median = float(significances[0]), float(limit[MEDIAN])
-    ranked = _ranked(sources, significance, median, significances[1:], without)
-    ranked += tuple(Impact(name, "variation", significance, median, 0.0, 0.0) for name in model.idle if impacts)
+        asymptotic, at_limits, medians = limits(deviance, fixed, errors)
+        significance, z_share = _quoted_significance(deviance, float(significances[0]), imitation)
+        limit, limit_share = _quoted_limit(deviance, asymptotic, at_limits)
+        failures = _failures(significance, limit)
+        limit, asymptotic, medians = (np.where(np.isinf(found), nan, found) for found in (limit, asymptotic, medians))
+        slope = minimise(deviance, deviance.background, at_limits[[MEDIAN]], fixed[:1], errors[:1]).slope[0]
+        result = Expected(
+            significance,
+            tuple(limit.tolist()),
+            failures=tuple(failures),
+            method="toys" if z_share or limit_share else "asymptotic",
+            asymptotic=Asymptotic(float(significances[0]), tuple(asymptotic.tolist())),
+            significance_error=float(deviance_error(model, deviance, imitation, 1) / (2 * significances[0])),
+            limit_error=float(
+                deviance_error(model, deviance, at_limits[MEDIAN], 0) / slope * limit[MEDIAN] / asymptotic[MEDIAN]
+            ),
+        )
+        ranked = _ranked(sources, result, significances[1:], medians, LEAST_EXCLUDED / deviance.signal.sum())
+    if impacts:
+        ranked += tuple(Impact(name, "variation", significance, result.limit[MEDIAN], 0.0, 0.0) for name in model.idle)
     if not failures and (lost := [each.name for each in ranked if np.isnan(each.limit_cost + each.significance_cost)]):
         failures.append(f"The fit without {', '.join(lost)} gave no result, so that cost is not known.")
-    result = Expected(significance, tuple(limit.tolist()), ranked, tuple(failures))
+    result = replace(result, impacts=ranked, failures=tuple(failures))
     if not isfinite(significance):
         return result
     pulls, factors = (each.tolist() for each in np.split(imitation[:-1], [deviance.constrained]))
     return replace(result, free_factors=dict(zip(model.free, factors, strict=True)), pulls=tuple(pulls))
+
+
+def significance_of(model: Prepared) -> float:
+    """Return the significance that `expected` gives, without the cost of its limits. Nothing may be free."""
+    deviance = Deviance(model)
+    fixed = np.arange(deviance.size)[None] == deviance.size - 1
+    with np.errstate(all="ignore"), _one_thread():
+        significances, imitation = discoveries(deviance, fixed, deviance.errors[None])
+        return _quoted_significance(deviance, float(significances[0]), imitation)[0]
+
+
+def _quoted_significance(deviance: Deviance, asymptotic: float, imitation: Floats) -> tuple[float, float]:
+    """Return the significance, and the weight that toys have in it."""
+    skew = skews(deviance, deviance.signal + deviance.background, imitation)
+    if not (isfinite(asymptotic) and (share := _toy_share(skew))):
+        return asymptotic, 0.0
+    toys = significance_from_toys(deviance, sparse_bins(deviance, skew), imitation)
+    return share * toys + (1 - share) * asymptotic, share
+
+
+def _quoted_limit(deviance: Deviance, asymptotic: Floats, fitted: Floats) -> tuple[Floats, float]:
+    """Return the limits, and the weight that toys have in them."""
+    if not np.isfinite(asymptotic).any():
+        return asymptotic, 0.0
+    highest_to_median = min(MEDIAN, int(np.flatnonzero(np.isfinite(asymptotic))[-1]))
+    skew = skews(deviance, deviance.background, fitted[highest_to_median])
+    if not (share := _toy_share(skew)):
+        return asymptotic, 0.0
+    toys = limits_from_toys(deviance, sparse_bins(deviance, skew), asymptotic, fitted)
+    return np.where(np.isfinite(asymptotic), share * toys + (1 - share) * asymptotic, asymptotic), share
+
+
+def _toy_share(skew: Floats) -> float:
+    """Bins count as the events of the one bin whose result would be as far from normal as theirs."""
+    return float(np.nan_to_num(exact_share(1 / skew.sum() ** 2)))
 
 
 def _one_thread() -> AbstractContextManager[object]:
@@ -152,11 +234,16 @@ def _failures(significance: float, limit: Floats) -> list[str]:
 
 
 def _ranked(
-    sources: list[tuple[str, Kind]], significance: float, limit: float, significances: Floats, medians: Floats
+    sources: list[tuple[str, Kind]], result: Expected, significances: Floats, medians: Floats, least_limit: float
 ) -> tuple[Impact, ...]:
+    """Return the impacts, whose asymptotic shares are applied to the quoted results."""
+    asymptotic, limit = result.asymptotic, result.limit[MEDIAN]
     # Fixing a parameter cannot lose sensitivity. Where it seems to, that is the fits' tolerance.
-    significances = np.where(significances < significance, significance, significances)
-    medians = np.where(medians > limit, limit, medians)
-    columns = np.array([significances, medians, 1 - significance / significances, limit / medians - 1])
+    kept = np.minimum(asymptotic.significance / significances, 1)
+    limits_without = np.clip(limit * medians / asymptotic.limit[MEDIAN], min(least_limit, limit), limit)
+    if not isfinite(limit):
+        limits_without = np.maximum(medians, least_limit)
+    without = result.significance / kept if isfinite(result.significance) else significances
+    columns = np.array([without, limits_without, 1 - kept, limit / limits_without - 1])
     order = np.lexsort((-columns[2], -columns[3]))
     return tuple(Impact(*sources[position], *columns[:, position].tolist()) for position in order)

@@ -43,6 +43,14 @@ class Template:
     squares: Floats
     variations: Mapping[str, Varied] = field(default_factory=dict)
 
+    def scaled(self, factor: Floats | float) -> "Template":
+        """Return it with every weight multiplied by a factor, or by one for each bin."""
+        variations = {
+            name: Varied(*(None if side is None else side * factor for side in (varied.up, varied.down)))
+            for name, varied in self.variations.items()
+        }
+        return Template(self.name, self.yields * factor, self.squares * factor**2, variations)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Channel:
@@ -54,6 +62,8 @@ class Channel:
     unseen: Floats | None = None
     """Variance to add to the background's Σw², for an entry that a heavy sample might have had in the bin."""
     observed: Floats | None = None
+    clustering: Floats | None = None
+    """By how much entries that share events widen each bin's variance beyond that of a Poisson count."""
 
     def __post_init__(self) -> None:
         _refuse_repeats((each.name for each in self.templates), f"processes of {self.name!r}")

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from heppr.columns import Booleans, Floats
-from heppr.metrics.likelihood.model import Channel, Model, Template, Varied
+from heppr.metrics.likelihood.model import Channel, Model, Normalisation, Template, Varied
 
 _REMNANT = 1e-6
 """The share of nominal that is left where a variation removes everything. Combine refuses an empty varied shape."""
 _ROUNDING = 1e-12
+_NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +34,12 @@ def prepare(model: Model) -> Prepared:
     down to the same total. A bin whose total is not positive is merged with its neighbour, and a channel whose total is
     not positive is left out. A negative signal is set to zero.
     """
+    uncertainties, model = model.uncertainties, _with_subtractions_varied(model)
     channels, changes = [], list[str]()
     for channel in model.channels:
         if starts := _starts(channel.background):
-            prepared, done = _prepare_channel(channel, starts)
+            prepared, done = _prepare_channel(_in_independent_counts(channel), starts)
+            changes += _clustering_changes(channel)
             channels.append(prepared)
             changes += done
         else:
@@ -55,7 +58,64 @@ def prepare(model: Model) -> Prepared:
         model.simulation_uncertainty,
         tuple(changes),
     )
-    return replace(usable, idle=tuple(name for name in model.uncertainties if name not in usable.uncertainties))
+    return replace(usable, idle=tuple(name for name in uncertainties if name not in usable.uncertainties))
+
+
+def _with_subtractions_varied(model: Model) -> Model:
+    """Turn into variations those normalisations that would lose their size when negative yields are set to zero."""
+    moved = [factor for factor in model.normalisations if any(_is_distorted(factor, own) for own in model.channels)]
+
+    def varied(template: Template) -> Template:
+        sizes = {factor.name: 1 + factor.uncertainty for factor in moved if template.name in factor.processes}
+        added = {name: Varied(template.yields * size, template.yields / size) for name, size in sizes.items()}
+        return replace(template, variations={**template.variations, **added})
+
+    if not moved:
+        return model
+    channels = (
+        replace(channel, signal=varied(channel.signal), backgrounds=tuple(map(varied, channel.backgrounds)))
+        for channel in model.channels
+    )
+    kept = tuple(factor for factor in model.normalisations if factor not in moved)
+    return replace(model, channels=tuple(channels), normalisations=kept)
+
+
+def _is_distorted(factor: Normalisation, channel: Channel) -> bool:
+    filled = channel.background > 0
+    if not filled.any():
+        return False
+    raw, total = np.array([template.yields[filled] for template in channel.backgrounds]), channel.background[filled]
+    scaled = [template.name in factor.processes for template in channel.backgrounds]
+    lost = (raw - _with_total(np.maximum(raw, 0), total))[scaled].sum(axis=0)
+    return bool((factor.uncertainty * np.abs(lost) > _NEGLIGIBLE * total).any())
+
+
+def _in_independent_counts(channel: Channel) -> Channel:
+    """Divide each bin by its clustering, so that its count fluctuates as a Poisson count does."""
+    clustering = channel.clustering
+    if clustering is None:
+        return channel
+
+    def divided(values: Floats | None, power: int = 1) -> Floats | None:
+        return None if values is None else values / clustering**power
+
+    signal, *backgrounds = (template.scaled(1 / clustering) for template in channel.templates)
+    return Channel(
+        name=channel.name,
+        # The background's unseen variance allows for its shared events already, and the signal has none.
+        signal=replace(signal, squares=signal.squares * clustering),
+        backgrounds=tuple(backgrounds),
+        unseen=divided(channel.unseen, 2),
+        observed=divided(channel.observed),
+    )
+
+
+def _clustering_changes(channel: Channel) -> Iterator[str]:
+    if channel.clustering is not None and (most := channel.clustering.max()) > 1.005:
+        yield (
+            f"In {channel.name}, entries share events, and so are not independent counts. Each bin's yields and data "
+            f"are divided by the factor by which that widens its variance, up to {most:.3g}."
+        )
 
 
 def _starts(background: Floats) -> list[int]:

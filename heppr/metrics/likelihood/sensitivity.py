@@ -40,8 +40,8 @@ def discoveries(deviance: Deviance, fixed: Booleans, errors: Floats) -> tuple[Fl
     return np.sqrt(lowest[:count]), parameters[0]
 
 
-def limits(deviance: Deviance, fixed: Booleans, errors: Floats) -> tuple[Floats, Floats]:
-    """Return the whole model's limit at each band, and each copy's median. It is infinite if none exists."""
+def limits(deviance: Deviance, fixed: Booleans, errors: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the whole model's limit and parameters at each band, and each copy's median. Infinite if none exists."""
     rows = np.append(np.zeros(len(BANDS), int), np.arange(1, len(fixed)))
     start, fixed, errors = _starts(deviance, rows, fixed, errors)
     targets = np.append(_EXCLUDING, np.full(len(start) - len(BANDS), _EXCLUDING[MEDIAN]))
@@ -59,7 +59,7 @@ def limits(deviance: Deviance, fixed: Booleans, errors: Floats) -> tuple[Floats,
         found, ended = _crossings(deviance, targets, start, fixed, errors)
         parameters = np.where((found > highest)[:, None], ended, parameters)
         highest = np.maximum(highest, found)
-    return highest[: len(BANDS)], highest[len(BANDS) : len(rows)]
+    return highest[: len(BANDS)], parameters[: len(BANDS)], highest[len(BANDS) : len(rows)]
 
 
 def _starts(deviance: Deviance, rows: Integers, fixed: Booleans, errors: Floats) -> tuple[Floats, Booleans, Floats]:

@@ -1,0 +1,124 @@
+"""The median significance and limit of one bin with few events, by summing over its Poisson counts.
+
+The background's uncertainties are averaged over, as Cousins and Highland do (NIM A 320 (1992) 331). The result is what
+unlimited toys would give. `counting` has the asymptotic formulae, into which these pass between `FEW` and `MANY` events.
+"""
+
+from math import ceil, log, log1p
+
+import numpy as np
+
+from heppr.columns import Floats
+from heppr.metrics.counting import discovery, excluded_signal, fit_scale
+
+FEW, MANY = 50, 100
+LEAST_EXCLUDED = -log(0.05)
+"""No search excludes fewer signal events than these 3.0: they give no event at all in over 5% of experiments."""
+
+_REACH, _MOST_NODES = 5, 81
+_WEAK, _OVERWHELMING = (0.5, 1.0), (8.0, 12.0)
+
+
+def exact_share(events: Floats | float) -> Floats:
+    """Return the weight of the exact result beside the asymptotic one. It falls evenly, so that no result jumps.
+
+    Examples
+    --------
+    >>> exact_share(np.array([3, 50, 75, 100])).tolist()
+    [1.0, 1.0, 0.5, 0.0]
+    """
+    return np.asarray(np.interp(events, (FEW, MANY), (1, 0)))
+
+
+def median_significance(signal: Floats, background: Floats, variance: Floats, uncertainty: float = 0.0) -> Floats:
+    """Return the median discovery significance of each bin alone. NaN without background.
+
+    A weak signal keeps the asymptotic value, since its exact one is mostly zero and could not rank cuts. So does an
+    overwhelming one, whose p-value is too small to sum.
+
+    Examples
+    --------
+    >>> median_significance(np.array([3.0, 300]), np.array([0.5, 1e4]), np.zeros(2)).round(2).tolist()
+    [2.19, 2.99]
+    """
+    from scipy.special import gammainc, ndtri
+
+    signal, background, variance = np.broadcast_arrays(signal, background, variance)
+    found = np.array(discovery(signal[None], background[None], variance[None], uncertainty))
+    share = exact_share(background) * np.interp(found, (*_WEAK, *_OVERWHELMING), (0, 1, 1, 0))
+    if not (few := share > 0).any():
+        return found
+    s, b, v = signal[few], background[few], variance[few]
+    count = _median_count(s, *_backgrounds(b, v, uncertainty, s + b))
+    # The p-value comes from backgrounds near the one that best imitates the signal.
+    width = np.sqrt(v / b**2 + log1p(uncertainty) ** 2)
+    pull = fit_scale(s[None], b[None], np.zeros(1), width) / np.maximum(width, 1e-9)
+    means, weights = _backgrounds(b, v, uncertainty, s + b, pull)
+    p_value = np.where(count > 0, (gammainc(np.maximum(count, 1), means) * weights).sum(axis=0), 1)
+    found[few] += share[few] * (-ndtri(np.minimum(p_value, 0.5)) - found[few])
+    return found
+
+
+def median_excluded(background: Floats, variance: Floats, uncertainty: float = 0.0) -> Floats:
+    """Return the median 95% CLs limit on the signal yield of each bin alone. NaN without background.
+
+    Examples
+    --------
+    >>> median_excluded(np.array([0.1, 1, 3]), np.zeros(3)).round(2).tolist()
+    [3.0, 4.11, 5.4]
+    """
+    from scipy.special import gammaincc, gammaln, xlogy
+
+    background, variance = np.broadcast_arrays(background, variance)
+    found, share = np.array(excluded_signal(background, variance, uncertainty)), exact_share(background)
+    if not (few := (share > 0) & np.isfinite(found)).any():
+        return found
+    means, weights = _backgrounds(background[few], variance[few], uncertainty, background[few])
+    count = _median_count(0.0, means, weights)
+    wanted = 0.05 * (gammaincc(count + 1, means) * weights).sum(axis=0)
+    signal = np.maximum(found[few], LEAST_EXCLUDED)
+    for _ in range(20):
+        total = means + signal
+        below = (gammaincc(count + 1, total) * weights).sum(axis=0)
+        fall = (np.exp(xlogy(count, total) - total - gammaln(count + 1)) * weights).sum(axis=0)
+        step = np.log(below / wanted) * below / fall
+        signal = np.maximum(signal + step, LEAST_EXCLUDED)
+        if not (np.abs(step) > 1e-3 * signal).any():
+            break
+    found[few] += share[few] * (signal - found[few])
+    return found
+
+
+def _backgrounds(
+    background: Floats, variance: Floats, uncertainty: float, events: Floats, centre: Floats | float = 0.0
+) -> tuple[Floats, Floats]:
+    """Return the values that each background may have, along the first dimension, and their probabilities.
+
+    They lie within five standard deviations of the pull `centre`, closely enough to resolve a count of `events`.
+    """
+    common, relative = log1p(uncertainty) ** 2, variance / background**2
+    width = np.sqrt(common + relative)
+    if not width.any():
+        return background[None], np.ones((1, 1))
+    step = 0.8 / max(float((width * np.sqrt(events)).max()), 0.8)
+    nodes, step = np.linspace(-_REACH, _REACH, min(2 * ceil(_REACH / step) + 1, _MOST_NODES), retstep=True)
+    pulls = nodes[:, None] + centre
+    along = pulls / np.maximum(width, 1e-9)
+    means = background * np.exp(common * along) * np.maximum(1 + relative * along, 0)
+    return means, step * np.exp(-(pulls**2) / 2) / np.sqrt(2 * np.pi)
+
+
+def _median_count(signal: Floats | float, means: Floats, weights: Floats) -> Floats:
+    from scipy.special import gammaincc
+
+    def reaches_half(count: Floats) -> Floats:
+        return (gammaincc(count + 1, means + signal) * weights).sum(axis=0) >= 0.5
+
+    # A Poisson median is at most 1/3 above the mean, and an uncertain mean moves it by little.
+    count = np.floor(means[len(means) // 2] + signal + 1 / 3)
+    for _ in range(4):
+        step = np.where(reaches_half(count), np.where(reaches_half(count - 1) & (count > 0), -1, 0), 1)
+        count += step
+        if not step.any():
+            break
+    return count

@@ -1,0 +1,30 @@
+"""By how much a fit's test statistic would scatter between simulations of the same size."""
+
+import numpy as np
+
+from heppr.columns import Floats
+from heppr.metrics.likelihood.deviance import Deviance
+from heppr.metrics.likelihood.prepare import Prepared
+
+_FOR_CHOSEN_BINS = 1.5
+"""Boundaries that were chosen on the simulation favour its fluctuations. This factor restores the coverage."""
+
+
+def deviance_error(model: Prepared, deviance: Deviance, fitted: Floats, true_strength: float) -> float:
+    """Return the error of the deviance at its minimum `fitted`, on Asimov data with the true signal strength.
+
+    A fluctuation of a bin moves the Asimov data and the fitted yields alike. At a minimum, the parameters' response has
+    no effect to first order.
+    """
+    data = deviance.background + true_strength * deviance.signal
+    signal, background, pulls = deviance.at_best(fitted, data)
+    by_data, by_fit = 2 * np.log(data / (signal + background)), 2 * (1 - data / (signal + background))
+    # More background would have come with more entries, and so with a tighter statistical factor.
+    by_background = by_data * deviance.background + by_fit * background + pulls**2
+    by_signal = by_data * true_strength * deviance.signal + by_fit * signal
+    of_background = np.concatenate([channel.variance for channel in model.channels]) / deviance.background**2
+    squares = np.concatenate([channel.signal.squares for channel in model.channels])
+    of_signal = squares / np.where(deviance.signal > 0, deviance.signal, np.inf) ** 2
+    sizes = [len(channel.background) for channel in model.channels]
+    allowance = np.repeat([_FOR_CHOSEN_BINS if size > 1 else 1 for size in sizes], sizes)
+    return float(np.sqrt(allowance**2 @ (by_background**2 * of_background + by_signal**2 * of_signal)))
