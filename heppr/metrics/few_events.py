@@ -16,7 +16,7 @@ LEAST_EXCLUDED = -log(0.05)
 """No search excludes fewer signal events than these 3.0: they give no event at all in over 5% of experiments."""
 
 _REACH, _MOST_NODES = 5, 81
-_WEAK, _OVERWHELMING = (0.5, 1.0), (8.0, 12.0)
+_WEAK, _OVERWHELMING = (0.25, 0.5), (8.0, 12.0)
 
 
 def exact_share(events: Floats | float) -> Floats:
@@ -30,11 +30,17 @@ def exact_share(events: Floats | float) -> Floats:
     return np.asarray(np.interp(events, (FEW, MANY), (1, 0)))
 
 
+def exact_share_of_significance(asymptotic: Floats | float) -> Floats:
+    """Return a further factor on `exact_share`, by the asymptotic significance.
+
+    A weak signal keeps the asymptotic value, since its exact one is mostly zero and could rank nothing. So does an
+    overwhelming one, whose p-value is too small to sum.
+    """
+    return np.asarray(np.interp(asymptotic, (*_WEAK, *_OVERWHELMING), (0, 1, 1, 0)))
+
+
 def median_significance(signal: Floats, background: Floats, variance: Floats, uncertainty: float = 0.0) -> Floats:
     """Return the median discovery significance of each bin alone. NaN without background.
-
-    A weak signal keeps the asymptotic value, since its exact one is mostly zero and could not rank cuts. So does an
-    overwhelming one, whose p-value is too small to sum.
 
     Examples
     --------
@@ -45,7 +51,7 @@ def median_significance(signal: Floats, background: Floats, variance: Floats, un
 
     signal, background, variance = np.broadcast_arrays(signal, background, variance)
     found = np.array(discovery(signal[None], background[None], variance[None], uncertainty))
-    share = exact_share(background) * np.interp(found, (*_WEAK, *_OVERWHELMING), (0, 1, 1, 0))
+    share = exact_share(background) * exact_share_of_significance(found)
     if not (few := share > 0).any():
         return found
     s, b, v = signal[few], background[few], variance[few]

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cache
-from math import isfinite, nan
+from math import ceil, isfinite, nan
 from typing import Any, Literal
 
 import numpy as np
 
 from heppr.columns import Booleans, Floats
-from heppr.metrics.few_events import LEAST_EXCLUDED, exact_share
+from heppr.metrics.few_events import LEAST_EXCLUDED, exact_share, exact_share_of_significance
 from heppr.metrics.likelihood.deviance import Deviance
 from heppr.metrics.likelihood.minimise import minimise
 from heppr.metrics.likelihood.precision import deviance_error
@@ -67,6 +67,12 @@ class Expected:
     significance_error: float = nan
     limit_error: float = nan
     """The errors of the significance and of the median limit that come from the size of the simulation."""
+
+    @property
+    def highest_strength(self) -> int | None:
+        """An upper bound on μ for other programs: above 1 and the limits, with room for an excess in data."""
+        limits = [limit for limit in (*self.limit, *self.asymptotic.limit) if isfinite(limit)]
+        return max(2, ceil(3 * max(limits))) if limits else None
 
     @property
     def would_discover(self) -> bool:
@@ -151,7 +157,8 @@ def significance_of(model: Prepared) -> float:
 def _quoted_significance(deviance: Deviance, asymptotic: float, imitation: Floats) -> tuple[float, float]:
     """Return the significance, and the weight that toys have in it."""
     skew = skews(deviance, deviance.signal + deviance.background, imitation)
-    if not (isfinite(asymptotic) and (share := _toy_share(skew))):
+    share = _toy_share(skew) * float(exact_share_of_significance(asymptotic))
+    if not share > 0:
         return asymptotic, 0.0
     toys = significance_from_toys(deviance, sparse_bins(deviance, skew), imitation)
     return share * toys + (1 - share) * asymptotic, share
@@ -161,8 +168,8 @@ def _quoted_limit(deviance: Deviance, asymptotic: Floats, fitted: Floats) -> tup
     """Return the limits, and the weight that toys have in them."""
     if not np.isfinite(asymptotic).any():
         return asymptotic, 0.0
-    highest_to_median = min(MEDIAN, int(np.flatnonzero(np.isfinite(asymptotic))[-1]))
-    skew = skews(deviance, deviance.background, fitted[highest_to_median])
+    known = np.flatnonzero(np.isfinite(asymptotic))
+    skew = skews(deviance, deviance.background, fitted[known[np.argmin(np.abs(known - MEDIAN))]])
     if not (share := _toy_share(skew)):
         return asymptotic, 0.0
     toys = limits_from_toys(deviance, sparse_bins(deviance, skew), asymptotic, fitted)

@@ -9,7 +9,7 @@ from heppr.columns import Booleans, Floats
 from heppr.metrics.likelihood.model import Channel, Model, Normalisation, Template, Varied
 
 _REMNANT = 1e-6
-"""The share of nominal that is left where a variation removes everything. Combine refuses an empty varied shape."""
+"""The share of nominal that is left where a variation removes everything. Combine rounds that share to six decimals."""
 _ROUNDING = 1e-12
 _NEGLIGIBLE = 1e-3
 
@@ -190,12 +190,18 @@ def _with_total(yields: Floats, total: Floats) -> Floats:
 def _not_negative(wanted: Floats, nominal: Floats) -> Floats:
     """Return varied yields that are nowhere negative and never all zero, with the wanted total background."""
     varied = np.maximum(wanted, 0) * nominal.any(axis=-1, keepdims=True)
-    varied = np.where(varied.any(axis=-1, keepdims=True), varied, _REMNANT * nominal)
+    varied = _with_remnant(varied, nominal)
     backgrounds = varied[:, :, 1:]
     backgrounds = np.where(backgrounds.any(axis=-2, keepdims=True), backgrounds, nominal[1:])
     total = np.maximum(wanted[:, :, 1:].sum(axis=-2), _REMNANT * nominal[1:].sum(axis=0))
     varied[:, :, 1:] = _with_total(backgrounds, total)
-    return varied
+    return _with_remnant(varied, nominal)
+
+
+def _with_remnant(varied: Floats, nominal: Floats) -> Floats:
+    """Give the remnant to each varied process that has less, such as the rounding error of one that was emptied."""
+    remnant = _REMNANT * nominal
+    return np.where(varied.sum(axis=-1, keepdims=True) < remnant.sum(axis=-1, keepdims=True), remnant, varied)
 
 
 def _nominal_changes(channel: Channel, starts: list[int], raw: Floats) -> Iterator[str]:
@@ -217,7 +223,8 @@ def _varied_changes(channel: Channel, names: list[str], wanted: Floats, nominal:
         return ", ".join(name for name, found in zip(names, where, strict=True) if found)
 
     present = nominal.sum(axis=-1) > 0
-    unusable = (wanted < 0).any(axis=(1, 3)) | (wanted.any(axis=-1) != present).any(axis=1)
+    has_yield = np.abs(wanted).sum(axis=-1) > _REMNANT * nominal.sum(axis=-1)
+    unusable = (wanted < 0).any(axis=(1, 3)) | (has_yield != present).any(axis=1)
     for row, each in enumerate(channel.templates):
         if found := listed(unusable[:, row]):
             fault = "is negative in a bin, or empty," if present[row] else "has a yield only"

@@ -15,13 +15,13 @@ from heppr.columns import Booleans, Floats
 from heppr.metrics.few_events import LEAST_EXCLUDED
 from heppr.metrics.likelihood.deviance import Deviance
 from heppr.metrics.likelihood.minimise import minimise
-from heppr.metrics.likelihood.sensitivity import BANDS
+from heppr.metrics.likelihood.sensitivity import BANDS, MEDIAN
 
-_DRAWS, _REPEATS = 4000, 10
+_DRAWS, _REPEATS = 4000, 8
 """The draws of the parameters, and of the counts for each."""
 _SEED = 20_110_727
 _SPARSE = 10
-_STEP, _MOST_STEPS = 1.4, 16
+_STEP, _MOST_STEPS = 1.4, 20
 """The ratio of one tested signal strength to the one before, and how many are tested at most."""
 _QUANTILES = np.array([NormalDist().cdf(band) for band in BANDS])
 
@@ -49,14 +49,14 @@ def significance_from_toys(deviance: Deviance, sparse: Booleans, imitation: Floa
     """Return the median significance, given the parameters with which the background best imitates the signal."""
     from scipy.special import ndtri_exp
 
-    log_p = _Experiments(deviance, sparse, 1.0).tails(imitation, np.array([0.5])).tested[0]
+    log_p = _Experiments(deviance, sparse, 1.0).tails(imitation, np.array([0.5]), is_far=True).tested[0]
     return max(0.0, -float(ndtri_exp(min(log_p, 0))))
 
 
 def limits_from_toys(deviance: Deviance, sparse: Booleans, asymptotic: Floats, fitted: Floats) -> Floats:
     """Return the limit at each band, given the asymptotic ones and their fitted parameters. Infinite if none exists."""
     known, least = np.isfinite(asymptotic), LEAST_EXCLUDED / deviance.signal.sum()
-    strengths = max(least, 0.7 * asymptotic[known].min()) * _STEP ** np.arange(_MOST_STEPS)
+    strengths = max(least, 0.25 * asymptotic[known].min()) * _STEP ** np.arange(_MOST_STEPS)
     nearest = np.abs(np.log(strengths[:, None] / asymptotic[known])).argmin(axis=1)
     start = fitted[known][nearest]
     start[:, -1] = strengths
@@ -65,10 +65,12 @@ def limits_from_toys(deviance: Deviance, sparse: Booleans, asymptotic: Floats, f
 
     experiments, tested, exclusions = _Experiments(deviance, sparse, 0.0), [], []
     for parameters in fits.parameters[np.isfinite(fits.deviance)]:
-        tails = experiments.tails(parameters, _QUANTILES)
+        lower = experiments.tails(parameters, _QUANTILES[: MEDIAN + 1], is_far=True)
+        upper = experiments.tails(parameters, _QUANTILES[MEDIAN + 1 :], is_far=False)
+        log_cls = np.append(lower.tested - lower.true, upper.tested - upper.true)
         tested.append(np.log(parameters[-1]))
         # −ln CLs goes nearly as a power of the signal strength, so it is interpolated in the logarithms.
-        exclusions.append(np.log(np.clip(tails.true - tails.tested, 1e-3, 1e3) / LEAST_EXCLUDED))
+        exclusions.append(np.log(np.clip(-log_cls, 1e-3, 1e3) / LEAST_EXCLUDED))
         if (exclusions[-1][known] > 0).all():
             break
     if not tested:
@@ -92,20 +94,23 @@ class _Experiments:
     def __init__(self, deviance: Deviance, sparse: Booleans, strength: float) -> None:
         self._deviance, self._sparse = deviance, sparse
         self._data = deviance.background + strength * deviance.signal
-        self._free = np.arange(deviance.size - 1) >= deviance.constrained
+        is_free = np.arange(deviance.size - 1) >= deviance.constrained
         truth = np.append(deviance.origin[:-1], strength)
-        # A free factor is drawn log-normally, and by no more than a factor e where nothing measures it.
-        curvature = self._of_filled_bins(truth)[2] + np.diag(self._free)
+        # Where nothing measures a free factor, it is drawn as if it were known to 100%.
+        curvature = self._of_filled_bins(truth)[2] + np.diag(is_free)
         self._spread = np.linalg.inv(np.linalg.cholesky(curvature))
 
         rng = np.random.default_rng(_SEED)
         half = rng.standard_normal((_DRAWS // 2, sparse.sum() + len(curvature)))
         self._normals = np.concatenate([half, -half])
         self._filled = _even_normals(rng, _REPEATS * _DRAWS).reshape(_REPEATS, _DRAWS)
-        self._counts = self._draw(self._means(truth, np.zeros(sparse.sum())))
+        self._counts = self._draw(self._means(truth, np.zeros(sparse.sum()), self._normals))
 
-    def tails(self, fitted: Floats, quantiles: Floats) -> _Tails:
-        """Return the tails beyond some quantiles of the true outcomes, for the hypothesis with those parameters."""
+    def tails(self, fitted: Floats, quantiles: Floats, *, is_far: bool) -> _Tails:
+        """Return the tails beyond some quantiles of the true outcomes, for the hypothesis with those parameters.
+
+        Hardly any of its toys would land in a tail that `is_far`. They are then drawn near the truth, and weighted.
+        """
         from scipy.special import logsumexp
 
         signal, background, pulls = (row[self._sparse] for row in self._deviance.at_best(fitted, self._data))
@@ -116,13 +121,17 @@ class _Experiments:
         # Equal counts are a tie, which belongs to the tail.
         ends = np.quantile(outcomes, quantiles, method="inverted_cdf") + 1e-9
 
-        # Hardly any toy of the tested hypothesis would land in its far tail. They are drawn there, and weighted.
-        means = self._means(fitted, pulls)
-        tilted = self._draw(means / ratios) @ np.log(ratios) + from_filled
         shift = np.append(pulls, shift)
-        of_parameters = -self._normals @ shift - (shift @ shift + information) / 2
-        log_weights = tilted + (means / ratios - means).sum(axis=1) + of_parameters
-        tested = [logsumexp(np.append(log_weights[tilted <= end], -np.inf)) for end in ends]
+        if is_far:
+            means = self._means(fitted, pulls, self._normals)
+            drawn = self._draw(means / ratios) @ np.log(ratios) + from_filled
+            of_parameters = -self._normals @ shift - (shift @ shift + information) / 2
+            log_weights = drawn + (means / ratios - means).sum(axis=1) + of_parameters
+        else:
+            means = self._means(fitted, pulls, self._normals - shift)
+            drawn = self._draw(means) @ np.log(ratios) + from_filled + information
+            log_weights = np.zeros(drawn.shape)
+        tested = [logsumexp(np.append(log_weights[drawn <= end], -np.inf)) for end in ends]
         return _Tails(np.log([np.mean(outcomes <= end) for end in ends]), np.array(tested) - np.log(outcomes.size))
 
     def _of_filled_bins(self, parameters: Floats) -> tuple[float, Floats, Floats]:
@@ -133,18 +142,18 @@ class _Experiments:
     def _split(self, fitted: Floats) -> tuple[Floats, float]:
         """Divide that deviance into the pulls that the sparse bins cause, and what the signal causes without them."""
         whole, gradient, _ = self._of_filled_bins(fitted)
-        shift = self._spread @ (gradient * np.where(self._free, fitted[:-1], 1))
+        shift = self._spread @ gradient
         rest = whole - shift @ shift
         if rest > 1e-3:
             return shift, float(rest)
         # So little is the error of the expansion, and must not break the ties between equal counts.
         return shift * np.sqrt(max(whole, 0) / (shift @ shift or 1)), 0.0
 
-    def _means(self, centre: Floats, pulls: Floats) -> Floats:
+    def _means(self, centre: Floats, pulls: Floats, normals: Floats) -> Floats:
         """Return what the sparse bins expect, for each draw of the parameters and statistical factors about these."""
-        of_bins, of_parameters = np.split(self._normals, [len(pulls)], axis=1)
-        moves, parameters = of_parameters @ self._spread, np.tile(centre, (_DRAWS, 1))
-        parameters[:, :-1] = np.where(self._free, centre[:-1] * np.exp(moves), centre[:-1] + moves)
+        of_bins, of_parameters = np.split(normals, [len(pulls)], axis=1)
+        parameters = np.tile(centre, (_DRAWS, 1))
+        parameters[:, :-1] += of_parameters @ self._spread
         signal, background = self._deviance.yields(parameters, self._sparse)
         factors = np.maximum(1 + self._deviance.errors[self._sparse] * (pulls + of_bins), 0)
         return np.maximum(signal, 0) + np.maximum(background, 0) * factors

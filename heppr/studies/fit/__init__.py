@@ -7,6 +7,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+import numpy as np
+
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice, listed
@@ -53,8 +55,11 @@ class FitStudy(Study):
         for fit in fits_of(job):
             if failures := fit.result.failures:
                 unwritten = " Its model is not exported." * (_is_exported(job.config) and not fit.is_exportable)
-                yield Notice("fit_failed", f"The fit of {fit.title!r} failed. {' '.join(failures)}{unwritten}")
-            for change in (*_fewer_bins(job, fit), *fit.model.changes):
+                outcome = (
+                    "is incomplete" if np.isfinite([fit.result.significance, *fit.result.limit]).any() else "failed"
+                )
+                yield Notice("fit_failed", f"The fit of {fit.title!r} {outcome}. {' '.join(failures)}{unwritten}")
+            for change in filter(None, (*_fewer_bins(job, fit), fit.scaling_note, *fit.model.changes)):
                 adjusted.setdefault(change, []).append(repr(fit.title))
         for change, titles in adjusted.items():
             yield Notice("fit_adjusted", f"The fit of {listed(titles)}: {change}")

@@ -29,7 +29,7 @@ def write_datacard(
 ) -> None:
     """Write the card, and beside it the file named `shapes`, which must be a name without spaces.
 
-    `result` is that of the same model, and sets the range of each free normalisation.
+    `result` is that of the same model, and sets the ranges of r and of each free normalisation.
     """
     if not model.channels:
         raise DataError("No region has a positive background, so there is no model to export.")
@@ -38,7 +38,7 @@ def write_datacard(
     names = _Names(model)
     with uproot.recreate(card.with_name(shapes)) as file:
         file.update(dict(_histograms(model, names)))
-    lines = [*_comments(model, names, comment), *_card(model, result, names, shapes)]
+    lines = [*_comments(model, names, f"{comment}\n{_advice(result)}"), *_card(model, result, names, shapes)]
     card.write_bytes("".join(f"{line}\n" for line in lines).encode())
 
 
@@ -72,8 +72,18 @@ class _Names:
         return name
 
 
+def _advice(result: Expected) -> str:
+    """Say how to run it. A card cannot set the range of r, and Combine's own ends at 20."""
+    if result.highest_strength is None:
+        return ""
+    advice = f"The limit needs r from 0 to {result.highest_strength}: give combine --rMax {result.highest_strength}."
+    if result.method == "toys":
+        advice += "\nEvents are few, so use -M HybridNew in place of the asymptotic methods."
+    return advice
+
+
 def _comments(model: Prepared, names: _Names, comment: str) -> Iterator[str]:
-    lines = [*comment.splitlines(), *model.changes]
+    lines = [*filter(None, comment.splitlines()), *model.changes]
     for kind, chosen in (("process", names.processes), ("region", names.channels), ("variation", names.variations)):
         lines += [f"{name} is the {kind} '{text}'." for text, name in chosen.items() if name != text]
     for each in model.channels:

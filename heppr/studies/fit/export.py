@@ -47,6 +47,7 @@ def _write_cards(job: Job, folder: Path, models: dict[Fit, Prepared], first: Fit
     for fit, model in models.items():
         own = folder / fit.name if several else folder
         own.mkdir(parents=True)
-        write_datacard(model, fit.result, own / _CARD, _SHAPES, f"The model of {fit.title}.\n{job.partial_note}")
+        comment = f"The model of {fit.title}.\n{fit.scaling_note}\n{job.partial_note}"
+        write_datacard(model, fit.result, own / _CARD, _SHAPES, comment)
     for name in (_CARD, _SHAPES) if several else ():
         copy(folder / first.name / name, folder)

@@ -51,12 +51,13 @@ def job_sheets(job: Job) -> Iterator[Sheet]:
 
 
 def _known(fit: Fit) -> list[Impact]:
-    return [each for each in fit.result.impacts if isfinite(each.limit_cost + each.significance_cost)]
+    return [each for each in fit.result.costliest if isfinite(each.limit_cost + each.significance_cost)]
 
 
 def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
-    """Draw by how much each uncertainty raises the median limit and lowers the significance, the costliest on top.
+    """Draw by how much each uncertainty raises the median limit and lowers the significance.
 
+    On top is the costliest for the significance if that is at least 3, and otherwise for the limit.
     `fit` is ``results.analysis.fit[discriminant][signal]``.
     """
     if not isinstance(fit, Fit) or not (known := _known(fit)):

@@ -5,11 +5,13 @@ from math import isfinite
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Finding
+from heppr.metrics.intervals import Estimate
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.columns import named
 from heppr.report.rounding import round_number
 from heppr.report.table import Named
-from heppr.studies.fit.results import Fit, best_fits
+from heppr.studies.fit.results import Fit, best_fits, fits_of, is_ranked_by_limit
+from heppr.studies.words import luck_text
 
 _MOST_SIGNALS = 3
 _NOTABLE_COST = 0.01
@@ -24,28 +26,80 @@ def job_findings(job: Job) -> Iterator[Finding]:
     """Yield the reach for each signal, or for the first of many, and what costs it most."""
     best = [fit for fit in best_fits(job) if isfinite(fit.result.significance + fit.result.limit[MEDIAN])]
     if failed := [fit for fit in best_fits(job) if fit.result.failures and fit not in best]:
-        yield Finding(f"{_subject(job, failed[0])} failed, and gives no number. {failed[0].result.failures[0]}", 0)
+        yield Finding(_failure(failed[0]), 0)
     # The class that others are judged against is nobody's signal.
     best = [fit for fit in best if fit.signal.name != job.config.against]
     for position, fit in enumerate(best):
         is_first = position == 0 or len(best) <= _MOST_SIGNALS
-        significance, limit = (
-            round_number(each, 3).text() for each in (fit.result.significance, fit.result.limit[MEDIAN])
-        )
-        yield Finding(
-            f"{_subject(job, fit)} expects a significance of {significance}, or without a signal a 95% CL limit of "
-            f"{limit} times its yield.",
-            0 if is_first else 3,
-        )
-    for fit in best[:1]:
-        for impact in fit.result.impacts[:1]:
-            if impact.limit_cost >= _NOTABLE_COST:
-                percent = round_number(round(100 * impact.limit_cost, 2), 2).text()
-                which = f"the limit on {named(fit.signal)}" if len(best) > 1 else "the limit"
-                source = Named(impact.name, fit.label_of(impact))
-                yield Finding(f"The costliest uncertainty is {source}, which raises {which} by {percent}%.", 1)
+        yield Finding(_reach(fit) + _among_scores(job, fit), 0 if is_first else 3)
+    if best and (text := _costliest(best[0], names_signal=len(best) > 1)):
+        yield Finding(text, 1)
 
 
-def _subject(job: Job, fit: Fit) -> str:
+def _subject(fit: Fit) -> str:
     score = Named(fit.discriminant, fit.judgement.item.label) if fit.judgement.score.name else "its score"
-    return f"For {named(fit.signal)}, the fit of {score}" + f" in {len(job.regions)} regions" * (len(job.regions) > 1)
+    regions = len(fit.model.channels)
+    return f"For {named(fit.signal)}, the fit of {score}" + (f" in {regions} regions" if regions > 1 else "")
+
+
+def _number(value: float) -> str:
+    return round_number(value, 3).text()
+
+
+def _percent(share: float) -> str:
+    return f"{round_number(round(100 * share, 2), 2).text()}%"
+
+
+def _failure(fit: Fit) -> str:
+    result = fit.result
+    if isfinite(result.significance):
+        outcome = f"expects a significance of {_number(result.significance)}, but gives no limit"
+    elif isfinite(result.limit[MEDIAN]):
+        outcome = f"expects a 95% CL limit of {_number(result.limit[MEDIAN])} times its yield, but no significance"
+    else:
+        outcome = "failed, and gives no number"
+    return f"{_subject(fit)} {outcome}. {result.failures[0]}"
+
+
+def _reach(fit: Fit) -> str:
+    result, limit = fit.result, fit.result.limit[MEDIAN]
+    text = (
+        f"{_subject(fit)} expects a significance of {_number(result.significance)}, or without a signal a 95% CL limit "
+        f"of {_number(limit)} times its yield"
+    )
+    text += " (from toys, as events are few)." if result.method == "toys" else "."
+    if result.significance_error + result.limit_error > 0:
+        errors = (round_number(error, 2).text() for error in (result.significance_error, result.limit_error))
+        text += f" The simulation's size leaves them uncertain by {' and '.join(errors)}."
+    return f"{text} {fit.scaling_note}".rstrip()
+
+
+def _among_scores(job: Job, fit: Fit) -> str:
+    """Say that the headline is the best of several, if it is."""
+    results = [other.result for other in fits_of(job) if other.signal is fit.signal]
+    if len(results) == 1:
+        return ""
+    if is_ranked_by_limit(job):
+        which, values = "lowest limit", [result.limit[MEDIAN] for result in results]
+        best = Estimate.symmetric(fit.result.limit[MEDIAN], fit.result.limit_error)
+    else:
+        which, values = "highest significance", [result.significance for result in results]
+        best = Estimate.symmetric(fit.result.significance, fit.result.significance_error)
+    return f" That is the {which} of {len(results)} scores.{luck_text(best, values)}"
+
+
+def _costliest(fit: Fit, *, names_signal: bool) -> str:
+    if not fit.result.costliest:
+        return ""
+    impact = fit.result.costliest[0]
+    if fit.result.would_discover:
+        cost, effect, link = impact.significance_cost, "lowers the significance", "of"
+    else:
+        cost, effect, link = impact.limit_cost, "raises the limit", "on"
+    if not cost >= _NOTABLE_COST:
+        return ""
+    if names_signal:
+        effect += f" {link} {named(fit.signal)}"
+    return (
+        f"The costliest uncertainty is {Named(impact.name, fit.label_of(impact))}, which {effect} by {_percent(cost)}."
+    )

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import inf, isnan
 from typing import Any
 
 from heppr.analysis.analysis import Job
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.unit import answer
 from heppr.metrics.likelihood.expected import Expected, Impact, expected
-from heppr.metrics.likelihood.model import Model
+from heppr.metrics.likelihood.model import Channel, Model
 from heppr.metrics.likelihood.prepare import Prepared, prepare
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.names import safe_names
 from heppr.store.processes import Process
 from heppr.studies.fit.channels import RegionBins, bins_of, is_fitted, normalisations_of
+from heppr.studies.fit.free import measured_factors
 from heppr.studies.fit.overlap import overlap_of
 
 _UNNAMED_CLASSIFIER = "scores"
@@ -34,6 +36,8 @@ class Fit:
     """The sums as they are, which may be negative."""
     labels: dict[str, str] = field(repr=False)
     """Those of the variations."""
+    measured: dict[str, float] = field(default_factory=dict)
+    """The factors by which the visible data scale the free backgrounds. The model has them already."""
 
     @property
     def discriminant(self) -> str:
@@ -55,6 +59,12 @@ class Fit:
         """Whether it has background, and signal in a bin with background."""
         return any(each.signal.yields.any() for each in self.model.channels)
 
+    @property
+    def scaling_note(self) -> str:
+        """Say by how much the visible data scale the free backgrounds, or nothing if they do not."""
+        factors = ", ".join(f"{name} by {factor:.3g}" for name, factor in self.measured.items())
+        return f"The visible data scale {factors}, and the model starts from there." if factors else ""
+
     def label_of(self, impact: Impact) -> str:
         """Return the label of a variation, or else the name of the source."""
         return self.labels.get(impact.name, impact.name)
@@ -63,7 +73,15 @@ class Fit:
         """Return it as ``results.json`` has it."""
         result = self.result
         impacts = {each.name: {k: v for k, v in vars(each).items() if k != "name"} for each in result.impacts}
-        return {"significance": result.significance, "limit": list(result.limit), "impacts": impacts}
+        return {
+            "significance": result.significance,
+            "limit": list(result.limit),
+            "impacts": impacts,
+            "method": result.method,
+            "asymptotic": {"significance": result.asymptotic.significance, "limit": list(result.asymptotic.limit)},
+            "significance_error": result.significance_error,
+            "limit_error": result.limit_error,
+        } | ({"scaled_to_data": self.measured} if self.measured else {})
 
 
 @answer
@@ -87,13 +105,19 @@ def by_name(job: Job) -> dict[str, dict[str, Fit]]:
     return found
 
 
+def is_ranked_by_limit(job: Job) -> bool:
+    """Whether the best score is that with the lowest limit, not the highest significance."""
+    return job.config.optimize is not None and job.config.optimize.figure_of_merit == "expected_limit"
+
+
 def best_fits(job: Job) -> list[Fit]:
     """Return each signal's most significant fit, or under ``expected_limit`` that with the lowest median limit."""
-    by_limit = job.config.optimize is not None and job.config.optimize.figure_of_merit == "expected_limit"
 
-    def rank(fit: Fit) -> tuple[bool, float, str]:
-        value = fit.result.limit[MEDIAN] if by_limit else -fit.result.significance
-        return value != value, value if value == value else 0.0, fit.name
+    def rank(fit: Fit) -> tuple[list[float], str]:
+        # With few events, toys can give several scores the same result. The asymptotic one then decides.
+        results = fit.result, fit.result.asymptotic
+        values = [result.limit[MEDIAN] if is_ranked_by_limit(job) else -result.significance for result in results]
+        return [inf if isnan(value) else value for value in values], fit.name
 
     groups = ([fit for fit in fits_of(job) if fit.signal is signal] for signal in job.processes.simulated)
     return [min(group, key=rank) for group in groups if group]
@@ -109,17 +133,30 @@ def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process)
     config, optimize = job.config, job.config.optimize
     assert optimize is not None
     regions = {region: bins_of(analysis, judgement, signal) for region, analysis in job.regions.items()}
-    channels = [each.channel for each in regions.values()]
+    # In the search for a class, its own normalisation is the signal strength.
+    free = tuple(process for process in config.fit.free if process != signal.name)
+    measured = measured_factors(job, free)
+    channels = [_scaled(bins.channel, measured) for bins in regions.values()]
     if not config.regions:
         channels = [replace(channels[0], name=name + "_partial" * job.main.partial)]
     model = Model(
         tuple(channels),
         normalisations_of(config, (signal, *judgement.background)),
         optimize.background_uncertainty,
-        # In the search for a class, its own normalisation is the signal strength.
-        tuple(each for each in config.fit.free if each != signal.name),
+        free,
         optimize.simulation_uncertainty is not False,
     )
     labels = {each.name: each.label for each in config.variations}
     labels |= {f"free {each.name}": f"free {each.label}" for each in judgement.background if each.label != each.name}
-    return Fit(name, title, judgement, signal, regions, model, labels)
+    return Fit(name, title, judgement, signal, regions, model, labels, measured)
+
+
+def _scaled(channel: Channel, factors: dict[str, float]) -> Channel:
+    if not factors:
+        return channel
+    backgrounds = tuple(template.scaled(factors.get(template.name, 1)) for template in channel.backgrounds)
+    if channel.unseen is None:
+        return replace(channel, backgrounds=backgrounds)
+    # The unseen variance is of no one process, and grows as that of all together does.
+    before, after = (sum(own.squares.sum() for own in group) for group in (channel.backgrounds, backgrounds))
+    return replace(channel, backgrounds=backgrounds, unseen=channel.unseen * (after / before if before else 1))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from heppr.analysis.analysis import Analysis, Job
+from heppr.metrics.likelihood.expected import Expected
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.columns import named
 from heppr.report.screen import Section
@@ -23,6 +24,14 @@ LIMITS = [
         "limit_plus_2_sigma": "+2σ",
     }.items()
 ]
+_ERROR = "Error: that which the size of the simulation gives."
+DETAILS = [
+    Column("significance_error", "Z", "error", _ERROR, digits=2),
+    Column("limit_error", "μ_95", "error", _ERROR, digits=2),
+    Column("method", printed=False),
+    Column("asymptotic_significance", printed=False),
+    Column("asymptotic_limit", printed=False),
+]
 _MEDIAN_FIRST = [LIMITS[MEDIAN], *LIMITS[:MEDIAN], *LIMITS[MEDIAN + 1 :]]
 
 
@@ -38,7 +47,7 @@ def job_tables(job: Job) -> list[Table]:
         Column("signal", "Signal", printed=len(job.processes.signal) != 1, repeats=True),
         Column("discriminant", "Classifier" if job.config.classes else "Discriminant", printed=has_names, repeats=True),
     ]
-    results = [_identity(fit) | result_cells(fit.result.significance, fit.result.limit) for fit in fits_of(job)]
+    results = [_identity(fit) | result_cells(fit.result) for fit in fits_of(job)]
     impacts: list[Row] = [
         _identity(fit)
         | {"source": Named(each.name, fit.label_of(each)), "kind": each.kind}
@@ -48,7 +57,7 @@ def job_tables(job: Job) -> list[Table]:
         }
         | {"limit_without": each.limit_without, "significance_without": each.significance_without}
         for fit in fits_of(job)
-        for each in fit.result.impacts
+        for each in fit.result.costliest
     ]
     impact_columns = [
         *identity,
@@ -60,9 +69,15 @@ def job_tables(job: Job) -> list[Table]:
         Column("significance_without", "Z", "without it", digits=3),
     ]
     how = "Each cost is against a fit in which that one source is fixed, so the costs do not add up."
+    if any(fit.result.method == "toys" for fit in fits_of(job)):
+        how += " The shares are asymptotic, also where the results that they apply to are from toys."
     return [
         Table(
-            "fit", "Expected significance and limit", [*identity, SIGNIFICANCE, *_MEDIAN_FIRST], results, [note(job)]
+            "fit",
+            "Expected significance and limit",
+            [*identity, SIGNIFICANCE, *_MEDIAN_FIRST, *DETAILS],
+            results,
+            [note(job)],
         ),
         Table("impacts", "What each uncertainty costs", impact_columns, impacts, [how]),
     ]
@@ -77,10 +92,17 @@ def _percent(share: float) -> float:
     return round(100 * share, 2)
 
 
-def result_cells(significance: float, limit: tuple[float, ...]) -> Row:
-    """Return the cells of `SIGNIFICANCE` and `LIMITS`."""
-    limits = {column.key: value for column, value in zip(LIMITS, limit, strict=True)}
-    return {SIGNIFICANCE.key: significance, **limits}
+def result_cells(result: Expected) -> Row:
+    """Return the cells of `SIGNIFICANCE`, `LIMITS` and `DETAILS`."""
+    return {
+        SIGNIFICANCE.key: result.significance,
+        **{column.key: value for column, value in zip(LIMITS, result.limit, strict=True)},
+        "significance_error": result.significance_error,
+        "limit_error": result.limit_error,
+        "method": result.method,
+        "asymptotic_significance": result.asymptotic.significance,
+        "asymptotic_limit": result.asymptotic.limit[MEDIAN],
+    }
 
 
 def note(job: Job) -> str:
@@ -92,7 +114,13 @@ def note(job: Job) -> str:
     sources += [f"a free normalisation of {name}" for name in config.fit.free]
     sources += ["the statistics of the simulated background"] * (optimize.simulation_uncertainty is not False)
     where = "all regions and categories" if len(config.regions) > 1 else "all categories"
-    return f"Asymptotic, from one fit of {where}, with {', '.join(sources) or 'a background that is known exactly'}."
+    methods = {fit.result.method for fit in fits_of(job)}
+    how = "By toys where events are few" if len(methods) > 1 else "By toys" if "toys" in methods else "Asymptotic"
+    text = f"{how}, from one fit of {where}, with {', '.join(sources) or 'a background that is known exactly'}."
+    scalings = {fit.scaling_note for fit in fits_of(job)}
+    if len(scalings) > 1:
+        return f"{text} The visible data scale free backgrounds, as the notices say."
+    return " ".join([text, *scalings]).rstrip()
 
 
 def job_sections(job: Job, tables: dict[str, Table]) -> list[Section]:
@@ -111,4 +139,4 @@ def job_sections(job: Job, tables: dict[str, Table]) -> list[Section]:
 
     extent = " and ".join(["all regions"] * (len(job.regions) > 1) + ["every variation"] * bool(job.config.variations))
     table = replace(tables["fit"], title=tables["fit"].title + f", with {extent}" * bool(extent))
-    return [Section(table, [LIMITS[position].key for position in (1, 3, 0, 4)], rank)]
+    return [Section(table, [*(LIMITS[position].key for position in (1, 3, 0, 4)), "significance_error"], rank)]

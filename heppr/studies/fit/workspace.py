@@ -1,7 +1,7 @@
 """A binned model as a pyhf workspace."""
 
 from collections.abc import Iterator
-from math import ceil, isfinite
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -88,9 +88,7 @@ def _log_normal(uncertainty: float) -> dict[str, float]:
 
 def _bounds(model: Prepared, result: Expected, names: _Parameters) -> Iterator[tuple[str, list[list[float]]]]:
     """Yield the range of the signal strength, and of each other parameter for which pyhf's own might be too narrow."""
-    limits = [each for each in result.limit if isfinite(each)]
-    # pyhf looks for a limit from the upper bound down. It must be above μ = 1, and leave room for an excess in data.
-    yield SIGNAL_STRENGTH, [[0, max(2, ceil(3 * max(limits))) if limits else _FACTOR_RANGE]]
+    yield SIGNAL_STRENGTH, [[0, result.highest_strength or _FACTOR_RANGE]]
     for name, factor in result.free_factors.items():
         if 2 * factor > _FACTOR_RANGE:
             yield names.free[name], [[0, ceil(2 * factor)]]
@@ -98,7 +96,7 @@ def _bounds(model: Prepared, result: Expected, names: _Parameters) -> Iterator[t
         if (widest := ceil(1.5 * abs(pull))) > _PULL_RANGE:
             yield name, [[-widest, widest]]
     # No bin's pull can be larger than the significance.
-    reach = max(_PULL_RANGE, result.significance) if isfinite(result.significance) else _PULL_RANGE
+    reach = np.fmax(_PULL_RANGE, result.asymptotic.significance)
     for channel in model.channels:
         highest = np.ceil(1 + reach * np.sqrt(channel.variance) / channel.background)
         if channel.name in names.statistics and highest.max() > _FACTOR_RANGE:

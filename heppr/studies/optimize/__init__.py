@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from math import nan
 from types import MappingProxyType
 from typing import Any
 
@@ -28,12 +29,16 @@ BEST_CUT = "best cut"
 
 @dataclass(frozen=True)
 class BestCutResult:
-    """The best cut. For ``asimov``, `significances` has Z for a known background, and with its statistics alone."""
+    """The best cut. For ``asimov``, `significances` has Z for a known background, and with its statistics alone.
+
+    `asymptotic` is the figure of merit by its asymptotic formula, from which it differs where events are few.
+    """
 
     result: PointResult = field(metadata=INLINE)
     figure_of_merit: Estimate
     at_guard: bool
     significances: dict[str, dict[str, float]] = field(metadata=INLINE)
+    asymptotic: float
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,10 @@ def best_result(unit: Unit) -> BestCutResult | None:
             "known_background": best.known_background,
             "simulation_uncertainty": float(simulated),
         }
-    return BestCutResult(results_at(unit, [BEST_CUT], [best.detached()])[0], best.merit, best.at_guard, significances)
+    smooth = replace(merit_of(options), asymptotic=True)
+    asymptotic = float(unit.scan.merit_band(smooth, best.place.cuts[[best.row]]).value[0]) if best.exists else nan
+    result = results_at(unit, [BEST_CUT], [best.detached()])[0]
+    return BestCutResult(result, best.merit, best.at_guard, significances, asymptotic)
 
 
 @answer
@@ -141,7 +149,10 @@ class OptimizeStudy(Study):
         guard = f"{options.min_entries:g} effective background entries"
         best = {unit: found for unit in analysis.shown if (found := best_result(unit))}
         if names := [unit.title for unit, each in best.items() if not each.result.point.exists]:
-            yield Notice("no_best_cut", f"No cut on {listed(names)} keeps {guard}, so there is no best one.")
+            further = {"significance_improvement": " and rejects any", "expected_limit": " and any signal"}
+            kept = guard + further.get(options.figure_of_merit, "")
+            message = f"No cut on {listed(names)} keeps {kept}, so there is no best one."
+            yield Notice("no_best_cut", message)
         if names := [unit.title for unit, each in best.items() if each.at_guard]:
             message = f"The best cut on {listed(names)} sits on the guard of {guard}. More simulation may move it."
             yield Notice("at_guard", message)

@@ -10,7 +10,7 @@ from heppr.report.columns import named
 from heppr.report.rounding import round_estimate, round_number
 from heppr.report.table import Cut
 from heppr.studies.optimize import best_result, merit_of
-from heppr.studies.words import label_among, score_text
+from heppr.studies.words import label_among, luck_text, score_text
 
 _NOTABLE_GAIN = 1.05
 
@@ -44,4 +44,7 @@ def _best_cut(members: list[Unit]) -> str:
     known = best.significances.get("asimov", {}).get("known_background", nan)
     if known > _NOTABLE_GAIN * best.figure_of_merit.value:
         text += f" With the background known exactly, Z_A would be {round_number(known, 3).text()}."
+    if len(found) > 1:
+        values = [other.figure_of_merit.value for other in found.values()]
+        text += f" That is the best of {len(found)} scores.{luck_text(best.figure_of_merit, values)}"
     return text

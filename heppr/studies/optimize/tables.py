@@ -26,7 +26,7 @@ def tables(analysis: Analysis) -> list[Table]:
         category_notes.append(f"The boundaries are those with the highest Z_A. {symbol} chooses only the best cut.")
         if notes[-1] != (own := _uncertainty_note(of_categories)):
             notes.append(f"For the categories: {own[0].lower()}{own[1:]}")
-    asimov = "Z_A: the median discovery significance, by the Asimov formula."
+    asimov = "Z_A: the median discovery significance, by the Asimov formula or, for few events, their Poisson counts."
     meanings = {
         "asimov": asimov,
         "expected_limit": "μ_95: the median expected 95% CLs upper limit on the signal strength.",
@@ -93,7 +93,7 @@ def _scope_note(analysis: Analysis) -> str:
     lacking += ["the other regions"] * (len(config.regions) > 1)
     if not lacking:
         return ""
-    fitted = " The fit's significance and limit include them." * bool(config.optimize and config.optimize.categories)
+    fitted = " Only a fit includes them." * bool(config.optimize and config.optimize.categories)
     return f"These numbers leave out {' and '.join(lacking)}.{fitted}"
 
 

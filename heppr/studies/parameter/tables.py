@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from heppr.analysis.analysis import Analysis, Job
 from heppr.report.columns import named
 from heppr.report.table import Column, Named, Row, Table
-from heppr.studies.fit.tables import LIMITS, SIGNIFICANCE, note, result_cells
+from heppr.studies.fit.results import by_name
+from heppr.studies.fit.tables import DETAILS, LIMITS, SIGNIFICANCE, note, result_cells
 from heppr.studies.optimize import merit_of
 from heppr.studies.parameter import results
 
@@ -43,12 +44,13 @@ def job_tables(job: Job) -> list[Table]:
     """Return the fit's significance and limits."""
     if not (curves := results.reaches_of(job)):
         return []
+    fits = by_name(job)
     rows = [
-        _identity(job, name, each) | result_cells(each.significance, each.limit)
+        _identity(job, name, each) | result_cells(fits[each.discriminant][each.signal].result)
         for name, curve in curves.items()
         for each in curve
     ]
-    columns = [*_identity_columns(job, curves), SIGNIFICANCE, *LIMITS]
+    columns = [*_identity_columns(job, curves), SIGNIFICANCE, *LIMITS, *DETAILS]
     return [Table("parameter_fit", "Expected significance and limit against the parameter", columns, rows, [note(job)])]
 
 

@@ -37,6 +37,10 @@ def fitted(*channels, **options):
     return expected(prepare(Model(channels, **options)))
 
 
+def asymptotic(*channels, **options):
+    return fitted(*channels, **options).asymptotic
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("case", CASES)
@@ -45,6 +49,7 @@ def test_significance_and_limits_are_those_of_pyhf(case, seed):
     result = expected(model)
     reference = pyhf.Workspace(workspace(model, result)).model()
     assert not result.failures
+    result = result.asymptotic
     # Far from nominal there can be several minima, and pyhf finds the one nearest to its start.
     sides = [[(name, side)] for name in model.variations for side in (-2, 2) if result.significance > 5]
     lowest = min(pyhf_statistic(reference, 1, 0, start=each) for each in [[], *sides])
@@ -55,7 +60,7 @@ def test_significance_and_limits_are_those_of_pyhf(case, seed):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_each_impact_is_that_of_a_pyhf_fit_with_the_parameter_held():
-    model = random_model(np.random.default_rng(5), bins=(3, 1), variations=2, free=1)
+    model = random_model(np.random.default_rng(5), bins=(3, 1), variations=2, free=1, events=3e4)
     model = prepare(replace(model, background_uncertainty=0.1, simulation_uncertainty=True))
     result = expected(model)
     reference = pyhf.Workspace(workspace(model, result)).model()
@@ -87,7 +92,7 @@ def test_each_impact_is_that_of_a_pyhf_fit_with_the_parameter_held():
 def test_known_significances(errors, options, significance):
     background = np.array([1.2, 25, 400, 9500])
     region = channel(template("H", [3, 12, 30, 55]), template("top", background, (background * errors) ** 2))
-    assert fitted(region, **options).significance == pytest.approx(significance, abs=2e-3)
+    assert asymptotic(region, **options).significance == pytest.approx(significance, abs=2e-3)
 
 
 @pytest.mark.parametrize("signal", [1e-3, 1.0, 1e3])
@@ -139,7 +144,8 @@ def test_two_free_backgrounds_of_one_shape_act_as_one():
     signal, whole, half = template("H", [1, 9]), template("a", [200, 20]), template("a", [100, 10])
     one = fitted(channel(signal, whole), free=("a",))
     two = fitted(channel(signal, half, replace(half, name="b")), free=("a", "b"))
-    assert_allclose([two.significance, *two.limit], [one.significance, *one.limit], rtol=1e-4)
+    assert_allclose([two.significance, *two.limit], [one.significance, *one.limit], rtol=0.04)
+    assert_allclose(two.asymptotic.limit, one.asymptotic.limit, rtol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -204,7 +210,7 @@ def test_the_fit_gives_the_closed_forms_of_cuts_and_categories(seed, uncertainty
 
     def result(bins):
         region = channel(template("H", signal[bins]), template("top", background[bins], variance[bins]))
-        return fitted(region, background_uncertainty=uncertainty)
+        return asymptotic(region, background_uncertainty=uncertainty)
 
     assert result(slice(4)).significance == pytest.approx(
         discovery(signal, background, variance, uncertainty), rel=1e-5

@@ -1,0 +1,39 @@
+"""The normalisations that the visible data give to the free backgrounds, from the count of each region."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from heppr.analysis.analysis import Job
+from heppr.studies.observed.distributions import predicting
+from heppr.studies.observed.results import observed_of
+
+_OTHERS_KNOWN_TO = 0.1
+"""What the other backgrounds are taken to be uncertain by at least, so that a minor free one does not absorb them."""
+_FAR = 2**2
+"""The fall in χ² from which the data contradict the nominal normalisations."""
+_LEAST_FACTOR = 0.01
+_WIDEST = 100
+"""The width of a loose prior on the factors."""
+
+
+def measured_factors(job: Job, free: tuple[str, ...]) -> dict[str, float]:
+    """Return the factors of a fit without signal to the visible counts, or nothing if the nominal ones describe them."""
+    seen = [found for region in job.regions.values() if (found := observed_of(region)) and found.entries is not None]
+    if not (free and seen):
+        return {}
+    names = [process.name for process in predicting(job.processes)]
+    tallies = [[found.processes.get(name) for name in names] for found in seen]
+    yields = np.array([[tally.expected.value if tally else 0.0 for tally in row] for row in tallies])
+    entries = np.array([[tally.effective_entries if tally else 0.0 for tally in row] for row in tallies])
+    counts, floating = np.array([found.entries for found in seen]), yields[:, [names.index(name) for name in free]]
+    assert job.config.optimize is not None
+    others = max(_OTHERS_KNOWN_TO, job.config.optimize.background_uncertainty) * (yields.sum(1) - floating.sum(1))
+    errors = np.sqrt(np.maximum(counts, 1) + (yields**2 / np.maximum(entries, 1)).sum(axis=1) + others**2)
+
+    slopes, excess = floating / errors[:, None], (counts - yields.sum(axis=1)) / errors
+    # With a prior that is tighter for a larger process, what the data cannot share out becomes a common factor.
+    prior = np.diag(np.abs(floating).sum(axis=0) / (np.abs(floating).sum() or 1) + 1e-9) / _WIDEST**2
+    factors = np.maximum(1 + np.linalg.solve(slopes.T @ slopes + prior, slopes.T @ excess), _LEAST_FACTOR)
+    left = excess - slopes @ (factors - 1)
+    return dict(zip(free, factors.tolist(), strict=True)) if excess @ excess - left @ left > _FAR else {}
