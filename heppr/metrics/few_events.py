@@ -1,7 +1,7 @@
 """The median significance and limit of one bin with few events, by summing over its Poisson counts.
 
 The background's uncertainties are averaged over, as Cousins and Highland do (NIM A 320 (1992) 331). The result is what
-unlimited toys would give. `counting` has the asymptotic formulae, into which these pass between `FEW` and `MANY` events.
+unlimited toys would give. Between `FEW` and `MANY` events it passes into the asymptotic one of `counting`.
 """
 
 from math import ceil, log, log1p

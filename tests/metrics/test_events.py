@@ -50,13 +50,20 @@ def test_entries_listed_three_times_know_no_more_than_once():
     thrice = CutScan(plain.bins, **tails)
 
     def widths(scan):
-        point, best = scan.at(signal_efficiency=0.3), scan.best_cut()
+        point = scan.at(signal_efficiency=0.3)
         found = [np.ptp(scan.interval(name)) for name in ("auc", "average_precision", "auc_pr")]
         found += [np.ptp(point.interval(metric.name)) for metric in CUT_METRICS]
         found += [scan.auc_p_value, kolmogorov_test(scan.signal, scan.background).p_value, point.effective_background]
-        return [*found, scan.partial_auc(0, 0.4).low, best.merit.value, best.merit.low, scan.categories(3).significance]
+        return [
+            *found,
+            scan.partial_auc(0, 0.4).low,
+        ]
 
     assert widths(thrice) == pytest.approx(widths(once), rel=0.01)
+    # Each entry weighs a third, and three pass together, so the search has a third of the independent counts.
+    third = CutScan(once.bins, **{role: Tails(getattr(once, role).counts.scaled(1 / 3)) for role in tails})
+    assert thrice.best_cut().merit.value == pytest.approx(third.best_cut().merit.value, rel=0.01)
+    assert thrice.categories(3).significance == pytest.approx(third.categories(3).significance, rel=0.01)
 
 
 @pytest.mark.parametrize("passing", [0, 1, 2, 30])

@@ -98,7 +98,7 @@ def test_pyhf_finds_the_limit_within_the_bounds_of_the_workspace(scale):
     result = expected(model)
     reference = pyhf.Workspace(workspace(model, result)).model()
     _, limits = pyhf.infer.intervals.upper_limits.upper_limit(asimov_data(reference, 0)[0], reference)
-    assert_allclose(limits, result.limit, rtol=5e-3)
+    assert_allclose(limits, result.asymptotic.limit, rtol=5e-3)
 
 
 def test_only_the_bounds_that_the_fit_nears_are_widened():

@@ -59,7 +59,7 @@ def test_the_finding_names_the_excluded_masses(scan):
     (finding,) = job_findings(scan.analysis.job)
     assert 1 < len(excluded) < 6
     assert f"{len(excluded)} of the 6" in finding.text
-    assert finding.text.endswith(f"{excluded[0]:g} to 1000.")
+    assert f": {excluded[0]:g} to 1000. None of the " in finding.text
 
 
 def test_the_limit_is_drawn_with_its_bands(scan):

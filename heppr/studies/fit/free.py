@@ -18,7 +18,7 @@ _WIDEST = 100
 
 
 def measured_factors(job: Job, free: tuple[str, ...]) -> dict[str, float]:
-    """Return the factors of a fit without signal to the visible counts, or nothing if the nominal ones describe them."""
+    """Return the factors of a fit without signal to the visible counts, or nothing if the nominal ones will do."""
     seen = [found for region in job.regions.values() if (found := observed_of(region)) and found.entries is not None]
     if not (free and seen):
         return {}
