@@ -16,6 +16,7 @@ from heppr.columns import Floats, Integers
 from heppr.config import Config
 from heppr.metrics.categories import Categories
 from heppr.metrics.likelihood.model import Channel, Normalisation, Template, Varied
+from heppr.metrics.significance import clustering_of
 from heppr.store.keys import AxisKey
 from heppr.store.processes import Process
 from heppr.store.smoothing import template_shifts
@@ -84,10 +85,13 @@ def _binned(analysis: Analysis, judgement: Judgement, signal: Process, categorie
     as_factors = {each.name for each in normalisations_of(analysis.config, processes)}
     first, *backgrounds = (_template(store, axis, each, bounds, rising, as_factors) for each in processes)
     weights, squares = np.sum([(each.yields, each.squares) for each in backgrounds], axis=0)
-    variances = store.tails(judgement.background, axis).passing.variance_of(weights, squares)
+    tails = store.tails(judgement.background, axis)
+    variances = tails.passing.variance_of(weights, squares)
     unseen = np.maximum(variances - squares, 0)
     edges = np.sort(judgement.sign * categories.edges).tolist() if categories else []
-    return RegionBins(Channel(name=name, signal=first, backgrounds=tuple(backgrounds), unseen=unseen), tuple(edges))
+    clustering = None if tails.widening is None else np.asarray(clustering_of(tails, weights))
+    channel = Channel(name=name, signal=first, backgrounds=tuple(backgrounds), unseen=unseen, clustering=clustering)
+    return RegionBins(channel, tuple(edges))
 
 
 def _template(
