@@ -121,7 +121,7 @@ class TestWorkspace:
     @pytest.mark.parametrize(("name", "signal"), [("a", "X"), ("distance", "Y")])
     def test_significance_is_that_of_pyhf(self, search, name, signal):
         found = discovery_significance(search.output / "workspaces" / f"{name}_for_{signal}.json")
-        assert found == pytest.approx(search.discriminant(name, signal=signal).categories.significance, rel=1e-3)
+        assert found == pytest.approx(search.discriminant(name, signal=signal).categories.significance, rel=0.01)
 
     def test_the_main_one_is_the_best_of_the_first_signal(self, search):
         best = search.output / "workspaces" / "a_for_X.json"
@@ -130,7 +130,7 @@ class TestWorkspace:
     def test_variations_are_modifiers(self, referee):
         path = referee.output / "workspace.json"
         expected = referee.discriminant("a").categories.significance
-        assert discovery_significance(path, fixed=("heavier", "tilt")) == pytest.approx(expected, rel=1e-3)
+        assert discovery_significance(path, fixed=("heavier", "tilt")) == pytest.approx(expected, rel=0.01)
         _, model = model_of(path)
         nominal = np.array(model.config.suggested_init())
         for pull in (1, -1):

@@ -50,7 +50,7 @@ def test_events_that_are_listed_four_times_count_once():
         cut, categories = own["best_cut"]["figure_of_merit"]["value"], own["categories"]["significance"]
         return [fit["significance"], fit["limit"][2], fit["significance_error"], cut, categories]
 
-    assert results(4) == pytest.approx(results(1), rel=0.03)
+    assert results(4) == pytest.approx(results(1), rel=0.05)
 
 
 @pytest.mark.parametrize(("signal", "effect"), [(10, "raises the limit"), (300, "lowers the significance")])

@@ -19,6 +19,7 @@ from heppr.metrics.likelihood.sensitivity import BANDS, MEDIAN
 
 _DRAWS, _REPEATS = 4000, 8
 """The draws of the parameters, and of the counts for each."""
+_LEVELS = 200
 _SEED = 20_110_727
 _SPARSE = 10
 _STEP, _MOST_STEPS = 1.4, 20
@@ -104,7 +105,8 @@ class _Experiments:
         half = rng.standard_normal((_DRAWS // 2, sparse.sum() + len(curvature)))
         self._normals = np.concatenate([half, -half])
         self._filled = _even_normals(rng, _REPEATS * _DRAWS).reshape(_REPEATS, _DRAWS)
-        self._counts = self._draw(self._means(truth, np.zeros(sparse.sum()), self._normals))
+        means = self._means(truth, np.zeros(sparse.sum()), self._normals)
+        self._counts = _even_counts(rng, means) if sparse.sum() == 1 else self._draw(means)
 
     def tails(self, fitted: Floats, quantiles: Floats, *, is_far: bool) -> _Tails:
         """Return the tails beyond some quantiles of the true outcomes, for the hypothesis with those parameters.
@@ -168,3 +170,14 @@ def _even_normals(rng: np.random.Generator, count: int) -> Floats:
     from scipy.special import ndtri
 
     return rng.permutation(ndtri((np.arange(count) + 0.5) / count))
+
+
+def _even_counts(rng: np.random.Generator, means: Floats) -> Floats:
+    """Do the same for the counts of a single bin, where noise could move a quantile by a whole event."""
+    from scipy.special import gammaincc
+
+    levels = np.quantile(means, (np.arange(_LEVELS) + 0.5) / _LEVELS)
+    counts = np.arange(levels[-1] + 6 * np.sqrt(levels[-1]) + 6)
+    at_most = gammaincc(counts[:, None] + 1, levels).mean(axis=1)
+    shares = (np.arange(_REPEATS * _DRAWS) + 0.5) / (_REPEATS * _DRAWS)
+    return rng.permutation(np.searchsorted(at_most, shares)).reshape(_REPEATS, _DRAWS, 1).astype(np.float64)

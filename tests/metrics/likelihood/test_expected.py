@@ -60,9 +60,10 @@ def test_significance_and_limits_are_those_of_pyhf(case, seed):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_each_impact_is_that_of_a_pyhf_fit_with_the_parameter_held():
-    model = random_model(np.random.default_rng(5), bins=(3, 1), variations=2, free=1, events=3e4, signal=3.0)
+    model = random_model(np.random.default_rng(5), bins=(3, 1), variations=2, free=1, events=5e3, size=0.03, signal=5.0)
     model = prepare(replace(model, background_uncertainty=0.1, simulation_uncertainty=True))
     result = expected(model)
+    assert result.method == "asymptotic"
     reference = pyhf.Workspace(workspace(model, result)).model()
     parameters = {
         "background uncertainty": ["background_uncertainty"],

@@ -66,7 +66,7 @@ def limit_from_plain_toys(signal, background, uncertainty, relative, rng, toys=2
     return np.polyval(np.polyfit([log_cls(strength) for strength in strengths], strengths, 1), np.log(0.05))
 
 
-@pytest.mark.parametrize(("uncertainty", "relative"), [(0, 0), (0, 0.003), (0.2, 0.1)])
+@pytest.mark.parametrize(("uncertainty", "relative"), [(0, 0), (0, 0.003), (0.3, 0.1)])
 @pytest.mark.parametrize("background", BACKGROUNDS)
 def test_one_bin_has_the_results_of_a_poisson_sum(background, uncertainty, relative):
     signal = 2 + np.sqrt(background)
