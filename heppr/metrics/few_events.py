@@ -16,6 +16,8 @@ LEAST_EXCLUDED = -log(0.05)
 """No search excludes fewer signal events than these 3.0: they give no event at all in over 5% of experiments."""
 
 _REACH, _MOST_NODES = 5, 81
+_MARGIN = 0.002
+"""A median count that is this close to a step counts as the worse one, so that no best cut sits on the very edge."""
 _WEAK, _OVERWHELMING = (0.25, 0.5), (8.0, 12.0)
 
 
@@ -55,7 +57,7 @@ def median_significance(signal: Floats, background: Floats, variance: Floats, un
     if not (few := share > 0).any():
         return found
     s, b, v = signal[few], background[few], variance[few]
-    count = _median_count(s, *_backgrounds(b, v, uncertainty, s + b))
+    count = _count_at(0.5 - _MARGIN, s, *_backgrounds(b, v, uncertainty, s + b))
     # The p-value comes from backgrounds near the one that best imitates the signal.
     width = np.sqrt(v / b**2 + log1p(uncertainty) ** 2)
     pull = fit_scale(s[None], b[None], np.zeros(1), width) / np.maximum(width, 1e-9)
@@ -80,7 +82,7 @@ def median_excluded(background: Floats, variance: Floats, uncertainty: float = 0
     if not (few := (share > 0) & np.isfinite(found)).any():
         return found
     means, weights = _backgrounds(background[few], variance[few], uncertainty, background[few])
-    count = _median_count(0.0, means, weights)
+    count = _count_at(0.5 + _MARGIN, 0.0, means, weights)
     wanted = 0.05 * (gammaincc(count + 1, means) * weights).sum(axis=0)
     signal = np.maximum(found[few], LEAST_EXCLUDED)
     for _ in range(20):
@@ -114,16 +116,17 @@ def _backgrounds(
     return means, step * np.exp(-(pulls**2) / 2) / np.sqrt(2 * np.pi)
 
 
-def _median_count(signal: Floats | float, means: Floats, weights: Floats) -> Floats:
+def _count_at(share: float, signal: Floats | float, means: Floats, weights: Floats) -> Floats:
+    """Return a quantile of the count that is near its median."""
     from scipy.special import gammaincc
 
-    def reaches_half(count: Floats) -> Floats:
-        return (gammaincc(count + 1, means + signal) * weights).sum(axis=0) >= 0.5
+    def reaches(count: Floats) -> Floats:
+        return (gammaincc(count + 1, means + signal) * weights).sum(axis=0) >= share
 
     # A Poisson median is at most 1/3 above the mean, and an uncertain mean moves it by little.
     count = np.floor(means[len(means) // 2] + signal + 1 / 3)
     for _ in range(4):
-        step = np.where(reaches_half(count), np.where(reaches_half(count - 1) & (count > 0), -1, 0), 1)
+        step = np.where(reaches(count), np.where(reaches(count - 1) & (count > 0), -1, 0), 1)
         count += step
         if not step.any():
             break

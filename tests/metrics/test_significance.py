@@ -79,7 +79,7 @@ def search():
 
 
 def median_significance(s, b):
-    exact, share = norm.isf(poisson.sf(poisson.median(s + b) - 1, b)), np.interp(b, [50, 100], [1, 0])
+    exact, share = norm.isf(poisson.sf(poisson.ppf(0.498, s + b) - 1, b)), np.interp(b, [50, 100], [1, 0])
     return share * exact + (1 - share) * textbook(s, b)
 
 

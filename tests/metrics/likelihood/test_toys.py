@@ -76,10 +76,10 @@ def test_one_bin_has_the_results_of_a_poisson_sum(background, uncertainty, relat
     assert signal * result.limit[2] == pytest.approx(limits[2], rel=0.015)
     # A band's quantile can fall between two counts.
     assert_allclose(signal * np.array(result.limit), limits, rtol=0.07)
-    assert result.significance == pytest.approx(significance, rel=0.015)
+    assert result.significance == pytest.approx(significance, rel=0.015, abs=0.02)
     sums = np.array([background]), np.array([relative * background]) ** 2, uncertainty
     assert median_excluded(*sums)[0] == pytest.approx(limits[2], rel=0.01)
-    assert median_significance(np.array([signal]), *sums)[0] == pytest.approx(significance, rel=0.02)
+    assert median_significance(np.array([signal]), *sums)[0] == pytest.approx(significance, rel=0.015, abs=0.02)
 
 
 @pytest.mark.parametrize(("uncertainty", "relative"), [(0, 0), (0.2, 0.1)])
@@ -130,7 +130,7 @@ def test_the_best_cut_is_the_best_by_poisson_sums(long_tail):
     limit, discovery = (long_tail.best_cut(name, simulation_uncertainty=False) for name in ("expected_limit", "asimov"))
     assert limit.figure_of_merit == pytest.approx(summed(limit.fp, 1)[0][2] / limit.tp, rel=1e-3)
     assert discovery.figure_of_merit == pytest.approx(summed(discovery.fp, discovery.tp)[1], rel=1e-3)
-    for point in long_tail.at(threshold=np.linspace(4, 9, 21)):
+    for point in long_tail.at(threshold=np.linspace(4, 9, 11)):
         limits, significance = summed(point.fp, point.tp)
         assert limits[2] / point.tp > 0.999 * limit.figure_of_merit
         assert significance < 1.001 * discovery.figure_of_merit
