@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from heppr.binning.counts import Counts
+from heppr.binning.counts import Counts, sum_between
 from heppr.columns import Floats
 from heppr.metrics.confusion import divide
 
+_TREND_ENTRIES = 10
 _SMOOTH_WAVES = 3
 """A real effect is mostly in so many of the longest waves."""
 _WAVES = (12, 24)
@@ -29,7 +30,7 @@ class ShiftNoise:
     shifts
         The varied minus the nominal Σw, by variant and bin.
     trend, mixed
-        Σδ² and Σδ·w by variant and bin, as far as δ/w is the same for all entries of the bin.
+        Σδ² and Σδ·w by variant and bin, as far as δ/w follows the score.
     scatter
         The rest of Σδ². It is NaN for a variant whose noise is not known.
     moved
@@ -52,13 +53,15 @@ class ShiftNoise:
     def __add__(self, other: ShiftNoise) -> ShiftNoise:
         squares = np.array([self.nominal.squares.sum(), other.nominal.squares.sum()])
         total, shape = np.average([self.widening, other.widening], axis=0, weights=squares if squares.any() else None)
+        moved = {**self.moved, **other.moved}
+        moved |= {row: self.moved[row] + other.moved[row] for row in self.moved.keys() & other.moved.keys()}
         return ShiftNoise(
             self.nominal + other.nominal,
             self.shifts + other.shifts,
             self.trend + other.trend,
             self.mixed + other.mixed,
             self.scatter + other.scatter,
-            {row: self.moved.get(row, 0) + other.moved.get(row, 0) for row in {*self.moved, *other.moved}},
+            moved,
             self.nominal_blocks + other.nominal_blocks,
             (total, shape),
         )
@@ -74,12 +77,13 @@ class ShiftNoise:
         `factors` has each bin's factor in each sum. `scale` times the nominal histogram is first taken off the shifts,
         since multiplying all weights by one number has no noise.
         """
-        squared = np.square(factors).T
+        squared = np.square(factors)
         scale = np.broadcast_to(scale, (len(self.shifts), len(factors)))
-        of_trend = self.trend @ squared - 2 * scale * (self.mixed @ squared)
-        of_trend += np.square(scale) * (self.nominal.squares @ squared)
+        trend = sums_with(self.trend, squared)
+        of_trend = trend - 2 * scale * sums_with(self.mixed, squared)
+        of_trend += np.square(scale) * (squared @ self.nominal.squares)
         # These three cancel for a mere factor, and leave only rounding.
-        of_trend[of_trend < 1e-10 * (self.trend @ squared)] = 0
+        of_trend[of_trend < 1e-10 * trend] = 0
         of_trend[list(self.moved)] = 0
         return of_trend * self.widening[1] + self.chance_variance(factors, scale)
 
@@ -87,13 +91,20 @@ class ShiftNoise:
         """Return that `variance` without the part from a trend of the weights, which is an effect and not chance."""
         scale = np.broadcast_to(scale, (len(self.shifts), len(factors)))
         total, shape = self.widening
-        together = relative(np.square(self.scatter @ factors.T), self.scatter.sum(axis=1, keepdims=True))
-        variances = shape * (self.scatter @ np.square(factors).T) + (total - shape) * together
+        variances = shape * sums_with(self.scatter, np.square(factors))
+        if total != shape:
+            together = np.square(sums_with(self.scatter, factors))
+            variances += (total - shape) * relative(together, self.scatter.sum(axis=1, keepdims=True))
         if self.moved:
             nominal = self.nominal_blocks @ factors.T
             for row, blocks in self.moved.items():
                 variances[row] += _block_variance(blocks @ factors.T - scale[row] * nominal)
         return np.maximum(variances, 0)
+
+
+def sums_with(rows: Floats, factors: Floats) -> Floats:
+    """Return ``rows @ factors.T``. At this size the threads that OpenBLAS would start cost far more than the work."""
+    return np.einsum("rb,sb->rs", rows, factors)
 
 
 def relative(change: Floats, nominal: Floats | float) -> Floats:
@@ -108,17 +119,21 @@ def _block_variance(blocks: Floats) -> Floats:
 def weight_noise(nominal: Counts, shifts: Floats, sums: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the `trend`, `mixed` and `scatter` of changed weights, whose Σδ, Σδ² and Σδ·w by variant are the `sums`.
 
-    What the bins' mean changes do not explain of Σδ² is taken to be spread over the bins as Σw² is.
+    The trend is the mean δ/w in runs of bins with some ten entries. What it does not explain of Σδ² is taken to be
+    spread over the bins as Σw² is.
     """
-    weights, squares = nominal.weights, nominal.squares
+    entries = np.cumsum(relative(np.square(nominal.weights), nominal.squares))
+    ends = np.unique([0, *np.flatnonzero(np.diff(entries // _TREND_ENTRIES)) + 1, len(entries)])
+    weights, squares = sum_between(nominal.weights, ends), sum_between(nominal.squares, ends)
     changes, changed_squares, mixed = sums[:, :, None]
     rates = relative(changes, weights.sum())
     # Where signed weights nearly cancel, a bin's own ratio would be far too large.
-    own = (shifts - rates * weights) * relative(weights, np.maximum(np.square(weights), squares))
+    inverse = relative(weights, np.maximum(np.square(weights), squares))
+    own = (sum_between(shifts, ends) - rates * weights) * inverse
     unexplained = changed_squares - 2 * rates * mixed + np.square(rates) * squares.sum()
-    unexplained -= (np.square(own) @ squares)[:, None]
+    unexplained -= sums_with(np.square(own), squares[None])
     unexplained[unexplained < 1e-10 * changed_squares] = 0
-    ratios = rates + own
+    ratios, squares = np.repeat(rates + own, np.diff(ends), axis=1), nominal.squares
     return np.square(ratios) * squares, ratios * squares, unexplained * relative(squares, squares.sum())
 
 
@@ -136,8 +151,9 @@ def paired(blocks: Floats, nominal: Counts) -> Floats:
         return blocks
     places = (np.cumsum(np.square(errors)) - np.square(errors) / 2) / variances.sum()
     waves = errors[:, None] * np.cos(np.pi * np.outer(places, np.arange(max(_WAVES))))
-    amplitudes = (blocks.sum(axis=0)[variances > 0] / errors) @ np.linalg.qr(waves)[0]
-    powers = [np.square(amplitudes[_SMOOTH_WAVES:count]) for count in _WAVES]
+    amplitudes = (blocks[:, variances > 0] / errors) @ np.linalg.qr(waves)[0]
+    squared_pulls = relative(np.square(amplitudes.sum(axis=0)), _block_variance(amplitudes))
+    powers = [squared_pulls[_SMOOTH_WAVES:count] for count in _WAVES]
     low = [power.mean() for power in powers if chdtr(len(power), power.sum()) < _SAME_EVENTS]
     if not low:
         return blocks

@@ -14,7 +14,7 @@ import numpy as np
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.curves import running_sum
 from heppr.metrics.paired import BLOCKS
-from heppr.metrics.shift_noise import ShiftNoise, relative
+from heppr.metrics.shift_noise import ShiftNoise, relative, sums_with
 
 LEVEL = 0.01
 """A rate or shape is real if noise alone gives as much at most this often."""
@@ -24,7 +24,8 @@ _MANY_LEVEL = 0.001
 _MANY = 10
 _NOISY = 0.5
 """A shift with this share of the nominal variance is as noisy as one from other events, which has twice it."""
-_WELL_DESCRIBED = 3.5
+_WELL_DESCRIBED, _FEW_WINDOWS = 3.5, 3
+_FIT_STEPS, _LARGEST_SIZE = 5, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,23 +36,28 @@ class Evidence:
     ----------
     nominal_variances
         What the columns' variances would be if they were those of the nominal histogram.
-    smooth
-        The columns that each of the two `smooth_shapes` would give.
+    total, shares, windows
+        The nominal total, the share of it that passes each cut, and the cuts' weights in each window.
     """
 
     values: Floats
     variances: Floats
     nominal_variances: Floats
     is_moved: Booleans
-    smooth: Floats
+    total: float
+    shares: Floats
+    windows: Floats
 
     def __add__(self, other: Evidence) -> Evidence:
+        total = self.total + other.total
         return Evidence(
             self.values + other.values,
             self.variances + other.variances,
             self.nominal_variances + other.nominal_variances,
             self.is_moved | other.is_moved,
-            self.smooth + other.smooth,
+            total,
+            relative(self.total * self.shares + other.total * other.shares, total),
+            self.windows,
         )
 
     @property
@@ -100,17 +106,16 @@ def shares_of(passing: Floats, total: float, squares: float) -> Floats:
     return passing / total if total**2 > squares else np.zeros(len(passing))
 
 
-def smooth_shapes(shares: Floats) -> Floats:
-    """Return what moving and what widening a distribution change in the share that passes each cut.
+def _deformed(shares: Floats, sizes: Floats) -> Floats:
+    """Return the change of the share that passes each cut, for each pair of `sizes` of a move and a widening.
 
-    They are exact for a small change of a score that some rising function makes Gaussian.
+    This is exact for a score that some rising function makes Gaussian, and never gives a bin a negative yield.
     """
-    from scipy.special import ndtri
+    from scipy.special import ndtr, ndtri
 
     is_inside = (shares > 1e-12) & (shares < 1 - 1e-12)
     quantiles = ndtri(np.where(is_inside, shares, 0.5))
-    density = np.where(is_inside, np.exp(-np.square(quantiles) / 2), 0)
-    return np.array([density, quantiles * density])
+    return np.where(is_inside, ndtr(sizes[:, :1] + np.exp(-sizes[:, 1:]) * quantiles) - ndtr(quantiles), 0)
 
 
 def evidence_of(noise: ShiftNoise, weights: Floats) -> Evidence:
@@ -120,13 +125,13 @@ def evidence_of(noise: ShiftNoise, weights: Floats) -> Evidence:
     # A bin counts for each cut that it passes, less the share of the total that passes there anyway.
     in_shape = running_sum(weights[:, ::-1])[:, ::-1] - (weights @ shares)[:, None]
     factors = np.vstack([np.ones(len(nominal.weights)), in_shape])
-    values = noise.shifts @ factors.T
+    values = sums_with(noise.shifts, factors)
     values[np.abs(values) < 1e-9 * (np.abs(factors) @ np.abs(nominal.weights))] = 0
     is_moved = np.zeros(len(values), bool)
     is_moved[list(noise.moved)] = True
-    smooth = np.pad(smooth_shapes(shares) @ weights.T, ((0, 0), (1, 0)))
     variances = noise.chance_variance(factors, noise.rates)
-    return Evidence(values, variances, np.square(factors) @ nominal.squares, is_moved, smooth)
+    of_nominal = np.square(factors) @ nominal.squares
+    return Evidence(values, variances, of_nominal, is_moved, float(nominal.weights.sum()), shares, weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,15 +174,15 @@ def verdict_of(regions: Sequence[Sequence[Evidence]], owners: Integers, is_exact
 def _shown_together(regions: Sequence[Evidence], column: int, owners: Integers, is_real: Booleans) -> Floats:
     """Return the factor on the variants that are not real by themselves, such as a hundred small ones of the PDFs.
 
-    If together they scatter clearly more than noise does, they keep the part of their squares that is not noise. Shifts
-    from other events stay out of this, since they all share the fluctuation of the nominal sample.
+    If together they scatter clearly more than noise does, they keep the part of their squares that is not noise. Those
+    that move entries stay out of this, since they all share the fluctuations of the nominal sample.
     """
     from scipy.special import chdtrc
 
     factors = np.zeros(len(owners))
     for region in regions:
         pulls = region.pulls[:, column] if column < region.values.shape[1] else np.zeros(len(owners))
-        is_open = ~is_real[:, column] & ~region.is_noisy & (pulls > 0)
+        is_open = ~is_real[:, column] & ~region.is_moved & (pulls > 0)
         count = len(np.unique(owners[is_open]))
         if count >= _MANY:
             mean_square = np.square(pulls[is_open]).mean()
@@ -195,28 +200,47 @@ class Smoothing:
     rate, shape
         The factors on the two parts as they were filled.
     sizes
-        How much there is of each of the `smooth_shapes`, where those replace a noisy shape.
+        The move and the widening that replace a noisy shape, and otherwise zeros.
+    total
+        The nominal total.
     """
 
     rate: Floats
     shape: Floats
     sizes: Floats
+    total: float
 
     def passing(self, shifts: Floats, total_shifts: Floats, shares: Floats) -> Floats:
         """Return what is kept of the shifts of what passes some cuts, which those nominal `shares` pass."""
         kept = self.shape[:, None] * shifts + np.outer((self.rate - self.shape) * total_shifts, shares)
-        return kept + self.sizes @ smooth_shapes(shares) if self.sizes.any() else kept
+        if len(rows := np.flatnonzero(self.sizes.any(axis=1))):
+            kept[rows] += (self.total + total_shifts[rows, None]) * _deformed(shares, self.sizes[rows])
+        return kept
 
 
 def smoothing_of(evidence: Evidence, verdict: Verdict) -> Smoothing:
     """Apply a verdict to one process. A real but noisy shape is replaced by a smooth one, if that describes it."""
     shape, sizes = verdict.shape.copy(), np.zeros((len(verdict.shape), 2))
-    for row in np.flatnonzero((shape == 1) & evidence.is_noisy):
-        # A window with hardly any entries may have no variance by chance.
-        errors = np.sqrt(np.maximum(evidence.variances[row], _NOISY * evidence.nominal_variances))[1:]
-        values, smooth = relative(evidence.values[row, 1:], errors), relative(evidence.smooth[:, 1:], errors).T
-        if len(values) > 3 and smooth.any():
-            fitted = np.linalg.lstsq(smooth, values)[0]
-            if np.abs(values - smooth @ fitted).max() < _WELL_DESCRIBED:
+    if len(evidence.windows) > _FEW_WINDOWS and evidence.shares.any():
+        for row in np.flatnonzero((shape == 1) & evidence.is_noisy).tolist():
+            fitted, pulls = _smooth_shape(evidence, row)
+            if np.abs(pulls).max() < _WELL_DESCRIBED:
                 shape[row], sizes[row] = 0, fitted
-    return Smoothing(verdict.rate, shape, sizes)
+    return Smoothing(verdict.rate, shape, sizes, evidence.total)
+
+
+def _smooth_shape(evidence: Evidence, row: int) -> tuple[Floats, Floats]:
+    """Fit a move and a widening to a variant's shape, by Gauss-Newton steps. Return them, and each window's pull."""
+    # A window with hardly any entries may have no variance by chance.
+    errors = np.sqrt(np.maximum(evidence.variances[row], _NOISY * evidence.nominal_variances))[1:]
+    total, measured = evidence.total + evidence.values[row, 0], evidence.values[row, 1:]
+
+    def pulls(sizes: Floats) -> Floats:
+        return relative(measured - total * _deformed(evidence.shares, sizes) @ evidence.windows.T, errors)
+
+    sizes = np.zeros((1, 2))
+    for _ in range(_FIT_STEPS):
+        now = pulls(sizes)
+        slopes = (now - pulls(sizes + 1e-6 * np.eye(2))) / 1e-6
+        sizes = np.clip(sizes + np.linalg.lstsq(slopes.T, now[0])[0], -_LARGEST_SIZE, _LARGEST_SIZE)
+    return sizes[0], pulls(sizes)[0]

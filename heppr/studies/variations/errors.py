@@ -46,7 +46,7 @@ def _neighbours(unit: Unit, cuts: Integers) -> tuple[Floats, Floats]:
     """Return the bins that pass the edge before each cut and then the edge after it, and how far along the cut is."""
     bounds = unit.store.bounds(unit.axis, noise_edges(unit.store, unit.axis))
     before = np.clip(np.searchsorted(bounds, cuts, side="right") - 1, 0, len(bounds) - 2)
-    along = relative(cuts - bounds[before], np.diff(bounds)[before])
+    along = (cuts - bounds[before]) / np.maximum(np.diff(bounds)[before], 1)
     passes = np.arange(len(bounds) - 1) < np.append(before, before + 1)[:, None]
     return passes.astype(np.float64), along
 

@@ -26,7 +26,7 @@ from heppr.plot.text import label_of
 from heppr.store.variations import variants_of
 from heppr.studies.performance.curve_figures import GRID, HATCH, REJECTION, draw_series, finish_curves, supported
 from heppr.studies.performance.traces import trace
-from heppr.studies.variations.results import band_of, ranked, real_shifts
+from heppr.studies.variations.results import band_of, ranked, real_shifts, variations_of
 
 _MOST_DRAWN = 4
 _DASHES: dict[str, Any] = {"up": "-", "down": (0, (3, 1.5))}
@@ -77,7 +77,10 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
             frame.keys[direction.capitalize()] = Line2D([], [], color=GREY, linestyle=_DASHES[direction])
         label = label_of(next(each for each in config.variations if each.name == name))
         frame.enter(Line2D([], [], color=look.color, **style), label)
-    frame.note("Variations are shown without the simulation's noise")
+    if (found := variations_of(series.judged)) and found.only_noise:
+        frame.note(
+            f"Left out as the simulation's noise: {len(found.only_noise)} of {len(config.variations)} variations"
+        )
     if len(acting) > _MOST_DRAWN:
         frame.note(f"The largest {_MOST_DRAWN} of {len(config.variations)} variations are drawn; the band holds all")
     return finish_curves(frame, REJECTION, [series])

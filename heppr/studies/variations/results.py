@@ -40,7 +40,7 @@ class Shift:
     error
         The statistical error of the shift. It is NaN if the stored sums do not tell.
     smoothed
-        The shift without the simulation's noise, which tables, bands and the fit use.
+        The shift without any part that cannot be told from noise. Tables, bands and the fit use this one.
     """
 
     value: float
@@ -108,7 +108,8 @@ class Variations:
 
     def _tree(self, shift: Any, point: Any, varied: Any) -> dict[str, dict[str, Any]]:
         def named(numbers: list[float]) -> Any:
-            return shift(value=numbers[VALUE], shift=numbers[SHIFT], error=numbers[ERROR], smoothed=numbers[SMOOTHED])
+            value, change, error, smoothed = numbers
+            return shift(value=value, shift=change, error=error, smoothed=smoothed)
 
         found: dict[str, dict[str, Any]] = {}
         by_variant = zip(self.variants, self.auc.tolist(), self.at_points.tolist(), self.effects, strict=True)

@@ -35,19 +35,27 @@ def _in_percent(shares: Floats, errors: Floats) -> list[Rounded]:
     percent, error = np.round(100 * shares, 8), np.round(100 * np.nan_to_num(errors), 8)
     # An error under a hundredth of the shift begins after the digits that are shown.
     has_error = (error > np.abs(percent) / 100) & np.isfinite(percent)
-    styles = np.where(has_error, ".4g", _STYLES[np.digitize(abs(percent), [10, 999])])
-    values = map(format, percent.tolist(), styles.tolist())
-    errors_shown = [format(number, ".2g") for number in np.where(has_error, error, 0).tolist()]
-    return list(map(_with_error, values, errors_shown))
+    styles = _STYLES[np.digitize(abs(percent), [10, 999])]
+    cells = zip(percent.tolist(), styles.tolist(), np.where(has_error, error, 0).tolist(), strict=True)
+    return [_with_error(shift, error) if error else _with_sign(format(shift, style)) for shift, style, error in cells]
 
 
-@lru_cache(maxsize=1 << 16)
-def _with_error(value: str, error: str) -> Rounded:
-    if not float(error):
-        return _with_sign(value)
-    shift = float(value)
-    rounded = round_estimate(Estimate(shift, shift - float(error), shift + float(error)))
-    return replace(rounded, value="+" + rounded.value) if float(rounded.value) > 0 else rounded
+def _with_error(shift: float, error: float) -> Rounded:
+    rounded, decimals = _rounded_error(format(error, ".2g"))
+    digits = round(shift / 10.0**rounded.exponent, decimals)
+    return _signed(digits, decimals, rounded)
+
+
+@lru_cache(maxsize=1 << 12)
+def _rounded_error(digits: str) -> tuple[Rounded, int]:
+    """Return 0 with that error, and the decimals that it leaves a shift."""
+    rounded = round_estimate(Estimate(0.0, -float(digits), float(digits)))
+    return rounded, len(rounded.value.partition(".")[2])
+
+
+@lru_cache(maxsize=1 << 14)
+def _signed(digits: float, decimals: int, zero: Rounded) -> Rounded:
+    return replace(zero, value=f"{digits:+.{decimals}f}") if digits else zero
 
 
 @lru_cache(maxsize=1 << 14)
@@ -110,8 +118,8 @@ def tables(analysis: Analysis) -> list[Table]:
         columns += _columns(_keys("yield", process.name), "Δ yield [%]", named(process))
     auc = [Column.of("auc", digits=5, printed=False), *_columns(_keys("auc"), "ΔAUC [%]")[1:], effect]
     notes = [
-        "Δ is the change in percent of the nominal value, without the simulation's noise. Its error is that of the "
-        "change as it was filled. The largest variations come first."
+        "Δ is the change in percent of the nominal value, without any part that cannot be told from the simulation's "
+        "noise. Its error is that of the change as it was filled. The largest variations come first."
     ]
     if any(row["effect"] == NOISE for row in areas):
         notes.append("A variation that cannot be told from noise counts as 0. It may have an effect of a few errors.")
