@@ -93,7 +93,8 @@ def test_an_effect_that_shows_only_in_a_sum_is_kept():
     variation = {"name": "v", "up": {"x": "0.96 * x + 0.28 * r + 0.012"}}
     backgrounds = [sample(f"b{k}", 0) for k in range(60)]
     for chosen, effect in ((backgrounds[:1], "noise"), (backgrounds, "real")):
-        assert toys.run(config | {"background": chosen}, [variation]).discriminant().variations.effects == [effect]
+        varied = [variation | {"samples": [background["name"] for background in chosen]}]
+        assert toys.run(config | {"background": chosen}, varied).discriminant().variations.effects == [effect]
 
 
 def test_many_small_effects_count_together():

@@ -61,17 +61,17 @@ def _largest(unit: Unit, found: Variations) -> _Largest:
         yields = [f"the yield of {label_among(unit.analysis.processes, name)}" for name in found.processes]
         quantities = ["ε_s", "ε_b", *yields]
         numbers, what = found.at_points[row, point, column], f"{quantities[column]} at {found.points[point][0]!r}"
-        among = "at the working points"
+        among = "At the working points"
         if shares.max() > usable.max():
             among += f" that {GUARD} effective entries pass"
     else:
         row = np.abs(np.nan_to_num(found.auc[:, SMOOTHED])).argmax()
-        numbers, what, among = found.auc[row], "the AUC", "for the area under the ROC curve"
+        numbers, what, among = found.auc[row], "the AUC", "For the area under the ROC curve"
     share, error = (float(np.nan_to_num(relative_to_nominal(numbers, part))) for part in (SMOOTHED, ERROR))
     variant, size = found.variants[row], in_percent(share, error)
     source = label_among(unit.config.variations, variant.name)
     percent = f"({size.text()})%" if size.errors else f"{size.text()}%"
-    text = f"The largest systematic of {subject_text(unit)} {among} is {source} ({variant.direction}): "
+    text = f"{among}, the largest systematic of {subject_text(unit)} is {source} ({variant.direction}): "
     text += f"it changes {what} by {percent}."
     claims = claims_of(unit.analysis.job, _p_values)
     if not claims.is_significant(found.p_values[row]):
