@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from heppr.errors import ConfigError, HepprError, HepprWarning
+from heppr.errors import ConfigError, HepprError, HepprWarning, counted
 from heppr.version import __version__
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def check(config: Path) -> None:
     count, skipped = check(config)
     for reason in skipped:
         click.echo(f"Notice: would be skipped: {reason}", err=True)
-    click.echo(f"{config} is ready to run, on {count - len(skipped):,} file{'s' * (count - len(skipped) != 1)}.")
+    click.echo(f"{config} is ready to run, on {counted(count - len(skipped), 'file')}.")
 
 
 @commands.command()

@@ -62,6 +62,17 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f" Choose from {', '.join(map(repr, names))}." if 0 < len(names) <= 12 else ""
 
 
+def counted(count: int, noun: str) -> str:
+    """Return a count with a noun whose plural ends in "s".
+
+    Examples
+    --------
+    >>> counted(1, "file"), counted(1200, "file")
+    ('1 file', '1,200 files')
+    """
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def explaining_calls(function: F) -> F:
     """Answer a call with the wrong arguments by saying which the function takes."""
 
@@ -75,9 +86,9 @@ def explaining_calls(function: F) -> F:
                 raise
         parameters = inspect.signature(function).parameters
         taken = [
-            name + "=…" * (each.kind is each.KEYWORD_ONLY)
-            for name, each in parameters.items()
-            if each.kind is not each.VAR_KEYWORD and name not in ("self", "cls")
+            f"{name}=…" if parameter.kind is parameter.KEYWORD_ONLY else name
+            for name, parameter in parameters.items()
+            if parameter.kind is not parameter.VAR_KEYWORD and name not in ("self", "cls")
         ]
         hints = "".join(suggest(name, parameters) for name in keywords if name not in parameters)
         raise CallError(f"These arguments do not fit {function.__name__}({', '.join(taken)}).{hints}")

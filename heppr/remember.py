@@ -1,4 +1,9 @@
-"""Keeping a method's results with its object, since JSON, tables and figures all ask for the same numbers."""
+"""The one way to keep a result with its object, since JSON, tables and figures all ask for the same numbers.
+
+Both decorators keep the result in the object's own ``__dict__``. It is freed with the object, which may be frozen and
+need not be hashable. Neither takes a lock: two threads may both work a result out, and both get the one stored first.
+For a pure function of hashable values, which has no such object, use `functools.cache`.
+"""
 
 import functools
 from collections.abc import Callable
@@ -6,25 +11,32 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+def cached(function: F) -> F:
+    """Keep the results of a method or function with its first argument, one for each set of other arguments."""
+
+    @functools.wraps(function)
+    def recall(owner: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        results = vars(owner).setdefault("_cached", {})
+        # Pickle finds `recall` under the function's name, so the owner can still be pickled with its results.
+        key = (recall, arguments, *keywords.items())
+        if key not in results:
+            results.setdefault(key, function(owner, *arguments, **keywords))
+        return results[key]
+
+    return cast(F, recall)
+
+
+remembered = cached
+
 if TYPE_CHECKING:
     from functools import cached_property as cached_property
 else:
 
     class cached_property(functools.cached_property):
-        """Python 3.11's has one lock for all instances, on which threads would wait for each other."""
+        """A property that is worked out once. Python 3.11's own makes the threads of all instances share one lock."""
 
         def __get__(self, instance, owner=None):
-            return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
-
-
-def remembered(method: F) -> F:
-    """Like `functools.cache`, but the results are freed with the object, which need not be hashable."""
-
-    @functools.wraps(method)
-    def recall(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        known, key = vars(self).setdefault("_remembered", {}), (method.__name__, arguments, *keywords.items())
-        if key not in known:
-            known[key] = method(self, *arguments, **keywords)
-        return known[key]
-
-    return cast(F, recall)
+            if instance is None:
+                return self
+            return vars(instance).setdefault(self.attrname, self.func(instance))

@@ -19,7 +19,7 @@ LUMINOSITY = 138_000.0
 
 
 @dataclass(frozen=True)
-class Process:
+class SimulatedProcess:
     """A simulated process of the search."""
 
     name: str
@@ -39,10 +39,10 @@ class Process:
 
 
 PROCESSES = (
-    Process("signal", 20_000, 1.0, None, 1.0, 0.02, 0.62, 0.0012, 0.03),
-    Process("qcd", 80_000, 0.0, 330.0, 1.0, 0.0, 0.11, 12.0, 0.03),
-    Process("ttbar", 15_000, 0.3, 290.0, 72.7, 0.08, 0.18, 0.15, 0.7),
-    Process("wjets", 15_000, 0.2, 310.0, 8.4, 0.15, 0.14, 0.35, 0.05),
+    SimulatedProcess("signal", 20_000, 1.0, None, 1.0, 0.02, 0.62, 0.0012, 0.03),
+    SimulatedProcess("qcd", 80_000, 0.0, 330.0, 1.0, 0.0, 0.11, 12.0, 0.03),
+    SimulatedProcess("ttbar", 15_000, 0.3, 290.0, 72.7, 0.08, 0.18, 0.15, 0.7),
+    SimulatedProcess("wjets", 15_000, 0.2, 310.0, 8.4, 0.15, 0.14, 0.35, 0.05),
 )
 
 
@@ -58,7 +58,7 @@ def simulate() -> dict[str, dict[str, Tree]]:
     return files | {"observed.root": {"Events": _observed(rng)}}
 
 
-def _b_tags(process: Process, size: int, rng: np.random.Generator) -> NDArray[np.uint8]:
+def _b_tags(process: SimulatedProcess, size: int, rng: np.random.Generator) -> NDArray[np.uint8]:
     return rng.binomial(2, process.b_tag_rate, size).astype(np.uint8)
 
 
@@ -75,7 +75,7 @@ def _observed(rng: np.random.Generator) -> Tree:
     return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
 
 
-def _search_file(process: Process, rng: np.random.Generator) -> dict[str, Tree]:
+def _search_file(process: SimulatedProcess, rng: np.random.Generator) -> dict[str, Tree]:
     events = _events(process, process.events, rng, trained_on=False)
     runs = np.array_split(events["genWeight"].astype(np.float64), 4)
     return {
@@ -88,7 +88,7 @@ def _search_file(process: Process, rng: np.random.Generator) -> dict[str, Tree]:
     }
 
 
-def _events(process: Process, size: int, rng: np.random.Generator, *, trained_on: bool) -> Tree:
+def _events(process: SimulatedProcess, size: int, rng: np.random.Generator, *, trained_on: bool) -> Tree:
     is_signal = process.mass_scale is None
     if process.mass_scale is None:
         mass = RESONANCE_MASS + rng.normal(20, 75, size) - rng.exponential(45, size)
@@ -116,7 +116,7 @@ def _events(process: Process, size: int, rng: np.random.Generator, *, trained_on
     # Each weight averages to about one, and the varied ones tilt the pile-up profile.
     profile = np.exp(-0.03 * (pileup**2 - 1) + 0.1 * pileup)
     tree: Tree = {
-        "event": np.cumsum(rng.integers(1, 8, size), dtype=np.uint64) + np.uint64(10**7 * trained_on),
+        "event": np.cumsum(rng.integers(1, 8, size), dtype=np.uint64) + np.uint64(10**7 if trained_on else 0),
         "pt": _stored(pt),
         "mass": _stored(mass),
         "genWeight": _stored(process.generator_weight * np.where(rng.random(size) < process.negative_fraction, -1, 1)),

@@ -27,8 +27,8 @@ def simulate_jets(count: int = 50_000, seed: int = 7) -> dict[str, Array]:
         distances = np.square(seen[:, None] - _CENTRES).sum(axis=2)
         likelihoods = np.exp(-distances / (2 * (width**2 + noise**2))[:, None])
         probabilities = likelihoods / likelihoods.sum(axis=1, keepdims=True)
-        branches |= {f"{tagger}_p{name}": each for name, each in zip("bcu", probabilities.T, strict=True)}
-    return {name: each.astype(np.float32) for name, each in branches.items()} | {"flavour": _FLAVOURS[flavour]}
+        branches |= {f"{tagger}_p{name}": values for name, values in zip("bcu", probabilities.T, strict=True)}
+    return {name: values.astype(np.float32) for name, values in branches.items()} | {"flavour": _FLAVOURS[flavour]}
 
 
 def tagger_files() -> dict[str, dict[str, dict[str, Array]]]:

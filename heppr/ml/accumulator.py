@@ -101,17 +101,17 @@ class Accumulator:
         with np.errstate(over="ignore", invalid="ignore"):
             ranges = self._binned() + Ranges.of_entries(*self._unbinned)
         counts = {"signal": ranges.counts(is_signal=True), "background": ranges.counts(is_signal=False)}
-        for role, each in counts.items():
-            if not (size := each.absolute.sum()):
+        for role, sums in counts.items():
+            if not (size := sums.absolute.sum()):
                 label = 1 if self._pos_label is None else self._pos_label
                 raise DataError(f"No batch so far had any {role} with weight. The signal's label is {label!r}.")
             if not 1 / _LARGEST_SUM < size < _LARGEST_SUM:
                 raise DataError(f"The {role}'s weights sum to {size:g}, too far from 1 to be squared. Rescale them.")
-        scan = CutScan(ranges.bins, **{role: Tails(each) for role, each in counts.items()}, signal_is=self._signal_is)
+        scan = CutScan(ranges.bins, **{role: Tails(sums) for role, sums in counts.items()}, signal_is=self._signal_is)
         if scan.bins.real < len(scan.bins):
             warn("Some scores are NaN. They fail every cut.")
         # The bound takes no credit for weights that cancel, which is no fault of the bins.
-        cancelling = np.prod([each.absolute.sum() / each.weights.sum() for each in counts.values()])
+        cancelling = np.prod([sums.absolute.sum() / sums.weights.sum() for sums in counts.values()])
         if scan.binning_error > _NOTABLE_ERROR * cancelling:
             warn(
                 f"The AUC is certain only to ±{scan.binning_error:.1e}, since some batches have their scores where "

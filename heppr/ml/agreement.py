@@ -10,7 +10,7 @@ from heppr.errors import DataError
 from heppr.metrics.arrays import as_numpy
 from heppr.metrics.confusion import cohen_kappa, divide, matthews, rescaled
 from heppr.ml.checks import check_choice, check_flags, total_weight, warn
-from heppr.ml.labels import Predictions, listed
+from heppr.ml.labels import LabelPairs, listed
 
 _MOST_CLASSES = 10_000
 
@@ -38,7 +38,7 @@ def confusion_matrix(
     [[1, 1], [0, 1]]
     """
     check_choice("normalize", normalize, "true", "pred", "all", None)
-    matrix = _count(Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred), labels)
+    matrix = _count(LabelPairs.read(sample_weight, y_true=y_true, y_pred=y_pred), labels)
     if len(matrix) == 1 and labels is None:
         warn("y_true and y_pred hold a single class, so the matrix has one cell. Name all classes with labels=.")
     if normalize is not None:
@@ -54,7 +54,7 @@ def accuracy_score(
 ) -> float:
     """Return the share of the weight that is predicted right or, without `normalize`, that weight itself."""
     check_flags(normalize=normalize)
-    entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
+    entries = LabelPairs.read(sample_weight, y_true=y_true, y_pred=y_pred)
     right = entries.true.column == entries.predicted.column
     weight = float(np.count_nonzero(right) if entries.weights is None else (entries.weights * right).sum())
     return weight / total_weight(entries.weights, len(right)) if normalize else weight
@@ -66,7 +66,7 @@ def matthews_corrcoef(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: Ar
     A confusion matrix with one non-zero cell gives +1 if that cell is correct and -1 if not, where scikit-learn gives
     0. Any other zero denominator gives 0.
     """
-    return matthews(_count(Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred), None))
+    return matthews(_count(LabelPairs.read(sample_weight, y_true=y_true, y_pred=y_pred), None))
 
 
 def cohen_kappa_score(
@@ -92,7 +92,7 @@ def cohen_kappa_score(
     check_choice("weights", weights, "linear", "quadratic", None)
     if not isinstance(replace_undefined_by, Real):
         raise DataError(f"replace_undefined_by is a number, not {replace_undefined_by!r}.")
-    matrix = rescaled(_count(Predictions.read(sample_weight, y1=y1, y2=y2), labels))
+    matrix = rescaled(_count(LabelPairs.read(sample_weight, y1=y1, y2=y2), labels))
     if weights is None:
         kappa = cohen_kappa(matrix)
     else:
@@ -106,7 +106,7 @@ def cohen_kappa_score(
     return kappa
 
 
-def _count(entries: Predictions, labels: ArrayLike | None) -> Floats:
+def _count(entries: LabelPairs, labels: ArrayLike | None) -> Floats:
     classes = entries.chosen(labels)
     if labels is not None and not np.isin(classes, entries.true.classes).any():
         raise DataError(f"labels names none of the true classes, which are {listed(entries.true.classes)}.")

@@ -96,7 +96,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
         warn("x turns back on its way between 0 and 1. Those steps count as negative area, as negative weights need.")
     area = 0.0
     for block in blocks(len(x) - 1):
-        ends, heights = (each[block.start : block.stop + 1].astype(np.float64, copy=False) for each in (x, y))
+        ends, heights = (values[block.start : block.stop + 1].astype(np.float64, copy=False) for values in (x, y))
         area += float(np.einsum("i,i->", ends[1:] - ends[:-1], heights[1:] + heights[:-1])) / 2
     return -area if x[-1] < x[0] else area
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.errors import DataError
 from heppr.ml.checks import as_array, as_sample_weight, check_lengths
+from heppr.remember import cached_property
 
 _FEW_CLASSES = 12
 
@@ -76,7 +76,7 @@ class Labels:
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class LabelPairs:
     """The true and the predicted class of each entry."""
 
     true: Labels
@@ -84,7 +84,7 @@ class Predictions:
     weights: Floats | None
 
     @classmethod
-    def read(cls, sample_weight: ArrayLike | None, **columns: ArrayLike) -> Predictions:
+    def read(cls, sample_weight: ArrayLike | None, **columns: ArrayLike) -> LabelPairs:
         """Check the truth and the prediction, which are given in that order under the caller's names."""
         checked = {name: Labels(values, name) for name, values in columns.items()}
         check_lengths(**checked)
@@ -155,7 +155,7 @@ def _encode_objects(values: list[Any]) -> tuple[Array, Array]:
 
 
 def _encode_few(column: Array) -> tuple[Array, Array] | None:
-    """Take off one class after another, which for a few is much faster than sorting."""
+    """Find the classes one by one, which is much faster than sorting. Return None if they are too many."""
     left, codes, firsts = column != column[:1], np.zeros(len(column), np.uint8), [0]
     while left[first := int(left.argmax())]:
         if len(firsts) == _FEW_CLASSES:

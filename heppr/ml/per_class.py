@@ -14,7 +14,7 @@ from heppr.errors import DataError
 from heppr.metrics.confusion import ConfusionMatrix, divide
 from heppr.metrics.multiclass import Average, averaged, cells_of_classes, of_classes
 from heppr.ml.checks import check_choice, check_flags, warn
-from heppr.ml.labels import Predictions, check_label, check_positive, listed, positions
+from heppr.ml.labels import LabelPairs, check_label, check_positive, listed, positions
 
 Cells = ConfusionMatrix[Floats]
 
@@ -140,7 +140,7 @@ def balanced_accuracy_score(
 ) -> float:
     """Return the mean efficiency of the true classes. If `adjusted`, it is rescaled so that chance gives 0."""
     check_flags(adjusted=adjusted)
-    entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
+    entries = LabelPairs.read(sample_weight, y_true=y_true, y_pred=y_pred)
     cells = count_cells(entries, entries.classes)
     if (undefined := np.isnan(cells.recall)).any():
         warn(f"Classes with no weight in y_true are left out: {listed(entries.classes[undefined])}.")
@@ -148,7 +148,7 @@ def balanced_accuracy_score(
     return divide(score - chance, 1 - chance) if adjusted else score
 
 
-def count_cells(entries: Predictions, classes: Array) -> Cells:
+def count_cells(entries: LabelPairs, classes: Array) -> Cells:
     """Return the four cells with each of some classes as the signal, in memory that is linear in their number."""
     true, predicted = entries.true.among(entries.classes), entries.predicted.among(entries.classes)
     wrong = true != predicted
@@ -222,7 +222,7 @@ def _chosen_cells(
     average: str | None,
     sample_weight: ArrayLike | None,
 ) -> Cells:
-    entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
+    entries = LabelPairs.read(sample_weight, y_true=y_true, y_pred=y_pred)
     check_choice("average", average, "binary", "micro", "macro", "weighted", None)
     if pos_label is not None:
         check_label(pos_label)

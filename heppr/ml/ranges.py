@@ -11,7 +11,7 @@ from heppr.binning.exact import Ranking
 from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
 from heppr.columns import Booleans, Floats, Integers
 
-# Beyond the first number, neighbours are joined. Each class then keeps the second, and more in its tails.
+# With more than _MOST_RANGES, neighbours are joined. Each class keeps _RANGES_FOR_CLASS, and more in its tails.
 _MOST_RANGES, _RANGES_FOR_CLASS, _RANGES_PER_E_FOLD = 400_000, 65_536, 500
 
 
@@ -33,7 +33,7 @@ class Ranges:
 
     @classmethod
     def of_entries(cls, scores: Floats, is_signal: Booleans, weights: Floats) -> Ranges:
-        """Give each distinct score its own."""
+        """Make one range for each distinct score."""
         ranking = Ranking(scores, is_signal, weights)
         keys = to_keys(ranking.scores[::-1].copy())
         return cls(keys, keys, np.array([ranking.weights, ranking.squares, ranking.negative])[:, ::-1, ::-1])

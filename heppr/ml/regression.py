@@ -44,7 +44,7 @@ def mean_squared_error(
     >>> mean_squared_error([1, 2], [2, 5], sample_weight=[3, 1])
     3.0
     """
-    return _combine(_Sample(y_true, y_pred, sample_weight).error(np.square), multioutput)
+    return _combine(_Residuals(y_true, y_pred, sample_weight).error(np.square), multioutput)
 
 
 def root_mean_squared_error(
@@ -55,7 +55,7 @@ def root_mean_squared_error(
     multioutput: str | ArrayLike = "uniform_average",
 ) -> Any:
     """Return the root of each column's `mean_squared_error`, or NaN where negative weights make that negative."""
-    squares = _Sample(y_true, y_pred, sample_weight).error(np.square)
+    squares = _Residuals(y_true, y_pred, sample_weight).error(np.square)
     if (squares < 0).any():
         warn("Negative weights make the mean squared error negative, so its root is NaN.")
     return _combine(root_of(squares), multioutput)
@@ -69,7 +69,7 @@ def mean_absolute_error(
     multioutput: str | ArrayLike = "uniform_average",
 ) -> Any:
     """Return the weighted mean of |ŷ − y|. `multioutput` is as in `mean_squared_error`."""
-    return _combine(_Sample(y_true, y_pred, sample_weight).error(np.abs), multioutput)
+    return _combine(_Residuals(y_true, y_pred, sample_weight).error(np.abs), multioutput)
 
 
 def relative_absolute_error(
@@ -88,11 +88,11 @@ def relative_absolute_error(
     >>> relative_absolute_error([0, 4], [1, 4])
     0.25
     """
-    sample = _Sample(y_true, y_pred, sample_weight)
-    spread = sample.spread(np.abs)
+    residuals = _Residuals(y_true, y_pred, sample_weight)
+    spread = residuals.spread(np.abs)
     if (spread <= 0).any():
         warn("y_true has no positive spread about its mean, so the relative absolute error is NaN.")
-    return _combine(per_spread(sample.error(np.abs), spread), multioutput)
+    return _combine(per_spread(residuals.error(np.abs), spread), multioutput)
 
 
 def r2_score(
@@ -113,9 +113,9 @@ def r2_score(
         For a constant target, give 1 for a perfect prediction and 0 for any other, in place of NaN and −inf.
     """
     check_flags(force_finite=force_finite)
-    sample = _Sample(y_true, y_pred, sample_weight)
-    error, variance = sample.error_and_variance()
-    if len(sample.true) < 2:
+    residuals = _Residuals(y_true, y_pred, sample_weight)
+    error, variance = residuals.error_and_variance()
+    if len(residuals.true) < 2:
         warn("R² needs at least two entries, and is NaN.")
         return nan
     if (variance < 0).any():
@@ -127,7 +127,7 @@ def r2_score(
     return _combine(scores, multioutput)
 
 
-class _Sample:
+class _Residuals:
     """Targets and predictions, with a column for each output."""
 
     def __init__(self, y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None) -> None:

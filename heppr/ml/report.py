@@ -1,6 +1,6 @@
 """The table of each class's precision, recall and F1, in scikit-learn's layout."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from heppr.errors import DataError
 from heppr.ml.checks import check_flags, warn
-from heppr.ml.labels import Predictions
+from heppr.ml.labels import LabelPairs
 from heppr.ml.per_class import count_cells, summarise
 
 _METRICS = ("precision", "recall", "f1")
@@ -33,9 +33,9 @@ def classification_report(
     if not (isinstance(digits, int | np.integer) and 0 <= digits <= 100):
         raise DataError(f"digits is a whole number from 0 to 100, not {digits!r}.")
     check_flags(output_dict=output_dict)
-    entries = Predictions.read(sample_weight, y_true=y_true, y_pred=y_pred)
+    entries = LabelPairs.read(sample_weight, y_true=y_true, y_pred=y_pred)
     classes = entries.chosen(labels)
-    names = [str(name) for name in (classes if target_names is None else _as_names(target_names))]
+    names = list(map(str, classes)) if target_names is None else _as_names(target_names)
     if len(names) != len(classes):
         mismatch = f"target_names has {len(names)} names for {len(classes)} classes."
         if labels is None:
@@ -61,15 +61,16 @@ def classification_report(
     def line(name: str, texts: Sequence[str]) -> str:
         return f"{name:>{width}} " + "".join(f" {text:>9}" for text in texts) + "\n"
 
-    def numbers(name: str, row: Sequence[float], blank: int = 0) -> str:
-        return line(name, [""] * blank + [f"{value:.{digits}f}" for value in row[blank:3]] + [str(row[3])])
+    def numbers(name: str, row: Sequence[float], *, is_one_number: bool = False) -> str:
+        precision, recall, f1 = (f"{value:.{digits}f}" for value in row[:3])
+        return line(name, ["", "", f1, str(row[3])] if is_one_number else [precision, recall, f1, str(row[3])])
 
     upper = "".join(numbers(name, row) for name, row in by_class)
-    lower = "".join(numbers(name, row, blank=2 * (name == "accuracy")) for name, row in averages)
+    lower = "".join(numbers(name, row, is_one_number=name == "accuracy") for name, row in averages)
     return "\n".join([line("", _COLUMNS), upper, lower])
 
 
-def _as_names(target_names: object) -> Iterable[object]:
+def _as_names(target_names: object) -> list[str]:
     if isinstance(target_names, str) or not np.iterable(target_names):
         raise DataError(f"target_names is a list with a name for each class, not {target_names!r}.")
-    return target_names
+    return [str(name) for name in target_names]

@@ -22,7 +22,7 @@ def headline(analysis: Analysis, *, labelled: bool = False) -> str:
     """Say in a few words what was judged."""
 
     def listed(processes: Sequence[Process], plural: str) -> str:
-        names = [each.label if labelled else each.name for each in processes]
+        names = [process.label if labelled else process.name for process in processes]
         text = ", ".join(names)
         return text if len(text) <= _LONGEST_LIST or len(names) == 1 else f"{len(names)} {plural}"
 
@@ -34,21 +34,27 @@ def headline(analysis: Analysis, *, labelled: bool = False) -> str:
 
 
 def yield_kind(analysis: Analysis) -> str:
-    """Say what a sum of weights is."""
+    """Return what to call the sums of weights: yields only if they are normalised."""
     return "expected yields" if analysis.normalised else "sums of weights, not normalised"
 
 
 def imbalance_of(analysis: Analysis) -> float:
     """Return the weight of the largest class over that of the smallest. From 10 on, accuracy says little."""
-    store, classes = analysis.store, analysis.processes if analysis.config.classes else ()
-    groups = [[store.after_cuts(each.samples, analysis.region).expected.value for each in classes]]
-    for unit in analysis.shown if not classes else ():
-        groups.append([store.weight(each, unit.axis) for each in (unit.signal, unit.background)])
-    return max([1.0, *(max(each) / min(positive) for each in groups if (positive := [w for w in each if w > 0]))])
+    store = analysis.store
+    if analysis.config.classes:
+        yields = [store.after_cuts(process.samples, analysis.region).expected for process in analysis.processes]
+        return _largest_over_smallest([expected.value for expected in yields])
+    pairs = [[store.weight(side, unit.axis) for side in (unit.signal, unit.background)] for unit in analysis.shown]
+    return max(map(_largest_over_smallest, pairs), default=1.0)
+
+
+def _largest_over_smallest(weights: Sequence[float]) -> float:
+    positive = [weight for weight in weights if weight > 0]
+    return max(positive) / min(positive) if positive else 1.0
 
 
 def imbalance_note(analysis: Analysis) -> str:
-    """Return why accuracy comes last, if it does."""
+    """Return a note that the classes are too imbalanced for accuracy to mean much, or "" if they are not."""
     if (imbalance := imbalance_of(analysis)) < IMBALANCED:
         return ""
     return f"The classes are imbalanced, {imbalance:,.0f} to 1, so accuracy says little."

@@ -26,7 +26,7 @@ def to_csv(table: Table) -> str:
         if any(issubclass(kind, Estimate) for kind in kinds):
             estimates = [cell if isinstance(cell, Estimate) else Estimate(nan) for cell in cells]
             for name, part in zip(bounded_names(key), ("value", "low", "high"), strict=True):
-                columns[name] = [float(getattr(each, part)) for each in estimates]
+                columns[name] = [float(getattr(estimate, part)) for estimate in estimates]
         elif Cut in kinds:
             cuts = [cell if isinstance(cell, Cut) and not isnan(cell.threshold) else None for cell in cells]
             columns[key] = [repr(float(cut.threshold)) if cut else "" for cut in cuts]
@@ -71,11 +71,15 @@ def write_rows(rows: Iterable[Sequence[str]]) -> str:
 def _field(cell: Cell) -> str:
     if isinstance(cell, float):
         return rows_of_numbers([[float(cell)]])[0]
-    return "" if cell is None else _quoted(cell) if isinstance(cell, (str, Named, Remark)) else str(cell)
+    if isinstance(cell, (str, Named, Remark)):
+        return _quoted(cell)
+    return "" if cell is None else str(cell)
 
 
 @lru_cache(maxsize=4096)
 def _quoted(cell: str | Named | Remark) -> str:
     text = cell.name if isinstance(cell, Named) else str(cell)
-    # A spreadsheet would run it as a formula.
-    return text and write_rows([[f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text]])[:-1]
+    if text.lstrip().startswith(("=", "+", "-", "@")):
+        # A spreadsheet would run it as a formula.
+        text = f"'{text}"
+    return write_rows([[text]]).removesuffix("\n") if text else ""

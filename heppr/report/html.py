@@ -18,6 +18,7 @@ _OPEN_ROWS = 30
 _OPEN_TABLES = 2
 
 _WARNING = '<p class="partial">{}</p>\n'
+_DETAILS = "<details><summary>{}</summary><pre>{}</pre></details>"
 _SECTION = """<section id="{}" class="question"><h2>{}</h2>
 <p class="nothing note" hidden>There is nothing for this choice. Choose “all” above.</p>
 <div class="beside"><div class="tables">{}</div>
@@ -28,12 +29,13 @@ _TABLE = """<details class="table"{}><summary>{}</summary>
 <div class="wide" tabindex="0">{}</div>
 {}{}</details>
 """
+_PREVIEW = '<img class="preview" alt="{}" title="{}" src="{}">'
 _FIGURE = """<figure data-of="{}"><button title="Enlarge"><img alt="{}" src="{}"></button>
 <figcaption>{} <span class="files">{}</span></figcaption></figure>"""
 
 
 class Answer(Protocol):
-    """A finding, with the title of the section that bears it out."""
+    """A finding, with the title of the section that has its tables and figures."""
 
     @property
     def text(self) -> str:
@@ -45,7 +47,7 @@ class Answer(Protocol):
 
     @property
     def region(self) -> str | None:
-        """The region that it is of."""
+        """The name of its region, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Picture:
     name, formats
         The stem and the suffixes of its files in ``plots/``.
     of
-        The region, signal and discriminant that it is of, as far as it is of one.
+        The region, signal and discriminant that it shows. A key is left out if it shows several.
     """
 
     name: str
@@ -80,7 +82,7 @@ class Contents:
     Attributes
     ----------
     partial
-        Says so if it rests on part of the entries.
+        A warning that only part of the entries were read, or "".
     foremost, findings
         The findings to open with, and all of them.
     questions
@@ -112,7 +114,7 @@ def report_html(
     choices, sections = contents.choices, []
     for question in contents.questions:
         tables = [table for table in contents.tables.values() if table.question == question]
-        figures = [_figure(each, choices) for each in pictures if each.question == question]
+        figures = [_figure(picture, choices) for picture in pictures if picture.question == question]
         if tables or figures or question in extras:
             anchors[question] = f"question-{len(anchors) + 1}"
             opened, folded = _open_and_folded(tables, choices, latex)
@@ -121,33 +123,36 @@ def report_html(
             )
     texts = {
         f"Files read ({len(provenance['files']):,})": "\n".join(provenance["files"]),
-        "Files skipped": "\n".join(each["reason"] for each in provenance["skipped_files"]),
+        "Files skipped": "\n".join(skipped["reason"] for skipped in provenance["skipped_files"]),
         "Resolved configuration": to_json(provenance["configuration"], indent=2).decode(),
     }
-    findings = {each: _finding(each, anchors, choices) for each in contents.findings}
-    foremost = [findings.pop(each) for each in contents.foremost]
-    notices = {each: filled("<li><code>{}</code> {}</li>", each.code, each.message) for each in contents.notices}
-    firsts = {each.code: each for each in reversed(contents.notices)}
-    first_notices = [notices.pop(each) for each in contents.notices if each is firsts[each.code]]
+    findings = {finding: _finding(finding, anchors, choices) for finding in contents.findings}
+    foremost = [findings.pop(finding) for finding in contents.foremost]
+    notices = {
+        notice: filled("<li><code>{}</code> {}</li>", notice.code, notice.message) for notice in contents.notices
+    }
+    firsts = {notice.code: notice for notice in reversed(contents.notices)}
+    first_notices = [notices.pop(notice) for notice in contents.notices if notice is firsts[notice.code]]
     return asset("report/page.html").format(
         headline=contents.headline,
         styles=asset("report/tables.css") + asset("report/page.css"),
         choices=Markup().join(map(_menu, choices)),
-        partial=contents.partial and filled(_WARNING, contents.partial),
+        partial=filled(_WARNING, contents.partial) if contents.partial else "",
         findings=_listed("findings", foremost, "More findings", [*findings.values()]),
         notices=_listed("notices", first_notices, "More notices of these kinds", [*notices.values()]),
         links=for_each('<a href="#{1}">{0}</a> ', anchors.items()),
         sections=for_each(_SECTION, sections),
         versions=", ".join(f"{name} {version}" for name, version in provenance["versions"].items()),
-        provenance=for_each(
-            "<details><summary>{}</summary><pre>{}</pre></details>", (e for e in texts.items() if e[1])
-        ),
+        provenance=for_each(_DETAILS, [(title, text) for title, text in texts.items() if text]),
         script=asset("report/page.js"),
     )
 
 
 def _menu(choice: Choice) -> Markup:
-    options = ((at, " selected" * (each.name == choice.first), str(each)) for at, each in enumerate(choice.options))
+    options = [
+        (position, " selected" if option.name == choice.first else "", str(option))
+        for position, option in enumerate(choice.options)
+    ]
     menu = '<label>{} <select id="{}" autocomplete="off"><option value="">all</option>\n{}</select></label>\n'
     return filled(menu, choice.title, choice.key, for_each('<option value="{}"{}>{}</option>', options))
 
@@ -161,9 +166,9 @@ def _finding(finding: Answer, anchors: Mapping[str, str], choices: Sequence[Choi
 def _listed(kind: str, first: list[Markup], title: str, others: list[Markup]) -> Markup:
     """Return a list, with its less important items folded away."""
     shown, folded = (filled('<ul class="{}">{}</ul>\n', kind, Markup().join(items)) for items in (first, others))
-    return shown + filled("<details><summary>{} ({})</summary>{}</details>\n", title, len(others), folded) * bool(
-        others
-    )
+    if not others:
+        return shown
+    return shown + filled("<details><summary>{} ({})</summary>{}</details>\n", title, len(others), folded)
 
 
 def _figure(picture: Picture, choices: Sequence[Choice]) -> Markup:
@@ -191,7 +196,8 @@ def _open_and_folded(
 
 def _block(table: Table, is_open: bool, choices: Sequence[Choice] = (), files: str = "") -> Markup:
     notes = for_each('<p class="note">{}</p>', zip(map(prose, table.footnotes)))
-    return filled(_TABLE, " open" * is_open, prose(table.title), Markup(table_html(table, choices)), notes, files)
+    attribute = " open" if is_open else ""
+    return filled(_TABLE, attribute, prose(table.title), Markup(table_html(table, choices)), notes, files)
 
 
 def _rows_at_first(table: Table, choices: Sequence[Choice]) -> int:
@@ -215,14 +221,16 @@ def notebook_html(
     pictures: Sequence[Picture] = (),
 ) -> str:
     """Return the findings, some figures and the tables, of which all but the first few are folded. It has no script."""
-    items = for_each("<li>{}</li>", ([prose(each.text)] for each in findings))
-    parts = [
-        filled("<style>{}</style>\n<p><b>{}</b></p>", asset("report/tables.css"), headline),
-        partial and filled(_WARNING, partial),
-        items and filled("<ul>{}</ul>", items),
-        for_each(_WARNING, zip(notices)),
-        *(filled('<img class="preview" alt="{}" title="{}" src="{}">', e.title, e.name, e.source) for e in pictures),
-        *(_block(each, at < _OPEN_TABLES and len(each.rows) <= _OPEN_ROWS) for at, each in enumerate(tables)),
-    ]
+    parts = [filled("<style>{}</style>\n<p><b>{}</b></p>", asset("report/tables.css"), headline)]
+    if partial:
+        parts.append(filled(_WARNING, partial))
+    if findings:
+        items = for_each("<li>{}</li>", ([prose(finding.text)] for finding in findings))
+        parts.append(filled("<ul>{}</ul>", items))
+    parts += [filled(_WARNING, notice) for notice in notices]
+    for picture in pictures:
+        parts.append(filled(_PREVIEW, picture.title, picture.name, picture.source))
+    for position, table in enumerate(tables):
+        parts.append(_block(table, is_open=position < _OPEN_TABLES and len(table.rows) <= _OPEN_ROWS))
     # Without the last two classes, a notebook takes the text between two dollars for mathematics.
     return str(filled('<div class="heppr tex2jax_ignore mathjax_ignore">{}</div>', Markup().join(parts)))

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from heppr.report.rounding import Rounded
 from heppr.report.table import Column, Named, Row, Shown, Table, with_indices
 
-# The columns that say what a row is of, by the choice that they answer to.
+# These columns are filtered by a menu of another name.
 _CHOSEN_BY = {"classifier": "discriminant", "prediction": "discriminant"}
 _NUMBER = re.compile(r"-?\d[\d.]*(?: ± [\d.]+| \+[\d.]+ -[\d.]+|e-\d+)")
 _ERRORS = ' <span class="errors"><span>{}</span> <span>{}</span></span>'
@@ -32,7 +32,7 @@ class Choice:
 
 
 def belonging(choices: Sequence[Choice], names: Mapping[str, str]) -> str:
-    """Return the words by which the page's script knows what something is of, such as ``signal:2``."""
+    """Return the tags, such as ``signal:2``, by which the page's menus show or hide a row or a figure."""
     return " ".join(
         f"{choice.key}:{position}"
         for choice in choices
@@ -53,21 +53,19 @@ def table_html(table: Table, choices: Sequence[Choice] = ()) -> str:
     Each row starts with all its names in one cell, which takes their place and stays in sight where the table scrolls.
     """
     naming = table.naming
-    count = len(naming)
-    kinds = [' class="name"'] * count + ["" if right else ' class="words"' for right in table.numeric[count:]]
-    headings = "".join(
-        f"<th{kind}>{text_html(each.heading)}{f'<small>{text_html(each.detail)}</small>' * bool(each.detail)}</th>"
-        for each, kind in zip(table.printed, kinds, strict=True)
-    )
+    kinds = [' class="name"' for _ in naming]
+    kinds += ["" if is_numeric else ' class="words"' for is_numeric in table.numeric[len(naming) :]]
+    headings = "".join(map(_heading, table.printed, kinds))
     template = '<tr{}><th scope="row">{}</th>' + "".join(f"<td{kind}>{{}}</td>" for kind in kinds) + "</tr>\n"
     wanted = {choice.key for choice in choices}
-    keys = [each.key for each in naming if _CHOSEN_BY.get(each.key, each.key) in wanted]
+    keys = [column.key for column in naming if _CHOSEN_BY.get(column.key, column.key) in wanted]
     subjects = list(zip(*map(table.cells, keys), strict=True))
     starts = [0, *(at for at in range(1, len(subjects)) if subjects[at] != subjects[at - 1])]
     # Without such bodies, a line marks where the first name changes.
-    has_blocks = not keys and any(table.repeated)
-    blocks = [' class="block"' * (has_blocks and at > 0 and not same) for at, same in enumerate(table.repeated)]
-    in_full = zip(*(map(text_html, table.rounded[each.key]) for each in naming), strict=True)
+    blocks = ["" for _ in table.rows]
+    if not keys and any(table.repeated):
+        blocks[1:] = ["" if same else ' class="block"' for same in table.repeated[1:]]
+    in_full = zip(*(map(text_html, table.rounded[column.key]) for column in naming), strict=True)
     names = [" · ".join(filter(None, texts)) for texts in in_full]
     lines = list(map(template.format, blocks, names, *table.texts(text_html, set(starts)).values()))
     parts = [f'<table data-name="{escape(table.name)}"><thead><tr><th></th>{headings}</tr></thead>\n']
@@ -75,6 +73,11 @@ def table_html(table: Table, choices: Sequence[Choice] = ()) -> str:
         of = belonging(choices, names_of(naming, table.rows[start]))
         parts += [f'<tbody data-of="{of}">', *lines[start:stop], "</tbody>"]
     return "".join(parts) + "</table>"
+
+
+def _heading(column: Column, attributes: str) -> str:
+    detail = f"<small>{text_html(column.detail)}</small>" if column.detail else ""
+    return f"<th{attributes}>{text_html(column.heading)}{detail}</th>"
 
 
 @lru_cache(maxsize=1 << 14)

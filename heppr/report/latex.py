@@ -9,8 +9,8 @@ from heppr.metrics.significance import FIGURES_OF_MERIT
 from heppr.report.latex_maths import GREEK, SIGNS, safe_maths
 from heppr.report.rounding import MISSING
 
-_KNOWN = {each.symbol: each.latex for each in METRICS.values()}
-_KNOWN |= {each.symbol: each.latex for each in FIGURES_OF_MERIT.values()}
+_KNOWN = {metric.symbol: metric.latex for metric in METRICS.values()}
+_KNOWN |= {merit.symbol: merit.latex for merit in FIGURES_OF_MERIT.values()}
 _SYMBOLS = {symbol: latex for symbol, latex in _KNOWN.items() if not symbol.isascii() or "_" in symbol}
 _SYMBOLS |= {
     "p_o": "p_o",
@@ -41,8 +41,8 @@ _ACCENTS = dict(
 )
 _SPECIAL = re.compile(
     "|".join(
-        rf"\b{each}\b" if each[0].isascii() and each[0].isalpha() else re.escape(each)
-        for each in sorted(_MATHS | _TEXT, key=len, reverse=True)
+        rf"\b{special}\b" if special[0].isascii() and special[0].isalpha() else re.escape(special)
+        for special in sorted(_MATHS | _TEXT, key=len, reverse=True)
     )
     + "|[^ -~]"
 )
@@ -62,15 +62,14 @@ def label(text: str) -> str:
     if len(parts) % 2 == 0 or not all(maths):
         return escape(text)
     parts[::2] = [escape(part.replace(r"\$", "$")) for part in parts[::2]]
-    parts[1::2] = [f"${each}$" for each in maths]
+    parts[1::2] = [f"${formula}$" for formula in maths]
     return "".join(parts)
 
 
 def with_symbols(text: str) -> str:
     """Set only the symbols as mathematics, for a reader such as HEPData that takes the rest as plain text."""
-    return _SPECIAL.sub(lambda match: f"${_MATHS[match[0]]}$" if match[0] in _MATHS else match[0], text).replace(
-        "$$", " "
-    )
+    marked = _SPECIAL.sub(lambda match: f"${_MATHS[match[0]]}$" if match[0] in _MATHS else match[0], text)
+    return marked.replace("$$", " ")
 
 
 @lru_cache(maxsize=4096)

@@ -24,10 +24,10 @@ _ONE_ARGUMENT = (
 _SYMBOLS = [*_NAMES.split(), *_SIGN_NAMES.split(), *_WORDS.split(), *",;:! %#&_{}|$"]
 # What each token is, as one letter: an atom, a command of 1 or 2 arguments, or itself. And how it is written.
 _TOKENS = {
-    **{each: ("a", each) for each in ascii_letters + digits + "+-*/=<>|()[].,;:!?~"},
-    **{each: (each, each) for each in "{}^_'"},
+    **{character: ("a", character) for character in ascii_letters + digits + "+-*/=<>|()[].,;:!?~"},
+    **{character: (character, character) for character in "{}^_'"},
     **{sign: ("a", f"{{{latex}}}") for sign, latex in (GREEK | SIGNS).items()},
-    **{f"\\{name}": ("a", f"\\{name}" + " " * name.isalpha()) for name in _SYMBOLS},
+    **{f"\\{name}": ("a", f"\\{name} " if name.isalpha() else f"\\{name}") for name in _SYMBOLS},
     # An index needs a base after a change of font.
     **{f"\\{name}": ("a", f"\\{name}{{}}") for name in ("rm", "it", "bf", "sf", "tt", "cal")},
     **{f"\\{name}": ("1", f"\\{name}") for name in _ONE_ARGUMENT.split()},
@@ -49,6 +49,13 @@ _PLAINER = {
 _LONGEST = 300
 
 
+def _as_argument(token: str) -> str:
+    """matplotlib does without the braces of an argument, and takes a prime after an index. LaTeX does not."""
+    if token == "'":
+        return "{}'"
+    return token if token.startswith("{") else f"{{{token}}}"
+
+
 def safe_maths(source: str) -> str:
     r"""Return a formula as plain LaTeX takes it, or nothing if it is malformed or has a command that is not known.
 
@@ -62,14 +69,13 @@ def safe_maths(source: str) -> str:
     if len(source) > _LONGEST or source.count("{") > _LONGEST // 10 or re.search(r"\\sqrt\s*\[", source):
         return ""
     source = re.sub(r"(?<=\\text\{)[^{}\\]*", lambda words: words[0].replace(" ", r"\ "), " ".join(source.split()))
-    tokens = [_PLAINER.get(each, each) for each in re.findall(r"\\[A-Za-z]+|\\.|\S", source)]
-    known = [_TOKENS.get(each, ("?", "")) for each in tokens if each]
+    tokens = [_PLAINER.get(token, token) for token in re.findall(r"\\[A-Za-z]+|\\.|\S", source)]
+    known = [_TOKENS.get(token, ("?", "")) for token in tokens if token]
     kinds, texts = "".join(kind for kind, _ in known), [text for _, text in known]
     while part := re.search(_PART, kinds):
         first, *rest = texts[part.start() : part.end()]
         if first != "{":
-            # matplotlib does without the braces of an argument, and takes a prime after an index. LaTeX does not.
-            rest = ["{}'" if each == "'" else each if each[0] == "{" else f"{{{each}}}" for each in rest]
+            rest = [_as_argument(token) for token in rest]
         texts[part.start() : part.end()] = [first + "".join(rest)]
         kinds = f"{kinds[: part.start()]}{part.lastgroup}{kinds[part.end() :]}"
     return re.sub(r"(?<=[A-Za-z]) (?![A-Za-z])", "", "".join(texts)) if re.fullmatch(_FORMULA, kinds) else ""

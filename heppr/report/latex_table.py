@@ -15,6 +15,7 @@ from heppr.report.templates import asset
 
 # The most that one tabular holds: rows, and columns beside its names. A column with intervals counts twice.
 _ROWS, _COLUMNS = 26, 8
+_HEADING_HEIGHT = 1.5  # In rows.
 _SUBJECTS, _BINS = ("region", "signal"), ("from", "to", "category")
 
 
@@ -24,52 +25,53 @@ def latex_files(table: Table) -> dict[str, str]:
     quoted = [column for column in table.printed if column.quoted]
     for name, positions in _subjects(table):
         part = table.part(positions, quoted)
-        elsewhere = tuple(f"{each}: " for each in set(table.cells("region")) - set(part.cells("region")))
+        elsewhere = tuple(f"{region}: " for region in set(table.cells("region")) - set(part.cells("region")))
         part = table.for_papers(part) if table.for_papers else part
         title = f"% {escape(table.title)}. Needs \\usepackage{{booktabs,graphicx}}."
-        notes = "\n".join(escape(each) for each in part.footnotes if not each.startswith(elsewhere))
+        notes = "\n".join(escape(note) for note in part.footnotes if not note.startswith(elsewhere))
         files[name] = "\n".join([title, asset("report/fit.tex"), *_tabulars(part), f"\\hepprNotes{{{notes}}}\n"])
     return files
 
 
 def _subjects(table: Table) -> list[tuple[str, list[int]]]:
-    """Return the name and the rows of each file. A row that is of no signal is in the file of each."""
+    """Return the name and the rows of each file. A row without a signal goes into every signal's file."""
     files = [(table.name, list(range(len(table.rows))))]
-    leading = [column.key for column in takewhile(lambda each: each.key in _SUBJECTS, table.printed)]
+    leading = [column.key for column in takewhile(lambda column: column.key in _SUBJECTS, table.printed)]
     for key in leading:
         cells, processes = table.cells(key), table.cells("process" if key == "signal" else key)
         whole, files = files, []
         for stem, positions in whole:
-            subjects = [each for each in dict.fromkeys(cells[at] for at in positions) if isinstance(each, Named)]
-            for subject, name in zip(subjects, safe_names(each.name for each in subjects), strict=True):
+            subjects = [cell for cell in dict.fromkeys(cells[at] for at in positions) if isinstance(cell, Named)]
+            for subject, name in zip(subjects, safe_names(named.name for named in subjects), strict=True):
                 others = set(subjects) - {subject}
                 own = [at for at in positions if cells[at] not in others and processes[at] not in others]
                 files.append((f"{stem}_{'in' if key == 'region' else 'for'}_{name}", own))
-            files += [(stem, positions)] * (not subjects)
+            if not subjects:
+                files.append((stem, positions))
     return files
 
 
 def _tabulars(table: Table) -> Iterator[str]:
-    names = [each for each in table.printed if each in table.naming or each.repeats or each.key in _BINS]
+    names = [column for column in table.printed if column in table.naming or column.repeats or column.key in _BINS]
     # The user's names may be long, so in a wide table they stand above their rows and not beside them.
-    is_wide = _width(table, [each for each in table.printed if each.key not in _SUBJECTS]) >= _COLUMNS - 1
+    is_wide = _width(table, [column for column in table.printed if column.key not in _SUBJECTS]) >= _COLUMNS - 1
     above = [
-        each
-        for each in names[:-1]
-        if each.key in _SUBJECTS or (is_wide and each.repeats and Named in map(type, table.cells(each.key)))
+        column
+        for column in names[:-1]
+        if column.key in _SUBJECTS or (is_wide and column.repeats and Named in map(type, table.cells(column.key)))
     ]
-    beside = [each for each in names if each not in above]
+    beside = [column for column in names if column not in above]
     rows = range(len(table.rows))
-    subjects = zip(*(map(_cell, table.rounded[each.key]) for each in above), strict=True)
-    headings = [", ".join(filter(None, each)) for each in subjects] or [""] * len(rows)
+    subjects = zip(*(map(_cell, table.rounded[column.key]) for column in above), strict=True)
+    headings = [", ".join(filter(None, subject)) for subject in subjects] or [""] * len(rows)
     pages = _pages(headings, table.cells(beside[0].key))
     # A page and a heading start with all the names.
     starts = {page[0] for page in pages} | {at for at in rows if headings[at] != headings[at - 1]}
     texts = table.texts(_cell, starts)
-    panels = [beside + each for each in _panels(table, [each for each in table.printed if each not in names])]
+    panels = [beside + panel for panel in _panels(table, [column for column in table.printed if column not in names])]
     first, is_numeric = texts[beside[0].key], dict(zip(table.rounded, table.numeric, strict=True))
-    heads = [_head(columns, [is_numeric[each.key] for each in columns]) for columns in panels]
-    bodies = [list(map(" & ".join, zip(*(texts[each.key] for each in columns), strict=True))) for columns in panels]
+    heads = [_head(columns, [is_numeric[column.key] for column in columns]) for columns in panels]
+    bodies = [list(map(" & ".join, zip(*(texts[column.key] for column in columns), strict=True))) for columns in panels]
     for page in pages:
         is_spaced = any(not first[at] for at in page)
         for columns, head, body in zip(panels, heads, bodies, strict=True):
@@ -101,9 +103,10 @@ def _pages(headings: list[str], names: list[Cell]) -> list[list[int]]:
     used = 0.0
     for _, same in groupby(range(len(names)), lambda at: headings[at] or names[at]):
         run = list(same)
-        size = ceil(len(run) / ceil(len(run) / _ROWS))
+        pieces = ceil(len(run) / _ROWS)
+        size = ceil(len(run) / pieces)
         for piece in (run[start : start + size] for start in range(0, len(run), size)):
-            lines = len(piece) + 1.5 * bool(headings[piece[0]])
+            lines = len(piece) + (_HEADING_HEIGHT if headings[piece[0]] else 0)
             if pages[-1] and used + lines > _ROWS + 2:
                 pages.append([])
                 used = 0
@@ -114,7 +117,7 @@ def _pages(headings: list[str], names: list[Cell]) -> list[list[int]]:
 
 def _head(columns: list[Column], is_numeric: list[bool]) -> str:
     alignment = "".join("r" if right else "l" for right in is_numeric)
-    rows = [[each.heading for each in columns], [each.detail for each in columns]]
+    rows = [[column.heading for column in columns], [column.detail for column in columns]]
     lines = [" & ".join(map(_cell, cells)) + r" \\" for cells in rows if any(cells)]
     return "\n".join([rf"\hepprFit{{\begin{{tabular}}{{@{{}}{alignment}@{{}}}}", r"\toprule", *lines])
 

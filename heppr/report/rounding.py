@@ -16,7 +16,7 @@ _ALIKE = 0.1
 _REMEMBERED = 1 << 16
 
 
-# Equal numbers are one object, so each format finds the text that it has made of one by its identity.
+# Compared by identity, which is fast. The caches below return the same object for equal numbers.
 @dataclass(frozen=True, slots=True, eq=False)
 class Rounded:
     """A number's digits. `errors` holds nothing, one unsigned error, or the signed distances to both bounds."""
@@ -89,7 +89,8 @@ def round_estimate(estimate: Estimate) -> Rounded:
         return round_number(value)
     errors = [(up + down) / 2] if abs(up - down) <= _ALIKE * (up + down) / 2 else [up, -down]
     # The narrower side sets the digits, unless it is next to nothing beside the value too, as at a bound.
-    place = _last_place(min(abs(error) for error in errors if abs(error) > min(largest, abs(value) or inf) / 30))
+    negligible = min(largest, abs(value) or inf) / 30
+    place = _last_place(min(abs(error) for error in errors if abs(error) > negligible))
     if value and low * high > 0:
         # An interval that leaves out 0 must not have its value rounded to that.
         place = min(place, floor(log10(abs(value))))
@@ -110,7 +111,7 @@ def round_p_value(p_value: float, floor: float = 1e-300) -> Rounded:
 
     Examples
     --------
-    >>> [round_p_value(each, floor=0.0005).text() for each in (0.0005, 0.0712)]
+    >>> [round_p_value(p_value, floor=0.0005).text() for p_value in (0.0005, 0.0712)]
     ['< 0.0005', '0.071']
     """
     return replace(round_number(floor, 2), relation="<") if p_value <= floor else round_number(p_value, 2)
@@ -119,4 +120,5 @@ def round_p_value(p_value: float, floor: float = 1e-300) -> Rounded:
 def _last_place(error: float) -> int:
     """Leading digits up to 354 keep two, those up to 949 keep one, and the rest become 1000 and keep two."""
     mantissa, _, exponent = f"{error:.2e}".partition("e")
-    return int(exponent) - (float(mantissa) < 3.545)
+    keeps_two_digits = float(mantissa) < 3.545
+    return int(exponent) - 1 if keeps_two_digits else int(exponent)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
+from math import isnan
 from textwrap import wrap
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ class Section:
     bare
         The columns whose values are shown without their intervals, for want of room.
     whole
-        Whether it is of no use unless all of it fits.
+        Whether to leave the table out unless all of it fits.
     priority
         Sections of a lower number get all their rows first, and those of equal number grow in turns.
     spare
@@ -55,7 +56,7 @@ class Section:
 
 def value_of(cell: Cell) -> float:
     """Return what to sort an estimate by. One that is undefined is the lowest."""
-    return cell.value if isinstance(cell, Estimate) and cell.value == cell.value else float("-inf")
+    return cell.value if isinstance(cell, Estimate) and not isnan(cell.value) else float("-inf")
 
 
 def ranking(summary: Table) -> Callable[[Row], tuple[int, ...]]:
@@ -117,7 +118,7 @@ def lay_out(sections: list[Section], kept: list[list[Row]], width: int) -> tuple
         body = _fitted(replace(section, table=replace(table, rows=rows)), width) if rows else []
         abridged = len(rows) < len(table.rows)
         if body:
-            title = table.title + f" ({len(rows)} of {len(table.rows)} rows)" * abridged
+            title = f"{table.title} ({len(rows)} of {len(table.rows)} rows)" if abridged else table.title
             lines += [Line(""), *paragraph(title, width, "bold"), *body]
         if abridged or not body:
             left_out.append(table.name)
@@ -125,11 +126,16 @@ def lay_out(sections: list[Section], kept: list[list[Row]], width: int) -> tuple
 
 
 def _overhead(table: Table) -> int:
-    return 3 + any(column.detail for column in table.printed)
+    """Count the lines above a table's rows: an empty one, the title and the headings."""
+    return 2 + _heading_lines(table)
+
+
+def _heading_lines(table: Table) -> int:
+    return 2 if any(column.detail for column in table.printed) else 1
 
 
 def _choices(section: Section) -> list[list[Row]]:
-    """Return ever more of its rows: those of the best rank one by one, and then a whole rank at a time."""
+    """Return growing selections of a section's rows: the best rank row by row, and then a whole rank at a time."""
     rows = section.table.rows
     ranks = [section.rank(row) for row in rows]
     # One of two scores would save a line, and might hide the one that failed a check.
@@ -150,21 +156,26 @@ def _text(cell: Shown, bare: bool) -> str:
     return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
+def _padded(text: str, size: int, *, on_the_left: bool) -> str:
+    padding = " " * (size - cell_len(text))
+    return padding + text if on_the_left else text + padding
+
+
 def _fitted(section: Section, width: int) -> list[Line]:
     table = section.table
-    headings = 1 + any(column.detail for column in table.printed)
+    headings = _heading_lines(table)
     columns: dict[str, list[str]] = {}
     for position, (column, right) in enumerate(zip(table.printed, table.numeric, strict=True)):
         # The names below it say what the first column is, and its heading would only widen it.
         heading = "" if column.key == "discriminant" else column.heading
         rounded = zip(table.rounded[column.key], table.repeated, strict=True)
-        cells = (*(heading, column.detail)[:headings], *("" if position < same else each for each, same in rounded))
+        cells = (*(heading, column.detail)[:headings], *("" if position < same else cell for cell, same in rounded))
         texts = [_text(cell, column.key in section.bare) for cell in cells]
         if any(marks := [cell.mark if isinstance(cell, Rounded) else "" for cell in cells]):
             texts = [text + (mark or " ") for text, mark in zip(texts, marks, strict=True)]
         size = max(map(cell_len, texts))
         right = right or (section.whole and position > 0)
-        columns[column.key] = [pad + t if right else t + pad for t in texts for pad in [" " * (size - cell_len(t))]]
+        columns[column.key] = [_padded(text, size, on_the_left=right) for text in texts]
 
     def too_wide() -> bool:
         return sum(cell_len(texts[0]) + len(_GAP) for texts in columns.values()) - len(_GAP) > width
@@ -185,7 +196,7 @@ def _records(headings: list[tuple[str, ...]], rows: list[tuple[str, ...]], width
     lines = []
     for row in rows:
         items = [f"{name} {cell.strip()}".strip() for name, cell in zip(names, row, strict=True) if cell.strip()]
-        lines.append(_GAP * row[0].isspace() + items[0])
+        lines.append(_GAP + items[0] if row[0].isspace() else items[0])
         for item in items[1:]:
             if cell_len(lines[-1] + _GAP + item) > width:
                 lines.append(_GAP)

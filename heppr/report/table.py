@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import repeat, takewhile
 from math import isnan
 from typing import Any, NamedTuple
@@ -13,14 +12,14 @@ from typing import Any, NamedTuple
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
-from heppr.remember import remembered
+from heppr.remember import cached, cached_property
 from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number, round_p_value
 
 _INDEXED = re.compile(r"(ε(?=_[sb])|\bZ(?=_A)|\bp(?=_[oe])|\b[RP](?=_n))_(n−1|\w)\b")
 
 
 class Named(NamedTuple):
-    """Something of the user's, with its name in the results and its label for print."""
+    """A process, score or region, with its name in the results and its label for print."""
 
     name: str
     label: str = ""
@@ -38,7 +37,7 @@ class Cut(NamedTuple):
 
     @property
     def shown(self) -> Rounded:
-        """It with its direction."""
+        """The threshold with its sign, such as ``≥ 0.5``."""
         if isnan(self.threshold):
             return Rounded(MISSING)
         return Rounded(repr(float(self.threshold)), relation="≥" if self.signal_is == "high" else "≤")
@@ -88,7 +87,7 @@ class Column:
     digits
         The significant digits of numbers that have no interval.
     printed
-        Whether the formats for people have it. CSV has every column.
+        Whether the terminal, Markdown and HTML show it. CSV has every column.
     quoted
         Whether papers quote it, so that LaTeX has it too.
     repeats
@@ -114,13 +113,15 @@ class Column:
     def of(cls, name: str, detail: str | Named = "", *, key: str = "", **options: Any) -> Column:
         """Make the column of a metric, whose legend gives its formula."""
         metric = METRICS[name]
-        words = ", ".join(each for each in (metric.title, metric.formula) if each != metric.symbol)
+        words = ", ".join(text for text in (metric.title, metric.formula) if text != metric.symbol)
         return cls(key or name, metric.symbol, detail, f"{metric.symbol}: {words}.", **options)
 
     def show(self, table: Table) -> list[Shown]:
         """Return its cells of a table, rounded for people."""
         shown = [cell if isinstance(cell, (str, Named)) else self._round(cell) for cell in table.cells(self.key)]
-        for at, remark in enumerate(table.cells(self.remark) if self.remark else ()):
+        if not self.remark:
+            return shown
+        for at, remark in enumerate(table.cells(self.remark)):
             if isinstance(remark, Remark) and isinstance(number := shown[at], Rounded):
                 shown[at] = replace(number, mark=remark.sign)
         return shown
@@ -145,15 +146,15 @@ class Table:
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
     partial: str = ""
-    """The sentence that says so, if not all entries were read."""
+    """A warning that only part of the entries were read, or empty."""
     question: str = ""
     """The section of the report that holds it."""
     csv_order: Callable[[Sequence[Row]], list[int]] | None = None
     """The positions of the rows in the order that CSV gives them, if scripts rely on another than people read."""
     for_papers: Callable[[Table], Table] | None = None
-    """What LaTeX sets in its place, if that has another shape."""
+    """Reshapes the table for LaTeX, if papers want it in another shape."""
 
-    @remembered
+    @cached
     def cells(self, key: str) -> list[Cell]:
         """Return what each row has under a key."""
         return list(map(dict.get, self.rows, repeat(key)))
@@ -165,19 +166,23 @@ class Table:
 
     @cached_property
     def printed(self) -> list[Column]:
-        """The columns for people."""
-        return [each for each in self.filled if each.printed and any(row.get(each.key) != "" for row in self.rows)]
+        """The columns that are printed, in every format but CSV."""
+        return [
+            column for column in self.filled if column.printed and any(row.get(column.key) != "" for row in self.rows)
+        ]
 
     @cached_property
     def naming(self) -> list[Column]:
-        """The leading printed columns that say what a row is of."""
-        leading = takewhile(lambda each: each.repeats or isinstance(self.rows[0].get(each.key), Named), self.printed)
+        """The leading printed columns that name a row, such as its signal and discriminant."""
+        leading = takewhile(
+            lambda column: column.repeats or isinstance(self.rows[0].get(column.key), Named), self.printed
+        )
         return list(leading) or self.printed[:1]
 
     @cached_property
     def numeric(self) -> list[bool]:
         """Which printed columns hold numbers to align on the right."""
-        return [any(map(isinstance, self.cells(each.key), repeat((float, Estimate, int)))) for each in self.printed]
+        return [any(map(isinstance, self.cells(column.key), repeat((float, Estimate, int)))) for column in self.printed]
 
     @cached_property
     def rounded(self) -> dict[str, list[Shown]]:
@@ -191,7 +196,8 @@ class Table:
         for depth, column in enumerate(takewhile(lambda column: column.repeats, self.printed)):
             cells = self.cells(column.key)
             for at in range(1, len(cells)):
-                counts[at] += counts[at] == depth and cells[at] == cells[at - 1]
+                if counts[at] == depth and cells[at] == cells[at - 1]:
+                    counts[at] += 1
         return counts
 
     def texts(self, write: Callable[[Shown], str], starts: Container[int] = ()) -> dict[str, list[str]]:
@@ -199,20 +205,20 @@ class Table:
         columns = {key: list(map(write, cells)) for key, cells in self.rounded.items()}
         repeated = [0 if at in starts else count for at, count in enumerate(self.repeated)]
         for depth, key in enumerate(list(columns)[: max(repeated)]):
-            columns[key] = [text * (count <= depth) for text, count in zip(columns[key], repeated, strict=True)]
+            columns[key] = ["" if count > depth else text for text, count in zip(columns[key], repeated, strict=True)]
         return columns
 
     @cached_property
     def remarks(self) -> list[Remark]:
         """The remarks whose signs stand beside its numbers."""
         found = {cell for column in self.printed if column.remark for cell in self.cells(column.remark)}
-        return sorted((each for each in found if isinstance(each, Remark)), key=lambda each: each.note)
+        return sorted((cell for cell in found if isinstance(cell, Remark)), key=lambda remark: remark.note)
 
     @cached_property
     def footnotes(self) -> list[str]:
         """All that is said below the table: that it is partial, its notes, and the legend."""
         legend = " ".join(dict.fromkeys(column.meaning for column in self.printed if column.meaning))
-        return [note for note in (self.partial, *self.notes, *(each.note for each in self.remarks), legend) if note]
+        return [note for note in (self.partial, *self.notes, *(remark.note for remark in self.remarks), legend) if note]
 
     def only(self, keys: Iterable[str]) -> Table:
         """Return the table with those columns, in that order."""
@@ -222,14 +228,14 @@ class Table:
     def part(self, positions: Sequence[int], columns: Iterable[Column]) -> Table:
         """Return the table with those rows and columns, whose cells are not rounded again."""
         part = replace(self, rows=[self.rows[at] for at in positions], columns=list(columns))
-        keys = [each.key for each in part.printed]
+        keys = [column.key for column in part.printed]
         vars(part)["rounded"] = {key: list(map(self.rounded[key].__getitem__, positions)) for key in keys}
         return part
 
 
 def joined(column: Column, parts: Sequence[tuple[Named, Table]]) -> Table:
     """Put tables of one kind below each other, after a column that says which is which."""
-    columns = {each.key: each for _, table in parts for each in table.columns}
+    columns = {column.key: column for _, table in parts for column in table.columns}
     rows: list[Row] = [{column.key: name, **row} for name, table in parts for row in table.rows]
     shared = [note for note in parts[0][1].notes if all(note in table.notes for _, table in parts)]
     own = [f"{name}: {note}" for name, table in parts for note in table.notes if note and note not in shared]

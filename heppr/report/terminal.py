@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from heppr.analysis.notices import listed
+from heppr.errors import counted
 from heppr.report.screen import Line, Section, allot, lay_out, paragraph
 from heppr.report.table import Row
 
@@ -21,7 +22,7 @@ class Summary:
     findings, more_findings
         The sentences to open with, and the number of those that are left out.
     other_regions
-        The regions that the tables are not of.
+        The regions whose tables are not shown.
     """
 
     partial: str
@@ -65,28 +66,33 @@ def print_lines(lines: Sequence[Line]) -> None:
 
 def summary_lines(summary: Summary, width: int) -> list[Line]:
     """Lay out the summary for a terminal of that width."""
-    sections = [each for each in summary.sections if each.table.rows]
+    sections = [section for section in summary.sections if section.table.rows]
 
-    remarks = dict.fromkeys(remark for each in sections for remark in each.table.remarks)
-    more = [f"{summary.more_findings} more finding{'s' * (summary.more_findings > 1)}"] * bool(summary.more_findings)
+    remarks = dict.fromkeys(remark for section in sections for remark in section.table.remarks)
+    more = []
+    if summary.more_findings:
+        more.append(counted(summary.more_findings, "more finding"))
     if regions := summary.other_regions:
         more.append(f"the tables of {listed(regions, 4)}")
+
+    gap = [Line("")] if summary.findings and summary.heading else []
 
     def screen(kept: list[list[Row]], width: int) -> list[Line]:
         body, left_out = lay_out(sections, kept, width)
         names = ", ".join(dict.fromkeys([*left_out, *summary.elsewhere]))
+        omitted = f"Left out, but in tables/: {names}." if names else ""
         marks = [remark.note for remark in remarks if any(remark.sign in line.text for line in body)]
         pointer = f"report.html has {' and '.join(more)}." if more else "See also report.html."
         return [
             *paragraph(summary.partial, width, "bold yellow"),
             *paragraph(summary.headline, width, "bold"),
             *finding_lines(summary.findings, width),
-            *[Line("")] * bool(summary.findings and summary.heading),
+            *gap,
             *paragraph(summary.heading, width),
             *body,
             Line(""),
             *paragraph(" ".join([summary.legend, *marks, "Intervals are 68%.", pointer]), width, "dim"),
-            *paragraph(names and f"Left out, but in tables/: {names}.", width),
+            *paragraph(omitted, width),
         ]
 
     # The prose depends on the rows, and the command adds a line of its own.
