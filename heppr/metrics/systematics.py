@@ -22,6 +22,7 @@ LEVEL = 0.01
 _HALVINGS = 5
 _MANY_LEVEL = 0.001
 _MANY = 10
+_FEW_ENTRIES = 25
 _NOISY = 0.5
 """A shift with this share of the nominal variance is as noisy as one from other events, which has twice it."""
 _WELL_DESCRIBED, _FEW_WINDOWS = 3.5, 3
@@ -77,6 +78,11 @@ class Evidence:
         # A variance from blocks is itself uncertain.
         tails[self.is_moved] = stdtr(BLOCKS - 1, -largest[self.is_moved])
         return 2 * tails * [1, max(pulls.shape[1] - 1, 1)]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it has too few effective entries to show its own noise. One entry's change always looks exact."""
+        return bool(self.total**2 < _FEW_ENTRIES * self.nominal_variances[0])
 
     @property
     def is_noisy(self) -> Booleans:
@@ -150,17 +156,20 @@ def verdict_of(regions: Sequence[Sequence[Evidence]], owners: Integers, is_exact
     """Judge the variations of one class, from each of its processes in each region.
 
     A part that is real in any process, region or direction is kept in all of them. The sum of the processes is tested
-    too, since an effect may be too small to show in any one. Variants of one variation have the same number in
-    `owners`, and those that are `is_exact` have no noise.
+    too, since an effect may be too small to show in any one. A small process counts only in that sum, and a small
+    region only for what changes no other. Variants of one variation have the same number in `owners`,
+    and those that are `is_exact` have no noise.
     """
     sums = [sum(processes[1:], processes[0]) for processes in regions]
+    changes_large = np.any([whole.values.any(axis=1) & (not whole.is_small) for whole in sums], axis=0)
     tests = []
     for whole, processes in zip(sums, regions, strict=True):
-        if len(processes) == 1:
-            tests.append(whole.p_values)
-        else:
-            singly = len(processes) * np.min([process.p_values for process in processes], axis=0)
-            tests.append(2 * np.minimum(whole.p_values, singly))
+        own, large = whole.p_values, [process for process in processes if not process.is_small]
+        if len(processes) > 1 and large:
+            own = 2 * np.minimum(own, len(large) * np.min([process.p_values for process in large], axis=0))
+        if whole.is_small:
+            own[changes_large] = 1
+        tests.append(own)
     by_variation = np.full((owners.max() + 1, 2), np.inf)
     np.minimum.at(by_variation, owners, len(tests) * np.min(tests, axis=0))
     p_values = (by_variation * np.bincount(owners)[:, None])[owners]

@@ -97,6 +97,14 @@ def test_an_effect_that_shows_only_in_a_sum_is_kept():
         assert toys.run(config | {"background": chosen}, varied).discriminant().variations.effects == [effect]
 
 
+def test_a_single_entry_does_not_make_noise_real_but_keeps_a_variation_of_its_own():
+    config, _ = toys.search("weights", np.random.default_rng(8), None)
+    single = {"x": [1.0], "pt": [0.9], "w": [1.0], "r0": [2.0]}
+    config["background"] = [config["background"], {"name": "rare", "data": single, "scale": 1}]
+    varied = [{"name": "all", "up": {"w": "w * (1 + 0.1 * r0)"}}, {"name": "own", "samples": "rare", "up": {"w": "2"}}]
+    assert toys.run(config | {"optimize": None}, varied).discriminant().variations.effects == ["noise", "real"]
+
+
 def test_many_small_effects_count_together():
     rng, size = np.random.default_rng(4), 5000
     columns = {"x": rng.normal(size=size), "w": np.ones(size)} | {f"r{k}": rng.normal(size=size) for k in range(40)}
