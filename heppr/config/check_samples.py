@@ -109,7 +109,9 @@ def _check_normalisation(written: Config, config: Config, problems: Problems) ->
                     message = f"A cross-section needs `{key}`, in the sample or at the top level."
                     problems.add((*location, "cross_section"), message, (key,))
         elif "cross_section" not in problems.damaged:
-            unused = ["sum_of_weights", *(["luminosity"] if sample.luminosity != config.luminosity else [])]
+            unused = ["sum_of_weights"]
+            if sample.luminosity != config.luminosity:
+                unused.append("luminosity")
             problems.refuse(location, sample, unused, "without `cross_section`")
     has_cross_section = any(sample.cross_section for sample in config.all_samples)
     if not has_cross_section and problems.damaged.isdisjoint(("cross_section", *SAMPLE_KEYS)):

@@ -72,7 +72,7 @@ def _check_common(config: Config, problems: Problems) -> None:
     if config.models:
         samples = config.all_samples + config.observed
         check_models(config.models, set().union(*(sample.aliases | sample.friends for sample in samples)), problems)
-    if config.split or any(sample.train for sample in config.all_samples):
+    if config.has_training_set:
         for location, score in [*scores, *config.located("classifiers")]:
             if score.folds:
                 message = "Give `folds`, or `train` or `split`, not both: each says where the training set is."

@@ -109,10 +109,10 @@ def from_file(path: Path, problems: Problems) -> Any:
         raise ConfigError(f"{path} is a ROOT file, not a configuration. `heppr init {path}` writes one for it.")
     if len(content) > MAX_BYTES:
         raise ConfigError(f"{path} is larger than {MAX_BYTES:,} bytes. Use globs for long lists of files.")
-    return _Reader(content, problems).read()
+    return _YamlReader(content, problems).read()
 
 
-class _Reader:
+class _YamlReader:
     """Builds the document from the parser's events, which alone show every tag, and expands aliases by replay."""
 
     def __init__(self, content: bytes, problems: Problems) -> None:
@@ -178,7 +178,10 @@ class _Reader:
                 if kind == "Scalar" and not event.value:
                     continue
                 raise self._fatal(line, "A second YAML document starts here. Remove the '---' before it.")
-            depth += kind.endswith("Start") - kind.endswith("End")
+            if kind.endswith("Start"):
+                depth += 1
+            elif kind.endswith("End"):
+                depth -= 1
             if not kind.endswith("End") and (message := as_written.overdrawn(None, depth)):
                 raise self._fatal(line, message)
             if getattr(event, "ctag", None) is not None:
@@ -247,14 +250,13 @@ class _Reader:
         if not opening.flow_style or _kind(key) != "Scalar" or not key.value.isidentifier():
             return None
         # Anything more, even a colon, would stand between the key and the brace.
-        return (
-            key.value
-            if re.match(r" *\}", key.end_mark.buffer[key.end_mark.pointer : key.end_mark.pointer + 20])
-            else None
-        )
+        end = key.end_mark
+        following = end.buffer[end.pointer : end.pointer + 20]
+        return key.value if re.match(r" *\}", following) else None
 
     def _merge(self, mapping: Keyed, value: Any, line: int) -> None:
-        for source in value if isinstance(value, list) else [value]:
+        sources = value if isinstance(value, list) else [value]
+        for source in sources:
             if not isinstance(source, Keyed):
                 raise self._fatal(line, f"'<<' merges keys with values, not {show(source)}.")
             for key in source:

@@ -22,8 +22,9 @@ def schema() -> dict[str, Any]:
 def _nodes(node: Any) -> Iterator[dict[str, Any]]:
     if isinstance(node, dict):
         yield node
-    if isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
+        yield from _nodes(list(node.values()))
+    elif isinstance(node, list):
+        for child in node:
             yield from _nodes(child)
 
 

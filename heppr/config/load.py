@@ -21,7 +21,7 @@ from heppr.config.repeat import repeat_items
 from heppr.config.resolve import resolve
 from heppr.errors import ConfigError
 
-# Words from neighbouring tools that no likeness of spelling would lead to the right key.
+# Words from other tools, for which a search by spelling would not find the right key.
 _SYNONYMS = {
     "selection": "cut",
     "path": "files",
@@ -120,11 +120,11 @@ def _validate(problems: Problems) -> Config:
             _report(errors, problems)
         report = False
         # The innermost key goes, and never a list's item, which would shift the positions of the others.
-        paths = (follow(problems.document, error["loc"]) for error in errors)
-        faulty = [[step for step in path if isinstance(step[0], dict)][-1:] for path in paths]
-        if problems.full or not all(faulty):
+        paths = [follow(problems.document, error["loc"]) for error in errors]
+        keyed_paths = [[step for step in path if isinstance(step[0], dict)] for path in paths]
+        if problems.full or not all(keyed_paths):
             raise problems.error()
-        for [(mapping, key)] in faulty:
+        for *_, (mapping, key) in keyed_paths:
             mapping.pop(key, None)
             problems.damaged.add(key)
 

@@ -154,13 +154,15 @@ class Config(Model):
 
     @property
     def has_training_set(self) -> bool:
-        """Whether `split` or any `train` says where one is."""
+        """Whether `split` or any sample's `train` names a training set."""
         return bool(self.split or any(sample.train for sample in self.all_samples))
 
     @property
     def uses_folds(self) -> bool:
         """Whether any discriminant or classifier is given by its folds."""
-        return any(each.folds for each in self.discriminants) or any(each.folds for each in self.classifiers)
+        return any(score.folds for score in self.discriminants) or any(
+            classifier.folds for classifier in self.classifiers
+        )
 
     def located(self, *keys: str) -> list[tuple[tuple[str, int], Any]]:
         """Return the items of some lists, each after its key and position."""

@@ -89,7 +89,9 @@ class Binning(Model):
         logit = self.scale == "logit"
         first, last = (math.log(end / (1 - end) if logit else end) for end in (low, high))
         inner = (math.exp(first + (last - first) * index / count) for index in range(1, count))
-        return distinct((low, *(each / (1 + each) if logit else each for each in inner), high))
+        if logit:
+            inner = (odds / (1 + odds) for odds in inner)
+        return distinct((low, *inner, high))
 
 
 class FigureOptions(Model):

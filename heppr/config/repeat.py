@@ -32,7 +32,9 @@ def repeat_items(problems: Problems) -> None:
         At once if an ``each`` is faulty, since its names would be reported wherever they stand.
     """
     document, budget = problems.document, Budget()
-    for key in REPEATABLE if isinstance(document, dict) else ():
+    if not isinstance(document, dict):
+        return
+    for key in REPEATABLE:
         written = document.get(key)
         items = written if isinstance(written, list) else [written]
         if not any(map(_repeats, items)):
@@ -67,20 +69,21 @@ def _copies(item: dict[str, Any], limit: int, taken: int, budget: Budget) -> lis
         copier = _Copier({name: value for row in rows for name, value in row.items()}, budget)
         copies.append(copier.copy_item(item))
         # A table of rows may be shared between items, each of which needs only some of its columns.
-        unused = [name for name in (crossed if copier.used else copier.row) if name not in copier.used]
+        required = crossed if copier.used else copier.row
+        unused = [name for name in required if name not in copier.used]
         if unused:
             raise _CannotRepeatError(f"No value holds '{{{unused[0]:.60}}}'. Use the name, or remove it.")
     return copies
 
 
-def _factors(each: Any) -> tuple[list[list[Row]], list[str]]:
+def _factors(written: Any) -> tuple[list[list[Row]], list[str]]:
     """Return the lists of rows whose every combination is an item, and the names that are not in a table."""
-    if isinstance(each, list):
-        each = {"rows": each}
-    if not isinstance(each, dict) or not each:
+    if isinstance(written, list):
+        written = {"rows": written}
+    if not isinstance(written, dict) or not written:
         raise _CannotRepeatError(f"Expected names with their values, {_FORMS}.")
     factors = []
-    for name, given in each.items():
+    for name, given in written.items():
         values = given if isinstance(given, list) else [given]
         if not values:
             raise _CannotRepeatError(f"{show(name)} has no values.")
@@ -92,7 +95,7 @@ def _factors(each: Any) -> tuple[list[list[Row]], list[str]]:
         if name in declared:
             raise _CannotRepeatError(f"{show(name)} is given both in the rows and beside them. Keep one.")
         declared.add(name)
-    return factors, [name for name in each if name != "rows"]
+    return factors, [name for name in written if name != "rows"]
 
 
 def _table(rows: list[Any]) -> list[Row]:

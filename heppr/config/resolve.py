@@ -36,15 +36,17 @@ def resolve(written: Config, listed: set[str]) -> Config:
         "reweight": written.reweight and written.reweight.resolved(),
         "target_label": written.target_label or written.target,
     }
-    moved: dict[str, Any] = {"files": (), "aliases": {}, "friends": {}} | dict.fromkeys(
-        ("data", "tree", "sum_of_weights", "train")
-    )
-    return written.model_copy(update=update | moved)
+    # These now stand in the samples.
+    update |= {"files": (), "aliases": {}, "friends": {}}
+    update |= {"data": None, "tree": None, "sum_of_weights": None, "train": None}
+    return written.model_copy(update=update)
 
 
 def _default_items(written: Config) -> dict[str, Any]:
     items: dict[str, Any] = {}
-    if not written.discriminants and any(each.histogram or is_histogram(each.data) for each in written.all_samples):
+    if not written.discriminants and any(
+        sample.histogram or is_histogram(sample.data) for sample in written.all_samples
+    ):
         items["discriminants"] = [Discriminant.model_construct(name="discriminant")]
     has_scores = written.kind == "binary" or any(classifier.has_scores for classifier in written.all_classifiers)
     if has_scores and "working_points" not in written.model_fields_set:
@@ -61,7 +63,8 @@ def _simulated(top: Config, key: str, is_listed: bool) -> tuple[Sample, ...]:
     role = key.removesuffix("s") if len(samples) == 1 else ""
     resolved = []
     for sample in samples:
-        name = sample.name or (is_listed and _name_in_list(sample)) or role
+        derived_name = _name_in_list(sample) if is_listed else ""
+        name = sample.name or derived_name or role
         names = {"name": name, "label": sample.label or name}
         resolved.append(sample.model_copy(update=_source(sample, top) | _simulation(sample, top) | names))
     return tuple(resolved)

@@ -21,7 +21,8 @@ def describe_file(file: str) -> str:
         return _printable(models.describe(first.path).split("\n"))
     lines = [str(InputFile(first.path)) + (f" (the first of {len(others) + 1:,} files)" if others else "")]
     contents = list_contents(first.path)
-    for tree in [first.tree] if first.tree else contents.trees:
+    trees = [first.tree] if first.tree else contents.trees
+    for tree in trees:
         lines += ["", *_tree(InputFile(first.path, tree))]
     if contents.histograms and not first.tree:
         lines += ["", _count(len(contents.histograms), "histogram", "histograms")]

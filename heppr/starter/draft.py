@@ -22,7 +22,7 @@ class Key:
     Attributes
     ----------
     is_makeshift
-        Whether the items are there only for want of anything better.
+        Whether the items are only a fallback, which a trained model's outputs replace.
     """
 
     name: str
@@ -75,7 +75,7 @@ class Draft:
         """Add a key that is commented out."""
         self.add(f"# {key}", value, note)
 
-    def after(self, key: str, value: Any, note: str = "") -> "Draft":
+    def with_first_key(self, key: str, value: Any, note: str = "") -> "Draft":
         """Return the draft with one more key at its top."""
         return Draft(self.title, [Key(key, value, note), *self.keys])
 
@@ -107,7 +107,8 @@ def equals(expression: str, value: str | float) -> str:
 def listed(names: Iterable[str]) -> str:
     """Return the first few names, for a comment."""
     every = list(names)
-    return ", ".join(every[:_MOST_LISTED]) + ", ..." * (len(every) > _MOST_LISTED)
+    shown = ", ".join(every[:_MOST_LISTED])
+    return f"{shown}, ..." if len(every) > _MOST_LISTED else shown
 
 
 def title(text: object) -> str:
@@ -125,7 +126,9 @@ def variable(expression: str, name: str | None = None, **keys: str) -> str | dic
 
 def _inline(value: Any) -> str:
     yaml, text = YAML(typ="safe", pure=True), StringIO()
-    yaml.default_flow_style, yaml.width, yaml.representer.sort_base_mapping_type_on_output = True, sys.maxsize, False
+    yaml.default_flow_style = True
+    yaml.width = sys.maxsize
+    yaml.representer.sort_base_mapping_type_on_output = False
     # Under a key, a scalar gets no mark for the document's end, and a mapping of one item keeps its braces.
     yaml.dump({"key": value}, text)
     return text.getvalue().strip().removeprefix("{key: ").removesuffix("}")

@@ -18,7 +18,7 @@ _USUAL_FRACTIONS = {"pc": 0.2, "pb": 0.3, "ptau": 0.01}
 
 
 @dataclass(frozen=True)
-class Layout:
+class TaggingLayout:
     """The names in one kind of file.
 
     Attributes
@@ -41,7 +41,7 @@ class Layout:
 
 
 LAYOUTS = (
-    Layout(
+    TaggingLayout(
         "CMS NanoAOD",
         "Jet_hadronFlavour",
         # Names such as CvB, CvNotB and SvCB tag another flavour against b jets.
@@ -49,7 +49,7 @@ LAYOUTS = (
         "genWeight",
         "Jet_pt > 20 && abs(Jet_eta) < 2.4",
     ),
-    Layout(
+    TaggingLayout(
         "ATLAS PHYSLITE",
         "AnalysisJetsAuxDyn.HadronConeExclTruthLabelID",
         {flavour: rf"BTagging_AntiKt4EMPFlowAuxDyn\.\w+_p{flavour}" for flavour in "bc"},
@@ -57,7 +57,7 @@ LAYOUTS = (
         "AnalysisJetsAuxDyn.pt > 20000 && abs(AnalysisJetsAuxDyn.eta) < 2.5",
         is_atlas=True,
     ),
-    Layout(
+    TaggingLayout(
         "ATLAS flavour-tagging jets",
         "HadronConeExclTruthLabelID",
         {flavour: rf"\w+_p{flavour}" for flavour in "bc"},
@@ -65,7 +65,7 @@ LAYOUTS = (
         "pt > 20000 && abs(eta) < 2.5",
         is_atlas=True,
     ),
-    Layout(
+    TaggingLayout(
         "Delphes",
         "Jet.Flavor",
         {"b": r"Jet\.BTag"},
@@ -91,7 +91,9 @@ def propose(preview: Preview) -> Draft | None:
     scores = {name: flat(values) for name, values in preview.read(taggers).items()}
     # A tagger that was not run holds only sentinels, which are negative and need not all be the same.
     filled = [
-        name for name, each in scores.items() if len(each) == len(flat(jets)) and varies(each) and (each > 0).any()
+        name
+        for name, values in scores.items()
+        if len(values) == len(flat(jets)) and varies(values) and (values > 0).any()
     ]
     if not filled:
         return None

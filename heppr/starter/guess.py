@@ -24,8 +24,8 @@ def propose(preview: Preview) -> Draft | None:
     """Return a classification if a column is named as a label, or else a regression; None if neither is likely."""
     candidates = list(candidates_of(preview, list(preview.types)))
     labels = list(find_labels(candidates))
-    taken = {each for label in labels for each in label.columns}
-    numbers = [each for each in candidates if each not in taken and each.is_measurement]
+    taken = {column for label in labels for column in label.columns}
+    numbers = [column for column in candidates if column not in taken and column.is_measurement]
 
     def drafts() -> Iterator[Draft | None]:
         yield from (_classification(preview, label, numbers) for label in labels)
@@ -37,17 +37,17 @@ def propose(preview: Preview) -> Draft | None:
 def propose_unlabelled(preview: Preview, *, has_model: bool) -> Draft | None:
     """Return the scores with blanks for the classes, if some column could be a label though none is named as one."""
     candidates = list(candidates_of(preview, list(preview.types)))
-    scores = [each for each in candidates if each.is_score and each.is_measurement]
-    flags = [each for each in candidates if each not in scores and each.is_discrete and each.is_flag]
-    flags = [each for each in flags if has_model or any(map(each.lines_up_with, scores))]
+    scores = [column for column in candidates if column.is_score and column.is_measurement]
+    flags = [column for column in candidates if column not in scores and column.is_discrete and column.is_flag]
+    flags = [flag for flag in flags if has_model or any(map(flag.lines_up_with, scores))]
     if not flags:
         return None
     draft = Draft("a table in which no column is named as a label")
     guess_weight(draft, preview, [np.ones(len(flags[0].values), bool)], flags[0].column)
-    note = f"such as {equals(flags[0].expression, 1)}. The flags are {listed(each.expression for each in flags)}"
+    note = f"such as {equals(flags[0].expression, 1)}. The flags are {listed(flag.expression for flag in flags)}"
     draft.add_list("signal", [{"name": "signal", "cut": BLANK}], note)
     draft.add_list("background", [{"name": "background", "cut": BLANK}])
-    chosen = [variable(each.expression) for each in scores if each.lines_up_with(flags[0])][:_MOST_NAMED_SCORES]
+    chosen = [variable(score.expression) for score in scores if score.lines_up_with(flags[0])][:_MOST_NAMED_SCORES]
     draft.add_list("discriminants", chosen, "guessed from their names" if chosen else "")
     return draft
 
@@ -56,8 +56,10 @@ def propose_pair(
     signal: Preview, background: Preview, others: Sequence[Preview], *, is_order_known: bool
 ) -> Draft | None:
     """Return the discriminants for a signal and a background table, which `others` have too; None if there are none."""
-    shared = [name for name in signal.types if all(name in each.types for each in (background, *others))]
-    ours, theirs = ({each.expression: each for each in candidates_of(side, shared)} for side in (signal, background))
+    shared = [name for name in signal.types if all(name in table.types for table in (background, *others))]
+    ours, theirs = (
+        {column.expression: column for column in candidates_of(side, shared)} for side in (signal, background)
+    )
     powers = {}
     for expression in (expression for expression in ours if expression in theirs):
         first, second = ours[expression].values, theirs[expression].values
@@ -76,18 +78,19 @@ def propose_pair(
 
 def _classification(preview: Preview, label: Label, numbers: list[Candidate]) -> Draft | None:
     first, classes = label.columns[0], label.classes
-    numbers = [each for each in numbers if each.lines_up_with(first)]
-    if not (numbers := [each for each in numbers if each.is_score or not suggests(each.name, clues.TRUTH)]):
+    numbers = [column for column in numbers if column.lines_up_with(first)]
+    if not (numbers := [column for column in numbers if column.is_score or not suggests(column.name, clues.TRUTH)]):
         return None
-    draft = Draft(f"a table with the label {listed(dict.fromkeys(each.name for each in label.columns))}")
+    draft = Draft(f"a table with the label {listed(dict.fromkeys(column.name for column in label.columns))}")
     guess_weight(draft, preview, (true.mask for true in classes), first.column)
     if len(classes) > 2 and (scored := class_scores(classes, numbers)):
         samples = [true.sample | {"score": score.expression} for true, score in zip(classes, scored[0], strict=True)]
         draft.add_list("classes", samples, f"guessed: {scored[1]}")
         return draft
-    signal, note = _signal_of(label, [each for each in numbers if each.is_score])
+    signal, note = _signal_of(label, [column for column in numbers if column.is_score])
     if signal is None:
-        scores = listed(each.expression for each in [each for each in numbers if each.is_score] or numbers)
+        likely = [column for column in numbers if column.is_score] or numbers
+        scores = listed(column.expression for column in likely)
         draft.add_list("classes", [true.sample | {"score": BLANK} for true in classes], f"among {scores}")
         draft.remark("For one class against the others, list them as signal and background, and add discriminants.")
         return draft
@@ -96,7 +99,7 @@ def _classification(preview: Preview, label: Label, numbers: list[Candidate]) ->
         signals[0]["name"], backgrounds[0]["name"] = "signal", "background"
     draft.add_list("signal", signals, note)
     draft.add_list("background", backgrounds)
-    _add_discriminants(draft, {each: clues.separation(each.values, signal.mask) for each in numbers})
+    _add_discriminants(draft, {column: clues.separation(column.values, signal.mask) for column in numbers})
     return draft
 
 
@@ -119,7 +122,8 @@ def _signal_of(label: Label, scores: list[Candidate]) -> tuple[TrueClass | None,
     if len(classes) > 2:
         return None, ""
     signal = by_value.get(1, classes[1])
-    powers = [clues.separation(e.values, signal.mask) for e in scores if not suggests(e.name, clues.BACKGROUND)]
+    signal_scores = [score for score in scores if not suggests(score.name, clues.BACKGROUND)]
+    powers = [clues.separation(score.values, signal.mask) for score in signal_scores]
     # TMVA's signal is often class 0.
     if powers and min(powers) < -CLEARLY and max(powers) < CLEARLY:
         other = classes[1] if signal is classes[0] else classes[0]
@@ -128,43 +132,44 @@ def _signal_of(label: Label, scores: list[Candidate]) -> tuple[TrueClass | None,
 
 
 def _add_discriminants(draft: Draft, powers: dict[Candidate, float]) -> None:
-    ranked = sorted(powers, key=lambda each: (-round(abs(powers[each]), 3), -powers[each]))
-    named = [each for each in ranked if each.is_score]
-    if not (likely := named or [each for each in ranked if abs(powers[each]) > _BEYOND_CHANCE]):
-        note = f"no column is named as a score or clearly separates: {listed(each.expression for each in ranked)}"
+    ranked = sorted(powers, key=lambda column: (-round(abs(powers[column]), 3), -powers[column]))
+    named = [column for column in ranked if column.is_score]
+    if not (likely := named or [column for column in ranked if abs(powers[column]) > _BEYOND_CHANCE]):
+        note = f"no column is named as a score or clearly separates: {listed(column.expression for column in ranked)}"
         draft.add_list("discriminants", [BLANK], note, is_makeshift=True)
         return
-    chosen = [each for each in likely if each.lines_up_with(likely[0])]
+    chosen = [column for column in likely if column.lines_up_with(likely[0])]
     chosen = chosen[: _MOST_NAMED_SCORES if named else _MOST_UNNAMED_SCORES]
-    is_low = {each: powers[each] < -CLEARLY for each in chosen}
     note = "guessed from their names" if named else "guessed: no name suggests a score, and these separate best"
-    draft.add_list(
-        "discriminants",
-        [variable(each.expression, signal_is="low") if is_low[each] else variable(each.expression) for each in chosen],
-        note + "; signal_is from the values" * any(is_low.values()),
-        is_makeshift=not named,
-    )
-    if others := [each.expression for each in ranked if each not in chosen and abs(powers[each]) > CLEARLY]:
+    low = [column for column in chosen if powers[column] < -CLEARLY]
+    if low:
+        note += "; signal_is from the values"
+    items = [
+        variable(column.expression, signal_is="low") if column in low else variable(column.expression)
+        for column in chosen
+    ]
+    draft.add_list("discriminants", items, note, is_makeshift=not named)
+    if others := [column.expression for column in ranked if column not in chosen and abs(powers[column]) > CLEARLY]:
         draft.remark(f"left out, though they also separate: {listed(others)}")
 
 
 def _regression(preview: Preview, numbers: list[Candidate]) -> Draft | None:
-    numbers = [each for each in numbers if not suggests(each.name, clues.UNCERTAINTY)]
-    predictions = [each for each in numbers if suggests(each.name, clues.PREDICTION)]
+    numbers = [column for column in numbers if not suggests(column.name, clues.UNCERTAINTY)]
+    predictions = [column for column in numbers if suggests(column.name, clues.PREDICTION)]
     fits: dict[Candidate, dict[Candidate, float]] = {}
-    for target in (each for each in numbers if each not in predictions):
+    for target in (column for column in numbers if column not in predictions):
         is_truth, own_words = suggests(target.name, clues.TRUTH), set(words(target.name).split())
-        for each in predictions:
-            if each.lines_up_with(target) and (is_truth or own_words & set(words(each.name).split())):
-                fit = clues.explained(target.values, each.values)
+        for prediction in predictions:
+            if prediction.lines_up_with(target) and (is_truth or own_words & set(words(prediction.name).split())):
+                fit = clues.explained(target.values, prediction.values)
                 if fit > 0:
-                    fits.setdefault(target, {})[each] = fit
+                    fits.setdefault(target, {})[prediction] = fit
     if not fits:
         return None
-    target = max(fits, key=lambda each: (suggests(each.name, clues.TRUTH), max(fits[each].values())))
+    target = max(fits, key=lambda column: (suggests(column.name, clues.TRUTH), max(fits[column].values())))
     draft = Draft("a regression")
     guess_weight(draft, preview, [np.ones(len(target.values), bool)], target.column)
     draft.add("target", target.expression, "guessed from its name and values")
-    chosen = [variable(each.expression) for each in fits[target]]
+    chosen = [variable(prediction.expression) for prediction in fits[target]]
     draft.add_list("predictions", chosen, "guessed: they follow the target")
     return draft

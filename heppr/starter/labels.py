@@ -39,23 +39,27 @@ class Label:
 
 def find_labels(candidates: list[Candidate]) -> Iterator[Label]:
     """Give what is named as a label, likeliest first."""
-    plain = [each for each in candidates if not suggests(each.name, clues.SCORE)]
-    groups = [flags for flags in _families([each for each in plain if each.is_flag]) if _is_one_hot(flags)]
-    grouped = {each for flags in groups for each in flags}
-    named = [each for each in plain if suggests(each.name, clues.LABEL) and each.is_discrete and each not in grouped]
+    plain = [column for column in candidates if not suggests(column.name, clues.SCORE)]
+    groups = [flags for flags in _families([column for column in plain if column.is_flag]) if _is_one_hot(flags)]
+    grouped = {flag for flags in groups for flag in flags}
+    named = [
+        column
+        for column in plain
+        if suggests(column.name, clues.LABEL) and column.is_discrete and column not in grouped
+    ]
     labels = [*map(_of_column, named), *map(_of_flags, groups)]
     # The shortest name is the plainest: "label" comes before "label_of_parent".
-    return iter(sorted(labels, key=lambda label: min(len(each.name) for each in label.columns)))
+    return iter(sorted(labels, key=lambda label: min(len(column.name) for column in label.columns)))
 
 
 def class_scores(classes: list[TrueClass], numbers: list[Candidate]) -> tuple[list[Candidate], str] | None:
-    """Return a score for each class and the clue that it was told by, or None if some class has none."""
-    numbers = [each for each in numbers if each.values.dtype.kind == "f"]
+    """Return a score for each class and a note on how they were matched, or None if some class has none."""
+    numbers = [column for column in numbers if column.values.dtype.kind == "f"]
     families = sorted(_families(numbers), key=lambda family: not family[0].is_score)
-    scores = [each for each in numbers if each.is_score]
-    for family in (each for each in [*families, scores] if len(each) >= len(classes)):
+    scores = [column for column in numbers if column.is_score]
+    for family in (group for group in [*families, scores] if len(group) >= len(classes)):
         named = _by_name(classes, family)
-        powers = np.array([[clues.separation(each.values, true.mask) for each in family] for true in classes])
+        powers = np.array([[clues.separation(column.values, true.mask) for column in family] for true in classes])
         best = [family[index] for index in powers.argmax(axis=1)]
         is_clear = len(set(best)) == len(classes) and powers.max(axis=1).min() > CLEARLY
         if is_clear and best != named and (family[0].is_score or _sums_to_one(family)):
@@ -75,52 +79,48 @@ def _of_column(label: Candidate) -> Label:
 
 
 def _of_flags(flags: list[Candidate]) -> Label:
-    classes = [
-        TrueClass(
-            key, title(key if isinstance(key, str) else f"class {key}"), equals(flag.expression, 1), flag.values == 1
-        )
-        for flag, key in zip(flags, _keys(flags), strict=True)
-    ]
+    classes = []
+    for flag, key in zip(flags, _keys(flags), strict=True):
+        name = title(key if isinstance(key, str) else f"class {key}")
+        classes.append(TrueClass(key, name, equals(flag.expression, 1), flag.values == 1))
     return Label(flags, classes)
 
 
 def _families(candidates: list[Candidate]) -> list[list[Candidate]]:
     """Columns of one stem: the places of an array, `p_0` and `p_1`, or `isB` and `isC`."""
     families: dict[tuple[str, str], list[Candidate]] = defaultdict(list)
-    for each in candidates:
-        if each.place is not None:
-            families["array", each.name].append(each)
-        elif len(parts := words(each.name).split()) > 1:
+    for column in candidates:
+        if column.place is not None:
+            families["array", column.name].append(column)
+        elif len(parts := words(column.name).split()) > 1:
             stems = {("start", " ".join(parts[:count])) for count in range(1, len(parts))} | {("end", parts[-1])}
             for stem in sorted(stems):
-                families[stem].append(each)
+                families[stem].append(column)
     distinct = dict.fromkeys(tuple(family) for family in families.values() if len(family) > 1)
-    return [list(family) for family in distinct if all(each.lines_up_with(family[0]) for each in family)]
+    return [list(family) for family in distinct if all(column.lines_up_with(family[0]) for column in family)]
 
 
 def _is_one_hot(flags: list[Candidate]) -> bool:
     is_named = suggests(flags[0].name, clues.LABEL) or words(flags[0].name).startswith(("is ", "y "))
-    return is_named and sum(bool(each.values.any()) for each in flags) > 1 and _sums_to_one(flags)
+    return is_named and sum(bool(flag.values.any()) for flag in flags) > 1 and _sums_to_one(flags)
 
 
 def _sums_to_one(family: list[Candidate]) -> bool:
-    return bool(np.allclose(np.sum([each.values for each in family], axis=0, dtype=float), 1, atol=0.01))
+    return bool(np.allclose(np.sum([column.values for column in family], axis=0, dtype=float), 1, atol=0.01))
 
 
 def _keys(family: Sequence[Candidate]) -> list[str | int]:
     """What sets each column apart: its place, or the part of its name that the others lack."""
-    parts = [re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|.", each.name) for each in family]
+    parts = [re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|.", column.name) for column in family]
     for end in (0, -1):
-        while all(len(each) > 1 for each in parts) and len({each[end] for each in parts}) == 1:
-            parts = [each[1:] if end == 0 else each[:-1] for each in parts]
-    names = ["".join(each) for each in parts]
-    return [
-        each.place if each.place is not None else int(name) if name.isdecimal() else name
-        for each, name in zip(family, names, strict=True)
-    ]
+        while all(len(pieces) > 1 for pieces in parts) and len({pieces[end] for pieces in parts}) == 1:
+            parts = [pieces[1:] if end == 0 else pieces[:-1] for pieces in parts]
+    names = ["".join(pieces) for pieces in parts]
+    keys = [int(name) if name.isdecimal() else name for name in names]
+    return [key if column.place is None else column.place for column, key in zip(family, keys, strict=True)]
 
 
 def _by_name(classes: list[TrueClass], family: list[Candidate]) -> list[Candidate] | None:
-    by_key = {str(key).casefold(): each for key, each in zip(_keys(family), family, strict=True)}
+    by_key = {str(key).casefold(): column for key, column in zip(_keys(family), family, strict=True)}
     wanted = [str(true.value).casefold() for true in classes]
     return [by_key[key] for key in wanted] if len(by_key) == len(family) and set(wanted) <= set(by_key) else None

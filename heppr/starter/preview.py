@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from heppr.columns import Array, Column, Jagged
 from heppr.io import FileContents, InputFile, is_splittable, open_input
+from heppr.remember import cached_property
 
 _SAMPLE = 50_000
 _WINDOW = 50_000
@@ -40,6 +40,8 @@ class Preview:
     def read(self, names: Iterable[str]) -> dict[str, Column]:
         """Return the same entries of each column, taken from all over the file since it may be sorted by class."""
         pieces: dict[str, list[tuple[Array | None, Array]]] = {name: [] for name in names}
+        if not pieces:
+            return {}
         windows = [(0, self.entries)]
         if self.entries > _WINDOWS * _WINDOW and is_splittable(self.file):
             starts = np.linspace(0, self.entries - _WINDOW, _WINDOWS).astype(int).tolist()
@@ -47,7 +49,7 @@ class Preview:
         share = _SAMPLE / sum(stop - start for start, stop in windows)
         rng = np.random.default_rng(0)
         with open_input(self.file) as reader:
-            for start, stop in windows if pieces else ():
+            for start, stop in windows:
                 for chunk in reader.between(pieces, start, stop):
                     kept = rng.random(chunk.length) < share
                     for name, column in chunk.columns.items():
@@ -55,7 +57,7 @@ class Preview:
                             pieces[name].append((column.counts[kept], flat(column)[column.spread(kept)]))
                         else:
                             pieces[name].append((None, column[kept]))
-        return {name: _joined(each) for name, each in pieces.items()}
+        return {name: _joined(parts) for name, parts in pieces.items()}
 
 
 def flat(column: Column) -> Array:

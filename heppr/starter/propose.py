@@ -65,7 +65,7 @@ def _for_one(given: Survey, trained: list[models.Model]) -> Draft:
         or _in_one_tree(given, partial(guess.propose_unlabelled, has_model=bool(trained)))
     )
     if draft:
-        return draft.after("files", given.pattern)
+        return draft.with_first_key("files", given.pattern)
     _require_entries(given)
     missing = "no label with a score, and no target with a prediction" if given.previews else "no signal and background"
     raise InputError(
@@ -78,7 +78,9 @@ def _in_one_tree(given: Survey, *layouts: Callable[[Preview], Draft | None]) -> 
     for layout in layouts:
         for preview in given.previews:
             if draft := layout(preview):
-                return draft.after("tree", preview.file.tree, given.note(preview)) if preview.file.tree else draft
+                return (
+                    draft.with_first_key("tree", preview.file.tree, given.note(preview)) if preview.file.tree else draft
+                )
     return None
 
 

@@ -16,7 +16,7 @@ _NO_SAMPLE = re.compile(r"\b(?:data|obs\w*|train\w*|up|down)\b")
 
 
 @dataclass(frozen=True)
-class _Sample:
+class _ProposedSample:
     preview: Preview
     keys: dict[str, str]
     note: str
@@ -27,16 +27,16 @@ def in_two_files(signal: Survey, background: Survey) -> Draft | None:
     for ours in signal.previews:
         same_name = (theirs for theirs in background.previews if theirs.file.tree == ours.file.tree)
         if theirs := next(same_name, next(iter(background.previews), None)):
-            first = _Sample(ours, signal.keys(ours), signal.note(ours))
-            if draft := _propose([first], [_Sample(theirs, background.keys(theirs), background.note(theirs))]):
+            first = _ProposedSample(ours, signal.keys(ours), signal.note(ours))
+            if draft := _propose([first], [_ProposedSample(theirs, background.keys(theirs), background.note(theirs))]):
                 return draft
     return None
 
 
 def in_named_trees(given: Survey) -> Draft | None:
     """Return the trees that are named as signal against the others, or None if there are none."""
-    trees = {each.file.tree: each for each in given.previews if each.file.tree}
-    trees = {name: each for name, each in trees.items() if not suggests(name, _NO_SAMPLE)}
+    trees = {preview.file.tree: preview for preview in given.previews if preview.file.tree}
+    trees = {name: preview for name, preview in trees.items() if not suggests(name, _NO_SAMPLE)}
     signals = [name for name in trees if suggests(name, SIGNAL) and not suggests(name, BACKGROUND)]
     if not signals:
         return None
@@ -44,12 +44,15 @@ def in_named_trees(given: Survey) -> Draft | None:
     columns = set(trees[signals[0]].types)
     backgrounds = [
         name
-        for name, each in trees.items()
+        for name, preview in trees.items()
         if name not in signals
-        and (suggests(name, _BACKGROUND_TREE) or 2 * len(columns & set(each.types)) > len(columns))
+        and (suggests(name, _BACKGROUND_TREE) or 2 * len(columns & set(preview.types)) > len(columns))
     ]
     sides = [
-        [_Sample(trees[name], {"name": title(name), "tree": name}, "guessed from the trees' names") for name in names]
+        [
+            _ProposedSample(trees[name], {"name": title(name), "tree": name}, "guessed from the trees' names")
+            for name in names
+        ]
         for names in (signals, backgrounds)
     ]
     return _propose(*sides) if backgrounds else None
@@ -57,22 +60,24 @@ def in_named_trees(given: Survey) -> Draft | None:
 
 def in_unnamed_trees(given: Survey) -> Draft | None:
     """Return blanks for two trees, if several hold the same score and nothing says which is signal."""
-    scores = [name for each in given.previews[:1] for name in each.types if suggests(name, SCORE)]
-    trees = [each for each in given.previews if scores and scores[0] in each.types]
+    if not given.previews:
+        return None
+    score = next((name for name in given.previews[0].types if suggests(name, SCORE)), None)
+    trees = [preview for preview in given.previews if score in preview.types]
     if len(trees) < 2:
         return None
-    note = f"one of {listed(str(each.file.tree) for each in trees)}"
-    return _propose(*([_Sample(each, {"tree": BLANK}, note)] for each in trees[:2]), is_order_known=False)
+    note = f"one of {listed(str(preview.file.tree) for preview in trees)}"
+    return _propose(*([_ProposedSample(preview, {"tree": BLANK}, note)] for preview in trees[:2]), is_order_known=False)
 
 
 def _propose(
-    signals: Sequence[_Sample], backgrounds: Sequence[_Sample], *, is_order_known: bool = True
+    signals: Sequence[_ProposedSample], backgrounds: Sequence[_ProposedSample], *, is_order_known: bool = True
 ) -> Draft | None:
-    others = [each.preview for each in (*signals[1:], *backgrounds[1:])]
+    others = [table.preview for table in (*signals[1:], *backgrounds[1:])]
     scores = guess.propose_pair(signals[0].preview, backgrounds[0].preview, others, is_order_known=is_order_known)
     if scores is None:
         return None
-    weights = sample_weights([(each.preview, each in signals) for each in (*signals, *backgrounds)])
+    weights = sample_weights([(table.preview, table in signals) for table in (*signals, *backgrounds)])
     is_shared = len(set(weights)) == 1
     draft, own_weights = Draft(scores.title), iter(weights)
     for role, samples in (("signal", signals), ("background", backgrounds)):

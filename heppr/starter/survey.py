@@ -13,7 +13,7 @@ _MAIN_TREE = re.compile("(?:.*/)?(?:test|testtree|events|nominal|jets)", re.IGNO
 
 @dataclass(frozen=True)
 class Survey:
-    """A pattern that holds wherever it is saved, its files, and the trees with entries of one, likeliest first."""
+    """An absolute pattern, its files, the one that was looked into, and that file's trees, likeliest first."""
 
     pattern: str
     files: list[InputFile]
@@ -37,7 +37,8 @@ def survey(pattern: str, files: list[InputFile]) -> Survey:
     for file in files:
         contents = list_contents(file.path)
         trees = [file.tree] if file.tree else contents.trees
-        previews = [each for tree in trees if (each := Preview(InputFile(file.path, tree), contents)).entries]
+        previews = [Preview(InputFile(file.path, tree), contents) for tree in trees]
+        previews = [preview for preview in previews if preview.entries]
         if previews or not trees:
             break
     previews.sort(key=lambda preview: (not _is_main(preview), -preview.entries))

@@ -18,7 +18,7 @@ def propose(preview: Preview) -> Draft | None:
     if not {"classID", "className", "weight"} <= set(names):
         return None
     inputs, outputs = _split(names, preview)
-    values = {name: flat(each) for name, each in preview.read(["className", "classID", "weight", *outputs]).items()}
+    values = {name: flat(array) for name, array in preview.read(["className", "classID", "weight", *outputs]).items()}
     if not (outputs := [name for name in outputs if varies(values[name])]):
         return None
     classes = [str(name) for name in dict.fromkeys(values["className"][np.argsort(values["classID"])])]

@@ -9,9 +9,9 @@ import threading
 import weakref
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from math import prod
+from math import ceil, prod
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from pydantic_core import from_json, to_json
@@ -43,7 +43,9 @@ class Archive:
                 if verify and archive.testzip():
                     raise zipfile.BadZipFile("a checksum is wrong")
                 start = archive.getinfo("data.npy").header_offset
-                self._start = start + 30 + sum(struct.unpack("<HH", self._read(start + 26, 4))) + _HEADER
+                # A zip member's header has 30 bytes. The last four give the lengths of two texts that follow it.
+                name_length, extra_length = struct.unpack("<HH", self._read(start + 26, 4))
+                self._start = start + 30 + name_length + extra_length + _HEADER
         if not held:
             self._file.close()
             self._file = None
@@ -67,7 +69,7 @@ class Archive:
         values = np.frombuffer(self._read(self._start + offset, count * dtype.itemsize), dtype, count)
         if count == size:
             return values.reshape(shape)
-        mask = np.frombuffer(self._read(self._start + offset + values.nbytes, -(-size // 8)), np.uint8)
+        mask = np.frombuffer(self._read(self._start + offset + values.nbytes, _mask_bytes(size)), np.uint8)
         dense = np.zeros(size, dtype)
         dense[np.unpackbits(mask, count=size).view(bool)] = values
         return dense.reshape(shape)
@@ -110,18 +112,33 @@ def write(path: Path, index: Mapping[str, Any], records: Iterable[tuple[dict[str
             for name in record:
                 kind, shape, count = _extent(record, name)
                 places[name] = kind, shape, offset, count
-                offset += count * np.dtype(kind).itemsize + (count < prod(shape)) * -(-prod(shape) // 8)
+                offset += count * np.dtype(kind).itemsize
+                if count < prod(shape):
+                    offset += _mask_bytes(prod(shape))
             described.append(description | {"arrays": places})
         with archive.open(zipfile.ZipInfo("data.npy"), "w", force_zip64=True) as member:
             header = f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({offset},), }}".ljust(_HEADER - 11) + "\n"
             member.write(np.lib.format.magic(1, 0) + struct.pack("<H", len(header)) + header.encode())
-            for (_, record), each in zip(records, described, strict=True):
-                for name, (_, shape, _, count) in each["arrays"].items():
-                    values = np.ascontiguousarray(record[name]).ravel()
-                    for part in [values] if count == prod(shape) else [values[values != 0], np.packbits(values != 0)]:
-                        member.write(part.view(np.uint8).data)
+            for (_, record), description in zip(records, described, strict=True):
+                for name, (*_, count) in description["arrays"].items():
+                    _write_array(member, record[name], count)
         with archive.open(zipfile.ZipInfo("index.npy"), "w", force_zip64=True) as member:
             np.lib.format.write_array(member, np.frombuffer(to_json({**index, "records": described}), np.uint8))
+
+
+def _write_array(file: IO[bytes], array: Array, count: int) -> None:
+    """Write all its elements, or else the `count` that are not 0, followed by a mask of their places."""
+    values = np.ascontiguousarray(array).ravel()
+    if count == values.size:
+        file.write(values.view(np.uint8).data)
+        return
+    is_filled = values != 0
+    file.write(values[is_filled].view(np.uint8).data)
+    file.write(np.packbits(is_filled).data)
+
+
+def _mask_bytes(size: int) -> int:
+    return ceil(size / 8)
 
 
 def _extent(record: Record, name: str) -> tuple[str, list[int], int]:

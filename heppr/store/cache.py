@@ -33,7 +33,7 @@ class Cache:
         with making:
             return found[0] if (found := self._items.get(key)) else self._keep(key, make(), size)
 
-    def only(self, key: tuple[Hashable, ...], make: Callable[[], T], size: int) -> T:
+    def get_unique(self, key: tuple[Hashable, ...], make: Callable[[], T], size: int) -> T:
         """Like `get`, for what is compared by identity: while one is in use anywhere, no second one is made."""
         return self.get(key, lambda: self._alive.get(key) or self._alive.setdefault(key, make()), size)
 
@@ -54,7 +54,7 @@ class Cache:
             self._items, self._used = {}, 0
 
     def forget(self, part: Hashable) -> None:
-        """Forget all that have this in their key."""
+        """Forget every item whose key holds `part`."""
         with self._lock:
             for key in [key for key in self._items if part in key]:
                 self._used -= self._items.pop(key)[1]

@@ -27,8 +27,8 @@ def migrated(path: Path, index: dict[str, Any]) -> Records:
     scores = _scores(index)
     bins = {name: groups[f"bins/{position}"] for position, name in enumerate(index["bins"])}
     stored = {
-        Key.of_axis(keys.BINS, AxisKey(scores[name])): Stored(each | {"filled": _all(len(each["lowest"]))})
-        for name, each in bins.items()
+        Key.of_axis(keys.BINS, AxisKey(scores[name])): Stored(arrays | {"filled": _all(len(arrays["lowest"]))})
+        for name, arrays in bins.items()
     }
     entries = {(sample, variant): (read, present) for sample, variant, read, present in index["entries"]}
     for position, old in enumerate(index["records"]):
@@ -44,12 +44,12 @@ def migrated(path: Path, index: dict[str, Any]) -> Records:
 def _scores(index: dict[str, Any]) -> dict[str, Score]:
     """Say which score each text stands for. A binary job's may be any name."""
     configuration = index["configuration"]
-    classes = [each["name"] for each in configuration.get("classes", ())]
+    classes = [sample["name"] for sample in configuration.get("classes", ())]
     if classes:
         scores = {"prediction": Score("prediction")} | {f"class {own!r}": Score("class", "", own) for own in classes}
         return scores | {f"pair {a!r} {b!r}": Score("pair", "", a, b) for a, b in permutations(classes, 2)}
     if "target" in configuration:
-        names = {each["detail"] for each in index["records"] if each["kind"] == "moments"}
+        names = {record["detail"] for record in index["records"] if record["kind"] == "moments"}
         roles = ("residual", "response")
         return {"target": Score("target")} | {f"{role} {n!r}": Score(role, n) for n in names for role in roles}
     return {name: Score("discriminant", name) for name in index["bins"]}

@@ -15,23 +15,23 @@ from heppr.version import __version__
 FORMAT = 2
 NAME = "histograms.npz"
 
-_ABOUT = [each for each in fields(Records) if each.name not in ("stored", "spare")]
+_PROVENANCE = [field for field in fields(Records) if field.name not in ("stored", "spare")]
 
 
 def save(path: Path, records: Records, configuration: dict[str, Any]) -> None:
     """Write the records, with the resolved configuration that `heppr.load` reads them by."""
     index = {"format": FORMAT, "configuration": configuration}
-    index |= {each.name: getattr(records, each.name) for each in _ABOUT}
+    index |= {field.name: getattr(records, field.name) for field in _PROVENANCE}
     index["spare"] = len(records.spare)
     every = [*records.spare.items(), *records.stored.items()]
-    archive.write(path, index, ((describe(key, each), each.record) for key, each in every))
+    archive.write(path, index, ((describe(key, stored), stored.record) for key, stored in every))
 
 
 def reopen(folder: Path, records: Records) -> None:
     """Let records that have just been saved be read from there, so that they need neither memory nor a journal."""
     saved = stored_in(archive.Archive(folder / NAME, verify=False))
-    for stored, (_, each) in zip([*records.spare.values(), *records.stored.values()], saved, strict=True):
-        stored.record = each.record
+    for stored, (_, reopened) in zip([*records.spare.values(), *records.stored.values()], saved, strict=True):
+        stored.record = reopened.record
 
 
 def describe(key: Key, stored: Stored) -> dict[str, Any]:
@@ -43,15 +43,15 @@ def stored_in(opened: archive.Archive) -> list[tuple[Key, Stored]]:
     """Invert `describe`, for each record of an archive."""
     return [
         (
-            Key.of_json(each["key"]),
+            Key.of_json(description["key"]),
             Stored(
-                opened.record(each["arrays"]),
-                each["signature"],
-                each["fingerprint"],
-                (each["entries"][0], each["entries"][1]) if each["entries"] else None,
+                opened.record(description["arrays"]),
+                description["signature"],
+                description["fingerprint"],
+                (description["entries"][0], description["entries"][1]) if description["entries"] else None,
             ),
         )
-        for each in opened.index["records"]
+        for description in opened.index["records"]
     ]
 
 
@@ -71,7 +71,7 @@ def restore(folder: Path, *, verify: bool = True) -> tuple[Records, dict[str, An
             raise OutputError(
                 f"{path} has format {index['format']}, and heppr {__version__} reads up to {FORMAT}. Upgrade heppr."
             )
-        about = {each.name: index[each.name] for each in _ABOUT if each.name in index}
+        about = {field.name: index[field.name] for field in _PROVENANCE if field.name in index}
         every, spare = stored_in(opened), index["spare"]
         return Records(dict(every[spare:]), spare=dict(every[:spare]), **about), index["configuration"]
     except archive.DAMAGE as error:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from math import isfinite
 
 from heppr.config import Config, Sample, SumOfWeights
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
-from heppr.remember import remembered
+from heppr.remember import cached, cached_property
 from heppr.store import keys
 from heppr.store.keys import TRAIN, Key, Score
 from heppr.store.records import Records
@@ -34,13 +33,13 @@ class Normalisation:
             record = self._records[key]
             return "objects" in record and bool(record["objects"].any()), record["entries"].sum(), key.score
 
-        return {name: [key.score for key in sorted(each, key=coarseness)] for name, each in counted.items()}
+        return {name: [key.score for key in sorted(totals, key=coarseness)] for name, totals in counted.items()}
 
     def counting_score(self, sample: str) -> Score:
         """Return the score by which a sample's entries are counted: one of events if any, whatever the order."""
         return self._counted[sample][0]
 
-    @remembered
+    @cached
     def factor(self, key: Key) -> float:
         """Return what turns the weights of a record into yields. Observed entries keep theirs.
 
@@ -56,16 +55,16 @@ class Normalisation:
         if key.variant == TRAIN:
             ratio = divide(self._sum(selected), self._sum(selected._replace(variant=TRAIN)))
             return of_sample * of_split * (ratio if ratio > 0 else 1)
-        return of_sample * of_split * (self._unread(key) / self._unread(selected))
+        return of_sample * of_split * (self._present_over_read(key) / self._present_over_read(selected))
 
-    def _unread(self, key: Key) -> float:
+    def _present_over_read(self, key: Key) -> float:
         read, present = self._records.stored[key].entries or (1, 1)
         return present / read if read else 1.0
 
     def _sum(self, key: Key) -> float:
         return float(self._records[key]["weights"].sum())
 
-    @remembered
+    @cached
     def _factors(self, name: str, score: Score) -> tuple[float, float]:
         """Return what turns raw weights into yields, and what then turns the test set into the whole.
 
@@ -85,9 +84,9 @@ class Normalisation:
         elif sample.cross_section is not None:
             assert sample.luminosity is not None
             events = sample.cross_section * sample.luminosity * _FEMTOBARNS_IN_A_PICOBARN
-            factor = events / self._generated(sample) * self._unread(key)
+            factor = events / self._generated(sample) * self._present_over_read(key)
         else:
-            factor = (sample.scale or 1.0) * self._unread(key)
+            factor = (sample.scale or 1.0) * self._present_over_read(key)
         return factor, whole / selected if selected * whole > 0 else 1.0
 
     def _generated(self, sample: Sample) -> float:
@@ -95,7 +94,7 @@ class Normalisation:
             assert sample.sum_of_weights is not None
             return sample.sum_of_weights
         key = Key(keys.TOTALS, sample.name, detail=keys.GENERATED)
-        value = self._sum(key) * self._unread(key)
+        value = self._sum(key) * self._present_over_read(key)
         if not (isfinite(value) and value > 0):
             raise DataError(f"The sum_of_weights of {sample.name!r} comes to {value:g}, and must be positive.")
         return value

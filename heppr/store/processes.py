@@ -26,7 +26,7 @@ class Process:
     @property
     def parameter(self) -> float | None:
         """Its place on the x axis of a scan."""
-        return next((each.parameter for each in self.samples if each.parameter is not None), None)
+        return next((sample.parameter for sample in self.samples if sample.parameter is not None), None)
 
 
 def processes_of(samples: Iterable[Sample]) -> tuple[Process, ...]:
@@ -36,8 +36,8 @@ def processes_of(samples: Iterable[Sample]) -> tuple[Process, ...]:
         members.setdefault(sample.process, []).append(sample)
     processes = []
     for name, group in members.items():
-        shares_label = group[0].label != group[0].name and all(each.label == group[0].label for each in group)
-        color = next((each.color for each in group if each.color), None)
+        shares_label = group[0].label != group[0].name and all(member.label == group[0].label for member in group)
+        color = next((member.color for member in group if member.color), None)
         processes.append(Process(name, group[0].label if shares_label else name, color, tuple(group)))
     return tuple(processes)
 
@@ -70,7 +70,7 @@ class Tally:
         columns = (entries, sums.effective, shares, sums.weights, *sum_interval(side))
         return [
             cls(int(count) if isfinite(count) else None, effective, share, Estimate(*expected))
-            for count, effective, share, *expected in zip(*(each.tolist() for each in columns), strict=True)
+            for count, effective, share, *expected in zip(*(column.tolist() for column in columns), strict=True)
         ]
 
     def as_json(self) -> dict[str, object]:

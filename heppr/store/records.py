@@ -23,9 +23,9 @@ class Stored:
     Attributes
     ----------
     signature
-        A digest of each thing that the configuration said of it, or None where that is not known.
+        A digest of each setting that the record depends on. None in folders of format 1.
     fingerprint
-        Covers that, its bins, the state of its files and heppr's code. Without one it is never reused.
+        A digest of the signature, the bins, the files' state and heppr's code. Without one it is never reused.
     entries
         With a limit on entries: how many were read, and how many there are.
     """
@@ -72,8 +72,8 @@ class Records:
 
 
 def bins_record(axis: Axis, records: Iterable[Record]) -> Record:
-    """Return which bins of an axis any of its fine records fills, and what narrows the scores that each can hold."""
-    first, last = (each[::-1] for each in axis.limits)
+    """Return which bins of an axis are filled, with their extreme scores or with the step between possible scores."""
+    first, last = (limit[::-1] for limit in axis.limits)
     filled, bits = np.zeros(len(first), dtype=bool), 1 << 48
     lowest, highest = last.copy(), first.copy()
     for record in records:
@@ -93,7 +93,7 @@ def bins_of(records: Records, axis: AxisKey) -> Bins:
     """Return the bins that any sample fills, from the highest score."""
     record = records[Key.of_axis(keys.BINS, axis)]
     if "step" in record:
-        first, last = (each[::-1] for each in Axis.from_arrays(records[Key.of_axis(keys.LAYOUT, axis)]).limits)
+        first, last = (limit[::-1] for limit in Axis.from_arrays(records[Key.of_axis(keys.LAYOUT, axis)]).limits)
         filled, step = np.unpackbits(record["filled"], count=len(first)).view(bool), int(record["step"])
         record = _ends((first + step - 1) & -step, last & -step, filled)
     return Bins(record["lowest"], record["highest"])

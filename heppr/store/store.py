@@ -15,7 +15,7 @@ from heppr.fill.fine import SUMS
 from heppr.fill.requests import Record
 from heppr.metrics import events
 from heppr.metrics.tails import Tails, unseen_weight
-from heppr.remember import remembered
+from heppr.remember import cached
 from heppr.store import keys
 from heppr.store.cache import Cache
 from heppr.store.keys import NOMINAL, AxisKey, Key, Variant
@@ -39,7 +39,7 @@ class Store:
         self.normalisation = Normalisation(config, records)
         self.cache = Cache(_CACHE_BYTES)
 
-    @remembered
+    @cached
     def size(self, axis: AxisKey) -> int:
         """Return the bytes of one number for each of an axis's bins."""
         return 8 * int(np.bitwise_count(self.records[Key.of_axis(keys.BINS, axis)]["filled"]).sum())
@@ -68,13 +68,14 @@ class Store:
 
         def make() -> Counts:
             if 1 < len(processes) <= _FEW_PROCESSES:
-                return total(self.counts([each], axis, variant) for each in sorted(processes, key=lambda p: p.name))
-            return self._scattered([self._fine_key(sample, axis, variant) for sample in samples], axis)
+                by_name = sorted(processes, key=lambda process: process.name)
+                return total(self.counts([process], axis, variant) for process in by_name)
+            return self._sum_on_axis([self._fine_key(sample, axis, variant) for sample in samples], axis)
 
         names = tuple(sample.name for sample in samples)
         return self.cache.get(("counts", names, axis, variant), make, 4 * self.size(axis))
 
-    def _scattered(self, fine: list[Key], axis: AxisKey) -> Counts:
+    def _sum_on_axis(self, fine: list[Key], axis: AxisKey) -> Counts:
         bins, places = self._axis(axis)
         sums = {name: np.zeros(len(bins)) for name in SUMS[:2]}
         for key in fine:
@@ -102,16 +103,16 @@ class Store:
             return Tails(counts, unseen_weight(totals)[0], events.combined(widenings, totals))
 
         names = tuple(sample.name for sample in samples)
-        return self.cache.only(("tails", names, axis, variant), make, 7 * self.size(axis))
+        return self.cache.get_unique(("tails", names, axis, variant), make, 7 * self.size(axis))
 
     def heaviest(self, processes: Sequence[Process], axis: AxisKey) -> Sample:
         """Return the sample whose unseen entry would weigh most."""
         samples = samples_of(processes)
         totals = [self._whole(self._fine_key(sample, axis, NOMINAL)) for sample in samples]
         weight, position = unseen_weight(totals)
-        return samples[position if weight else int(np.argmax([each.squares for each in totals]))]
+        return samples[position if weight else int(np.argmax([whole.squares for whole in totals]))]
 
-    @remembered
+    @cached
     def _whole(self, fine: Key) -> Counts:
         record, factor = self.records[fine], self.normalisation.factor(fine)
         sums = {name: np.array(record[name].sum(dtype=np.float64)) for name in _POWERS if name in record}
@@ -121,9 +122,11 @@ class Store:
         """Return the sum of a fine histogram, without making it."""
         return self._weight(tuple(processes), axis, variant)
 
-    @remembered
+    @cached
     def _weight(self, processes: tuple[Process, ...], axis: AxisKey, variant: Variant) -> float:
-        return sum(float(self._whole(self._fine_key(each, axis, variant)).weights) for each in samples_of(processes))
+        return sum(
+            float(self._whole(self._fine_key(sample, axis, variant)).weights) for sample in samples_of(processes)
+        )
 
     def summed(self, processes: Sequence[Process], key: Key, name: str, power: int = 1) -> Floats:
         """Return the sum of one array of the samples' records, which holds that power of the weights."""
@@ -151,7 +154,8 @@ class Store:
                 if (own := key._replace(sample=sample.name)) in self.records:
                     lowest = self.records[own]["lowest"]
                     found[lowest.tobytes()] = lowest
-            return reduce(np.intersect1d, (self.bounds(AxisKey(*key[2:4]), each) for each in [*found.values()] * 2))
+            axis = AxisKey(key.score, key.region)
+            return reduce(np.intersect1d, (np.unique(self.bounds(axis, lowest)) for lowest in found.values()))
 
         return self.cache.get(("coarse", key), make, 1 << 15)
 
@@ -175,12 +179,12 @@ class Store:
                     sums[name] = sums[name] + scaled if name in sums else scaled
             return Counts(sums["weights"], sums.get("squares", sums["weights"]))
 
-        return self.cache.get(("coarse", tuple(each.name for each in samples), key), make, 512 * len(bounds))
+        return self.cache.get(("coarse", tuple(sample.name for sample in samples), key), make, 512 * len(bounds))
 
     def totals(self, samples: Sequence[Sample], key: Key) -> Counts:
         """Return the sum of the samples' totals. Without a score in the key, each is counted by its own."""
         parts = []
-        for sample in sorted(samples, key=lambda each: each.name):
+        for sample in sorted(samples, key=lambda sample: sample.name):
             score = key.score if key.score.role else self.normalisation.counting_score(sample.name)
             record = self.records[own := key._replace(sample=sample.name, score=score)]
             sums = Counts(*(record[name].sum() if name in record else None for name in SUMS))  # type: ignore[arg-type]

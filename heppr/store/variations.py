@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from heppr.columns import Booleans, Floats, Integers
 from heppr.config import Config, Sample
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
-from heppr.remember import remembered
+from heppr.remember import cached
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key, Variant, varied
 from heppr.store.processes import Process, samples_of
@@ -24,10 +25,15 @@ Change = tuple[Integers | slice, Floats, Floats]
 
 
 _NEIGHBOURS = 4
+_MOST_EDGES = 4096
 
 
 class _Cumulated(NamedTuple):
-    """What some variants change in what passes each coarse edge, whose fine cuts are the `bounds`, and as a `scale`."""
+    """How some variants change the yield that passes each coarse edge.
+
+    `rows` are the variants' positions. `lowest` are the edges, and `bounds` the fine cuts at them. `changes` has a row
+    for each variant, and `scale` is its relative change of the total.
+    """
 
     rows: Integers | slice
     lowest: Floats
@@ -38,11 +44,11 @@ class _Cumulated(NamedTuple):
 
 def variants_of(config: Config) -> list[Variant]:
     """Return each direction of each variation, in the order of the rows that this module gives."""
-    return [
-        varied(each.name, direction)
-        for each in config.variations
-        for direction in (("up", "down") if each.normalisation else each.directions)
-    ]
+    variants = []
+    for variation in config.variations:
+        directions = ("up", "down") if variation.normalisation else variation.directions
+        variants += [varied(variation.name, direction) for direction in directions]
+    return variants
 
 
 def owners_of(variants: Sequence[Variant]) -> Integers:
@@ -51,12 +57,12 @@ def owners_of(variants: Sequence[Variant]) -> Integers:
     return np.array([positions[variant.name] for variant in variants])
 
 
-@remembered
+@cached
 def _variants(store: Store) -> list[Variant]:
     return variants_of(store.config)
 
 
-@remembered
+@cached
 def _rows_of(store: Store, names: tuple[tuple[str, str], ...]) -> tuple[Integers | slice, Integers | slice]:
     """Return which of a record's named rows the configuration has, and their positions among its variants."""
     positions = {variant[1:]: row for row, variant in enumerate(_variants(store))}
@@ -161,14 +167,18 @@ def weight_changes(
     return found
 
 
-@remembered
+@cached
 def on_own_axes(store: Store, axis: AxisKey) -> dict[int, Variant]:
     """Return, by position, the variants that move the score so far from the nominal bins that they have their own."""
     found = enumerate(_variants(store))
-    return {row: each for row, each in found if Key.of_axis(keys.BINS, axis._replace(variant=each)) in store.records}
+    return {
+        row: variant
+        for row, variant in found
+        if Key.of_axis(keys.BINS, axis._replace(variant=variant)) in store.records
+    }
 
 
-@remembered
+@cached
 def moves_entries(store: Store) -> bool:
     """Whether any variation changes more than weights."""
     return any(key.kind == keys.HISTOGRAM and key.variant.name for key in store.records.stored)
@@ -182,8 +192,9 @@ def common_edges(store: Store, axis: AxisKey) -> Floats:
             for key, stored in store.records.stored.items():
                 if key[2:4] == axis[:2] and key.kind == kind and not key.detail:
                     return stored.record["lowest"]
-        lowest = store.bins(axis).lowest
-        return np.append(lowest[: store.bins(axis).real][:: -(-len(lowest) // 4096)], np.nan)
+        bins = store.bins(axis)
+        step = ceil(len(bins.lowest) / _MOST_EDGES)
+        return np.append(bins.lowest[: bins.real : step], np.nan)
 
     return store.cache.get(("common edges", axis), make, 1 << 15)
 
@@ -223,8 +234,9 @@ def _changes(
             record = records[own]
             known, rows = _rows_of(store, tuple(map(tuple, record["names"].tolist())))
             add(rows, record["lowest"], record["weights"][known] * factor(own))
-    for row, variant in enumerate(variants if moves_entries(store) else ()):
-        moved = tuple(each for each in samples if key._replace(sample=each.name, variant=variant) in records)
+    may_move_entries = variants if moves_entries(store) else []
+    for row, variant in enumerate(may_move_entries):
+        moved = tuple(sample for sample in samples if key._replace(sample=sample.name, variant=variant) in records)
         if moved:
             part, own = replace(process, samples=moved), key._replace(variant=variant)
             lowest = records[own._replace(sample=moved[0].name)]["lowest"]
@@ -236,8 +248,10 @@ def _changes(
 
 def _normalisations(store: Store, process: Process) -> Iterator[tuple[int, Process, float]]:
     """Yield a variant's position, the part of the process that it scales, and the change, as in a log-normal."""
-    by_name = {each.name: each for each in store.config.variations if each.normalisation}
-    for row, variant in enumerate(_variants(store) if by_name else ()):
+    by_name = {variation.name: variation for variation in store.config.variations if variation.normalisation}
+    if not by_name:
+        return
+    for row, variant in enumerate(_variants(store)):
         if (variation := by_name.get(variant.name)) and variation.normalisation:
             scaled: tuple[Sample, ...] = tuple(filter(variation.applies_to, process.samples))
             factor = (1 + variation.normalisation) ** (1 if variant.direction == "up" else -1)

@@ -1,4 +1,4 @@
-"""What scores and variables share: a name, an expression and a label, each of which stands in for the next."""
+"""What scores and variables share: a name, an expression and a label. One of them is enough."""
 
 from typing import Self
 

@@ -38,7 +38,7 @@ class Variation(Repeatable):
     @property
     def directions(self) -> dict[str, dict[str, str]]:
         """The replacements of ``up`` and ``down``, as far as they are given."""
-        return {name: each for name, each in (("up", self.up), ("down", self.down)) if each}
+        return {name: replacements for name, replacements in (("up", self.up), ("down", self.down)) if replacements}
 
     def applies_to(self, sample: Sample) -> bool:
         """Return whether it varies a sample. One that is taken from the data is varied only if it is named."""

@@ -40,7 +40,7 @@ class Versus(Binned):
 def check_binned(variables: Located[Binned], problems: Problems, *, automatic: bool = False) -> None:
     """Record each variable that lacks an expression or its bins. ``automatic`` allows one to leave the edges open."""
     problems.require_unique_names(variables)
-    allowed = [["edges"], *([["bins"], []] if automatic else [])]
+    allowed = [["edges"], ["bins"], []] if automatic else [["edges"]]
     for location, variable in variables:
         if not variable.expression:
             problems.add(location, "The key 'expression' is missing.", ("expression", "name"))
