@@ -12,8 +12,8 @@ from heppr.metrics.significance import FIGURES_OF_MERIT, Merit, clustering_of, i
 from heppr.metrics.tails import Tails
 
 BLOCK = 128
-_FOR_THE_CHOICE = 2
-"""The best of many cuts has profited from a fluctuation, so its interval reaches this much further towards worse."""
+_FOR_THE_CHOICE = 1.5
+"""The best of many cuts has profited from a fluctuation, so its background may be off by so many of its errors."""
 
 
 def _matrix(signal: Tails, background: Tails, true: Floats, false: Floats) -> ConfusionMatrix[Floats]:
@@ -83,18 +83,15 @@ def chosen_merit(sums: CutSums, background: Tails, merit: Merit) -> Estimate:
     found = merit_band(sums, background, merit)[0]
     if not FIGURES_OF_MERIT[merit.name].takes_uncertainty:
         return found
-    matrix, variance = sums.matrix, sums.background.variance
+    matrix, seen = sums.matrix, sums.background.variance
     # The best cut tends to be one that the heavy entries of a slightly wider tail happen to fail.
-    missed = float(np.sqrt(np.fmax(matrix.fp * sums.background.passing_yield.unseen / variance, 1))[0])
-    worse = found.high if merit.lower_is_better else found.low
-    ends = [max(found.value + _FOR_THE_CHOICE * min(missed, 2) * (worse - found.value), 0)]
-    # An exact result is best just before one of its steps, which the true yields may lie beyond.
-    moves = np.array([-1, 1]) * np.sqrt(variance)
-    true = matrix.tp - np.sqrt(sums.signal.variance)
-    nearby = replace(matrix, tp=np.repeat(true, 2), fp=np.maximum(matrix.fp + moves, matrix.fp / 2))
-    ends += merit(nearby, variance, clustering_of(background, nearby.fp)).tolist()
-    if np.isnan(worse):
+    variance = np.fmax(seen, matrix.fp * sums.background.passing_yield.unseen)
+    # Less background is tried too: an exact result is best just before a step, which may lie on either side.
+    false = np.maximum(matrix.fp + _FOR_THE_CHOICE * np.array([-1, 1]) * np.sqrt(variance), matrix.fp / 2)
+    nearby = replace(matrix, tp=np.repeat(matrix.tp - np.sqrt(sums.signal.variance), 2), fp=false)
+    ends = merit(nearby, variance * false / matrix.fp, clustering_of(background, false))
+    if np.isnan(found.low):
         return found
     if merit.lower_is_better:
-        return replace(found, high=float(np.nanmax(ends)))
-    return replace(found, low=float(np.nanmin(ends)))
+        return replace(found, high=float(np.nanmax([found.high, *ends])))
+    return replace(found, low=max(float(np.nanmin([found.low, *ends])), 0))

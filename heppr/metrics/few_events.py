@@ -58,6 +58,8 @@ def median_significance(signal: Floats, background: Floats, variance: Floats, un
         return found
     s, b, v = signal[few], background[few], variance[few]
     count = _count_at(0.5 - _MARGIN, s, *_backgrounds(b, v, uncertainty, s + b))
+    # A skewed uncertainty can tip the median up a step. It must not make the result better than without it.
+    count = np.minimum(count, _count_at(0.5 - _MARGIN, s, b[None], np.ones((1, 1))))
     # The p-value comes from backgrounds near the one that best imitates the signal.
     width = np.sqrt(v / b**2 + log1p(uncertainty) ** 2)
     pull = fit_scale(s[None], b[None], np.zeros(1), width) / np.maximum(width, 1e-9)
@@ -121,13 +123,14 @@ def _count_at(share: float, signal: Floats | float, means: Floats, weights: Floa
     from scipy.special import gammaincc
 
     def reaches(count: Floats) -> Floats:
-        return (gammaincc(count + 1, means + signal) * weights).sum(axis=0) >= share
+        return (gammaincc(count + 1, totals[:, moving]) * weights).sum(axis=0) >= share
 
     # A Poisson median is at most 1/3 above the mean, and an uncertain mean moves it by little.
     count = np.floor(means[len(means) // 2] + signal + 1 / 3)
+    moving, totals = np.arange(len(count)), means + signal
     for _ in range(4):
-        step = np.where(reaches(count), np.where(reaches(count - 1) & (count > 0), -1, 0), 1)
-        count += step
-        if not step.any():
-            break
+        own = count[moving]
+        step = np.where(reaches(own), np.where(reaches(own - 1) & (own > 0), -1, 0), 1)
+        count[moving] += step
+        moving = moving[step != 0]
     return count

@@ -21,8 +21,9 @@ SIMULATIONS = {
 ENTRIES = 20_000
 
 
-def _fit(signal: Template, background: Template) -> Expected:
-    return expected(prepare(Model((Channel(name="SR", signal=signal, backgrounds=(background,)),))), impacts=False)
+def _fit(signal: Template, background: Template, typical: np.ndarray | None = None) -> Expected:
+    channel = Channel(name="SR", signal=signal, backgrounds=(background,), typical_weights=typical)
+    return expected(prepare(Model((channel,))), impacts=False)
 
 
 def chosen(simulation: str, rng: np.random.Generator) -> Outcomes:
@@ -41,6 +42,7 @@ def chosen(simulation: str, rng: np.random.Generator) -> Outcomes:
     result = _fit(
         Template("s", found.signal.weights, found.signal.squares),
         Template("b", found.background.weights, found.simulation_variances),
+        scan.background.passing.independent(found.bounds[1:]).unseen[::-1],
     )
     edges = np.array([-np.inf, *found.edges, np.inf])
     s, b = signal * np.diff(norm.cdf(edges - 2)), background * np.diff(norm.cdf(edges))

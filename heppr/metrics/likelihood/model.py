@@ -62,6 +62,8 @@ class Channel:
     unseen: Floats | None = None
     """Variance to add to the background's Σw², for an entry that a heavy sample might have had in the bin."""
     observed: Floats | None = None
+    typical_weights: Floats | None = None
+    """Σw²/Σw of the background in a somewhat wider range about each bin, which shows heavy entries that it lacks."""
     clustering: Floats | None = None
     """By how much entries that share events widen each bin's variance beyond that of a Poisson count."""
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from heppr.columns import Floats
 from heppr.metrics.likelihood.deviance import Deviance
+from heppr.metrics.likelihood.model import Channel
 from heppr.metrics.likelihood.prepare import Prepared
 
 _FOR_CHOSEN_BINS = 1.5
@@ -22,9 +23,20 @@ def deviance_error(model: Prepared, deviance: Deviance, fitted: Floats, true_str
     # More background would have come with more entries, and so with a tighter statistical factor.
     by_background = by_data * deviance.background + by_fit * background + pulls**2
     by_signal = by_data * true_strength * deviance.signal + by_fit * signal
-    of_background = np.concatenate([channel.variance for channel in model.channels]) / deviance.background**2
+    seen = np.concatenate([channel.variance for channel in model.channels])
+    likely = np.concatenate([_likely_variance(channel) for channel in model.channels])
+    of_background = likely / deviance.background**2
     squares = np.concatenate([channel.signal.squares for channel in model.channels])
     of_signal = squares / np.where(deviance.signal > 0, deviance.signal, np.inf) ** 2
     sizes = [len(channel.background) for channel in model.channels]
     allowance = np.repeat([_FOR_CHOSEN_BINS if size > 1 else 1 for size in sizes], sizes)
-    return float(np.sqrt(allowance**2 @ (by_background**2 * of_background + by_signal**2 * of_signal)))
+    scatter = np.sqrt(allowance**2 @ (by_background**2 * of_background + by_signal**2 * of_signal))
+    # Where Σw² is too small, the fit has taken the bin for better known than it is. That errs in one direction.
+    return float(scatter + 2 * pulls**2 @ (np.sqrt(likely / np.where(seen > 0, seen, np.inf)) - 1))
+
+
+def _likely_variance(channel: Channel) -> Floats:
+    """Chosen boundaries tend to leave the heavy entries just outside the best bins, whose Σw² is then too small."""
+    if channel.typical_weights is None or len(channel.background) == 1:
+        return channel.variance
+    return np.fmax(channel.variance, channel.typical_weights * channel.background)

@@ -107,6 +107,7 @@ def _in_independent_counts(channel: Channel) -> Channel:
         backgrounds=tuple(backgrounds),
         unseen=divided(channel.unseen, 2),
         observed=divided(channel.observed),
+        typical_weights=divided(channel.typical_weights),
     )
 
 
@@ -168,6 +169,7 @@ def _prepare_channel(channel: Channel, starts: list[int]) -> tuple[Channel, list
         signal=signal,
         backgrounds=tuple(each for each in backgrounds if each.yields.any()),
         observed=None if channel.observed is None else merged(channel.observed),
+        typical_weights=None if channel.typical_weights is None else channel.typical_weights[starts],
     )
     return prepared, [*_nominal_changes(channel, starts, raw), *_varied_changes(channel, names, wanted, nominal)]
 

@@ -89,8 +89,16 @@ def _binned(analysis: Analysis, judgement: Judgement, signal: Process, categorie
     variances = tails.passing.variance_of(weights, squares)
     unseen = np.maximum(variances - squares, 0)
     edges = np.sort(judgement.sign * categories.edges).tolist() if categories else []
+    typical = tails.passing.independent(bounds[1:]).unseen[rising]
     clustering = None if tails.widening is None else np.asarray(clustering_of(tails, weights))
-    channel = Channel(name=name, signal=first, backgrounds=tuple(backgrounds), unseen=unseen, clustering=clustering)
+    channel = Channel(
+        name=name,
+        signal=first,
+        backgrounds=tuple(backgrounds),
+        unseen=unseen,
+        typical_weights=typical,
+        clustering=clustering,
+    )
     return RegionBins(channel, tuple(edges))
 
 

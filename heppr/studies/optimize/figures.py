@@ -15,7 +15,8 @@ from matplotlib.lines import Line2D
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.config import Config
-from heppr.metrics.significance import Merit
+from heppr.metrics.few_events import FEW
+from heppr.metrics.significance import FIGURES_OF_MERIT, Merit
 from heppr.metrics.thinning import first_guarded
 from heppr.plot.catalogue import Kind, Sheet, for_each_unit
 from heppr.plot.frame import Axis, Frame
@@ -96,6 +97,8 @@ def figure_of_merit(
         words = f"Best cut at {threshold(best)}: ${latex}$ = {typeset(round_estimate(best.merit), errors=True)}"
         frame.enter(marker, words if frame.series == 1 else f"{series.label}. {words}".lstrip(". "))
         frame.note("The background's statistics limit the best cut" * best.at_guard)
+        if FIGURES_OF_MERIT[function.name].is_fit and best.fp < FEW:
+            frame.note("Few events: the median count moves in steps")
     marks = {}
     if optimize and series.judged and (categories := categories_of(series.judged)) and len(categories.edges):
         marks, combined = category_cuts(categories), typeset(round_number(categories.significance, 3))
