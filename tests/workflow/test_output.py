@@ -174,4 +174,9 @@ def test_format_2_opens(format_1, name):
         if "/agreement/" in path and path.endswith(("/chi2", "/ndf", "/p_value")):
             assert numbers[path] > 0
             continue
+        # It also used the asymptotic formulae where events are few.
+        if re.search("/(best_cut|impacts)/|/categories/(significance|known_background)", path):
+            assert path in numbers
+            continue
+        path = re.sub("^(/fit/.*)/(significance|limit)", r"\1/asymptotic/\2", path)
         assert numbers[path] == (pytest.approx(value, rel=1e-4, abs=1e-7) if isinstance(value, float) else value), path
