@@ -1,11 +1,13 @@
 """Fills in names, labels and defaults, and pushes the top-level keys into the samples."""
 
+import os
+import re
+from pathlib import PurePosixPath
 from typing import Any
 
 from heppr.columns import is_histogram
 from heppr.config.fields import distinct
 from heppr.config.model import Config
-from heppr.config.naming import name_of_files
 from heppr.config.options.discriminants import Discriminant
 from heppr.config.options.working_points import DEFAULT_SIGNAL_EFFICIENCIES, WorkingPoint
 from heppr.config.samples import SAMPLE_KEYS, Sample
@@ -81,6 +83,27 @@ def _observed(top: Config) -> tuple[Sample, ...]:
 
 def _name_in_list(sample: Sample) -> str:
     return name_of_files(sample.files) if sample.files else (sample.histogram or "").rpartition("/")[2]
+
+
+def name_of_files(files: tuple[str, ...]) -> str:
+    """Return the stem of a file or the folder of a glob, or nothing if the files suggest different names.
+
+    Examples
+    --------
+    >>> name_of_files(("mc/ttH.root:Events",)), name_of_files(("mc/tt/*.root",)), name_of_files(("a.root", "b.root"))
+    ('ttH', 'tt', '')
+    """
+    names = {_name_of_file(os.path.expandvars(file)) for file in files}
+    return names.pop() if len(names) == 1 else ""
+
+
+def _name_of_file(file: str) -> str:
+    if file.startswith(("http://", "https://")):
+        file = file.partition("?")[0]
+    file = re.sub(r"(\.[A-Za-z]\w*):(?!\d+/).*", r"\1", file, count=1)
+    fixed, *pattern = re.split(r"[*?]", file.replace("\\", "/"), maxsplit=1)
+    name = fixed.rpartition("/")[0].rpartition("/")[2] if pattern else PurePosixPath(fixed.removesuffix(".gz")).stem
+    return name if name.strip(".~") else ""
 
 
 def _source(sample: Sample, top: Config) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class Prediction:
     variations: tuple[Varied, ...] = ()
 
     def __post_init__(self) -> None:
-        sides = (side for each in self.variations for side in (each.up, each.down) if side is not None)
+        sides = (side for varied in self.variations for side in (varied.up, varied.down) if side is not None)
         for values in (self.yields, self.squares, *sides):
             if values.shape != (len(self.yields),) or not np.isfinite(values).all():
                 raise DataError(f"A prediction needs a finite value for each of its {len(self.yields)} bins.")
@@ -36,7 +36,7 @@ class Prediction:
     @property
     def shifts(self) -> Floats:
         """The changes from nominal, by variation, side (up, down) and bin."""
-        shifts = [each.shifts(self.yields) for each in self.variations]
+        shifts = [varied.shifts(self.yields) for varied in self.variations]
         return np.reshape(shifts, (len(shifts), 2, len(self.yields)))
 
     @property
@@ -50,7 +50,7 @@ class Prediction:
         """That band, with each variation's largest fall and largest rise added to its sides in quadrature."""
         shifts = self.shifts
         falls, rises = shifts.min(axis=1, initial=0), shifts.max(axis=1, initial=0)
-        down, up = (np.sqrt(self.squares + (each**2).sum(axis=0)) for each in (falls, rises))
+        down, up = (np.sqrt(self.squares + (changes**2).sum(axis=0)) for changes in (falls, rises))
         return Band(self.yields, self.yields - down, self.yields + up)
 
 

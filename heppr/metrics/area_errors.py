@@ -58,7 +58,7 @@ def precision_area_sigmas(signal: Tails, background: Tails) -> Floats:
     """Propagate Σw² to the signal's mean purity: at each bin's end for AP, and at its middle for the area."""
     bounds = _smooth_bounds(signal, background)
     along = np.array([[1.0], [0.5]])
-    sums = np.array([[each.passing.weight[bounds], each.passing.squares[bounds]] for each in (signal, background)])
+    sums = np.array([[tails.passing.weight[bounds], tails.passing.squares[bounds]] for tails in (signal, background)])
     weights, squares = np.diff(sums).transpose(1, 0, 2)
     if len(bounds) <= len(signal.counts.weights):
         # A joined bin's entries lie all along it, unless they have one score.
@@ -95,6 +95,6 @@ def _smooth_bounds(signal: Tails, background: Tails) -> Integers:
     length = len(signal.counts.weights)
     if length <= 16 * _SMOOTH_BINS:
         return np.arange(length + 1)
-    found = [signal.tightest_reaching(_EVEN), *(each.tightest_reaching(_GEOMETRIC) for each in (signal, background))]
+    found = [signal.tightest_reaching(_EVEN), *(tails.tightest_reaching(_GEOMETRIC) for tails in (signal, background))]
     found += [signal.steps, background.steps, background.steps + 1, np.array([0, length])]
     return distinct(np.minimum(np.concatenate(found), length))

@@ -37,7 +37,7 @@ def as_numpy(values: Any, name: str) -> Array:
 def as_real(array: Array, name: str) -> Array:
     """Refuse all but real numbers. They keep their type, since a copy can cost more than a metric."""
     if array.dtype.kind == "O":
-        if odd := [each for each in array.flat if isinstance(each, str | bytes | complex | np.complexfloating)]:
+        if odd := [value for value in array.flat if isinstance(value, str | bytes | complex | np.complexfloating)]:
             raise DataError(f"{name} must hold real numbers, and holds {odd[0]!r}.")
         try:
             return array.astype(np.float64)

@@ -74,17 +74,19 @@ class _Ranges:
     def __init__(self, signal: Tails, background: Tails, cuts: Integers, merit: Merit, floor: float = 0.0) -> None:
         self.size, self.merit, self._passing = len(cuts), merit, background.passing
         self._background, self._floor = background, floor
-        self._sums = [each[cuts] for each in (signal.passing.weight, self._passing.weight, self._passing.squares)]
+        self._sums = [sums[cuts] for sums in (signal.passing.weight, self._passing.weight, self._passing.squares)]
 
     def between(self, start: Integers, stop: Integers) -> tuple[Booleans, tuple[Floats, Floats, Floats]]:
         """Return which ranges are allowed, and their signal, background and variance."""
-        s, b, squares = (each[stop] - each[start] for each in self._sums)
+        s, b, squares = (sums[stop] - sums[start] for sums in self._sums)
         variance = self._passing.variance_of(b, squares)
         allowed = (stop > start) & is_guarded(effective_entries(b, variance), self.merit.min_entries) & (s >= 0)
         if self._background.widening is not None:
             clustering = clustering_of(self._background, b)
             s, b, variance = s / clustering, b / clustering, variance / clustering**2
-        return allowed & (b >= self._floor), (s, b, variance * self.merit.includes_simulation)
+        if not self.merit.includes_simulation:
+            variance = np.zeros_like(variance)
+        return allowed & (b >= self._floor), (s, b, variance)
 
     def of_path(self, path: Integers) -> tuple[Floats, Floats, Floats]:
         """Return the signal, background and variance of the ranges between consecutive positions."""
@@ -161,9 +163,9 @@ def _best_path(gains: list[Floats], count: int) -> Integers | None:
     best, choices = np.concatenate([block[:, 0] for block in gains]), []
     for _ in range(count - 1):
         totals = [block + best[: block.shape[1]] for block in gains]
-        chosen = [each.argmax(axis=1) for each in totals]
+        chosen = [total.argmax(axis=1) for total in totals]
         choices.append(np.concatenate(chosen))
-        best = np.concatenate([each[np.arange(len(own)), own] for each, own in zip(totals, chosen, strict=True)])
+        best = np.concatenate([total[np.arange(len(own)), own] for total, own in zip(totals, chosen, strict=True)])
     if not np.isfinite(best[-1]):
         return None
     path = [len(best) - 1]

@@ -43,7 +43,7 @@ class PairSums:
     @classmethod
     def of(cls, columns: Sequence[Floats], weights: Floats) -> PairSums:
         """Sum some entries, in tiles that stay in the cache."""
-        pivots, sums = np.array([_typical(each) for each in columns]), cls.empty(len(columns)).sums
+        pivots, sums = np.array([_typical(column) for column in columns]), cls.empty(len(columns)).sums
         step = max(_TILE_VALUES // len(columns), 1024)
         with np.errstate(invalid="ignore", over="ignore"):
             for start in range(0, len(weights), step):

@@ -12,7 +12,7 @@ from heppr.metrics.intervals import ONE_SIGMA, Band, Interval, Side, normal_inte
 from heppr.metrics.names import CUT_METRICS, find_metric
 from heppr.metrics.significance import Merit
 from heppr.metrics.tails import allowance
-from heppr.remember import cached_property, remembered
+from heppr.remember import cached, cached_property
 
 Fixed = Literal["threshold", "signal_efficiency", "background_efficiency"]
 """What defines a cut, and so would stay the same in another sample."""
@@ -95,7 +95,7 @@ class CutSums:
             tn=background.failing.weight,
         )
 
-    @remembered
+    @cached
     def band(self, name: str, beta: float = 1.0) -> Band:
         """Return a metric with its 68.27% interval. One that has only a lower limit has no value."""
         metric = find_metric(name, CUT_METRICS)
@@ -135,7 +135,7 @@ class CutSums:
                 return self.propagated(lambda matrix: matrix.fbeta(beta), level, metric.bounds)
         return self.propagated(lambda matrix: getattr(matrix, metric.name), level, metric.bounds)
 
-    @remembered
+    @cached
     def _of_the_cuts(self, level: float) -> tuple[Interval, Interval]:
         """Return the intervals of both efficiencies at a given threshold."""
         signal, background = self.signal, self.background
@@ -144,7 +144,7 @@ class CutSums:
         )
         return (low[0], high[0]), (low[1], high[1])
 
-    @remembered
+    @cached
     def _efficiencies(self, level: float) -> list[Interval]:
         """Return those intervals with the threshold's fluctuation."""
         return [

@@ -66,8 +66,8 @@ def widening_of_mean(values: Floats, weights: Floats, event: Integers) -> float:
 
 def combined(widenings: Sequence[Floats | None], totals: Sequence[Counts]) -> Floats | None:
     """Return the widening of a sum of samples, given each one's normalised sums. None is a sample without any."""
-    squares = np.array([np.sum(each.squares) for each in totals])
-    if all(each is None or (each == 1).all() for each in widenings) or not squares.sum() > 0:
+    squares = np.array([np.sum(total.squares) for total in totals])
+    if all(widening is None or (widening == 1).all() for widening in widenings) or not squares.sum() > 0:
         return None
     ones = np.ones_like(next(own for own in widenings if own is not None))
     return np.average([ones if own is None else np.maximum(own, 1) for own in widenings], axis=0, weights=squares)

@@ -35,7 +35,9 @@ class PairedScores:
     @cached_property
     def shares(self) -> tuple[Floats, Floats]:
         """The normalised test and training histograms: of all entries, and then with each block left out."""
-        test, train = (each.sum(axis=0) - np.pad(each, ((1, 0), (0, 0), (0, 0))) for each in (self.test, self.train))
+        test, train = (
+            blocks.sum(axis=0) - np.pad(blocks, ((1, 0), (0, 0), (0, 0))) for blocks in (self.test, self.train)
+        )
         sizes = test.sum(axis=2, keepdims=True)
         # Leaving out a block can empty a very small fold.
         sizes = np.where(sizes > 1e-9 * sizes[0], sizes, np.inf)

@@ -8,6 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
@@ -52,12 +53,14 @@ class Band:
 
     def only(self, where: Booleans) -> "Band":
         """Return it with NaN everywhere else."""
-        return Band(*(np.where(where, each, nan) for each in (self.value, self.low, self.high)))
+        return Band(*(np.where(where, values, nan) for values in (self.value, self.low, self.high)))
 
     @classmethod
     def of(cls, estimates: Iterable[Estimate]) -> "Band":
         """Gather single estimates."""
-        return cls(*np.array([(each.value, each.low, each.high) for each in estimates]).reshape(-1, 3).T)
+        return cls(
+            *np.array([(estimate.value, estimate.low, estimate.high) for estimate in estimates]).reshape(-1, 3).T
+        )
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,12 @@ class Side:
     def is_known(self) -> Booleans:
         """Whether it has entries that negative weights do not cancel. Sharing events cannot take those away."""
         return (self.weight > 0) & (self.weight**2 * self.widening >= self.squares * (1 - 1e-12))
+
+
+def contents(counts: Counts, factor: Floats | float) -> Band:
+    """Return a histogram's contents times a factor, with √Σw² on either side."""
+    value, sigma = counts.weights * factor, np.sqrt(counts.squares) * factor
+    return Band(value, value - sigma, value + sigma)
 
 
 @cache
@@ -132,7 +141,7 @@ def _beta_quantile(a: Floats, b: Floats, level: float) -> Floats:
     """
     (a, b), z = np.broadcast_arrays(a, b), z_score(level)
     is_small = ~(np.minimum(a, b) >= _MANY)
-    u, v = (1 / (np.fmax(each, _MANY) - 0.5) for each in (a, b))
+    u, v = (1 / (np.fmax(shape, _MANY) - 0.5) for shape in (a, b))
     sigma = np.sqrt(u + v - (u**3 + v**3) / 12)
     third, fourth, fifth = (v * v - u * u) / sigma**3, 2 * (u**3 + v**3) / sigma**4, 6 * (v**4 - u**4) / sigma**5
     two, three, four = z * z - 1, z**3 - 3 * z, z**4 - 6 * z * z + 3

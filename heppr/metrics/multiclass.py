@@ -52,7 +52,7 @@ def averaged(
     Examples
     --------
     >>> cells = one_against_rest(np.array([[50.0, 51, 0], [20, 99, 0], [0, 0, 1000]]))
-    >>> averaged(cells, lambda each: each.precision, "micro", over=[0, 1]) == 149 / 220
+    >>> averaged(cells, lambda cells: cells.precision, "micro", over=[0, 1]) == 149 / 220
     True
     """
     cells = cells if over is None else of_classes(cells, over)

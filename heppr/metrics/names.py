@@ -1,6 +1,7 @@
 """The one table of metrics, which feeds labels, JSON, tables and the manual."""
 
 from dataclasses import dataclass
+from math import isnan
 
 from heppr.errors import DataError, suggest
 
@@ -94,16 +95,26 @@ def read_auc(auc: float) -> str:
         return "outside [0, 1]"
     if round(auc, 3) == 0.5:
         return "no discrimination"
-    if auc > 0.9:
-        return "outstanding"
-    return "inverted" if auc < 0.5 else "poor" if auc < 0.7 else "acceptable" if auc < 0.8 else "excellent"
+    if auc < 0.5:
+        return "inverted"
+    if auc < 0.7:
+        return "poor"
+    if auc < 0.8:
+        return "acceptable"
+    return "excellent" if auc <= 0.9 else "outstanding"
 
 
 def read_kappa(kappa: float) -> str:
     """Put Cohen's kappa into words."""
-    return "excellent" if kappa > 0.75 else "moderate to good" if kappa >= 0.4 else "poor" if kappa < 0.4 else ""
+    if isnan(kappa):
+        return ""
+    if kappa < 0.4:
+        return "poor"
+    return "moderate to good" if kappa <= 0.75 else "excellent"
 
 
 def read_rae(rae: float) -> str:
     """Put a relative absolute error into words."""
-    return "beats the mean" if rae < 1 else "no better than the mean" if rae >= 1 else ""
+    if isnan(rae):
+        return ""
+    return "beats the mean" if rae < 1 else "no better than the mean"

@@ -41,7 +41,7 @@ def left_out(blocks: Floats) -> Floats:
 
 
 def paired_difference(difference: float, replicas: Floats, slack: float = 0.0) -> Tested:
-    """Test a difference by its values with each block left out. One within `slack` counts for nothing."""
+    """Test a difference by its values with each block left out. One within `slack` is not significant."""
     from scipy.special import stdtr
 
     sigma = float(jackknife_sigma(replicas))
@@ -75,15 +75,15 @@ def efficiencies_at(held: Floats, other: Floats, targets: Floats) -> Floats:
     >>> efficiencies_at(np.array([3.0, 1]), np.array([[1.0, 9], [2, 8]]), np.array([0.375, 1])).tolist()
     [[0.05, 1.0], [0.1, 1.0]]
     """
-    passing = [curves.running_sum(each) for each in (held, other)]
-    first, second = (divide(each, each[..., -1:]) for each in passing)
+    passing = [curves.running_sum(weights) for weights in (held, other)]
+    first, second = (divide(sums, sums[..., -1:]) for sums in passing)
     reached = np.maximum.accumulate(first, axis=-1)
     after = np.clip((reached[..., None, :] < targets[..., None] * (1 - SLACK)).sum(axis=-1), 1, held.shape[-1])
 
     def ends(values: Floats) -> list[Floats]:
         shape = np.broadcast_shapes(values.shape[:-1], after.shape[:-1])
-        values, places = (np.broadcast_to(each, (*shape, each.shape[-1])) for each in (values, after))
-        return [np.take_along_axis(values, each, axis=-1) for each in (places - 1, places)]
+        values, places = (np.broadcast_to(array, (*shape, array.shape[-1])) for array in (values, after))
+        return [np.take_along_axis(values, place, axis=-1) for place in (places - 1, places)]
 
     (start, stop), (low, high) = ends(first), ends(second)
     return low + np.where(stop != start, divide(targets - start, stop - start), 0) * (high - low)
@@ -100,7 +100,7 @@ class Blocked:
     def replicas(self, blocks: int) -> tuple[Floats, Floats]:
         """Return the histograms with each of that many blocks left out."""
         signal, background = (
-            each.reshape(blocks, -1, each.shape[1]).sum(axis=1) for each in (self.signal, self.background)
+            weights.reshape(blocks, -1, weights.shape[1]).sum(axis=1) for weights in (self.signal, self.background)
         )
         return left_out(signal), left_out(background)
 
@@ -150,7 +150,7 @@ class Comparison:
 
     @cached_property
     def auc_difference(self) -> Tested:
-        """The difference of the AUCs. One that the bins could cause counts for nothing."""
+        """The difference of the AUCs. One that the binning could cause is not significant."""
         own, other = self.candidate.scan, self.reference.scan
         replicas = self.candidate.auc_replicas - self.reference.auc_replicas
         if min(own.signal.effective, own.background.effective) < FEW:
@@ -194,9 +194,10 @@ class Comparison:
                 cuts = Tails(Counts(whole, whole)).tightest_reaching(signal_efficiency[at_end] - _SAME)
                 targets[:, at_end] = divide(reached[:, cuts], reached[:, -1:])
         own, other = (
-            background_efficiency_at(each.scan.signal, each.scan.background, signal_efficiency) for each in sides
+            background_efficiency_at(compared.scan.signal, compared.scan.background, signal_efficiency)
+            for compared in sides
         )
-        own_replicas, other_replicas = (efficiencies_at(*each, targets) for each in replicas)
+        own_replicas, other_replicas = (efficiencies_at(*classes, targets) for classes in replicas)
         return paired_ratio(other, own, other_replicas, own_replicas, level).only(usable)
 
     @property
@@ -222,13 +223,13 @@ class Comparison:
     def _verdicts(self) -> list[int]:
         band = self._tested
         # Equal classifiers may differ by as much as their bins allow.
-        slack = 5e-3 * (self.candidate.scan.mixed.any() or self.reference.scan.mixed.any()) + 1e-9
+        is_binned = self.candidate.scan.mixed.any() or self.reference.scan.mixed.any()
+        slack = (5e-3 if is_binned else 0) + 1e-9
         return list((band.low > 1 + slack).astype(int) - (band.high < 1 - slack))
 
     def _ranges(self, verdict: int) -> list[tuple[float, float]]:
-        runs = groupby(
-            zip(self.tested_efficiencies.round(3).tolist(), self._verdicts, strict=True), key=lambda point: point[1]
-        )
+        points = zip(self.tested_efficiencies.round(3).tolist(), self._verdicts, strict=True)
+        runs = groupby(points, key=lambda point: point[1])
         found = [[efficiency for efficiency, _ in run] for sign, run in runs if sign == verdict]
         return [(run[0], run[-1]) for run in found]
 

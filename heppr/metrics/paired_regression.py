@@ -39,7 +39,8 @@ def median_and_resolution(bins: Bins, blocks: Floats, *, relative: bool) -> tupl
     A replica's quartile follows from its share below the whole's, and a smoothed slope. Its own quartile would jump
     from entry to entry, which makes the intervals of small samples a third too wide.
     """
-    whole = Counts(*[blocks.sum(axis=0)] * 2)
+    weights = blocks.sum(axis=0)
+    whole = Counts(weights, weights)
     quartiles, real = quantiles(bins, whole, _LEVELS), slice(bins.real)
     low, high = bins.lowest[real, None], bins.highest[real, None]
     with np.errstate(all="ignore"):
@@ -56,7 +57,7 @@ def _reach(values: Floats) -> Floats:
 
 
 def estimate(values: Floats, value: float | None = None) -> Estimate:
-    """Return a number with the interval of its replicas. Its `value` may be known better than they know it."""
+    """Return a number with the interval of its replicas. `value`, if given, replaces the first replica."""
     return Estimate.symmetric(values[0] if value is None else value, float(_reach(values)))
 
 

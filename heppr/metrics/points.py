@@ -42,7 +42,7 @@ class WorkingPoint(CutMetrics[float]):
     tn: float
     short_threshold: float
     source: Cuts | CutSums = field(compare=False)
-    """The cuts that share their arithmetic with it, of which it is at `row`."""
+    """The cuts whose intervals are worked out together. This point is the one at `row`."""
     row: int = field(default=0, compare=False)
 
     def __repr__(self) -> str:
@@ -65,7 +65,7 @@ class WorkingPoint(CutMetrics[float]):
 
     @property
     def place(self) -> Cuts:
-        """Its `source`, with the classes of its scan."""
+        """Its `source`, which still holds the scan's signal and background."""
         if not isinstance(self.source, Cuts):
             raise DataError("This working point is detached from its scan. Ask the scan for it again.")
         return self.source

@@ -181,7 +181,8 @@ class Moments:
         """The effective number of entries in the sum of squared errors or of squared deviations, whichever is less."""
         error = self._squared_error + self.pivots[0] ** 2 * _ONE
         counts = [
-            divide((each @ self.sums) ** 2, each @ self.products @ each) for each in (error, self._squared_deviation)
+            divide((feature @ self.sums) ** 2, feature @ self.products @ feature)
+            for feature in (error, self._squared_deviation)
         ]
         return float(np.fmin(*counts))
 
@@ -234,8 +235,9 @@ def resolution(bins: Bins, counts: Counts, *, relative: bool = False, widening: 
     quartiles, scale = found[:3], abs(found[1]) if relative else 1.0
     with np.errstate(invalid="ignore"):
         value = divide((quartiles[2] - quartiles[0]) / NORMAL_IQR, scale)
+        by_median = -value if relative else 0.0
         slopes = (found[6:9] - found[3:6]) / (2 * step)
-        factors = divide(np.array([-1 / NORMAL_IQR, -value * relative, 1 / NORMAL_IQR]) * slopes, scale)
+        factors = divide(np.array([-1 / NORMAL_IQR, by_median, 1 / NORMAL_IQR]) * slopes, scale)
         influence = factors @ (levels[:, None] - (bins.lowest[: bins.real] < quartiles[:, None]))
         sigma = np.sqrt(of_range * counts.squares[: bins.real] @ influence**2) / whole.weights
         return Resolution(Estimate(*map(float, found[[1, 9, 10]])), Estimate.symmetric(value, sigma, (0, np.inf)))

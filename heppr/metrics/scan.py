@@ -37,7 +37,7 @@ from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, find_metric
 from heppr.metrics.points import BestCut, WorkingPoint, WorkingPoints, shortest_between
 from heppr.metrics.significance import GUARD, Merit, clustering_of, is_guarded
 from heppr.metrics.tails import FEW, Tails, allowance
-from heppr.remember import cached_property, remembered
+from heppr.remember import cached, cached_property
 
 _FEW_CUTS = 25
 _WAYS = ("signal_efficiency", "background_efficiency", "threshold")
@@ -225,14 +225,18 @@ class CutScan(CutMetrics[Floats]):
             return self.cuts(np.arange(len(self.bins) + 1), fixed).interval(name, level, beta)
         if name == "auc" and 0 < self._fewest < FEW:
             return wilson_interval(self.auc, self._fewest, level)
-        sigma = self.auc_sigma if name == "auc" else float(self._precision_sigmas[int(name == "auc_pr")])
+        if name == "auc":
+            sigma = self.auc_sigma
+        else:
+            of_average_precision, of_area = self._precision_sigmas.tolist()
+            sigma = of_area if name == "auc_pr" else of_average_precision
         return logit_interval(getattr(self, name), sigma * allowance(self._fewest), level)
 
     @cached_property
     def _precision_sigmas(self) -> Floats:
         return area_errors.precision_area_sigmas(self.signal, self.background)
 
-    @remembered
+    @cached
     def estimate(self, name: str) -> Estimate:
         """Return `auc`, `average_precision` or `auc_pr` with its 68.27% interval."""
         return Estimate(getattr(self, find_metric(name, CURVE_METRICS).name), *self.interval(name))
@@ -335,9 +339,8 @@ class CutScan(CutMetrics[Floats]):
 
     def _points(self, place: Cuts, thresholds: Floats, short: Floats | None = None) -> WorkingPoints:
         short = self._shortened(place.cuts, thresholds) if short is None else short
-        cells = dict(
-            zip(vars(place.matrix), np.where(np.isnan(thresholds), nan, list(vars(place.matrix).values())), strict=True)
-        )
+        is_missing = np.isnan(thresholds)
+        cells = {name: np.where(is_missing, nan, cell) for name, cell in vars(place.matrix).items()}
         return WorkingPoints(threshold=thresholds, short_threshold=short, place=place, **cells)
 
     @property
@@ -402,22 +405,26 @@ class CutScan(CutMetrics[Floats]):
         merit = Merit(figure_of_merit, background_uncertainty, simulation_uncertainty, min_entries, sigma)
         return self.best_cut_for(merit)
 
-    @remembered
+    @cached
     def best_cut_for(self, merit: Merit) -> BestCut:
         """Return the `best_cut` with these settings."""
         found = find_best(self.signal, self.background, merit, range(1, self.bins.real + 1))
-        if found and merit.name == "significance_improvement" and not self.background.failing.squares[::-1][found[0]]:
-            # Passing all background improves nothing, and is a maximum only if some real cut could be judged.
-            rejects = self.background.failing.squares[::-1] > 0
-            found = found if (self.guarded_for(merit.min_entries) & rejects).any() else None
-        if found is None:
+        if found is None or self._improves_nothing(found[0], merit):
             point = self._points(self.cuts(np.array([0])), np.array([nan]))[0]
             return BestCut(**vars(point), merit=Estimate(nan), at_guard=False)
-        place = self.cuts(np.array([found[0]]))
+        cut, at_guard = found
+        place = self.cuts(np.array([cut]))
         point = self._points(place, self._thresholds_at(place.cuts))[0]
         known = float(Merit()(place.matrix, np.zeros(1), clustering_of(self.background, place.matrix.fp))[0])
         estimate = chosen_merit(place.sums, self.background, merit)
-        return BestCut(**vars(point), merit=estimate, at_guard=found[1], known_background=known)
+        return BestCut(**vars(point), merit=estimate, at_guard=at_guard, known_background=known)
+
+    def _improves_nothing(self, cut: int, merit: Merit) -> bool:
+        """Whether a cut that passes all background won only because no cut that rejects some meets the guard."""
+        if merit.name != "significance_improvement":
+            return False
+        failing = self.background.failing.squares[::-1]
+        return not failing[cut] and not (self.guarded_for(merit.min_entries) & (failing > 0)).any()
 
     @property
     def max_significance_improvement(self) -> BestCut:
@@ -452,8 +459,8 @@ class CutScan(CutMetrics[Floats]):
         merit = Merit("asimov", uncertainty, merit.simulation_uncertainty, merit.min_entries)
         bounds = best_bounds(self.signal, self.background, self.bins.real, count, merit)
         if bounds is None:
-            each = f"{merit.min_entries:g} effective background entries"
-            raise DataError(f"The score cannot be divided into {count} categories of {each}.")
+            guard = f"{merit.min_entries:g} effective background entries"
+            raise DataError(f"The score cannot be divided into {count} categories of {guard}.")
         rising = slice(None, None, -int(self.sign))
         signal, background = (tails.counts.merged(bounds)[rising] for tails in (self.signal, self.background))
         s, b = np.maximum(signal.weights, 0), background.weights

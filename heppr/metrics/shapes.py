@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from math import exp, log, nan
+from math import ceil, exp, log, nan
 
 import numpy as np
 
@@ -50,16 +50,16 @@ def kolmogorov_test(first: Counts | Tails, second: Counts | Tails) -> Kolmogorov
     """
     both = _tails(first), _tails(second)
     distance = float(np.abs(both[0].efficiency - both[1].efficiency).max())
-    if min(each.effective for each in both) < FEW:
+    if min(tails.effective for tails in both) < FEW:
         return KolmogorovTest(distance, nan)
     shares, squares = _in_equal_shares(*both, _TEST_BINS)
     variances = squares.sum(axis=1)
     pooled = np.cumsum(np.average(shares, axis=0, weights=1 / variances))
     walks = np.cumsum(_normal_draws()[:, : len(pooled)] * np.sqrt(squares.sum(axis=0)), axis=1)
-    factors = [events.for_efficiency(each.widening, pooled) * np.ones(len(pooled)) for each in both]
-    drawn = (np.abs(walks - pooled * walks[:, -1:]) * np.sqrt(np.average(factors, axis=0, weights=variances))).max(
-        axis=1
-    )
+    factors = [events.for_efficiency(tails.widening, pooled) * np.ones(len(pooled)) for tails in both]
+    bridges = walks - pooled * walks[:, -1:]
+    widening = np.average(factors, axis=0, weights=variances)
+    drawn = (np.abs(bridges) * np.sqrt(widening)).max(axis=1)
     observed = np.abs(np.cumsum(shares[0] - shares[1])).max()
     return KolmogorovTest(distance, p_value_of_distance(float(observed), drawn))
 
@@ -74,7 +74,8 @@ def p_value_of_distance(observed: float, drawn: Floats) -> float:
     counted = (1 + beyond) / (1 + len(drawn))
     if beyond:
         return counted
-    squares = np.sort(np.square(drawn, dtype=np.float64))[-len(drawn) // 10 :]
+    tenth = ceil(len(drawn) / 10)
+    squares = np.sort(np.square(drawn, dtype=np.float64))[-tenth:]
     scale = float(np.mean(squares - squares[0]))
     return min(counted, 0.1 * exp(-(observed**2 - squares[0]) / scale)) if scale > 0 else counted
 
@@ -90,11 +91,11 @@ def separation(first: Counts | Tails, second: Counts | Tails) -> Divergence:
     both = _tails(first), _tails(second)
     shares, squares = _in_equal_shares(*both, SEPARATION_BINS)
     # Shared events widen the share of one narrow bin about as they do that of a tail of its size.
-    squares *= np.array([[events.for_efficiency(each.widening, np.array(1 / SEPARATION_BINS))] for each in both])
+    squares *= np.array([[events.for_efficiency(tails.widening, np.array(1 / SEPARATION_BINS))] for tails in both])
     shares, squares = _without_negative_bins(shares, squares)
     (p, q), floor = shares, _noise(shares, squares) / 2
     value = float(((p - q) ** 2 / (p + q)).sum() / 2)
-    dense = min(each.effective for each in both) >= 5 * len(p)
+    dense = min(tails.effective for tails in both) >= 5 * len(p)
     return Divergence(value, floor, len(p), _p_value(value, floor, len(p) - 1) if dense else nan)
 
 
@@ -168,8 +169,8 @@ def _in_equal_shares(first: Tails, second: Tails, bins: int) -> tuple[Floats, Fl
         # A value that holds more than a share is kept apart from the one before it too.
         heavy = after[reached[after] - reached[after - 1] > 2 / bins] - 1
         bounds = np.unique(np.concatenate([[0, length], after, heavy]))
-    shares = np.diff([each.efficiency[bounds] for each in (first, second)])
-    return shares, np.diff([each.passing.squares[bounds] / each.total**2 for each in (first, second)])
+    shares = np.diff([tails.efficiency[bounds] for tails in (first, second)])
+    return shares, np.diff([tails.passing.squares[bounds] / tails.total**2 for tails in (first, second)])
 
 
 def _without_negative_bins(shares: Floats, squares: Floats) -> tuple[Floats, Floats]:

@@ -33,7 +33,7 @@ class PairedAuc:
     def _measure(self, scores: Floats) -> tuple[float, Floats]:
         """Return the AUC, and how far each entry moves it."""
         rank = np.unique(to_keys(scores), return_inverse=True)[1]
-        signal, background = (np.bincount(rank, each) for each in self._shares)
+        signal, background = (np.bincount(rank, shares) for shares in self._shares)
         below, above = np.cumsum(background) - background / 2, 1 - np.cumsum(signal) + signal / 2
         auc = float(signal @ below)
         return auc, self._shares.sum(axis=0) * (np.where(self._is_signal, below[rank], above[rank]) - auc)

@@ -71,25 +71,32 @@ def _limit(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") ->
     return divide(excluded(matrix.fp, variance, merit.background_uncertainty), np.maximum(matrix.tp, 0))
 
 
+def _s_over_sqrt_b(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
+    return divide(matrix.tp, _root(_spread(matrix, variance, merit)))
+
+
+def _s_over_sqrt_s_plus_b(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
+    return divide(matrix.tp, _root(matrix.tp + _spread(matrix, variance, merit)))
+
+
+def _punzi(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
+    return matrix.signal_efficiency / (merit.sigma / 2 + _root(_spread(matrix, variance, merit)))
+
+
 FIGURES_OF_MERIT = {
     "asimov": FigureOfMerit("Z_A", r"Z_\mathrm{A}", _discovery, is_fit=True),
     "expected_limit": FigureOfMerit("μ_95", r"\mu_{95}", _limit, is_fit=True, lower_is_better=True),
-    "s_over_sqrt_b": FigureOfMerit(
-        "S/√B", r"S/\sqrt{B}", lambda m, v, merit: divide(m.tp, _root(_spread(m, v, merit)))
-    ),
-    "s_over_sqrt_s_plus_b": FigureOfMerit(
-        "S/√(S+B)", r"S/\sqrt{S+B}", lambda m, v, merit: divide(m.tp, _root(m.tp + _spread(m, v, merit)))
-    ),
-    "punzi": FigureOfMerit(
-        "ε_s/(3/2+√B)",
-        r"\varepsilon_s/(3/2+\sqrt{B})",
-        lambda m, v, merit: m.signal_efficiency / (merit.sigma / 2 + _root(_spread(m, v, merit))),
-    ),
+    "s_over_sqrt_b": FigureOfMerit("S/√B", r"S/\sqrt{B}", _s_over_sqrt_b),
+    "s_over_sqrt_s_plus_b": FigureOfMerit("S/√(S+B)", r"S/\sqrt{S+B}", _s_over_sqrt_s_plus_b),
+    "punzi": FigureOfMerit("ε_s/(3/2+√B)", r"\varepsilon_s/(3/2+\sqrt{B})", _punzi),
     "significance_improvement": FigureOfMerit(
-        "ε_s/√ε_b", r"\varepsilon_s/\sqrt{\varepsilon_b}", lambda m, *_: m.significance_improvement, False
+        "ε_s/√ε_b",
+        r"\varepsilon_s/\sqrt{\varepsilon_b}",
+        lambda matrix, *_: matrix.significance_improvement,
+        takes_uncertainty=False,
     ),
-    "f1": FigureOfMerit("F1", "F_1", lambda m, *_: m.f1, False),
-    "mcc": FigureOfMerit("MCC", r"\mathrm{MCC}", lambda m, *_: m.mcc, False),
+    "f1": FigureOfMerit("F1", "F_1", lambda matrix, *_: matrix.f1, takes_uncertainty=False),
+    "mcc": FigureOfMerit("MCC", r"\mathrm{MCC}", lambda matrix, *_: matrix.mcc, takes_uncertainty=False),
 }
 
 

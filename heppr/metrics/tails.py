@@ -11,7 +11,7 @@ from heppr.metrics import events
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
 from heppr.metrics.intervals import Side
-from heppr.remember import cached_property, remembered
+from heppr.remember import cached, cached_property
 
 SLACK = 1e-12
 """Rounding in sums of weights must not decide whether a cut reaches a target that it meets exactly."""
@@ -27,7 +27,9 @@ _LARGE_STEP = 0.02
 
 def allowance(effective: float) -> float:
     """Return the factor on a normal interval's width, for a variance that so many entries gave. NaN for too few."""
-    return nan if not effective >= FEW else 1 + 1.5 / effective if effective < 50 else 1.0
+    if not effective >= FEW:
+        return nan
+    return 1 + 1.5 / effective if effective < 50 else 1.0
 
 
 def _ramp(value: Floats | float, start: float, end: float) -> Floats:
@@ -222,7 +224,7 @@ class Tails:
         large = np.flatnonzero(self.counts.weights > _LARGE_STEP * self.total)
         return large[effective_entries(self.counts.weights[large], self.counts.squares[large]) > 3]
 
-    @remembered
+    @cached
     def extremes(self, block: int) -> tuple[Floats, Floats]:
         """Return the least and the most that passes within each block of so many cuts, however a bin is divided."""
         weight = self.passing.weight

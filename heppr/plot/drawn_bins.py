@@ -11,8 +11,7 @@ from heppr.binning.counts import Bins, Counts
 from heppr.binning.drawn import bulk, without_sentinels
 from heppr.columns import Floats, Integers
 from heppr.config.plots import DEFAULT_BINS, Binning
-from heppr.metrics.contents import contents
-from heppr.metrics.intervals import Band
+from heppr.metrics.intervals import Band, contents
 from heppr.plot.text import per_bin, percent
 
 _LARGEST = 1e150

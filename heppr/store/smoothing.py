@@ -25,7 +25,7 @@ from heppr.metrics.systematics import (
     verdict_of,
     windows,
 )
-from heppr.remember import remembered
+from heppr.remember import cached
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
 from heppr.store.processes import Process, processes_of, samples_of
@@ -81,7 +81,7 @@ def smoothing(store: Store, process: Process, key: Key) -> Smoothing:
     return _smoothing(store, process.name, key)
 
 
-@remembered
+@cached
 def _smoothing(store: Store, name: str, key: Key) -> Smoothing:
     role = _role_of(store, name)
     return smoothing_of(_evidence(store, role, key)[name], _verdict(store, role, key._replace(region="")))
@@ -92,13 +92,13 @@ def verdict(store: Store, process: Process, key: Key) -> Verdict:
     return _verdict(store, _role_of(store, process.name), key._replace(region=""))
 
 
-@remembered
+@cached
 def _role_of(store: Store, name: str) -> str:
     roles = ("signal", "background", "classes")
     return next(role for role in roles if any(sample.process == name for sample in getattr(store.config, role)))
 
 
-@remembered
+@cached
 def _verdict(store: Store, role: str, key: Key) -> Verdict:
     config = store.config
     regions = [region.name for region in config.regions] or [""]
@@ -128,7 +128,7 @@ def _evidence(store: Store, role: str, key: Key) -> dict[str, Evidence]:
     return store.cache.get(("evidence", role, key), make, size)
 
 
-@remembered
+@cached
 def noise_edges(store: Store, axis: AxisKey) -> Floats:
     """Return the falling lower edges of the bins in which the noise on a score's axis is measured."""
     for sample in store.config.all_samples:

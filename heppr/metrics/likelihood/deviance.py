@@ -35,26 +35,29 @@ class Deviance:
     def __init__(self, model: Prepared) -> None:
         processes = [model.channels[0].signal.name, *model.backgrounds]
         variations = model.variations
-        ends = np.cumsum([len(each.signal.yields) for each in model.channels])
+        ends = np.cumsum([len(channel.signal.yields) for channel in model.channels])
         nominal = np.zeros((ends[-1], len(processes)))
         shifts = np.zeros((2, len(variations), *nominal.shape))
         for channel, end in zip(model.channels, ends, strict=True):
             bins = slice(end - len(channel.signal.yields), end)
-            columns = [processes.index(each.name) for each in channel.templates]
-            nominal[bins, columns] = np.transpose([each.yields for each in channel.templates])
+            columns = [processes.index(template.name) for template in channel.templates]
+            nominal[bins, columns] = np.transpose([template.yields for template in channel.templates])
             shifts[:, :, bins, columns] = stacked_shifts(channel.templates, variations).transpose(1, 0, 3, 2)
         self.nominal = nominal
         """By bin and process. The signal is the first process."""
         self.signal, self.background = nominal[:, 0], nominal[:, 1:].sum(axis=1)
-        variance = np.concatenate([each.variance for each in model.channels]) * model.simulation_uncertainty
+        variance = np.concatenate([channel.variance for channel in model.channels]) * model.simulation_uncertainty
         self.errors = np.sqrt(variance) / self.background
         """The relative statistical uncertainty of each bin's background."""
 
-        factors = [(each.uncertainty, each.processes) for each in model.normalisations]
-        factors += [(model.background_uncertainty, model.backgrounds)] * bool(model.background_uncertainty)
-        logarithms = [[np.log1p(size) * (name in names) for name in processes] for size, names in factors]
+        factors = [(factor.uncertainty, factor.processes) for factor in model.normalisations]
+        if model.background_uncertainty:
+            factors.append((model.background_uncertainty, model.backgrounds))
+        logarithms = [[np.log1p(size) if name in names else 0.0 for name in processes] for size, names in factors]
         self._logarithms = np.reshape(logarithms, (len(factors), len(processes)))
-        self._scaled = np.array([[name == each for name in processes] for each in (*model.free, processes[0])], float)
+        self._scaled = np.array(
+            [[name == scaled for name in processes] for scaled in (*model.free, processes[0])], float
+        )
         self.shapes, self.constrained = len(variations), len(variations) + len(factors)
         self.size = self.constrained + len(self._scaled)
         self.floating = nominal @ self._scaled[:-1].T

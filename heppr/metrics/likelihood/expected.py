@@ -136,12 +136,14 @@ def expected(model: Prepared, *, impacts: bool = True) -> Expected:
         ranked = _ranked(sources, result, significances[1:], medians, LEAST_EXCLUDED / deviance.signal.sum())
     if impacts:
         ranked += tuple(Impact(name, "variation", significance, result.limit[MEDIAN], 0.0, 0.0) for name in model.idle)
-    if not failures and (lost := [each.name for each in ranked if np.isnan(each.limit_cost + each.significance_cost)]):
+    if not failures and (
+        lost := [impact.name for impact in ranked if np.isnan(impact.limit_cost + impact.significance_cost)]
+    ):
         failures.append(f"The fit without {', '.join(lost)} gave no result, so that cost is not known.")
     result = replace(result, impacts=ranked, failures=tuple(failures))
     if not isfinite(significance):
         return result
-    pulls, factors = (each.tolist() for each in np.split(imitation[:-1], [deviance.constrained]))
+    pulls, factors = (part.tolist() for part in np.split(imitation[:-1], [deviance.constrained]))
     return replace(result, free_factors=dict(zip(model.free, factors, strict=True)), pulls=tuple(pulls))
 
 
@@ -214,10 +216,10 @@ def _sources(model: Prepared, deviance: Deviance) -> list[tuple[str, Kind]]:
     """Name the parameters in their order, and then the simulation's statistics."""
     groups: dict[Kind, tuple[str, ...]] = {
         "variation": model.variations,
-        "normalisation": tuple(each.name for each in model.normalisations),
-        "background": ("background uncertainty",) * bool(model.background_uncertainty),
+        "normalisation": tuple(factor.name for factor in model.normalisations),
+        "background": ("background uncertainty",) if model.background_uncertainty else (),
         "free": tuple(f"free {name}" for name in model.free),
-        "simulation": ("simulation statistics",) * bool(deviance.errors.any()),
+        "simulation": ("simulation statistics",) if deviance.errors.any() else (),
     }
     sources: dict[str, Kind] = {}
     for kind, names in groups.items():

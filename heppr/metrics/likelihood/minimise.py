@@ -33,7 +33,7 @@ def minimise(deviance: Deviance, data: Floats, start: Floats, fixed: Booleans, e
     """Fit each row of `start`, but for its signal strength and what is `fixed`. Free factors stay at or above zero."""
     size = max(1, _CELLS // (deviance.size * max(len(data), deviance.size)))
     parts = [slice(first, first + size) for first in range(0, len(start), size)]
-    found = [vars(_descend(deviance, data, start[each], fixed[each], errors[each])).values() for each in parts]
+    found = [vars(_descend(deviance, data, start[rows], fixed[rows], errors[rows])).values() for rows in parts]
     return Minima(*map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -80,7 +80,7 @@ def _descend(deviance: Deviance, data: Floats, start: Floats, fixed: Booleans, e
         reach = np.abs(trial[:, : deviance.constrained]).max(axis=1, initial=1, keepdims=True)
         trial = np.where(retreat[:, None], best, trial + step * np.minimum(1, reach / length))
         rows, trial, best, lowest, promised, damping, detours = (
-            each[~done] for each in (rows, trial, best, lowest, promised, damping, detours)
+            values[~done] for values in (rows, trial, best, lowest, promised, damping, detours)
         )
     return found
 
