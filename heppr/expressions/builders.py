@@ -9,11 +9,13 @@ from numbers import Integral
 
 from heppr.errors import ExpressionError, suggest
 from heppr.expressions.functions import CALLED_CONSTANTS, FUNCTIONS, OPERATORS, canonical_name
+from heppr.expressions.idioms import mend_for
 from heppr.expressions.operators import POWER_OF_BOOLEANS
 from heppr.expressions.tree import Expression, shorten
 
 _SPELLINGS = {"**": "^", "and": "&&", "or": "||", "not": "!"}
-_OVER_OBJECTS = {"sum": "Sum$(x)", "max": "Max$(x)", "min": "Min$(x)", "any": "Sum$(x) > 0", "all": "Sum$(!x) == 0"}
+_OF_ONE_LIST = {"argmax": "ArgMax", "argmin": "ArgMin"}
+_OF_SEVERAL_VALUES = {of_list: of_values for of_values, of_list in _OF_ONE_LIST.items()}
 
 
 def number(value: float) -> Expression:
@@ -44,6 +46,12 @@ def combine(operator: str, *arguments: Expression) -> Expression:
     operator = _SPELLINGS.get(operator, operator)
     if operator == "index" and arguments[0].operator == "outputs":
         return _pick_output(*arguments)
+    if len(arguments) == 1:
+        operator = _OF_ONE_LIST.get(operator, operator)
+    if operator in _OF_SEVERAL_VALUES and arguments[0].operator == "outputs":
+        return combine(_OF_SEVERAL_VALUES[operator], *arguments[0].arguments)
+    if operator == "softmax" and arguments[0].operator == "outputs":
+        return _softmax_of_outputs(arguments[0])
     for argument in arguments:
         check_is_column(argument)
     if operator == "negative" and arguments[0].operator == "number":
@@ -73,8 +81,15 @@ def check_is_column(expression: Expression) -> None:
         raise ExpressionError(f"The model {expression.label!r} has several outputs. Name one of {outputs}.")
 
 
+def _softmax_of_outputs(outputs: Expression) -> Expression:
+    largest = combine("max", *outputs.arguments)
+    powers = [combine("exp", combine("-", output, largest)) for output in outputs.arguments]
+    total = reduce(partial(combine, "+"), powers)
+    return Expression("outputs", tuple(combine("/", power, total) for power in powers), f"softmax({outputs.label})")
+
+
 def _pick_output(outputs: Expression, position: Expression, *further: Expression) -> Expression:
-    if position.operator == "every":
+    if position.operator == "every" or position.is_boolean:
         check_is_column(outputs)
     if position.operator != "number":
         output = chosen(position, outputs.arguments)
@@ -116,7 +131,7 @@ def call(name: str, *arguments: Expression) -> Expression:
         return number(CALLED_CONSTANTS[name])
     operator = canonical_name(name)
     function = FUNCTIONS.get(operator) or (None if operator.isalpha() else OPERATORS.get(operator))
-    mend = f" Over the objects of an event, write {_OVER_OBJECTS[operator]}." if operator in _OVER_OBJECTS else ""
+    mend = mend_for(name)
     if function is None:
         mend = mend or suggest(shorten(operator), [*FUNCTIONS, *CALLED_CONSTANTS, "pow"])
         raise ExpressionError(f"There is no function {shorten(name)!r}.{mend}")

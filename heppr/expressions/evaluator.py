@@ -12,7 +12,7 @@ import numpy as np
 from heppr.columns import Array, Booleans, Column, Integers, Jagged
 from heppr.errors import ExpressionError, suggest
 from heppr.expressions.builders import check_is_column, value_of
-from heppr.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, REDUCTIONS, flag
+from heppr.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, OVER_LISTS, REDUCTIONS, ROOT_REDUCTIONS, flag
 from heppr.expressions.lists import UnequalLists, Value, elementwise, first_difference, flatten, interleave, take
 from heppr.expressions.operators import TEXT_KINDS, settled
 from heppr.expressions.providers import Predictions, output_of, predict
@@ -22,7 +22,6 @@ from heppr.expressions.tree import COMPARISONS, POSITIONS, Expression, Provider,
 _STEPS_KEPT = 100
 _ANY_OUTPUTS = 1 << 20
 _TAKE_TEXT = COMPARISONS | {"Length$", "len", "present"}
-_NEED_WHOLE_EVENTS = REDUCTIONS | {"index", "present"}
 _TEXT_MEND = 'Compare it with a quoted string, as in name == "Signal".'
 
 
@@ -79,8 +78,10 @@ class Evaluator:
         return expression in self._values
 
     def outline(self, expression: Expression) -> Column:
-        """Return a column with the lists that the expression has, if any, without running a model."""
-        return (self._without_models if expression.has_model else self)(expression)
+        """Return a column with the lists that the expression has, if any. A model runs only if it shapes them."""
+        if expression.has_model and not _may_mask_by_model(expression):
+            return self._without_models(expression)
+        return self(expression)
 
     @cached_property
     def _without_models(self) -> Evaluator:
@@ -100,7 +101,7 @@ class Evaluator:
 
     def _at(self, expression: Expression, places: Integers, *, like: Column) -> Column:
         def parts(node: Expression) -> tuple[Expression, ...]:
-            whole = isinstance(like, Jagged) and node.operator in _NEED_WHOLE_EVENTS
+            whole = isinstance(like, Jagged) and node.operator in OVER_LISTS
             return _operands(node) if node.has_model and not whole and node not in self._values else ()
 
         subset = Evaluator({}, len(places))
@@ -199,7 +200,10 @@ class Evaluator:
         return _literal(node)
 
     def _describe_unequal(self, operands: Sequence[Expression]) -> str:
-        mend = "Objects are paired up one by one. Reduce one side with Sum$ or Max$, or pick an object with [0]."
+        mend = (
+            "Objects are paired up one by one. Reduce one side with Sum$ or Max$, pick an object with [0], or give both"
+            " sides the same mask."
+        )
         lists = dict.fromkeys(operand for operand in operands if isinstance(self._values[operand], Jagged))
         for one, other in combinations(lists, 2):
             event = first_difference(self._values[one], self._values[other])
@@ -258,15 +262,21 @@ def _operands(node: Expression) -> tuple[Expression, ...]:
     """The arguments, and for some operators the look-ups inside them, whose missing elements they must know of."""
     if node.operator == "Alt$":
         return node.arguments + tuple(part for part in _look_ups(node.arguments[0]) if part is not node.arguments[0])
-    if node.operator in REDUCTIONS and node.operator != "len":
+    if node.operator in ROOT_REDUCTIONS:
         # As in ROOT, x[2] of a short list is no value at all, whereas x[i] is a NaN.
-        fixed = [part for part in _look_ups(node.arguments[0]) if all(map(_is_fixed, part.arguments[1:]))]
+        fixed = [part for part in _look_ups(node.arguments[0]) if any(map(_is_fixed, part.arguments[1:]))]
         return node.arguments + tuple(Expression("present", part.arguments) for part in fixed)
     return node.arguments
 
 
 def _is_fixed(position: Expression) -> bool:
-    return position.operator == "every" or (position.operator == "number" and value_of(position) >= 0)
+    return position.operator in ("every", "number")
+
+
+@lru_cache(maxsize=1024)
+def _may_mask_by_model(expression: Expression) -> bool:
+    positions = [position for node in walk(expression) if node.operator == "index" for position in node.arguments[1:]]
+    return any(position.has_model and position.operator not in REDUCTIONS for position in positions)
 
 
 def _eager_operands(node: Expression) -> tuple[Expression, ...]:
@@ -275,6 +285,6 @@ def _eager_operands(node: Expression) -> tuple[Expression, ...]:
 
 def _look_ups(primary: Expression) -> tuple[Expression, ...]:
     """The indexed parts of a value. In ``pt[0] > 25``, the comparison hides that the element is missing."""
-    closed = REDUCTIONS | {"Alt$", "index", "model", "chosen"}
+    closed = OVER_LISTS | {"Alt$", "model", "chosen"}
     parts = walk(primary, lambda node: () if node.operator in closed else node.arguments)
-    return tuple(node for node in parts if node.operator == "index")
+    return tuple(node for node in parts if node.operator in ("index", "Take"))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heppr.errors import ExpressionError
-from heppr.expressions import lists, operators
+from heppr.expressions import lists, one_list, operators
 from heppr.expressions.lists import Value, elementwise
 from heppr.expressions.operators import Flat, as_float, truth
 from heppr.expressions.tree import COMPARISONS
@@ -82,11 +82,11 @@ def _extreme(operation: np.ufunc, *values: Flat) -> Flat:
     return reduce(lambda best, value: operation(*operators.alike(best, value)), values)
 
 
-def _argmax(*values: Flat) -> Flat:
-    largest = reduce(np.fmax, values)
+def _position_of_extreme(operation: np.ufunc, *values: Flat) -> Flat:
+    best = reduce(operation, values)
     position: Flat = np.float64(np.nan)
     for place in reversed(range(len(values))):
-        position = np.where(values[place] == largest, place, position)
+        position = np.where(values[place] == best, place, position)
     return position[()]
 
 
@@ -181,7 +181,8 @@ FUNCTIONS: dict[str, Function] = {
     "round": _each(_round_away),
     "min": _each(partial(_extreme, np.minimum), 2, takes_more=True),
     "max": _each(partial(_extreme, np.maximum), 2, takes_more=True),
-    "argmax": _formula(_argmax, takes_more=True),
+    "argmax": _formula(partial(_position_of_extreme, np.fmax), takes_more=True),
+    "argmin": _formula(partial(_position_of_extreme, np.fmin), takes_more=True),
     "clip": _formula(lambda values, low, high: np.minimum(np.maximum(values, low), high), 3),
     "where": _each(operators.where, 3),
     "flag": _each(flag),
@@ -198,9 +199,22 @@ FUNCTIONS: dict[str, Function] = {
     "Length$": Function(_count),
     "len": Function(lists.count_outer),
     "Alt$": _each(_alternative, 2),
+    "Sum": Function(one_list.total),
+    "Mean": Function(one_list.mean),
+    "Any": Function(one_list.any_true),
+    "All": Function(one_list.all_true),
+    "Max": Function(partial(one_list.extreme, np.fmax)),
+    "Min": Function(partial(one_list.extreme, np.fmin)),
+    "ArgMax": Function(partial(one_list.position_of_extreme, np.fmax)),
+    "ArgMin": Function(partial(one_list.position_of_extreme, np.fmin)),
+    "Take": Function(one_list.take, 2),
+    "softmax": Function(one_list.softmax),
 }
 
-REDUCTIONS = frozenset({"Sum$", "Max$", "Min$", "MaxIf$", "MinIf$", "Length$", "len"})
+ROOT_REDUCTIONS = frozenset({"Sum$", "Max$", "Min$", "MaxIf$", "MinIf$", "Length$"})
+REDUCTIONS = ROOT_REDUCTIONS | {"len", "Sum", "Mean", "Any", "All", "Max", "Min", "ArgMax", "ArgMin"}
+OVER_LISTS = REDUCTIONS | {"index", "present", "Take", "softmax"}
+"""The operators that need an event's whole list, and cannot be computed object by object."""
 
 _OTHER_SPELLINGS = {
     **{f"a{name}": [f"arc{name}"] for name in _INVERSES},
@@ -212,6 +226,7 @@ _OTHER_SPELLINGS = {
     "min": ["minimum"],
     "max": ["maximum"],
     "clip": ["clamp"],
+    "where": ["Where", "ak.where", "awkward.where"],
     "isfinite": ["finite"],
     "degrees": ["rad2deg"],
     "radians": ["deg2rad"],
@@ -235,5 +250,5 @@ def canonical_name(spelling: str) -> str:
     if spelling.startswith("TMath::"):
         plain = spelling.removeprefix("TMath::").lower()
     else:
-        plain = re.sub(r"^(std::|np\.|numpy\.|math\.)", "", spelling)
+        plain = re.sub(r"^(std::|(ROOT::)?VecOps::|np\.|numpy\.|math\.)", "", spelling)
     return _SYNONYMS.get(plain, plain)

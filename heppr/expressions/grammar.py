@@ -12,6 +12,7 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from heppr.errors import ExpressionError
 from heppr.expressions import builders
+from heppr.expressions.idioms import without_keywords
 from heppr.expressions.mistakes import diagnose, locate
 from heppr.expressions.tree import POSITIONS, Expression, check_size, is_disputed
 
@@ -30,13 +31,21 @@ _GRAMMAR = r"""
 ?term: unary | term TIMES unary         -> binary
 ?unary: power | (SIGN | BANG) unary     -> prefix
 ?power: index | index POWER unary       -> binary
-?index: atom (SQUARE [start] "]")*
+?index: whole | subscripts
+subscripts: whole SQUARE [start] "]"    -> first_subscript
+          | subscripts SQUARE [start] "]" -> next_subscript
+?whole: atom
+      | whole SQUARE ":" ("," axis)+ "]"      -> along_axes
+      | subscripts SQUARE ":" ("," axis)+ "]" -> along_axes
+      | index SIZE                      -> size
+axis: ":" | SIGN? NUMBER
 ?atom: NUMBER                           -> number
      | TEXT                             -> text
      | QUOTED                           -> quoted
      | NAME                             -> name
-     | NAME "(" [start ("," start)*] ")" -> call
+     | NAME "(" [argument ("," argument)*] ")" -> call
      | "(" start ")"                    -> group
+?argument: start | NAME "=" start       -> keyword
 
 QUESTION: "?"
 IF: "if"
@@ -52,6 +61,7 @@ BANG: /[!~]/
 POWER.2: /\*\*|\^/
 TIMES: /\/\/|[*\/%]/
 SQUARE: "["
+SIZE: ".size()"
 NUMBER: /0[xX][0-9a-fA-F]+|0[bB][01]+|(?:[0-9]+(?:_[0-9]+)*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?/
 TEXT: /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/s
 QUOTED: /`(?:[^`]|``)+`/
@@ -59,12 +69,21 @@ NAME: /@(?=[\w.]+\.size\()[\w.]+|[^\W\d]\w*(?:::\w+)*(?:@?\.\w+)*\$?/
 %ignore /\s+/
 """
 
+_EVERY = Expression("every")
+
 
 class _Phrase(NamedTuple):
     """An expression, with its outermost operator as written unless brackets enclose it."""
 
     expression: Expression
     sign: str = ""
+
+
+class _Keyword(NamedTuple):
+    """An argument with a name, such as ``axis=1``."""
+
+    name: str
+    value: Expression
 
 
 class _Refusal(Exception):
@@ -78,6 +97,10 @@ def _build(place: Token, builder: Callable[..., Expression], *arguments: Any) ->
     except ExpressionError as error:
         raise _Refusal(str(error), place.start_pos) from None
     return expression
+
+
+def _indexed(bracket: Token, value: Expression, *positions: Expression) -> _Phrase:
+    return _Phrase(_build(bracket, builders.combine, "index", value, *positions))
 
 
 def _check_grouping(sign: Token, *operands: _Phrase) -> None:
@@ -120,19 +143,38 @@ class _Rules(Transformer[Token, _Phrase]):
             )
         return _Phrase(Expression("name", label=str(name)))
 
-    def call(self, name: Token, *phrases: _Phrase | None) -> _Phrase:
-        arguments = [phrase.expression for phrase in phrases if phrase]
-        if name.endswith(".size") and not arguments:
+    def keyword(self, name: Token, value: _Phrase) -> _Keyword:
+        return _Keyword(str(name), value.expression)
+
+    def call(self, name: Token, *given: _Phrase | _Keyword | None) -> _Phrase:
+        arguments = [item.expression for item in given if isinstance(item, _Phrase)]
+        keywords = {item.name: item.value for item in given if isinstance(item, _Keyword)}
+        if name.endswith(".size") and not any(given):
             collection = Expression("name", label=name.removesuffix(".size").replace("@", ""))
             return _Phrase(_build(name, builders.call, "len", collection))
-        return _Phrase(_build(name, builders.call, str(name), *arguments))
+        return _Phrase(_build(name, lambda: builders.call(without_keywords(str(name), keywords), *arguments)))
+
+    def size(self, collection: _Phrase, method: Token) -> _Phrase:
+        return _Phrase(_build(method, builders.call, "len", collection.expression))
 
     def group(self, inner: _Phrase) -> _Phrase:
         return _Phrase(inner.expression)
 
-    def index(self, base: _Phrase, *rest: Any) -> _Phrase:
-        positions = [phrase.expression if phrase else Expression("every") for phrase in rest[1::2]]
-        return _Phrase(_build(rest[0], builders.combine, "index", base.expression, *positions))
+    def first_subscript(self, base: _Phrase, bracket: Token, position: _Phrase | None) -> _Phrase:
+        return _indexed(bracket, base.expression, position.expression if position else _EVERY)
+
+    def next_subscript(self, base: _Phrase, bracket: Token, position: _Phrase | None) -> _Phrase:
+        return _indexed(bracket, *base.expression.arguments, position.expression if position else _EVERY)
+
+    def axis(self, *tokens: Token) -> Expression:
+        if not tokens:
+            return _EVERY
+        position = self.number(tokens[-1]).expression
+        return builders.combine("negative", position) if tokens[0] == "-" else position
+
+    def along_axes(self, base: _Phrase, bracket: Token, *positions: Expression) -> _Phrase:
+        """awkward's ``x[:, 0]``, in which the first axis is that of the events."""
+        return _indexed(bracket, base.expression, *positions)
 
     def prefix(self, sign: Token, operand: _Phrase) -> _Phrase:
         if sign == "+":

@@ -9,10 +9,20 @@ import numpy as np
 
 from heppr.columns import Column, Integers, Jagged
 from heppr.errors import ExpressionError
-from heppr.expressions.operators import Flat, blank, float_type, where
+from heppr.expressions.operators import BOOLEAN_OR_MISSING, Flat, blank, float_type, not_flags, truth, where
 
 Value: TypeAlias = Any
 """A column, or a numpy scalar for a constant."""
+
+_MASK_OF_EVENTS = (
+    "The condition in the brackets has one value for each event, so it cannot choose among objects. To select events,"
+    " put it under 'cut'. To take it as the position 0 or 1, write x[int(condition)]."
+)
+_MISPLACED_MASK = "A mask must have a value for each object of the list before it. Give both the same dimensions."
+_MASK_OF_NUMBERS = (
+    "The brackets hold a number 0 or 1 for each object, which is a mask to RDataFrame, but a position to awkward and"
+    " TTree::Draw. For a mask, write x[good == 1]. For positions, write Take(x, positions)."
+)
 
 
 class UnequalLists(ExpressionError):
@@ -47,34 +57,81 @@ def _depth(value: Value) -> int:
 
 
 def index(value: Value, *positions: Value) -> Value:
-    """``x[i][j]``: each position selects along the next dimension, and ``None`` keeps that dimension whole."""
-    level = 0
+    """``x[i][j]``: each position selects along the next dimension, and ``None`` keeps that dimension whole.
+
+    A mask uses up no dimension: the position after it selects among the objects that are left.
+    """
+    level = skipped = 0
     for position in positions:
-        if _depth(value) <= level:
+        if _is_mask(position):
+            if not skipped < _depth(position) <= _depth(value):
+                raise ExpressionError(_MISPLACED_MASK if _depth(position) else _MASK_OF_EVENTS)
+            value = _masked(value, position)
+            level = skipped = 0
+        elif _depth(value) <= level:
             raise ExpressionError("It has more indices than dimensions: only a list can be indexed. Drop the index.")
-        if position is None:
-            level += 1
+        elif position is None:
+            level = skipped = level + 1
+        elif _may_be_meant_as_mask(value, position):
+            raise ExpressionError(_MASK_OF_NUMBERS)
         else:
-            value = _index_at(level, value, position)
+            value = index_at(level, value, position)
             level = max(level, _depth(position))
     return value
 
 
+def _is_mask(position: Value) -> bool:
+    if position is None:
+        return False
+    values = flatten(position)
+    return values.dtype.kind == "b" or (values.dtype == BOOLEAN_OR_MISSING and not len(not_flags(values)))
+
+
+def _masked(value: Jagged, mask: Jagged) -> Jagged:
+    if not value.matches(mask):
+        raise UnequalLists
+    if isinstance(mask.content, Jagged):
+        assert isinstance(value.content, Jagged)
+        return Jagged(value.offsets, _masked(value.content, mask.content))
+    kept = np.flatnonzero(truth(mask.content))
+    return Jagged(np.searchsorted(kept, value.offsets), _gather(value.content, kept, np.True_))
+
+
+def _may_be_meant_as_mask(value: Value, position: Value) -> bool:
+    """Whether there is a 0 or a 1 for each object, which RDataFrame takes as a mask and awkward as positions."""
+    if not (isinstance(value, Jagged) and isinstance(position, Jagged) and value.matches(position)):
+        return False
+    if isinstance(position.content, Jagged):
+        return _may_be_meant_as_mask(value.content, position.content)
+    if not ((position.content == 0) | (position.content == 1)).all():
+        return False
+    # Lists that are all [0], [0, 1] or [1, 0] name each object once, as an order or a pairing does.
+    is_order = (position.counts <= 2) & (reduce(np.add, position) == (position.counts == 2))
+    return not is_order.all()
+
+
 def present(value: Value, *positions: Value) -> Value:
-    """Whether `index` finds its element, be that NaN."""
-    return elementwise(lambda found: found == 0, index(elementwise(_zeros_like, value), *positions))
+    """Whether `index` finds its element, be that NaN. As in ROOT, a computed position always gives a value."""
+    found = index(elementwise(_zeros_like, value), *positions)
+    if all(position is None or _is_mask(position) or not flatten(position).ndim for position in positions):
+        return elementwise(lambda zeros: zeros == 0, found)
+    return elementwise(lambda zeros: np.ones(zeros.shape, bool), found)
 
 
 def _zeros_like(values: Flat) -> Flat:
     return np.zeros(values.shape, np.float32)
 
 
-def _index_at(level: int, lists: Jagged, position: Value) -> Value:
+def index_at(level: int, lists: Jagged, position: Value) -> Value:
+    """Pick by position in the lists that lie `level` dimensions inside."""
     if level:
         assert isinstance(lists.content, Jagged)
-        return Jagged(lists.offsets, _index_at(level - 1, lists.content, _per_object(position, lists)))
+        return Jagged(lists.offsets, index_at(level - 1, lists.content, _per_object(position, lists)))
 
     def pick(start: Integers, count: Integers, place: Flat) -> Value:
+        # Only a constant counts from the end. In a branch, -1 says that there is no match.
+        if not place.ndim and place < 0:
+            place = count + place
         found = (place >= 0) & (place < count)
         return _gather(lists.content, start + place.astype(np.int64), found)
 

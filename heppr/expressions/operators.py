@@ -17,6 +17,8 @@ Flat: TypeAlias = Any
 """A one-dimensional array, or a numpy scalar for a constant."""
 
 TEXT_KINDS = "USOT"
+BOOLEAN_OR_MISSING = np.float16
+"""The type of booleans among which some are NaN. It tells them from positions, so that they still serve as a mask."""
 _EXACT_IN_FLOAT64 = 2**53
 _COMPARE = {
     "==": np.equal,
@@ -163,7 +165,7 @@ def blank(values: Flat, missing: Flat) -> Flat:
     if values.dtype.kind in TEXT_KINDS:
         return np.where(missing, b"" if values.dtype.kind == "S" else "", values)
     if values.dtype.kind != "f":
-        values = values.astype(float_type(values))
+        values = values.astype(BOOLEAN_OR_MISSING if values.dtype.kind == "b" else float_type(values))
     return np.where(missing, values.dtype.type(np.nan), values)[()]
 
 

@@ -36,7 +36,7 @@ def _values_of(node: Expression) -> slice:
         return slice(0)
     if node.operator in ("where", "chosen"):
         return slice(1, None)
-    return slice(1) if node.operator in ("index", "MaxIf$", "MinIf$") else slice(None)
+    return slice(1) if node.operator in ("index", "Take", "MaxIf$", "MinIf$") else slice(None)
 
 
 def _candidates(node: Expression) -> Expression | None:

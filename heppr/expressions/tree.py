@@ -27,7 +27,7 @@ _PRECEDENCE = {"||": 1, "&&": 2, "|": 4, "&": 5, "<<": 6, ">>": 6, "+": 7, "-": 
 _PRECEDENCE |= dict.fromkeys(COMPARISONS, 3)
 _PREFIXES = {"negative": "-", "!": "!", "~": "~"}
 _PREFIX, _ATOM = 9, 11
-_PREDICATES = COMPARISONS | {"&&", "||", "!", "~", "flag", "isnan", "isinf", "isfinite"}
+_PREDICATES = COMPARISONS | {"&&", "||", "!", "~", "flag", "isnan", "isinf", "isfinite", "Any", "All"}
 
 _known: WeakValueDictionary[tuple[str, str, tuple[Expression, ...]], Expression] = WeakValueDictionary()
 _lock = Lock()

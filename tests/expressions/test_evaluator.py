@@ -78,7 +78,7 @@ LOOPS = {
     "pt * x": lambda pt, x, **_: [p * x for p in pt],
     "n > 1 && pt > 20": lambda pt, n, **_: [n > 1 and p > 20 for p in pt],
     "pt[1]": lambda pt, **_: at(pt, 1),
-    "pt[-1]": lambda **_: NAN,
+    "pt[-1]": lambda pt, **_: at(pt, len(pt) - 1),
     "pt[n - 1]": lambda pt, n, **_: at(pt, n - 1),
     "n == 0 || pt[0] > 25": lambda pt, n, **_: n == 0 or pt[0] > 25,
     "!(pt[0] > 25)": lambda pt, **_: not (pt and pt[0] > 25),

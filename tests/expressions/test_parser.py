@@ -72,7 +72,7 @@ def test_canonical_text(text, canonical):
         ("pt ≥ 2", "ASCII"),
         ("name == 'a", "Close the quote"),
         ("y:x", "one value"),
-        ("pt[:, 0]", "no slices"),
+        ("pt[:, :2]", "no slices"),
         ("jets[0].pt", "index last"),
         ("a == 2 & b > 0", r"\(a == 2\) & \(b > 0\)"),
         ("flags | 2 != 0", "Add brackets"),

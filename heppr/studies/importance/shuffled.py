@@ -11,7 +11,7 @@ import numpy as np
 from heppr.columns import Floats
 from heppr.expressions import Evaluator, Expression, Provider
 from heppr.expressions.builders import rebuild
-from heppr.expressions.functions import REDUCTIONS
+from heppr.expressions.functions import OVER_LISTS
 from heppr.expressions.tree import walk
 
 
@@ -31,7 +31,7 @@ class Rescoring:
                 using.add(called := node)
             elif not using.isdisjoint(node.arguments):
                 using.add(node)
-        if not using or any(node.operator in REDUCTIONS | {"index", "Alt$"} for node in using):
+        if not using or any(node.operator in OVER_LISTS | {"Alt$"} for node in using):
             return None
         columns = list(called.arguments)
         rebuilt = {called: rebuild(called, tuple(map(_column, range(len(columns)))))}

@@ -10,7 +10,7 @@ import numpy as np
 from heppr.columns import Array, Floats
 from heppr.expressions import Evaluator, Expression, names
 from heppr.expressions.builders import rebuild
-from heppr.expressions.functions import FUNCTIONS, OPERATORS, REDUCTIONS
+from heppr.expressions.functions import FUNCTIONS, OPERATORS, OVER_LISTS
 from heppr.expressions.tree import walk
 from heppr.fill.selection import Selection
 
@@ -19,7 +19,7 @@ Program = list[np.ufunc | str | float]
 _BLOCK = 1 << 14  # the arrays of one step then stay in the cache
 _ARITHMETIC: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _ARITHMETIC |= {"negative": np.negative, "log": np.log, "exp": np.exp, "sqrt": np.sqrt}
-_BY_ENTRY = (OPERATORS.keys() | FUNCTIONS.keys() | {"number", "name"}) - REDUCTIONS - {"index", "present", "Alt$"}
+_BY_ENTRY = (OPERATORS.keys() | FUNCTIONS.keys() | {"number", "name"}) - OVER_LISTS - {"Alt$"}
 
 
 class Steps:
