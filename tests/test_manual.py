@@ -1,11 +1,13 @@
 """The manual's examples run, and it names what the code has."""
 
+import ast
 import re
 import runpy
 import sys
 from pathlib import Path
 
 import jobs
+import manual_values
 import pytest
 import uproot
 from ruamel.yaml import YAML
@@ -33,13 +35,26 @@ def example(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
-def test_python_examples_run(page, example, monkeypatch):
-    monkeypatch.chdir(example)
-    names = {}
+def run_examples(page):
+    """Run a page's Python. Return its names, and the value of each bare expression, as a notebook would show it."""
+    names, shown = {}, []
     for block in blocks(page, "python"):
-        exec(block, names)
-    assert len(names) > 1
+        for statement in ast.parse(block).body:
+            source = ast.unparse(statement)
+            if not isinstance(statement, ast.Expr):
+                exec(source, names)
+                continue
+            shown.append(eval(source, names))
+            if stated := re.search(r"# ([\d.]+)$", block.splitlines()[statement.end_lineno - 1]):
+                assert shown[-1] == pytest.approx(float(stated[1])), source
+    return names, shown
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_python_examples_give_the_right_values(page, example, monkeypatch):
+    assert page in manual_values.CHECKS, "Say in tests/manual_values.py what this page's examples must give."
+    monkeypatch.chdir(example)
+    manual_values.CHECKS[page](*run_examples(page))
 
 
 BASES = {"tagger": "tagger.yaml", "regression": "regression.yaml"}

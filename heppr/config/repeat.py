@@ -35,7 +35,7 @@ def repeat_items(problems: Problems) -> None:
     if not isinstance(document, dict):
         return
     for key in REPEATABLE:
-        written = document.get(key)
+        written: Any = document.get(key)
         items = written if isinstance(written, list) else [written]
         if not any(map(_repeats, items)):
             continue
