@@ -16,8 +16,8 @@ from heppr.metrics.curves import running_sum
 from heppr.metrics.paired import BLOCKS
 from heppr.metrics.shift_noise import ShiftNoise, relative, sums_with
 
-LEVEL = 0.01
-"""A rate or shape is real if noise alone gives as much at most this often."""
+LEVEL = 0.003
+"""A rate or shape is real if its p-value is at most this. In sparse tails that lets through some 1% of noise."""
 
 _HALVINGS = 5
 _MANY_LEVEL = 0.001
