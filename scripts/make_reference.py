@@ -140,7 +140,8 @@ _BOUNDS = {"gt": "> {}", "ge": "≥ {}", "le": "≤ {}", "lt": "< {}", "max_leng
 
 def title(model: type[Model]) -> str:
     """Turn a class's name into a heading."""
-    words = "".join(f" {letter.lower()}" if letter.isupper() else letter for letter in model.__name__)
+    name = model.__name__.removesuffix("Config")
+    words = "".join(f" {letter.lower()}" if letter.isupper() else letter for letter in name)
     return "Top level" if model is Config else words.strip().capitalize()
 
 

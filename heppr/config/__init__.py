@@ -5,7 +5,7 @@ from heppr.config.load import load_config
 from heppr.config.model import Config
 from heppr.config.options.classifiers import ClassFolds, Classifier
 from heppr.config.options.discriminants import Discriminant, Folds, Scan
-from heppr.config.options.fit import Fit
+from heppr.config.options.fit import FitConfig
 from heppr.config.options.metrics import Metrics
 from heppr.config.options.models import TrainedModel
 from heppr.config.options.optimize import Optimize
@@ -14,7 +14,7 @@ from heppr.config.options.reweight import Reweight
 from heppr.config.options.split import Split
 from heppr.config.options.variables import Variable
 from heppr.config.options.variations import Variation
-from heppr.config.options.versus import Versus
+from heppr.config.options.versus import VersusConfig
 from heppr.config.options.working_points import WorkingPoint
 from heppr.config.plots import Plots
 from heppr.config.samples import Friend, Sample, SumOfWeights, Train
@@ -24,7 +24,7 @@ __all__ = [
     "Classifier",
     "Config",
     "Discriminant",
-    "Fit",
+    "FitConfig",
     "Folds",
     "Friend",
     "Metrics",
@@ -40,7 +40,7 @@ __all__ = [
     "TrainedModel",
     "Variable",
     "Variation",
-    "Versus",
+    "VersusConfig",
     "WorkingPoint",
     "load_config",
     "schema",

@@ -21,7 +21,7 @@ from heppr.config.fields import (
 )
 from heppr.config.options.classifiers import Classifier
 from heppr.config.options.discriminants import Discriminant
-from heppr.config.options.fit import Fit
+from heppr.config.options.fit import FitConfig
 from heppr.config.options.metrics import Metrics
 from heppr.config.options.models import TrainedModel
 from heppr.config.options.optimize import Optimize
@@ -30,7 +30,7 @@ from heppr.config.options.reweight import Reweight
 from heppr.config.options.split import Split
 from heppr.config.options.variables import Variable
 from heppr.config.options.variations import Variation
-from heppr.config.options.versus import Versus
+from heppr.config.options.versus import VersusConfig
 from heppr.config.options.working_points import WorkingPoint
 from heppr.config.plots import Plots
 from heppr.config.samples import INPUT_KEYS, SAMPLE_KEYS, Aliases, Friend, Sample, Train, WeightSum
@@ -101,8 +101,8 @@ class Config(Model):
     )
     metrics: Metrics = Field(default_factory=Metrics.model_construct, description="Parameters of single metrics.")
     optimize: Optimize | None = Field(default=None, description="Find the best cut.")
-    fit: Fit = Field(default_factory=Fit.model_construct, description="The model of the expected result.")
-    versus: Annotated[tuple[Versus, ...], Field(max_length=100), OneOrMore()] = Field(
+    fit: FitConfig = Field(default_factory=FitConfig.model_construct, description="The model of the expected result.")
+    versus: Annotated[tuple[VersusConfig, ...], Field(max_length=100), OneOrMore()] = Field(
         default=(),
         description="Variables against which efficiencies and sculpting, or a regression's response, are shown.",
     )

@@ -54,7 +54,7 @@ def _require_within(scale: str | None, ends: tuple[float | None, ...] | None, ke
             raise ValueError(f"A {scale} axis cannot reach {end:g}. Keep {key} {within}.")
 
 
-class Binning(Model):
+class BinningConfig(Model):
     """The drawn bins of a score, residual or response. They change no metric."""
 
     main_key = "bins"
@@ -145,7 +145,7 @@ class Plots(Model):
         "such limit; nor has a kind that is named.",
     )
     options: dict[Text, FigureOptions] = Field(default_factory=dict, description="Options, by kind of figure.")
-    binning: dict[Text, Binning] = Field(
+    binning: dict[Text, BinningConfig] = Field(
         default_factory=dict,
         description="Drawn bins, by the name of a discriminant or class, or for `residual` and `response`.",
     )

@@ -10,7 +10,7 @@ import numpy as np
 from heppr.binning.counts import Bins, Counts
 from heppr.binning.drawn import bulk, without_sentinels
 from heppr.columns import Floats, Integers
-from heppr.config.plots import DEFAULT_BINS, Binning
+from heppr.config.plots import DEFAULT_BINS, BinningConfig
 from heppr.metrics.intervals import Band, contents
 from heppr.plot.text import per_bin, percent
 
@@ -101,7 +101,7 @@ def _backward(values: Floats, scale: str) -> Floats:
     return values if scale == "linear" else np.exp(values) if scale == "log" else 1 / (1 + np.exp(-values))
 
 
-def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning: Binning) -> Floats:
+def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning: BinningConfig) -> Floats:
     """Return edges that suit some histograms, each of which counts alike."""
     values = np.concatenate([sign * bins.lowest for bins, _ in scores])
     shares = np.concatenate([counts.absolute / (counts.absolute.sum() or 1) for _, counts in scores])
@@ -133,7 +133,7 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
 
 
 def drawn_bins(
-    bins: Bins, classes: Sequence[Counts], sign: float, binning: Binning, edges: Floats | None = None
+    bins: Bins, classes: Sequence[Counts], sign: float, binning: BinningConfig, edges: Floats | None = None
 ) -> DrawnBins:
     """Return the bins to draw. An edge that would divide a metric bin is moved to that bin's nearer end."""
     is_stored = len(bins) > 2 and bins.highest[0] == np.inf and bins.lowest[-1] == -np.inf and bins.mixed.all()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from heppr.columns import Floats
-from heppr.config.plots import Binning
+from heppr.config.plots import BinningConfig
 from heppr.metrics.categories import Categories
 from heppr.plot.drawn_bins import DrawnBins, drawn_bins
 from heppr.plot.frame import Axis, Frame, validated
@@ -26,7 +26,7 @@ def bins_of(series: Series, binning: Any) -> DrawnBins:
     binning = binning.tolist() if isinstance(binning, np.ndarray | np.generic) else binning
     binning = {"edges": binning} if isinstance(binning, list | tuple) else binning
     classes = [scan.signal.counts, scan.background.counts]
-    return drawn_bins(scan.bins, classes, scan.sign, validated(Binning, {} if binning is None else binning))
+    return drawn_bins(scan.bins, classes, scan.sign, validated(BinningConfig, {} if binning is None else binning))
 
 
 def mark_cuts(frame: Frame, bins: DrawnBins, cuts: Mapping[str, tuple[float, str]]) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from heppr.config.fields import Many, Model, Text, distinct
 from heppr.config.problems import Known, Problems
 
 
-class Fit(Model):
+class FitConfig(Model):
     """The model behind the expected significance and limit. It is built whenever `optimize` has `categories`."""
 
     main_key = "free"
@@ -24,7 +24,7 @@ class Fit(Model):
 
 
 def check_fit(
-    fit: Fit, exports: Sequence[str], *, backgrounds: Known, has_categories: bool, problems: Problems
+    fit: FitConfig, exports: Sequence[str], *, backgrounds: Known, has_categories: bool, problems: Problems
 ) -> None:
     """Record what needs the categories where there are none, and free processes that do not exist."""
     for index, name in enumerate(fit.free):

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from heppr.config.fields import Model, OneOrMore, Text
-from heppr.config.options.versus import Versus, check_binned
+from heppr.config.options.versus import VersusConfig, check_binned
 from heppr.config.problems import Known, Located, Problems
 
 
@@ -13,7 +13,7 @@ class Reweight(Model):
     """Gives every other process the shape of one, in one or two variables. Each keeps its own sum of weights."""
 
     to: Text = Field(description="The process or class whose shape the others get.")
-    variables: Annotated[tuple[Versus, ...], Field(min_length=1, max_length=2), OneOrMore()] = Field(
+    variables: Annotated[tuple[VersusConfig, ...], Field(min_length=1, max_length=2), OneOrMore()] = Field(
         description="The variables, with the bins in which the shapes are made equal."
     )
 
@@ -21,7 +21,7 @@ class Reweight(Model):
         """Return it with its variables' names and edges filled in."""
         return self.model_copy(update={"variables": tuple(variable.resolved() for variable in self.variables)})
 
-    def located_variables(self) -> Located[Versus]:
+    def located_variables(self) -> Located[VersusConfig]:
         """Return the variables, each after its location."""
         return [(("reweight", "variables", index), variable) for index, variable in enumerate(self.variables)]
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Self
 
 from heppr.config.fields import show
-from heppr.config.options.versus import Binned, check_binned
+from heppr.config.options.versus import BinnedQuantity, check_binned
 from heppr.config.plots import DEFAULT_BINS
 from heppr.config.problems import Located, Problems
 
 
-class Variable(Binned):
+class Variable(BinnedQuantity):
     """A variable whose distribution is shown. Without `edges` or `range`, the bins span the bulk of the entries."""
 
     def resolved(self) -> Self:

@@ -12,7 +12,7 @@ MAX_BINS = 200
 _BINNING = ("edges", "bins", "range")
 
 
-class Binned(Quantity):
+class BinnedQuantity(Quantity):
     """A quantity on an axis."""
 
     label: Label = Field(default="", description="The axis title, with its unit. Default: the name.")
@@ -33,11 +33,11 @@ class Binned(Quantity):
         return named.model_copy(update={"edges": edges, "bins": None, "range": None})
 
 
-class Versus(Binned):
+class VersusConfig(BinnedQuantity):
     """A variable with fixed bins. Give `edges`, or `bins` and `range`."""
 
 
-def check_binned(variables: Located[Binned], problems: Problems, *, automatic: bool = False) -> None:
+def check_binned(variables: Located[BinnedQuantity], problems: Problems, *, automatic: bool = False) -> None:
     """Record each variable that lacks an expression or its bins. ``automatic`` allows one to leave the edges open."""
     problems.require_unique_names(variables)
     allowed = [["edges"], ["bins"], []] if automatic else [["edges"]]

@@ -68,17 +68,17 @@ class Channel:
     """By how much entries that share events widen each bin's variance beyond that of a Poisson count."""
 
     def __post_init__(self) -> None:
-        _refuse_repeats((each.name for each in self.templates), f"processes of {self.name!r}")
+        _refuse_repeats((template.name for template in self.templates), f"processes of {self.name!r}")
         self._check("the unseen variance", [self.unseen], signed=False)
         self._check("the observed counts", [self.observed], signed=False)
-        for each in self.templates:
-            varied = [side for pair in each.variations.values() for side in (pair.up, pair.down)]
-            self._check(f"the yields of {each.name!r}", [each.yields, *varied], signed=True)
-            self._check(f"the Σw² of {each.name!r}", [each.squares], signed=False)
+        for template in self.templates:
+            varied = [side for pair in template.variations.values() for side in (pair.up, pair.down)]
+            self._check(f"the yields of {template.name!r}", [template.yields, *varied], signed=True)
+            self._check(f"the Σw² of {template.name!r}", [template.squares], signed=False)
 
     def _check(self, what: str, arrays: list[Floats | None], *, signed: bool) -> None:
-        given, bins = [each for each in arrays if each is not None], len(self.signal.yields)
-        if any(each.shape != (bins,) for each in given):
+        given, bins = [array for array in arrays if array is not None], len(self.signal.yields)
+        if any(array.shape != (bins,) for array in given):
             raise DataError(f"In {self.name!r}, {what} must have one value for each of the {bins} bins.")
         values = np.array(given)
         if not np.isfinite(values).all() or (not signed and (values < 0).any()):
@@ -92,13 +92,13 @@ class Channel:
     @property
     def background(self) -> Floats:
         """The summed background in each bin."""
-        return sum((each.yields for each in self.backgrounds), np.zeros(len(self.signal.yields)))
+        return sum((template.yields for template in self.backgrounds), np.zeros(len(self.signal.yields)))
 
     @property
     def variance(self) -> Floats:
         """The statistical variance of the summed background in each bin."""
         unseen = np.zeros(len(self.signal.yields)) if self.unseen is None else self.unseen
-        return sum((each.squares for each in self.backgrounds), unseen)
+        return sum((template.squares for template in self.backgrounds), unseen)
 
     @property
     def data(self) -> Floats:
@@ -129,10 +129,10 @@ class Model:
     """Whether each bin's summed background has a Gaussian factor for its statistical variance."""
 
     def __post_init__(self) -> None:
-        signals = {each.signal.name for each in self.channels}
+        signals = {channel.signal.name for channel in self.channels}
         if len(signals) > 1:
             raise DataError(f"A model has one signal, and its channels have {sorted(signals)}.")
-        _refuse_repeats((each.name for each in self.channels), "channels")
+        _refuse_repeats((channel.name for channel in self.channels), "channels")
         _refuse_repeats([*signals, *self.backgrounds], "processes")
         _refuse_repeats(self.uncertainties, "variations")
         _refuse_repeats(self.free, "free normalisations")
@@ -140,29 +140,29 @@ class Model:
             if name not in self.backgrounds:
                 raise DataError(f"{name!r} is no background, and so cannot float.{suggest(name, self.backgrounds)}")
         known = [*signals, *self.backgrounds]
-        for each in self.normalisations:
-            for name in each.processes:
+        for factor in self.normalisations:
+            for name in factor.processes:
                 if name not in known:
-                    raise DataError(f"{each.name!r} acts on {name!r}, which is no process.{suggest(name, known)}")
-        for size in (self.background_uncertainty, *(each.uncertainty for each in self.normalisations)):
+                    raise DataError(f"{factor.name!r} acts on {name!r}, which is no process.{suggest(name, known)}")
+        for size in (self.background_uncertainty, *(factor.uncertainty for factor in self.normalisations)):
             if not 0 <= size < inf:
                 raise DataError(f"The uncertainty of a normalisation is a fraction such as 0.1, not {size}.")
 
     @property
     def backgrounds(self) -> tuple[str, ...]:
         """The names of the backgrounds of all channels."""
-        return tuple(dict.fromkeys(each.name for channel in self.channels for each in channel.backgrounds))
+        return tuple(dict.fromkeys(template.name for channel in self.channels for template in channel.backgrounds))
 
     @cached_property
     def variations(self) -> tuple[str, ...]:
         """The names of the variations that have yields of their own."""
-        templates = (each for channel in self.channels for each in channel.templates)
-        return tuple(dict.fromkeys(name for each in templates for name in each.variations))
+        templates = (template for channel in self.channels for template in channel.templates)
+        return tuple(dict.fromkeys(name for template in templates for name in template.variations))
 
     @property
     def uncertainties(self) -> tuple[str, ...]:
         """The names of those variations, then of the normalisations."""
-        return (*self.variations, *(each.name for each in self.normalisations))
+        return (*self.variations, *(factor.name for factor in self.normalisations))
 
 
 def _refuse_repeats(names: Iterable[str], what: str) -> None:

@@ -45,7 +45,7 @@ class AccuracyVersus:
     accuracy: Band
     signal_efficiency: dict[str, Band]
     comparison: AccuracyRatios | None
-    variable: models.Versus = field(repr=False)
+    variable: models.VersusConfig = field(repr=False)
 
 
 @dataclass(frozen=True)

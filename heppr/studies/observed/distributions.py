@@ -17,7 +17,7 @@ from heppr.binning.drawn import round_edges
 from heppr.binning.keys import to_scores
 from heppr.columns import Floats
 from heppr.config import Config, Sample, Variable
-from heppr.config.plots import Binning
+from heppr.config.plots import BinningConfig
 from heppr.fill.coarse import Edges
 from heppr.store.keys import AxisKey, Score
 from heppr.store.processes import Process
@@ -59,7 +59,7 @@ class Compared:
     score: Score
     signal: tuple[Process, ...]
     subject: Judgement | Variable
-    binning: Binning
+    binning: BinningConfig
 
     def value(self, plan: Plan, sample: Sample) -> Value:
         """Return it as the user wrote it, also where signal is low."""
@@ -98,11 +98,11 @@ def compared(config: Config, processes: Processes, judgements: Sequence[Judgemen
         if each.score.role in ("discriminant", "class"):
             is_class, name = each.score.role == "class", str(each.score)
             name += " score" * (is_class and name in variable_names)
-            binning = config.plots.binning.get(each.score.signal or each.score.name) or Binning()
+            binning = config.plots.binning.get(each.score.signal or each.score.name) or BinningConfig()
             found[name] = Compared(name, each.score, () if is_class else each.signal, each, binning)
     for variable in config.variables:
         # A variable of a discriminant's name is that discriminant, and is shown once.
         if variable.name not in found or variable.edges or variable.bins:
             score = variables.score_of(variable)
-            found[variable.name] = Compared(variable.name, score, processes.signal, variable, Binning())
+            found[variable.name] = Compared(variable.name, score, processes.signal, variable, BinningConfig())
     return list(found.values())

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
 from heppr.config import Config
-from heppr.config.plots import Binning
+from heppr.config.plots import BinningConfig
 from heppr.errors import DataError, suggest
 from heppr.plot.catalogue import Kind, Sheet, with_panels
 from heppr.plot.drawn_bins import automatic_edges, drawn_bins
@@ -121,7 +121,7 @@ def spread(
     """
     frame, series = Frame.on(ax, options), _series(sources, quantity)
     spreads = [each.source.spreads[quantity] for each in series]
-    chosen = validated(Binning, binning or series[0].source.config.plots.binning.get(quantity, {}))
+    chosen = validated(BinningConfig, binning or series[0].source.config.plots.binning.get(quantity, {}))
     edges = np.array(chosen.chosen_edges())
     if not len(edges):
         edges = automatic_edges([(each.bins, each.counts) for each in spreads], 1, chosen)
@@ -152,7 +152,7 @@ def residual_overtraining(
     if found is None or variant is None:
         raise DataError("Overtraining is drawn of a prediction with folds, or of a configuration with train or split.")
     counts = source.residual.counts, source.residual.sums.counts(variant)
-    chosen = validated(Binning, binning or source.config.plots.binning.get("residual", {}))
+    chosen = validated(BinningConfig, binning or source.config.plots.binning.get("residual", {}))
     bins = drawn_bins(source.residual.bins, counts, 1, chosen)
     test, train = map(bins.shape, counts)
     errors = [round_estimate(each).text() for each in (source.estimates["mae"], found.train_mae)]

@@ -15,7 +15,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.config import Config
-from heppr.config.plots import Binning
+from heppr.config.plots import BinningConfig
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
@@ -76,7 +76,7 @@ def _together(members: list[Unit]) -> Iterator[Sheet]:
 def _share_range(members: list[Unit]) -> bool:
     """Whether all scores fill much the same range, as one from −1 to 1 and a probability do not."""
     curves = [_Curve(unit, (*unit.signal, *unit.background), "", "") for unit in members]
-    lows, highs = np.array([_common_edges([each], Binning())[[0, -1]] for each in curves]).T
+    lows, highs = np.array([_common_edges([each], BinningConfig())[[0, -1]] for each in curves]).T
     return bool(highs.min() - lows.max() > _LEAST_SHARED * (highs.max() - lows.min()))
 
 
@@ -130,7 +130,7 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
     units = {each.unit.name: each.unit for each in curves}
     reference = next((each for each in units.values() if each.is_reference), curves[0].unit)
     own_name = reference.name if reference.is_discriminant else reference.signal[0].name
-    chosen = validated(Binning, binning or reference.config.plots.binning.get(own_name) or {})
+    chosen = validated(BinningConfig, binning or reference.config.plots.binning.get(own_name) or {})
     edges = np.array(chosen.chosen_edges()) if chosen.chosen_edges() else _common_edges(curves, chosen)
     if frame.options.y_scale is None and not reference.is_discriminant:
         frame.options = frame.options.model_copy(update={"y_scale": "log"})
@@ -168,7 +168,7 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
     return frame.finish(Axis(title, bins.ends, bins.scale), contents)
 
 
-def _common_edges(curves: list[_Curve], binning: Binning) -> Floats:
+def _common_edges(curves: list[_Curve], binning: BinningConfig) -> Floats:
     """Return edges that suit all the scores, whichever end their signal is at."""
     scores = []
     for curve in curves:

@@ -130,7 +130,7 @@ def _pair_text(unit: Unit) -> str:
     return f"{process_label(unit.signal[0])} against {process_label(unit.background[0])}"
 
 
-def _variable_axis(frame: Frame, variable: models.Versus) -> Axis:
+def _variable_axis(frame: Frame, variable: models.VersusConfig) -> Axis:
     edges, widths = variable.edges, np.diff(variable.edges)
     widening = edges[0] > 0 and widths[-1] > 10 * widths[0]
     scale = frame.options.x_scale or ("log" if widening else "linear")
@@ -160,7 +160,7 @@ class Binned:
 
 
 def draw_binned(
-    frame: Frame, variable: models.Versus, drawn: Sequence[Binned], base: Binned | None, ratio_to: str
+    frame: Frame, variable: models.VersusConfig, drawn: Sequence[Binned], base: Binned | None, ratio_to: str
 ) -> Axis:
     """Draw values in the bins of a variable, with their ratios to the `base`, and return the variable's axis.
 

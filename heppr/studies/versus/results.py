@@ -97,7 +97,7 @@ class Versus:
     background: Floats
     working_points: list[VersusPoint]
     spectrum: Counts = field(repr=False)
-    variable: models.Versus = field(repr=False)
+    variable: models.VersusConfig = field(repr=False)
     is_exact: bool = field(repr=False)
 
     @property
@@ -117,7 +117,7 @@ def versus_of(unit: Unit) -> dict[str, Versus]:
     return {each.name: _versus(unit, each) for each in unit.config.versus if is_sliced(unit.judgement)}
 
 
-def _versus(unit: Unit, variable: models.Versus) -> Versus:
+def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
     key = unit.key(SLICES, variable.name)
     bounds = unit.store.shared_bounds(key)
     signal, background = (unit.store.coarse(each, key) for each in (unit.signal, unit.background))
