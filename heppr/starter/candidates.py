@@ -38,8 +38,14 @@ class Candidate:
 
     @property
     def is_measurement(self) -> bool:
-        """Whether it holds numbers that vary, and is no weight or identifier."""
-        return varies(self.values) and not any(suggests(self.name, role) for role in (clues.WEIGHT, clues.IDENTIFIER))
+        """Whether it holds numbers that vary, and is no weight, identifier or other bookkeeping."""
+        other_roles = (clues.WEIGHT, clues.IDENTIFIER, clues.BOOKKEEPING)
+        return varies(self.values) and not any(suggests(self.name, role) for role in other_roles)
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it holds whole numbers that name a kind, such as a particle's, and measure nothing."""
+        return suggests(self.name, clues.CODE) and bool((self.values == np.round(self.values.astype(float))).all())
 
     @property
     def is_flag(self) -> bool:

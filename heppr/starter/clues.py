@@ -20,11 +20,18 @@ TRUTH = _any_word("true truth targets? gen mc sim corsika ^y$")
 LABEL = _any_word(
     r"labels? class targets? truth ^y$ ^y\s(?:true|test) (?:is)?(?:sig|signal|bkg|background) flavou?r process"
 )
-SIGNAL = _any_word("sig sgn signals? ^s$ s$ true yes gamma")
-BACKGROUND = _any_word("(?:is)?(?:bkgd?s?|bg|back|backgrounds?) ^b$ qcd light")
+SIGNAL = _any_word("n?sig sgn signals? ^s$ s$ true yes gamma")
+BACKGROUND = _any_word("(?:is|n)?(?:bkgd?s?|bg|back|backgrounds?) ^b$ qcd light")
 IDENTIFIER = _any_word(r"^(?:event|evt|run|entry)(?:\s?(?:number|num|no|nr))?$ id idx index lumi\w* unnamed")
 UNCERTAINTY = _any_word("up down std err error unc sigma")
-WEIGHT = _any_word(r"\w*weights? wgt ^w$")
+WEIGHT = _any_word(r"\w*weights? wgt ^w$ sw$ ^sw")
+# What a generator or a production notes of a sample. It tells samples apart, but no detector measures it.
+BOOKKEEPING = _any_word(
+    r"cross\s?section\w* x\s?sec\w* xs k\s?factor filter\s?eff\w* dsid channel\snumber dataset ^lhe\w* ^generator"
+    r" alpha\s?q[ce]d scale\spdf ^event\s(?:scale|pdf|x\s[12]|mpi|trials|(?:read|proc)\stime) pt\s?hat"
+    r" unique\sid ^f\sbits sum\sw timestamp gps\stime bunch\scrossing random\sseed"
+)
+CODE = _any_word(r"pdg\w* pid\w* type code status flavou?r charge")
 # A score that separates by fewer standard deviations may do so by chance.
 CLEARLY = 2
 

@@ -154,7 +154,7 @@ def _add_discriminants(draft: Draft, powers: dict[Candidate, float]) -> None:
 
 
 def _regression(preview: Preview, numbers: list[Candidate]) -> Draft | None:
-    numbers = [column for column in numbers if not suggests(column.name, clues.UNCERTAINTY)]
+    numbers = [column for column in numbers if not (suggests(column.name, clues.UNCERTAINTY) or column.is_code)]
     predictions = [column for column in numbers if suggests(column.name, clues.PREDICTION)]
     fits: dict[Candidate, dict[Candidate, float]] = {}
     for target in (column for column in numbers if column not in predictions):

@@ -37,13 +37,23 @@ def propose(preview: Preview) -> Draft | None:
     tree = preview.file.tree or ""
     train = InputFile(preview.file.path, tree.removesuffix("TestTree") + "TrainTree")
     if train.tree in preview.contents.trees and Preview(train, preview.contents).entries:
-        draft.add("train", {"tree": train.tree}, "checks for overtraining")
+        if _is_copy(Preview(train, preview.contents), preview, outputs):
+            draft.remark("TrainTree is a copy of TestTree, as after a cross-validation, so it tests no overtraining.")
+        else:
+            draft.add("train", {"tree": train.tree}, "checks for overtraining")
     signal = "Signal" if "Signal" in classes else classes[0]
     draft.add_list("signal", [samples.pop(signal)], "" if signal == "Signal" else "guessed: the first class")
     draft.add_list("background", samples.values())
     draft.add_list("discriminants", [variable(column(name)) for name in outputs], "the trained methods")
     _add_variables(draft, preview, inputs)
     return draft
+
+
+def _is_copy(train: Preview, test: Preview, outputs: list[str]) -> bool:
+    if train.entries != test.entries or not set(outputs) <= train.types.keys():
+        return False
+    ours, theirs = train.read(outputs), test.read(outputs)
+    return all(np.array_equal(flat(ours[name]), flat(theirs[name]), equal_nan=True) for name in outputs)
 
 
 def _add_variables(draft: Draft, preview: Preview, inputs: list[str]) -> None:
