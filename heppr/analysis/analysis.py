@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from heppr.analysis.judgement import Judgement
-from heppr.analysis.sources import without_secrets
+from heppr.analysis.sources import Source, without_secrets
 from heppr.analysis.unit import Unit
-from heppr.config import Config
+from heppr.config import Config, Sample
 from heppr.errors import DataError
+from heppr.fill.labels import LabelCounts
 from heppr.store import keys
 from heppr.store.keys import NOMINAL, TRAIN, AxisKey, Key, Score, Variant
 from heppr.store.processes import Process, processes_of, samples_of
@@ -175,7 +176,20 @@ class Analysis:
         among = f"none of {present:,.0f} entries" if present else "no entry"
         raise DataError(
             f"The selection of {role} ({names}) is empty{where}: {among} passes {cuts or 'the split'}.{limit}"
+            + self._values_left_out(samples)
         )
+
+    def _values_left_out(self, samples: Sequence[Sample]) -> str:
+        """Say which labels the entries have that are left out of these samples' files."""
+        sources = {Source.of(sample, self.config) for sample in samples}
+        sharing = [sample.name for sample in self.config.all_samples if Source.of(sample, self.config) in sources]
+        sentences = []
+        for key, stored in self.job.records.stored.items():
+            if key.kind == keys.LABELS and key.sample in sharing:
+                found = LabelCounts.of(stored.record)
+                if values := found.sentence():
+                    sentences.append(f" Entries {key.detail}: {found.entries:,}.{values}")
+        return "".join(sentences)
 
 
 def _region(job: Job, name: str) -> Analysis:

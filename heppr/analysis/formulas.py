@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,18 +24,20 @@ class Formulas:
         Every text that it has been given, in which a name may turn out to be ambiguous.
     used
         The replaced names that an expression has held.
+    discriminants_used
+        The discriminants whose names an expression has held. No file may have a branch of such a name.
     """
 
-    def __init__(self, named: Mapping[str, Expression], replacements: Mapping[str, str] | None = None) -> None:
-        self._named, self._expanded = named, expand_aliases(named)
-        # In a replacement, a name means its nominal value.
-        self._replacements = {
-            name: substitute(parse(text), self._expanded) for name, text in (replacements or {}).items()
-        }
-        if named.keys() & self._replacements.keys():
-            self._expanded = expand_aliases(
-                {name: each for name, each in named.items() if name not in self._replacements}
-            )
+    def __init__(
+        self,
+        named: Mapping[str, Expression],
+        discriminants: Sequence[Discriminant] = (),
+        replacements: Mapping[str, Expression] | None = None,
+    ) -> None:
+        self._named, self._replacements = named, replacements or {}
+        self._expanded = expand_aliases({name: body for name, body in named.items() if name not in self._replacements})
+        self._discriminants = {item.name: item for item in discriminants}
+        self.discriminants_used: set[str] = set()
         self.texts: dict[str, Expression] = {}
         self.used: set[str] = set()
         self._varied: dict[tuple[tuple[str, str], ...], Formulas] = {}
@@ -50,14 +52,19 @@ class Formulas:
     def expanded(self, expression: Expression) -> Expression:
         """Expand one that is parsed already."""
         expression = substitute(expression, self._expanded)
-        self.used |= names(expression) & self._replacements.keys()
-        return substitute(expression, self._replacements)
+        self.used |= (names(expression) & self._replacements.keys()) - self._discriminants.keys()
+        called = names(expression) & self._discriminants.keys()
+        self.discriminants_used |= called
+        scores = {name: self._score(self._discriminants[name]) for name in called}
+        return substitute(expression, {**self._replacements, **scores})
 
     def varied(self, replacements: Mapping[str, str]) -> Formulas:
         """Return the formulas under a variation."""
         key = tuple(replacements.items())
         if key not in self._varied:
-            self._varied[key] = Formulas(self._named, replacements)
+            # In a replacement, a name means its nominal value.
+            expanded = {name: self.expanded(parse(text)) for name, text in replacements.items()}
+            self._varied[key] = Formulas(self._named, list(self._discriminants.values()), expanded)
         return self._varied[key]
 
     def score(self, item: Discriminant, *, parameter: float | None = None, shift: int = 0) -> Expression:
@@ -67,10 +74,11 @@ class Formulas:
         that of its own fold: at any but 0, of a model that was trained on it.
         """
         if (key := (item.name, parameter, shift)) not in self._scores or self._scores[key][0] is not item:
-            self._scores[key] = item, self._score(item, parameter, shift)
+            value = self._score(item, parameter, shift)
+            self._scores[key] = item, binary("-", number(0), value) if item.signal_is == "low" else value
         return self._scores[key][1]
 
-    def _score(self, item: Discriminant, parameter: float | None, shift: int) -> Expression:
+    def _score(self, item: Discriminant, parameter: float | None = None, shift: int = 0) -> Expression:
         def of(text: str) -> Expression:
             if not item.scan:
                 return self(text)
@@ -82,7 +90,7 @@ class Formulas:
             value = chosen(self(item.folds.index), list(map(of, scores)))
         else:
             value = of(item.expression)
-        return binary("-", number(0), as_score(value)) if item.signal_is == "low" else as_score(value)
+        return as_score(value)
 
 
 Value = Callable[[Formulas], Expression]
@@ -102,7 +110,29 @@ def load_models(config: Config) -> dict[str, TrainedModel]:
     return models
 
 
-def named_expressions(aliases: Mapping[str, str], models: Mapping[str, TrainedModel]) -> dict[str, Expression]:
+def formulas_of(config: Config, aliases: Mapping[str, str], models: Mapping[str, TrainedModel]) -> Formulas:
+    """Return the nominal formulas of a sample with these aliases.
+
+    A discriminant's name stands for its score, unless that name is taken: by an alias, by a model, or by a branch from
+    which some score is computed. So no score depends on another, and there can be no cycle.
+    """
+    named = _named_expressions(aliases, models)
+    plain = Formulas(named)
+    scored = [item for item in config.discriminants if item.folds or item.expression]
+    taken = set(named).union(*(names(plain.score(item)) for item in scored))
+    blinds = [sample.blind for sample in config.observed] + [region.blind for region in config.regions]
+    in_blinds = set().union(*(names(parse(text)) | names(plain(text)) for text in blinds if isinstance(text, str)))
+    for item in scored:
+        is_itself = not item.folds and parse(item.expression) is Expression("name", label=item.name)
+        if item.name in taken & in_blinds and not is_itself:
+            raise ConfigError(
+                f"In `blind`, {item.name!r} could be the discriminant, or the branch, alias or model of that name. "
+                "Give the discriminant another name."
+            )
+    return Formulas(named, [item for item in scored if item.name not in taken])
+
+
+def _named_expressions(aliases: Mapping[str, str], models: Mapping[str, TrainedModel]) -> dict[str, Expression]:
     """Return what each alias and each column of a model stands for."""
     named = {name: parse(text) for name, text in aliases.items()}
     for model in models.values():

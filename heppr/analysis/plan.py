@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from heppr.analysis.blinding import without_hidden
-from heppr.analysis.formulas import Formulas, Value, load_models, named_expressions
+from heppr.analysis.formulas import Formulas, Value, formulas_of, load_models
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.sources import Source
 from heppr.config import Config, Sample, WorkingPoint
@@ -165,7 +165,7 @@ class Plan:
         """Return a sample's nominal formulas."""
         key = tuple(sample.aliases.items())
         if key not in self._formulas:
-            self._formulas[key] = Formulas(named_expressions(sample.aliases, self.models))
+            self._formulas[key] = formulas_of(self.config, sample.aliases, self.models)
         return self._formulas[key]
 
     def selected(self, sample: Sample, region: str = "") -> Selected:

@@ -92,5 +92,9 @@ GENERATED = "generated"
 SHARED = "shared"
 """The entries that more than one of the samples from this one's files select."""
 
+LABELS = "labels"
+"""The kind that counts entries which are left out. No result needs it, so a folder may lack it."""
+NO_CLASS, NO_SIDE, FAILS_CUT = "in no class", "in neither side of the split", "failing the common cut"
+
 AT_POINTS = "at the working points"
 """The detail of a variation's histogram whose edges are their thresholds."""

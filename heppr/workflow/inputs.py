@@ -87,7 +87,12 @@ def demands_of(plan: Plan, keys: Iterable[Key]) -> dict[Source, Demand]:
             ambiguous[texts] = {
                 spelling: ambiguous_name(spelling, text) for spelling, text in spellings.items()
             } | models
-        demands[source] = Demand(frozenset(names), ambiguous[texts], source in positioned)
+        scores = {
+            name: f"{name!r} is both a branch and a discriminant. Give the discriminant another name."
+            for sample in own
+            for name in plan.formulas(sample).discriminants_used
+        }
+        demands[source] = Demand(frozenset(names), ambiguous[texts] | scores, source in positioned)
     return demands
 
 

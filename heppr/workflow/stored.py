@@ -48,6 +48,9 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
     signatures = _signatures(replace(stored, stored=pool), configuration)
     plan = studies.plan_of(config)
     while True:
+        for key in [key for key in plan.wanted if key.kind == keys.LABELS]:
+            if key not in pool or pool[key].signature != plan.wanted[key].signature:
+                del plan.wanted[key]
         _require_served(plan, signatures, where)
         records = replace(stored, stored={key: pool[key] for key in _needed(plan, pool)})
         if not plan.waiting:

@@ -24,6 +24,7 @@ from heppr.store import keys
 from heppr.store.keys import Key, Score
 from heppr.store.processes import Tally
 from heppr.studies.study import Study
+from heppr.studies.yields.left_out import left_out_notices, request_left_out
 from heppr.studies.yields.luminosity import luminosity_notices
 
 
@@ -74,6 +75,7 @@ class YieldsStudy(Study):
                 name, first = next(iter(requests.items()))
                 shared = replace(first, cut=binary(">", count, number(1)), weight=None)
                 plan.add(Key(keys.TOTALS, name, score, detail=keys.SHARED), shared, source)
+        request_left_out(plan)
 
     def refine(self, analysis: Analysis, needs: Needs) -> None:
         for key, stored in analysis.job.records.stored.items():
@@ -97,6 +99,7 @@ class YieldsStudy(Study):
             yield Notice("partial", job.partial_note.replace("Partial results", "Partial"))
         for reason in job.records.skipped.values():
             yield Notice("skipped_file", f"Skipped: {reason}")
+        yield from left_out_notices(job)
         yield from luminosity_notices(job)
         for sample in job.config.all_samples:
             if sample.replaces_weight:
