@@ -17,8 +17,8 @@ LEAST_EXCLUDED = -log(0.05)
 
 _REACH, _MOST_NODES = 5, 81
 _MARGIN = 0.002
-"""A median count that is this close to a step counts as the worse one, so that no best cut sits on the very edge."""
-_WEAK, _OVERWHELMING = (0.25, 0.5), (8.0, 12.0)
+"""A median count that is this close to a step counts as the worse one, since toys could not tell the two apart."""
+_WEAK, _OVERWHELMING = 0.25, (8.0, 12.0)
 
 
 def exact_share(events: Floats | float) -> Floats:
@@ -35,14 +35,32 @@ def exact_share(events: Floats | float) -> Floats:
 def exact_share_of_significance(asymptotic: Floats | float) -> Floats:
     """Return a further factor on `exact_share`, by the asymptotic significance.
 
-    A weak signal keeps the asymptotic value, since its exact one is mostly zero and could rank nothing. So does an
-    overwhelming one, whose p-value is too small to sum.
+    A very weak signal keeps the asymptotic value: see `at_least_weak`. So does an overwhelming one, whose p-value is
+    too small for toys, and for which the formula is good to 4%.
     """
-    return np.asarray(np.interp(asymptotic, (*_WEAK, *_OVERWHELMING), (0, 1, 1, 0)))
+    return np.where(np.greater(asymptotic, _WEAK), np.interp(asymptotic, _OVERWHELMING, (1, 0)), 0)
 
 
-def median_significance(signal: Floats, background: Floats, variance: Floats, uncertainty: float = 0.0) -> Floats:
+def at_least_weak(exact: Floats | float, asymptotic: Floats | float) -> Floats:
+    """Return the exact significance, but at least a value below 0.5 that rises with the asymptotic one.
+
+    The median experiment does not notice a weak signal, so its exact significance is zero and could rank nothing. The
+    floor joins the asymptotic value smoothly at 0.25, and with it more signal never gives less.
+
+    Examples
+    --------
+    >>> at_least_weak(np.array([0, 0, 0, 1.8]), np.array([0.25, 0.5, 2, 2])).round(3).tolist()
+    [0.25, 0.375, 0.469, 1.8]
+    """
+    return np.asarray(np.maximum(exact, _WEAK * (2 - _WEAK / asymptotic)))
+
+
+def median_significance(
+    signal: Floats, background: Floats, variance: Floats, uncertainty: float = 0.0, slack: Floats | float = 0.0
+) -> Floats:
     """Return the median discovery significance of each bin alone. NaN without background.
+
+    The median count is taken for `slack` events fewer than are expected.
 
     Examples
     --------
@@ -51,26 +69,32 @@ def median_significance(signal: Floats, background: Floats, variance: Floats, un
     """
     from scipy.special import gammainc, ndtri
 
-    signal, background, variance = np.broadcast_arrays(signal, background, variance)
+    signal, background, variance, slack = np.broadcast_arrays(signal, background, variance, slack)
     found = np.array(discovery(signal[None], background[None], variance[None], uncertainty))
     share = exact_share(background) * exact_share_of_significance(found)
     if not (few := share > 0).any():
         return found
     s, b, v = signal[few], background[few], variance[few]
-    count = _count_at(0.5 - _MARGIN, s, *_backgrounds(b, v, uncertainty, s + b))
+    added = np.maximum(s - slack[few], 0)
+    count = _count_at(0.5 - _MARGIN, added, *_backgrounds(b, v, uncertainty, s + b))
     # A skewed uncertainty can tip the median up a step. It must not make the result better than without it.
-    count = np.minimum(count, _count_at(0.5 - _MARGIN, s, b[None], np.ones((1, 1))))
+    count = np.minimum(count, _count_at(0.5 - _MARGIN, added, b[None], np.ones((1, 1))))
     # The p-value comes from backgrounds near the one that best imitates the signal.
     width = np.sqrt(v / b**2 + log1p(uncertainty) ** 2)
     pull = fit_scale(s[None], b[None], np.zeros(1), width) / np.maximum(width, 1e-9)
     means, weights = _backgrounds(b, v, uncertainty, s + b, pull)
     p_value = np.where(count > 0, (gammainc(np.maximum(count, 1), means) * weights).sum(axis=0), 1)
-    found[few] += share[few] * (-ndtri(np.minimum(p_value, 0.5)) - found[few])
+    exact = at_least_weak(-ndtri(np.minimum(p_value, 0.5)), found[few])
+    found[few] += share[few] * (exact - found[few])
     return found
 
 
-def median_excluded(background: Floats, variance: Floats, uncertainty: float = 0.0) -> Floats:
+def median_excluded(
+    background: Floats, variance: Floats, uncertainty: float = 0.0, slack: Floats | float = 0.0
+) -> Floats:
     """Return the median 95% CLs limit on the signal yield of each bin alone. NaN without background.
+
+    The median count is taken for `slack` events more than are expected.
 
     Examples
     --------
@@ -79,12 +103,12 @@ def median_excluded(background: Floats, variance: Floats, uncertainty: float = 0
     """
     from scipy.special import gammaincc, gammaln, xlogy
 
-    background, variance = np.broadcast_arrays(background, variance)
+    background, variance, slack = np.broadcast_arrays(background, variance, slack)
     found, share = np.array(excluded_signal(background, variance, uncertainty)), exact_share(background)
     if not (few := (share > 0) & np.isfinite(found)).any():
         return found
     means, weights = _backgrounds(background[few], variance[few], uncertainty, background[few])
-    count = _count_at(0.5 + _MARGIN, 0.0, means, weights)
+    count = _count_at(0.5 + _MARGIN, slack[few], means, weights)
     wanted = 0.05 * (gammaincc(count + 1, means) * weights).sum(axis=0)
     signal = np.maximum(found[few], LEAST_EXCLUDED)
     for _ in range(20):

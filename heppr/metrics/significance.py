@@ -20,6 +20,7 @@ GUARD = 25
 """The effective background entries that an optimum must rest on. With fewer, it picks a fluctuation."""
 
 _PUNZI_SIGMAS = 3
+_MOST_SLACK = 0.1
 
 
 def asimov(signal: Any, background: Any, variance: Any = 0.0) -> Any:
@@ -60,15 +61,29 @@ def _spread(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -
     return matrix.fp + variance + (merit.background_uncertainty * matrix.fp) ** 2
 
 
+def _slack(count: Floats, background: Floats, variance: Floats) -> Floats:
+    """Return how near to a step of the median an expected count may be, before it is taken to be on the worse side.
+
+    An exact result is best on the very edge of a step, and half of all simulations would put the true yields beyond
+    it. This is the simulation's error of the count, up to a tenth of an event, and keeps the best cut clear of that.
+    """
+    return np.minimum(np.abs(divide(count * _root(variance), background)), _MOST_SLACK)
+
+
 def _discovery(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
     if merit.asymptotic:
         return discovery(matrix.tp[None], matrix.fp[None], variance[None], merit.background_uncertainty)
-    return median_significance(matrix.tp, matrix.fp, variance, merit.background_uncertainty)
+    slack = _slack(matrix.tp + matrix.fp, matrix.fp, variance)
+    return median_significance(matrix.tp, matrix.fp, variance, merit.background_uncertainty, slack)
 
 
 def _limit(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:
-    excluded = excluded_signal if merit.asymptotic else median_excluded
-    return divide(excluded(matrix.fp, variance, merit.background_uncertainty), np.maximum(matrix.tp, 0))
+    if merit.asymptotic:
+        excluded = excluded_signal(matrix.fp, variance, merit.background_uncertainty)
+    else:
+        slack = _slack(matrix.fp, matrix.fp, variance)
+        excluded = median_excluded(matrix.fp, variance, merit.background_uncertainty, slack)
+    return divide(excluded, np.maximum(matrix.tp, 0))
 
 
 def _s_over_sqrt_b(matrix: ConfusionMatrix[Floats], variance: Floats, merit: "Merit") -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from heppr.columns import Booleans, Floats
-from heppr.metrics.few_events import LEAST_EXCLUDED, exact_share, exact_share_of_significance
+from heppr.metrics.few_events import LEAST_EXCLUDED, at_least_weak, exact_share, exact_share_of_significance
 from heppr.metrics.likelihood.deviance import Deviance
 from heppr.metrics.likelihood.minimise import minimise
 from heppr.metrics.likelihood.precision import deviance_error
@@ -163,7 +163,7 @@ def _quoted_significance(deviance: Deviance, asymptotic: float, imitation: Float
     if not share > 0:
         return asymptotic, 0.0
     toys = significance_from_toys(deviance, sparse_bins(deviance, skew), imitation)
-    return share * toys + (1 - share) * asymptotic, share
+    return share * float(at_least_weak(toys, asymptotic)) + (1 - share) * asymptotic, share
 
 
 def _quoted_limit(deviance: Deviance, asymptotic: Floats, fitted: Floats) -> tuple[Floats, float]:

@@ -12,6 +12,7 @@ from heppr.metrics.few_events import median_excluded, median_significance
 from heppr.metrics.likelihood.expected import expected
 from heppr.metrics.likelihood.model import Model, Normalisation
 from heppr.metrics.likelihood.prepare import prepare
+from heppr.metrics.significance import Merit
 
 BACKGROUNDS = [0.01, 0.1, 0.5, 1, 3, 10, 30]
 
@@ -134,6 +135,37 @@ def test_the_best_cut_is_the_best_by_poisson_sums(long_tail):
         limits, significance = summed(point.fp, point.tp)
         assert limits[2] / point.tp > 0.999 * limit.figure_of_merit
         assert significance < 1.001 * discovery.figure_of_merit
+
+
+@pytest.mark.parametrize("background", [0.001, 0.1, 3])
+def test_more_signal_never_gives_less_significance(background):
+    signals = np.geomspace(0.01, 60, 3000)
+    found = median_significance(signals, np.array(background), np.zeros(1))
+    assert (np.diff(found) > -1e-12).all()
+    assert found[0] > 0
+
+
+def gaussians(signal, rng, entries=20_000):
+    scores = {"signal": rng.normal(2, 1, 5000), "background": rng.normal(0, 1, entries)}
+    return CutScan.from_arrays(**scores, signal_weight=signal / 5000, background_weight=30 / entries)
+
+
+def test_a_signal_that_the_median_experiment_misses_is_cut_where_the_formula_is_best():
+    scan = gaussians(0.5, np.random.default_rng(0))
+    best, smooth = scan.best_cut(), scan.best_cut_for(Merit(asymptotic=True))
+    assert smooth.figure_of_merit > 0.3
+    assert best.threshold == smooth.threshold
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_best_cut_keeps_clear_of_a_step(seed):
+    scan = gaussians(3, np.random.default_rng(seed))
+    limit, discovery = scan.best_cut("expected_limit"), scan.best_cut()
+    assert poisson.median(limit.fp + 0.02) == poisson.median(limit.fp)
+    assert poisson.median(discovery.tp + discovery.fp - 0.05) == poisson.median(discovery.tp + discovery.fp)
+    assert limit.figure_of_merit == pytest.approx(summed(limit.fp, 1)[0][2] / limit.tp, rel=0.005)
+    on_the_edge = scan.best_cut("expected_limit", simulation_uncertainty=False)
+    assert limit.figure_of_merit < 1.03 * on_the_edge.figure_of_merit
 
 
 def test_the_categories_have_the_significance_of_their_fit(long_tail):
