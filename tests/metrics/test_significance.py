@@ -213,8 +213,9 @@ def test_the_search_by_blocks_finds_the_best_of_all_cuts(name, model):
         {"background_uncertainty": 0.2} if FIGURES_OF_MERIT[name].takes_uncertainty else {}
     )
     pick = np.nanmin if name == "expected_limit" else np.nanmax
+    # The grid over which an uncertain background is averaged depends on which cuts are evaluated together.
     assert scan.best_cut(name, **settings).figure_of_merit == pytest.approx(
-        pick(scan.figure_of_merit(name, **settings))
+        pick(scan.figure_of_merit(name, **settings)), rel=1e-5
     )
 
 

@@ -12,11 +12,12 @@ _REMNANT = 1e-6
 """The share of nominal that is left where a variation removes everything. Combine rounds that share to six decimals."""
 _ROUNDING = 1e-12
 _NEGLIGIBLE = 1e-3
+NOTABLE_CLUSTERING = 1.005
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared(Model):
-    """The model that is fitted and exported. Only `prepare` makes one.
+    """A model that can be fitted and exported. Only `prepare` makes one.
 
     Every bin has background, no yield is negative, every variation has both sides, and Σw² has the unseen variance.
     """
@@ -112,10 +113,10 @@ def _in_independent_counts(channel: Channel) -> Channel:
 
 
 def _clustering_changes(channel: Channel) -> Iterator[str]:
-    if channel.clustering is not None and (most := channel.clustering.max()) > 1.005:
+    if channel.clustering is not None and (most := channel.clustering.max()) > NOTABLE_CLUSTERING:
         yield (
-            f"In {channel.name}, entries share events, and so are not independent counts. Each bin's yields and data "
-            f"are divided by the factor by which that widens its variance, up to {most:.3g}."
+            f"In {channel.name}, entries share events, and so are not independent counts. The fit allows for that: it "
+            f"widens the variance of a bin's count by a factor of up to {most:.3g}."
         )
 
 
