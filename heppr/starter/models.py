@@ -10,7 +10,7 @@ import numpy as np
 
 from heppr.expressions import names, parse
 from heppr.io.models import formats
-from heppr.io.models.inputs import own_inputs
+from heppr.io.models.inputs import columns_with_spaces, own_inputs
 from heppr.io.models.trained import count_outputs, name_outputs
 from heppr.starter import clues
 from heppr.starter.draft import BLANK, Draft, Key, column, listed, variable
@@ -37,7 +37,7 @@ def read_models(paths: Sequence[str], columns: Collection[str]) -> list[Model]:
     for path in paths:
         name = re.sub(r"\W", "_", Path(path).name.partition(".")[0], flags=re.ASCII)
         name = name if name[:1].isalpha() else f"model_{name}"
-        while name in {*(each.partition(".")[0] for each in columns), *(model.name for model in models)}:
+        while name in {*(taken.partition(".")[0] for taken in columns), *(model.name for model in models)}:
             name += "_model"
         models.append(_read(path, name, columns))
     return models
@@ -50,8 +50,7 @@ def _read(path: str, name: str, columns: Collection[str]) -> Model:
         outputs = name_outputs(name, (), predictor, count_outputs(predictor, count) if count else 1)
     own, alternatives = own_inputs(predictor)
     inputs = [
-        text if names(parse(text)) <= set(columns) else column(other) if other in columns else BLANK
-        for text, other in zip(own, alternatives, strict=True)
+        _input(text, other, columns, predictor.replaces_spaces) for text, other in zip(own, alternatives, strict=True)
     ]
     keys: dict[str, Any] = {"file": path}
     note = ""
@@ -62,6 +61,16 @@ def _read(path: str, name: str, columns: Collection[str]) -> Model:
         keys["inputs"], note = inputs, f"the files have no column for {listed(lacking)}"
     expressions = [output if output.startswith(f"{name}[") else column(output) for output in outputs]
     return Model(name, keys, note, expressions, _REGRESSION.search(predictor.kind) is not None)
+
+
+def _input(text: str, alternative: str, columns: Collection[str], replaces_spaces: bool) -> str:
+    """Return the model's own expression if the files can give it, or else the column that stands in for it."""
+    if names(parse(text)) <= set(columns):
+        return text
+    if alternative in columns:
+        return column(alternative)
+    matches = columns_with_spaces(alternative, columns) if replaces_spaces else []
+    return column(matches[0]) if len(matches) == 1 else BLANK
 
 
 def propose_target(preview: Preview) -> Draft:

@@ -1,4 +1,4 @@
-"""Trained models as providers of columns. Each is evaluated by its own library, and no file runs code."""
+"""Trained models as providers of columns. Each is checked before it is used, and no file runs code."""
 
 from heppr.io.models.formats import is_model
 from heppr.io.models.summary import describe

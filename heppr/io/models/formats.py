@@ -10,36 +10,28 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from importlib import import_module
 from pathlib import Path
 from threading import Lock
 from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import numpy as np
 
 from heppr.errors import HepprError, InputError
-from heppr.io.models import onnx
-from heppr.io.models.predictor import Predictor, Unusable
+from heppr.io.models import lightgbm, onnx, tmva, xgboost
+from heppr.io.models.predictor import Damaged, Predictor, Unusable
+from heppr.io.models.refusals import known_refusal, refusal
 
-_HEAD = 4096
+_HEAD = 2**14
 _LARGEST = 2**31
 """In bytes, as for ONNX itself. It bounds what a compressed file may unpack to."""
 
 _STARTS = {
-    "xgboost": rb"\s*\{.*learner",
+    "xgboost": rb'\s*\{.*learner["{]',
     "lightgbm": rb"tree\r?\nversion=",
     "tmva": rb"\s*<.*MethodSetup",
 }
-_EXPORTS = {
-    "XGBoost": 'model.save_model("model.json")',
-    "LightGBM": 'model.booster_.save_model("model.txt")',
-    "scikit-learn": 'open("model.onnx", "wb").write(skl2onnx.to_onnx(model, X[:1].astype("f4")).SerializeToString())',
-    "PyTorch": 'torch.onnx.export(model, (x,), "model.onnx")',
-    "Keras": 'model.export("model.onnx", format="onnx")',
-}
-_RUN_CODE = {
-    **dict.fromkeys((".pkl", ".pickle", ".joblib", ".sav", ".dill"), ("XGBoost", "LightGBM", "scikit-learn")),
-    **dict.fromkeys((".pt", ".pth", ".ckpt"), ("PyTorch",)),
-    ".keras": ("Keras",),
-}
+_LOADERS = {"xgboost": xgboost.load, "lightgbm": lightgbm.load, "tmva": tmva.load}
 _loading = Lock()
 
 
@@ -57,7 +49,7 @@ class Content:
         """Recognise the bytes, and add the weights that they refer to from beside the file."""
         format = _format(data[:_HEAD], file)
         if format is None:
-            raise Unusable(_refusal(data[:_HEAD], file))
+            raise Unusable(refusal(data[:_HEAD], file))
         names = onnx.weight_files(data) if format == "onnx" else []
         weights = {name: (file.parent / name).read_bytes() for name in names}
         digest = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in (data, *weights.values())))
@@ -76,9 +68,16 @@ class Content:
 # On a cluster, each task brings its own copy of the content.
 @lru_cache(maxsize=64)
 def _load(content: Content) -> Predictor:
-    if content.format == "onnx":
-        return onnx.load(content.data, content.weights)
-    return import_module(f"heppr.io.models.{content.format}").load(content.data)
+    try:
+        # Numbers that a damaged file makes infinite are refused where they matter.
+        with np.errstate(all="ignore"):
+            if content.format == "onnx":
+                return onnx.load(content.data, content.weights)
+            return _LOADERS[content.format](content.data)
+    except KeyError as error:
+        raise Damaged(f"it lacks {error}") from error
+    except (ValueError, TypeError, AttributeError, IndexError, ArithmeticError, RecursionError, ParseError) as error:
+        raise Damaged(f"a part of it is cut off or cannot be read ({str(error)[:200]})") from error
 
 
 def read(file: Path) -> Content:
@@ -98,7 +97,7 @@ def is_model(path: str | Path) -> bool:
             head = _unpacked(stream.read(_HEAD), _HEAD)
     except (OSError, zlib.error):
         return False
-    return file.suffix.lower() in _RUN_CODE or _format(head, file) is not None
+    return _format(head, file) is not None or known_refusal(head, file) is not None
 
 
 def _unpacked(data: bytes, limit: int) -> bytes:
@@ -112,16 +111,6 @@ def _format(head: bytes, file: Path) -> str | None:
         if re.match(start, head, re.DOTALL):
             return format
     return "onnx" if ".onnx" in map(str.lower, file.suffixes) and head.startswith(b"\x08") else None
-
-
-def _refusal(head: bytes, file: Path) -> str:
-    libraries = _RUN_CODE.get(file.suffix.lower(), ())
-    if libraries or re.match(rb"\x80[\x02-\x05]|PK\x03\x04|\x89HDF", head):
-        reason = "It is a pickle or a checkpoint, which can run code when it is loaded."
-    else:
-        reason = "It is not XGBoost's JSON or UBJSON, LightGBM's text, a .onnx file or TMVA's weights XML."
-    lines = "".join(f"\n    {library}: {_EXPORTS[library]}" for library in libraries or _EXPORTS)
-    return f"{reason} Export the model where you trained it:{lines}"
 
 
 @contextmanager

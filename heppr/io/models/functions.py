@@ -50,6 +50,7 @@ def load(function: Any) -> Predictor:
         predict,
         getattr(estimator, "n_features_in_", None),
         without_placeholders(names, "Column_"),
+        replaces_spaces=type(estimator).__module__.startswith("lightgbm"),
         is_classifier=getattr(method, "__name__", "") == "predict_proba",
         block=2**16,
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from heppr.errors import ConfigError, ExpressionError
 from heppr.expressions import Expression, parse
@@ -15,6 +15,11 @@ def own_inputs(predictor: Predictor) -> tuple[tuple[str, ...], tuple[str, ...]]:
     columns = tuple(predictor.input_labels or predictor.input_names)
     texts = zip(predictor.input_names, columns, strict=True)
     return tuple(text if _canonical(text) else str(Expression("name", label=column)) for text, column in texts), columns
+
+
+def columns_with_spaces(name: str, columns: Iterable[str]) -> list[str]:
+    """Return the other columns that LightGBM would give this name, such as ``jet pt`` for ``jet_pt``."""
+    return sorted(column for column in columns if column != name and column.replace(" ", "_") == name)
 
 
 def check_inputs(model: str, inputs: Sequence[str], predictor: Predictor) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from math import comb
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 
 from heppr.columns import Array
 from heppr.io.faults import needing
+from heppr.io.models.onnx_nodes import Node, check_trees, read_nodes
 from heppr.io.models.predictor import Predictor, Unusable
 
 _FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
@@ -37,16 +39,45 @@ def weight_files(content: bytes) -> list[str]:
 
 def load(content: bytes, weights: Mapping[str, bytes]) -> Predictor:
     """Load a graph with the files of its weights."""
+    nodes = read_nodes(content)
+    for node in nodes:
+        check_trees(node)
     graph = _Graph(_open_session(content, weights))
+    machines = [node for node in nodes if node.operator == "SVMClassifier"]
+    is_reversed = bool(machines) and _is_reversed(graph, machines[0])
     return Predictor(
         "ONNX",
-        graph.predict,
+        (lambda matrix: graph.predict(matrix)[:, ::-1]) if is_reversed else graph.predict,
         sum(graph.widths) or None,
-        [each.name for each in graph.inputs] if len(graph.inputs) > 1 and set(graph.widths) == {1} else (),
+        [port.name for port in graph.inputs] if len(graph.inputs) > 1 and set(graph.widths) == {1} else (),
         output_names=graph.outputs if len(graph.outputs) > 1 else (),
         is_classifier=graph.has_label and len(graph.outputs) == 1,
-        dtype=np.float32 if all(each.type == "tensor(float)" for each in graph.inputs) else np.float64,
+        dtype=np.float32 if all(port.type == "tensor(float)" for port in graph.inputs) else np.float64,
         block=graph.batch * max(4096 // graph.batch, 1) if graph.batch else 4096,
+    )
+
+
+def _is_reversed(graph: _Graph, machine: Node) -> bool:
+    """Whether a support vector machine gives each of two classes the other's score, as one without probabilities does.
+
+    With more classes, it may give a score for each pair of them. That is refused.
+    """
+    matrix = np.random.default_rng(0).integers(0, 2, (graph.batch or 16, sum(graph.widths) or 1)).astype(np.float64)
+    scores = graph.predict(matrix)
+    classes: list[Any] = machine.integers("classlabels_ints") or machine.texts("classlabels_strings")
+    are_probabilities = np.all(scores >= 0) and np.allclose(scores.sum(axis=1), 1, atol=1e-3)
+    # A class's score is the number of pairs that it wins, and a fraction that settles ties.
+    are_votes = len(classes) > 2 and np.all(scores.round().sum(axis=1) == comb(len(classes), 2))
+    if are_probabilities or are_votes:
+        return False
+    if graph.has_label and scores.shape[1] == len(classes) == 2:
+        is_second = graph.labels(matrix) == classes[1]
+        margins = np.where(is_second, 1, -1) * (scores[:, 1] - scores[:, 0])
+        if np.any(margins > 0) != np.any(margins < 0):
+            return bool(np.any(margins < 0))
+    raise Unusable(
+        "It is a support vector machine whose outputs are not one score for each class. Export it with probabilities,"
+        ' or with decision_function_shape="ovr".'
     )
 
 
@@ -63,7 +94,12 @@ def _open_session(content: bytes, weights: Mapping[str, bytes]) -> Any:
         for name, data in {**weights, graph: content}.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(data)
-        return onnxruntime.InferenceSession(Path(folder, graph), options, providers=["CPUExecutionProvider"])
+        try:
+            return onnxruntime.InferenceSession(Path(folder, graph), options, providers=["CPUExecutionProvider"])
+        except Exception as error:
+            # Its errors share no class of their own.
+            cause = " ".join(str(error).replace(str(Path(folder, graph)), "the file").split())[:300].rstrip(".")
+            raise Unusable(f"ONNX Runtime cannot load it: {cause}.") from error
 
 
 class _Graph:
@@ -72,20 +108,20 @@ class _Graph:
     def __init__(self, session: Any) -> None:
         self._session = session
         self.inputs = session.get_inputs()
-        for each in self.inputs:
-            if each.type not in _NUMBERS or len(each.shape) > 2:
+        for port in self.inputs:
+            if port.type not in _NUMBERS or len(port.shape) > 2:
                 raise Unusable(
-                    f"Its input {each.name!r} is a {each.type} of shape {each.shape}. Only numbers of shape [entries]"
+                    f"Its input {port.name!r} is a {port.type} of shape {port.shape}. Only numbers of shape [entries]"
                     " or [entries, columns] are supported."
                 )
-        self.widths = [1 if len(each.shape) == 1 else _fixed(each.shape, 1) for each in self.inputs]
+        self.widths = [1 if len(port.shape) == 1 else _fixed(port.shape, 1) for port in self.inputs]
         """The columns that each input takes, or 0 for any number."""
         if len(self.widths) > 1 and not all(self.widths):
             raise Unusable("It has several inputs, and does not say how many columns each takes.")
-        self.batch = max((_fixed(each.shape, 0) for each in self.inputs), default=0)
+        self.batch = max((_fixed(port.shape, 0) for port in self.inputs), default=0)
         outputs = session.get_outputs()
-        scores = [each.name for each in outputs if each.type in _FLOATS or each.type.startswith("seq(map(")]
-        self.outputs = scores or [each.name for each in outputs]
+        scores = [output.name for output in outputs if output.type in _FLOATS or output.type.startswith("seq(map(")]
+        self.outputs = scores or [output.name for output in outputs]
         self.has_label = outputs[0].name not in self.outputs
 
     def predict(self, matrix: Array) -> Array:
@@ -94,17 +130,25 @@ class _Graph:
         padded = np.pad(matrix, ((0, -len(matrix) % self.batch), (0, 0)), mode="edge")
         return np.concatenate([self._run(rows) for rows in np.split(padded, len(padded) // self.batch)])[: len(matrix)]
 
+    def labels(self, matrix: Array) -> Array:
+        """Return the predicted class of each entry of one batch."""
+        return np.ravel(self._session.run(None, self._feed(matrix))[0])
+
     def _run(self, matrix: Array) -> Array:
+        outputs = self._session.run(self.outputs, self._feed(matrix))
+        return np.hstack([_as_rows(values, len(matrix)) for values in outputs])
+
+    def _feed(self, matrix: Array) -> dict[str, Array]:
         feed, start = {}, 0
-        for each, width in zip(self.inputs, self.widths, strict=True):
-            columns = matrix[:, start] if len(each.shape) == 1 else matrix[:, start : start + width or None]
+        for port, width in zip(self.inputs, self.widths, strict=True):
+            columns = matrix[:, start] if len(port.shape) == 1 else matrix[:, start : start + width or None]
             with np.errstate(all="ignore"):
-                feed[each.name] = np.ascontiguousarray(columns, _NUMBERS[each.type])
-            if each.type not in _FLOATS and not np.array_equal(feed[each.name], columns):
-                stray = columns[feed[each.name] != columns][0]
-                raise Unusable(f"Its input {each.name!r} is a {each.type}, which cannot hold {stray:g}.")
+                feed[port.name] = np.ascontiguousarray(columns, _NUMBERS[port.type])
+            if port.type not in _FLOATS and not np.array_equal(feed[port.name], columns):
+                stray = columns[feed[port.name] != columns][0]
+                raise Unusable(f"Its input {port.name!r} is a {port.type}, which cannot hold {stray:g}.")
             start += width
-        return np.hstack([_as_rows(values, len(matrix)) for values in self._session.run(self.outputs, feed)])
+        return feed
 
 
 def _fixed(shape: list[int | str | None], axis: int) -> int:

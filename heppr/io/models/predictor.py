@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,13 @@ from heppr.columns import Array
 
 class Unusable(Exception):
     """Why a model cannot be used, as sentences about "it". The caller, who knows which model it is, names it."""
+
+
+class Damaged(Unusable):
+    """A file that its library cannot have written. The `fault` is a clause, such as "a tree has a cycle"."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"It is damaged: {fault}. Copy or save it again.")
 
 
 @dataclass(frozen=True)
@@ -27,10 +34,16 @@ class Predictor:
     input_names: Sequence[str] = ()
     input_labels: Sequence[str] = ()
     """The columns in which the library's own output stores the inputs."""
+    replaces_spaces: bool = False
+    """Whether the library wrote an underscore for each space in the names of the inputs."""
     output_names: Sequence[str] = ()
+    output_count: int | None = None
+    """The number of outputs, if it is known without a prediction."""
     is_classifier: bool = False
     """Whether two outputs are known to be the background's and the signal's."""
     dtype: type[np.floating[Any]] = np.float64
+    order: Literal["C", "F"] = "C"
+    """How the matrix lies in memory: row by row, or with "F" column by column, which is faster to fill."""
     block: int = 4096
     """The entries in one call. So few keep the matrix in the cache while it is filled column by column."""
 
@@ -40,7 +53,7 @@ def predict_in_blocks(predictor: Predictor, columns: Sequence[Array]) -> Array:
     parts = []
     for start in range(0, len(columns[0]), predictor.block):
         entries = min(predictor.block, len(columns[0]) - start)
-        matrix = np.empty((entries, len(columns)), predictor.dtype)
+        matrix = np.empty((entries, len(columns)), predictor.dtype, predictor.order)
         with np.errstate(over="ignore"):
             for position, column in enumerate(columns):
                 matrix[:, position] = column[start : start + entries]

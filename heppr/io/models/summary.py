@@ -19,7 +19,7 @@ def describe(path: str | Path) -> str:
         lines.append(f"Inputs ({count}):")
         labels = predictor.input_labels or predictor.input_names
         for name, label in zip(predictor.input_names, labels, strict=True):
-            lines.append(f"  {name}" + f" (or the column {label})" * (label != name))
+            lines.append(f"  {name}" if label == name else f"  {name} (or the column {label})")
     else:
         lines.append(f"Inputs ({count or 'any number'}): not named in the file, so list them under 'inputs'")
     if outputs:

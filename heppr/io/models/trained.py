@@ -43,6 +43,11 @@ class TrainedModel:
     """A file's `Content`, or the function that stands in for it."""
 
     @property
+    def replaces_spaces(self) -> bool:
+        """Whether an underscore in the name of an input may stand for a space."""
+        return _predictor(self.source).replaces_spaces
+
+    @property
     def fingerprint(self) -> str | None:
         """A hash of the content, or None for a function, which can change unseen."""
         return self.source.digest if isinstance(self.source, Content) else None
@@ -88,8 +93,8 @@ def load_model(
 
 
 def count_outputs(predictor: Predictor, inputs: int) -> int:
-    """Try the model on two entries, which also shows a fault in it before any data is read."""
-    return predict_in_blocks(predictor, [np.zeros(2)] * inputs).shape[1]
+    """Where it is not known, try the model on two entries, which also shows a fault before any data is read."""
+    return predictor.output_count or predict_in_blocks(predictor, [np.zeros(2)] * inputs).shape[1]
 
 
 def name_outputs(model: str, outputs: Sequence[str], predictor: Predictor, count: int) -> dict[str, int]:
@@ -101,9 +106,8 @@ def name_outputs(model: str, outputs: Sequence[str], predictor: Predictor, count
     if not outputs:
         return {f"{model}.{own[position]}" if own else f"{model}[{position}]": position for position in range(count)}
     if len(outputs) != count:
-        raise ConfigError(
-            f"The model {model!r} has {count} output{'s' * (count > 1)}, but 'outputs' lists {len(outputs)}."
-        )
+        noun = "output" if count == 1 else "outputs"
+        raise ConfigError(f"The model {model!r} has {count} {noun}, but 'outputs' lists {len(outputs)}.")
     for position, output in enumerate(outputs):
         if outputs.index(output) != position:
             raise ConfigError(f"The model {model!r} has {output!r} twice in 'outputs'.")

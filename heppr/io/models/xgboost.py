@@ -1,104 +1,195 @@
-"""XGBoost's JSON and UBJSON, through its C interface.
-
-Importing its Python package also imports scikit-learn and pandas where they are installed, which takes a second.
-"""
+"""XGBoost's JSON and UBJSON, from version 1.0 on. Only a model with categories needs XGBoost itself."""
 
 from __future__ import annotations
 
-import ctypes
 import json
 import re
-import runpy
-import weakref
-from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_uint64, c_void_p
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from heppr.columns import Array
 from heppr.io.faults import needing
-from heppr.io.models.predictor import Predictor, Unusable, check_categories, without_placeholders
+from heppr.io.models import ubjson
+from heppr.io.models.forest import Forest
+from heppr.io.models.predictor import Damaged, Predictor, Unusable, check_categories, without_placeholders
+from heppr.io.models.responses import exponential, logistic, softmax, unchanged
+from heppr.io.models.trees import LEAF, Tree, checked_tree
 
+Json = dict[str, Any]
 
-@cache
-def _library() -> ctypes.CDLL:
-    with needing("xgboost", "xgboost"):
-        package = find_spec("xgboost")
-        if package is None or package.origin is None:
-            raise ImportError("xgboost")
-    find_lib_path = runpy.run_path(str(Path(package.origin).with_name("libpath.py")))["find_lib_path"]
-    library = ctypes.CDLL(find_lib_path()[0])
-    library.XGBGetLastError.restype = c_char_p
-    return library
-
-
-def _call(function: str, *arguments: object) -> None:
-    if getattr(_library(), function)(*arguments):
-        message = _library().XGBGetLastError().decode(errors="replace").splitlines()[0]
-        cause = re.sub(r"^\[[\d:]+\] \S+ ", "", message)
-        raise Unusable(f"XGBoost refuses it, so it may be damaged: {cause[:200]}")
-
-
-class Booster:
-    """A forest that predicts on the calling thread, up to its best iteration if it names one."""
-
-    def __init__(self, content: bytes) -> None:
-        self._handle = c_void_p()
-        _call("XGBoosterCreate", None, c_uint64(0), byref(self._handle))
-        weakref.finalize(self, _library().XGBoosterFree, self._handle)
-        _call("XGBoosterLoadModelFromBuffer", self._handle, content, c_uint64(len(content)))
-        _call("XGBoosterSetParam", self._handle, b"nthread", b"1")
-        _call("XGBoosterSetParam", self._handle, b"device", b"cpu")
-        # This applies the parameters, which threads must not race to do.
-        self.settings = self._json("XGBoosterSaveJsonConfig")["learner"]
-        best, found, rounds = c_char_p(), c_int(), c_int()
-        _call("XGBoosterGetAttr", self._handle, b"best_iteration", byref(best), byref(found))
-        _call("XGBoosterBoostedRounds", self._handle, byref(rounds))
-        self.rounds = min(int(best.value) + 1, rounds.value) if best.value else rounds.value
-        request = {"type": 0, "training": False, "strict_shape": True, "missing": np.nan, "cache_id": 0}
-        self._request = json.dumps(request | {"iteration_begin": 0, "iteration_end": self.rounds}).encode()
-
-    def predict(self, matrix: Array) -> Array:
-        """Return a row of outputs for each row of inputs."""
-        array = json.dumps(matrix.__array_interface__).encode()
-        shape, dimensions, values = POINTER(c_uint64)(), c_uint64(), POINTER(c_float)()
-        results = byref(shape), byref(dimensions), byref(values)
-        _call("XGBoosterPredictFromDense", self._handle, array, self._request, None, *results)
-        # The buffer is XGBoost's, and this thread's next call overwrites it.
-        size = ctypes.sizeof(c_float) * shape[0] * shape[1]
-        return np.frombuffer(ctypes.string_at(values, size), np.float32).reshape(shape[0], shape[1])
-
-    def features(self, field: str) -> list[str]:
-        """Return each input's ``feature_name`` or ``feature_type``, or nothing if the model has none."""
-        count, texts = c_uint64(), POINTER(c_char_p)()
-        _call("XGBoosterGetStrFeatureInfo", self._handle, field.encode(), byref(count), byref(texts))
-        return [texts[position].decode() for position in range(count.value)]
-
-    def categories(self) -> list[list[object]]:
-        """Return the categories of each input, as far as the model stores them. Text stands as its bytes."""
-        model = self._json("XGBoosterSaveModelToBuffer", b'{"format": "json"}')["learner"]["gradient_booster"]
-        return [each["values"] for each in model.get("gbtree", model)["model"].get("cats", {}).get("enc", [])]
-
-    def _json(self, function: str, *arguments: object) -> Any:
-        length, text = c_uint64(), c_void_p()
-        _call(function, self._handle, *arguments, byref(length), byref(text))
-        return json.loads(ctypes.string_at(text, length.value))
+_PLAIN_REGRESSIONS = ("squarederror", "linear", "squaredlogerror", "pseudohubererror", "absoluteerror", "quantileerror")
+_RESPONSES: dict[str, Callable[[Array], Array]] = {
+    **{f"reg:{loss}": unchanged for loss in _PLAIN_REGRESSIONS},
+    **dict.fromkeys(("binary:logitraw", "rank:pairwise", "rank:ndcg", "rank:map"), unchanged),
+    **dict.fromkeys(("binary:logistic", "reg:logistic"), logistic),
+    **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"), exponential),
+    "binary:hinge": lambda sums: (sums > 0).astype(np.float32),
+    "multi:softprob": softmax,
+    "multi:softmax": lambda sums: sums.argmax(axis=1, keepdims=True).astype(np.float32),
+}
+_LARGEST_CATEGORY = 2**24
 
 
 def load(content: bytes) -> Predictor:
-    """Load what ``save_model`` wrote."""
-    booster = Booster(content)
-    if booster.settings["gradient_booster"]["name"] == "gblinear":
+    """Load what ``save_model`` wrote, up to the best iteration if it names one."""
+    document = json.loads(content) if re.match(rb'\s*\{\s*"', content) else ubjson.loads(content)
+    learner, version = document["learner"], tuple(document["version"])
+    booster, objective = learner["gradient_booster"], learner["objective"]["name"]
+    if booster["name"] == "gblinear":
         raise Unusable("XGBoost's gblinear is not supported, only its trees. Write the linear model as an expression.")
-    if "c" in booster.features("feature_type"):
-        check_categories(booster.categories())
-    return Predictor(
-        f"XGBoost, {booster.settings['objective']['name']}, {booster.rounds} rounds",
-        booster.predict,
-        int(booster.settings["learner_model_param"]["num_feature"]),
-        without_placeholders(booster.features("feature_name"), "f"),
-        dtype=np.float32,
+    if objective not in _RESPONSES:
+        raise Unusable(f"XGBoost's objective {objective!r} is not supported. Store its score in your files.")
+    model, sizes = booster.get("gbtree", booster)["model"], learner["learner_model_param"]
+    input_count = int(sizes["num_feature"])
+    output_count = max(int(sizes["num_class"]), int(sizes.get("num_target", 1)))
+    names = learner.get("feature_names", [])
+    if names and (len(names) != input_count or not all(isinstance(name, str) for name in names)):
+        raise Damaged(f"its names do not match its {input_count} inputs")
+
+    trees = _trees(model, booster.get("weight_drop"), input_count)
+    rounds, used = _best_rounds(model, learner["attributes"], output_count)
+    start = _start(sizes["base_score"], objective, version)
+    parts = [part for tree in trees[:used] for part in tree]
+    forest = Forest(parts, input_count=input_count, output_count=output_count, start=start)
+    # Before version 2, the scikit-learn classes stored their options.
+    missing = json.loads(learner["attributes"].get("scikit_learn", "{}")).get("missing")
+    missing = np.float32(np.nan if missing is None else missing)
+
+    def predict(matrix: Array) -> Array:
+        if not np.isnan(missing):
+            matrix = np.where(matrix == missing, np.nan, matrix)
+        return _RESPONSES[objective](forest.sums(matrix))
+
+    kind = f"XGBoost, {objective}, {rounds} rounds" + ("" if np.isnan(missing) else f", {missing:g} means missing")
+    own_names = without_placeholders(names, "f")
+    if any(any(tree.get("split_type", ())) for tree in model["trees"]) or "c" in learner.get("feature_types", ()):
+        _check_for_library(model)
+        return Predictor(kind, _by_library(content, rounds, missing), input_count, own_names, dtype=np.float32)
+    outputs = 1 if objective == "multi:softmax" else output_count
+    return forest.predictor(kind, predict, input_names=own_names, output_count=outputs)
+
+
+def _trees(model: Json, weights: list[float] | None, input_count: int) -> list[list[Tree]]:
+    """Check all trees. One whose leaves hold a value for each output becomes several. Only dart has `weights`."""
+    stored, outputs = model["trees"], model["tree_info"]
+    weights = [1.0] * len(stored) if weights is None else weights
+    if {len(outputs), len(weights), int(model["gbtree_model_param"]["num_trees"])} != {len(stored)}:
+        raise Damaged("it does not have the number of trees that it claims")
+    if [tree["id"] for tree in stored] != list(range(len(stored))):
+        raise Damaged("its trees are not numbered in their order")
+    trees = []
+    for tree, output, weight in zip(stored, outputs, weights, strict=True):
+        left, right = np.array(tree["left_children"], np.int64), np.array(tree["right_children"], np.int64)
+        parts = [
+            checked_tree(
+                left=left,
+                right=right,
+                inputs=tree["split_indices"],
+                cuts=np.array(tree["split_conditions"], np.float32),
+                missing_goes_right=np.logical_not(tree["default_left"]),
+                values=values * np.float32(weight),
+                output=output + position,
+                input_count=input_count,
+            )
+            for position, values in enumerate(_leaf_values(tree))
+        ]
+        if len(left) != int(tree["tree_param"]["num_nodes"]) or np.any((left != LEAF) & (right != left + 1)):
+            raise Damaged("a tree's nodes are not numbered as XGBoost numbers them")
+        if len(tree["parents"]) != len(left) or not all(0 <= parent < len(left) for parent in tree["parents"][1:]):
+            raise Damaged("a node's parent is not in its tree")
+        trees.append(parts)
+    return trees
+
+
+def _leaf_values(tree: Json) -> Array:
+    """Return a row of the nodes' values for each output of the tree."""
+    size = int(tree["tree_param"]["size_leaf_vector"])
+    if size <= 1:
+        return np.array([tree["split_conditions"]], np.float32)
+    if "leaf_weights" not in tree:
+        return np.array(tree["base_weights"], np.float32).reshape(-1, size).T
+    # From version 3.2 on, a leaf has its own number in place of a right child.
+    leaves = np.where(np.equal(tree["left_children"], LEAF), tree["right_children"], 0)
+    if leaves.min() < 0:
+        raise Damaged("a leaf has no values")
+    return np.array(tree["leaf_weights"], np.float32).reshape(-1, size)[leaves].T
+
+
+def _best_rounds(model: Json, attributes: Json, output_count: int) -> tuple[int, int]:
+    """Return the number of rounds up to the best iteration, and the number of trees in them."""
+    count = len(model["trees"])
+    ends = model.get("iteration_indptr")
+    if ends is None:
+        ends = list(range(0, count + 1, _parallel_trees(model, attributes, output_count) * output_count))
+    if ends[0] != 0 or ends[-1] != count or ends != sorted(ends):
+        raise Damaged("its trees do not make up whole rounds")
+    rounds = min(int(attributes.get("best_iteration", count)) + 1, len(ends) - 1)
+    if rounds < 0:
+        raise Damaged("its best iteration is negative")
+    return rounds, ends[rounds]
+
+
+def _parallel_trees(model: Json, attributes: Json, output_count: int) -> int:
+    """Return the option ``num_parallel_tree``, which files from before version 1.6 show only indirectly."""
+    if "num_parallel_tree" in model["gbtree_model_param"]:
+        return int(model["gbtree_model_param"]["num_parallel_tree"])
+    if output_count > 1:
+        return model["tree_info"].index(1)
+    if "best_iteration" not in attributes:
+        return 1
+    rounds, count = int(attributes["best_iteration"]) + 1, len(model["trees"])
+    options = json.loads(attributes.get("scikit_learn", "{}"))
+    if limit := attributes.get("best_ntree_limit", options.get("best_ntree_limit")):
+        return int(limit) // rounds
+    if not any(count % parallel == 0 for parallel in range(2, count // rounds + 1)):
+        return 1
+    raise Unusable(
+        "It was stopped early by an XGBoost before 1.4, which did not store how many trees make a round. In the file,"
+        f' add "best_ntree_limit": "{rounds}" beside "best_iteration". If you trained with num_parallel_tree, multiply'
+        " that number by it."
+    )
+
+
+def _start(base_score: str, objective: str, version: tuple[int, ...]) -> Array:
+    """Return the sums that stand for the base score."""
+    scores = np.array(base_score.strip("[]").split(","), np.float32)
+    if _RESPONSES[objective] is logistic or (objective == "binary:logitraw" and version < (1, 3, 1)):
+        return -np.log(1 / scores - 1, dtype=np.float64).astype(np.float32)
+    if _RESPONSES[objective] is exponential:
+        return np.log(scores, dtype=np.float64).astype(np.float32)
+    return scores
+
+
+def _check_for_library(model: Json) -> None:
+    """Check the further lists that XGBoost uses as indices, without a check of its own."""
+    check_categories([encoding["values"] for encoding in model.get("cats", {}).get("enc", [])])
+    for tree in model["trees"]:
+        count, categories = len(tree["left_children"]), tree["categories"]
+        segments = list(zip(tree["categories_segments"], tree["categories_sizes"], strict=True))
+        if not (
+            len(tree["split_type"]) == count
+            and tree["categories_nodes"] == np.flatnonzero(tree["split_type"]).tolist()
+            and len(segments) == len(tree["categories_nodes"])
+            and all(0 <= first < first + size <= len(categories) for first, size in segments)
+            and all(0 <= category < _LARGEST_CATEGORY for category in categories)
+        ):
+            raise Damaged("a tree's categories do not match its nodes")
+
+
+def _by_library(content: bytes, rounds: int, missing: np.float32) -> Callable[[Array], Array]:
+    with needing("xgboost", "xgboost"):
+        import xgboost
+
+    try:
+        booster = xgboost.Booster(model_file=bytearray(content))
+        booster.set_param({"nthread": 1, "device": "cpu"})
+        # This applies the parameters, which threads must not race to do.
+        booster.save_config()
+    except xgboost.core.XGBoostError as error:
+        cause = re.sub(r"^\[[\d:]+\] \S+ ", "", str(error).splitlines()[0])
+        raise Damaged(f"XGBoost refuses it with {cause[:200]!r}") from None
+    return lambda matrix: np.array(
+        booster.inplace_predict(matrix, iteration_range=(0, rounds), missing=float(missing), validate_features=False)
     )

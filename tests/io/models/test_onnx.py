@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
 
 from heppr.errors import ConfigError, InputError
 from heppr.expressions import Evaluator, parse, substitute
@@ -110,3 +111,24 @@ def test_what_is_refused(tmp_path):
         load_model("net", linear(tmp_path / "net.onnx"), inputs=INPUTS[:2])
     with pytest.raises(ConfigError, match="'b' twice"):
         load_model("net", linear(tmp_path / "net.onnx"), inputs=INPUTS, outputs=["b", "b"])
+
+
+@pytest.mark.parametrize("as_maps", [True, False])
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("classes", [[0, 1, 1], [2, 1, 1], ["u", "b", "b"], [0, 1, 2]])
+def test_a_support_vector_machine_gives_its_decision_function(training, tmp_path, classes, kernel, as_maps):
+    matrix = np.nan_to_num(training[0])
+    trained = SVC(kernel=kernel).fit(matrix, pd.Series(classes)[training[1]])
+    file = tmp_path / "svc.onnx"
+    file.write_bytes(skl2onnx.to_onnx(trained, matrix[:1], options={"zipmap": as_maps}).SerializeToString())
+    model = load_model("svc", file, inputs=INPUTS)
+    scores = model.predict(matrix.T)[:, list(model.columns.values())]
+    np.testing.assert_allclose(np.squeeze(scores), trained.decision_function(matrix), atol=1e-3)
+
+
+def test_scores_for_pairs_of_classes_are_refused(training, tmp_path):
+    matrix = np.nan_to_num(training[0])
+    trained = SVC(decision_function_shape="ovo").fit(matrix, training[1])
+    (file := tmp_path / "svc.onnx").write_bytes(skl2onnx.to_onnx(trained, matrix[:1]).SerializeToString())
+    with pytest.raises(InputError, match="not one score for each class"):
+        load_model("svc", file, inputs=INPUTS)

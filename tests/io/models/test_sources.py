@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 
 from heppr.errors import BadFileError, ConfigError, InputError
 from heppr.expressions import fingerprint, parse
-from heppr.io.models import describe, is_model, load_model, xgboost
+from heppr.io.models import describe, is_model, load_model
 
 INPUTS = ["a", "b", "c"]
 
@@ -71,7 +71,7 @@ def test_functions_that_do_not_serve(table, function, message):
         ("model.onnx", pickle.dumps([1]), "can run code"),
         ("model.joblib", b"x\x9c", "can run code(?s:.*)skl2onnx"),
         ("model.pt", b"PK\x03\x04", "trained it:\n    PyTorch: torch.onnx.export"),
-        ("dump.json", b'[{"nodeid": 0}]', "not XGBoost's JSON(?s:.*)save_model"),
+        ("dump.json", b'[{"nodeid": 0}]', "dump of XGBoost's trees(?s:.*)save_model"),
         ("empty.onnx", b"", "not XGBoost's JSON"),
         ("missing.json", None, "No such file"),
     ],
@@ -92,17 +92,8 @@ def test_data_is_no_model(tmp_path):
     assert [name for name in names if is_model(tmp_path / name)] == ["model.pkl"]
 
 
-@pytest.mark.parametrize(
-    ("library", "extra", "name", "content"),
-    [
-        ("xgboost", "xgboost", "bdt.json", b'{"learner": 1}'),
-        ("lightgbm", "lightgbm", "bdt.txt", b"tree\nversion=v4"),
-        ("onnxruntime", "onnx", "net.onnx", b"\x08\x09"),
-    ],
-)
-def test_a_missing_library_names_its_extra(tmp_path, monkeypatch, library, extra, name, content):
-    monkeypatch.setitem(sys.modules, library, None)
-    xgboost._library.cache_clear()
-    (tmp_path / name).write_bytes(content)
-    with pytest.raises(InputError, match=f"needs the {extra} extra"):
-        describe(tmp_path / name)
+def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    (tmp_path / "net.onnx").write_bytes(b"\x08\x09")
+    with pytest.raises(InputError, match="needs the onnx extra"):
+        describe(tmp_path / "net.onnx")

@@ -11,8 +11,6 @@ import uproot
 from heppr.errors import ConfigError, InputError
 from heppr.io.models import describe, is_model, load_model
 
-pytest.importorskip("xgboost")
-
 
 @pytest.fixture(scope="module")
 def folder(root_python, tmp_path_factory):
@@ -28,7 +26,11 @@ def weights(folder, method):
 
 
 @pytest.mark.parametrize(
-    "method", ["ada", "purity", "real", "bagging", "gradient", "pruned", "classes", "regression", "averaged", "median"]
+    "method",
+    [
+        *("ada", "purity", "real", "bagging", "gradient", "pruned", "classes", "regression", "averaged", "median"),
+        *("normalised", "decorrelated", "components", "chained", "some", "preselection"),
+    ],
 )
 def test_scores_equal_those_of_the_reader(folder, method):
     with np.load(folder / f"{method}.npz") as reader:
@@ -63,10 +65,9 @@ def test_another_order(folder, inputs):
 @pytest.mark.parametrize(
     ("method", "name"),
     [
-        ("normalised", "transformation Normalize"),
-        ("decorrelated", "transformation Decorrelation"),
+        ("gaussian", "transformation Gauss"),
+        ("scaled_target", "transformation Normalize"),
         ("fisher_cuts", "option UseFisherCuts"),
-        ("preselection", "option DoPreselection"),
         ("linear", "method Fisher"),
     ],
 )
@@ -85,7 +86,7 @@ def test_a_compressed_file(folder, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda text: text[: len(text) // 2], "ParseError"),
+        (lambda text: text[: len(text) // 2], "cut off"),
         (lambda text: text.replace('IVar="2"', 'IVar="9"'), "variable that it does not list"),
         (lambda text: text.replace("<MethodSetup", '<!DOCTYPE a [<!ENTITY b "c">]><MethodSetup'), "DOCTYPE"),
     ],
@@ -94,3 +95,11 @@ def test_a_damaged_file(folder, tmp_path, damage, message):
     (tmp_path / "weights.xml").write_text(damage(weights(folder, "ada").read_text()))
     with pytest.raises(InputError, match=message):
         load_model("bdt", tmp_path / "weights.xml")
+
+
+@pytest.mark.parametrize("start", [b"", b"\n  ", b"\r\n\t", b"<!-- r\xe9seau -->\n"])
+def test_an_early_file_with_anything_before_its_declaration(tmp_path, tmva_text, start):
+    (file := tmp_path / "weights.xml").write_bytes(start + tmva_text.encode())
+    assert is_model(file)
+    scores = load_model("bdt", file).predict(np.transpose([[0, 0, -1], [0.5, -2, 0], [1, -1, 1], [np.nan, 0, 0]]))
+    assert scores[:, 0].tolist() == [(3 * 0.25 + 0) / 4, (3 * 0.5 + 0.75) / 4, (3 * 1 + 0.75) / 4, -999]

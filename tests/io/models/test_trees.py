@@ -58,7 +58,8 @@ def test_xgboost(training, tmp_path, task, ending):
 
     for model in (load_model("bdt", file, inputs=INPUTS), load_model("bdt", None, trained.get_booster(), INPUTS)):
         assert list(model.columns) == (["bdt[0]", "bdt[1]", "bdt[2]"] if task == "classes" else ["bdt"])
-        np.testing.assert_equal(model.predict(rows.T), expected.reshape(len(rows), -1)[:, -len(model.columns) :])
+        own = expected.reshape(len(rows), -1)[:, -len(model.columns) :]
+        np.testing.assert_allclose(model.predict(rows.T), own, rtol=5e-7)
 
 
 @pytest.mark.parametrize("task", ["binary", "classes", "regression"])
@@ -70,13 +71,13 @@ def test_lightgbm(training, tmp_path, task):
     nodes = booster.trees_to_dataframe().dropna(subset="threshold").query("abs(threshold) < 1e30")
     rows = on_cuts(matrix, zip(nodes.split_feature.str[-1].astype(int), nodes.threshold, strict=True))
     expected = booster.predict(rows, num_threads=1).reshape(len(rows), -1)
-    np.testing.assert_equal(load_model("bdt", file, inputs=INPUTS).predict(rows.T), expected)
+    np.testing.assert_allclose(load_model("bdt", file, inputs=INPUTS).predict(rows.T), expected, rtol=1e-15)
     with pytest.raises(ConfigError, match="does not name its 3 inputs"):
         load_model("bdt", file)
 
     text = file.read_bytes()
     file.write_bytes(text.replace(b"\n", b"\r\n"))
-    np.testing.assert_equal(load_model("bdt", file, inputs=INPUTS).predict(rows.T), expected)
+    np.testing.assert_allclose(load_model("bdt", file, inputs=INPUTS).predict(rows.T), expected, rtol=1e-15)
     for damaged in (text[: len(text) // 2], text.replace(b"num_leaves", b"leaves")):
         file.write_bytes(damaged)
         with pytest.raises(InputError, match="Cannot use the model 'bdt'"):
@@ -149,7 +150,7 @@ def test_json_as_an_editor_saves_it(named, training, tmp_path):
     columns = training[0].T
     np.testing.assert_equal(load_model("bdt", file).predict(columns), load_model("bdt", named).predict(columns))
     file.write_bytes(named.read_bytes()[:5000])
-    with pytest.raises(InputError, match="may be damaged"):
+    with pytest.raises(InputError, match="It is damaged"):
         load_model("bdt", file)
 
 

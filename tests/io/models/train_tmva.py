@@ -18,6 +18,10 @@ METHODS = {
         "pruned": "PruneMethod=CostComplexity:PruneStrength=5:MaxDepth=6",
         "normalised": "VarTransform=N",
         "decorrelated": "VarTransform=D",
+        "components": "VarTransform=P",
+        "chained": "VarTransform=N,D_Signal",
+        "some": "VarTransform=N(n,x)",
+        "gaussian": "VarTransform=G",
         "fisher_cuts": "UseFisherCuts:MinLinCorrForFisher=0.1",
         "preselection": "DoPreselection",
         "linear": None,
@@ -25,6 +29,7 @@ METHODS = {
     "Multiclass": {"classes": "BoostType=Grad:Shrinkage=0.3"},
     "Regression": {
         "regression": "BoostType=Grad:Shrinkage=0.3",
+        "scaled_target": "BoostType=Grad:VarTransform=N",
         "averaged": "BoostType=Bagging",
         "median": "BoostType=AdaBoostR2:MaxDepth=4:MinNodeSize=2",
     },

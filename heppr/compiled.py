@@ -1,0 +1,100 @@
+"""Inner loops that numba turns into machine code. numba is imported only when the first of them is called."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, cached_property, update_wrapper
+from pickle import UnpicklingError
+from threading import RLock
+from typing import Any, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_lock = RLock()
+
+
+def kernel(function: F) -> F:
+    """Compile a function of arrays and numbers at its first call, and keep the machine code on disk.
+
+    It runs without the interpreter's lock, so threads can call it at once. Division by zero gives inf or NaN, as in
+    NumPy. Indices are not checked: the caller must make sure that they are in range.
+
+    A kernel may use the kernels and constants of its own file only, since numba compiles it anew only when that file
+    changes. Each new combination of argument types is compiled separately, so callers should use few.
+    """
+    return cast(F, _Kernel(function))
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._dispatcher: Any = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return self._compiled()(*arguments)
+        except (OSError, EOFError, UnpicklingError):
+            # The disk is full, or the stored code is damaged. That shows before the kernel starts.
+            with suppress(OSError):
+                # With nothing loaded, this only empties the stored index, so that the next run writes it anew.
+                _compile(self._function, on_disk=True).recompile()
+            self._dispatcher = _compile(self._function, on_disk=False)
+            return self._dispatcher(*arguments)
+
+    def __reduce__(self) -> str:
+        """Pickle by name, like a plain function."""
+        return self._function.__qualname__
+
+    @cached_property
+    def _inner(self) -> Any:
+        """The form for other kernels to call. Its code is stored as a part of theirs."""
+        return _compile(self._function, on_disk=False)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba asks for when it meets this object in another kernel."""
+        return self._inner._numba_type_
+
+    def _compiled(self) -> Any:
+        with _lock:
+            if self._dispatcher is None:
+                self._dispatcher = _compile(self._function, on_disk=True)
+            return self._dispatcher
+
+
+def _compile(function: Callable[..., Any], *, on_disk: bool) -> Any:
+    import numba
+
+    with _lock:
+        _listen_for_compilations()
+    try:
+        return numba.njit(function, nogil=True, error_model="numpy", cache=on_disk)
+    except RuntimeError:
+        # numba can write neither beside the source nor in the user's cache folder.
+        _say_once(
+            "heppr has no folder for compiled code, so each run compiles anew. Set NUMBA_CACHE_DIR to give it one."
+        )
+        return _compile(function, on_disk=False)
+
+
+@cache
+def _listen_for_compilations() -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        def on_start(self, started: Any) -> None:
+            if started.data["dispatcher"].py_func.__module__.startswith("heppr."):
+                _say_once("Compiling heppr's inner loops for this machine. This takes a few seconds, the first time.")
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+
+
+@cache
+def _say_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)
