@@ -74,9 +74,10 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
         thin = 0.4 * rcParams["lines.linewidth"]
         bars = frame.ax.barh(centres, values, 0.34, edgecolor=look.color, linewidth=thin, **fill)
         frame.main.artists.areas[name] = bars
-        # An unseen line along each bar keeps the text off it, and the legend away from where it would pass for a bar.
-        x = np.column_stack([0 * values, np.maximum(values, 0.3 * widest), np.nan * values]).ravel()
-        frame.main.curve(name, x, exactly(np.repeat(centres + 0.17, 3) + 0 * x), look, visible=False)
+        # Unseen lines along each bar keep the text off it, and the legend away from where it would pass for a bar.
+        x = np.tile(np.column_stack([0 * values, np.maximum(values, 0.3 * widest), np.nan * values]).ravel(), 3)
+        heights = np.concatenate([centres - 0.17, centres, centres + 0.17])
+        frame.main.curve(name, x, exactly(np.repeat(heights, 3) + 0 * x), look, visible=False)
         frame.enter(bars[0], label)
     frame.note(", ".join(filter(None, [process_label(fit.signal), label_of(fit.judgement.item)])), always=True)
     if len(known) > len(drawn):
