@@ -7,6 +7,7 @@ from math import isnan
 from typing import TYPE_CHECKING
 
 from heppr.analysis.claims import FALSE_ALARMS, Claims
+from heppr.analysis.trainings import trainings_of
 from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.paired import Tested
@@ -26,6 +27,17 @@ def label_among(items: Iterable[Labelled], name: str) -> str:
 def score_text(unit: Unit) -> str:
     """Return the label of a unit's discriminant or classifier."""
     return str(Named(unit.name, unit.discriminant.label)) or "the classifier"
+
+
+def contender_text(unit: Unit) -> str:
+    """Return a unit's label, and say so if it stands for a group."""
+    return score_text(unit) + group_text(unit)
+
+
+def group_text(unit: Unit) -> str:
+    """Say which trainings one of the `contenders` stands for, if there are several."""
+    count = len(trainings_of(unit))
+    return f" (a middle one of the {count} trainings of {unit.discriminant.group})" if count > 1 else ""
 
 
 def task_text(unit: Unit) -> str:

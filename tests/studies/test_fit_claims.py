@@ -80,6 +80,40 @@ def test_data_that_agree_leave_a_free_background_alone():
     assert fit_of(search(fit="qcd", observed=observed)) == fit_of(search(fit="qcd"))
 
 
+def test_a_free_background_at_its_least_leaves_the_data_to_the_others():
+    rng = np.random.default_rng(0)
+
+    def sample(count, in_control, mean=0):
+        return {"data": {"x": rng.normal(mean, 1, count), "nb": np.arange(count) < in_control * count}}
+
+    config = search(fit={"free": ["qcd", "top"]}, observed=sample(10_000, 0.25) | {"blind": False})
+    config["signal"] |= sample(3000, 0, mean=2)
+    config["background"] = [
+        {"name": name, "expected_yield": 5000} | sample(30_000, share) for name, share in [("qcd", 0.3), ("top", 0.4)]
+    ]
+    config["regions"] = [{"name": "SR", "cut": "nb == 0"}, {"name": "CR", "cut": "nb == 1", "control": True}]
+    results = run(config, None, output=False)
+    factors = results["fit"]["x"]["signal"]["scaled_to_data"]
+    # The exact solution has top at -1 and qcd at 3. Without top, the Poisson estimate is the ratio of the totals.
+    assert factors == {"qcd": pytest.approx(10_000 / 5000, rel=0.03), "top": 0.01}
+    assert "top by 0.01 (the least that is allowed)" in said(results)
+    assert "before any free normalisation" in said(results)
+
+
+def test_a_middle_training_stands_for_its_group_in_the_headlines_and_the_export(tmp_path):
+    blurs = {"lucky": 0, "middle": 0.5, "unlucky": 1}
+    scores = [{"name": name, "expression": f"x + {blur} * noise", "group": "nets"} for name, blur in blurs.items()]
+    config, rng = search(300, discriminants=scores, exports="pyhf"), np.random.default_rng(1)
+    for sample in (config["signal"], *config["background"]):
+        sample["data"]["noise"] = rng.normal(0, 1, len(sample["data"]["x"]))
+    results = run(config, tmp_path)
+    assert results["fit"]["lucky"]["signal"]["significance"] > results["fit"]["middle"]["signal"]["significance"]
+    assert "the fit of middle (a middle one of the 3 trainings of nets) expects" in results.findings[0].text
+    assert "The best cut is middle ≥" in said(results)
+    assert "lucky" not in said(results)
+    assert (results.output / "workspace.json").read_bytes() == (results.output / "workspaces/middle.json").read_bytes()
+
+
 def test_a_headline_says_that_it_is_the_best_of_several():
     results = run(search(discriminants=["x", {"name": "same", "expression": "2 * x"}]), None, output=False)
     assert "That is the highest significance of 2 scores. As the best of 2 close values" in results.findings[0].text

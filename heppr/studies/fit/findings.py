@@ -10,8 +10,8 @@ from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.columns import named
 from heppr.report.rounding import round_number
 from heppr.report.table import Named
-from heppr.studies.fit.results import Fit, best_fits, fits_of, is_ranked_by_limit
-from heppr.studies.words import luck_text
+from heppr.studies.fit.results import Fit, best_fits, contending_fits, is_ranked_by_limit
+from heppr.studies.words import group_text, luck_text
 
 _MOST_SIGNALS = 3
 _NOTABLE_COST = 0.01
@@ -26,20 +26,22 @@ def job_findings(job: Job) -> Iterator[Finding]:
     """Yield the reach for each signal, or for the first of many, and what costs it most."""
     best = [fit for fit in best_fits(job) if isfinite(fit.result.significance + fit.result.limit[MEDIAN])]
     if failed := [fit for fit in best_fits(job) if fit.result.failures and fit not in best]:
-        yield Finding(_failure(failed[0]), 0)
+        yield Finding(_failure(job, failed[0]), 0)
     # The class that others are judged against is nobody's signal.
     best = [fit for fit in best if fit.signal.name != job.config.against]
     for position, fit in enumerate(best):
         is_first = position == 0 or len(best) <= _MOST_SIGNALS
-        yield Finding(_reach(fit) + _among_scores(job, fit), 0 if is_first else 3)
+        yield Finding(_reach(job, fit) + _among_scores(job, fit), 0 if is_first else 3)
     if best and (text := _costliest(best[0], names_signal=len(best) > 1)):
         yield Finding(text, 1)
 
 
-def _subject(fit: Fit) -> str:
+def _subject(job: Job, fit: Fit) -> str:
     score = Named(fit.discriminant, fit.judgement.item.label) if fit.judgement.score.name else "its score"
+    members = job.main.hypotheses.get(fit.signal.name, [])
+    group = next((group_text(unit) for unit in members if unit.score == fit.judgement.score), "")
     regions = len(fit.model.channels)
-    return f"For {named(fit.signal)}, the fit of {score}" + (f" in {regions} regions" if regions > 1 else "")
+    return f"For {named(fit.signal)}, the fit of {score}{group}" + (f" in {regions} regions" if regions > 1 else "")
 
 
 def _number(value: float) -> str:
@@ -50,7 +52,7 @@ def _percent(share: float) -> str:
     return f"{round_number(round(100 * share, 2), 2).text()}%"
 
 
-def _failure(fit: Fit) -> str:
+def _failure(job: Job, fit: Fit) -> str:
     result = fit.result
     if isfinite(result.significance):
         outcome = f"expects a significance of {_number(result.significance)}, but gives no limit"
@@ -58,14 +60,14 @@ def _failure(fit: Fit) -> str:
         outcome = f"expects a 95% CL limit of {_number(result.limit[MEDIAN])} times its yield, but no significance"
     else:
         outcome = "failed, and gives no number"
-    return f"{_subject(fit)} {outcome}. {result.failures[0]}"
+    return f"{_subject(job, fit)} {outcome}. {result.failures[0]}"
 
 
-def _reach(fit: Fit) -> str:
+def _reach(job: Job, fit: Fit) -> str:
     result, limit = fit.result, fit.result.limit[MEDIAN]
     text = (
-        f"{_subject(fit)} expects a significance of {_number(result.significance)}, or without a signal a 95% CL limit "
-        f"of {_number(limit)} times its yield"
+        f"{_subject(job, fit)} expects a significance of {_number(result.significance)}, or without a signal a "
+        f"95% CL limit of {_number(limit)} times its yield"
     )
     text += " (from toys, as events are few)." if result.method == "toys" else "."
     if result.significance_error + result.limit_error > 0:
@@ -76,7 +78,7 @@ def _reach(fit: Fit) -> str:
 
 def _among_scores(job: Job, fit: Fit) -> str:
     """Say that the headline is the best of several, if it is."""
-    results = [other.result for other in fits_of(job) if other.signal is fit.signal]
+    results = [other.result for other in contending_fits(job, fit.signal)]
     if len(results) == 1:
         return ""
     if is_ranked_by_limit(job):

@@ -12,7 +12,8 @@ _OTHERS_KNOWN_TO = 0.1
 """What the other backgrounds are taken to be uncertain by at least, so that a minor free one does not absorb them."""
 _FAR = 2**2
 """The fall in χ² from which the data contradict the nominal normalisations."""
-_LEAST_FACTOR = 0.01
+LEAST_FACTOR = 0.01
+"""A background that the data have no room for keeps this much, so that it can still float in the fit."""
 _WIDEST = 100
 """The width of a loose prior on the factors."""
 
@@ -22,6 +23,8 @@ def measured_factors(job: Job, free: tuple[str, ...]) -> dict[str, float]:
     seen = [found for region in job.regions.values() if (found := observed_of(region)) and found.entries is not None]
     if not (free and seen):
         return {}
+    from scipy.optimize import nnls
+
     names = [process.name for process in predicting(job.processes)]
     tallies = [[found.processes.get(name) for name in names] for found in seen]
     yields = np.array([[tally.expected.value if tally else 0.0 for tally in row] for row in tallies])
@@ -33,7 +36,10 @@ def measured_factors(job: Job, free: tuple[str, ...]) -> dict[str, float]:
 
     slopes, excess = floating / errors[:, None], (counts - yields.sum(axis=1)) / errors
     # With a prior that is tighter for a larger process, what the data cannot share out becomes a common factor.
-    prior = np.diag(np.abs(floating).sum(axis=0) / (np.abs(floating).sum() or 1) + 1e-9) / _WIDEST**2
-    factors = np.maximum(1 + np.linalg.solve(slopes.T @ slopes + prior, slopes.T @ excess), _LEAST_FACTOR)
+    shares = np.abs(floating).sum(axis=0) / (np.abs(floating).sum() or 1) + 1e-9
+    design = np.vstack([slopes, np.diag(np.sqrt(shares)) / _WIDEST])
+    wanted = np.append(excess, np.zeros(len(free)))
+    # What is fitted is each factor's part above the least, which cannot be negative.
+    factors = LEAST_FACTOR + nnls(design, wanted + design.sum(axis=1) * (1 - LEAST_FACTOR))[0]
     left = excess - slopes @ (factors - 1)
     return dict(zip(free, factors.tolist(), strict=True)) if excess @ excess - left @ left > _FAR else {}

@@ -9,6 +9,7 @@ from typing import Any
 
 from heppr.analysis.analysis import Job
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.trainings import contenders
 from heppr.analysis.unit import answer
 from heppr.metrics.likelihood.expected import Expected, Impact, expected
 from heppr.metrics.likelihood.model import Channel, Model
@@ -17,7 +18,7 @@ from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.names import safe_names
 from heppr.store.processes import Process
 from heppr.studies.fit.channels import RegionBins, bins_of, is_fitted, normalisations_of
-from heppr.studies.fit.free import measured_factors
+from heppr.studies.fit.free import LEAST_FACTOR, measured_factors
 from heppr.studies.fit.overlap import overlap_of
 
 _UNNAMED_CLASSIFIER = "scores"
@@ -62,7 +63,10 @@ class Fit:
     @property
     def scaling_note(self) -> str:
         """Say by how much the visible data scale the free backgrounds, or nothing if they do not."""
-        factors = ", ".join(f"{name} by {factor:.3g}" for name, factor in self.measured.items())
+        factors = ", ".join(
+            f"{name} by {factor:.3g}" + (" (the least that is allowed)" if factor == LEAST_FACTOR else "")
+            for name, factor in self.measured.items()
+        )
         return f"The visible data scale {factors}, and the model starts from there." if factors else ""
 
     def label_of(self, impact: Impact) -> str:
@@ -110,8 +114,15 @@ def is_ranked_by_limit(job: Job) -> bool:
     return job.config.optimize is not None and job.config.optimize.figure_of_merit == "expected_limit"
 
 
+def contending_fits(job: Job, signal: Process) -> list[Fit]:
+    """Return a signal's fits, with one training for each group."""
+    members = job.main.hypotheses.get(signal.name, [])
+    passed_over = {unit.score for unit in members} - {unit.score for unit in contenders(members)}
+    return [fit for fit in fits_of(job) if fit.signal is signal and fit.judgement.score not in passed_over]
+
+
 def best_fits(job: Job) -> list[Fit]:
-    """Return each signal's most significant fit, or under ``expected_limit`` that with the lowest median limit."""
+    """Return each signal's most significant contender, or under ``expected_limit`` that with the lowest limit."""
 
     def rank(fit: Fit) -> tuple[list[float], str]:
         # With few events, toys can give several scores the same result. The asymptotic one then decides.
@@ -119,7 +130,7 @@ def best_fits(job: Job) -> list[Fit]:
         values = [result.limit[MEDIAN] if is_ranked_by_limit(job) else -result.significance for result in results]
         return [inf if isnan(value) else value for value in values], fit.name
 
-    groups = ([fit for fit in fits_of(job) if fit.signal is signal] for signal in job.processes.simulated)
+    groups = (contending_fits(job, signal) for signal in job.processes.simulated)
     return [min(group, key=rank) for group in groups if group]
 
 

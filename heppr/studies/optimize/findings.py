@@ -5,12 +5,13 @@ from math import nan
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding
+from heppr.analysis.trainings import contenders
 from heppr.analysis.unit import Unit
 from heppr.report.columns import named
 from heppr.report.rounding import round_estimate, round_number
 from heppr.report.table import Cut
 from heppr.studies.optimize import best_result, merit_of
-from heppr.studies.words import label_among, luck_text, score_text
+from heppr.studies.words import group_text, label_among, luck_text, score_text
 
 _NOTABLE_GAIN = 1.05
 
@@ -18,9 +19,15 @@ _NOTABLE_GAIN = 1.05
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield the best cut for each signal."""
     for position, members in enumerate(analysis.hypotheses.values()):
-        if text := _best_cut(members):
+        if text := _best_cut(contenders(members)):
             start = f"For {named(members[0].signal[0])}, " * (len(analysis.signal) > 1)
             yield Finding(start + text, 3 if position else 1)
+
+
+def _left_out(unit: Unit) -> list[str]:
+    """Name the kinds of uncertainty that only the fit holds."""
+    kinds = {"variation": unit.config.variations, "free normalisation": unit.config.fit.free}
+    return [kind for kind, configured in kinds.items() if configured]
 
 
 def _best_cut(members: list[Unit]) -> str:
@@ -32,10 +39,11 @@ def _best_cut(members: list[Unit]) -> str:
     merit = merit_of(options)
     unit = (min if merit.lower_is_better else max)(found, key=lambda unit: found[unit].figure_of_merit.value)
     best, point = found[unit], found[unit].result.point
-    cut = f"{score_text(unit)} {Cut(point.short_threshold, unit.signal_is).shown.text()}"
+    cut = f"{score_text(unit)} {Cut(point.short_threshold, unit.signal_is).shown.text()}{group_text(unit)}"
     start = "the" if len(unit.analysis.signal) > 1 else "The"
     text = f"{start} best cut is {cut}, with {merit.symbol} = {round_estimate(best.figure_of_merit).text()}"
-    text += " before any variation" * bool(unit.config.variations)
+    if left_out := _left_out(unit):
+        text += f" before any {' or '.join(left_out)}"
     limits = [f"the guard of {options.min_entries:g} effective background entries"] * best.at_guard
     if point.limited_by_unseen:
         heaviest = unit.store.heaviest(unit.background, unit.axis)

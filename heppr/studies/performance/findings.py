@@ -6,13 +6,14 @@ from math import isclose, isfinite
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_against_chance
 from heppr.analysis.notices import Finding, listed
+from heppr.analysis.trainings import contenders, trainings_of
 from heppr.analysis.unit import Unit
 from heppr.metrics.names import METRICS, TOO_FEW, read_auc
 from heppr.metrics.points import WorkingPoint
 from heppr.report.columns import INVERSE, named
 from heppr.report.rounding import round_estimate
 from heppr.studies.performance.results import areas_of
-from heppr.studies.words import luck_text, score_text
+from heppr.studies.words import contender_text, luck_text, score_text
 
 _FEW = 3
 _SAME_EFFICIENCY = 0.02
@@ -20,9 +21,9 @@ _SAME_EFFICIENCY = 0.02
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield the areas and working points of each signal. Of several, one sentence gives the range."""
-    ranked = {name: _by_auc(_contenders(members)) for name, members in analysis.hypotheses.items()}
+    ranked = {name: _by_auc(contenders(members)) for name, members in analysis.hypotheses.items()}
     main, several = (3 if analysis.is_control else 1), len(ranked) > 1
-    if all(len(_trainings(unit)) > 1 for members in ranked.values() for unit in members):
+    if all(len(trainings_of(unit)) > 1 for members in ranked.values() for unit in members):
         # The groups' own findings lead instead, since they also give the range of the trainings.
         main = 3
     if several:
@@ -36,34 +37,6 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
 
 def _by_auc(units: list[Unit]) -> list[Unit]:
     return sorted(units, key=lambda unit: -areas_of(unit).auc.value)
-
-
-def _trainings(unit: Unit) -> list[Unit]:
-    """Return all of a unit's group that have its parameter and signal. One without a group is alone."""
-    own = unit.discriminant
-    if not own.group:
-        return [unit]
-    members = unit.analysis.hypotheses[unit.signal[0].name]
-    return [
-        one for one in members if (one.discriminant.group, one.discriminant.parameter) == (own.group, own.parameter)
-    ]
-
-
-def _contenders(members: list[Unit]) -> list[Unit]:
-    """Let the training of middle AUC stand for each group, since the best of many trainings is luck."""
-    found = []
-    for unit in members:
-        trainings = _trainings(unit)
-        if unit is trainings[0]:
-            found.append(_by_auc(trainings)[len(trainings) // 2])
-    return found
-
-
-def _name(unit: Unit) -> str:
-    count = len(_trainings(unit))
-    if count == 1:
-        return score_text(unit)
-    return f"{score_text(unit)} (a middle one of the {count} trainings of {unit.discriminant.group})"
 
 
 def _auc(unit: Unit) -> str:
@@ -96,21 +69,21 @@ def _reading(unit: Unit) -> str:
 def _areas(ranked: list[Unit]) -> str:
     best, *others = ranked
     if not others:
-        return f"{_name(best)} has an AUC of {_auc(best)} ({_reading(best)})."
+        return f"{contender_text(best)} has an AUC of {_auc(best)} ({_reading(best)})."
     if len(others) <= _FEW:
-        rest = ", ".join(f"{_name(unit)} has {_auc(unit)}" for unit in others)
+        rest = ", ".join(f"{contender_text(unit)} has {_auc(unit)}" for unit in others)
     else:
         rest = f"the other {len(others)} have from {_auc(others[-1])} to {_auc(others[0])}"
     area, values = areas_of(best).auc, [areas_of(unit).auc.value for unit in ranked]
     place = "shares" if values[0] == values[1] else "has"
-    text = f"{_name(best)} {place} the highest AUC, {_auc(best)} ({_reading(best)}); {rest}."
+    text = f"{contender_text(best)} {place} the highest AUC, {_auc(best)} ({_reading(best)}); {rest}."
     return text + luck_text(area, list(set(values))) + _untested(best)
 
 
 def _over_signals(leaders: list[Unit], rivals: int) -> str:
     low, *_, high = sorted(leaders, key=lambda unit: areas_of(unit).auc.value)
     span = f"from {_auc(low)} for {named(low.signal[0])} to {_auc(high)} for {named(high.signal[0])}"
-    names = list(dict.fromkeys(_name(unit) for unit in leaders))
+    names = list(dict.fromkeys(contender_text(unit) for unit in leaders))
     if rivals == 1:
         return f"Over the {len(leaders)} signals, the AUC of {listed(names, _FEW)} runs {span}."
     if len(names) == 1:
@@ -125,7 +98,7 @@ def _points(unit: Unit) -> str:
         + " (low statistics)" * each.point.low_statistics
         for each in points[:_FEW]
     ]
-    return f"{_name(unit)} gives {'; '.join(parts)}." if parts else ""
+    return f"{contender_text(unit)} gives {'; '.join(parts)}." if parts else ""
 
 
 def _leaders(members: list[Unit]) -> str:
@@ -148,5 +121,5 @@ def _leaders(members: list[Unit]) -> str:
             runner_up = round_estimate(points[second].estimate(compared)).text()
             against = f"{_metric(points[first], compared)}, against {runner_up} for {score_text(second)}"
             led.setdefault(first, []).append(f"{request.name!r} ({against})")
-    parts = [f"{_name(unit)} has the highest value at {listed(places, 2)}" for unit, places in led.items()]
+    parts = [f"{contender_text(unit)} has the highest value at {listed(places, 2)}" for unit, places in led.items()]
     return f"{'; '.join(parts[:_FEW])}. This ranking is no test." if parts else ""
