@@ -37,3 +37,13 @@ def test_the_ratio_at_a_discrete_cut_covers():
         covered.append(ratio.low < truth < ratio.high)
         assert len(found.better) == 1
     assert np.mean(covered) == pytest.approx(0.7, abs=0.15)
+
+
+def test_equally_good_scores_are_seldom_called_better_or_worse_anywhere():
+    rng, alarms = np.random.default_rng(2), []
+    for _ in range(100):
+        first, second = (blocked(*rng.normal([[0.5], [0]], 1, (2, 3000)).round(2)) for _ in range(2))
+        found = Comparison(first, second)
+        alarms.append(bool(found.better or found.worse))
+        assert len(found.tested_efficiencies) > 10
+    assert np.mean(alarms) <= 0.07

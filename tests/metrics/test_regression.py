@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from heppr.metrics.regression import feature_sums
+from heppr.binning.counts import Bins, Counts
+from heppr.metrics.regression import feature_sums, resolution
 
 
 @pytest.mark.parametrize("count", [1, 40_000])
@@ -14,3 +15,14 @@ def test_each_prediction_gets_the_sums_of_its_own_features(count):
         rows = weights * [np.ones(count), u, u**2, abs(error) - abs(pivot), d, d**2, abs(d)]
         np.testing.assert_allclose(sums, rows.sum(axis=1), rtol=1e-10)
         np.testing.assert_allclose(products, rows @ rows.T, rtol=1e-10)
+
+
+@pytest.mark.parametrize("relative", [False, True])
+def test_the_error_of_a_resolution_is_its_scatter_between_samples(relative):
+    samples = np.sort(np.random.default_rng(1).normal(1, 1.5, (400, 3000)))[:, ::-1]
+    counts = Counts(np.ones(3000), np.ones(3000))
+    found = [resolution(Bins(values, values), counts, relative=relative).resolution for values in samples]
+    low, median, high = np.quantile(samples, [0.25, 0.5, 0.75], axis=1)
+    expected = (high - low) / 1.349 / (median if relative else 1)
+    assert [estimate.value for estimate in found] == pytest.approx(expected, rel=0.01)
+    assert np.mean([estimate.high - estimate.value for estimate in found]) == pytest.approx(expected.std(), rel=0.1)

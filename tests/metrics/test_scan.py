@@ -6,7 +6,9 @@ import pytest
 import uproot
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.integrate import quad
+from scipy.special import logit
 from sklearn import metrics
 
 import heppr
@@ -197,3 +199,13 @@ def test_readings():
     words = ["inverted", "no discrimination", "poor", "acceptable", "excellent", "outstanding"]
     assert [read_auc(each) for each in (0.3, 0.5, 0.6, 0.75, 0.85, 0.95)] == words
     assert [read_kappa(each) for each in (0.2, 0.5, 0.8)] == ["poor", "moderate to good", "excellent"]
+
+
+def test_a_small_class_gets_students_p_value_and_interval():
+    rng = np.random.default_rng(3)
+    signal, background = rng.normal(1, 1, 15), rng.normal(0, 1, 400)
+    scan, wins = CutScan.from_arrays(signal=signal, background=background), signal[:, None] > background
+    auc, sigma = wins.mean(), np.hypot(stats.sem(wins.mean(axis=1)), stats.sem(wins.mean(axis=0)))
+    assert scan.auc_p_value == pytest.approx(2 * stats.t.sf((auc - 0.5) / sigma, 14), rel=1e-3)
+    low, high = logit(scan.interval("auc", 0.95))
+    assert (high - low) / 2 == pytest.approx(stats.t.ppf(0.975, 14) * sigma / (auc * (1 - auc)), rel=0.02)

@@ -187,3 +187,11 @@ def test_a_refused_batch_changes_nothing(batch, message):
 def test_mistakes(mistake, message):
     with warnings.catch_warnings(action="error"), pytest.raises(DataError, match=message):
         mistake()
+
+
+def test_accumulators_with_different_background_labels_are_not_added():
+    first, second = Accumulator(), Accumulator()
+    first.update([0, 1], [0.2, 0.5])
+    second.update([-1, 1], [0.3, 0.6])
+    with pytest.raises(DataError, match="-1 in one batch and 0 in another"):
+        first + second

@@ -6,6 +6,7 @@ import awkward
 import numpy as np
 import pytest
 import uproot
+from sklearn import metrics
 
 from heppr import CutScan, DataError, HepprWarning, ml
 
@@ -113,3 +114,13 @@ def test_real_jets(reference_data, file, branch, flavour, expected):
     kept = (true == flavour) | (true == 0)
     found = [ml.roc_auc_score(true[kept], scores[kept], sample_weight=each) for each in (None, weights[kept])]
     assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_pairs_of_classes_are_averaged_as_if_each_entry_were_repeated_by_its_weight():
+    rng = np.random.default_rng(0)
+    true = rng.integers(3, size=200)
+    scores = rng.dirichlet(np.ones(3), 200) + 0.5 * np.outer(true == 0, [1, 0, 0])
+    scores /= scores.sum(axis=1, keepdims=True)
+    weights, options = 1 + 4 * true, {"multi_class": "ovo", "average": "weighted"}
+    expected = metrics.roc_auc_score(true.repeat(weights), scores.repeat(weights, axis=0), **options)
+    assert ml.roc_auc_score(true, scores, sample_weight=weights, **options) == pytest.approx(expected)

@@ -4,7 +4,10 @@ import jobs
 import numpy as np
 import pytest
 
-from heppr.store.processes import samples_of
+from heppr.config import Sample
+from heppr.store.keys import TRAIN
+from heppr.store.processes import processes_of, samples_of
+from heppr.store.variations import passing_shifts
 
 ENTRIES = {name: jobs.events(500, 0, seed) for seed, name in enumerate(["sig", "a", "b", "c"])}
 KEPT = {name: each["pt"] > 30 for name, each in ENTRIES.items()}
@@ -49,3 +52,45 @@ def test_what_the_cache_forgets_is_made_again(analysis):
         analysis.store.cache.get(("large", key), list, 1 << 40)
     assert unit.scan is not before
     assert unit.scan.auc == before.auc
+
+
+def analysed(background, max_entries=None, **keys):
+    signal = {"name": "sig", "data": ENTRIES["sig"], "expected_yield": 7}
+    config = {"weight": "w", "discriminants": "b", "signal": signal, "background": background} | keys
+    analysis = jobs.run(config, None, output=False, workers=1, max_entries=max_entries).analysis
+    return analysis, analysis.store, analysis.discriminants["b"].axis
+
+
+def test_negative_weights_are_scaled_as_the_others_are(analysis):
+    counts = analysis.store.counts(analysis.processes[2:], analysis.discriminants["b"].axis)
+    assert counts.absolute.sum() == pytest.approx(4 * np.abs(ENTRIES["c"]["w"][KEPT["c"]]).sum())
+
+
+def test_a_split_keeps_the_yields_and_scales_the_training_set_to_the_test_set():
+    split = {"test": "event % 4 == 0", "train": "event % 4 != 0"}
+    analysis, store, axis = analysed({"data": ENTRIES["a"], "scale": 3}, split=split)
+    for processes, expected in ((analysis.signal, 7), (analysis.background, 3 * ENTRIES["a"]["w"].sum())):
+        assert store.weight(processes, axis) == pytest.approx(expected)
+        assert store.weight(processes, axis, TRAIN) == pytest.approx(expected)
+
+
+def test_a_scaled_sample_that_is_read_in_part_stands_for_the_whole():
+    analysis, store, axis = analysed({"data": ENTRIES["a"], "scale": 3}, max_entries=100)
+    assert store.weight(analysis.background, axis) == pytest.approx(3 * 5 * ENTRIES["a"]["w"][:100].sum())
+
+
+@pytest.mark.parametrize(("labels", "expected"), [(("Top", "Top"), "Top"), (("Top", "Single top"), "ab")])
+def test_a_group_takes_only_a_label_that_all_its_samples_have(labels, expected):
+    samples = [Sample(name=name, label=label, group="ab") for name, label in zip("ab", labels, strict=True)]
+    assert [process.label for process in processes_of(samples)] == [expected]
+
+
+def test_a_variation_that_scales_all_weights_is_exact_at_every_cut():
+    entries = jobs.events(20_000, 0, 5)
+    variation = {"name": "more", "up": {"w": "1.25 * w"}}
+    analysis, store, axis = analysed({"data": entries, "scale": 3}, variations=variation)
+    cuts = np.arange(1, store.bins(axis).real, 37)
+    thresholds = store.bins(axis).lowest[cuts - 1]
+    passing = 3 * (entries["b"] >= thresholds[:, None]) @ entries["w"]
+    (shifts,) = passing_shifts(store, analysis.background[0], axis, cuts, thresholds)
+    assert shifts == pytest.approx(0.25 * passing, rel=1e-5)
