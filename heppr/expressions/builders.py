@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from numbers import Integral
 
-from heppr.errors import ExpressionError, suggest
+from heppr.errors import ExpressionError, counted, suggest
 from heppr.expressions.functions import CALLED_CONSTANTS, FUNCTIONS, OPERATORS, canonical_name
 from heppr.expressions.idioms import mend_for
 from heppr.expressions.operators import POWER_OF_BOOLEANS
@@ -136,7 +136,9 @@ def call(name: str, *arguments: Expression) -> Expression:
         mend = mend or suggest(shorten(operator), [*FUNCTIONS, *CALLED_CONSTANTS, "pow"])
         raise ExpressionError(f"There is no function {shorten(name)!r}.{mend}")
     if len(arguments) < function.arguments or (len(arguments) > function.arguments and not function.takes_more):
-        count = f"{'at least ' * function.takes_more}{function.arguments} argument{'s' * (function.arguments > 1)}"
+        count = counted(function.arguments, "argument")
+        if function.takes_more:
+            count = f"at least {count}"
         raise ExpressionError(f"{name} takes {count}, not {len(arguments)}.{mend}")
     return combine(operator, *arguments)
 

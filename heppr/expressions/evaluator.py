@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from heppr.expressions.lists import UnequalLists, Value, elementwise, first_diff
 from heppr.expressions.operators import TEXT_KINDS, settled
 from heppr.expressions.providers import Predictions, output_of, predict
 from heppr.expressions.tree import COMPARISONS, POSITIONS, Expression, Provider, shorten, walk
+from heppr.remember import cached_property
 
 # A longer expression frees its partial results as it goes, or a sum of 500 terms would hold 500 arrays.
 _STEPS_KEPT = 100
@@ -61,7 +62,7 @@ class Evaluator:
         self._offset = offset
         self._entries: Callable[[int], int] = lambda event: start + event
         self._values: dict[Expression, Value] = {}
-        # A subset's entries are `_rows` of those that the first of these is for.
+        # In a subset, `_rows` says which entries of `_predictions[0]` it holds.
         self._predictions: list[Predictions] = [Predictions(length)]
         self._rows: Integers | None = None
         self._runs_models = True
@@ -117,17 +118,17 @@ class Evaluator:
         return subset(expression)
 
     def _predictions_for(self, objects: Jagged) -> Predictions:
-        for each in self._predictions:
-            if each.objects is not None and each.objects.matches(objects):
-                return each
+        for predictions in self._predictions:
+            if predictions.objects is not None and predictions.objects.matches(objects):
+                return predictions
         self._predictions.append(Predictions(len(flatten(objects)), objects))
         return self._predictions[-1]
 
     def _predict(self, node: Expression, provider: Provider) -> Value:
         inputs = [self(argument) for argument in node.arguments]
         if not self._runs_models:
-            return elementwise(lambda *each: np.broadcast_to(0.0, (len(each[0]), _ANY_OUTPUTS)), *inputs)
-        if any(isinstance(each, Jagged) for each in inputs):
+            return elementwise(lambda *columns: np.broadcast_to(0.0, (len(columns[0]), _ANY_OUTPUTS)), *inputs)
+        if any(isinstance(values, Jagged) for values in inputs):
             return elementwise(partial(predict, provider), *inputs)
         rows = np.arange(self._length) if self._rows is None else self._rows
         return self._predictions[0].at(node, rows, *map(flatten, inputs))
@@ -180,8 +181,9 @@ class Evaluator:
                     except ExpressionError as error:
                         raise _failure(node if node.arguments else expression, str(error)) from None
                 # A subset has no columns from which to compute a freed value again.
-                for operand in spent if self._columns else ():
-                    values.pop(operand, None)
+                if self._columns:
+                    for operand in spent:
+                        values.pop(operand, None)
 
     def _compute(self, node: Expression) -> Value:
         if node.operator == "chosen":
@@ -244,18 +246,29 @@ def _literal(node: Expression) -> Value:
 def _plan(expression: Expression) -> list[_Step]:
     steps = []
     for node in walk(expression, _eager_operands):
-        function = OPERATORS.get(node.operator) or FUNCTIONS.get(node.operator)
-        apply = output_of if node.operator == "output" else function.apply if function else None
         operands = _eager_operands(node)
-        numeric = () if node.operator in _TAKE_TEXT else operands[node.operator == "index" :]
-        numeric = tuple(operand for operand in numeric if operand.operator in ("name", "text", "index"))
-        steps.append(_Step(node, apply, operands, numeric, []))
+        steps.append(_Step(node, _function_of(node), operands, _must_not_be_text(node, operands), []))
     if len(steps) > _STEPS_KEPT:
         last_use = {operand: step for step in steps for operand in step.operands}
         for operand, step in last_use.items():
             if not operand.has_model:
                 step.spent.append(operand)
     return steps
+
+
+def _function_of(node: Expression) -> Callable[..., Value] | None:
+    if node.operator == "output":
+        return output_of
+    function = OPERATORS.get(node.operator) or FUNCTIONS.get(node.operator)
+    return function.apply if function else None
+
+
+def _must_not_be_text(node: Expression, operands: tuple[Expression, ...]) -> tuple[Expression, ...]:
+    if node.operator in _TAKE_TEXT:
+        return ()
+    # A list of texts can be indexed, but only by numbers.
+    numeric = operands[1:] if node.operator == "index" else operands
+    return tuple(operand for operand in numeric if operand.operator in ("name", "text", "index"))
 
 
 def _operands(node: Expression) -> tuple[Expression, ...]:

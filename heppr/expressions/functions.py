@@ -56,20 +56,20 @@ class Function(NamedTuple):
     takes_more: bool = False
 
 
-def _each(function: Callable[..., Flat], arguments: int = 1, *, takes_more: bool = False) -> Function:
+def _elementwise(function: Callable[..., Flat], arguments: int = 1, *, takes_more: bool = False) -> Function:
     return Function(partial(elementwise, function), arguments, takes_more)
 
 
 def _ufunc(function: np.ufunc) -> Function:
-    return _each(partial(function, dtype=np.float64), function.nin)
+    return _elementwise(partial(function, dtype=np.float64), function.nin)
 
 
 def _exact(function: np.ufunc) -> Function:
-    return _each(partial(operators.arithmetic, function), function.nin)
+    return _elementwise(partial(operators.arithmetic, function), function.nin)
 
 
 def _formula(function: Callable[..., Flat], arguments: int = 1, *, takes_more: bool = False) -> Function:
-    return _each(lambda *values: function(*map(as_float, values)), arguments, takes_more=takes_more)
+    return _elementwise(lambda *values: function(*map(as_float, values)), arguments, takes_more=takes_more)
 
 
 def _special(name: str, *values: Flat) -> Flat:
@@ -141,22 +141,22 @@ def flag(values: Flat) -> Flat:
 
 
 OPERATORS: dict[str, Function] = {
-    **{sign: _each(partial(operators.compare, sign), 2) for sign in COMPARISONS},
+    **{sign: _elementwise(partial(operators.compare, sign), 2) for sign in COMPARISONS},
     "+": _exact(np.add),
     "-": _exact(np.subtract),
     "*": _exact(np.multiply),
     "/": _exact(np.divide),
-    "%": _each(operators.remainder, 2),
-    "^": _each(operators.power, 2),
-    "&": _each(partial(operators.bitwise, np.bitwise_and), 2),
-    "|": _each(partial(operators.bitwise, np.bitwise_or), 2),
-    "<<": _each(partial(operators.bitwise, np.left_shift), 2),
-    ">>": _each(partial(operators.bitwise, np.right_shift), 2),
-    "&&": _each(lambda left, right: truth(left) & truth(right), 2),
-    "||": _each(lambda left, right: truth(left) | truth(right), 2),
-    "!": _each(lambda values: np.logical_not(truth(values))),
-    "~": _each(operators.invert),
-    "negative": _each(operators.negative),
+    "%": _elementwise(operators.remainder, 2),
+    "^": _elementwise(operators.power, 2),
+    "&": _elementwise(partial(operators.bitwise, np.bitwise_and), 2),
+    "|": _elementwise(partial(operators.bitwise, np.bitwise_or), 2),
+    "<<": _elementwise(partial(operators.bitwise, np.left_shift), 2),
+    ">>": _elementwise(partial(operators.bitwise, np.right_shift), 2),
+    "&&": _elementwise(lambda left, right: truth(left) & truth(right), 2),
+    "||": _elementwise(lambda left, right: truth(left) | truth(right), 2),
+    "!": _elementwise(lambda values: np.logical_not(truth(values))),
+    "~": _elementwise(operators.invert),
+    "negative": _elementwise(operators.negative),
     "index": Function(lists.index, 2, takes_more=True),
     "present": Function(lists.present, 2, takes_more=True),
 }
@@ -172,20 +172,20 @@ FUNCTIONS: dict[str, Function] = {
     **{name: _ufunc(getattr(np, name)) for name in _AS_IN_NUMPY},
     **{name: _exact(getattr(np, name)) for name in ("floor", "ceil", "trunc", "rint", "fmod", "mod", "fmin", "fmax")},
     **{f"a{name}": _ufunc(getattr(np, f"arc{name}")) for name in _INVERSES},
-    **{name: _each(getattr(np, name)) for name in ("isnan", "isinf", "isfinite")},
+    **{name: _elementwise(getattr(np, name)) for name in ("isnan", "isinf", "isfinite")},
     **{name: _formula(partial(_special, name)) for name in ("erf", "erfc")},
-    "abs": _each(operators.absolute),
-    "double": _each(as_float),
+    "abs": _elementwise(operators.absolute),
+    "double": _elementwise(as_float),
     "sign": _formula(lambda values: np.sign(values) + (values == 0)),
     "signum": _ufunc(np.sign),
-    "round": _each(_round_away),
-    "min": _each(partial(_extreme, np.minimum), 2, takes_more=True),
-    "max": _each(partial(_extreme, np.maximum), 2, takes_more=True),
+    "round": _elementwise(_round_away),
+    "min": _elementwise(partial(_extreme, np.minimum), 2, takes_more=True),
+    "max": _elementwise(partial(_extreme, np.maximum), 2, takes_more=True),
     "argmax": _formula(partial(_position_of_extreme, np.fmax), takes_more=True),
     "argmin": _formula(partial(_position_of_extreme, np.fmin), takes_more=True),
     "clip": _formula(lambda values, low, high: np.minimum(np.maximum(values, low), high), 3),
-    "where": _each(operators.where, 3),
-    "flag": _each(flag),
+    "where": _elementwise(operators.where, 3),
+    "flag": _elementwise(flag),
     "sigmoid": _formula(lambda values: 1 / (1 + np.exp(-values))),
     "logit": _formula(lambda values: np.log(values / (1 - values))),
     "Phi_mpi_pi": _formula(_wrap_angle),
@@ -198,7 +198,7 @@ FUNCTIONS: dict[str, Function] = {
     "MinIf$": Function(partial(_reduce_if, np.minimum), 2),
     "Length$": Function(_count),
     "len": Function(lists.count_outer),
-    "Alt$": _each(_alternative, 2),
+    "Alt$": _elementwise(_alternative, 2),
     "Sum": Function(one_list.total),
     "Mean": Function(one_list.mean),
     "Any": Function(one_list.any_true),

@@ -14,7 +14,7 @@ from heppr.errors import ExpressionError
 from heppr.expressions import builders
 from heppr.expressions.idioms import without_keywords
 from heppr.expressions.mistakes import diagnose, locate
-from heppr.expressions.tree import POSITIONS, Expression, check_size, is_disputed
+from heppr.expressions.tree import NESTING_STEPS, POSITIONS, Expression, check_size, is_disputed
 
 _GRAMMAR = r"""
 ?start: either
@@ -223,7 +223,7 @@ def read(text: str) -> Expression:
         parser = _parser().parse_interactive(text)
         for token in parser.iter_parse():
             position = token.start_pos or 0
-            nesting += (token in ("(", "[")) - (token in (")", "]"))
+            nesting += NESTING_STEPS.get(token, 0)
             check_size(nesting=nesting)
         return parser.feed_eof().expression
     except ExpressionError as error:

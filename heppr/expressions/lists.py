@@ -14,6 +14,7 @@ from heppr.expressions.operators import BOOLEAN_OR_MISSING, Flat, blank, float_t
 Value: TypeAlias = Any
 """A column, or a numpy scalar for a constant."""
 
+_NEUTRAL: dict[np.ufunc, float] = {np.add: 0.0, np.maximum: -np.inf, np.minimum: np.inf}
 _MASK_OF_EVENTS = (
     "The condition in the brackets has one value for each event, so it cannot choose among objects. To select events,"
     " put it under 'cut'. To take it as the position 0 or 1, write x[int(condition)]."
@@ -199,7 +200,7 @@ def reduce(operation: np.ufunc, value: Value) -> Flat:
 
 def reduce_if(operation: np.ufunc, value: Value, passes: Value) -> Flat:
     """Like `reduce`, over the values that pass."""
-    neutral = np.float64(0 if operation is np.add else -np.inf if operation is np.maximum else np.inf)
+    neutral = np.float64(_NEUTRAL[operation])
     candidates = elementwise(where, passes, value, neutral)
     passing = elementwise(lambda passed, values: np.broadcast_to(passed, values.shape), passes, candidates)
     return np.where(reduce(np.add, passing), reduce(operation, candidates), 0.0)[()]

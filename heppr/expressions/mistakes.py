@@ -55,7 +55,7 @@ def locate(message: str, text: str, position: int) -> str:
           ^
     """
     start, stop = max(position - _CONTEXT, 0), position + _CONTEXT
-    before = "..." * (start > 0) + text[start:position]
-    line = before + text[position:stop] + "..." * (stop < len(text))
-    line = "".join(character if character.isprintable() else " " for character in line)
+    before = text[start:position] if start == 0 else f"...{text[start:position]}"
+    after = text[position:stop] if stop >= len(text) else f"{text[position:stop]}..."
+    line = "".join(character if character.isprintable() else " " for character in before + after)
     return f"{message} At character {position + 1} of:\n    {line}\n    {' ' * len(before)}^"

@@ -38,8 +38,9 @@ def as_float(values: Flat) -> Flat:
 
 def truth(values: Flat) -> Flat:
     """True for any number but 0. NaN is false."""
-    kind = values.dtype.kind
-    return values if kind == "b" else np.abs(values) > 0 if kind == "f" else values != 0
+    if values.dtype.kind == "b":
+        return values
+    return np.abs(values) > 0 if values.dtype.kind == "f" else values != 0
 
 
 def not_flags(values: Flat) -> Flat:
@@ -139,8 +140,9 @@ def arithmetic(operation: np.ufunc, *operands: Flat) -> Flat:
     """Compute in float64, but for the entries in which that would round an integer."""
     result = operation(*operands, dtype=np.float64)
     watched = [values for values in operands if _needs_extended(values)]
-    if all(_holds_integers(values) or (not values.ndim and values.is_integer()) for values in operands):
-        watched += [result] * _any_large(result)
+    are_integers = all(_holds_integers(values) or (not values.ndim and values.is_integer()) for values in operands)
+    if are_integers and _any_large(result):
+        watched.append(result)
     if not watched:
         return result
     large = reduce(np.logical_or, map(_is_large, watched))

@@ -25,8 +25,8 @@ def predicted(provider: Provider, output: int, inputs: Sequence[Expression], *, 
     """
     if not inputs:
         raise ExpressionError(f"The model {provider.name!r} has no inputs.")
-    for each in inputs:
-        check_is_column(each)
+    for expression in inputs:
+        check_is_column(expression)
     content = provider.fingerprint or _unrepeatable.setdefault(provider, uuid4().hex)
     model = Expression("model", tuple(inputs), f"{provider.name} {content}", provider)
     name = name or (f"{provider.name}[{output}]" if output else provider.name)
@@ -64,7 +64,7 @@ class Predictions:
         if outputs is not None and not len(new):
             return outputs[rows]
         is_all = len(new) == len(rows)
-        found = predict(node.provider, *(columns if is_all else [each[new] for each in columns]))
+        found = predict(node.provider, *(columns if is_all else [column[new] for column in columns]))
         if len(new):
             outputs = np.empty((self._length, found.shape[1]), found.dtype) if outputs is None else outputs
             outputs[rows[new]], known[rows[new]] = found, True

@@ -40,7 +40,7 @@ def _readings(text: str) -> tuple[str, ...]:
                 spelling = "".join(tokens[start:stop])
                 if re.fullmatch(r"\w.*[\w)\]]", spelling) and _is_balanced(spelling):
                     found.append(spelling)
-    return tuple(each for each in dict.fromkeys(found) if _WORD.search(each) and not _is_name(each))
+    return tuple(candidate for candidate in dict.fromkeys(found) if _WORD.search(candidate) and not _is_name(candidate))
 
 
 def _is_balanced(text: str) -> bool:

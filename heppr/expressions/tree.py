@@ -14,9 +14,11 @@ from weakref import WeakValueDictionary
 
 from heppr.columns import Array
 from heppr.errors import ExpressionError
+from heppr.remember import cached
 
 MAX_NESTING = 200
 MAX_LENGTH = 100_000
+NESTING_STEPS = {"(": 1, "[": 1, ")": -1, "]": -1}
 
 PLAIN_NAME = r"[^\W\d]\w*(?:\.\w+)*"
 KEYWORDS = frozenset({"and", "or", "not", "if", "else"})
@@ -42,7 +44,7 @@ class Provider(Protocol):
 
     @property
     def fingerprint(self) -> str | None:
-        """Text that changes with whatever changes the values, or None if there is no telling."""
+        """Text that changes with whatever changes the values, or None if that cannot be known."""
 
     def predict(self, columns: Sequence[Array], /) -> Array:
         """Return a row of outputs for each entry of the columns, which are flat, numeric and not empty."""
@@ -73,20 +75,6 @@ class Expression:
         The characters of the canonical text, and the depth of its brackets.
     """
 
-    __slots__ = (
-        "__weakref__",
-        "_remembered",
-        "arguments",
-        "has_model",
-        "is_boolean",
-        "label",
-        "length",
-        "nesting",
-        "operator",
-        "provider",
-        "uses_position",
-    )
-
     operator: str
     arguments: tuple[Expression, ...]
     label: str
@@ -96,7 +84,6 @@ class Expression:
     provider: Provider | None
     has_model: bool
     uses_position: bool
-    _remembered: dict[str, Any]
 
     def __new__(
         cls, operator: str, arguments: tuple[Expression, ...] = (), label: str = "", provider: Provider | None = None
@@ -111,7 +98,6 @@ class Expression:
         define("provider", provider)
         define("has_model", provider is not None or any(argument.has_model for argument in arguments))
         define("uses_position", operator in POSITIONS or any(argument.uses_position for argument in arguments))
-        define("_remembered", {})
         joins_booleans = operator in ("&", "|") and all(argument.is_boolean for argument in arguments)
         define("is_boolean", joins_booleans or operator in _PREDICATES)
         length, nesting = _measure(_pieces(node))
@@ -131,10 +117,9 @@ class Expression:
         rows = [(node.operator, [position[a] for a in node.arguments], node.label, node.provider) for node in position]
         return _from_rows, (rows,)
 
+    @cached
     def __str__(self) -> str:
-        if "text" not in self._remembered:
-            self._remembered["text"] = _write(self, _pieces)
-        return self._remembered["text"]
+        return _write(self, _pieces)
 
     def __repr__(self) -> str:
         return f"parse({str(self)!r})"
@@ -163,22 +148,16 @@ def walk(
     return list(done)
 
 
+@cached
 def names(expression: Expression) -> frozenset[str]:
     """Return every name that the expression reads, with those that may be constants, such as ``pi``."""
-    remembered = expression._remembered
-    if "names" not in remembered:
-        remembered["names"] = frozenset(node.label for node in walk(expression) if node.operator == "name")
-    return remembered["names"]
+    return frozenset(node.label for node in walk(expression) if node.operator == "name")
 
 
+@cached
 def fingerprint(expression: Expression) -> str:
     """Return text that changes with anything in the expression, a model's inputs and content too."""
-    if not expression.has_model:
-        return str(expression)
-    remembered = expression._remembered
-    if "fingerprint" not in remembered:
-        remembered["fingerprint"] = _write(expression, _complete_pieces)
-    return remembered["fingerprint"]
+    return _write(expression, _complete_pieces) if expression.has_model else str(expression)
 
 
 def has_model(expression: Expression) -> bool:
@@ -224,7 +203,7 @@ def _measure(pieces: Iterable[str | Expression]) -> tuple[int, int]:
     for piece in pieces:
         if isinstance(piece, str):
             length += len(piece)
-            level += (piece in ("(", "[")) - (piece in (")", "]"))
+            level += NESTING_STEPS.get(piece, 0)
         else:
             length += piece.length
             nesting = max(nesting, level + piece.nesting)

@@ -16,7 +16,7 @@ _MOST_LISTED = 8
 
 
 @dataclass
-class Key:
+class YamlKey:
     """A key with a value on its line, or with items below it that each have a comment.
 
     Attributes
@@ -49,19 +49,19 @@ class Draft:
     """A configuration's keys, and a sentence that says what the file was taken for."""
 
     title: str
-    keys: list[Key] = field(default_factory=list)
+    keys: list[YamlKey] = field(default_factory=list)
 
     def add(self, key: str, value: Any, note: str = "") -> None:
         """Add a key, with a comment beside it."""
-        self.keys.append(Key(key, value, note))
+        self.keys.append(YamlKey(key, value, note))
 
     def add_list(self, key: str, items: Iterable[Any], note: str = "", *, is_makeshift: bool = False) -> None:
         """Add a key with one item on each line."""
-        self.keys.append(Key(key, None, note, [(item, "") for item in items], is_makeshift=is_makeshift))
+        self.keys.append(YamlKey(key, None, note, [(item, "") for item in items], is_makeshift=is_makeshift))
 
     def add_mapping(self, key: str, items: list[tuple[dict[str, Any], str]]) -> None:
         """Add a key with one inner key and its comment on each line."""
-        self.keys.append(Key(key, items=list(items), is_mapping=True))
+        self.keys.append(YamlKey(key, items=list(items), is_mapping=True))
 
     def add_item(self, item: Any, note: str = "") -> None:
         """Add an item to the last list."""
@@ -77,9 +77,9 @@ class Draft:
 
     def with_first_key(self, key: str, value: Any, note: str = "") -> "Draft":
         """Return the draft with one more key at its top."""
-        return Draft(self.title, [Key(key, value, note), *self.keys])
+        return Draft(self.title, [YamlKey(key, value, note), *self.keys])
 
-    def find(self, name: str) -> Key | None:
+    def find(self, name: str) -> YamlKey | None:
         """Return a key, if the draft has it."""
         return next((key for key in self.keys if key.name == name), None)
 

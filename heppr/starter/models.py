@@ -13,7 +13,7 @@ from heppr.io.models import formats
 from heppr.io.models.inputs import columns_with_spaces, own_inputs
 from heppr.io.models.trained import count_outputs, name_outputs
 from heppr.starter import clues
-from heppr.starter.draft import BLANK, Draft, Key, column, listed, variable
+from heppr.starter.draft import BLANK, Draft, YamlKey, column, listed, variable
 from heppr.starter.preview import Preview, flat
 from heppr.starter.weights import guess_weight
 
@@ -21,7 +21,7 @@ _REGRESSION = re.compile(r"regression|reg:(?!logistic)")
 
 
 @dataclass(frozen=True)
-class Model:
+class ProposedModel:
     """A model's name and keys in the configuration, and the expressions of its outputs."""
 
     name: str
@@ -31,9 +31,9 @@ class Model:
     is_regression: bool
 
 
-def read_models(paths: Sequence[str], columns: Collection[str]) -> list[Model]:
+def read_models(paths: Sequence[str], columns: Collection[str]) -> list[ProposedModel]:
     """Name each model after its file, and check its inputs against the columns that the files have."""
-    models: list[Model] = []
+    models: list[ProposedModel] = []
     for path in paths:
         name = re.sub(r"\W", "_", Path(path).name.partition(".")[0], flags=re.ASCII)
         name = name if name[:1].isalpha() else f"model_{name}"
@@ -43,7 +43,7 @@ def read_models(paths: Sequence[str], columns: Collection[str]) -> list[Model]:
     return models
 
 
-def _read(path: str, name: str, columns: Collection[str]) -> Model:
+def _read(path: str, name: str, columns: Collection[str]) -> ProposedModel:
     with formats.blaming(f"the model in {path}"):
         predictor = formats.read(Path(path)).predictor
         count = predictor.input_count
@@ -60,7 +60,7 @@ def _read(path: str, name: str, columns: Collection[str]) -> Model:
         lacking = (text for text, found in zip(own, inputs, strict=True) if found == BLANK)
         keys["inputs"], note = inputs, f"the files have no column for {listed(lacking)}"
     expressions = [output if output.startswith(f"{name}[") else column(output) for output in outputs]
-    return Model(name, keys, note, expressions, _REGRESSION.search(predictor.kind) is not None)
+    return ProposedModel(name, keys, note, expressions, _REGRESSION.search(predictor.kind) is not None)
 
 
 def _input(text: str, alternative: str, columns: Collection[str], replaces_spaces: bool) -> str:
@@ -88,7 +88,7 @@ def propose_target(preview: Preview) -> Draft:
     return draft
 
 
-def add_models(draft: Draft, models: Sequence[Model]) -> None:
+def add_models(draft: Draft, models: Sequence[ProposedModel]) -> None:
     """Declare the models, and put their outputs first among the scores."""
     if classes := draft.find("classes"):
         _score_classes(draft, classes, models)
@@ -99,13 +99,13 @@ def add_models(draft: Draft, models: Sequence[Model]) -> None:
     draft.add_mapping("models", [({model.name: model.keys}, model.note) for model in models])
 
 
-def _one_score(model: Model) -> tuple[Any, str]:
+def _one_score(model: ProposedModel) -> tuple[Any, str]:
     if len(model.outputs) == 1:
         return variable(model.outputs[0]), ""
     return {"name": model.name, "expression": BLANK}, f"one or a formula of {listed(model.outputs)}"
 
 
-def _score_classes(draft: Draft, classes: Key, models: Sequence[Model]) -> None:
+def _score_classes(draft: Draft, classes: YamlKey, models: Sequence[ProposedModel]) -> None:
     samples = [sample for sample, _ in classes.items]
     labels = [sample["name"] for sample in samples]
     classifiers = [
@@ -120,14 +120,14 @@ def _score_classes(draft: Draft, classes: Key, models: Sequence[Model]) -> None:
         draft.add_item({"name": "stored scores", "scores": stored}, "guessed: the scores in the files")
 
 
-def _by_class(model: Model, labels: list[str]) -> dict[str, str]:
+def _by_class(model: ProposedModel, labels: list[str]) -> dict[str, str]:
     by_name = {label: column(f"{model.name}.{label}") for label in labels}
     if set(by_name.values()) <= set(model.outputs):
         return by_name
     return dict(zip(labels, model.outputs if len(model.outputs) == len(labels) else [BLANK] * len(labels), strict=True))
 
 
-def _outputs_note(model: Model, labels: list[str]) -> str:
+def _outputs_note(model: ProposedModel, labels: list[str]) -> str:
     if len(model.outputs) == len(labels):
         return "guessed: which output is which class"
     return f"for {len(labels)} classes it has the outputs {listed(model.outputs)}"

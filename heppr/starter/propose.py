@@ -53,7 +53,7 @@ def propose_config(*paths: str | None) -> str:
     return "".join(f"# {line}\n" for line in head) + f"\n{body}\n"
 
 
-def _for_one(given: Survey, trained: list[models.Model]) -> Draft:
+def _for_one(given: Survey, trained: list[models.ProposedModel]) -> Draft:
     is_regression = any(model.is_regression for model in trained)
     draft = (
         _in_one_tree(given, *_KNOWN_LAYOUTS)
