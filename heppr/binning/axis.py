@@ -65,7 +65,7 @@ class Axis:
         return cls(starts, _unsplit(starts), cells=cells)
 
     @cached_property
-    def _table(self) -> tuple[Array, Array]:
+    def table(self) -> tuple[Array, Array]:
         """The base and shift of each cell, in the order of their bits. The sum with a base wraps at 32 bits."""
         heads, counts, shift = _runs_of(self.cells)
         base = np.cumsum(counts) - counts - (CELL_STARTS[heads] >> shift)
@@ -135,7 +135,8 @@ class Axis:
         return first, np.minimum(np.append(first[1:] - 1, INFINITY_KEY), INFINITY_KEY)
 
     @cached_property
-    def _is_split(self) -> Array:
+    def is_split(self) -> Array:
+        """Whether each slot hands its entries on."""
         return self.splits >= 0
 
     def slots(self, keys: Integers) -> Array:
@@ -144,21 +145,26 @@ class Axis:
             # Bisection in a long table is far quicker for keys that come in order.
             order = np.argsort(keys) if self.size > _LONG else slice(None)
             slots = np.empty(len(keys), np.int64)
-            slots[order] = np.searchsorted(self.starts[: self.size - self._added], keys[order], side="right") - 1
+            slots[order] = np.searchsorted(self.first_starts, keys[order], side="right") - 1
         else:
             # Indices are in range by construction, and "wrap" is the mode that checks them fastest.
             cells = (keys.view(np.uint64) >> CELL_SHIFT).view(np.int64)
-            slots, shifts = (each.take(cells, mode="wrap") for each in self._table)
+            slots, shifts = (column.take(cells, mode="wrap") for column in self.table)
             cells[:] = shifts
             slots += np.right_shift(keys, cells, out=cells).astype(np.int32)
         if self.rules.size:
-            rows = self._is_split.take(slots, mode="wrap").nonzero()[0]
+            rows = self.is_split.take(slots, mode="wrap").nonzero()[0]
             while len(rows):
                 low, high, shift, base = self.rules.take(self.splits.take(slots.take(rows)), axis=1)
                 finer = base + (np.minimum(np.maximum(keys.take(rows), low), high) >> shift)
                 slots[rows] = finer
-                rows = rows.compress(self._is_split.take(finer))
+                rows = rows.compress(self.is_split.take(finer))
         return slots
+
+    @cached_property
+    def first_starts(self) -> Integers:
+        """The first key of each slot that no split has added, rising."""
+        return self.starts[: self.size - self._added]
 
     @property
     def _added(self) -> int:

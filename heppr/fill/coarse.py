@@ -16,7 +16,9 @@ from heppr.binning.layout import Coarse, Layout
 from heppr.columns import Array, Integers
 from heppr.digest import digest
 from heppr.expressions import Expression
-from heppr.fill.requests import CHOSEN, Record, Request, fill_slots, new_histogram
+from heppr.fill.kernels.adding import add_weights, new_histogram
+from heppr.fill.kernels.locating import bins_between
+from heppr.fill.requests import CHOSEN, Record, Request
 from heppr.fill.selection import Selection, Weights
 from heppr.metrics.paired import BLOCKS
 
@@ -27,7 +29,7 @@ _of_edges = lru_cache(maxsize=256)(Coarse.of_edges)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Binned(Request):
+class CoarseRequest(Request):
     """A request whose bins are about `steps` of its axis's edges, or else lie between given `edges`.
 
     The last dimension of its arrays runs from the highest bin to that of NaN, and ``lowest`` has each bin's lower edge.
@@ -53,14 +55,14 @@ class Binned(Request):
 
     def located(self, selection: Selection) -> Array:
         """Return each entry's bin, counted from that of NaN."""
-        return self.bins.of_slot.take(selection.located(self.value, self.bins.axis)[1], mode="wrap")
+        return selection.binned(self.value, self.bins)
 
     def finished(self, record: Record) -> Record:
         return {name: values[..., ::-1] for name, values in record.items()} | {"lowest": self.bins.lowest}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Histogram(Binned):
+class Histogram(CoarseRequest):
     """Σw and Σw² of a variable, or of a score under a variation that moves entries."""
 
     @property
@@ -71,14 +73,14 @@ class Histogram(Binned):
         return new_histogram(self.bin_count, bh.storage.Weight())
 
     def fill(self, sums: bh.Histogram[Any], selection: Selection, weights: Weights) -> None:
-        fill_slots(sums, self.located(selection), weight=weights.values)
+        add_weights(sums, self.located(selection), weights.values)
 
     def record(self, sums: bh.Histogram[Any]) -> Record:
         return {"weights": sums.view()["value"], "squares": sums.view()["variance"]}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class _Rows(Binned):
+class _Rows(CoarseRequest):
     """A coarse histogram in each of several rows."""
 
     @property
@@ -93,10 +95,12 @@ class _Rows(Binned):
     def _rows(self, selection: Selection) -> Integers: ...
 
     def fill(self, sums: bh.Histogram[Any], selection: Selection, weights: Weights) -> None:
-        rows = selection.remember((type(self), self._divided_by), lambda: self._rows(selection).astype(np.int32))
+        rows = selection.remember(
+            (type(self), self._divided_by), lambda: self._rows(selection).astype(np.int32, copy=False)
+        )
         cells = rows * np.int32(self.bin_count)
         cells += self.located(selection)
-        fill_slots(sums, cells, weight=weights.values)
+        add_weights(sums, cells, weights.values)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -137,12 +141,7 @@ class Slices(_Rows):
         return new_histogram(self._shape[0] * self._shape[1], bh.storage.Weight())
 
     def _rows(self, selection: Selection) -> Array:
-        values = selection.values(self.variable)
-        # For the few edges that a figure has, comparing with each is several times faster than bisection.
-        rows = np.isnan(values).view(np.uint8) * np.uint8(len(self._row_edges) + 1)
-        for edge in self._row_edges:
-            rows += (values >= edge).view(np.uint8)
-        return rows
+        return bins_between(selection.values(self.variable), self._row_edges)
 
     def record(self, sums: bh.Histogram[Any]) -> Record:
         view = sums.view()

@@ -23,7 +23,7 @@ _OWN_COPIES = 24 << 20
 
 
 @dataclass(frozen=True)
-class Job:
+class Workload:
     """What a worker needs to know, apart from which pieces are its own. The requests have names of the caller's."""
 
     requests: Mapping[str, Request]
@@ -39,7 +39,7 @@ class Span(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class Delivery:
     """By request, the record of some pieces and their spans; and by path, why others could not be read."""
 
     records: dict[str, tuple[Record, list[Span]]] = field(default_factory=dict)
@@ -70,10 +70,15 @@ class Filling:
     """
 
     def __init__(
-        self, job: Job, pieces: Sequence[Piece], readers: Readers, deliver: Callable[[Outcome], None], threads: int = 1
+        self,
+        workload: Workload,
+        pieces: Sequence[Piece],
+        readers: Readers,
+        deliver: Callable[[Delivery], None],
+        threads: int = 1,
     ) -> None:
         self.queue = deque(pieces)
-        self._job, self._readers, self._deliver, self._threads = job, readers, deliver, threads
+        self._workload, self._readers, self._deliver, self._threads = workload, readers, deliver, threads
         self._left = Counter(name for piece in pieces for name in piece.names)
         self._left_of_file = Counter(piece.share.file for piece in pieces)
         self._open: dict[str, dict[int, _Open]] = {}
@@ -92,9 +97,9 @@ class Filling:
             try:
                 span = self._read(piece, opened, stop)
             except BadFileError as error:
-                if not self._job.skip_bad_files:
+                if not self._workload.skip_bad_files:
                     raise
-                self._deliver(Outcome(bad={piece.share.file.path: str(error)}))
+                self._deliver(Delivery(bad={piece.share.file.path: str(error)}))
                 span = Span(piece.share, 0, 0)
             if span is None:
                 return
@@ -104,7 +109,7 @@ class Filling:
                 return
 
     def _begin(self, piece: Piece, thread: int) -> list[list[_Open]]:
-        requests = [self._job.requests[name] for name in piece.names]
+        requests = [self._workload.requests[name] for name in piece.names]
         copies = ceil(self._threads * _OWN_COPIES / max(sum(request.size for request in requests), 1) - 1e-9)
         copy, opened = thread % max(min(self._threads, copies), 1), []
         for name, request in zip(piece.names, requests, strict=True):
@@ -114,12 +119,12 @@ class Filling:
         self._reading.update(piece.names)
         by_cut: dict[Expression | None, list[_Open]] = {None: []}
         # Requests for one value follow each other, and find its bins only once.
-        for each in sorted(opened, key=lambda each: str(each.request.value)):
-            by_cut.setdefault(each.request.cut, []).append(each)
+        for item in sorted(opened, key=lambda item: str(item.request.value)):
+            by_cut.setdefault(item.request.cut, []).append(item)
         return list(by_cut.values())
 
     def _read(self, piece: Piece, opened: list[list[_Open]], stop: threading.Event) -> Span | None:
-        columns = frozenset().union(*(each.request.columns for group in opened for each in group))
+        columns = frozenset().union(*(item.request.columns for group in opened for item in group))
         first = last = None
         with self._readers.lend(piece.share.file) as reader:
             for block in blocks_of(reader, piece, columns, _CHUNK_ENTRIES):
@@ -154,40 +159,39 @@ class Filling:
             with self._lock:
                 copies, spans = self._open.pop(name, {}), self._spans.pop(name, [])
             if copies:
-                request = self._job.requests[name]
-                record = reduce(request.merged, (request.record(each.sums) for each in copies.values()))
-                self._deliver(Outcome({name: (record, spans)}))
+                request = self._workload.requests[name]
+                record = reduce(request.merged, (request.record(copy.sums) for copy in copies.values()))
+                self._deliver(Delivery({name: (record, spans)}))
 
 
 def _fill(block: Block, opened: list[_Open]) -> None:
-    together: dict[Hashable, tuple[Selection, Weights, list[_Open]]] = {}
-    for each in opened:
-        request = each.request
+    batches: dict[Hashable, list[_Open]] = {}
+    for item in opened:
+        request = item.request
         selection, weights = weigh(block, request)
         if not selection.length:
             continue
-        if request.companions == id(request):
-            with each.lock:
-                request.fill(each.sums, selection, weights)
+        if request.batch_key is None:
+            with item.lock:
+                request.fill(item.sums, selection, weights)
         else:
-            together.setdefault((type(request), selection, request.companions), (selection, weights, []))[2].append(
-                each
-            )
-    for selection, weights, group in together.values():
+            batches.setdefault((type(request), selection, request.batch_key), []).append(item)
+    for batch in batches.values():
+        first = batch[0].request
         with ExitStack() as locks:
-            for each in sorted(group, key=lambda each: id(each.lock)):
-                locks.enter_context(each.lock)
-            group[0].request.fill_together([(each.request, each.sums) for each in group], selection, weights)
+            for item in sorted(batch, key=lambda item: id(item.lock)):
+                locks.enter_context(item.lock)
+            first.fill_together([(item.request, item.sums) for item in batch], *weigh(block, first))
 
 
-def fill_pieces(job: Job, pieces: Sequence[Piece]) -> Outcome:
+def fill_pieces(workload: Workload, pieces: Sequence[Piece]) -> Delivery:
     """Read some pieces in the calling thread. This is the task that an executor runs."""
-    total = Outcome()
+    total = Delivery()
 
-    def gather(outcome: Outcome) -> None:
-        total.records |= outcome.records
-        total.bad |= outcome.bad
+    def gather(delivery: Delivery) -> None:
+        total.records |= delivery.records
+        total.bad |= delivery.bad
 
     with closing(Readers(1)) as readers:
-        Filling(job, pieces, readers, gather).work(0, threading.Event(), lambda _: None)
+        Filling(workload, pieces, readers, gather).work(0, threading.Event(), lambda _: None)
     return total

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import Any, Self
 
 import boost_histogram as bh
 import numpy as np
 
 from heppr.binning.axis import Axis
-from heppr.binning.keys import to_keys
+from heppr.binning.keys import to_keys, to_scores
 from heppr.binning.layout import Layout
 from heppr.columns import Array, Floats, Integers
-from heppr.fill.requests import CHOSEN, Record, Request, fill_slots, new_histogram
+from heppr.fill.kernels import adding
+from heppr.fill.kernels.locating import locate
+from heppr.fill.requests import CHOSEN, Record, Request
 from heppr.fill.selection import Selection, Weights
 
 SUMS = ("weights", "squares", "entries", "negative", "negative_entries")
@@ -29,7 +30,12 @@ _LIMITS = np.iinfo(np.int64)
 class _Sums:
     few: list[tuple[Integers, Floats | None]] | None = field(default_factory=list)
     """The keys and weights of the entries, for as long as they are few."""
-    parts: dict[str, bh.Histogram[Any]] = field(default_factory=dict)
+    unweighted: bh.Histogram[Any] | None = None
+    """The number of entries that have no weight."""
+    weighted: bh.Histogram[Any] | None = None
+    """Σw, Σw² and the number of the others."""
+    negative: bh.Histogram[Any] | None = None
+    """Σ|w| and the number of those whose weight is negative."""
     extremes: Integers | None = None
     bits: int = 0
 
@@ -38,10 +44,8 @@ class _Sums:
 class Fine(Request):
     """The score on its fine axis. The record holds only the bins that have entries, so a small sample costs little.
 
-    It has plain counts for entries without a weight, and a profile of |w| for each sign of the others. At little more
-    than the cost of a weighted fill, a profile gives the number of entries as well as Σw and Σw². It also records
-    either each bin's extreme keys or, far more cheaply, which bits any key had, since that shows scores of single
-    precision.
+    It also records either each bin's extreme keys or, more cheaply, which bits any key had, since that shows scores of
+    single precision.
     """
 
     axis: Axis = field(default=None, metadata=CHOSEN)  # type: ignore[assignment]
@@ -65,32 +69,31 @@ class Fine(Request):
             few, sums.few = sums.few, None
             for keys, values in few:
                 earlier = Weights(np.ones(len(keys)) if values is None else values, unit=values is None)
-                self._add(sums, keys, self.axis.slots(keys), earlier)
+                self._add(sums, *locate(to_scores(keys), self.axis), earlier)
         self._add(sums, *selection.located(self.value, self.axis), weights)
 
-    def _add(self, sums: _Sums, keys: Integers, slots: Integers, weights: Weights) -> None:
+    def _add(self, sums: _Sums, keys: Integers, slots: Array, weights: Weights) -> None:
+        size = self.axis.size
         if weights.unit:
-            if not sums.parts and len(slots) < self.axis.size:
-                # A sample with a small share of the entries is one of many. These cells start with one byte.
-                sums.parts["unit"] = new_histogram(self.axis.size, bh.storage.Unlimited())
-            fill_slots(self._part(sums, "unit"), slots)
+            if sums.unweighted is None:
+                # A sample with a small share of the entries is one of many. Its cells start with one byte.
+                storage = bh.storage.Unlimited() if len(slots) < size else bh.storage.Int64()
+                sums.unweighted = adding.new_histogram(size, storage)
+            sums.unweighted.fill(slots)
         else:
-            for name, (rows, values) in zip(("positive", "negative"), weights.by_sign, strict=False):
-                fill_slots(self._part(sums, name), slots if rows is None else slots.take(rows), sample=values)
-        if not self.axis.track:
+            if sums.weighted is None:
+                sums.weighted = adding.new_histogram(size, bh.storage.MultiCell(3))
+            adding.add_weights(sums.weighted, slots, weights.values)
+        if weights.lowest < 0:
+            if sums.negative is None:
+                sums.negative = adding.new_histogram(size, bh.storage.MultiCell(2))
+            adding.add_negative_weights(sums.negative, slots, weights.values)
+        if self.axis.track:
+            if sums.extremes is None:
+                sums.extremes = adding.no_extremes(size)
+            adding.widen_extremes(sums.extremes, slots, keys)
+        else:
             sums.bits |= int(np.bitwise_or.reduce(keys))
-            return
-        if sums.extremes is None:
-            sums.extremes = np.repeat([[_LIMITS.max], [_LIMITS.min]], self.axis.size, axis=1)
-        np.minimum.at(sums.extremes[0], slots, keys)
-        np.maximum.at(sums.extremes[1], slots, keys)
-
-    def _part(self, sums: _Sums, name: str) -> bh.Histogram[Any]:
-        if name not in sums.parts:
-            sums.parts[name] = new_histogram(
-                self.axis.size, bh.storage.Int64() if name == "unit" else bh.storage.Mean()
-            )
-        return sums.parts[name]
 
     def record(self, sums: _Sums) -> Record:
         """Return the filled slots, in rising order, with their sums."""
@@ -98,23 +101,20 @@ class Fine(Request):
             keys = np.concatenate([np.zeros(0, np.int64), *(keys for keys, _ in sums.few)])
             weights = np.concatenate([[], *(np.ones(len(keys)) if own is None else own for keys, own in sums.few)])
             return self.of_entries(dict(zip(_ENTRIES, (keys, weights), strict=True)))
-        cells = {name: np.asarray(each.view()) for name, each in sums.parts.items()}
-        cells = {name: each if name == "unit" else each.view(np.float64).reshape(-1, 3) for name, each in cells.items()}
-        filled = [(each if name == "unit" else each[:, 0]) > 0 for name, each in cells.items()]
-        slots = np.flatnonzero(reduce(np.logical_or, filled))
-        found: dict[str, Array] = {}
-        for name, each in cells.items():
-            if name == "unit":
-                part = dict.fromkeys(SUMS[:3], each.take(slots).astype(np.float64))
-            else:
-                entries, mean, deviations = each.take(slots, axis=0).T
-                weights = entries * mean
-                part = {"weights": weights, "squares": deviations + weights * mean, "entries": entries.copy()}
-                if name == "negative":
-                    part |= {"weights": -weights, "negative": weights, "negative_entries": part["entries"]}
-            found |= {key: found[key] + values if key in found else values for key, values in part.items()}
+        if sums.unweighted is None:
+            assert sums.weighted is not None
+            cells = adding.cells_of(sums.weighted)
+        else:
+            # With weights of 1, all three sums are the number of entries.
+            cells = np.broadcast_to(np.asarray(sums.unweighted.view())[:, None], (self.axis.size, 3))
+            if sums.weighted is not None:
+                cells = cells + adding.cells_of(sums.weighted)
+        slots = np.flatnonzero(cells[:, 2] > 0)
+        found = {name: cells[:, place][slots].astype(np.float64, copy=False) for place, name in enumerate(SUMS[:3])}
+        if sums.negative is not None:
+            found["negative"], found["negative_entries"] = adding.cells_of(sums.negative).T[:, slots].copy()
         if sums.extremes is not None:
-            found["lowest"], found["highest"] = sums.extremes.take(slots, axis=1)
+            found["lowest"], found["highest"] = sums.extremes.T[:, slots].copy()
         return found | {"slots": slots, "bits": np.array([sums.bits])}
 
     def entries_in(self, record: Record) -> Record | None:
@@ -124,7 +124,7 @@ class Fine(Request):
         keys, weights = (entries[name] for name in _ENTRIES)
         slots = self.axis.slots(keys)
         order = np.argsort(slots)
-        slots, keys, weights = (each.take(order) for each in (slots, keys, weights))
+        slots, keys, weights = slots.take(order), keys.take(order), weights.take(order)
         starts = np.flatnonzero(np.diff(slots, prepend=-1))
         terms = {"weights": weights, "squares": weights * weights, "entries": np.ones(len(keys))}
         if (negative := weights < 0).any():

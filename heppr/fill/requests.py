@@ -8,9 +8,6 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
 
-import boost_histogram as bh
-import numpy as np
-
 from heppr.binning.layout import Layout
 from heppr.columns import Array
 from heppr.digest import digest
@@ -48,7 +45,7 @@ class Request(ABC):
     @cached_property
     def expressions(self) -> tuple[Expression, ...]:
         """All that it evaluates."""
-        return tuple(each for item in fields(self) for each in _expressions_in(getattr(self, item.name)))
+        return tuple(found for item in fields(self) for found in _expressions_in(getattr(self, item.name)))
 
     @cached_property
     def columns(self) -> frozenset[str]:
@@ -58,17 +55,17 @@ class Request(ABC):
     @cached_property
     def uses_position(self) -> bool:
         """Whether it needs the number of the entry."""
-        return any(each.uses_position for each in self.expressions)
+        return any(expression.uses_position for expression in self.expressions)
 
     @cached_property
     def signature(self) -> dict[str, str]:
         """A digest of each thing that the configuration says of it."""
-        return {each.name: _digest(getattr(self, each.name)) for each in fields(self) if not each.metadata}
+        return {item.name: _digest(getattr(self, item.name)) for item in fields(self) if not item.metadata}
 
     @cached_property
     def fingerprint(self) -> str:
         """Text that is the same only for requests that give the same record from the same entries."""
-        chosen = [_digest(getattr(self, each.name)) for each in fields(self) if each.metadata == CHOSEN]
+        chosen = [_digest(getattr(self, item.name)) for item in fields(self) if item.metadata == CHOSEN]
         return digest(type(self).__name__, self.signature, chosen)
 
     @property
@@ -78,7 +75,7 @@ class Request(ABC):
 
     @property
     def working_bins(self) -> str:
-        """What else partial sums must share if they are to be added, such as edges that the record does not keep."""
+        """An extra key that must match to resume a fill, such as a digest of edges that the record does not keep."""
         return ""
 
     def laid_out(self, *layouts: Layout) -> Self:
@@ -91,9 +88,9 @@ class Request(ABC):
         return 0
 
     @property
-    def companions(self) -> Hashable:
-        """Requests on one selection that agree in this are filled together."""
-        return id(self)
+    def batch_key(self) -> Hashable | None:
+        """Requests of one kind on one selection go to `fill_together` if they have the same key, other than None."""
+        return None
 
     @abstractmethod
     def start(self) -> Any:
@@ -105,7 +102,7 @@ class Request(ABC):
 
     @classmethod
     def fill_together(cls, filled: Sequence[tuple[Self, Any]], selection: Selection, weights: Weights) -> None:
-        """Add the selected entries to the sums of all companions."""
+        """Add the selected entries to the sums of all requests with one `batch_key`."""
         for request, sums in filled:
             request.fill(sums, selection, weights)
 
@@ -142,8 +139,8 @@ def _expressions_in(value: object) -> Iterator[Expression]:
     if isinstance(value, Expression):
         yield value
     elif isinstance(value, tuple):
-        for each in value:
-            yield from _expressions_in(each)
+        for item in value:
+            yield from _expressions_in(item)
 
 
 def _digest(value: Any) -> str:
@@ -152,16 +149,3 @@ def _digest(value: Any) -> str:
     if isinstance(value, tuple):
         return digest(*map(_digest, value))
     return getattr(value, "fingerprint", None) or digest(value)
-
-
-def new_histogram(slots: int, storage: Any) -> bh.Histogram[Any]:
-    """Return a histogram that is filled with the numbers of its bins."""
-    return bh.Histogram(bh.axis.Integer(0, slots, underflow=False, overflow=False), storage=storage)
-
-
-def fill_slots(histogram: bh.Histogram[Any], slots: Array, **values: Any) -> None:
-    """Fill a histogram of `new_histogram`."""
-    if 8 * len(slots) > histogram.size > 1 << 13 and histogram.storage_type is not bh.storage.Unlimited:
-        # Decompression has pushed the bins out of the cache. One sweep brings them back far faster than random fills.
-        np.asarray(histogram.view()).view(np.int64)[::8].max()
-    histogram.fill(slots.astype(np.int32, copy=False), **values)

@@ -17,12 +17,12 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from heppr.errors import HepprError
-from heppr.fill.engine import Filling, Job, Outcome, fill_pieces
+from heppr.fill.engine import Delivery, Filling, Workload, fill_pieces
 from heppr.fill.pieces import Piece, Readers
 
 T = TypeVar("T")
 Done = Callable[[float], None]
-Deliver = Callable[[Outcome], None]
+Deliver = Callable[[Delivery], None]
 
 _SLOT_VARIABLES = ("PYTHON_CPU_COUNT", "SLURM_CPUS_PER_TASK", "NSLOTS", "PBS_NUM_PPN", "NCPUS", "LSB_DJOB_NUMPROC")
 _TASKS_PER_WORKER = 4
@@ -66,10 +66,10 @@ class Threads:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def fill(self, job: Job, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
+    def fill(self, workload: Workload, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
         """Read all pieces. Now and then, and if one fails, the sums so far are delivered, so that they can be kept."""
         threads = max(min(self.workers, len(pieces)), 1)
-        filling, stop = Filling(job, pieces, readers, deliver, threads), threading.Event()
+        filling, stop = Filling(workload, pieces, readers, deliver, threads), threading.Event()
         pool = ThreadPoolExecutor(threads)
         try:
             if threads > 1 and _size(pieces) < _SMALL_PIECE * len(pieces) and len(pieces) > _MANY_PIECES:
@@ -102,14 +102,14 @@ class Pool:
         """Call a function with each tuple of arguments."""
         return list(self.executor.map(function, *zip(*calls, strict=True))) if calls else []
 
-    def fill(self, job: Job, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
+    def fill(self, workload: Workload, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
         """Read all pieces."""
         waiting = iter(batches(pieces, self.workers))
-        running: dict[Future[Outcome], float] = {}
+        running: dict[Future[Delivery], float] = {}
         try:
             while True:
                 for batch in islice(waiting, 2 * self.workers - len(running)):
-                    running[self.executor.submit(fill_pieces, _part_of(job, batch), batch)] = _size(batch)
+                    running[self.executor.submit(fill_pieces, _part_of(workload, batch), batch)] = _size(batch)
                 if not running:
                     return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -137,16 +137,16 @@ class Cluster:
         results = {positions[key]: box.result for key, box in self._arrivals(futures)}
         return [results[position] for position in range(len(calls))]
 
-    def fill(self, job: Job, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
+    def fill(self, workload: Workload, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
         """Read all pieces."""
         # As a task's result, and unlike scattered data, the job outlives the workers that hold it.
-        shared = self.client.submit(_Opaque(_same, job), pure=False)
+        shared = self.client.submit(_Opaque(_same, workload), pure=False)
         # A cluster that adapts to its load may have few workers yet.
         tasks = batches(pieces, max(self.workers, 8))
         futures = [self.client.submit(_Opaque(fill_pieces, pieces=batch), shared, pure=False) for batch in tasks]
         sizes = {future.key: _size(batch) for future, batch in zip(futures, tasks, strict=True)}
-        for key, outcome in self._arrivals(futures):
-            deliver(outcome)
+        for key, delivery in self._arrivals(futures):
+            deliver(delivery)
             done(sizes[key])
 
     def _arrivals(self, futures: list[Any]) -> Iterator[tuple[Any, Any]]:
@@ -176,8 +176,8 @@ class Cluster:
                 self.client.cancel(futures)
 
 
-def _part_of(job: Job, pieces: Sequence[Piece]) -> Job:
-    return replace(job, requests={name: job.requests[name] for piece in pieces for name in piece.names})
+def _part_of(workload: Workload, pieces: Sequence[Piece]) -> Workload:
+    return replace(workload, requests={name: workload.requests[name] for piece in pieces for name in piece.names})
 
 
 class _Opaque:
@@ -196,8 +196,8 @@ def _boxed(function: Callable[..., Any], *arguments: Any) -> SimpleNamespace:
     return SimpleNamespace(result=function(*arguments))
 
 
-def _same(job: Job) -> Job:
-    return job
+def _same(workload: Workload) -> Workload:
+    return workload
 
 
 Runner = Threads | Pool | Cluster

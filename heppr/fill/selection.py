@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from pathlib import PurePath
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from heppr.binning.axis import Axis
-from heppr.binning.keys import to_keys
+from heppr.binning.layout import Coarse
 from heppr.columns import Array, Column, Floats, Integers, Jagged
 from heppr.errors import DataError, ExpressionError
-from heppr.expressions import Evaluator, Expression, as_cut, conjunction, conjuncts, names
-from heppr.fill.forms import form_of
+from heppr.expressions import Evaluator, Expression, as_cut, conjunction, conjuncts, factors, names, number
+from heppr.fill.kernels.locating import coarse_bins, locate
+from heppr.fill.kernels.picking import hashed, owning_events, passing_rows, pick_into, pick_items, product_of_rows
 from heppr.io import Chunk
 from heppr.remember import cached_property
 
 T = TypeVar("T")
 
 _LOCATIONS_KEPT = 4
+_ALL = slice(None)
 
 
 class Block:
@@ -32,7 +34,7 @@ class Block:
         self.evaluate = Evaluator(chunk.columns, chunk.length, chunk.start, offset)
         self._selections: dict[Expression | None, list[Selection]] = {}
         self._selected: dict[tuple[Expression | None, Expression], Selection] = {}
-        self._spread: dict[tuple[int, int], tuple[Array, Array]] = {}
+        self._owners: dict[Jagged, Integers] = {}
 
     def select(self, cut: Expression | None, entry: Expression) -> Selection:
         """Apply a cut to what `entry` has one value for: events, or the objects of a collection."""
@@ -59,19 +61,21 @@ class Block:
     def _lists(self) -> frozenset[str]:
         return frozenset(name for name, column in self.chunk.columns.items() if isinstance(column, Jagged))
 
+    def hashes_of(self, events: Integers) -> Array:
+        """Hash some events' file and position. The file's name, unlike its path, is the same wherever it lies."""
+        start = zlib.crc32(PurePath(self.origin.partition("?")[0]).name.encode(errors="replace")) << 30
+        return hashed(events + (start + self.chunk.start))
+
     @cached_property
     def event_hashes(self) -> Array:
-        """A hash of each event's file and position. The file's name, unlike its path, is the same wherever it lies."""
-        start = zlib.crc32(PurePath(self.origin.partition("?")[0]).name.encode(errors="replace")) << 30
-        return _mixed(np.arange(start + self.chunk.start, start + self.chunk.start + self.chunk.length))
+        """The hash of every event."""
+        return self.hashes_of(np.arange(self.chunk.length))
 
-    def spread(self, column: Array, objects: Jagged) -> Array:
-        """Carry each event's value to its objects, once for all the samples that are cut from this block."""
-        key = id(column), id(objects)
-        if key not in self._spread:
-            # The column is kept too, so that its id is not given to another.
-            self._spread[key] = column, objects.spread(column)
-        return self._spread[key][1]
+    def owners(self, objects: Jagged) -> Integers:
+        """Return the event of each object, once for all the samples that are cut from this block."""
+        if objects not in self._owners:
+            self._owners[objects] = owning_events(objects.offsets)
+        return self._owners[objects]
 
     def forget(self) -> None:
         """Free the selections, which refer back to the block."""
@@ -85,15 +89,16 @@ class Selection:
     def __init__(self, block: Block, cut: Expression | None, entry: Expression, objects: Jagged | None) -> None:
         self.block, self.objects, self._entry = block, objects, entry
         self._memory: dict[Hashable, Any] = {}
-        self._located: dict[tuple[Expression, Axis], tuple[Integers, Integers]] = {}
+        self._located: dict[tuple[Expression, Axis], tuple[Integers, Array]] = {}
         self.length = block.chunk.length if objects is None else len(objects.content)
         self._rows: Integers | None = None
         # A model in a cut sees only the entries that pass the rest of it.
         parts = conjuncts(cut) if cut is not None and cut.has_model else ()
-        if (plain := conjunction(*(each for each in parts if not each.has_model)) if parts else cut) is not None:
-            self._rows = as_cut(self._flat(block.evaluate(plain), plain), plain).nonzero()[0]
+        plain = conjunction(*(part for part in parts if not part.has_model)) if parts else cut
+        if plain is not None:
+            self._rows = passing_rows(as_cut(self._flat(block.evaluate(plain), plain), plain))
             self.length = len(self._rows)
-        for part in (each for each in parts if each.has_model):
+        for part in [part for part in parts if part.has_model]:
             self._rows = self._places[as_cut(self._through_models(part), part)]
             self.length = len(self._rows)
         self._columns: dict[str, Column] = {}
@@ -102,6 +107,14 @@ class Selection:
     @property
     def _places(self) -> Integers:
         return np.arange(self.length) if self._rows is None else self._rows
+
+    @cached_property
+    def _events(self) -> Integers | None:
+        """The event of each selected entry. None if they are all the events."""
+        if self.objects is None:
+            return self._rows
+        owners = self.block.owners(self.objects)
+        return owners if self._rows is None else owners.take(self._rows, mode="wrap")
 
     def _through_models(self, expression: Expression) -> Array:
         found = self.block.evaluate.selected(expression, self._places, self.objects)
@@ -116,89 +129,103 @@ class Selection:
 
     def pick(self, column: Column, expression: Expression) -> Array:
         """Return a column's value for each selected entry, in its own type."""
-        flat = self._flat(column, expression)
-        return flat if self._rows is None else flat.take(self._rows, mode="wrap")
+        return self._unpicked(column, expression).picked()
+
+    def _unpicked(self, column: Column, expression: Expression) -> _Unpicked:
+        if isinstance(column, Jagged):
+            return _Unpicked(self._flat(column, expression), self._rows)
+        return _Unpicked(column, self._events)
 
     def values(self, expression: Expression) -> Floats:
         """Return an expression's value for each selected entry."""
-        return self._numbers(self._evaluate(expression), expression)
+        values, rows = self._checked(self._evaluate(expression), expression)
+        if rows is None:
+            return np.ascontiguousarray(values, dtype=np.float64)
+        picked = np.empty(self.length)
+        pick_into(values, rows, picked)
+        return picked
 
     def values_at(self, expression: Expression, rows: Integers) -> Floats:
         """Return `values` at a few of the selected entries."""
-        if self.objects is None or self._rows is None or expression.has_model:
-            return self.values(expression).take(rows)
-        flat = self._flat(self.block.evaluate(expression), expression)
-        return self._numbers(flat.take(self._rows.take(rows)), expression)
+        found = self._checked(self._evaluate(expression).at(rows), expression)
+        return found.picked().astype(np.float64)
 
-    def _numbers(self, values: Array, expression: Expression) -> Floats:
-        if values.dtype.kind not in "biuf":
+    def table(self, expressions: Sequence[Expression], part: slice = _ALL) -> Array:
+        """Return a row of `values` for each expression, at some entries. It is float32 where that holds them all.
+
+        What has to be computed for it is not kept, since a job may ask for hundreds of rows.
+        """
+        length, plain = len(range(self.length)[part]), dict(enumerate(expressions))
+        lists = []
+        for name, items in _list_items(tuple(expressions)).items():
+            if found := self._starts_of_lists(name, int(items.positions.max()), part):
+                lists.append((*found, items))
+                for row in items.rows.tolist():
+                    del plain[row]
+        sources = {row: self._checked(self._evaluate_part(item, part), item) for row, item in plain.items()}
+        types = {source.values.dtype for source in sources.values()} | {content.dtype for content, _, _ in lists}
+        is_narrow = all(np.can_cast(dtype, np.float32) for dtype in types)
+        table = np.empty((len(expressions), length), np.float32 if is_narrow else np.float64)
+        for row, source in sources.items():
+            pick_into(source.values, source.rows, table[row])
+        for content, starts, items in lists:
+            pick_items(content, starts, items.positions, table, items.rows)
+        return table
+
+    def _starts_of_lists(self, name: str, position: int, part: slice) -> tuple[Array, Integers] | None:
+        """Return a column's floats and where each entry's list starts, if all those lists have that position."""
+        column = self.block.chunk.columns.get(name)
+        if not isinstance(column, Jagged) or isinstance(column.content, Jagged):
+            return None
+        events = np.arange(self.length)[part] if self._events is None else self._events[part]
+        if column.content.dtype not in (np.float32, np.float64) or not (column.counts[events] > position).all():
+            return None
+        return column.content, column.offsets[events]
+
+    def _checked(self, found: _Unpicked, expression: Expression) -> _Unpicked:
+        """Refuse values that float64 cannot hold."""
+        dtype = found.values.dtype
+        if dtype.kind not in "biuf":
             raise ExpressionError(f"'{expression}' is text in {self.block.origin}, where a number is needed.")
-        is_long = values.itemsize > 8 or (values.dtype.kind in "iu" and values.itemsize == 8)
-        if is_long and max(-np.nanmin(values, initial=0).astype(float), np.nanmax(values, initial=0)) > 2**53:
+        if dtype.itemsize < 8 or dtype == np.float64:
+            return found
+        values = found.picked()
+        if max(-np.nanmin(values, initial=0).astype(float), np.nanmax(values, initial=0)) > 2**53:
             raise DataError(
                 f"'{expression}' has whole numbers beyond 2^53 in {self.block.origin}, which floating point cannot "
                 "tell apart. Subtract a number near them, or divide by one."
             )
-        return np.ascontiguousarray(values, dtype=np.float64)
+        return _Unpicked(values, None)
 
-    def _evaluate(self, expression: Expression) -> Array:
-        block = self.block
+    def _waits_for_cut(self, expression: Expression) -> bool:
+        """Whether an expression is best computed from the selected events' columns."""
+        if expression.has_model or not expression.arguments or self.objects is not None:
+            return False
+        return self.block.is_by_row(expression) and not self.block.evaluate.knows(expression)
+
+    def _evaluate(self, expression: Expression) -> _Unpicked:
         if expression.has_model:
-            return self.remember(expression, lambda: self._through_models(expression))
-        is_known = bool(expression.arguments) and block.evaluate.knows(expression)
-        if is_known or self.objects is not None or self._rows is None or not block.is_by_row(expression):
-            return self.pick(block.evaluate(expression), expression)
-        self._pick_columns(expression)
-        return cast(Array, self._evaluator(expression))
+            return _Unpicked(self.remember(expression, lambda: self._through_models(expression)), None)
+        if self._rows is None or not self._waits_for_cut(expression):
+            return self._unpicked(self.block.evaluate(expression), expression)
+        self._picked_columns(expression)
+        return _Unpicked(cast(Array, self._evaluator(expression)), None)
 
-    def _pick_columns(self, expression: Expression) -> None:
+    def _evaluate_part(self, expression: Expression, part: slice) -> _Unpicked:
+        if not self._waits_for_cut(expression):
+            return self._evaluate(expression).at(part)
+        columns = {name: values[part] for name, values in self._picked_columns(expression).items()}
+        return _Unpicked(cast(Array, Evaluator(columns, len(range(self.length)[part]))(expression)), None)
+
+    def _picked_columns(self, expression: Expression) -> dict[str, Column]:
         columns = self.block.chunk.columns
-        for name in names(expression):
-            if name in columns and name not in self._columns:
+        own = [name for name in names(expression) if name in columns]
+        for name in own:
+            if name not in self._columns:
                 self._columns[name] = self.pick(columns[name], expression)
+        return {name: self._columns[name] for name in own}
 
-    def stacker(self, rows: slice) -> Callable[[Sequence[Expression]], Floats]:
-        """Return what gives a row of `values`, at some entries, for each of some expressions of one form.
-
-        Where it can, it evaluates the first of them once, on all their columns end to end. It keeps no result, since a
-        job may ask it for hundreds.
-        """
-        length = len(range(self.length)[rows])
-
-        @lru_cache(maxsize=4)
-        def end_to_end(own: tuple[str, ...]) -> Array | None:
-            parts = [cast(Array, self._columns[name])[rows] for name in own if name in self._columns]
-            if len(parts) == len(own) and all(part.dtype.kind == "f" and part.itemsize <= 8 for part in parts):
-                return np.concatenate(parts, dtype=np.float64)
-            # Other types would not survive being joined.
-            return parts[0] if len(parts) == len(own) == 1 else None
-
-        def evaluated(alike: Sequence[Expression], found: Mapping[str, Array | None]) -> Floats:
-            columns = {name: column for name, column in found.items() if column is not None}
-            values = cast(Array, Evaluator(columns, len(alike) * length)(alike[0]))
-            return self._numbers(values, alike[0]).reshape(len(alike), length)
-
-        def stacked(alike: Sequence[Expression]) -> Floats:
-            if (by_place := self.remember(tuple(alike), partial(self._picked_names, alike))) is None:
-                return np.array([self.values(each)[rows] for each in alike])
-            found = {own[0]: end_to_end(own) for own in by_place}
-            if len(alike) == 1 or all(column is not None for column in found.values()):
-                return evaluated(alike, found)
-            return np.concatenate(
-                [evaluated([one], {name: end_to_end((name,)) for name in names(one)}) for one in alike]
-            )
-
-        return stacked
-
-    def _picked_names(self, alike: Sequence[Expression]) -> list[tuple[str, ...]] | None:
-        """Pick their columns, and return the names at each place of the form, unless they need more than that."""
-        if alike[0].has_model or not all(map(self.block.is_by_row, alike)):
-            return None
-        for each in alike:
-            self._pick_columns(each)
-        return list(zip(*(form_of(each).names for each in alike), strict=True))
-
-    def located(self, expression: Expression, axis: Axis) -> tuple[Integers, Integers]:
+    def located(self, expression: Expression, axis: Axis) -> tuple[Integers, Array]:
         """Return each selected entry's key and its slot on an axis.
 
         Only the last few answers are kept, so that the next one is written to memory that is still in the cache.
@@ -206,20 +233,23 @@ class Selection:
         if (expression, axis) not in self._located:
             if len(self._located) == _LOCATIONS_KEPT:
                 del self._located[next(iter(self._located))]
-            keys = to_keys(self.values(expression))
-            self._located[expression, axis] = keys, axis.slots(keys)
+            self._located[expression, axis] = locate(self.values(expression), axis)
         return self._located[expression, axis]
+
+    def binned(self, expression: Expression, bins: Coarse) -> Array:
+        """Return each selected entry's coarse bin, counted from that of NaN."""
+        return coarse_bins(self.located(expression, bins.axis)[1], bins.of_slot)
 
     def event_hashes(self, identity: Expression | None) -> Array:
         """Return a hash of the event of each selected entry: of its `identity`, or else of its file and position."""
 
         def hashes() -> Array:
             if identity is None:
-                return self.pick(self.block.event_hashes, self._entry)
-            numbers = self._evaluate(identity)
+                return self.block.event_hashes if self._events is None else self.block.hashes_of(self._events)
+            numbers = self._evaluate(identity).picked()
             if numbers.itemsize > 8 and numbers.dtype.kind == "f":
                 numbers = np.nan_to_num(np.abs(numbers)).astype(np.uint64)
-            return _mixed(numbers if numbers.dtype.kind in "iu" else (self.values(identity) + 0.0).view(np.int64))
+            return hashed(numbers if numbers.dtype.kind in "iu" else (self.values(identity) + 0.0).view(np.int64))
 
         return self.remember(("events", identity), hashes)
 
@@ -237,11 +267,20 @@ class Selection:
         rows = np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
         return rows, np.repeat(self.block.event_hashes.take(events), counts)
 
+    def factor_table(self, weight: Expression | None) -> Array:
+        """Return the `table` of a weight's factors."""
+        return self.remember(("factors", weight), lambda: self.table(factors_of(weight)))
+
     def weights(self, expression: Expression | None) -> Weights:
         """Return the weight of each selected entry, which includes that of the tree."""
 
         def weigh() -> Weights:
-            values = np.ones(self.length) if expression is None else self.values(expression)
+            if expression is None:
+                values = np.ones(self.length)
+            elif len(factors_of(expression)) == 1:
+                values = self.values(expression)
+            else:
+                values = product_of_rows(self.factor_table(expression))
             scale = self.block.weight
             return Weights(values if scale == 1 else values * scale, unit=expression is None and scale == 1)
 
@@ -262,7 +301,7 @@ class Selection:
 
     def _flat(self, column: Column, expression: Expression) -> Array:
         if not isinstance(column, Jagged):
-            return column if self.objects is None else self.block.spread(column, self.objects)
+            return column if self.objects is None else column.take(self.block.owners(self.objects), mode="wrap")
         if isinstance(column.content, Jagged):
             raise ExpressionError(
                 f"'{expression}' is a list of lists in each event. Pick one with an index, such as [0]."
@@ -280,12 +319,44 @@ class Selection:
         return column.content
 
 
-def _mixed(numbers: Array) -> Array:
-    mixed = numbers.astype(np.uint64)
-    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        mixed ^= mixed >> 31
-        mixed *= np.uint64(multiplier)
-    return mixed
+class _Unpicked(NamedTuple):
+    """Some values, and the rows of them that belong to the selected entries. None stands for all."""
+
+    values: Array
+    rows: Integers | None
+
+    def picked(self) -> Array:
+        # No row is out of range, and "wrap" is the mode that checks that fastest.
+        return self.values if self.rows is None else self.values.take(self.rows, mode="wrap")
+
+    def at(self, entries: slice | Integers) -> _Unpicked:
+        if self.rows is None:
+            return _Unpicked(self.values[entries], None)
+        return _Unpicked(self.values, self.rows[entries])
+
+
+@lru_cache(maxsize=1024)
+def factors_of(weight: Expression | None) -> tuple[Expression, ...]:
+    """Return the factors of a weight, of which there is at least one."""
+    return factors(weight or number(1))
+
+
+class _Items(NamedTuple):
+    """The rows of a table that are items of one list, such as ``LHEPdfWeight[7]``, and their positions in it."""
+
+    rows: Integers
+    positions: Integers
+
+
+@lru_cache(maxsize=256)
+def _list_items(expressions: tuple[Expression, ...]) -> dict[str, _Items]:
+    found: dict[str, list[tuple[int, int]]] = {}
+    for row, expression in enumerate(expressions):
+        if expression.operator == "index" and [part.operator for part in expression.arguments] == ["name", "number"]:
+            name, position = (part.label for part in expression.arguments)
+            if position.isdigit() and int(position) < 2**31:
+                found.setdefault(name, []).append((row, int(position)))
+    return {name: _Items(*map(np.array, zip(*pairs, strict=True))) for name, pairs in found.items()}
 
 
 class Weights:
@@ -306,11 +377,3 @@ class Weights:
         values = self.values
         negative = 0 if self.lowest >= 0 else np.count_nonzero(values < 0)
         return np.array([values.sum(), np.einsum("i,i", values, values), len(values), negative])
-
-    @cached_property
-    def by_sign(self) -> list[tuple[Integers | None, Floats]]:
-        """The rows (None for all) and absolute weights of the entries that are not negative, then of any that are."""
-        if not self.lowest < 0:
-            return [(None, self.values)]
-        negative = self.values < 0
-        return [(rows, np.abs(self.values.take(rows))) for rows in ((~negative).nonzero()[0], negative.nonzero()[0])]

@@ -11,12 +11,12 @@ import numpy as np
 from heppr.binning.layout import Coarse, Layout
 from heppr.expressions import Expression
 from heppr.fill.coarse import Histogram
-from heppr.fill.requests import CHOSEN, Record, fill_slots, new_histogram
+from heppr.fill.kernels.adding import add_weights, new_histogram, no_extremes, widen_extremes
+from heppr.fill.requests import CHOSEN, Record
 from heppr.fill.selection import Selection, Weights
 
 _BLOCK_BITS = 5
 _BLOCK_STEPS = 128
-_LIMITS = np.iinfo(np.int64)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,7 +40,7 @@ class WithBlocks(Histogram):
         return super().size + (8 * (self.bin_count if self.edges else _BLOCK_STEPS) << _BLOCK_BITS)
 
     def start(self) -> Any:
-        extremes = np.repeat([[_LIMITS.max], [_LIMITS.min]], self.bin_count, axis=1) if self.bins.axis.track else None
+        extremes = no_extremes(self.bin_count) if self.bins.axis.track else None
         return super().start(), new_histogram(len(self.block_bins.edges) << _BLOCK_BITS, bh.storage.Double()), extremes
 
     def fill(self, sums: Any, selection: Selection, weights: Weights) -> None:
@@ -50,17 +50,15 @@ class WithBlocks(Histogram):
             lambda: (selection.event_hashes(self.identity) >> (64 - _BLOCK_BITS)).astype(np.int32),
         )
         cells = blocks * np.int32(len(self.block_bins.edges))
-        keys, slots = selection.located(self.value, self.bins.axis)
-        cells += self.block_bins.of_slot.take(slots, mode="wrap")
-        fill_slots(sums[1], cells, weight=weights.values)
+        cells += selection.binned(self.value, self.block_bins)
+        add_weights(sums[1], cells, weights.values)
         if sums[2] is not None:
-            bins = self.located(selection).astype(np.intp)
-            np.minimum.at(sums[2][0], bins, keys)
-            np.maximum.at(sums[2][1], bins, keys)
+            keys, _ = selection.located(self.value, self.bins.axis)
+            widen_extremes(sums[2], self.located(selection), keys)
 
     def record(self, sums: Any) -> Record:
         found = {**super().record(sums[0]), "blocks": np.asarray(sums[1].view()).reshape(1 << _BLOCK_BITS, -1)}
-        return found if sums[2] is None else found | {"extremes": sums[2]}
+        return found if sums[2] is None else found | {"extremes": sums[2].T.copy()}
 
     def merged(self, first: Record, second: Record) -> Record:
         found = {name: first[name] + second[name] for name in first if name != "extremes"}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from heppr import io
-from heppr.fill.engine import Job, Outcome
+from heppr.fill.engine import Delivery, Workload
 from heppr.fill.pieces import Readers, Share, divide
 from heppr.fill.requests import Record, Request
 from heppr.fill.runners import Runner
@@ -52,7 +52,7 @@ class Pass:
         """Read what is left to read. Return why any files were bad; the tasks that read one stay unfinished."""
         pieces = divide({name: list(self._remaining(task)) for name, task in self._tasks.items()}, runner.workers)
         self._left.update(name for piece in pieces for name in piece.names)
-        job = Job({name: task.request for name, task in self._tasks.items()}, skip)
+        workload = Workload({name: task.request for name, task in self._tasks.items()}, skip)
         for name in [name for name in self._tasks if not self._left[name]]:
             self._finish(self._tasks.pop(name))
         total, finished = sum(piece.size for piece in pieces), 0.0
@@ -65,7 +65,7 @@ class Pass:
 
         self._journal.unfinished = self._unfinished
         progress(0)
-        runner.fill(job, pieces, readers, self._take, done)
+        runner.fill(workload, pieces, readers, self._take, done)
         self._journal.unfinished = dict
         return self._bad
 
@@ -93,9 +93,9 @@ class Pass:
                         yield replace(share, start=start, stop=first)
                     start = max(start, last)
 
-    def _take(self, outcome: Outcome) -> None:
-        self._bad |= outcome.bad
-        for name, (record, spans) in outcome.records.items():
+    def _take(self, delivery: Delivery) -> None:
+        self._bad |= delivery.bad
+        for name, (record, spans) in delivery.records.items():
             with self._lock:
                 task = self._tasks[name]
                 task.record = record if task.record is None else task.request.merged(task.record, record)

@@ -11,15 +11,16 @@ import numpy as np
 
 from heppr.columns import Array
 from heppr.expressions import Expression
-from heppr.fill.coarse import Binned
-from heppr.fill.requests import Record, fill_slots, new_histogram
+from heppr.fill.coarse import CoarseRequest
+from heppr.fill.kernels.adding import add_weights, new_histogram
+from heppr.fill.requests import Record
 from heppr.fill.selection import Selection, Weights
 
 _BLOCK_BITS = 6
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class _OfFolds(Binned):
+class _OfFolds(CoarseRequest):
     index: Expression
     folds: int
     takes_fixed_edges = False
@@ -41,7 +42,7 @@ class ByFold(_OfFolds):
         return new_histogram(self.folds * self.bin_count, bh.storage.Weight())
 
     def fill(self, sums: bh.Histogram[Any], selection: Selection, weights: Weights) -> None:
-        fill_slots(sums, self.fold_of(selection) * self.bin_count + self.located(selection), weight=weights.values)
+        add_weights(sums, self.fold_of(selection) * self.bin_count + self.located(selection), weights.values)
 
     def record(self, sums: bh.Histogram[Any]) -> Record:
         view = sums.view().reshape(self.folds, -1)
@@ -70,9 +71,9 @@ class Paired(_OfFolds):
     def fill(self, sums: bh.Histogram[Any], selection: Selection, weights: Weights) -> None:
         blocks = (selection.event_hashes(self.identity) >> (64 - _BLOCK_BITS)).astype(np.int32)
         rows = (blocks * self.folds + self.fold_of(selection)) * self.bin_count
-        trained = self.bins.of_slot.take(selection.located(self.trained, self.bins.axis)[1], mode="wrap")
-        fill_slots(sums, rows + self.located(selection), weight=weights.values)
-        fill_slots(sums, rows + trained + prod(self._shape[1:]), weight=weights.values)
+        trained = selection.binned(self.trained, self.bins)
+        add_weights(sums, rows + self.located(selection), weights.values)
+        add_weights(sums, rows + trained + prod(self._shape[1:]), weights.values)
 
     def record(self, sums: bh.Histogram[Any]) -> Record:
         return {"weights": np.asarray(sums.view()).reshape(self._shape)}

@@ -37,7 +37,7 @@ class MomentSums(Request):
         return {"sums": np.zeros(FEATURES), "products": np.zeros((FEATURES, FEATURES))}
 
     @property
-    def companions(self) -> Hashable:
+    def batch_key(self) -> Hashable:
         return self.weight, self.target, self.pivots[1]
 
     def fill(self, sums: dict[str, Floats], selection: Selection, weights: Weights) -> None:

@@ -62,7 +62,7 @@ class Shape(Histogram):
         return len(self.bins.edges) if self.bins else _STEPS
 
     def located(self, selection: Selection) -> Array:
-        return self.bins.of_slot.take(selection.located(self.variable, self.bins.axis)[1], mode="wrap")
+        return selection.binned(self.variable, self.bins)
 
     def finished(self, record: Record) -> Record:
         edges = np.array(self.drawn, dtype=np.float64)

@@ -10,15 +10,17 @@ import numpy as np
 
 from heppr.columns import Array
 from heppr.expressions import Expression
-from heppr.fill.coarse import Binned
-from heppr.fill.requests import Record, fill_slots, new_histogram
+from heppr.fill.coarse import CoarseRequest
+from heppr.fill.kernels.adding import add_weights, new_histogram
+from heppr.fill.kernels.locating import bins_between
+from heppr.fill.requests import Record
 from heppr.fill.selection import Selection, Weights
 
 SLICED_BLOCKS = "sliced blocks"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class SlicedBlocks(Binned):
+class SlicedBlocks(CoarseRequest):
     """Σw, and if asked Σw², by bin of the variable, by block of events and by bin of the value.
 
     The variable's bins are its underflow, those between its edges, its overflow and NaN. `blocks` is a power of two.
@@ -45,17 +47,14 @@ class SlicedBlocks(Binned):
 
     def fill(self, sums: bh.Histogram[Any], selection: Selection, weights: Weights) -> None:
         def rows() -> Array:
-            values = selection.values(self.variable)
-            bins = np.isnan(values).view(np.uint8) * np.uint8(len(self.variable_edges) + 1)
-            for edge in self.variable_edges:
-                bins += (values >= edge).view(np.uint8)
+            bins = bins_between(selection.values(self.variable), self.variable_edges)
             blocks = selection.event_hashes(self.identity) >> (65 - self.blocks.bit_length())
             return bins * np.int32(self.blocks) + blocks.astype(np.int32)
 
         divided_by = (SlicedBlocks, self.variable, self.variable_edges, self.blocks, self.identity)
         cells = selection.remember(divided_by, rows) * np.int32(self.bin_count)
         cells += self.located(selection)
-        fill_slots(sums, cells, weight=weights.values)
+        add_weights(sums, cells, weights.values)
 
     def record(self, sums: bh.Histogram[Any]) -> Record:
         view = sums.view()

@@ -1,0 +1,116 @@
+"""Picking the entries that pass a cut. Without entries nothing is compiled, so `heppr check` needs no numba."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from heppr.columns import Array, Booleans, Floats, Integers
+from heppr.compiled import kernel
+from heppr.fill.kernels import read_only
+
+_LISTS_AT_ONCE = 32
+_ENTRIES_AT_ONCE = 1024
+
+
+def passing_rows(passes: Booleans) -> Integers:
+    """Return the positions at which a cut is true."""
+    rows = np.empty(len(passes), np.int64)
+    if not len(passes):
+        return rows
+    return rows[: _list_passing(read_only(passes), rows)]
+
+
+@kernel
+def _list_passing(passes: Booleans, rows: Integers) -> int:
+    count = 0
+    for row in range(len(passes)):
+        # Every row is written, and the next overwrites it unless it passes. A branch would often be mispredicted.
+        rows[np.uint64(count)] = row
+        count += np.int64(passes[row])
+    return count
+
+
+def owning_events(offsets: Integers) -> Integers:
+    """Return the event of each object, given where each event's list starts."""
+    events = np.zeros(offsets[-1] + 1, np.int64)
+    if offsets[-1]:
+        _number_events(read_only(offsets.astype(np.int64, copy=False)), events)
+    return events[:-1]
+
+
+@kernel
+def _number_events(offsets: Integers, events: Integers) -> None:
+    for event in range(len(offsets) - 1):
+        events[np.uint64(offsets[event])] = event
+    latest = 0
+    for place in range(len(events)):
+        latest = max(latest, events[place])
+        events[place] = latest
+
+
+def pick_into(values: Array, rows: Integers | None, out: Array) -> None:
+    """Copy the numbers at some rows, or all of them, to an array of floats that is wide enough for them."""
+    if rows is None:
+        out[:] = values
+    elif len(rows) and values.dtype in (np.float32, np.float64) and values.flags.c_contiguous:
+        _pick(read_only(values), rows, out)
+    else:
+        out[:] = values.take(rows)
+
+
+@kernel
+def _pick(values: Array, rows: Integers, out: Array) -> None:
+    for place in range(len(rows)):
+        out[place] = values[np.uint64(rows[place])]
+
+
+def pick_items(content: Array, starts: Integers, items: Integers, table: Array, table_rows: Integers) -> None:
+    """Copy some items of each list that begins at one of `starts`. Item ``items[i]`` goes to row ``table_rows[i]``."""
+    _pick_items(read_only(content), starts, items, table, table_rows)
+
+
+@kernel
+def _pick_items(content: Array, starts: Integers, items: Integers, table: Array, table_rows: Integers) -> None:
+    for first in range(0, len(starts), _LISTS_AT_ONCE):
+        last = min(first + _LISTS_AT_ONCE, len(starts))
+        for position in range(len(items)):
+            item, row = items[position], np.uint64(table_rows[position])
+            for place in range(first, last):
+                table[row, np.uint64(place)] = content[np.uint64(starts[np.uint64(place)] + item)]
+
+
+def product_of_rows(table: Array) -> Floats:
+    """Multiply the rows of a table, from the first to the last, in double precision."""
+    product = np.empty(table.shape[1])
+    if len(product):
+        _multiply(table, product)
+    return product
+
+
+@kernel
+def _multiply(table: Array, product: Floats) -> None:
+    for first in range(0, len(product), _ENTRIES_AT_ONCE):
+        part = product[first : first + _ENTRIES_AT_ONCE]
+        for place in range(len(part)):
+            part[place] = 1.0
+        for row in range(len(table)):
+            factor = table[row, first : first + _ENTRIES_AT_ONCE]
+            for place in range(len(part)):
+                part[place] *= factor[place]
+
+
+def hashed(numbers: Array) -> Array:
+    """Return a hash of 64 bits for each integer."""
+    hashes = numbers.astype(np.uint64)
+    if len(hashes):
+        _mix(hashes)
+    return hashes
+
+
+@kernel
+def _mix(hashes: Array) -> None:
+    shift = np.uint64(31)
+    for place in range(len(hashes)):
+        bits = hashes[place]
+        bits = (bits ^ (bits >> shift)) * np.uint64(0xBF58476D1CE4E5B9)
+        hashes[place] = (bits ^ (bits >> shift)) * np.uint64(0x94D049BB133111EB)
