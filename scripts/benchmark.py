@@ -2,7 +2,7 @@
 """Time heppr beside its peers, as whole processes on two cores, and check that their results agree.
 
 It needs the `all` extra and the `benchmark` dependency group. With `root` on the PATH, ROOT writes the inputs and
-RDataFrame and TMVA are among the peers. The full-size inputs take 30 GB. Each row's configuration is left in the data
+RDataFrame and TMVA are among the peers. The full-size inputs take 50 GB. Each row's configuration is left in the data
 folder, under jobs/, to be run or profiled by itself. The exit code is 1 if a program failed or a result
 disagreed.
 """
@@ -13,7 +13,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks import tables
+from benchmarks import scaling, tables
 from benchmarks.programs import CORES, ROOT
 from benchmarks.race import Race
 from benchmarks.rows import ROWS
@@ -27,6 +27,7 @@ IN_PROCESS = {
     "figures": "Drawing figures",
     "tagger": "A flavour tagger's figures, beside puma",
 }
+SCALING = {"scaling": "Two workers beside two separate runs, and the serial share"}
 
 
 def arguments() -> argparse.Namespace:
@@ -44,7 +45,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--no-peers", action="store_true", help="time heppr alone, and check nothing against a peer")
     parser.add_argument("--prepare", action="store_true", help="only write the inputs")
     options = parser.parse_args()
-    if unknown := [name for name in options.rows if name not in ROWS | IN_PROCESS]:
+    if unknown := [name for name in options.rows if name not in ROWS | SCALING | IN_PROCESS]:
         parser.error(f"there is no row {unknown[0]!r}; --list shows the rows")
     if not ROOT and (lacking := [name for name in options.rows if name in ROWS and ROWS[name].needs_root]):
         parser.error(f"the row {lacking[0]!r} needs `root` on the PATH")
@@ -59,10 +60,10 @@ def main() -> int:
     """Run the chosen rows and print their tables."""
     options = arguments()
     if options.list:
-        for name, title in ({name: row.title for name, row in ROWS.items()} | IN_PROCESS).items():
+        for name, title in ({name: row.title for name, row in ROWS.items()} | SCALING | IN_PROCESS).items():
             print(f"{name:20}{title}")
         return 0
-    names = options.rows or [*(name for name, row in ROWS.items() if ROOT or not row.needs_root), *IN_PROCESS]
+    names = options.rows or [*(name for name, row in ROWS.items() if ROOT or not row.needs_root), *SCALING, *IN_PROCESS]
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     race = Race(options.data.resolve(), options.scale, options.repeat, with_peers=not options.no_peers)
@@ -74,6 +75,9 @@ def main() -> int:
     for row in rows:
         race.run(row)
     print(tables.method(race), *tables.results(race.outcomes), sep="\n\n", flush=True)
+    if "scaling" in names:
+        print(f"\n### {SCALING['scaling']}\n", flush=True)
+        scaling.main(race)
     # These come last, since a child's peak memory counts from that of the process that starts it.
     for name in IN_PROCESS:
         if name in names:

@@ -87,7 +87,7 @@ class Race:
         base = self.run(ROWS[row.base]) if row.base else None
         outcome = self.outcomes[row.name] = Outcome(row)
         files, commands = self.prepare(row)
-        _warm_up(files, commands)
+        warm_up(files, commands)
         # Taking turns spreads any drift of the machine over all programs.
         for turn in range(self.repeat):
             for program in [name for name in commands if not turn or outcome.deserves_repeat(name)]:
@@ -119,7 +119,7 @@ class Race:
         return peers if self.with_peers else []
 
 
-def _warm_up(files: list[Path], commands: dict[str, list[str]]) -> None:
+def warm_up(files: list[Path], commands: dict[str, list[str]]) -> None:
     """Bring the inputs and the programs into the page cache, and have their bytecode written."""
     for program, command in commands.items():
         measure([*command, "--max-entries", "1000"] if program == HEPPR else [*command, "--help"])

@@ -68,6 +68,11 @@ JOBS: dict[str, dict[str, Any]] = {
     "systematics": _analysis(100),
 }
 
+_PDF_SET = [
+    {"name": f"pdf_{member}", "up": {"weight": f"weight * LHEPdfWeight[{member}]"}}
+    for member in range(jobs.PDF_MEMBERS)
+]
+
 _SEARCH = {
     "signal": {"expected_yield": 500},
     "background": {"expected_yield": 100_000},
@@ -128,6 +133,9 @@ class Row:
 _FILES = Input("standard", 40_000_000, split=True)
 _FOREST = Input("inputs", 5_000_000, split=True, compression="zstd")
 _ANALYSIS = Input("analysis", 6_000_000, compression="zstd", by_root=False, samples=24)
+_LARGE_ANALYSIS = replace(_ANALYSIS, copies=8)
+_WITH_PDF = replace(_LARGE_ANALYSIS, model="with_pdf", entries=1_200_000)
+_JETS = Input("jets", 4_000_000)
 
 
 def _standard(name: str, title: str, peers: tuple[Peer, ...] = (ITERATE, COMPILED), **changes: Any) -> Row:
@@ -159,6 +167,8 @@ ROWS = {
             base="zlib",
         ),
         Row("tenfold", "Ten times the entries", replace(_FILES, copies=10), base="zlib"),
+        _standard("zlib-fourfold", "zlib, four times the entries", copies=4),
+        _standard("zstd-fourfold", "zstd, four times the entries", compression="zstd", copies=4),
         _standard("zlib-uproot", "zlib, written by uproot", by_root=False),
         _standard("zstd", "zstd", compression="zstd"),
         _standard("zstd-uproot", "zstd, written by uproot", compression="zstd", by_root=False),
@@ -174,14 +184,18 @@ ROWS = {
             _each(BY_HAND),
             "analysis",
         ),
-        Row(
-            "analysis-tenfold",
-            "Analysis job, ten times the entries",
-            replace(_ANALYSIS, copies=10),
-            job="analysis",
-            base="analysis",
-        ),
         Row("analysis-regions", "Analysis job in four regions", _ANALYSIS, _each(BY_HAND), "regions"),
+        Row("analysis-large", "Analysis job, 2 million entries a sample", _LARGE_ANALYSIS, _each(BY_HAND), "analysis"),
+        Row("regions-large", "The same in four regions", _LARGE_ANALYSIS, _each(BY_HAND), "regions"),
+        Row("without-pdf", "Analysis job, 400,000 entries a sample", _WITH_PDF, job="analysis"),
+        Row(
+            "pdf",
+            "Analysis job with 100 PDF weights as well",
+            _WITH_PDF,
+            job="analysis",
+            extra={"variations": JOBS["analysis"]["variations"] + _PDF_SET},
+            base="without-pdf",
+        ),
         Row(
             "samples",
             "600 samples of 2,000 entries, written by uproot",
@@ -196,7 +210,8 @@ ROWS = {
             _each(BY_HAND),
             "systematics",
         ),
-        Row("jets", "20 million jets in jagged branches", Input("jets", 4_000_000), ((AWKWARD, COMPILED),), "jets"),
+        Row("jets", "20 million jets in jagged branches", _JETS, ((AWKWARD, COMPILED),), "jets"),
+        Row("jets-tenfold", "200 million jets", replace(_JETS, copies=10), ((AWKWARD, COMPILED),), "jets"),
         Row(
             "wide",
             "100 NanoAOD-like files of 1,500 branches",

@@ -4,7 +4,7 @@ from typing import Any
 
 import awkward as ak
 import numpy as np
-from benchmarks.peers.jobs import CLASSIFIERS, FACTORS, INPUTS, is_signal, process_of
+from benchmarks.peers.jobs import CLASSIFIERS, FACTORS, INPUTS, PDF_MEMBERS, is_signal, process_of
 from numpy.random import Generator
 from scipy.special import expit, softmax
 
@@ -41,6 +41,15 @@ def analysis(rng: Generator, size: int, part: str) -> Columns:
     factors = {name: np.round(values * 2**20) / 2**20 for name, values in factors.items()}
     kinematics = _kinematics(rng, size, kind)
     return _single({"pt": kinematics["pt"], "weight": kinematics["weight"]} | _scores(rng, latent) | factors)
+
+
+def with_pdf(rng: Generator, size: int, part: str) -> Columns:
+    """The same with a list of PDF weights in each event, which keep ten bits of their mantissa, as in NanoAOD."""
+    columns = analysis(rng, size, part)
+    slopes = np.linspace(-0.02, 0.02, PDF_MEMBERS)
+    members = 1 + np.outer(columns["bdt"], slopes) + rng.normal(0, 0.01, (size, PDF_MEMBERS))
+    flat = members.astype(np.float16).astype(np.float32).ravel()
+    return columns | {"LHEPdfWeight": ak.unflatten(flat, np.full(size, PDF_MEMBERS))}
 
 
 def classes(rng: Generator, size: int, part: str) -> Columns:

@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 TARGETS = [0.5, 0.7, 0.9]
@@ -26,6 +26,7 @@ OWN_TIME = "seconds"
 # The scale factors of the analysis job, and its regions as ranges of pt.
 FACTORS = [f"sf_{index}" for index in range(20)]
 REGIONS = {"low": (30, 45), "medium": (45, 70), "high": (70, 120), "highest": (120, 100_000)}
+PDF_MEMBERS = 100
 
 # Numbers, each under its path in heppr's results.json.
 Numbers = Iterator[tuple[str, float]]
@@ -44,6 +45,11 @@ def is_signal(sample: str) -> bool:
 def process_of(sample: str) -> str:
     """Return a sample's group, or the name of a signal."""
     return sample.partition("-")[0]
+
+
+def by_class(files: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """Divide the files of the standard job: the first half are the signal's, and the rest the background's."""
+    return files[: len(files) // 2], files[len(files) // 2 :]
 
 
 def scale_of(sample: str) -> float:

@@ -15,8 +15,10 @@ void standard(const Files &files) {
       {"nn", {0, 1}}, {"bdt", {-1, 1}}, {"fisher", {-100, 100}}};
   std::vector<Histograms> samples;
   std::vector<ROOT::RDF::RResultHandle> handles;
-  for (const auto &file : files) {
-    auto frame = ROOT::RDataFrame("Events", file)
+  // The first half of the files are the signal's.
+  const auto middle = files.begin() + files.size() / 2;
+  for (const auto &own : {Files(files.begin(), middle), Files(middle, files.end())}) {
+    auto frame = ROOT::RDataFrame("Events", own)
                      .Filter([](float pt, float eta) { return pt > 30 && std::abs(eta) < 2.5; }, {"pt", "eta"});
     auto &booked = samples.emplace_back();
     for (const auto &[name, range] : scores) {

@@ -1,17 +1,18 @@
 """Select with awkward arrays and fill hist's histograms, as a columnar analysis does."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import awkward as ak
 import uproot
 from hist import Hist
-from jobs import BINS, FLAVOURS, SCORES, TAGGERS, Numbers, from_bins, from_flavours, main
+from jobs import BINS, FLAVOURS, SCORES, TAGGERS, Numbers, by_class, from_bins, from_flavours, main
 
 
-def fill(path: str) -> dict[str, Any]:
-    """Return the bin contents of each score in one file."""
+def fill(paths: Sequence[str]) -> dict[str, Any]:
+    """Return the bin contents of each score in one class's files."""
     histograms = {name: Hist.new.Reg(BINS, *limits).Weight() for name, limits in SCORES.items()}
-    for events in uproot.iterate({path: "Events"}):
+    for events in uproot.iterate(dict.fromkeys(paths, "Events")):
         selected = events[(events.pt > 30) & (abs(events.eta) < 2.5)]
         for name in SCORES:
             histograms[name].fill(selected[name], weight=selected.weight)
@@ -20,7 +21,7 @@ def fill(path: str) -> dict[str, Any]:
 
 def standard(*files: str) -> Numbers:
     """The standard job."""
-    signal, background = map(fill, files)
+    signal, background = map(fill, by_class(files))
     for name in SCORES:
         yield from from_bins(name, signal[name], background[name])
 

@@ -1,11 +1,12 @@
 """Stream chunks with `uproot.iterate` into boost-histograms with uniform bins."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import awkward as ak
 import boost_histogram as bh
 import uproot
-from jobs import BINS, FLAVOURS, SCORES, TAGGERS, Numbers, from_bins, from_flavours, main
+from jobs import BINS, FLAVOURS, SCORES, TAGGERS, Numbers, by_class, from_bins, from_flavours, main
 
 
 def histogram(low: float, high: float) -> Any:
@@ -13,10 +14,10 @@ def histogram(low: float, high: float) -> Any:
     return bh.Histogram(bh.axis.Regular(BINS, low, high), storage=bh.storage.Weight())
 
 
-def fill(path: str) -> dict[str, Any]:
-    """Return the bin contents of each score in one file."""
+def fill(paths: Sequence[str]) -> dict[str, Any]:
+    """Return the bin contents of each score in one class's files."""
     histograms = {name: histogram(*limits) for name, limits in SCORES.items()}
-    for chunk in uproot.iterate({path: "Events"}, ["pt", "eta", "weight", *SCORES], library="np"):
+    for chunk in uproot.iterate(dict.fromkeys(paths, "Events"), ["pt", "eta", "weight", *SCORES], library="np"):
         mask = (chunk["pt"] > 30) & (abs(chunk["eta"]) < 2.5)
         weight = chunk["weight"][mask].astype(float)
         for name in SCORES:
@@ -26,7 +27,7 @@ def fill(path: str) -> dict[str, Any]:
 
 def standard(*files: str) -> Numbers:
     """The standard job."""
-    signal, background = map(fill, files)
+    signal, background = map(fill, by_class(files))
     for name in SCORES:
         yield from from_bins(name, signal[name], background[name])
 

@@ -1,10 +1,13 @@
 """An analysis by hand: `uproot.iterate`, and a boost-histogram for each process, score and weight.
 
-It does less than heppr: it gives no intervals, looks for no categories, and writes neither a workspace nor its sums.
+Two processes take a file at a time. It does less than heppr: it gives no intervals, looks for no
+categories, and writes neither a workspace nor its sums.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,7 @@ from jobs import (
 )
 
 NOMINAL = ""
+PROCESSES = 2
 
 
 def weights(columns: dict[str, Any], scale: float, count: int) -> Iterator[tuple[str, Any]]:
@@ -41,32 +45,40 @@ def weights(columns: dict[str, Any], scale: float, count: int) -> Iterator[tuple
             yield f"/variations/{name}/{direction}", others * (slope * columns[factor] + (1 - slope))
 
 
+def fill_file(path: str, count: int, regions: dict[str, tuple[float, float]]) -> tuple[str, dict[Any, Any]]:
+    """Return a file's process, and its Σw and Σw² by region, score and variation."""
+    sample, histograms = Path(path).stem.rpartition("_")[0], {}
+    for chunk in uproot.iterate({path: "Events"}, ["pt", "weight", *SCORES, *FACTORS], library="np"):
+        for region, (low, high) in regions.items():
+            mask = (chunk["pt"] > low) & (chunk["pt"] <= high)
+            columns = {name: values[mask] for name, values in chunk.items()}
+            scores = {name: columns[name].astype(float) for name in SCORES}
+            for variation, weight in weights(columns, scale_of(sample), count):
+                for name, values in scores.items():
+                    if (key := (region, name, variation)) not in histograms:
+                        axis = bh.axis.Regular(BINS, *SCORES[name])
+                        histograms[key] = bh.Histogram(axis, storage=bh.storage.Weight())
+                    histograms[key].fill(values, weight=weight)
+    return process_of(sample), {
+        key: np.asarray(filled.view(flow=True)).view(float) for key, filled in histograms.items()
+    }
+
+
 def fill(files: tuple[str, ...], count: int, regions: dict[str, tuple[float, float]]) -> dict[Any, dict[str, Any]]:
-    """Return each process's histogram, by region, score and variation."""
-    histograms: dict[Any, dict[str, Any]] = defaultdict(dict)
-    for path in files:
-        sample = Path(path).stem.rpartition("_")[0]
-        process = process_of(sample)
-        for chunk in uproot.iterate({path: "Events"}, ["pt", "weight", *SCORES, *FACTORS], library="np"):
-            for region, (low, high) in regions.items():
-                mask = (chunk["pt"] > low) & (chunk["pt"] <= high)
-                columns = {name: values[mask] for name, values in chunk.items()}
-                scores = {name: columns[name].astype(float) for name in SCORES}
-                for variation, weight in weights(columns, scale_of(sample), count):
-                    for name, values in scores.items():
-                        by_process = histograms[region, name, variation]
-                        if process not in by_process:
-                            axis = bh.axis.Regular(BINS, *SCORES[name])
-                            by_process[process] = bh.Histogram(axis, storage=bh.storage.Weight())
-                        by_process[process].fill(values, weight=weight)
-    return histograms
+    """Return each process's sums, by region, score and variation. Σw and Σw² take turns in them."""
+    sums: dict[Any, dict[str, Any]] = defaultdict(dict)
+    with ProcessPoolExecutor(PROCESSES) as pool:
+        for process, of_file in pool.map(partial(fill_file, count=count, regions=regions), files):
+            for key, cells in of_file.items():
+                sums[key][process] = sums[key].get(process, 0) + cells
+    return sums
 
 
 def judge(files: tuple[str, ...], count: int, regions: dict[str, tuple[float, float]] | None = None) -> Numbers:
     """Give each signal's AUC, yields and working points, and what each variation does to its AUC and efficiencies."""
     nominal = {}
     for (region, score, variation), histograms in fill(files, count, regions or {"": (30, np.inf)}).items():
-        bins = {process: each.values(flow=True) for process, each in histograms.items()}
+        bins = {process: cells[::2] for process, cells in histograms.items()}
         background = sum(each for process, each in bins.items() if not is_signal(process))
         prefix = f"regions/{region}/" if region else ""
         for signal in filter(is_signal, bins):
