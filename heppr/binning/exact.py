@@ -27,20 +27,52 @@ class Ranking:
     """
 
     def __init__(self, scores: Floats, is_signal: Booleans, weights: Floats | None = None) -> None:
+        self._order: Integers | None = None
+        self._given_weights = weights
         if weights is None:
             self._keys, self._is_signal = _sort_with_flags(scores, is_signal)
-            self._weights = None
+            self._starts = _run_starts(self._keys)
         else:
-            keys, order = _sort_with_order(to_keys(scores))
-            self._keys, self._is_signal = keys[::-1], _gather(is_signal, order)[::-1]
-            self._weights = _gather(weights, order)[::-1]
-        self._starts = _run_starts(self._keys)
+            self._keys = to_keys(scores)
+            self._order, self._is_signal, self._starts = _sort_with_order(self._keys, is_signal)
         self._size = int(np.count_nonzero(self._starts))
+
+    @property
+    def _has_ties(self) -> bool:
+        return self._size < len(self._starts)
+
+    @cached_property
+    def _weights(self) -> Floats | None:
+        if self._given_weights is None or self._order is None:
+            return None
+        return _gather(self._given_weights, self._order)
 
     @cached_property
     def scores(self) -> Floats:
         """The distinct scores."""
-        return to_scores(self._keys if self._size == len(self._keys) else self._keys.compress(self._starts))
+        if self._order is None:
+            return to_scores(self._keys.compress(self._starts) if self._has_ties else self._keys)
+        return to_scores(_gather(self._keys, self._order.compress(self._starts) if self._has_ties else self._order))
+
+    def weights_in_parts(self) -> Iterator[tuple[Floats, Floats]]:
+        """Yield `weights` for a few thousand scores at a time. That is faster, since they stay in the cache."""
+        start, length = 0, len(self._starts)
+        while start < length:
+            stop = min(start + _BLOCK, length)
+            while stop < length and not self._starts[stop]:
+                # The part ends where the next score starts.
+                stop = min(stop + (int(self._starts[stop : stop + _BLOCK].argmax()) or _BLOCK), length)
+            if self._given_weights is None or self._order is None:
+                values = np.ones(stop - start)
+            else:
+                values = _gather(self._given_weights, self._order[start:stop])
+            signal = values * self._is_signal[start:stop]
+            background = np.subtract(values, signal, out=values)
+            if not (starts := self._starts[start:stop]).all():
+                firsts = np.flatnonzero(starts)
+                signal, background = _sum_runs(signal, firsts), _sum_runs(background, firsts)
+            yield signal, background
+            start = stop
 
     @cached_property
     def entries(self) -> tuple[Floats, Floats]:
@@ -65,7 +97,7 @@ class Ranking:
         return self._sums(np.maximum(-self._weights, 0))
 
     def _sums(self, values: Floats | None) -> tuple[Floats, Floats]:
-        if self._size == len(self._keys):
+        if not self._has_ties:
             signal = self._is_signal.astype(np.float64) if values is None else values * self._is_signal
             return signal, (1.0 if values is None else values) - signal
         # Each score has its own sum, since differences of a running sum would lose small weights after large ones.
@@ -109,6 +141,19 @@ def _run_starts(values: Array) -> Booleans:
     return starts
 
 
+def _sum_runs(values: Floats, firsts: Integers) -> Floats:
+    """Sum from each of some positions to the next."""
+    lengths = np.diff(firsts, append=len(values))
+    longer = np.flatnonzero(lengths > 1)
+    if 4 * len(longer) > len(firsts):
+        return np.add.reduceat(values, firsts)
+    # reduceat is slow for each run, so it gets only those of several entries. Every other sum is of a gap.
+    sums, starts = _gather(values, firsts), firsts[longer]
+    bounds = np.stack([starts, starts + lengths[longer]], axis=1).ravel()
+    sums[longer] = np.add.reduceat(values, bounds[bounds < len(values)])[::2]
+    return sums
+
+
 def _sort_with_flags(scores: Floats, flags: Booleans) -> tuple[Integers, Booleans]:
     """Return the scores' keys in falling order, and their flags. The flag takes the place of the sign bit."""
     packed = scores.view(np.uint64) << 1
@@ -135,30 +180,53 @@ def _sort_with_flags(scores: Floats, flags: Booleans) -> tuple[Integers, Boolean
     return keys[::-1], flags[::-1]
 
 
-def _sort_with_order(keys: Integers) -> tuple[Integers, Integers]:
-    """Return the keys in rising order, and where each came from. The position takes the place of the lowest bits."""
-    bits = len(keys).bit_length()
-    low = (1 << bits) - 1
-    packed = keys & ~low
-    order = np.arange(len(keys))
-    packed |= order
+def _sort_with_order(keys: Integers, flags: Booleans) -> tuple[Integers, Booleans, Booleans]:
+    """Return the positions of the keys in falling order, their flags, and where each run of equal keys starts.
+
+    The position and the flag take the place of a key's lowest bits.
+    """
+    low = (2 << len(keys).bit_length()) - 1
+    packed, lost_bits = np.empty(len(keys), np.int64), 0
+    positions = np.arange(0, 2 * min(len(keys), _BLOCK), 2)
+    for block in blocks(len(keys)):
+        own = np.invert(keys[block], out=packed[block])
+        lost_bits |= int(np.bitwise_or.reduce(keys[block])) & low
+        own &= ~low
+        own += positions[: len(own)]
+        own += flags[block]
+        positions += 2 * _BLOCK
     packed.sort()
-    np.bitwise_and(packed, low, out=order)
-    # Scores that were float32 have nothing in those bits to lose.
-    if not np.bitwise_or.reduce(keys) & low:
-        packed &= ~low
-        return packed, order
-    keys = _gather(keys, order)
-    # Only keys that agree in all their other bits can be out of order. Such runs are sorted again, by number and low
-    # bits, which is a shorter key: up to a hundred million entries need at most four rounds, whatever their values.
-    runs = keys[np.flatnonzero(keys[1:] < keys[:-1])] & ~low
-    if len(runs):
+    sorted_flags, starts = np.empty(len(keys), np.bool_), np.ones(len(keys), np.bool_)
+    for block in blocks(len(keys)):
+        own, following = packed[block], packed[1:][block]
+        np.greater((own[: len(following)] ^ following).view(np.uint64), low, out=starts[1:][block])
+        np.bitwise_and(own.astype(np.uint8), 1, out=sorted_flags[block].view(np.uint8))
+        own &= low
+        own >>= 1
+    # Scores that were float32 had nothing in those bits to lose.
+    if lost_bits and not starts.all():
+        _order_close_keys(keys, low, packed, sorted_flags, starts)
+    return packed, sorted_flags, starts
+
+
+def _order_close_keys(keys: Integers, low: int, order: Integers, flags: Booleans, starts: Booleans) -> None:
+    """Finish the sort of the runs of keys that agree in all but their `low` bits, and divide those runs."""
+    is_close = ~starts
+    is_close[:-1] |= ~starts[1:]
+    rows = slice(None) if is_close.all() else np.flatnonzero(is_close)
+    close = _gather(keys, order[rows])
+    is_new = _run_starts(close)
+    if len(rises := np.flatnonzero(close[1:] > close[:-1])):
+        # The runs that are out of order are sorted again, by their number and low bits. That is a shorter key: up to a
+        # hundred million entries need only a few rounds, whatever their values.
+        firsts = np.flatnonzero(starts[rows])
+        runs = np.searchsorted(firsts, rises, side="right") - 1
         runs = runs[_run_starts(runs)]
-        first = np.searchsorted(packed, runs)
-        lengths = np.searchsorted(packed, runs | low, side="right") - first
-        rows = np.repeat(first - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
-        unsorted = _gather(keys, rows)
-        shorter = np.repeat(np.arange(len(runs)) << bits, lengths) | (unsorted & low)
-        _, within = _sort_with_order(shorter << (63 - (len(runs) << bits).bit_length()))
-        keys[rows], order[rows] = _gather(unsorted, within), _gather(_gather(order, rows), within)
-    return keys, order
+        lengths = np.diff(firsts, append=len(close))[runs]
+        places = np.repeat(firsts[runs] - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+        shorter = np.repeat(np.arange(len(runs))[::-1] * (low + 1), lengths) | (_gather(close, places) & low)
+        shorter <<= 63 - (len(runs) * (low + 1)).bit_length()
+        again = places if isinstance(rows, slice) else _gather(rows, places)
+        within, flags[again], is_new[places] = _sort_with_order(shorter, _gather(flags, again))
+        order[again] = _gather(_gather(order, again), within)
+    starts[rows] = is_new

@@ -1,6 +1,6 @@
 """The area under the ROC curve and the average precision, of two or more classes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import combinations
 from math import nan
@@ -111,16 +111,30 @@ def average_precision_score(
 
 
 def _roc_area(scores: Array, is_signal: Booleans, weights: Floats | None, max_fpr: float = 1) -> float:
-    signal, background = rank(scores, is_signal, weights).weights
-    totals = signal.sum(), background.sum()
+    ranking = rank(scores, is_signal, weights)
+    pairs, *totals = _ordered_pairs(ranking.weights_in_parts() if max_fpr == 1 else [ranking.weights])
     if not has_weight(totals[0], "positive") & has_weight(totals[1], "negative"):
         warn("Only one class has any weight in y_true, so the AUC is NaN.")
         return nan
-    signal, background = rescaled(signal, totals[0]), rescaled(background, totals[1])
+    if max_fpr == 1 and all(1e-30 < total < 1e30 for total in totals):
+        return _flagged(pairs / (totals[0] * totals[1]), "AUC")
+    signal, background = map(rescaled, ranking.weights, totals)
     if max_fpr == 1:
         return _flagged(curves.auc(signal, background), "AUC")
     height, chance = _flagged(curves.partial_auc(signal, background, 0, max_fpr), "partial AUC"), max_fpr / 2
     return (1 + (height - chance) / (1 - chance)) / 2
+
+
+def _ordered_pairs(parts: Iterable[tuple[Floats, Floats]]) -> tuple[float, float, float]:
+    """Return the weight of the pairs in the right order, of the signal and of the background, from falling scores."""
+    pairs = signal_total = background_total = 0.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        for signal, background in parts:
+            passing, own_background = np.cumsum(signal), float(background.sum())
+            pairs += float(curves.dot(passing, background) - curves.dot(signal, background) / 2)
+            pairs += signal_total * own_background
+            signal_total, background_total = signal_total + float(signal.sum()), background_total + own_background
+    return pairs, signal_total, background_total
 
 
 def _precision_area(scores: Array, is_signal: Booleans, weights: Floats | None) -> float:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from heppr.binning.exact import count_exactly
+from heppr.binning.exact import Ranking, count_exactly
 
 SIZE = 70_000
 SPECIAL = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, 5e-324, -5e-324, 1.0, 1 + 2**-52, -1.0, -1 - 2**-52]
@@ -60,3 +60,15 @@ def test_large_samples(shape):
 def test_a_small_weight_survives_a_large_one():
     scores = np.array([2.0, 2.0, 1.0, 1.0, 1.0])
     check(scores, 4, np.array([1e20, 1e20, 1e-20, 1e-20]), np.array([1e20]))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_the_parts_of_a_ranking_never_divide_a_score(shape, is_weighted):
+    rng = np.random.default_rng(0)
+    scores, is_signal = rng.permutation(SHAPES[shape](rng)), rng.random(SIZE) < 0.3
+    weights = rng.integers(-9, 99, SIZE).astype(np.float64) if is_weighted else np.ones(SIZE)
+    parts = Ranking(scores, is_signal, weights if is_weighted else None).weights_in_parts()
+    _, position = np.unique(-scores, return_inverse=True)
+    expected = [np.bincount(position, weights * is_own) for is_own in (is_signal, ~is_signal)]
+    np.testing.assert_array_equal(np.hstack(list(parts)), expected)
