@@ -25,7 +25,9 @@ _KEPT_BY_MALLOC = 60 << 20
 
 _config = click.argument("config", type=click.Path(path_type=Path))
 _output = click.option("-o", "--output", type=click.Path(path_type=Path), metavar="DIR", help="The output folder.")
-_workers = click.option("-j", "--workers", type=click.IntRange(1), metavar="N", help="Default: all available cores.")
+_workers = click.option(
+    "-j", "--workers", type=click.IntRange(1), metavar="N", help="Default: as cores and memory allow."
+)
 
 
 class _Commands(click.Group):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,8 +10,6 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from math import ceil
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -24,7 +21,6 @@ T = TypeVar("T")
 Done = Callable[[float], None]
 Deliver = Callable[[Delivery], None]
 
-_SLOT_VARIABLES = ("PYTHON_CPU_COUNT", "SLURM_CPUS_PER_TASK", "NSLOTS", "PBS_NUM_PPN", "NCPUS", "LSB_DJOB_NUMPROC")
 _TASKS_PER_WORKER = 4
 _LARGEST_TASK = 1 << 30
 _SMALL_PIECE, _MANY_PIECES = 1 << 20, 50
@@ -33,20 +29,8 @@ _SECONDS_BETWEEN_DELIVERIES = 15.0
 _SECONDS_BETWEEN_LOOKS = 2
 
 
-def available_cores() -> int:
-    """Count the cores that this process may use, given its affinity, its container and its batch slot."""
-    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    # HTCondor states the slot's size in the variable that elsewhere only limits linear algebra.
-    variables = _SLOT_VARIABLES + (("OMP_NUM_THREADS",) if "_CONDOR_JOB_AD" in os.environ else ())
-    limits += [int(value) for name in variables if (value := os.environ.get(name, "")).isdecimal()]
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        limits.append(ceil(int(quota) / int(period)))
-    return max(min(limits), 1)
-
-
 class Threads:
-    """Threads of this process. Decompression, NumPy and boost-histogram all release the interpreter's lock."""
+    """Threads of this process. Decompression, NumPy and the kernels all release the interpreter's lock."""
 
     def __init__(self, workers: int) -> None:
         self.workers = workers

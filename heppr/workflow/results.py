@@ -17,7 +17,7 @@ from heppr.analysis.sources import without_secrets
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError, suggest
-from heppr.fill.runners import available_cores
+from heppr.fill.machine import default_workers
 from heppr.metrics.scan import CutScan
 from heppr.store.formats import FORMAT
 from heppr.studies.gather import Statement, findings_of, foremost, notices_of, results_of, tables_of
@@ -205,7 +205,7 @@ class Results:
         output.check_output(self.config, target, plots=not no_plots)
         with owning(target):
             output.write(
-                self, target, plots=not no_plots, workers=workers or available_cores(), progress=lambda *_: None
+                self, target, plots=not no_plots, workers=workers or default_workers(), progress=lambda *_: None
             )
         self.output = target
 

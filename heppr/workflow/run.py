@@ -16,7 +16,7 @@ from heppr import studies
 from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
 from heppr.errors import ConfigError, DataError, HepprWarning, OutputError, explaining_calls
-from heppr.fill.runners import available_cores
+from heppr.fill.machine import default_workers
 from heppr.store import formats
 from heppr.store.records import Records
 from heppr.workflow import folder
@@ -56,7 +56,8 @@ def run(
     output
         The folder, in place of the configuration's. With False nothing is written, until `Results.write` is called.
     workers
-        The number of threads that read, and of processes that draw. Default: all available cores.
+        The number of threads that read, and of processes that draw. Default: one for each available core,
+        as far as the memory allows.
     scheduler
         The address of a Dask scheduler to read on.
     executor
@@ -70,7 +71,7 @@ def run(
     progress
         Called with what is being done, and the fraction of it that is done.
     """
-    cores, limit = _count(workers, "workers") or available_cores(), _count(max_entries, "max_entries")
+    cores, limit = _count(workers, "workers") or default_workers(), _count(max_entries, "max_entries")
     loaded, tell = with_models(load_config(config)), progress or _silently
     target = None if output is False else _folder(output, loaded)
     check_output(loaded, target, plots=False)
@@ -140,7 +141,7 @@ def replot(
             message = f"The stored bins of {names} are coarser than these points need. heppr run refines them."
             remarks.append(Notice("nearest_edge", message))
         results = Results(job, target, reused=True, remarks=remarks)
-        write(results, target, plots=True, workers=workers or available_cores(), progress=progress or _silently)
+        write(results, target, plots=True, workers=workers or default_workers(), progress=progress or _silently)
     return _announced(results)
 
 

@@ -8,7 +8,6 @@ import pytest
 from distributed import Client, LocalCluster
 
 import heppr
-from heppr.fill import runners
 
 
 @pytest.fixture
@@ -56,14 +55,6 @@ def test_a_worker_killed_midway_is_counted_once(job, cluster, tmp_path):
         found = jobs.run(job, tmp_path, executor=client, progress=kill_one)
     assert len(victims) == 1
     jobs.assert_same_numbers(found.document, jobs.run(job, tmp_path, refill=True).document)
-
-
-@pytest.mark.parametrize("variables", [{"SLURM_CPUS_PER_TASK": "1"}, {"_CONDOR_JOB_AD": "x", "OMP_NUM_THREADS": "1"}])
-def test_a_batch_slot_limits_the_workers(monkeypatch, variables):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
-    assert runners.available_cores() == 1
 
 
 def test_an_executor_that_cannot_run_is_refused(search, cluster, tmp_path):

@@ -26,7 +26,7 @@ def _list_passing(passes: Booleans, rows: Integers) -> int:
     for row in range(len(passes)):
         # Every row is written, and the next overwrites it unless it passes. A branch would often be mispredicted.
         rows[np.uint64(count)] = row
-        count += np.int64(passes[row])
+        count += int(passes[row])
     return count
 
 
