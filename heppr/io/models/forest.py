@@ -116,8 +116,8 @@ def _group_cuts(inputs: Integers, cuts: Array) -> tuple[Array, Array, Integers, 
         for first in range(0, len(distinct), CUTS_IN_GROUP):
             group = distinct[first : first + CUTS_IN_GROUP]
             group_inputs.append(column)
-            group_cuts.append(np.pad(group, (0, HIGHEST_BYTE - len(group)), constant_values=np.nan))
-    table = np.array(group_cuts, cuts.dtype).reshape(-1, HIGHEST_BYTE)
+            group_cuts.append(np.pad(group, (0, CUTS_IN_GROUP - len(group)), constant_values=np.nan))
+    table = np.array(group_cuts, cuts.dtype).reshape(-1, CUTS_IN_GROUP)
     return np.array(group_inputs, np.uint32), table, groups, positions
 
 

@@ -18,7 +18,9 @@ import numpy as np
 from heppr.columns import Array
 from heppr.compiled import kernel
 
-CUTS_IN_GROUP = 254
+CUTS_IN_GROUP = 240
+"""A whole number of passes, and below the highest byte, which stands for a missing value."""
+_CUTS_IN_PASS = 16
 HIGHEST_BYTE = 255
 TESTS_IN_PASS = 4
 _BLOCK = 2048
@@ -30,7 +32,7 @@ class Sweeps(NamedTuple):
 
     group_inputs: Array
     group_cuts: Array
-    """A row of 255 for each group: its cuts in rising order, and then NaN."""
+    """A row for each group: its cuts in rising order, filled up with NaN."""
     starts: Array
     """Where each tree's tests start, and where the last one's end. A tree that is walked has none."""
     rows: Array
@@ -75,14 +77,18 @@ def add_trees(columns: Array, sweeps: Sweeps, walks: Walks, outputs: Array, sums
 
 @kernel
 def _rank(values: Array, cuts: Array, missing_lowest: Array, missing_highest: Array) -> None:
-    """Count the cuts at or below each value by bisection, one step for all entries at a time."""
+    """Count the cuts at or below each value. The processor counts for many entries at once, which beats a search."""
     for entry in range(len(values)):
         missing_lowest[entry] = 0
-    for step in (128, 64, 32, 16, 8, 4, 2, 1):
-        upper = cuts[step - 1 :]
+    for first in range(0, CUTS_IN_GROUP, _CUTS_IN_PASS):
+        if np.isnan(cuts[first]):
+            break
+        some_cuts = cuts[first:]
         for entry in range(len(values)):
-            rank = missing_lowest[entry]
-            missing_lowest[entry] = rank | (step if values[entry] >= upper[rank] else 0)
+            count = 0
+            for index in range(_CUTS_IN_PASS):
+                count += values[entry] >= some_cuts[index]
+            missing_lowest[entry] += count
     for entry in range(len(values)):
         rank = missing_lowest[entry]
         missing_highest[entry] = HIGHEST_BYTE if np.isnan(values[entry]) else rank
