@@ -42,6 +42,11 @@ def _analysis(variations: int) -> dict[str, Any]:
 
 
 _REGIONS = [{"name": name, "cut": f"pt > {low} && pt <= {high}"} for name, (low, high) in jobs.REGIONS.items()]
+_MODEL = {"weight": "weight", "discriminants": ["bdt"], "variables": []} | _POINTS
+_SCALED_INPUTS = [
+    {"name": f"{name}_scale"} | {side: {name: f"{scale} * {name}"} for side, scale in jobs.INPUT_SCALES.items()}
+    for name in jobs.VARIED_INPUTS
+]
 
 # heppr's configuration for each job that the peers know, without its files.
 JOBS: dict[str, dict[str, Any]] = {
@@ -60,7 +65,8 @@ JOBS: dict[str, dict[str, Any]] = {
         "classes": [{"name": f"c{n}", "cut": f"label == {n}"} for n in range(10)],
         "classifiers": [{"name": name, "scores": name + "_{index}"} for name in jobs.CLASSIFIERS],
     },
-    "forest": {"weight": "weight", "discriminants": ["bdt"], "variables": []} | _POINTS,
+    "forest": _MODEL,
+    "varied_forest": _MODEL | {"variations": _SCALED_INPUTS},
     "regression": {"weight": "weight", "target": "energy", "predictions": PREDICTIONS},
     "analysis": _analysis(20),
     "regions": _analysis(20) | {"regions": _REGIONS},
@@ -233,6 +239,13 @@ ROWS = {
             replace(_FOREST, trained=jobs.XGBOOST_MODEL),
             _each(XGBOOST, PREDICTION),
             "forest",
+        ),
+        Row(
+            "forest-variations",
+            "300 XGBoost trees of depth 5 on 3 million entries, five inputs varied up and down",
+            replace(_FOREST, entries=3_000_000, trained=jobs.VARIED_MODEL),
+            _each(PREDICTION),
+            "varied_forest",
         ),
         Row(
             "tmva",

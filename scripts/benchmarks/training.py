@@ -1,4 +1,4 @@
-"""The forests that the benchmark evaluates: 400 trees of depth 4 on twenty inputs, from XGBoost and from TMVA."""
+"""The forests that the benchmark evaluates, on twenty inputs, from XGBoost and from TMVA."""
 
 import subprocess
 from pathlib import Path
@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from benchmarks import simulation, writers
 from benchmarks.inputs import Input
-from benchmarks.peers.jobs import INPUTS, TMVA_MODEL
+from benchmarks.peers.jobs import INPUTS, TMVA_MODEL, VARIED_MODEL
 from benchmarks.programs import ROOT
 
 TREES, DEPTH, ENTRIES = 400, 4, 10_000
+VARIED_TREES, VARIED_DEPTH = 300, 5
 _PARTS = ("signal", "background")
 
 
@@ -24,7 +25,8 @@ def _with_xgboost(path: Path) -> None:
     samples = [simulation.inputs(np.random.default_rng(index), ENTRIES, part) for index, part in enumerate(_PARTS)]
     matrix = np.vstack([np.column_stack([sample[name] for name in INPUTS]) for sample in samples])
     entries = xgboost.DMatrix(matrix, label=np.repeat([1, 0], ENTRIES), feature_names=INPUTS)
-    xgboost.train({"objective": "binary:logistic", "max_depth": DEPTH, "eta": 0.05}, entries, TREES).save_model(path)
+    trees, depth = (VARIED_TREES, VARIED_DEPTH) if path.name == VARIED_MODEL else (TREES, DEPTH)
+    xgboost.train({"objective": "binary:logistic", "max_depth": depth, "eta": 0.05}, entries, trees).save_model(path)
 
 
 def _with_tmva(path: Path) -> None:

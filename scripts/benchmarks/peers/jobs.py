@@ -21,6 +21,8 @@ FLAT_REJECTIONS = {"cjets": 10, "ujets": 100}
 # The inputs of the trained models, and their files, which lie beside the entries.
 INPUTS = [f"x{index}" for index in range(20)]
 XGBOOST_MODEL, TMVA_MODEL = "bdt.json", "bdt.weights.xml"
+# A second XGBoost model, of which five inputs are scaled up and down.
+VARIED_MODEL, VARIED_INPUTS, INPUT_SCALES = "varied.json", INPUTS[-5:], {"up": 1.02, "down": 0.98}
 # Under this name a peer gives the seconds that count, if they are not those of its whole process.
 OWN_TIME = "seconds"
 # The scale factors of the analysis job, and its regions as ranges of pt.

@@ -10,10 +10,10 @@ from jobs import INPUTS, TARGETS, XGBOOST_MODEL, Numbers, main, summary
 from sklearn import metrics
 
 
-def load(files: tuple[str, ...]) -> tuple[xgboost.XGBClassifier, list[Any], list[Any]]:
+def load(files: tuple[str, ...], name: str = XGBOOST_MODEL) -> tuple[xgboost.XGBClassifier, list[Any], list[Any]]:
     """Return the model that lies beside the files, and each file's matrix of inputs and its weights."""
     model = xgboost.XGBClassifier(n_jobs=2)
-    model.load_model(Path(files[0]).with_name(XGBOOST_MODEL))
+    model.load_model(Path(files[0]).with_name(name))
     matrices, weights = [], []
     for path in files:
         columns = uproot.open({path: "Events"}, array_cache=None).arrays(library="np")
