@@ -39,6 +39,15 @@ def test_a_subtracted_background_keeps_its_normalisation_uncertainty():
     assert factor["impacts"]["n"]["significance_cost"] > 0.05
 
 
+def test_the_notices_of_a_subtracted_background_are_true():
+    config = search(variations={"name": "n", "samples": "prompt", "normalisation": 0.5})
+    scores = np.random.default_rng(1).normal(0, 1, 5000)
+    config["background"] += [{"name": "prompt", "data": {"x": scores}, "weight": "-1", "scale": 0.04}]
+    notices = " ".join(notice.message for notice in run(config, None, output=False).notices)
+    assert "prompt (100% of its entries)" in notices
+    assert "prompt has no positive nominal yield" in notices
+
+
 def test_events_that_are_listed_four_times_count_once():
     def results(copies):
         config = search(30 * copies, 20_000 * copies, event_id="event")
@@ -78,6 +87,17 @@ def test_visible_data_scale_a_free_background(blind, tmp_path):
 def test_data_that_agree_leave_a_free_background_alone():
     observed = {"data": {"x": np.random.default_rng(1).normal(0, 1, 20_100)}, "blind": False}
     assert fit_of(search(fit="qcd", observed=observed)) == fit_of(search(fit="qcd"))
+
+
+@pytest.mark.parametrize(("events", "is_scaled"), [(115, False), (130, True)])
+def test_data_that_are_listed_four_times_are_no_stronger_evidence(events, is_scaled):
+    # Against 100 expected events, 115 are 1.4 standard deviations high, and 130 are 2.6.
+    observed = {"data": {"x": np.random.default_rng(1).normal(0, 1, events)}, "blind": False}
+    config = search(40, 400, fit="qcd", observed=observed, event_id="event")
+    for sample in (config["signal"], *config["background"], observed):
+        scores = sample["data"]["x"]
+        sample["data"] = {"x": np.repeat(scores, 4), "event": np.repeat(np.arange(len(scores)), 4)}
+    assert ("scaled_to_data" in fit_of(config)) == is_scaled
 
 
 def test_a_free_background_at_its_least_leaves_the_data_to_the_others():

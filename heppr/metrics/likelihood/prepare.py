@@ -230,7 +230,9 @@ def _varied_changes(channel: Channel, names: list[str], wanted: Floats, nominal:
     unusable = (wanted < 0).any(axis=(1, 3)) | (has_yield != present).any(axis=1)
     for row, each in enumerate(channel.templates):
         if found := listed(unusable[:, row]):
-            fault = "is negative in a bin, or empty," if present[row] else "has a yield only"
+            fault = (
+                "is negative in a bin, or empty," if present[row] else "has no positive nominal yield, and yet a yield"
+            )
             action = "That yield is set to zero" + (", and the other backgrounds keep the varied total" if row else "")
             yield f"In {channel.name}, {each.name} {fault} under {found}. {action}."
     if found := listed((wanted[:, :, 1:].sum(axis=-2) <= 0).any(axis=(1, 2))):

@@ -5,6 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from heppr.analysis.analysis import Job
+from heppr.analysis.judgement import Judgement
+from heppr.metrics import events
+from heppr.store.keys import AxisKey
 from heppr.studies.observed.distributions import predicting
 from heppr.studies.observed.results import observed_of
 
@@ -18,9 +21,11 @@ _WIDEST = 100
 """The width of a loose prior on the factors."""
 
 
-def measured_factors(job: Job, free: tuple[str, ...]) -> dict[str, float]:
+def measured_factors(job: Job, judgement: Judgement, free: tuple[str, ...]) -> dict[str, float]:
     """Return the factors of a fit without signal to the visible counts, or nothing if the nominal ones will do."""
-    seen = [found for region in job.regions.values() if (found := observed_of(region)) and found.entries is not None]
+    observed = {name: observed_of(region) for name, region in job.regions.items()}
+    visible = {name: found for name, found in observed.items() if found and found.entries is not None}
+    seen = list(visible.values())
     if not (free and seen):
         return {}
     from scipy.optimize import nnls
@@ -32,7 +37,8 @@ def measured_factors(job: Job, free: tuple[str, ...]) -> dict[str, float]:
     counts, floating = np.array([found.entries for found in seen]), yields[:, [names.index(name) for name in free]]
     assert job.config.optimize is not None
     others = max(_OTHERS_KNOWN_TO, job.config.optimize.background_uncertainty) * (yields.sum(1) - floating.sum(1))
-    errors = np.sqrt(np.maximum(counts, 1) + (yields**2 / np.maximum(entries, 1)).sum(axis=1) + others**2)
+    variances = np.maximum(counts, 1) + (yields**2 / np.maximum(entries, 1)).sum(axis=1)
+    errors = np.sqrt(variances * [_clustering(job, judgement, region) for region in visible] + others**2)
 
     slopes, excess = floating / errors[:, None], (counts - yields.sum(axis=1)) / errors
     # With a prior that is tighter for a larger process, what the data cannot share out becomes a common factor.
@@ -43,3 +49,11 @@ def measured_factors(job: Job, free: tuple[str, ...]) -> dict[str, float]:
     factors = LEAST_FACTOR + nnls(design, wanted + design.sum(axis=1) * (1 - LEAST_FACTOR))[0]
     left = excess - slopes @ (factors - 1)
     return dict(zip(free, factors.tolist(), strict=True)) if excess @ excess - left @ left > _FAR else {}
+
+
+def _clustering(job: Job, judgement: Judgement, region: str) -> float:
+    """Return the factor by which shared events widen the variance of a region's count."""
+    axis = AxisKey(judgement.score, region)
+    if not job.store.weight(judgement.background, axis) > 0:
+        return 1.0
+    return events.for_total(job.store.tails(judgement.background, axis).widening)

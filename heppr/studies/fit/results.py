@@ -146,7 +146,7 @@ def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process)
     regions = {region: bins_of(analysis, judgement, signal) for region, analysis in job.regions.items()}
     # In the search for a class, its own normalisation is the signal strength.
     free = tuple(process for process in config.fit.free if process != signal.name)
-    measured = measured_factors(job, free)
+    measured = measured_factors(job, judgement, free)
     channels = [_scaled(bins.channel, measured) for bins in regions.values()]
     if not config.regions:
         channels = [replace(channels[0], name=name + "_partial" * job.main.partial)]

@@ -20,6 +20,7 @@ from heppr.errors import InputError
 from heppr.expressions import Expression, binary, conjunction, number, parse
 from heppr.fill.requests import Request
 from heppr.fill.totals import Totals
+from heppr.report.rounding import round_number
 from heppr.store import keys
 from heppr.store.keys import Key, Score
 from heppr.store.processes import Tally
@@ -121,7 +122,7 @@ class YieldsStudy(Study):
         for name, found in process_yields(analysis).items():
             tally = found.tally
             if tally.negative_share > 0:
-                negative.append(f"{name} ({100 * tally.negative_share:.2g}% of its entries)")
+                negative.append(f"{name} ({round_number(100 * tally.negative_share, 2).text()}% of its entries)")
             if not tally.expected.value > 0:
                 cause = f"has a total weight of {tally.expected.value:g}" if tally.entries else "has no selected entry"
                 yield Notice("empty_process", f"{name!r} {cause}, so it has no results of its own.")
