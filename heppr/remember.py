@@ -27,8 +27,6 @@ def cached(function: F) -> F:
     return cast(F, recall)
 
 
-remembered = cached
-
 if TYPE_CHECKING:
     from functools import cached_property as cached_property
 else:

@@ -7,7 +7,7 @@ from heppr.config.options.classifiers import ClassFolds, Classifier
 from heppr.config.options.discriminants import Discriminant, Folds, Scan
 from heppr.config.options.fit import FitConfig
 from heppr.config.options.metrics import Metrics
-from heppr.config.options.models import TrainedModel
+from heppr.config.options.models import TrainedModelConfig
 from heppr.config.options.optimize import Optimize
 from heppr.config.options.regions import Region
 from heppr.config.options.reweight import Reweight
@@ -37,7 +37,7 @@ __all__ = [
     "Split",
     "SumOfWeights",
     "Train",
-    "TrainedModel",
+    "TrainedModelConfig",
     "Variable",
     "Variation",
     "VersusConfig",

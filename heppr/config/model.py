@@ -23,7 +23,7 @@ from heppr.config.options.classifiers import Classifier
 from heppr.config.options.discriminants import Discriminant
 from heppr.config.options.fit import FitConfig
 from heppr.config.options.metrics import Metrics
-from heppr.config.options.models import TrainedModel
+from heppr.config.options.models import TrainedModelConfig
 from heppr.config.options.optimize import Optimize
 from heppr.config.options.regions import Region
 from heppr.config.options.reweight import Reweight
@@ -71,7 +71,7 @@ class Config(Model):
     regions: Annotated[tuple[Region, ...], Field(max_length=MAX_ITEMS["regions"]), OneOrMore()] = Field(
         default=(), description="Selections in each of which every study is made."
     )
-    models: Annotated[dict[ColumnName, TrainedModel], Field(max_length=500)] = Field(
+    models: Annotated[dict[ColumnName, TrainedModelConfig], Field(max_length=500)] = Field(
         default_factory=dict, description="Trained models, by the name under which expressions use them."
     )
 

@@ -18,7 +18,7 @@ from heppr.errors import BadFileError, ConfigError, InputError
 from heppr.expressions import ambiguous_name, readings
 from heppr.fill.pieces import Readers, Share, present
 from heppr.fill.runners import Runner, Threads
-from heppr.remember import remembered
+from heppr.remember import cached
 from heppr.store.keys import Key
 
 _ASKED_AT_ONCE = 8
@@ -117,11 +117,11 @@ class Inputs:
         self._inspected: dict[io.InputFile, frozenset[str]] = {}
         self._unrepeatable = uuid4().hex
 
-    @remembered
+    @cached
     def _own_files(self, source: Source) -> list[io.InputFile]:
         return source.own_files(self._config.base)
 
-    @remembered
+    @cached
     def all_files(self, source: Source) -> list[io.InputFile]:
         """Return a source's files, also those that are skipped."""
         files = self._own_files(source)
@@ -139,12 +139,12 @@ class Inputs:
             raise InputError(f"No file of a sample could be read. {self.skipped[self.all_files(source)[0].path]}")
         return files
 
-    @remembered
+    @cached
     def stamp(self, file: io.InputFile) -> str | None:
         """Return text that changes whenever a file on a disk does."""
         return io.stamp(file)
 
-    @remembered
+    @cached
     def state(self, file: io.InputFile) -> str | None:
         """Return a file's name and stamp. For resuming a run, a server's word is taken for it."""
         return _state_now(file)
@@ -161,7 +161,7 @@ class Inputs:
         """Return text that changes with the entries that are read, and whether it serves to resume and to reuse."""
         return self._fingerprint(source, len(self.skipped))
 
-    @remembered
+    @cached
     def _fingerprint(self, source: Source, _: int) -> tuple[str, bool, bool]:
         files = self.files(source)
         states = [self.state(file) or (self._unrepeatable, describe(file)) for file in files]

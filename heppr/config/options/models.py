@@ -14,7 +14,7 @@ def is_function(value: Any) -> bool:
     return callable(value) or any(hasattr(value, name) for name in ("predict", "predict_proba", "decision_function"))
 
 
-class TrainedModel(Model):
+class TrainedModelConfig(Model):
     """A trained model. Its name is a column, which serves wherever a branch does."""
 
     main_key = "file"
@@ -43,7 +43,7 @@ class TrainedModel(Model):
         return super().long_form(value)
 
 
-def check_models(models: Mapping[str, TrainedModel], defined: Collection[str], problems: Problems) -> None:
+def check_models(models: Mapping[str, TrainedModelConfig], defined: Collection[str], problems: Problems) -> None:
     """Record each model that has no source or two, repeats an output, or has a name that is ``defined`` otherwise."""
     for name, model in models.items():
         location = ("models", name)
