@@ -89,3 +89,7 @@ def point_cells(name: str, point: WorkingPoint, signal_is: str) -> Row:
     """Return a working point's name, cut and remark."""
     remark = LOW_STATISTICS if point.low_statistics else "" if point.exists else "no such cut"
     return {"working_point": name, "threshold": Cut(point.short_threshold, signal_is), "remark": remark}
+
+
+VARIABLE = Column("variable", "Variable", repeats=True)
+BIN = (Column("from", "From", digits=12), Column("to", "To", digits=12))

@@ -8,10 +8,10 @@ from math import ceil
 
 from heppr.report.latex import escape, label
 from heppr.report.latex_maths import SIGNS
-from heppr.report.names import safe_names
 from heppr.report.rounding import MISSING, Rounded
 from heppr.report.table import Cell, Column, Named, Shown, Table
 from heppr.report.templates import asset
+from heppr.results.file_names import safe_names
 
 # The most that one tabular holds: rows, and columns beside its names. A column with intervals counts twice.
 _ROWS, _COLUMNS = 26, 8

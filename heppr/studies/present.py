@@ -17,7 +17,7 @@ from heppr.studies import all_studies, studies_of
 from heppr.studies.gather import Statement, findings_of, foremost, modules, region_tables, tables_of
 
 if TYPE_CHECKING:
-    from heppr.plot.catalogue import Kind, Sheet
+    from heppr.drawing.catalogue import Kind, Sheet
 
 _FEW_UNITS = 8
 _MAIN_LINES, _OTHER_LINES = 12, 7
@@ -100,7 +100,7 @@ def subjects_of(subjects: Sequence[str], job: Job) -> dict[str, str]:
 def unit_html(unit: Unit) -> str:
     """Return what a notebook shows of a unit: its areas and its cuts."""
     from heppr.report.html import notebook_html
-    from heppr.studies.performance.tables import unit_tables
+    from heppr.report.points import unit_tables
 
     title = unit.title + f" against {unit.background[0].name!r}" * bool(unit.whole)
     title += f" in {unit.analysis.region!r}" * bool(unit.analysis.region)
@@ -125,7 +125,7 @@ def questions_of_kinds(config: Config) -> dict[str, str]:
 
 def possible_sheets(job: Job) -> list[Sheet]:
     """Return every figure that there is to draw, of every region."""
-    from heppr.plot.text import label_of
+    from heppr.drawing.text import label_of
 
     figures = modules(job.studies, "figures")
     found = [sheet for module in figures if hasattr(module, "job_sheets") for sheet in module.job_sheets(job)]
@@ -141,6 +141,6 @@ def possible_sheets(job: Job) -> list[Sheet]:
 
 def sheets_of(job: Job) -> list[Sheet]:
     """Return the figures that the configuration asks for."""
-    from heppr.plot.catalogue import chosen_sheets
+    from heppr.drawing.catalogue import chosen_sheets
 
     return chosen_sheets(possible_sheets(job), kinds_of(job.config), job.config.plots)

@@ -10,8 +10,8 @@ from pathlib import Path
 from matplotlib.font_manager import fontManager
 
 from heppr.analysis.analysis import Job
-from heppr.plot.catalogue import Sheet
-from heppr.plot.gallery import Drawn, draw
+from heppr.drawing.catalogue import Sheet
+from heppr.drawing.gallery import Drawn, draw
 from heppr.processes import share_work
 from heppr.store import formats
 from heppr.studies.present import sheets_of

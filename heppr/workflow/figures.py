@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from heppr.analysis.analysis import Job
 from heppr.analysis.notices import listed
 from heppr.config.plots import FigureOptions
+from heppr.drawing.catalogue import Sheet
+from heppr.drawing.frame import validated
+from heppr.drawing.render import laid_out
+from heppr.drawing.styles import style_name
 from heppr.errors import ConfigError, suggest
-from heppr.plot.catalogue import Sheet
-from heppr.plot.frame import validated
-from heppr.plot.render import laid_out
-from heppr.plot.styles import style_name
 from heppr.report.html import Picture
 from heppr.studies import job_of
 from heppr.studies.present import kinds_of, possible_sheets, questions_of_kinds

@@ -31,7 +31,7 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
     if target:
         folder.require_own(target, [_RESULTS, formats.NAME, _REPORT])
     if plots:
-        from heppr.plot.gallery import check_options
+        from heppr.drawing.gallery import check_options
         from heppr.studies.present import kinds_of
 
         check_options(config, kinds_of(config))
@@ -39,8 +39,8 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
 
 def write(results: Results, target: Path, *, plots: bool, workers: int, progress: Progress, digest: str = "") -> None:
     """Replace the contents of a folder that `folder.owning` holds. With the job's `digest`, it gets a receipt."""
+    from heppr.report.curves import curves_of
     from heppr.report.write import write_tables
-    from heppr.studies.performance.curves import curves_of
 
     job = results.job
     progress("Writing", 0)
@@ -74,7 +74,7 @@ def warn_of_figures(shortcomings: list[str]) -> None:
 def _draw(job: Job, staging: Path, workers: int, progress: Progress) -> tuple[list[Picture], list[str]]:
     """Draw the figures. Return them as the report shows them, and what they lack."""
     progress("Drawing", 0)
-    from heppr.plot.gallery import shortcomings
+    from heppr.drawing.gallery import shortcomings
     from heppr.report.html import Picture
     from heppr.studies.present import questions_of_kinds, subjects_of
     from heppr.workflow.drawing import draw_all
@@ -90,9 +90,9 @@ def _draw(job: Job, staging: Path, workers: int, progress: Progress) -> tuple[li
 
 def _report(results: Results, pictures: list[Picture], latex: dict[str, list[str]]) -> str:
     from heppr.report.columns import headline
+    from heppr.report.curves import curves_of
     from heppr.report.html import Contents, report_html
     from heppr.studies.performance import PerformanceStudy
-    from heppr.studies.performance.curves import curves_of
     from heppr.studies.performance.slider import slider_html
     from heppr.studies.present import choices_of, questions_of
 

@@ -9,7 +9,7 @@ import numpy as np
 import heppr
 from coverage_toys import Outcomes, holds
 from coverage_toys.gaussians import SHIFT, draw
-from heppr.studies.folds.results import agreement_of
+from heppr.results.folds import agreement_of
 
 FOLDS = {
     "equal folds": ((0.2,) * 5, 0.0, "unit"),

@@ -9,7 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from heppr.config import load_config
-from heppr.plot.render import laid_out
+from heppr.drawing.render import laid_out
 from heppr.store import formats
 from heppr.studies import present
 from heppr.workflow import drawing

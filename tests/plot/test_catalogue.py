@@ -1,5 +1,5 @@
 from heppr.config.plots import Plots
-from heppr.plot.catalogue import Kind, Sheet, chosen_sheets
+from heppr.drawing.catalogue import Kind, Sheet, chosen_sheets
 
 
 def test_every_signal_of_every_region_gets_a_share_of_the_default_figures():

@@ -25,7 +25,7 @@ from plot.drawing import (
 
 from heppr import ConfigError, CutScan, plot
 from heppr.config import load_config
-from heppr.plot import gallery
+from heppr.drawing import gallery
 from heppr.workflow import drawing
 
 

@@ -11,7 +11,7 @@ from matplotlib.mathtext import MathTextParser
 from PIL import Image
 from plot.drawing import analysis_of, search, sheets_of
 
-from heppr.plot import fonts, render, text_cache
+from heppr.drawing import fonts, render, text_cache
 
 
 @pytest.fixture(scope="module")

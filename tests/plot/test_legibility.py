@@ -19,8 +19,8 @@ from plot.drawing import (
 
 from heppr import ConfigError, CutScan, DataError, plot
 from heppr.config import load_config
-from heppr.plot.gallery import shortcomings
-from heppr.plot.text import bin_width
+from heppr.drawing.gallery import shortcomings
+from heppr.drawing.text import bin_width
 
 SIGNAL, LIGHT = events(1, 2), events(2, 0)
 

@@ -8,11 +8,11 @@ from plot.drawing import analysis_of, classes, drawn_texts, events, flaws, inspe
 
 from heppr import ConfigError, CutScan, plot
 from heppr.config import load_config
-from heppr.plot.frame import Axis, Frame
-from heppr.plot.heading import luminosity_of
-from heppr.plot.panel import Look, exactly
-from heppr.plot.ticks import set_ticks
-from heppr.studies.performance.results import areas_of
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.heading import luminosity_of
+from heppr.drawing.panel import Look, exactly
+from heppr.drawing.ticks import set_ticks
+from heppr.results.performance import areas_of
 
 SIGNAL, LIGHT, CHARM = events(1, 2), events(2, 0), events(3, 0.7)
 

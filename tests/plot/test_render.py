@@ -12,8 +12,8 @@ from matplotlib.mathtext import MathTextParser
 from PIL import Image
 from plot.drawing import analysis_of, questions, search, sheets_of
 
-from heppr.plot.catalogue import Sheet
-from heppr.plot.render import laid_out, render
+from heppr.drawing.catalogue import Sheet
+from heppr.drawing.render import laid_out, render
 
 
 def pixels_of(content):

@@ -18,10 +18,10 @@ from plot.drawing import (
 )
 
 from heppr import plot
+from heppr.drawing.frame import Frame
+from heppr.drawing.panel import Look, is_empty
+from heppr.drawing.text import symbol
 from heppr.metrics.intervals import Band
-from heppr.plot.frame import Frame
-from heppr.plot.panel import Look, is_empty
-from heppr.plot.text import symbol
 
 MASS = {"expression": "mass", "label": "Mass [GeV]"}
 

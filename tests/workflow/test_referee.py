@@ -8,8 +8,8 @@ import pytest
 from scipy import spatial, stats
 
 import heppr
-from heppr.studies.comparison import ratio_curve
-from heppr.studies.variations.results import band_of
+from heppr.results.comparison import ratio_curve
+from heppr.results.variations import band_of
 
 
 def two_scores(rng, size, shift, noise=(0.5, 0.5)):

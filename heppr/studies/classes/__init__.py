@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial, reduce
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -19,9 +19,11 @@ from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.config import Classifier, Config, Discriminant
 from heppr.errors import DataError
-from heppr.expressions import Expression, as_score, binary, call, chosen
+from heppr.expressions import Expression, binary, call
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
+from heppr.results.class_scores import class_score, given_score
+from heppr.results.comparison import request_blocks
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
 from heppr.studies.classes.requests import request_predictions
@@ -32,37 +34,15 @@ from heppr.studies.classes.results import (
     negative_scores,
     scores_above_one,
 )
-from heppr.studies.comparison import request_blocks
 from heppr.studies.study import Study
 
 _FEW_CLASSES = 4
 _BLOCK_STEPS = 64  # each class is filled for each score, and only the error of the AUC is needed of it
 
 
-def _given_score(formulas: Formulas, classifier: Classifier, name: str) -> Expression:
-    """Return a class's score as the configuration gives it, before any softmax."""
-    if classifier.folds:
-        return as_score(
-            chosen(formulas(classifier.folds.index), [formulas(fold[name]) for fold in classifier.folds.scores])
-        )
-    return as_score(formulas(classifier.scores[name]))
-
-
-def class_score(formulas: Formulas, classifier: Classifier, name: str) -> Expression:
-    """Return a class's own score, which for logits is their softmax."""
-    if not classifier.softmax:
-        return _given_score(formulas, classifier, name)
-    names = classifier.folds.scores[0] if classifier.folds else classifier.scores
-    logits = {own: _given_score(formulas, classifier, own) for own in names}
-    # With the highest logit taken off, no power overflows.
-    highest = call("max", *logits.values())
-    powers = {own: call("exp", binary("-", logit, highest)) for own, logit in logits.items()}
-    return binary("/", powers[name], reduce(partial(binary, "+"), powers.values()))
-
-
 def _pair_score(formulas: Formulas, classifier: Classifier, own: str, other: str) -> Expression:
     """Return p_own/(p_own + p_other)."""
-    scores = {name: _given_score(formulas, classifier, name) for name in sorted((own, other))}
+    scores = {name: given_score(formulas, classifier, name) for name in sorted((own, other))}
     if classifier.softmax:
         # The other classes cancel. This form also holds where both probabilities would round to 0.
         return call("sigmoid", binary("-", scores[own], scores[other]))
@@ -72,7 +52,7 @@ def _pair_score(formulas: Formulas, classifier: Classifier, own: str, other: str
 def _prediction(formulas: Formulas, classifier: Classifier, names: Sequence[str]) -> Expression:
     if classifier.prediction:
         return formulas(classifier.prediction)
-    return call("argmax", *(_given_score(formulas, classifier, name) for name in names))
+    return call("argmax", *(given_score(formulas, classifier, name) for name in names))
 
 
 def _refuse_possible_logits(analysis: Analysis, classifier: Classifier) -> None:

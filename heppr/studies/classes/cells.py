@@ -20,9 +20,9 @@ from heppr.metrics.names import METRICS
 from heppr.metrics.paired import BLOCKS as BLOCK_COUNT
 from heppr.metrics.paired import Tested, left_out, paired_difference
 from heppr.metrics.tails import FEW
+from heppr.results.comparison import BLOCKS
 from heppr.store.keys import AxisKey, Key, Score
 from heppr.studies.classes.requests import EVENTS
-from heppr.studies.comparison import BLOCKS
 
 Metric = Callable[[Floats], Floats]
 """A function of matrices, whose first two dimensions are the true and the predicted class."""

@@ -14,22 +14,22 @@ from numpy.typing import ArrayLike
 from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
 from heppr.config import Config
+from heppr.drawing.binned import Binned, draw_binned, note_outside
+from heppr.drawing.catalogue import DEFAULT_LIMIT, Kind, Sheet, rivals, with_panels
+from heppr.drawing.curves import rejection, roc
+from heppr.drawing.distributions import distribution
+from heppr.drawing.frame import RATIO_TO, Axis, Frame, checked
+from heppr.drawing.matrices import draw_matrix
+from heppr.drawing.panel import Artists, Look
+from heppr.drawing.series import process_label
+from heppr.drawing.text import label_of, number, percent, symbol
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
-from heppr.plot.catalogue import DEFAULT_LIMIT, Kind, Sheet, rivals, with_panels
-from heppr.plot.frame import RATIO_TO, Axis, Frame, checked
-from heppr.plot.matrices import draw_matrix
-from heppr.plot.panel import Artists, Look
-from heppr.plot.series import process_label
-from heppr.plot.text import label_of, number, percent, symbol
+from heppr.results.comparison import comparison_of
 from heppr.store.processes import Process
 from heppr.studies.classes.results import Multiclass, classifiers_of
 from heppr.studies.classes.versus import AccuracyRatios, AccuracyVersus
-from heppr.studies.comparison import comparison_of
-from heppr.studies.performance.curve_figures import rejection, roc
-from heppr.studies.performance.distributions import distribution
-from heppr.studies.versus.figures import Binned, draw_binned, note_outside
 
 _KINDS = {
     "confusion_matrix": Kind("Confusion matrix", axes=False, bands=False),

@@ -9,11 +9,11 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_against_reference, claims_of
 from heppr.analysis.notices import Finding
 from heppr.report.columns import imbalance_note, named
+from heppr.report.flatness import flatness_findings, flatness_of
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
+from heppr.report.words import difference_text
 from heppr.studies.classes.results import Multiclass, classifiers_of
-from heppr.studies.flatness import flatness_findings, flatness_of
-from heppr.studies.words import difference_text
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

@@ -12,8 +12,8 @@ from heppr.fill.coarse import Blocks
 from heppr.fill.requests import Record
 from heppr.fill.subsample import Widening
 from heppr.metrics.paired import BLOCKS as BLOCK_COUNT
+from heppr.results.comparison import BLOCKS
 from heppr.store.keys import Score
-from heppr.studies.comparison import BLOCKS
 from heppr.studies.versus.requests import SLICED_BLOCKS, SlicedBlocks
 
 EVENTS = "events"

@@ -22,24 +22,18 @@ from heppr.metrics.intervals import ONE_SIGMA, Estimate, jackknife_sigma, logit_
 from heppr.metrics.names import TOO_FEW, read_kappa
 from heppr.metrics.paired import BLOCKS, Tested, paired_difference
 from heppr.metrics.tails import FEW
+from heppr.results.comparison import blocked
+from heppr.results.performance import Read
 from heppr.store.keys import AxisKey, Score
 from heppr.store.processes import Process
 from heppr.studies.classes.cells import Cells, accuracy, averaged
 from heppr.studies.classes.versus import AccuracyVersus, accuracy_versus
-from heppr.studies.comparison import blocked
 from heppr.studies.gather import unit_results
 
 _AUC_SLACK = 2 * AUC_TOLERANCE  # what the bins of two classifiers can do to a difference
 _ROUNDING = 0.01
 _AVERAGED = ("precision", "recall", "f1")
 _AVERAGES: tuple[multiclass.Average, ...] = ("macro", "micro", "weighted")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Read(Estimate):
-    """An estimate, and how it reads in words."""
-
-    reading: str
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from heppr.analysis.analysis import Analysis
 from heppr.metrics.intervals import Band
 from heppr.metrics.names import METRICS, TOO_FEW, read_auc
 from heppr.report import columns as common
-from heppr.report.columns import CUT, POINT, REMARK, named
+from heppr.report.columns import BIN, CUT, POINT, REMARK, VARIABLE, named
 from heppr.report.rounding import MISSING
 from heppr.report.screen import Section
 from heppr.report.table import Cell, Column, Named, Row, Table, joined
+from heppr.results.performance import Read
 from heppr.studies.classes.overview import CLASSIFIER, differences, overview
-from heppr.studies.classes.results import Multiclass, Read, classifiers_of
-from heppr.studies.versus.tables import BIN, VARIABLE
+from heppr.studies.classes.results import Multiclass, classifiers_of
 
 ELSEWHERE = ("versus_classes",)
 """The tables that the terminal only points to."""

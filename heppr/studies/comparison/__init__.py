@@ -3,129 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
-import numpy as np
-
-from heppr.analysis.claims import claims_against_reference
-from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
-from heppr.analysis.unit import Unit, answer
-from heppr.columns import Floats
-from heppr.fill.coarse import Blocks
-from heppr.metrics.intervals import Band, Estimate
-from heppr.metrics.paired import Blocked, Comparison, Tested
-from heppr.store.keys import AxisKey
+from heppr.analysis.unit import Unit
+from heppr.results.comparison import (
+    comparison_of,
+    point_ratios,
+    request_blocks,
+)
 from heppr.studies.study import Study
-
-BLOCKS = "blocks"
 
 _STEPS = 1024
 _MANY_CLASSES = 5
 _STEPS_OF_MANY = 128  # the number of histograms grows with the square of that of the classes
-
-
-@dataclass(frozen=True)
-class PointRatio:
-    """Its 1/ε_b over the reference's, at the signal efficiency of a working point."""
-
-    name: str
-    inverse_background_efficiency_ratio: Estimate
-
-
-@dataclass(frozen=True)
-class CutRatio:
-    """Its 1/ε_b over the reference's, at a signal efficiency that a cut on a discrete score really gives."""
-
-    signal_efficiency: float
-    inverse_background_efficiency_ratio: Estimate
-
-
-@dataclass(frozen=True)
-class Compared:
-    """A score against the reference.
-
-    Attributes
-    ----------
-    better, worse
-        The ranges of ε_s where either significantly wins. All of a job's comparisons share 5% of false alarms.
-    is_discrete
-        Whether either score is. The two are then compared only `at_cuts`, and the AUC says little.
-    """
-
-    reference: str
-    auc_difference: Tested
-    working_points: list[PointRatio]
-    is_tested: bool
-    better: list[tuple[float, float]]
-    worse: list[tuple[float, float]]
-    curves_cross: bool
-    is_discrete: bool
-    at_cuts: list[CutRatio]
-
-    @property
-    def p_value(self) -> float:
-        """The two-sided p-value of equal AUCs."""
-        return self.auc_difference.p_value
-
-
-def request_blocks(plan: Plan, judgement: Judgement, steps: int) -> None:
-    """Ask for a score in blocks of events, for the jackknife."""
-    for selected in plan.each(judgement.processes):
-        identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
-        request = selected.request(Blocks, judgement.value, identity=identity, steps=steps)
-        axis = AxisKey(judgement.score, selected.region)
-        plan.add(selected.key(BLOCKS, judgement.score), request, selected.source, axis)
-
-
-def blocked(unit: Unit) -> Blocked:
-    """Return a unit's scan with its blocks of events."""
-    signal, background = (unit.store.coarse(each, unit.key(BLOCKS)).weights for each in (unit.signal, unit.background))
-    return Blocked(unit.scan, signal, background)
-
-
-def _paired(unit: Unit) -> Comparison | None:
-    other = unit.reference
-    if other is None:
-        return None
-    level = claims_against_reference(unit.analysis.job).level
-    return unit.while_used("paired", lambda: Comparison(blocked(unit), blocked(other), level), 4)
-
-
-@answer
-def comparison_of(unit: Unit) -> Compared | None:
-    """Return a unit against the reference, on the same processes."""
-    if (paired := _paired(unit)) is None or unit.reference is None:
-        return None
-    efficiencies = np.array([each.point.signal_efficiency for each in unit.points])
-    defined = (efficiencies > 0) & (efficiencies <= 1)
-    band = paired.ratio(np.where(defined, efficiencies, 1))
-    ratios = [
-        PointRatio(each.name, band[at] if defined[at] else Estimate(np.nan)) for at, each in enumerate(unit.points)
-    ]
-    at_cuts = []
-    if paired.is_discrete:
-        places = paired.tested_efficiencies
-        band = paired.ratio(places)
-        at_cuts = [CutRatio(each, band[at]) for at, each in enumerate(places.tolist())]
-    verdicts = paired.is_tested, paired.better, paired.worse, paired.curves_cross
-    return Compared(unit.reference.name, paired.auc_difference, ratios, *verdicts, paired.is_discrete, at_cuts)
-
-
-def point_ratios(unit: Unit) -> Band | None:
-    """Return the ratios of the working points as arrays."""
-    found = comparison_of(unit)
-    return Band.of(each.inverse_background_efficiency_ratio for each in found.working_points) if found else None
-
-
-def ratio_curve(unit: Unit, grid: Floats) -> tuple[Floats, Band] | None:
-    """Return the signal efficiencies nearest to a grid at which both scores have a cut, and the ratio there."""
-    if (paired := _paired(unit)) is None:
-        return None
-    places = paired.comparable(grid)
-    return places, paired.ratio(places)
 
 
 class ComparisonStudy(Study):

@@ -8,9 +8,9 @@ from heppr.analysis.claims import claims_against_reference
 from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
 from heppr.report.rounding import round_estimate, round_number
-from heppr.studies.comparison import Compared, comparison_of
+from heppr.report.words import difference_text, score_text, task_text
+from heppr.results.comparison import Compared, comparison_of
 from heppr.studies.comparison.tables import ranges_text
-from heppr.studies.words import difference_text, score_text, task_text
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

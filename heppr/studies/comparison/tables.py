@@ -5,7 +5,7 @@ from heppr.metrics.significance import GUARD
 from heppr.report.columns import POINT, identity, shown
 from heppr.report.screen import Section, ranked
 from heppr.report.table import Column, Row, Table
-from heppr.studies.comparison import comparison_of, point_ratios
+from heppr.results.comparison import comparison_of, point_ratios
 
 _UNTESTED = "too few entries"
 _DISCRETE = "discrete: compared at its cuts"

@@ -9,11 +9,11 @@ from typing import Any
 from heppr.analysis.analysis import Job
 from heppr.metrics.intervals import Estimate
 from heppr.report.columns import headline, named
+from heppr.report.curves import Curve, curves_of
 from heppr.report.latex import with_symbols
+from heppr.report.points import totals_note
 from heppr.report.table import Cell, Column, Cut, Named, Remark, Row, Table
 from heppr.studies.gather import tables_of
-from heppr.studies.performance.curves import Curve, curves_of
-from heppr.studies.performance.tables import totals_note
 
 _MISSING = "-"
 

@@ -16,12 +16,12 @@ from heppr.columns import Floats, Integers
 from heppr.metrics.intervals import Band
 from heppr.metrics.names import METRICS
 from heppr.report.columns import INVERSE
-from heppr.report.names import safe_names
+from heppr.report.curves import Curve, curves_of
+from heppr.results.file_names import safe_names
+from heppr.results.optimize import categories_of
 from heppr.store.processes import Process
 from heppr.store.smoothing import template_shifts
 from heppr.store.variations import variants_of
-from heppr.studies.optimize import categories_of
-from heppr.studies.performance.curves import Curve, curves_of
 
 _SHARES = 100
 _ALL_BINS = 200

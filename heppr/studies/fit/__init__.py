@@ -16,10 +16,10 @@ from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError
-from heppr.studies.fit.channels import bins_of_unit, is_fitted
+from heppr.results.fit.channels import bins_of_unit, is_fitted
+from heppr.results.fit.fits import Fit, by_name, fits_of
+from heppr.results.fit.overlap import overlap_of, request_overlaps
 from heppr.studies.fit.observed import request_counts, uncounted
-from heppr.studies.fit.overlap import overlap_of, request_overlaps
-from heppr.studies.fit.results import Fit, by_name, fits_of
 from heppr.studies.study import Study
 
 

@@ -15,7 +15,7 @@ from heppr.columns import Floats
 from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import Expected
 from heppr.metrics.likelihood.prepare import Prepared
-from heppr.report.names import safe_stem
+from heppr.results.file_names import safe_stem
 
 _DATA = "data_obs"
 _RESERVED = f"{_DATA} r MH CMS_th1x CMS_channel imax jmax kmax shapes bin observation process rate nuisance"

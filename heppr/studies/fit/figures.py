@@ -14,15 +14,15 @@ from matplotlib.ticker import NullLocator
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.config import Config
+from heppr.drawing.catalogue import Kind, Sheet
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.panel import Artists, Look, exactly
+from heppr.drawing.series import process_label
+from heppr.drawing.text import label_of, literal, markup, number, wrapped
 from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import Impact
 from heppr.metrics.likelihood.sensitivity import MEDIAN
-from heppr.plot.catalogue import Kind, Sheet
-from heppr.plot.frame import Axis, Frame
-from heppr.plot.panel import Artists, Look, exactly
-from heppr.plot.series import process_label
-from heppr.plot.text import label_of, literal, markup, number, wrapped
-from heppr.studies.fit.results import Fit, best_fits, fits_of
+from heppr.results.fit.fits import Fit, best_fits, fits_of
 
 _MOST_ROWS = 12
 _LABEL_WIDTH = 9

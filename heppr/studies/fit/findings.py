@@ -10,8 +10,8 @@ from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.columns import named
 from heppr.report.rounding import round_number
 from heppr.report.table import Named
-from heppr.studies.fit.results import Fit, best_fits, contending_fits, is_ranked_by_limit
-from heppr.studies.words import group_text, luck_text
+from heppr.report.words import group_text, luck_text
+from heppr.results.fit.fits import Fit, best_fits, contending_fits, is_ranked_by_limit
 
 _MOST_SIGNALS = 3
 _NOTABLE_COST = 0.01

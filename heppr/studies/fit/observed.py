@@ -12,10 +12,10 @@ from heppr.columns import Floats
 from heppr.digest import digest
 from heppr.fill.coarse import Histogram
 from heppr.metrics.likelihood.prepare import Prepared, prepare
+from heppr.results.blinding import is_whole, visible
+from heppr.results.fit.fits import Fit, fits_of
 from heppr.store import keys
 from heppr.store.keys import Key
-from heppr.studies.fit.results import Fit, fits_of
-from heppr.studies.observed.blinding import is_whole, visible
 
 
 def _key(fit: Fit, region: str, sample: str) -> Key:

@@ -17,11 +17,11 @@ from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.fill.fine import Fine
 from heppr.fill.totals import Totals
+from heppr.results.class_scores import class_score
+from heppr.results.folds import BY_FOLD, PAIRED, folds_of
 from heppr.store import keys
 from heppr.store.keys import TRAIN
-from heppr.studies.classes import class_score
 from heppr.studies.folds.requests import ByFold, Paired
-from heppr.studies.folds.results import BY_FOLD, PAIRED, folds_of
 from heppr.studies.study import Study
 
 

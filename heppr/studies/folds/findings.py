@@ -8,8 +8,8 @@ from heppr.analysis.claims import claims_of
 from heppr.analysis.notices import Finding
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.rounding import round_estimate
-from heppr.studies.folds.results import agreement_of, folds_of
-from heppr.studies.words import p_text, subject_text
+from heppr.report.words import p_text, subject_text
+from heppr.results.folds import agreement_of, folds_of
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

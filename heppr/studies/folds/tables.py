@@ -4,7 +4,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import identity, shown
 from heppr.report.table import Column, Row, Table
-from heppr.studies.folds.results import agreement_of, folds_of
+from heppr.results.folds import agreement_of, folds_of
 
 ELSEWHERE = ("folds",)
 """The tables that the terminal only points to."""

@@ -13,13 +13,13 @@ from matplotlib.lines import Line2D
 
 from heppr.analysis.analysis import Analysis
 from heppr.config import Config
+from heppr.drawing.catalogue import Kind, Sheet, for_each_signal
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.panel import GREY, Artists, Look, exactly
+from heppr.drawing.series import Series, look_of, metric_title
+from heppr.drawing.text import group_label, markup, parameter_text, symbol
 from heppr.metrics.intervals import Band
-from heppr.plot.catalogue import Kind, Sheet, for_each_signal
-from heppr.plot.frame import Axis, Frame
-from heppr.plot.panel import GREY, Artists, Look, exactly
-from heppr.plot.series import Series, look_of, metric_title
-from heppr.plot.text import group_label, markup, parameter_text, symbol
-from heppr.studies.groups import Group, groups_of
+from heppr.studies.groups.results import Group, groups_of
 
 _IMPROVEMENT = "significance_improvement"
 

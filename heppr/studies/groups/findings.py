@@ -7,7 +7,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding
 from heppr.report.columns import named
 from heppr.report.rounding import round_estimate
-from heppr.studies.groups import groups_of
+from heppr.studies.groups.results import groups_of
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.report.columns import INVERSE, REMARK, identity, named
 from heppr.report.screen import Section, ranked
 from heppr.report.table import AT_GUARD, LOW_STATISTICS, Column, Named, Row, Table
-from heppr.studies.groups import Group, groups_of
+from heppr.studies.groups.results import Group, groups_of
 
 _EFFICIENCIES = (0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 _MAXIMUM = "max_significance_improvement"

@@ -10,15 +10,15 @@ from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
 from heppr.config import Config
+from heppr.drawing.bars import draw_bars, stretch_for
+from heppr.drawing.catalogue import Kind, Sheet
+from heppr.drawing.frame import Frame
+from heppr.drawing.panel import Artists
+from heppr.drawing.text import literal, markup
 from heppr.errors import DataError, suggest
 from heppr.metrics.intervals import Band
-from heppr.plot.catalogue import Kind, Sheet
-from heppr.plot.frame import Frame
-from heppr.plot.panel import Artists
-from heppr.plot.text import literal, markup
 from heppr.studies.importance.results import importance_of
 from heppr.studies.importance.tables import input_labels
-from heppr.studies.variables.bars import draw_bars, stretch_for
 
 
 def kinds(config: Config) -> dict[str, Kind]:

@@ -8,9 +8,9 @@ from heppr.analysis.claims import claims_of
 from heppr.analysis.notices import Finding, listed
 from heppr.metrics.intervals import Estimate, two_sided_p_value
 from heppr.report.rounding import round_estimate
+from heppr.report.words import label_among
 from heppr.studies.importance.results import importance_of
 from heppr.studies.importance.tables import input_labels
-from heppr.studies.words import label_among
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

@@ -13,11 +13,12 @@ from heppr.analysis.plan import Plan, Selected
 from heppr.analysis.varied import add_varied
 from heppr.fill.coarse import Histogram
 from heppr.fill.totals import Totals
+from heppr.results.blinding import is_hidden, reading_notices, visible
+from heppr.results.observed import UNVETOED, VISIBLE, observed_of, predicting
 from heppr.store import keys
 from heppr.store.processes import samples_of
-from heppr.studies.observed.blinding import is_hidden, reading_notices, visible
-from heppr.studies.observed.distributions import Compared, compared, predicting
-from heppr.studies.observed.results import UNVETOED, VISIBLE, agreement_of, observed_of
+from heppr.studies.observed.distributions import Compared, compared
+from heppr.studies.observed.results import agreement_of
 from heppr.studies.study import Study
 
 

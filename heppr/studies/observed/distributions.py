@@ -19,9 +19,9 @@ from heppr.columns import Floats
 from heppr.config import Config, Sample, Variable
 from heppr.config.plots import BinningConfig
 from heppr.fill.coarse import Edges
+from heppr.results import variable_bins as variables
 from heppr.store.keys import AxisKey, Score
 from heppr.store.processes import Process
-from heppr.studies.variables import binning as variables
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,6 @@ class Compared:
         if isinstance(self.subject, Judgement):
             edges[-1] = np.nextafter(edges[-1], -np.inf)
         return edges
-
-
-def predicting(processes: Processes) -> tuple[Process, ...]:
-    """Return the processes whose sum should describe the data: the backgrounds, or all classes."""
-    return processes.background or processes.simulated
 
 
 def compared(config: Config, processes: Processes, judgements: Sequence[Judgement]) -> list[Compared]:

@@ -14,19 +14,19 @@ from matplotlib.lines import Line2D
 from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
 from heppr.config import Config, Variable
+from heppr.drawing.catalogue import Kind, Sheet, with_panels
+from heppr.drawing.drawn_bins import DrawnBins
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.histograms import contents_axis
+from heppr.drawing.panel import Artists, Look, Panel, exactly, outline
+from heppr.drawing.series import process_label, process_look
+from heppr.drawing.text import label_of, number
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band, Side, sum_interval
-from heppr.plot.catalogue import Kind, Sheet, with_panels
-from heppr.plot.drawn_bins import DrawnBins
-from heppr.plot.frame import Axis, Frame
-from heppr.plot.histograms import contents_axis
-from heppr.plot.panel import Artists, Look, Panel, exactly, outline
-from heppr.plot.series import process_label, process_look
-from heppr.plot.text import label_of, number
 from heppr.report.rounding import round_p_value
+from heppr.results.observed import predicting
 from heppr.store.processes import Process
-from heppr.studies.observed.distributions import predicting
 from heppr.studies.observed.results import Distribution, agreement_of
 from heppr.studies.observed.tables import P_VALUE_FLOOR
 

@@ -8,9 +8,9 @@ from heppr.analysis.claims import Claims, claims_of
 from heppr.analysis.notices import Finding, listed
 from heppr.metrics.agreement import Agreement
 from heppr.report.rounding import round_number
+from heppr.report.words import label_among, p_text
 from heppr.studies.observed.results import Distribution, agreement_of
 from heppr.studies.observed.tables import P_VALUE_FLOOR, excess_place, factors_text
-from heppr.studies.words import label_among, p_text
 
 _MOST_EXCESSES = 3
 

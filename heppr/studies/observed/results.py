@@ -15,41 +15,20 @@ from heppr.columns import Booleans, Floats
 from heppr.metrics import events
 from heppr.metrics.agreement import Agreement, Prediction, agreement
 from heppr.metrics.excess import Excess
-from heppr.metrics.intervals import Band, Estimate
+from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.model import Varied
 from heppr.metrics.tails import typical_weights
+from heppr.results.observed import UNVETOED, VISIBLE, data_processes, observed_of, predicting
 from heppr.store import keys
 from heppr.store.keys import Key
-from heppr.store.processes import Process, Tally, samples_of
+from heppr.store.processes import Process, samples_of
 from heppr.store.smoothing import smooth_histogram_shifts
 from heppr.store.variations import variants_of
-from heppr.studies.observed.blinding import blinds_of, is_hidden
-from heppr.studies.observed.distributions import Compared, compared, predicting
+from heppr.studies.observed.distributions import Compared, compared
 
 # The details of its keys: the entries that the data are compared on, and all, where those are fewer.
-VISIBLE, UNVETOED = "visible", "unvetoed"
 # The test's bins are the underflow, the drawn bins, the overflow, and that of NaN.
 _BINS, _OUTSIDE = slice(1, -2), [0, -2, -1]
-
-
-@dataclass(frozen=True)
-class Observed:
-    """A region's visible data.
-
-    Attributes
-    ----------
-    entries, expected
-        Their count, and the prediction for it with its statistical error. Both are None if all is hidden.
-    blind
-        Whether any of the region is hidden.
-    processes
-        What each process has of the visible entries.
-    """
-
-    entries: int | None
-    expected: Estimate | None
-    blind: bool
-    processes: Mapping[str, Tally] = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,28 +90,6 @@ class Distribution:
         return plain({"low": low, "high": high, "includes_nan": bool(np.isnan(high)), **counts})
 
 
-def _data(analysis: Analysis) -> list[Process]:
-    return [Process("observed", "", None, analysis.config.observed)]
-
-
-@answer
-def observed_of(analysis: Analysis) -> Observed | None:
-    """Return the count of a region's visible data, if the job has any."""
-    config, store, region = analysis.config, analysis.store, analysis.region
-    if not config.observed:
-        return None
-    key, predicted = Key(keys.TOTALS, region=region, detail=VISIBLE), samples_of(predicting(analysis.job.processes))
-    tallies = {each.name: Tally.of(store.totals(each.samples, key)) for each in analysis.processes}
-    counted = key._replace(score=store.normalisation.counting_score(predicted[0].name))
-    count = round(store.summed(_data(analysis), counted, "weights").sum())
-    seen = sum(each.entries or 0 for each in tallies.values())
-    present = sum(store.after_cuts(each.samples, region).entries or 0 for each in analysis.processes)
-    blind = bool(blinds_of(config, region)) or seen < present
-    if is_hidden(config, region) or (present and not seen and not count):
-        return Observed(None, None, True, {})
-    return Observed(count, Tally.of(store.totals(predicted, key)).expected, blind, tallies)
-
-
 @answer
 def agreement_of(analysis: Analysis) -> dict[str, Distribution]:
     """Return each comparison of a region, by the name of its score or variable."""
@@ -165,7 +122,7 @@ def _distribution(analysis: Analysis, subject: Compared) -> Distribution:
     whole = _simulated(analysis, stack, drawn, whole_key)
     if has_visible:
         seen = _simulated(analysis, stack, drawn, visible) if has_unvetoed else whole
-        counts = _rising(store.summed(_data(analysis), visible, "weights"))
+        counts = _rising(store.summed(data_processes(analysis), visible, "weights"))
     else:
         seen, counts = _Simulated(*map(np.zeros_like, vars(whole).values())), np.zeros(whole.yields.shape[1])
 

@@ -15,18 +15,18 @@ from matplotlib.lines import Line2D
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.config import Config
+from heppr.drawing.catalogue import Kind, Sheet, for_each_unit
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.histograms import bins_of, category_cuts
+from heppr.drawing.panel import GREY, Artists, Look, exactly
+from heppr.drawing.series import Source, single
+from heppr.drawing.text import number, threshold, typeset
+from heppr.drawing.threshold_axis import cuts_along, threshold_axis
 from heppr.metrics.few_events import FEW
 from heppr.metrics.significance import FIGURES_OF_MERIT, Merit
 from heppr.metrics.thinning import first_guarded
-from heppr.plot.catalogue import Kind, Sheet, for_each_unit
-from heppr.plot.frame import Axis, Frame
-from heppr.plot.histograms import bins_of, category_cuts
-from heppr.plot.panel import GREY, Artists, Look, exactly
-from heppr.plot.series import Source, single
-from heppr.plot.text import number, threshold, typeset
 from heppr.report.rounding import round_estimate, round_number
-from heppr.studies.optimize import best_result, categories_of, merit_of
-from heppr.studies.performance.cut_figures import cuts_along, threshold_axis
+from heppr.results.optimize import best_result, categories_of, merit_of
 
 
 def kinds(config: Config) -> dict[str, Kind]:

@@ -10,8 +10,8 @@ from heppr.analysis.unit import Unit
 from heppr.report.columns import named
 from heppr.report.rounding import round_estimate, round_number
 from heppr.report.table import Cut
-from heppr.studies.optimize import best_result, merit_of
-from heppr.studies.words import group_text, label_among, luck_text, score_text
+from heppr.report.words import group_text, label_among, luck_text, score_text
+from heppr.results.optimize import best_result, merit_of
 
 _NOTABLE_GAIN = 1.05
 

@@ -6,10 +6,10 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.metrics.significance import Merit
 from heppr.report.columns import CUT, INVERSE, REMARK, identity, shown
+from heppr.report.points import TOTALS, point_rows, totals, totals_note
 from heppr.report.screen import Section, ranked
 from heppr.report.table import Column, Cut, Row, Table
-from heppr.studies.optimize import categories_of, merit_of, merit_of_categories
-from heppr.studies.performance.tables import TOTALS, point_rows, totals, totals_note
+from heppr.results.optimize import categories_of, merit_of, merit_of_categories
 
 
 def tables(analysis: Analysis) -> list[Table]:

@@ -15,15 +15,15 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import Claims
 from heppr.analysis.unit import Unit
 from heppr.config import Config
+from heppr.drawing.catalogue import Kind, Sheet, for_each_unit, with_panels
+from heppr.drawing.frame import Frame
+from heppr.drawing.histograms import bins_of, finish_distribution
+from heppr.drawing.panel import GREY, Artists, Look
+from heppr.drawing.series import class_label, process_look, single
 from heppr.errors import DataError
 from heppr.metrics.shapes import P_VALUE_FLOOR
-from heppr.plot.catalogue import Kind, Sheet, for_each_unit, with_panels
-from heppr.plot.frame import Frame
-from heppr.plot.histograms import bins_of, finish_distribution
-from heppr.plot.panel import GREY, Artists, Look
-from heppr.plot.series import class_label, process_look, single
-from heppr.studies.overtraining import overtraining_of, ratio_of, training_scan
-from heppr.studies.words import p_text
+from heppr.report.words import p_text
+from heppr.studies.overtraining.results import overtraining_of, ratio_of, training_scan
 
 
 def kinds(config: Config) -> dict[str, Kind]:

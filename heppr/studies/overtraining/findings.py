@@ -9,8 +9,8 @@ from heppr.analysis.notices import Finding
 from heppr.metrics.intervals import two_sided_p_value
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.rounding import round_estimate
-from heppr.studies.overtraining import Overtraining, overtraining_of
-from heppr.studies.words import p_text, subject_text
+from heppr.report.words import p_text, subject_text
+from heppr.studies.overtraining.results import Overtraining, overtraining_of
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

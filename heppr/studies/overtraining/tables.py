@@ -5,8 +5,8 @@ from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import identity, shown
 from heppr.report.screen import Section, ranked
 from heppr.report.table import Column, Table
-from heppr.studies.overtraining import overtraining_of
-from heppr.studies.performance.results import areas_of
+from heppr.results.performance import areas_of
+from heppr.studies.overtraining.results import overtraining_of
 
 _OF_FOLDS = (
     "With folds, training and test are the same entries, scored by a model that trained on them and by the one that "

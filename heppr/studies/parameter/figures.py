@@ -14,15 +14,15 @@ from matplotlib.axes import Axes
 from heppr.analysis.analysis import Analysis, Job
 from heppr.columns import Floats
 from heppr.config import Config
+from heppr.drawing.catalogue import Kind, Sheet
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.panel import GREY, Artists, Look, exactly
+from heppr.drawing.series import look_of, point_label
+from heppr.drawing.text import group_label, label_of, literal, markup
 from heppr.errors import DataError, suggest
 from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.likelihood.sensitivity import MEDIAN
-from heppr.plot.catalogue import Kind, Sheet
-from heppr.plot.frame import Axis, Frame
-from heppr.plot.panel import GREY, Artists, Look, exactly
-from heppr.plot.series import look_of, point_label
-from heppr.plot.text import group_label, label_of, literal, markup
-from heppr.studies.optimize import BEST_CUT, merit_of
+from heppr.results.optimize import BEST_CUT, merit_of
 from heppr.studies.parameter.results import Position, performances_of, reaches_of
 from heppr.studies.parameter.series import series_of
 

@@ -8,8 +8,8 @@ from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Finding
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.table import Named
+from heppr.report.words import label_among
 from heppr.studies.parameter.results import Reach, reaches_of
-from heppr.studies.words import label_among
 
 
 def findings(analysis: Analysis) -> list[Finding]:

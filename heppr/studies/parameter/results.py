@@ -8,10 +8,10 @@ from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.unit import Unit, answer
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Estimate
-from heppr.studies.fit.results import by_name
-from heppr.studies.optimize import best_result, point_results
+from heppr.results.fit.fits import by_name
+from heppr.results.optimize import best_result, point_results
+from heppr.results.performance import areas_of
 from heppr.studies.parameter.series import Place, series_of
-from heppr.studies.performance.results import areas_of
 
 
 @dataclass(frozen=True)

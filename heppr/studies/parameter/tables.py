@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.report.columns import named
+from heppr.report.limits import DETAILS, LIMITS, SIGNIFICANCE, note, result_cells
 from heppr.report.table import Column, Named, Row, Table
-from heppr.studies.fit.results import by_name
-from heppr.studies.fit.tables import DETAILS, LIMITS, SIGNIFICANCE, note, result_cells
-from heppr.studies.optimize import merit_of
+from heppr.results.fit.fits import by_name
+from heppr.results.optimize import merit_of
 from heppr.studies.parameter import results
 
 ELSEWHERE = ("parameter",)

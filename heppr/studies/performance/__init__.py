@@ -19,11 +19,11 @@ from heppr.config import Config
 from heppr.fill.fine import Fine
 from heppr.fill.subsample import Widening
 from heppr.metrics import accuracy
+from heppr.results.performance import areas_of, class_areas, points_of
 from heppr.store import keys
 from heppr.store.keys import Score
 from heppr.studies.gather import unit_results
 from heppr.studies.performance import notices
-from heppr.studies.performance.results import areas_of, class_areas, points_of
 from heppr.studies.study import Study
 
 _EVENT_ENTRIES = 30_000
@@ -102,7 +102,7 @@ class PerformanceStudy(Study):
         return {"working_points": points_of(unit)}
 
     def before_writing(self, unit: Unit) -> None:
-        from heppr.studies.performance.curves import cuts_of
+        from heppr.report.curves import cuts_of
 
         cuts_of(unit)
 
@@ -122,7 +122,7 @@ class PerformanceStudy(Study):
         yield from notices.of_points(unit)
 
     def write(self, job: Job, folder: Path) -> None:
-        from heppr.studies.performance.curves import curves_of
+        from heppr.report.curves import curves_of
 
         for curve in curves_of(job):
             (folder / "tables" / "curves").mkdir(parents=True, exist_ok=True)

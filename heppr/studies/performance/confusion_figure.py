@@ -8,21 +8,21 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from heppr.analysis.unit import Unit
-from heppr.errors import DataError
-from heppr.metrics.confusion import ConfusionMatrix, divide
-from heppr.metrics.points import WorkingPoint
-from heppr.plot.frame import Frame, checked
-from heppr.plot.matrices import draw_matrix
-from heppr.plot.panel import Artists
-from heppr.plot.series import class_label, point_label, require_points, single
-from heppr.plot.text import (
+from heppr.drawing.frame import Frame, checked
+from heppr.drawing.matrices import draw_matrix
+from heppr.drawing.panel import Artists
+from heppr.drawing.series import class_label, point_label, require_points, single
+from heppr.drawing.text import (
     real_efficiency,
     symbol,
     threshold,
     typeset,
 )
+from heppr.errors import DataError
+from heppr.metrics.confusion import ConfusionMatrix, divide
+from heppr.metrics.points import WorkingPoint
 from heppr.report.rounding import round_estimate, round_number
-from heppr.studies.optimize import BEST_CUT, best_result
+from heppr.results.optimize import BEST_CUT, best_result
 
 
 def confusion_matrix(

@@ -8,10 +8,9 @@ from functools import partial
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.config import Config
-from heppr.plot.catalogue import Kind, Sheet, by_background, for_each_signal, for_each_unit, with_panels
-from heppr.studies.comparison import comparison_of
-from heppr.studies.performance import curve_figures as curves
-from heppr.studies.performance import distributions
+from heppr.drawing import curves, distributions
+from heppr.drawing.catalogue import Kind, Sheet, by_background, for_each_signal, for_each_unit, with_panels
+from heppr.results.comparison import comparison_of
 from heppr.studies.performance.confusion_figure import chosen_point, confusion_matrix
 from heppr.studies.performance.cut_figures import thresholds
 from heppr.studies.performance.overview import summary

@@ -12,8 +12,8 @@ from heppr.metrics.names import METRICS, TOO_FEW, read_auc
 from heppr.metrics.points import WorkingPoint
 from heppr.report.columns import INVERSE, named
 from heppr.report.rounding import round_estimate
-from heppr.studies.performance.results import areas_of
-from heppr.studies.words import contender_text, luck_text, score_text
+from heppr.report.words import contender_text, luck_text, score_text
+from heppr.results.performance import areas_of
 
 _FEW = 3
 _SAME_EFFICIENCY = 0.02

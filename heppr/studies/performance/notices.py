@@ -8,6 +8,7 @@ from heppr.analysis.claims import claims_against_chance
 from heppr.analysis.notices import Notice
 from heppr.analysis.unit import Unit
 from heppr.metrics.significance import GUARD
+from heppr.results.performance import unseen_notice
 
 _NEARLY_RANDOM = 0.45  # as is expected of some trainings of a group, such as those without injected signal
 
@@ -82,14 +83,3 @@ def of_points(unit: Unit) -> Iterator[Notice]:
                 )
         if point.limited_by_unseen:
             yield unseen_notice(unit, where)
-
-
-def unseen_notice(unit: Unit, where: str) -> Notice:
-    """Name the background whose few heavy entries limit what is known of a cut."""
-    sample, weight = unit.store.heaviest(unit.background, unit.axis), unit.scan.background.unseen
-    return Notice(
-        "heavy_sample",
-        f"{where} is limited by {sample.name!r}, which has few or no entries there. One unseen entry of weight "
-        f"{weight:.3g} stands for it in the guard and the intervals. More simulation of "
-        "it would help most.",
-    )

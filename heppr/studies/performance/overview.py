@@ -10,16 +10,16 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from heppr.analysis.unit import Unit
+from heppr.drawing.frame import Axis, Frame, set_title, split
+from heppr.drawing.panel import Artists, limit_style
+from heppr.drawing.placement import size_of
+from heppr.drawing.series import Series, Source, Sources, gather, point_label
+from heppr.drawing.text import LINE_SPACING, group_label, real_efficiency, symbol, typeset, wrapped
+from heppr.drawing.ticks import points_of, set_ticks
 from heppr.metrics.ensemble import ensemble_auc, spread
 from heppr.metrics.intervals import Estimate
-from heppr.plot.frame import Axis, Frame, set_title, split
-from heppr.plot.panel import Artists, limit_style
-from heppr.plot.placement import size_of
-from heppr.plot.series import Series, Source, Sources, gather, point_label
-from heppr.plot.text import LINE_SPACING, group_label, real_efficiency, symbol, typeset, wrapped
-from heppr.plot.ticks import points_of, set_ticks
 from heppr.report.rounding import round_estimate
-from heppr.studies.performance.results import most_improving
+from heppr.results.performance import most_improving
 
 _INVERSE, _HIGHEST = "inverse_background_efficiency", "max_significance_improvement"
 

@@ -15,12 +15,12 @@ from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Band
 from heppr.metrics.names import CUT_METRICS, Metric
 from heppr.report.columns import yield_kind
+from heppr.report.curves import MERIT, Curve, merit_shown
 from heppr.report.html_table import Choice, belonging, prose
 from heppr.report.rounding import round_estimate, round_number
 from heppr.report.table import LOW_STATISTICS
 from heppr.report.templates import asset, for_each
-from heppr.studies.optimize import best_result
-from heppr.studies.performance.curves import MERIT, Curve, merit_shown
+from heppr.results.optimize import best_result
 
 _ROW = '<tr><td>{}</td><td class="note">{}</td><td data-value="{}"></td></tr>\n'
 _ASIDES = {

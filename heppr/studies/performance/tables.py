@@ -4,26 +4,27 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.unit import Unit, answer
-from heppr.metrics.names import CURVE_METRICS, CUT_METRICS, TOO_FEW, read_kappa
-from heppr.metrics.points import WorkingPoint
+from heppr.metrics.names import CURVE_METRICS, CUT_METRICS
 from heppr.report import columns as common
 from heppr.report.columns import CUT, INVERSE, POINT, REMARK, identity, named, shown
-from heppr.report.rounding import round_number
+from heppr.report.points import (
+    AT_A_POINT,
+    CELLS,
+    TOTALS,
+    point_rows,
+    totals,
+    totals_note,
+)
 from heppr.report.screen import Section, ranked, ranking, value_of
 from heppr.report.table import LOW_STATISTICS, Cell, Column, Row, Table, at_guard
 from heppr.report.terminal import WIDTH
-from heppr.studies.optimize import BEST_CUT, best_result, categories_of, point_results
-from heppr.studies.performance.curves import best_by_background
-from heppr.studies.performance.results import PointResult, areas_of, guard_of, points_of
+from heppr.results.optimize import BEST_CUT
+from heppr.results.performance import areas_of, guard_of
 
 _AT_TARGET = (
     "At a target efficiency, the intervals of the other efficiency, 1/ε_b, ε_s/√ε_b and purity are widened to hold "
     "at exactly that target as well as at the printed cut."
 )
-_AT_A_POINT = ("signal_efficiency", INVERSE, "significance_improvement", "purity")
-_CELLS = [Column(name, name.upper()) for name in ("tp", "fp", "fn", "tn")]
-TOTALS = [Column("signal_yield", "S", printed=False), Column("background_yield", "B", printed=False)]
 
 
 def tables(analysis: Analysis) -> list[Table]:
@@ -37,39 +38,12 @@ def tables(analysis: Analysis) -> list[Table]:
     ]
 
 
-@answer
-def point_rows(analysis: Analysis) -> list[Row]:
-    """Return a row with every metric for each working point and best cut."""
-    return [cells | _point_row(unit, each) for cells, unit in shown(analysis) for each in point_results(unit)]
-
-
-def totals_note(analysis: Analysis, *, labelled: bool = False) -> str:
-    """State the S and B on which purity, precision-recall areas and significances rest."""
-    firsts = {name: members[0] for name, members in analysis.hypotheses.items()}
-    if not firsts:
-        return f"Purity, AP and significances depend on the yields, which are {common.yield_kind(analysis)}."
-    several = len(analysis.signal) > 1
-    names = {each.name: each.label if labelled else each.name for each in analysis.signal}
-    signals = [
-        round_number(areas_of(unit).signal_yield).text() + (f" ({names[name]})" if several else "")
-        for name, unit in firsts.items()
-    ]
-    background = round_number(areas_of(next(iter(firsts.values()))).background_yield).text()
-    totals = f"S = {', '.join(signals)} and B = {background}"
-    return f"Purity, AP and significances are for {totals} ({common.yield_kind(analysis)})."
-
-
 def background_columns(analysis: Analysis, name: str) -> list[Column]:
     """Return a metric's column against each background. A lone background has no cells for it."""
     return [
         Column.of(name, named(each), key=f"{name}[{each.name}]", remark=f"remark[{each.name}]")
         for each in analysis.background
     ]
-
-
-def totals(unit: Unit) -> Row:
-    """Return the cells of the columns `TOTALS`."""
-    return {"signal_yield": areas_of(unit).signal_yield, "background_yield": areas_of(unit).background_yield}
 
 
 def _summary(analysis: Analysis) -> Table:
@@ -109,33 +83,6 @@ def _summary(analysis: Analysis) -> Table:
     return Table("summary", "Summary", columns, rows, [totals_note(analysis)])
 
 
-def _point_row(unit: Unit, result: PointResult) -> Row:
-    point, best = result.point, best_result(unit)
-    row = common.point_cells(result.name, point, unit.signal_is) | totals(unit) | result.metrics
-    row |= {column.key: getattr(point, column.key) for column in _CELLS}
-    row["reading"] = TOO_FEW if areas_of(unit).auc.reading == TOO_FEW else read_kappa(point.kappa)
-    if best and result is best.result:
-        row |= {"figure_of_merit": best.figure_of_merit} | (
-            {"remark": at_guard(guard_of(unit))} if best.at_guard else {}
-        )
-        if best.significances:
-            row["known_background"] = best.significances["asimov"]["known_background"]
-        if categories := categories_of(unit):
-            row["combined_significance"] = categories.significance
-    for background, own in _by_background(unit, result).items():
-        row[f"{INVERSE}[{background}]"] = own.estimate(INVERSE)
-        row[f"remark[{background}]"] = LOW_STATISTICS if own.low_statistics else ""
-    return row
-
-
-def _by_background(unit: Unit, result: PointResult) -> dict[str, WorkingPoint]:
-    """Return a cut against each of several backgrounds."""
-    for position, each in enumerate(points_of(unit)):
-        if each is result:
-            return {name: points_of(alone)[position].point for name, alone in unit.by_background.items()}
-    return best_by_background(unit)
-
-
 def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
     has_target = any(each.point.at_target for unit in analysis.shown for each in unit.points)
     columns = [
@@ -144,10 +91,10 @@ def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
         CUT,
         *(
             Column.of(name, remark="remark" * (name == INVERSE), quoted=name != "significance_improvement")
-            for name in _AT_A_POINT
+            for name in AT_A_POINT
         ),
-        *(Column.of(metric.name, printed=False) for metric in CUT_METRICS if metric.name not in _AT_A_POINT),
-        *(replace(column, printed=False) for column in (*background_columns(analysis, INVERSE), *_CELLS)),
+        *(Column.of(metric.name, printed=False) for metric in CUT_METRICS if metric.name not in AT_A_POINT),
+        *(replace(column, printed=False) for column in (*background_columns(analysis, INVERSE), *CELLS)),
         REMARK,
         *TOTALS,
     ]
@@ -165,7 +112,7 @@ def _errors(analysis: Analysis, rows: list[Row]) -> Table:
     columns = [
         *identity(analysis),
         POINT,
-        *_CELLS,
+        *CELLS,
         Column.of("background_efficiency", "type I error", remark="remark"),
         Column.of("false_negative_rate", "type II error"),
         REMARK,
@@ -190,17 +137,6 @@ def _classification(analysis: Analysis, rows: list[Row]) -> Table:
     columns = [*identity(analysis), POINT, *metrics, REMARK, *TOTALS]
     notes = [imbalance, totals_note(analysis)]
     return Table("classification", "Classification metrics", columns, rows, notes)
-
-
-def unit_tables(unit: Unit) -> list[Table]:
-    """Return the areas and the cuts of any one unit, also of all signals together or of a pair of classes."""
-    names = ("auc", "average_precision")
-    areas: list[Row] = [{name: unit.scan.estimate(name) for name in names}] if unit.judgement.areas else []
-    metrics = _AT_A_POINT if unit.judgement.areas else _AT_A_POINT[:2]
-    rows = [common.point_cells(each.name, each.point, unit.signal_is) | each.metrics for each in point_results(unit)]
-    columns = [POINT, CUT, *(Column.of(name, remark="remark" * (name == INVERSE)) for name in metrics)]
-    found = [Table("summary", "Areas", [*map(Column.of, names)], areas), Table("working_points", "Cuts", columns, rows)]
-    return [table for table in found if table.rows]
 
 
 def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:

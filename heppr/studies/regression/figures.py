@@ -14,14 +14,14 @@ from matplotlib.axes import Axes
 from heppr.analysis.analysis import Analysis
 from heppr.config import Config
 from heppr.config.plots import BinningConfig
+from heppr.drawing.catalogue import Kind, Sheet, with_panels
+from heppr.drawing.drawn_bins import automatic_edges, drawn_bins
+from heppr.drawing.frame import RATIO_TO, Axis, Frame, validated
+from heppr.drawing.histograms import contents_axis
+from heppr.drawing.panel import Artists, Look
+from heppr.drawing.series import look_of
+from heppr.drawing.text import label_of, literal, markup, number, percent, unit_of
 from heppr.errors import DataError, suggest
-from heppr.plot.catalogue import Kind, Sheet, with_panels
-from heppr.plot.drawn_bins import automatic_edges, drawn_bins
-from heppr.plot.frame import RATIO_TO, Axis, Frame, validated
-from heppr.plot.histograms import contents_axis
-from heppr.plot.panel import Artists, Look
-from heppr.plot.series import look_of
-from heppr.plot.text import label_of, literal, markup, number, percent, unit_of
 from heppr.report.rounding import round_estimate
 from heppr.studies.regression.results import Regression, regressions_of
 from heppr.studies.regression.sums import trained_variant

@@ -12,8 +12,8 @@ from heppr.metrics.intervals import Estimate, z_score
 from heppr.metrics.tails import FEW
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
+from heppr.report.words import label_among, luck_text, p_text
 from heppr.studies.regression.results import Overtraining, Regression, regressions_of
-from heppr.studies.words import label_among, luck_text, p_text
 
 _LEAST_SIGMAS = 4  # the intervals of a small sample's quantiles are far from normal
 _SHARE_OF_RESOLUTION = 0.5

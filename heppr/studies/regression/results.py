@@ -18,9 +18,9 @@ from heppr.metrics.paired import Tested
 from heppr.metrics.paired_regression import estimate, mean_errors, p_value
 from heppr.metrics.regression import Moments, resolution
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test
+from heppr.results.performance import Read
 from heppr.store.keys import NOMINAL, AxisKey, Score, Variant
 from heppr.store.processes import Process
-from heppr.studies.classes.results import Read
 from heppr.studies.regression.profiles import Binning, Profile, binning_of, blocks_of, profile_of
 from heppr.studies.regression.sums import ERRORS, MOMENTS, TARGET, Sums, trained_variant
 

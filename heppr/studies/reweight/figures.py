@@ -11,16 +11,16 @@ from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.config import Config
+from heppr.drawing.catalogue import Kind, Sheet, with_panels
+from heppr.drawing.drawn_bins import DrawnBins
+from heppr.drawing.frame import RATIO_TO, Axis, Frame
+from heppr.drawing.histograms import contents_axis
+from heppr.drawing.panel import Artists, exactly
+from heppr.drawing.series import process_label, process_look
+from heppr.drawing.text import label_of, percent
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
-from heppr.plot.catalogue import Kind, Sheet, with_panels
-from heppr.plot.drawn_bins import DrawnBins
-from heppr.plot.frame import RATIO_TO, Axis, Frame
-from heppr.plot.histograms import contents_axis
-from heppr.plot.panel import Artists, exactly
-from heppr.plot.series import process_label, process_look
-from heppr.plot.text import label_of, percent
 from heppr.studies.reweight.results import reweighting_of
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Finding, listed
 from heppr.report.rounding import round_number
+from heppr.report.words import label_among
 from heppr.studies.reweight.results import reweighting_of
-from heppr.studies.words import label_among
 
 
 def job_findings(job: Job) -> Iterator[Finding]:

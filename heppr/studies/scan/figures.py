@@ -16,13 +16,13 @@ from matplotlib.lines import Line2D
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.config import Config
+from heppr.drawing.catalogue import Kind, Sheet, for_each_signal, for_each_unit
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.panel import GREY, Artists, Look, Panel, exactly
+from heppr.drawing.series import Series, Sources, gather, metric_title, point_label, process_label, single
+from heppr.drawing.text import literal, number, symbol
 from heppr.errors import DataError, suggest
 from heppr.metrics.intervals import Band, Estimate
-from heppr.plot.catalogue import Kind, Sheet, for_each_signal, for_each_unit
-from heppr.plot.frame import Axis, Frame
-from heppr.plot.panel import GREY, Artists, Look, Panel, exactly
-from heppr.plot.series import Series, Sources, gather, metric_title, point_label, process_label, single
-from heppr.plot.text import literal, number, symbol
 from heppr.studies.scan.results import INVERSE, ParameterScan, ScannedPoint, scan_of
 
 _KINDS = {

@@ -10,8 +10,8 @@ from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Estimate
 from heppr.report.rounding import round_estimate
+from heppr.report.words import label_among, subject_text
 from heppr.studies.scan.results import Outcome, ParameterScan, ScannedPoint, scan_of
-from heppr.studies.words import label_among, subject_text
 
 _SAME_EFFICIENCY = 0.02
 

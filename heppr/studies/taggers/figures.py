@@ -16,16 +16,16 @@ from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.config import Config
 from heppr.config.plots import BinningConfig
+from heppr.drawing.catalogue import Kind, Sheet, for_each_signal, with_panels
+from heppr.drawing.drawn_bins import automatic_edges, drawn_bins
+from heppr.drawing.frame import RATIO_TO, Axis, Frame, validated
+from heppr.drawing.histograms import contents_axis
+from heppr.drawing.panel import GREY, Artists, Look, exactly
+from heppr.drawing.series import look_of, process_label
+from heppr.drawing.text import label_of, percent
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
-from heppr.plot.catalogue import Kind, Sheet, for_each_signal, with_panels
-from heppr.plot.drawn_bins import automatic_edges, drawn_bins
-from heppr.plot.frame import RATIO_TO, Axis, Frame, validated
-from heppr.plot.histograms import contents_axis
-from heppr.plot.panel import GREY, Artists, Look, exactly
-from heppr.plot.series import look_of, process_label
-from heppr.plot.text import label_of, percent
 from heppr.store.processes import Process
 
 _MOST_TAGGERS = 4

@@ -9,10 +9,10 @@ from typing import Any
 from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.plan import Plan, Selected
 from heppr.expressions import Expression, as_score, binary
+from heppr.results.variable_bins import add_axis, edges_of, value_of
 from heppr.store import keys
 from heppr.store.keys import Score
 from heppr.studies.study import Study
-from heppr.studies.variables.binning import add_axis, edges_of, value_of
 from heppr.studies.variables.requests import Pairs, Shape, VariableWidening
 from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, variables_of
 

@@ -13,17 +13,17 @@ from matplotlib.colors import Normalize
 from heppr.analysis.analysis import Analysis
 from heppr.binning.counts import Counts, total
 from heppr.config import Config
+from heppr.drawing.bars import draw_bars, stretch_for
+from heppr.drawing.catalogue import Kind, Sheet
+from heppr.drawing.drawn_bins import DrawnBins
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.histograms import contents_axis
+from heppr.drawing.matrices import draw_matrix
+from heppr.drawing.panel import Artists, Look, exactly
+from heppr.drawing.series import process_look
+from heppr.drawing.text import label_of, literal, markup
 from heppr.errors import DataError, suggest
-from heppr.plot.catalogue import Kind, Sheet
-from heppr.plot.drawn_bins import DrawnBins
-from heppr.plot.frame import Axis, Frame
-from heppr.plot.histograms import contents_axis
-from heppr.plot.matrices import draw_matrix
-from heppr.plot.panel import Artists, Look, exactly
-from heppr.plot.series import process_look
-from heppr.plot.text import label_of, literal, markup
 from heppr.store.processes import Process
-from heppr.studies.variables.bars import draw_bars, stretch_for
 from heppr.studies.variables.results import Shapes, correlations_of, shapes_of, variables_of
 
 _MOST_SIGNALS, _MOST_BACKGROUNDS = 4, 8

@@ -6,8 +6,8 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding
 from heppr.report.rounding import round_estimate, round_number
 from heppr.report.table import Named
+from heppr.report.words import label_among
 from heppr.studies.variables.results import correlations_of, variables_of
-from heppr.studies.words import label_among
 
 _NEARLY_THE_SAME = 0.9
 

@@ -20,10 +20,10 @@ from heppr.metrics.intervals import Estimate
 from heppr.metrics.scan import CutScan
 from heppr.metrics.shapes import separation
 from heppr.metrics.tails import Tails, unseen_weight
+from heppr.results.variable_bins import score_of
 from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.processes import Process, samples_of
-from heppr.studies.variables.binning import score_of
 
 SHAPE, PAIRS = "shape", "pairs"
 

@@ -18,15 +18,15 @@ from heppr.errors import ConfigError, suggest
 from heppr.expressions import names, parse
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
+from heppr.results.class_scores import require_scores
+from heppr.results.variations import variations_of
 from heppr.store import keys
 from heppr.store.keys import varied
 from heppr.store.processes import samples_of
 from heppr.store.variations import moves_entries, on_own_axes, variants_of
-from heppr.studies.overtraining import require_scores
 from heppr.studies.study import Study
 from heppr.studies.variations.at_points import request_at_points, thresholds_of, too_coarse
 from heppr.studies.variations.own_axis import needs_own_axis
-from heppr.studies.variations.results import variations_of
 
 
 class VariationsStudy(Study):

@@ -10,11 +10,11 @@ import numpy as np
 from heppr.analysis.plan import Plan, Selected
 from heppr.analysis.unit import Unit, answer
 from heppr.fill.coarse import Histogram
+from heppr.results.variations import at_points, cuts_of_points
 from heppr.store import keys
 from heppr.store.keys import Variant
 from heppr.store.processes import samples_of
 from heppr.store.variations import sharing_errors, variants_of
-from heppr.studies.variations.results import at_points, cuts_of_points
 
 _TOLERATED = 0.1
 """The standard deviation of a shift's error, in statistical errors, with which it stays within a quarter of one."""

@@ -15,18 +15,18 @@ from matplotlib.lines import Line2D
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.config import Config
+from heppr.drawing.catalogue import Kind, Sheet, for_each_unit, with_panels
+from heppr.drawing.curves import GRID, HATCH, REJECTION, draw_series, finish_curves, supported
+from heppr.drawing.frame import Frame
+from heppr.drawing.panel import GREY, Artists, Look, exactly
+from heppr.drawing.series import single
+from heppr.drawing.text import label_of
+from heppr.drawing.traces import trace
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
-from heppr.plot.catalogue import Kind, Sheet, for_each_unit, with_panels
-from heppr.plot.frame import Frame
-from heppr.plot.panel import GREY, Artists, Look, exactly
-from heppr.plot.series import single
-from heppr.plot.text import label_of
+from heppr.results.variations import band_of, ranked, real_shifts, variations_of
 from heppr.store.variations import variants_of
-from heppr.studies.performance.curve_figures import GRID, HATCH, REJECTION, draw_series, finish_curves, supported
-from heppr.studies.performance.traces import trace
-from heppr.studies.variations.results import band_of, ranked, real_shifts, variations_of
 
 _MOST_DRAWN = 4
 _DASHES: dict[str, Any] = {"up": "-", "down": (0, (3, 1.5))}

@@ -10,7 +10,8 @@ from heppr.analysis.claims import claims_of
 from heppr.analysis.notices import Finding, listed
 from heppr.analysis.unit import Unit
 from heppr.metrics.significance import GUARD
-from heppr.studies.variations.results import (
+from heppr.report.words import label_among, p_text, score_text, subject_text
+from heppr.results.variations import (
     ERROR,
     NO_EFFECT,
     NOISE,
@@ -20,7 +21,6 @@ from heppr.studies.variations.results import (
     variations_of,
 )
 from heppr.studies.variations.tables import in_percent
-from heppr.studies.words import label_among, p_text, score_text, subject_text
 
 
 class _Largest(NamedTuple):

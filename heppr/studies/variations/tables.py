@@ -13,7 +13,7 @@ from heppr.metrics.significance import GUARD
 from heppr.report.columns import POINT, identity, named, shown
 from heppr.report.rounding import Rounded, round_estimate, round_number
 from heppr.report.table import Column, Named, Row, Shown, Table
-from heppr.studies.variations.results import NOISE, SMOOTHED, ranked, relative_to_nominal, variations_of
+from heppr.results.variations import NOISE, SMOOTHED, ranked, relative_to_nominal, variations_of
 
 ELSEWHERE = ("variations",)
 """The tables that the terminal only points to."""

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -11,21 +11,25 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from heppr import config as models
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.config import Config
-from heppr.errors import DataError, suggest
-from heppr.metrics.confusion import divide
-from heppr.metrics.intervals import Band
-from heppr.metrics.shapes import P_VALUE_FLOOR
-from heppr.plot.catalogue import DEFAULT_LIMIT, Kind, Sheet, by_background, for_each_signal, for_each_unit, with_panels
-from heppr.plot.frame import RATIO_TO, Axis, Frame
-from heppr.plot.histograms import contents_axis, staggered
-from heppr.plot.panel import GREY, Artists, Look, outline
-from heppr.plot.series import (
+from heppr.drawing.binned import Binned, band_over, draw_binned, note_outside, variable_axis
+from heppr.drawing.catalogue import (
+    DEFAULT_LIMIT,
+    Kind,
+    Sheet,
+    by_background,
+    for_each_signal,
+    for_each_unit,
+    with_panels,
+)
+from heppr.drawing.frame import RATIO_TO, Axis, Frame
+from heppr.drawing.histograms import contents_axis
+from heppr.drawing.panel import GREY, Artists, Look
+from heppr.drawing.series import (
     Series,
     Sources,
     class_label,
@@ -36,7 +40,11 @@ from heppr.plot.series import (
     ratio_title,
     single,
 )
-from heppr.plot.text import label_of, number, per_bin, percent, symbol
+from heppr.drawing.text import label_of, number, per_bin, symbol
+from heppr.errors import DataError, suggest
+from heppr.metrics.confusion import divide
+from heppr.metrics.intervals import Band
+from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.rounding import round_p_value
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
@@ -128,57 +136,6 @@ def _versus_of(series: Series, variable: str | None) -> Versus:
 
 def _pair_text(unit: Unit) -> str:
     return f"{process_label(unit.signal[0])} against {process_label(unit.background[0])}"
-
-
-def _variable_axis(frame: Frame, variable: models.VersusConfig) -> Axis:
-    edges, widths = variable.edges, np.diff(variable.edges)
-    widening = edges[0] > 0 and widths[-1] > 10 * widths[0]
-    scale = frame.options.x_scale or ("log" if widening else "linear")
-    return Axis(label_of(variable), (edges[0], edges[-1]), scale)
-
-
-def note_outside(frame: Frame, outside: Mapping[str, Mapping[str, float]]) -> None:
-    """Say what share of each class is in none of the bins."""
-    shares = {role: sum(places.values()) for role, places in outside.items()}
-    if parts := [f"{percent(share)} of {role}" for role, share in shares.items() if abs(share) > 1e-12]:
-        frame.note(f"Outside the bins: {', '.join(parts)}")
-
-
-def _over(band: Band, reference: Floats) -> Band:
-    return Band(*(divide(each, reference) for each in vars(band).values()))
-
-
-@dataclass(frozen=True)
-class Binned:
-    """What is drawn of one score or class in each bin, and its paired ratio to the reference if it has one."""
-
-    name: str
-    label: str
-    look: Look
-    band: Band
-    ratio: Band | None = None
-
-
-def draw_binned(
-    frame: Frame, variable: models.VersusConfig, drawn: Sequence[Binned], base: Binned | None, ratio_to: str
-) -> Axis:
-    """Draw values in the bins of a variable, with their ratios to the `base`, and return the variable's axis.
-
-    Ratios that are not paired keep their own intervals, and that of the base is then a band around one.
-    """
-    edges, axis = np.array(variable.edges), _variable_axis(frame, variable)
-    others = [each for each in drawn if base and each is not base]
-    if base and others:
-        panel = frame.add_ratios([ratio_to])[0]
-        if any(each.ratio is None for each in others):
-            panel.band(base.name, *outline(edges, _over(base.band, base.band.value)), base.look.color)
-    for position, each in enumerate(drawn):
-        x = staggered(edges, position, len(drawn), axis.scale)
-        frame.enter(frame.main.points(each.name, x, each.band, each.look, edges=edges), each.label)
-        if base and each is not base:
-            ratio = _over(each.band, base.band.value) if each.ratio is None else each.ratio
-            panel.points(each.name, x, ratio, each.look, edges=edges)
-    return axis
 
 
 def _points_of(series: Series, variable: str | None, point: str) -> list[VersusPoint]:
@@ -320,14 +277,14 @@ def sculpting(
             after, look = _shape(each.passing_counts, 1.0 if even else widths), Look.at(position)
             words = point_label(each.name, series) + (_sculpting_text(each) if remarks else "")
             frame.enter(frame.main.steps(each.name, found.edges, after, look), words)
-            panel.steps(each.name, found.edges, _over(after, before.value), look)
+            panel.steps(each.name, found.edges, band_over(after, before.value), look)
             heights.append(after.value)
     score = series.label if source.is_discriminant else label or label_of(source.discriminant)
     frame.note(f"{background} after cuts" + f" on {score}" * bool(score), bare=score)
     note_outside(frame, {"background": found.outside["background"]})
     title = per_bin("Fraction of entries", found.edges, label_of(found.variable))
     contents = contents_axis(frame, title, [np.nan_to_num(each) for each in heights])
-    return frame.finish(_variable_axis(frame, found.variable), contents)
+    return frame.finish(variable_axis(frame, found.variable), contents)
 
 
 def _sculpting_text(point: VersusPoint) -> str:

@@ -9,11 +9,11 @@ from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
 from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
+from heppr.report.flatness import flatness_findings, flatness_of
 from heppr.report.rounding import round_number
 from heppr.report.table import Named
-from heppr.studies.flatness import flatness_findings, flatness_of
+from heppr.report.words import p_text, subject_text
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
-from heppr.studies.words import p_text, subject_text
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

@@ -13,12 +13,12 @@ from heppr.analysis.unit import NamedPoint, Unit, answer
 from heppr.binning.counts import Counts
 from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.metrics import events
-from heppr.metrics.confusion import divide
 from heppr.metrics.cuts import Cuts, Fixed
 from heppr.metrics.intervals import Band
 from heppr.metrics.paired import has_cut_at
 from heppr.metrics.shapes import Divergence, jensen_shannon
 from heppr.metrics.tails import FEW, Tails
+from heppr.results.slices import outside_shares
 from heppr.store.processes import Process
 from heppr.studies.versus.ratios import BlockedBins, Measured, PointComparison, ratios_of
 from heppr.studies.versus.requests import SLICED_BLOCKS
@@ -126,12 +126,6 @@ def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
     spectrum, is_exact = background[1:-2].summed(), all(e.point.cut in bounds for e in unit.points if e.point.exists)
     points = _compared(unit, variable.name, _points(unit, variable.name, bounds))
     return Versus(np.array(variable.edges), outside, spectrum.weights, points, spectrum, variable, is_exact)
-
-
-def outside_shares(weights: Floats) -> dict[str, float]:
-    """Return the shares of the underflow, the overflow and NaN, which are the first and the last two weights."""
-    shares = divide(weights, weights.sum())
-    return {name: float(shares[row]) for name, row in (("below", 0), ("above", -2), ("nan", -1))}
 
 
 def _held(unit: Unit, request: models.WorkingPoint) -> tuple[Fixed, tuple[Process, ...]]:

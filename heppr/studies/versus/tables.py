@@ -7,15 +7,13 @@ from itertools import pairwise, product
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
-from heppr.report.columns import CUT, INVERSE, POINT, identity, named, shown
+from heppr.report.columns import BIN, CUT, INVERSE, POINT, VARIABLE, identity, named, shown
 from heppr.report.table import Column, Cut, Named, Row, Table
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
 ELSEWHERE = ("versus", "sculpting")
 """The tables that the terminal only points to."""
 
-VARIABLE = Column("variable", "Variable", repeats=True)
-BIN = (Column("from", "From", digits=12), Column("to", "To", digits=12))
 _HOW = (
     "One cut: the working point's threshold. Flat: the cut that gives each bin the efficiency that defines the point."
 )

@@ -5,8 +5,8 @@ from dataclasses import replace
 from heppr.analysis.analysis import Analysis
 from heppr.report.columns import identity, named, shown, yield_kind
 from heppr.report.table import Cell, Column, Named, Row, Table
+from heppr.results.optimize import point_results
 from heppr.store.processes import Tally
-from heppr.studies.optimize import point_results
 from heppr.studies.yields import process_yields
 
 _TALLY = [

@@ -1,0 +1,117 @@
+"""The distribution of a score: normalised, and as stacked yields."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from heppr.binning.counts import Counts
+from heppr.drawing.frame import Frame
+from heppr.drawing.histograms import bins_of, finish_distribution
+from heppr.drawing.panel import Artists, Look, exactly, outline
+from heppr.drawing.series import Series, Source, class_label, process_label, process_look, single
+from heppr.drawing.text import number
+from heppr.metrics.intervals import Band
+from heppr.results.optimize import categories_of
+from heppr.results.variation_bands import varied_band, varied_bins
+
+_MOST_PROCESSES = 9
+_MOST_BANDS = 5
+_HATCH = "/////"
+
+
+def _classes(series: Series) -> list[tuple[str, str, Look, Counts]]:
+    """Return the name, label, look and counts of the signal, and of each background unless they are too many."""
+    performance, scan = series.performance, series.scan
+    found = []
+    for place, role in ((1, "signal"), (0, "background")):
+        processes = getattr(performance, role, ())
+        if performance and len(processes) <= _MOST_PROCESSES:
+            for each in processes:
+                label = process_label(each) if len(processes) > 1 else class_label(series, role)
+                found.append((each.name, label, process_look(each, performance), performance.counts([each])))
+        else:
+            found.append((role, role.capitalize(), Look.at(place), getattr(scan, role).counts))
+    return found
+
+
+def distribution(
+    source: Source, *, ax: Axes | None = None, label: str | None = None, binning: Any = None, **options: Any
+) -> Artists:
+    """Draw the score of the signal and of each background, each normalised to one, with the working points.
+
+    Parameters
+    ----------
+    source
+        A `CutScan` or ``results.discriminant(name)``.
+    label
+        The score's name in the axis title, and in the legend if the axes show several.
+    binning
+        As under ``plots.binning``: a number of bins, or a dict with ``bins``, ``range``, ``edges`` and ``scale``.
+    ax, **options
+        As for `roc`.
+    """
+    frame = Frame.on(ax, options, without=["min_entries"])
+    series = single(frame, source, label)
+    bins, classes, heights = bins_of(series, binning), _classes(series), []
+    for place, (name, text, look, counts) in enumerate(classes):
+        if counts.weights.sum() > 0:
+            shape = bins.shape(counts)
+            if place and len(classes) > _MOST_BANDS:
+                # So many bands, and drops to empty bins, would hide the lines.
+                shape = exactly(np.where((shape.value > 0) | (frame.options.y_scale != "log"), shape.value, np.nan))
+            look = replace(look, linestyle=Look.at(place).linestyle)
+            frame.enter(frame.main.steps(name, bins.edges, shape, look, filled=not place), text)
+            heights.append(np.nan_to_num(shape.value))
+    return finish_distribution(frame, series, bins, "Fraction of entries", heights)
+
+
+def yields(
+    source: Source, *, ax: Axes | None = None, label: str | None = None, binning: Any = None, **options: Any
+) -> Artists:
+    """Draw the stacked backgrounds with their uncertainty, and the signal. The arguments are those of `distribution`.
+
+    The band includes the variations. The lines are at the optimised categories, or else at the working points.
+    On a linear axis a signal that would not be seen is multiplied by a power of ten, which the legend gives.
+    """
+    frame = Frame.on(ax, options, without=["min_entries"])
+    series = single(frame, source, label)
+    bins, classes = bins_of(series, binning), _classes(series)
+    signals = len(series.performance.signal) if series.performance else 1
+    signals = signals if signals <= _MOST_PROCESSES else 1
+    factor = 1.0 if bins.even else 1 / bins.widths
+    backgrounds = sorted(classes[signals:], key=lambda each: each[3].weights.sum())
+    bottom, layers, heights = np.zeros(len(bins.widths)), [], []
+    for name, text, look, counts in backgrounds:
+        top = bottom + bins.heights(counts, factor).value
+        layers.append((frame.main.area(name, bins.edges, bottom, top, look.color), text))
+        bottom = top
+    unit, stack = series.performance, bins.heights(series.scan.background.counts, factor)
+    if is_varied := bool(unit and unit.config.variations):
+        assert unit
+        stack = varied_band(unit, factor * varied_bins(unit, bins.edges, bins.cuts), (stack.high - stack.value) ** 2)
+    for name, text, look, counts in classes[:signals]:
+        own = bins.heights(counts, factor)
+        excess = stack.value.max() / own.value.max() if min(own.value.max(), stack.value.max()) > 0 else 1
+        times = 10 ** int(np.log10(max(excess, 1))) if frame.options.y_scale != "log" else 1
+        own = Band(*(each * float(times) for each in vars(own).values()))
+        line = frame.main.steps(name, bins.edges, own, look.solid())
+        frame.enter(line, text if times == 1 else f"{text} × {number(float(times))}")
+        heights.append(own.value)
+    for layer in reversed(layers):
+        frame.enter(*layer)
+    band = frame.main.band("background", *outline(bins.edges, stack), "black", hatch=_HATCH)
+    frame.enter(band, "Stat. and syst. uncertainty" if is_varied else "Stat. uncertainty")
+    categories = categories_of(unit) if unit and frame.options.working_points is None else None
+    normalised = series.performance and series.performance.config.all_samples[0].normalised
+    return finish_distribution(
+        frame,
+        series,
+        bins,
+        "Expected events" if normalised else "Sum of weights",
+        [stack.value, *heights],
+        categories=categories,
+    )

@@ -1,0 +1,121 @@
+"""A job's figures as files: checking their options, writing each, and saying what they lack."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from matplotlib.colors import is_color_like
+
+from heppr.analysis.analysis import Job
+from heppr.config import Config
+from heppr.drawing.catalogue import Kind, Sheet
+from heppr.drawing.frame import checked
+from heppr.drawing.render import render
+from heppr.drawing.styles import style
+from heppr.errors import ConfigError, suggest
+
+_NAMES_SHOWN, _LETTERS_SHOWN = 5, 20
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A figure that has been drawn: its files' stem, a plain caption, a small PNG, and its kind and subjects.
+
+    Attributes
+    ----------
+    formats
+        Those of its files. A figure with nothing to show has none.
+    missing
+        The letters that no font has.
+    is_one_of_more
+        Whether the default set leaves out others of its kind.
+    """
+
+    name: str
+    title: str
+    image: bytes
+    kind: str
+    subjects: tuple[str, ...]
+    formats: tuple[str, ...]
+    missing: str
+    is_one_of_more: bool
+
+
+def check_options(config: Config, kinds: Mapping[str, Kind]) -> None:
+    """Raise `ConfigError` for whatever would make a figure fail, before any entry is read."""
+    plots = config.plots
+    scores = {
+        "binary": [each.name for each in config.discriminants],
+        "multiclass": [each.process for each in config.classes],
+        "regression": ["residual", "response"],
+    }
+    _require_known(plots.figures, [*kinds, "default", "all"], "plots.figures", "kind of figure")
+    _require_known(plots.options, kinds, "plots.options", "kind of figure")
+    _require_known(plots.binning, scores[config.kind], "plots.binning", "score")
+    labels = {"plots.text": plots.text, "plots.note": plots.note, "parameter_label": config.parameter_label}
+    if config.target_label != config.target:
+        labels["target_label"] = config.target_label
+    for kind, options in plots.options.items():
+        where, points = f"plots.options.{kind}", [each.name for each in config.working_points]
+        for key in options.model_dump(exclude_defaults=True):
+            if not kinds[kind].uses(key):
+                raise ConfigError(f"{where}.{key}: This option has no effect on {kind}. Remove it.")
+        _require_known(options.working_points or (), points, f"{where}.working_points", "working point")
+        labels |= {f"{where}.{key}": getattr(options, key) for key in ("x_label", "y_label", "note")}
+    keys: tuple[str, ...] = ("signal", "background", "classes", "samples", "discriminants", "predictions", "versus")
+    keys += ("observed", "regions", "classifiers", "variables", "variations")
+    for (key, position), item in config.located(*keys):
+        if item.label != item.name:
+            labels[f"{key}[{position}].label"] = item.label
+        if (color := getattr(item, "color", None)) and not is_color_like(color):
+            raise ConfigError(
+                f"{key}[{position}].color: {color!r} is not a colour. Give a name, or '#rrggbb' in quotes."
+            )
+    with style(plots.style, rcparams=plots.rcparams):
+        for where, label in labels.items():
+            checked(label or "", where)
+
+
+def _require_known(names: Iterable[str], known: Iterable[str], where: str, what: str) -> None:
+    for name in names:
+        if name not in known:
+            hint = suggest(name, known) or f" Choose from {', '.join(known)}."
+            raise ConfigError(f"{where}: This job has no {what} {name!r}.{hint}")
+
+
+def draw(sheet: Sheet, job: Job, folder: Path) -> Drawn:
+    """Write a figure into a folder, in each of the configured formats."""
+    rendered = render(sheet, job)
+    for suffix, content in rendered.files.items():
+        (folder / f"{sheet.name}.{suffix}").write_bytes(content)
+    return Drawn(
+        name=sheet.name,
+        title=sheet.title,
+        image=rendered.preview,
+        kind=sheet.kind,
+        subjects=sheet.subjects,
+        formats=tuple(rendered.files),
+        missing=rendered.missing,
+        is_one_of_more=sheet.is_one_of_more,
+    )
+
+
+def shortcomings(figures: Sequence[Drawn]) -> list[str]:
+    """Say which figures were left out or are empty, and which letters could not be drawn."""
+    messages = []
+    if limited := [figure.kind for figure in figures if figure.is_one_of_more]:
+        kinds = dict.fromkeys(limited)
+        messages.append(
+            f"Only {len(limited) // len(kinds)} figures are drawn of each of: {', '.join(kinds)}. "
+            "For all of a kind, name it under plots.figures."
+        )
+    if empty := [figure.name for figure in figures if not figure.formats]:
+        names = ", ".join(empty[:_NAMES_SHOWN])
+        if len(empty) > _NAMES_SHOWN:
+            names += f" and {len(empty) - _NAMES_SHOWN} more"
+        messages.append(f"Too few entries to draw anything in {names}. No file is written for that.")
+    if missing := sorted({letter for figure in figures for letter in figure.missing}):
+        messages.append(f"The figures' fonts lack {''.join(missing[:_LETTERS_SHOWN])!r}. Change the label.")
+    return messages

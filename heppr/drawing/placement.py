@@ -1,0 +1,196 @@
+"""Finds room for the label, the notes and the legend: on no curve, and on no other text.
+
+The label and notes go in the upper left corner. If no free place is left for the legend, the y axis is extended to make
+one, and if that would squeeze the data too far, the legend goes below the figure.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.legend import Legend
+from matplotlib.offsetbox import AnchoredOffsetbox, OffsetBox
+from matplotlib.patches import Rectangle
+from matplotlib.transforms import Bbox, ScaledTranslation
+
+from heppr.columns import Floats
+from heppr.drawing.cut_lines import CutLabels
+from heppr.drawing.heading import Heading, note_box, stacked
+from heppr.drawing.panel import Panel
+from heppr.drawing.text import LINE_SPACING, points_of, wrapped
+from heppr.drawing.text import size_of as size_of
+
+_PLACES = ("upper right", "lower left", "lower right", "upper left", "center right", "center left")
+# The shares of the height that the data may be left with.
+_SHARES = np.linspace(1, 0.5, 26)
+
+
+class Placement:
+    """One arrangement of a figure's text. `added` holds what it put on the axes."""
+
+    def __init__(self, panel: Panel, lowest: Axes, *, may_extend: bool, is_full: bool) -> None:
+        self.ax, self.lowest = panel.ax, lowest
+        self.size: Floats = np.array(size_of(self.ax))
+        self.margin = np.divide(rcParams["xtick.major.size"] + 0.35 * rcParams["font.size"], self.size)
+        self.covered: Floats = panel.covered()
+        self.shares = _SHARES[: 0 if is_full else None if may_extend else 1]
+        self.taken: Bbox | None = None
+        self.added: list[Artist] = []
+        self.foreign: list[Bbox] = []
+        self.cuts = CutLabels(self.ax, panel.cut_lines, self.covered) if panel.cut_lines else None
+        if self.cuts:
+            self.covered = np.concatenate([self.covered, self.cuts.covered()], axis=1)
+            fits = self.shares * self.cuts.top + self.cuts.gap + self.cuts.height <= 1 - 0.8 * self.margin[1]
+            self.shares = self.shares[fits] if fits.any() else self.shares[-1:]
+
+    def avoid(self, artists: Iterable[Artist]) -> None:
+        """Keep clear of what a script has put on the axes, such as its own legend or mplhep's label."""
+        self.foreign += [each.get_window_extent().transformed(self.ax.transAxes.inverted()) for each in artists]
+
+    def _measure(self, artist: Artist) -> Floats:
+        artist.set_figure(self.ax.figure)
+        return np.divide(artist.get_window_extent().size, self.ax.bbox.size)
+
+    def _box(self, place: str, size: Floats) -> Bbox:
+        (vertical, horizontal), (left, bottom) = place.split(), self.margin
+        x = left if horizontal == "left" else 1 - left - size[0]
+        y = {"lower": bottom, "center": (1 - size[1]) / 2, "upper": 1 - bottom - size[1]}[vertical]
+        if self.taken and vertical == "upper" and x < self.taken.x1 + left:
+            y = self.taken.y0 - bottom / 2 - size[1]
+        return Bbox.from_bounds(x, y, *size)
+
+    def _free(self, box: Bbox) -> Floats:
+        """Return the shares of the height at which the data leave a box free."""
+        if min(box.x0, box.y0) < 0 or max(box.x1, box.y1) > 1 or (self.taken and box.overlaps(self.taken)):
+            return self.shares[:0]
+        if any(map(box.overlaps, self.foreign)):
+            return self.shares[:0]
+        near, x = box.padded(*(0.6 * self.margin)), self.covered[0]
+        _, low, high, rise = self.covered[:, (x > near.x0) & (x < near.x1)]
+        low, high = np.outer(self.shares, low), np.outer(self.shares, high) + rise
+        return self.shares[~((low < near.y1) & (high > near.y0)).any(axis=1)]
+
+    def _anchor(self, box: OffsetBox, corner: str, at: tuple[float, float], lift: float = 0) -> None:
+        shift = ScaledTranslation(0, lift / 72, self.ax.figure.dpi_scale_trans)
+        anchored = AnchoredOffsetbox(
+            corner,
+            child=box,
+            pad=0,
+            borderpad=0,
+            frameon=False,
+            bbox_to_anchor=at,
+            bbox_transform=self.ax.transAxes + shift,
+        )
+        self.added.append(self.ax.add_artist(anchored))
+        anchored.set_clip_on(False)
+
+    def heading(self, heading: Heading, notes: list[str], width: float | None = None) -> None:
+        """Place the label and the notes. Above the frame they may take `width` points."""
+        width = width or self.size[0]
+        room = width * (1 - 2 * self.margin[0])
+        title, conditions = heading.title(self.ax, room), heading.conditions()
+        boxes = [note_box(self.ax, note, room) for note in notes]
+        inner = stacked([title, conditions, *boxes] if heading.inside else [*boxes])
+        if inner and len(free := self._free(box := self._box("upper left", self._measure(inner)))):
+            self._anchor(inner, "upper left", (box.x0, box.y1))
+            self.shares, self.taken, boxes = free, box, []
+            if heading.inside:
+                return
+        elif inner and heading.inside:
+            self._add_header(inner, width)
+            return
+        lift = 0.3 * rcParams["font.size"]
+        if below := stacked([*boxes]):
+            self._anchor(below, "lower left", (0, 1), lift)
+            lift += self._measure(below)[1] * self.size[1] + lift
+        if sum(self._measure(each)[0] + 0.02 for each in (title, conditions) if each) * self.size[0] > width:
+            title, conditions = stacked([title, conditions]), None
+        if title:
+            self._anchor(title, "lower left", (0, 1), lift)
+        if conditions:
+            self._anchor(conditions, "lower right", (width / self.size[0], 1), lift)
+
+    def _add_header(self, box: OffsetBox, width: float) -> None:
+        """Continue the frame upwards around a label that belongs inside, and has no room there."""
+        pad = 0.6 * self.margin[1]
+        height = self._measure(box)[1] + 2 * pad
+        style = {"edgecolor": rcParams["axes.edgecolor"], "linewidth": rcParams["axes.linewidth"], "fill": False}
+        header = Rectangle((0, 1), width / self.size[0], height, transform=self.ax.transAxes, clip_on=False, **style)
+        self.added.append(self.ax.add_artist(header))
+        self._anchor(box, "lower left", (self.margin[0], 1 + pad))
+
+    def keep_share(self, least: float) -> None:
+        """Leave the data that share of the height, unless the label has already taken more."""
+        self.shares = self.shares[self.shares >= min([least, *self.shares[:1]])]
+
+    def legend(self, entries: list[tuple[Any, str]], place: str) -> Legend | None:
+        """Place the legend where it is asked for, or where it leaves the data most room."""
+        if place == "none" or not entries:
+            return None
+        size = points_of(rcParams["legend.fontsize"])
+        handles = [handle for handle, _ in entries]
+        labels = [wrapped(self.ax, label, size, 0.88 * self.size[0] - 3 * size) for _, label in entries]
+
+        def build(columns: int, scale: float = 1.0) -> tuple[Legend, Floats]:
+            legend = self.ax.legend(
+                handles,
+                labels,
+                ncols=columns,
+                fontsize=size * scale,
+                loc="lower left",
+                borderaxespad=0,
+                borderpad=0.4 * rcParams["legend.frameon"],
+            )
+            for text in legend.get_texts():
+                text.set_linespacing(LINE_SPACING)
+            return legend, self._measure(legend)
+
+        best: tuple[float, tuple[int, float], Bbox, str] | None = None
+        forms = [(1, 1.0), (2, 1.0), (1, 0.85), (2, 0.85)] if len(entries) > 3 else [(1, 1.0), (1, 0.85)]
+        forms += [(1, 0.75)] * (len(entries) > 8)
+        for columns, scale in forms if place != "below" else ():
+            last = columns, scale
+            legend, extent = build(*last)
+            for each in _PLACES if place == "auto" else (place,):
+                box = self._box(each, extent)
+                if len(free := self._free(box)) and (best is None or free[0] > best[0] + 0.05):
+                    best = free[0], (columns, scale), box, each
+            if best and best[0] >= 0.8 * self.shares[0]:
+                break
+        if best is None and place not in ("auto", "below"):
+            last = 1, 1.0
+            legend, extent = build(*last)
+            best = self.shares[0], last, self._box(place, extent), place
+        if best:
+            share, form, box, place = best
+            legend = legend if form == last else build(*form)[0]
+            self.shares = np.array([share])
+            # Anchored at its own corner, it stays there if the axes are resized.
+            x = box.x0 if "left" in place else box.x1
+            legend.set_loc(place)  # type: ignore[arg-type]
+            legend.set_bbox_to_anchor((x, {"u": box.y1, "l": box.y0, "c": 0.5}[place[0]]), self.ax.transAxes)
+        else:
+            labels = [wrapped(self.ax, label, 0.92 * size, 1.02 * self.size[0] - 2.6 * size) for _, label in entries]
+            legend, extent = build(1, 0.92)
+            if (columns := min(int(1 / (extent[0] + 0.03)), len(entries))) > 1:
+                legend, _ = build(columns, 0.92)
+            depth = self.lowest.bbox.y0 - (self.lowest.xaxis.get_tightbbox() or self.lowest.bbox).y0
+            drop = ScaledTranslation(0, -depth / self.ax.figure.dpi - size / 144, self.ax.figure.dpi_scale_trans)
+            legend.set_loc("upper left")
+            legend.set_bbox_to_anchor((0, 0), self.lowest.transAxes + drop)
+        return legend
+
+    def extend(self) -> None:
+        """Extend the y axis as far as the text needs, and name the cuts."""
+        if self.cuts:
+            self.added += self.cuts.draw(self.shares[0], 1 - 0.8 * self.margin[1])
+        if len(self.shares) and self.shares[0] < 1:
+            scale = self.ax.yaxis.get_transform()
+            low, high = scale.transform(np.array(self.ax.get_ylim()))
+            top = scale.inverted().transform(np.array([low + (high - low) / self.shares[0]]))[0]
+            self.ax.set_ylim(top=min(top, 1 - 1e-15) if self.ax.get_yscale() == "logit" else top)

@@ -1,0 +1,278 @@
+"""What the functions take: scans and results, each with its name, label and look."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+
+from heppr import config as models
+from heppr.analysis.unit import NamedPoint, Unit
+from heppr.drawing.frame import RATIO_TO, Frame, checked
+from heppr.drawing.panel import Look
+from heppr.drawing.pen import BACKGROUND_COLORS, COLORS, SIGNAL_COLORS
+from heppr.drawing.text import group_label, label_of, literal, parameter_text, symbol
+from heppr.errors import ConfigError, DataError, suggest
+from heppr.metrics.names import METRICS
+from heppr.metrics.scan import CutScan
+from heppr.store.processes import Process, processes_of
+
+Source = CutScan | Unit
+Sources = Source | Sequence[Source] | Mapping[str, Source]
+
+
+@dataclass(frozen=True)
+class Series:
+    """One entry of a legend: a scan, a discriminant, or a group of discriminants."""
+
+    name: str
+    label: str
+    look: Look
+    members: tuple[Source, ...]
+
+    @property
+    def scan(self) -> CutScan:
+        """The scan of its first member."""
+        return scan_of(self.members[0])
+
+    @property
+    def performance(self) -> Unit | None:
+        """Its first member, if that knows its processes and working points."""
+        return self.members[0] if isinstance(self.members[0], Unit) else None
+
+    @property
+    def judged(self) -> Unit | None:
+        """Its only member, if that is a unit of a job."""
+        return self.members[0] if len(self.members) == 1 and isinstance(self.members[0], Unit) else None
+
+    @property
+    def median_label(self) -> str:
+        """Its label, which for a group says what is drawn of it."""
+        return f"{self.label} (median, 68% of {len(self.members)})" if len(self.members) > 1 else self.label
+
+    @property
+    def score_title(self) -> str:
+        """The title of an axis of its score."""
+        word = " score" if self.performance and not self.performance.is_discriminant else ""
+        return self.label + word if self.label else "Discriminant"
+
+    def points(self, names: Sequence[str] | None) -> list[NamedPoint]:
+        """Return the working points that exist, or those of them that are named."""
+        points = self.performance.points if self.performance else ()
+        return [each for each in points if each.point.exists and (names is None or each.name in names)]
+
+
+def scan_of(source: Source) -> CutScan:
+    """Return a source's scan."""
+    return source if isinstance(source, CutScan) else source.scan
+
+
+def _entry(item: models.Discriminant) -> tuple[object, ...]:
+    return (item.group, item.parameter) if item.group else (item.name,)
+
+
+def look_of(item: models.Discriminant, among: Sequence[models.Discriminant]) -> Look:
+    """Return a discriminant's look, which its place in the configuration fixes for every figure."""
+    entries = list(dict.fromkeys(map(_entry, among)))
+    shared = next((each.color for each in among if item.group and each.group == item.group and each.color), None)
+    return Look.at(entries.index(_entry(item)), item.color or shared)
+
+
+def process_label(process: Process) -> str:
+    """Return a process's label."""
+    return label_of(process)
+
+
+def process_look(process: Process, performance: Unit) -> Look:
+    """Return a process's look. Signals have deep colours, the first of them red, and backgrounds lighter ones."""
+    config = performance.config
+    names = list(dict.fromkeys(each.process for each in config.background + config.classes))
+    signals = list(dict.fromkeys(each.process for each in config.signal))
+    place = (names[:1] + signals[:1] + names[1:] + signals[1:]).index(process.name)
+    if config.classes or rcParams["axes.prop_cycle"].by_key().get("color") != list(COLORS):
+        return Look.at(place, process.color)
+    own, colors = (signals, SIGNAL_COLORS) if process.name in signals else (names, BACKGROUND_COLORS)
+    return Look.at(place, process.color or colors[own.index(process.name) % len(colors)])
+
+
+def point_label(name: str, source: Series | models.Config, *, is_met: bool = True) -> str:
+    """Return a working point's name, which stays text, or the efficiency that it asks for if it was given none.
+
+    That is written as a bound unless it `is_met`.
+    """
+    config = source.performance and source.performance.config if isinstance(source, Series) else source
+    point = next((each for each in config.working_points if each.name == name), None) if config else None
+    if not config or not point or point.threshold is not None:
+        return literal(name)
+    if point.model_copy(update={"name": ""}).resolved().name != name:
+        return literal(name)
+    metric, bound = ("signal_efficiency", "≥") if point.signal_efficiency else ("background_efficiency", "≤")
+    processes = processes_of(config.background + config.classes) if point.background else ()
+    whose = "".join(f"({process_label(each)})" for each in processes if each.name == point.background)
+    scope = literal(", ".join(filter(None, (point.discriminant, point.signal))))
+    asked = f"{symbol(metric)}{whose} {'=' if is_met else bound} {100 * getattr(point, metric):.12g}%"
+    return f"{asked} ({scope})" if scope else asked
+
+
+def class_label(series: Series, role: str) -> str:
+    """Return the label of the ``signal`` or the ``background``: the process's own if there is only one."""
+    processes: Sequence[Process] = getattr(series.performance, role, ())
+    label = process_label(processes[0]) if len(processes) == 1 else role
+    return role.capitalize() if label == role else label
+
+
+def metric_title(metric: str, series: Sequence[Series]) -> str:
+    """Return an axis title with a metric's symbol, and the label of the class that it is of if all series share it."""
+    role = "signal" if metric == "signal_efficiency" else "background"
+    labels = {class_label(each, role) for each in series}
+    owner = labels.pop() if len(labels) == 1 else role.capitalize()
+    words = {
+        "signal_efficiency": f"{owner} efficiency",
+        "background_efficiency": f"{owner} efficiency",
+        "background_rejection": f"{owner} rejection",
+        "inverse_background_efficiency": f"{owner} rejection",
+        "purity": "Purity (precision)",
+    }
+    return f"{words.get(metric, METRICS[metric].title)} {symbol(metric)}"
+
+
+def _labelled(sources: Any, label: Any) -> list[tuple[str | None, Source]]:
+    """Return each source of a call with the label that it is given."""
+    if isinstance(sources, Mapping):
+        if label is not None:
+            raise DataError("A dict of sources has its keys as labels. Leave out label, or give a list.")
+        pairs = [(str(key), source) for key, source in sources.items()]
+    else:
+        listed = list(sources) if not isinstance(sources, Source) and np.iterable(sources) else [sources]
+        is_one = isinstance(label, str) or not np.iterable(label)
+        labels = [None] * len(listed) if label is None else [label] if is_one else list(label)
+        if len(labels) != len(listed) and all(isinstance(each, Source) for each in listed):
+            raise DataError("Give a list of sources with one label for each, or a dict of sources by label.")
+        pairs = [(each if each is None else str(each), source) for each, source in zip_longest(labels, listed)]  # type: ignore[misc]
+    if not pairs or not all(isinstance(source, Source) for _, source in pairs):
+        raise DataError(
+            "A figure is drawn of a CutScan or of results.discriminant(name), or of a list or dict of them."
+        )
+    return list(pairs)
+
+
+def _class_of(unit: Unit) -> Process:
+    """Return the class that a unit is known by: the one that it is against, or else, against the rest, its own."""
+    return unit.background[0] if unit.score.background else unit.signal[0]
+
+
+def _of_class(unit: Unit, among: Sequence[Unit]) -> tuple[str, str, Look]:
+    """Return a class unit's name, label and look. Colours tell classifiers apart, and then dashes the classes."""
+    process = _class_of(unit)
+    if len({each.name for each in among}) < 2:
+        return process.name, process_label(process), process_look(process, unit)
+    classes = list(dict.fromkeys(_class_of(each).name for each in among))
+    label, look = label_of(unit.discriminant), classifier_look(unit)
+    if len(classes) == 1:
+        return unit.name, label, look
+    look = Look.at(classes.index(process.name), look.color)
+    return f"{unit.name} {process.name}", f"{label}, {process_label(process)}", look
+
+
+def classifier_look(unit: Unit) -> Look:
+    """Return the look of a class unit's classifier, which its place in the configuration fixes for every figure."""
+    classifiers = unit.config.classifiers
+    place = next((place for place, each in enumerate(classifiers) if each.name == unit.name), 0)
+    return Look.at(place, classifiers[place].color if classifiers else None)
+
+
+def require_points(frame: Frame, sources: Iterable[Source]) -> None:
+    """Raise `ConfigError` if the options name a working point that no source has."""
+    known = [point.name for each in sources if isinstance(each, Unit) for point in each.config.working_points]
+    for name in frame.asked_points:
+        if name not in known:
+            hint = suggest(name, dict.fromkeys(known)) or " Give the names of a configuration's working points."
+            raise ConfigError(f"working_points: There is no working point {name!r}.{hint}")
+
+
+def gather(
+    frame: Frame,
+    sources: Sources,
+    label: str | Sequence[str] | None,
+    color: Any = None,
+    linestyle: Any = None,
+    *,
+    groups: bool = True,
+) -> list[Series]:
+    """Return the series of a call. Discriminants of one group become one, unless `groups` is false."""
+    series = _gather(frame, sources, label, color, linestyle, groups=groups)
+    if len(frame.pen.colors) not in (0, 1, len(series)):
+        raise ConfigError(
+            f"color: There are {len(frame.pen.colors)} colours for {len(series)} to draw. Give one, or one each."
+        )
+    colors = frame.pen.colors_for([each.look.color for each in series])
+    dashes = frame.pen.properties.get("linestyle")
+    return [
+        replace(each, look=replace(each.look, color=own, linestyle=dashes or each.look.linestyle))
+        for each, own in zip(series, colors, strict=True)
+    ]
+
+
+def _gather(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, *, groups: bool) -> list[Series]:
+    if label is None:
+        label, frame.label = frame.label, None
+    pairs = _labelled(sources, label)
+    frame.pen.take({"color": color, "linestyle": linestyle})
+    require_points(frame, (source for _, source in pairs))
+    found: dict[object, Series] = {}
+    units = [source for _, source in pairs if isinstance(source, Unit)]
+    judged = [each for each in units if each.is_discriminant]
+    differing = [role for role in ("signal", "background") if len({_names(each, role) for each in judged}) > 1]
+    for given, source in pairs:
+        key: object = len(found)
+        name, text, look = f"scan {frame.series + 1}", "", Look.at(frame.series)
+        if isinstance(source, Unit) and source.is_discriminant:
+            item = source.discriminant
+            name, text, look = item.name, label_of(item), look_of(item, source.config.discriminants)
+            if groups and item.group and given is None and len(pairs) > 1:
+                key = (item.group, item.parameter, *(_names(source, role) for role in differing))
+                name, text = item.group, group_label(item.group)
+                if item.parameter is not None:
+                    name += f" {item.parameter:g}"
+                    text += f", {parameter_text(source.config.parameter_label, item.parameter)}"
+            if differing:
+                owners = [" + ".join(map(process_label, getattr(source, role))) for role in differing]
+                name = " ".join([name, *(each for role in differing for each in _names(source, role))])
+                text, look = ", ".join([text, *owners]), Look.at(frame.series)
+        elif isinstance(source, Unit):
+            name, text, look = _of_class(source, [each for each in units if not each.is_discriminant])
+        if given is not None:
+            name, text = given, checked(given)
+        if key in found:
+            found[key] = replace(found[key], members=(*found[key].members, source))
+            continue
+        if any(name == each.name for each in found.values()):
+            name = f"{name} {frame.series + 1}"
+        if any(look == each.look for each in found.values()):
+            looks = map(Look.at, range(frame.series, frame.series + len(found) + 1))
+            look = next((each for each in looks if all(each != other.look for other in found.values())), look)
+        found[key] = Series(name, text, look, (source,))
+        frame.series += 1
+    return list(found.values())
+
+
+def single(frame: Frame, source: Source, label: str | None, color: Any = None) -> Series:
+    """Return the series of a figure that shows one score. A list of colours is for its lines, in their order."""
+    if not isinstance(source, Source):
+        raise DataError("This figure is drawn of one CutScan, or of one results.discriminant(name).")
+    (series,) = _gather(frame, source, label, color, None, groups=False)
+    frame.subjects[-1] = series.label
+    return series
+
+
+def _names(performance: Unit, role: str) -> tuple[str, ...]:
+    return tuple(each.name for each in getattr(performance, role))
+
+
+def ratio_title(judged: Unit) -> str:
+    """Return the title of a panel of ratios to the reference."""
+    return RATIO_TO + label_of((judged.reference or judged).discriminant)

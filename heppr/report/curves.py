@@ -1,0 +1,175 @@
+"""The points behind each curve: a few hundred real cuts, out of a scan's many."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.unit import Unit, answer
+from heppr.columns import Booleans, Floats, Integers
+from heppr.metrics.cut_sums import CutSums
+from heppr.metrics.intervals import Band
+from heppr.metrics.points import WorkingPoint
+from heppr.metrics.significance import Merit
+from heppr.metrics.thinning import thinned
+from heppr.report.columns import INVERSE
+from heppr.report.delimited import PASSES, bounded_names, rows_of_numbers, write_rows
+from heppr.report.table import Named
+from heppr.results.file_names import safe_names
+from heppr.results.optimize import best_cut_of, merit_of, point_results
+from heppr.results.performance import PointResult
+
+MERIT = "figure_of_merit"
+
+_METRICS = ("signal_efficiency", "background_efficiency", INVERSE, "significance_improvement", "purity")
+
+
+@dataclass(frozen=True, eq=False)
+class CurveCuts:
+    """All that tables and the report still need of a unit's fine histograms.
+
+    Attributes
+    ----------
+    positions
+        The cuts, from tight to loose: even steps in ε_s, in ε_b and in its logarithm, and the working points.
+    thresholds
+        Those of the working points are as the tables give them.
+    bands
+        Each metric with its interval at that ε_s, and 1/ε_b against each of several backgrounds.
+    at_threshold, merit
+        What gives the intervals at those thresholds, and `merit_shown` with its own.
+    """
+
+    positions: Integers
+    thresholds: Floats
+    guarded: Booleans
+    bands: dict[str, Band]
+    at_threshold: CutSums
+    merit: Band | None
+
+
+def merit_shown(analysis: Analysis) -> Merit | None:
+    """Return what ``optimize`` asks for, or else the significance, if the yields give it a meaning."""
+    if analysis.config.optimize:
+        return merit_of(analysis.config.optimize)
+    return Merit() if analysis.normalised and not analysis.config.classes else None
+
+
+@answer
+def cuts_of(unit: Unit) -> CurveCuts:
+    """Work out a unit's curve at one go, since its scans are too large to be kept for long."""
+    scan, points = unit.scan, [each.point for each in point_results(unit) if each.point.exists]
+    positions = thinned(scan, [point.cut for point in points])
+    thresholds = scan.thresholds[positions]
+    for point in points:
+        thresholds[np.searchsorted(positions, point.cut)] = point.short_threshold
+    cuts, is_pair = scan.cuts(positions, "signal_efficiency"), not unit.judgement.areas
+    # The purity of two among several classes would mean little.
+    bands = {name: cuts.band(name) for name in (_METRICS[:3] if is_pair else _METRICS)}
+    for name, each in unit.by_background.items() if unit.is_discriminant else ():
+        bands[f"{INVERSE}[{name}]"] = each.scan.cuts(positions, "signal_efficiency").band(INVERSE)
+    if unit.is_discriminant:
+        best_by_background(unit)
+    sums = scan.cuts(positions).sums
+    merit = None if is_pair or unit.analysis.is_control else merit_shown(unit.analysis)
+    return CurveCuts(
+        positions, thresholds, scan.guarded[positions], bands, sums, sums.merit_band(merit) if merit else None
+    )
+
+
+@answer
+def best_by_background(unit: Unit) -> dict[str, WorkingPoint]:
+    """Return the best cut against each of several backgrounds, if there is one."""
+    best = best_cut_of(unit) if unit.by_background else None
+    return {name: each.scan.follow(best).detached() for name, each in unit.by_background.items()} if best else {}
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One score for one signal. `name` is unique and serves in any file system, and `title` is for people."""
+
+    name: str
+    title: str
+    unit: Unit
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether it is of two among several classes."""
+        return not self.unit.judgement.areas
+
+    @property
+    def label(self) -> str:
+        """Its title, with the labels in place of the names."""
+        return _title(self.unit, labelled=True)
+
+    @property
+    def of(self) -> dict[str, str]:
+        """The names of its region, signal and discriminant."""
+        return {"region": self.unit.analysis.region, "signal": self.unit.signal[0].name, "discriminant": self.unit.name}
+
+    @property
+    def results(self) -> list[PointResult]:
+        """The working points and the best cut, as far as they exist."""
+        return [each for each in point_results(self.unit) if each.point.exists]
+
+    @property
+    def points(self) -> list[tuple[str, WorkingPoint]]:
+        """Their names and cuts."""
+        return [(each.name, each.point) for each in self.results]
+
+    @property
+    def cuts(self) -> CurveCuts:
+        """Its cuts."""
+        return cuts_of(self.unit)
+
+    @property
+    def thresholds(self) -> Floats:
+        """Their thresholds."""
+        return self.cuts.thresholds
+
+    @property
+    def bands(self) -> dict[str, Band]:
+        """Their metrics."""
+        return self.cuts.bands
+
+    def to_csv(self, *, partial: bool) -> str:
+        """Return a row for each cut."""
+        cuts, passes = self.cuts, PASSES[self.unit.signal_is]
+        cells = vars(cuts.at_threshold.matrix)
+        names = [name for key in cuts.bands for name in bounded_names(key)]
+        columns = [part for band in cuts.bands.values() for part in (band.value, band.low, band.high)]
+        numbers = rows_of_numbers(np.column_stack([*columns, *cells.values()]).tolist())
+        end = ",true" * partial
+        return write_rows(
+            [["threshold", "passes", *names, *cells, "low_statistics", *["partial"] * partial]]
+        ) + "".join(
+            f"{threshold!r},{passes},{row},{'false' if guarded else 'true'}{end}\n"
+            for threshold, row, guarded in zip(cuts.thresholds.tolist(), numbers, cuts.guarded, strict=True)
+        )
+
+
+@answer
+def curves_of(job: Job) -> list[Curve]:
+    """Return the curve of each unit that is shown, in every region."""
+    units = [unit for analysis in job.regions.values() for unit in analysis.shown]
+    titles = list(map(_title, units))
+    # Units of one score share their backgrounds' histograms, and those of the last score are still at hand.
+    axes = list(dict.fromkeys(unit.axis for unit in units))
+    for unit in sorted(units, key=lambda unit: -axes.index(unit.axis)):
+        cuts_of(unit)
+    return [Curve(*each) for each in zip(safe_names(titles), titles, units, strict=True)]
+
+
+def _title(unit: Unit, *, labelled: bool = False) -> str:
+    def word(name: str, label: str) -> str:
+        return str(Named(name, label)) if labelled else name
+
+    analysis, own = unit.analysis, word(unit.name, unit.discriminant.label)
+    signal, background = (word(each[0].name, each[0].label) for each in (unit.signal, unit.background))
+    if unit.is_discriminant:
+        title = own + f" for {signal}" * (len(analysis.signal) > 1)
+    else:
+        title = f"{own} {signal} against {background if unit.score.background else 'the rest'}".lstrip()
+    return title + f" in {word(analysis.region, analysis.label)}" * bool(analysis.region)

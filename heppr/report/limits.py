@@ -1,0 +1,61 @@
+"""The columns, cells and note of a table of expected significances and limits."""
+
+from heppr.analysis.analysis import Job
+from heppr.metrics.likelihood.expected import Expected
+from heppr.metrics.likelihood.sensitivity import MEDIAN
+from heppr.report.table import Column, Row
+from heppr.results.fit.fits import fits_of
+
+SIGNIFICANCE = Column(
+    "significance", "Z", "expected", "Z: the median discovery significance for μ = 1, from the fit.", digits=3
+)
+LIMIT = "μ_95: the 95% CLs upper limit on the signal strength μ that is expected without a signal."
+LIMITS = [
+    Column(key, "μ_95", detail, LIMIT, digits=3)
+    for key, detail in {
+        "limit_minus_2_sigma": "−2σ",
+        "limit_minus_1_sigma": "−1σ",
+        "limit": "median",
+        "limit_plus_1_sigma": "+1σ",
+        "limit_plus_2_sigma": "+2σ",
+    }.items()
+]
+_ERROR = "Error: that which the size of the simulation gives."
+DETAILS = [
+    Column("significance_error", "Z", "error", _ERROR, digits=2),
+    Column("limit_error", "μ_95", "error", _ERROR, digits=2),
+    Column("method", printed=False),
+    Column("asymptotic_significance", printed=False),
+    Column("asymptotic_limit", printed=False),
+]
+
+
+def result_cells(result: Expected) -> Row:
+    """Return the cells of `SIGNIFICANCE`, `LIMITS` and `DETAILS`."""
+    return {
+        SIGNIFICANCE.key: result.significance,
+        **{column.key: value for column, value in zip(LIMITS, result.limit, strict=True)},
+        "significance_error": result.significance_error,
+        "limit_error": result.limit_error,
+        "method": result.method,
+        "asymptotic_significance": result.asymptotic.significance,
+        "asymptotic_limit": result.asymptotic.limit[MEDIAN],
+    }
+
+
+def note(job: Job) -> str:
+    """Say what the fit holds."""
+    config, optimize = job.config, job.config.optimize
+    assert optimize is not None
+    sources = ["every variation"] * bool(config.variations)
+    sources += [f"{100 * optimize.background_uncertainty:g}% on all background"] * bool(optimize.background_uncertainty)
+    sources += [f"a free normalisation of {name}" for name in config.fit.free]
+    sources += ["the statistics of the simulated background"] * (optimize.simulation_uncertainty is not False)
+    where = "all regions and categories" if len(config.regions) > 1 else "all categories"
+    methods = {fit.result.method for fit in fits_of(job)}
+    how = "By toys where events are few" if len(methods) > 1 else "By toys" if "toys" in methods else "Asymptotic"
+    text = f"{how}, from one fit of {where}, with {', '.join(sources) or 'a background that is known exactly'}."
+    scalings = {fit.scaling_note for fit in fits_of(job)}
+    if len(scalings) > 1:
+        return f"{text} The visible data scale free backgrounds, as the notices say."
+    return " ".join([text, *scalings]).rstrip()

@@ -1,0 +1,87 @@
+"""Words that findings share. They name things by their labels, while notices quote the names of the configuration."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from math import isnan
+from typing import TYPE_CHECKING
+
+from heppr.analysis.claims import FALSE_ALARMS, Claims
+from heppr.analysis.trainings import trainings_of
+from heppr.analysis.unit import Unit
+from heppr.metrics.intervals import Estimate
+from heppr.metrics.paired import Tested
+from heppr.report.columns import named
+from heppr.report.rounding import round_estimate, round_number, round_p_value
+from heppr.report.table import Named
+
+if TYPE_CHECKING:
+    from heppr.drawing.text import Labelled
+
+
+def label_among(items: Iterable[Labelled], name: str) -> str:
+    """Return the label of the item of that name, or else the name."""
+    return str(Named(name, next((each.label for each in items if each.name == name), "")))
+
+
+def score_text(unit: Unit) -> str:
+    """Return the label of a unit's discriminant or classifier."""
+    return str(Named(unit.name, unit.discriminant.label)) or "the classifier"
+
+
+def contender_text(unit: Unit) -> str:
+    """Return a unit's label, and say so if it stands for a group."""
+    return score_text(unit) + group_text(unit)
+
+
+def group_text(unit: Unit) -> str:
+    """Say which trainings one of the `contenders` stands for, if there are several."""
+    count = len(trainings_of(unit))
+    return f" (a middle one of the {count} trainings of {unit.discriminant.group})" if count > 1 else ""
+
+
+def task_text(unit: Unit) -> str:
+    """Say what a unit tells apart, where the job has more than one such task."""
+    if unit.is_discriminant:
+        return f" for {named(unit.signal[0])}" if len(unit.analysis.signal) > 1 else ""
+    return f" for {named(unit.signal[0])} against {named(unit.background[0]) if unit.score.background else 'the rest'}"
+
+
+def subject_text(unit: Unit, *, starts: bool = False) -> str:
+    """Return a unit's score with its task. A label keeps its case even where it `starts` a sentence."""
+    return ("The classifier" if starts and not unit.name else score_text(unit)) + task_text(unit)
+
+
+def p_text(p_value: float, claims: Claims, floor: float = 1e-300) -> str:
+    """Write a p-value. If it would be significant alone but is not among its `claims`, say why.
+
+    Examples
+    --------
+    >>> p_text(0.3, Claims(10)), p_text(0.02, Claims(10)), p_text(1e-9, Claims(10), floor=0.001)
+    ('p = 0.3', 'p = 0.02, where one of 10 tests needs 0.005', 'p < 0.001')
+    """
+    rounded = round_p_value(p_value, floor)
+    text = f"p {rounded.text()}" if rounded.relation else f"p = {rounded.text()}"
+    if claims.level < p_value <= FALSE_ALARMS:
+        text += f", where one of {claims.count} tests needs {round_number(claims.level, 2).text()}"
+    return text
+
+
+def difference_text(
+    subject: str, reference: str, metric: str, difference: Tested, claims: Claims, task: str = ""
+) -> str:
+    """Say whether a metric is significantly higher or lower than the reference's."""
+    size = round_estimate(difference).text()
+    if isnan(difference.p_value):
+        return f"{subject} differs from {reference} by {size} in {metric}{task}, which too few entries leave untested."
+    test = f"the difference is {size} ({p_text(difference.p_value, claims)})"
+    if not claims.is_significant(difference.p_value):
+        return f"{subject} and {reference} do not differ significantly in {metric}{task}: {test}."
+    article = "a higher" if difference.value > 0 else "a lower"
+    return f"{subject} has {article} {metric} than {reference}{task}: {test}."
+
+
+def luck_text(best: Estimate, values: Sequence[float]) -> str:
+    """Warn that the best of several `values` flatters its owner, if others lie within the width of its interval."""
+    close = sum(abs(value - best.value) <= best.high - best.low for value in values)
+    return f" As the best of {close} close values, it may be too good by chance." if close > 1 else ""

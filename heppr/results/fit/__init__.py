@@ -1,0 +1,1 @@
+"""The statistical model of a search, over all its regions and categories, and what it expects."""

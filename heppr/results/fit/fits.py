@@ -1,0 +1,173 @@
+"""One model over all regions for each score and signal, and what it expects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import inf, isnan
+from typing import Any
+
+from heppr.analysis.analysis import Job
+from heppr.analysis.judgement import Judgement
+from heppr.analysis.trainings import contenders
+from heppr.analysis.unit import answer
+from heppr.metrics.likelihood.expected import Expected, Impact, expected
+from heppr.metrics.likelihood.model import Channel, Model
+from heppr.metrics.likelihood.prepare import Prepared, prepare
+from heppr.metrics.likelihood.sensitivity import MEDIAN
+from heppr.results.file_names import safe_names
+from heppr.results.fit.channels import RegionBins, bins_of, is_fitted, normalisations_of
+from heppr.results.fit.free import LEAST_FACTOR, measured_factors
+from heppr.results.fit.overlap import overlap_of
+from heppr.store.processes import Process
+
+_UNNAMED_CLASSIFIER = "scores"
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The search for one signal with one score. `name` is unique and serves in any file system."""
+
+    name: str
+    title: str
+    judgement: Judgement = field(repr=False)
+    signal: Process
+    regions: dict[str, RegionBins] = field(repr=False)
+    raw: Model = field(repr=False)
+    """The sums as they are, which may be negative."""
+    labels: dict[str, str] = field(repr=False)
+    """Those of the variations."""
+    measured: dict[str, float] = field(default_factory=dict)
+    """The factors by which the visible data scale the free backgrounds. The model has them already."""
+
+    @property
+    def discriminant(self) -> str:
+        """The name of its discriminant or classifier."""
+        return self.judgement.score.name or _UNNAMED_CLASSIFIER
+
+    @cached_property
+    def model(self) -> Prepared:
+        """What is fitted and exported."""
+        return prepare(self.raw)
+
+    @cached_property
+    def result(self) -> Expected:
+        """Its significance, limit and impacts."""
+        return expected(self.model)
+
+    @property
+    def is_exportable(self) -> bool:
+        """Whether it has background, and signal in a bin with background."""
+        return any(each.signal.yields.any() for each in self.model.channels)
+
+    @property
+    def scaling_note(self) -> str:
+        """Say by how much the visible data scale the free backgrounds, or nothing if they do not."""
+        factors = ", ".join(
+            f"{name} by {factor:.3g}" + (" (the least that is allowed)" if factor == LEAST_FACTOR else "")
+            for name, factor in self.measured.items()
+        )
+        return f"The visible data scale {factors}, and the model starts from there." if factors else ""
+
+    def label_of(self, impact: Impact) -> str:
+        """Return the label of a variation, or else the name of the source."""
+        return self.labels.get(impact.name, impact.name)
+
+    def as_json(self) -> dict[str, Any]:
+        """Return it as ``results.json`` has it."""
+        result = self.result
+        impacts = {each.name: {k: v for k, v in vars(each).items() if k != "name"} for each in result.impacts}
+        return {
+            "significance": result.significance,
+            "limit": list(result.limit),
+            "impacts": impacts,
+            "method": result.method,
+            "asymptotic": {"significance": result.asymptotic.significance, "limit": list(result.asymptotic.limit)},
+            "significance_error": result.significance_error,
+            "limit_error": result.limit_error,
+        } | ({"scaled_to_data": self.measured} if self.measured else {})
+
+
+@answer
+def fits_of(job: Job) -> list[Fit]:
+    """Return the fits, by signal and then by score. There are none without categories, or if regions overlap."""
+    if not (job.config.optimize and job.config.optimize.categories) or overlap_of(job):
+        return []
+    fitted = list(filter(is_fitted, job.judgements))
+    subjects = [(each, signal) for signal in job.processes.simulated for each in fitted if signal in each.signal]
+    titles = [_title(job, *subject) for subject in subjects]
+    return [
+        _fit(job, name, title, *each) for name, title, each in zip(safe_names(titles), titles, subjects, strict=True)
+    ]
+
+
+def by_name(job: Job) -> dict[str, dict[str, Fit]]:
+    """Return the fits by discriminant and signal."""
+    found: dict[str, dict[str, Fit]] = {}
+    for fit in fits_of(job):
+        found.setdefault(fit.discriminant, {})[fit.signal.name] = fit
+    return found
+
+
+def is_ranked_by_limit(job: Job) -> bool:
+    """Whether the best score is that with the lowest limit, not the highest significance."""
+    return job.config.optimize is not None and job.config.optimize.figure_of_merit == "expected_limit"
+
+
+def contending_fits(job: Job, signal: Process) -> list[Fit]:
+    """Return a signal's fits, with one training for each group."""
+    members = job.main.hypotheses.get(signal.name, [])
+    passed_over = {unit.score for unit in members} - {unit.score for unit in contenders(members)}
+    return [fit for fit in fits_of(job) if fit.signal is signal and fit.judgement.score not in passed_over]
+
+
+def best_fits(job: Job) -> list[Fit]:
+    """Return each signal's most significant contender, or under ``expected_limit`` that with the lowest limit."""
+
+    def rank(fit: Fit) -> tuple[list[float], str]:
+        # With few events, toys can give several scores the same result. The asymptotic one then decides.
+        results = fit.result, fit.result.asymptotic
+        values = [result.limit[MEDIAN] if is_ranked_by_limit(job) else -result.significance for result in results]
+        return [inf if isnan(value) else value for value in values], fit.name
+
+    groups = (contending_fits(job, signal) for signal in job.processes.simulated)
+    return [min(group, key=rank) for group in groups if group]
+
+
+def _title(job: Job, judgement: Judgement, signal: Process) -> str:
+    if job.config.classes:
+        return f"{judgement.score.name} {signal.name} against the rest".lstrip()
+    return judgement.score.name + f" for {signal.name}" * (len(job.processes.signal) > 1)
+
+
+def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process) -> Fit:
+    config, optimize = job.config, job.config.optimize
+    assert optimize is not None
+    regions = {region: bins_of(analysis, judgement, signal) for region, analysis in job.regions.items()}
+    # In the search for a class, its own normalisation is the signal strength.
+    free = tuple(process for process in config.fit.free if process != signal.name)
+    measured = measured_factors(job, judgement, free)
+    channels = [_scaled(bins.channel, measured) for bins in regions.values()]
+    if not config.regions:
+        channels = [replace(channels[0], name=name + "_partial" * job.main.partial)]
+    model = Model(
+        tuple(channels),
+        normalisations_of(config, (signal, *judgement.background)),
+        optimize.background_uncertainty,
+        free,
+        optimize.simulation_uncertainty is not False,
+    )
+    labels = {each.name: each.label for each in config.variations}
+    labels |= {f"free {each.name}": f"free {each.label}" for each in judgement.background if each.label != each.name}
+    return Fit(name, title, judgement, signal, regions, model, labels, measured)
+
+
+def _scaled(channel: Channel, factors: dict[str, float]) -> Channel:
+    if not factors:
+        return channel
+    backgrounds = tuple(template.scaled(factors.get(template.name, 1)) for template in channel.backgrounds)
+    if channel.unseen is None:
+        return replace(channel, backgrounds=backgrounds)
+    # The unseen variance is of no one process, and grows as that of all together does.
+    before, after = (sum(own.squares.sum() for own in group) for group in (channel.backgrounds, backgrounds))
+    return replace(channel, backgrounds=backgrounds, unseen=channel.unseen * (after / before if before else 1))

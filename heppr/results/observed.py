@@ -1,0 +1,64 @@
+"""The count of the visible data in a region, beside its prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from heppr.analysis.analysis import Analysis, Processes
+from heppr.analysis.unit import answer
+from heppr.metrics.intervals import Estimate
+from heppr.results.blinding import blinds_of, is_hidden
+from heppr.store import keys
+from heppr.store.keys import Key
+from heppr.store.processes import Process, Tally, samples_of
+
+
+def predicting(processes: Processes) -> tuple[Process, ...]:
+    """Return the processes whose sum should describe the data: the backgrounds, or all classes."""
+    return processes.background or processes.simulated
+
+
+VISIBLE, UNVETOED = "visible", "unvetoed"
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A region's visible data.
+
+    Attributes
+    ----------
+    entries, expected
+        Their count, and the prediction for it with its statistical error. Both are None if all is hidden.
+    blind
+        Whether any of the region is hidden.
+    processes
+        What each process has of the visible entries.
+    """
+
+    entries: int | None
+    expected: Estimate | None
+    blind: bool
+    processes: Mapping[str, Tally] = field(repr=False)
+
+
+def data_processes(analysis: Analysis) -> list[Process]:
+    return [Process("observed", "", None, analysis.config.observed)]
+
+
+@answer
+def observed_of(analysis: Analysis) -> Observed | None:
+    """Return the count of a region's visible data, if the job has any."""
+    config, store, region = analysis.config, analysis.store, analysis.region
+    if not config.observed:
+        return None
+    key, predicted = Key(keys.TOTALS, region=region, detail=VISIBLE), samples_of(predicting(analysis.job.processes))
+    tallies = {each.name: Tally.of(store.totals(each.samples, key)) for each in analysis.processes}
+    counted = key._replace(score=store.normalisation.counting_score(predicted[0].name))
+    count = round(store.summed(data_processes(analysis), counted, "weights").sum())
+    seen = sum(each.entries or 0 for each in tallies.values())
+    present = sum(store.after_cuts(each.samples, region).entries or 0 for each in analysis.processes)
+    blind = bool(blinds_of(config, region)) or seen < present
+    if is_hidden(config, region) or (present and not seen and not count):
+        return Observed(None, None, True, {})
+    return Observed(count, Tally.of(store.totals(predicted, key)).expected, blind, tallies)

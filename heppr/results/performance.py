@@ -1,0 +1,185 @@
+"""A unit's areas and working points, as frozen results."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from heppr.analysis.notices import Notice
+from heppr.analysis.plain import INLINE
+from heppr.analysis.unit import Unit, answer
+from heppr.metrics.confusion import ConfusionMatrix
+from heppr.metrics.intervals import Estimate
+from heppr.metrics.names import CUT_METRICS, TOO_FEW, read_auc
+from heppr.metrics.points import BestCut, WorkingPoint
+from heppr.metrics.shapes import Divergence, separation
+from heppr.metrics.significance import GUARD
+from heppr.metrics.tails import FEW
+from heppr.store.processes import Tally
+
+
+@dataclass(frozen=True, kw_only=True)
+class Auc(Estimate):
+    """The AUC, a bound on what the bins do to it, the p-value of 0.5, and how it reads."""
+
+    binning_error: float
+    p_value: float
+    reading: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartialAuc(Estimate):
+    """The mean ε_s over a range of ε_b."""
+
+    range: tuple[float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Maximum(Estimate):
+    """The highest ε_s/√ε_b that meets the guard, and its cut."""
+
+    threshold: float
+    signal_efficiency: float
+    at_guard: bool
+
+
+@dataclass(frozen=True)
+class Areas:
+    """What holds for a whole curve."""
+
+    auc: Auc
+    average_precision: Estimate
+    auc_pr: Estimate
+    partial_auc: PartialAuc | None
+    signal_is: str
+    signal_yield: float
+    background_yield: float
+    separation: float
+    separation_floor: float
+    max_significance_improvement: Maximum
+    divergence: Divergence = field(repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        """Return its fields, each of which is a key of the unit's."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+
+
+@dataclass(frozen=True)
+class PointResult:
+    """One cut, with every metric and what passes of each process."""
+
+    name: str
+    threshold: float
+    confusion_matrix: ConfusionMatrix[float]
+    yields: dict[str, Estimate]
+    processes: dict[str, Tally]
+    low_statistics: bool
+    metrics: dict[str, Estimate] = field(metadata=INLINE)
+    point: WorkingPoint = field(repr=False)
+
+
+def guard_of(unit: Unit) -> float:
+    """Return the effective background entries that an optimum must rest on."""
+    return unit.config.optimize.min_entries if unit.config.optimize else GUARD
+
+
+def finite_threshold(threshold: float, sign: float) -> float:
+    """JSON has no infinity. At the signal's end the largest float selects the same entries; the other is unbounded."""
+    return sign * min(sign * threshold, sys.float_info.max) + 0.0
+
+
+def most_improving(unit: Unit) -> BestCut:
+    """Return the cut with the highest ε_s/√ε_b that meets the guard."""
+    return unit.scan.max_significance_improvement_for(guard_of(unit))
+
+
+@answer
+def areas_of(unit: Unit) -> Areas:
+    """Return what holds for a unit's whole curve."""
+    scan, limits, most = unit.scan, unit.config.metrics.partial_auc, most_improving(unit)
+    about = {"binning_error": scan.binning_error, "p_value": scan.auc_p_value}
+    divergence, threshold = separation(scan.signal, scan.background), finite_threshold(most.threshold, scan.sign)
+    is_small = min(scan.signal.effective, scan.background.effective) < FEW
+    return Areas(
+        Auc(**vars(scan.estimate("auc")), **about, reading=TOO_FEW if is_small else read_auc(scan.auc)),
+        scan.estimate("average_precision"),
+        scan.estimate("auc_pr"),
+        PartialAuc(**vars(scan.partial_auc(*limits)), range=limits) if limits else None,
+        scan.signal_is,
+        scan.signal.total,
+        scan.background.total,
+        divergence.value,
+        divergence.floor,
+        Maximum(
+            **vars(most.merit), threshold=threshold, signal_efficiency=most.signal_efficiency, at_guard=most.at_guard
+        ),
+        divergence,
+    )
+
+
+@answer
+def class_areas(unit: Unit) -> dict[str, Estimate]:
+    """Return the areas that are reported of a class against the rest."""
+    return {name: unit.scan.estimate(name) for name in ("auc", "average_precision")}
+
+
+@answer
+def points_of(unit: Unit) -> list[PointResult]:
+    """Return a unit's configured working points."""
+    tallies = [each.processes for each in points_of(unit.whole)] if unit.whole else None
+    return results_at(unit, [each.name for each in unit.points], [each.point for each in unit.points], tallies)
+
+
+def results_at(
+    unit: Unit, names: Sequence[str], points: Sequence[WorkingPoint], tallies: Sequence[dict[str, Tally]] | None = None
+) -> list[PointResult]:
+    """Describe some detached points. The `tallies` of more processes at the same cuts save working them out."""
+    own, beta = [each.name for each in unit.signal + unit.background], unit.config.metrics.beta
+    found = []
+    for name, point, passing in zip(names, points, tallies or _tallies(unit, points), strict=True):
+        processes = {each: passing[each] for each in own if point.exists}
+        found.append(
+            PointResult(
+                name,
+                finite_threshold(point.threshold, unit.judgement.sign),
+                point.confusion_matrix,
+                {each: tally.expected for each, tally in processes.items()},
+                processes,
+                point.low_statistics,
+                {metric.name: point.estimate(metric.name, beta=beta) for metric in CUT_METRICS},
+                point,
+            )
+        )
+    return found
+
+
+def _tallies(unit: Unit, points: Sequence[WorkingPoint]) -> list[dict[str, Tally]]:
+    cuts, places = np.unique(np.array([point.cut * point.exists for point in points], np.int64), return_inverse=True)
+    by_process = {}
+    for process in unit.signal + unit.background if points else ():
+        tails = unit.tails([process])
+        sums = tails.counts.merged(np.append(0, cuts)).map(np.cumsum)
+        by_process[process.name] = Tally.of_each(sums, tails.passing.side(cuts))
+    return [{name: each[place] for name, each in by_process.items()} for place in places]
+
+
+def unseen_notice(unit: Unit, where: str) -> Notice:
+    """Name the background whose few heavy entries limit what is known of a cut."""
+    sample, weight = unit.store.heaviest(unit.background, unit.axis), unit.scan.background.unseen
+    return Notice(
+        "heavy_sample",
+        f"{where} is limited by {sample.name!r}, which has few or no entries there. One unseen entry of weight "
+        f"{weight:.3g} stands for it in the guard and the intervals. More simulation of "
+        "it would help most.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Read(Estimate):
+    """An estimate, and how it reads in words."""
+
+    reading: str

@@ -1,0 +1,39 @@
+"""What the variations do at the places that a figure shows: in its bins, or at the few cuts of a discrete score."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from heppr.analysis.unit import Unit
+from heppr.columns import Floats, Integers
+from heppr.metrics.agreement import Prediction
+from heppr.metrics.confusion import divide
+from heppr.metrics.intervals import Band
+from heppr.metrics.likelihood.model import Varied
+from heppr.results.variations import varied_yields
+from heppr.store.processes import Process
+from heppr.store.variations import variants_of
+
+
+def varied_band(unit: Unit, values: Floats, variances: Floats | float = 0.0) -> Band:
+    """Return the first row, with its variance and the shifts of the others, one for each variant, in quadrature."""
+    sides: dict[str, dict[str, Floats]] = {}
+    for variant, row in zip(variants_of(unit.config), values[1:], strict=True):
+        sides.setdefault(variant.name, {})[variant.direction] = row
+    return Prediction(values[0], variances + 0 * values[0], tuple(Varied(**each) for each in sides.values())).total
+
+
+def varied_bins(unit: Unit, edges: Floats, cuts: Integers) -> Floats:
+    """Return the background's yield between some rising edges, which have these cuts: nominal, and then by variant."""
+    # The cut that nothing passes lies above a score that saturates at the last edge.
+    thresholds = np.where(cuts == 0, np.inf, unit.scan.sign * edges)
+    return -unit.scan.sign * np.diff(varied_yields(unit, unit.background, cuts, thresholds))
+
+
+def varied_efficiencies(unit: Unit, processes: Sequence[Process], cuts: Integers) -> Floats:
+    """Return the efficiency of some real cuts: nominal, and then by variant."""
+    bins = unit.scan.bins
+    passing = varied_yields(unit, processes, np.append(cuts, len(bins)), np.append(bins.thresholds[cuts], np.nan))
+    return divide(passing[:, :-1], passing[:, -1:])

@@ -1,0 +1,334 @@
+"""Systematic variations: what each moves at the nominal thresholds, and their band on the curves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heppr.analysis.unit import Unit, answer
+from heppr.columns import Booleans, Floats, Integers
+from heppr.errors import DataError
+from heppr.metrics import curves
+from heppr.metrics.confusion import divide
+from heppr.metrics.intervals import Band
+from heppr.metrics.paired import background_efficiency_at
+from heppr.metrics.significance import is_guarded
+from heppr.results.variation_errors import auc_errors, efficiency_errors, yield_errors
+from heppr.store.keys import Variant
+from heppr.store.processes import Process
+from heppr.store.smoothing import score_key, smooth_passing_shifts, smoothing, verdict
+from heppr.store.variations import common_edges, on_own_axes, owners_of, passing_shifts, variants_of
+
+VALUE, SHIFT, ERROR, SMOOTHED = range(4)
+"""The places of a `Shift`'s numbers in the last dimension of an array."""
+
+REAL, RATE_ONLY, NOISE, NO_EFFECT = "real", "rate only", "noise", "none"
+
+
+@dataclass(frozen=True)
+class Shift:
+    """What a variation does to one number.
+
+    Attributes
+    ----------
+    value, shift
+        The varied value as it was filled, and that minus the nominal one.
+    error
+        The statistical error of the shift. It is NaN if the stored sums do not tell.
+    smoothed
+        The shift without any part that cannot be told from noise. Tables, bands and the fit use this one.
+    """
+
+    value: float
+    shift: float
+    error: float
+    smoothed: float
+
+
+@dataclass(frozen=True)
+class VariedPoint:
+    """A working point's nominal threshold, applied to a variation."""
+
+    name: str
+    threshold: float
+    signal_efficiency: Shift
+    background_efficiency: Shift
+    yields: dict[str, Shift]
+
+
+@dataclass(frozen=True)
+class Varied:
+    """One direction of a variation.
+
+    Its `effect` is ``real``; ``rate only`` if only a change of the totals can be told from noise; ``noise`` if no
+    change can; or ``none`` if nothing changes.
+    """
+
+    auc: Shift
+    points: list[VariedPoint]
+    effect: str
+
+
+@dataclass(frozen=True, eq=False)
+class Variations:
+    """All variations of one unit. A job has very many of these numbers, so they are kept as arrays.
+
+    Attributes
+    ----------
+    auc
+        The numbers of a `Shift`, by variant.
+    points
+        The name and threshold of each working point that exists.
+    at_points
+        By variant and point: for ε_s, for ε_b and for the yield of each of the `processes`, those numbers.
+    is_supported
+        By point, for each of those: whether the entries that pass meet the guard.
+    effects, p_values
+        By variant: its `Varied.effect`, and the chance that noise alone gives as much as its variation shows.
+    """
+
+    variants: list[Variant]
+    auc: Floats
+    points: list[tuple[str, float]]
+    processes: list[str]
+    at_points: Floats
+    is_supported: Booleans
+    effects: list[str]
+    p_values: Floats
+
+    @property
+    def only_noise(self) -> list[str]:
+        """The names of the variations whose changes cannot be told from noise."""
+        pairs = zip(self.variants, self.effects, strict=True)
+        return list(dict.fromkeys(variant.name for variant, effect in pairs if effect == NOISE))
+
+    def _tree(self, shift: Any, point: Any, varied: Any) -> dict[str, dict[str, Any]]:
+        def named(numbers: list[float]) -> Any:
+            value, change, error, smoothed = numbers
+            return shift(value=value, shift=change, error=error, smoothed=smoothed)
+
+        found: dict[str, dict[str, Any]] = {}
+        by_variant = zip(self.variants, self.auc.tolist(), self.at_points.tolist(), self.effects, strict=True)
+        for variant, auc, rows, effect in by_variant:
+            points = []
+            for (name, threshold), row in zip(self.points, rows, strict=True):
+                signal, background, *yields = map(named, row)
+                efficiencies = {"signal_efficiency": signal, "background_efficiency": background}
+                points.append(
+                    point(
+                        name=name,
+                        threshold=threshold,
+                        **efficiencies,
+                        yields=dict(zip(self.processes, yields, strict=True)),
+                    )
+                )
+            found.setdefault(variant.name, {})[variant.direction] = varied(named(auc), points, effect)
+        return found
+
+    @cached_property
+    def varied(self) -> dict[str, dict[str, Varied]]:
+        """By variation, and then by ``up`` and ``down`` as far as they are given."""
+        return self._tree(Shift, VariedPoint, Varied)
+
+    def as_json(self) -> dict[str, dict[str, Any]]:
+        """Return `varied` as plain data."""
+        return self._tree(
+            dict, dict, lambda auc, points, effect: {"auc": auc, "working_points": points, "effect": effect}
+        )
+
+
+def relative_to_nominal(numbers: Floats, part: int) -> Floats:
+    """Return one part of some shifts' numbers as a fraction of the nominal value."""
+    return divide(numbers[..., part], np.abs(numbers[..., VALUE] - numbers[..., SHIFT]))
+
+
+@answer
+def variations_of(unit: Unit) -> Variations | None:
+    """Return what each variation does to a unit's AUC, and to its working points at the nominal thresholds."""
+    variants = variants_of(unit.config)
+    if not variants:
+        return None
+    scan, processes, whole = unit.scan, unit.signal + unit.background, unit.whole or unit
+    signal, background = (_passing(unit, role, smooth=False) for role in (unit.signal, unit.background))
+    _require_weight(unit, variants, signal[1:, -1], background[1:, -1])
+    auc_shifts = _auc_shifts(unit, smooth=False)
+    auc = np.stack([scan.auc + auc_shifts, auc_shifts, auc_errors(unit), _auc_shifts(unit, smooth=True)], axis=-1)
+
+    cuts, _ = cuts_of_points(unit)
+    filled, smooth = (_at_points(unit, yields) for yields in (at_points(whole), _smooth_at_points(whole)))
+    errors = [efficiency_errors(unit, role, cuts) for role in (unit.signal, unit.background)]
+    errors += [_yield_errors(whole)[process.name] for process in processes]
+    shifts = np.stack([filled[1:], filled[1:] - filled[0], np.stack(errors, axis=-1), smooth[1:] - smooth[0]], axis=-1)
+    classes = [scan.signal, scan.background, *(unit.tails([process]) for process in processes)]
+    return Variations(
+        variants,
+        auc,
+        [(named.name, named.point.threshold) for named in unit.points if named.point.exists],
+        [process.name for process in processes],
+        shifts,
+        np.stack([is_guarded(tails.passing.effective_at(cuts)) for tails in classes], axis=-1),
+        *_effects(unit),
+    )
+
+
+def _auc_shifts(unit: Unit, *, smooth: bool) -> Floats:
+    signal, background = (_passing(unit, role, smooth=smooth) for role in (unit.signal, unit.background))
+    areas = curves.auc(np.diff(signal), np.diff(background), signal[:, 1:])
+    shifts = areas[1:] - areas[0]
+    for row, variant in (_kept_on_own_axes(unit) if smooth else on_own_axes(unit.store, unit.axis)).items():
+        shifts[row] = unit.scan_of(variant, own_axis=True).auc - unit.scan.auc
+    return shifts
+
+
+def _kept_on_own_axes(unit: Unit) -> dict[int, Variant]:
+    """Return the variants with an axis of their own whose shape is real, since only that axis can follow them."""
+    own = on_own_axes(unit.store, unit.axis)
+    if not own:
+        return own
+    key = score_key(unit.axis)
+    shapes = np.max([smoothing(unit.store, process, key).shape for process in unit.signal + unit.background], axis=0)
+    return {row: variant for row, variant in own.items() if shapes[row] == 1}
+
+
+def _at_points(unit: Unit, yields: dict[str, Floats]) -> Floats:
+    """Return ε_s, ε_b and each process's yield in the last dimension: nominal and then by variant, at each point."""
+    efficiencies = []
+    for role in (unit.signal, unit.background):
+        sums = np.sum([yields[process.name] for process in role], axis=0)
+        efficiencies.append(divide(sums[:, :-1], sums[:, -1:]))
+    own = [yields[process.name][:, :-1] for process in unit.signal + unit.background]
+    return np.stack([*efficiencies, *own], axis=-1)
+
+
+def _effects(unit: Unit) -> tuple[list[str], Floats]:
+    """Return each variant's effect and p-value. A variation's directions share them, as do a class's processes."""
+    owners = owners_of(variants_of(unit.config))
+    is_changed, has_rate, has_shape = np.zeros((3, len(owners)), bool)
+    p_values = np.ones(len(owners))
+    for role in (unit.signal, unit.background):
+        passing, found = _passing(unit, role, smooth=False), verdict(unit.store, role[0], score_key(unit.axis))
+        rows = np.abs(passing[1:] - passing[0]).max(axis=1) > 1e-10 * np.abs(passing[0]).max()
+        changes = np.isin(owners, owners[rows])
+        is_changed |= changes
+        has_rate |= changes & (found.rate > 0)
+        has_shape |= changes & (found.shape > 0)
+        p_values = np.minimum(p_values, 2 * found.p_value)
+    return np.select([has_shape, has_rate, is_changed], [REAL, RATE_ONLY, NOISE], NO_EFFECT).tolist(), p_values
+
+
+def _require_weight(unit: Unit, variants: Sequence[Variant], signal: Floats, background: Floats) -> None:
+    for role, totals in (("signal", signal), ("background", background)):
+        if unit.whole is None and not unit.analysis.region and not (totals > 0).all():
+            row = int(np.argmin(totals > 0))
+            raise DataError(
+                f"The weights of the {role} of {unit.title} sum to {round(totals[row], 9):g} in the variation "
+                f"'{variants[row]}', and efficiencies need a positive sum. Check what it does to cuts and weight."
+            )
+
+
+def cuts_of_points(unit: Unit) -> tuple[Integers, Floats]:
+    """Return the nominal cuts of the working points that exist, and their oriented thresholds."""
+    points = [each.point for each in unit.points if each.point.exists]
+    thresholds = np.array([unit.judgement.sign * point.threshold for point in points])
+    return np.array([point.cut for point in points], np.int64), thresholds
+
+
+@answer
+def at_points(unit: Unit) -> dict[str, Floats]:
+    """Return each process's yield as filled, nominal and then by variant, at each working point and then in all."""
+    return _yields_at_points(unit, smooth=False)
+
+
+@answer
+def _smooth_at_points(unit: Unit) -> dict[str, Floats]:
+    return _yields_at_points(unit, smooth=True)
+
+
+def _yields_at_points(unit: Unit, *, smooth: bool) -> dict[str, Floats]:
+    cuts, thresholds = cuts_of_points(unit)
+    cuts, thresholds = np.append(cuts, len(unit.scan.bins)), np.append(thresholds, np.nan)
+    processes = unit.signal + unit.background
+    return {process.name: varied_yields(unit, [process], cuts, thresholds, smooth=smooth) for process in processes}
+
+
+@answer
+def _yield_errors(unit: Unit) -> dict[str, Floats]:
+    cuts, _ = cuts_of_points(unit)
+    return {process.name: yield_errors(unit, process, cuts) for process in unit.signal + unit.background}
+
+
+def varied_yields(
+    unit: Unit, processes: Sequence[Process], cuts: np.ndarray, thresholds: Floats, *, smooth: bool = True
+) -> Floats:
+    """Return the yield that passes each nominal cut, whose oriented score is given: nominal, and then by variant."""
+    shifts_of = smooth_passing_shifts if smooth else passing_shifts
+    shifts = sum(shifts_of(unit.store, process, unit.axis, cuts, thresholds) for process in processes)
+    nominal = unit.tails(processes).passing.weight[cuts]
+    found = nominal + np.vstack([np.zeros(len(cuts)), shifts])
+    # Where a variation leaves nothing, a remainder of rounding would be taken for a class with efficiencies.
+    return np.where(np.abs(found) < 1e-10 * np.abs(nominal), 0, found)
+
+
+def _passing(unit: Unit, processes: Sequence[Process], *, smooth: bool) -> Floats:
+    """Return `varied_yields` at the edges that all variations have, from the cut that nothing passes."""
+
+    def make() -> Floats:
+        lowest = common_edges(unit.store, unit.axis)
+        found = varied_yields(unit, processes, unit.store.bounds(unit.axis, lowest)[1:], lowest, smooth=smooth)
+        return np.pad(found, ((0, 0), (1, 0)))
+
+    key = ("varied", smooth, unit.axis, *(each.name for each in processes))
+    return unit.store.cache.get(key, make, len(unit.config.variations) << 14)
+
+
+def varied_curves(
+    unit: Unit, signal_efficiency: Floats, *, smooth: bool = True
+) -> tuple[Floats, dict[Variant, Floats]]:
+    """Return ε_b at each signal efficiency: the nominal one, and each variant's."""
+    scan, variants = unit.scan, variants_of(unit.config)
+    nominal = background_efficiency_at(scan.signal, scan.background, signal_efficiency)
+    signals, backgrounds = (_passing(unit, role, smooth=smooth) for role in (unit.signal, unit.background))
+    coarse = [
+        _crossing(divide(signal, signal[-1]), divide(background, background[-1]), signal_efficiency)
+        for signal, background in zip(signals, backgrounds, strict=True)
+    ]
+    found = {variant: nominal + each - coarse[0] for variant, each in zip(variants, coarse[1:], strict=True)}
+    for variant in (_kept_on_own_axes(unit) if smooth else on_own_axes(unit.store, unit.axis)).values():
+        own = unit.scan_of(variant, own_axis=True)
+        found[variant] = background_efficiency_at(own.signal, own.background, signal_efficiency)
+    return nominal, found
+
+
+def _crossing(signal: Floats, background: Floats, targets: Floats) -> Floats:
+    after = np.clip(np.searchsorted(np.maximum.accumulate(signal), targets * (1 - 1e-12)), 1, len(signal) - 1)
+    along = np.nan_to_num(divide(targets - signal[after - 1], signal[after] - signal[after - 1]))
+    return background[after - 1] + along * (background[after] - background[after - 1])
+
+
+def real_shifts(unit: Unit, signal_efficiency: Floats) -> tuple[Floats, Floats]:
+    """Return ε_b at each signal efficiency, and by variant its shift without the noise of the simulation."""
+
+    def make() -> tuple[Floats, Floats]:
+        nominal, found = varied_curves(unit, signal_efficiency)
+        return nominal, np.nan_to_num(np.array(list(found.values())) - nominal)
+
+    return unit.while_used(("real shifts", signal_efficiency.tobytes()), make, 0)
+
+
+def band_of(unit: Unit, signal_efficiency: Floats) -> Band:
+    """Return ε_b at each signal efficiency, with every variation's largest real rise and fall added in quadrature."""
+    nominal, shifts = real_shifts(unit, signal_efficiency)
+    starts = np.flatnonzero(np.diff(owners_of(variants_of(unit.config)), prepend=-1))
+    down, up = (np.hypot.reduce(np.maximum.reduceat(np.maximum(each, 0), starts)) for each in (-shifts, shifts))
+    return Band(nominal, np.maximum(nominal - down, 0), np.minimum(nominal + up, 1))
+
+
+def ranked(variants: Sequence[Variant], shifts: Floats) -> list[int]:
+    """Return the variants' positions, from the variation with the largest shift. Its directions stay together."""
+    owners, largest = owners_of(variants), np.zeros(len(variants))
+    np.fmax.at(largest, owners, np.fmax.reduce(np.abs(shifts).reshape(len(variants), -1), axis=1, initial=0))
+    return np.argsort(-largest[owners].round(12), kind="stable").tolist()
