@@ -45,15 +45,15 @@ def prepare(model: Model) -> Prepared:
             changes += done
         else:
             changes.append(f"{channel.name} has no positive background, and is left out of the fit.")
-    present = {each.name for channel in channels for each in channel.templates}
+    present = {template.name for channel in channels for template in channel.templates}
     changes += [f"{name} has no positive yield, so it does not float." for name in model.free if name not in present]
     normalisations = (
-        replace(each, processes=tuple(name for name in each.processes if name in present))
-        for each in model.normalisations
+        replace(factor, processes=tuple(name for name in factor.processes if name in present))
+        for factor in model.normalisations
     )
     usable = Prepared(
         tuple(channels),
-        tuple(each for each in normalisations if each.processes and each.uncertainty),
+        tuple(factor for factor in normalisations if factor.processes and factor.uncertainty),
         model.background_uncertainty,
         tuple(name for name in model.free if name in present),
         model.simulation_uncertainty,
@@ -139,9 +139,9 @@ def _prepare_channel(channel: Channel, starts: list[int]) -> tuple[Channel, list
         return np.add.reduceat(values.astype(np.float64), starts, axis=-1)
 
     templates = channel.templates
-    names = list(dict.fromkeys(name for each in templates for name in each.variations))
-    raw = merged(np.array([each.yields for each in templates]))
-    squares = merged(np.array([each.squares for each in templates]))
+    names = list(dict.fromkeys(name for template in templates for name in template.variations))
+    raw = merged(np.array([template.yields for template in templates]))
+    squares = merged(np.array([template.squares for template in templates]))
     shifts = merged(stacked_shifts(templates, names))
 
     nominal = np.maximum(raw, 0)
@@ -158,17 +158,17 @@ def _prepare_channel(channel: Channel, starts: list[int]) -> tuple[Channel, list
     differs = np.max(np.abs(varied - nominal) > _ROUNDING * nominal, axis=(1, 3))
     signal, *backgrounds = (
         Template(
-            each.name,
+            template.name,
             nominal[row],
             squares[row],
             {name: Varied(*varied[index, :, row]) for index, name in enumerate(names) if differs[index, row]},
         )
-        for row, each in enumerate(templates)
+        for row, template in enumerate(templates)
     )
     prepared = Channel(
         name=channel.name,
         signal=signal,
-        backgrounds=tuple(each for each in backgrounds if each.yields.any()),
+        backgrounds=tuple(template for template in backgrounds if template.yields.any()),
         observed=None if channel.observed is None else merged(channel.observed),
         typical_weights=None if channel.typical_weights is None else channel.typical_weights[starts],
     )
@@ -179,9 +179,9 @@ def stacked_shifts(templates: Sequence[Template], variations: Sequence[str]) -> 
     """Return the changes from nominal, by variation, side (up, down), template and bin."""
     shifts = np.zeros((len(variations), 2, len(templates), len(templates[0].yields)))
     positions = {name: position for position, name in enumerate(variations)}
-    for row, each in enumerate(templates):
-        for name, varied in each.variations.items():
-            shifts[positions[name], :, row] = varied.shifts(each.yields)
+    for row, template in enumerate(templates):
+        for name, varied in template.variations.items():
+            shifts[positions[name], :, row] = varied.shifts(template.yields)
     return shifts
 
 
@@ -211,12 +211,13 @@ def _nominal_changes(channel: Channel, starts: list[int], raw: Floats) -> Iterat
     for start, end in zip(starts, [*starts[1:], len(channel.signal.yields)], strict=True):
         if end - start > 1:
             yield f"In {channel.name}, bins {start + 1} to {end} are merged, since one has no positive background."
-    for each, yields in zip(channel.templates, raw, strict=True):
+    for template, yields in zip(channel.templates, raw, strict=True):
         if len(negative := np.flatnonzero(yields < 0)):
-            bins = f"bin{'s' * (len(negative) > 1)} {', '.join(str(starts[position] + 1) for position in negative)}"
-            others = "" if each is channel.signal else ", and the other backgrounds are scaled to keep the total"
+            numbers = ", ".join(str(starts[position] + 1) for position in negative)
+            bins = f"bins {numbers}" if len(negative) > 1 else f"bin {numbers}"
+            others = "" if template is channel.signal else ", and the other backgrounds are scaled to keep the total"
             yield (
-                f"In {channel.name}, {each.name} is negative in {bins} ({yields[negative].sum():.3g} events). "
+                f"In {channel.name}, {template.name} is negative in {bins} ({yields[negative].sum():.3g} events). "
                 f"It is set to zero there{others}."
             )
 
@@ -228,12 +229,12 @@ def _varied_changes(channel: Channel, names: list[str], wanted: Floats, nominal:
     present = nominal.sum(axis=-1) > 0
     has_yield = np.abs(wanted).sum(axis=-1) > _REMNANT * nominal.sum(axis=-1)
     unusable = (wanted < 0).any(axis=(1, 3)) | (has_yield != present).any(axis=1)
-    for row, each in enumerate(channel.templates):
+    for row, template in enumerate(channel.templates):
         if found := listed(unusable[:, row]):
             fault = (
                 "is negative in a bin, or empty," if present[row] else "has no positive nominal yield, and yet a yield"
             )
             action = "That yield is set to zero" + (", and the other backgrounds keep the varied total" if row else "")
-            yield f"In {channel.name}, {each.name} {fault} under {found}. {action}."
+            yield f"In {channel.name}, {template.name} {fault} under {found}. {action}."
     if found := listed((wanted[:, :, 1:].sum(axis=-2) <= 0).any(axis=(1, 2))):
         yield f"In {channel.name}, a bin has no positive background under {found}. It is set to almost zero."
