@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 
 from heppr.config import Config
 from heppr.config.document import MAX_BYTES, MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES
-from heppr.config.fields import Expression, Model
+from heppr.config.fields import ConfigModel, Expression
 from heppr.config.options.classifiers import MAX_SCORE_CHARACTERS, MAX_SCORES
 from heppr.config.problems import MAX_REPORTED
 
@@ -138,16 +138,16 @@ _PLAIN = {str: "text", float: "number", int: "integer", bool: "boolean", Path: "
 _BOUNDS = {"gt": "> {}", "ge": "≥ {}", "le": "≤ {}", "lt": "< {}", "max_length": "(at most {:,})"}
 
 
-def title(model: type[Model]) -> str:
+def title(model: type[ConfigModel]) -> str:
     """Turn a class's name into a heading."""
     name = model.__name__.removesuffix("Config")
     words = "".join(f" {letter.lower()}" if letter.isupper() else letter for letter in name)
     return "Top level" if model is Config else words.strip().capitalize()
 
 
-def models_in(annotation: Any) -> Iterator[type[Model]]:
+def models_in(annotation: Any) -> Iterator[type[ConfigModel]]:
     """Yield a model and those nested in it, in the order of their keys."""
-    if isinstance(annotation, type) and issubclass(annotation, Model):
+    if isinstance(annotation, type) and issubclass(annotation, ConfigModel):
         yield annotation
         inner = [field.annotation for field in annotation.keys_taken().values()]
     else:
@@ -174,7 +174,7 @@ def describe(annotation: Any, metadata: Any = ()) -> str:
         words = f"list of {describe(arguments[0])}"
     elif origin is dict:
         words = f"name → {describe(arguments[1])}"
-    elif isinstance(annotation, type) and issubclass(annotation, Model):
+    elif isinstance(annotation, type) and issubclass(annotation, ConfigModel):
         words = f"[{title(annotation).lower()}](#{title(annotation).lower().replace(' ', '-')})"
     else:
         words = _PLAIN.get(annotation, "any")
@@ -194,7 +194,7 @@ def default(field: FieldInfo) -> str:
     return "`" + json.dumps(field.default).replace('"', "") + "`"
 
 
-def section(model: type[Model]) -> str:
+def section(model: type[ConfigModel]) -> str:
     """Return the heading and the table of one model."""
     summary = (model.__doc__ or "").partition("\n\n")[0].strip()
     if model.main_key:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from heppr import io
 from heppr.config import Config, Friend, Sample
-from heppr.config.fields import Model
+from heppr.config.fields import ConfigModel
 from heppr.digest import digest
 from heppr.errors import InputError
 from heppr.expressions import names, parse
@@ -112,7 +112,7 @@ def without_secrets(value: T) -> T:
         found = tuple(map(without_secrets, value))
     elif isinstance(value, dict):
         found = {key: without_secrets(each) for key, each in value.items()}
-    elif isinstance(value, Model):
+    elif isinstance(value, ConfigModel):
         found = copy(value)
         vars(found).update({name: without_secrets(each) for name, each in value if name not in ("data", "function")})
     return found

@@ -30,7 +30,7 @@ class UnknownKey:
     known: tuple[str, ...]
 
 
-class Model(BaseModel):
+class ConfigModel(BaseModel):
     """A frozen part of the configuration that refuses unknown keys."""
 
     # Deferring builds one validator, for the whole configuration, and only when a configuration is read.
@@ -244,7 +244,7 @@ Derived = Annotated[Item, Field(frozen=True, exclude=True), BeforeValidator(_der
 _ROWS_SCHEMA = {"type": ["object", "array"], "items": {"type": "object"}, "minItems": 1, "minProperties": 1}
 
 
-class Repeatable(Model):
+class Repeatable(ConfigModel):
     """An item of a list that can stand for many."""
 
     # Such items are written out before validation. The field gives the key its place in the schema and the manual.

@@ -8,12 +8,12 @@ from pydantic import AfterValidator, Field
 from heppr.config.fields import (
     AnyCase,
     ColumnName,
+    ConfigModel,
     Derived,
     Expression,
     InMemory,
     Label,
     Many,
-    Model,
     OneOrMore,
     Positive,
     Text,
@@ -49,7 +49,7 @@ Discriminants = Annotated[tuple[Discriminant, ...], Field(max_length=MAX_ITEMS["
 Export = Annotated[Literal["root", "hepdata", "pyhf", "combine"], AnyCase()]
 
 
-class Config(Model):
+class Config(ConfigModel):
     """A job: its samples, what is judged on them, and what is written."""
 
     signal: Samples = Field(default=(), description="The signal samples. Each process is its own hypothesis.")

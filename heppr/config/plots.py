@@ -8,10 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from heppr.config.fields import (
     AnyCase,
+    ConfigModel,
     Count,
     Label,
     Many,
-    Model,
     Number,
     Positive,
     Rising,
@@ -54,7 +54,7 @@ def _require_within(scale: str | None, ends: tuple[float | None, ...] | None, ke
             raise ValueError(f"A {scale} axis cannot reach {end:g}. Keep {key} {within}.")
 
 
-class BinningConfig(Model):
+class BinningConfig(ConfigModel):
     """The drawn bins of a score, residual or response. They change no metric."""
 
     main_key = "bins"
@@ -94,7 +94,7 @@ class BinningConfig(Model):
         return distinct((low, *inner, high))
 
 
-class FigureOptions(Model):
+class FigureOptions(ConfigModel):
     """The options of one kind of figure."""
 
     x_range: Range | None = Field(default=None, description="The ends of the x axis; `null` leaves one automatic.")
@@ -126,7 +126,7 @@ class FigureOptions(Model):
         return self
 
 
-class Plots(Model):
+class Plots(ConfigModel):
     """Which figures are drawn, and how they look. [Figures](figures.md) shows each kind."""
 
     style: Annotated[Style, AnyCase()] = Field(

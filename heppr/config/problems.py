@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from heppr.config.fields import Item, Model, show
+from heppr.config.fields import ConfigModel, Item, show
 from heppr.errors import ConfigError, suggest
 
 MAX_REPORTED = 50
@@ -101,7 +101,7 @@ class Problems:
         """Return a location as it was written. All that one written value expands to have the same."""
         return "".join(_spell(parent, key) for parent, key in follow(self.document, location))[1:]
 
-    def refuse(self, location: Location, model: Model, keys: Iterable[str], reason: str) -> None:
+    def refuse(self, location: Location, model: ConfigModel, keys: Iterable[str], reason: str) -> None:
         """Record each of the keys that the model at a location sets, since none has a meaning there."""
         for key in model.given(*keys):
             self.add((*location, key), f"This key has no meaning {reason}. Remove it.")

@@ -6,13 +6,13 @@ from pydantic import Discriminator, Field, Tag
 
 from heppr.config.fields import (
     Blind,
+    ConfigModel,
     Count,
     Derived,
     Expression,
     InMemory,
     Label,
     Many,
-    Model,
     Number,
     Positive,
     Repeatable,
@@ -25,7 +25,7 @@ INPUT_KEYS = (*SAMPLE_KEYS, "observed")
 NORMALISATIONS = ("cross_section", "expected_yield", "scale")
 
 
-class Friend(Model):
+class Friend(ConfigModel):
     """A tree whose entries line up with the sample's. Its branches are read as `NAME.branch`."""
 
     main_key = "files"
@@ -36,7 +36,7 @@ class Friend(Model):
     tree: Text | None = Field(default=None, description="The friend's tree. Default: the file's only tree.")
 
 
-class Train(Model):
+class Train(ConfigModel):
     """Where the training set is, for the overtraining check. It takes the sample's cuts and weights."""
 
     main_key = "files"
@@ -46,7 +46,7 @@ class Train(Model):
     friends: dict[Text, Friend] = Field(default_factory=dict, description="The training set's friend trees, by name.")
 
 
-class SumOfWeights(Model):
+class SumOfWeights(ConfigModel):
     """Where the sum of generator weights is stored in a sample's files: an expression, or a histogram's bin."""
 
     tree: Text | None = Field(

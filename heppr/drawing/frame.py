@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from pydantic import ValidationError
 
-from heppr.config.fields import Model, Positive
+from heppr.config.fields import ConfigModel, Positive
 from heppr.config.plots import STYLES, Energy, FigureOptions
 from heppr.drawing.heading import Heading
 from heppr.drawing.panel import GREY, Artists, Guide, Panel, limit_style
@@ -46,7 +46,7 @@ _USUAL_NAMES = {
 } | {"bins": " A figure of a score's bins takes 'binning'."}
 
 Ends = tuple[float | None, float | None]
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=ConfigModel)
 
 
 @dataclass(frozen=True)
@@ -438,6 +438,6 @@ def experiment_label(
     return frame.main.artists
 
 
-class _Conditions(Model):
+class _Conditions(ConfigModel):
     energy: Energy | None = None
     luminosity: Positive | None = None

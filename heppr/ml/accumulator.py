@@ -15,7 +15,7 @@ from heppr.metrics.scan import CutScan
 from heppr.metrics.tails import Tails
 from heppr.ml.checks import as_array, check_choice, check_lengths, warn
 from heppr.ml.curves import check_one_score
-from heppr.ml.labels import Labels, check_label, listed
+from heppr.ml.labels import LabelColumn, check_label, listed
 from heppr.ml.ranges import Ranges
 from heppr.ml.stream import StreamHistogram
 
@@ -147,7 +147,7 @@ class Accumulator:
 
     def _which_are_signal(self, labels: Array) -> Booleans:
         if self._pos_label is not None:
-            return Labels(labels, "y_true").are(self._pos_label)
+            return LabelColumn(labels, "y_true").are(self._pos_label)
         if labels.ndim == 1 and labels.dtype.kind in "biuf":
             is_signal = labels == 1
             if not (others := len(labels) - np.count_nonzero(is_signal)):
@@ -156,7 +156,7 @@ class Accumulator:
                 if np.count_nonzero(labels == label) == others:
                     self._note_background({label})
                     return is_signal
-        true = Labels(labels, "y_true")
+        true = LabelColumn(labels, "y_true")
         if true.kind == "numbers" and labels.dtype.kind == "O":
             return self._which_are_signal(true.classes[true.codes])
         raise DataError(f"y_true holds {listed(true.classes)}. Say which is the signal: Accumulator(pos_label=...).")

@@ -11,7 +11,7 @@ from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import floored_purity, running_sum
 from heppr.ml.checks import as_column, as_sample_weight, as_scores, check_flags, check_lengths, warn
-from heppr.ml.labels import Labels, check_positive, listed
+from heppr.ml.labels import LabelColumn, check_positive, listed
 
 
 def roc_curve(
@@ -103,9 +103,9 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
 
 def read_scores(
     y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike | None
-) -> tuple[Labels, Array, Floats | None]:
+) -> tuple[LabelColumn, Array, Floats | None]:
     """Check and return the classes, the scores and the weights."""
-    true, scores = Labels(y_true, "y_true"), as_scores(y_score, "y_score")
+    true, scores = LabelColumn(y_true, "y_true"), as_scores(y_score, "y_score")
     check_lengths(y_true=true, y_score=scores)
     return true, scores, as_sample_weight(sample_weight, len(true))
 

@@ -17,7 +17,7 @@ from heppr.remember import cached_property
 _FEW_CLASSES = 12
 
 
-class Labels:
+class LabelColumn:
     """A column of whole numbers, booleans or text. Its classes are found when they are first needed."""
 
     def __init__(self, values: ArrayLike, name: str) -> None:
@@ -79,14 +79,14 @@ class Labels:
 class LabelPairs:
     """The true and the predicted class of each entry."""
 
-    true: Labels
-    predicted: Labels
+    true: LabelColumn
+    predicted: LabelColumn
     weights: Floats | None
 
     @classmethod
     def read(cls, sample_weight: ArrayLike | None, **columns: ArrayLike) -> LabelPairs:
         """Check the truth and the prediction, which are given in that order under the caller's names."""
-        checked = {name: Labels(values, name) for name, values in columns.items()}
+        checked = {name: LabelColumn(values, name) for name, values in columns.items()}
         check_lengths(**checked)
         _check_same_kind(**checked)
         true, predicted = checked.values()
@@ -108,16 +108,16 @@ def positions(labels: list[Any], classes: Array) -> Integers:
     return np.array([known.get(label, len(classes)) for label in labels])
 
 
-def as_chosen(labels: ArrayLike, true: Labels) -> Array:
+def as_chosen(labels: ArrayLike, true: LabelColumn) -> Array:
     """Check a `labels=` argument, and return it in its own order."""
-    chosen = Labels(labels, "labels")
+    chosen = LabelColumn(labels, "labels")
     if len(chosen.classes) < len(chosen):
         raise DataError("labels names a class twice.")
     _check_same_kind(labels=chosen, y_true=true)
     return chosen.classes[chosen.codes]
 
 
-def column_classes(true: Labels, labels: ArrayLike | None, columns: int, name: str) -> Array:
+def column_classes(true: LabelColumn, labels: ArrayLike | None, columns: int, name: str) -> Array:
     """Return the class of each column of scores, as `labels=` or the truth gives them."""
     classes = true.classes if labels is None else as_chosen(labels, true)
     if len(missing := np.setdiff1d(true.classes, classes)):
@@ -177,7 +177,7 @@ def _encode_many(column: Array) -> tuple[Array, Array]:
     return classes, np.searchsorted(classes, column)
 
 
-def _check_same_kind(**columns: Labels) -> None:
+def _check_same_kind(**columns: LabelColumn) -> None:
     if len({labels.kind for labels in columns.values()}) > 1:
         found = " and ".join(f"{name} holds {labels.kind}" for name, labels in columns.items())
         raise DataError(f"Labels must be of one kind, but {found}.")

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from heppr.binning.exact import blocks
 from heppr.errors import DataError
 from heppr.ml.checks import as_numbers, as_sample_weight, check_flags, check_lengths, total_weight, warn
-from heppr.ml.labels import Labels, column_classes, listed
+from heppr.ml.labels import LabelColumn, column_classes, listed
 
 
 def log_loss(
@@ -40,7 +40,7 @@ def log_loss(
     check_flags(normalize=normalize)
     if (y_proba is None) == isinstance(y_pred, str):
         raise DataError("Give the probabilities once, as y_proba.")
-    true, given = Labels(y_true, "y_true"), as_numbers(y_pred if y_proba is None else y_proba, "y_proba")
+    true, given = LabelColumn(y_true, "y_true"), as_numbers(y_pred if y_proba is None else y_proba, "y_proba")
     check_lengths(y_true=true, y_proba=given)
     weights = as_sample_weight(sample_weight, len(true))
     if given.min() < 0 or given.max() > 1:

@@ -47,10 +47,12 @@ def note(job: Job) -> str:
     """Say what the fit holds."""
     config, optimize = job.config, job.config.optimize
     assert optimize is not None
-    sources = ["every variation"] * bool(config.variations)
-    sources += [f"{100 * optimize.background_uncertainty:g}% on all background"] * bool(optimize.background_uncertainty)
+    sources = ["every variation"] if config.variations else []
+    if optimize.background_uncertainty:
+        sources.append(f"{100 * optimize.background_uncertainty:g}% on all background")
     sources += [f"a free normalisation of {name}" for name in config.fit.free]
-    sources += ["the statistics of the simulated background"] * (optimize.simulation_uncertainty is not False)
+    if optimize.simulation_uncertainty is not False:
+        sources.append("the statistics of the simulated background")
     where = "all regions and categories" if len(config.regions) > 1 else "all categories"
     methods = {fit.result.method for fit in fits_of(job)}
     how = "By toys where events are few" if len(methods) > 1 else "By toys" if "toys" in methods else "Asymptotic"

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
-from heppr.config.fields import Expression, Label, Model, Repeatable, Text, show
+from heppr.config.fields import ConfigModel, Expression, Label, Repeatable, Text, show
 from heppr.config.options.discriminants import MAX_FOLDS
 from heppr.config.problems import Located, Location, Problems
 
@@ -38,7 +38,7 @@ def _written_out(scores: dict[str, str], classes: Sequence[str]) -> dict[str, st
     return {name: text.replace("{index}", str(index)).replace("{class}", name) for index, name in enumerate(classes)}
 
 
-class ClassFolds(Model):
+class ClassFolds(ConfigModel):
     """The scores of a classifier that was trained in k folds. Each entry takes those that never trained on it."""
 
     index: Expression = Field(description="Each entry's fold, from 0, such as `event % 5`.")

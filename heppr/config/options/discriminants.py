@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 from heppr.config.fields import (
     AnyCase,
     ColumnName,
+    ConfigModel,
     Count,
     Expression,
-    Model,
     Number,
     Repeatable,
     Rising,
@@ -24,7 +24,7 @@ from heppr.config.problems import Located, Location, Problems
 MAX_FOLDS = 100
 
 
-class Folds(Model):
+class Folds(ConfigModel):
     """The scores of a model that was trained in k folds. Each entry takes the score that never trained on it."""
 
     index: Expression = Field(description="Each entry's fold, from 0, such as `event % 5`.")
@@ -33,7 +33,7 @@ class Folds(Model):
     )
 
 
-class Scan(Model):
+class Scan(ConfigModel):
     """A parameter of a discriminant's formula, such as a flavour fraction, and the values at which it is tried."""
 
     name: ColumnName = Field(description="The parameter's name in the expression.")

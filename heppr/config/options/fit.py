@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from heppr.config.fields import Many, Model, Text, distinct
+from heppr.config.fields import ConfigModel, Many, Text, distinct
 from heppr.config.problems import Known, Problems
 
 
-class FitConfig(Model):
+class FitConfig(ConfigModel):
     """The model behind the expected significance and limit. It is built whenever `optimize` has `categories`."""
 
     main_key = "free"

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from heppr.config.fields import Many, Model, Positive, Proportion, Rising, Text, distinct
+from heppr.config.fields import ConfigModel, Many, Positive, Proportion, Rising, Text, distinct
 
 
-class Metrics(Model):
+class Metrics(ConfigModel):
     """Parameters of single metrics."""
 
     beta: Positive = Field(default=1.0, description="β of `fbeta`: recall counts β times as much as precision.")

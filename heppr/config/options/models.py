@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from heppr.config.fields import ColumnName, Expression, InMemory, Model, OneOrMore, Text, show
+from heppr.config.fields import ColumnName, ConfigModel, Expression, InMemory, OneOrMore, Text, show
 from heppr.config.problems import Problems
 
 
@@ -14,7 +14,7 @@ def is_function(value: Any) -> bool:
     return callable(value) or any(hasattr(value, name) for name in ("predict", "predict_proba", "decision_function"))
 
 
-class TrainedModelConfig(Model):
+class TrainedModelConfig(ConfigModel):
     """A trained model. Its name is a column, which serves wherever a branch does."""
 
     main_key = "file"

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from heppr.config.fields import AnyCase, Count, Model, Number, Positive
+from heppr.config.fields import AnyCase, ConfigModel, Count, Number, Positive
 from heppr.config.problems import Problems
 from heppr.config.samples import NORMALISATIONS, SAMPLE_KEYS
 
@@ -21,7 +21,7 @@ FigureOfMerit = Literal[
 _WITHOUT_UNCERTAINTY = ("significance_improvement", "f1", "mcc")
 
 
-class Optimize(Model):
+class Optimize(ConfigModel):
     """The search for the best cut, and for the best categories."""
 
     main_key = "figure_of_merit"

@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import Field
 
-from heppr.config.fields import Expression, Label, Model, Text
+from heppr.config.fields import ConfigModel, Expression, Label, Text
 
 
-class Quantity(Model):
+class Quantity(ConfigModel):
     """A named expression."""
 
     main_key = "expression"

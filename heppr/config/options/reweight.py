@@ -4,12 +4,12 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from heppr.config.fields import Model, OneOrMore, Text
+from heppr.config.fields import ConfigModel, OneOrMore, Text
 from heppr.config.options.versus import VersusConfig, check_binned
 from heppr.config.problems import Known, Located, Problems
 
 
-class Reweight(Model):
+class Reweight(ConfigModel):
     """Gives every other process the shape of one, in one or two variables. Each keeps its own sum of weights."""
 
     to: Text = Field(description="The process or class whose shape the others get.")

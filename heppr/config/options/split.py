@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from heppr.config.fields import Expression, Model
+from heppr.config.fields import ConfigModel, Expression
 
 
-class Split(Model):
+class Split(ConfigModel):
     """Test and training sets from one tree. Yields are scaled to the whole sample."""
 
     test: Expression = Field(description="Selects the test set; and-ed with the cuts.")

@@ -5,13 +5,13 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from heppr.config.fields import Model, Number, Proportion, Text
+from heppr.config.fields import ConfigModel, Number, Proportion, Text
 from heppr.config.problems import Known, Located, Problems
 
 _TARGETS = ("signal_efficiency", "background_efficiency", "threshold")
 
 
-class WorkingPoint(Model):
+class WorkingPoint(ConfigModel):
     """A cut, given by exactly one of a signal efficiency, a background efficiency and a threshold."""
 
     name: Text = Field(default="", description="Its name. Default: such as `sig 70%`, `bkg 0.1%` or `cut 0.5`.")
