@@ -110,13 +110,18 @@ def test_a_copy_of_the_test_set_is_no_check_of_overtraining(copied, weight):
 
 @pytest.mark.parametrize("copied", [(0, 1), ()])
 def test_nor_is_it_one_of_a_regression(copied):
-    text = said(run(two_sets(copied=copied) | {"target": "y + 1", "predictions": "x"}))
+    results = run(two_sets(copied=copied) | {"target": "y + 1", "predictions": "x"})
+    text, found = said(results), results.analysis.regression["x"].overtraining
+    untested = np.isnan([found.mae_gap.p_value, found.rmse_gap.p_value, found.residual.p_value])
+    assert {found.is_copy, "train_is_test" in jobs.codes(results), *untested.tolist()} == {bool(copied)}
     assert ("overtraining is not tested" in text, "no significant overtraining" not in text) == (bool(copied),) * 2
 
 
 def test_three_entries_test_no_difference_between_predictions():
     data = {"t": np.array([1.0, 2, 3]), "p": np.array([1.1, 2.1, 2.9]), "q": np.array([2.0, 3.1, 2.1])}
-    assert "RMSE of q" not in said(run({"data": data, "target": "t", "predictions": ["p", "q"], "reference": "p"}))
+    results = run({"data": data, "target": "t", "predictions": ["p", "q"], "reference": "p"})
+    assert "RMSE of q" not in said(results)
+    assert np.isnan(results.analysis.regression["q"].comparison.differences["rmse"].p_value)
 
 
 @pytest.mark.parametrize("shift", [0.09, 0.11])

@@ -184,5 +184,11 @@ class RegressionStudy(Study):
                     f"About {max(behind, 1):.0f} of {present:,.0f} effective entries dominate R² of {name!r}, whose "
                     "interval is then unreliable. Prefer MAE, RAE and the resolution.",
                 )
+            if regression.overtraining and regression.overtraining.is_copy:
+                yield Notice(
+                    "train_is_test",
+                    f"{name!r} is not tested for overtraining, since it has the same errors in training and test, as a "
+                    "copy has. Give the entries that it was trained on or, after cross-validation, its `folds`.",
+                )
             if difference := samples_differ(regression):
                 yield Notice("samples_differ", difference)

@@ -9,11 +9,10 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import Claims, claims_of
 from heppr.analysis.notices import Finding
 from heppr.metrics.intervals import Estimate, z_score
-from heppr.metrics.tails import FEW
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
 from heppr.report.words import label_among, luck_text, p_text
-from heppr.studies.regression.results import Overtraining, Regression, regressions_of
+from heppr.studies.regression.results import Regression, regressions_of
 
 _LEAST_SIGMAS = 4  # the intervals of a small sample's quantiles are far from normal
 _SHARE_OF_RESOLUTION = 0.5
@@ -72,15 +71,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(_headline(ranked, analysis), 3 if analysis.is_control else 0)
     if difference := next(filter(None, map(samples_differ, found)), None):
         yield Finding(difference, 1)
-    for regression in _testable(analysis):
+    for regression in found:
         yield from _against_reference(regression, analysis)
         yield from _overtraining(regression, claims_of(analysis.job, _overtraining_p_values))
-
-
-def _testable(analysis: Analysis) -> list[Regression]:
-    """Return the regressions with entries enough for a test that rests on a normal distribution."""
-    found = regressions_of(analysis).values()
-    return [regression for regression in found if regression.residual.counts.summed().effective >= FEW]
 
 
 def _headline(found: list[Regression], analysis: Analysis) -> str:
@@ -98,7 +91,7 @@ def _headline(found: list[Regression], analysis: Analysis) -> str:
 
 
 def _comparison_p_values(analysis: Analysis) -> list[float]:
-    found = _testable(analysis)
+    found = regressions_of(analysis).values()
     return [regression.comparison.differences["rmse"].p_value for regression in found if regression.comparison]
 
 
@@ -116,20 +109,14 @@ def _against_reference(regression: Regression, analysis: Analysis) -> Iterator[F
     )
 
 
-def _is_copy(found: Overtraining) -> bool:
-    """Whether both sets have the same errors to the last digits, which two different sets never have."""
-    pairs = (found.mae_gap, found.train_mae), (found.rmse_gap, found.train_rmse)
-    return all(abs(gap.value) < 1e-9 * train.value for gap, train in pairs)
-
-
 def _overtraining_p_values(analysis: Analysis) -> list[float]:
-    checks = [regression.overtraining for regression in _testable(analysis)]
-    return [found.mae_gap.p_value for found in checks if found and not _is_copy(found)]
+    checks = [regression.overtraining for regression in regressions_of(analysis).values()]
+    return [found.mae_gap.p_value for found in checks if found]
 
 
 def _overtraining(regression: Regression, claims: Claims) -> Iterator[Finding]:
     found, label = regression.overtraining, _label(regression)
-    if found and _is_copy(found):
+    if found and found.is_copy:
         yield Finding(f"{label} has the same errors in its training and test sets, so overtraining is not tested.", 1)
     elif found and not isnan((gap := found.mae_gap).p_value):
         numbers = f"training minus test is {_text(gap)} ({p_text(gap.p_value, claims)})"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from math import nan
 from typing import Any
 
 from heppr import config as models
@@ -18,6 +19,7 @@ from heppr.metrics.paired import Tested
 from heppr.metrics.paired_regression import estimate, mean_errors, p_value
 from heppr.metrics.regression import Moments, resolution
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test
+from heppr.metrics.tails import FEW
 from heppr.results.performance import Read
 from heppr.store.keys import NOMINAL, AxisKey, Score, Variant
 from heppr.store.processes import Process
@@ -71,13 +73,17 @@ class Compared:
 
 @dataclass(frozen=True)
 class Overtraining:
-    """The errors on the training set, those minus the test set's, and the test of their residuals."""
+    """The errors on the training set, those minus the test set's, and the test of their residuals.
+
+    Nothing is tested if the training set `is_copy` of the test set, or if that has too few entries.
+    """
 
     train_rmse: Estimate
     train_mae: Estimate
     rmse_gap: Tested
     mae_gap: Tested
     residual: KolmogorovTest
+    is_copy: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,6 +208,15 @@ def _tested(differences: Floats, value: float | None = None) -> Tested:
     return Tested(**vars(found), p_value=p_value(differences, found.value))
 
 
+def _untested(difference: Tested) -> Tested:
+    return replace(difference, low=nan, high=nan, p_value=nan)
+
+
+def _is_small(residual: Sums) -> bool:
+    """Whether it has too few entries for a test that rests on a normal distribution."""
+    return bool(residual.counts().summed().effective < FEW)
+
+
 def _compared(residual: Sums, response: Sums | None) -> Compared | None:
     if (reference := residual.reference) is None:
         return None
@@ -211,6 +226,8 @@ def _compared(residual: Sums, response: Sums | None) -> Compared | None:
         rival = own.of(own.score._replace(name=reference.score.name))
         value = _overall(own)[1].value - _overall(rival)[1].value
         differences[f"{own.score.role}_resolution"] = _tested(blocks_of(own)[1] - blocks_of(rival)[1], value)
+    if _is_small(residual):
+        differences = {name: _untested(difference) for name, difference in differences.items()}
     return Compared(reference.score.name, differences)
 
 
@@ -228,4 +245,9 @@ def _overtraining(residual: Sums, variant: Variant | None) -> Overtraining | Non
     tested = kolmogorov_test(
         *(analysis.store.tails(residual.processes, residual.axis, own) for own in (variant, NOMINAL))
     )
-    return Overtraining(estimate(train["rmse"]), estimate(train["mae"]), *gaps, tested)
+    errors = estimate(train["rmse"]), estimate(train["mae"])
+    # Two different sets never have the same errors to the last digits.
+    is_copy = all(abs(gap.value) < 1e-9 * error.value for gap, error in zip(gaps, errors, strict=True))
+    if is_copy or _is_small(residual):
+        gaps, tested = (_untested(gaps[0]), _untested(gaps[1])), replace(tested, p_value=nan)
+    return Overtraining(*errors, *gaps, tested, is_copy)

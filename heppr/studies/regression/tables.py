@@ -137,7 +137,7 @@ def _training(found: list[Regression]) -> list[Table]:
     for each in found:
         if own := each.overtraining:
             tests: Row = {"test_rmse": each.estimates["rmse"], "test_mae": each.estimates["mae"], **vars(own.residual)}
-            numbers: Row = {name: value for name, value in vars(own).items() if name != "residual"}
+            numbers: Row = {name: value for name, value in vars(own).items() if name not in ("residual", "is_copy")}
             rows.append(_named(each) | tests | numbers)
     meaning = "KS: the weighted Kolmogorov-Smirnov test of the residuals of training and test set."
     columns = [
