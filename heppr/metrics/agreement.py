@@ -1,6 +1,6 @@
 """How well data agree with a prediction, bin by bin, and the prediction's uncertainty."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import nan
 
@@ -38,6 +38,20 @@ class Prediction:
         """The changes from nominal, by variation, side (up, down) and bin."""
         shifts = [varied.shifts(self.yields) for varied in self.variations]
         return np.reshape(shifts, (len(shifts), 2, len(self.yields)))
+
+    def summed(self, bins: Booleans) -> "Prediction":
+        """Return the sum of some bins, as one bin."""
+        shifts = self.shifts[..., bins].sum(axis=-1, keepdims=True)
+        yields, squares = (values[bins].sum(keepdims=True) for values in (self.yields, self.squares))
+        return Prediction(yields, squares, tuple(Varied(*(yields + sides)) for sides in shifts))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
+        """Return the bins of several, which have the same variations, side by side."""
+        yields, squares, shifts = (
+            np.concatenate([getattr(part, name) for part in parts], axis=-1) for name in ("yields", "squares", "shifts")
+        )
+        return cls(yields, squares, tuple(Varied(*(yields + sides)) for sides in shifts))
 
     @property
     def statistical(self) -> Band:

@@ -1,5 +1,7 @@
 """What the comparison with the data finds, says and marks."""
 
+import re
+
 import jobs
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from matplotlib.figure import Figure
 from heppr.studies.gather import tables_of
 from heppr.studies.observed.figures import agreement
 from heppr.studies.observed.findings import findings
+from heppr.studies.observed.results import across_regions
 
 pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
 
@@ -99,3 +102,19 @@ def test_regions_without_a_prediction_say_whether_they_have_data():
     results = run(events(10_000, 2, [5.5] * 7), regions=regions)
     assert "but they have 7" in said(results.region("some"))
     assert "no visible data and no prediction" in said(results.region("none"))
+
+
+@pytest.mark.parametrize(("factors", "differ"), [((1.5, 1.5), False), ((1.5, 0.8), True)])
+def test_regions_that_ask_for_different_free_factors_are_named(factors, differ):
+    low, high = (events(round(5000 * factor), seed) for seed, factor in enumerate(factors, 2))
+    data = {"x": np.append(low["x"], high["x"]), "m": np.append(low["m"] / 2, 2 + high["m"] / 2)}
+    regions = [{"name": "A", "cut": "m < 2"}, {"name": "B", "cut": "m >= 2"}]
+    results = run(data, regions=regions, optimize={"categories": 2}, fit={"free": "qcd"})
+    texts = [finding.text for finding in results.findings if "No scaling of qcd" in finding.text]
+    assert len(texts) == differ
+    if differ:
+        assert re.search(r"A gives qcd × 1\.[45]\d; B gives qcd × 0\.[78]", texts[0])
+    else:
+        in_fit = results["fit"]["x"]["signal"]["scaled_to_data"]
+        assert in_fit == pytest.approx(across_regions(results.job).free_factors, rel=0.005)
+        assert in_fit["qcd"] == pytest.approx(1.5, rel=0.01)

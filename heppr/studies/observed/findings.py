@@ -3,20 +3,39 @@
 from collections.abc import Iterator, Mapping
 from math import isnan
 
-from heppr.analysis.analysis import Analysis
+from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.claims import Claims, claims_of
 from heppr.analysis.notices import Finding, listed
 from heppr.metrics.agreement import Agreement
 from heppr.report.rounding import round_number
 from heppr.report.words import label_among, p_text
-from heppr.studies.observed.results import Distribution, agreement_of
+from heppr.studies.observed.results import Distribution, across_regions, agreement_of, first_visible
 from heppr.studies.observed.tables import P_VALUE_FLOOR, excess_place, factors_text
 
 _MOST_EXCESSES = 3
 
 
 def _p_values(analysis: Analysis) -> list[float]:
-    return [found.test.p_value for found in agreement_of(analysis).values()]
+    tests = [found.test for found in agreement_of(analysis).values()]
+    if analysis is analysis.job.main:
+        tests.append(across_regions(analysis.job))
+    return [test.p_value for test in tests]
+
+
+def job_findings(job: Job) -> Iterator[Finding]:
+    """Say so if the regions ask for different factors on the free backgrounds."""
+    test = across_regions(job)
+    if not test.free_factors or test.is_of_excess:
+        return
+    claims = claims_of(job, _p_values)
+    if claims.is_significant(test.p_value):
+        factors = {name: found.test.free_factors for name, found in first_visible(job).items()}
+        alone = "; ".join(f"{name} gives {factors_text(own)}" for name, own in factors.items() if own)
+        yield Finding(
+            f"No scaling of {listed(list(test.free_factors))} describes the visible counts of all regions, as the fit "
+            f"assumes ({_numbers(test, claims)}). By itself, {alone}.",
+            1,
+        )
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

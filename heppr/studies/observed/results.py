@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from heppr.analysis.analysis import Analysis
+from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.plain import plain
 from heppr.analysis.unit import answer
 from heppr.columns import Booleans, Floats
@@ -29,6 +29,16 @@ from heppr.studies.observed.distributions import Compared, compared
 # The details of its keys: the entries that the data are compared on, and all, where those are fewer.
 # The test's bins are the underflow, the drawn bins, the overflow, and that of NaN.
 _BINS, _OUTSIDE = slice(1, -2), [0, -2, -1]
+
+
+@dataclass(frozen=True, eq=False)
+class _Total:
+    """All that a region shows of one distribution, as one bin, and the widening of its variance."""
+
+    count: float
+    prediction: Prediction
+    free: Mapping[str, Prediction]
+    widening: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +74,7 @@ class Distribution:
     observed_outside: int
     expected_outside: float
     compared: Compared = field(repr=False)
+    total: _Total = field(repr=False)
 
     @property
     def is_blind(self) -> bool:
@@ -96,6 +107,29 @@ def agreement_of(analysis: Analysis) -> dict[str, Distribution]:
     job = analysis.job
     everything = compared(job.config, job.processes, job.judgements) if job.config.observed else []
     return {each.name: _distribution(analysis, each) for each in everything}
+
+
+def first_visible(job: Job) -> dict[str, Distribution]:
+    """Return the first distribution of each region, if any of it is visible."""
+    firsts = {name: next(iter(agreement_of(region).values()), None) for name, region in job.regions.items()}
+    return {name: first for name, first in firsts.items() if first and not first.is_blind}
+
+
+@answer
+def across_regions(job: Job) -> Agreement:
+    """Test the regions' visible counts with one factor for each free background, which is what the fit assumes.
+
+    The test of a distribution takes its own factors, and so cannot see that two regions ask for different ones.
+    """
+    totals = [found.total for found in first_visible(job).values()] if job.config.fit.free else []
+    if len(totals) < 2:
+        return Agreement()
+    return agreement(
+        observed=np.array([total.count for total in totals]),
+        prediction=Prediction.joined([total.prediction for total in totals]),
+        free={name: Prediction.joined([total.free[name] for total in totals]) for name in totals[0].free},
+        widening=np.full(events.LENGTH, max(total.widening for total in totals)),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +201,12 @@ def _distribution(analysis: Analysis, subject: Compared) -> Distribution:
         observed_outside=round(counts[_OUTSIDE].sum()),
         expected_outside=float(seen.yields[in_stack, _OUTSIDE].sum()),
         compared=subject,
+        total=_Total(
+            float(counts[~blind].sum()),
+            prediction.summed(~blind),
+            {name: part.summed(~blind) for name, part in free.items()},
+            events.for_total(widening),
+        ),
     )
 
 
