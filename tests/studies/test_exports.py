@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import uproot
 
+from heppr.metrics.counting import discovery
+
 ROOT_SCRIPT = """
 import json, sys, ROOT
 file = ROOT.TFile.Open(sys.argv[1])
@@ -121,16 +123,18 @@ class TestWorkspace:
     @pytest.mark.parametrize(("name", "signal"), [("a", "X"), ("distance", "Y")])
     def test_significance_is_that_of_pyhf(self, search, name, signal):
         found = discovery_significance(search.output / "workspaces" / f"{name}_for_{signal}.json")
-        assert found == pytest.approx(search.discriminant(name, signal=signal).categories.significance, rel=0.01)
+        fit = search["fit"][name][signal]
+        assert found == pytest.approx(fit["asymptotic"]["significance"], rel=1e-3)
+        assert search.discriminant(name, signal=signal).categories.significance == pytest.approx(fit["significance"])
 
     def test_the_main_one_is_the_best_of_the_first_signal(self, search):
         best = search.output / "workspaces" / "a_for_X.json"
         assert (search.output / "workspace.json").read_bytes() == best.read_bytes()
 
     def test_variations_are_modifiers(self, referee):
-        path = referee.output / "workspace.json"
-        expected = referee.discriminant("a").categories.significance
-        assert discovery_significance(path, fixed=("heavier", "tilt")) == pytest.approx(expected, rel=0.01)
+        path, found = referee.output / "workspaces" / "a.json", referee.discriminant("a").categories
+        expected = discovery(found.signal.weights, found.background.weights, found.simulation_variances)
+        assert discovery_significance(path, fixed=("heavier", "tilt")) == pytest.approx(expected, rel=1e-3)
         _, model = model_of(path)
         nominal = np.array(model.config.suggested_init())
         for pull in (1, -1):

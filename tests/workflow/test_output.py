@@ -162,6 +162,20 @@ def test_a_kill_between_renames_is_completed_by_the_next_reader(tmp_path, monkey
     }
 
 
+CHANGED_SINCE_FORMAT_2 = {
+    # The test of data now scales the free background, and includes what is beyond the edges.
+    "/agreement/.*/chi2": {"rel": 0.25},
+    "/agreement/.*/ndf": {"abs": 4},
+    "/agreement/.*/p_value": {"abs": 0.2},
+    # Few events now have exact results, so the best cut moves along its flat optimum.
+    "/best_cut/(figure_of_merit/value|asimov)": {"rel": 0.12},
+    "/best_cut/": {"rel": 0.6},
+    "/categories/(significance|known_background)": {"rel": 0.1},
+    "/impacts/.*_without": {"rel": 0.04},
+    "/impacts/.*_cost": {"abs": 0.01},
+}
+
+
 @pytest.mark.parametrize("name", ["search", "multiclass", "regression"])
 def test_format_2_opens(format_1, name):
     stored = format_1.with_name("format_2") / name
@@ -170,16 +184,11 @@ def test_format_2_opens(format_1, name):
         jobs.numbers(json.loads((stored / "results.json").read_text())),
     )
     for path, value in kept.items():
-        # Release 0.2.0 left the free backgrounds, and the entries beyond the edges, out of its test of data.
-        if "/agreement/" in path and path.endswith(("/chi2", "/ndf", "/p_value")):
-            assert numbers[path] > 0
-            continue
-        # It also used the asymptotic formulae where events are few.
-        if re.search("/(best_cut|impacts)/|/categories/(significance|known_background)", path):
-            assert path in numbers
+        if changed := next((pattern for pattern in CHANGED_SINCE_FORMAT_2 if re.search(pattern, path)), None):
+            assert numbers[path] == pytest.approx(value, **CHANGED_SINCE_FORMAT_2[changed]), path
             continue
         if path.startswith("/fit/"):
-            # The small difference that remains is from the noise that it left in the variations.
+            # The small difference that remains is from the noise that release 0.2.0 left in the variations.
             assert numbers[re.sub("/(significance|limit)", r"/asymptotic/\1", path)] == pytest.approx(value, rel=0.02)
             continue
         assert numbers[path] == (pytest.approx(value, rel=1e-4, abs=1e-7) if isinstance(value, float) else value), path

@@ -146,6 +146,7 @@ def test_two_free_backgrounds_of_one_shape_act_as_one():
     one = fitted(channel(signal, whole), free=("a",))
     two = fitted(channel(signal, half, replace(half, name="b")), free=("a", "b"))
     assert_allclose([two.significance, *two.limit], [one.significance, *one.limit], rtol=0.04)
+    assert two.asymptotic.significance == pytest.approx(one.asymptotic.significance, rel=1e-4)
     assert_allclose(two.asymptotic.limit, one.asymptotic.limit, rtol=1e-4)
 
 
