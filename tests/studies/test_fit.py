@@ -15,6 +15,7 @@ from random_models import pyhf_cls, pyhf_statistic
 
 import heppr
 from heppr.errors import DataError
+from heppr.metrics.counting import discovery
 from heppr.studies.fit.findings import job_findings
 from heppr.studies.fit.tables import job_sections
 from heppr.studies.gather import tables_of
@@ -97,7 +98,10 @@ def test_random_jobs_agree_with_pyhf(seed, tmp_path):
     model = assert_agrees_with_pyhf(workspace_of(results), results["fit"]["b"]["X"])
     if not seed % 2:
         alone = pyhf_statistic(model, 1, 0, [each["name"] for each in variations]) ** 0.5
-        assert results["discriminants"]["b"]["categories"]["significance"] == pytest.approx(alone, rel=0.02)
+        found = results.discriminant("b").categories
+        sums = found.signal.weights, found.background.weights, found.simulation_variances
+        assert discovery(*sums, results.config.optimize.background_uncertainty) == pytest.approx(alone, rel=0.005)
+        assert found.significance == pytest.approx(alone, rel=0.02)
 
 
 @pytest.mark.parametrize("merit", ["asimov", "expected_limit"])
@@ -271,7 +275,10 @@ def test_regions_of_jets_overlap_if_they_share_events(tmp_path):
     config = {role: {"name": role, "data": each, "scale": 0.1} for role, each in data.items()}
     config |= {"discriminants": "b", "optimize": {"categories": 2}}
     results = run(config | {"regions": REGIONS, "exports": "pyhf"}, tmp_path)
-    assert_agrees_with_pyhf(workspace_of(results), results["fit"]["b"]["signal"])
+    # The export has the jets' extra variance in another form than the fit.
+    model, fit = pyhf.Workspace(workspace_of(results)).model(), results["fit"]["b"]["signal"]["asymptotic"]
+    assert pyhf_statistic(model, 1, 0) ** 0.5 == pytest.approx(fit["significance"], rel=0.01)
+    assert pyhf_cls(model, 1.05 * fit["limit"][2], 0) < 0.05 < pyhf_cls(model, 0.95 * fit["limit"][2], 0)
     results = run(config | {"regions": ["pt > 50", "pt <= 50"]}, None, output=False)
     shared = sum(ak.sum(ak.any(each["pt"] > 50, axis=1) & ak.any(each["pt"] <= 50, axis=1)) for each in data.values())
     assert any(

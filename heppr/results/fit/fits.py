@@ -15,6 +15,7 @@ from heppr.metrics.likelihood.expected import Expected, Impact, expected
 from heppr.metrics.likelihood.model import Channel, Model
 from heppr.metrics.likelihood.prepare import Prepared, prepare
 from heppr.metrics.likelihood.sensitivity import MEDIAN
+from heppr.metrics.likelihood.true_counts import misleads
 from heppr.results.file_names import safe_names
 from heppr.results.fit.channels import RegionBins, bins_of, is_fitted, normalisations_of
 from heppr.results.fit.free import LEAST_FACTOR, measured_factors
@@ -54,6 +55,11 @@ class Fit:
     def result(self) -> Expected:
         """Its significance, limit and impacts."""
         return expected(self.model)
+
+    @cached_property
+    def export_misleads(self) -> bool:
+        """Whether its entries share events so much that pyhf and Combine would get other results."""
+        return misleads(self.raw, self.result)
 
     @property
     def is_exportable(self) -> bool:

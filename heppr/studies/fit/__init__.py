@@ -63,6 +63,12 @@ class FitStudy(Study):
                 adjusted.setdefault(change, []).append(repr(fit.title))
         for change, titles in adjusted.items():
             yield Notice("fit_adjusted", f"The fit of {listed(titles)}: {change}")
+        if _is_exported(job.config) and (titles := [repr(fit.title) for fit in fits_of(job) if fit.export_misleads]):
+            yield Notice(
+                "fit_not_exported",
+                f"The model of {listed(titles)} is not exported, since its entries share events. pyhf and Combine "
+                "count each as an event, and would be over 10% off. To export it, keep one entry of each event.",
+            )
         if _is_exported(job.config) and (regions := uncounted(job)):
             where = f" of {listed(list(map(repr, regions)))}" * bool(job.config.regions)
             yield Notice(

@@ -20,7 +20,7 @@ def write_models(job: Job, folder: Path) -> None:
     ``workspace.json`` and ``combine/datacard.txt`` are the first signal's best. If there are several, ``workspaces/``
     and the folders of ``combine/`` have them all.
     """
-    models = {fit: with_counts(job, fit) for fit in fits_of(job) if fit.is_exportable}
+    models = {fit: with_counts(job, fit) for fit in fits_of(job) if fit.is_exportable and not fit.export_misleads}
     if not models:
         return
     first = next((fit for fit in best_fits(job) if fit in models), next(iter(models)))

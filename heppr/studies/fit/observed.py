@@ -11,7 +11,8 @@ from heppr.analysis.plan import Plan
 from heppr.columns import Floats
 from heppr.digest import digest
 from heppr.fill.coarse import Histogram
-from heppr.metrics.likelihood.prepare import Prepared, prepare
+from heppr.metrics.likelihood.prepare import Prepared
+from heppr.metrics.likelihood.true_counts import with_true_counts
 from heppr.results.blinding import is_whole, visible
 from heppr.results.fit.fits import Fit, fits_of
 from heppr.store import keys
@@ -53,8 +54,7 @@ def uncounted(job: Job) -> list[str]:
 
 
 def with_counts(job: Job, fit: Fit) -> Prepared:
-    """Return the fitted model, with the observed counts of each region that hides nothing."""
-    if not _open_regions(job):
-        return fit.model
-    channels = zip(fit.regions, fit.raw.channels, strict=True)
-    return prepare(replace(fit.raw, channels=tuple(replace(c, observed=_counts(job, fit, n)) for n, c in channels)))
+    """Return the model to export, with the observed counts of each region that hides nothing."""
+    regions = zip(fit.regions, fit.raw.channels, strict=True)
+    channels = tuple(replace(channel, observed=_counts(job, fit, region)) for region, channel in regions)
+    return with_true_counts(replace(fit.raw, channels=channels))
