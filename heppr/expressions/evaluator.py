@@ -13,8 +13,9 @@ from heppr.columns import Array, Booleans, Column, Integers, Jagged
 from heppr.errors import ExpressionError, suggest
 from heppr.expressions.builders import check_is_column, value_of
 from heppr.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, OVER_LISTS, REDUCTIONS, ROOT_REDUCTIONS, flag
-from heppr.expressions.lists import UnequalLists, Value, elementwise, first_difference, flatten, interleave, take
+from heppr.expressions.lists import UnequalLists, Value, elementwise, first_difference, flatten, index, interleave, take
 from heppr.expressions.operators import TEXT_KINDS, settled
+from heppr.expressions.positions import reads_as_positions
 from heppr.expressions.providers import Predictions, output_of, predict
 from heppr.expressions.tree import COMPARISONS, POSITIONS, Expression, Provider, shorten, walk
 from heppr.remember import cached_property
@@ -259,6 +260,9 @@ def _plan(expression: Expression) -> list[_Step]:
 def _function_of(node: Expression) -> Callable[..., Value] | None:
     if node.operator == "output":
         return output_of
+    if node.operator == "index":
+        brackets = enumerate(node.arguments[1:])
+        return partial(index, unclear={bracket for bracket, inside in brackets if not reads_as_positions(inside)})
     function = OPERATORS.get(node.operator) or FUNCTIONS.get(node.operator)
     return function.apply if function else None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,9 +20,9 @@ _MASK_OF_EVENTS = (
     " put it under 'cut'. To take it as the position 0 or 1, write x[int(condition)]."
 )
 _MISPLACED_MASK = "A mask must have a value for each object of the list before it. Give both the same dimensions."
-_MASK_OF_NUMBERS = (
-    "The brackets hold a number 0 or 1 for each object, which is a mask to RDataFrame, but a position to awkward and"
-    " TTree::Draw. For a mask, write x[good == 1]. For positions, write Take(x, positions)."
+_MASK_OR_POSITIONS = (
+    "The brackets hold a list of numbers, which is a mask to RDataFrame, but positions to awkward and TTree::Draw."
+    " For a mask, write x[good != 0]. For positions, write x[int(positions)]."
 )
 
 
@@ -57,13 +57,14 @@ def _depth(value: Value) -> int:
     return 1 + _depth(value.content) if isinstance(value, Jagged) else 0
 
 
-def index(value: Value, *positions: Value) -> Value:
+def index(value: Value, *positions: Value, unclear: Container[int] = ()) -> Value:
     """``x[i][j]``: each position selects along the next dimension, and ``None`` keeps that dimension whole.
 
     A mask uses up no dimension: the position after it selects among the objects that are left.
+    `unclear` counts off the brackets, from 0, in which a list of numbers could be meant as a mask, and is refused.
     """
     level = skipped = 0
-    for position in positions:
+    for bracket, position in enumerate(positions):
         if _is_mask(position):
             if not skipped < _depth(position) <= _depth(value):
                 raise ExpressionError(_MISPLACED_MASK if _depth(position) else _MASK_OF_EVENTS)
@@ -73,8 +74,8 @@ def index(value: Value, *positions: Value) -> Value:
             raise ExpressionError("It has more indices than dimensions: only a list can be indexed. Drop the index.")
         elif position is None:
             level = skipped = level + 1
-        elif _may_be_meant_as_mask(value, position):
-            raise ExpressionError(_MASK_OF_NUMBERS)
+        elif bracket in unclear and _depth(position) > level:
+            raise ExpressionError(_MASK_OR_POSITIONS)
         else:
             value = index_at(level, value, position)
             level = max(level, _depth(position))
@@ -82,10 +83,7 @@ def index(value: Value, *positions: Value) -> Value:
 
 
 def _is_mask(position: Value) -> bool:
-    if position is None:
-        return False
-    values = flatten(position)
-    return values.dtype.kind == "b" or (values.dtype == BOOLEAN_OR_MISSING and not len(not_flags(values)))
+    return position is not None and flatten(position).dtype in (np.bool_, BOOLEAN_OR_MISSING)
 
 
 def _masked(value: Jagged, mask: Jagged) -> Jagged:
@@ -94,21 +92,11 @@ def _masked(value: Jagged, mask: Jagged) -> Jagged:
     if isinstance(mask.content, Jagged):
         assert isinstance(value.content, Jagged)
         return Jagged(value.offsets, _masked(value.content, mask.content))
+    # A file's own float16 column has the type of a mask too.
+    if mask.content.dtype == BOOLEAN_OR_MISSING and len(not_flags(mask.content)):
+        raise ExpressionError(_MASK_OR_POSITIONS)
     kept = np.flatnonzero(truth(mask.content))
     return Jagged(np.searchsorted(kept, value.offsets), _gather(value.content, kept, np.True_))
-
-
-def _may_be_meant_as_mask(value: Value, position: Value) -> bool:
-    """Whether there is a 0 or a 1 for each object, which RDataFrame takes as a mask and awkward as positions."""
-    if not (isinstance(value, Jagged) and isinstance(position, Jagged) and value.matches(position)):
-        return False
-    if isinstance(position.content, Jagged):
-        return _may_be_meant_as_mask(value.content, position.content)
-    if not ((position.content == 0) | (position.content == 1)).all():
-        return False
-    # Lists that are all [0], [0, 1] or [1, 0] name each object once, as an order or a pairing does.
-    is_order = (position.counts <= 2) & (reduce(np.add, position) == (position.counts == 2))
-    return not is_order.all()
 
 
 def present(value: Value, *positions: Value) -> Value:

@@ -46,7 +46,7 @@ IDIOMS = """
     x>=0.7 x>0.2219 x==0.7 n-2 small*small (n>0)+(n>1) 1/2*a -a^2 a^-c !c==1 !(x>0) x>0?a:b a>20?1:b>8?2:3 (a-9)%4
     (a/2)%3 (small&2)!=0 (n>0)&(x>0) (-a)&6 (small>>2)&1 0x10+a Entry$%5 pt pt[] pt*x pt>20&&n>1 Sum$(pt) Sum$(pt>20)
     Sum$(pt*(pt>20)) Sum$(x) Length$(pt) Length$(x) Max$(pt) Max$(-pt) Min$(pt) MaxIf$(pt,pt<20) MinIf$(pt,pt>20)
-    pt/Sum$(pt) Alt$(pt[1],-1) Alt$(pt[1]>25,1) Alt$(2*pt[1],x) pt[order] grid grid[1] grid[1][2] grid[][1] grid*x
+    pt/Sum$(pt) Alt$(pt[1],-1) Alt$(pt[1]>25,1) Alt$(2*pt[1],x) pt[int(order)] grid grid[1] grid[1][2] grid[][1] grid*x
     Sum$(grid) Sum$(grid[1]) Length$(grid) LocalEntry$ Length$(pt[2]) Length$(pt[1]>25) Length$(pt[1]*pt)
     Length$(pt[n-1]) Length$(Alt$(pt[2],0)) Sum$(pt[2]) Sum$(pt[1]*pt) Max$(-pt[1]) MinIf$(pt[1],x>0) Max$(pt)<20
 """.split()  # noqa: SIM905

@@ -33,7 +33,7 @@ def events():
         "tag": rng.integers(0, 4, size),
         "good": rng.random(size) < 0.6,
         "good_int": rng.integers(0, 2, size, dtype=np.int32),
-        "muon": rng.integers(-1, 3, size),
+        "muonIdx": rng.integers(-1, 3, size),
         "hits": ak.unflatten(rng.normal(size=hits.sum()), hits),
     }
     fields = {name: ak.unflatten(values, jets) for name, values in of_jets.items()}
@@ -62,7 +62,7 @@ def best(values, position):
 
 
 def of_tight_muons(e):
-    return ak.fill_none(e.tight[ak.mask(e.muon, (e.muon >= 0) & (e.muon < ak.num(e.tight)))], False)
+    return ak.fill_none(e.tight[ak.mask(e.muonIdx, (e.muonIdx >= 0) & (e.muonIdx < ak.num(e.tight)))], False)
 
 
 IDIOMS = {
@@ -79,8 +79,8 @@ IDIOMS = {
     "pt[good][eta[good] > 0]": lambda e: e.pt[e.good & (e.eta > 0)],
     "Length$(pt[good][1])": lambda e: ak.sum(e.good, axis=1) > 1,
     "Alt$(pt[good][1], -1)": lambda e: ak.fill_none(at(e.pt[e.good], 1), -1),
-    "pt[tight[muon]]": lambda e: e.pt[of_tight_muons(e)],
-    "len(tight[muon][good])": lambda e: ak.sum(e.good, axis=1),
+    "pt[tight[muonIdx]]": lambda e: e.pt[of_tight_muons(e)],
+    "len(tight[muonIdx][good])": lambda e: ak.sum(e.good, axis=1),
     "pt[good].size()": lambda e: ak.num(e.pt[e.good]),
     "ak.num(pt[good]) + ak.num(hits, axis=1)": lambda e: ak.num(e.pt[e.good]) + ak.num(e.hits, axis=1),
     "hits[good]": lambda e: e.hits[e.good],
@@ -101,6 +101,10 @@ IDIOMS = {
     "Any(pt > 50)": lambda e: ak.any(e.pt > 50, axis=1),
     "~ak.all(good_int, axis=1)": lambda e: ~ak.all(e.good_int, axis=1),
     "Where(good, pt, 0)": lambda e: ak.where(e.good, e.pt, 0),
+    "pt[int(good_int * 0)]": lambda e: e.pt[0 * e.tag],
+    "pt[int(pt < 0)]": lambda e: e.pt[0 * e.tag],
+    "pt[(tag & 2) != 0]": lambda e: e.pt[(e.tag & 2) != 0],
+    "pt[clip(muonIdx[good], 0, 0)]": lambda e: e.pt[0 * e.tag[e.good]],
     "Take(pt, 0 * tag)": lambda e: e.pt[0 * e.tag],
 }
 
@@ -119,9 +123,9 @@ def test_an_idiom_gives_what_awkward_does(text, events):
 @pytest.mark.parametrize(
     ("text", "mend"),
     [
-        ("pt[good_int]", "x[good == 1]"),
-        ("pt[(pt > 30) * good]", "x[good == 1]"),
-        ("pt[good_int & (pt > 30)]", "x[good == 1]"),
+        ("pt[good_int]", "x[good != 0]"),
+        ("pt[(pt > 30) * good]", "x[good != 0]"),
+        ("pt[good_int & (pt > 30)]", "x[good != 0]"),
         ("ak.sum(pt[met > 30], axis=1)", "under 'cut'"),
         ("pt[tight]", "different lengths in entry"),
         ("pt[good] * eta", "the same mask"),
@@ -157,9 +161,25 @@ def test_any_other_is_refused_with_how_to_write_it(text, mend, events):
     assert mend in str(caught.value)
 
 
-def test_an_order_of_two_objects_is_no_mask():
-    events = ak.Array({"pt": [[1.0, 2.0], [3.0], []], "order": [[1, 0], [0], []]})
-    assert_same(evaluator_of(events)(parse("pt[order]")), events.pt[events.order])
+@pytest.mark.parametrize("inside", ["good_int", "tag", "tag & 2", "(pt > 30) + good", "eta", "good_int[muonIdx]"])
+def test_a_list_of_numbers_is_refused_whatever_a_block_holds(inside, events):
+    for start, stop in [(0, 0), (0, len(events)), *((event, event + 1) for event in range(20))]:
+        with pytest.raises(ExpressionError, match="mask to RDataFrame"):
+            evaluator_of(events[start:stop])(parse(f"Sum$(pt[{inside}])"))
+
+
+@pytest.mark.parametrize("name", ["Jet_genJetIdx", "link.m_persIndex", "indices"])
+def test_a_branch_named_as_an_index_gives_positions_even_where_it_looks_like_a_mask(name):
+    events = ak.Array({"pt": [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0, 7.0]], name: [[1, 1], [0, 0], [2, 0]]})
+    for block in (events, events[:1], events[:2]):
+        assert_same(evaluator_of(block)(parse(f"pt[{name}]")), block.pt[block[name]])
+
+
+def test_half_floats_are_never_positions_unasked():
+    events = ak.Array({"pt": [[1.0, 2.0, 3.0]], "half": ak.unflatten(np.array([2, 0, 1], np.float16), [3])})
+    with pytest.raises(ExpressionError, match="mask to RDataFrame"):
+        evaluator_of(events)(parse("pt[half]"))
+    assert_same(evaluator_of(events)(parse("pt[int(half)]")), ak.Array([[3, 1, 2]]))
 
 
 class Multiples:
