@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING
 
 from heppr.config import Config, Discriminant
 from heppr.errors import ConfigError
-from heppr.expressions import Expression, as_score, binary, chosen, expand_aliases, names, number, parse, substitute
+from heppr.expressions import (
+    Expression,
+    as_score,
+    binary,
+    chosen,
+    expand_aliases,
+    names,
+    number,
+    parse,
+    readings,
+    substitute,
+)
 
 if TYPE_CHECKING:
     from heppr.io.models import TrainedModel
@@ -120,16 +131,27 @@ def formulas_of(config: Config, aliases: Mapping[str, str], models: Mapping[str,
     plain = Formulas(named)
     scored = [item for item in config.discriminants if item.folds or item.expression]
     taken = set(named).union(*(names(plain.score(item)) for item in scored))
-    blinds = [sample.blind for sample in config.observed] + [region.blind for region in config.regions]
-    in_blinds = set().union(*(names(parse(text)) | names(plain(text)) for text in blinds if isinstance(text, str)))
     for item in scored:
-        is_itself = not item.folds and parse(item.expression) is Expression("name", label=item.name)
-        if item.name in taken & in_blinds and not is_itself:
-            raise ConfigError(
-                f"In `blind`, {item.name!r} could be the discriminant, or the branch, alias or model of that name. "
-                "Give the discriminant another name."
-            )
+        _check_name(item, config, plain, is_taken=item.name in taken)
     return Formulas(named, [item for item in scored if item.name not in taken])
+
+
+def _check_name(item: Discriminant, config: Config, plain: Formulas, *, is_taken: bool) -> None:
+    """Refuse a discriminant's name where it seems to stand for the score, and would be read as something else."""
+    blinds = [part.blind for part in (*config.observed, *config.regions) if isinstance(part.blind, str)]
+    if any(item.name in readings(text) for text in blinds) and (item.folds or item.expression != item.name):
+        raise ConfigError(
+            f"In `blind`, {item.name!r} is a discriminant's name, but reads as a formula. Put it in backticks."
+        )
+    if not is_taken or (not item.folds and parse(item.expression) is Expression("name", label=item.name)):
+        return
+    in_blind = any(item.name in names(parse(text)) | names(plain(text)) for text in blinds)
+    is_variable = any(variable.name == variable.expression == item.name for variable in config.variables)
+    if in_blind or is_variable:
+        raise ConfigError(
+            f"In `{'blind' if in_blind else 'variables'}`, {item.name!r} could be the discriminant, or the branch, "
+            "alias or model of that name. Give the discriminant another name."
+        )
 
 
 def _named_expressions(aliases: Mapping[str, str], models: Mapping[str, TrainedModel]) -> dict[str, Expression]:

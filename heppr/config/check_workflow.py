@@ -67,7 +67,9 @@ def _check_common(config: Config, problems: Problems) -> None:
     scores = config.located("discriminants", "predictions")
     check_discriminants(scores, problems)
     check_binned(config.located("versus"), problems)
-    check_variables(config.located("variables"), {score.name: score.expression for _, score in scores}, problems)
+    meanings = {item.name: {item.expression} for item in config.predictions if item.name}
+    meanings |= {item.name: {item.expression, item.name} for item in config.discriminants if item.name}
+    check_variables(config.located("variables"), meanings, problems)
     check_regions(config.located("regions"), has_observed=bool(config.observed), problems=problems)
     if config.models:
         samples = config.all_samples + config.observed

@@ -36,3 +36,26 @@ def test_a_name_is_the_score_with_its_folds_and_variations(discriminant, typed):
 def test_a_name_that_could_be_a_branch_is_refused(discriminant):
     with pytest.raises(ConfigError, match="Give the discriminant another name"):
         jobs.run(job("pt", discriminant), None, output=False)
+
+
+@pytest.mark.parametrize("discriminant", [FOLDS, {"name": "bdt", "expression": "a + b"}])
+def test_a_name_alone_is_a_variable(discriminant):
+    results = jobs.run(job("bdt", discriminant) | {"variables": ["bdt", "pt"]}, None, output=False)
+    region = results["regions"]["SR"]
+    expected = region["discriminants"]["bdt"]["auc"]["value"]
+    assert region["variables"]["bdt"]["auc"]["value"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_variable_that_is_a_branch_cannot_have_the_name_of_a_score():
+    with pytest.raises(ConfigError, match="In `variables`, 'pt' could be the discriminant"):
+        jobs.run(job("a", {"name": "pt", "expression": "pt * a"}) | {"variables": "pt"}, None, output=False)
+
+
+def test_a_name_that_reads_as_a_formula_does_not_blind_by_that_formula():
+    with pytest.raises(ConfigError, match="reads as a formula"):
+        jobs.run(job("a-b", {"name": "a-b", "expression": "a + b"}), None, output=False)
+    named, written = (
+        jobs.run(job(score, {"name": "a-b", "expression": "a + b"}), None, output=False)
+        for score in ("`a-b`", "(a + b)")
+    )
+    assert named.region("SR").observed.entries == written.region("SR").observed.entries

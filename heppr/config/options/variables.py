@@ -1,6 +1,6 @@
 """Variables whose shapes and correlations are shown."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Self
 
 from heppr.config.fields import show
@@ -19,10 +19,13 @@ class Variable(BinnedQuantity):
         return super().resolved()
 
 
-def check_variables(variables: Located[Variable], scores: Mapping[str, str], problems: Problems) -> None:
-    """Record faulty bins, and names that mean something else among the ``scores``, which share their tables."""
+def check_variables(variables: Located[Variable], meanings: Mapping[str, Container[str]], problems: Problems) -> None:
+    """Record faulty bins, and names that mean something else among the scores, which share their tables.
+
+    ``meanings`` has, for the name of each score, the expressions that stand for that score.
+    """
     check_binned(variables, problems, automatic=True)
     for location, variable in variables:
-        if variable.name and scores.get(variable.name, variable.expression) != variable.expression:
+        if variable.name in meanings and variable.expression not in meanings[variable.name]:
             message = f"{show(variable.name)} is also the name of a score with another expression. Rename one of them."
             problems.add((*location, "name"), message, ("expression",))
