@@ -12,7 +12,7 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from heppr.errors import ExpressionError
 from heppr.expressions import builders
-from heppr.expressions.idioms import without_keywords
+from heppr.expressions.idioms import refuse_axis_by_position, without_keywords
 from heppr.expressions.mistakes import diagnose, locate
 from heppr.expressions.tree import NESTING_STEPS, POSITIONS, Expression, check_size, is_disputed
 
@@ -99,6 +99,11 @@ def _build(place: Token, builder: Callable[..., Expression], *arguments: Any) ->
     return expression
 
 
+def _call(name: str, arguments: list[Expression], keywords: dict[str, Expression]) -> Expression:
+    refuse_axis_by_position(name, arguments)
+    return builders.call(without_keywords(name, keywords), *arguments)
+
+
 def _indexed(bracket: Token, value: Expression, *positions: Expression) -> _Phrase:
     return _Phrase(_build(bracket, builders.combine, "index", value, *positions))
 
@@ -152,7 +157,7 @@ class _Rules(Transformer[Token, _Phrase]):
         if name.endswith(".size") and not any(given):
             collection = Expression("name", label=name.removesuffix(".size").replace("@", ""))
             return _Phrase(_build(name, builders.call, "len", collection))
-        return _Phrase(_build(name, lambda: builders.call(without_keywords(str(name), keywords), *arguments)))
+        return _Phrase(_build(name, _call, str(name), arguments, keywords))
 
     def size(self, collection: _Phrase, method: Token) -> _Phrase:
         return _Phrase(_build(method, builders.call, "len", collection.expression))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from heppr.errors import ExpressionError
 from heppr.expressions.tree import Expression
@@ -19,6 +19,7 @@ _ALONG_AN_AXIS = {
     "argmin": "ArgMin",
     "softmax": "softmax",
 }
+_NUMPY_EXTREME = re.compile(r"(np|numpy)\.(arg)?(max|min)")
 
 _NO_SORTING = "There is no sorting. The object with the highest y is x[argmax(y)]."
 _NO_OBJECTS = "heppr builds no objects or combinations. Store the result as a branch."
@@ -55,6 +56,15 @@ def mend_for(name: str) -> str:
     """Return how to write what another library calls `name`, after a space, or nothing."""
     mend = _MENDS.get(re.split(r"\.|::", name)[-1].lower())
     return f" {mend}" if mend else ""
+
+
+def refuse_axis_by_position(name: str, arguments: Sequence[Expression]) -> None:
+    """Refuse ``np.max(x, 1)``, in which NumPy takes the 1 for an axis, and heppr's ``max`` for a second value."""
+    if _NUMPY_EXTREME.fullmatch(name) and len(arguments) == 2 and str(arguments[1]) in ("1", "-1"):
+        plain, number = name.partition(".")[2], arguments[1]
+        raise ExpressionError(
+            f"Over the objects of an event, write {name}(x, axis=1). Of x and {number}, write {plain}(x, {number})."
+        )
 
 
 def without_keywords(name: str, keywords: Mapping[str, Expression]) -> str:

@@ -263,3 +263,10 @@ def test_any_text_gives_a_result_or_one_error(seed):
             assert len(result) == length, text
             results += 1
     assert results > 400
+
+
+@pytest.mark.parametrize("text", ["np.max(pt, 1)", "numpy.min(pt, -1)", "np.argmax(pt, 1)"])
+def test_numpys_axis_is_not_taken_for_a_second_value(text):
+    with pytest.raises(ExpressionError, match="axis=1"):
+        parse(text)
+    assert len(parse(text.partition(".")[2]).arguments) == 2
