@@ -1,6 +1,7 @@
 """How many entries there are, and which values their labels have."""
 
 import json
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -11,11 +12,13 @@ from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Selection, Weights
 
 _MOST_VALUES = 8
+_VALUES_KEPT = _MOST_VALUES + 1
+"""One more than is shown, to know that there are others."""
 
 
 @dataclass
 class LabelCounts:
-    """The entries, and for each label the entries with each value. Only the first values in the alphabet are kept."""
+    """The entries, and for each label the entries with each value. Only the lowest values are kept."""
 
     entries: int = 0
     values: dict[str, Counter[str]] = field(default_factory=dict)
@@ -27,9 +30,9 @@ class LabelCounts:
         return cls(int(record["entries"][0]), {label: Counter(counts) for label, counts in values.items()})
 
     def add(self, label: str, counts: Counter[str]) -> None:
-        """Count more values of a label. One more is kept than is shown, to know that there are others."""
+        """Count more values of a label."""
         total = self.values.get(label, Counter()) + counts
-        self.values[label] = Counter(dict(sorted(total.items())[: _MOST_VALUES + 1]))
+        self.values[label] = Counter({value: total[value] for value in sorted(total, key=_rank)[:_VALUES_KEPT]})
 
     def sentence(self) -> str:
         """Return the values in a sentence that follows one about these entries, or nothing."""
@@ -56,6 +59,9 @@ class Labels(Request):
             return
         for label in self.labels:
             values, counts = np.unique(selection.pick(selection.block.evaluate(label), label), return_counts=True)
+            if values.dtype.kind in "iuf":
+                # A measured number has as many values as entries.
+                values, counts = values[:_VALUES_KEPT], counts[:_VALUES_KEPT]
             sums.add(str(label), Counter(dict(zip(map(_shown, values.tolist()), counts.tolist(), strict=True))))
 
     def record(self, sums: LabelCounts) -> Record:
@@ -74,3 +80,11 @@ def _shown(value: object) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     return repr(value).removesuffix(".0")
+
+
+def _rank(shown: str) -> tuple[float, str]:
+    """Sorts numbers by their size, and then NaN and texts by the alphabet."""
+    try:
+        return (math.inf if shown == "nan" else float(shown)), shown
+    except ValueError:
+        return math.inf, shown

@@ -37,3 +37,9 @@ def test_entries_in_neither_side_of_a_split_are_counted(tmp_path):
 def test_an_empty_selection_lists_the_values_that_are_there(tmp_path, mistake):
     with pytest.raises(DataError, match=r"is empty.*'Background' \(5\).*'signal' \(50\)"):
         jobs.run(job(tmp_path, **mistake), tmp_path)
+
+
+def test_the_lowest_numbers_are_listed_in_their_order(tmp_path):
+    sides = {"signal": {"cut": "n == 0 || n == 1"}, "background": {"cut": "n > 50"}}
+    [message] = messages(jobs.run(job(tmp_path) | sides, tmp_path), "no_class")
+    assert message.endswith(f"49. Among them, n is {', '.join(f'{n} (1)' for n in range(2, 10))} and others.")
