@@ -8,6 +8,7 @@ import numpy as np
 
 from heppr.columns import Array
 from heppr.errors import InputError
+from heppr.expressions.lists import flatten
 from heppr.io.files import InputFile, size
 from heppr.io.identity import same_tables
 from heppr.io.reader import Reader, open_input
@@ -61,14 +62,14 @@ def _begin_alike(first: InputFile, second: InputFile) -> bool:
 
 
 def _real_columns(reader: Reader) -> set[str]:
-    return {name for name, kind in reader.types().items() if kind in ("float32", "float64")}
+    return {name for name, kind in reader.types().items() if kind.startswith(("float32", "float64"))}
 
 
 def _beginning(reader: Reader, names: list[str]) -> dict[str, Array]:
     chunks = list(reader.between(names, 0, _ENTRIES_COMPARED)) if names else []
     if not chunks:
         return {}
-    return {name: np.concatenate([np.asarray(chunk.columns[name]) for chunk in chunks]) for name in names}
+    return {name: np.concatenate([flatten(chunk.columns[name]) for chunk in chunks]) for name in names}
 
 
 def _is_measured(values: Array) -> bool:

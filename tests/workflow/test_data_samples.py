@@ -3,10 +3,12 @@
 import shutil
 from pathlib import Path
 
+import awkward as ak
 import jobs
 import numpy as np
 import pandas as pd
 import pytest
+import uproot
 
 import heppr
 from heppr.store import formats
@@ -202,3 +204,12 @@ def test_what_cannot_be_kept_blind_is_refused(config, words):
     for call in (check, lambda config: jobs.run(config, None, output=False)):
         with pytest.raises(heppr.ConfigError, match=words):
             call(config)
+
+
+def test_a_copy_is_known_by_its_lists_if_it_has_nothing_else():
+    with uproot.recreate("jets.root") as file:
+        file.mktree("Events", {"jets": ak.unflatten(DATA["x"], 3)})
+    shutil.copy("jets.root", "copy.root")
+    first_jet = {"aliases": {"x": "jets[0]"}}
+    config = search({"files": "copy.root"} | first_jet, {"files": "jets.root", "blind": "x > 1"} | first_jet)
+    assert entries(jobs.run(config, None, output=False)) == (DATA["x"][::3] <= 1).sum()
