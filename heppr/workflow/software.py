@@ -8,6 +8,7 @@ from heppr.digest import digest
 
 _SOURCE_SUFFIXES = (".py", ".css", ".html", ".js", ".tex")
 _LIBRARIES = ("matplotlib", "mplhep", "mplhep_data", "fontTools", "PIL", "numpy", "scipy")
+_READERS = ("uproot", "awkward", "numpy")
 
 
 def digest_of_sources(package: Path) -> str:
@@ -16,9 +17,17 @@ def digest_of_sources(package: Path) -> str:
     return digest(*(digest(path.relative_to(package).as_posix(), path.read_bytes()) for path in paths))
 
 
+def installed_versions(library: str) -> list[str]:
+    """Return the names of a library's metadata folders, which hold its version. importlib.metadata takes 40 ms."""
+    spec = find_spec(library)
+    if spec is None or spec.origin is None:
+        return []
+    return sorted(path.name for path in Path(spec.origin).parents[1].glob(f"{library}-*-info"))
+
+
 # Taken on import: a notebook goes on running the old code after the files have changed.
-CODE = digest_of_sources(Path(__file__).parents[1])
-"""Changes with any of heppr's own code. Stored sums are reused only by the code that filled them."""
+CODE = digest(digest_of_sources(Path(__file__).parents[1]), *map(installed_versions, _READERS))
+"""Changes with heppr's own code, and with the libraries that read. Only the same code reuses stored sums."""
 
 
 @cache

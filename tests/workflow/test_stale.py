@@ -1,9 +1,11 @@
 """Nothing that an earlier run left is taken for the result of this one."""
 
 import re
+import runpy
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -56,11 +58,20 @@ def test_the_code_is_known_by_its_contents(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     copy = shutil.copytree(Path(heppr.__file__).parent, tmp_path / "heppr", ignore=ignored, copy_function=shutil.copy)
     seen = [software.digest_of_sources(copy)]
-    assert seen == [software.CODE]
+    assert seen == [software.digest_of_sources(Path(heppr.__file__).parent)]
     for path in (copy / "fill" / "fine.py", copy / "report" / "page.css"):
         path.write_bytes(path.read_bytes().swapcase())
         seen.append(software.digest_of_sources(copy))
     assert len(set(seen)) == 3
+
+
+def test_another_uproot_is_other_code(tmp_path, monkeypatch):
+    assert f"uproot-{version('uproot')}.dist-info" in software.installed_versions("uproot")
+    assert runpy.run_path(software.__file__)["CODE"] == software.CODE
+    (tmp_path / "uproot-99.0.dist-info").mkdir()
+    origin = str(tmp_path / "uproot" / "__init__.py")
+    monkeypatch.setitem(sys.modules, "uproot", SimpleNamespace(__spec__=SimpleNamespace(origin=origin)))
+    assert runpy.run_path(software.__file__)["CODE"] != software.CODE
 
 
 def test_other_code_reads_again_and_still_opens_the_folder(job, tmp_path, monkeypatch):
