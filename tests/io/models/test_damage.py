@@ -90,13 +90,18 @@ def test_xgboost(training, tmp_path, categories):
     compare([content, *(damaged(content, rng) for _ in range(150))], tmp_path / "bdt.json", matrix, by_xgboost)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_ubjson(training, tmp_path):
     matrix, frame, target = table(training, categories=False)
     content = bytes(xgboost.train({"max_depth": 2, "nthread": 1}, xgboost.DMatrix(frame, target), 2).save_raw("ubj"))
     rng = np.random.default_rng(2)
     contents = [content[:place] + rng.bytes(1) + content[place + 1 :] for place in rng.integers(0, len(content), 300)]
-    results = [outcome(tmp_path / "bdt.ubj", changed, matrix) for changed in contents]
-    assert 50 < sum(scores is None for scores in results) < 290
+
+    def by_library(content, matrix):
+        booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(content))
+        return booster.inplace_predict(matrix, validate_features=False)
+
+    compare([content, *contents], tmp_path / "bdt.ubj", matrix, by_library)
 
 
 @pytest.mark.parametrize(("categories", "linear"), [(False, False), (True, False), (False, True)])
