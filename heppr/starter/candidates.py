@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.columns import Array, Column, Jagged
+from heppr.expressions.lists import flatten
 from heppr.starter import clues
 from heppr.starter.clues import suggests, varies, words
 from heppr.starter.draft import column
-from heppr.starter.preview import Preview, flat
+from heppr.starter.preview import Preview
 
 MOST_CLASSES = 50
 _MOST_COLUMNS = 300
@@ -27,7 +28,7 @@ class Candidate:
     @property
     def values(self) -> Array:
         """The values without their lists."""
-        return flat(self.column)
+        return flatten(self.column)
 
     @property
     def is_score(self) -> bool:
@@ -81,6 +82,6 @@ def candidates_of(preview: Preview, names: list[str]) -> Iterator[Candidate]:
         widths: list[int] = np.unique(values.counts).tolist() if isinstance(values, Jagged) else []
         if len(widths) == 1 and widths[0] <= MOST_CLASSES:
             for index in range(widths[0]):
-                yield Candidate(name, f"{column(name)}[{index}]", flat(values)[index :: widths[0]], index)
+                yield Candidate(name, f"{column(name)}[{index}]", flatten(values)[index :: widths[0]], index)
         else:
             yield Candidate(name, column(name), values)

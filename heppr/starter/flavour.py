@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.columns import Jagged
+from heppr.expressions.lists import flatten
 from heppr.starter.clues import varies
 from heppr.starter.draft import Draft, column, equals, variable
-from heppr.starter.preview import Preview, flat
+from heppr.starter.preview import Preview
 from heppr.starter.weights import add_weight
 
 _TAU = 15
@@ -82,18 +83,18 @@ def propose(preview: Preview) -> Draft | None:
         return None
     jets = preview.read([layout.flavour])[layout.flavour]
     codes = {"b": (5,), "c": (4,), "light": layout.light} | ({"tau": (_TAU,)} if layout.is_atlas else {})
-    masks = {name: mask for name in codes if (mask := np.isin(flat(jets), codes[name])).any()}
+    masks = {name: mask for name in codes if (mask := np.isin(flatten(jets), codes[name])).any()}
     if len(masks) < 2:
         return None
     signal, *backgrounds = masks
     pattern = layout.taggers.get(signal, "")
     taggers = [name for name in preview.types if re.fullmatch(pattern, name)]
-    scores = {name: flat(values) for name, values in preview.read(taggers).items()}
+    scores = {name: flatten(values) for name, values in preview.read(taggers).items()}
     # A tagger that was not run holds only sentinels, which are negative and need not all be the same.
     filled = [
         name
         for name, values in scores.items()
-        if len(values) == len(flat(jets)) and varies(values) and (values > 0).any()
+        if len(values) == len(flatten(jets)) and varies(values) and (values > 0).any()
     ]
     if not filled:
         return None
@@ -103,7 +104,7 @@ def propose(preview: Preview) -> Draft | None:
         weight, expression = preview.read([layout.weight])[layout.weight], layout.weight
         if isinstance(weight, Jagged):
             # An event's first weight is its nominal one.
-            weight = np.where(weight.counts > 0, np.append(flat(weight), [np.nan])[weight.offsets[:-1]], np.nan)
+            weight = np.where(weight.counts > 0, np.append(flatten(weight), [np.nan])[weight.offsets[:-1]], np.nan)
             expression += "[0]"
         per_jet = jets.spread(weight) if isinstance(jets, Jagged) else weight
         add_weight(draft, expression, (per_jet[mask] for mask in masks.values()))

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from heppr.expressions import names, parse
+from heppr.expressions.lists import flatten
 from heppr.io.models import formats
 from heppr.io.models.inputs import columns_with_spaces, own_inputs
 from heppr.io.models.trained import count_outputs, name_outputs
 from heppr.starter import clues
 from heppr.starter.draft import BLANK, Draft, YamlKey, column, listed, variable
-from heppr.starter.preview import Preview, flat
+from heppr.starter.preview import Preview
 from heppr.starter.weights import guess_weight
 
 _REGRESSION = re.compile(r"regression|reg:(?!logistic)")
@@ -79,7 +80,7 @@ def propose_target(preview: Preview) -> Draft:
     named = [name for name in numbers if clues.suggests(name, clues.TRUTH) and not clues.suggests(name, clues.WEIGHT)]
     draft = Draft("a regression")
     for values in preview.read((named or numbers)[:1]).values():
-        guess_weight(draft, preview, [np.ones(len(flat(values)), bool)], values)
+        guess_weight(draft, preview, [np.ones(len(flatten(values)), bool)], values)
     if len(named) == 1:
         draft.add("target", column(named[0]), "guessed from its name")
     else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.columns import Array, Column, Jagged
+from heppr.expressions.lists import flatten
 from heppr.io import FileContents, InputFile, is_splittable, open_input
 from heppr.remember import cached_property
 
@@ -54,15 +55,10 @@ class Preview:
                     kept = rng.random(chunk.length) < share
                     for name, column in chunk.columns.items():
                         if isinstance(column, Jagged):
-                            pieces[name].append((column.counts[kept], flat(column)[column.spread(kept)]))
+                            pieces[name].append((column.counts[kept], flatten(column)[column.spread(kept)]))
                         else:
                             pieces[name].append((None, column[kept]))
         return {name: _joined(parts) for name, parts in pieces.items()}
-
-
-def flat(column: Column) -> Array:
-    """Return a column's values without their lists."""
-    return flat(column.content) if isinstance(column, Jagged) else column
 
 
 def _joined(pieces: list[tuple[Array | None, Array]]) -> Column:

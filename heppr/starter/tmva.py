@@ -5,10 +5,11 @@ import re
 import numpy as np
 
 from heppr.columns import Array
+from heppr.expressions.lists import flatten
 from heppr.io import InputFile
 from heppr.starter.clues import explained, varies
 from heppr.starter.draft import Draft, column, equals, title, variable
-from heppr.starter.preview import Preview, flat
+from heppr.starter.preview import Preview
 from heppr.starter.weights import add_weight
 
 
@@ -18,7 +19,9 @@ def propose(preview: Preview) -> Draft | None:
     if not {"classID", "className", "weight"} <= set(names):
         return None
     inputs, outputs = _split(names, preview)
-    values = {name: flat(array) for name, array in preview.read(["className", "classID", "weight", *outputs]).items()}
+    values = {
+        name: flatten(array) for name, array in preview.read(["className", "classID", "weight", *outputs]).items()
+    }
     if not (outputs := [name for name in outputs if varies(values[name])]):
         return None
     classes = [str(name) for name in dict.fromkeys(values["className"][np.argsort(values["classID"])])]
@@ -53,7 +56,7 @@ def _is_copy(train: Preview, test: Preview, outputs: list[str]) -> bool:
     if train.entries != test.entries or not set(outputs) <= train.types.keys():
         return False
     ours, theirs = train.read(outputs), test.read(outputs)
-    return all(np.array_equal(flat(ours[name]), flat(theirs[name]), equal_nan=True) for name in outputs)
+    return all(np.array_equal(flatten(ours[name]), flatten(theirs[name]), equal_nan=True) for name in outputs)
 
 
 def _add_variables(draft: Draft, preview: Preview, inputs: list[str]) -> None:
@@ -86,7 +89,7 @@ def _regression(draft: Draft, preview: Preview, inputs: list[str], outputs: dict
     else:
         known = [name for name in inputs if f"{name}__Regression_target_Id" in plotted]
         fits = {
-            name: max(explained(flat(values), output) for output in outputs.values())
+            name: max(explained(flatten(values), output) for output in outputs.values())
             for name, values in preview.read(known or inputs).items()
         }
         target = max(fits, key=fits.__getitem__)

@@ -1,16 +1,17 @@
 """weaver's predictions: a flag `label_X` and a score `score_label_X` for each class X."""
 
+from heppr.expressions.lists import flatten
 from heppr.starter.clues import BACKGROUND, suggests
 from heppr.starter.draft import Draft, column, equals, title, variable
-from heppr.starter.preview import Preview, flat
+from heppr.starter.preview import Preview
 from heppr.starter.weights import guess_weight
 
 
 def propose(preview: Preview) -> Draft | None:
     """Return the classes, or signal and background if there are two; None for any other file."""
     flags = preview.read(name for name in preview.types if f"score_{name}" in preview.types)
-    masks = {name: mask for name, values in flags.items() if (mask := flat(values) == 1).any()}
-    if len(flags) < 2 or not masks or any((flat(flags[name]) != mask).any() for name, mask in masks.items()):
+    masks = {name: mask for name, values in flags.items() if (mask := flatten(values) == 1).any()}
+    if len(flags) < 2 or not masks or any((flatten(flags[name]) != mask).any() for name, mask in masks.items()):
         return None
     draft = Draft("weaver's predictions")
     guess_weight(draft, preview, masks.values(), next(iter(flags.values())))

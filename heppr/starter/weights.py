@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from heppr.columns import Array, Booleans, Column, Jagged
+from heppr.expressions.lists import flatten
 from heppr.starter.clues import BACKGROUND, SIGNAL, UNCERTAINTY, WEIGHT, suggests, words
 from heppr.starter.draft import BLANK, Draft, column, listed
-from heppr.starter.preview import Preview, flat
+from heppr.starter.preview import Preview
 
 _WHOLE_WEIGHTS = (
     re.compile("(?:total|tot|full|final)(?:weights?|wgt|w)|weights?(?:total|tot|full|final)"),
@@ -49,7 +50,7 @@ def guess_weight(draft: Draft, preview: Preview, masks: Iterable[Booleans], like
     if len(names) > 1:
         draft.add("weight", BLANK, _choice(names))
     elif names:
-        weights = flat(preview.read(names)[names[0]])
+        weights = flatten(preview.read(names)[names[0]])
         weights = like.spread(weights) if isinstance(like, Jagged) else weights
         add_weight(draft, column(names[0]), (weights[mask] for mask in masks if mask.any()), _BY_NAME)
 
@@ -61,7 +62,7 @@ def sample_weights(samples: Sequence[tuple[Preview, bool]]) -> list[tuple[str | 
         names = likely_weights(preview, is_signal=is_signal)
         if len(names) != 1:
             found.append((BLANK, _choice(names)) if names else (None, ""))
-        elif _is_usable(flat(preview.read(names)[names[0]])):
+        elif _is_usable(flatten(preview.read(names)[names[0]])):
             found.append((column(names[0]), _BY_NAME))
         else:
             found.append((None, f"the weight {column(names[0])} is {_UNUSABLE}"))
