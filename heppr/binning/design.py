@@ -59,8 +59,8 @@ class Presample:
 
 def pooled(presamples: Sequence[Presample]) -> Presample:
     """Join the entries of several samples, which each get an equal share of one."""
-    shares = np.concatenate([_shares(each.weights) for each in presamples]) / len(presamples)
-    return Presample(np.concatenate([each.keys for each in presamples]), shares, False)
+    shares = np.concatenate([_shares(presample.weights) for presample in presamples]) / len(presamples)
+    return Presample(np.concatenate([presample.keys for presample in presamples]), shares, False)
 
 
 def design_axis(
@@ -83,7 +83,7 @@ def design_axis(
     entries = sum(len(presample.keys) for presample in everything)
     if all(presample.complete for presample in everything) and entries * max(len(everything), 4) <= MOST_EXACT_CELLS:
         return Axis.of_values(np.concatenate([to_keys(fixed), *(presample.keys for presample in everything)]))
-    demand = _Demand([each.thinned for each in signal], background, areas, focus)
+    demand = _Demand([presample.thinned for presample in signal], background, areas, focus)
     if not len(demand.keys):
         return replace(Axis.of_cells(_ordinary_cells()).with_edges(fixed), track=True)
     axis = Axis.of_cells(_cell_parts(demand))
@@ -109,7 +109,11 @@ def design_axis(
     # A few repeats are the chance of single precision, and would not repay the cost of tracking.
     keys = demand.keys
     has_ties = bool((keys[5:] == keys[:-5]).any() or (keys[1:] == keys[:-1]).sum() > 0.3 * len(keys))
-    whole = [each for each in signal if each.complete and len(each.keys)] if focus is None and background else []
+    whole = (
+        [presample for presample in signal if presample.complete and len(presample.keys)]
+        if focus is None and background
+        else []
+    )
     return replace(_parting(axis.with_edges(fixed), whole, areas), track=has_ties)
 
 
@@ -121,9 +125,9 @@ def _parting(axis: Axis, signals: Sequence[Presample], areas: bool) -> Axis:
     """
     edges = [np.zeros(0, np.int64)]
     # Several signals are also judged together.
-    is_small = sum(len(each.keys) for each in signals) < SMALL_SIGNAL
-    for each in [*signals, pooled(signals)] if len(signals) > 1 and is_small else signals:
-        keys, shares = each.rising
+    is_small = sum(len(presample.keys) for presample in signals) < SMALL_SIGNAL
+    for presample in [*signals, pooled(signals)] if len(signals) > 1 and is_small else signals:
+        keys, shares = presample.rising
         finite = slice(*np.searchsorted(keys, [-INFINITY_KEY + 1, INFINITY_KEY]))
         keys, shares = keys[finite], shares[finite]
         is_first = np.diff(axis.slots(keys), prepend=-1) != 0

@@ -46,7 +46,7 @@ def distinct(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
     if len(values) > _MOST_VALUES:
         # Beside a long tail, a sentinel is far only from the bulk.
         far = np.diff(values) > np.ptp(np.quantile(values, [0.05, 0.95]))
-        low, high = (int(np.flatnonzero(np.append(True, each))[-1]) for each in (far[:3], far[:-4:-1]))
+        low, high = (int(np.flatnonzero(np.append(True, end))[-1]) for end in (far[:3], far[:-4:-1]))
         kept = slice(max(low, kept.start or 0), min(len(values) - high, kept.stop or len(values)))
     return values[kept], np.bincount(place, shares[usable]).astype(np.float64)[kept]
 
@@ -78,10 +78,10 @@ def round_edges(values: Floats, shares: Floats, bins: int | None = None) -> tupl
         # Otherwise some bins would hold more of the whole numbers than others.
         widths = np.append(widths[widths % 1 == 0], 1)
     if bins:
-        width = next(each for each in widths if (floor(low / each) + bins) * each > low + span or each == widths[-1])
+        width = next(step for step in widths if (floor(low / step) + bins) * step > low + span or step == widths[-1])
     else:
         width = widths[np.argmin(np.abs(np.log(widths * count / span)))]
     first = floor(low / width)
     # A value that saturates at a round number must not fall into the overflow.
     last = first + bins if bins else floor(high / width + 1e-9) + 1
-    return tuple(round(float(each * width), 1 - power) + 0.0 for each in range(first, last + 1))
+    return tuple(round(float(place * width), 1 - power) + 0.0 for place in range(first, last + 1))

@@ -20,7 +20,7 @@ def unpack(histogram: Any, role: str) -> tuple[Floats, Floats, Floats]:
     axis = histogram.axes[0]
     if isinstance(axis[0], str) or not getattr(axis.traits, "ordered", True):
         raise DataError(f"The {role} histogram's axis holds categories, which have no order to cut on.")
-    limits = np.array([(each, each + 1) if np.isscalar(each) else tuple(each) for each in axis], dtype=np.float64)  # type: ignore[operator]
+    limits = np.array([(limit, limit + 1) if np.isscalar(limit) else tuple(limit) for limit in axis], dtype=np.float64)  # type: ignore[operator]
     edges = np.append(limits[:, 0], limits[-1, 1])
 
     # Flow bins are outside the UHI protocol. ROOT's always exist, and boost-histogram's traits tell.

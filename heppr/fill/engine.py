@@ -12,6 +12,8 @@ from functools import reduce
 from math import ceil, inf
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from heppr.errors import BadFileError
 from heppr.expressions import Expression
 from heppr.fill.pieces import Piece, Readers, Share, blocks_of
@@ -20,6 +22,7 @@ from heppr.fill.selection import Block, Selection, Weights
 
 _CHUNK_ENTRIES = 1 << 18  # several for each bin, since a histogram is brought into the cache once for each chunk
 _OWN_COPIES = 24 << 20
+_MEMORY_KEPT = 31 << 20
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def weigh(block: Block, request: Request) -> tuple[Selection, Weights]:
     """Select and weigh a block's entries for a request."""
     selection = block.select(request.cut, request.value)
     weights = selection.weights(request.weight)
-    if request.needs_finite_weights and not weights.finite:
+    if request.needs_finite_weights and not weights.has_finite_sum:
         what = f"The weight '{request.weight}' of {request.sample!r}"
         selection.require_finite(weights.values, what, "Mend the weight, or remove such entries with a cut.")
     return selection, weights
@@ -77,6 +80,7 @@ class Filling:
         deliver: Callable[[Delivery], None],
         threads: int = 1,
     ) -> None:
+        _keep_freed_memory()
         self.queue = deque(pieces)
         self._workload, self._readers, self._deliver, self._threads = workload, readers, deliver, threads
         self._left = Counter(name for piece in pieces for name in piece.names)
@@ -162,6 +166,15 @@ class Filling:
                 request = self._workload.requests[name]
                 record = reduce(request.merged, (request.record(copy.sums) for copy in copies.values()))
                 self._deliver(Delivery({name: (record, spans)}))
+
+
+def _keep_freed_memory() -> None:
+    """Spare every chunk the cost of handing its memory back to the system, with the interpreter's lock held.
+
+    Linux's allocator keeps twice the size of the largest block that was ever freed, for blocks under 32 MB. This one is
+    never written to, so it takes no memory itself.
+    """
+    np.empty(_MEMORY_KEPT, np.uint8)
 
 
 def _fill(block: Block, opened: list[_Open]) -> None:

@@ -84,7 +84,7 @@ class Fine(Request):
             if sums.weighted is None:
                 sums.weighted = adding.new_histogram(size, bh.storage.MultiCell(3))
             adding.add_weights(sums.weighted, slots, weights.values)
-        if weights.lowest < 0:
+        if weights.has_negative:
             if sums.negative is None:
                 sums.negative = adding.new_histogram(size, bh.storage.MultiCell(2))
             adding.add_negative_weights(sums.negative, slots, weights.values)

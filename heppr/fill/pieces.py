@@ -110,7 +110,7 @@ class Readers:
             reader.close()
             raise
         with self._lock:
-            if sum(len(each) * (1 + len(own.friends)) for own, each in self._idle.items()) < self._most:
+            if sum(len(readers) * (1 + len(own.friends)) for own, readers in self._idle.items()) < self._most:
                 self._idle.setdefault(file, []).append(reader)
                 return
         reader.close()

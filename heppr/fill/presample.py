@@ -45,8 +45,8 @@ def presample(
     entries = sum(np.inf if share.entries is None else share.stop or share.entries for share in files)
     few = [
         at
-        for at, each in enumerate(found if entries <= _SHORT_READ else ())
-        if are_signal[at] and not each.complete and passing[at] * entries < SMALL_SIGNAL
+        for at, drawn in enumerate(found)
+        if entries <= _SHORT_READ and are_signal[at] and not drawn.complete and passing[at] * entries < SMALL_SIGNAL
     ]
     if few:
         again, _ = _collected([requests[at] for at in few], files, np.full(len(few), SMALL_SIGNAL), True, readers, skip)

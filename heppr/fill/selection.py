@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
+from math import isfinite
 from pathlib import PurePath
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -15,6 +16,7 @@ from heppr.binning.layout import Coarse
 from heppr.columns import Array, Column, Floats, Integers, Jagged
 from heppr.errors import DataError, ExpressionError
 from heppr.expressions import Evaluator, Expression, as_cut, conjunction, conjuncts, factors, names, number
+from heppr.fill.kernels.adding import totals_of
 from heppr.fill.kernels.locating import coarse_bins, locate
 from heppr.fill.kernels.picking import hashed, owning_events, passing_rows, pick_into, pick_items, product_of_rows
 from heppr.io import Chunk
@@ -360,20 +362,18 @@ def _list_items(expressions: tuple[Expression, ...]) -> dict[str, _Items]:
 
 
 class Weights:
-    """The weights of a selection, which are `unit` if none was given."""
+    """The weights of a selection, which are `unit` if none was given.
+
+    Attributes
+    ----------
+    totals
+        Σw, Σw², the number of entries, and that of negative ones.
+    has_finite_sum
+        If true, no weight is NaN or infinite.
+    """
 
     def __init__(self, values: Floats, *, unit: bool) -> None:
         self.values, self.unit = values, unit
-        self.lowest = float(values.min(initial=0))
-
-    @cached_property
-    def finite(self) -> bool:
-        """Whether none is NaN or infinite."""
-        return bool(np.isfinite(self.lowest) and np.isfinite(self.values.max(initial=0)))
-
-    @cached_property
-    def totals(self) -> Floats:
-        """Σw, Σw², the number of entries, and that of negative ones."""
-        values = self.values
-        negative = 0 if self.lowest >= 0 else np.count_nonzero(values < 0)
-        return np.array([values.sum(), np.einsum("i,i", values, values), len(values), negative])
+        self.totals = totals_of(values)
+        self.has_finite_sum = isfinite(self.totals[0])
+        self.has_negative = bool(self.totals[3])

@@ -35,9 +35,9 @@ class Subsample(Request):
         rows, events = selection.remember(
             ("below", int(bound), self.identity), lambda: selection.of_events_below(int(bound), self.identity)
         )
-        values = np.array([selection.values_at(each, rows) for each in (self.value, *self.more)])
+        values = np.array([selection.values_at(expression, rows) for expression in (self.value, *self.more)])
         sums.append({"events": events, "weights": weights.values.take(rows), "values": values, "bound": bound})
-        if sum(len(each["events"]) for each in sums) > 2 * self.limit:
+        if sum(len(part["events"]) for part in sums) > 2 * self.limit:
             sums[:] = [self._joined(sums)]
 
     def record(self, sums: list[Record]) -> Record:
@@ -47,8 +47,8 @@ class Subsample(Request):
         return self._joined([first, second])
 
     def _joined(self, parts: list[Record]) -> Record:
-        joined = {name: np.concatenate([each[name] for each in parts], axis=-1) for name in parts[0] if name != "bound"}
-        bound = min(int(each["bound"]) for each in parts)
+        joined = {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0] if name != "bound"}
+        bound = min(int(part["bound"]) for part in parts)
         # An event of more entries than the limit would otherwise never be kept, nor any other.
         least = int(joined["events"].min(initial=_ALL))
         while np.count_nonzero(joined["events"] <= bound) > self.limit and least <= bound >> 1 < bound:

@@ -24,7 +24,8 @@ class Totals(Request):
     def fill(self, sums: Floats, selection: Selection, weights: Weights) -> None:
         with np.errstate(invalid="ignore"):
             sums[:4] += weights.totals
-        sums[4] += selection.length * (selection.objects is not None)
+        if selection.objects is not None:
+            sums[4] += selection.length
 
     def record(self, sums: Floats) -> Record:
         return dict(zip(("weights", "squares", "entries", "negative_entries", "objects"), sums[:, None], strict=True))

@@ -19,7 +19,7 @@ from heppr.io.table import Chunk, InputTable
 from heppr.io.urls import KeepingSecrets, shown
 
 CHUNK_SIZE = 65_536
-_CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 24 << 20
 _MOST_NAMED = 10
 
 

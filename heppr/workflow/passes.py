@@ -99,7 +99,7 @@ class Pass:
             with self._lock:
                 task = self._tasks[name]
                 task.record = record if task.record is None else task.request.merged(task.record, record)
-                task.spans = [*task.spans, *([*self._state(each.share), each.start, each.stop] for each in spans)]
+                task.spans = [*task.spans, *([*self._state(span.share), span.start, span.stop] for span in spans)]
                 self._left[name] -= len(spans)
                 if self._left[name]:
                     continue

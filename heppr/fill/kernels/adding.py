@@ -11,6 +11,7 @@ from heppr.columns import Array, Floats, Integers
 from heppr.compiled import kernel
 from heppr.fill.kernels import read_only
 
+_PARTIAL_SUMS = 256
 _LIMITS = np.iinfo(np.int64)
 
 
@@ -21,8 +22,12 @@ def new_histogram(slots: int, storage: Any) -> bh.Histogram[Any]:
 
 def cells_of(histogram: bh.Histogram[Any]) -> Floats:
     """Return the memory of a histogram of floats, with a row for each bin."""
-    view = np.asarray(histogram.view())
-    return view.T if view.ndim == 2 else view.view(np.float64).reshape(len(view), -1)
+    attributes = vars(histogram)
+    # A view is slow to make, and each chunk needs it.
+    if "cells" not in attributes:
+        view = np.asarray(histogram.view())
+        attributes["cells"] = view.T if view.ndim == 2 else view.view(np.float64).reshape(len(view), -1)
+    return attributes["cells"]
 
 
 def add_weights(histogram: bh.Histogram[Any], slots: Array, weights: Floats) -> None:
@@ -58,6 +63,30 @@ def _add_negative_weights(cells: Floats, slots: Array, weights: Floats) -> None:
             slot = np.uint64(slots[place])
             cells[slot, 0] -= weights[place]
             cells[slot, 1] += 1.0
+
+
+def totals_of(weights: Floats) -> Floats:
+    """Return Σw, Σw², the number of entries, and that of negative ones."""
+    totals = np.zeros(4)
+    _add_totals(read_only(weights), totals)
+    return totals
+
+
+@kernel
+def _add_totals(weights: Floats, totals: Floats) -> None:
+    # Many sums side by side are vectorised, and lose fewer digits than one.
+    sums, squares, negative = np.zeros(_PARTIAL_SUMS), np.zeros(_PARTIAL_SUMS), 0
+    for first in range(0, len(weights), _PARTIAL_SUMS):
+        part = weights[first : first + _PARTIAL_SUMS]
+        for place in range(len(part)):
+            sums[place] += part[place]
+            squares[place] += part[place] * part[place]
+            negative += int(part[place] < 0)
+    for place in range(_PARTIAL_SUMS):
+        totals[0] += sums[place]
+        totals[1] += squares[place]
+    totals[2] += len(weights)
+    totals[3] += negative
 
 
 def no_extremes(bins: int) -> Integers:
