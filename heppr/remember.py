@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+KeptResults = dict[str, Any]
+"""What one object has worked out, ready to be sent to a copy of it in another process."""
+
 
 def cached(function: F) -> F:
     """Keep the results of a method or function with its first argument, one for each set of other arguments."""
@@ -38,3 +41,15 @@ else:
             if instance is None:
                 return self
             return vars(instance).setdefault(self.attrname, self.func(instance))
+
+
+def results_kept_by(owner: object, *properties: str) -> KeptResults:
+    """Return all that `cached` has kept with an object, and the values of some of its cached properties."""
+    values = {name: getattr(owner, name) for name in properties}
+    return values | {"_cached": dict(vars(owner).get("_cached", {}))}
+
+
+def keep_results(owner: object, results: KeptResults) -> None:
+    """Give an object the `results_kept_by` a copy of it, so that it need not work them out again."""
+    cached_results = vars(owner).get("_cached", {}) | results["_cached"]
+    vars(owner).update(results, _cached=cached_results)

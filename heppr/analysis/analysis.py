@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from heppr.analysis.judgement import Judgement
-from heppr.analysis.sources import Source, without_secrets
+from heppr.analysis.sources import Source
 from heppr.analysis.unit import Unit
 from heppr.config import Config, Sample
 from heppr.errors import DataError
@@ -20,13 +20,15 @@ from heppr.store.store import Store
 
 
 class Answering(Protocol):
-    """What a job needs of a study. `heppr.studies.study` has the whole of one."""
+    """What a job needs of a study. `heppr.studies.Study` has the whole of one."""
 
-    unit_attributes: Mapping[str, Callable[[Unit], Any]]
-    analysis_attributes: Mapping[str, Callable[[Analysis], Any]]
+    @property
+    def judgements(self) -> Callable[[Config, Processes], Sequence[Judgement]]:
+        """Gives the scores that it wants judged."""
 
-    def judgements(self, config: Config, processes: Processes) -> Sequence[Judgement]:
-        """Return the units that it brings."""
+    @property
+    def unit_results(self) -> Callable[[Unit], Mapping[str, Any]]:
+        """Gives its results for a unit."""
 
 
 class Processes:
@@ -45,19 +47,16 @@ def judgements_of(config: Config, studies: Sequence[Answering], processes: Proce
 class Job:
     """All of a job's sums, with an `Analysis` for each region. Without regions there is one, whose name is empty.
 
-    It has the `studies` that the configuration asks for. All studies are needed only to say that they have no result.
+    It has the `studies` that the configuration asks for. `heppr.gather.views.job_of` makes one.
     """
 
     def __init__(
-        self, config: Config, records: Records, studies: Sequence[Any], all_studies: Callable[[], Sequence[Any]]
+        self, config: Config, records: Records, studies: Sequence[Answering], analysis_type: type[Analysis]
     ) -> None:
-        self.config, self.records, self.studies, self._all_studies = config, records, studies, all_studies
+        self.config, self.records, self.studies = config, records, studies
         self.store, self.processes = Store(config, records), Processes(config)
         self.judgements = judgements_of(config, studies, self.processes)
-        self.regions = {name: Analysis(self, name) for name in [each.name for each in config.regions] or [""]}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Job, (without_secrets(self.config), self.records, self.studies, self._all_studies)
+        self.regions = {name: analysis_type(self, name) for name in [each.name for each in config.regions] or [""]}
 
     @property
     def main(self) -> Analysis:
@@ -75,17 +74,11 @@ class Job:
             notes.append(f"files of {', '.join(map(repr, names))} were skipped, so the yields are too low.")
         return "Partial results: " + " Also, ".join(notes) if notes else ""
 
-    def attribute(self, subject: Any, name: str, table: str) -> Any:
-        """Return a study's result by the name under which users ask a unit or an analysis for it."""
-        for studies in (lambda: self.studies, self._all_studies):
-            for study in studies():
-                if name in getattr(study, table):
-                    return getattr(study, table)[name](subject)
-        raise AttributeError(f"{type(subject).__name__!r} object has no attribute {name!r}")
-
 
 class Analysis:
-    """One region of a job. Each study's result for the whole region is an attribute, such as `multiclass`."""
+    """One region of a job, with its units."""
+
+    unit_type: type[Unit] = Unit
 
     def __init__(self, job: Job, region: str) -> None:
         self.job, self.region = job, region
@@ -95,11 +88,6 @@ class Analysis:
         options = next((each for each in job.config.regions if each.name == region), None)
         self.is_control = bool(options and options.control)
         self.label = options.label if options else ""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or hasattr(Analysis, name):
-            return object.__getattribute__(self, name)
-        return self.job.attribute(self, name, "analysis_attributes")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _region, (self.job, self.region)
@@ -122,7 +110,7 @@ class Analysis:
         """
         found = {}
         for each in self.job.judgements:
-            unit = Unit(self, each, each.signal, each.background)
+            unit = self.unit_type(self, each, each.signal, each.background)
             weights = (self.store.weight(role, unit.axis) for role in (each.signal, each.background))
             is_filled = (unit.is_discriminant and not self.region) or min(weights) > 0
             if is_filled and (each.is_meaningful is None or each.is_meaningful(self)):

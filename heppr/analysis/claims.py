@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import isnan
 
 from heppr.analysis.analysis import Analysis, Job
-from heppr.analysis.unit import answer
+from heppr.remember import cached
 
 FALSE_ALARMS = 0.05
 """The share of jobs that may make a claim of one kind although there is nothing to find."""
@@ -50,12 +50,12 @@ def claims_of(job: Job, p_values: PValues) -> Claims:
     return known[p_values]
 
 
-@answer
+@cached
 def _counted(job: Job) -> dict[PValues, Claims]:
     return {}
 
 
-@answer
+@cached
 def claims_against_reference(job: Job) -> Claims:
     """Count the tests of scores against the ``reference``, without making them.
 
@@ -69,7 +69,7 @@ def claims_against_reference(job: Job) -> Claims:
     return Claims(count)
 
 
-@answer
+@cached
 def claims_against_chance(job: Job) -> Claims:
     """Count the tests of an AUC against 0.5, without making them."""
     return Claims(sum(unit.judgement.areas for analysis in job.regions.values() for unit in analysis.shown))

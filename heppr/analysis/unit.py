@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
@@ -23,20 +22,6 @@ if TYPE_CHECKING:
     from heppr.analysis.analysis import Analysis
 
 T = TypeVar("T")
-Subject = TypeVar("Subject")
-
-
-def answer(function: Callable[[Subject], T]) -> Callable[[Subject], T]:
-    """Keep a study's result with the unit, analysis or job that it is of. It must hold no fine histogram."""
-
-    @wraps(function)
-    def recall(subject: Subject) -> T:
-        known = vars(subject).setdefault("_answers", {})
-        if function not in known:
-            known[function] = function(subject)
-        return known[function]
-
-    return recall
 
 
 @dataclass(frozen=True)
@@ -56,9 +41,6 @@ class NamedPoint:
 class Unit:
     """How a score separates some signal processes from some background processes.
 
-    Each study's result is an attribute, such as `best_cut` or `versus`, which is None or empty if the configuration
-    does not ask for it.
-
     Attributes
     ----------
     whole
@@ -71,21 +53,12 @@ class Unit:
     background: tuple[Process, ...]
     whole: Unit | None = field(default=None)
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or hasattr(Unit, name):
-            # A property that failed is run again, to raise its own error.
-            return object.__getattribute__(self, name)
-        return self.analysis.job.attribute(self, name, "unit_attributes")
-
     def __reduce__(self) -> tuple[Any, ...]:
         signal = self.signal[0].name if self.signal != self.judgement.signal else None
         return _find, (self.analysis, self.score, signal, self.background[0].name if self.whole else None)
 
     def __repr__(self) -> str:
         return f"<{self.title}: AUC {self.scan.auc:.5f}, {len(self.points)} working points>"
-
-    def _repr_html_(self) -> str:
-        return self.html
 
     @property
     def config(self) -> models.Config:
@@ -230,13 +203,13 @@ class Unit:
         return self.store.weight([process], self.axis) > 0
 
     @cached_property
-    def by_background(self) -> dict[str, Unit]:
+    def by_background(self) -> dict[str, Self]:
         """With several backgrounds: against each alone, at the same thresholds."""
         several = self.background if len(self.background) > 1 else ()
         return {each.name: replace(self, background=(each,), whole=self) for each in several if self.has_weight(each)}
 
     @cached_property
-    def by_signal(self) -> dict[str, Unit]:
+    def by_signal(self) -> dict[str, Self]:
         """With several signals: for each alone, with thresholds of its own."""
         several = self.signal if len(self.signal) > 1 and not self.whole else ()
         return {each.name: replace(self, signal=(each,)) for each in several if self.has_weight(each)}

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.analysis.analysis import Analysis, Job
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.cut_sums import CutSums
 from heppr.metrics.intervals import Band
 from heppr.metrics.points import WorkingPoint
 from heppr.metrics.significance import Merit
 from heppr.metrics.thinning import thinned
+from heppr.remember import cached
 from heppr.report.columns import INVERSE
 from heppr.report.delimited import PASSES, bounded_names, rows_of_numbers, write_rows
 from heppr.report.table import Named
@@ -57,7 +58,7 @@ def merit_shown(analysis: Analysis) -> Merit | None:
     return Merit() if analysis.normalised and not analysis.config.classes else None
 
 
-@answer
+@cached
 def cuts_of(unit: Unit) -> CurveCuts:
     """Work out a unit's curve at one go, since its scans are too large to be kept for long."""
     scan, points = unit.scan, [each.point for each in point_results(unit) if each.point.exists]
@@ -79,7 +80,7 @@ def cuts_of(unit: Unit) -> CurveCuts:
     )
 
 
-@answer
+@cached
 def best_by_background(unit: Unit) -> dict[str, WorkingPoint]:
     """Return the best cut against each of several backgrounds, if there is one."""
     best = best_cut_of(unit) if unit.by_background else None
@@ -150,7 +151,7 @@ class Curve:
         )
 
 
-@answer
+@cached
 def curves_of(job: Job) -> list[Curve]:
     """Return the curve of each unit that is shown, in every region."""
     units = [unit for analysis in job.regions.values() for unit in analysis.shown]

@@ -1,9 +1,10 @@
 """The rows of working points, and the totals that their yields rest on."""
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.metrics.names import TOO_FEW, read_kappa
 from heppr.metrics.points import WorkingPoint
+from heppr.remember import cached
 from heppr.report import columns as common
 from heppr.report.columns import CUT, INVERSE, POINT, shown
 from heppr.report.curves import best_by_background
@@ -17,7 +18,7 @@ CELLS = [Column(name, name.upper()) for name in ("tp", "fp", "fn", "tn")]
 TOTALS = [Column("signal_yield", "S", printed=False), Column("background_yield", "B", printed=False)]
 
 
-@answer
+@cached
 def point_rows(analysis: Analysis) -> list[Row]:
     """Return a row with every metric for each working point and best cut."""
     return [cells | _point_row(unit, each) for cells, unit in shown(analysis) for each in point_results(unit)]

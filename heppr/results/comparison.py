@@ -9,11 +9,12 @@ import numpy as np
 from heppr.analysis.claims import claims_against_reference
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.fill.coarse import Blocks
 from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.paired import Blocked, Comparison, Tested
+from heppr.remember import cached
 from heppr.store.keys import AxisKey
 
 BLOCKS = "blocks"
@@ -86,7 +87,7 @@ def _paired(unit: Unit) -> Comparison | None:
     return unit.while_used("paired", lambda: Comparison(blocked(unit), blocked(other), level), 4)
 
 
-@answer
+@cached
 def comparison_of(unit: Unit) -> Compared | None:
     """Return a unit against the reference, on the same processes."""
     if (paired := _paired(unit)) is None or unit.reference is None:

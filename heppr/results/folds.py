@@ -8,7 +8,7 @@ from math import nan
 
 import numpy as np
 
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.binning.counts import Bins, Counts, sum_between
 from heppr.columns import Floats
 from heppr.metrics.confusion import divide
@@ -16,6 +16,7 @@ from heppr.metrics.folds import PairedScores, agreement
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.scan import CutScan
 from heppr.metrics.tails import FEW, Tails
+from heppr.remember import cached
 from heppr.store.keys import TRAIN
 from heppr.store.processes import Process
 
@@ -35,7 +36,7 @@ def has_folds(unit: Unit) -> bool:
     return not unit.whole and unit.key(BY_FOLD)._replace(sample=unit.signal[0].samples[0].name) in unit.store.records
 
 
-@answer
+@cached
 def folds_of(unit: Unit) -> list[Fold] | None:
     """Return each fold, in the order of the scores."""
     if not has_folds(unit):

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from heppr.analysis.analysis import Analysis, Processes
-from heppr.analysis.unit import answer
 from heppr.metrics.intervals import Estimate
+from heppr.remember import cached
 from heppr.results.blinding import blinds_of, is_hidden
 from heppr.store import keys
 from heppr.store.keys import Key
@@ -46,7 +46,7 @@ def data_processes(analysis: Analysis) -> list[Process]:
     return [Process("observed", "", None, analysis.config.observed)]
 
 
-@answer
+@cached
 def observed_of(analysis: Analysis) -> Observed | None:
     """Return the count of a region's visible data, if the job has any."""
     config, store, region = analysis.config, analysis.store, analysis.region

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from math import nan
 
 from heppr.analysis.plain import INLINE
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.config import Optimize
 from heppr.errors import DataError
@@ -14,6 +14,7 @@ from heppr.metrics.categories import Categories
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.points import BestCut
 from heppr.metrics.significance import FIGURES_OF_MERIT, Merit
+from heppr.remember import cached
 from heppr.results.performance import PointResult, points_of, results_at
 
 BEST_CUT = "best cut"
@@ -69,7 +70,7 @@ def best_cut_of(unit: Unit) -> BestCut | None:
     return unit.while_used(BEST_CUT, lambda: unit.scan.best_cut_for(merit_of(options)), 0) if options else None
 
 
-@answer
+@cached
 def best_result(unit: Unit) -> BestCutResult | None:
     """Return all that is reported of the best cut."""
     best, options = best_cut_of(unit), optimize_options(unit)
@@ -89,7 +90,7 @@ def best_result(unit: Unit) -> BestCutResult | None:
     return BestCutResult(result, best.merit, best.at_guard, significances, asymptotic)
 
 
-@answer
+@cached
 def categories_of(unit: Unit) -> Categories | None:
     """Return the categories that ``optimize`` asks for, if the background allows that many."""
     options = optimize_options(unit)

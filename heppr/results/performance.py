@@ -11,7 +11,7 @@ import numpy as np
 
 from heppr.analysis.notices import Notice
 from heppr.analysis.plain import INLINE
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import CUT_METRICS, TOO_FEW, read_auc
@@ -19,6 +19,7 @@ from heppr.metrics.points import BestCut, WorkingPoint
 from heppr.metrics.shapes import Divergence, separation
 from heppr.metrics.significance import GUARD
 from heppr.metrics.tails import FEW
+from heppr.remember import cached
 from heppr.store.processes import Tally
 
 
@@ -97,7 +98,7 @@ def most_improving(unit: Unit) -> BestCut:
     return unit.scan.max_significance_improvement_for(guard_of(unit))
 
 
-@answer
+@cached
 def areas_of(unit: Unit) -> Areas:
     """Return what holds for a unit's whole curve."""
     scan, limits, most = unit.scan, unit.config.metrics.partial_auc, most_improving(unit)
@@ -121,13 +122,13 @@ def areas_of(unit: Unit) -> Areas:
     )
 
 
-@answer
+@cached
 def class_areas(unit: Unit) -> dict[str, Estimate]:
     """Return the areas that are reported of a class against the rest."""
     return {name: unit.scan.estimate(name) for name in ("auc", "average_precision")}
 
 
-@answer
+@cached
 def points_of(unit: Unit) -> list[PointResult]:
     """Return a unit's configured working points."""
     tallies = [each.processes for each in points_of(unit.whole)] if unit.whole else None

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.columns import Booleans, Floats, Integers
 from heppr.errors import DataError
 from heppr.metrics import curves
@@ -17,6 +17,7 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.paired import background_efficiency_at
 from heppr.metrics.significance import is_guarded
+from heppr.remember import cached
 from heppr.results.variation_errors import auc_errors, efficiency_errors, yield_errors
 from heppr.store.keys import Variant
 from heppr.store.processes import Process
@@ -146,7 +147,7 @@ def relative_to_nominal(numbers: Floats, part: int) -> Floats:
     return divide(numbers[..., part], np.abs(numbers[..., VALUE] - numbers[..., SHIFT]))
 
 
-@answer
+@cached
 def variations_of(unit: Unit) -> Variations | None:
     """Return what each variation does to a unit's AUC, and to its working points at the nominal thresholds."""
     variants = variants_of(unit.config)
@@ -237,13 +238,13 @@ def cuts_of_points(unit: Unit) -> tuple[Integers, Floats]:
     return np.array([point.cut for point in points], np.int64), thresholds
 
 
-@answer
+@cached
 def at_points(unit: Unit) -> dict[str, Floats]:
     """Return each process's yield as filled, nominal and then by variant, at each working point and then in all."""
     return _yields_at_points(unit, smooth=False)
 
 
-@answer
+@cached
 def _smooth_at_points(unit: Unit) -> dict[str, Floats]:
     return _yields_at_points(unit, smooth=True)
 
@@ -255,7 +256,7 @@ def _yields_at_points(unit: Unit, *, smooth: bool) -> dict[str, Floats]:
     return {process.name: varied_yields(unit, [process], cuts, thresholds, smooth=smooth) for process in processes}
 
 
-@answer
+@cached
 def _yield_errors(unit: Unit) -> dict[str, Floats]:
     cuts, _ = cuts_of_points(unit)
     return {process.name: yield_errors(unit, process, cuts) for process in unit.signal + unit.background}

@@ -36,6 +36,10 @@ class Stored:
     entries: tuple[int, int] | None = None
 
 
+RecordChanges = dict[Key, Stored | None]
+"""Records that a study wants stored. None removes the record of that key."""
+
+
 @dataclass
 class Records:
     """The records of a job, and where they came from.

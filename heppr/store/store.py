@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -12,7 +11,6 @@ from heppr.binning.counts import Bins, Counts, sum_between, total
 from heppr.columns import Floats, Integers
 from heppr.config import Config, Sample
 from heppr.fill.fine import SUMS
-from heppr.fill.requests import Record
 from heppr.metrics import events
 from heppr.metrics.tails import Tails, unseen_weight
 from heppr.remember import cached
@@ -21,7 +19,7 @@ from heppr.store.cache import Cache
 from heppr.store.keys import NOMINAL, AxisKey, Key, Variant
 from heppr.store.normalisation import Normalisation
 from heppr.store.processes import Process, Tally, samples_of
-from heppr.store.records import Records, bins_of
+from heppr.store.records import RecordChanges, Records, bins_of
 
 _CACHE_BYTES = 110 << 20
 _FEW_PROCESSES = 12
@@ -159,10 +157,15 @@ class Store:
 
         return self.cache.get(("coarse", key), make, 1 << 15)
 
-    def replace(self, key: Key, record: Record) -> None:
-        """Put a coarse record with fewer bins in the place of one."""
-        self.records.stored[key] = replace(self.records.stored[key], record=record)
-        self.cache.forget("coarse")
+    def apply(self, changes: RecordChanges) -> None:
+        """Add, replace or remove some records. None of them may be a fine histogram."""
+        for key, stored in changes.items():
+            if stored is None:
+                self.records.stored.pop(key, None)
+            else:
+                self.records.stored[key] = stored
+        if changes:
+            self.cache.forget("coarse")
 
     def coarse(self, processes: Sequence[Process], key: Key) -> Counts:
         """Return the sum of coarse records, such as slices or blocks, in the bins between the `shared_bounds`."""

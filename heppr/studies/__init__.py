@@ -1,130 +1,153 @@
-"""One question each. A study is a folder here, and a line in `STUDIES`."""
+"""One folder for each question. Its ``__init__`` declares a `Study`, which `heppr.gather.studies` lists.
+
+No study imports another, or changes the stored sums. A result is a frozen value that depends only on those sums and
+on the configuration, so any process can work it out. docs/contributing.md has a whole example.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-from heppr.analysis.analysis import Job, Processes, judgements_of
-from heppr.analysis.needs import Needs
-from heppr.analysis.plan import Plan
-from heppr.analysis.unit import Unit
-from heppr.config import Config
-from heppr.fill.runners import Threads
-from heppr.store.records import Records
-from heppr.store.store import Store
-from heppr.studies.gather import unit_notices
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 if TYPE_CHECKING:
-    from heppr.studies.study import Study
+    from pathlib import Path
 
-_LARGE_AXIS = 8 * 40_000
-_MOST_THREADS = 3
+    from markupsafe import Markup
 
-STUDIES: dict[str, Callable[[Config], object]] = {
-    "classes": lambda config: config.classes,
-    "regression": lambda config: config.kind == "regression",
-    "performance": lambda config: config.kind != "regression",
-    "optimize": lambda config: config.optimize,
-    "fit": lambda config: config.optimize and config.optimize.categories,
-    "parameter": lambda config: any(
-        one.parameter is not None for each in (config.signal, config.discriminants) for one in each
-    ),
-    "yields": lambda config: True,
-    "observed": lambda config: config.observed,
-    "comparison": lambda config: config.reference and config.kind != "regression",
-    "overtraining": lambda config: config.has_training_set or config.uses_folds,
-    "folds": lambda config: config.uses_folds,
-    "versus": lambda config: config.versus and config.kind != "regression",
-    "variations": lambda config: config.variations,
-    "groups": lambda config: any(each.group for each in config.discriminants),
-    "taggers": lambda config: len(config.discriminants) > 1 or config.classes,
-    "scan": lambda config: any(each.scan for each in config.discriminants),
-    "reweight": lambda config: config.reweight,
-    "variables": lambda config: config.variables,
-    "importance": lambda config: config.importance,
-    "exports": lambda config: {"root", "hepdata"} & set(config.exports),
-}
-"""Each study's folder, and what asks for it, in the order of their tables and figures. Only those are imported."""
+    from heppr.analysis.analysis import Analysis, Job, Processes
+    from heppr.analysis.judgement import Judgement
+    from heppr.analysis.needs import Needs
+    from heppr.analysis.notices import Finding, Notice
+    from heppr.analysis.plan import Plan
+    from heppr.analysis.unit import Unit
+    from heppr.columns import Floats
+    from heppr.config import Config
+    from heppr.drawing.catalogue import Kind, Sheet
+    from heppr.report.html_table import Choice
+    from heppr.report.screen import Section
+    from heppr.report.table import Table
+    from heppr.store.records import RecordChanges
+
+Subject = TypeVar("Subject")
 
 
-@cache
-def _study(name: str) -> Study:
-    return getattr(import_module(f"{__name__}.{name}"), f"{name.title()}Study")()
+def _do_nothing(*arguments: object) -> None:
+    return None
 
 
-def studies_of(config: Config) -> list[Study]:
-    """Return the studies that a configuration asks for."""
-    return [_study(name) for name, is_asked in STUDIES.items() if is_asked(config)]
+def _no_items(*arguments: object) -> list[Any]:
+    return []
 
 
-def all_studies() -> list[Study]:
-    """Return every study."""
-    return list(map(_study, STUDIES))
+def _no_entries(*arguments: object) -> dict[Any, Any]:
+    return {}
 
 
-def job_of(config: Config, records: Records) -> Job:
-    """Return a configuration's view of some sums."""
-    return Job(config, records, studies_of(config), all_studies)
+@dataclass(frozen=True, kw_only=True)
+class Filling:
+    """What a study needs from the files, in the order in which a run asks. Most studies have only a `request`.
 
-
-def plan_of(config: Config, known: Store | None = None, *, whole: bool = False) -> Plan:
-    """Work out what a configuration needs filled. If the plan is `waiting`, fill it and ask again with its sums.
-
-    For checking expressions, `whole` gives the rest of a waiting plan too, without what it waits for.
+    Attributes
+    ----------
+    prepare
+        Asks for sums that the rest of the plan depends on, and sets `Plan.waiting` until they are `Plan.known`.
+    request
+        Adds to the plan what the first pass must fill.
+    required_splits
+        After a pass: into how many parts each of a unit's bins must be split, for each rule of accuracy.
+    refine
+        After a pass: adds other changes of a region's bins to the `Needs`, or raises if the sums show a mistake.
+    follow_up_requests
+        Once the bins are good enough: adds the requests that could not be known before.
+    derived_records
+        At the same time: returns records to store, for results that need something that a loaded folder lacks.
+    trim_records
+        After the last pass: returns smaller records to store. If a study has this, its results wait for it.
     """
-    asked = studies_of(config)
-    plan = Plan(config, judgements_of(config, asked, Processes(config)), known)
-    for study in asked:
-        study.prepare(plan)
-    for study in () if plan.waiting and not whole else asked:
-        study.request(plan)
-    return plan
+
+    prepare: Callable[[Plan], None] = _do_nothing
+    request: Callable[[Plan], None] = _do_nothing
+    required_splits: Callable[[Unit], Iterable[Floats]] = _no_items
+    refine: Callable[[Analysis, Needs], None] = _do_nothing
+    follow_up_requests: Callable[[Plan, Job], None] = _do_nothing
+    derived_records: Callable[[Plan, Job], RecordChanges] = _no_entries
+    trim_records: Callable[[Job], RecordChanges] | None = None
 
 
-def needs_of(job: Job, workers: int = 1, *, is_written: bool = False) -> Needs:
-    """Apply the rules of accuracy to all that is reported.
+@dataclass(frozen=True, kw_only=True)
+class Answers(Generic[Subject]):
+    """What a study says of one region, or of the whole job.
 
-    A unit that meets them has its results worked out at once, while its fine histograms are still in memory.
+    Attributes
+    ----------
+    results
+        Frozen values, by their keys in ``results.json``. None is left out.
+    notices
+        What a reader of the numbers must know.
+    findings
+        What the numbers say, in plain sentences.
+    tables
+        Its tables. Those without rows are left out.
+    sections
+        What the terminal shows of the tables, which it gets by name.
     """
-    needs = Needs()
 
-    def judge(units: list[Unit]) -> None:
-        for unit in units:
-            for study in job.studies:
-                for parts in study.parts(unit):
-                    needs.divide(unit.axis, parts)
-        for unit in () if needs else units:
-            for study in job.studies:
-                if study.answers_early:
-                    study.of_unit(unit)
-                if is_written and unit.is_shown:
-                    study.before_writing(unit)
-            unit_notices(unit)
-        for unit in units:
-            unit.release()
-
-    for analysis in job.regions.values():
-        families: dict[Unit, list[Unit]] = {}
-        for unit in (each for top in analysis.units.values() for each in top.walk()):
-            families.setdefault(unit.whole or unit, []).append(unit)
-        # Threads gain only where NumPy has long arrays to work on.
-        is_large = any(job.store.size(unit.axis) > _LARGE_AXIS for unit in families)
-        Threads(min(workers, _MOST_THREADS) if is_large else 1).map(judge, [(each,) for each in families.values()])
-        for study in job.studies:
-            study.refine(analysis, needs)
-    return needs
+    results: Callable[[Subject], Mapping[str, Any]] = _no_entries
+    notices: Callable[[Subject], Iterable[Notice]] = _no_items
+    findings: Callable[[Subject], Iterable[Finding]] = _no_items
+    tables: Callable[[Subject], Iterable[Table]] = _no_items
+    sections: Callable[[Subject, dict[str, Table]], Iterable[Section]] = _no_items
 
 
-def add_more(plan: Plan, job: Job) -> None:
-    """Add the requests that the sums so far show to be needed."""
-    for study in job.studies:
-        study.more(plan, job)
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    """The kinds of figure that a study has, by name, and the single figures of a region and of the whole job."""
+
+    kinds: Callable[[Config], Mapping[str, Kind]] = _no_entries
+    of_region: Callable[[Analysis], Iterable[Sheet]] = _no_items
+    of_job: Callable[[Job], Iterable[Sheet]] = _no_items
 
 
-def settle(job: Job) -> None:
-    """Trim the records, once nothing more is read."""
-    for study in job.studies:
-        study.settle(job)
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """One question, and the functions that answer it. Whatever is left out does nothing.
+
+    Attributes
+    ----------
+    question
+        The title of its section in the report.
+    is_asked
+        Whether a configuration asks for it.
+    judgements
+        The scores that it wants judged. Each becomes a `Unit` in every region.
+    unit_results, unit_notices
+        As in `Answers`, for one unit. Notices are collected only of the units that are shown.
+    precompute
+        Calls the cached functions that will be needed of a unit later, while its fine histograms are in memory.
+    figures
+        A function that imports the study's figures, so that matplotlib loads only when some are drawn.
+    introduction
+        The lines above and below the terminal's tables.
+    tables_elsewhere
+        The names of tables that the terminal only points to.
+    report_html
+        What its section of the report has beside tables and figures.
+    write_files
+        Writes files of its own into the output folder. It gets the tables of all studies.
+    """
+
+    question: str
+    is_asked: Callable[[Config], bool]
+    judgements: Callable[[Config, Processes], Sequence[Judgement]] = _no_items
+    filling: Filling = field(default_factory=Filling)
+    unit_results: Callable[[Unit], Mapping[str, Any]] = _no_entries
+    unit_notices: Callable[[Unit], Iterable[Notice]] = _no_items
+    precompute: Callable[[Unit], None] = _do_nothing
+    of_region: Answers[Analysis] = field(default_factory=Answers)
+    of_job: Answers[Job] = field(default_factory=Answers)
+    figures: Callable[[], Figures] = Figures
+    introduction: Callable[[Analysis, dict[str, Table]], tuple[str, str]] | None = None
+    tables_elsewhere: tuple[str, ...] = ()
+    report_html: Callable[[Job, Sequence[Choice]], Markup | None] = _do_nothing
+    write_files: Callable[[Job, Mapping[str, Table], Path], None] = _do_nothing

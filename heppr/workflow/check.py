@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from heppr import io, studies
+from heppr import io
 from heppr.columns import Column, Jagged
 from heppr.config import load_config
 from heppr.errors import BadFileError, ConfigError, HepprError, InputError
 from heppr.fill.pieces import Readers, present
 from heppr.fill.requests import Request
 from heppr.fill.selection import Block
+from heppr.gather.passes import plan_of
 from heppr.workflow.data_samples import found_in_files, with_readings
 from heppr.workflow.inputs import Demand, Inputs, Skipping, demands_of, inspect
 from heppr.workflow.limits import check_size
@@ -35,7 +36,7 @@ def check(config: Source) -> tuple[int, list[str]]:
     # A missing file is reported below, with the other problems.
     with suppress(InputError):
         loaded = with_readings(loaded, found_in_files(loaded))
-    plan = studies.plan_of(loaded, whole=True)
+    plan = plan_of(loaded, whole=True)
     check_output(plan.config, None, plots=True)
     check_size(plan, in_memory=False)
     inputs, demands, paths = Inputs(plan.config), demands_of(plan, plan.wanted), set[str]()

@@ -12,9 +12,9 @@ from matplotlib.font_manager import fontManager
 from heppr.analysis.analysis import Job
 from heppr.drawing.catalogue import Sheet
 from heppr.drawing.gallery import Drawn, draw
+from heppr.gather.present import sheets_of
 from heppr.processes import share_work
 from heppr.store import formats
-from heppr.studies.present import sheets_of
 from heppr.workflow.stored import stored_job
 
 # A helper takes about as long to start as this many figures take to draw.

@@ -18,9 +18,9 @@ from heppr.drawing.frame import validated
 from heppr.drawing.render import laid_out
 from heppr.drawing.styles import style_name
 from heppr.errors import ConfigError, suggest
+from heppr.gather.present import kinds_of, possible_sheets, questions_of_kinds
+from heppr.gather.views import job_of
 from heppr.report.html import Picture
-from heppr.studies import job_of
-from heppr.studies.present import kinds_of, possible_sheets, questions_of_kinds
 
 _PREVIEW_DPI = 110
 _PREVIEWS = 4

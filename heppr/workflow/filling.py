@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, partial
 
-from heppr import io, studies
+from heppr import io
 from heppr.analysis.analysis import Job
 from heppr.analysis.needs import Needs
 from heppr.analysis.plan import Plan
@@ -22,6 +22,8 @@ from heppr.fill.fine import Fine
 from heppr.fill.pieces import Readers
 from heppr.fill.requests import Record, Request
 from heppr.fill.runners import Runner
+from heppr.gather.passes import follow_up_requests, needs_of, plan_of, trim_records
+from heppr.gather.views import job_of
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
 from heppr.store.records import Records, Stored, bins_record
@@ -82,13 +84,13 @@ class Filler:
 
     @cached_property
     def _first_plan(self) -> Plan:
-        plan = studies.plan_of(self._config)
+        plan = plan_of(self._config)
         check_size(plan, in_memory=not self._journal.has_folder)
         return plan
 
     def inputs_digest(self) -> str:
         """Return text that changes with the files and the models, or none if there is no telling."""
-        plan = studies.plan_of(self._config, whole=True) if self._first_plan.waiting else self._first_plan
+        plan = plan_of(self._config, whole=True) if self._first_plan.waiting else self._first_plan
         sources = [self._inputs.fingerprint(each) for each in dict.fromkeys(one.source for one in plan.wanted.values())]
         models = [each.fingerprint for each in plan.models.values()]
         return digest(sources, models) if all(models) and all(reusable for *_, reusable in sources) else ""
@@ -101,7 +103,7 @@ class Filler:
                     plan = self._first_plan
                     while plan.waiting:
                         known = self._records(plan, Layouts(plan, self._inputs))
-                        plan = studies.plan_of(self._config, Store(self._config, known))
+                        plan = plan_of(self._config, Store(self._config, known))
                     return self._settled(plan)
                 except Skipping:
                     del self._first_plan
@@ -110,19 +112,19 @@ class Filler:
     def _settled(self, plan: Plan) -> Job:
         layouts, refill = Layouts(plan, self._inputs), set[Key]()
         for _ in range(_MOST_PASSES):
-            job = studies.job_of(self._config, self._records(plan, layouts, refill))
+            job = job_of(self._config, self._records(plan, layouts, refill))
             self._progress("Computing results", 0)
-            needs, count = studies.needs_of(job, self._workers, is_written=self._journal.has_folder), len(plan.wanted)
+            needs, count = needs_of(job, self._workers, is_written=self._journal.has_folder), len(plan.wanted)
             needs = needs if layouts.of else Needs()
             changed = {axis: refined(each, axis, needs, job.store) for axis, each in layouts.of.items()}
             if not needs:
                 changed |= self._remeasured(plan, layouts, job)
             changed = {axis: each for axis, each in changed.items() if each is not layouts.of[axis]}
             if not changed:
-                studies.add_more(plan, job)
+                job.store.apply(follow_up_requests(plan, job))
             if not changed and len(plan.wanted) == count:
                 self._few.clear()
-                studies.settle(job)
+                job.store.apply(trim_records(job))
                 return job
             logger.info("Refining the bins of %s.", ", ".join(str(axis.score) for axis in changed))
             job.store.cache.clear()

@@ -11,9 +11,19 @@ from typing import TYPE_CHECKING
 from heppr.analysis.analysis import Job
 from heppr.analysis.plain import as_json
 from heppr.config import Config
+from heppr.gather.answers import foremost, tables_of
+from heppr.gather.present import (
+    choices_of,
+    extras_of,
+    kinds_of,
+    questions_of,
+    questions_of_kinds,
+    subjects_of,
+    write_files,
+)
+from heppr.report.curves import curves_of
 from heppr.report.terminal import terminal_width
 from heppr.store import formats
-from heppr.studies.gather import foremost, tables_of
 from heppr.workflow import folder, journal
 from heppr.workflow.filling import Progress
 from heppr.workflow.receipt import Receipt
@@ -32,14 +42,12 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
         folder.require_own(target, [_RESULTS, formats.NAME, _REPORT])
     if plots:
         from heppr.drawing.gallery import check_options
-        from heppr.studies.present import kinds_of
 
         check_options(config, kinds_of(config))
 
 
 def write(results: Results, target: Path, *, plots: bool, workers: int, progress: Progress, digest: str = "") -> None:
     """Replace the contents of a folder that `folder.owning` holds. With the job's `digest`, it gets a receipt."""
-    from heppr.report.curves import curves_of
     from heppr.report.write import write_tables
 
     job = results.job
@@ -50,8 +58,7 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
         curves_of(job)
         (staging / _RESULTS).write_bytes(as_json(results.everything))
         latex = write_tables(tables_of(job).values(), staging / "tables")
-        for study in job.studies:
-            study.write(job, staging)
+        write_files(job, staging)
         saving.result()
         pictures, shortcomings = _draw(job, staging, workers, progress) if plots else ([], [])
         warn_of_figures(shortcomings)
@@ -76,7 +83,6 @@ def _draw(job: Job, staging: Path, workers: int, progress: Progress) -> tuple[li
     progress("Drawing", 0)
     from heppr.drawing.gallery import shortcomings
     from heppr.report.html import Picture
-    from heppr.studies.present import questions_of_kinds, subjects_of
     from heppr.workflow.drawing import draw_all
 
     drawn, questions = draw_all(job, staging, workers, partial(progress, "Drawing")), questions_of_kinds(job.config)
@@ -90,15 +96,9 @@ def _draw(job: Job, staging: Path, workers: int, progress: Progress) -> tuple[li
 
 def _report(results: Results, pictures: list[Picture], latex: dict[str, list[str]]) -> str:
     from heppr.report.columns import headline
-    from heppr.report.curves import curves_of
     from heppr.report.html import Contents, report_html
-    from heppr.studies.performance import PerformanceStudy
-    from heppr.studies.performance.slider import slider_html
-    from heppr.studies.present import choices_of, questions_of
 
     job, choices, findings = results.job, choices_of(results.job), results.findings
-    # The pairs of ten classes would add megabytes.
-    curves = [curve for curve in curves_of(job) if not curve.is_pair]
     contents = Contents(
         headline(job.main),
         job.partial_note,
@@ -109,5 +109,4 @@ def _report(results: Results, pictures: list[Picture], latex: dict[str, list[str
         tables_of(job),
         choices,
     )
-    extras = {PerformanceStudy.question: slider_html(job.main, curves, choices)} if curves else {}
-    return report_html(contents, results.provenance, pictures, latex, extras)
+    return report_html(contents, results.provenance, pictures, latex, extras_of(job))

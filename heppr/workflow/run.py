@@ -12,11 +12,12 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
-from heppr import studies
 from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
 from heppr.errors import ConfigError, DataError, HepprWarning, OutputError, explaining_calls
 from heppr.fill.machine import default_workers
+from heppr.gather.passes import needs_of
+from heppr.gather.views import job_of
 from heppr.store import formats
 from heppr.store.records import Records
 from heppr.workflow import folder
@@ -88,7 +89,7 @@ def run(
         if target and stored.stored and (receipt := Receipt.of(target, digest)):
             journal.discard()
             warn_of_figures(receipt.shortcomings)
-            return _announced(Results(studies.job_of(loaded, stored), target, reused=True, receipt=receipt))
+            return _announced(Results(job_of(loaded, stored), target, reused=True, receipt=receipt))
         # Only now, since checking the figures' options imports matplotlib, which an unchanged job does not need.
         check_output(loaded, None, plots=bool(target and not no_plots))
         try:
@@ -135,8 +136,8 @@ def replot(
             )
         loaded = with_stored_readings(loaded, stored)
         plan, records = served(loaded, stored, configuration, target)
-        job, remarks = studies.job_of(loaded, records), list(changed_inputs(plan, records))
-        if not loaded.all_samples[0].histogram and (coarse := studies.needs_of(job).parts):
+        job, remarks = job_of(loaded, records), list(changed_inputs(plan, records))
+        if not loaded.all_samples[0].histogram and (coarse := needs_of(job).parts):
             names = ", ".join(dict.fromkeys(repr(str(axis.score)) for axis in coarse))
             message = f"The stored bins of {names} are coarser than these points need. heppr run refines them."
             remarks.append(Notice("nearest_edge", message))

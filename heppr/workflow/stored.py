@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from heppr import studies
 from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan
 from heppr.analysis.sources import describe
 from heppr.config import Config, load_config
 from heppr.errors import ConfigError, InputError
+from heppr.gather.passes import follow_up_requests, plan_of
+from heppr.gather.views import job_of
 from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.records import Records
@@ -34,7 +35,7 @@ _WORDS = {
 
 def stored_job(records: Records, configuration: dict[str, Any]) -> Job:
     """Return the job that an output folder's sums were saved with."""
-    return studies.job_of(with_readings(load_config(configuration), records.reads_observed or {}), records)
+    return job_of(with_readings(load_config(configuration), records.reads_observed or {}), records)
 
 
 def with_stored_readings(config: Config, stored: Records) -> Config:
@@ -46,7 +47,7 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
     """Return the plan of a configuration and the records for it. Others are kept as spare, unless they may be blind."""
     pool = stored.spare | stored.stored
     signatures = _signatures(replace(stored, stored=pool), configuration)
-    plan = studies.plan_of(config)
+    plan = plan_of(config)
     while True:
         for key in [key for key in plan.wanted if key.kind == keys.LABELS]:
             if key not in pool or pool[key].signature != plan.wanted[key].signature:
@@ -55,9 +56,10 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
         records = replace(stored, stored={key: pool[key] for key in _needed(plan, pool)})
         if not plan.waiting:
             break
-        plan = studies.plan_of(config, Store(config, records))
+        plan = plan_of(config, Store(config, records))
     asked = set(plan.wanted)
-    studies.add_more(plan, studies.job_of(config, records))
+    job = job_of(config, records)
+    job.store.apply(follow_up_requests(plan, job))
     for key in plan.wanted.keys() - asked:
         if key in pool and pool[key].signature == plan.wanted[key].signature:
             records.stored[key] = pool[key]
@@ -71,7 +73,7 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
 def _signatures(records: Records, configuration: dict[str, Any]) -> dict[Key, dict[str, str] | None]:
     """Records of format 1 have none, and stand for what their own configuration asks."""
     if any(each.signature is None for key, each in records.stored.items() if key.sample):
-        wanted = studies.plan_of(load_config(configuration)).wanted
+        wanted = plan_of(load_config(configuration)).wanted
         # That format did not tell a sample's own cut from the common one.
         return {key: None if key.detail == keys.BEFORE_CUTS else each.signature for key, each in wanted.items()}
     return {key: each.signature for key, each in records.stored.items() if key.sample}

@@ -10,8 +10,8 @@ from matplotlib.text import Text
 
 from heppr.config import load_config
 from heppr.drawing.render import laid_out
+from heppr.gather import present
 from heppr.store import formats
-from heppr.studies import present
 from heppr.workflow import drawing
 from heppr.workflow.output import check_output
 

@@ -14,7 +14,6 @@ from matplotlib import pyplot
 from PIL import Image
 
 import heppr
-from heppr.studies.present import unit_html
 
 
 @pytest.fixture(scope="module")
@@ -111,10 +110,10 @@ def test_loaded_results_pickle_after_use(search):
 def test_any_unit_shows_a_short_table(search, classes, referee):
     units = [search.discriminant("a"), search.discriminant("a", signal="X", background="top")]
     for unit in (*units, classes.performance("class0", background="class1")):
-        html = unit_html(unit)
+        html = unit._repr_html_()
         assert repr(unit.points[0].point.short_threshold) in html
         assert html.count("<tr") < 10
-    assert "Partial results" in unit_html(referee.discriminant("a"))
+    assert "Partial results" in referee.discriminant("a")._repr_html_()
 
 
 @pytest.mark.filterwarnings("ignore::heppr.HepprWarning")

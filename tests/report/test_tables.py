@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import heppr
-from heppr.studies.gather import region_tables
+from heppr.gather.answers import region_tables
 
 PASSES = {">=": operator.ge, "<=": operator.le}
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
+from heppr.gather.present import summary_of
 from heppr.report import terminal
-from heppr.studies.present import summary_of
 
 
 def summary_text(analysis, width=terminal.WIDTH):

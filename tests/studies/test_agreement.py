@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from heppr.studies.gather import tables_of
+from heppr.gather.answers import tables_of
 from heppr.studies.observed.figures import agreement
 from heppr.studies.observed.findings import findings
 from heppr.studies.observed.results import across_regions

@@ -14,8 +14,8 @@ from scipy.special import softmax
 from sklearn import metrics
 
 import heppr
+from heppr.gather.present import sheets_of
 from heppr.studies.classes.findings import findings
-from heppr.studies.present import sheets_of
 
 NAMES = ["QCD", "Hbb", "top"]
 EDGES = [200, 300, 450, 900]

@@ -4,8 +4,8 @@ import jobs
 import numpy as np
 import pytest
 
+from heppr.gather.answers import region_tables
 from heppr.studies.comparison.findings import findings
-from heppr.studies.gather import region_tables
 
 RNG = np.random.default_rng(0)
 SIGNAL = {"x": RNG.normal(1.5, 1, 8000), "wide": RNG.normal(2.4, 2, 8000), "pt": RNG.random(8000)}

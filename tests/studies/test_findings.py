@@ -5,8 +5,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import heppr
+from heppr.gather.answers import Statement, foremost
 from heppr.report.rounding import round_estimate
-from heppr.studies.gather import Statement, foremost
 
 
 @pytest.fixture(scope="module")

@@ -15,10 +15,10 @@ from random_models import pyhf_cls, pyhf_statistic
 
 import heppr
 from heppr.errors import DataError
+from heppr.gather.answers import tables_of
 from heppr.metrics.counting import discovery
 from heppr.studies.fit.findings import job_findings
 from heppr.studies.fit.tables import job_sections
-from heppr.studies.gather import tables_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::heppr.HepprWarning")
 

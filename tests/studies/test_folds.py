@@ -10,9 +10,9 @@ import pytest
 from scipy import stats
 
 import heppr
+from heppr.gather.answers import tables_of
 from heppr.metrics.folds import PairedScores, auc_gap_error
 from heppr.studies.folds import findings as fold_findings
-from heppr.studies.gather import tables_of
 from heppr.studies.overtraining import findings
 
 

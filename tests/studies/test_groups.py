@@ -5,7 +5,7 @@ import jobs
 import numpy as np
 import pytest
 
-from heppr.studies.gather import tables_of
+from heppr.gather.answers import tables_of
 from heppr.studies.groups.findings import findings
 
 

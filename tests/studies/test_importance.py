@@ -46,7 +46,7 @@ def test_losses_are_those_of_normal_inputs_on_a_bounded_subsample():
     assert list(results["importance"]["net"]) == list("xyz")
     assert 20_000 <= results.analysis.importance["net"].entries <= 40_000
     assert drawing.inspect(jobs.analyse(search(2000, plots={"figures": "importance"}))) == {"importance": []}
-    words = heppr.studies.importance.ImportanceStudy().module("findings").findings(results.analysis)
+    words = heppr.studies.importance.STUDY.of_region.findings(results.analysis)
     assert [each.text.split("when ")[1][0] for each in words] == ["x", "z"]
 
 

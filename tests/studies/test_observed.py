@@ -15,8 +15,8 @@ from scipy import stats
 
 import heppr
 from heppr.errors import DataError, HepprError
+from heppr.gather.answers import tables_of
 from heppr.results.blinding import is_whole
-from heppr.studies.gather import tables_of
 from heppr.studies.observed.figures import agreement
 from heppr.studies.observed.findings import findings
 from heppr.workflow.run import replot

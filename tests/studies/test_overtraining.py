@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from heppr.studies.gather import tables_of
+from heppr.gather.answers import tables_of
 from heppr.studies.overtraining.findings import findings
 
 

@@ -104,9 +104,7 @@ def test_a_ranking_its_figures_and_its_words(results):
     assert shapes_of(results.analysis, results.analysis.config.variables[3]).edges[0] == 0
     found = drawing.inspect(jobs.analyse(search(plots={"figures": ["variable", "variable_ranking", "correlations"]})))
     assert found == {"variable": [], "variable_ranking": [], "correlations": []}
-    words = [
-        each.text for each in heppr.studies.variables.VariablesStudy().module("findings").findings(results.analysis)
-    ]
+    words = [each.text for each in heppr.studies.variables.STUDY.of_region.findings(results.analysis)]
     assert f"by itself is {next(iter(results['variables']))}" in words[0]
 
 

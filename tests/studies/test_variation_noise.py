@@ -9,10 +9,10 @@ import uproot
 from coverage_toys import variations as toys
 from scipy.stats import norm
 
+from heppr.gather.answers import tables_of
 from heppr.results.fit.channels import bins_of_unit
 from heppr.results.variations import band_of
 from heppr.store.variations import on_own_axes
-from heppr.studies.gather import tables_of
 from heppr.studies.variations.findings import findings
 
 

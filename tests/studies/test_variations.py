@@ -9,9 +9,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import heppr
+from heppr.gather.answers import tables_of
 from heppr.results.variations import band_of, varied_curves
 from heppr.store.variations import on_own_axes
-from heppr.studies.gather import tables_of
 from heppr.studies.variations.figures import systematics
 from heppr.studies.variations.findings import findings
 from heppr.workflow.run import replot

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from plot.drawing import drawn_texts, inspect
 
 import heppr
-from heppr.studies.gather import region_tables
+from heppr.gather.answers import region_tables
 from heppr.studies.versus.findings import findings
 
 EDGES = [0, 50, 100, 150]

@@ -3,16 +3,16 @@
 import jobs
 import pytest
 
-from heppr import studies
+from heppr.workflow import filling
 from heppr.workflow.run import replot
 
 
 @pytest.fixture
 def judged(monkeypatch):
     """The jobs whose results have been worked out."""
-    seen, needs_of = [], studies.needs_of
+    seen, needs_of = [], filling.needs_of
     monkeypatch.setattr(
-        studies, "needs_of", lambda job, *more, **keys: seen.append(job) or needs_of(job, *more, **keys)
+        filling, "needs_of", lambda job, *more, **keys: seen.append(job) or needs_of(job, *more, **keys)
     )
     return seen
 

@@ -10,13 +10,14 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.judgement import Judgement
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.binning.counts import sum_between
 from heppr.columns import Floats, Integers
 from heppr.config import Config
 from heppr.metrics.categories import Categories
 from heppr.metrics.likelihood.model import Channel, Normalisation, Template, Varied
 from heppr.metrics.significance import clustering_of
+from heppr.remember import cached
 from heppr.results.optimize import categories_of, divided_into
 from heppr.store.keys import AxisKey
 from heppr.store.processes import Process
@@ -58,7 +59,7 @@ def bins_of(analysis: Analysis, judgement: Judgement, signal: Process) -> Region
     return bins_of_unit(unit) if unit else _binned(analysis, judgement, signal, None)
 
 
-@answer
+@cached
 def bins_of_unit(unit: Unit) -> RegionBins:
     """Return the bins of a unit with one signal."""
     categories = None if unit.analysis.is_control else categories_of(unit) or _most_categories(unit)

@@ -10,12 +10,12 @@ from typing import Any
 from heppr.analysis.analysis import Job
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.trainings import contenders
-from heppr.analysis.unit import answer
 from heppr.metrics.likelihood.expected import Expected, Impact, expected
 from heppr.metrics.likelihood.model import Channel, Model
 from heppr.metrics.likelihood.prepare import Prepared, prepare
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.metrics.likelihood.true_counts import misleads
+from heppr.remember import cached
 from heppr.results.file_names import safe_names
 from heppr.results.fit.channels import RegionBins, bins_of, is_fitted, normalisations_of
 from heppr.results.fit.free import LEAST_FACTOR, measured_factors
@@ -94,7 +94,7 @@ class Fit:
         } | ({"scaled_to_data": self.measured} if self.measured else {})
 
 
-@answer
+@cached
 def fits_of(job: Job) -> list[Fit]:
     """Return the fits, by signal and then by score. There are none without categories, or if regions overlap."""
     if not (job.config.optimize and job.config.optimize.categories) or overlap_of(job):

@@ -10,11 +10,11 @@ import numpy as np
 from heppr.analysis.analysis import Job
 from heppr.analysis.notices import listed
 from heppr.analysis.plan import Plan
-from heppr.analysis.unit import answer
 from heppr.columns import Booleans, Floats
 from heppr.expressions import Expression, as_cut
 from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Selection, Weights
+from heppr.remember import cached
 
 _KIND = "region overlap"
 
@@ -67,7 +67,7 @@ def _detail(names: list[str]) -> str:
     return ", ".join(names)
 
 
-@answer
+@cached
 def overlap_of(job: Job) -> str:
     """Return the message that says which regions overlap, or nothing if none do."""
     names, simulated = sorted(job.regions), {sample.name for sample in job.config.all_samples}

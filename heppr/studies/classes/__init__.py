@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,8 @@ from heppr.results.class_scores import class_score, given_score
 from heppr.results.comparison import request_blocks
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.classes import findings, tables
 from heppr.studies.classes.requests import request_predictions
 from heppr.studies.classes.results import (
     classifiers_of,
@@ -34,7 +35,6 @@ from heppr.studies.classes.results import (
     negative_scores,
     scores_above_one,
 )
-from heppr.studies.study import Study
 
 _FEW_CLASSES = 4
 _BLOCK_STEPS = 64  # each class is filled for each score, and only the error of the AUC is needed of it
@@ -73,96 +73,118 @@ def _has_pairs(analysis: Analysis, classifier: str) -> bool:
     return not negative_scores(analysis, classifier)
 
 
-class ClassesStudy(Study):
-    """Each classifier of several classes."""
-
-    question = "How well are the classes told apart?"
-    analysis_attributes = MappingProxyType({"multiclass": multiclass_of, "classifiers": classifiers_of})
-
-    def judgements(self, config: Config, processes: Processes) -> Sequence[Judgement]:
-        found, classes = [], processes.simulated
-        compared = config.reference if len(config.classifiers) > 1 else None
-        for classifier in (each for each in config.all_classifiers if each.has_scores):
-            name = classifier.name
-            item = Discriminant.model_construct(name=name, label=classifier.label, color=classifier.color)
-            for own in classes:
-                found.append(
-                    Judgement(
-                        score=Score("class", name, own.name),
-                        item=item,
-                        value=partial(class_score, classifier=classifier, name=own.name),
-                        signal=(own,),
-                        background=tuple(each for each in classes if each is not own),
-                        reference=Score("class", compared, own.name) if compared else None,
-                    )
-                )
-            found += [
+def _judgements(config: Config, processes: Processes) -> Sequence[Judgement]:
+    found, classes = [], processes.simulated
+    compared = config.reference if len(config.classifiers) > 1 else None
+    for classifier in (each for each in config.all_classifiers if each.has_scores):
+        name = classifier.name
+        item = Discriminant.model_construct(name=name, label=classifier.label, color=classifier.color)
+        for own in classes:
+            found.append(
                 Judgement(
-                    score=Score("pair", name, own.name, other.name),
+                    score=Score("class", name, own.name),
                     item=item,
-                    value=partial(_pair_score, classifier=classifier, own=own.name, other=other.name),
+                    value=partial(class_score, classifier=classifier, name=own.name),
                     signal=(own,),
-                    background=(other,),
-                    points=tuple(point for point in config.working_points if point.discriminant in (None, name)),
-                    reference=Score("pair", compared, own.name, other.name) if compared else None,
-                    areas=False,
-                    focused=len(classes) > _FEW_CLASSES,
-                    is_meaningful=partial(_has_pairs, classifier=name),
+                    background=tuple(each for each in classes if each is not own),
+                    reference=Score("class", compared, own.name) if compared else None,
                 )
-                for own in classes
-                for other in classes
-                if own is not other and config.against in (None, other.name)
-            ]
-        return found
-
-    def request(self, plan: Plan) -> None:
-        names = [sample.name for sample in plan.config.classes]
-        for classifier in plan.config.all_classifiers:
-            score, value = (
-                Score("prediction", classifier.name),
-                partial(_prediction, classifier=classifier, names=names),
             )
-            for selected in plan.each(Processes(plan.config).simulated):
-                axis = AxisKey(score, selected.region)
-                plan.axes[axis] = AxisSpec(frozenset(), values=tuple(range(len(names))))
-                plan.add(selected.key(keys.FINE, score), selected.request(Fine, value), selected.source, axis)
-                plan.counted[selected.sample.name][score] = value
-                request_predictions(plan, selected, score, value)
-        for judgement in plan.judgements:
-            if judgement.areas and not judgement.reference:
-                request_blocks(plan, judgement, _BLOCK_STEPS)
+        found += [
+            Judgement(
+                score=Score("pair", name, own.name, other.name),
+                item=item,
+                value=partial(_pair_score, classifier=classifier, own=own.name, other=other.name),
+                signal=(own,),
+                background=(other,),
+                points=tuple(point for point in config.working_points if point.discriminant in (None, name)),
+                reference=Score("pair", compared, own.name, other.name) if compared else None,
+                areas=False,
+                focused=len(classes) > _FEW_CLASSES,
+                is_meaningful=partial(_has_pairs, classifier=name),
+            )
+            for own in classes
+            for other in classes
+            if own is not other and config.against in (None, other.name)
+        ]
+    return found
 
-    def parts(self, unit: Unit) -> Iterator[Floats]:
-        for each in unit.by_background.values():
-            yield accuracy.for_auc(each.scan)
 
-    def refine(self, analysis: Analysis, needs: Needs) -> None:
-        for classifier in analysis.config.classifiers:
-            if classifier.softmax is None:
-                _refuse_possible_logits(analysis, classifier)
+def _request(plan: Plan) -> None:
+    names = [sample.name for sample in plan.config.classes]
+    for classifier in plan.config.all_classifiers:
+        score, value = (
+            Score("prediction", classifier.name),
+            partial(_prediction, classifier=classifier, names=names),
+        )
+        for selected in plan.each(Processes(plan.config).simulated):
+            axis = AxisKey(score, selected.region)
+            plan.axes[axis] = AxisSpec(frozenset(), values=tuple(range(len(names))))
+            plan.add(selected.key(keys.FINE, score), selected.request(Fine, value), selected.source, axis)
+            plan.counted[selected.sample.name][score] = value
+            request_predictions(plan, selected, score, value)
+    for judgement in plan.judgements:
+        if judgement.areas and not judgement.reference:
+            request_blocks(plan, judgement, _BLOCK_STEPS)
 
-    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
-        if unit.judgement.areas:
-            # They go into the means of all classes, and are quickest to get while the unit's sums are at hand.
-            jackknifed_aucs(unit)
-        return {}
 
-    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
-        if analysis.config.classifiers:
-            return {"classifiers": classifiers_of(analysis)}
-        return {"multiclass": multiclass_of(analysis)}
+def _required_splits(unit: Unit) -> Iterator[Floats]:
+    for each in unit.by_background.values():
+        yield accuracy.for_auc(each.scan)
 
-    def notices(self, analysis: Analysis) -> Iterator[Notice]:
-        for name, each in classifiers_of(analysis).items():
-            own = f" in {name!r}" if name else ""
-            if negative := negative_scores(analysis, name):
-                yield Notice(
-                    "negative_scores",
-                    f"The scores of {listed(negative)}{own} go below 0, so there are no pair curves or working "
-                    "points on p_i/(p_i + p_j). If they are logits, their AUCs mislead too: give them under "
-                    "`classifiers`, with `softmax: true`. Remove sentinels with a cut.",
-                )
-            if share := np.sum(each.unassigned):
-                yield Notice(
-                    "nan_scores", f"Entries of weight {share:g} have a NaN prediction{own}, and count as wrong."
-                )
+
+def _refine(analysis: Analysis, needs: Needs) -> None:
+    for classifier in analysis.config.classifiers:
+        if classifier.softmax is None:
+            _refuse_possible_logits(analysis, classifier)
+
+
+def _precompute(unit: Unit) -> None:
+    if unit.judgement.areas:
+        # They go into the means of all classes, and are quickest to get while the unit's sums are at hand.
+        jackknifed_aucs(unit)
+
+
+def _region_results(analysis: Analysis) -> Mapping[str, Any]:
+    if analysis.config.classifiers:
+        return {"classifiers": classifiers_of(analysis)}
+    return {"multiclass": multiclass_of(analysis)}
+
+
+def _region_notices(analysis: Analysis) -> Iterator[Notice]:
+    for name, each in classifiers_of(analysis).items():
+        own = f" in {name!r}" if name else ""
+        if negative := negative_scores(analysis, name):
+            yield Notice(
+                "negative_scores",
+                f"The scores of {listed(negative)}{own} go below 0, so there are no pair curves or working "
+                "points on p_i/(p_i + p_j). If they are logits, their AUCs mislead too: give them under "
+                "`classifiers`, with `softmax: true`. Remove sentinels with a cut.",
+            )
+        if share := np.sum(each.unassigned):
+            yield Notice("nan_scores", f"Entries of weight {share:g} have a NaN prediction{own}, and count as wrong.")
+
+
+def _figures() -> Figures:
+    from heppr.studies.classes import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="How well are the classes told apart?",
+    is_asked=lambda config: bool(config.classes),
+    judgements=_judgements,
+    filling=Filling(request=_request, required_splits=_required_splits, refine=_refine),
+    precompute=_precompute,
+    of_region=Answers(
+        results=_region_results,
+        notices=_region_notices,
+        findings=findings.findings,
+        tables=tables.tables,
+        sections=tables.sections,
+    ),
+    figures=_figures,
+    introduction=tables.introduction,
+    tables_elsewhere=tables.ELSEWHERE,
+)

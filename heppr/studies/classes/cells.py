@@ -47,7 +47,7 @@ def shares_events(analysis: Analysis, classifier: Classifier) -> bool:
     """Return whether any two entries, of one class or of two, were seen to be of one event."""
     key = prediction_key(analysis, classifier, EVENTS)
     records, own = analysis.job.records, [key._replace(sample=each.name) for each in analysis.config.classes]
-    # Format 1 has no such records.
+    # An older folder may lack these records.
     events = np.concatenate([np.zeros(0, np.uint64), *(records[each]["events"] for each in own if each in records)])
     return len(np.unique(events)) < len(events)
 

@@ -13,8 +13,8 @@ from heppr.fill.requests import Record
 from heppr.fill.subsample import Widening
 from heppr.metrics.paired import BLOCKS as BLOCK_COUNT
 from heppr.results.comparison import BLOCKS
+from heppr.results.sliced_blocks import SLICED_BLOCKS, SlicedBlocks
 from heppr.store.keys import Score
-from heppr.studies.versus.requests import SLICED_BLOCKS, SlicedBlocks
 
 EVENTS = "events"
 

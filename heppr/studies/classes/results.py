@@ -11,7 +11,7 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.plain import INLINE
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.binning.counts import effective_entries
 from heppr.columns import Floats
 from heppr.config import Classifier
@@ -22,13 +22,14 @@ from heppr.metrics.intervals import ONE_SIGMA, Estimate, jackknife_sigma, logit_
 from heppr.metrics.names import TOO_FEW, read_kappa
 from heppr.metrics.paired import BLOCKS, Tested, paired_difference
 from heppr.metrics.tails import FEW
+from heppr.remember import cached
 from heppr.results.comparison import blocked
+from heppr.results.of_unit import unit_results
 from heppr.results.performance import Read
 from heppr.store.keys import AxisKey, Score
 from heppr.store.processes import Process
 from heppr.studies.classes.cells import Cells, accuracy, averaged
 from heppr.studies.classes.versus import AccuracyVersus, accuracy_versus
-from heppr.studies.gather import unit_results
 
 _AUC_SLACK = 2 * AUC_TOLERANCE  # what the bins of two classifiers can do to a difference
 _ROUNDING = 0.01
@@ -120,7 +121,7 @@ def _units(analysis: Analysis, role: str, classifier: str) -> list[Unit]:
     return [unit for score, unit in analysis.units.items() if score[:2] == (role, classifier)]
 
 
-@answer
+@cached
 def _score_ranges(analysis: Analysis) -> dict[Score, tuple[float, float]]:
     """Return for each class's score a range that holds 0 and 1, and beyond them only what the entries surely reach."""
     ranges = {}
@@ -143,7 +144,7 @@ def scores_above_one(analysis: Analysis, classifier: str) -> list[str]:
     return [score.signal for score, (_, high) in ranges if score.name == classifier and high > 1 + _ROUNDING]
 
 
-@answer
+@cached
 def classifiers_of(analysis: Analysis) -> dict[str, Multiclass]:
     """Return each classifier's results. The classes' own scores are a classifier without a name."""
     return {each.name: _multiclass(analysis, each) for each in analysis.config.all_classifiers}
@@ -222,7 +223,7 @@ def _compared(analysis: Analysis, cells: Cells, classifier: Classifier, referenc
     )
 
 
-@answer
+@cached
 def jackknifed_aucs(unit: Unit) -> list[tuple[float, Floats]]:
     """Return a class's AUC with its replicas: against the rest, and then against each other class."""
     return [(each.scan.auc, blocked(each).auc_replicas) for each in (unit, *(unit.by_background.values() or [unit]))]

@@ -14,9 +14,9 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.paired import left_out, paired_ratio
 from heppr.metrics.tails import FEW
+from heppr.results.sliced_blocks import SLICED_BLOCKS
 from heppr.results.slices import outside_shares
 from heppr.studies.classes.cells import prediction_key, share_of, shares_events
-from heppr.studies.versus.requests import SLICED_BLOCKS
 
 _RIGHT = np.array([False, True, False, False])  # above the true class, it, below it, and NaN
 

@@ -3,34 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.results.comparison import (
     comparison_of,
-    point_ratios,
     request_blocks,
 )
-from heppr.studies.study import Study
+from heppr.studies import Answers, Filling, Study
+from heppr.studies.comparison import findings, tables
 
 _STEPS = 1024
 _MANY_CLASSES = 5
 _STEPS_OF_MANY = 128  # the number of histograms grows with the square of that of the classes
 
 
-class ComparisonStudy(Study):
-    """Paired differences and ratios."""
+def _request(plan: Plan) -> None:
+    steps = _STEPS_OF_MANY if len(plan.config.classes) >= _MANY_CLASSES else _STEPS
+    for judgement in plan.judgements:
+        if judgement.reference:
+            request_blocks(plan, judgement, steps)
 
-    question = "Is it really better?"
-    unit_attributes = MappingProxyType({"comparison": comparison_of, "point_ratios": point_ratios})
 
-    def request(self, plan: Plan) -> None:
-        steps = _STEPS_OF_MANY if len(plan.config.classes) >= _MANY_CLASSES else _STEPS
-        for judgement in plan.judgements:
-            if judgement.reference:
-                request_blocks(plan, judgement, steps)
+def _unit_results(unit: Unit) -> Mapping[str, Any]:
+    return {"comparison": comparison_of(unit)}
 
-    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
-        return {"comparison": comparison_of(unit)}
+
+STUDY = Study(
+    question="Is it really better?",
+    is_asked=lambda config: bool(config.reference and config.kind != "regression"),
+    filling=Filling(request=_request),
+    unit_results=_unit_results,
+    of_region=Answers(findings=findings.findings, tables=tables.tables, sections=tables.sections),
+)

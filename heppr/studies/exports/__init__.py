@@ -1,18 +1,26 @@
 """Results for other programs: ``histograms.root`` and a HEPData submission."""
 
-from importlib import import_module
+from collections.abc import Mapping
 from pathlib import Path
 
 from heppr.analysis.analysis import Job
-from heppr.studies.study import Study
+from heppr.report.table import Table
+from heppr.studies import Study
+from heppr.studies.exports import hepdata
 
-_FORMATS = ("root", "hepdata")
+
+def _write_files(job: Job, all_tables: Mapping[str, Table], folder: Path) -> None:
+    if "root" in job.config.exports:
+        # uproot takes long to import, and a job on other formats does without it.
+        from heppr.studies.exports import root
+
+        root.write(job, folder)
+    if "hepdata" in job.config.exports:
+        hepdata.write(job, all_tables, folder)
 
 
-class ExportsStudy(Study):
-    """Each module here has the name that ``exports`` takes, and a function ``write``."""
-
-    def write(self, job: Job, folder: Path) -> None:
-        for name in _FORMATS:
-            if name in job.config.exports:
-                import_module(f"{__name__}.{name}").write(job, folder)
+STUDY = Study(
+    question="",
+    is_asked=lambda config: bool({"root", "hepdata"} & set(config.exports)),
+    write_files=_write_files,
+)

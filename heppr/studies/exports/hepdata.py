@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from math import inf, isfinite
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,11 @@ from heppr.report.curves import Curve, curves_of
 from heppr.report.latex import with_symbols
 from heppr.report.points import totals_note
 from heppr.report.table import Cell, Column, Cut, Named, Remark, Row, Table
-from heppr.studies.gather import tables_of
 
 _MISSING = "-"
 
 
-def write(job: Job, folder: Path) -> None:
+def write(job: Job, tables: Mapping[str, Table], folder: Path) -> None:
     """Write ``hepdata/``: ``submission.yaml``, and a data file for each table and curve."""
     analysis, folder = job.main, folder / "hepdata"
     folder.mkdir()
@@ -29,7 +29,7 @@ def write(job: Job, folder: Path) -> None:
     config = analysis.config
     labelled = {totals_note(analysis): totals_note(analysis, labelled=True)} if config.kind == "binary" else {}
     reference = next((item.label or item.name for item in config.discriminants if item.name == config.reference), "")
-    for table in (*tables_of(job).values(), *(_curve_table(curve) for curve in curves_of(job))):
+    for table in (*tables.values(), *(_curve_table(curve) for curve in curves_of(job))):
         (folder / f"{table.name}.yaml").write_bytes(_document(_data(table)).encode())
         title = table.title.replace(f"Comparison with {config.reference}", f"Comparison with {reference}")
         notes = [labelled.get(note) or with_symbols(note) for note in table.footnotes]

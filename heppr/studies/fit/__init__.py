@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -16,73 +15,72 @@ from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError
+from heppr.report.table import Table
 from heppr.results.fit.channels import bins_of_unit, is_fitted
 from heppr.results.fit.fits import Fit, by_name, fits_of
 from heppr.results.fit.overlap import overlap_of, request_overlaps
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.fit import findings, tables
 from heppr.studies.fit.observed import request_counts, uncounted
-from heppr.studies.study import Study
 
 
-class FitStudy(Study):
-    """The expected significance and limit of each discriminant and signal."""
+def _request(plan: Plan) -> None:
+    request_overlaps(plan)
 
-    question = "What would the search reach?"
-    analysis_attributes = MappingProxyType({"fit": lambda analysis: by_name(analysis.job)})
 
-    def request(self, plan: Plan) -> None:
-        request_overlaps(plan)
+def _refine(analysis: Analysis, needs: Needs) -> None:
+    _refuse_overlap(analysis.job)
 
-    def refine(self, analysis: Analysis, needs: Needs) -> None:
-        _refuse_overlap(analysis.job)
 
-    def more(self, plan: Plan, job: Job) -> None:
-        if _is_exported(job.config):
-            request_counts(plan, job)
+def _follow_up_requests(plan: Plan, job: Job) -> None:
+    if _is_exported(job.config):
+        request_counts(plan, job)
 
-    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
-        if unit.is_shown and is_fitted(unit.judgement) and not overlap_of(unit.analysis.job):
-            # Its fine histograms are at hand now, and would have to be summed again for the job's results.
-            bins_of_unit(unit)
-        return {}
 
-    def of_job(self, job: Job) -> Mapping[str, Any]:
-        return {"fit": by_name(job) or None}
+def _precompute(unit: Unit) -> None:
+    if unit.is_shown and is_fitted(unit.judgement) and not overlap_of(unit.analysis.job):
+        # Its fine histograms are at hand now, and would have to be summed again for the job's results.
+        bins_of_unit(unit)
 
-    def job_notices(self, job: Job) -> Iterator[Notice]:
-        if overlap := overlap_of(job):
-            yield Notice("regions_overlap", f"There is no fit. {overlap}")
-        adjusted: dict[str, list[str]] = {}
-        for fit in fits_of(job):
-            if failures := fit.result.failures:
-                unwritten = " Its model is not exported." * (_is_exported(job.config) and not fit.is_exportable)
-                outcome = (
-                    "is incomplete" if np.isfinite([fit.result.significance, *fit.result.limit]).any() else "failed"
-                )
-                yield Notice("fit_failed", f"The fit of {fit.title!r} {outcome}. {' '.join(failures)}{unwritten}")
-            for change in filter(None, (*_fewer_bins(job, fit), fit.scaling_note, *fit.model.changes)):
-                adjusted.setdefault(change, []).append(repr(fit.title))
-        for change, titles in adjusted.items():
-            yield Notice("fit_adjusted", f"The fit of {listed(titles)}: {change}")
-        if _is_exported(job.config) and (titles := [repr(fit.title) for fit in fits_of(job) if fit.export_misleads]):
-            yield Notice(
-                "fit_not_exported",
-                f"The model of {listed(titles)} is not exported, since its entries share events. pyhf and Combine "
-                "count each as an event, and would be over 10% off. To export it, keep one entry of each event.",
-            )
-        if _is_exported(job.config) and (regions := uncounted(job)):
-            where = f" of {listed(list(map(repr, regions)))}" * bool(job.config.regions)
-            yield Notice(
-                "observed_not_exported",
-                f"The observed entries{where} were not counted in these categories, so the exports have the expected "
-                "background in their place. `heppr run` counts those of a tree.",
-            )
 
-    def write(self, job: Job, folder: Path) -> None:
-        if _is_exported(job.config):
-            from heppr.studies.fit.export import write_models
+def _job_results(job: Job) -> Mapping[str, Any]:
+    return {"fit": by_name(job) or None}
 
-            _refuse_overlap(job)
-            write_models(job, folder)
+
+def _job_notices(job: Job) -> Iterator[Notice]:
+    if overlap := overlap_of(job):
+        yield Notice("regions_overlap", f"There is no fit. {overlap}")
+    adjusted: dict[str, list[str]] = {}
+    for fit in fits_of(job):
+        if failures := fit.result.failures:
+            unwritten = " Its model is not exported." * (_is_exported(job.config) and not fit.is_exportable)
+            outcome = "is incomplete" if np.isfinite([fit.result.significance, *fit.result.limit]).any() else "failed"
+            yield Notice("fit_failed", f"The fit of {fit.title!r} {outcome}. {' '.join(failures)}{unwritten}")
+        for change in filter(None, (*_fewer_bins(job, fit), fit.scaling_note, *fit.model.changes)):
+            adjusted.setdefault(change, []).append(repr(fit.title))
+    for change, titles in adjusted.items():
+        yield Notice("fit_adjusted", f"The fit of {listed(titles)}: {change}")
+    if _is_exported(job.config) and (titles := [repr(fit.title) for fit in fits_of(job) if fit.export_misleads]):
+        yield Notice(
+            "fit_not_exported",
+            f"The model of {listed(titles)} is not exported, since its entries share events. pyhf and Combine "
+            "count each as an event, and would be over 10% off. To export it, keep one entry of each event.",
+        )
+    if _is_exported(job.config) and (regions := uncounted(job)):
+        where = f" of {listed(list(map(repr, regions)))}" * bool(job.config.regions)
+        yield Notice(
+            "observed_not_exported",
+            f"The observed entries{where} were not counted in these categories, so the exports have the expected "
+            "background in their place. `heppr run` counts those of a tree.",
+        )
+
+
+def _write_files(job: Job, all_tables: Mapping[str, Table], folder: Path) -> None:
+    if _is_exported(job.config):
+        from heppr.studies.fit.export import write_models
+
+        _refuse_overlap(job)
+        write_models(job, folder)
 
 
 def _is_exported(config: Config) -> bool:
@@ -103,3 +101,27 @@ def _fewer_bins(job: Job, fit: Fit) -> Iterator[str]:
         if count < wanted and not job.regions[name].is_control and bins.channel.background.any():
             cause = "its background allows no more" if bins.channel.signal.yields.sum() > 0 else "it has no signal"
             yield f"{name or 'It'} has {count} bin{'s' * (count > 1)} in place of {wanted}, since {cause}."
+
+
+def _figures() -> Figures:
+    from heppr.studies.fit import figures
+
+    return Figures(kinds=figures.kinds, of_job=figures.job_sheets)
+
+
+STUDY = Study(
+    question="What would the search reach?",
+    is_asked=lambda config: bool(config.optimize and config.optimize.categories),
+    filling=Filling(request=_request, refine=_refine, follow_up_requests=_follow_up_requests),
+    precompute=_precompute,
+    of_region=Answers(findings=findings.findings),
+    of_job=Answers(
+        results=_job_results,
+        notices=_job_notices,
+        findings=findings.job_findings,
+        tables=tables.job_tables,
+        sections=tables.job_sections,
+    ),
+    figures=_figures,
+    write_files=_write_files,
+)

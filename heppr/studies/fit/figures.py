@@ -12,7 +12,7 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.analysis import Job
 from heppr.config import Config
 from heppr.drawing.catalogue import Kind, Sheet
 from heppr.drawing.frame import Axis, Frame
@@ -33,11 +33,6 @@ def kinds(config: Config) -> dict[str, Kind]:
     """Return its kinds of figure."""
     kind = Kind("What each uncertainty costs", axes=False, bands=False, points=False)
     return {"impacts": kind} if config.kind != "regression" else {}
-
-
-def sheets(analysis: Analysis) -> list[Sheet]:
-    """Return nothing, since a fit is of all regions together."""
-    return []
 
 
 def job_sheets(job: Job) -> Iterator[Sheet]:

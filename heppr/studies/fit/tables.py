@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.analysis import Job
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.columns import named
 from heppr.report.limits import DETAILS, LIMIT, LIMITS, SIGNIFICANCE, note, result_cells
@@ -11,11 +11,6 @@ from heppr.report.table import Column, Named, Row, Table
 from heppr.results.fit.fits import Fit, best_fits, fits_of
 
 _MEDIAN_FIRST = [LIMITS[MEDIAN], *LIMITS[:MEDIAN], *LIMITS[MEDIAN + 1 :]]
-
-
-def tables(analysis: Analysis) -> list[Table]:
-    """Return nothing, since a fit is of all regions together."""
-    return []
 
 
 def job_tables(job: Job) -> list[Table]:

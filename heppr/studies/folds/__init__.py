@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from math import isnan
-from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.formulas import Formulas, Value
@@ -21,8 +20,9 @@ from heppr.results.class_scores import class_score
 from heppr.results.folds import BY_FOLD, PAIRED, folds_of
 from heppr.store import keys
 from heppr.store.keys import TRAIN
+from heppr.studies import Answers, Filling, Study
+from heppr.studies.folds import findings, tables
 from heppr.studies.folds.requests import ByFold, Paired
-from heppr.studies.study import Study
 
 
 def _folded(config: Config, judgement: Judgement) -> tuple[str, int, Value] | None:
@@ -40,39 +40,44 @@ def _folded(config: Config, judgement: Judgement) -> tuple[str, int, Value] | No
     return None
 
 
-class FoldsStudy(Study):
-    """Each fold's AUC."""
+def _request(plan: Plan) -> None:
+    for judgement, selected, axis in plan.judged():
+        if not (folded := _folded(plan.config, judgement)):
+            continue
+        (index, count, trained), score, source = folded, judgement.score, selected.source
+        by_fold = selected.request(ByFold, judgement.value, index=selected.formulas(index), folds=count)
+        plan.add(selected.key(BY_FOLD, score), by_fold, source, axis)
+        identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
+        fine = selected.request(Fine, trained)
+        paired = by_fold.like(Paired, index=by_fold.index, folds=count, trained=fine.value, identity=identity)
+        plan.add(selected.key(PAIRED, score), paired, source, axis)
+        plan.add(selected.key(keys.FINE, score)._replace(variant=TRAIN), fine, source, axis)
+    for sample in plan.config.all_samples:
+        # The store scales a training set by its totals, which here are those of the same entries.
+        training = replace(plan.selected(sample), variant=TRAIN)
+        for score, value in plan.counted[sample.name].items():
+            plan.add(training.key(keys.TOTALS, score, keys.SELECTED), training.request(Totals, value), training.source)
 
-    question = "Do the folds agree?"
-    unit_attributes = MappingProxyType({"folds": folds_of})
 
-    def request(self, plan: Plan) -> None:
-        for judgement, selected, axis in plan.judged():
-            if not (folded := _folded(plan.config, judgement)):
-                continue
-            (index, count, trained), score, source = folded, judgement.score, selected.source
-            by_fold = selected.request(ByFold, judgement.value, index=selected.formulas(index), folds=count)
-            plan.add(selected.key(BY_FOLD, score), by_fold, source, axis)
-            identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
-            fine = selected.request(Fine, trained)
-            paired = by_fold.like(Paired, index=by_fold.index, folds=count, trained=fine.value, identity=identity)
-            plan.add(selected.key(PAIRED, score), paired, source, axis)
-            plan.add(selected.key(keys.FINE, score)._replace(variant=TRAIN), fine, source, axis)
-        for sample in plan.config.all_samples:
-            # The store scales a training set by its totals, which here are those of the same entries.
-            training = replace(plan.selected(sample), variant=TRAIN)
-            for score, value in plan.counted[sample.name].items():
-                plan.add(
-                    training.key(keys.TOTALS, score, keys.SELECTED), training.request(Totals, value), training.source
-                )
+def _unit_results(unit: Unit) -> Mapping[str, Any]:
+    return {"folds": folds_of(unit)}
 
-    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
-        return {"folds": folds_of(unit)}
 
-    def unit_notices(self, unit: Unit) -> Iterator[Notice]:
-        if empty := [str(at) for at, fold in enumerate(folds_of(unit) or ()) if isnan(fold.auc.value)]:
-            yield Notice(
-                "empty_fold",
-                f"{unit.title} has no signal or no background in fold {listed(empty)}, so there is no AUC of that "
-                "fold and no check of overtraining. Check the folds' index against the cuts.",
-            )
+def _unit_notices(unit: Unit) -> Iterator[Notice]:
+    if empty := [str(at) for at, fold in enumerate(folds_of(unit) or ()) if isnan(fold.auc.value)]:
+        yield Notice(
+            "empty_fold",
+            f"{unit.title} has no signal or no background in fold {listed(empty)}, so there is no AUC of that "
+            "fold and no check of overtraining. Check the folds' index against the cuts.",
+        )
+
+
+STUDY = Study(
+    question="Do the folds agree?",
+    is_asked=lambda config: config.uses_folds,
+    filling=Filling(request=_request),
+    unit_results=_unit_results,
+    unit_notices=_unit_notices,
+    of_region=Answers(findings=findings.findings, tables=tables.tables),
+    tables_elsewhere=tables.ELSEWHERE,
+)

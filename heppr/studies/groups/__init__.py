@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.analysis import Analysis
+from heppr.studies import Answers, Figures, Study
+from heppr.studies.groups import findings, tables
 from heppr.studies.groups.results import (
     groups_of,
 )
-from heppr.studies.study import Study
 
 
-class GroupsStudy(Study):
-    """Ensembles of trainings."""
+def _region_results(analysis: Analysis) -> Mapping[str, Any]:
+    return {"groups": groups_of(analysis)}
 
-    question = "How much does it depend on the training?"
-    analysis_attributes = MappingProxyType({"groups": groups_of})
 
-    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
-        return {"groups": groups_of(analysis)}
+def _figures() -> Figures:
+    from heppr.studies.groups import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="How much does it depend on the training?",
+    is_asked=lambda config: any(item.group for item in config.discriminants),
+    of_region=Answers(
+        results=_region_results, findings=findings.findings, tables=tables.tables, sections=tables.sections
+    ),
+    figures=_figures,
+)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.columns import Booleans, Floats
 from heppr.metrics.ensemble import ensemble_auc, ensemble_curves, improvement_against_background, spread
 from heppr.metrics.intervals import Band, Estimate
+from heppr.remember import cached
 from heppr.results.performance import areas_of, guard_of
 
 _EFFICIENCIES = np.linspace(0.05, 1, 20).round(2)
@@ -53,7 +54,7 @@ class Group:
     units: list[Unit] = field(repr=False)
 
 
-@answer
+@cached
 def groups_of(analysis: Analysis) -> list[Group]:
     """Return the groups of discriminants, for each signal process in turn."""
     found = []

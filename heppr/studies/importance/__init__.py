@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -21,10 +20,11 @@ from heppr.fill.requests import Record
 from heppr.fill.subsample import Subsample
 from heppr.metrics.shuffling import PairedAuc, donors
 from heppr.store.processes import samples_of
-from heppr.store.records import Stored
+from heppr.store.records import RecordChanges, Stored
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.importance import findings, tables
 from heppr.studies.importance.results import SUBSAMPLE, importance_of, key_of
 from heppr.studies.importance.shuffled import Rescoring
-from heppr.studies.study import Study
 
 _ENTRIES_OF_A_SIDE = 20_000
 _LEAST_OF_A_SAMPLE = 500
@@ -50,37 +50,36 @@ class _Part:
     limit: int
 
 
-class ImportanceStudy(Study):
-    """Shuffles each input of each model on a subsample, and stores the losses, since a loaded folder has no models."""
+def _request(plan: Plan) -> None:
+    for name, region, parts in _planned(plan):
+        for part in parts:
+            selected = part.selected
+            identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
+            score = partial(Formulas.score, item=part.item)
+            request = selected.request(
+                CountedSubsample, score, limit=part.limit, identity=identity, more=part.rescoring.columns
+            )
+            plan.add(key_of(name, region, SUBSAMPLE, selected.sample.name), request, selected.source)
 
-    question = "What did the model learn from?"
-    analysis_attributes = MappingProxyType({"importance": importance_of})
 
-    def request(self, plan: Plan) -> None:
-        for name, region, parts in _planned(plan):
-            for part in parts:
-                selected = part.selected
-                identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
-                score = partial(Formulas.score, item=part.item)
-                request = selected.request(
-                    CountedSubsample, score, limit=part.limit, identity=identity, more=part.rescoring.columns
-                )
-                plan.add(key_of(name, region, SUBSAMPLE, selected.sample.name), request, selected.source)
+def _derived_records(plan: Plan, job: Job) -> RecordChanges:
+    """Shuffle each input of each model, and return the losses. They are stored: a loaded folder has no models."""
+    changes: RecordChanges = {}
+    for name, region, parts in _planned(plan):
+        record = _losses(job.regions[region], name, plan.models[name].inputs, parts)
+        changes[key_of(name, region)] = Stored(record, signature={}) if record else None
+    return changes
 
-    def more(self, plan: Plan, job: Job) -> None:
-        for name, region, parts in _planned(plan):
-            job.records.stored.pop(key_of(name, region), None)
-            if record := _losses(job.regions[region], name, plan.models[name].inputs, parts):
-                job.records.stored[key_of(name, region)] = Stored(record, signature={})
 
-    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
-        return {"importance": importance_of(analysis) or None}
+def _region_results(analysis: Analysis) -> Mapping[str, Any]:
+    return {"importance": importance_of(analysis) or None}
 
-    def notices(self, analysis: Analysis) -> Iterator[Notice]:
-        for name in analysis.config.models:
-            if name not in importance_of(analysis):
-                cause = "signal or background has no positive weight among the entries that it is judged on"
-                yield Notice("no_importance", f"The model {name!r} has no importance: {cause}.")
+
+def _region_notices(analysis: Analysis) -> Iterator[Notice]:
+    for name in analysis.config.models:
+        if name not in importance_of(analysis):
+            cause = "signal or background has no positive weight among the entries that it is judged on"
+            yield Notice("no_importance", f"The model {name!r} has no importance: {cause}.")
 
 
 def _candidates(plan: Plan, name: str) -> Iterator[tuple[Discriminant, tuple[str, ...]]]:
@@ -144,3 +143,21 @@ def _losses(analysis: Analysis, name: str, inputs: tuple[str, ...], parts: list[
     losses = [list(vars(paired.loss(shuffled(text), taken)).values()) for text in distinct]
     found = {"inputs": distinct, "losses": losses, "through": parts[0].item.name, "entries": len(weights)}
     return {key: np.array(each) for key, each in found.items()}
+
+
+def _figures() -> Figures:
+    from heppr.studies.importance import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="What did the model learn from?",
+    is_asked=lambda config: bool(config.importance),
+    filling=Filling(request=_request, derived_records=_derived_records),
+    of_region=Answers(
+        results=_region_results, notices=_region_notices, findings=findings.findings, tables=tables.tables
+    ),
+    figures=_figures,
+    tables_elsewhere=tables.ELSEWHERE,
+)

@@ -7,8 +7,8 @@ from typing import Any
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.plain import plain
-from heppr.analysis.unit import answer
 from heppr.metrics.intervals import Estimate
+from heppr.remember import cached
 from heppr.store.keys import Key, Score
 
 SUBSAMPLE, LOSSES = "shuffled entries", "importance"
@@ -32,7 +32,7 @@ def key_of(model: str, region: str, kind: str = LOSSES, sample: str = "") -> Key
     return Key(kind, sample, Score("model", model), region)
 
 
-@answer
+@cached
 def importance_of(analysis: Analysis) -> dict[str, Importance]:
     """Return the results of each model that has any."""
     found, records = {}, analysis.store.records

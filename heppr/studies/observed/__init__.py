@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Job, Processes
@@ -17,56 +16,53 @@ from heppr.results.blinding import is_hidden, reading_notices, visible
 from heppr.results.observed import UNVETOED, VISIBLE, observed_of, predicting
 from heppr.store import keys
 from heppr.store.processes import samples_of
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.observed import findings, tables
 from heppr.studies.observed.distributions import Compared, compared
 from heppr.studies.observed.results import agreement_of
-from heppr.studies.study import Study
 
 
-class ObservedStudy(Study):
-    """The visible data, and the prediction for them."""
+def _request(plan: Plan) -> None:
+    config, processes = plan.config, Processes(plan.config)
+    predicted = {each.name for each in samples_of(predicting(processes))}
+    subjects = compared(config, processes, plan.judgements)
+    for region in plan.regions:
+        for sample in config.all_samples + config.observed:
+            whole = plan.selected(sample, region)
+            seen, is_simulated = visible(plan, whole), sample.name in plan.counted
+            # Data that are all hidden are counted too, to nothing, so that a mistyped file or branch is found.
+            for score, value in plan.counted[sample.name if is_simulated else min(predicted)].items():
+                plan.add(seen.key(keys.TOTALS, score, VISIBLE), seen.request(Totals, value), seen.source)
+            versions = {} if is_hidden(config, region) else {VISIBLE: seen}
+            if is_simulated and seen.veto:
+                versions[UNVETOED] = whole
+            is_predicted = sample.name in predicted
+            for subject in subjects:
+                if is_predicted or not is_simulated or any(each.name == sample.process for each in subject.signal):
+                    for detail, selected in versions.items():
+                        _request_histogram(plan, subject, selected, detail, varied=is_predicted)
 
-    question = "Does the simulation describe the data?"
-    analysis_attributes = MappingProxyType({"agreement": agreement_of, "observed": observed_of})
 
-    def request(self, plan: Plan) -> None:
-        config, processes = plan.config, Processes(plan.config)
-        predicted = {each.name for each in samples_of(predicting(processes))}
-        subjects = compared(config, processes, plan.judgements)
-        for region in plan.regions:
-            for sample in config.all_samples + config.observed:
-                whole = plan.selected(sample, region)
-                seen, is_simulated = visible(plan, whole), sample.name in plan.counted
-                # Data that are all hidden are counted too, to nothing, so that a mistyped file or branch is found.
-                for score, value in plan.counted[sample.name if is_simulated else min(predicted)].items():
-                    plan.add(seen.key(keys.TOTALS, score, VISIBLE), seen.request(Totals, value), seen.source)
-                versions = {} if is_hidden(config, region) else {VISIBLE: seen}
-                if is_simulated and seen.veto:
-                    versions[UNVETOED] = whole
-                is_predicted = sample.name in predicted
-                for subject in subjects:
-                    if is_predicted or not is_simulated or any(each.name == sample.process for each in subject.signal):
-                        for detail, selected in versions.items():
-                            _request_histogram(plan, subject, selected, detail, varied=is_predicted)
+def _region_results(analysis: Analysis) -> Mapping[str, Any]:
+    return {"observed": observed_of(analysis), "agreement": agreement_of(analysis)}
 
-    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
-        return {"observed": observed_of(analysis), "agreement": agreement_of(analysis)}
 
-    def job_notices(self, job: Job) -> Iterator[Notice]:
-        config = job.config
-        yield from reading_notices(config)
-        if not job.main.normalised:
-            yield Notice(
-                "data_against_weights",
-                "The simulation is not normalised, so the data are compared with its plain sums of weights. If those "
-                "are yields already, give each sample `scale: 1`.",
-            )
-        is_used = not config.regions or any(each.blind is None for each in config.regions)
-        if is_used and len({each.blind for each in config.observed}) > 1:
-            yield Notice(
-                "blinds_differ",
-                f"{listed([repr(each.name) for each in config.observed])} differ in `blind`. They are summed and "
-                "compared with one simulation, so what one of them hides is hidden in all.",
-            )
+def _job_notices(job: Job) -> Iterator[Notice]:
+    config = job.config
+    yield from reading_notices(config)
+    if not job.main.normalised:
+        yield Notice(
+            "data_against_weights",
+            "The simulation is not normalised, so the data are compared with its plain sums of weights. If those "
+            "are yields already, give each sample `scale: 1`.",
+        )
+    is_used = not config.regions or any(each.blind is None for each in config.regions)
+    if is_used and len({each.blind for each in config.observed}) > 1:
+        yield Notice(
+            "blinds_differ",
+            f"{listed([repr(each.name) for each in config.observed])} differ in `blind`. They are summed and "
+            "compared with one simulation, so what one of them hides is hidden in all.",
+        )
 
 
 def _request_histogram(plan: Plan, subject: Compared, selected: Selected, detail: str, *, varied: bool) -> None:
@@ -76,3 +72,21 @@ def _request_histogram(plan: Plan, subject: Compared, selected: Selected, detail
     plan.add(key, ask(selected), selected.source, *axes)
     if varied:
         add_varied(plan, selected, key, subject.value(plan, selected.sample), edges, *axes)
+
+
+def _figures() -> Figures:
+    from heppr.studies.observed import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="Does the simulation describe the data?",
+    is_asked=lambda config: bool(config.observed),
+    filling=Filling(request=_request),
+    of_region=Answers(
+        results=_region_results, findings=findings.findings, tables=tables.tables, sections=tables.sections
+    ),
+    of_job=Answers(notices=_job_notices, findings=findings.job_findings),
+    figures=_figures,
+)

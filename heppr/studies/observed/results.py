@@ -10,7 +10,6 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.plain import plain
-from heppr.analysis.unit import answer
 from heppr.columns import Booleans, Floats
 from heppr.metrics import events
 from heppr.metrics.agreement import Agreement, Prediction, agreement
@@ -18,6 +17,7 @@ from heppr.metrics.excess import Excess
 from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.model import Varied
 from heppr.metrics.tails import typical_weights
+from heppr.remember import cached
 from heppr.results.observed import UNVETOED, VISIBLE, data_processes, observed_of, predicting
 from heppr.store import keys
 from heppr.store.keys import Key
@@ -101,7 +101,7 @@ class Distribution:
         return plain({"low": low, "high": high, "includes_nan": bool(np.isnan(high)), **counts})
 
 
-@answer
+@cached
 def agreement_of(analysis: Analysis) -> dict[str, Distribution]:
     """Return each comparison of a region, by the name of its score or variable."""
     job = analysis.job
@@ -115,7 +115,7 @@ def first_visible(job: Job) -> dict[str, Distribution]:
     return {name: first for name, first in firsts.items() if first and not first.is_blind}
 
 
-@answer
+@cached
 def across_regions(job: Job) -> Agreement:
     """Test the regions' visible counts with one factor for each free background, which is what the fit assumes.
 

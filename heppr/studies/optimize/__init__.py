@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Job
@@ -20,50 +19,69 @@ from heppr.results.optimize import (
     optimize_options,
 )
 from heppr.results.performance import finite_threshold, unseen_notice
-from heppr.studies.study import Study
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.optimize import findings, tables
 
 
-class OptimizeStudy(Study):
-    """The cut and the categories with the highest figure of merit."""
+def _required_splits(unit: Unit) -> Iterator[Floats]:
+    if (options := optimize_options(unit)) and (best := best_cut_of(unit)):
+        yield accuracy.for_best_cut(best, unit.scan, merit_of(options))
 
-    question = "Where to cut?"
-    unit_attributes = MappingProxyType({"best_cut": best_cut_of, "categories": categories_of})
 
-    def parts(self, unit: Unit) -> Iterator[Floats]:
-        if (options := optimize_options(unit)) and (best := best_cut_of(unit)):
-            yield accuracy.for_best_cut(best, unit.scan, merit_of(options))
+def _unit_results(unit: Unit) -> Mapping[str, Any]:
+    options, found = optimize_options(unit), categories_of(unit)
+    categories = CategoriesResult() if options and options.categories else None
+    if found:
+        edges = [finite_threshold(edge, unit.judgement.sign) for edge in found.edges.tolist()]
+        sums = found.significances, found.signal.weights, found.background.weights, found.variances
+        categories = CategoriesResult(edges, found.significance, found.known_background, *sums)
+    return {"best_cut": best_result(unit), "categories": categories}
 
-    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
-        options, found = optimize_options(unit), categories_of(unit)
-        categories = CategoriesResult() if options and options.categories else None
-        if found:
-            edges = [finite_threshold(edge, unit.judgement.sign) for edge in found.edges.tolist()]
-            sums = found.significances, found.signal.weights, found.background.weights, found.variances
-            categories = CategoriesResult(edges, found.significance, found.known_background, *sums)
-        return {"best_cut": best_result(unit), "categories": categories}
 
-    def job_notices(self, job: Job) -> Iterator[Notice]:
-        if job.config.optimize and (size := job.config.optimize.background_uncertainty) > 1:
-            message = f"A background_uncertainty of {size:g} is {size:.0%}. For {size:g}%, write {size / 100:g}."
-            yield Notice("large_uncertainty", message)
+def _job_notices(job: Job) -> Iterator[Notice]:
+    if job.config.optimize and (size := job.config.optimize.background_uncertainty) > 1:
+        message = f"A background_uncertainty of {size:g} is {size:.0%}. For {size:g}%, write {size / 100:g}."
+        yield Notice("large_uncertainty", message)
 
-    def notices(self, analysis: Analysis) -> Iterator[Notice]:
-        options = analysis.config.optimize
-        assert options is not None
-        guard = f"{options.min_entries:g} effective background entries"
-        best = {unit: found for unit in analysis.shown if (found := best_result(unit))}
-        if names := [unit.title for unit, each in best.items() if not each.result.point.exists]:
-            further = {"significance_improvement": " and rejects any", "expected_limit": " and any signal"}
-            kept = guard + further.get(options.figure_of_merit, "")
-            message = f"No cut on {listed(names)} keeps {kept}, so there is no best one."
-            yield Notice("no_best_cut", message)
-        if names := [unit.title for unit, each in best.items() if each.at_guard]:
-            message = f"The best cut on {listed(names)} sits on the guard of {guard}. More simulation may move it."
-            yield Notice("at_guard", message)
-        if options.categories and (names := [unit.title for unit in best if not categories_of(unit)]):
-            message = f"{listed(names)} cannot be divided into {options.categories} categories of {guard}."
-            yield Notice("no_categories", message)
 
-    def unit_notices(self, unit: Unit) -> Iterator[Notice]:
-        if (best := best_cut_of(unit)) and best.exists and best.limited_by_unseen:
-            yield unseen_notice(unit, f"The best cut on {unit.title}")
+def _region_notices(analysis: Analysis) -> Iterator[Notice]:
+    options = analysis.config.optimize
+    assert options is not None
+    guard = f"{options.min_entries:g} effective background entries"
+    best = {unit: found for unit in analysis.shown if (found := best_result(unit))}
+    if names := [unit.title for unit, each in best.items() if not each.result.point.exists]:
+        further = {"significance_improvement": " and rejects any", "expected_limit": " and any signal"}
+        kept = guard + further.get(options.figure_of_merit, "")
+        message = f"No cut on {listed(names)} keeps {kept}, so there is no best one."
+        yield Notice("no_best_cut", message)
+    if names := [unit.title for unit, each in best.items() if each.at_guard]:
+        message = f"The best cut on {listed(names)} sits on the guard of {guard}. More simulation may move it."
+        yield Notice("at_guard", message)
+    if options.categories and (names := [unit.title for unit in best if not categories_of(unit)]):
+        message = f"{listed(names)} cannot be divided into {options.categories} categories of {guard}."
+        yield Notice("no_categories", message)
+
+
+def _unit_notices(unit: Unit) -> Iterator[Notice]:
+    if (best := best_cut_of(unit)) and best.exists and best.limited_by_unseen:
+        yield unseen_notice(unit, f"The best cut on {unit.title}")
+
+
+def _figures() -> Figures:
+    from heppr.studies.optimize import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="Where to cut?",
+    is_asked=lambda config: bool(config.optimize),
+    filling=Filling(required_splits=_required_splits),
+    unit_results=_unit_results,
+    unit_notices=_unit_notices,
+    of_region=Answers(
+        notices=_region_notices, findings=findings.findings, tables=tables.tables, sections=tables.sections
+    ),
+    of_job=Answers(notices=_job_notices),
+    figures=_figures,
+)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.analysis import Analysis
@@ -21,57 +20,71 @@ from heppr.results.class_scores import require_scores
 from heppr.results.folds import has_folds
 from heppr.store import keys
 from heppr.store.keys import TRAIN, Key
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.overtraining import findings, tables
 from heppr.studies.overtraining.results import (
     is_checked,
     overtraining_of,
 )
-from heppr.studies.study import Study
 
 _BOTH_SETS = "in both sets"
 
 
-class OvertrainingStudy(Study):
-    """The Kolmogorov-Smirnov tests and the gap in AUC."""
+def _request(plan: Plan) -> None:
+    if any(sample.train for sample in plan.config.all_samples):
+        require_scores(plan.config, "train")
+    for judgement, selected, axis in plan.judged():
+        if judgement.areas and (training := plan.training(selected)):
+            request = training.request(Fine, judgement.value)
+            plan.add(training.key(keys.FINE, judgement.score), request, training.source, axis)
+    if split := plan.config.split:
+        for sample in plan.config.all_samples:
+            both = replace(plan.selected(sample), split=(split.test, split.train))
+            score, value = min(plan.counted[sample.name].items())
+            plan.add(Key(keys.TOTALS, sample.name, score, detail=_BOTH_SETS), both.request(Totals, value), both.source)
 
-    question = "Is it overtrained?"
-    unit_attributes = MappingProxyType({"overtraining": overtraining_of})
 
-    def request(self, plan: Plan) -> None:
-        if any(sample.train for sample in plan.config.all_samples):
-            require_scores(plan.config, "train")
-        for judgement, selected, axis in plan.judged():
-            if judgement.areas and (training := plan.training(selected)):
-                request = training.request(Fine, judgement.value)
-                plan.add(training.key(keys.FINE, judgement.score), request, training.source, axis)
-        if split := plan.config.split:
-            for sample in plan.config.all_samples:
-                both = replace(plan.selected(sample), split=(split.test, split.train))
-                score, value = min(plan.counted[sample.name].items())
-                plan.add(
-                    Key(keys.TOTALS, sample.name, score, detail=_BOTH_SETS), both.request(Totals, value), both.source
-                )
+def _required_splits(unit: Unit) -> Iterator[Floats]:
+    if is_checked(unit):
+        yield accuracy.for_auc(unit.scan_of(TRAIN))
 
-    def parts(self, unit: Unit) -> Iterator[Floats]:
-        if is_checked(unit):
-            yield accuracy.for_auc(unit.scan_of(TRAIN))
 
-    def refine(self, analysis: Analysis, needs: Needs) -> None:
-        for key, stored in analysis.job.records.stored.items():
-            if key.detail == _BOTH_SETS and key.kind == keys.TOTALS and (count := int(stored.record["entries"].sum())):
-                raise DataError(
-                    f"{count:,} entries of {key.sample!r} pass both `split.test` and `split.train`. The test set must "
-                    "hold none that was trained on."
-                )
-
-    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
-        return {"overtraining": overtraining_of(unit)}
-
-    def unit_notices(self, unit: Unit) -> Iterator[Notice]:
-        if (found := overtraining_of(unit)) and found.is_copy:
-            cause = (
-                "its folds give each entry the same score. Give each fold's own score"
-                if has_folds(unit)
-                else "its training set has the same scores as its test set, as a copy has. Give the entries that it "
-                "was trained on or, after cross-validation, its `folds`"
+def _refine(analysis: Analysis, needs: Needs) -> None:
+    for key, stored in analysis.job.records.stored.items():
+        if key.detail == _BOTH_SETS and key.kind == keys.TOTALS and (count := int(stored.record["entries"].sum())):
+            raise DataError(
+                f"{count:,} entries of {key.sample!r} pass both `split.test` and `split.train`. The test set must "
+                "hold none that was trained on."
             )
-            yield Notice("train_is_test", f"{unit.title} is not tested for overtraining, since {cause}.")
+
+
+def _unit_results(unit: Unit) -> Mapping[str, Any]:
+    return {"overtraining": overtraining_of(unit)}
+
+
+def _unit_notices(unit: Unit) -> Iterator[Notice]:
+    if (found := overtraining_of(unit)) and found.is_copy:
+        cause = (
+            "its folds give each entry the same score. Give each fold's own score"
+            if has_folds(unit)
+            else "its training set has the same scores as its test set, as a copy has. Give the entries that it "
+            "was trained on or, after cross-validation, its `folds`"
+        )
+        yield Notice("train_is_test", f"{unit.title} is not tested for overtraining, since {cause}.")
+
+
+def _figures() -> Figures:
+    from heppr.studies.overtraining import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="Is it overtrained?",
+    is_asked=lambda config: bool(config.has_training_set or config.uses_folds),
+    filling=Filling(request=_request, required_splits=_required_splits, refine=_refine),
+    unit_results=_unit_results,
+    unit_notices=_unit_notices,
+    of_region=Answers(findings=findings.findings, tables=tables.tables, sections=tables.sections),
+    figures=_figures,
+)

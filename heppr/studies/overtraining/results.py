@@ -8,7 +8,7 @@ from math import hypot, isnan, nan
 
 import numpy as np
 
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.metrics.confusion import divide
 from heppr.metrics.folds import PairedScores, auc_gap_error
@@ -16,6 +16,7 @@ from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.scan import CutScan
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test, separation
 from heppr.metrics.tails import FEW, Tails
+from heppr.remember import cached
 from heppr.results.folds import has_folds, in_fine_bins, paired_scores, trained_scan
 from heppr.store.keys import TRAIN
 
@@ -51,7 +52,7 @@ def training_scan(unit: Unit) -> CutScan:
     return trained_scan(unit) if has_folds(unit) else unit.scan_of(TRAIN)
 
 
-@answer
+@cached
 def overtraining_of(unit: Unit) -> Overtraining | None:
     """Return the training set against the test set."""
     if not is_checked(unit):

@@ -1,32 +1,50 @@
 """How does it depend on the signal's parameter?"""
 
 from collections.abc import Iterator, Mapping
-from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Notice, listed
+from heppr.config import Config
+from heppr.studies import Answers, Figures, Study
+from heppr.studies.parameter import findings, tables
 from heppr.studies.parameter.results import performances_of, reaches_of
 from heppr.studies.parameter.series import series_of
-from heppr.studies.study import Study
 
 
-class ParameterStudy(Study):
-    """The other studies' results, in the order of a parameter such as the mass."""
+def _is_asked(config: Config) -> bool:
+    parameters = [sample.parameter for sample in config.signal] + [item.parameter for item in config.discriminants]
+    return any(parameter is not None for parameter in parameters)
 
-    question = "How does it depend on the signal's parameter?"
-    analysis_attributes = MappingProxyType(
-        {"parameter": performances_of, "parameter_fit": lambda analysis: reaches_of(analysis.job)}
-    )
 
-    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
-        return {"parameter": performances_of(analysis) or None}
+def _region_results(analysis: Analysis) -> Mapping[str, Any]:
+    return {"parameter": performances_of(analysis) or None}
 
-    def of_job(self, job: Job) -> Mapping[str, Any]:
-        return {"parameter_fit": reaches_of(job) or None}
 
-    def job_notices(self, job: Job) -> Iterator[Notice]:
-        placed = {place.signal.name for places in series_of(job).values() for place in places}
-        if names := [repr(each.name) for each in job.processes.signal if each.name not in placed]:
-            message = f"The results against the parameter leave out {listed(names)}, for want of a `parameter` "
-            yield Notice("no_parameter", message + "or of a discriminant for it.")
+def _job_results(job: Job) -> Mapping[str, Any]:
+    return {"parameter_fit": reaches_of(job) or None}
+
+
+def _job_notices(job: Job) -> Iterator[Notice]:
+    placed = {place.signal.name for places in series_of(job).values() for place in places}
+    if names := [repr(each.name) for each in job.processes.signal if each.name not in placed]:
+        message = f"The results against the parameter leave out {listed(names)}, for want of a `parameter` "
+        yield Notice("no_parameter", message + "or of a discriminant for it.")
+
+
+def _figures() -> Figures:
+    from heppr.studies.parameter import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets, of_job=figures.job_sheets)
+
+
+STUDY = Study(
+    question="How does it depend on the signal's parameter?",
+    is_asked=_is_asked,
+    of_region=Answers(results=_region_results, findings=findings.findings, tables=tables.tables),
+    of_job=Answers(
+        results=_job_results, notices=_job_notices, findings=findings.job_findings, tables=tables.job_tables
+    ),
+    figures=_figures,
+    tables_elsewhere=tables.ELSEWHERE,
+)

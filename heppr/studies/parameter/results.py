@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from heppr.analysis.analysis import Analysis, Job
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Estimate
+from heppr.remember import cached
 from heppr.results.fit.fits import by_name
 from heppr.results.optimize import best_result, point_results
 from heppr.results.performance import areas_of
@@ -51,7 +52,7 @@ class Reach(Position):
     limit: tuple[float, ...]
 
 
-@answer
+@cached
 def performances_of(analysis: Analysis) -> dict[str, list[Performance]]:
     """Return each curve, without the places whose signal is not in the region."""
     units = {(unit.name, unit.signal[0].name): unit for unit in analysis.shown}
@@ -79,7 +80,7 @@ def _performance(place: Place, unit: Unit) -> Performance:
     )
 
 
-@answer
+@cached
 def reaches_of(job: Job) -> dict[str, list[Reach]]:
     """Return each curve of the fit's results, if there is a fit."""
     fits = by_name(job)

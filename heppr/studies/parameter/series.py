@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from heppr.analysis.analysis import Job
-from heppr.analysis.unit import answer
 from heppr.config import Discriminant
+from heppr.remember import cached
 from heppr.store.processes import Process
 
 
@@ -29,7 +29,7 @@ class Place:
         return (None, item.group, signal) if is_specific else (item.name, None, signal)
 
 
-@answer
+@cached
 def series_of(job: Job) -> dict[str, list[Place]]:
     """Return the places of each curve by rising parameter. Of two alike at one value, the second starts another."""
     seen: Counter[object] = Counter()

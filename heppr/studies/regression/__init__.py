@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from math import nan
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,8 @@ from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.regression import findings, tables
 from heppr.studies.regression.edges import TargetEdges
 from heppr.studies.regression.findings import samples_differ
 from heppr.studies.regression.requests import BlockErrors, BlockSlices, Centres, MomentSums, SpreadWidening
@@ -40,7 +41,6 @@ from heppr.studies.regression.sums import (
     is_compared,
     trained_variant,
 )
-from heppr.studies.study import Study
 
 _OUTLIER_ENTRIES = 10
 _SHARE_OF_SIGMA = 0.1
@@ -115,80 +115,100 @@ def _for_a_part(bins: Bins, counts: Counts) -> Floats:
     return accuracy.for_quantiles(bins, counts) * matters * (counts.entries is None or counts.entries > _FEW_IN_A_BIN)
 
 
-class RegressionStudy(Study):
-    """Each of the ``predictions``."""
+def _request(plan: Plan) -> None:
+    config = plan.config
+    target, spec = partial(_target, text=config.target or ""), frozenset(each.name for each in config.samples)
+    for selected in plan.each(Processes(config).simulated):
+        plan.counted[selected.sample.name][TARGET] = target
+        values: dict[Score, Value] = {TARGET: target}
+        for each in config.predictions:
+            values[Score("residual", each.name)] = partial(_residual, target=target, item=each)
+            values[Score("response", each.name)] = partial(_response, target=target, item=each)
+        for score, value in values.items():
+            axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
+            plan.axes[axes[0]] = AxisSpec(spec, areas=False)
+            fine = selected.request(Fine, value)
+            if score.role == "residual":
+                moments = fine.like(MomentSums, target=target(selected.formulas), prediction=score.name)
+                plan.add(selected.key(MOMENTS, score), moments, selected.source, *axes)
+            plan.add(selected.key(keys.FINE, score), fine, selected.source, axes[0])
+            if score != TARGET:
+                _request_slices(plan, selected, score, fine, target)
+                _request_widening(plan, selected, score, fine, target)
+        for variable in config.versus:
+            value_at = {"variable": selected.formulas(variable.expression), "variable_edges": variable.edges}
+            centres = selected.request(Centres, target, **value_at)
+            plan.add(selected.key(CENTRES, TARGET, variable.name), centres, selected.source)
+        for each in config.predictions:
+            _request_errors(plan, selected, each, target)
 
-    question = "How good is the prediction?"
-    analysis_attributes = MappingProxyType({"regression": regressions_of})
 
-    def request(self, plan: Plan) -> None:
-        config = plan.config
-        target, spec = partial(_target, text=config.target or ""), frozenset(each.name for each in config.samples)
-        for selected in plan.each(Processes(config).simulated):
-            plan.counted[selected.sample.name][TARGET] = target
-            values: dict[Score, Value] = {TARGET: target}
-            for each in config.predictions:
-                values[Score("residual", each.name)] = partial(_residual, target=target, item=each)
-                values[Score("response", each.name)] = partial(_response, target=target, item=each)
-            for score, value in values.items():
-                axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
-                plan.axes[axes[0]] = AxisSpec(spec, areas=False)
-                fine = selected.request(Fine, value)
-                if score.role == "residual":
-                    moments = fine.like(MomentSums, target=target(selected.formulas), prediction=score.name)
-                    plan.add(selected.key(MOMENTS, score), moments, selected.source, *axes)
-                plan.add(selected.key(keys.FINE, score), fine, selected.source, axes[0])
-                if score != TARGET:
-                    _request_slices(plan, selected, score, fine, target)
-                    _request_widening(plan, selected, score, fine, target)
-            for variable in config.versus:
-                value_at = {"variable": selected.formulas(variable.expression), "variable_edges": variable.edges}
-                centres = selected.request(Centres, target, **value_at)
-                plan.add(selected.key(CENTRES, TARGET, variable.name), centres, selected.source)
-            for each in config.predictions:
-                _request_errors(plan, selected, each, target)
+def _refine(analysis: Analysis, needs: Needs) -> None:
+    store, target = analysis.store, AxisKey(TARGET, analysis.region)
+    if analysis.region and not store.weight(analysis.processes, target) > 0:
+        return
+    axes = [target]
+    for each in analysis.config.predictions:
+        axes += [AxisKey(Score(role, each.name), analysis.region) for role in ("residual", "response")]
+        if not (moments := moments_of(analysis, each.name, analysis.processes)).is_accurate:
+            needs.pivots[axes[-2]], needs.pivots[target] = moments.means
+        if variant := trained_variant(analysis.config, each):
+            needs.divide(
+                axes[-2], _for_a_part(store.bins(axes[-2]), store.counts(analysis.processes, axes[-2], variant))
+            )
+    for axis in axes:
+        needs.divide(axis, accuracy.for_quantiles(store.bins(axis), store.counts(analysis.processes, axis)))
+        for process in analysis.processes if len(analysis.processes) > 1 else ():
+            needs.divide(axis, _for_a_part(store.bins(axis), store.counts([process], axis)))
 
-    def refine(self, analysis: Analysis, needs: Needs) -> None:
-        store, target = analysis.store, AxisKey(TARGET, analysis.region)
-        if analysis.region and not store.weight(analysis.processes, target) > 0:
-            return
-        axes = [target]
-        for each in analysis.config.predictions:
-            axes += [AxisKey(Score(role, each.name), analysis.region) for role in ("residual", "response")]
-            if not (moments := moments_of(analysis, each.name, analysis.processes)).is_accurate:
-                needs.pivots[axes[-2]], needs.pivots[target] = moments.means
-            if variant := trained_variant(analysis.config, each):
-                needs.divide(
-                    axes[-2], _for_a_part(store.bins(axes[-2]), store.counts(analysis.processes, axes[-2], variant))
-                )
-        for axis in axes:
-            needs.divide(axis, accuracy.for_quantiles(store.bins(axis), store.counts(analysis.processes, axis)))
-            for process in analysis.processes if len(analysis.processes) > 1 else ():
-                needs.divide(axis, _for_a_part(store.bins(axis), store.counts([process], axis)))
 
-    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
-        return {"regression": regressions_of(analysis)}
+def _region_results(analysis: Analysis) -> Mapping[str, Any]:
+    return {"regression": regressions_of(analysis)}
 
-    def notices(self, analysis: Analysis) -> Iterator[Notice]:
-        for name, regression in regressions_of(analysis).items():
-            response = regression.response
-            if response and (count := int(response.counts[response.bins.real :].summed().entries or 0)):
-                yield Notice("zero_targets", f"The target is 0 for {count:,} entries, which the response leaves out.")
-            if regression.estimates["mse"].value < 0 or regression.estimates["mae"].value < 0:
-                yield Notice("out_of_range", f"The mean error of {name!r} is negative, through negative weights.")
-            moments = moments_of(analysis, name, analysis.processes)
-            behind, present = moments.entries_behind_r2, float(moments.target.summed().effective)
-            if behind < min(max(_OUTLIER_ENTRIES, present / 1000), present / 20, 100):
-                yield Notice(
-                    "outliers",
-                    f"About {max(behind, 1):.0f} of {present:,.0f} effective entries dominate R² of {name!r}, whose "
-                    "interval is then unreliable. Prefer MAE, RAE and the resolution.",
-                )
-            if regression.overtraining and regression.overtraining.is_copy:
-                yield Notice(
-                    "train_is_test",
-                    f"{name!r} is not tested for overtraining, since it has the same errors in training and test, as a "
-                    "copy has. Give the entries that it was trained on or, after cross-validation, its `folds`.",
-                )
-            if difference := samples_differ(regression):
-                yield Notice("samples_differ", difference)
+
+def _region_notices(analysis: Analysis) -> Iterator[Notice]:
+    for name, regression in regressions_of(analysis).items():
+        response = regression.response
+        if response and (count := int(response.counts[response.bins.real :].summed().entries or 0)):
+            yield Notice("zero_targets", f"The target is 0 for {count:,} entries, which the response leaves out.")
+        if regression.estimates["mse"].value < 0 or regression.estimates["mae"].value < 0:
+            yield Notice("out_of_range", f"The mean error of {name!r} is negative, through negative weights.")
+        moments = moments_of(analysis, name, analysis.processes)
+        behind, present = moments.entries_behind_r2, float(moments.target.summed().effective)
+        if behind < min(max(_OUTLIER_ENTRIES, present / 1000), present / 20, 100):
+            yield Notice(
+                "outliers",
+                f"About {max(behind, 1):.0f} of {present:,.0f} effective entries dominate R² of {name!r}, whose "
+                "interval is then unreliable. Prefer MAE, RAE and the resolution.",
+            )
+        if regression.overtraining and regression.overtraining.is_copy:
+            yield Notice(
+                "train_is_test",
+                f"{name!r} is not tested for overtraining, since it has the same errors in training and test, as a "
+                "copy has. Give the entries that it was trained on or, after cross-validation, its `folds`.",
+            )
+        if difference := samples_differ(regression):
+            yield Notice("samples_differ", difference)
+
+
+def _figures() -> Figures:
+    from heppr.studies.regression import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="How good is the prediction?",
+    is_asked=lambda config: config.kind == "regression",
+    filling=Filling(request=_request, refine=_refine),
+    of_region=Answers(
+        results=_region_results,
+        notices=_region_notices,
+        findings=findings.findings,
+        tables=tables.tables,
+        sections=tables.sections,
+    ),
+    figures=_figures,
+    introduction=tables.introduction,
+    tables_elsewhere=tables.ELSEWHERE,
+)

@@ -10,7 +10,6 @@ from typing import Any
 from heppr import config as models
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.plain import plain
-from heppr.analysis.unit import answer
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats
 from heppr.metrics.intervals import Estimate
@@ -20,6 +19,7 @@ from heppr.metrics.paired_regression import estimate, mean_errors, p_value
 from heppr.metrics.regression import Moments, resolution
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test
 from heppr.metrics.tails import FEW
+from heppr.remember import cached
 from heppr.results.performance import Read
 from heppr.store.keys import NOMINAL, AxisKey, Score, Variant
 from heppr.store.processes import Process
@@ -148,7 +148,7 @@ def moments_of(analysis: Analysis, prediction: str, processes: Sequence[Process]
     return Moments(sums, products, (first, second), target.bins, target.counts(), residual.event_products)
 
 
-@answer
+@cached
 def regressions_of(analysis: Analysis) -> dict[str, Regression]:
     """Return each prediction's results. A region without entries has none."""
     store, processes, target = analysis.store, analysis.processes, AxisKey(TARGET, analysis.region)

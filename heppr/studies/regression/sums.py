@@ -50,7 +50,7 @@ class Sums:
         return Key(kind, "", self.score, self.analysis.region, variant, detail)
 
     def first(self, key: Key) -> Record | None:
-        """Return one sample's record, for what all share. A folder of format 1 lacks some kinds."""
+        """Return one sample's record, for what all share. None if the folder lacks that kind."""
         own, records = key._replace(sample=self.processes[0].samples[0].name), self.analysis.store.records
         return records.stored[own].record if own in records else None
 

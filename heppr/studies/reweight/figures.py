@@ -30,11 +30,6 @@ def kinds(config: Config) -> dict[str, Kind]:
     return {"reweight": kind} if config.kind != "regression" else {}
 
 
-def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    """Yield none, since all regions share the reweighting."""
-    yield from ()
-
-
 def job_sheets(job: Job) -> Iterator[Sheet]:
     """Yield each variable before and after."""
     for variable in job.config.reweight.variables if job.config.reweight else ():

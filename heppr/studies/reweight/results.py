@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from heppr.analysis.analysis import Job, Processes
-from heppr.analysis.unit import answer
 from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
+from heppr.remember import cached
 from heppr.store import keys
 from heppr.store.keys import Key, Score
 from heppr.store.store import Store
@@ -132,7 +132,7 @@ def reweighting_from(store: Store) -> Reweighting:
     return Reweighting(options.to, {each.name: each.edges for each in options.variables}, processes)
 
 
-@answer
+@cached
 def reweighting_of(job: Job) -> Reweighting | None:
     """Return a job's reweighting, which is the same in all regions."""
     return reweighting_from(job.store) if job.config.reweight else None

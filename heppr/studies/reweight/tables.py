@@ -1,6 +1,6 @@
 """The table of what reweighting does to each process."""
 
-from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.analysis import Job
 from heppr.report.columns import named
 from heppr.report.table import Column, Row, Table
 from heppr.studies.reweight.results import reweighting_of
@@ -18,11 +18,6 @@ _COLUMNS = [
     Column("dropped", "Dropped", "share", "Dropped: given the weight 0, where either sum is not positive.", 3),
     Column("negative_bins", printed=False),
 ]
-
-
-def tables(analysis: Analysis) -> list[Table]:
-    """Return none, since all regions share the reweighting."""
-    return []
 
 
 def job_tables(job: Job) -> list[Table]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from types import MappingProxyType
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,63 +13,78 @@ from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.errors import ConfigError
+from heppr.store.records import RecordChanges
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.scan import findings, tables
 from heppr.studies.scan.histograms import KIND, whole_record, zoom_keys
 from heppr.studies.scan.requests import EvenBins, Zoom
 from heppr.studies.scan.results import is_scanned, scan_of, thresholds_of, wide_bins
-from heppr.studies.study import Study
 
 _MOST_ZOOMS = 4
 
 
-class ScanStudy(Study):
-    """A parameter of a discriminant's formula, such as a flavour fraction."""
+def _request(plan: Plan) -> None:
+    for judgement, selected, axis in plan.judged():
+        item = judgement.item
+        if not item.scan:
+            continue
+        if selected.source.histogram:
+            raise ConfigError(f"The scan of {item.name!r} needs entries, and {selected.sample.name!r} is a histogram.")
+        steps = tuple(selected.formulas.score(item, parameter=value) for value in item.scan.values)
+        request = selected.request(EvenBins, judgement.value, steps=steps, thresholds=thresholds_of(judgement))
+        plan.add(selected.key(KIND, judgement.score), request, selected.source, axis)
 
-    question = "Which value of the parameter?"
-    unit_attributes = MappingProxyType({"parameter_scan": scan_of})
-    answers_early = False
 
-    def request(self, plan: Plan) -> None:
-        for judgement, selected, axis in plan.judged():
-            item = judgement.item
-            if not item.scan:
-                continue
-            if selected.source.histogram:
-                raise ConfigError(
-                    f"The scan of {item.name!r} needs entries, and {selected.sample.name!r} is a histogram."
-                )
-            steps = tuple(selected.formulas.score(item, parameter=value) for value in item.scan.values)
-            request = selected.request(EvenBins, judgement.value, steps=steps, thresholds=thresholds_of(judgement))
-            plan.add(selected.key(KIND, judgement.score), request, selected.source, axis)
+def _follow_up_requests(plan: Plan, job: Job) -> None:
+    for unit in (unit for analysis in job.regions.values() for unit in analysis.discriminants.values()):
+        windows = {window for each in unit.walk() if is_scanned(each) for window in wide_bins(each)}
+        for process in unit.signal + unit.background if windows else ():
+            for key in (unit.key(KIND)._replace(sample=sample.name) for sample in process.samples):
+                wanted, done = plan.wanted[key], len(zoom_keys(job.store, key))
+                if done < _MOST_ZOOMS and isinstance(even := wanted.request, EvenBins):
+                    zoom = even.like(Zoom, steps=even.steps, windows=tuple(sorted(windows)))
+                    plan.add(key._replace(detail=f"zoom {done}"), zoom, wanted.source)
 
-    def more(self, plan: Plan, job: Job) -> None:
-        for unit in (unit for analysis in job.regions.values() for unit in analysis.discriminants.values()):
-            windows = {window for each in unit.walk() if is_scanned(each) for window in wide_bins(each)}
-            for process in unit.signal + unit.background if windows else ():
-                for key in (unit.key(KIND)._replace(sample=sample.name) for sample in process.samples):
-                    wanted, done = plan.wanted[key], len(zoom_keys(job.store, key))
-                    if done < _MOST_ZOOMS and isinstance(even := wanted.request, EvenBins):
-                        zoom = even.like(Zoom, steps=even.steps, windows=tuple(sorted(windows)))
-                        plan.add(key._replace(detail=f"zoom {done}"), zoom, wanted.source)
 
-    def settle(self, job: Job) -> None:
-        # Only what the first plan asks for is found again by a later run, so the zooms become part of that.
-        for key in [key for key in job.records.stored if key.kind == KIND and not key.detail]:
-            if zooms := zoom_keys(job.store, key):
-                job.store.replace(key, whole_record(job.store, key))
-                for each in zooms:
-                    del job.records.stored[each]
+def _trim_records(job: Job) -> RecordChanges:
+    """Make the zooms part of the first record, since a later run finds only what its first plan asks for."""
+    changes: RecordChanges = {}
+    for key, stored in job.records.stored.items():
+        if key.kind == KIND and not key.detail and (zooms := zoom_keys(job.store, key)):
+            changes[key] = replace(stored, record=whole_record(job.store, key))
+            changes |= dict.fromkeys(zooms)
+    return changes
 
-    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
-        return {"scan": scan_of(unit)}
 
-    def notices(self, analysis: Analysis) -> Iterator[Notice]:
-        for unit in analysis.shown:
-            for point in scan.working_points if (scan := scan_of(unit)) else ():
-                lost = int(np.isnan(point.signal_efficiency.value).sum())
-                if lost and np.isfinite(point.chosen.signal_efficiency.value):
-                    message = f"At {lost} steps of the scan of {unit.title}, no cut reaches {point.name!r}."
-                    yield Notice("unreachable_target", f"{message} Is the formula NaN in part of its range?")
-                    break
-            if is_scanned(unit) and wide_bins(unit):
-                message = f"The stored bins of the scan of {unit.title} are coarser than its points need."
-                yield Notice("nearest_edge", f"{message} heppr run refines them.")
+def _unit_results(unit: Unit) -> Mapping[str, Any]:
+    return {"scan": scan_of(unit)}
+
+
+def _region_notices(analysis: Analysis) -> Iterator[Notice]:
+    for unit in analysis.shown:
+        for point in scan.working_points if (scan := scan_of(unit)) else ():
+            lost = int(np.isnan(point.signal_efficiency.value).sum())
+            if lost and np.isfinite(point.chosen.signal_efficiency.value):
+                message = f"At {lost} steps of the scan of {unit.title}, no cut reaches {point.name!r}."
+                yield Notice("unreachable_target", f"{message} Is the formula NaN in part of its range?")
+                break
+        if is_scanned(unit) and wide_bins(unit):
+            message = f"The stored bins of the scan of {unit.title} are coarser than its points need."
+            yield Notice("nearest_edge", f"{message} heppr run refines them.")
+
+
+def _figures() -> Figures:
+    from heppr.studies.scan import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="Which value of the parameter?",
+    is_asked=lambda config: any(item.scan for item in config.discriminants),
+    filling=Filling(request=_request, follow_up_requests=_follow_up_requests, trim_records=_trim_records),
+    unit_results=_unit_results,
+    of_region=Answers(notices=_region_notices, findings=findings.findings, tables=tables.tables),
+    figures=_figures,
+    tables_elsewhere=tables.ELSEWHERE,
+)

@@ -10,13 +10,14 @@ import numpy as np
 
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts, effective_entries
 from heppr.columns import Floats
 from heppr.metrics.cuts import Cuts, Fixed
 from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.significance import GUARD, is_guarded
 from heppr.metrics.tails import Tails
+from heppr.remember import cached
 from heppr.studies.scan.histograms import Histograms, StepBins
 from heppr.studies.scan.requests import Window
 
@@ -126,7 +127,7 @@ def _matters(bins: StepBins, at: int, *, is_smooth: bool) -> bool:
     return not settled.all()
 
 
-@answer
+@cached
 def wide_bins(unit: Unit) -> set[Window]:
     """Return the bins that must be divided for the working points to be accurate."""
     assert unit.discriminant.scan
@@ -201,7 +202,7 @@ def _nominal(unit: Unit, position: int) -> Outcome:
     )
 
 
-@answer
+@cached
 def scan_of(unit: Unit) -> ParameterScan | None:
     """Return a unit's scan. A step at the parameter's own value has the nominal numbers."""
     options = unit.discriminant.scan if is_scanned(unit) else None

@@ -1,9 +1,16 @@
 """How are the taggers' scores distributed? Several in one figure, from the sums that their units have anyway."""
 
-from heppr.studies.study import Study
+from heppr.studies import Figures, Study
 
 
-class TaggersStudy(Study):
-    """It has figures alone."""
+def _figures() -> Figures:
+    from heppr.studies.taggers import figures
 
-    question = "How are the taggers' scores distributed?"
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="How are the taggers' scores distributed?",
+    is_asked=lambda config: bool(len(config.discriminants) > 1 or config.classes),
+    figures=_figures,
+)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Processes
@@ -12,44 +11,38 @@ from heppr.expressions import Expression, as_score, binary
 from heppr.results.variable_bins import add_axis, edges_of, value_of
 from heppr.store import keys
 from heppr.store.keys import Score
-from heppr.studies.study import Study
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.variables import findings, tables
 from heppr.studies.variables.requests import Pairs, Shape, VariableWidening
 from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, variables_of
 
 _EVENT_ENTRIES = 5000
 
 
-class VariablesStudy(Study):
-    """Each of the ``variables``, alone and beside the others and the scores."""
+def _request(plan: Plan) -> None:
+    config = plan.config
+    for selected in plan.each(Processes(config).simulated):
+        identity = selected.formulas(config.event_id) if config.event_id else None
+        members = {}
+        for each in config.variables:
+            axis, plain = add_axis(plan, each, selected.region), selected.formulas(each.expression)
+            shape = selected.request(Shape, value_of(plan, each, selected.sample), variable=plain, edges=edges_of(each))
+            plan.add(selected.key(SHAPE, axis.score), shape, selected.source, axis)
+            if config.kind != "regression":
+                widening = shape.like(VariableWidening, variable=plain, identity=identity, limit=_EVENT_ENTRIES)
+                plan.add(selected.key(keys.WIDENING, axis.score), widening, selected.source)
+            members[each.name] = each.name, plain, shape.value
+        for name, score in _scores(plan, selected).items():
+            # A prediction of each event may be compared with a target of each jet.
+            own = binary("-", score, selected.formulas(config.target)) if config.target else score
+            members.setdefault(name, (name, score, own))
+        entry = value_of(plan, config.variables[0], selected.sample)
+        pairs = selected.request(Pairs, entry, members=tuple(members.values()))
+        plan.add(selected.key(PAIRS, Score()), pairs, selected.source)
 
-    question = "What do the variables look like?"
-    analysis_attributes = MappingProxyType({"variables": variables_of, "correlations": correlations_of})
 
-    def request(self, plan: Plan) -> None:
-        config = plan.config
-        for selected in plan.each(Processes(config).simulated):
-            identity = selected.formulas(config.event_id) if config.event_id else None
-            members = {}
-            for each in config.variables:
-                axis, plain = add_axis(plan, each, selected.region), selected.formulas(each.expression)
-                shape = selected.request(
-                    Shape, value_of(plan, each, selected.sample), variable=plain, edges=edges_of(each)
-                )
-                plan.add(selected.key(SHAPE, axis.score), shape, selected.source, axis)
-                if config.kind != "regression":
-                    widening = shape.like(VariableWidening, variable=plain, identity=identity, limit=_EVENT_ENTRIES)
-                    plan.add(selected.key(keys.WIDENING, axis.score), widening, selected.source)
-                members[each.name] = each.name, plain, shape.value
-            for name, score in _scores(plan, selected).items():
-                # A prediction of each event may be compared with a target of each jet.
-                own = binary("-", score, selected.formulas(config.target)) if config.target else score
-                members.setdefault(name, (name, score, own))
-            entry = value_of(plan, config.variables[0], selected.sample)
-            pairs = selected.request(Pairs, entry, members=tuple(members.values()))
-            plan.add(selected.key(PAIRS, Score()), pairs, selected.source)
-
-    def of_region(self, analysis: Analysis) -> Mapping[str, Any]:
-        return {"variables": variables_of(analysis) or None, "correlations": correlations_of(analysis) or None}
+def _region_results(analysis: Analysis) -> Mapping[str, Any]:
+    return {"variables": variables_of(analysis) or None, "correlations": correlations_of(analysis) or None}
 
 
 def _scores(plan: Plan, selected: Selected) -> dict[str, Expression]:
@@ -64,3 +57,19 @@ def _scores(plan: Plan, selected: Selected) -> dict[str, Expression]:
     if config.target:
         found[config.target] = as_score(formulas(config.target))
     return found | {each.name: formulas.score(each) for each in config.predictions}
+
+
+def _figures() -> Figures:
+    from heppr.studies.variables import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="What do the variables look like?",
+    is_asked=lambda config: bool(config.variables),
+    filling=Filling(request=_request),
+    of_region=Answers(results=_region_results, findings=findings.findings, tables=tables.tables),
+    figures=_figures,
+    tables_elsewhere=tables.ELSEWHERE,
+)

@@ -10,7 +10,6 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis, Job, Processes
 from heppr.analysis.judgement import Judgement
-from heppr.analysis.unit import answer
 from heppr.binning.counts import Bins, Counts, total
 from heppr.columns import Floats, Integers
 from heppr.config import Config, Variable
@@ -20,6 +19,7 @@ from heppr.metrics.intervals import Estimate
 from heppr.metrics.scan import CutScan
 from heppr.metrics.shapes import separation
 from heppr.metrics.tails import Tails, unseen_weight
+from heppr.remember import cached
 from heppr.results.variable_bins import score_of
 from heppr.store import keys
 from heppr.store.keys import Key
@@ -123,7 +123,7 @@ def _ranked(analysis: Analysis, variable: Variable) -> Ranked | None:
     return Ranked(**vars(whole), by_signal=by_signal) if whole else None
 
 
-@answer
+@cached
 def variables_of(analysis: Analysis) -> dict[str, Ranked]:
     """Return each variable's power, by falling separation. A regression, or a region without signal, has none."""
     variables = analysis.config.variables if analysis.config.kind != "regression" else ()
@@ -157,7 +157,7 @@ def _sides(config: Config, processes: Processes) -> dict[str, tuple[str, Sequenc
     }
 
 
-@answer
+@cached
 def correlations_of(analysis: Analysis) -> dict[str, Correlations]:
     """Return the matrices of ``signal`` and ``background``, or of each class, or of each sample of a regression."""
     store, labels, found = analysis.store, _labels(analysis.job), {}

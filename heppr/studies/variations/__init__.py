@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Job
@@ -24,47 +23,48 @@ from heppr.store import keys
 from heppr.store.keys import varied
 from heppr.store.processes import samples_of
 from heppr.store.variations import moves_entries, on_own_axes, variants_of
-from heppr.studies.study import Study
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.variations import findings, tables
 from heppr.studies.variations.at_points import request_at_points, thresholds_of, too_coarse
 from heppr.studies.variations.own_axis import needs_own_axis
 
 
-class VariationsStudy(Study):
-    """Coarse histograms of what each variation changes."""
+def _request(plan: Plan) -> None:
+    require_scores(plan.config, "variations")
+    for judgement, selected, axis in plan.judged():
+        ask = partial(with_blocks, config=plan.config, value=judgement.value)
+        plan.add_variations(selected, selected.key(keys.HISTOGRAM, judgement.score), ask, axis)
+    moved = {key[2:4] for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
+    for judgement, selected, axis in plan.judged():
+        if axis[:2] in moved:
+            request = with_blocks(selected, plan.config, judgement.value, steps=1)
+            plan.add(selected.key(keys.NOMINAL_BLOCKS, judgement.score), request, selected.source, axis)
+    _check_effects(plan)
 
-    question = "How stable is it?"
-    unit_attributes = MappingProxyType({"variations": variations_of})
 
-    def request(self, plan: Plan) -> None:
-        require_scores(plan.config, "variations")
-        for judgement, selected, axis in plan.judged():
-            ask = partial(with_blocks, config=plan.config, value=judgement.value)
-            plan.add_variations(selected, selected.key(keys.HISTOGRAM, judgement.score), ask, axis)
-        moved = {key[2:4] for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
-        for judgement, selected, axis in plan.judged():
-            if axis[:2] in moved:
-                request = with_blocks(selected, plan.config, judgement.value, steps=1)
-                plan.add(selected.key(keys.NOMINAL_BLOCKS, judgement.score), request, selected.source, axis)
-        _check_effects(plan)
+def _refine(analysis: Analysis, needs: Needs) -> None:
+    for top in analysis.units.values():
+        for variant in on_own_axes(analysis.store, top.axis).values():
+            for unit in top.walk():
+                parts = accuracy.for_auc(unit.scan_of(variant, own_axis=True))
+                needs.divide(top.axis._replace(variant=variant), parts)
 
-    def refine(self, analysis: Analysis, needs: Needs) -> None:
-        for top in analysis.units.values():
-            for variant in on_own_axes(analysis.store, top.axis).values():
-                for unit in top.walk():
-                    parts = accuracy.for_auc(unit.scan_of(variant, own_axis=True))
-                    needs.divide(top.axis._replace(variant=variant), parts)
 
-    def more(self, plan: Plan, job: Job) -> None:
-        for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
-            if moves_entries(job.store):
-                _request_own_axes(plan, unit)
-            request_at_points(plan, unit)
+def _follow_up_requests(plan: Plan, job: Job) -> None:
+    for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
+        if moves_entries(job.store):
+            _request_own_axes(plan, unit)
+        request_at_points(plan, unit)
 
-    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
-        if not unit.whole:
-            # Its fine histograms are at hand now.
-            too_coarse(unit)
-        return {"variations": variations_of(unit)}
+
+def _precompute(unit: Unit) -> None:
+    if not unit.whole:
+        # Its fine histograms are at hand now.
+        too_coarse(unit)
+
+
+def _unit_results(unit: Unit) -> Mapping[str, Any]:
+    return {"variations": variations_of(unit)}
 
 
 def _request_own_axes(plan: Plan, unit: Unit) -> None:
@@ -119,3 +119,21 @@ def _check_effects(plan: Plan) -> None:
                 )
             if varied(variation.name, direction) not in changed:
                 raise ConfigError(f"{where} changes no sample.")
+
+
+def _figures() -> Figures:
+    from heppr.studies.variations import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="How stable is it?",
+    is_asked=lambda config: bool(config.variations),
+    filling=Filling(request=_request, refine=_refine, follow_up_requests=_follow_up_requests),
+    unit_results=_unit_results,
+    precompute=_precompute,
+    of_region=Answers(findings=findings.findings, tables=tables.tables),
+    figures=_figures,
+    tables_elsewhere=tables.ELSEWHERE,
+)

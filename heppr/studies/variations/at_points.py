@@ -8,8 +8,9 @@ from math import isfinite
 import numpy as np
 
 from heppr.analysis.plan import Plan, Selected
-from heppr.analysis.unit import Unit, answer
+from heppr.analysis.unit import Unit
 from heppr.fill.coarse import Histogram
+from heppr.remember import cached
 from heppr.results.variations import at_points, cuts_of_points
 from heppr.store import keys
 from heppr.store.keys import Variant
@@ -20,7 +21,7 @@ _TOLERATED = 0.1
 """The standard deviation of a shift's error, in statistical errors, with which it stays within a quarter of one."""
 
 
-@answer
+@cached
 def too_coarse(unit: Unit) -> set[Variant]:
     """Return the variants whose shift of a class's yield or efficiency is not known well enough at a working point."""
     variants = variants_of(unit.config)

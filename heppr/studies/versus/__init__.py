@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from types import MappingProxyType
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,73 +17,70 @@ from heppr.binning.counts import sum_between
 from heppr.binning.keys import to_keys
 from heppr.fill.coarse import Slices
 from heppr.metrics.paired import THRESHOLD_BLOCKS
+from heppr.results.sliced_blocks import SLICED_BLOCKS, SlicedBlocks
 from heppr.store.keys import Key
 from heppr.store.processes import samples_of
-from heppr.studies.study import Study
-from heppr.studies.versus.requests import SLICED_BLOCKS, SlicedBlocks
+from heppr.store.records import RecordChanges
+from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies.versus import findings, tables
 from heppr.studies.versus.results import SLICES, is_sliced, versus_of
 
 
-class VersusStudy(Study):
-    """Slices of each score that has working points, cut exactly at those."""
+def _request(plan: Plan) -> None:
+    for judgement, selected, axis in plan.judged():
+        for each in plan.config.versus if is_sliced(judgement) else ():
+            variable = selected.formulas(each.expression)
+            request = selected.request(Slices, judgement.value, variable=variable, variable_edges=each.edges)
+            plan.add(selected.key(SLICES, judgement.score, each.name), request, selected.source, axis)
+            if judgement.reference and judgement.points:
+                blocks = request.like(
+                    SlicedBlocks,
+                    variable=variable,
+                    variable_edges=each.edges,
+                    blocks=THRESHOLD_BLOCKS,
+                    identity=selected.formulas(plan.config.event_id) if plan.config.event_id else None,
+                    steps=_block_steps(len(each.edges) * max(len(plan.config.classes) - 1, 1)),
+                )
+                plan.add(selected.key(SLICED_BLOCKS, judgement.score, each.name), blocks, selected.source, axis)
 
-    question = "Is it flat, and does it sculpt?"
-    unit_attributes = MappingProxyType({"versus": versus_of})
-    answers_early = False
 
-    def request(self, plan: Plan) -> None:
-        for judgement, selected, axis in plan.judged():
-            for each in plan.config.versus if is_sliced(judgement) else ():
-                variable = selected.formulas(each.expression)
-                request = selected.request(Slices, judgement.value, variable=variable, variable_edges=each.edges)
-                plan.add(selected.key(SLICES, judgement.score, each.name), request, selected.source, axis)
-                if judgement.reference and judgement.points:
-                    blocks = request.like(
-                        SlicedBlocks,
-                        variable=variable,
-                        variable_edges=each.edges,
-                        blocks=THRESHOLD_BLOCKS,
-                        identity=selected.formulas(plan.config.event_id) if plan.config.event_id else None,
-                        steps=_block_steps(len(each.edges) * max(len(plan.config.classes) - 1, 1)),
-                    )
-                    plan.add(selected.key(SLICED_BLOCKS, judgement.score, each.name), blocks, selected.source, axis)
+def _refine(analysis: Analysis, needs: Needs) -> None:
+    for unit in analysis.units.values():
+        cuts = _cuts(unit)
+        for each in analysis.config.versus if cuts and is_sliced(unit.judgement) else ():
+            key = unit.key(SLICES, each.name)
+            if unit.axis in needs.parts or not np.isin(cuts, unit.store.shared_bounds(key)).all():
+                # A point's new threshold lies in the bins beside its old one.
+                bins = unit.store.bins(unit.axis)
+                beside = [(bins.lowest[min(cut, bins.real - 1)], bins.highest[max(cut - 1, 0)]) for cut in cuts]
+                needs.windows[unit.axis] = to_keys(np.array(beside).ravel()).reshape(-1, 2)
+                needs.refill |= set(_keys(unit, key))
 
-    def refine(self, analysis: Analysis, needs: Needs) -> None:
-        for unit in analysis.units.values():
-            cuts = _cuts(unit)
-            for each in analysis.config.versus if cuts and is_sliced(unit.judgement) else ():
-                key = unit.key(SLICES, each.name)
-                if unit.axis in needs.parts or not np.isin(cuts, unit.store.shared_bounds(key)).all():
-                    # A point's new threshold lies in the bins beside its old one.
-                    bins = unit.store.bins(unit.axis)
-                    beside = [(bins.lowest[min(cut, bins.real - 1)], bins.highest[max(cut - 1, 0)]) for cut in cuts]
-                    needs.windows[unit.axis] = to_keys(np.array(beside).ravel()).reshape(-1, 2)
-                    needs.refill |= set(_keys(unit, key))
 
-    def settle(self, job: Job) -> None:
-        """Join the bins that were filled only to find the working points, which are now known."""
-        for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
-            for each in job.config.versus if is_sliced(unit.judgement) else ():
-                for key in _keys(unit, unit.key(SLICES, each.name)):
-                    record = job.records[key]
-                    ends = job.store.bounds(unit.axis, record["lowest"])[1:]
-                    kept = np.flatnonzero(
-                        record["lasting"] | (np.isin(ends, _cuts(unit)) & (np.diff(ends, prepend=0) > 0))
-                    )
-                    if len(kept) < len(ends):
-                        sums = {
-                            name: sum_between(record[name], np.append(0, kept + 1)) for name in ("weights", "squares")
-                        }
-                        edges = {name: record[name][kept] for name in ("lowest", "lasting")}
-                        job.store.replace(key, {**record, **sums, **edges})
+def _trim_records(job: Job) -> RecordChanges:
+    """Join the bins that were filled only to find the working points, which are now known."""
+    changes: RecordChanges = {}
+    for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
+        for each in job.config.versus if is_sliced(unit.judgement) else ():
+            for key in _keys(unit, unit.key(SLICES, each.name)):
+                record = job.records[key]
+                ends = job.store.bounds(unit.axis, record["lowest"])[1:]
+                kept = np.flatnonzero(record["lasting"] | (np.isin(ends, _cuts(unit)) & (np.diff(ends, prepend=0) > 0)))
+                if len(kept) < len(ends):
+                    sums = {name: sum_between(record[name], np.append(0, kept + 1)) for name in ("weights", "squares")}
+                    edges = {name: record[name][kept] for name in ("lowest", "lasting")}
+                    changes[key] = replace(job.records.stored[key], record={**record, **sums, **edges})
+    return changes
 
-    def of_unit(self, unit: Unit) -> Mapping[str, Any]:
-        return {"versus": versus_of(unit) or None}
 
-    def notices(self, analysis: Analysis) -> Iterator[Notice]:
-        if not all(each.is_exact for unit in analysis.shown for each in versus_of(unit).values()):
-            message = "Some versus results use the nearest stored threshold, which their table gives."
-            yield Notice("nearest_edge", f"{message} heppr run makes them exact.")
+def _unit_results(unit: Unit) -> Mapping[str, Any]:
+    return {"versus": versus_of(unit) or None}
+
+
+def _region_notices(analysis: Analysis) -> Iterator[Notice]:
+    if not all(each.is_exact for unit in analysis.shown for each in versus_of(unit).values()):
+        message = "Some versus results use the nearest stored threshold, which their table gives."
+        yield Notice("nearest_edge", f"{message} heppr run makes them exact.")
 
 
 def _block_steps(rows: int) -> int:
@@ -97,3 +94,20 @@ def _cuts(unit: Unit) -> list[int]:
 
 def _keys(unit: Unit, key: Key) -> list[Key]:
     return [key._replace(sample=sample.name) for sample in samples_of(unit.judgement.processes)]
+
+
+def _figures() -> Figures:
+    from heppr.studies.versus import figures
+
+    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+
+
+STUDY = Study(
+    question="Is it flat, and does it sculpt?",
+    is_asked=lambda config: bool(config.versus and config.kind != "regression"),
+    filling=Filling(request=_request, refine=_refine, trim_records=_trim_records),
+    unit_results=_unit_results,
+    of_region=Answers(notices=_region_notices, findings=findings.findings, tables=tables.tables),
+    figures=_figures,
+    tables_elsewhere=tables.ELSEWHERE,
+)

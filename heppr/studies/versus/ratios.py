@@ -12,8 +12,8 @@ from heppr.columns import Floats
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band, jackknife_sigma
 from heppr.metrics.paired import efficiencies_at, left_out, paired_ratio
+from heppr.results.sliced_blocks import SLICED_BLOCKS
 from heppr.store.processes import Process
-from heppr.studies.versus.requests import SLICED_BLOCKS
 
 
 @dataclass(frozen=True)

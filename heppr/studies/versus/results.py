@@ -9,7 +9,7 @@ import numpy as np
 
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
-from heppr.analysis.unit import NamedPoint, Unit, answer
+from heppr.analysis.unit import NamedPoint, Unit
 from heppr.binning.counts import Counts
 from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.metrics import events
@@ -18,10 +18,11 @@ from heppr.metrics.intervals import Band
 from heppr.metrics.paired import has_cut_at
 from heppr.metrics.shapes import Divergence, jensen_shannon
 from heppr.metrics.tails import FEW, Tails
+from heppr.remember import cached
+from heppr.results.sliced_blocks import SLICED_BLOCKS
 from heppr.results.slices import outside_shares
 from heppr.store.processes import Process
 from heppr.studies.versus.ratios import BlockedBins, Measured, PointComparison, ratios_of
-from heppr.studies.versus.requests import SLICED_BLOCKS
 
 SLICES = "slices"
 
@@ -111,7 +112,7 @@ def is_sliced(judgement: Judgement) -> bool:
     return judgement.score.role == "discriminant" or bool(judgement.points)
 
 
-@answer
+@cached
 def versus_of(unit: Unit) -> dict[str, Versus]:
     """Return the working points in bins of each ``versus`` variable."""
     return {each.name: _versus(unit, each) for each in unit.config.versus if is_sliced(unit.judgement)}
@@ -231,7 +232,7 @@ def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[Vers
     if (reference := _reference(unit)) is None or not points or not reference.points:
         return points
     if unit.key(SLICED_BLOCKS, variable)._replace(sample=unit.signal[0].samples[0].name) not in unit.store.records:
-        # Format 1 has no blocks by slice.
+        # An older folder may lack these blocks.
         return points
     theirs = {each.name: each for each in versus_of(reference)[variable].points}
     named = {each.name: each for each in reference.points}

@@ -5,9 +5,10 @@ from dataclasses import replace
 from heppr.analysis.analysis import Analysis
 from heppr.report.columns import identity, named, shown, yield_kind
 from heppr.report.table import Cell, Column, Named, Row, Table
+from heppr.results.observed import observed_of
 from heppr.results.optimize import point_results
 from heppr.store.processes import Tally
-from heppr.studies.yields import process_yields
+from heppr.studies.yields.results import process_yields
 
 _TALLY = [
     Column("entries", "Entries"),
@@ -44,7 +45,7 @@ def tables(analysis: Analysis) -> list[Table]:
     columns = [Column("selection", "Selection", repeats=True), Column("process", "Process"), *_TALLY]
     columns[:0] = identity(analysis) if analysis.hypotheses else ()
     notes = [f"Yields are {yield_kind(analysis)}."]
-    if analysis.config.observed and any(each.observed.blind for each in analysis.job.regions.values()):
+    if any(found and found.blind for found in map(observed_of, analysis.job.regions.values())):
         notes.append("Blind data have no count. Where they are blind in part, compare the rows of the visible entries.")
     return [Table("yields", "Entries and yields", columns, rows, notes, for_papers=_cut_flow)]
 
@@ -65,9 +66,8 @@ def _cut_flow(table: Table) -> Table:
 
 def _of_observed(analysis: Analysis, processes: dict[str, Named]) -> list[Row]:
     """Return the data's row, after the simulation of the same entries if some are hidden."""
-    if not analysis.config.observed:
+    if (found := observed_of(analysis)) is None:
         return []
-    found = analysis.observed
     is_in_part = found.blind and found.entries is not None
     cells: Row = {"signal": "", "discriminant": "", "selection": "visible entries" if is_in_part else "after the cuts"}
     rows = [cells | {"process": processes[name]} | _cells(each) for name, each in found.processes.items() if is_in_part]

@@ -1,0 +1,114 @@
+"""All studies' answers for a job, gathered: results, notices, findings and tables."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.notices import Finding, Notice
+from heppr.analysis.unit import Unit
+from heppr.gather.studies import studies_of
+from heppr.remember import cached
+from heppr.report.table import Column, Named, Table, joined
+from heppr.results.of_unit import merged
+from heppr.studies import Study
+
+_DETAIL = 3
+
+
+@dataclass(frozen=True)
+class Statement(Finding):
+    """A finding, with the question that it answers and the region that it is of, if any."""
+
+    question: str = ""
+    region: str | None = None
+
+
+@cached
+def unit_notices(unit: Unit) -> list[Notice]:
+    """Return every study's notices of a unit, if it is shown."""
+    if not unit.is_shown:
+        return []
+    return [notice for study in studies_of(unit.config) for notice in study.unit_notices(unit)]
+
+
+def results_of(job: Job) -> dict[str, Any]:
+    """Return every result, in the shape of ``results.json``."""
+    studies = studies_of(job.config)
+    regions = {name: merged(study.of_region.results(each) for study in studies) for name, each in job.regions.items()}
+    about = {"partial": job.main.partial, "normalised": job.main.normalised}
+    return merged([about, regions.get("") or {"regions": regions}, *(study.of_job.results(job) for study in studies)])
+
+
+def notices_of(job: Job) -> list[Notice]:
+    """Collect every notice. One that is of a region names it."""
+    studies = studies_of(job.config)
+    found = [notice for study in studies for notice in study.of_job.notices(job)]
+    for name, analysis in job.regions.items():
+        own = [notice for study in studies for notice in study.of_region.notices(analysis)]
+        own += [notice for unit in analysis.shown for notice in unit_notices(unit)]
+        found += [replace(each, message=f"In {name!r}: {each.message}") if name else each for each in own]
+    return list(dict.fromkeys(found))
+
+
+@cached
+def findings_of(job: Job) -> list[Statement]:
+    """Collect every finding, by rank and then in the order of the studies. One that is of a region names it."""
+    found = []
+    regions = sorted(job.regions.values(), key=lambda each: each.is_control)
+    for study in studies_of(job.config):
+        found += [Statement(finding.text, finding.rank, study.question) for finding in study.of_job.findings(job)]
+        for analysis in regions:
+            start = f"In {analysis.region!r}: " if analysis.region else ""
+            found += [
+                Statement(start + finding.text, finding.rank, study.question, analysis.region or None)
+                for finding in study.of_region.findings(analysis)
+            ]
+    return sorted(dict.fromkeys(found), key=lambda each: each.rank)
+
+
+def foremost(findings: list[Statement], count: int) -> list[Statement]:
+    """Return so many of the findings, in their order, and no mere detail.
+
+    Each question gets its turn, so that twenty scores or signals do not crowd out the one check that failed.
+    """
+    turns: Counter[str] = Counter()
+    places = {}
+    for each in findings:
+        turn = turns[each.question]
+        if each.rank < _DETAIL and each.rank + turn // 2 <= _DETAIL:
+            places[each] = (each.rank + turn // 2, turn)
+            turns[each.question] += 1
+    chosen = set(sorted(places, key=places.__getitem__)[:count])
+    return [each for each in findings if each in chosen]
+
+
+def _tables(job: Job, tables_of_study: Callable[[Study], Iterable[Table]]) -> dict[str, Table]:
+    return {
+        table.name: replace(table, partial=job.partial_note, question=study.question)
+        for study in studies_of(job.config)
+        for table in tables_of_study(study)
+        if table.rows
+    }
+
+
+@cached
+def region_tables(analysis: Analysis) -> dict[str, Table]:
+    """Return every table of a region that has rows, by name, the most important first."""
+    return _tables(analysis.job, lambda study: study.of_region.tables(analysis))
+
+
+@cached
+def tables_of(job: Job) -> dict[str, Table]:
+    """Return the job's tables. Those of one name in several regions are joined, with a column for the region."""
+    own = _tables(job, lambda study: study.of_job.tables(job))
+    if "" in job.regions:
+        return region_tables(job.main) | own
+    parts: dict[str, list[tuple[Named, Table]]] = {}
+    for name, analysis in job.regions.items():
+        for table in region_tables(analysis).values():
+            parts.setdefault(table.name, []).append((Named(name, analysis.label), table))
+    return {name: joined(Column("region", "Region", repeats=True), each) for name, each in parts.items()} | own

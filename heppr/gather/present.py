@@ -1,0 +1,144 @@
+"""All studies' tables and figures, put together for the terminal, the report and the folder."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from markupsafe import Markup
+
+from heppr.analysis.analysis import Job
+from heppr.config import Config
+from heppr.gather.answers import Statement, findings_of, foremost, region_tables, tables_of
+from heppr.gather.studies import STUDIES, studies_of
+from heppr.remember import cached
+from heppr.report.columns import headline, named
+from heppr.report.html_table import Choice
+from heppr.report.table import Named
+from heppr.report.terminal import Summary, finding_lines
+
+if TYPE_CHECKING:
+    from heppr.drawing.catalogue import Kind, Sheet
+
+_FEW_UNITS = 8
+_MAIN_LINES, _OTHER_LINES = 12, 7
+
+
+def summary_of(job: Job) -> Summary:
+    """Return what the terminal shows. Its tables are of the whole job, or else of its `main` region."""
+    analysis, studies = job.main, studies_of(job.config)
+    tables = region_tables(analysis)
+    texts = [study.introduction(analysis, tables) for study in studies if study.introduction]
+    heading, legend = (" ".join(filter(None, each)) for each in zip(*texts, strict=True))
+    sections = [section for study in studies for section in study.of_job.sections(job, tables_of(job))]
+    sections += [section for study in studies for section in study.of_region.sections(analysis, tables)]
+    findings = findings_of(job)
+    shown = _fitting(findings)
+    if len(job.regions) > 1:
+        heading = f"Tables without a region are of {analysis.region!r}. {heading}"
+    return Summary(
+        job.partial_note,
+        headline(analysis) + f", in {analysis.region}" * (len(job.regions) == 1 and bool(analysis.region)),
+        heading,
+        sorted(sections, key=lambda each: each.priority > 1),
+        legend,
+        [name for study in studies for name in study.tables_elsewhere if name in tables_of(job)],
+        shown,
+        len(findings) - len(shown),
+        [repr(name) for name in job.regions if name != analysis.region],
+    )
+
+
+def _fitting(findings: list[Statement]) -> list[str]:
+    """Return the sentences that the terminal has room for. A check that passed gets less of it than an answer does."""
+    main = [each for each in findings if each.rank <= 1]
+    for candidates, lines in ((findings, _OTHER_LINES), (main, _MAIN_LINES)):
+        for count in range(lines, 0, -1):
+            chosen = foremost(candidates, count)
+            texts = [each.text for each in chosen]
+            if len(finding_lines(texts)) <= lines and (candidates is main or set(main) <= set(chosen)):
+                return texts
+    return []
+
+
+def questions_of(job: Job) -> list[str]:
+    """Return the titles of the report's sections."""
+    return list(dict.fromkeys(study.question for study in studies_of(job.config)))
+
+
+def extras_of(job: Job) -> dict[str, Markup]:
+    """Return what the report's sections have beside tables and figures, by question."""
+    extras = {study.question: study.report_html(job, choices_of(job)) for study in studies_of(job.config)}
+    return {question: html for question, html in extras.items() if html}
+
+
+def write_files(job: Job, folder: Path) -> None:
+    """Write the studies' own files into the output folder."""
+    for study in studies_of(job.config):
+        study.write_files(job, tables_of(job), folder)
+
+
+@cached
+def choices_of(job: Job) -> list[Choice]:
+    """Return what a reader can choose among. The report of a large job opens with one region, and one signal."""
+    units = [unit for analysis in job.regions.values() for unit in analysis.shown]
+    regions = [Named(name, each.label) for name, each in job.regions.items()]
+    signals = list(dict.fromkeys(named(unit.signal[0]) for unit in units))
+    scores = [Named(each.name, each.label) for each in (*job.config.discriminants, *job.config.predictions)]
+    scores += [Named(each.name, each.label) for each in job.config.classifiers]
+    title = {"binary": "Discriminant", "multiclass": "Classifier", "regression": "Prediction"}[job.config.kind]
+    # Where each signal has a score of its own, the tables have a row for each, and are there to compare them.
+    is_crowded = len(job.main.shown) > max(_FEW_UNITS, len(signals))
+    choices = [
+        Choice("region", "Region", regions, job.main.region if len(units) > _FEW_UNITS else None),
+        Choice("signal", "Signal", signals, job.main.shown[0].signal[0].name if is_crowded else None),
+        Choice("discriminant", title, scores),
+    ]
+    return [choice for choice in choices if len(choice.options) > 1]
+
+
+def subjects_of(subjects: Sequence[str], job: Job) -> dict[str, str]:
+    """Say which region, signal and discriminant a figure is of. Each of its names stands for one of them at most."""
+    left, found = list(subjects), {}
+    for choice in choices_of(job):
+        known = {option.name for option in choice.options}
+        if name := next((name for name in left if name in known), None):
+            found[choice.key] = name
+            left.remove(name)
+    return found
+
+
+def kinds_of(config: Config) -> dict[str, Kind]:
+    """Return the kinds of figure that a job of this sort can have, in their order."""
+    return {name: kind for study in STUDIES for name, kind in study.figures().kinds(config).items()}
+
+
+def questions_of_kinds(config: Config) -> dict[str, str]:
+    """Return the question that each kind of figure answers. If two offer it, that of the one that applies."""
+    studies = [*STUDIES, *studies_of(config)]
+    return {kind: study.question for study in studies for kind in study.figures().kinds(config)}
+
+
+def possible_sheets(job: Job) -> list[Sheet]:
+    """Return every figure that there is to draw, of every region."""
+    from heppr.drawing.text import label_of
+
+    figures = [study.figures() for study in studies_of(job.config)]
+    found = [sheet for offered in figures for sheet in offered.of_job(job)]
+    regions = {each.name: each for each in job.config.regions}
+    for name, analysis in job.regions.items():
+        for sheet in (sheet for offered in figures for sheet in offered.of_region(analysis)):
+            if name:
+                note = "\n".join(filter(None, [label_of(regions[name]), sheet.note]))
+                sheet = replace(sheet, subjects=(name, *sheet.subjects), note=note)
+            found.append(sheet)
+    return found
+
+
+def sheets_of(job: Job) -> list[Sheet]:
+    """Return the figures that the configuration asks for."""
+    from heppr.drawing.catalogue import chosen_sheets
+
+    return chosen_sheets(possible_sheets(job), kinds_of(job.config), job.config.plots)

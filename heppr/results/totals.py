@@ -1,0 +1,69 @@
+"""The requests for each sample's totals, on which its yields and its normalisation rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial, reduce
+
+from heppr.analysis.formulas import Value
+from heppr.analysis.plan import Plan, Selected
+from heppr.analysis.sources import Source
+from heppr.config import Sample, SumOfWeights
+from heppr.expressions import Expression, binary, conjunction, number, parse
+from heppr.fill.requests import Request
+from heppr.fill.totals import Totals
+from heppr.store import keys
+from heppr.store.keys import Key, Score
+
+
+def request_totals(plan: Plan) -> None:
+    """Ask for what each sample holds before and after the cuts, and for the sums that normalise it."""
+    sharing: dict[tuple[Source, Score], dict[str, Request]] = {}
+    for sample in plan.config.all_samples:
+        whole = plan.selected(sample)
+        # One score may count events and another jets, so each has totals of its own.
+        for score, value in plan.counted[sample.name].items():
+            _request_of_sample(plan, whole, score, value)
+            sharing.setdefault((whole.source, score), {})[sample.name] = whole.request(Totals, value)
+        _request_generated(plan, sample, whole.source)
+    for (source, score), requests in sharing.items():
+        if len(requests) > 1 and not source.histogram:
+            count = reduce(partial(binary, "+"), (_selects(each, requests.values()) for each in requests.values()))
+            name, first = next(iter(requests.items()))
+            shared = replace(first, cut=binary(">", count, number(1)), weight=None)
+            plan.add(Key(keys.TOTALS, name, score, detail=keys.SHARED), shared, source)
+
+
+def _request_of_sample(plan: Plan, whole: Selected, score: Score, value: Value) -> None:
+    own_cuts = tuple(cut for cut in whole.cuts if cut not in plan.config.cuts)
+    asked = [(replace(whole, cuts=own_cuts, split=(), factor=None), keys.BEFORE_CUTS), (whole, keys.SELECTED)]
+    asked += [(plan.selected(whole.sample, region), keys.SELECTED) for region in plan.regions if region]
+    if plan.config.split:
+        asked.append((replace(whole, split=()), keys.BEFORE_SPLIT))
+    if training := plan.training(whole):
+        asked.append((training, keys.SELECTED))
+    for each, detail in asked:
+        plan.add(each.key(keys.TOTALS, score, detail), each.request(Totals, value), each.source)
+
+
+def _request_generated(plan: Plan, sample: Sample, source: Source) -> None:
+    stored = sample.sum_of_weights
+    if not isinstance(stored, SumOfWeights):
+        return
+    own_tree = not (stored.tree or stored.histogram)
+    if stored.expression is None:
+        weight, value = None, number(stored.bin or 1)
+    else:
+        weight = value = plan.formulas(sample)(stored.expression) if own_tree else parse(stored.expression)
+    if not own_tree:
+        source = replace(source, other_tree=stored.tree, friends=(), histogram=stored.histogram, is_limited=False)
+    request = Totals(cut=None, weight=weight, value=value, sample=sample.name)
+    plan.add(Key(keys.TOTALS, sample.name, detail=keys.GENERATED), request, source)
+
+
+def _selects(request: Request, among: Iterable[Request]) -> Expression:
+    """Samples can also be told apart by weights of zero, if their weights differ."""
+    differs = request.weight and any(other.weight != request.weight for other in among)
+    nonzero = binary("!=", request.weight, number(0)) if request.weight and differs else None
+    return conjunction(request.cut, nonzero) or number(1)
