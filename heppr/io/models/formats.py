@@ -94,15 +94,18 @@ def is_model(path: str | Path) -> bool:
         if not file.is_file():
             return False
         with file.open("rb") as stream:
-            head = _unpacked(stream.read(_HEAD), _HEAD)
+            head = _unpacked(stream.read(_HEAD), _HEAD, is_head=True)
     except (OSError, zlib.error):
         return False
     return _format(head, file) is not None or known_refusal(head, file) is not None
 
 
-def _unpacked(data: bytes, limit: int) -> bytes:
+def _unpacked(data: bytes, limit: int, *, is_head: bool = False) -> bytes:
     if data.startswith(b"\x1f\x8b"):
-        data = zlib.decompressobj(wbits=31).decompress(data, limit)
+        unpacker = zlib.decompressobj(wbits=31)
+        data = unpacker.decompress(data, limit)
+        if not (unpacker.eof or is_head or len(data) == limit):
+            raise Damaged("it is cut off")
     return data.removeprefix(codecs.BOM_UTF8)
 
 

@@ -63,9 +63,13 @@ def known_refusal(head: bytes, file: Path) -> str | None:
 
 def refusal(head: bytes, file: Path) -> str:
     """Return why a file that was given as a model is refused, and the way out."""
+    if not head:
+        return "It is empty. Copy or save it again."
+    if head.startswith(b"version https://git-lfs"):
+        return "It is only Git LFS's pointer to the model. Fetch the model with `git lfs pull`."
     if reason := known_refusal(head, file):
         return reason
-    if re.match(rb"\x80[\x02-\x05]|PK\x03\x04|\x89HDF", head):
+    if re.match(rb"\x80[\x02-\x05]|PK\x03\x04", head):
         return f"{_RUNS_CODE} {_export(*_EXPORTS)}"
     formats = "XGBoost's JSON or UBJSON, LightGBM's text, a .onnx file or TMVA's weights XML"
     return f"It is not {formats}. {_export(*_EXPORTS)}"

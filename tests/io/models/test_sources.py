@@ -1,5 +1,6 @@
 """Functions and estimators in place of a file, and files that are refused."""
 
+import gzip
 import pickle
 import sys
 
@@ -72,7 +73,10 @@ def test_functions_that_do_not_serve(table, function, message):
         ("model.joblib", b"x\x9c", "can run code(?s:.*)skl2onnx"),
         ("model.pt", b"PK\x03\x04", "trained it:\n    PyTorch: torch.onnx.export"),
         ("dump.json", b'[{"nodeid": 0}]', "dump of XGBoost's trees(?s:.*)save_model"),
-        ("empty.onnx", b"", "not XGBoost's JSON"),
+        ("empty.onnx", b"", "It is empty"),
+        ("model.pkl", b"version https://git-lfs.github.com/spec/v1\noid sha256:12\nsize 3\n", "git lfs pull"),
+        ("data.h5", b"\x89HDF\r\n", "not XGBoost's JSON"),
+        ("bdt.txt.gz", gzip.compress(b"tree\nversion=v4\n", mtime=0)[:-4], r"It is damaged: it is cut off\."),
         ("missing.json", None, "No such file"),
     ],
 )
