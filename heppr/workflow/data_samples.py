@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from heppr import io
 from heppr.analysis.blinding import hides_any
 from heppr.analysis.sources import Source
-from heppr.config import Config, Sample
+from heppr.config import Config, Sample, SumOfWeights
 from heppr.config.model import IN_MEMORY
 from heppr.config.samples import SAMPLE_KEYS
 from heppr.errors import ConfigError
@@ -38,6 +38,9 @@ def found_in_files(config: Config) -> Readings:
             readings[sample.name] = names
         if hides_any(config):
             _require_hidable(sample, names, read_by(source.for_training(sample)))
+    if hides_any(config):
+        for sample in with_readings(config, readings).all_samples:
+            _require_no_sum_over_data(sample)
     return readings
 
 
@@ -98,3 +101,12 @@ def _require_hidable(sample: Sample, read: Sequence[str], read_for_training: Seq
                 f"The training set of {sample.name!r} reads the entries of {name!r}, which are blind. "
                 "Check its `train`."
             )
+
+
+def _require_no_sum_over_data(sample: Sample) -> None:
+    stored = sample.sum_of_weights
+    if sample.is_data and isinstance(stored, SumOfWeights) and stored.expression and stored.tree in (None, sample.tree):
+        raise ConfigError(
+            f"The sum_of_weights of {sample.name!r} would count the blind entries of {sample.reads_observed[0]!r}. "
+            "Normalise a sample of data with `scale`."
+        )

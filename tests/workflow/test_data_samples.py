@@ -197,6 +197,11 @@ def test_sums_that_an_older_release_filled_with_hidden_entries_are_not_replotted
             search({"files": "data_2.root", "train": {"files": "data.root"}}, train={"tree": "Training"}),
             "The training set of 'fakes' reads the entries of 'observed'",
         ),
+        (
+            search(luminosity=1)
+            | {"background": {"files": "data.root", "cross_section": 1, "sum_of_weights": {"expression": "pt"}}},
+            "would count the blind entries of 'observed'",
+        ),
     ],
 )
 def test_what_cannot_be_kept_blind_is_refused(config, words):
