@@ -19,6 +19,7 @@ import numpy as np
 
 from heppr.errors import HepprError, InputError
 from heppr.io.models import lightgbm, onnx, tmva, xgboost
+from heppr.io.models.onnx_nodes import weight_files
 from heppr.io.models.predictor import Damaged, Predictor, Unusable
 from heppr.io.models.refusals import known_refusal, refusal
 
@@ -50,7 +51,7 @@ class Content:
         format = _format(data[:_HEAD], file)
         if format is None:
             raise Unusable(refusal(data[:_HEAD], file))
-        names = onnx.weight_files(data) if format == "onnx" else []
+        names = weight_files(data) if format == "onnx" else []
         weights = {name: (file.parent / name).read_bytes() for name in names}
         digest = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in (data, *weights.values())))
         return cls(format, digest.hexdigest(), data, weights)

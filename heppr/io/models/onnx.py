@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from math import comb
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
@@ -20,21 +19,6 @@ from heppr.io.models.predictor import Predictor, Unusable
 _FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 _INTEGERS = {f"tensor({sign}int{bits})": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 _NUMBERS: dict[str, Any] = {**_FLOATS, **_INTEGERS, "tensor(bool)": np.bool_}
-
-# In protobuf: a tensor's field 13, holding the key "location", up to the length of its value.
-_LOCATION = re.compile(rb"\x6a[\x80-\xff]?[\x00-\x7f]\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
-
-
-def weight_files(content: bytes) -> list[str]:
-    """List the files beside the model that hold its weights."""
-    found = set()
-    for match in _LOCATION.finditer(content):
-        length = sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(match[1]))
-        name = content[match.end() : match.end() + length].decode()
-        if (path := PureWindowsPath(name)).anchor or ".." in path.parts:
-            raise Unusable(f"It takes weights from {name!r}, which is outside its own folder.")
-        found.add(name)
-    return sorted(found)
 
 
 def load(content: bytes, weights: Mapping[str, bytes]) -> Predictor:
@@ -82,7 +66,7 @@ def _is_reversed(graph: _Graph, machine: Node) -> bool:
 
 
 def _open_session(content: bytes, weights: Mapping[str, bytes]) -> Any:
-    with needing("onnx", "onnxruntime"):
+    with needing("onnx", "onnx onnxruntime"):
         import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -1,56 +1,49 @@
-"""What ONNX Runtime does not tell of a graph: its nodes, and whether its trees are sound."""
+"""What ONNX Runtime does not tell of a graph: its nodes, its files of weights, and whether its trees are sound."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from pathlib import PureWindowsPath
 from typing import Any
 
-from heppr.io.models.predictor import Damaged
-
-# The numbers of the fields in onnx.proto.
-_MODEL_GRAPH, _GRAPH_NODE, _NODE_OPERATOR, _NODE_ATTRIBUTE = 7, 1, 4, 5
-_ATTRIBUTE_NAME, _ATTRIBUTE_GRAPH, _ATTRIBUTE_INTEGERS, _ATTRIBUTE_TEXTS = 1, 6, 8, 9
-# Protobuf's types of fields.
-_INTEGER, _WITH_LENGTH, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}
+from heppr.io.faults import needing
+from heppr.io.models.predictor import Damaged, Unusable
 
 
 @dataclass(frozen=True)
 class Node:
-    """An operator with its attributes, which are decoded when they are asked for."""
+    """An operator with its attributes by name."""
 
     operator: str
-    attributes: dict[str, memoryview]
+    attributes: dict[str, Any]
 
     def integers(self, name: str) -> list[int]:
         """Return an attribute's list of integers, which is empty if the node lacks it."""
-        numbers = []
-        for value in _fields(self.attributes.get(name, memoryview(b"")), _ATTRIBUTE_INTEGERS):
-            if isinstance(value, int):
-                numbers.append(value)
-                continue
-            position = 0
-            while position < len(value):
-                number, position = _integer(value, position)
-                numbers.append(number)
-        return numbers
+        return list(self.attributes[name].ints) if name in self.attributes else []
 
     def texts(self, name: str) -> list[str]:
         """Return an attribute's list of texts, which is empty if the node lacks it."""
-        return [str(text, "utf-8") for text in _fields(self.attributes.get(name, memoryview(b"")), _ATTRIBUTE_TEXTS)]
+        return [text.decode() for text in self.attributes[name].strings] if name in self.attributes else []
 
 
 def read_nodes(content: bytes) -> list[Node]:
-    """List the nodes of a model's graph, and of the graphs inside it."""
-    graphs, nodes = list(_fields(memoryview(content), _MODEL_GRAPH)), []
-    for graph in graphs:
-        for node in _fields(graph, _GRAPH_NODE):
-            attributes = {_text(attribute, _ATTRIBUTE_NAME): attribute for attribute in _fields(node, _NODE_ATTRIBUTE)}
-            nodes.append(Node(_text(node, _NODE_OPERATOR), attributes))
-            for name in attributes.keys() & {"body", "then_branch", "else_branch"}:
-                graphs += _fields(attributes[name], _ATTRIBUTE_GRAPH)
-    return nodes
+    """List the nodes of a model's graph, of the graphs inside it and of its functions."""
+    return [
+        Node(node.op_type, {attribute.name: attribute for attribute in node.attribute})
+        for node in _parts(_parse(content), "NodeProto")
+    ]
+
+
+def weight_files(content: bytes) -> list[str]:
+    """List the files beside the model that hold its weights."""
+    tensors = _parts(_parse(content), "TensorProto")
+    names = sorted({entry.value for tensor in tensors for entry in tensor.external_data if entry.key == "location"})
+    for name in names:
+        if (path := PureWindowsPath(name)).anchor or ".." in path.parts:
+            raise Unusable(f"It takes weights from {name!r}, which is outside its own folder.")
+    return names
 
 
 def check_trees(node: Node) -> None:
@@ -77,35 +70,22 @@ def check_trees(node: Node) -> None:
         raise Damaged("a tree has a cycle") from None
 
 
-def _text(message: memoryview, wanted: int) -> str:
-    return str(next(_fields(message, wanted), b""), "utf-8")
+def _parse(content: bytes) -> Any:
+    with needing("onnx", "onnx onnxruntime"):
+        import onnx
+        from google.protobuf.message import DecodeError
+
+    try:
+        return onnx.load_model_from_string(content)
+    except DecodeError:
+        raise Damaged("it is cut off, or is not valid ONNX") from None
 
 
-def _fields(message: memoryview, wanted: int) -> Iterator[Any]:
-    """Yield each value of one field of a protobuf message, as an integer or as its bytes."""
-    position = 0
-    while position < len(message):
-        key, position = _integer(message, position)
-        number, kind = divmod(key, 8)
-        value: Any
-        if kind == _INTEGER:
-            value, position = _integer(message, position)
-        else:
-            size, position = (
-                _integer(message, position) if kind == _WITH_LENGTH else (_FIXED_SIZES.get(kind, -1), position)
-            )
-            if not 0 <= size <= len(message) - position:
-                raise Damaged("it is cut off, or is not valid ONNX")
-            value, position = message[position : position + size], position + size
-        if number == wanted:
-            yield value
-
-
-def _integer(message: memoryview, position: int) -> tuple[int, int]:
-    """Read an integer of seven bits to a byte, and return it with the position after it."""
-    number = 0
-    for length, byte in enumerate(message[position : position + 10]):
-        number |= (byte & 0x7F) << (7 * length)
-        if byte < 0x80:
-            return (number if number < 2**63 else number - 2**64), position + length + 1
-    raise Damaged("it is cut off, or is not valid ONNX")
+def _parts(message: Any, kind: str) -> Iterator[Any]:
+    """Yield the protobuf messages of one kind, however deep they lie in another."""
+    if message.DESCRIPTOR.name == kind:
+        yield message
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in value if isinstance(value, Sequence) else [value]:
+                yield from _parts(part, kind)
