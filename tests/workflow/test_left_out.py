@@ -43,3 +43,13 @@ def test_the_lowest_numbers_are_listed_in_their_order(tmp_path):
     sides = {"signal": {"cut": "n == 0 || n == 1"}, "background": {"cut": "n > 50"}}
     [message] = messages(jobs.run(job(tmp_path) | sides, tmp_path), "no_class")
     assert message.endswith(f"49. Among them, n is {', '.join(f'{n} (1)' for n in range(2, 10))} and others.")
+
+
+@pytest.mark.parametrize("blind", [False, "x > 0"])
+def test_a_table_that_also_holds_the_data(tmp_path, blind):
+    config = job(tmp_path, split={"test": "n < 40", "train": "n >= 60"})
+    config["observed"] = {"files": config["files"], "cut": "n >= 102", "blind": blind}
+    results = jobs.run(config, tmp_path)
+    assert [message.rpartition(": ")[2] for message in messages(results, "outside_split")] == ["10.", "10."]
+    no_class = [message.partition("left out: ")[2] for message in messages(results, "no_class")]
+    assert no_class == ([] if blind else ["2. Among them, process is 'Background' (2)."])
