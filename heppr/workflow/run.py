@@ -12,6 +12,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
+from heppr.analysis.blinding import hides_any
 from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
 from heppr.errors import ConfigError, DataError, HepprWarning, OutputError, explaining_calls
@@ -24,7 +25,7 @@ from heppr.workflow import folder
 from heppr.workflow.data_samples import found_in_files, with_readings
 from heppr.workflow.executors import runner_for
 from heppr.workflow.filling import Filler, Progress
-from heppr.workflow.journal import Journal
+from heppr.workflow.journal import Journal, discard, has_observed
 from heppr.workflow.models import with_models
 from heppr.workflow.output import check_output, warn_of_figures, write
 from heppr.workflow.receipt import Receipt, job_digest
@@ -128,6 +129,9 @@ def replot(
     target = _folder(output, loaded)
     check_output(loaded, target, plots=True)
     with folder.owning(target):
+        # First, so that entries which are now blind go even if nothing can be plotted.
+        if has_observed(target) and hides_any(loaded):
+            discard(target)
         stored, configuration = _restore(target)
         if folder.is_replaced(target, formats.NAME):
             raise OutputError(

@@ -153,6 +153,13 @@ def test_blind_output_removes_the_sums_of_an_interrupted_unblinded_run(job, tmp_
     assert not Path("out", journal.FOLDER).exists()
 
 
+def test_a_blind_replot_that_fails_removes_them_too(job, tmp_path):
+    interrupt(job | {"observed": {"files": "data.npz", "blind": False}}, tmp_path)
+    with pytest.raises(heppr.OutputError, match="no stored histograms"):
+        replot(job | {"observed": "data.npz"}, output="out")
+    assert not list(Path("out").rglob("*.npz"))
+
+
 def test_a_replot_leaves_the_work_of_an_interrupted_run_on_simulation(job, tmp_path):
     jobs.run(job, tmp_path)
     interrupt(job | {"signal": "v2.npz"}, tmp_path)
