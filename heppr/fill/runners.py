@@ -1,4 +1,4 @@
-"""Where the work runs: on this machine's threads, on any executor, or on a Dask cluster."""
+"""Where the work runs: on this machine's threads and processes, on any executor, or on a Dask cluster."""
 
 from __future__ import annotations
 
@@ -7,20 +7,25 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
+from heppr import io
 from heppr.errors import HepprError
 from heppr.fill.engine import Delivery, Filling, Workload, fill_pieces
 from heppr.fill.pieces import Piece, Readers
+from heppr.processes import share_work
 
 T = TypeVar("T")
 Done = Callable[[float], None]
 Deliver = Callable[[Delivery], None]
 
+_THREADS_PER_PROCESS = 4
+_BYTES_WORTH_A_PROCESS = 512 << 20
 _TASKS_PER_WORKER = 4
 _LARGEST_TASK = 1 << 30
 _SMALL_PIECE, _MANY_PIECES = 1 << 20, 50
@@ -74,6 +79,46 @@ class Threads:
             stop.set()
             pool.shutdown(wait=False)
             filling.flush()
+
+
+class Processes(Threads):
+    """A few threads in each of several processes, where there are many workers and much to read.
+
+    A thread holds the interpreter's lock for up to a tenth of its time, so a dozen in one process would mostly wait.
+    """
+
+    def fill(self, workload: Workload, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
+        """Read all pieces. With several processes, the sums of each task are delivered when it ends."""
+        processes = min(self.workers // _THREADS_PER_PROCESS, int(_size(pieces) / _BYTES_WORTH_A_PROCESS))
+        if processes < 2 or not _can_leave_this_process(workload, pieces):
+            super().fill(workload, pieces, readers, deliver, done)
+            return
+        tasks = [(_part_of(workload, batch), batch) for batch in batches(pieces, processes)]
+        fill_task = partial(_fill_with_threads, self.workers // processes)
+        with closing(share_work(fill_task, tasks, helpers=processes - 1, make_function=lambda: fill_task)) as finished:
+            for (_, batch), deliveries in finished:
+                for delivery in deliveries:
+                    deliver(delivery)
+                done(_size(batch))
+
+
+def _can_leave_this_process(workload: Workload, pieces: Sequence[Piece]) -> bool:
+    """Arrays, models and the settings of remote file systems may exist only here."""
+    requests = workload.requests.values()
+    if any(expression.has_model for request in requests for expression in request.expressions):
+        return False
+    return all(_is_on_disk(piece.share.file) for piece in pieces)
+
+
+def _is_on_disk(file: io.InputFile) -> bool:
+    return file.data is None and not io.is_url(file.path) and all(_is_on_disk(friend) for _, friend in file.friends)
+
+
+def _fill_with_threads(threads: int, task: tuple[Workload, list[Piece]]) -> list[Delivery]:
+    deliveries: list[Delivery] = []
+    with closing(Readers()) as readers:
+        Threads(threads).fill(*task, readers, deliveries.append, lambda _: None)
+    return deliveries
 
 
 class Pool:

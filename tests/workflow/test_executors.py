@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import jobs
@@ -8,6 +9,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import heppr
+from heppr.fill import runners
 
 
 @pytest.fixture
@@ -31,6 +33,29 @@ def test_any_executor_gives_the_local_results(job, tmp_path, kind):
     ):
         found = jobs.run(job, tmp_path, executor=executor)
     jobs.assert_same_numbers(found.document, jobs.run(job, tmp_path, refill=True).document)
+
+
+def test_many_workers_read_in_several_processes(job, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(runners, "_BYTES_WORTH_A_PROCESS", 1)
+    share_work, helped = runners.share_work, tmp_path / "helped"
+
+    def with_help(function, items, *, helpers, make_function):
+        def after_a_helper(item):
+            deadline = time.monotonic() + 100
+            while not helped.exists() and time.monotonic() < deadline:
+                time.sleep(0.05)
+            return function(item)
+
+        def noting():
+            return lambda item: (make_function()(item), helped.touch())[0]
+
+        return share_work(after_a_helper, items, helpers=helpers, make_function=noting)
+
+    monkeypatch.setattr(runners, "share_work", with_help)
+    found = jobs.run(job, tmp_path, workers=8)
+    assert helped.exists()
+    assert "helper" not in caplog.text
+    jobs.assert_same_numbers(found.document, jobs.run(job, tmp_path, workers=1, refill=True).document)
 
 
 def test_a_scheduler_gives_the_local_results_and_the_same_errors(job, cluster, tmp_path):

@@ -8,7 +8,7 @@ from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.compiled import kernel
 from heppr.fill.kernels import read_only
 
-_LISTS_AT_ONCE = 32
+_LISTS_AT_ONCE = 256
 _ENTRIES_AT_ONCE = 1024
 
 
