@@ -8,25 +8,57 @@ import struct
 import threading
 import weakref
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from math import ceil, prod
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import xxhash
+import zstandard
 from pydantic_core import from_json, to_json
 
 from heppr.columns import Array
 from heppr.fill.requests import Record
 
-Place = tuple[str, list[int], int, int]
-"""An array's type, shape and offset, and how many of its elements are stored: all, or those that are not 0."""
-
-DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, struct.error)
+DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, struct.error, zlib.error)
 """What opening a damaged archive raises."""
 
 _SPARSE_FROM = 512
-_HEADER = 128
+_PROBE = 512
+_WORTHWHILE = 0.7
+"""An array is compressed if that leaves at most this share of its bytes. Others are faster to read as they are."""
+_NUMPY_HEADER = 128
+
+
+class Place(NamedTuple):
+    """Where an array is, and how it is stored.
+
+    Attributes
+    ----------
+    elements
+        How many are stored: all, or those that are not 0, which a mask of their places then follows.
+    compressed
+        The bytes that those elements take once compressed, or 0 if they are not. Format 2 compressed nothing.
+    """
+
+    dtype: str
+    shape: list[int]
+    offset: int
+    elements: int
+    compressed: int = 0
+
+    @property
+    def value_bytes(self) -> int:
+        """The bytes of the stored elements."""
+        return self.compressed or self.elements * np.dtype(self.dtype).itemsize
+
+    @property
+    def mask_bytes(self) -> int:
+        """The bytes of the mask."""
+        size = prod(self.shape)
+        return ceil(size / 8) if self.elements < size else 0
 
 
 class Archive:
@@ -39,13 +71,15 @@ class Archive:
         with zipfile.ZipFile(self._file) as archive:
             with archive.open("index.npy") as member:
                 self.index: dict[str, Any] = from_json(np.lib.format.read_array(member, allow_pickle=False).tobytes())
-            if "data.npy" in archive.namelist():
+            # Format 2 had its bytes in a NumPy array, and format 1 has no such block.
+            name, skipped = ("data", 0) if "data" in archive.namelist() else ("data.npy", _NUMPY_HEADER)
+            if name in archive.namelist():
                 if verify and archive.testzip():
                     raise zipfile.BadZipFile("a checksum is wrong")
-                start = archive.getinfo("data.npy").header_offset
+                start = archive.getinfo(name).header_offset
                 # A zip member's header has 30 bytes. The last four give the lengths of two texts that follow it.
                 name_length, extra_length = struct.unpack("<HH", self._read(start + 26, 4))
-                self._start = start + 30 + name_length + extra_length + _HEADER
+                self._start = start + 30 + name_length + extra_length + skipped
         if not held:
             self._file.close()
             self._file = None
@@ -62,19 +96,11 @@ class Archive:
             self._file.seek(offset)
             return self._file.read(count)
 
-    def array(self, place: Place) -> Array:
-        """Read one array."""
-        kind, shape, offset, count = place
-        dtype, size = np.dtype(kind), prod(shape)
-        values = np.frombuffer(self._read(self._start + offset, count * dtype.itemsize), dtype, count)
-        if count == size:
-            return values.reshape(shape)
-        mask = np.frombuffer(self._read(self._start + offset + values.nbytes, _mask_bytes(size)), np.uint8)
-        dense = np.zeros(size, dtype)
-        dense[np.unpackbits(mask, count=size).view(bool)] = values
-        return dense.reshape(shape)
+    def stored_bytes(self, place: Place) -> bytes:
+        """Read one array, without decoding it."""
+        return self._read(self._start + place.offset, place.value_bytes + place.mask_bytes)
 
-    def record(self, places: dict[str, Place]) -> Record:
+    def record(self, places: dict[str, list[Any]]) -> Record:
         """Return a record whose arrays take no memory until they are asked for."""
         return ArchivedRecord(self, places)
 
@@ -82,11 +108,16 @@ class Archive:
 class ArchivedRecord(Mapping[str, Array]):
     """A record in an archive. A copy or a pickle of it is a plain dict."""
 
-    def __init__(self, archive: Archive, places: dict[str, Place]) -> None:
+    def __init__(self, archive: Archive, places: dict[str, list[Any]]) -> None:
         self._archive, self._places = archive, places
 
     def __getitem__(self, name: str) -> Array:
-        return self._archive.array(self._places[name])
+        return _decoded(*self.encoded(name))
+
+    def encoded(self, name: str) -> tuple[Place, bytes]:
+        """Return an array as it is stored."""
+        place = Place(*self._places[name])
+        return place, self._archive.stored_bytes(place)
 
     def __contains__(self, name: object) -> bool:
         return name in self._places
@@ -102,51 +133,65 @@ class ArchivedRecord(Mapping[str, Array]):
 
 
 def write(path: Path, index: Mapping[str, Any], records: Iterable[tuple[dict[str, Any], Record]]) -> None:
-    """Write an index, to which ``records`` is added: each record's description, with the places of its ``arrays``."""
-    records = list(records)
-    described, offset = [], 0
+    """Write an index, to which ``records`` is added: each record's description, with the places of its ``arrays``.
+
+    Equal arrays, such as the edges that many histograms share, are written once.
+    """
+    described, end = [], 0
+    offsets: dict[bytes, int] = {}
+    compressor = zstandard.ZstdCompressor(level=1)
     with zipfile.ZipFile(path, "w") as archive:
-        # The header of a NumPy array states its length, so the places are worked out first.
-        for description, record in records:
-            places = {}
-            for name in record:
-                kind, shape, count = _extent(record, name)
-                places[name] = kind, shape, offset, count
-                offset += count * np.dtype(kind).itemsize
-                if count < prod(shape):
-                    offset += _mask_bytes(prod(shape))
-            described.append(description | {"arrays": places})
-        with archive.open(zipfile.ZipInfo("data.npy"), "w", force_zip64=True) as member:
-            header = f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({offset},), }}".ljust(_HEADER - 11) + "\n"
-            member.write(np.lib.format.magic(1, 0) + struct.pack("<H", len(header)) + header.encode())
-            for (_, record), description in zip(records, described, strict=True):
-                for name, (*_, count) in description["arrays"].items():
-                    _write_array(member, record[name], count)
-        with archive.open(zipfile.ZipInfo("index.npy"), "w", force_zip64=True) as member:
-            np.lib.format.write_array(member, np.frombuffer(to_json({**index, "records": described}), np.uint8))
+        with archive.open(zipfile.ZipInfo("data"), "w", force_zip64=True) as member:
+            for description, record in records:
+                places = {}
+                for name in record:
+                    if isinstance(record, ArchivedRecord):
+                        place, content = record.encoded(name)
+                    else:
+                        place, content = _encoded(np.asarray(record[name]), compressor)
+                    digest = xxhash.xxh3_128_digest(content)
+                    if digest not in offsets:
+                        offsets[digest] = end
+                        end += member.write(content)
+                    places[name] = place._replace(offset=offsets[digest])
+                described.append(description | {"arrays": places})
+        text = io.BytesIO()
+        np.lib.format.write_array(text, np.frombuffer(to_json({**index, "records": described}), np.uint8))
+        archive.writestr(zipfile.ZipInfo("index.npy"), text.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
-def _write_array(file: IO[bytes], array: Array, count: int) -> None:
-    """Write all its elements, or else the `count` that are not 0, followed by a mask of their places."""
-    values = np.ascontiguousarray(array).ravel()
-    if count == values.size:
-        file.write(values.view(np.uint8).data)
-        return
-    is_filled = values != 0
-    file.write(values[is_filled].view(np.uint8).data)
-    file.write(np.packbits(is_filled).data)
+def _encoded(array: Array, compressor: zstandard.ZstdCompressor) -> tuple[Place, bytes]:
+    """Return how an array is stored, with an offset of 0, and its bytes."""
+    values, mask = np.ascontiguousarray(array).ravel(), b""
+    if values.size >= _SPARSE_FROM and values.dtype.kind in "fiu":
+        is_filled = values != 0
+        if 2 * np.count_nonzero(is_filled) < values.size:
+            values, mask = values[is_filled], np.packbits(is_filled).tobytes()
+    place = Place(array.dtype.str, list(array.shape), 0, values.size)
+    # Some elements from the middle show whether compressing all of them is worth the time.
+    probe = values[values.size // 2 :][:_PROBE]
+    if values.nbytes >= _PROBE and len(compressor.compress(_by_byte(probe))) <= _WORTHWHILE * probe.nbytes:
+        content = compressor.compress(_by_byte(values))
+        return place._replace(compressed=len(content)), content + mask
+    return place, values.tobytes() + mask
 
 
-def _mask_bytes(size: int) -> int:
-    return ceil(size / 8)
+def _by_byte(values: Array) -> bytes:
+    """Return every element's first byte, then every second byte, and so on. Those of similar numbers repeat."""
+    return values.view(np.uint8).reshape(-1, values.itemsize).T.tobytes()
 
 
-def _extent(record: Record, name: str) -> tuple[str, list[int], int]:
-    if isinstance(record, ArchivedRecord):
-        kind, shape, _, count = record._places[name]
-        return kind, shape, count
-    values = np.asarray(record[name])
-    count = values.size
-    if count >= _SPARSE_FROM and values.dtype.kind in "fiu" and 2 * (filled := np.count_nonzero(values != 0)) < count:
-        count = int(filled)
-    return values.dtype.str, list(values.shape), count
+def _decoded(place: Place, content: bytes) -> Array:
+    """Invert `_encoded`."""
+    dtype, size = np.dtype(place.dtype), prod(place.shape)
+    if place.compressed:
+        planes = np.frombuffer(zstandard.decompress(content[: place.compressed]), np.uint8)
+        values = np.stack(list(planes.reshape(dtype.itemsize, -1)), axis=1).view(dtype).ravel()
+    else:
+        values = np.frombuffer(content, dtype, place.elements)
+    if place.elements == size:
+        return values.reshape(place.shape)
+    mask = np.frombuffer(content, np.uint8, offset=place.value_bytes)
+    dense = np.zeros(size, dtype)
+    dense[np.unpackbits(mask, count=size).view(bool)] = values
+    return dense.reshape(place.shape)

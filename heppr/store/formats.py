@@ -12,7 +12,7 @@ from heppr.store.keys import Key
 from heppr.store.records import Records, Stored
 from heppr.version import __version__
 
-FORMAT = 2
+FORMAT = 3
 NAME = "histograms.npz"
 
 _PROVENANCE = [field for field in fields(Records) if field.name not in ("stored", "spare")]
@@ -67,7 +67,8 @@ def restore(folder: Path, *, verify: bool = True) -> tuple[Records, dict[str, An
             from heppr.store.format_1 import migrated
 
             return migrated(path, index), index["configuration"]
-        if index["format"] != FORMAT:
+        # Format 2 lacks some records and some keys of the index, and what it has means the same today.
+        if index["format"] not in (2, FORMAT):
             raise OutputError(
                 f"{path} has format {index['format']}, and heppr {__version__} reads up to {FORMAT}. Upgrade heppr."
             )

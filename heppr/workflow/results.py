@@ -19,7 +19,6 @@ from heppr.config import Config
 from heppr.errors import DataError, suggest
 from heppr.fill.machine import default_workers
 from heppr.metrics.scan import CutScan
-from heppr.store.formats import FORMAT
 from heppr.studies.gather import Statement, findings_of, foremost, notices_of, results_of, tables_of
 from heppr.version import __version__
 from heppr.workflow import output
@@ -34,6 +33,9 @@ if TYPE_CHECKING:
 _FINDINGS_IN_A_NOTEBOOK = 8
 
 T = TypeVar("T")
+
+_JSON_FORMAT = 2
+"""The format of ``results.json``, which new keys do not change. The stored sums have a number of their own."""
 
 
 class Results:
@@ -183,7 +185,7 @@ class Results:
         """The frozen results, in the shape of ``results.json``."""
         numbers = results_of(self.job)
         said = {"findings": self.findings, "notices": self.notices}
-        return {"format": FORMAT, **said, **numbers, "provenance": self.provenance}
+        return {"format": _JSON_FORMAT, **said, **numbers, "provenance": self.provenance}
 
     @cached_property
     def document(self) -> dict[str, Any]:

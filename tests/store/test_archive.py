@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -9,6 +10,9 @@ from heppr.store.cache import Cache
 RECORD = {
     "dense": np.arange(12.0).reshape(3, 4)[:, ::-1],
     "sparse": np.where(np.arange(5000) % 97, 0, np.nan),
+    "compressed": np.arange(3000).reshape(3, -1) / 8,
+    "sparse and compressed": np.where(np.arange(5000) % 7, 0, np.arange(5000)),
+    "texts": np.array([["scale factor", "up"]] * 100),
     "empty": np.zeros((2, 0), np.uint8),
     "alone": np.array(True),
     "names": np.array([["é", "up"]]),
@@ -17,7 +21,7 @@ RECORD = {
 
 @pytest.fixture
 def path(tmp_path):
-    archive.write(tmp_path / "a.npz", {"format": 2}, [({"name": "x"}, RECORD)])
+    archive.write(tmp_path / "a.npz", {"format": 3}, [({"name": "x"}, RECORD)])
     return tmp_path / "a.npz"
 
 
@@ -38,12 +42,23 @@ def test_arrays_come_back_as_they_were_also_once_the_file_is_gone(path, tmp_path
 def test_zeros_take_no_room_and_numpy_opens_the_file(path):
     assert path.stat().st_size < RECORD["sparse"].nbytes / 10
     with np.load(path) as opened:
-        assert opened["data"].dtype == opened["index"].dtype == np.uint8
+        assert json.loads(opened["index"].tobytes())["format"] == 3
+
+
+def test_an_array_that_many_records_have_is_stored_once(tmp_path):
+    edges = np.random.default_rng(0).normal(size=5000)
+    records = [({}, {"edges": edges.copy(), "keys": edges.view(np.int64)}) for _ in range(50)]
+    archive.write(tmp_path / "a.npz", {}, records)
+    assert (tmp_path / "a.npz").stat().st_size < 1.1 * edges.nbytes
+    opened = archive.Archive(tmp_path / "a.npz")
+    last = opened.record(opened.index["records"][-1]["arrays"])
+    np.testing.assert_array_equal(last["edges"], edges, strict=True)
+    np.testing.assert_array_equal(last["keys"], edges.view(np.int64), strict=True)
 
 
 def test_a_changed_byte_is_found(path):
     content = bytearray(path.read_bytes())
-    content[400] ^= 1
+    content[100] ^= 1
     path.write_bytes(content)
     with pytest.raises(archive.DAMAGE):
         archive.Archive(path)
