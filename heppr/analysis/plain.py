@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
+from itertools import chain
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from pydantic_core import to_json
@@ -19,9 +21,26 @@ from heppr.metrics.intervals import Band
 INLINE = {"inline": True}
 
 
+class OneLine:
+    """Plain data that is written on one line. It is kept as text, which takes a fraction of the memory."""
+
+    def __init__(self, data: Any) -> None:
+        self.text = to_json(data, inf_nan_mode="null")
+
+
 def as_json(results: Any) -> bytes:
     """Return the text of any results."""
-    return to_json(plain(results), indent=1, inf_nan_mode="null", fallback=lambda value: value.tolist()) + b"\n"
+    # The writer cannot take finished text, so it writes a mark that no user's text holds in the place of each line.
+    mark, lines = uuid4().hex, []
+
+    def unknown(value: Any) -> Any:
+        if isinstance(value, OneLine):
+            lines.append(value.text)
+            return mark
+        return value.tolist()
+
+    around = to_json(plain(results), indent=1, inf_nan_mode="null", fallback=unknown).split(f'"{mark}"'.encode())
+    return b"".join(chain.from_iterable(zip(around, [*lines, b"\n"], strict=True)))
 
 
 def plain(value: Any) -> Any:

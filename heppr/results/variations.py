@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
+from heppr.analysis.plain import OneLine
 from heppr.analysis.unit import Unit
 from heppr.columns import Booleans, Floats, Integers
 from heppr.errors import DataError
@@ -107,39 +109,35 @@ class Variations:
         pairs = zip(self.variants, self.effects, strict=True)
         return list(dict.fromkeys(variant.name for variant, effect in pairs if effect == NOISE))
 
-    def _tree(self, shift: Any, point: Any, varied: Any) -> dict[str, dict[str, Any]]:
-        def named(numbers: list[float]) -> Any:
-            value, change, error, smoothed = numbers
-            return shift(value=value, shift=change, error=error, smoothed=smoothed)
-
+    def _of_variants(self, shift: Any, point: Any, varied: Any) -> dict[str, dict[str, Any]]:
+        """Build each variant's result with the three given constructors, by variation and direction."""
         found: dict[str, dict[str, Any]] = {}
-        by_variant = zip(self.variants, self.auc.tolist(), self.at_points.tolist(), self.effects, strict=True)
-        for variant, auc, rows, effect in by_variant:
+        for row, variant in enumerate(self.variants):
             points = []
-            for (name, threshold), row in zip(self.points, rows, strict=True):
-                signal, background, *yields = map(named, row)
+            for (name, threshold), numbers in zip(self.points, self.at_points[row].tolist(), strict=True):
+                signal, background, *yields = starmap(shift, numbers)
                 efficiencies = {"signal_efficiency": signal, "background_efficiency": background}
-                points.append(
-                    point(
-                        name=name,
-                        threshold=threshold,
-                        **efficiencies,
-                        yields=dict(zip(self.processes, yields, strict=True)),
-                    )
-                )
-            found.setdefault(variant.name, {})[variant.direction] = varied(named(auc), points, effect)
+                by_process = dict(zip(self.processes, yields, strict=True))
+                points.append(point(name=name, threshold=threshold, **efficiencies, yields=by_process))
+            auc = shift(*self.auc[row].tolist())
+            found.setdefault(variant.name, {})[variant.direction] = varied(auc, points, self.effects[row])
         return found
 
     @cached_property
     def varied(self) -> dict[str, dict[str, Varied]]:
         """By variation, and then by ``up`` and ``down`` as far as they are given."""
-        return self._tree(Shift, VariedPoint, Varied)
+        return self._of_variants(Shift, VariedPoint, Varied)
 
-    def as_json(self) -> dict[str, dict[str, Any]]:
-        """Return `varied` as plain data."""
-        return self._tree(
-            dict, dict, lambda auc, points, effect: {"auc": auc, "working_points": points, "effect": effect}
-        )
+    def as_json(self) -> dict[str, dict[str, OneLine]]:
+        """Return `varied` for ``results.json``, with one line for each direction."""
+
+        def shift(value: float, change: float, error: float, smoothed: float) -> dict[str, float]:
+            return {"value": value, "shift": change, "error": error, "smoothed": smoothed}
+
+        def varied(auc: dict[str, float], points: list[dict[str, Any]], effect: str) -> OneLine:
+            return OneLine({"auc": auc, "working_points": points, "effect": effect})
+
+        return self._of_variants(shift, dict, varied)
 
 
 def relative_to_nominal(numbers: Floats, part: int) -> Floats:
