@@ -84,7 +84,7 @@ class Deviance:
     def yields(self, parameters: Floats, bins: Booleans | slice = slice(None)) -> tuple[Floats, Floats]:
         """Return the signal and the background in some bins for each row of parameters, before statistical factors."""
         alpha = parameters[:, : self.shapes]
-        moved = np.tensordot(np.concatenate([alpha, _smooth_absolute(alpha)[0]], axis=1), self._by_bin[bins], (1, 2))
+        moved = np.tensordot(np.concatenate([alpha, _smooth_absolute(alpha)], axis=1), self._by_bin[bins], (1, 2))
         expected = (self.nominal[bins] + moved) * np.multiply(*self._factors(parameters))[:, None]
         return expected[:, :, 0], expected[:, :, 1:].sum(axis=2)
 
@@ -101,7 +101,7 @@ class Deviance:
         """
         shapes, constrained, points = self.shapes, self.constrained, len(parameters)
         alpha, pulls = parameters[:, :shapes], parameters[:, :constrained]
-        bend, slope, second = _smooth_absolute(alpha)
+        bend, (slope, second) = _smooth_absolute(alpha), _derivatives_of_absolute(alpha)
         moved = np.concatenate([alpha, bend], axis=1) @ self._by_variation
         yields = self.nominal + moved.reshape(points, *self.nominal.shape)
         factors, scales = self._factors(parameters)
@@ -136,13 +136,27 @@ class Deviance:
         return Expansion(np.where(np.isnan(deviance), np.inf, deviance), gradient, curvature)
 
 
-def _smooth_absolute(alpha: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return |α|, rounded off within ±1 by a polynomial, and its first two derivatives."""
+def _smooth_absolute(alpha: Floats) -> Floats:
+    """Return |α|, rounded off within ±1 by a polynomial. Toys pass large arrays, so it works in place."""
+    absolute = np.abs(alpha)
+    inner = np.minimum(absolute, 1)
+    absolute -= inner
+    square = np.square(inner, out=inner)
+    value = 3 / 8 * square
+    value -= 10 / 8
+    value *= square
+    value += 15 / 8
+    value *= square
+    value += absolute
+    return value
+
+
+def _derivatives_of_absolute(alpha: Floats) -> tuple[Floats, Floats]:
+    """Return the first two derivatives of `_smooth_absolute`."""
     inner = np.minimum(np.maximum(alpha, -1), 1)
     square = inner * inner
-    value = square * (15 / 8 + square * (3 / 8 * square - 10 / 8)) + np.abs(alpha - inner)
     slope = inner * (30 / 8 + square * (18 / 8 * square - 40 / 8))
-    return value, slope, 30 / 8 + square * (90 / 8 * square - 120 / 8)
+    return slope, 30 / 8 + square * (90 / 8 * square - 120 / 8)
 
 
 def _statistical_pulls(data: Floats, signal: Floats, background: Floats, errors: Floats) -> Floats:
