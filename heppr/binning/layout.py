@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
@@ -18,6 +19,8 @@ RUNGS = 4096
 """The most coarse bins that a purpose can ask for."""
 
 _MOST_NEAR_POINTS = 12_000
+_FEWEST_MOVED_STEPS = 1024
+_STEPS_PER_ROOT = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,8 @@ class Layout:
         A typical value. Moments are taken about it, so that an offset costs no digits.
     measured
         Whether the ladder and outline come from all entries, since the presample misled.
+    entries, samples
+        How many of each were looked at. `entries` is infinite if those samples have more.
     """
 
     axis: Axis
@@ -81,6 +86,8 @@ class Layout:
     outline_keys: Integers
     outline_shares: Floats
     pivot: Floats
+    entries: Floats
+    samples: Integers
     measured: Array = field(default_factory=lambda: np.array(False))
 
     def to_arrays(self) -> dict[str, Array]:
@@ -96,6 +103,12 @@ class Layout:
     def outline(self) -> Presample:
         """Some entries of all samples, in which signal and background weigh alike."""
         return Presample(self.outline_keys, self.outline_shares, False)
+
+    @property
+    def moved_steps(self) -> int:
+        """The coarse bins for a score that a variation moves. A bin's share falls as the statistical error does."""
+        wanted = np.clip(_STEPS_PER_ROOT * np.sqrt(self.entries), _FEWEST_MOVED_STEPS, RUNGS)
+        return 1 << ceil(np.log2(wanted))
 
     @cached_property
     def _coarse(self) -> dict[tuple[int, bool, bool], Coarse]:

@@ -10,17 +10,28 @@ from typing import Any, NamedTuple, Self
 import boost_histogram as bh
 import numpy as np
 
+from heppr.binning.layout import Coarse, Layout
 from heppr.columns import Floats
 from heppr.digest import digest
 from heppr.expressions import Expression, fingerprint
 from heppr.fill.coarse import CoarseRequest
+from heppr.fill.fine import FEW_ENTRIES
 from heppr.fill.kernels.adding import cells_of, new_histogram
 from heppr.fill.kernels.varying import Terms, add_changes
 from heppr.fill.replacements import replacements_of
-from heppr.fill.requests import DESCRIBES, Record
+from heppr.fill.requests import CHOSEN, DESCRIBES, Record
 from heppr.fill.selection import Selection, Weights, factors_of
 
 _CELLS_AT_ONCE = 1 << 21
+_MANY_SAMPLES = 32
+_FEW_STEPS = 128
+
+
+@dataclass
+class _Sums:
+    histogram: bh.Histogram[Any]
+    noise: Floats
+    entries: int = 0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,11 +40,20 @@ class Shifts(CoarseRequest):
 
     ``noise`` has Σδ² and Σδ·w of each row, for the change δ of each entry's weight w. A stored record is reused row by
     row, so that a new variation fills only its own.
+
+    In a job of many samples these records are most of what is stored, so one with few entries keeps only `few_bins`.
     """
 
     varied: tuple[Expression, ...] = field(metadata=DESCRIBES)
     names: tuple[tuple[str, str], ...] = field(metadata=DESCRIBES)
     steps: int = 1024
+    few_bins: Coarse | None = field(default=None, metadata=CHOSEN)
+
+    def laid_out(self, *layouts: Layout) -> Self:
+        found = super().laid_out(*layouts)
+        if self.edges or layouts[0].samples <= _MANY_SAMPLES:
+            return found
+        return replace(found, few_bins=layouts[0].coarse(_FEW_STEPS))
 
     @property
     def _digests(self) -> tuple[str, ...]:
@@ -55,8 +75,9 @@ class Shifts(CoarseRequest):
     def batch_key(self) -> Hashable:
         return self.weight, self.varied
 
-    def start(self) -> tuple[bh.Histogram[Any], Floats]:
-        return new_histogram(self.bin_count, bh.storage.MultiCell(len(self.varied))), np.zeros((len(self.varied), 2))
+    def start(self) -> _Sums:
+        histogram = new_histogram(self.bin_count, bh.storage.MultiCell(len(self.varied)))
+        return _Sums(histogram, np.zeros((len(self.varied), 2)))
 
     def fill(self, sums: Any, selection: Selection, weights: Weights) -> None:
         self.fill_together([(self, sums)], selection, weights)
@@ -66,7 +87,7 @@ class Shifts(CoarseRequest):
         first = filled[0][0]
         replacements, sources = replacements_of(factors_of(first.weight), first.varied)
         factors = selection.factor_table(first.weight)
-        histograms = [(cells_of(histogram), request.located(selection)) for request, (histogram, _) in filled]
+        histograms = [(cells_of(sums.histogram), request.located(selection)) for request, sums in filled]
         step = max(_CELLS_AT_ONCE // max(len(sources), 1), 1024)
         for start in range(0, selection.length, step):
             others = selection.table(sources, slice(start, start + step))
@@ -74,19 +95,26 @@ class Shifts(CoarseRequest):
             noise = add_changes(histograms, replacements, terms)
             for row in np.flatnonzero(~np.isfinite(noise).all(axis=1)).tolist():
                 first._refuse(selection, row)
-            for _, (_, noises) in filled:
-                noises += noise
+            for _, sums in filled:
+                sums.noise += noise
+        for _, sums in filled:
+            sums.entries += selection.length
 
     def _refuse(self, selection: Selection, row: int) -> None:
         weight, variant = self.varied[row], " ".join(self.names[row])
         what = f"The weight '{weight}' of {self.sample!r} in the variation {variant!r}"
         selection.require_finite(selection.values(weight), what, "Mend the weight, or remove such entries with a cut.")
 
-    def record(self, sums: tuple[bh.Histogram[Any], Floats]) -> Record:
-        return {"weights": cells_of(sums[0]).T.copy(), "noise": sums[1].copy()}
+    def record(self, sums: _Sums) -> Record:
+        weights = cells_of(sums.histogram).T.copy()
+        return {"weights": weights, "noise": sums.noise.copy(), "entries": np.array([sums.entries])}
 
     def finished(self, record: Record) -> Record:
-        return {**super().finished({"weights": record["weights"]}), "noise": record["noise"], **self._labels}
+        weights, bins = record["weights"], self.bins
+        if self.few_bins and record["entries"][0] <= FEW_ENTRIES:
+            weights = np.add.reduceat(weights, np.searchsorted(bins.edges, self.few_bins.edges), axis=1)
+            bins = self.few_bins
+        return {"weights": weights[:, ::-1], "lowest": bins.lowest, "noise": record["noise"], **self._labels}
 
     @property
     def _labels(self) -> Record:

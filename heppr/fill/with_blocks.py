@@ -17,6 +17,7 @@ from heppr.fill.selection import Selection, Weights
 
 _BLOCK_BITS = 5
 _BLOCK_STEPS = 128
+_ALL_KEYS = np.array([[np.iinfo(np.int64).min], [np.iinfo(np.int64).max]])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,6 +26,7 @@ class WithBlocks(Histogram):
 
     An event is in the same block under every variation, so the blocks' differences show the noise of a shift. Where
     scores have ties, ``extremes`` has each bin's lowest and highest key, which shows whether those have moved.
+    Only a bin of one score needs its keys for that. Others get the widest range there is, which takes no room on disk.
     """
 
     # Stored plain histograms that lack the blocks still serve for figures, so this is not in the signature.
@@ -32,8 +34,12 @@ class WithBlocks(Histogram):
     block_bins: Coarse = field(default=None, metadata=CHOSEN)  # type: ignore[assignment]
 
     def laid_out(self, *layouts: Layout) -> Self:
-        found = super().laid_out(*layouts)
-        return replace(found, block_bins=found.bins if self.edges else layouts[0].coarse(_BLOCK_STEPS))
+        if self.edges:
+            found = super().laid_out(*layouts)
+            return replace(found, block_bins=found.bins)
+        layout = layouts[0]
+        bins = layout.coarse(min(self.steps, layout.moved_steps))
+        return replace(self, bins=bins, block_bins=layout.coarse(_BLOCK_STEPS))
 
     @property
     def size(self) -> int:
@@ -68,4 +74,7 @@ class WithBlocks(Histogram):
         return found
 
     def finished(self, record: Record) -> Record:
+        if "extremes" in record:
+            lowest, highest = record["extremes"]
+            record = {**record, "extremes": np.where(lowest < highest, _ALL_KEYS, record["extremes"])}
         return {**super().finished(record), "block_lowest": self.block_bins.lowest}

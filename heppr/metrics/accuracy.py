@@ -49,9 +49,9 @@ def _divide(chosen: Booleans, scan: CutScan) -> Floats:
     return parts
 
 
-def for_auc(scan: CutScan) -> Floats:
-    """Only pairs that share a bin can be misjudged."""
-    tolerance = AUC_TOLERANCE * _cancellation(scan)
+def for_auc(scan: CutScan, allowed: float = 0.0) -> Floats:
+    """Only pairs that share a bin can be misjudged. A caller may allow a larger error than the usual one."""
+    tolerance = max(AUC_TOLERANCE, allowed) * _cancellation(scan)
     return _NONE if scan.binning_error <= tolerance else _share_out(scan.misordered, tolerance)
 
 

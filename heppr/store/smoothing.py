@@ -31,7 +31,7 @@ from heppr.store.keys import AxisKey, Key
 from heppr.store.processes import Process, processes_of, samples_of
 from heppr.store.store import Store
 from heppr.store.variations import (
-    common_edges,
+    fewest_edges,
     histogram_shifts,
     moves_entries,
     owners_of,
@@ -134,7 +134,7 @@ def noise_edges(store: Store, axis: AxisKey) -> Floats:
     for sample in store.config.all_samples:
         if (key := Key(keys.NOMINAL_BLOCKS, sample.name, *axis)) in store.records:
             return store.records[key]["block_lowest"]
-    lowest = common_edges(store, axis)
+    lowest = fewest_edges(store, axis)
     return np.append(lowest[: -1 : max(len(lowest) // _BINS, 1)], np.nan)
 
 

@@ -91,7 +91,7 @@ def passing_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integers
 
     `thresholds` are the cuts' oriented scores, and NaN passes everything. The shift is exact at a configured threshold,
     and at one that has been filled by itself. Elsewhere, the change in the coarse bin that a cut divides is shared out
-    as the nominal fine bins are.
+    as the nominal fine bins are, and then kept within what a variant's own axis allows.
     """
     found = np.zeros((len(_variants(store)), len(cuts)))
     for coarse in _cumulated(store, process, axis):
@@ -107,11 +107,22 @@ def passing_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integers
     for row, part, change in _normalisations(store, process):
         found[row] += change * store.tails([part], axis).passing.weight[cuts]
     for row, variant in on_own_axes(store, axis).items():
-        own = axis._replace(variant=variant)
-        bins, passing = store.bins(own), store.tails([process], own).passing.weight
-        places = np.where(np.isnan(thresholds), len(bins), bins.nearest_cuts(thresholds)[0])
-        found[row] = passing[places] - store.tails([process], axis).passing.weight[cuts]
+        nominal = store.tails([process], axis).passing.weight[cuts]
+        least, most = _passing_range(store, process, axis._replace(variant=variant), thresholds)
+        found[row] = np.clip(found[row], least - nominal, most - nominal)
     return found
+
+
+def _passing_range(store: Store, process: Process, axis: AxisKey, thresholds: Floats) -> tuple[Floats, Floats]:
+    """Return the least and the most that can pass each threshold. They are equal unless it divides a bin."""
+    bins, counts = store.bins(axis), store.counts([process], axis)
+    whole = np.searchsorted(-bins.lowest, -thresholds, side="right")
+    following = np.minimum(whole, len(bins) - 1)
+    is_divided = (whole < len(bins)) & (thresholds <= bins.highest[following])
+    weights, absolute = counts.weights[following], counts.absolute[following]
+    passing = store.tails([process], axis).passing.weight[whole]
+    negative, positive = (weights - absolute) / 2, (weights + absolute) / 2
+    return passing + np.where(is_divided, negative, 0), passing + np.where(is_divided, positive, 0)
 
 
 def sharing_errors(store: Store, process: Process, axis: AxisKey, cuts: Integers, thresholds: Floats) -> Floats:
@@ -142,12 +153,18 @@ def _divided(
     after = np.minimum(whole + 1, len(coarse.lowest))
     start, stop = coarse.bounds[whole], coarse.bounds[after]
     share = np.clip((cuts - start) / np.maximum(stop - start, 1), 0, 1)
-    for at in np.flatnonzero((share > 0) & (share < 1)):
-        absolute = store.counts([process], axis)[start[at] : stop[at]].absolute
-        if absolute.any():
-            share[at] = absolute[: cuts[at] - start[at]].sum() / absolute.sum()
+    if len(inside := np.flatnonzero((share > 0) & (share < 1))):
+        absolute = store.counts([process], axis).absolute
+        before, in_all = (_sums_over(absolute, start[inside], ends[inside]) for ends in (cuts, stop))
+        share[inside] = np.where(in_all > 0, divide(before, in_all), share[inside])
     passing = store.tails([process], axis).passing.weight
     return whole, share, passing[cuts] - passing[start] - share * (passing[stop] - passing[start])
+
+
+def _sums_over(values: Floats, starts: Integers, stops: Integers) -> Floats:
+    """Return the sum from each start to before its stop, which must be later. The ranges may overlap."""
+    # `reduceat` also sums from each stop to the next start, and takes no position beyond the last element.
+    return np.add.reduceat(np.append(values, 0), np.column_stack([starts, stops]).ravel())[::2]
 
 
 def weight_changes(
@@ -185,18 +202,29 @@ def moves_entries(store: Store) -> bool:
 
 
 def common_edges(store: Store, axis: AxisKey) -> Floats:
-    """Return falling lower edges at which the shifts of all variations are exact, for curves and areas."""
+    """Return the falling lower edges for curves and areas. Shifts are exact there, but for samples with fewer bins."""
+    return _edges_of_changes(store, axis)[-1]
 
-    def make() -> Floats:
-        for kind in (keys.SHIFTS, keys.HISTOGRAM):
-            for key, stored in store.records.stored.items():
-                if key[2:4] == axis[:2] and key.kind == kind and not key.detail:
-                    return stored.record["lowest"]
-        bins = store.bins(axis)
-        step = ceil(len(bins.lowest) / _MOST_EDGES)
-        return np.append(bins.lowest[: bins.real : step], np.nan)
 
-    return store.cache.get(("common edges", axis), make, 1 << 15)
+def fewest_edges(store: Store, axis: AxisKey) -> Floats:
+    """Return falling lower edges at which all shifts of all samples are exact."""
+    return _edges_of_changes(store, axis)[0]
+
+
+@cached
+def _edges_of_changes(store: Store, axis: AxisKey) -> list[Floats]:
+    """Return each set of edges that the weights' changes have, or else the moved scores. The smallest comes first."""
+    for kind in (keys.SHIFTS, keys.HISTOGRAM):
+        by_length = {}
+        for key, stored in store.records.stored.items():
+            if key[2:4] == axis[:2] and key.kind == kind and not key.detail:
+                lowest = stored.record["lowest"]
+                by_length[len(lowest)] = lowest
+        if by_length:
+            return [by_length[length] for length in sorted(by_length)]
+    bins = store.bins(axis)
+    step = ceil(len(bins.lowest) / _MOST_EDGES)
+    return [np.append(bins.lowest[: bins.real : step], np.nan)]
 
 
 def _cumulated(store: Store, process: Process, axis: AxisKey, detail: str = "") -> list[_Cumulated]:

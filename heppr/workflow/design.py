@@ -53,7 +53,21 @@ def first_layout(
     thresholds = [spec.sign * point.threshold for point in spec.points if point.threshold is not None]
     windows = np.vstack([windows, np.repeat(to_keys(np.array(thresholds, dtype=np.float64))[:, None], 2, axis=1)])
     outline = outline_of(classes, _FOCUSED_OUTLINE) if spec.focused else outline_of(classes)
-    return Layout(axis, ladder, fixed, windows, *outline, np.array(mean_of(classes[0])))
+    is_complete = all(presample.complete for presample in presamples.values())
+    count = np.array(sum(len(presample.keys) for presample in presamples.values()) if is_complete else np.inf)
+    return Layout(
+        axis, ladder, fixed, windows, *outline, np.array(mean_of(classes[0])), count, np.array(len(presamples))
+    )
+
+
+def for_variation(layout: Layout) -> Layout:
+    """Reduce the layout of a variation's own axis, which nothing is drawn on, to what its shifts need.
+
+    Large samples keep the fine axis. Their errors are so small that coarse bins would take another read.
+    """
+    axis = Axis.of_values(layout.coarse(layout.moved_steps).edges) if np.isfinite(layout.entries) else layout.axis
+    no_keys = np.zeros(0, np.int64)
+    return replace(layout, axis=axis, ladder=no_keys, outline_keys=no_keys, outline_shares=np.zeros(0))
 
 
 def _windows(spec: AxisSpec, presamples: Mapping[str, Presample], process_of: Mapping[str, str]) -> Integers:

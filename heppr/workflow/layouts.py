@@ -22,7 +22,7 @@ from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
 from heppr.store.processes import processes_of
 from heppr.store.records import Records, Stored, bins_of
-from heppr.workflow.design import first_layout
+from heppr.workflow.design import first_layout, for_variation
 from heppr.workflow.inputs import Inputs
 from heppr.workflow.software import CODE
 
@@ -120,7 +120,8 @@ class Layouts:
                 )
                 for axis in batch
             ]
-            self.of |= zip(batch, Threads(workers).map(first_layout, designs), strict=True)
+            for axis, layout in zip(batch, Threads(workers).map(first_layout, designs), strict=True):
+                self.of[axis] = layout if axis.variant == keys.NOMINAL else for_variation(layout)
 
     def _may_be_taken_whole(self, key: Key) -> bool:
         axis = self._plan.wanted[key].axes[0]

@@ -26,7 +26,7 @@ from heppr.store.variations import moves_entries, on_own_axes, variants_of
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.variations import findings, tables
 from heppr.studies.variations.at_points import request_at_points, thresholds_of, too_coarse
-from heppr.studies.variations.own_axis import needs_own_axis
+from heppr.studies.variations.own_axis import TOLERATED, needs_own_axis
 
 
 def _request(plan: Plan) -> None:
@@ -46,7 +46,7 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
     for top in analysis.units.values():
         for variant in on_own_axes(analysis.store, top.axis).values():
             for unit in top.walk():
-                parts = accuracy.for_auc(unit.scan_of(variant, own_axis=True))
+                parts = accuracy.for_auc(unit.scan_of(variant, own_axis=True), TOLERATED * unit.scan.auc_sigma)
                 needs.divide(top.axis._replace(variant=variant), parts)
 
 

@@ -18,8 +18,10 @@ from heppr.store import keys
 from heppr.store.keys import Variant
 from heppr.store.processes import samples_of
 
+TOLERATED = 0.2
+"""How far bins may put a shift off, in statistical errors."""
+
 _CROWDED = 0.02
-_TOLERATED = 0.2
 _BEYOND_CHANCE = 4
 
 
@@ -93,7 +95,7 @@ def _is_lumpy(moved: Moved, cuts: Integers) -> bool:
             scale = moved.after.weights[near].sum() / around
             excess = abs(moved.after.weights[at] - scale * moved.before.weights[at])
             noise = np.sqrt(moved.after.squares[at] + scale**2 * moved.before.squares[at])
-            if excess > max(_BEYOND_CHANCE * noise, _TOLERATED * sigma * moved.whole.total):
+            if excess > max(_BEYOND_CHANCE * noise, TOLERATED * sigma * moved.whole.total):
                 return True
     return False
 
@@ -117,13 +119,13 @@ def _moves_ties(unit: Unit, variant: Variant, bounds: Integers, cuts: Integers) 
     shares: list[Floats] = [
         np.abs(each.counts.weights) / each.total * has_moved for each in (scan.signal, scan.background)
     ]
-    if (shares[0] * shares[1])[is_parted].sum() / 2 > _TOLERATED * scan.auc_sigma:
+    if (shares[0] * shares[1])[is_parted].sum() / 2 > TOLERATED * scan.auc_sigma:
         return True
     # One entry that crosses a cut is no tie.
     beside = np.clip([cuts - 1, cuts], 0, len(scan.bins) - 1)
     return any(
         (
-            (own[beside] > _TOLERATED * each.sigma(cuts))
+            (own[beside] > TOLERATED * each.sigma(cuts))
             & (each.counts.weights[beside] ** 2 > 3 * each.counts.squares[beside])
         ).any()
         for own, each in zip(shares, (scan.signal, scan.background), strict=True)
