@@ -50,7 +50,8 @@ def run_examples(page):
     return names, shown
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+# The contributors' guide shows the modules of a study, which tests/studies/test_protocol.py runs as one.
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python") and page != "contributing"])
 def test_python_examples_give_the_right_values(page, example, monkeypatch):
     assert page in manual_values.CHECKS, "Say in tests/manual_values.py what this page's examples must give."
     monkeypatch.chdir(example)

@@ -6,20 +6,21 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pydantic_core import from_json
 
-from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Notice, abridged
 from heppr.analysis.plain import as_json
 from heppr.analysis.sources import without_secrets
-from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError, suggest
 from heppr.fill.machine import default_workers
+from heppr.gather.answers import Statement, findings_of, foremost, notices_of, results_of, tables_of
+from heppr.gather.present import summary_of
+from heppr.gather.views import RegionResults, UnitResults
 from heppr.metrics.scan import CutScan
-from heppr.studies.gather import Statement, findings_of, foremost, notices_of, results_of, tables_of
 from heppr.version import __version__
 from heppr.workflow import output
 from heppr.workflow.folder import owning
@@ -71,13 +72,13 @@ class Results:
         return without_secrets(self.job.config)
 
     @property
-    def analysis(self) -> Analysis:
+    def analysis(self) -> RegionResults:
         """The job, or its first region that is not a control region. It has `multiclass` and `regression`."""
-        return self.job.main
+        return cast(RegionResults, self.job.main)
 
-    def region(self, name: str | None = None) -> Analysis:
+    def region(self, name: str | None = None) -> RegionResults:
         """Return the `analysis` of one region."""
-        return self.analysis if name is None else _choose(self.job.regions, name, "region")
+        return self.analysis if name is None else cast(RegionResults, _choose(self.job.regions, name, "region"))
 
     @cached_property
     def notices(self) -> list[Notice]:
@@ -118,13 +119,13 @@ class Results:
         signal: str | None = None,
         background: str | None = None,
         region: str | None = None,
-    ) -> Unit:
+    ) -> UnitResults:
         """Return all that is known of a discriminant, by default for all signals and all backgrounds.
 
         It has `scan`, `points`, `best_cut`, `categories`, `comparison`, `overtraining`, `versus` and `variations`.
         The name may be left out if there is only one.
         """
-        unit = _choose(self.region(region).discriminants, name, "discriminant")
+        unit = cast(UnitResults, _choose(self.region(region).discriminants, name, "discriminant"))
         if signal is not None:
             unit = _choose(unit.by_signal or {unit.signal[0].name: unit}, signal, "signal")
         if background is not None:
@@ -139,16 +140,16 @@ class Results:
         background: str | None = None,
         region: str | None = None,
         classifier: str | None = None,
-    ) -> Unit:
+    ) -> UnitResults:
         """Return a score's `scan` and working `points`. See `scan` for the arguments."""
         if not self.config.classes:
             return self.discriminant(name, signal=signal, background=background, region=region)
         multiclass = _choose(self.region(region).classifiers, classifier, "classifier")
         own = _choose(multiclass.class_units, name or signal, "class with a score")
         if background is None:
-            return own
+            return cast(UnitResults, own)
         pairs = {other: pair for (first, other), pair in multiclass.pair_units.items() if first == own.score.signal}
-        return _choose(pairs, background, "other class")
+        return cast(UnitResults, _choose(pairs, background, "other class"))
 
     def scan(
         self,
@@ -219,7 +220,6 @@ class Results:
         """Return what the command prints in a terminal of that width."""
         if width not in self._summaries:
             from heppr.report.terminal import summary_lines
-            from heppr.studies.present import summary_of
 
             self._summaries[width] = summary_lines(summary_of(self.job), width)
         return self._summaries[width]
