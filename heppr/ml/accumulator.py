@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from copy import deepcopy
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,15 @@ from numpy.typing import ArrayLike
 
 from heppr.columns import Array, Booleans, Floats
 from heppr.errors import DataError
-from heppr.metrics.arrays import as_floats, as_numpy, as_weights
+from heppr.metrics.arrays import as_floats, as_numpy, as_real, as_weights
 from heppr.metrics.scan import CutScan
-from heppr.metrics.tails import Tails
-from heppr.ml.checks import as_array, check_choice, check_lengths, warn
-from heppr.ml.curves import check_one_score
-from heppr.ml.labels import LabelColumn, check_label, listed
-from heppr.ml.ranges import Ranges
-from heppr.ml.stream import StreamHistogram
+from heppr.ml.checks import as_array, check_choice, check_flags, check_lengths
+from heppr.ml.class_scores import as_probabilities, pair_score
+from heppr.ml.gathered import GatheredScores
+from heppr.ml.labels import LabelColumn, as_class_list, check_label, class_positions, listed
 
-EXACT_ENTRIES = 1 << 18
-# The bound on the AUC's error is about 5e-6 for alike batches, and the error itself a small part of that.
-_NOTABLE_ERROR = 3e-5
-# Beyond this and its inverse, products of sums of weights leave double precision.
-_LARGEST_SUM = 1e100
+# Each score takes up to 50 MB, and this many are those of ten classes with all their pairs.
+_MOST_SCORES = 100
 
 
 class Accumulator:
@@ -39,6 +35,13 @@ class Accumulator:
         The signal's label; all others are background. It may be left out for the labels 0 and 1, or -1 and 1.
     signal_is
         ``"low"`` if the signal has the low scores.
+    classes
+        For a column of probabilities for each class: their number, or the label of each column. Where those are texts,
+        `y_true` may hold the columns' positions instead. Each class and each pair takes the memory of one score.
+    against
+        With `classes`, keep only the pairs against this class. It is needed for more than ten.
+    softmax
+        With `classes`, whether the columns are logits, which are then turned into probabilities.
 
     Examples
     --------
@@ -49,20 +52,36 @@ class Accumulator:
     0.875
     """
 
-    def __init__(self, *, pos_label: Any = None, signal_is: str = "high") -> None:
+    def __init__(
+        self,
+        *,
+        pos_label: Any = None,
+        signal_is: str = "high",
+        classes: int | ArrayLike | None = None,
+        against: Any = None,
+        softmax: bool = False,
+    ) -> None:
+        check_flags(softmax=softmax)
         check_choice("signal_is", signal_is.lower() if isinstance(signal_is, str) else signal_is, "high", "low")
         if pos_label is not None:
             check_label(pos_label)
         self._pos_label, self._signal_is = pos_label, signal_is.lower()
+        self._classes = [] if classes is None else as_class_list(classes)
+        if self._classes and (pos_label is not None or self._signal_is == "low"):
+            raise DataError("With classes, each has its own high score. Choose the signal with scan(signal=...).")
+        if not self._classes and (against is not None or softmax):
+            raise DataError("against and softmax need a column for each class. Give classes too.")
+        self._against = None if against is None else self._position(against, "against")
+        self._softmax = bool(softmax)
+        if against is None and len(self._classes) ** 2 > _MOST_SCORES:
+            raise DataError("More than ten classes have too many pairs to keep. Name the background with against=.")
         self.reset()
 
     def reset(self) -> None:
         """Forget all entries, as at the start of an epoch."""
-        self._entries = self._waiting = 0
+        self._entries = 0
         self._background_labels: set[int] = set()
-        self._buffers = _empty_buffers()
-        self._histogram: StreamHistogram | None = None
-        self._earlier = Ranges(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((3, 2, 0)))
+        self._gathered = {pair: GatheredScores() for pair in self._pairs()}
 
     @property
     def entries(self) -> int:
@@ -78,59 +97,66 @@ class Accumulator:
         Weights may have either sign. NaN scores fail every cut.
         """
         given = y_score if isinstance(y_score, np.ndarray) else as_numpy(y_score, "y_score")
-        if given.ndim == 2 and given.shape[1] > 1:
-            check_one_score(given)
-        scores = as_floats(given, "y_score")
+        if self._classes:
+            scores = as_array(y_score, "y_score") if given.size else np.empty(0)
+        elif given.ndim == 2 and given.shape[1] > 1:
+            raise DataError(
+                f"y_score has the shape {given.shape}, where one score for each entry is needed. Give the positive "
+                f"class's column, as in y_score[:, 1], or make an Accumulator(classes={given.shape[1]})."
+            )
+        else:
+            scores = as_floats(given, "y_score")
         if not len(scores) and not as_numpy(y_true, "y_true").size:
             return
         labels = as_array(y_true, "y_true")
         if len(labels) != len(scores):
             check_lengths(y_true=labels, y_score=scores)
         weights = as_weights(sample_weight, len(scores), "sample_weight")
-        self._keep(scores if self._signal_is == "high" else -scores, self._which_are_signal(labels), weights)
+        if self._classes:
+            self._update_classes(labels, scores, weights)
+        else:
+            rising = scores if self._signal_is == "high" else -scores
+            self._gathered[1, None].add(rising, self._which_are_signal(labels), weights)
         self._entries += len(scores)
 
-    def scan(self) -> CutScan:
+    def scan(self, *, signal: Any = None, background: Any = None) -> CutScan:
         """Return every cut on the entries so far. More batches can follow.
+
+        With `classes`, the score is p_s/(p_s + p_b) or, without `background`, p_s against all other classes.
 
         Its `binning_error` bounds the error of its AUC. If later batches crowded into bins that earlier ones had left
         wide, so that this exceeds 3e-5, a warning says so.
         """
         if not self._entries:
             raise DataError("The accumulator has no entries. Call update first.")
-        with np.errstate(over="ignore", invalid="ignore"):
-            ranges = self._binned() + Ranges.of_entries(*self._unbinned)
-        counts = {"signal": ranges.counts(is_signal=True), "background": ranges.counts(is_signal=False)}
-        for role, sums in counts.items():
-            if not (size := sums.absolute.sum()):
-                label = 1 if self._pos_label is None else self._pos_label
-                raise DataError(f"No batch so far had any {role} with weight. The signal's label is {label!r}.")
-            if not 1 / _LARGEST_SUM < size < _LARGEST_SUM:
-                raise DataError(f"The {role}'s weights sum to {size:g}, too far from 1 to be squared. Rescale them.")
-        scan = CutScan(ranges.bins, **{role: Tails(sums) for role, sums in counts.items()}, signal_is=self._signal_is)
-        if scan.bins.real < len(scan.bins):
-            warn("Some scores are NaN. They fail every cut.")
-        # The bound takes no credit for weights that cancel, which is no fault of the bins.
-        cancelling = np.prod([sums.absolute.sum() / sums.weights.sum() for sums in counts.values()])
-        if scan.binning_error > _NOTABLE_ERROR * cancelling:
-            warn(
-                f"The AUC is certain only to ±{scan.binning_error:.1e}, since some batches have their scores where "
-                "others left the bins wide. Shuffle the entries, or call reset when the model has changed."
+        if not self._classes:
+            if signal is not None or background is not None:
+                raise DataError("signal and background choose among several classes. Give Accumulator(classes=...).")
+            return self._gathered[1, None].scan(1 if self._pos_label is None else self._pos_label, self._signal_is)
+        pair = (
+            self._position(signal, "signal"),
+            None if background is None else self._position(background, "background"),
+        )
+        if pair[0] == pair[1]:
+            raise DataError("signal and background are the same class.")
+        if pair not in self._gathered:
+            raise DataError(
+                f"Only the pairs of `against` were gathered, and the background {background!r} is not that."
             )
-        return scan
+        return self._gathered[pair].scan(signal, self._signal_is)
 
     def __add__(self, other: Accumulator) -> Accumulator:
         if not isinstance(other, Accumulator):
             raise DataError(
                 f"Only an Accumulator can be added to one, not {type(other).__name__}. Batches go to update."
             )
-        for name in ("pos_label", "signal_is"):
-            if (ours := getattr(self, f"_{name}")) != (theirs := getattr(other, f"_{name}")):
+        for name, ours in self._options.items():
+            if ours != (theirs := other._options[name]):
                 raise DataError(f"Accumulators with {name}={ours!r} and {name}={theirs!r} cannot be added.")
         both = deepcopy(self)
         both._note_background(other._background_labels)
-        both._earlier = (both._earlier + other._binned()).bounded()
-        both._keep(*other._unbinned)
+        for pair, gathered in both._gathered.items():
+            gathered.merge(other._gathered[pair])
         both._entries += other._entries
         return both
 
@@ -138,12 +164,43 @@ class Accumulator:
         """Let `sum` start from 0."""
         return deepcopy(self) if isinstance(other, int) and other == 0 else self + other
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_buffers": self._unbinned, "_histogram": None, "_earlier": self._binned().bounded()}
+    def _update_classes(self, labels: Array, given: Array, weights: Floats | None) -> None:
+        if given.shape[1:] != (len(self._classes),):
+            raise DataError(
+                f"y_score has the shape {given.shape}, and needs a column for each of the {len(self._classes)} classes."
+            )
+        scores = as_probabilities(as_real(given, "y_score"), softmax=self._softmax)
+        codes = class_positions(LabelColumn(labels, "y_true"), self._classes)
+        members = [np.flatnonzero(codes == position) for position in range(len(self._classes))]
+        for (signal, background), gathered in self._gathered.items():
+            if background is None:
+                gathered.add(scores[:, signal], codes == signal, weights)
+            else:
+                rows = np.concatenate([members[signal], members[background]])
+                pair = pair_score(signal=scores[rows, signal], background=scores[rows, background])
+                gathered.add(pair, codes[rows] == signal, None if weights is None else weights[rows])
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _buffers=_empty_buffers(), _waiting=0)
-        self._keep(*state["_buffers"])
+    def _pairs(self) -> list[tuple[int, int | None]]:
+        """The positions of the signal and the background in each score that is gathered. None is all the rest."""
+        if not self._classes:
+            return [(1, None)]
+        positions = range(len(self._classes))
+        backgrounds = positions if self._against is None else [self._against]
+        return [(signal, other) for signal in positions for other in [None, *backgrounds] if other != signal]
+
+    def _position(self, name: Any, role: str) -> int:
+        """Return where a class is, given its name or, if the names are texts, its position."""
+        if isinstance(name, Real | str | np.bool_):
+            if name in self._classes:
+                return self._classes.index(name)
+            if isinstance(self._classes[0], str) and name in range(len(self._classes)):
+                return int(float(name))
+        raise DataError(f"{role} is one of the classes {listed(np.array(self._classes))}, not {name!r}.")
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        names = ("pos_label", "signal_is", "classes", "against", "softmax")
+        return {name: getattr(self, f"_{name}") for name in names}
 
     def _which_are_signal(self, labels: Array) -> Booleans:
         if self._pos_label is not None:
@@ -165,36 +222,3 @@ class Accumulator:
         if len(self._background_labels | labels) > 1:
             raise DataError("y_true holds -1 in one batch and 0 in another. If both are background, give pos_label=1.")
         self._background_labels = self._background_labels | labels
-
-    @property
-    def _unbinned(self) -> tuple[Floats, Booleans, Floats]:
-        scores, is_signal, weights = self._buffers
-        return scores[: self._waiting], is_signal[: self._waiting], weights[: self._waiting]
-
-    def _keep(self, scores: Floats, is_signal: Booleans, weights: Floats | None) -> None:
-        start = 0
-        while start < len(scores):
-            if self._waiting == EXACT_ENTRIES:
-                self._bin()
-            count = min(len(scores) - start, EXACT_ENTRIES - self._waiting)
-            source, target = slice(start, start + count), slice(self._waiting, self._waiting + count)
-            for buffer, values in zip(self._buffers, (scores, is_signal, weights), strict=True):
-                buffer[target] = 1 if values is None else values[source]
-            start, self._waiting = source.stop, target.stop
-
-    def _bin(self) -> None:
-        entries = self._unbinned
-        # Weights too large for this are refused by `scan`.
-        with np.errstate(over="ignore"):
-            if self._histogram and not self._histogram.suits(*entries):
-                self._earlier, self._histogram = self._binned().bounded(), None
-            self._histogram = self._histogram or StreamHistogram(*entries)
-            self._histogram.fill(*entries)
-        self._waiting = 0
-
-    def _binned(self) -> Ranges:
-        return self._earlier + self._histogram.ranges if self._histogram else self._earlier
-
-
-def _empty_buffers() -> tuple[Floats, Booleans, Floats]:
-    return np.empty(EXACT_ENTRIES), np.empty(EXACT_ENTRIES, np.bool_), np.empty(EXACT_ENTRIES)

@@ -1,4 +1,4 @@
-"""The ROC and precision-recall curves, and the area under given points."""
+"""The ROC, precision-recall and DET curves, and the area under given points."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import floored_purity, running_sum
 from heppr.ml.checks import as_column, as_sample_weight, as_scores, check_flags, check_lengths, warn
-from heppr.ml.labels import LabelColumn, check_positive, listed
+from heppr.ml.labels import LabelColumn, signal_among
 
 
 def roc_curve(
@@ -81,6 +81,42 @@ def precision_recall_curve(
     return floored_purity(true, false)[::-1], recall[::-1], thresholds[:0:-1]
 
 
+def det_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    pos_label: Any = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Floats]:
+    """Return the background efficiency, the share of signal that is lost, and the threshold, from loose to tight.
+
+    It runs from the tightest cut that loses no signal to the loosest that no background passes.
+
+    Parameters
+    ----------
+    pos_label
+        The signal class. It may be left out for the labels 0 and 1, or -1 and 1.
+    drop_intermediate
+        Leave out a point whose neighbours both lose as much signal as it does.
+
+    Examples
+    --------
+    >>> det_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]), array([0.35, 0.4 , 0.8 ]))
+    """
+    check_flags(drop_intermediate=drop_intermediate)
+    true, false, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
+    if not has_weight(true[-1], "positive") & has_weight(false[-1], "negative"):
+        raise DataError("Only one class has any weight in y_true, and the DET curve needs both.")
+    if drop_intermediate:
+        moves = np.diff(true) != 0
+        kept = np.concatenate([[True], moves[:-1] | moves[1:], [True]])
+        true, false, thresholds = true[kept], false[kept], thresholds[kept]
+    # With negative weights a sum can pass its end value and come back, so the ends are sought from outside.
+    shown = slice(np.flatnonzero(false)[0] - 1, np.flatnonzero(true != true[-1])[-1] + 2)
+    return false[shown][::-1] / false[-1], (true[-1] - true[shown][::-1]) / true[-1], thresholds[shown][::-1]
+
+
 def auc(x: ArrayLike, y: ArrayLike) -> float:
     """Return the area under points that are joined by straight lines.
 
@@ -137,11 +173,7 @@ def _cuts(
 ) -> tuple[Floats, Floats, Floats]:
     """Return the passing signal, the passing background and the thresholds, from the cut that nothing passes."""
     true, scores, weights = read_scores(y_true, y_score, sample_weight)
-    if pos_label is not None:
-        check_positive(pos_label, true.classes)
-    elif not any(set(true.classes.tolist()) <= usual for usual in ({0, 1}, {-1, 1})):
-        raise DataError(f"y_true holds {listed(true.classes)}. Say with pos_label= which is the signal.")
-    is_signal = true.are(1 if pos_label is None else pos_label)
+    is_signal = signal_among(true, pos_label)
     if weights is not None and not (counted := weights != 0).all():
         scores, is_signal, weights = scores[counted], is_signal[counted], weights[counted]
     ranking = rank(scores, is_signal, weights)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ from heppr.ml.checks import as_array, as_sample_weight, check_lengths
 from heppr.remember import cached_property
 
 _FEW_CLASSES = 12
+_MOST_COLUMNS = 1000
 
 
 class LabelColumn:
@@ -131,6 +133,27 @@ def column_classes(true: LabelColumn, labels: ArrayLike | None, columns: int, na
     return classes
 
 
+def as_class_list(classes: Any) -> list[Any]:
+    """Return the label of each column of scores, given those labels or their number."""
+    if isinstance(classes, int | np.integer):
+        classes = range(min(classes, _MOST_COLUMNS + 1))
+    if isinstance(classes, str) or not isinstance(classes, Sized) or not 2 <= len(classes) <= _MOST_COLUMNS:
+        raise DataError(f"classes is a number from 2 to {_MOST_COLUMNS:,}, or a list of so many labels.")
+    column = LabelColumn(cast(ArrayLike, classes), "classes")
+    if len(column.classes) < len(column):
+        raise DataError("classes names a class twice.")
+    return list(column.classes[column.codes].tolist())
+
+
+def class_positions(true: LabelColumn, classes: list[Any]) -> Array:
+    """Return each entry's position among the classes. If those are texts, numbers are taken as positions already."""
+    are_positions = isinstance(classes[0], str) and true.kind == "numbers"
+    known = np.arange(len(classes)) if are_positions else np.array(classes)
+    if len(unknown := true.classes[positions(true.classes.tolist(), known) == len(known)]):
+        raise DataError(f"y_true holds {listed(unknown)}, and the classes are {listed(known)}.")
+    return true.among(known)
+
+
 def check_label(pos_label: Any) -> None:
     """Refuse a `pos_label` that cannot be the label of a class."""
     if not isinstance(pos_label, Real | str | bytes | np.bool_):
@@ -142,6 +165,15 @@ def check_positive(pos_label: Any, classes: Array) -> None:
     check_label(pos_label)
     if len(classes) > 1 and pos_label not in classes.tolist():
         raise DataError(f"pos_label={pos_label!r} is not a valid label. Choose from {listed(classes)}.")
+
+
+def signal_among(true: LabelColumn, pos_label: Any) -> Booleans:
+    """Return which entries are signal. `pos_label` may be None for the labels 0 and 1, or -1 and 1."""
+    if pos_label is not None:
+        check_positive(pos_label, true.classes)
+    elif not any(set(true.classes.tolist()) <= usual for usual in ({0, 1}, {-1, 1})):
+        raise DataError(f"y_true holds {listed(true.classes)}. Say with pos_label= which is the signal.")
+    return true.are(1 if pos_label is None else pos_label)
 
 
 def listed(classes: Array) -> str:

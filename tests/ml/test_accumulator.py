@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from heppr import Accumulator, CutScan, DataError, HepprWarning, ml
 from heppr.ml import ranges
-from heppr.ml.accumulator import EXACT_ENTRIES
+from heppr.ml.gathered import EXACT_ENTRIES
 
 pytestmark = pytest.mark.filterwarnings("error::heppr.HepprWarning")
 

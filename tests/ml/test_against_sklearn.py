@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn import metrics
+from sklearn import calibration, metrics
 
 from heppr import DataError, HepprWarning, ml
 
@@ -18,6 +18,8 @@ NAMES = [[0, 1, 2, 3], [-1, 1, 5, 70], [0.0, 1.0, 2.0, 4.0], ["b", "c", "light",
 WEIGHTS = st.sampled_from([0, 0.25, 0.5, 1, 1, 3.5, 1024])
 SCORES = st.sampled_from([-2.0, -0.0, 0.0, 0.5, 1.0, 1 - 2**-53]) | st.floats(-1e6, 1e6)
 ZERO_DIVISIONS = st.sampled_from(["warn", 0, 1.0, np.nan])
+CHANGED_LATELY = {"log_loss", "cohen_kappa_score", "brier_score_loss", "det_curve"}
+OWN_SIGNATURES = {"calibration_curve", "efficiency_score", "rejection_score", "significance_improvement_score"}
 
 
 def assert_same(ours, theirs):
@@ -78,14 +80,14 @@ def probabilities(draw):
     return true, rows / rows.sum(axis=1, keepdims=True), weights, names
 
 
-@pytest.mark.parametrize("name", sorted({*ml.__all__} - {"rejection_score", "significance_improvement_score"}))
+@pytest.mark.parametrize("name", sorted({*ml.__all__} - OWN_SIGNATURES))
 def test_signature(name):
     def parameters(function):
         return [(each.name, each.kind, repr(each.default)) for each in inspect.signature(function).parameters.values()]
 
     model = {"specificity_score": "recall_score", "relative_absolute_error": "mean_absolute_error"}.get(name, name)
     ours, theirs = parameters(getattr(ml, name)), parameters(getattr(metrics, model))
-    if "y_proba" not in inspect.signature(metrics.log_loss).parameters and name in ("log_loss", "cohen_kappa_score"):
+    if "y_proba" not in inspect.signature(metrics.log_loss).parameters and name in CHANGED_LATELY:
         pytest.skip("scikit-learn 1.9 changed this signature")
     # Since scikit-learn 1.10, average="warn" stands for None with a warning.
     theirs = [(key, kind, "None" if (key, value) == ("average", "'warn'") else value) for key, kind, value in theirs]
@@ -228,3 +230,27 @@ def test_large_samples_with_many_classes(names):
     compare("log_loss", true == names[0], scores, sample_weight=weights)
     compare("auc", np.sort(scores), weights)
     compare("r2_score", scores, scores + weights, sample_weight=weights)
+
+
+@given(scored(), st.booleans())
+def test_det_curve(sample, drop):
+    true, scores, weights, names = sample
+    if len({label for row, label in enumerate(true) if weights is None or weights[row]}) == 2:
+        compare("det_curve", true, scores, pos_label=names[1], sample_weight=weights, drop_intermediate=drop)
+
+
+@given(probabilities(), st.sampled_from(["auto", True, False]))
+def test_brier_score(sample, half):
+    true, rows, weights, names = sample
+    compare("brier_score_loss", true, rows, sample_weight=weights, labels=names, scale_by_half=half)
+    compare("brier_score_loss", true, rows[:, 1], sample_weight=weights, scale_by_half=half)
+    if len(names) == 2:
+        compare("brier_score_loss", true, rows[:, 0], sample_weight=weights, pos_label=names[0])
+
+
+@given(probabilities(), st.integers(1, 7), st.sampled_from(["uniform", "quantile"]))
+def test_calibration_curve(sample, bins, strategy):
+    true, rows, _, names = sample
+    given = np.array(true) == names[0], rows[:, 0]
+    options = {"n_bins": bins, "strategy": strategy}
+    assert_same(ml.calibration_curve(*given, **options), calibration.calibration_curve(*given, **options))
