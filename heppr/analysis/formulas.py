@@ -115,9 +115,11 @@ def load_models(config: Config) -> dict[str, TrainedModel]:
     from heppr.io.models import load_model
 
     models = {}
-    for name, each in config.models.items():
-        file = config.base / Path(os.path.expandvars(each.file)).expanduser() if each.file else None
-        models[name] = load_model(name, file, each.function, each.inputs, each.outputs)
+    for name, model in config.models.items():
+        file = config.base / Path(os.path.expandvars(model.file)).expanduser() if model.file else None
+        models[name] = load_model(
+            name, file, model.function, model.inputs, model.outputs, feeds=model.feeds, per_object=model.per_object
+        )
     return models
 
 

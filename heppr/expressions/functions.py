@@ -158,6 +158,7 @@ OPERATORS: dict[str, Function] = {
     "~": _elementwise(operators.invert),
     "negative": _elementwise(operators.negative),
     "index": Function(lists.index, 2, takes_more=True),
+    "whole": Function(lists.whole, 2),
     "present": Function(lists.present, 2, takes_more=True),
 }
 
@@ -213,7 +214,7 @@ FUNCTIONS: dict[str, Function] = {
 
 ROOT_REDUCTIONS = frozenset({"Sum$", "Max$", "Min$", "MaxIf$", "MinIf$", "Length$"})
 REDUCTIONS = ROOT_REDUCTIONS | {"len", "Sum", "Mean", "Any", "All", "Max", "Min", "ArgMax", "ArgMin"}
-OVER_LISTS = REDUCTIONS | {"index", "present", "Take", "softmax"}
+OVER_LISTS = REDUCTIONS | {"index", "whole", "present", "Take", "softmax"}
 """The operators that need an event's whole list, and cannot be computed object by object."""
 
 _OTHER_SPELLINGS = {

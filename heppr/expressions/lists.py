@@ -57,6 +57,22 @@ def _depth(value: Value) -> int:
     return 1 + _depth(value.content) if isinstance(value, Jagged) else 0
 
 
+def whole(value: Value, dimensions: Value) -> Value:
+    """Turn up to so many inner levels of lists into dimensions of an array, which a model takes as one entry's value."""
+    if _depth(value) > dimensions:
+        return Jagged(value.offsets, whole(value.content, dimensions))
+    if not isinstance(value, Jagged):
+        return value
+    shortest, longest = (value.counts.min(), value.counts.max()) if len(value) else (0, 0)
+    if shortest != longest:
+        raise ExpressionError(
+            f"The model takes it as an array of a fixed size, but its lists have from {shortest} to {longest} values."
+            " Pad them to one length. To evaluate the model for each object, give it `per_object: true`."
+        )
+    content = whole(value.content, dimensions)
+    return content.reshape(len(value), longest, *content.shape[1:])
+
+
 def index(value: Value, *positions: Value, unclear: Container[int] = ()) -> Value:
     """``x[i][j]``: each position selects along the next dimension, and ``None`` keeps that dimension whole.
 

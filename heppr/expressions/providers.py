@@ -33,6 +33,11 @@ def predicted(provider: Provider, output: int, inputs: Sequence[Expression], *, 
     return Expression("output", (model, number(output)), name)
 
 
+def as_whole(expression: Expression, dimensions: int) -> Expression:
+    """Return an input whose inner levels of lists, up to so many, reach a provider as one array for each entry."""
+    return combine("whole", expression, number(dimensions)) if dimensions else expression
+
+
 def mapped(function: Provider, arguments: Sequence[Expression]) -> Expression:
     """Apply a provider of one output to the arguments in float64. Its ``predict`` may return a flat array."""
     return predicted(function, 0, [combine("double", argument) for argument in arguments])

@@ -36,7 +36,7 @@ def quantile_edges(probabilities: Floats, weights: Floats | None, bins: int) -> 
     """Return the edges of bins with equal weight. A negative weight counts by its size, so that the edges rise."""
     shares = np.linspace(0, 1, bins + 1)
     if weights is None:
-        return np.asarray(np.quantile(probabilities, shares))
+        return np.asarray(np.percentile(probabilities, 100 * shares))
     probabilities, sizes = probabilities[weights != 0], np.abs(weights[weights != 0])
     order = np.argsort(probabilities, kind="stable")
     # Each entry stands at the middle of its weight, which for equal weights gives the same edges as none.

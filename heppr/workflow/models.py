@@ -7,15 +7,18 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from heppr import io
-from heppr.analysis.formulas import load_models
+from heppr.analysis.formulas import formulas_of, load_models
 from heppr.analysis.sources import Source
+from heppr.columns import Column, Jagged
 from heppr.config import Config, Variable
-from heppr.errors import ConfigError, InputError
-from heppr.expressions import CONSTANTS, Expression, names, parse
+from heppr.errors import ConfigError, ExpressionError, InputError
+from heppr.expressions import CONSTANTS, Evaluator, Expression, names, parse
 from heppr.workflow.inputs import Inputs
 
 if TYPE_CHECKING:
     from heppr.io.models import TrainedModel
+
+_ENTRIES_SEEN = 1000
 
 
 def with_models(config: Config) -> Config:
@@ -24,13 +27,69 @@ def with_models(config: Config) -> Config:
     if not models:
         return config
     inputs = {name: _inputs_of(model, config) for name, model in models.items()}
-    update: dict[str, object] = {
-        "models": {name: config.models[name].model_copy(update={"inputs": inputs[name]}) for name in models}
-    }
+    spelt = {}
+    for name, model in models.items():
+        given = config.models[name]
+        per_object = given.per_object
+        if per_object is None and not model.feeds and _takes_arrays(model, config):
+            per_object = False
+        spelt[name] = given.model_copy(update={"inputs": inputs[name], "feeds": model.feeds, "per_object": per_object})
+    update: dict[str, object] = {"models": spelt}
+    of_arrays = [name for name, model in spelt.items() if model.feeds or model.per_object is False]
+    if config.importance and of_arrays:
+        raise ConfigError(
+            f"`importance` shuffles single numbers, and the model {of_arrays[0]!r} takes arrays. If it takes a matrix, "
+            "list the columns as its `inputs`, as in ['X[0]', 'X[1]']."
+        )
     if "variables" not in config.model_fields_set:
-        texts = dict.fromkeys(text for listed in inputs.values() for text in listed)
+        texts = dict.fromkeys(text for name in inputs if name not in of_arrays for text in inputs[name])
         update["variables"] = tuple(Variable.model_construct(expression=text).resolved() for text in texts)
     return config.model_copy(update=update)
+
+
+def _takes_arrays(model: TrainedModel, config: Config) -> bool:
+    """Return whether the model's inputs are arrays of features, where the configuration does not say."""
+    if model.input_count is not None and not model.takes_arrays:
+        return False
+    columns = _first_values(model, config)
+    if columns is None:
+        return model.takes_arrays
+    lengths = [_fixed_length(column) for column in columns]
+    if not any(lengths):
+        model.check_inputs()
+        return False
+    if model.takes_arrays or len(columns) == 1:
+        return True
+    text, length = next(pair for pair in zip(model.inputs, lengths, strict=True) if pair[1])
+    raise ConfigError(
+        f"The input {text!r} of the model {model.name!r} has {length} values in every entry. If they are {length} "
+        f"features, give the model `per_object: false`. If they belong to {length} objects, give it `per_object: true`."
+    )
+
+
+def _first_values(model: TrainedModel, config: Config) -> list[Column] | None:
+    """Return the inputs of the first entries that can be read. None if there are none, as when replotting."""
+    for sample in config.all_samples:
+        formulas = formulas_of(config, sample.aliases, load_models(config))
+        with suppress(InputError, ExpressionError):
+            expressions = [formulas(text) for text in model.inputs]
+            for file in Inputs(config).all_files(Source.of(sample, config)):
+                with suppress(InputError), io.open_input(file) as reader:
+                    needed = set().union(*map(names, expressions))
+                    present = [name for name in needed if name not in CONSTANTS or reader.has(name)]
+                    if chunk := next(reader.between(present, 0, _ENTRIES_SEEN), None):
+                        evaluator = Evaluator(chunk.columns, chunk.length)
+                        return [evaluator.outline(expression) for expression in expressions]
+    return None
+
+
+def _fixed_length(column: Column) -> int:
+    """Return the length that all of the innermost lists have, if it is above 1, and else 0."""
+    if not isinstance(column, Jagged) or not len(column):
+        return 0
+    if isinstance(column.content, Jagged):
+        return _fixed_length(column.content)
+    return int(column.counts[0]) if 1 < column.counts.min() == column.counts.max() else 0
 
 
 def _inputs_of(model: TrainedModel, config: Config) -> tuple[str, ...]:

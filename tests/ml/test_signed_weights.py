@@ -66,6 +66,7 @@ def test_multiclass_auc():
     "name",
     sorted({*ml.__all__} - {"auc", "classification_report", "rejection_score", "significance_improvement_score"}),
 )
+@pytest.mark.filterwarnings("ignore:A background efficiency of")
 def test_an_entry_cancels_its_negative(name, sample):
     is_signal, scores, _ = sample
     scores = 1 / (1 + np.exp(-scores))

@@ -3,10 +3,14 @@
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from heppr.config.fields import ColumnName, ConfigModel, Expression, InMemory, OneOrMore, Text, show
 from heppr.config.problems import Problems
+
+_TEXT = {"type": ["string", "number"]}
+_TEXTS = {"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]}
+_INPUTS_SCHEMA = {"anyOf": [*_TEXTS["anyOf"], {"type": "object", "additionalProperties": _TEXTS}]}
 
 
 def is_function(value: Any) -> bool:
@@ -23,8 +27,20 @@ class TrainedModelConfig(ConfigModel):
         default=None,
         description="An XGBoost, LightGBM or ONNX file, or TMVA's weights XML. From Python, also a `function`.",
     )
-    inputs: Annotated[tuple[Expression, ...], Field(max_length=2000), OneOrMore()] = Field(
-        default=(), description="Its inputs, in the order of the training. Default: the names in the file."
+    inputs: Annotated[tuple[Expression, ...], Field(max_length=2000), OneOrMore(), WithJsonSchema(_INPUTS_SCHEMA)] = (
+        Field(
+            default=(),
+            description="Its inputs, in the order of the training, or for ONNX a mapping from the graph's names to them. "
+            "Default: the names in the file.",
+        )
+    )
+    feeds: Annotated[tuple[Text, ...], Field(max_length=2000), OneOrMore()] = Field(
+        default=(), description="For each of `inputs`, the ONNX input that it goes to. A mapping there sets this."
+    )
+    per_object: bool | None = Field(
+        default=None,
+        description="`true` if an input's list has a value for each object; `false` if it is an array of one entry's "
+        "features. Default: what the model's number of inputs, or the lists' lengths, show.",
     )
     outputs: Annotated[tuple[ColumnName, ...], Field(max_length=2000), OneOrMore()] = Field(
         default=(), description="Names for its outputs, in order. Each is read as `NAME.output`."
@@ -35,7 +51,11 @@ class TrainedModelConfig(ConfigModel):
 
     @classmethod
     def long_form(cls, value: Any) -> Any:
-        """Move a callable or an estimator, given alone or as the file, to ``function``."""
+        """Move a callable or an estimator, given alone or as the file, to ``function``, and list named inputs."""
+        if isinstance(value, Mapping) and isinstance(named := value.get("inputs"), Mapping) and "feeds" not in value:
+            lists = {name: texts if isinstance(texts, list | tuple) else [texts] for name, texts in named.items()}
+            feeds = [name for name, texts in lists.items() for _ in texts]
+            value = {**value, "inputs": [text for texts in lists.values() for text in texts], "feeds": feeds}
         if is_function(value):
             return {"function": value}
         if isinstance(value, Mapping) and is_function(value.get("file")) and "function" not in value:
@@ -54,6 +74,12 @@ def check_models(models: Mapping[str, TrainedModelConfig], defined: Collection[s
             problems.add((*location, "function"), "Give `file` or `function`, not both.")
         elif model.function is None and not model.file:
             problems.add((*location, "file"), "The key 'file' is missing.", ("function",))
+        if model.feeds and len(model.feeds) != len(model.inputs):
+            problems.add((*location, "feeds"), "Give a name for each of `inputs`, or give those as a mapping.")
+        if model.feeds and model.per_object is not None:
+            problems.add(
+                (*location, "per_object"), "With named inputs, the graph's shapes decide this. Remove the key."
+            )
         if len(set(model.outputs)) < len(model.outputs):
             problems.add((*location, "outputs"), "A name is repeated. Give each output its own.")
         if name in defined:

@@ -53,6 +53,7 @@ def load(function: Any) -> Predictor:
         replaces_spaces=type(estimator).__module__.startswith("lightgbm"),
         is_classifier=getattr(method, "__name__", "") == "predict_proba",
         block=2**16,
+        keeps_shape=not hasattr(estimator, "n_features_in_"),
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from heppr.errors import ConfigError, ExpressionError
 from heppr.expressions import Expression, parse
-from heppr.io.models.predictor import Predictor
+from heppr.io.models.predictor import NamedArrays, Predictor, shown
 
 
 def own_inputs(predictor: Predictor) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -15,6 +15,36 @@ def own_inputs(predictor: Predictor) -> tuple[tuple[str, ...], tuple[str, ...]]:
     columns = tuple(predictor.input_labels or predictor.input_names)
     texts = zip(predictor.input_names, columns, strict=True)
     return tuple(text if _canonical(text) else str(Expression("name", label=column)) for text, column in texts), columns
+
+
+def own_arrays(model: str, inputs: Sequence[str], named: NamedArrays) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the inputs of a graph that takes arrays, and its name for each. They default to columns of those names."""
+    names = tuple(named.shapes)
+    if inputs and len(names) > 1:
+        raise ConfigError(f"The model {model!r} takes arrays, so give 'inputs' as a mapping from {_listed(named)}.")
+    if inputs:
+        return tuple(inputs), names * len(inputs)
+    return tuple(str(Expression("name", label=name)) for name in names), names
+
+
+def check_feeds(model: str, feeds: Sequence[str], predictor: Predictor) -> None:
+    """Refuse a mapping of inputs unless it has exactly the names of an ONNX graph's, and fills their shapes."""
+    named = predictor.named_arrays
+    if named is None:
+        raise ConfigError(f"Only ONNX takes 'inputs' as a mapping. For the model {model!r}, give a list.")
+    if set(feeds) != set(named.shapes):
+        given = ", ".join(dict.fromkeys(feeds))
+        raise ConfigError(f"The inputs of the model {model!r} are {_listed(named)}, but 'inputs' has {given}.")
+    for name, shape in named.shapes.items():
+        if feeds.count(name) > 1 and shape[:1] not in ((None,), (feeds.count(name),)):
+            raise ConfigError(
+                f"The input {name!r} of the model {model!r} takes {shown(shape)} for each entry, but"
+                f" {feeds.count(name)} expressions are listed for it. A list fills the first dimension."
+            )
+
+
+def _listed(named: NamedArrays) -> str:
+    return ", ".join(f"{name} ({shown(shape)})" for name, shape in named.shapes.items())
 
 
 def columns_with_spaces(name: str, columns: Iterable[str]) -> list[str]:

@@ -1,9 +1,9 @@
-"""ONNX graphs whose inputs are numbers for each entry, through ONNX Runtime."""
+"""ONNX graphs whose inputs are numbers, or arrays of them, for each entry, through ONNX Runtime."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from math import comb
+from math import comb, prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 from heppr.columns import Array
 from heppr.io.faults import needing
 from heppr.io.models.onnx_nodes import Node, check_trees, read_nodes
-from heppr.io.models.predictor import Predictor, Unusable
+from heppr.io.models.predictor import NamedArrays, Predictor, Unusable
 
 _FLOATS = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 _INTEGERS = {f"tensor({sign}int{bits})": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
@@ -32,12 +32,13 @@ def load(content: bytes, weights: Mapping[str, bytes]) -> Predictor:
     return Predictor(
         "ONNX",
         (lambda matrix: graph.predict(matrix)[:, ::-1]) if is_reversed else graph.predict,
-        sum(graph.widths) or None,
+        sum(graph.widths) if all(graph.widths) else None,
         [port.name for port in graph.inputs] if len(graph.inputs) > 1 and set(graph.widths) == {1} else (),
         output_names=graph.outputs if len(graph.outputs) > 1 else (),
         is_classifier=graph.has_label and len(graph.outputs) == 1,
         dtype=np.float32 if all(port.type == "tensor(float)" for port in graph.inputs) else np.float64,
         block=graph.batch * max(4096 // graph.batch, 1) if graph.batch else 4096,
+        named_arrays=NamedArrays(graph.shapes, graph.predict_arrays),
     )
 
 
@@ -93,15 +94,15 @@ class _Graph:
         self._session = session
         self.inputs = session.get_inputs()
         for port in self.inputs:
-            if port.type not in _NUMBERS or len(port.shape) > 2:
-                raise Unusable(
-                    f"Its input {port.name!r} is a {port.type} of shape {port.shape}. Only numbers of shape [entries]"
-                    " or [entries, columns] are supported."
-                )
-        self.widths = [1 if len(port.shape) == 1 else _fixed(port.shape, 1) for port in self.inputs]
+            if port.type not in _NUMBERS:
+                raise Unusable(f"Its input {port.name!r} is a {port.type}. Only numbers are supported.")
+        # A graph that states no shape is taken to want a matrix.
+        self.shapes = {
+            port.name: tuple(_fixed(port.shape, axis) or None for axis in range(1, len(port.shape) or 2))
+            for port in self.inputs
+        }
+        self.widths = [prod(size or 0 for size in shape) for shape in self.shapes.values()]
         """The columns that each input takes, or 0 for any number."""
-        if len(self.widths) > 1 and not all(self.widths):
-            raise Unusable("It has several inputs, and does not say how many columns each takes.")
         self.batch = max((_fixed(port.shape, 0) for port in self.inputs), default=0)
         outputs = session.get_outputs()
         scores = [output.name for output in outputs if output.type in _FLOATS or output.type.startswith("seq(map(")]
@@ -109,29 +110,44 @@ class _Graph:
         self.has_label = outputs[0].name not in self.outputs
 
     def predict(self, matrix: Array) -> Array:
-        if not self.batch:
-            return self._run(matrix)
-        padded = np.pad(matrix, ((0, -len(matrix) % self.batch), (0, 0)), mode="edge")
-        return np.concatenate([self._run(rows) for rows in np.split(padded, len(padded) // self.batch)])[: len(matrix)]
+        return self.predict_arrays(self._dealt(matrix))
+
+    def predict_arrays(self, arrays: Mapping[str, Array]) -> Array:
+        """Return a row of outputs for each entry, given an array for each input."""
+        entries = len(next(iter(arrays.values())))
+        batch, parts = self.batch or entries, []
+        for start in range(0, entries, batch):
+            # The last entry fills up a batch of a fixed size.
+            rows = np.minimum(np.arange(start, start + batch), entries - 1) if self.batch else slice(None)
+            outputs = self._session.run(self.outputs, self._typed({name: arrays[name][rows] for name in arrays}))
+            parts.append(np.hstack([_as_rows(values, batch) for values in outputs]))
+        return np.concatenate(parts)[:entries]
 
     def labels(self, matrix: Array) -> Array:
         """Return the predicted class of each entry of one batch."""
-        return np.ravel(self._session.run(None, self._feed(matrix))[0])
+        return np.ravel(self._session.run(None, self._typed(self._dealt(matrix)))[0])
 
-    def _run(self, matrix: Array) -> Array:
-        outputs = self._session.run(self.outputs, self._feed(matrix))
-        return np.hstack([_as_rows(values, len(matrix)) for values in outputs])
-
-    def _feed(self, matrix: Array) -> dict[str, Array]:
-        feed, start = {}, 0
-        for port, width in zip(self.inputs, self.widths, strict=True):
-            columns = matrix[:, start] if len(port.shape) == 1 else matrix[:, start : start + width or None]
-            with np.errstate(all="ignore"):
-                feed[port.name] = np.ascontiguousarray(columns, _NUMBERS[port.type])
-            if port.type not in _FLOATS and not np.array_equal(feed[port.name], columns):
-                stray = columns[feed[port.name] != columns][0]
-                raise Unusable(f"Its input {port.name!r} is a {port.type}, which cannot hold {stray:g}.")
+    def _dealt(self, matrix: Array) -> dict[str, Array]:
+        if len(self.widths) > 1 and not all(self.widths):
+            raise Unusable(
+                "It has several inputs, and does not say how many columns each takes. Give 'inputs' as a mapping from"
+                f" their names: {', '.join(self.shapes)}."
+            )
+        arrays, start = {}, 0
+        for (name, shape), width in zip(self.shapes.items(), self.widths, strict=True):
+            arrays[name] = matrix[:, start : start + width or None] if shape else matrix[:, start]
             start += width
+        return arrays
+
+    def _typed(self, arrays: Mapping[str, Array]) -> dict[str, Array]:
+        feed = {}
+        for port in self.inputs:
+            values = arrays[port.name]
+            with np.errstate(all="ignore"):
+                feed[port.name] = np.ascontiguousarray(values, _NUMBERS[port.type])
+            if port.type not in _FLOATS and not np.array_equal(feed[port.name], values):
+                stray = values[feed[port.name] != values][0]
+                raise Unusable(f"Its input {port.name!r} is a {port.type}, which cannot hold {stray:g}.")
         return feed
 
 

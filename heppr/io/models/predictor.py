@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from math import prod
 from typing import Any, Literal
 
 import numpy as np
 
 from heppr.columns import Array
+
+# Networks on a jet's constituents need megabytes for each entry.
+_ENTRIES_OF_ARRAYS = 128
 
 
 class Unusable(Exception):
@@ -20,6 +25,23 @@ class Damaged(Unusable):
 
     def __init__(self, fault: str) -> None:
         super().__init__(f"It is damaged: {fault}. Copy or save it again.")
+
+
+Shape = tuple[int | None, ...]
+"""The dimensions of one entry's array. None stands for any size."""
+
+
+@dataclass(frozen=True)
+class NamedArrays:
+    """How to call a model that takes an array under each of some names."""
+
+    shapes: Mapping[str, Shape]
+    predict: Callable[[Mapping[str, Array]], Array]
+
+    @property
+    def are_needed(self) -> bool:
+        """Whether an input has more dimensions than a matrix can fill."""
+        return any(len(shape) > 1 for shape in self.shapes.values())
 
 
 @dataclass(frozen=True)
@@ -46,17 +68,25 @@ class Predictor:
     """How the matrix lies in memory: row by row, or with "F" column by column, which is faster to fill."""
     block: int = 4096
     """The entries in one call. So few keep the matrix in the cache while it is filled column by column."""
+    named_arrays: NamedArrays | None = None
+    keeps_shape: bool = False
+    """Whether an only input with further dimensions is passed in its own shape, and not as a matrix."""
 
 
 def predict_in_blocks(predictor: Predictor, columns: Sequence[Array]) -> Array:
-    """Return a row of outputs for each entry of the columns."""
+    """Return a row of outputs for each entry of the columns. An array for each entry fills as many columns."""
+    widths = [prod(column.shape[1:]) for column in columns]
+    if predictor.input_count not in (None, sum(widths)):
+        raise Unusable(f"It takes {predictor.input_count} numbers for each entry, but its 'inputs' give {sum(widths)}.")
     parts = []
     for start in range(0, len(columns[0]), predictor.block):
         entries = min(predictor.block, len(columns[0]) - start)
-        matrix = np.empty((entries, len(columns)), predictor.dtype, predictor.order)
+        matrix = np.empty((entries, sum(widths)), predictor.dtype, predictor.order)
         with np.errstate(over="ignore"):
-            for position, column in enumerate(columns):
-                matrix[:, position] = column[start : start + entries]
+            for end, width, column in zip(accumulate(widths), widths, columns, strict=True):
+                matrix[:, end - width : end] = column[start : start + entries].reshape(entries, width)
+        if predictor.keeps_shape and len(columns) == 1 and columns[0].ndim > 2:
+            matrix = matrix.reshape(entries, *columns[0].shape[1:])
         outputs = predictor.predict(matrix)
         if outputs.shape[:1] != (entries,) or outputs.dtype.kind not in "biuf":
             raise Unusable(
@@ -64,6 +94,38 @@ def predict_in_blocks(predictor: Predictor, columns: Sequence[Array]) -> Array:
             )
         parts.append(outputs.reshape(entries, -1))
     return np.concatenate(parts)
+
+
+def predict_by_name(model: NamedArrays, feeds: Sequence[str], columns: Sequence[Array]) -> Array:
+    """Return a row of outputs for each entry. `feeds` names the input that each column goes to."""
+    block = _ENTRIES_OF_ARRAYS if model.are_needed else 4096
+    parts = []
+    for start in range(0, len(columns[0]), block):
+        arrays = {}
+        for name, shape in model.shapes.items():
+            own = [column[start : start + block] for feed, column in zip(feeds, columns, strict=True) if feed == name]
+            if len({column.shape for column in own}) > 1:
+                raise Unusable(f"The arrays that are listed for its input {name!r} differ in shape.")
+            arrays[name] = _shaped(own[0] if len(own) == 1 else np.stack(own, axis=1), shape, name)
+        parts.append(model.predict(arrays))
+    return np.concatenate(parts)
+
+
+def _shaped(values: Array, shape: Shape, name: str) -> Array:
+    """Return the values in an input's shape. Dimensions of size 1 may be missing, and none is ever swapped."""
+    for wanted in (shape, tuple(size for size in shape if size != 1)):
+        given = values.shape[1:]
+        if len(wanted) == len(given) and all(size in (None, own) for size, own in zip(wanted, given, strict=True)):
+            missing = () if wanted == shape else tuple(axis + 1 for axis, size in enumerate(shape) if size == 1)
+            return np.expand_dims(values, missing)
+    if values.ndim == 2 and None not in shape and values.shape[1] == prod(size or 1 for size in shape):
+        return values.reshape(len(values), *(size or 1 for size in shape))
+    raise Unusable(f"Its input {name!r} takes {shown(shape)} for each entry, and is given {shown(values.shape[1:])}.")
+
+
+def shown(shape: Shape) -> str:
+    """Describe what one entry has, as in "17 × 128 numbers"."""
+    return " × ".join("any" if size is None else str(size) for size in shape) + " numbers" if shape else "one number"
 
 
 def without_placeholders(names: Sequence[str], prefix: str) -> Sequence[str]:

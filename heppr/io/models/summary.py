@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from heppr.io.models import formats
+from heppr.io.models.predictor import shown
 from heppr.io.models.trained import count_outputs, name_outputs
 
 
@@ -13,9 +14,15 @@ def describe(path: str | Path) -> str:
     with formats.blaming(f"the model in {path}"):
         predictor = formats.read(Path(path)).predictor
         count = predictor.input_count
-        outputs = name_outputs("model", (), predictor, count_outputs(predictor, count)) if count else {}
+        named = predictor.named_arrays
+        shapes = named.shapes if named and (named.are_needed or (len(named.shapes) > 1 and not count)) else {}
+        outputs = {}
+        if count or shapes:
+            outputs = name_outputs("model", (), predictor, count_outputs(predictor, count or 0, list(shapes)))
     lines = [f"{path}: {predictor.kind}"]
-    if predictor.input_names:
+    if shapes:
+        lines += [f"Inputs ({len(shapes)}):", *(f"  {name}: {shown(shape)}" for name, shape in shapes.items())]
+    elif predictor.input_names:
         lines.append(f"Inputs ({count}):")
         labels = predictor.input_labels or predictor.input_names
         for name, label in zip(predictor.input_names, labels, strict=True):
