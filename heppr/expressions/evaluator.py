@@ -233,7 +233,7 @@ def as_cut(values: Array, expression: Expression) -> Booleans:
 
 
 def _failure(node: Expression, message: str) -> ExpressionError:
-    return _Failure(f"In '{shorten(node.arguments[0] if node.operator == 'flag' else node)}': {message}")
+    return _Failure(f"In '{shorten(node.arguments[0] if node.operator in ('flag', 'whole') else node)}': {message}")
 
 
 @lru_cache(maxsize=4096)

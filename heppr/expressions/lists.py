@@ -58,7 +58,7 @@ def _depth(value: Value) -> int:
 
 
 def whole(value: Value, dimensions: Value) -> Value:
-    """Turn up to so many inner levels of lists into dimensions of an array, which a model takes as one entry's value."""
+    """Turn up to so many inner levels of lists into the dimensions of one array for each entry, for a model."""
     if _depth(value) > dimensions:
         return Jagged(value.offsets, whole(value.content, dimensions))
     if not isinstance(value, Jagged):
@@ -67,7 +67,7 @@ def whole(value: Value, dimensions: Value) -> Value:
     if shortest != longest:
         raise ExpressionError(
             f"The model takes it as an array of a fixed size, but its lists have from {shortest} to {longest} values."
-            " Pad them to one length. To evaluate the model for each object, give it `per_object: true`."
+            " Pad them to one length, or pick values with an index."
         )
     content = whole(value.content, dimensions)
     return content.reshape(len(value), longest, *content.shape[1:])

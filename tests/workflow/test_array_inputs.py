@@ -103,7 +103,8 @@ def test_stacked_varied_and_per_jet_arrays(graph):
     results = heppr.run(job(model, variations={"name": "all", "up": {"M": "M * 0 + 1"}}), output=False)
     assert results.scan().auc == pytest.approx(roc_auc_score(LABEL, MASKED_SUM))
     counts = [1, 3, 0] * 175
-    jets = {name: ak.unflatten(DATA[name], counts) for name in ("label", "F", "M")}
+    jets = {name: ak.unflatten(DATA[name], counts) for name in ("label", "F")}
+    jets["M"] = ak.unflatten(DATA["M"][:, None], counts)
     found = auc({"file": graph, "inputs": {"features": "F", "mask": "M"}}, data=jets)
     assert found == pytest.approx(roc_auc_score(LABEL, MASKED_SUM))
     assert "features: 2 × any numbers" in describe(graph)

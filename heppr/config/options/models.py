@@ -11,6 +11,7 @@ from heppr.config.problems import Problems
 _TEXT = {"type": ["string", "number"]}
 _TEXTS = {"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]}
 _INPUTS_SCHEMA = {"anyOf": [*_TEXTS["anyOf"], {"type": "object", "additionalProperties": _TEXTS}]}
+Inputs = Annotated[tuple[Expression, ...], Field(max_length=2000), OneOrMore(), WithJsonSchema(_INPUTS_SCHEMA)]
 
 
 def is_function(value: Any) -> bool:
@@ -27,12 +28,10 @@ class TrainedModelConfig(ConfigModel):
         default=None,
         description="An XGBoost, LightGBM or ONNX file, or TMVA's weights XML. From Python, also a `function`.",
     )
-    inputs: Annotated[tuple[Expression, ...], Field(max_length=2000), OneOrMore(), WithJsonSchema(_INPUTS_SCHEMA)] = (
-        Field(
-            default=(),
-            description="Its inputs, in the order of the training, or for ONNX a mapping from the graph's names to them. "
-            "Default: the names in the file.",
-        )
+    inputs: Inputs = Field(
+        default=(),
+        description="Its inputs, in the order of the training, or for ONNX a mapping from the graph's names to them. "
+        "Default: the names in the file.",
     )
     feeds: Annotated[tuple[Text, ...], Field(max_length=2000), OneOrMore()] = Field(
         default=(), description="For each of `inputs`, the ONNX input that it goes to. A mapping there sets this."

@@ -105,7 +105,7 @@ def test_integer_inputs_take_only_integers(tmp_path):
 
 
 def test_what_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"Only numbers of shape \[entries\]"):
+    with pytest.raises(ConfigError, match="takes 40 × 3 numbers for each entry"):
         load_model("net", linear(tmp_path / "net.onnx", (None, 40, 3)), inputs=INPUTS)
     with pytest.raises(ConfigError, match="takes 3 inputs"):
         load_model("net", linear(tmp_path / "net.onnx"), inputs=INPUTS[:2])
