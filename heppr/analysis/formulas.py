@@ -140,7 +140,8 @@ def formulas_of(config: Config, aliases: Mapping[str, str], models: Mapping[str,
 
 def _check_name(item: Discriminant, config: Config, plain: Formulas, *, is_taken: bool) -> None:
     """Refuse a discriminant's name where it seems to stand for the score, and would be read as something else."""
-    blinds = [part.blind for part in (*config.observed, *config.regions) if isinstance(part.blind, str)]
+    settings = [sample.blind for sample in config.observed] + [region.blind for region in config.regions]
+    blinds = [blind for blind in settings if isinstance(blind, str)]
     if any(item.name in readings(text) for text in blinds) and (item.folds or item.expression != item.name):
         raise ConfigError(
             f"In `blind`, {item.name!r} is a discriminant's name, but reads as a formula. Put it in backticks."
