@@ -1,6 +1,6 @@
 """An analysis by hand: `uproot.iterate`, and a boost-histogram for each process, score and weight.
 
-Two processes take a file at a time. It does less than heppr: it gives no intervals, looks for no
+Two processes take a sample at a time. It does less than heppr: it gives no intervals, looks for no
 categories, and writes neither a workspace nor its sums.
 """
 
@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +46,15 @@ def weights(columns: dict[str, Any], scale: float, count: int) -> Iterator[tuple
             yield f"/variations/{name}/{direction}", others * (slope * columns[factor] + (1 - slope))
 
 
-def fill_file(path: str, count: int, regions: dict[str, tuple[float, float]]) -> tuple[str, dict[Any, Any]]:
-    """Return a file's process, and its Σw and Σw² by region, score and variation."""
-    sample, histograms = Path(path).stem.rpartition("_")[0], {}
-    for chunk in uproot.iterate({path: "Events"}, ["pt", "weight", *SCORES, *FACTORS], library="np"):
+def sample_of(path: str) -> str:
+    """Return the sample that a file belongs to."""
+    return Path(path).stem.rpartition("_")[0]
+
+
+def fill_sample(paths: list[str], count: int, regions: dict[str, tuple[float, float]]) -> tuple[str, dict[Any, Any]]:
+    """Return a sample's process, and its Σw and Σw² by region, score and variation."""
+    sample, histograms = sample_of(paths[0]), {}
+    for chunk in uproot.iterate(dict.fromkeys(paths, "Events"), ["pt", "weight", *SCORES, *FACTORS], library="np"):
         for region, (low, high) in regions.items():
             mask = (chunk["pt"] > low) & (chunk["pt"] <= high)
             columns = {name: values[mask] for name, values in chunk.items()}
@@ -67,9 +73,10 @@ def fill_file(path: str, count: int, regions: dict[str, tuple[float, float]]) ->
 def fill(files: tuple[str, ...], count: int, regions: dict[str, tuple[float, float]]) -> dict[Any, dict[str, Any]]:
     """Return each process's sums, by region, score and variation. Σw and Σw² take turns in them."""
     sums: dict[Any, dict[str, Any]] = defaultdict(dict)
+    by_sample = [list(paths) for _, paths in groupby(files, sample_of)]
     with ProcessPoolExecutor(PROCESSES) as pool:
-        for process, of_file in pool.map(partial(fill_file, count=count, regions=regions), files):
-            for key, cells in of_file.items():
+        for process, of_sample in pool.map(partial(fill_sample, count=count, regions=regions), by_sample):
+            for key, cells in of_sample.items():
                 sums[key][process] = sums[key].get(process, 0) + cells
     return sums
 
