@@ -79,6 +79,7 @@ discriminants: {{name: 'pnn{{mass}}', signal: 'm{{mass}}', each: {{mass: [300, 5
 
 - Only the declared names are replaced, in any value or key of the item. So `$m_{{X}}$` stays as it is, and
   `$m_{{{{mass}}}}$` becomes `$m_{{300}}$`.
+- `each: {{i: {{from: 1, to: 100}}}}` takes the whole numbers of a range, with both ends.
 - A value that is only `'{{name}}'` can stand for anything, such as a list of files.
 - `each: {{rows: [...], year: [2017, 2018]}}` takes each row in each year. The last name changes fastest.
 - A name that is never used is an error. A table of rows may have spare columns, so that a YAML anchor can share it.

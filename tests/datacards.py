@@ -50,7 +50,8 @@ class Card:
             values = self.shape(*column).values()
             kind, *effects = self.uncertainties.get(parameter, [None, *"-" * len(self.columns)])
             if effects[position] != "-" and kind == "lnN":
-                values = values * float(effects[position]) ** value
+                down, _, up = effects[position].rpartition("/")
+                values = values * (float(down) ** -value if down and value < 0 else float(up) ** value)
             elif effects[position] != "-":
                 values = self.shape(*column, parameter + ("Up" if value > 0 else "Down")).values()
                 assert values.sum() > 0

@@ -201,16 +201,34 @@ class Plan:
         return replace(selected, source=selected.source.for_training(selected.sample), split=split, variant=TRAIN)
 
     def variants(self, selected: Selected) -> list[Selected]:
-        """Return the entries under each direction of each variation that applies to the sample."""
+        """Return the entries under each direction of each variation that applies to the sample in its region."""
         if id(selected) not in self._varied:
-            found = [
-                _under(selected, varied(variation.name, direction), replacements)
-                for variation in self.config.variations
-                if variation.applies_to(selected.sample)
-                for direction, replacements in variation.directions.items()
-            ]
+            found, alternatives = [], self.alternatives(selected)
+            for variation in self.config.variations:
+                if variation.applies_to(selected.sample) and variation.acts_in(selected.region):
+                    if variation.is_of_alternatives:
+                        found += [other for other in alternatives if other.variant.name == variation.name]
+                    for direction, replacements in variation.directions.items():
+                        variant = varied(variation.name, variation.filled_as(direction))
+                        found.append(_under(selected, variant, replacements))
             self._varied[id(selected)] = selected, found
         return self._varied[id(selected)][1]
+
+    def alternatives(self, selected: Selected) -> list[Selected]:
+        """Return the same selection of the entries that stand in for a sample, under each of its alternatives."""
+        config, further_cuts = self.config, selected.cuts[len(selected.sample.cuts) :]
+        return [
+            replace(
+                selected,
+                sample=sample,
+                source=Source.of(sample, config),
+                formulas=self.formulas(sample),
+                cuts=sample.cuts + further_cuts,
+                variant=varied(name, direction),
+                not_hidden=without_hidden(config, sample, self.formulas) if sample.reads_observed else None,
+            )
+            for (name, direction), sample in selected.sample.under_alternatives(config.cuts).items()
+        ]
 
     def add(self, key: Key, request: Request, source: Source, *axes: AxisKey, shapes: bool = False) -> None:
         """Add a request. A fine histogram always shapes its axis."""
@@ -236,7 +254,10 @@ class Plan:
             if only and each.variant not in only:
                 continue
             request = ask(each)
-            if (request.cut, request.value, each.source) != (nominal.cut, nominal.value, selected.source):
+            # An alternative has a normalisation of its own, even if it has the same entries.
+            is_alternative = each.sample is not selected.sample
+            is_moved = (request.cut, request.value, each.source) != (nominal.cut, nominal.value, selected.source)
+            if is_alternative or is_moved:
                 self.add(key._replace(kind=keys.HISTOGRAM, variant=each.variant), request, each.source, *axes)
             elif request.weight != nominal.weight:
                 weights[each.variant[1:]] = request.weight

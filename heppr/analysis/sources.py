@@ -56,8 +56,9 @@ class Source:
         }
         if sample.data is None:
             return cls(sample.files, sample.tree, None, friends, sample.histogram, **shared)
-        owner = next(other for other in config.all_samples + config.observed if other.data is sample.data)
-        return cls((f"the data of {owner.name!r}",), None, None, friends, sample.histogram, data=sample.data, **shared)
+        return cls(
+            (_name_of_arrays(sample.data, config),), None, None, friends, sample.histogram, data=sample.data, **shared
+        )
 
     def for_training(self, sample: Sample) -> Source:
         """Return where its training set is."""
@@ -92,6 +93,20 @@ class Source:
         for alias, patterns, tree in self.friends:
             files = io.with_friends(files, alias, patterns, base, tree)
         return io.with_tree(files, self.varied_tree) if self.varied_tree else files
+
+
+def _name_of_arrays(data: Any, config: Config) -> str:
+    """Name arrays in memory after the first sample or alternative that has them."""
+    for sample in config.all_samples + config.observed:
+        if sample.data is data:
+            return f"the data of {sample.name!r}"
+    return next(
+        f"the data of {sample.name!r} under '{name} {direction}'"
+        for sample in config.all_samples
+        for name, alternatives in sample.alternatives.items()
+        for direction, alternative in alternatives.directions.items()
+        if alternative.data is data
+    )
 
 
 def _friends(friends: Mapping[str, Friend]) -> tuple[tuple[str, tuple[str, ...], str | None], ...]:

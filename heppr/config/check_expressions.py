@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from heppr.config.check_variations import check_variations_act, located_alternatives
 from heppr.config.model import Config
 from heppr.config.options.classifiers import Classifier
 from heppr.config.options.discriminants import Discriminant, check_scans
-from heppr.config.options.variations import check_variations_act
 from heppr.config.problems import Located, Location, Problems
 from heppr.config.samples import SumOfWeights
 from heppr.errors import ExpressionError
@@ -25,7 +25,7 @@ def check_expressions(written: Config, config: Config, problems: Problems) -> No
 
     parsed: dict[str, Expression] = {}
     faulty: set[str] = set()
-    for location, text in (*_in_samples(written), *_varied(config), *_in_studies(config)):
+    for location, text in (*_in_samples(written), *_in_alternatives(config), *_varied(config), *_in_studies(config)):
         if problems.full:
             return
         try:
@@ -60,6 +60,15 @@ def _in_samples(written: Config) -> Texts:
         yield from (((*location, "aliases", name), text) for name, text in holder.aliases.items())
         if isinstance(holder.sum_of_weights, SumOfWeights):
             yield (*location, "sum_of_weights", "expression"), holder.sum_of_weights.expression
+
+
+def _in_alternatives(config: Config) -> Texts:
+    for location, _, alternative in located_alternatives(config):
+        yield from (((*location, key), getattr(alternative, key)) for key in ("weight", "extra_weight"))
+        yield from (((*location, "cut", index), cut) for index, cut in enumerate(alternative.cuts or ()))
+        yield from (((*location, "aliases", name), text) for name, text in alternative.aliases.items())
+        if isinstance(alternative.sum_of_weights, SumOfWeights):
+            yield (*location, "sum_of_weights", "expression"), alternative.sum_of_weights.expression
 
 
 def _varied(config: Config) -> Texts:

@@ -1,14 +1,15 @@
 """Checks of the samples: their names, sources, normalisation and training sets."""
 
 from heppr.columns import is_histogram
+from heppr.config.check_variations import located_alternatives
 from heppr.config.fields import show
 from heppr.config.model import Config
 from heppr.config.problems import Location, Problems
-from heppr.config.samples import INPUT_KEYS, NORMALISATIONS, SAMPLE_KEYS, Sample, SumOfWeights
+from heppr.config.samples import INPUT_KEYS, NORMALISATIONS, SAMPLE_KEYS, Alternative, Sample, SumOfWeights
 
 _FOR_SIMULATION = (
     *("weight", "extra_weight", *NORMALISATIONS, "luminosity", "sum_of_weights", "train"),
-    *("group", "score", "parameter", "histogram"),
+    *("group", "score", "parameter", "histogram", "alternatives"),
 )
 _STUDIES_OF_ENTRIES = (
     *("versus", "split", "reference", "event_id", "observed", "regions", "models", "variables", "reweight"),
@@ -18,7 +19,8 @@ _STUDIES_OF_ENTRIES = (
 def check_samples(written: Config, config: Config, problems: Problems) -> None:
     """Record what is missing from the samples, and what they cannot have together."""
     _check_names(config, problems)
-    for location, holder in written.levels():
+    alternatives = [(location, alternative) for location, _, alternative in located_alternatives(written)]
+    for location, holder in [*written.levels(), *alternatives]:
         _check_sources(location, holder, problems)
         _check_sum_of_weights((*location, "sum_of_weights"), holder.sum_of_weights, problems)
     for location, sample in config.located(*INPUT_KEYS):
@@ -71,15 +73,16 @@ def _check_parameters(config: Config, problems: Problems) -> None:
             problems.add((*location, "parameter"), message, ("parameter",))
 
 
-def _check_sources(location: Location, holder: Config | Sample, problems: Problems) -> None:
+def _check_sources(location: Location, holder: Config | Sample | Alternative, problems: Problems) -> None:
     if holder.data is not None and problems.source:
         problems.add((*location, "data"), "`data` takes arrays, from Python. In a file, give `files`.")
     elif holder.data is not None and holder.files:
         problems.add((*location, "data"), "Give `files` or `data`, not both.")
-    trees = [((*location, "friends", name), friend) for name, friend in holder.friends.items()]
-    if holder.train:
-        trees += [((*location, "train", "friends", name), friend) for name, friend in holder.train.friends.items()]
-    for where, source in [*trees, ((*location, "train"), holder.train)]:
+    trees = [((*location, "friends", name), friend) for name, friend in (holder.friends or {}).items()]
+    train = None if isinstance(holder, Alternative) else holder.train
+    if train:
+        trees += [((*location, "train", "friends", name), friend) for name, friend in train.friends.items()]
+    for where, source in [*trees, ((*location, "train"), train)]:
         if source and not source.files and not source.tree:
             problems.add(where, "Give `files`, `tree` or both.", ("files", "tree"))
 
@@ -137,7 +140,7 @@ def _check_histograms(written: Config, config: Config, problems: Problems) -> No
         problems.refuse(location, discriminant, ("folds", "scan"), reason)
     for location, sample in written.located(*SAMPLE_KEYS):
         arrays = () if is_histogram(sample.data) else ("data",)
-        problems.refuse(location, sample, (*arrays, *for_entries, "extra_weight"), reason)
+        problems.refuse(location, sample, (*arrays, *for_entries, "extra_weight", "alternatives"), reason)
     if len(config.discriminants) > 1 or config.discriminants[0].expression not in ("", config.discriminants[0].name):
         problems.add(("discriminants",), "Stored histograms hold one discriminant. Give one name and no expression.")
 

@@ -1,5 +1,6 @@
 """Checks that the keys make up one workflow, and hands each study's options what their own checks need."""
 
+from heppr.config.check_variations import check_variations
 from heppr.config.fields import show
 from heppr.config.model import Config
 from heppr.config.options.classifiers import check_classifiers
@@ -10,7 +11,6 @@ from heppr.config.options.optimize import check_optimize
 from heppr.config.options.regions import check_regions
 from heppr.config.options.reweight import check_reweight
 from heppr.config.options.variables import check_variables
-from heppr.config.options.variations import check_variations
 from heppr.config.options.versus import check_binned
 from heppr.config.options.working_points import check_working_points
 from heppr.config.problems import Known, Problems
@@ -32,7 +32,7 @@ _METRICS = {"binary": ("beta", "partial_auc"), "multiclass": ("average_over",), 
 _REFUSED_IN_SAMPLES = {
     "binary": ("score",),
     "multiclass": ("group", "parameter"),
-    "regression": ("score", "parameter"),
+    "regression": ("score", "parameter", "alternatives"),
 }
 _WORDS = {"binary": "with `signal` and `background`", "multiclass": "with `classes`", "regression": "in a regression"}
 _FOR_HISTOGRAMS = " Name the score's column. For stored histograms, give each sample as {files: FILE, histogram: NAME}."
@@ -99,7 +99,7 @@ def _check_keys(written: Config, config: Config, problems: Problems) -> None:
 
 
 def _check_classification(config: Config, *, processes: Known, backgrounds: Known, problems: Problems) -> None:
-    check_variations(config.located("variations"), config.all_samples, problems)
+    check_variations(config, problems)
     if config.optimize:
         normalised = any(sample.normalised for sample in config.all_samples)
         check_optimize(config.optimize, normalised=normalised, problems=problems)

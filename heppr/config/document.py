@@ -72,6 +72,8 @@ def from_mapping(mapping: Mapping[str, Any]) -> dict[str, Any]:
                 return value
             case (key, "data") | (key, int(), "data") if key in INPUT_KEYS:
                 return value
+            case (*_, "alternatives", _, "up" | "down", "data"):
+                return value
             case (key,) | (key, int()) if key in INPUT_KEYS and is_histogram(value):
                 return {"data": value}
             case (key,) if key in INPUT_KEYS and _holds_numbers(value):

@@ -153,6 +153,11 @@ class Config(ConfigModel):
         return (Classifier.model_construct(scores=scores, prediction=self.prediction),)
 
     @property
+    def fitted_regions(self) -> list[str]:
+        """The names of the regions that a fit takes. A job without regions has one without a name."""
+        return [region.name for region in self.regions] or [""]
+
+    @property
     def has_training_set(self) -> bool:
         """Whether `split` or any sample's `train` names a training set."""
         return bool(self.split or any(sample.train for sample in self.all_samples))
@@ -188,6 +193,10 @@ class Config(ConfigModel):
             }
             if sample.data is not None:
                 document[key][index]["files"] = [IN_MEMORY]
+            for name, alternatives in sample.alternatives.items():
+                for direction, alternative in alternatives.directions.items():
+                    if alternative.data is not None:
+                        document[key][index]["alternatives"][name][direction]["files"] = [IN_MEMORY]
             if key in SAMPLE_KEYS:
                 del document[key][index]["blind"]
         for key in (*MAX_ITEMS, "variables"):

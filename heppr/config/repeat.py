@@ -61,9 +61,8 @@ def _repeats(item: Any) -> bool:
 
 
 def _copies(item: dict[str, Any], limit: int, taken: int, budget: Budget) -> list[Any]:
-    factors, crossed = _factors(item["each"])
-    if taken + math.prod(map(len, factors)) > limit:
-        raise _CannotRepeatError(f"This gives too many items. At most {limit} are taken in all.")
+    factors, crossed = _factors(item["each"], limit)
+    _require_room(taken + math.prod(map(len, factors)), limit)
     copies = []
     for rows in itertools.product(*factors):
         copier = _Copier({name: value for row in rows for name, value in row.items()}, budget)
@@ -76,7 +75,28 @@ def _copies(item: dict[str, Any], limit: int, taken: int, budget: Budget) -> lis
     return copies
 
 
-def _factors(written: Any) -> tuple[list[list[Row]], list[str]]:
+def _require_room(count: int, limit: int) -> None:
+    if count > limit:
+        raise _CannotRepeatError(f"This gives too many items. At most {limit} are taken in all.")
+
+
+def _values(name: str, given: Any, limit: int) -> list[Any]:
+    """Return the values of one name, from a list, a range with both its ends, or one value alone."""
+    if isinstance(given, list):
+        return given
+    if not isinstance(given, dict) or given.keys().isdisjoint(("from", "to")):
+        return [given]
+    ends = [given.get("from"), given.get("to")]
+    if len(given) != 2 or not all(isinstance(end, int) and not isinstance(end, bool) for end in ends):
+        raise _CannotRepeatError(f"The range of {show(name)} takes two whole numbers, such as {{from: 1, to: 100}}.")
+    first, last = given["from"], given["to"]
+    if last < first:
+        raise _CannotRepeatError(f"The range of {show(name)} ends before it starts.")
+    _require_room(last - first + 1, limit)
+    return list(range(first, last + 1))
+
+
+def _factors(written: Any, limit: int) -> tuple[list[list[Row]], list[str]]:
     """Return the lists of rows whose every combination is an item, and the names that are not in a table."""
     if isinstance(written, list):
         written = {"rows": written}
@@ -84,7 +104,7 @@ def _factors(written: Any) -> tuple[list[list[Row]], list[str]]:
         raise _CannotRepeatError(f"Expected names with their values, {_FORMS}.")
     factors = []
     for name, given in written.items():
-        values = given if isinstance(given, list) else [given]
+        values = _values(name, given, limit)
         if not values:
             raise _CannotRepeatError(f"{show(name)} has no values.")
         factors.append(_table(values) if name == "rows" else [{name: value} for value in values])
@@ -115,11 +135,9 @@ class _Copier:
         self.used: set[str] = set()
 
     def copy_item(self, item: dict[str, Any]) -> Keyed:
-        template = Keyed({key: value for key, value in item.items() if key not in ("each", "data")})
+        template = Keyed({key: value for key, value in item.items() if key != "each"})
         template.lines = getattr(item, "lines", {})
         copy: Keyed = self._copy(template)
-        if "data" in item:
-            copy["data"], copy.lines["data"] = item["data"], template.lines.get("data", 1)
         return copy
 
     def _copy(self, value: Any) -> Any:
@@ -147,7 +165,8 @@ class _Copier:
             new = _PLACEHOLDER.sub(self._text, key)
             if new in mapping:
                 raise _CannotRepeatError(f"Two keys become {show(new)}. Keep one.")
-            mapping[new], mapping.lines[new] = self._copy(item), lines.get(key, 1)
+            is_arrays = key == "data" and not isinstance(item, str)
+            mapping[new], mapping.lines[new] = item if is_arrays else self._copy(item), lines.get(key, 1)
         return mapping
 
     def _text(self, found: re.Match[str]) -> str:

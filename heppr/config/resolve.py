@@ -9,10 +9,11 @@ from heppr.columns import is_histogram
 from heppr.config.fields import distinct
 from heppr.config.model import Config
 from heppr.config.options.discriminants import Discriminant
+from heppr.config.options.variations import resolve_variations
 from heppr.config.options.working_points import DEFAULT_SIGNAL_EFFICIENCIES, WorkingPoint
 from heppr.config.samples import SAMPLE_KEYS, Sample
 
-_SELF_CONTAINED = ("discriminants", "predictions", "working_points", "versus", "variables", "variations", "regions")
+_SELF_CONTAINED = ("discriminants", "predictions", "working_points", "versus", "variables", "regions")
 
 
 def resolve(written: Config, listed: set[str]) -> Config:
@@ -32,8 +33,10 @@ def resolve(written: Config, listed: set[str]) -> Config:
         # They stay unset, to become the inputs of any models.
         del update["variables"]
     classes = [sample.name for sample in update["classes"]]
+    simulated = [sample for key in SAMPLE_KEYS for sample in update[key]]
     update |= {
         "observed": _observed(written),
+        "variations": resolve_variations(written.variations, simulated),
         "classifiers": tuple(classifier.resolved(classes) for classifier in written.classifiers),
         "reweight": written.reweight and written.reweight.resolved(),
         "target_label": written.target_label or written.target,

@@ -1,6 +1,6 @@
 """Models of the input: samples, their friends, training sets and normalisation."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Discriminator, Field, Tag
 
@@ -17,6 +17,7 @@ from heppr.config.fields import (
     Positive,
     Repeatable,
     Text,
+    distinct,
 )
 
 SAMPLE_KEYS = ("signal", "background", "classes", "samples")
@@ -64,6 +65,73 @@ WeightSum = Annotated[
 Aliases = Annotated[dict[Text, Expression], Field(max_length=1000)]
 
 
+class Alternative(ConfigModel):
+    """Other entries for a sample, under one direction of a variation. What it does not give is as in the sample."""
+
+    main_key = "files"
+
+    files: Many[Text] = Field(default=(), description="Paths, `file.root:tree`, globs or URLs.")
+    data: InMemory = Field(default=None, description="From Python, in place of `files`: arrays or a DataFrame.")
+    tree: Text | None = Field(default=None, description="Its tree.")
+    cuts: Many[Expression] | None = Field(
+        default=None, alias="cut", description="In place of the sample's own `cut`. The top-level one still applies."
+    )
+    weight: Expression | None = Field(default=None, description="Each entry's weight.")
+    extra_weight: Expression | None = Field(default=None, description="A factor on the weight.")
+    aliases: Aliases = Field(default_factory=dict, description="Named expressions, merged with the sample's.")
+    friends: dict[Text, Friend] | None = Field(default=None, description="Its friend trees, by name.")
+    luminosity: Positive | None = Field(default=None, description="Integrated luminosity in 1/fb.")
+    cross_section: Positive | None = Field(default=None, description="Cross-section in pb.")
+    sum_of_weights: WeightSum | None = Field(
+        default=None, description="Its own sum of generator weights. Needed if the sample's is typed as a number."
+    )
+    expected_yield: Positive | None = Field(
+        default=None, description="Scale its weights to this sum after the cuts. Default: take the sample's factor."
+    )
+    scale: Positive | None = Field(default=None, description="Multiply its weights by this.")
+
+    @classmethod
+    def long_form(cls, value: Any) -> Any:
+        return {"files": value} if isinstance(value, list | tuple) else super().long_form(value)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Any:
+        schema = super().__get_pydantic_json_schema__(core_schema, handler)
+        handler.resolve_ref_schema(schema)["type"] = ["object", "string", "number", "array"]
+        return schema
+
+    @property
+    def has_own_entries(self) -> bool:
+        """Whether it names files or arrays."""
+        return bool(self.files) or self.data is not None
+
+    def of(self, sample: "Sample", common_cuts: tuple[str, ...]) -> "Sample":
+        """Return a resolved sample with these keys in place of its own. `common_cuts` are the top-level ones."""
+        plain = ("tree", "weight", "extra_weight", "friends", "luminosity", "sum_of_weights")
+        update = {key: getattr(self, key) for key in self.given(*plain)}
+        if self.has_own_entries:
+            update |= {"files": self.files, "data": self.data}
+        if self.cuts is not None:
+            update["cuts"] = distinct(common_cuts + self.cuts)
+        if self.given(*NORMALISATIONS):
+            update |= {key: getattr(self, key) for key in NORMALISATIONS}
+        return sample.model_copy(update=update | {"aliases": sample.aliases | self.aliases, "alternatives": {}})
+
+
+class Alternatives(ConfigModel):
+    """What stands in for a sample under one variation."""
+
+    main_key = "up"
+
+    up: Alternative | None = Field(default=None, description="Its entries when the variation is one σ up.")
+    down: Alternative | None = Field(default=None, description="Likewise, for the other direction.")
+
+    @property
+    def directions(self) -> dict[str, Alternative]:
+        """``up`` and ``down``, as far as they are given."""
+        return {name: given for name, given in (("up", self.up), ("down", self.down)) if given is not None}
+
+
 class Sample(Repeatable):
     """A set of entries with one weight and one normalisation."""
 
@@ -106,6 +174,9 @@ class Sample(Repeatable):
         default=None, description="Multiply the weights by this. 1 says that they are yields already."
     )
     train: Train | None = Field(default=None, description="Its training set, in place of the top-level one.")
+    alternatives: Annotated[dict[Text, Alternatives], Field(max_length=100)] = Field(
+        default_factory=dict, description="By the name of a variation: other files that stand in for it."
+    )
     score: Expression | None = Field(default=None, description="Under `classes`: the score of this class.")
     color: Text | None = Field(default=None, description="A matplotlib colour. Put quotes around `'#rrggbb'`.")
     parameter: Number | None = Field(
@@ -127,6 +198,14 @@ class Sample(Repeatable):
     def process(self) -> str:
         """The name that it is reported under: its group's, or its own."""
         return self.group or self.name
+
+    def under_alternatives(self, common_cuts: tuple[str, ...]) -> dict[tuple[str, str], "Sample"]:
+        """Return what stands in for it, by variation and direction. `common_cuts` are the top-level ones."""
+        return {
+            (name, direction): alternative.of(self, common_cuts)
+            for name, alternatives in self.alternatives.items()
+            for direction, alternative in alternatives.directions.items()
+        }
 
     @property
     def normalised(self) -> bool:

@@ -152,13 +152,15 @@ class Verdict:
     p_value: Floats
 
 
-def verdict_of(regions: Sequence[Sequence[Evidence]], owners: Integers, is_exact: Booleans) -> Verdict:
+def verdict_of(
+    regions: Sequence[Sequence[Evidence]], owners: Integers, is_exact: Booleans, repeats: Integers
+) -> Verdict:
     """Judge the variations of one class, from each of its processes in each region.
 
     A part that is real in any process, region or direction is kept in all of them. The sum of the processes is tested
     too, since an effect may be too small to show in any one. A small process counts only in that sum, and a small
     region only for what changes no other. Variants of one variation have the same number in `owners`,
-    and those that are `is_exact` have no noise.
+    and those that are `is_exact` have no noise. `repeats` are like `owners`, but tell apart what is later merged.
     """
     sums = [sum(processes[1:], processes[0]) for processes in regions]
     changes_large = np.any([whole.values.any(axis=1) & (not whole.is_small) for whole in sums], axis=0)
@@ -175,12 +177,12 @@ def verdict_of(regions: Sequence[Sequence[Evidence]], owners: Integers, is_exact
     p_values = (by_variation * np.bincount(owners)[:, None])[owners]
     p_values[is_exact] = 0
     is_real = p_values <= LEVEL
-    rate, shape = (np.where(is_real[:, part], 1, _shown_together(sums, part, owners, is_real)) for part in (0, 1))
+    rate, shape = (np.where(is_real[:, part], 1, _shown_together(sums, part, repeats, is_real)) for part in (0, 1))
     # A real shape moves entries in and out of a region too.
     return Verdict(np.maximum(rate, shape), shape, np.minimum(2 * p_values.min(axis=1), 1))
 
 
-def _shown_together(regions: Sequence[Evidence], column: int, owners: Integers, is_real: Booleans) -> Floats:
+def _shown_together(regions: Sequence[Evidence], column: int, repeats: Integers, is_real: Booleans) -> Floats:
     """Return the factor on the variants that are not real by themselves, such as a hundred small ones of the PDFs.
 
     If together they scatter clearly more than noise does, they keep the part of their squares that is not noise. Those
@@ -188,11 +190,11 @@ def _shown_together(regions: Sequence[Evidence], column: int, owners: Integers, 
     """
     from scipy.special import chdtrc
 
-    factors = np.zeros(len(owners))
+    factors = np.zeros(len(repeats))
     for region in regions:
-        pulls = region.pulls[:, column] if column < region.values.shape[1] else np.zeros(len(owners))
+        pulls = region.pulls[:, column] if column < region.values.shape[1] else np.zeros(len(repeats))
         is_open = ~is_real[:, column] & ~region.is_moved & (pulls > 0)
-        count = len(np.unique(owners[is_open]))
+        count = len(np.unique(repeats[is_open]))
         if count >= _MANY:
             mean_square = np.square(pulls[is_open]).mean()
             if chdtrc(count, count * mean_square) * len(regions) <= _MANY_LEVEL:

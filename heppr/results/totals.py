@@ -9,7 +9,7 @@ from functools import partial, reduce
 from heppr.analysis.formulas import Value
 from heppr.analysis.plan import Plan, Selected
 from heppr.analysis.sources import Source
-from heppr.config import Sample, SumOfWeights
+from heppr.config import SumOfWeights
 from heppr.expressions import Expression, binary, conjunction, number, parse
 from heppr.fill.requests import Request
 from heppr.fill.totals import Totals
@@ -26,7 +26,9 @@ def request_totals(plan: Plan) -> None:
         for score, value in plan.counted[sample.name].items():
             _request_of_sample(plan, whole, score, value)
             sharing.setdefault((whole.source, score), {})[sample.name] = whole.request(Totals, value)
-        _request_generated(plan, sample, whole.source)
+        _request_generated(plan, whole)
+        for alternative in plan.alternatives(whole):
+            _request_of_alternative(plan, alternative)
     for (source, score), requests in sharing.items():
         if len(requests) > 1 and not source.histogram:
             count = reduce(partial(binary, "+"), (_selects(each, requests.values()) for each in requests.values()))
@@ -47,7 +49,21 @@ def _request_of_sample(plan: Plan, whole: Selected, score: Score, value: Value) 
         plan.add(each.key(keys.TOTALS, score, detail), each.request(Totals, value), each.source)
 
 
-def _request_generated(plan: Plan, sample: Sample, source: Source) -> None:
+def _request_of_alternative(plan: Plan, alternative: Selected) -> None:
+    """Ask for the sums that normalise it. They are without any reweighting, which is the nominal sample's."""
+    whole = replace(alternative, factor=None)
+    asked = {keys.SELECTED: whole}
+    if plan.config.split:
+        asked[keys.BEFORE_SPLIT] = replace(whole, split=())
+    for score, value in plan.counted[whole.sample.name].items():
+        for detail, selected in asked.items():
+            plan.add(selected.key(keys.TOTALS, score, detail), selected.request(Totals, value), selected.source)
+    if whole.sample.cross_section:
+        _request_generated(plan, whole)
+
+
+def _request_generated(plan: Plan, whole: Selected) -> None:
+    sample, source = whole.sample, whole.source
     stored = sample.sum_of_weights
     if not isinstance(stored, SumOfWeights):
         return
@@ -59,7 +75,7 @@ def _request_generated(plan: Plan, sample: Sample, source: Source) -> None:
     if not own_tree:
         source = replace(source, other_tree=stored.tree, friends=(), histogram=stored.histogram, is_limited=False)
     request = Totals(cut=None, weight=weight, value=value, sample=sample.name)
-    plan.add(Key(keys.TOTALS, sample.name, detail=keys.GENERATED), request, source)
+    plan.add(whole.key(keys.TOTALS, Score(), keys.GENERATED), request, source)
 
 
 def _selects(request: Request, among: Iterable[Request]) -> Expression:

@@ -13,6 +13,7 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.model import Varied
 from heppr.results.variations import varied_yields
+from heppr.store.merging import merged
 from heppr.store.processes import Process
 from heppr.store.variations import variants_of
 
@@ -29,11 +30,17 @@ def varied_bins(unit: Unit, edges: Floats, cuts: Integers) -> Floats:
     """Return the background's yield between some rising edges, which have these cuts: nominal, and then by variant."""
     # The cut that nothing passes lies above a score that saturates at the last edge.
     thresholds = np.where(cuts == 0, np.inf, unit.scan.sign * edges)
-    return -unit.scan.sign * np.diff(varied_yields(unit, unit.background, cuts, thresholds))
+    by_process = [np.diff(varied_yields(unit, [process], cuts, thresholds)) for process in unit.background]
+    return np.sum([_reported(unit, -unit.scan.sign * bins) for bins in by_process], axis=0)
 
 
 def varied_efficiencies(unit: Unit, processes: Sequence[Process], cuts: Integers) -> Floats:
     """Return the efficiency of some real cuts: nominal, and then by variant."""
     bins = unit.scan.bins
     passing = varied_yields(unit, processes, np.append(cuts, len(bins)), np.append(bins.thresholds[cuts], np.nan))
-    return divide(passing[:, :-1], passing[:, -1:])
+    return _reported(unit, divide(passing[:, :-1], passing[:, -1:]))
+
+
+def _reported(unit: Unit, values: Floats) -> Floats:
+    """Merge the repeats among some values, whose first row is the nominal one."""
+    return np.vstack([values[0], values[0] + merged(unit.store, values[1:] - values[0])])

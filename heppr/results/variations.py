@@ -22,9 +22,10 @@ from heppr.metrics.significance import is_guarded
 from heppr.remember import cached
 from heppr.results.variation_errors import auc_errors, efficiency_errors, yield_errors
 from heppr.store.keys import Variant
+from heppr.store.merging import merged, merged_errors, mirrored, source_rows
 from heppr.store.processes import Process
 from heppr.store.smoothing import score_key, smooth_passing_shifts, smoothing, verdict
-from heppr.store.variations import common_edges, on_own_axes, owners_of, passing_shifts, variants_of
+from heppr.store.variations import common_edges, filled_variants, on_own_axes, owners_of, passing_shifts, variants_of
 
 VALUE, SHIFT, ERROR, SMOOTHED = range(4)
 """The places of a `Shift`'s numbers in the last dimension of an array."""
@@ -148,23 +149,21 @@ def relative_to_nominal(numbers: Floats, part: int) -> Floats:
 @cached
 def variations_of(unit: Unit) -> Variations | None:
     """Return what each variation does to a unit's AUC, and to its working points at the nominal thresholds."""
-    variants = variants_of(unit.config)
-    if not variants:
+    if not unit.config.variations:
         return None
     scan, processes, whole = unit.scan, unit.signal + unit.background, unit.whole or unit
     signal, background = (_passing(unit, role, smooth=False) for role in (unit.signal, unit.background))
-    _require_weight(unit, variants, signal[1:, -1], background[1:, -1])
-    auc_shifts = _auc_shifts(unit, smooth=False)
-    auc = np.stack([scan.auc + auc_shifts, auc_shifts, auc_errors(unit), _auc_shifts(unit, smooth=True)], axis=-1)
+    _require_weight(unit, filled_variants(unit.config), signal[1:, -1], background[1:, -1])
+    auc = _numbers(unit, scan.auc, _auc_shifts(unit, smooth=False), auc_errors(unit), _auc_shifts(unit, smooth=True))
 
     cuts, _ = cuts_of_points(unit)
     filled, smooth = (_at_points(unit, yields) for yields in (at_points(whole), _smooth_at_points(whole)))
     errors = [efficiency_errors(unit, role, cuts) for role in (unit.signal, unit.background)]
     errors += [_yield_errors(whole)[process.name] for process in processes]
-    shifts = np.stack([filled[1:], filled[1:] - filled[0], np.stack(errors, axis=-1), smooth[1:] - smooth[0]], axis=-1)
+    shifts = _numbers(unit, filled[0], filled[1:] - filled[0], np.stack(errors, axis=-1), smooth[1:] - smooth[0])
     classes = [scan.signal, scan.background, *(unit.tails([process]) for process in processes)]
     return Variations(
-        variants,
+        variants_of(unit.config),
         auc,
         [(named.name, named.point.threshold) for named in unit.points if named.point.exists],
         [process.name for process in processes],
@@ -172,6 +171,12 @@ def variations_of(unit: Unit) -> Variations | None:
         np.stack([is_guarded(tails.passing.effective_at(cuts)) for tails in classes], axis=-1),
         *_effects(unit),
     )
+
+
+def _numbers(unit: Unit, nominal: Floats | float, shifts: Floats, errors: Floats, smoothed: Floats) -> Floats:
+    """Stack the numbers of a `Shift` by reported variant. Each is merged from the repeats' own shifts of it."""
+    store, change = unit.store, merged(unit.store, shifts)
+    return np.stack([nominal + change, change, merged_errors(store, shifts, errors), merged(store, smoothed)], axis=-1)
 
 
 def _auc_shifts(unit: Unit, *, smooth: bool) -> Floats:
@@ -205,7 +210,7 @@ def _at_points(unit: Unit, yields: dict[str, Floats]) -> Floats:
 
 def _effects(unit: Unit) -> tuple[list[str], Floats]:
     """Return each variant's effect and p-value. A variation's directions share them, as do a class's processes."""
-    owners = owners_of(variants_of(unit.config))
+    owners = owners_of(filled_variants(unit.config))
     is_changed, has_rate, has_shape = np.zeros((3, len(owners)), bool)
     p_values = np.ones(len(owners))
     for role in (unit.signal, unit.background):
@@ -213,10 +218,11 @@ def _effects(unit: Unit) -> tuple[list[str], Floats]:
         rows = np.abs(passing[1:] - passing[0]).max(axis=1) > 1e-10 * np.abs(passing[0]).max()
         changes = np.isin(owners, owners[rows])
         is_changed |= changes
-        has_rate |= changes & (found.rate > 0)
-        has_shape |= changes & (found.shape > 0)
+        has_rate |= changes & np.isin(owners, owners[found.rate > 0])
+        has_shape |= changes & np.isin(owners, owners[found.shape > 0])
         p_values = np.minimum(p_values, 2 * found.p_value)
-    return np.select([has_shape, has_rate, is_changed], [REAL, RATE_ONLY, NOISE], NO_EFFECT).tolist(), p_values
+    effects = np.select([has_shape, has_rate, is_changed], [REAL, RATE_ONLY, NOISE], NO_EFFECT)
+    return effects[source_rows(unit.store)].tolist(), p_values[source_rows(unit.store)]
 
 
 def _require_weight(unit: Unit, variants: Sequence[Variant], signal: Floats, background: Floats) -> None:
@@ -257,15 +263,22 @@ def _yields_at_points(unit: Unit, *, smooth: bool) -> dict[str, Floats]:
 @cached
 def _yield_errors(unit: Unit) -> dict[str, Floats]:
     cuts, _ = cuts_of_points(unit)
-    return {process.name: yield_errors(unit, process, cuts) for process in unit.signal + unit.background}
+    return {
+        process.name: np.abs(mirrored(unit.store, process, unit.axis.region, yield_errors(unit, process, cuts)))
+        for process in unit.signal + unit.background
+    }
 
 
 def varied_yields(
     unit: Unit, processes: Sequence[Process], cuts: np.ndarray, thresholds: Floats, *, smooth: bool = True
 ) -> Floats:
-    """Return the yield that passes each nominal cut, whose oriented score is given: nominal, and then by variant."""
+    """Return the yield that passes each nominal cut, of a given oriented score: nominal, then by filled variant."""
     shifts_of = smooth_passing_shifts if smooth else passing_shifts
-    shifts = sum(shifts_of(unit.store, process, unit.axis, cuts, thresholds) for process in processes)
+    store, axis = unit.store, unit.axis
+    shifts = sum(
+        mirrored(store, process, axis.region, shifts_of(store, process, axis, cuts, thresholds))
+        for process in processes
+    )
     nominal = unit.tails(processes).passing.weight[cuts]
     found = nominal + np.vstack([np.zeros(len(cuts)), shifts])
     # Where a variation leaves nothing, a remainder of rounding would be taken for a class with efficiencies.
@@ -287,8 +300,8 @@ def _passing(unit: Unit, processes: Sequence[Process], *, smooth: bool) -> Float
 def varied_curves(
     unit: Unit, signal_efficiency: Floats, *, smooth: bool = True
 ) -> tuple[Floats, dict[Variant, Floats]]:
-    """Return ε_b at each signal efficiency: the nominal one, and each variant's."""
-    scan, variants = unit.scan, variants_of(unit.config)
+    """Return ε_b at each signal efficiency: the nominal one, and each filled variant's."""
+    scan, variants = unit.scan, filled_variants(unit.config)
     nominal = background_efficiency_at(scan.signal, scan.background, signal_efficiency)
     signals, backgrounds = (_passing(unit, role, smooth=smooth) for role in (unit.signal, unit.background))
     coarse = [
@@ -313,7 +326,7 @@ def real_shifts(unit: Unit, signal_efficiency: Floats) -> tuple[Floats, Floats]:
 
     def make() -> tuple[Floats, Floats]:
         nominal, found = varied_curves(unit, signal_efficiency)
-        return nominal, np.nan_to_num(np.array(list(found.values())) - nominal)
+        return nominal, merged(unit.store, np.nan_to_num(np.array(list(found.values())) - nominal))
 
     return unit.while_used(("real shifts", signal_efficiency.tobytes()), make, 0)
 

@@ -28,15 +28,16 @@ from heppr.metrics.systematics import (
 from heppr.remember import cached
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
+from heppr.store.merging import reported_in_bins
 from heppr.store.processes import Process, processes_of, samples_of
 from heppr.store.store import Store
 from heppr.store.variations import (
     fewest_edges,
+    filled_variants,
     histogram_shifts,
     moves_entries,
     owners_of,
     passing_shifts,
-    variants_of,
     weight_changes,
 )
 
@@ -55,20 +56,24 @@ def smooth_passing_shifts(store: Store, process: Process, axis: AxisKey, cuts: I
 
 
 def template_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integers, thresholds: Floats) -> Floats:
-    """Return the shifts that are fitted and exported: the smooth ones, unless ``fit.smooth`` is off."""
+    """Return the shifts that are fitted and exported, by reported variant, of what passes each of some rising cuts.
+
+    They are the smooth ones, unless ``fit.smooth`` is off. Repeats are merged in the bins that end at the cuts.
+    """
     shifts_of = smooth_passing_shifts if store.config.fit.smooth else passing_shifts
-    return shifts_of(store, process, axis, cuts, thresholds)
+    in_bins = np.diff(shifts_of(store, process, axis, cuts, thresholds), prepend=0)
+    return np.cumsum(reported_in_bins(store, process, axis.region, in_bins), axis=1)
 
 
 def smooth_histogram_shifts(store: Store, process: Process, key: Key) -> Floats:
-    """Return the `histogram_shifts` without their noise."""
+    """Return the `histogram_shifts` without their noise, by reported variant."""
     shifts = histogram_shifts(store, process, key)
     if not len(shifts):
         return shifts
     nominal, kept = _nominal(store, process, key), smoothing(store, process, key)
     shares = shares_of(running_sum(nominal.weights), nominal.weights.sum(), nominal.squares.sum())
     smooth = np.diff(kept.passing(running_sum(shifts), shifts.sum(axis=1), shares))
-    return np.where(kept.shape[:, None] == 1, shifts, smooth)
+    return reported_in_bins(store, process, key.region, np.where(kept.shape[:, None] == 1, shifts, smooth))
 
 
 def score_key(axis: AxisKey) -> Key:
@@ -103,10 +108,12 @@ def _verdict(store: Store, role: str, key: Key) -> Verdict:
     config = store.config
     regions = [region.name for region in config.regions] or [""]
     found = [list(_evidence(store, role, key._replace(region=region)).values()) for region in regions]
-    factors = {variation.name for variation in config.variations if variation.normalisation}
-    variants = variants_of(config)
-    is_exact = np.array([variant.name in factors for variant in variants])
-    return verdict_of([processes for processes in found if processes], owners_of(variants), is_exact)
+    filled = {variation.name for variation in config.variations if not variation.normalisation}
+    variants = filled_variants(config)
+    is_exact = np.array([variant.name not in filled for variant in variants])
+    # The directions of a repeat differ in their last word only.
+    repeats = owners_of([variant._replace(name=str(variant).rpartition(" ")[0]) for variant in variants])
+    return verdict_of([processes for processes in found if processes], owners_of(variants), is_exact, repeats)
 
 
 def _evidence(store: Store, role: str, key: Key) -> dict[str, Evidence]:
@@ -192,7 +199,7 @@ def _blocks(store: Store, process: Process, key: Key) -> tuple[Floats | float, d
     unknown: list[int] = []
     if not moves_entries(store):
         return nominal, moved, unknown
-    variants = variants_of(store.config)
+    variants = filled_variants(store.config)
     for sample in samples_of([process]):
         own = key._replace(sample=sample.name)
         before_key = own if key.detail else own._replace(kind=keys.NOMINAL_BLOCKS)

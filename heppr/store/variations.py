@@ -1,4 +1,7 @@
-"""What the variations change in a process's normalised sums, however each was filled."""
+"""What the variations change in a process's normalised sums, however each was filled.
+
+The rows are the `filled_variants`. `heppr.store.merging` turns them into those that are reported.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,8 @@ import numpy as np
 
 from heppr.binning.counts import Counts, sum_between
 from heppr.columns import Booleans, Floats, Integers
-from heppr.config import Config, Sample
+from heppr.config import Config, Variation
+from heppr.config.options.variations import DIRECTIONS, by_name
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
 from heppr.remember import cached
@@ -42,13 +46,28 @@ class _Cumulated(NamedTuple):
     scale: Floats
 
 
-def variants_of(config: Config) -> list[Variant]:
-    """Return each direction of each variation, in the order of the rows that this module gives."""
+def filled_variants(config: Config) -> list[Variant]:
+    """Return each direction of each variation and of each repeat, in the order of the rows that this module gives."""
     variants = []
-    for variation in config.variations:
-        directions = ("up", "down") if variation.normalisation else variation.directions
-        variants += [varied(variation.name, direction) for direction in directions]
+    for name, items in by_name(config.variations).items():
+        places: dict[str, tuple[int, int]] = {}
+        for item in items:
+            given = {*item.directions, *item.factors}
+            if item.is_of_alternatives:
+                given.update(*map(item.directions_on, filter(item.applies_to, config.all_samples)))
+            places |= {item.filled_as(direction): (item.repeat, DIRECTIONS.index(direction)) for direction in given}
+        variants += [varied(name, direction) for direction in sorted(places, key=places.__getitem__)]
     return variants
+
+
+def variants_of(config: Config) -> list[Variant]:
+    """Return each direction of each variation as it is reported: the repeats under `merge` are one up and one down."""
+    merged = {item.name for item in config.variations if item.merge}
+    variants = []
+    for variant in filled_variants(config):
+        directions = DIRECTIONS if variant.name in merged else [variant.direction]
+        variants += [varied(variant.name, direction) for direction in directions]
+    return list(dict.fromkeys(variants))
 
 
 def owners_of(variants: Sequence[Variant]) -> Integers:
@@ -59,7 +78,7 @@ def owners_of(variants: Sequence[Variant]) -> Integers:
 
 @cached
 def _variants(store: Store) -> list[Variant]:
-    return variants_of(store.config)
+    return filled_variants(store.config)
 
 
 @cached
@@ -81,7 +100,7 @@ def histogram_shifts(store: Store, process: Process, key: Key) -> Floats:
     shifts = np.zeros((len(_variants(store)), len(nominal(process))))
     for rows, _, changes in _changes(store, process, key, nominal):
         shifts[rows] += changes
-    for row, part, change in _normalisations(store, process):
+    for row, part, change in _normalisations(store, process, key.region):
         shifts[row] += change * nominal(part)
     return shifts
 
@@ -104,7 +123,7 @@ def passing_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integers
     for exact in _cumulated(store, process, axis, keys.AT_POINTS):
         columns, edges = np.nonzero(thresholds[:, None] == exact.lowest)
         found[np.ix_(np.arange(len(found))[exact.rows], columns)] = exact.changes[:, edges + 1]
-    for row, part, change in _normalisations(store, process):
+    for row, part, change in _normalisations(store, process, axis.region):
         found[row] += change * store.tails([part], axis).passing.weight[cuts]
     for row, variant in on_own_axes(store, axis).items():
         nominal = store.tails([process], axis).passing.weight[cuts]
@@ -176,12 +195,42 @@ def weight_changes(
         if (own := key._replace(kind=keys.SHIFTS, sample=sample.name)) in store.records:
             record, factor = store.records[own], store.normalisation.factor(own)
             sums = np.column_stack([record["weights"].sum(axis=1) * factor, record["noise"] * factor**2])
+            if (scales := _shape_factors(store, own)) is not None:
+                sums = _of_scaled_weights(sums, scales, nominal(store, replace(process, samples=(sample,)), key))
             known, rows = _rows_of(store, tuple(map(tuple, record["names"].tolist())))
             found[:, rows] += sums[known].T
-    for row, part, change in _normalisations(store, process):
+    for row, part, change in _normalisations(store, process, key.region):
         whole = nominal(store, part, key).summed()
         found[:, row] += change * np.array([whole.weights, change * whole.squares, whole.squares])
     return found
+
+
+@cached
+def _shape_factors(store: Store, shifts: Key) -> Floats | None:
+    """Return the factor that `shape_only` puts on each varied weight of a record, or None if all are 1."""
+    if not _has_shape_only(store):
+        return None
+    names = store.records[shifts]["names"].tolist()
+    factors = np.array([store.normalisation.shape_factor(shifts._replace(variant=varied(*name))) for name in names])
+    return factors if (factors != 1).any() else None
+
+
+@cached
+def _has_shape_only(store: Store) -> bool:
+    return any(variation.shape_only for variation in store.config.variations)
+
+
+def _of_scaled_weights(sums: Floats, scales: Floats, nominal: Counts) -> Floats:
+    """Return the columns Σδ, Σδ² and Σδ·w once each varied weight is scaled by c, so that δ becomes cδ + (c − 1)w."""
+    (changes, squares, mixed), whole, excess = sums.T, nominal.summed(), scales - 1
+    scaled_squares = np.square(scales) * squares + 2 * scales * excess * mixed + np.square(excess) * whole.squares
+    return np.column_stack(
+        [
+            scales * changes + excess * whole.weights,
+            np.maximum(scaled_squares, 0),
+            scales * mixed + excess * whole.squares,
+        ]
+    )
 
 
 @cached
@@ -261,7 +310,11 @@ def _changes(
         if (own := key._replace(kind=keys.SHIFTS, sample=sample.name)) in records:
             record = records[own]
             known, rows = _rows_of(store, tuple(map(tuple, record["names"].tolist())))
-            add(rows, record["lowest"], record["weights"][known] * factor(own))
+            changes = record["weights"] * factor(own)
+            if (scales := _shape_factors(store, own)) is not None:
+                before = nominal(replace(process, samples=(sample,)), record["lowest"])
+                changes = scales[:, None] * changes + np.outer(scales - 1, before)
+            add(rows, record["lowest"], changes[known])
     may_move_entries = variants if moves_entries(store) else []
     for row, variant in enumerate(may_move_entries):
         moved = tuple(sample for sample in samples if key._replace(sample=sample.name, variant=variant) in records)
@@ -274,14 +327,19 @@ def _changes(
         yield filled, lowest, changes[filled]
 
 
-def _normalisations(store: Store, process: Process) -> Iterator[tuple[int, Process, float]]:
-    """Yield a variant's position, the part of the process that it scales, and the change, as in a log-normal."""
-    by_name = {variation.name: variation for variation in store.config.variations if variation.normalisation}
-    if not by_name:
-        return
-    for row, variant in enumerate(_variants(store)):
-        if (variation := by_name.get(variant.name)) and variation.normalisation:
-            scaled: tuple[Sample, ...] = tuple(filter(variation.applies_to, process.samples))
-            factor = (1 + variation.normalisation) ** (1 if variant.direction == "up" else -1)
-            if scaled:
-                yield row, replace(process, samples=scaled), factor - 1
+def _normalisations(store: Store, process: Process, region: str) -> Iterator[tuple[int, Process, float]]:
+    """Yield a variant's position, a part of the process that it scales, and the relative change."""
+    for variation, rows in _rows_of_normalisations(store):
+        if variation.acts_in(region) and (scaled := tuple(filter(variation.applies_to, process.samples))):
+            for direction, factor in variation.factors.items():
+                yield rows[direction], replace(process, samples=scaled), factor - 1
+
+
+@cached
+def _rows_of_normalisations(store: Store) -> list[tuple[Variation, dict[str, int]]]:
+    rows = {variant: row for row, variant in enumerate(_variants(store))}
+    return [
+        (variation, {direction: rows[varied(variation.name, direction)] for direction in DIRECTIONS})
+        for variation in store.config.variations
+        if variation.normalisation
+    ]

@@ -38,9 +38,12 @@ def found_in_files(config: Config) -> Readings:
             readings[sample.name] = names
         if hides_any(config):
             _require_hidable(sample, names, read_by(source.for_training(sample)))
+            for (variation, _), alternative in sample.under_alternatives(config.cuts).items():
+                _require_no_other_data(sample, variation, set(read_by(Source.of(alternative, config))) - set(names))
     if hides_any(config):
         for sample in with_readings(config, readings).all_samples:
-            _require_no_sum_over_data(sample)
+            for version in (sample, *sample.under_alternatives(config.cuts).values()):
+                _require_no_sum_over_data(version)
     return readings
 
 
@@ -101,6 +104,14 @@ def _require_hidable(sample: Sample, read: Sequence[str], read_for_training: Seq
                 f"The training set of {sample.name!r} reads the entries of {name!r}, which are blind. "
                 "Check its `train`."
             )
+
+
+def _require_no_other_data(sample: Sample, variation: str, read_by_alternative_alone: set[str]) -> None:
+    if read_by_alternative_alone:
+        raise ConfigError(
+            f"The alternative {variation!r} of {sample.name!r} reads the entries of "
+            f"{min(read_by_alternative_alone)!r}, which are blind. Check its `files`."
+        )
 
 
 def _require_no_sum_over_data(sample: Sample) -> None:

@@ -260,15 +260,18 @@ class Filler:
     def _described(self, plan: Plan, stored: dict[Key, Stored]) -> Records:
         config, inputs = self._config, self._inputs
         incomplete = []
-        for sample in config.all_samples + config.observed if inputs.skipped else ():
-            source = plan.selected(sample).source
+        nominal = [plan.selected(sample) for sample in config.all_samples + config.observed] if inputs.skipped else []
+        for selected in [*nominal, *(other for whole in nominal for other in plan.alternatives(whole))]:
+            sample, source = selected.sample, selected.source
             for file in [file for file in inputs.all_files(source) if file.path in inputs.skipped][:1]:
                 if isinstance(sample.sum_of_weights, float | int):
                     raise InputError(
                         f"{inputs.skipped[file.path]} It cannot be skipped, since the typed sum_of_weights "
                         f"of {sample.name!r} includes it. Take that sum from the files, or list only the good ones."
                     )
-                if sample.scale or not source.is_limited:
+                # An alternative does not make up for a missing file by its sample's expected_yield.
+                is_short = sample.scale or not source.is_limited or (selected.variant.name and not sample.cross_section)
+                if is_short and sample.name not in incomplete:
                     incomplete.append(sample.name)
         files = inputs.stamps(dict.fromkeys(each.source for each in plan.wanted.values()))
         skipped = {io.without_secrets(path): reason for path, reason in inputs.skipped.items()}

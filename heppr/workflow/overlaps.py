@@ -25,6 +25,8 @@ def check_overlaps(plan: Plan, inputs: Inputs) -> None:
         if selected.sample.train and (training := plan.training(selected)):
             for file in io.same_tables(inputs.all_files(training.source), inputs.all_files(selected.source))[:1]:
                 raise InputError(f"{file} is in both the training set and the test set of {name!r}. Check its `train`.")
+        for alternative in plan.alternatives(selected):
+            _require_apart(selected, alternative, inputs)
     signals = {sample.name for sample in config.signal}
     for names, table in {tuple(names): table for table, names in owners.items() if len(names) > 1}.items():
         for first, second in combinations(names, 2):
@@ -37,6 +39,17 @@ def check_overlaps(plan: Plan, inputs: Inputs) -> None:
                     f"{tables[first][table]} is in both {first!r} and {second!r}, and no cut tells its entries apart. "
                     "Narrow a pattern, or give each sample its `cut`."
                 )
+
+
+def _require_apart(nominal: Selected, alternative: Selected, inputs: Inputs) -> None:
+    """Refuse an alternative that has some of its sample's files, as when the sample's glob matches its file too."""
+    ours, theirs = inputs.all_files(nominal.source), inputs.all_files(alternative.source)
+    shared = io.same_tables(theirs, ours)
+    if shared and len(shared) < len(ours) and alternative.cut == nominal.cut:
+        raise InputError(
+            f"{shared[0]} is in both {nominal.sample.name!r} and its alternative {alternative.variant.name!r}. "
+            "Narrow a pattern."
+        )
 
 
 def _are_alike(first: Selected, second: Selected, same_files: bool, is_sum: bool) -> bool:

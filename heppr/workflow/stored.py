@@ -20,7 +20,7 @@ from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.records import Records
 from heppr.store.store import Store
-from heppr.store.variations import variants_of
+from heppr.store.variations import filled_variants
 from heppr.workflow.data_samples import found_by_spelling, readings_of, with_readings
 from heppr.workflow.inputs import Inputs
 
@@ -85,7 +85,7 @@ def _require_served(plan: Plan, signatures: dict[Key, dict[str, str] | None], wh
 
 
 def _differences(plan: Plan, signatures: dict[Key, dict[str, str] | None]) -> Iterator[tuple[Key, str]]:
-    variants = variants_of(plan.config)
+    variants = filled_variants(plan.config)
     rows = {f"variation {str(variant)!r}" for variant in variants}
     for key, wanted in sorted(plan.wanted.items(), key=lambda item: item[0].kind != keys.FINE):
         if key not in signatures:
@@ -105,7 +105,7 @@ def _differences(plan: Plan, signatures: dict[Key, dict[str, str] | None]) -> It
 
 def _needed(plan: Plan, pool: dict[Key, Any]) -> list[Key]:
     """Return the plan's keys, with the bins of its axes and all that is stored for its variations."""
-    variants, filled = {keys.NOMINAL, *variants_of(plan.config)}, {key[1:4] for key in plan.wanted}
+    variants, filled = {keys.NOMINAL, *filled_variants(plan.config)}, {key[1:4] for key in plan.wanted}
     axes = {axis[:2] for axis in plan.axes}
     return [
         key

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.columns import Booleans, Floats
+from heppr.metrics.likelihood.normalisations import LogNormalFactors
 from heppr.metrics.likelihood.prepare import Prepared, stacked_shifts
 
 _NO_BACKGROUND = 1e-9
@@ -29,7 +30,7 @@ class Deviance:
     """−2 ln(L / L_saturated), which on Asimov data is the test statistic once it is minimised.
 
     A variation adds to the yields, as pyhf's ``code4p``: a polynomial within ±1σ, and straight lines beyond. A
-    log-normal factor is κ^θ, from which pyhf's ``code4`` differs by under 1e-5 for an uncertainty of up to 100%.
+    normalisation multiplies them, as `LogNormalFactors` says.
     """
 
     def __init__(self, model: Prepared) -> None:
@@ -50,15 +51,11 @@ class Deviance:
         self.errors = np.sqrt(variance) / self.background
         """The relative statistical uncertainty of each bin's background."""
 
-        factors = [(factor.uncertainty, factor.processes) for factor in model.normalisations]
-        if model.background_uncertainty:
-            factors.append((model.background_uncertainty, model.backgrounds))
-        logarithms = [[np.log1p(size) if name in names else 0.0 for name in processes] for size, names in factors]
-        self._logarithms = np.reshape(logarithms, (len(factors), len(processes)))
+        self._log_normal = LogNormalFactors(model, processes)
         self._scaled = np.array(
             [[name == scaled for name in processes] for scaled in (*model.free, processes[0])], float
         )
-        self.shapes, self.constrained = len(variations), len(variations) + len(factors)
+        self.shapes, self.constrained = len(variations), len(variations) + self._log_normal.size
         self.size = self.constrained + len(self._scaled)
         self.floating = nominal @ self._scaled[:-1].T
         """The yields of the free backgrounds, by bin and process."""
@@ -76,16 +73,17 @@ class Deviance:
         self.folded = np.flatnonzero((in_background | in_signal).any(axis=1))
         """Those whose two sides move a bin the same way, by enough to matter. Each side may have a minimum."""
 
-    def _factors(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """Return each process's product of log-normal factors, and its free factor or the signal strength."""
-        factors = np.exp(parameters[:, self.shapes : self.constrained] @ self._logarithms)
-        return factors, parameters[:, self.constrained :] @ self._scaled + (1 - self._scaled.sum(axis=0))
+    def _scales(self, parameters: Floats) -> Floats:
+        """Return each process's free factor or the signal strength."""
+        return parameters[:, self.constrained :] @ self._scaled + (1 - self._scaled.sum(axis=0))
 
     def yields(self, parameters: Floats, bins: Booleans | slice = slice(None)) -> tuple[Floats, Floats]:
         """Return the signal and the background in some bins for each row of parameters, before statistical factors."""
         alpha = parameters[:, : self.shapes]
         moved = np.tensordot(np.concatenate([alpha, _smooth_absolute(alpha)], axis=1), self._by_bin[bins], (1, 2))
-        expected = (self.nominal[bins] + moved) * np.multiply(*self._factors(parameters))[:, None]
+        logarithms = self._log_normal.logarithms(parameters[:, self.shapes : self.constrained])[0]
+        factors = self._log_normal.products(logarithms, bins) * self._scales(parameters)[:, None]
+        expected = (self.nominal[bins] + moved) * factors
         return expected[:, :, 0], expected[:, :, 1:].sum(axis=2)
 
     def at_best(self, parameters: Floats, data: Floats) -> tuple[Floats, Floats, Floats]:
@@ -104,8 +102,9 @@ class Deviance:
         bend, (slope, second) = _smooth_absolute(alpha), _derivatives_of_absolute(alpha)
         moved = np.concatenate([alpha, bend], axis=1) @ self._by_variation
         yields = self.nominal + moved.reshape(points, *self.nominal.shape)
-        factors, scales = self._factors(parameters)
-        expected = yields * (factors * scales)[:, None]
+        logarithms, log_slope, log_second = self._log_normal.logarithms(parameters[:, shapes:constrained])
+        factors, scales = self._log_normal.products(logarithms), self._scales(parameters)
+        expected = yields * (factors * scales[:, None])
         signal, background = expected[:, :, 0], expected[:, :, 1:].sum(axis=2)
 
         statistical = _statistical_pulls(data, signal, background, errors)
@@ -115,12 +114,13 @@ class Deviance:
         of_bins = 2 * data * (excess - np.log1p(excess)) + statistical**2
         deviance = np.where(counted, of_bins, 0).sum(axis=1) + (pulls**2).sum(axis=1)
 
-        weights = gamma[:, :, None] * factors[:, None]
-        weights[:, :, 0] = factors[:, :1]
+        weights = gamma[:, :, None] * factors
+        weights[:, :, 0] = factors[:, :, 0]
         unscaled = weights * yields
         sides = np.matmul((weights * scales[:, None]).transpose(1, 0, 2), self._by_bin).transpose(1, 0, 2)
         odd, even = sides[:, :, :shapes], sides[:, :, shapes:]
-        by_factor = (unscaled * scales[:, None]) @ self._logarithms.T
+        by_term = self._log_normal.scaled_sums(unscaled * scales[:, None])
+        by_factor = (by_term * log_slope[:, None]) @ self._log_normal.by_parameter
         jacobian = np.concatenate([odd + even * slope[:, None], by_factor, unscaled @ self._scaled.T], axis=2)
 
         residual = np.where(counted, 1 - data / total, 0)[:, None]
@@ -129,7 +129,8 @@ class Deviance:
         information = np.where(counted, np.maximum(data, total) / total**2, 0)
         information /= 1 + information * (errors * background) ** 2 * (gamma > _NO_BACKGROUND)
         curvature = (jacobian * information[:, :, None]).transpose(0, 2, 1) @ jacobian
-        own = [(residual @ even)[:, 0] * second, gradient[:, shapes:constrained] * self._logarithms.max(axis=1)]
+        of_terms = (residual @ by_term)[:, 0] * (np.square(log_slope) + log_second)
+        own = [(residual @ even)[:, 0] * second, of_terms @ self._log_normal.by_parameter]
         diagonal = np.arange(constrained)
         curvature[:, diagonal, diagonal] += np.maximum(1 + np.concatenate(own, axis=1), _LEAST_CURVATURE)
         gradient[:, :constrained] += pulls

@@ -216,7 +216,7 @@ def _sources(model: Prepared, deviance: Deviance) -> list[tuple[str, Kind]]:
     """Name the parameters in their order, and then the simulation's statistics."""
     groups: dict[Kind, tuple[str, ...]] = {
         "variation": model.variations,
-        "normalisation": tuple(factor.name for factor in model.normalisations),
+        "normalisation": model.normalisation_names,
         "background": ("background uncertainty",) if model.background_uncertainty else (),
         "free": tuple(f"free {name}" for name in model.free),
         "simulation": ("simulation statistics",) if deviance.errors.any() else (),

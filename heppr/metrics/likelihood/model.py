@@ -108,11 +108,31 @@ class Channel:
 
 @dataclass(frozen=True)
 class Normalisation:
-    """A log-normal factor on some processes: 1 + uncertainty at +1σ, and its inverse at −1σ."""
+    """A log-normal factor on some processes, in some `channels` or else in all. Those of one name are one parameter.
+
+    The factor is 1 + uncertainty at +1σ, and its inverse at −1σ. A pair gives the relative changes at −1σ and +1σ.
+    """
 
     name: str
-    uncertainty: float
+    uncertainty: float | tuple[float, float]
     processes: tuple[str, ...]
+    channels: tuple[str, ...] = ()
+
+    @property
+    def is_even(self) -> bool:
+        """Whether one number gives both directions."""
+        return not isinstance(self.uncertainty, tuple)
+
+    @property
+    def factors(self) -> tuple[float, float]:
+        """The factors at −1σ and at +1σ."""
+        if isinstance(self.uncertainty, tuple):
+            return 1 + self.uncertainty[0], 1 + self.uncertainty[1]
+        return 1 / (1 + self.uncertainty), 1 + self.uncertainty
+
+    def scales(self, process: str, channel: str) -> bool:
+        """Return whether it acts on a process in a channel."""
+        return process in self.processes and (not self.channels or channel in self.channels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,8 +165,13 @@ class Model:
                 if name not in known:
                     raise DataError(f"{factor.name!r} acts on {name!r}, which is no process.{suggest(name, known)}")
         for size in (self.background_uncertainty, *(factor.uncertainty for factor in self.normalisations)):
-            if not 0 <= size < inf:
+            is_valid = all(-1 < change < inf for change in size) if isinstance(size, tuple) else 0 <= size < inf
+            if not is_valid:
                 raise DataError(f"The uncertainty of a normalisation is a fraction such as 0.1, not {size}.")
+        for channel in self.channels:
+            for template in channel.templates:
+                acting = (factor.name for factor in self.normalisations if factor.scales(template.name, channel.name))
+                _refuse_repeats(acting, f"normalisations of {template.name!r}")
 
     @property
     def backgrounds(self) -> tuple[str, ...]:
@@ -160,9 +185,14 @@ class Model:
         return tuple(dict.fromkeys(name for template in templates for name in template.variations))
 
     @property
+    def normalisation_names(self) -> tuple[str, ...]:
+        """The name of each normalisation's parameter."""
+        return tuple(dict.fromkeys(factor.name for factor in self.normalisations))
+
+    @property
     def uncertainties(self) -> tuple[str, ...]:
         """The names of those variations, then of the normalisations."""
-        return (*self.variations, *(factor.name for factor in self.normalisations))
+        return (*self.variations, *self.normalisation_names)
 
 
 def _refuse_repeats(names: Iterable[str], what: str) -> None:

@@ -47,13 +47,10 @@ def prepare(model: Model) -> Prepared:
             changes.append(f"{channel.name} has no positive background, and is left out of the fit.")
     present = {template.name for channel in channels for template in channel.templates}
     changes += [f"{name} has no positive yield, so it does not float." for name in model.free if name not in present]
-    normalisations = (
-        replace(factor, processes=tuple(name for name in factor.processes if name in present))
-        for factor in model.normalisations
-    )
+    normalisations = (replace(factor, processes=_scaled_by(factor, channels)) for factor in model.normalisations)
     usable = Prepared(
         tuple(channels),
-        tuple(factor for factor in normalisations if factor.processes and factor.uncertainty),
+        tuple(factor for factor in normalisations if factor.processes and factor.factors != (1, 1)),
         model.background_uncertainty,
         tuple(name for name in model.free if name in present),
         model.simulation_uncertainty,
@@ -62,22 +59,33 @@ def prepare(model: Model) -> Prepared:
     return replace(usable, idle=tuple(name for name in uncertainties if name not in usable.uncertainties))
 
 
+def _scaled_by(factor: Normalisation, channels: Sequence[Channel]) -> tuple[str, ...]:
+    """Return those of a normalisation's processes that are in a channel where it acts."""
+    names = {own.name for channel in channels for own in channel.templates if factor.scales(own.name, channel.name)}
+    return tuple(name for name in factor.processes if name in names)
+
+
 def _with_subtractions_varied(model: Model) -> Model:
     """Turn into variations those normalisations that would lose their size when negative yields are set to zero."""
-    moved = [factor for factor in model.normalisations if any(_is_distorted(factor, own) for own in model.channels)]
-
-    def varied(template: Template) -> Template:
-        sizes = {factor.name: 1 + factor.uncertainty for factor in moved if template.name in factor.processes}
-        added = {name: Varied(template.yields * size, template.yields / size) for name, size in sizes.items()}
-        return replace(template, variations={**template.variations, **added})
-
-    if not moved:
+    names = {
+        factor.name for factor in model.normalisations if any(_is_distorted(factor, own) for own in model.channels)
+    }
+    if not names:
         return model
-    channels = (
-        replace(channel, signal=varied(channel.signal), backgrounds=tuple(map(varied, channel.backgrounds)))
-        for channel in model.channels
-    )
-    kept = tuple(factor for factor in model.normalisations if factor not in moved)
+
+    def varied(template: Template, channel: Channel) -> Template:
+        variations = dict(template.variations)
+        for factor in model.normalisations:
+            if factor.name in names and factor.scales(template.name, channel.name):
+                down, up = factor.factors
+                variations[factor.name] = Varied(template.yields * up, template.yields * down)
+        return replace(template, variations=variations)
+
+    channels = []
+    for channel in model.channels:
+        signal, *backgrounds = (varied(template, channel) for template in channel.templates)
+        channels.append(replace(channel, signal=signal, backgrounds=tuple(backgrounds)))
+    kept = tuple(factor for factor in model.normalisations if factor.name not in names)
     return replace(model, channels=tuple(channels), normalisations=kept)
 
 
@@ -86,9 +94,10 @@ def _is_distorted(factor: Normalisation, channel: Channel) -> bool:
     if not filled.any():
         return False
     raw, total = np.array([template.yields[filled] for template in channel.backgrounds]), channel.background[filled]
-    scaled = [template.name in factor.processes for template in channel.backgrounds]
+    scaled = [factor.scales(template.name, channel.name) for template in channel.backgrounds]
     lost = (raw - _with_total(np.maximum(raw, 0), total))[scaled].sum(axis=0)
-    return bool((factor.uncertainty * np.abs(lost) > _NEGLIGIBLE * total).any())
+    size = max(abs(side - 1) for side in factor.factors)
+    return bool((size * np.abs(lost) > _NEGLIGIBLE * total).any())
 
 
 def _in_independent_counts(channel: Channel) -> Channel:

@@ -13,7 +13,8 @@ from heppr.analysis.judgement import Judgement
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import sum_between
 from heppr.columns import Floats, Integers
-from heppr.config import Config
+from heppr.config import Config, Variation
+from heppr.config.options.variations import by_name
 from heppr.metrics.categories import Categories
 from heppr.metrics.likelihood.model import Channel, Normalisation, Template, Varied
 from heppr.metrics.significance import clustering_of
@@ -42,13 +43,31 @@ def is_fitted(judgement: Judgement) -> bool:
 def normalisations_of(config: Config, processes: Sequence[Process]) -> tuple[Normalisation, ...]:
     """Return those that scale whole processes. One on part of a group changes its shape, and is in the templates."""
     found = []
-    for variation in config.variations:
-        if variation.normalisation:
-            scaled = [each for each in processes if any(map(variation.applies_to, each.samples))]
-            if all(variation.applies_to(sample) for each in scaled for sample in each.samples):
-                names = tuple(each.name for each in scaled)
-                found.append(Normalisation(variation.name, variation.normalisation, names))
+    for name, items in by_name(config.variations).items():
+        if any(item.normalisation for item in items):
+            found += _as_factors(name, items, processes, config)
     return tuple(found)
+
+
+def _as_factors(name: str, items: list[Variation], processes: Sequence[Process], config: Config) -> list[Normalisation]:
+    """Return one uncertainty as a factor for each of its sizes, or nothing if it changes the shape of any process."""
+    is_regional = any(item.regions for item in items)
+    scaled: dict[tuple[float | tuple[float, float], str], list[str]] = {}
+    for region in config.fitted_regions if is_regional else [""]:
+        here = [item for item in items if item.acts_in(region)]
+        for process in processes:
+            acting = [next((item for item in here if item.applies_to(sample)), None) for sample in process.samples]
+            if not any(acting):
+                continue
+            size, *other_sizes = {item and item.normalisation for item in acting}
+            if other_sizes or not size:
+                return []
+            scaled.setdefault((size, region), []).append(process.name)
+    factors = [
+        Normalisation(name, size, tuple(names), (region,) if is_regional else ())
+        for (size, region), names in scaled.items()
+    ]
+    return factors or [Normalisation(name, 0.0, ())]
 
 
 def bins_of(analysis: Analysis, judgement: Judgement, signal: Process) -> RegionBins:

@@ -13,12 +13,14 @@ from heppr.analysis.analysis import Job
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.columns import Floats, Integers
+from heppr.config.options.variations import by_name
 from heppr.metrics.intervals import Band
 from heppr.metrics.names import METRICS
 from heppr.report.columns import INVERSE
 from heppr.report.curves import Curve, curves_of
 from heppr.results.file_names import safe_names
 from heppr.results.optimize import categories_of
+from heppr.store.merging import variants_on
 from heppr.store.processes import Process
 from heppr.store.smoothing import template_shifts
 from heppr.store.variations import variants_of
@@ -64,9 +66,9 @@ def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
 def _varied(unit: Unit, axis: "_Axis", process: Process, title: str) -> Iterator[tuple[str, Any]]:
     """Yield a process's histogram under each direction of each variation that applies to it."""
     variations = unit.config.variations
-    given_names = [variation.name for variation in variations]
+    given_names = list(by_name(variations))
     names = dict(zip(given_names, safe_names(given_names), strict=True))
-    applying = {variation.name for variation in variations if any(map(variation.applies_to, process.samples))}
+    applying = variants_on(variations, process.samples, unit.analysis.region)
     if not applying:
         return
     bins, counts = unit.scan.bins, unit.counts([process])
@@ -78,7 +80,7 @@ def _varied(unit: Unit, axis: "_Axis", process: Process, title: str) -> Iterator
     passing[:, inner] = template_shifts(unit.store, process, unit.axis, cuts[inner], thresholds[inner])
     nominal = counts[:: axis.step].merged(ends)
     for variant, shifts in zip(variants_of(unit.config), np.diff(passing)[:, :: axis.step], strict=True):
-        if variant.name in applying:
+        if variant in applying:
             yield f"{names[variant.name]}_{variant.direction}", axis.varied(nominal, shifts, f"{title}, {variant}")
 
 

@@ -14,6 +14,7 @@ from uproot.writing.identify import to_TAxis, to_TH1x
 from heppr.columns import Floats
 from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import Expected
+from heppr.metrics.likelihood.model import Normalisation
 from heppr.metrics.likelihood.prepare import Prepared
 from heppr.results.file_names import safe_stem
 
@@ -102,12 +103,14 @@ def _card(model: Prepared, result: Expected, names: _Names, shapes: str) -> Iter
         ["process", "", *(str(numbers[each.name]) for _, each in columns)],
         ["rate", "", *(_number(each.yields.sum()) for _, each in columns)],
     ]
-    factors = [(names.variations[each.name], each.uncertainty, each.processes) for each in model.normalisations]
-    factors += [(names.background, model.background_uncertainty, model.backgrounds)]
+    factors: dict[str, list[Normalisation]] = {}
+    for factor in model.normalisations:
+        factors.setdefault(names.variations[factor.name], []).append(factor)
+    if model.background_uncertainty:
+        factors[names.background] = [Normalisation("", model.background_uncertainty, model.backgrounds)]
     uncertainties = [
-        [name, "lnN", *(_number(1 + size) if each.name in affected else "-" for _, each in columns)]
-        for name, size, affected in factors
-        if size
+        [name, "lnN", *(_log_normal(parts, template.name, channel.name) for channel, template in columns)]
+        for name, parts in factors.items()
     ] + [
         [names.variations[name], "shape", *("1" if name in each.variations else "-" for _, each in columns)]
         for name in model.variations
@@ -126,6 +129,15 @@ def _card(model: Prepared, result: Expected, names: _Names, shapes: str) -> Iter
     if model.simulation_uncertainty:
         # A threshold of 0 gives each bin one Gaussian parameter, as the fit has.
         yield "* autoMCStats 0"
+
+
+def _log_normal(parts: list[Normalisation], process: str, channel: str) -> str:
+    """Return one cell of an lnN row: the factor at +1σ, or ``down/up`` if the two differ in size."""
+    for part in parts:
+        if part.scales(process, channel):
+            down, up = part.factors
+            return _number(up) if part.is_even else f"{_number(down)}/{_number(up)}"
+    return "-"
 
 
 def _number(value: float) -> str:

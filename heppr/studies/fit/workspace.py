@@ -72,9 +72,10 @@ def _sample(model: Prepared, channel: Channel, template: Template, names: _Param
             modifiers.append((names.statistics[channel.name], "staterror", np.sqrt(template.squares).tolist()))
         if model.background_uncertainty:
             modifiers.append((names.background, "normsys", _log_normal(model.background_uncertainty)))
-    for each in model.normalisations:
-        if template.name in each.processes:
-            modifiers.append((names.variations[each.name], "normsys", _log_normal(each.uncertainty)))
+    for factor in model.normalisations:
+        if factor.scales(template.name, channel.name):
+            low, high = factor.factors
+            modifiers.append((names.variations[factor.name], "normsys", {"hi": high, "lo": low}))
     for name, varied in template.variations.items():
         up, down = np.array([varied.up, varied.down]).tolist()
         modifiers.append((names.variations[name], "histosys", {"hi_data": up, "lo_data": down}))

@@ -22,7 +22,7 @@ from heppr.results.variations import variations_of
 from heppr.store import keys
 from heppr.store.keys import varied
 from heppr.store.processes import samples_of
-from heppr.store.variations import moves_entries, on_own_axes, variants_of
+from heppr.store.variations import filled_variants, moves_entries, on_own_axes
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.variations import findings, tables
 from heppr.studies.variations.at_points import request_at_points, thresholds_of, too_coarse
@@ -71,7 +71,7 @@ def _request_own_axes(plan: Plan, unit: Unit) -> None:
     """Give a variation an axis of its own if it takes the score where the nominal bins cannot follow it."""
     nominal = [plan.selected(sample, unit.analysis.region) for sample in samples_of(unit.judgement.processes)]
     value, by_variant = unit.judgement.value, [{one.variant: one for one in plan.variants(each)} for each in nominal]
-    for variant in variants_of(plan.config):
+    for variant in filled_variants(plan.config):
         axis = unit.axis._replace(variant=variant)
         pairs = [(each, own.get(variant, each)) for each, own in zip(nominal, by_variant, strict=True)]
         changes_score = any(
@@ -104,6 +104,7 @@ def _own_texts(sample: Sample) -> list[str]:
 def _check_effects(plan: Plan) -> None:
     changed = {key.variant for key in plan.wanted}
     changed |= {varied(*name) for each in plan.wanted.values() for name in getattr(each.request, "names", ())}
+    changed_names = {variant.name for variant in changed}
     for variation in plan.config.variations:
         samples = list(filter(variation.applies_to, plan.config.all_samples))
         for direction, replacements in variation.directions.items():
@@ -117,7 +118,9 @@ def _check_effects(plan: Plan) -> None:
                 raise ConfigError(
                     f"{where} replaces {name!r}, which no cut, weight or discriminant uses.{suggest(name, known)}"
                 )
-            if varied(variation.name, direction) not in changed:
+            # One of the repeats may well be the nominal weight.
+            has_other_repeats = variation.merge and variation.name in changed_names
+            if not has_other_repeats and varied(variation.name, direction) not in changed:
                 raise ConfigError(f"{where} changes no sample.")
 
 

@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.config import Config
+from heppr.config.options.variations import by_name
 from heppr.drawing.catalogue import Kind, Sheet, for_each_unit, with_panels
 from heppr.drawing.curves import GRID, HATCH, REJECTION, draw_series, finish_curves, supported
 from heppr.drawing.frame import Frame
@@ -77,16 +78,15 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
             frame.keys[direction.capitalize()] = Line2D([], [], color=GREY, linestyle=_DASHES[direction])
         label = label_of(next(each for each in config.variations if each.name == name))
         frame.enter(Line2D([], [], color=look.color, **style), label)
+    count = len(by_name(config.variations))
     if (found := variations_of(series.judged)) and found.only_noise:
-        frame.note(
-            f"Left out as the simulation's noise: {len(found.only_noise)} of {len(config.variations)} variations"
-        )
+        frame.note(f"Left out as the simulation's noise: {len(found.only_noise)} of {count} variations")
     if len(acting) > _MOST_DRAWN:
-        frame.note(f"The largest {_MOST_DRAWN} of {len(config.variations)} variations are drawn; the band holds all")
+        frame.note(f"The largest {_MOST_DRAWN} of {count} variations are drawn; the band holds all")
     return finish_curves(frame, REJECTION, [series])
 
 
 def variation_look(name: str, config: Config) -> Look:
     """Return a variation's look, which its place in the configuration fixes for every figure."""
-    turn, place = divmod([each.name for each in config.variations].index(name), len(_COLORS))
+    turn, place = divmod(list(by_name(config.variations)).index(name), len(_COLORS))
     return Look(_COLORS[place], marker=Look.at(place + turn).marker)
