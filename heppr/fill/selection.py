@@ -255,6 +255,13 @@ class Selection:
 
         return self.remember(("events", identity), hashes)
 
+    def event_blocks(self, identity: Expression | None, count: int) -> Array:
+        """Return the block that each selected entry's event is in, of `count` blocks. That must be a power of two."""
+        dropped_bits = 64 - (count - 1).bit_length()
+        return self.remember(
+            ("blocks", identity, count), lambda: (self.event_hashes(identity) >> dropped_bits).astype(np.int32)
+        )
+
     def of_events_below(self, bound: int, identity: Expression | None) -> tuple[Integers, Array]:
         """Return the positions and hashes of the selected entries whose event's hash is at most `bound`."""
         if identity is not None or self.objects is None:

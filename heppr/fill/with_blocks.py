@@ -14,8 +14,8 @@ from heppr.fill.coarse import Histogram
 from heppr.fill.kernels.adding import add_weights, new_histogram, no_extremes, widen_extremes
 from heppr.fill.requests import CHOSEN, Record
 from heppr.fill.selection import Selection, Weights
+from heppr.metrics.jackknife import QUANTILE_BLOCKS
 
-_BLOCK_BITS = 5
 _BLOCK_STEPS = 128
 _ALL_KEYS = np.array([[np.iinfo(np.int64).min], [np.iinfo(np.int64).max]])
 
@@ -43,19 +43,19 @@ class WithBlocks(Histogram):
 
     @property
     def size(self) -> int:
-        return super().size + (8 * (self.bin_count if self.edges else _BLOCK_STEPS) << _BLOCK_BITS)
+        return super().size + 8 * QUANTILE_BLOCKS * (self.bin_count if self.edges else _BLOCK_STEPS)
 
     def start(self) -> Any:
         extremes = no_extremes(self.bin_count) if self.bins.axis.track else None
-        return super().start(), new_histogram(len(self.block_bins.edges) << _BLOCK_BITS, bh.storage.Double()), extremes
+        return (
+            super().start(),
+            new_histogram(len(self.block_bins.edges) * QUANTILE_BLOCKS, bh.storage.Double()),
+            extremes,
+        )
 
     def fill(self, sums: Any, selection: Selection, weights: Weights) -> None:
         super().fill(sums[0], selection, weights)
-        blocks = selection.remember(
-            (WithBlocks, self.identity),
-            lambda: (selection.event_hashes(self.identity) >> (64 - _BLOCK_BITS)).astype(np.int32),
-        )
-        cells = blocks * np.int32(len(self.block_bins.edges))
+        cells = selection.event_blocks(self.identity, QUANTILE_BLOCKS) * np.int32(len(self.block_bins.edges))
         cells += selection.binned(self.value, self.block_bins)
         add_weights(sums[1], cells, weights.values)
         if sums[2] is not None:
@@ -63,7 +63,7 @@ class WithBlocks(Histogram):
             widen_extremes(sums[2], self.located(selection), keys)
 
     def record(self, sums: Any) -> Record:
-        found = {**super().record(sums[0]), "blocks": np.asarray(sums[1].view()).reshape(1 << _BLOCK_BITS, -1)}
+        found = {**super().record(sums[0]), "blocks": np.asarray(sums[1].view()).reshape(QUANTILE_BLOCKS, -1)}
         return found if sums[2] is None else found | {"extremes": sums[2].T.copy()}
 
     def merged(self, first: Record, second: Record) -> Record:

@@ -8,7 +8,8 @@ import numpy as np
 from heppr.columns import Booleans, Floats
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate
-from heppr.metrics.paired import background_efficiency_at, has_cut_at, student
+from heppr.metrics.jackknife import student
+from heppr.metrics.paired import background_efficiency_at, has_cut_at
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import GUARD, is_guarded
 

@@ -8,7 +8,7 @@ from heppr.columns import Floats
 from heppr.metrics import curves
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, jackknife_sigma
-from heppr.metrics.paired import student
+from heppr.metrics.jackknife import student
 from heppr.metrics.shapes import p_value_of_distance
 from heppr.remember import cached_property
 

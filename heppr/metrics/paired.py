@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import groupby
-from math import nan
 
 import numpy as np
 
@@ -10,59 +9,15 @@ from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats
 from heppr.metrics import curves
 from heppr.metrics.confusion import divide
-from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, jackknife_sigma
+from heppr.metrics.intervals import ONE_SIGMA, Band
+from heppr.metrics.jackknife import BLOCKS, QUANTILE_BLOCKS, Jackknifed, Tested, left_out
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import is_guarded
 from heppr.metrics.tails import FEW, SLACK, Tails
 from heppr.remember import cached_property
 
-BLOCKS = 128
-"""A power of two. The AUC is smooth, so many blocks make its σ precise."""
-
-THRESHOLD_BLOCKS = 32
-"""A quantile is not smooth, and needs larger blocks."""
-
 _TESTED = np.linspace(0.05, 0.95, 19)
 _SAME = 1e-6
-
-
-@dataclass(frozen=True, kw_only=True)
-class Tested(Estimate):
-    """A difference, with the two-sided p-value of there being none."""
-
-    __test__ = False  # pytest would take it for a test by its name
-
-    p_value: float
-
-
-def left_out(blocks: Floats) -> Floats:
-    """Return the sums over the first dimension, with each block left out in turn."""
-    return blocks.sum(axis=0) - blocks
-
-
-def paired_difference(difference: float, replicas: Floats, slack: float = 0.0) -> Tested:
-    """Test a difference by its values with each block left out. One within `slack` is not significant."""
-    from scipy.special import stdtr
-
-    sigma = float(jackknife_sigma(replicas))
-    if abs(difference) <= 1e-12 or sigma < abs(difference) <= slack:
-        p_value = 1.0
-    else:
-        p_value = float(2 * stdtr(len(replicas) - 1, -abs(difference) / sigma)) if sigma > 0 else nan
-    return Tested(**vars(Estimate.symmetric(difference, student(len(replicas), ONE_SIGMA) * sigma)), p_value=p_value)
-
-
-def paired_ratio(
-    own: Floats, reference: Floats, own_replicas: Floats, reference_replicas: Floats, level: float = ONE_SIGMA
-) -> Band:
-    """Divide positive values, given both with each block left out. The interval is symmetric in the logarithm."""
-
-    def logarithm(values: Floats) -> Floats:
-        return np.log(np.where(values > 0, values, nan))
-
-    ratio = logarithm(own) - logarithm(reference)
-    reach = student(len(own_replicas), level) * jackknife_sigma(logarithm(own_replicas) - logarithm(reference_replicas))
-    return Band(np.exp(ratio), np.exp(ratio - reach), np.exp(ratio + reach))
 
 
 def efficiencies_at(held: Floats, other: Floats, targets: Floats) -> Floats:
@@ -105,9 +60,9 @@ class Blocked:
         return left_out(signal), left_out(background)
 
     @property
-    def auc_replicas(self) -> Floats:
-        """The AUC with each block left out."""
-        return curves.auc(*self.replicas(BLOCKS))
+    def auc(self) -> Jackknifed:
+        """The AUC, also with each block left out."""
+        return Jackknifed(self.scan.auc, curves.auc(*self.replicas(BLOCKS)))
 
 
 def background_efficiency_at(signal: Tails, background: Tails, targets: Floats) -> Floats:
@@ -130,13 +85,6 @@ def has_cut_at(signal: Tails, targets: Floats) -> Booleans:
     return np.count_nonzero((targets > before + _SAME) & (targets < after - _SAME), axis=0) == 0
 
 
-def student(blocks: int, level: float) -> float:
-    """Return the half-width of a central interval, in standard deviations that were estimated from so many values."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(blocks - 1, (1 + level) / 2))
-
-
 @dataclass(frozen=True)
 class Comparison:
     """A classifier against a reference. Differences are its value minus the reference's, and ratios are over it.
@@ -152,10 +100,9 @@ class Comparison:
     def auc_difference(self) -> Tested:
         """The difference of the AUCs. One that the binning could cause is not significant."""
         own, other = self.candidate.scan, self.reference.scan
-        replicas = self.candidate.auc_replicas - self.reference.auc_replicas
-        if min(own.signal.effective, own.background.effective) < FEW:
-            replicas = replicas * nan
-        return paired_difference(own.auc - other.auc, replicas, own.binning_error + other.binning_error)
+        is_small = min(own.signal.effective, own.background.effective) < FEW
+        slack = own.binning_error + other.binning_error
+        return self.candidate.auc.minus(self.reference.auc, is_small=is_small, slack=slack)
 
     @property
     def p_value(self) -> float:
@@ -181,8 +128,8 @@ class Comparison:
     def ratio(self, signal_efficiency: Floats, level: float = ONE_SIGMA) -> Band:
         """Return the ratio of 1/ε_b at each signal efficiency: NaN where either has no cut or too little background."""
         sides, usable = (self.candidate, self.reference), np.ones(len(signal_efficiency), dtype=bool)
-        replicas = [side.replicas(THRESHOLD_BLOCKS) for side in sides]
-        targets = np.tile(signal_efficiency, (THRESHOLD_BLOCKS, 1))
+        replicas = [side.replicas(QUANTILE_BLOCKS) for side in sides]
+        targets = np.tile(signal_efficiency, (QUANTILE_BLOCKS, 1))
         for side, (signals, _) in zip(sides, replicas, strict=True):
             signal, passing = side.scan.signal, side.scan.background.passing
             usable &= has_cut_at(signal, signal_efficiency) & (signal.effective >= FEW)
@@ -194,11 +141,13 @@ class Comparison:
                 cuts = Tails(Counts(whole, whole)).tightest_reaching(signal_efficiency[at_end] - _SAME)
                 targets[:, at_end] = divide(reached[:, cuts], reached[:, -1:])
         own, other = (
-            background_efficiency_at(compared.scan.signal, compared.scan.background, signal_efficiency)
-            for compared in sides
+            Jackknifed(
+                background_efficiency_at(side.scan.signal, side.scan.background, signal_efficiency),
+                efficiencies_at(*classes, targets),
+            ).where_positive()
+            for side, classes in zip(sides, replicas, strict=True)
         )
-        own_replicas, other_replicas = (efficiencies_at(*classes, targets) for classes in replicas)
-        return paired_ratio(other, own, other_replicas, own_replicas, level).only(usable)
+        return other.over(own, level).only(usable)
 
     @property
     def is_discrete(self) -> bool:

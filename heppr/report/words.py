@@ -10,7 +10,7 @@ from heppr.analysis.claims import FALSE_ALARMS, Claims
 from heppr.analysis.trainings import trainings_of
 from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Estimate
-from heppr.metrics.paired import Tested
+from heppr.metrics.jackknife import Tested
 from heppr.report.columns import named
 from heppr.report.rounding import round_estimate, round_number, round_p_value
 from heppr.report.table import Named

@@ -5,6 +5,9 @@ from __future__ import annotations
 from heppr.columns import Floats
 from heppr.metrics.confusion import divide
 
+SLICES, SLICED_BLOCKS = "slices", "sliced blocks"
+"""The kinds of record: a score in bins of a variable, and the same in blocks of events."""
+
 
 def outside_shares(weights: Floats) -> dict[str, float]:
     """Return the shares of the underflow, the overflow and NaN, which are the first and the last two weights."""

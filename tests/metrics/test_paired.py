@@ -3,7 +3,8 @@ import pytest
 from scipy.stats import norm
 
 from heppr import CutScan
-from heppr.metrics.paired import BLOCKS, Blocked, Comparison
+from heppr.metrics.jackknife import BLOCKS
+from heppr.metrics.paired import Blocked, Comparison
 
 
 def blocked(signal, background):

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from plot import drawing
+from scipy.stats import iqr
 
 import heppr
 from heppr.binning.counts import Bins
-from heppr.metrics.paired_regression import estimate, median_and_resolution
+from heppr.metrics.jackknife import Jackknifed
+from heppr.metrics.paired_regression import median_and_resolution
 from heppr.studies.regression.findings import findings
 
 
@@ -121,10 +123,12 @@ def test_the_paired_interval_of_a_resolution_covers():
             np.arange(1000) % 32 * 400 + 400 - np.digitize(each, edges) for each in (first, 0.8 * first + 0.6 * noise)
         ]
         blocks = [np.bincount(each, minlength=32 * 400).reshape(32, 400) * 1.0 for each in cells]
+        bins = Bins(edges[-2::-1], edges[:0:-1])
         own, other = (
-            median_and_resolution(Bins(edges[-2::-1], edges[:0:-1]), each, relative=False)[1] for each in blocks
+            Jackknifed(iqr(values, scale="normal"), median_and_resolution(bins, sums, relative=False)[1])
+            for values, sums in zip((first, 0.8 * first + 0.6 * noise), blocks, strict=True)
         )
-        found = estimate(own - other)
+        found = own.minus(other)
         pulls.append(found.low < 0 < found.high)
     assert np.mean(pulls) == pytest.approx(0.68, abs=0.07)
 

@@ -16,9 +16,9 @@ from heppr.errors import DataError
 from heppr.metrics import multiclass
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, Side, jackknife_sigma, ratio_interval
+from heppr.metrics.jackknife import BLOCKS as BLOCK_COUNT
+from heppr.metrics.jackknife import Jackknifed, Tested, left_out
 from heppr.metrics.names import METRICS
-from heppr.metrics.paired import BLOCKS as BLOCK_COUNT
-from heppr.metrics.paired import Tested, left_out, paired_difference
 from heppr.metrics.tails import FEW
 from heppr.results.comparison import BLOCKS
 from heppr.store.keys import AxisKey, Key, Score
@@ -133,7 +133,5 @@ class Cells:
         """Return the paired difference of a metric. Few entries give no interval."""
         if not self.weights.any():
             return Tested(np.nan, p_value=np.nan)
-        replicas = function(self.replicas) - function(reference.replicas)
-        if effective_entries(self.weights.sum(), self.squares.sum()) < FEW:
-            replicas = replicas * np.nan
-        return paired_difference(float(function(self.weights) - function(reference.weights)), replicas)
+        own, other = (Jackknifed(function(cells.weights), function(cells.replicas)) for cells in (self, reference))
+        return own.minus(other, is_small=bool(effective_entries(self.weights.sum(), self.squares.sum()) < FEW))

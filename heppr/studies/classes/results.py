@@ -18,9 +18,9 @@ from heppr.config import Classifier
 from heppr.metrics import multiclass
 from heppr.metrics.accuracy import AUC_TOLERANCE
 from heppr.metrics.confusion import cohen_kappa, divide, matthews
-from heppr.metrics.intervals import ONE_SIGMA, Estimate, jackknife_sigma, logit_interval
+from heppr.metrics.intervals import ONE_SIGMA, Estimate, logit_interval
+from heppr.metrics.jackknife import BLOCKS, Jackknifed, Tested
 from heppr.metrics.names import TOO_FEW, read_kappa
-from heppr.metrics.paired import BLOCKS, Tested, paired_difference
 from heppr.metrics.tails import FEW
 from heppr.remember import cached
 from heppr.results.comparison import blocked
@@ -168,8 +168,8 @@ def _multiclass(analysis: Analysis, classifier: Classifier) -> Multiclass:
         "mcc": cells.estimate(matthews, "mcc"),
         "kappa": Read(**vars(kappa), reading=TOO_FEW if is_small else read_kappa(kappa.value)),
     }
-    for name, (value, replicas) in _mean_aucs(list(units.values())).items():
-        overall[name] = Estimate(value, *logit_interval(value, float(jackknife_sigma(replicas)), ONE_SIGMA))
+    for name, area in _mean_aucs(list(units.values())).items():
+        overall[name] = Estimate(area.value, *logit_interval(area.value, float(area.sigma), ONE_SIGMA))
     per_class = {}
     undefined = dict.fromkeys(("auc", "average_precision") if classifier.has_scores else (), Estimate(np.nan))
     for position, name in enumerate(names):
@@ -209,12 +209,7 @@ def _compared(analysis: Analysis, cells: Cells, classifier: Classifier, referenc
     units = [_units(analysis, "class", each.name) for each in (classifier, reference)]
     own, other = map(_mean_aucs, units)
     is_small = any(min(each.scan.signal.effective for each in one) < FEW for one in units if one)
-    areas = [
-        paired_difference(
-            own[name][0] - other[name][0], (own[name][1] - other[name][1]) * (np.nan if is_small else 1), _AUC_SLACK
-        )
-        for name in own
-    ]
+    areas = [own[name].minus(other[name], is_small=is_small, slack=_AUC_SLACK) for name in own]
     return ClassifierComparison(
         reference.name,
         cells.minus(theirs, accuracy),
@@ -224,16 +219,22 @@ def _compared(analysis: Analysis, cells: Cells, classifier: Classifier, referenc
 
 
 @cached
-def jackknifed_aucs(unit: Unit) -> list[tuple[float, Floats]]:
-    """Return a class's AUC with its replicas: against the rest, and then against each other class."""
-    return [(each.scan.auc, blocked(each).auc_replicas) for each in (unit, *(unit.by_background.values() or [unit]))]
+def jackknifed_aucs(unit: Unit) -> list[Jackknifed]:
+    """Return a class's AUC against the rest, and then against each other class."""
+    return [blocked(part).auc for part in (unit, *(unit.by_background.values() or [unit]))]
 
 
-def _mean_aucs(units: list[Unit]) -> dict[str, tuple[float, Floats]]:
-    """Return both mean AUCs with their replicas. The AUCs share their entries, so only those give their error."""
-    found = [jackknifed_aucs(unit) for unit in units]
-    means = dict.fromkeys(("auc_ovr", "auc_ovo"), (np.nan, np.full(BLOCKS, np.nan)))
-    for name, part in zip(means, (slice(1), slice(1, None)), strict=True) if units else ():
-        values, replicas = zip(*(each for own in found for each in own[part]), strict=True)
-        means[name] = float(np.mean(values)), np.mean(replicas, axis=0)
-    return means
+def _mean_aucs(units: list[Unit]) -> dict[str, Jackknifed]:
+    """Return both mean AUCs. The AUCs share their entries, so only the blocks of events give their error."""
+    by_class = [jackknifed_aucs(unit) for unit in units]
+    return {
+        "auc_ovr": _mean([areas[0] for areas in by_class]),
+        "auc_ovo": _mean([area for areas in by_class for area in areas[1:]]),
+    }
+
+
+def _mean(areas: list[Jackknifed]) -> Jackknifed:
+    if not areas:
+        return Jackknifed(np.nan, np.full(BLOCKS, np.nan))
+    values, replicas = [area.value for area in areas], [area.replicas for area in areas]
+    return Jackknifed(float(np.mean(values)), np.mean(replicas, axis=0))

@@ -12,10 +12,9 @@ from heppr.binning.counts import effective_entries
 from heppr.columns import Floats
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
-from heppr.metrics.paired import left_out, paired_ratio
+from heppr.metrics.jackknife import Jackknifed, left_out
 from heppr.metrics.tails import FEW
-from heppr.results.sliced_blocks import SLICED_BLOCKS
-from heppr.results.slices import outside_shares
+from heppr.results.slices import SLICED_BLOCKS, outside_shares
 from heppr.studies.classes.cells import prediction_key, share_of, shares_events
 
 _RIGHT = np.array([False, True, False, False])  # above the true class, it, below it, and NaN
@@ -67,12 +66,11 @@ class _Right:
     def band(self, *, shared: bool) -> Band:
         return share_of(self.sums(right=True), self.sums(right=False), self.replicas if shared else None)
 
-    def over(self, reference: _Right) -> Band:
-        own, other = (
-            np.where(effective_entries(*each.sums(right=True)) >= FEW, each.band(shared=False).value, np.nan)
-            for each in (self, reference)
-        )
-        return paired_ratio(own, other, self.replicas, reference.replicas)
+    @property
+    def comparable(self) -> Jackknifed:
+        """The share that is right, or NaN where too few entries are for a ratio."""
+        is_enough = effective_entries(*self.sums(right=True)) >= FEW
+        return Jackknifed(np.where(is_enough, self.band(shared=False).value, np.nan), self.replicas).where_positive()
 
 
 def _filled(analysis: Analysis, classifier: models.Classifier, variable: str) -> tuple[_Right, dict[str, _Right]]:
@@ -94,8 +92,8 @@ def accuracy_versus(
         (together, apart), ratios = _filled(analysis, classifier, variable.name), None
         if reference:
             whole, theirs = _filled(analysis, reference, variable.name)
-            by_class = {name: each.over(theirs[name]) for name, each in apart.items()}
-            ratios = AccuracyRatios(reference.name, together.over(whole), by_class)
+            by_class = {name: own.comparable.over(theirs[name].comparable) for name, own in apart.items()}
+            ratios = AccuracyRatios(reference.name, together.comparable.over(whole.comparable), by_class)
         found[variable.name] = AccuracyVersus(
             np.array(variable.edges),
             outside_shares(together.weights.sum(axis=(1, 2))),

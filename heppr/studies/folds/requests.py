@@ -16,7 +16,7 @@ from heppr.fill.kernels.adding import add_weights, new_histogram
 from heppr.fill.requests import Record
 from heppr.fill.selection import Selection, Weights
 
-_BLOCK_BITS = 6
+_BLOCKS = 64
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,7 +59,7 @@ class Paired(_OfFolds):
 
     @property
     def _shape(self) -> tuple[int, ...]:
-        return 2, 1 << _BLOCK_BITS, self.folds, self.bin_count
+        return 2, _BLOCKS, self.folds, self.bin_count
 
     @property
     def size(self) -> int:
@@ -69,7 +69,7 @@ class Paired(_OfFolds):
         return new_histogram(prod(self._shape), bh.storage.Double())
 
     def fill(self, sums: bh.Histogram[Any], selection: Selection, weights: Weights) -> None:
-        blocks = (selection.event_hashes(self.identity) >> (64 - _BLOCK_BITS)).astype(np.int32)
+        blocks = selection.event_blocks(self.identity, _BLOCKS)
         rows = (blocks * self.folds + self.fold_of(selection)) * self.bin_count
         trained = selection.binned(self.trained, self.bins)
         add_weights(sums, rows + self.located(selection), weights.values)

@@ -22,13 +22,15 @@ from heppr.expressions import Expression, as_score, binary, call, number
 from heppr.fill.coarse import Edges, Slices
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
+from heppr.metrics.jackknife import QUANTILE_BLOCKS
+from heppr.results.slices import SLICES
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.regression import findings, tables
 from heppr.studies.regression.edges import TargetEdges
 from heppr.studies.regression.findings import samples_differ
-from heppr.studies.regression.requests import BlockErrors, BlockSlices, Centres, MomentSums, SpreadWidening
+from heppr.studies.regression.requests import BlockErrors, Centres, MomentSums, SpreadWidening
 from heppr.studies.regression.results import moments_of, regressions_of
 from heppr.studies.regression.sums import (
     BLOCK_SLICES,
@@ -36,7 +38,6 @@ from heppr.studies.regression.sums import (
     ERRORS,
     IN_TRAINING,
     MOMENTS,
-    SLICES,
     TARGET,
     is_compared,
     trained_variant,
@@ -45,6 +46,7 @@ from heppr.studies.regression.sums import (
 _OUTLIER_ENTRIES = 10
 _SHARE_OF_SIGMA = 0.1
 _FEW_IN_A_BIN = 4
+_BLOCK_STEPS = 512
 _EVENT_ENTRIES = 30_000
 
 
@@ -73,7 +75,7 @@ def _request_slices(plan: Plan, selected: Selected, score: Score, fine: Fine, ta
         slices = fine.like(Slices, variable=variable, variable_edges=edges)
         plan.add(selected.key(SLICES, score, name), slices, selected.source, *axes)
         if is_compared(plan.config):
-            blocks = fine.like(BlockSlices, variable=variable, variable_edges=edges, identity=_identity(plan, selected))
+            blocks = slices.in_blocks(_identity(plan, selected), QUANTILE_BLOCKS, steps=_BLOCK_STEPS)
             plan.add(selected.key(BLOCK_SLICES, score, name), blocks, selected.source, *axes)
 
 

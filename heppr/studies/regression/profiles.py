@@ -12,14 +12,16 @@ from heppr.binning.counts import sum_between
 from heppr.columns import Floats, Integers
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
-from heppr.metrics.paired_regression import QUANTILE_BLOCKS, median_and_resolution, ratio
+from heppr.metrics.jackknife import QUANTILE_BLOCKS, Jackknifed
+from heppr.metrics.paired_regression import median_and_resolution
 from heppr.metrics.regression import resolution
+from heppr.results.slices import SLICES
 from heppr.studies.regression.edges import filled_edges
-from heppr.studies.regression.sums import BLOCK_SLICES, CENTRES, SLICES, TARGET, Sums
+from heppr.studies.regression.sums import BLOCK_SLICES, CENTRES, TARGET, Sums
 
 
 @dataclass(frozen=True)
-class Profile:
+class SpreadProfile:
     """The median and resolution in bins of a variable.
 
     Attributes
@@ -79,9 +81,10 @@ def binning_of(residual: Sums, name: str) -> Binning | None:
     return Binning(name, edges, kept + 1, np.clip(centres, edges[:-1], edges[1:]))
 
 
-def blocks_of(sums: Sums, binning: Binning | None = None) -> tuple[Floats, Floats]:
-    """Return the replicas of the median and the resolution: in each bin, or else of all entries."""
+def replicas_of(sums: Sums, binning: Binning | None = None) -> tuple[Floats, Floats]:
+    """Return the median and the resolution with each block of events left out: in each bin, or else of all entries."""
     bins, counts = sums.coarse(BLOCK_SLICES, binning.name if binning else "")
+    # In folders of format 2, the slices and the blocks are one dimension.
     slices = counts.weights.reshape(-1, QUANTILE_BLOCKS, len(bins))
     rows = binning.joined(slices) if binning else slices.sum(axis=0, keepdims=True)
     found = [median_and_resolution(bins, row, relative=sums.score.role == "response") for row in rows]
@@ -89,24 +92,27 @@ def blocks_of(sums: Sums, binning: Binning | None = None) -> tuple[Floats, Float
     return (median, width) if binning else (median[:, 0], width[:, 0])
 
 
-def _alone(sums: Sums, binning: Binning) -> Profile:
+def _alone(sums: Sums, binning: Binning) -> SpreadProfile:
     bins, slices = sums.coarse(SLICES, binning.name)
     joined, relative = slices.map(binning.joined), sums.score.role == "response"
     widening = sums.widening
     rows = [resolution(bins, joined[row], relative=relative, widening=widening) for row in range(len(binning.centres))]
     outside = float(slices.weights[[0, -2, -1]].sum() / slices.weights.sum())
     median, width = Band.of(row.median for row in rows), Band.of(row.resolution for row in rows)
-    return Profile(binning.edges, binning.centres, outside, median, width)
+    return SpreadProfile(binning.edges, binning.centres, outside, median, width)
 
 
-def profile_of(sums: Sums, binning: Binning) -> Profile:
+def _jackknifed(profile: SpreadProfile, sums: Sums, binning: Binning) -> tuple[Jackknifed, Jackknifed]:
+    medians, widths = replicas_of(sums, binning)
+    return Jackknifed(profile.median.value, medians), Jackknifed(profile.resolution.value, widths)
+
+
+def profile_of(sums: Sums, binning: Binning) -> SpreadProfile:
     """Return the profile of a residual or a response."""
-    own = _alone(sums, binning)
+    profile = _alone(sums, binning)
     if (reference := sums.reference) is None:
-        return own
-    other, replicas = _alone(reference, binning), (blocks_of(sums, binning), blocks_of(reference, binning))
-    median, width = (
-        ratio(first, second, divide(getattr(own, name).value, getattr(other, name).value))
-        for name, first, second in zip(("median", "resolution"), *replicas, strict=True)
-    )
-    return replace(own, resolution_ratio=width, median_ratio=median if sums.score.role == "response" else None)
+        return profile
+    median, width = _jackknifed(profile, sums, binning)
+    their_median, their_width = _jackknifed(_alone(reference, binning), reference, binning)
+    median_ratio = median.over(their_median) if sums.score.role == "response" else None
+    return replace(profile, resolution_ratio=width.over(their_width), median_ratio=median_ratio)

@@ -9,14 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from heppr.binning.layout import Layout
-from heppr.columns import Array, Floats
+from heppr.columns import Floats
 from heppr.expressions import Expression
-from heppr.fill.coarse import Slices
 from heppr.fill.requests import CHOSEN, DESCRIBES, Record, Request
 from heppr.fill.selection import Selection, Weights
 from heppr.fill.subsample import Subsample, Widening
-from heppr.metrics.paired import BLOCKS
-from heppr.metrics.paired_regression import QUANTILE_BLOCKS
+from heppr.metrics.jackknife import BLOCKS
 from heppr.metrics.regression import FEATURES, event_products, feature_sums, quartile_widening
 
 _MEND = "Regression needs finite values: remove such entries with a cut."
@@ -89,10 +87,6 @@ class SpreadWidening(Widening):
         return found
 
 
-def _blocks(selection: Selection, identity: Expression | None, count: int) -> Array:
-    return (selection.event_hashes(identity) >> (65 - count.bit_length())).view(np.int64)
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BlockErrors(Request):
     """Σw, Σw·e² and Σw·|e| of a residual, in each block of events."""
@@ -104,36 +98,13 @@ class BlockErrors(Request):
         return np.zeros((3, BLOCKS))
 
     def fill(self, sums: Floats, selection: Selection, weights: Weights) -> None:
-        error, blocks = np.abs(selection.values(self.value)), _blocks(selection, self.identity, BLOCKS)
+        error, blocks = np.abs(selection.values(self.value)), selection.event_blocks(self.identity, BLOCKS)
         selection.require_finite(error, f"The residual of {self.prediction!r}", _MEND)
         for row, power in zip(sums, (0, 2, 1), strict=True):
             row += np.bincount(blocks, weights.values * error**power, BLOCKS)
 
     def record(self, sums: Floats) -> Record:
         return {"sums": sums}
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class BlockSlices(Slices):
-    """Slices with a row for each block of events within each bin of the variable."""
-
-    identity: Expression | None
-    steps: int = 512
-
-    @property
-    def _shape(self) -> tuple[int, int]:
-        return super()._shape[0] * QUANTILE_BLOCKS, self.bin_count
-
-    @property
-    def _divided_by(self) -> Hashable:
-        return super()._divided_by, self.identity
-
-    def _rows(self, selection: Selection) -> Array:
-        rows = super()._rows(selection).astype(np.int64)
-        return rows * QUANTILE_BLOCKS + _blocks(selection, self.identity, QUANTILE_BLOCKS)
-
-    def record(self, sums: Any) -> Record:
-        return {"weights": super().record(sums)["weights"]}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -13,9 +13,9 @@ from heppr.analysis.plain import plain
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats
 from heppr.metrics.intervals import Estimate
+from heppr.metrics.jackknife import Jackknifed, Tested
 from heppr.metrics.names import read_rae
-from heppr.metrics.paired import Tested
-from heppr.metrics.paired_regression import estimate, mean_errors, p_value
+from heppr.metrics.paired_regression import mean_errors
 from heppr.metrics.regression import Moments, resolution
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test
 from heppr.metrics.tails import FEW
@@ -23,7 +23,7 @@ from heppr.remember import cached
 from heppr.results.performance import Read
 from heppr.store.keys import NOMINAL, AxisKey, Score, Variant
 from heppr.store.processes import Process
-from heppr.studies.regression.profiles import Binning, Profile, binning_of, blocks_of, profile_of
+from heppr.studies.regression.profiles import Binning, SpreadProfile, binning_of, profile_of, replicas_of
 from heppr.studies.regression.sums import ERRORS, MOMENTS, TARGET, Sums, trained_variant
 
 
@@ -33,7 +33,7 @@ class Spread:
 
     median: Estimate
     resolution: Estimate
-    versus_target: Profile
+    versus_target: SpreadProfile
     sums: Sums = field(repr=False)
 
     @property
@@ -48,17 +48,17 @@ class Spread:
 
 
 @dataclass(frozen=True)
-class Versus:
+class SpreadsVersus:
     """The residual and the response in bins of a variable, whose mean in each is in `centres`."""
 
     edges: Floats
     centres: Floats
-    residual: Profile
-    response: Profile | None
+    residual: SpreadProfile
+    response: SpreadProfile | None
 
 
 @dataclass(frozen=True)
-class Compared:
+class PredictionComparison:
     """Its `rmse`, `mae`, `residual_resolution` and any `response_resolution`, minus the reference's."""
 
     reference: str
@@ -72,7 +72,7 @@ class Compared:
 
 
 @dataclass(frozen=True)
-class Overtraining:
+class TrainingErrors:
     """The errors on the training set, those minus the test set's, and the test of their residuals.
 
     Nothing is tested if the training set `is_copy` of the test set, or if that has too few entries.
@@ -107,9 +107,9 @@ class Regression:
     estimates: dict[str, Estimate]
     residual: Spread
     response: Spread | None
-    versus: dict[str, Versus]
-    comparison: Compared | None
-    overtraining: Overtraining | None
+    versus: dict[str, SpreadsVersus]
+    comparison: PredictionComparison | None
+    overtraining: TrainingErrors | None
     folds: list[dict[str, Estimate]]
     prediction: models.Discriminant = field(repr=False)
     by_sample: dict[str, Regression] = field(default_factory=dict)
@@ -125,7 +125,7 @@ class Regression:
         """The ``residual``, and the ``response`` if there is one."""
         return {"residual": self.residual} | ({"response": self.response} if self.response else {})
 
-    def profiles(self, variable: str | None) -> dict[str, Profile]:
+    def profiles(self, variable: str | None) -> dict[str, SpreadProfile]:
         """Return their profiles in a variable under `versus`, or with None in the target."""
         if variable is None:
             return {name: each.versus_target for name, each in self.spreads.items()}
@@ -174,7 +174,7 @@ def _regression(analysis: Analysis, prediction: models.Discriminant, processes: 
     for each in analysis.config.versus:
         if binning := binning_of(residual, each.name):
             profiles = profile_of(residual, binning), profile_of(response, binning) if response else None
-            versus[each.name] = Versus(binning.edges, binning.centres, *profiles)
+            versus[each.name] = SpreadsVersus(binning.edges, binning.centres, *profiles)
     folds = range(len(prediction.folds.scores) if prediction.folds else 0)
     return Regression(
         estimates,
@@ -183,7 +183,7 @@ def _regression(analysis: Analysis, prediction: models.Discriminant, processes: 
         versus,
         _compared(residual, response),
         _overtraining(residual, trained_variant(analysis.config, prediction)),
-        [{name: estimate(each) for name, each in _errors(residual, detail=str(fold)).items()} for fold in folds],
+        [{name: error.estimate() for name, error in _errors(residual, detail=str(fold)).items()} for fold in folds],
         prediction,
     )
 
@@ -197,15 +197,10 @@ def _spread(sums: Sums, binning: Binning) -> Spread:
     return Spread(*_overall(sums), profile_of(sums, binning), sums)
 
 
-def _errors(residual: Sums, variant: Variant = NOMINAL, detail: str = "") -> dict[str, Floats]:
+def _errors(residual: Sums, variant: Variant = NOMINAL, detail: str = "") -> dict[str, Jackknifed]:
     return mean_errors(
         residual.analysis.store.summed(residual.processes, residual.key(ERRORS, detail, variant), "sums")
     )
-
-
-def _tested(differences: Floats, value: float | None = None) -> Tested:
-    found = estimate(differences, value)
-    return Tested(**vars(found), p_value=p_value(differences, found.value))
 
 
 def _untested(difference: Tested) -> Tested:
@@ -217,21 +212,25 @@ def _is_small(residual: Sums) -> bool:
     return bool(residual.counts().summed().effective < FEW)
 
 
-def _compared(residual: Sums, response: Sums | None) -> Compared | None:
+def _statistics(residual: Sums, response: Sums | None) -> dict[str, Jackknifed]:
+    """Return what is compared with the reference."""
+    found = _errors(residual)
+    for sums in filter(None, (residual, response)):
+        found[f"{sums.score.role}_resolution"] = Jackknifed(_overall(sums)[1].value, replicas_of(sums)[1])
+    return found
+
+
+def _compared(residual: Sums, response: Sums | None) -> PredictionComparison | None:
     if (reference := residual.reference) is None:
         return None
-    other = _errors(reference)
-    differences = {name: _tested(own - other[name]) for name, own in _errors(residual).items()}
-    for own in filter(None, (residual, response)):
-        rival = own.of(own.score._replace(name=reference.score.name))
-        value = _overall(own)[1].value - _overall(rival)[1].value
-        differences[f"{own.score.role}_resolution"] = _tested(blocks_of(own)[1] - blocks_of(rival)[1], value)
+    own, other = _statistics(residual, response), _statistics(reference, response.reference if response else None)
+    differences = {name: own[name].minus(other[name], rounding=0) for name in own}
     if _is_small(residual):
         differences = {name: _untested(difference) for name, difference in differences.items()}
-    return Compared(reference.score.name, differences)
+    return PredictionComparison(reference.score.name, differences)
 
 
-def _overtraining(residual: Sums, variant: Variant | None) -> Overtraining | None:
+def _overtraining(residual: Sums, variant: Variant | None) -> TrainingErrors | None:
     if variant is None or residual.first(residual.key(ERRORS, variant=variant)) is None:
         return None
     analysis = residual.analysis
@@ -241,13 +240,13 @@ def _overtraining(residual: Sums, variant: Variant | None) -> Overtraining | Non
         return None
     # Blocks pair the two where they are the same entries, as with folds, and are independent where they are not.
     train, test = _errors(residual, variant), _errors(residual)
-    gaps = _tested(train["rmse"] - test["rmse"]), _tested(train["mae"] - test["mae"])
+    gaps = train["rmse"].minus(test["rmse"], rounding=0), train["mae"].minus(test["mae"], rounding=0)
     tested = kolmogorov_test(
         *(analysis.store.tails(residual.processes, residual.axis, own) for own in (variant, NOMINAL))
     )
-    errors = estimate(train["rmse"]), estimate(train["mae"])
+    errors = train["rmse"].estimate(), train["mae"].estimate()
     # Two different sets never have the same errors to the last digits.
     is_copy = all(abs(gap.value) < 1e-9 * error.value for gap, error in zip(gaps, errors, strict=True))
     if is_copy or _is_small(residual):
         gaps, tested = (_untested(gaps[0]), _untested(gaps[1])), replace(tested, p_value=nan)
-    return Overtraining(*errors, *gaps, tested, is_copy)
+    return TrainingErrors(*errors, *gaps, tested, is_copy)

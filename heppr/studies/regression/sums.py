@@ -17,7 +17,7 @@ from heppr.metrics.regression import FEATURES
 from heppr.store.keys import NOMINAL, TRAIN, WIDENING, AxisKey, Key, Score, Variant
 from heppr.store.processes import Process, samples_of
 
-MOMENTS, SLICES, BLOCK_SLICES, CENTRES, ERRORS = "moments", "slices", "block slices", "centres", "errors"
+MOMENTS, BLOCK_SLICES, CENTRES, ERRORS = "moments", "block slices", "centres", "errors"
 TARGET = Score("target")
 IN_TRAINING = Variant("in training")
 """With folds: the same entries, each predicted by a model that was trained on it."""

@@ -9,7 +9,7 @@ from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import named
 from heppr.report.screen import Section, value_of
 from heppr.report.table import Column, Named, Row, Table
-from heppr.studies.regression.profiles import Profile
+from heppr.studies.regression.profiles import SpreadProfile
 from heppr.studies.regression.results import Regression, regressions_of
 
 _PREDICTION = Column("prediction", "Prediction", repeats=True)
@@ -75,7 +75,7 @@ def _row(regression: Regression) -> Row:
     return row
 
 
-def _bins(cells: Row, profiles: Mapping[str, Profile]) -> Iterator[Row]:
+def _bins(cells: Row, profiles: Mapping[str, SpreadProfile]) -> Iterator[Row]:
     first = profiles["residual"]
     for at, centre in enumerate(first.centres.tolist()):
         row = cells | {"from": float(first.edges[at]), "to": float(first.edges[at + 1]), "centre": centre}

@@ -16,39 +16,35 @@ from heppr.analysis.unit import Unit
 from heppr.binning.counts import sum_between
 from heppr.binning.keys import to_keys
 from heppr.fill.coarse import Slices
-from heppr.metrics.paired import THRESHOLD_BLOCKS
-from heppr.results.sliced_blocks import SLICED_BLOCKS, SlicedBlocks
+from heppr.metrics.jackknife import QUANTILE_BLOCKS
+from heppr.results.slices import SLICED_BLOCKS, SLICES
 from heppr.store.keys import Key
 from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.versus import findings, tables
-from heppr.studies.versus.results import SLICES, is_sliced, versus_of
+from heppr.studies.versus.results import variables_for, versus_of
 
 
 def _request(plan: Plan) -> None:
     for judgement, selected, axis in plan.judged():
-        for each in plan.config.versus if is_sliced(judgement) else ():
-            variable = selected.formulas(each.expression)
-            request = selected.request(Slices, judgement.value, variable=variable, variable_edges=each.edges)
-            plan.add(selected.key(SLICES, judgement.score, each.name), request, selected.source, axis)
+        for variable in variables_for(judgement, plan.config):
+            bins = {"variable": selected.formulas(variable.expression), "variable_edges": variable.edges}
+            slices = selected.request(Slices, judgement.value, **bins)
+            plan.add(selected.key(SLICES, judgement.score, variable.name), slices, selected.source, axis)
             if judgement.reference and judgement.points:
-                blocks = request.like(
-                    SlicedBlocks,
-                    variable=variable,
-                    variable_edges=each.edges,
-                    blocks=THRESHOLD_BLOCKS,
-                    identity=selected.formulas(plan.config.event_id) if plan.config.event_id else None,
-                    steps=_block_steps(len(each.edges) * max(len(plan.config.classes) - 1, 1)),
-                )
-                plan.add(selected.key(SLICED_BLOCKS, judgement.score, each.name), blocks, selected.source, axis)
+                identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
+                steps = _block_steps(len(variable.edges) * max(len(plan.config.classes) - 1, 1))
+                blocks = slices.in_blocks(identity, QUANTILE_BLOCKS, steps=steps)
+                plan.add(selected.key(SLICED_BLOCKS, judgement.score, variable.name), blocks, selected.source, axis)
 
 
 def _refine(analysis: Analysis, needs: Needs) -> None:
     for unit in analysis.units.values():
-        cuts = _cuts(unit)
-        for each in analysis.config.versus if cuts and is_sliced(unit.judgement) else ():
-            key = unit.key(SLICES, each.name)
+        if not (cuts := _cuts(unit)):
+            continue
+        for variable in variables_for(unit.judgement, unit.config):
+            key = unit.key(SLICES, variable.name)
             if unit.axis in needs.parts or not np.isin(cuts, unit.store.shared_bounds(key)).all():
                 # A point's new threshold lies in the bins beside its old one.
                 bins = unit.store.bins(unit.axis)
@@ -61,8 +57,8 @@ def _trim_records(job: Job) -> RecordChanges:
     """Join the bins that were filled only to find the working points, which are now known."""
     changes: RecordChanges = {}
     for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
-        for each in job.config.versus if is_sliced(unit.judgement) else ():
-            for key in _keys(unit, unit.key(SLICES, each.name)):
+        for variable in variables_for(unit.judgement, unit.config):
+            for key in _keys(unit, unit.key(SLICES, variable.name)):
                 record = job.records[key]
                 ends = job.store.bounds(unit.axis, record["lowest"])[1:]
                 kept = np.flatnonzero(record["lasting"] | (np.isin(ends, _cuts(unit)) & (np.diff(ends, prepend=0) > 0)))

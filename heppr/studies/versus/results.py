@@ -15,16 +15,14 @@ from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.metrics import events
 from heppr.metrics.cuts import Cuts, Fixed
 from heppr.metrics.intervals import Band
+from heppr.metrics.jackknife import Jackknifed
 from heppr.metrics.paired import has_cut_at
 from heppr.metrics.shapes import Divergence, jensen_shannon
 from heppr.metrics.tails import FEW, Tails
 from heppr.remember import cached
-from heppr.results.sliced_blocks import SLICED_BLOCKS
-from heppr.results.slices import outside_shares
+from heppr.results.slices import SLICED_BLOCKS, SLICES, outside_shares
 from heppr.store.processes import Process
-from heppr.studies.versus.ratios import BlockedBins, Measured, PointComparison, ratios_of
-
-SLICES = "slices"
+from heppr.studies.versus.ratios import BlockedBins, PointComparison, ratios_of
 
 _NEAR_TARGET = 0.02
 
@@ -107,15 +105,15 @@ class Versus:
         return self.working_points
 
 
-def is_sliced(judgement: Judgement) -> bool:
-    """Return whether a score is judged against the variables. A class's own score has no working points."""
-    return judgement.score.role == "discriminant" or bool(judgement.points)
+def variables_for(judgement: Judgement, config: models.Config) -> tuple[models.VersusConfig, ...]:
+    """Return the variables that a score is judged against. A class's own score has no working points, and so none."""
+    return config.versus if judgement.score.role == "discriminant" or judgement.points else ()
 
 
 @cached
 def versus_of(unit: Unit) -> dict[str, Versus]:
     """Return the working points in bins of each ``versus`` variable."""
-    return {each.name: _versus(unit, each) for each in unit.config.versus if is_sliced(unit.judgement)}
+    return {variable.name: _versus(unit, variable) for variable in variables_for(unit.judgement, unit.config)}
 
 
 def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
@@ -239,14 +237,14 @@ def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[Vers
     held = {each.name: _held(unit, each.request)[1] for each in unit.points}
     blocks = BlockedBins(unit, variable), BlockedBins(reference, variable)
 
-    def measured(bins: BlockedBins, profile: Profile, held: tuple[Process, ...] | None) -> Iterator[Measured]:
+    def measured(bins: BlockedBins, profile: Profile, held: tuple[Process, ...] | None) -> Iterator[Jackknifed]:
         bands = profile.signal_efficiency, profile.background_efficiency
         for processes, band, usable in zip((unit.signal, unit.background), bands, profile.comparable, strict=True):
             if held is None:
                 replicas = bins.at_one_cut(processes, band.value)
             else:
                 replicas = bins.held_flat(processes, held, profile.held_efficiency)
-            yield Measured(np.where(usable, band.value, np.nan), replicas)
+            yield Jackknifed(np.where(usable, band.value, np.nan), replicas).where_positive()
 
     def compare(point: VersusPoint) -> PointComparison:
         sides = list(zip(blocks, (point, theirs[point.name]), strict=True))
