@@ -11,13 +11,17 @@ from dataclasses import dataclass, replace
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
-from heppr.config import Plots
+from heppr.config import Config, Plots
 from heppr.drawing.frame import RATIO_HEIGHT
 from heppr.drawing.panel import Artists
 from heppr.drawing.series import process_label
 
 DEFAULT_LIMIT = 10
 """The most figures of a kind that are drawn unless the kind is asked for by name."""
+
+BINARY = ("binary",)
+MULTICLASS = ("multiclass",)
+CLASSIFICATION = BINARY + MULTICLASS
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,11 @@ class Kind:
         uses = dict.fromkeys(("x_range", "y_range", "x_scale", "y_scale", "legend"), self.axes)
         uses |= {"x_label": self.titles, "y_label": self.titles, "bands": self.bands, "ratio_range": self.ratio}
         return (uses | {"min_entries": self.curves, "working_points": self.points}).get(option, True)
+
+
+def kinds_for(jobs: Sequence[str], **kinds: Kind) -> Callable[[Config], dict[str, Kind]]:
+    """Return the `Figures.kinds` of a study that has these kinds of figure in some sorts of job, such as `BINARY`."""
+    return lambda config: kinds if config.kind in jobs else {}
 
 
 @dataclass(frozen=True)

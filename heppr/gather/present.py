@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from heppr.analysis.analysis import Job
+from heppr.analysis.analysis import Analysis, Job
 from heppr.config import Config
 from heppr.gather.answers import Statement, findings_of, foremost, region_tables, tables_of
 from heppr.gather.studies import STUDIES, studies_of
@@ -18,6 +18,7 @@ from heppr.report.columns import headline, named
 from heppr.report.html_table import Choice
 from heppr.report.table import Named
 from heppr.report.terminal import Summary, finding_lines
+from heppr.studies import Figures
 
 if TYPE_CHECKING:
     from heppr.drawing.catalogue import Kind, Sheet
@@ -129,12 +130,20 @@ def possible_sheets(job: Job) -> list[Sheet]:
     found = [sheet for offered in figures for sheet in offered.of_job(job)]
     regions = {each.name: each for each in job.config.regions}
     for name, analysis in job.regions.items():
-        for sheet in (sheet for offered in figures for sheet in offered.of_region(analysis)):
+        for sheet in (sheet for offered in figures for sheet in _region_sheets(offered, analysis)):
             if name:
                 note = "\n".join(filter(None, [label_of(regions[name]), sheet.note]))
                 sheet = replace(sheet, subjects=(name, *sheet.subjects), note=note)
             found.append(sheet)
     return found
+
+
+def _region_sheets(offered: Figures, analysis: Analysis) -> Iterator[Sheet]:
+    from heppr.drawing.catalogue import for_each_signal, for_each_unit
+
+    yield from for_each_signal(analysis, offered.of_signal)
+    yield from for_each_unit(analysis, offered.of_unit)
+    yield from offered.of_region(analysis)
 
 
 def sheets_of(job: Job) -> list[Sheet]:

@@ -1,6 +1,6 @@
 """Columns, rows and notes that the tables of all studies share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
@@ -72,6 +72,19 @@ def shown(analysis: Analysis) -> Iterator[tuple[Row, Unit]]:
         if not unit.is_discriminant:
             cells["against"] = named(unit.background[0]) if unit.score.background else "the rest"
         yield cells, unit
+
+
+def unit_rows(analysis: Analysis, rows_of: Callable[[Unit], Iterable[Row]]) -> list[Row]:
+    """Return the rows of all units that tables show, each after the cells that name its unit."""
+    return [cells | row for cells, unit in shown(analysis) for row in rows_of(unit)]
+
+
+def background_columns(analysis: Analysis, metric: str) -> list[Column]:
+    """Return a metric's column against each background. A lone background has no cells for it."""
+    return [
+        Column.of(metric, named(process), key=f"{metric}[{process.name}]", remark=f"remark[{process.name}]")
+        for process in analysis.background
+    ]
 
 
 def identity(analysis: Analysis) -> list[Column]:

@@ -78,6 +78,11 @@ def ranked(summary: Table, table: Table, needed: list[str], optional: list[str],
     )
 
 
+def ranked_if_any(tables: dict[str, Table], name: str, needed: list[str], optional: list[str]) -> list[Section]:
+    """Return the `ranked` section of the table of that name, or nothing if there is no such table."""
+    return [ranked(tables["summary"], tables[name], needed, optional)] if name in tables else []
+
+
 def paragraph(text: str, width: int, style: str = "") -> list[Line]:
     """Wrap prose between its words."""
     return [Line(line, style) for line in wrap(text, width, break_long_words=False, break_on_hyphens=False)]

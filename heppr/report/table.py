@@ -233,6 +233,11 @@ class Table:
         return part
 
 
+def csv_only(*keys: str) -> list[Column]:
+    """Return columns that only the CSV file has."""
+    return [Column(key, printed=False) for key in keys]
+
+
 def joined(column: Column, parts: Sequence[tuple[Named, Table]]) -> Table:
     """Put tables of one kind below each other, after a column that says which is which."""
     columns = {column.key: column for _, table in parts for column in table.columns}

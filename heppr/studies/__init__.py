@@ -102,9 +102,21 @@ class Answers(Generic[Subject]):
 
 @dataclass(frozen=True, kw_only=True)
 class Figures:
-    """The kinds of figure that a study has, by name, and the single figures of a region and of the whole job."""
+    """The figures that a study offers.
+
+    Attributes
+    ----------
+    kinds
+        Its kinds of figure, by name. `heppr.drawing.catalogue.kinds_for` makes this function.
+    of_unit, of_signal
+        The figures of one unit, and those that show all units of one signal together. Each is named after these.
+    of_region, of_job
+        The figures of a region, and of the whole job.
+    """
 
     kinds: Callable[[Config], Mapping[str, Kind]] = _no_entries
+    of_unit: Callable[[Unit], Iterable[Sheet]] = _no_items
+    of_signal: Callable[[list[Unit]], Iterable[Sheet]] = _no_items
     of_region: Callable[[Analysis], Iterable[Sheet]] = _no_items
     of_job: Callable[[Job], Iterable[Sheet]] = _no_items
 

@@ -79,5 +79,5 @@ STUDY = Study(
     unit_results=_unit_results,
     unit_notices=_unit_notices,
     of_region=Answers(findings=findings.findings, tables=tables.tables),
-    tables_elsewhere=tables.ELSEWHERE,
+    tables_elsewhere=("folds",),
 )

@@ -6,9 +6,6 @@ from heppr.report.columns import identity, shown
 from heppr.report.table import Column, Row, Table
 from heppr.results.folds import agreement_of, folds_of
 
-ELSEWHERE = ("folds",)
-"""The tables that the terminal only points to."""
-
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return each fold's AUC."""

@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 
 from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
-from heppr.config import Config, Variable
-from heppr.drawing.catalogue import Kind, Sheet, with_panels
+from heppr.config import Variable
+from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.drawn_bins import DrawnBins
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import contents_axis
@@ -39,14 +39,11 @@ _WIDEST_RATIO = 2.5
 _NAMED_SHARE = 0.18
 
 
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    if config.kind == "regression":
-        return {}
-    return {
-        "agreement": Kind("Data and prediction", ratio=True, points=False),
-        "agreement_log": Kind("Data and prediction, on a log axis", ratio=True, points=False),
-    }
+kinds = kinds_for(
+    CLASSIFICATION,
+    agreement=Kind("Data and prediction", ratio=True, points=False),
+    agreement_log=Kind("Data and prediction, on a log axis", ratio=True, points=False),
+)
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:

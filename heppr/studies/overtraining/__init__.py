@@ -76,7 +76,7 @@ def _unit_notices(unit: Unit) -> Iterator[Notice]:
 def _figures() -> Figures:
     from heppr.studies.overtraining import figures
 
-    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+    return Figures(kinds=figures.kinds, of_unit=figures.unit_sheets)
 
 
 STUDY = Study(

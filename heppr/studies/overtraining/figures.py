@@ -11,11 +11,15 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 
-from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import Claims
 from heppr.analysis.unit import Unit
-from heppr.config import Config
-from heppr.drawing.catalogue import Kind, Sheet, for_each_unit, with_panels
+from heppr.drawing.catalogue import (
+    CLASSIFICATION,
+    Kind,
+    Sheet,
+    kinds_for,
+    with_panels,
+)
 from heppr.drawing.frame import Frame
 from heppr.drawing.histograms import bins_of, finish_distribution
 from heppr.drawing.panel import GREY, Artists, Look
@@ -25,22 +29,11 @@ from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.words import p_text
 from heppr.studies.overtraining.results import overtraining_of, ratio_of, training_scan
 
-
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    return (
-        {"overtraining": Kind("Training and test distributions", ratio=True, points=False)}
-        if config.kind != "regression"
-        else {}
-    )
+kinds = kinds_for(CLASSIFICATION, overtraining=Kind("Training and test distributions", ratio=True, points=False))
 
 
-def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    """Yield each figure that there is to draw."""
-    return for_each_unit(analysis, _of_unit)
-
-
-def _of_unit(unit: Unit) -> Iterator[Sheet]:
+def unit_sheets(unit: Unit) -> Iterator[Sheet]:
+    """Yield the figure of a unit that has a training set."""
     if overtraining_of(unit):
         yield Sheet("overtraining", (), partial(overtraining, unit), with_panels(1))
 

@@ -3,7 +3,7 @@
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import identity, shown
-from heppr.report.screen import Section, ranked
+from heppr.report.screen import Section, ranked_if_any
 from heppr.report.table import Column, Table
 from heppr.results.performance import areas_of
 from heppr.studies.overtraining.results import overtraining_of
@@ -46,9 +46,4 @@ def tables(analysis: Analysis) -> list[Table]:
 
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
-    table = tables.get("overtraining")
-    return (
-        [ranked(tables["summary"], table, ["auc_gap", "signal_p_value", "background_p_value"], ["train_auc"])]
-        if table
-        else []
-    )
+    return ranked_if_any(tables, "overtraining", ["auc_gap", "signal_p_value", "background_p_value"], ["train_auc"])

@@ -46,5 +46,5 @@ STUDY = Study(
         results=_job_results, notices=_job_notices, findings=findings.job_findings, tables=tables.job_tables
     ),
     figures=_figures,
-    tables_elsewhere=tables.ELSEWHERE,
+    tables_elsewhere=("parameter",),
 )

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from heppr.analysis.analysis import Analysis, Job
 from heppr.columns import Floats
 from heppr.config import Config
-from heppr.drawing.catalogue import Kind, Sheet
+from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import GREY, Artists, Look, exactly
 from heppr.drawing.series import look_of, point_label
@@ -30,15 +30,13 @@ _BANDS = (("95% expected", 0, 4, "#ffcc00"), ("68% expected", 1, 3, "#00b050"))
 """Each band's label, the positions of its ends in a limit, and its colour."""
 
 
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    found = {
-        "parameter_efficiency": Kind("Signal efficiency against the parameter", points=False),
-        "parameter_merit": Kind("The best cut's figure of merit against the parameter", points=False),
-        "parameter_significance": Kind("Expected significance against the parameter", bands=False, points=False),
-        "parameter_limit": Kind("Expected limit against the parameter", points=False),
-    }
-    return found if config.kind == "binary" else {}
+kinds = kinds_for(
+    BINARY,
+    parameter_efficiency=Kind("Signal efficiency against the parameter", points=False),
+    parameter_merit=Kind("The best cut's figure of merit against the parameter", points=False),
+    parameter_significance=Kind("Expected significance against the parameter", bands=False, points=False),
+    parameter_limit=Kind("Expected limit against the parameter", points=False),
+)
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:

@@ -10,9 +10,6 @@ from heppr.results.fit.fits import by_name
 from heppr.results.optimize import merit_of
 from heppr.studies.parameter import results
 
-ELSEWHERE = ("parameter",)
-"""The tables that the terminal only points to."""
-
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return the efficiencies, the AUC and the best cut's figure of merit."""

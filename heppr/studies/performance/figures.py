@@ -7,37 +7,41 @@ from functools import partial
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
-from heppr.config import Config
 from heppr.drawing import curves, distributions
-from heppr.drawing.catalogue import Kind, Sheet, by_background, for_each_signal, for_each_unit, with_panels
+from heppr.drawing.catalogue import (
+    BINARY,
+    Kind,
+    Sheet,
+    by_background,
+    for_each_signal,
+    for_each_unit,
+    kinds_for,
+    with_panels,
+)
 from heppr.results.comparison import comparison_of
 from heppr.studies.performance.confusion_figure import chosen_point, confusion_matrix
 from heppr.studies.performance.cut_figures import thresholds
 from heppr.studies.performance.overview import summary
 
 _MOST_PANELS = 4
-_KINDS = {
-    "rejection": Kind("1/ε_b against ε_s", ratio=True, curves=True),
-    "roc": Kind("ε_s against ε_b"),
-    "background_rejection": Kind("1 − ε_b against ε_s"),
-    "mistag": Kind("ε_b of each background against ε_s", curves=True),
-    "significance_improvement": Kind("Significance improvement against ε_s", curves=True),
-    "precision_recall": Kind("Precision against recall", curves=True),
-    "summary": Kind("The main metrics", axes=False, titles=False),
-    "rejection_by_background": Kind("1/ε_b of one background against ε_s", ratio=True, curves=True),
-    "comparison": Kind("1/ε_b of each background, and its ratio to the reference", ratio=True, curves=True),
-    "distribution": Kind("Normalised distribution"),
-    "distribution_log": Kind("Normalised distribution, logarithmic"),
-    "yields": Kind("Stacked distribution"),
-    "yields_log": Kind("Stacked distribution, logarithmic"),
-    "thresholds": Kind("Efficiencies and purity against the threshold", curves=True),
-    "confusion_matrix": Kind("Confusion matrix", axes=False, bands=False),
-}
-
-
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    return _KINDS if config.kind == "binary" else {}
+kinds = kinds_for(
+    BINARY,
+    rejection=Kind("1/ε_b against ε_s", ratio=True, curves=True),
+    roc=Kind("ε_s against ε_b"),
+    background_rejection=Kind("1 − ε_b against ε_s"),
+    mistag=Kind("ε_b of each background against ε_s", curves=True),
+    significance_improvement=Kind("Significance improvement against ε_s", curves=True),
+    precision_recall=Kind("Precision against recall", curves=True),
+    summary=Kind("The main metrics", axes=False, titles=False),
+    rejection_by_background=Kind("1/ε_b of one background against ε_s", ratio=True, curves=True),
+    comparison=Kind("1/ε_b of each background, and its ratio to the reference", ratio=True, curves=True),
+    distribution=Kind("Normalised distribution"),
+    distribution_log=Kind("Normalised distribution, logarithmic"),
+    yields=Kind("Stacked distribution"),
+    yields_log=Kind("Stacked distribution, logarithmic"),
+    thresholds=Kind("Efficiencies and purity against the threshold", curves=True),
+    confusion_matrix=Kind("Confusion matrix", axes=False, bands=False),
+)
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import isnan
 
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS
 from heppr.report import columns as common
-from heppr.report.columns import CUT, INVERSE, POINT, REMARK, identity, named, shown
+from heppr.report.columns import CUT, INVERSE, POINT, REMARK, background_columns, identity, shown
 from heppr.report.points import (
     AT_A_POINT,
     CELLS,
@@ -16,7 +17,7 @@ from heppr.report.points import (
     totals_note,
 )
 from heppr.report.screen import Section, ranked, ranking, value_of
-from heppr.report.table import LOW_STATISTICS, Cell, Column, Row, Table, at_guard
+from heppr.report.table import LOW_STATISTICS, Cell, Column, Row, Table, at_guard, csv_only
 from heppr.report.terminal import WIDTH
 from heppr.results.optimize import BEST_CUT
 from heppr.results.performance import areas_of, guard_of
@@ -34,15 +35,7 @@ def tables(analysis: Analysis) -> list[Table]:
     points = point_rows(analysis)
     return [
         _summary(analysis),
-        *(each(analysis, points) for each in (_working_points, _backgrounds, _classification, _errors)),
-    ]
-
-
-def background_columns(analysis: Analysis, name: str) -> list[Column]:
-    """Return a metric's column against each background. A lone background has no cells for it."""
-    return [
-        Column.of(name, named(each), key=f"{name}[{each.name}]", remark=f"remark[{each.name}]")
-        for each in analysis.background
+        *(table(analysis, points) for table in (_working_points, _backgrounds, _classification, _errors)),
     ]
 
 
@@ -60,7 +53,7 @@ def _summary(analysis: Analysis) -> Table:
             "auc_binning_error": areas.auc.binning_error,
             "separation": areas.separation,
             "max_significance_improvement": most,
-            "remark": at_guard(guard) if most.at_guard else "" if most.value == most.value else no_cut,
+            "remark": at_guard(guard) if most.at_guard else no_cut if isnan(most.value) else "",
         }
         rows.append(row | ({"partial_auc": areas.partial_auc} if areas.partial_auc else {}))
     low, high = analysis.config.metrics.partial_auc or (0, 1)
@@ -76,7 +69,7 @@ def _summary(analysis: Analysis) -> Table:
         Column.of("auc_pr", quoted=False),
         Column("max_significance_improvement", "max ε_s/√ε_b", meaning=most_meaning, remark="remark"),
         REMARK,
-        *(Column(key, printed=False) for key in ("auc_p_value", "auc_binning_error", "separation")),
+        *csv_only("auc_p_value", "auc_binning_error", "separation"),
         *(replace(column, printed=False) for column in background_columns(analysis, "auc")),
         *TOTALS,
     ]
@@ -90,7 +83,7 @@ def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
         POINT,
         CUT,
         *(
-            Column.of(name, remark="remark" * (name == INVERSE), quoted=name != "significance_improvement")
+            Column.of(name, remark="remark" if name == INVERSE else "", quoted=name != "significance_improvement")
             for name in AT_A_POINT
         ),
         *(Column.of(metric.name, printed=False) for metric in CUT_METRICS if metric.name not in AT_A_POINT),
@@ -98,14 +91,15 @@ def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
         REMARK,
         *TOTALS,
     ]
-    return Table("working_points", "Working points", columns, rows, [totals_note(analysis), _AT_TARGET * has_target])
+    notes = [totals_note(analysis), _AT_TARGET if has_target else ""]
+    return Table("working_points", "Working points", columns, rows, notes)
 
 
 def _backgrounds(analysis: Analysis, rows: list[Row]) -> Table:
-    each = background_columns(analysis, INVERSE)
-    remarks = [Column(column.remark, printed=False) for column in each]
-    columns = [*identity(analysis), POINT, replace(CUT, quoted=False), Column.of("signal_efficiency"), *each, *remarks]
-    return Table("backgrounds", "1/ε_b against each background", columns, rows if len(each) > 1 else [])
+    rejections = background_columns(analysis, INVERSE)
+    columns = [*identity(analysis), POINT, replace(CUT, quoted=False), Column.of("signal_efficiency"), *rejections]
+    columns += csv_only(*(column.remark for column in rejections))
+    return Table("backgrounds", "1/ε_b against each background", columns, rows if len(rejections) > 1 else [])
 
 
 def _errors(analysis: Analysis, rows: list[Row]) -> Table:
@@ -159,15 +153,18 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
         )
     ]
     if points := tables.get("working_points"):
-        each = background_columns(analysis, INVERSE) if len(analysis.background) > 1 else []
-        columns = [*points.columns, *each, *([Column.of(INVERSE, "all", remark="remark")] if each else [])]
-        optional = [*(column.key for column in each), "purity", "significance_improvement"]
+        columns, optional = list(points.columns), ["purity", "significance_improvement"]
+        has_several = len(analysis.background) > 1
+        if has_several:
+            rejections = background_columns(analysis, INVERSE)
+            columns += [*rejections, Column.of(INVERSE, "all", remark="remark")]
+            optional = [column.key for column in rejections] + optional
         needed = ["working_point", "threshold", "signal_efficiency", INVERSE]
-        section = ranked(summary, replace(points, columns=columns), needed, optional, optional if each else ())
+        section = ranked(summary, replace(points, columns=columns), needed, optional, optional if has_several else ())
         found.append(replace(section, priority=1))
     if table := tables.get("classification"):
         table = replace(table, columns=table.columns + tables["confusion_matrix"].columns)
-        # Nobody asked for it, so it yields to what was asked for.
+        # This table is shown unasked, so it gives up its room to those that were asked for.
         asked = any(name in tables for name in ("best_cut", "comparison", "overtraining", "groups"))
         found.append(replace(_one_cut(analysis, table, ranking(summary)), priority=2, spare=asked))
     return found
@@ -182,8 +179,8 @@ def _one_cut(analysis: Analysis, table: Table, rank: Callable[[Row], tuple[int, 
     title = f"At the {BEST_CUT if best else 'working point with the highest MCC'}"
     if imbalanced := (imbalance := common.imbalance_of(analysis)) >= common.IMBALANCED:
         title += f" (classes of {imbalance:,.0f} to 1, so accuracy says little)"
-    first = ["signal", "discriminant", *["working_point"] * (not best)]
-    accuracies = [*["accuracy"] * (not imbalanced), "balanced_accuracy"]
+    first = ["signal", "discriminant"] if best else ["signal", "discriminant", "working_point"]
+    accuracies = ["balanced_accuracy"] if imbalanced else ["accuracy", "balanced_accuracy"]
     last = ["background_efficiency", "false_negative_rate", "kappa", "reading", "f1"]
     table = replace(table, title=title, rows=list(chosen.values())).only([*first, *accuracies, "mcc", *last])
     return Section(table, ["mcc", *accuracies, "kappa", "f1"], rank, ["accuracy", *last])

@@ -1,8 +1,11 @@
 """The table of a scan."""
 
+from collections.abc import Iterator
+
 from heppr.analysis.analysis import Analysis
-from heppr.report.columns import INVERSE, POINT, identity, named, shown
-from heppr.report.table import LOW_STATISTICS, Column, Row, Table
+from heppr.analysis.unit import Unit
+from heppr.report.columns import INVERSE, POINT, background_columns, identity, unit_rows
+from heppr.report.table import LOW_STATISTICS, Column, Row, Table, csv_only
 from heppr.studies.scan.results import Outcome, scan_of
 
 ELSEWHERE = ("scan",)
@@ -10,15 +13,6 @@ ELSEWHERE = ("scan",)
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return each working point at each value, among which is the chosen one."""
-    rows = []
-    for cells, unit in shown(analysis):
-        if not (scan := scan_of(unit)):
-            continue
-        for point in scan.working_points:
-            outcomes = {value: point.at(step) for step, value in enumerate(scan.values)} | {scan.value: point.chosen}
-            for value, outcome in sorted(outcomes.items()):
-                own: Row = {"working_point": point.name, "parameter": scan.name, "value": value}
-                rows.append(cells | own | {"chosen": "chosen" if value == scan.value else ""} | _cells(outcome))
     columns = [
         *identity(analysis),
         POINT,
@@ -27,12 +21,22 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("chosen"),
         Column.of("signal_efficiency"),
     ]
-    for process in analysis.background:
-        remark = f"remark[{process.name}]"
-        columns.append(Column.of(INVERSE, named(process), key=f"{INVERSE}[{process.name}]", remark=remark))
-        columns.append(Column(remark, printed=False))
+    for column in background_columns(analysis, INVERSE):
+        columns += [column, *csv_only(column.remark)]
     note = "All values are tried on the same entries, so their differences are better known than the intervals suggest."
-    return [Table("scan", "Scan of a parameter", columns, rows, [note])]
+    return [Table("scan", "Scan of a parameter", columns, unit_rows(analysis, _rows), [note])]
+
+
+def _rows(unit: Unit) -> Iterator[Row]:
+    if not (scan := scan_of(unit)):
+        return
+    for point in scan.working_points:
+        outcomes = {value: point.at(step) for step, value in enumerate(scan.values)} | {scan.value: point.chosen}
+        for value, outcome in sorted(outcomes.items()):
+            chosen = "chosen" if value == scan.value else ""
+            yield {"working_point": point.name, "parameter": scan.name, "value": value, "chosen": chosen} | _cells(
+                outcome
+            )
 
 
 def _cells(outcome: Outcome) -> Row:

@@ -6,7 +6,7 @@ from heppr.studies import Figures, Study
 def _figures() -> Figures:
     from heppr.studies.taggers import figures
 
-    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+    return Figures(kinds=figures.kinds, of_signal=figures.signal_sheets, of_region=figures.sheets)
 
 
 STUDY = Study(

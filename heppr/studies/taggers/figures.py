@@ -16,7 +16,7 @@ from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.config import Config
 from heppr.config.plots import BinningConfig
-from heppr.drawing.catalogue import Kind, Sheet, for_each_signal, with_panels
+from heppr.drawing.catalogue import Kind, Sheet, with_panels
 from heppr.drawing.drawn_bins import automatic_edges, drawn_bins
 from heppr.drawing.frame import RATIO_TO, Axis, Frame, validated
 from heppr.drawing.histograms import contents_axis
@@ -53,18 +53,18 @@ def kinds(config: Config) -> dict[str, Kind]:
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    """Yield each figure that there is to draw."""
-    yield from for_each_signal(analysis, _together)
+    """Yield, for each true class, the figure of all its scores."""
     units = [unit for unit in analysis.shown if not unit.is_discriminant and not unit.score.background]
     count = len({unit.name for unit in units})
-    for process in analysis.processes if units else ():
-        if units[0].has_weight(process):
+    for process in analysis.processes:
+        if units and units[0].has_weight(process):
             optional = count > _MOST_TAGGERS or len(analysis.processes) > _MOST_PARTS
             draw = partial(probabilities, analysis, process.name)
             yield Sheet("probabilities", (process.name,), draw, with_panels(count > 1), optional=optional)
 
 
-def _together(members: list[Unit]) -> Iterator[Sheet]:
+def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
+    """Yield the figures that show all scores of a signal together."""
     config = members[0].config
     if len(members) > 1 and not members[0].score.background:
         # Scores that are not said to be rivals may well have scales that cannot share an axis.

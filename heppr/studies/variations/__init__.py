@@ -127,7 +127,7 @@ def _check_effects(plan: Plan) -> None:
 def _figures() -> Figures:
     from heppr.studies.variations import figures
 
-    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+    return Figures(kinds=figures.kinds, of_unit=figures.unit_sheets)
 
 
 STUDY = Study(
@@ -138,5 +138,5 @@ STUDY = Study(
     precompute=_precompute,
     of_region=Answers(findings=findings.findings, tables=tables.tables),
     figures=_figures,
-    tables_elsewhere=tables.ELSEWHERE,
+    tables_elsewhere=("variations",),
 )

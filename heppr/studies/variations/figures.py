@@ -12,11 +12,16 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.config.options.variations import by_name
-from heppr.drawing.catalogue import Kind, Sheet, for_each_unit, with_panels
+from heppr.drawing.catalogue import (
+    CLASSIFICATION,
+    Kind,
+    Sheet,
+    kinds_for,
+    with_panels,
+)
 from heppr.drawing.curves import GRID, HATCH, REJECTION, draw_series, finish_curves, supported
 from heppr.drawing.frame import Frame
 from heppr.drawing.panel import GREY, Artists, Look, exactly
@@ -35,18 +40,12 @@ _DASHES: dict[str, Any] = {"up": "-", "down": (0, (3, 1.5))}
 _COLORS = ("#332288", "#CC6677", "#117733", "#999933", "#882255", "#44AA99", "#AA4499", "#88CCEE")
 
 
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    return (
-        {"systematics": Kind("Systematic variations of 1/ε_b", ratio=True, curves=True)}
-        if config.kind != "regression"
-        else {}
-    )
+kinds = kinds_for(CLASSIFICATION, systematics=Kind("Systematic variations of 1/ε_b", ratio=True, curves=True))
 
 
-def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    """Yield each figure that there is to draw."""
-    return for_each_unit(analysis, lambda unit: [Sheet("systematics", (), partial(systematics, unit), with_panels(1))])
+def unit_sheets(unit: Unit) -> Iterator[Sheet]:
+    """Yield a unit's one figure."""
+    yield Sheet("systematics", (), partial(systematics, unit), with_panels(1))
 
 
 def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = None, **options: Any) -> Artists:

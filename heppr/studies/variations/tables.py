@@ -12,11 +12,8 @@ from heppr.metrics.intervals import Estimate
 from heppr.metrics.significance import GUARD
 from heppr.report.columns import POINT, identity, named, shown
 from heppr.report.rounding import Rounded, round_estimate, round_number
-from heppr.report.table import Column, Named, Row, Shown, Table
+from heppr.report.table import Column, Named, Row, Shown, Table, csv_only
 from heppr.results.variations import NOISE, SMOOTHED, ranked, relative_to_nominal, variations_of
-
-ELSEWHERE = ("variations",)
-"""The tables that the terminal only points to."""
 
 _PARTS = ("", "_shift", "_shift_error", "_shift_smoothed")
 """What follows a quantity's name in the keys of a shift's four numbers."""
@@ -82,7 +79,7 @@ def _keys(quantity: str, process: str = "") -> tuple[str, ...]:
 
 def _columns(keys: tuple[str, ...], heading: str, detail: str | Named = "") -> list[Column]:
     """Return the columns of a shift's four numbers. Only CSV has the first three."""
-    return [*(Column(key, printed=False) for key in keys[:-1]), _Relative(keys[-1], heading, detail, parts=keys)]
+    return [*csv_only(*keys[:-1]), _Relative(keys[-1], heading, detail, parts=keys)]
 
 
 def tables(analysis: Analysis) -> list[Table]:

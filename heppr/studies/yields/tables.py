@@ -1,9 +1,11 @@
 """The table of entries and yields."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from heppr.analysis.analysis import Analysis
-from heppr.report.columns import identity, named, shown, yield_kind
+from heppr.analysis.unit import Unit
+from heppr.report.columns import identity, named, unit_rows, yield_kind
 from heppr.report.table import Cell, Column, Named, Row, Table
 from heppr.results.observed import observed_of
 from heppr.results.optimize import point_results
@@ -34,20 +36,22 @@ def tables(analysis: Analysis) -> list[Table]:
         for name, each in found.items()
     ]
     rows += _of_observed(analysis, processes)
-    rows += [
-        {**cells, "selection": point.name, "process": processes[name], **_cells(tally)}
-        for cells, unit in (shown(analysis) if analysis.hypotheses else ())
-        for point in point_results(unit)
-        for name, tally in point.processes.items()
-    ]
+    columns = [Column("selection", "Selection", repeats=True), Column("process", "Process"), *_TALLY]
+    if analysis.hypotheses:
+        rows += unit_rows(analysis, lambda unit: _at_points(unit, processes))
+        columns = identity(analysis) + columns
     if analysis.config.observed:
         rows = [{"blind": "", **row} for row in rows]
-    columns = [Column("selection", "Selection", repeats=True), Column("process", "Process"), *_TALLY]
-    columns[:0] = identity(analysis) if analysis.hypotheses else ()
     notes = [f"Yields are {yield_kind(analysis)}."]
     if any(found and found.blind for found in map(observed_of, analysis.job.regions.values())):
         notes.append("Blind data have no count. Where they are blind in part, compare the rows of the visible entries.")
     return [Table("yields", "Entries and yields", columns, rows, notes, for_papers=_cut_flow)]
+
+
+def _at_points(unit: Unit, processes: dict[str, Named]) -> Iterator[Row]:
+    for point in point_results(unit):
+        for name, tally in point.processes.items():
+            yield {"selection": point.name, "process": processes[name], **_cells(tally)}
 
 
 def _cut_flow(table: Table) -> Table:
