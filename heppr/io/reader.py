@@ -19,7 +19,9 @@ from heppr.io.table import Chunk, InputTable
 from heppr.io.urls import KeepingSecrets, shown
 
 CHUNK_SIZE = 65_536
-_CHUNK_BYTES = 24 << 20
+# Each column of a chunk costs the interpreter the same time, however short it is.
+_BYTES_PER_COLUMN = 1 << 20
+_LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 20, 24 << 20
 _MOST_NAMED = 10
 
 
@@ -117,7 +119,8 @@ class Reader:
         """Read the entries from ``start`` up to ``stop`` or the end, whichever comes first, in chunks as ``chunks``."""
         if not self._are_present(names) or (stop is not None and stop <= start):
             return iter(())
-        size = max(1, min(size, int(_CHUNK_BYTES / max(self._entry_bytes(names), 1))))
+        chunk_bytes = min(max(len(names) * _BYTES_PER_COLUMN, _LEAST_CHUNK_BYTES), _MOST_CHUNK_BYTES)
+        size = max(1, min(size, int(chunk_bytes / max(self._entry_bytes(names), 1))))
         with self._blaming():
             is_stream = self._boundaries(()) is None
         if is_stream and not start and not self._friends:
