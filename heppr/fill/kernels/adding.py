@@ -98,6 +98,9 @@ def no_extremes(bins: int) -> Integers:
 def widen_extremes(extremes: Integers, slots: Array, keys: Integers) -> None:
     """Take each entry's key into the lowest and highest of its bin."""
     for place in range(len(slots)):
-        slot = np.uint64(slots[place])
-        extremes[slot, 0] = min(extremes[slot, 0], keys[place])
-        extremes[slot, 1] = max(extremes[slot, 1], keys[place])
+        slot, key = np.uint64(slots[place]), keys[place]
+        # Few entries are extreme, and memory that is only read need not be written back.
+        if key < extremes[slot, 0]:
+            extremes[slot, 0] = key
+        if key > extremes[slot, 1]:
+            extremes[slot, 1] = key
