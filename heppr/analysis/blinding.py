@@ -30,8 +30,8 @@ def blinds_of(config: Config, region: str = "") -> list[tuple[bool | str, Sample
 
     The observed samples are summed and compared with one simulation, so what one of them hides is hidden in all.
     """
-    own = next((each.blind for each in config.regions if each.name == region), None)
-    found = [(each.blind, each) for each in config.observed] if own is None else [(own, None)]
+    own = next((item.blind for item in config.regions if item.name == region), None)
+    found = [(data.blind, data) for data in config.observed] if own is None else [(own, None)]
     return [(blind, sample) for blind, sample in found if blind is not False]
 
 
@@ -42,7 +42,7 @@ def is_whole(config: Config, region: str = "") -> bool:
 
 def is_hidden(config: Config, region: str = "") -> bool:
     """Return whether all of a region's observed entries are hidden, whatever they are."""
-    without_cuts = [each.name for each in config.regions if not each.cuts]
+    without_cuts = [region.name for region in config.regions if not region.cuts]
     return any(blind is True for name in (region, *without_cuts) for blind, _ in blinds_of(config, name))
 
 
@@ -113,12 +113,11 @@ def _lent_aliases(config: Config, author: Sample | None, reader: Sample) -> dict
     if author is None or author.aliases.keys() <= reader.aliases.keys():
         return {}
     texts = [*config.cuts, *(cut for region in config.regions for cut in region.cuts)]
-    texts += [each.expression for each in config.variables]
-    texts += [
-        text for each in config.discriminants for text in (each.folds.scores if each.folds else [each.expression])
-    ]
+    texts += [variable.expression for variable in config.variables]
+    for item in config.discriminants:
+        texts += item.folds.scores if item.folds else [item.expression]
     texts += [text for model in config.models.values() for text in model.inputs or ()]
-    texts += [each.score for each in config.classes if each.score]
+    texts += [sample.score for sample in config.classes if sample.score]
     texts += reader.aliases.values()
     known = set(reader.aliases).union(*(names(parse(text)) for text in texts if text))
     return dict(expand_aliases({name: parse(text) for name, text in author.aliases.items() if name not in known}))
@@ -137,16 +136,20 @@ def undecided_or_true(condition: Expression) -> Expression:
     """Return the test that a condition is true, or undecided because of a NaN: ``x > 1`` does not clear a NaN."""
     may_hold: dict[Expression, Expression] = {}
     may_fail: dict[Expression, Expression] = {}
-    for node in walk(condition, lambda each: each.arguments if _is_logical(each) else ()):
+    for node in walk(condition, lambda part: part.arguments if _is_logical(part) else ()):
         if node.operator == "!":
             may_hold[node], may_fail[node] = may_fail[node.arguments[0]], may_hold[node.arguments[0]]
         elif _is_logical(node):
             own, opposite = ("&&", "||") if "&" in node.operator else ("||", "&&")
-            may_hold[node] = binary(own, *(may_hold[each] for each in node.arguments))
-            may_fail[node] = binary(opposite, *(may_fail[each] for each in node.arguments))
+            may_hold[node] = binary(own, *(may_hold[argument] for argument in node.arguments))
+            may_fail[node] = binary(opposite, *(may_fail[argument] for argument in node.arguments))
         else:
             test = node if node.is_boolean else binary("!=", node, number(0))
-            is_numeric = test.operator in COMPARISONS and all(each.operator != "text" for each in test.arguments)
-            missing = [call("isnan", each) for each in test.arguments if is_numeric and each.operator != "number"]
+            is_numeric = test.operator in COMPARISONS and all(
+                argument.operator != "text" for argument in test.arguments
+            )
+            missing = [
+                call("isnan", argument) for argument in test.arguments if is_numeric and argument.operator != "number"
+            ]
             may_hold[node], may_fail[node] = any_of([test, *missing]), any_of([call("logical_not", test), *missing])
     return may_hold[condition]

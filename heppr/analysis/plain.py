@@ -67,18 +67,18 @@ def _converter(kind: type) -> Callable[[Any], Any]:
 
 
 def _of_dataclass(kind: type) -> Callable[[Any], Any]:
-    shown = [each for each in fields(kind) if each.repr]
+    shown = [item for item in fields(kind) if item.repr]
     if len(shown) == len(fields(kind)) and all(
-        each.type in (float, int, bool, "float", "int", "bool") for each in shown
+        item.type in (float, int, bool, "float", "int", "bool") for item in shown
     ):
         # These are most of a large result, and need no closer look.
         return vars
 
     def convert(result: Any) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        for each in shown:
-            value = plain(getattr(result, each.name))
-            found |= (value or {}) if each.metadata == INLINE else {each.name: value}
+        for item in shown:
+            value = plain(getattr(result, item.name))
+            found |= (value or {}) if item.metadata == INLINE else {item.name: value}
         return found
 
     return convert

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 from heppr.analysis.blinding import without_hidden
@@ -18,6 +17,7 @@ from heppr.fill.coarse import Histogram
 from heppr.fill.fine import Fine
 from heppr.fill.requests import Request
 from heppr.fill.shifts import Shifts
+from heppr.remember import cached_property
 from heppr.store import keys
 from heppr.store.keys import NOMINAL, TRAIN, AxisKey, Key, Score, Variant, varied
 from heppr.store.processes import Process
@@ -57,7 +57,7 @@ class AxisSpec:
         """Return what a judged score needs."""
         signal = frozenset(sample.name for process in judgement.signal for sample in process.samples)
         given = [*(point.threshold for point in judgement.points), *judgement.edges]
-        edges = tuple(judgement.sign * each for each in given if each is not None)
+        edges = tuple(judgement.sign * edge for edge in given if edge is not None)
         return cls(signal, judgement.points, judgement.sign, edges, judgement.areas, judgement.focused)
 
 
@@ -90,6 +90,8 @@ class Selected:
         A further factor on the weight.
     not_hidden
         For a sample that reads the observed files, the cut against their hidden entries. No variation changes it.
+    event_id
+        The configuration's, if it has one.
     """
 
     sample: Sample
@@ -102,6 +104,12 @@ class Selected:
     veto: Value | None = None
     factor: Value | None = None
     not_hidden: Expression | None = None
+    event_id: str | None = None
+
+    @property
+    def identity(self) -> Expression | None:
+        """What entries of one event have in common. None if an event is known only by its place in its file."""
+        return self.formulas(self.event_id) if self.event_id else None
 
     @cached_property
     def cut(self) -> Expression | None:
@@ -172,20 +180,30 @@ class Plan:
         """Return a sample's nominal entries in a region or, without one, before any region's cut."""
         if (sample.name, region) not in self._selected:
             config, source = self.config, Source.of(sample, self.config)
-            cuts = sample.cuts + next((each.cuts for each in config.regions if each.name == region), ())
+            cuts = sample.cuts + next((item.cuts for item in config.regions if item.name == region), ())
             is_observed = any(sample is data for data in config.observed)
             split = (config.split.test,) if config.split and not is_observed else ()
             factor = self.factors.get(sample.name)
             not_hidden = without_hidden(config, sample, self.formulas) if sample.reads_observed else None
             found = Selected(
-                sample, source, self.formulas(sample), cuts, region, split, factor=factor, not_hidden=not_hidden
+                sample,
+                source,
+                self.formulas(sample),
+                cuts,
+                region,
+                split,
+                factor=factor,
+                not_hidden=not_hidden,
+                event_id=config.event_id,
             )
             self._selected[sample.name, region] = found
         return self._selected[sample.name, region]
 
     def each(self, processes: Iterable[Process]) -> Iterator[Selected]:
         """Yield the nominal entries of each sample in each region."""
-        return (self.selected(one, region) for each in processes for one in each.samples for region in self.regions)
+        return (
+            self.selected(one, region) for process in processes for one in process.samples for region in self.regions
+        )
 
     def judged(self) -> Iterator[tuple[Judgement, Selected, AxisKey]]:
         """Yield each judgement with each sample that it is filled for, in each region."""
@@ -250,17 +268,17 @@ class Plan:
     ) -> None:
         """Add the variations of a histogram: all that only change weights as one request, and the others singly."""
         nominal, weights = ask(selected), {}
-        for each in self.variants(selected):
-            if only and each.variant not in only:
+        for changed in self.variants(selected):
+            if only and changed.variant not in only:
                 continue
-            request = ask(each)
+            request = ask(changed)
             # An alternative has a normalisation of its own, even if it has the same entries.
-            is_alternative = each.sample is not selected.sample
-            is_moved = (request.cut, request.value, each.source) != (nominal.cut, nominal.value, selected.source)
+            is_alternative = changed.sample is not selected.sample
+            is_moved = (request.cut, request.value, changed.source) != (nominal.cut, nominal.value, selected.source)
             if is_alternative or is_moved:
-                self.add(key._replace(kind=keys.HISTOGRAM, variant=each.variant), request, each.source, *axes)
+                self.add(key._replace(kind=keys.HISTOGRAM, variant=changed.variant), request, changed.source, *axes)
             elif request.weight != nominal.weight:
-                weights[each.variant[1:]] = request.weight
+                weights[changed.variant[1:]] = request.weight
         if weights:
             shifts = nominal.like(Shifts, edges=nominal.edges, names=tuple(weights), varied=tuple(weights.values()))
             self.add(key._replace(kind=keys.SHIFTS), shifts, selected.source, *axes)

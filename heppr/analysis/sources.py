@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +14,7 @@ from heppr.config.fields import ConfigModel
 from heppr.digest import digest
 from heppr.errors import InputError
 from heppr.expressions import names, parse
+from heppr.remember import cached_property
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ class Source:
     @cached_property
     def signature(self) -> str:
         """Text that differs between any two sources, but for a token that may have been renewed."""
-        patterns = [io.without_secrets(each) for each in self.patterns]
+        patterns = [io.without_secrets(pattern) for pattern in self.patterns]
         friends = [(alias, list(map(io.without_secrets, files)), tree) for alias, files, tree in self.friends]
         return digest(patterns, self.tree, self.other_tree, friends, self.histogram, self.varied_tree)
 
@@ -126,8 +126,8 @@ def without_secrets(value: T) -> T:
     elif isinstance(value, tuple):
         found = tuple(map(without_secrets, value))
     elif isinstance(value, dict):
-        found = {key: without_secrets(each) for key, each in value.items()}
+        found = {key: without_secrets(item) for key, item in value.items()}
     elif isinstance(value, ConfigModel):
         found = copy(value)
-        vars(found).update({name: without_secrets(each) for name, each in value if name not in ("data", "function")})
+        vars(found).update({name: without_secrets(item) for name, item in value if name not in ("data", "function")})
     return found

@@ -15,8 +15,7 @@ from heppr.store.keys import AxisKey, Key
 
 def with_blocks(selected: Selected, config: Config, value: Value, **more: Any) -> WithBlocks:
     """Ask for a histogram whose events fall into the same blocks under every variation."""
-    identity = selected.formulas(config.event_id) if config.event_id else None
-    return selected.request(WithBlocks, value, identity=identity, **more)
+    return selected.request(WithBlocks, value, identity=selected.identity, **more)
 
 
 def add_varied(plan: Plan, selected: Selected, key: Key, value: Value, edges: Edges, *axes: AxisKey) -> None:

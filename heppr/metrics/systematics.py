@@ -13,7 +13,7 @@ import numpy as np
 
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.curves import running_sum
-from heppr.metrics.paired import BLOCKS
+from heppr.metrics.jackknife import BLOCKS
 from heppr.metrics.shift_noise import ShiftNoise, relative, sums_with
 
 LEVEL = 0.003

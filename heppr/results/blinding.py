@@ -23,17 +23,19 @@ def visible(plan: Plan, selected: Selected) -> Selected:
     own = conditions_of(config, region, selected.sample)
     # What hides an entry in this region anyway need not be tested again for another.
     others = [
-        (each.cuts, [one for one in conditions_of(config, each.name, selected.sample) if one not in own])
-        for each in config.regions
+        (region.cuts, [one for one in conditions_of(config, region.name, selected.sample) if one not in own])
+        for region in config.regions
     ]
     others = [(cuts, conditions) for cuts, conditions in others if conditions]
     if not (own or others):
         return selected
 
     def veto(formulas: Formulas) -> Expression:
-        hidden = [undecided_or_true(formulas.expanded(each)) for each in own if each is not None]
+        hidden = [undecided_or_true(formulas.expanded(condition)) for condition in own if condition is not None]
         for cuts, conditions in others:
-            tests = [undecided_or_true(formulas.expanded(each)) for each in conditions if each is not None]
+            tests = [
+                undecided_or_true(formulas.expanded(condition)) for condition in conditions if condition is not None
+            ]
             hidden.append(conjunction(*map(formulas, cuts), None if None in conditions else any_of(tests)) or number(1))
         return call("logical_not", any_of(hidden))
 

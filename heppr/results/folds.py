@@ -65,7 +65,7 @@ def folds_of(unit: Unit) -> list[Fold] | None:
 
 def agreement_of(folds: Sequence[Fold]) -> float:
     """Return the p-value of all folds having one AUC."""
-    values, sigmas = np.array([(each.auc.value, each.sigma) for each in folds]).T
+    values, sigmas = np.array([(fold.auc.value, fold.sigma) for fold in folds]).T
     slope = np.maximum(values * (1 - values), 0)
     # In its logit, the AUC is near to normal even where it is close to 1.
     with np.errstate(divide="ignore", invalid="ignore"):

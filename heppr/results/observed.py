@@ -53,11 +53,11 @@ def observed_of(analysis: Analysis) -> Observed | None:
     if not config.observed:
         return None
     key, predicted = Key(keys.TOTALS, region=region, detail=VISIBLE), samples_of(predicting(analysis.job.processes))
-    tallies = {each.name: Tally.of(store.totals(each.samples, key)) for each in analysis.processes}
+    tallies = {process.name: Tally.of(store.totals(process.samples, key)) for process in analysis.processes}
     counted = key._replace(score=store.normalisation.counting_score(predicted[0].name))
     count = round(store.summed(data_processes(analysis), counted, "weights").sum())
-    seen = sum(each.entries or 0 for each in tallies.values())
-    present = sum(store.after_cuts(each.samples, region).entries or 0 for each in analysis.processes)
+    seen = sum(tally.entries or 0 for tally in tallies.values())
+    present = sum(store.after_cuts(process.samples, region).entries or 0 for process in analysis.processes)
     blind = bool(blinds_of(config, region)) or seen < present
     if is_hidden(config, region) or (present and not seen and not count):
         return Observed(None, None, True, {})

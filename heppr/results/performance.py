@@ -66,7 +66,7 @@ class Areas:
 
     def as_json(self) -> dict[str, Any]:
         """Return its fields, each of which is a key of the unit's."""
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.repr}
 
 
 @dataclass(frozen=True)
@@ -131,24 +131,24 @@ def class_areas(unit: Unit) -> dict[str, Estimate]:
 @cached
 def points_of(unit: Unit) -> list[PointResult]:
     """Return a unit's configured working points."""
-    tallies = [each.processes for each in points_of(unit.whole)] if unit.whole else None
-    return results_at(unit, [each.name for each in unit.points], [each.point for each in unit.points], tallies)
+    tallies = [result.processes for result in points_of(unit.whole)] if unit.whole else None
+    return results_at(unit, [named.name for named in unit.points], [named.point for named in unit.points], tallies)
 
 
 def results_at(
     unit: Unit, names: Sequence[str], points: Sequence[WorkingPoint], tallies: Sequence[dict[str, Tally]] | None = None
 ) -> list[PointResult]:
     """Describe some detached points. The `tallies` of more processes at the same cuts save working them out."""
-    own, beta = [each.name for each in unit.signal + unit.background], unit.config.metrics.beta
+    own, beta = [process.name for process in unit.signal + unit.background], unit.config.metrics.beta
     found = []
     for name, point, passing in zip(names, points, tallies or _tallies(unit, points), strict=True):
-        processes = {each: passing[each] for each in own if point.exists}
+        processes = {owner: passing[owner] for owner in own if point.exists}
         found.append(
             PointResult(
                 name,
                 finite_threshold(point.threshold, unit.judgement.sign),
                 point.confusion_matrix,
-                {each: tally.expected for each, tally in processes.items()},
+                {owner: tally.expected for owner, tally in processes.items()},
                 processes,
                 point.low_statistics,
                 {metric.name: point.estimate(metric.name, beta=beta) for metric in CUT_METRICS},
@@ -159,13 +159,15 @@ def results_at(
 
 
 def _tallies(unit: Unit, points: Sequence[WorkingPoint]) -> list[dict[str, Tally]]:
-    cuts, places = np.unique(np.array([point.cut * point.exists for point in points], np.int64), return_inverse=True)
+    if not points:
+        return []
+    cuts, places = np.unique([point.cut if point.exists else 0 for point in points], return_inverse=True)
     by_process = {}
-    for process in unit.signal + unit.background if points else ():
+    for process in unit.signal + unit.background:
         tails = unit.tails([process])
         sums = tails.counts.merged(np.append(0, cuts)).map(np.cumsum)
         by_process[process.name] = Tally.of_each(sums, tails.passing.side(cuts))
-    return [{name: each[place] for name, each in by_process.items()} for place in places]
+    return [{name: tallies[place] for name, tallies in by_process.items()} for place in places]
 
 
 def unseen_notice(unit: Unit, where: str) -> Notice:

@@ -31,7 +31,9 @@ def request_totals(plan: Plan) -> None:
             _request_of_alternative(plan, alternative)
     for (source, score), requests in sharing.items():
         if len(requests) > 1 and not source.histogram:
-            count = reduce(partial(binary, "+"), (_selects(each, requests.values()) for each in requests.values()))
+            count = reduce(
+                partial(binary, "+"), (_selects(request, requests.values()) for request in requests.values())
+            )
             name, first = next(iter(requests.items()))
             shared = replace(first, cut=binary(">", count, number(1)), weight=None)
             plan.add(Key(keys.TOTALS, name, score, detail=keys.SHARED), shared, source)
@@ -45,8 +47,8 @@ def _request_of_sample(plan: Plan, whole: Selected, score: Score, value: Value) 
         asked.append((replace(whole, split=()), keys.BEFORE_SPLIT))
     if training := plan.training(whole):
         asked.append((training, keys.SELECTED))
-    for each, detail in asked:
-        plan.add(each.key(keys.TOTALS, score, detail), each.request(Totals, value), each.source)
+    for entries, detail in asked:
+        plan.add(entries.key(keys.TOTALS, score, detail), entries.request(Totals, value), entries.source)
 
 
 def _request_of_alternative(plan: Plan, alternative: Selected) -> None:

@@ -23,7 +23,7 @@ def varied_band(unit: Unit, values: Floats, variances: Floats | float = 0.0) -> 
     sides: dict[str, dict[str, Floats]] = {}
     for variant, row in zip(variants_of(unit.config), values[1:], strict=True):
         sides.setdefault(variant.name, {})[variant.direction] = row
-    return Prediction(values[0], variances + 0 * values[0], tuple(Varied(**each) for each in sides.values())).total
+    return Prediction(values[0], variances + 0 * values[0], tuple(Varied(**side) for side in sides.values())).total
 
 
 def varied_bins(unit: Unit, edges: Floats, cuts: Integers) -> Floats:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import starmap
 from typing import Any
 
@@ -19,7 +18,7 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.paired import background_efficiency_at
 from heppr.metrics.significance import is_guarded
-from heppr.remember import cached
+from heppr.remember import cached, cached_property
 from heppr.results.variation_errors import auc_errors, efficiency_errors, yield_errors
 from heppr.store.keys import Variant
 from heppr.store.merging import merged, merged_errors, mirrored, source_rows
@@ -237,7 +236,7 @@ def _require_weight(unit: Unit, variants: Sequence[Variant], signal: Floats, bac
 
 def cuts_of_points(unit: Unit) -> tuple[Integers, Floats]:
     """Return the nominal cuts of the working points that exist, and their oriented thresholds."""
-    points = [each.point for each in unit.points if each.point.exists]
+    points = [named.point for named in unit.points if named.point.exists]
     thresholds = np.array([unit.judgement.sign * point.threshold for point in points])
     return np.array([point.cut for point in points], np.int64), thresholds
 
@@ -293,7 +292,7 @@ def _passing(unit: Unit, processes: Sequence[Process], *, smooth: bool) -> Float
         found = varied_yields(unit, processes, unit.store.bounds(unit.axis, lowest)[1:], lowest, smooth=smooth)
         return np.pad(found, ((0, 0), (1, 0)))
 
-    key = ("varied", smooth, unit.axis, *(each.name for each in processes))
+    key = ("varied", smooth, unit.axis, *(process.name for process in processes))
     return unit.store.cache.get(key, make, len(unit.config.variations) << 14)
 
 
@@ -308,7 +307,7 @@ def varied_curves(
         _crossing(divide(signal, signal[-1]), divide(background, background[-1]), signal_efficiency)
         for signal, background in zip(signals, backgrounds, strict=True)
     ]
-    found = {variant: nominal + each - coarse[0] for variant, each in zip(variants, coarse[1:], strict=True)}
+    found = {variant: nominal + varied - coarse[0] for variant, varied in zip(variants, coarse[1:], strict=True)}
     for variant in (_kept_on_own_axes(unit) if smooth else on_own_axes(unit.store, unit.axis)).values():
         own = unit.scan_of(variant, own_axis=True)
         found[variant] = background_efficiency_at(own.signal, own.background, signal_efficiency)
@@ -335,7 +334,7 @@ def band_of(unit: Unit, signal_efficiency: Floats) -> Band:
     """Return ε_b at each signal efficiency, with every variation's largest real rise and fall added in quadrature."""
     nominal, shifts = real_shifts(unit, signal_efficiency)
     starts = np.flatnonzero(np.diff(owners_of(variants_of(unit.config)), prepend=-1))
-    down, up = (np.hypot.reduce(np.maximum.reduceat(np.maximum(each, 0), starts)) for each in (-shifts, shifts))
+    down, up = (np.hypot.reduce(np.maximum.reduceat(np.maximum(moves, 0), starts)) for moves in (-shifts, shifts))
     return Band(nominal, np.maximum(nominal - down, 0), np.minimum(nominal + up, 1))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -20,6 +20,7 @@ from heppr.metrics.jackknife import BLOCKS as BLOCK_COUNT
 from heppr.metrics.jackknife import Jackknifed, Tested, left_out
 from heppr.metrics.names import METRICS
 from heppr.metrics.tails import FEW
+from heppr.remember import cached_property
 from heppr.results.comparison import BLOCKS
 from heppr.store.keys import AxisKey, Key, Score
 from heppr.studies.classes.requests import EVENTS
@@ -46,9 +47,9 @@ def prediction_key(analysis: Analysis, classifier: Classifier, kind: str, detail
 def shares_events(analysis: Analysis, classifier: Classifier) -> bool:
     """Return whether any two entries, of one class or of two, were seen to be of one event."""
     key = prediction_key(analysis, classifier, EVENTS)
-    records, own = analysis.job.records, [key._replace(sample=each.name) for each in analysis.config.classes]
+    records, own = analysis.job.records, [key._replace(sample=sample.name) for sample in analysis.config.classes]
     # An older folder may lack these records.
-    events = np.concatenate([np.zeros(0, np.uint64), *(records[each]["events"] for each in own if each in records)])
+    events = np.concatenate([np.zeros(0, np.uint64), *(records[name]["events"] for name in own if name in records)])
     return len(np.unique(events)) < len(events)
 
 
@@ -63,7 +64,7 @@ def share_of(chosen: tuple[Floats, Floats], rest: tuple[Floats, Floats], replica
         independent = divide((1 - value) ** 2 * chosen[1] + value**2 * rest[1], whole**2)
         factor = np.fmax(divide(jackknife_sigma(replicas) ** 2, independent), 1)
     unseen = divide(chosen[1] + rest[1], np.where(whole > 0, whole, np.nan))
-    first, second = (Side(*each, unseen).widened(factor, np.nan) for each in (chosen, rest))
+    first, second = (Side(*sums, unseen).widened(factor, np.nan) for sums in (chosen, rest))
     return Band(value, *ratio_interval(first, second, ONE_SIGMA)).only(whole != 0)
 
 
@@ -116,8 +117,8 @@ class Cells:
     def share(self, chosen: Booleans, among: Booleans) -> Estimate:
         """Return the share that some cells have of others, with the interval of an efficiency."""
         first, second = (
-            (self.weights[each].sum(keepdims=True), self.squares[each].sum(keepdims=True))
-            for each in (chosen & among, ~chosen & among)
+            (self.weights[cells].sum(keepdims=True), self.squares[cells].sum(keepdims=True))
+            for cells in (chosen & among, ~chosen & among)
         )
         replicas = None
         if self._shares_events:

@@ -19,27 +19,27 @@ from heppr.studies.classes.results import Multiclass, classifiers_of
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Say how good each classifier is, whether it beats the reference, what it confuses, and whether it is flat."""
     comparisons, flatness = claims_against_reference(analysis.job), claims_of(analysis.job, _flatness_p_values)
-    for name, each in classifiers_of(analysis).items():
-        if not isfinite(each.overall["accuracy"].value):
+    for name, multiclass in classifiers_of(analysis).items():
+        if not isfinite(multiclass.overall["accuracy"].value):
             continue
-        subject = str(Named(name, each.classifier.label)) if name else "The classifier"
+        subject = str(Named(name, multiclass.classifier.label)) if name else "The classifier"
         metric = "balanced_accuracy" if imbalance_note(analysis) else "accuracy"
-        words, area = metric.replace("_", " "), each.overall["auc_ovo"]
+        words, area = metric.replace("_", " "), multiclass.overall["auc_ovo"]
         text = f"{subject} has {'an' if metric == 'accuracy' else 'a'} {words} of "
-        text += round_estimate(each.overall[metric]).text()
+        text += round_estimate(multiclass.overall[metric]).text()
         if isfinite(area.value):
             text += f", and a mean AUC of {round_estimate(area).text()} over the pairs of classes"
         yield Finding(f"{text}.", 0)
-        if each.comparison:
-            reference = next(one for one in analysis.config.classifiers if one.name == each.comparison.reference)
+        if multiclass.comparison:
+            reference = next(one for one in analysis.config.classifiers if one.name == multiclass.comparison.reference)
             for key, what in ((metric, words), ("auc_ovo", "mean AUC")):
-                if isfinite((difference := getattr(each.comparison, f"{key}_difference")).value):
+                if isfinite((difference := getattr(multiclass.comparison, f"{key}_difference")).value):
                     text = difference_text(
                         subject, str(Named(reference.name, reference.label)), what, difference, comparisons
                     )
                     yield Finding(text, 1 if comparisons.is_significant(difference.p_value) else 2)
-        yield from _confused(subject, each)
-        for variable, found in each.versus.items():
+        yield from _confused(subject, multiclass)
+        for variable, found in multiclass.versus.items():
             what = f"The accuracy of {subject}" if name else "The accuracy"
             yield from flatness_findings(
                 what, found.accuracy, found.edges, Named(variable, found.variable.label), flatness
@@ -55,5 +55,5 @@ def _confused(subject: str, source: Multiclass) -> Iterator[Finding]:
     mistakes = np.nan_to_num(source.confusion_matrix_by_true) * ~np.eye(len(source.classes), dtype=bool)
     true, predicted = divmod(int(mistakes.argmax()), len(mistakes))
     if (share := mistakes[true, predicted]) > 0:
-        first, second = (named(source.processes[each]) for each in (true, predicted))
+        first, second = (named(source.processes[position]) for position in (true, predicted))
         yield Finding(f"{subject} takes {100 * share:.3g}% of {first} for {second}, its largest confusion.", 3)

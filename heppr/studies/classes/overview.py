@@ -15,37 +15,37 @@ _USUAL_EFFICIENCY = 0.5
 
 def own_points(config: Config, name: str) -> list[WorkingPoint]:
     """Return the points at which a class is quoted: those given for it alone, or else one of those for all."""
-    shared = [each for each in config.working_points if each.discriminant is None]
-    general = [each for each in shared if each.signal is None]
-    usual = [each for each in general if each.signal_efficiency == _USUAL_EFFICIENCY]
-    return [each for each in shared if each.signal == name] or (usual or general)[:1]
+    shared = [point for point in config.working_points if point.discriminant is None]
+    general = [point for point in shared if point.signal is None]
+    usual = [point for point in general if point.signal_efficiency == _USUAL_EFFICIENCY]
+    return [point for point in shared if point.signal == name] or (usual or general)[:1]
 
 
 def overview(analysis: Analysis) -> Table:
     """Return each classifier's accuracy, mean AUC and, with ``against``, each other class's rejection of that one."""
     config, found = analysis.config, classifiers_of(analysis)
-    rows: dict[str, Row] = {name: {"accuracy": each.overall["accuracy"]} for name, each in found.items()}
-    scored = {name: each for name, each in found.items() if each.classifier.has_scores}
-    for name, each in found.items():
-        rows[name] |= {"classifier": Named(name, each.classifier.label)} if name else {}
-        rows[name] |= {key: each.overall[key] for key in ("auc_ovo", "auc_ovr") if name in scored}
+    rows: dict[str, Row] = {name: {"accuracy": result.overall["accuracy"]} for name, result in found.items()}
+    scored = {name: result for name, result in found.items() if result.classifier.has_scores}
+    for name, result in found.items():
+        rows[name] |= {"classifier": Named(name, result.classifier.label)} if name else {}
+        rows[name] |= {key: result.overall[key] for key in ("auc_ovo", "auc_ovr") if name in scored}
     columns = [
         CLASSIFIER,
         Column("accuracy", "Accuracy"),
         Column("auc_ovo", "AUC", meaning="AUC: the mean over the pairs of classes."),
         Column("auc_ovr", printed=False),
     ]
-    for process in (each for each in analysis.processes if config.against not in (None, each.name)):
+    for process in (candidate for candidate in analysis.processes if config.against not in (None, candidate.name)):
         for request in own_points(config, process.name):
             metric = INVERSE if request.background_efficiency is None else "signal_efficiency"
             key, remark = (f"{word}[{process.name}, {request.name}]" for word in (metric, "remark"))
             columns += [Column(key, named(process), _detail(request), remark=remark), Column(remark, printed=False)]
-            for name, each in scored.items():
-                pair = each.pair_units.get((process.name, config.against or ""))
+            for name, result in scored.items():
+                pair = result.pair_units.get((process.name, config.against or ""))
                 point = next((one.point for one in pair.points if one.name == request.name), None) if pair else None
                 rows[name][key] = point.estimate(metric) if point else Estimate(float("nan"))
                 rows[name][remark] = LOW_STATISTICS if point and point.low_statistics else ""
-    against = next((named(each) for each in analysis.processes if each.name == config.against), None)
+    against = next((named(candidate) for candidate in analysis.processes if candidate.name == config.against), None)
     note = f"Rej: the rejection 1/ε_b of {against}, at that efficiency of the class or that cut on p_s/(p_s + p_b)."
     title = "Classifiers" + (f", and their rejection of {against}" if against else "")
     return Table("classifiers", title, columns, list(rows.values()), [note] if against else [])
@@ -68,11 +68,16 @@ def differences(analysis: Analysis) -> Table:
         "auc_ovo": "AUC, one against one",
     }
     rows: list[Row] = []
-    for name, each in classifiers_of(analysis).items():
-        for metric, title in titles.items() if each.comparison else ():
-            difference = getattr(each.comparison, f"{metric}_difference")
-            if each.classifier.has_scores or not metric.startswith("auc"):
-                start: Row = {"classifier": Named(name, each.classifier.label), "reference": analysis.config.reference}
+    for name, multiclass in classifiers_of(analysis).items():
+        if multiclass.comparison is None:
+            continue
+        for metric, title in titles.items():
+            difference = getattr(multiclass.comparison, f"{metric}_difference")
+            if multiclass.classifier.has_scores or not metric.startswith("auc"):
+                start: Row = {
+                    "classifier": Named(name, multiclass.classifier.label),
+                    "reference": analysis.config.reference,
+                }
                 rows.append(
                     start | {"metric": metric, "title": title, "difference": difference, "p_value": difference.p_value}
                 )

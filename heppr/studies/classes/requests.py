@@ -32,22 +32,25 @@ class Events(Widening):
 def request_predictions(plan: Plan, selected: Selected, score: Score, value: Value) -> None:
     """Ask for one class's predictions in blocks of events, and for its right ones in bins of each variable."""
     config, source = plan.config, selected.source
-    identity = selected.formulas(config.event_id) if config.event_id else None
     edges = tuple(position - 0.5 for position in range(len(config.classes) + 1))
-    plan.add(selected.key(BLOCKS, score), selected.request(Blocks, value, identity=identity, edges=edges), source)
     plan.add(
-        selected.key(EVENTS, score), selected.request(Events, value, identity=identity, limit=_EVENTS_SEEN), source
+        selected.key(BLOCKS, score), selected.request(Blocks, value, identity=selected.identity, edges=edges), source
     )
-    own = [each.name for each in config.classes].index(selected.sample.name)
-    for each in config.versus:
+    plan.add(
+        selected.key(EVENTS, score),
+        selected.request(Events, value, identity=selected.identity, limit=_EVENTS_SEEN),
+        source,
+    )
+    own = [sample.name for sample in config.classes].index(selected.sample.name)
+    for variable in config.versus:
         request = selected.request(
             SlicedBlocks,
             value,
             edges=edges[own : own + 2],
-            variable=selected.formulas(each.expression),
-            variable_edges=each.edges,
+            variable=selected.formulas(variable.expression),
+            variable_edges=variable.edges,
             blocks=BLOCK_COUNT,
-            identity=identity,
+            identity=selected.identity,
             with_squares=True,
         )
-        plan.add(selected.key(SLICED_BLOCKS, score, each.name), request, source)
+        plan.add(selected.key(SLICED_BLOCKS, score, variable.name), request, source)

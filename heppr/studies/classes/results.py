@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from heppr.metrics.intervals import ONE_SIGMA, Estimate, logit_interval
 from heppr.metrics.jackknife import BLOCKS, Jackknifed, Tested
 from heppr.metrics.names import TOO_FEW, read_kappa
 from heppr.metrics.tails import FEW
-from heppr.remember import cached
+from heppr.remember import cached, cached_property
 from heppr.results.comparison import blocked
 from heppr.results.of_unit import unit_results
 from heppr.results.performance import Read
@@ -147,7 +147,7 @@ def scores_above_one(analysis: Analysis, classifier: str) -> list[str]:
 @cached
 def classifiers_of(analysis: Analysis) -> dict[str, Multiclass]:
     """Return each classifier's results. The classes' own scores are a classifier without a name."""
-    return {each.name: _multiclass(analysis, each) for each in analysis.config.all_classifiers}
+    return {classifier.name: _multiclass(analysis, classifier) for classifier in analysis.config.all_classifiers}
 
 
 def multiclass_of(analysis: Analysis) -> Multiclass | None:
@@ -183,7 +183,7 @@ def _multiclass(analysis: Analysis, classifier: Classifier) -> Multiclass:
     chosen = analysis.config.metrics.average_over
     # As in scikit-learn, a class that is neither there nor predicted has no say in an average.
     over = [at for at, name in enumerate(names) if (name in chosen if chosen else true[at] or predicted[at])]
-    reference = next((each for each in analysis.config.classifiers if each.name == analysis.config.reference), None)
+    reference = next((rival for rival in analysis.config.classifiers if rival.name == analysis.config.reference), None)
     reference = None if reference == classifier else reference
     return Multiclass(
         classes=names,
@@ -206,9 +206,9 @@ def _multiclass(analysis: Analysis, classifier: Classifier) -> Multiclass:
 def _compared(analysis: Analysis, cells: Cells, classifier: Classifier, reference: Classifier) -> ClassifierComparison:
     theirs = Cells(analysis, reference)
     present = np.flatnonzero(cells.weights.sum(axis=1)).tolist()
-    units = [_units(analysis, "class", each.name) for each in (classifier, reference)]
+    units = [_units(analysis, "class", rival.name) for rival in (classifier, reference)]
     own, other = map(_mean_aucs, units)
-    is_small = any(min(each.scan.signal.effective for each in one) < FEW for one in units if one)
+    is_small = any(min(unit.scan.signal.effective for unit in one) < FEW for one in units if one)
     areas = [own[name].minus(other[name], is_small=is_small, slack=_AUC_SLACK) for name in own]
     return ClassifierComparison(
         reference.name,

@@ -55,7 +55,7 @@ class _Right:
     squares: Floats
 
     def sums(self, right: bool) -> tuple[Floats, Floats]:
-        weights, squares = (each[1:-2, :, right == _RIGHT].sum(axis=(1, 2)) for each in (self.weights, self.squares))
+        weights, squares = (sums[1:-2, :, right == _RIGHT].sum(axis=(1, 2)) for sums in (self.weights, self.squares))
         return weights, squares
 
     @property
@@ -77,10 +77,10 @@ def _filled(analysis: Analysis, classifier: models.Classifier, variable: str) ->
     """Return the sums of all classes together, and of each."""
     key, store = prediction_key(analysis, classifier, SLICED_BLOCKS, variable), analysis.store
     together, *apart = (
-        _Right(store.summed(each, key, "weights"), store.summed(each, key, "squares", 2))
-        for each in (analysis.processes, *([process] for process in analysis.processes))
+        _Right(store.summed(processes, key, "weights"), store.summed(processes, key, "squares", 2))
+        for processes in (analysis.processes, *([process] for process in analysis.processes))
     )
-    return together, {process.name: each for process, each in zip(analysis.processes, apart, strict=True)}
+    return together, {process.name: sums for process, sums in zip(analysis.processes, apart, strict=True)}
 
 
 def accuracy_versus(
@@ -98,7 +98,7 @@ def accuracy_versus(
             np.array(variable.edges),
             outside_shares(together.weights.sum(axis=(1, 2))),
             together.band(shared=shared),
-            {name: each.band(shared=shared) for name, each in apart.items()},
+            {name: sums.band(shared=shared) for name, sums in apart.items()},
             ratios,
             variable,
         )

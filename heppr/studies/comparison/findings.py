@@ -27,10 +27,10 @@ def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
     if found.is_discrete:
         # The AUC of a discrete score is that of a line on which no cut lies.
         ratios = [
-            f"{round_estimate(each.inverse_background_efficiency_ratio).text()} at ε_s = "
-            + round_number(each.signal_efficiency).text()
-            for each in found.at_cuts
-            if isfinite(each.inverse_background_efficiency_ratio.value)
+            f"{round_estimate(cut.inverse_background_efficiency_ratio).text()} at ε_s = "
+            + round_number(cut.signal_efficiency).text()
+            for cut in found.at_cuts
+            if isfinite(cut.inverse_background_efficiency_ratio.value)
         ]
         if 0 < len(ratios) <= 3:
             text = (
@@ -41,7 +41,7 @@ def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
         claims = claims_against_reference(unit.analysis.job)
         text = difference_text(subject, reference, "AUC", found.auc_difference, claims, task)
         yield Finding(text, rank if claims.is_significant(found.p_value) else max(rank, 2))
-    better, worse = (f"at ε_s of {ranges_text(each)}" for each in (found.better, found.worse))
+    better, worse = (f"at ε_s of {ranges_text(ranges)}" for ranges in (found.better, found.worse))
     if found.curves_cross:
         text = f"The curves of {subject} and {reference} cross{task}: {subject} rejects significantly more background"
         yield Finding(f"{text} {better}, and {reference} {worse}.", rank if unit.is_discriminant else 2)

@@ -37,17 +37,17 @@ def tables(analysis: Analysis) -> list[Table]:
             }
         )
         ratios += [
-            cells | {"working_point": each.name, "signal_efficiency": each.point.signal_efficiency, "ratio": band[at]}
-            for at, each in enumerate(unit.points)
+            cells | {"working_point": named.name, "signal_efficiency": named.point.signal_efficiency, "ratio": band[at]}
+            for at, named in enumerate(unit.points)
         ]
         ratios += [
             cells
             | {
                 "working_point": "discrete cut",
-                "signal_efficiency": each.signal_efficiency,
-                "ratio": each.inverse_background_efficiency_ratio,
+                "signal_efficiency": cut.signal_efficiency,
+                "ratio": cut.inverse_background_efficiency_ratio,
             }
-            for each in comparison.at_cuts
+            for cut in comparison.at_cuts
         ]
     start = [*identity(analysis), Column("reference", printed=False)]
     tests = "Better: a significantly higher 1/ε_b, tested in steps of 0.05. All comparisons share 5% false alarms."

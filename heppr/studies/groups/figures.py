@@ -38,13 +38,13 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield each figure that there is to draw."""
 
     def offer(members: Sequence[Any]) -> Iterator[Sheet]:
-        groups = [each for each in groups_of(analysis) if each.signal == members[0].signal[0].name]
+        groups = [group for group in groups_of(analysis) if group.signal == members[0].signal[0].name]
         if drawn := [
-            each for each in groups if np.isfinite(each.against_background.significance_improvement.value).any()
+            group for group in groups if np.isfinite(group.against_background.significance_improvement.value).any()
         ]:
             yield Sheet("group_improvement", (), partial(group_improvement, drawn), names_signal=True)
-        placed = [each for each in groups if each.parameter is not None]
-        if len({each.parameter for each in placed}) > 1:
+        placed = [group for group in groups if group.parameter is not None]
+        if len({group.parameter for group in placed}) > 1:
             yield Sheet("group_parameter", (), partial(group_parameter, placed), names_signal=True)
 
     return for_each_signal(analysis, offer)
@@ -52,8 +52,8 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
 
 def _look(group: Group) -> Look:
     """Return one look for all values of a group's parameter."""
-    items = [each.model_copy(update={"parameter": None}) for each in group.units[0].config.discriminants]
-    return look_of(next(each for each in items if each.group == group.name), items)
+    items = [item.model_copy(update={"parameter": None}) for item in group.units[0].config.discriminants]
+    return look_of(next(item for item in items if item.group == group.name), items)
 
 
 def group_improvement(groups: Sequence[Group], *, ax: Axes | None = None, **options: Any) -> Artists:
@@ -61,7 +61,7 @@ def group_improvement(groups: Sequence[Group], *, ax: Axes | None = None, **opti
     frame, series = Frame.on(ax, options), []
     for group in groups:
         # A group that is scanned in a parameter keeps its colour, and its values are told apart by their dashes.
-        values = [each.parameter for each in groups if each.name == group.name]
+        values = [other.parameter for other in groups if other.name == group.name]
         look, label, name = _look(group), group_label(group.name), group.name
         if len(values) > 1:
             look = replace(look, linestyle=Look.at(values.index(group.parameter)).linestyle)
@@ -69,7 +69,10 @@ def group_improvement(groups: Sequence[Group], *, ax: Axes | None = None, **opti
         series.append(Series(name, label, look, tuple(group.units)))
         curve = group.against_background
         band = Band(
-            *(np.where(curve.low_statistics, np.nan, each) for each in vars(curve.significance_improvement).values())
+            *(
+                np.where(curve.low_statistics, np.nan, values)
+                for values in vars(curve.significance_improvement).values()
+            )
         )
         line = frame.main.curve(name, curve.background_efficiency, band, look)
         if len(values) == 1:
@@ -94,14 +97,17 @@ def group_parameter(groups: Sequence[Group], *, ax: Axes | None = None, **option
     lines: dict[str, list[Group]] = {}
     for group in groups:
         # Groups that each have one value, such as an injected signal, are the points of one line.
-        is_scanned = sum(each.name == group.name for each in groups) > 1
+        is_scanned = sum(other.name == group.name for other in groups) > 1
         lines.setdefault(group.name if is_scanned else "", []).append(group)
     for name, own in lines.items():
-        own.sort(key=lambda each: each.parameter or 0)
+        own.sort(key=lambda group: group.parameter or 0)
         look = _look(own[0]) if name else Look("black")
-        x, y = np.array([each.parameter for each in own]), Band.of(each.max_significance_improvement for each in own)
+        x, y = (
+            np.array([group.parameter for group in own]),
+            Band.of(group.max_significance_improvement for group in own),
+        )
         frame.enter(frame.main.curve(name or "median", x, y, look, marker=look.marker), group_label(name) or "Median")
-        if (stopped := np.array([each.max_significance_improvement.at_guard for each in own])).any():
+        if (stopped := np.array([group.max_significance_improvement.at_guard for group in own])).any():
             hollow: dict[str, Any] = {"markerfacecolor": "white"}
             frame.main.points(f"{name or 'median'} at guard", x[stopped], exactly(y.value[stopped]), look, **hollow)
             frame.keys["Low statistics"] = Line2D([], [], color=GREY, linestyle="none", marker="o", **hollow)

@@ -12,9 +12,9 @@ from heppr.studies.groups.results import groups_of
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield each group's medians, with the range of 68% of trainings."""
-    groups = [each for each in groups_of(analysis) if len(each.members) > 1]
+    groups = [candidate for candidate in groups_of(analysis) if len(candidate.members) > 1]
     # Of a scan, the highest parameter says most, and the others are details.
-    last = max((each.parameter for each in groups if each.parameter is not None), default=None)
+    last = max((candidate.parameter for candidate in groups if candidate.parameter is not None), default=None)
     for group in groups:
         most = group.max_significance_improvement
         text = f"The {len(group.members)} trainings of {group.name}"

@@ -64,13 +64,13 @@ def groups_of(analysis: Analysis) -> list[Group]:
             if unit.discriminant.group:
                 together.setdefault((unit.discriminant.group, unit.discriminant.parameter), []).append(unit)
         for (name, parameter), units in together.items():
-            scans, guard = [each.scan for each in units], guard_of(units[0])
+            scans, guard = [unit.scan for unit in units], guard_of(units[0])
             found.append(
                 Group(
                     name,
                     signal,
                     parameter,
-                    [each.name for each in units],
+                    [unit.name for unit in units],
                     ensemble_auc(scans),
                     _median_maximum(units),
                     _EFFICIENCIES,
@@ -83,7 +83,7 @@ def groups_of(analysis: Analysis) -> list[Group]:
 
 
 def _median_maximum(units: list[Unit]) -> MedianMaximum:
-    maxima = [areas_of(each).max_significance_improvement for each in units]
-    found = spread(np.array([[each.value] for each in maxima]))[0]
-    at_guard = 2 * sum(each.at_guard for each in maxima) >= len(maxima)
+    maxima = [areas_of(unit).max_significance_improvement for unit in units]
+    found = spread(np.array([[maximum.value] for maximum in maxima]))[0]
+    at_guard = 2 * sum(maximum.at_guard for maximum in maxima) >= len(maxima)
     return MedianMaximum(found.value, float(np.maximum(found.low, 0)), found.high, at_guard=at_guard)

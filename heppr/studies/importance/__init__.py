@@ -54,10 +54,9 @@ def _request(plan: Plan) -> None:
     for name, region, parts in _planned(plan):
         for part in parts:
             selected = part.selected
-            identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
             score = partial(Formulas.score, item=part.item)
             request = selected.request(
-                CountedSubsample, score, limit=part.limit, identity=identity, more=part.rescoring.columns
+                CountedSubsample, score, limit=part.limit, identity=selected.identity, more=part.rescoring.columns
             )
             plan.add(key_of(name, region, SUBSAMPLE, selected.sample.name), request, selected.source)
 
@@ -85,13 +84,16 @@ def _region_notices(analysis: Analysis) -> Iterator[Notice]:
 def _candidates(plan: Plan, name: str) -> Iterator[tuple[Discriminant, tuple[str, ...]]]:
     """Yield the scores through which a model might be judged, the most direct first, each with any cut of its own."""
     discriminants = plan.config.discriminants
-    for each in sorted(discriminants, key=lambda each: each.expression != name):
-        if not each.folds:
-            yield each, ()
+    for discriminant in sorted(discriminants, key=lambda candidate: candidate.expression != name):
+        if not discriminant.folds:
+            yield discriminant, ()
         # A fold's model is judged on the entries that it was not trained on.
-        for fold, text in enumerate(each.folds.scores if each.folds else ()):
-            assert each.folds
-            yield each.model_copy(update={"folds": None, "expression": text}), (f"({each.folds.index}) == {fold}",)
+        for fold, text in enumerate(discriminant.folds.scores if discriminant.folds else ()):
+            assert discriminant.folds
+            yield (
+                discriminant.model_copy(update={"folds": None, "expression": text}),
+                (f"({discriminant.folds.index}) == {fold}",),
+            )
     if len(plan.models[name].columns) == 1:
         yield Discriminant.model_construct(name=name, expression=name), ()
 
@@ -99,7 +101,7 @@ def _candidates(plan: Plan, name: str) -> Iterator[tuple[Discriminant, tuple[str
 def _parts(plan: Plan, name: str, region: str) -> list[_Part]:
     processes = Processes(plan.config)
     for item, cuts in _candidates(plan, name):
-        signal = [each for each in processes.signal if item.signal in (None, each.name)]
+        signal = [process for process in processes.signal if item.signal in (None, process.name)]
         parts = []
         for is_signal, samples in ((True, samples_of(signal)), (False, samples_of(processes.background))):
             for sample in samples:
@@ -123,17 +125,17 @@ def _planned(plan: Plan) -> Iterator[tuple[str, str, list[_Part]]]:
 def _losses(analysis: Analysis, name: str, inputs: tuple[str, ...], parts: list[_Part]) -> Record | None:
     keys = [key_of(name, analysis.region, SUBSAMPLE, part.selected.sample.name) for part in parts]
     records = [dict(analysis.store.records[key]) for key in keys]
-    factors, counts = map(analysis.store.normalisation.factor, keys), [len(each["weights"]) for each in records]
-    weights = np.concatenate([each["weights"] * factor for each, factor in zip(records, factors, strict=True)])
+    factors, counts = map(analysis.store.normalisation.factor, keys), [len(record["weights"]) for record in records]
+    weights = np.concatenate([record["weights"] * factor for record, factor in zip(records, factors, strict=True)])
     is_signal = np.repeat([part.is_signal for part in parts], counts)
     if not min(weights[is_signal].sum(), weights[~is_signal].sum()) > 0:
         return None
-    events = np.concatenate([each["events"].view(np.int64) for each in records])
-    values = np.concatenate([each["values"][: 1 + len(inputs)] for each in records], axis=1)
+    events = np.concatenate([record["events"].view(np.int64) for record in records])
+    values = np.concatenate([record["values"][: 1 + len(inputs)] for record in records], axis=1)
     paired, taken = PairedAuc(values[0], weights, is_signal, events), donors(weights, np.random.default_rng(0))
 
     def shuffled(text: str) -> Floats:
-        own = [at for at, each in enumerate(inputs) if each == text]
+        own = [at for at, written in enumerate(inputs) if written == text]
         replaced, scores = np.split(values[1 + own[0]].take(taken), np.cumsum(counts)[:-1]), []
         for part, record, column in zip(parts, records, replaced, strict=True):
             scores.append(part.rescoring([column if at in own else row for at, row in enumerate(record["values"][1:])]))
@@ -142,7 +144,7 @@ def _losses(analysis: Analysis, name: str, inputs: tuple[str, ...], parts: list[
     distinct = list(dict.fromkeys(inputs))
     losses = [list(vars(paired.loss(shuffled(text), taken)).values()) for text in distinct]
     found = {"inputs": distinct, "losses": losses, "through": parts[0].item.name, "entries": len(weights)}
-    return {key: np.array(each) for key, each in found.items()}
+    return {key: np.array(values) for key, values in found.items()}
 
 
 def _figures() -> Figures:

@@ -29,8 +29,8 @@ def kinds(config: Config) -> dict[str, Kind]:
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield a figure for each model."""
-    for name, each in importance_of(analysis).items():
-        yield Sheet("importance", (name,), partial(importance, analysis, name), stretch_for(len(each.losses)))
+    for name, result in importance_of(analysis).items():
+        yield Sheet("importance", (name,), partial(importance, analysis, name), stretch_for(len(result.losses)))
 
 
 def importance(analysis: Analysis, model: str, *, ax: Axes | None = None, **options: Any) -> Artists:
@@ -38,6 +38,8 @@ def importance(analysis: Analysis, model: str, *, ax: Axes | None = None, **opti
     if model not in (found := importance_of(analysis)):
         raise DataError(f"There is no importance of {model!r}.{suggest(model, found)}")
     frame, through = Frame.on(ax, options), found[model].through
-    frame.note(literal(f"Inputs of {model}" + f", in {through}" * (through != model)), bare=literal(model))
-    labels = [markup(each.label) if each.label else literal(each.name) for each in input_labels(analysis, model)]
+    frame.note(
+        literal(f"Inputs of {model}" if through == model else f"Inputs of {model}, in {through}"), bare=literal(model)
+    )
+    labels = [markup(named.label) if named.label else literal(named.name) for named in input_labels(analysis, model)]
     return draw_bars(frame, labels, Band.of(found[model].losses.values()), "AUC lost when shuffled")

@@ -35,8 +35,10 @@ def key_of(model: str, region: str, kind: str = LOSSES, sample: str = "") -> Key
 @cached
 def importance_of(analysis: Analysis) -> dict[str, Importance]:
     """Return the results of each model that has any."""
+    if not analysis.config.importance:
+        return {}
     found, records = {}, analysis.store.records
-    for name in analysis.config.models if analysis.config.importance else ():
+    for name in analysis.config.models:
         if (key := key_of(name, analysis.region)) in records:
             record = records[key]
             losses = zip(record["inputs"].tolist(), record["losses"].tolist(), strict=True)

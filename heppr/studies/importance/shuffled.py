@@ -37,7 +37,7 @@ class Rescoring:
         rebuilt = {called: rebuild(called, tuple(map(_column, range(len(columns)))))}
         for node in walk(score, lambda node: node.arguments if node in using and node is not called else ()):
             if node in using and node is not called:
-                rebuilt[node] = rebuild(node, tuple(rebuilt[each] for each in node.arguments))
+                rebuilt[node] = rebuild(node, tuple(rebuilt[argument] for argument in node.arguments))
             elif node.operator == "number":
                 rebuilt[node] = node
             elif node is not called:
@@ -48,7 +48,7 @@ class Rescoring:
 
     def __call__(self, values: Sequence[Floats]) -> Floats:
         """Return the score for these values of the columns."""
-        columns = {_column(position).label: each for position, each in enumerate(values)}
+        columns = {_column(position).label: column for position, column in enumerate(values)}
         return cast(Floats, Evaluator(columns, len(values[0]))(self.score)).astype(np.float64)
 
 

@@ -41,10 +41,10 @@ class Overtraining:
 def is_checked(unit: Unit) -> bool:
     config, classes = unit.config, (unit.signal, unit.background)
     if has_folds(unit):
-        return all(paired_scores(unit, each).fills_every_fold for each in classes)
+        return all(paired_scores(unit, side).fills_every_fold for side in classes)
     if unit.whole or not unit.judgement.areas or not config.has_training_set:
         return False
-    return not unit.analysis.region or min(unit.store.weight(each, unit.axis, TRAIN) for each in classes) > 0
+    return not unit.analysis.region or min(unit.store.weight(side, unit.axis, TRAIN) for side in classes) > 0
 
 
 def training_scan(unit: Unit) -> CutScan:
@@ -63,12 +63,12 @@ def overtraining_of(unit: Unit) -> Overtraining | None:
         distances = _distance(train.signal, test.signal), _distance(train.background, test.background)
         tests, error = (KolmogorovTest(distances[0], nan), KolmogorovTest(distances[1], nan)), nan
     elif has_folds(unit):
-        signal, background = (paired_scores(unit, each) for each in (unit.signal, unit.background))
+        signal, background = (paired_scores(unit, side) for side in (unit.signal, unit.background))
         tests = (
             _paired_test(train.signal, test.signal, signal),
             _paired_test(train.background, test.background, background),
         )
-        is_known = not any(isnan(each.p_value) for each in tests)
+        is_known = not any(isnan(result.p_value) for result in tests)
         error = auc_gap_error(signal=signal, background=background) if is_known else nan
     else:
         tests = kolmogorov_test(train.signal, test.signal), kolmogorov_test(train.background, test.background)
@@ -112,7 +112,7 @@ def ratio_of(unit: Unit, role: str, shape: Callable[[Counts], Band]) -> Band:
         processes = getattr(unit, role)
         rows = paired_scores(unit, processes).deviations * counts.weights.sum()
         moved = (replace(counts, weights=counts.weights + in_fine_bins(unit, processes, row)) for row in rows)
-        sigma = np.hypot.reduce([shape(each).value - test.value for each in moved])
+        sigma = np.hypot.reduce([shape(shifted).value - test.value for shifted in moved])
     else:
         sigma = np.hypot(train.high - train.value, value * (test.high - test.value))
     sigma = divide(sigma, np.abs(test.value))

@@ -60,9 +60,8 @@ def _request(plan: Plan) -> None:
         fine = selected.request(Fine, judgement.value)
         plan.add(selected.key(keys.FINE, judgement.score), fine, selected.source, axis)
         if not selected.source.histogram:
-            identity = selected.formulas(config.event_id) if config.event_id else None
             limit = _EVENT_ENTRIES_OF_CLASSES if config.classes else _EVENT_ENTRIES
-            widening = fine.like(Widening, identity=identity, limit=limit)
+            widening = fine.like(Widening, identity=selected.identity, limit=limit)
             plan.add(selected.key(keys.WIDENING, judgement.score), widening, selected.source)
         if config.discriminants:
             plan.counted[selected.sample.name][judgement.score] = judgement.value

@@ -63,25 +63,23 @@ def _response(formulas: Formulas, target: Value, item: Discriminant) -> Expressi
     return binary("/", formulas.score(item), divisor)
 
 
-def _identity(plan: Plan, selected: Selected) -> Expression | None:
-    return selected.formulas(plan.config.event_id) if plan.config.event_id else None
-
-
 def _request_slices(plan: Plan, selected: Selected, score: Score, fine: Fine, target: Value) -> None:
     axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
     against: dict[str, tuple[Expression, Edges]] = {"": (target(selected.formulas), TargetEdges())}
-    against |= {each.name: (selected.formulas(each.expression), each.edges) for each in plan.config.versus}
+    against |= {
+        variable.name: (selected.formulas(variable.expression), variable.edges) for variable in plan.config.versus
+    }
     for name, (variable, edges) in against.items():
         slices = fine.like(Slices, variable=variable, variable_edges=edges)
         plan.add(selected.key(SLICES, score, name), slices, selected.source, *axes)
         if is_compared(plan.config):
-            blocks = slices.in_blocks(_identity(plan, selected), QUANTILE_BLOCKS, steps=_BLOCK_STEPS)
+            blocks = slices.in_blocks(selected.identity, QUANTILE_BLOCKS, steps=_BLOCK_STEPS)
             plan.add(selected.key(BLOCK_SLICES, score, name), blocks, selected.source, *axes)
 
 
 def _request_widening(plan: Plan, selected: Selected, score: Score, fine: Fine, target: Value) -> None:
-    key, identity = selected.key(keys.WIDENING, score), _identity(plan, selected)
-    request = fine.like(SpreadWidening, identity=identity, limit=_EVENT_ENTRIES)
+    key = selected.key(keys.WIDENING, score)
+    request = fine.like(SpreadWidening, identity=selected.identity, limit=_EVENT_ENTRIES)
     if score.role == "residual":
         axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
         plan.add(key, replace(request, more=(target(selected.formulas),)), selected.source, *axes)
@@ -94,7 +92,7 @@ def _request_errors(plan: Plan, selected: Selected, item: Discriminant, target: 
     score, residual = Score("residual", item.name), partial(_residual, target=target, item=item)
 
     def add(entries: Selected, value: Value, detail: str = "") -> None:
-        request = entries.request(BlockErrors, value, identity=_identity(plan, entries), prediction=item.name)
+        request = entries.request(BlockErrors, value, identity=entries.identity, prediction=item.name)
         plan.add(entries.key(ERRORS, score, detail), request, entries.source)
 
     trained = replace(selected, variant=IN_TRAINING) if item.folds else plan.training(selected)
@@ -111,21 +109,23 @@ def _request_errors(plan: Plan, selected: Selected, item: Discriminant, target: 
             add(replace(selected, cuts=(*selected.cuts, f"({item.folds.index}) == {fold}")), residual, str(fold))
 
 
-def _for_a_part(bins: Bins, counts: Counts) -> Floats:
-    """A small sample is not worth another pass where its bins hold far less than its statistical uncertainty."""
+def _splits_for_part(bins: Bins, counts: Counts) -> Floats:
+    """Return how to split the bins for one sample, but not those that hold far less than its uncertainty."""
     matters = counts.absolute > _SHARE_OF_SIGMA * np.sqrt(counts.squares.sum())
-    return accuracy.for_quantiles(bins, counts) * matters * (counts.entries is None or counts.entries > _FEW_IN_A_BIN)
+    if counts.entries is not None:
+        matters &= counts.entries > _FEW_IN_A_BIN
+    return np.where(matters, accuracy.for_quantiles(bins, counts), 0)
 
 
 def _request(plan: Plan) -> None:
     config = plan.config
-    target, spec = partial(_target, text=config.target or ""), frozenset(each.name for each in config.samples)
+    target, spec = partial(_target, text=config.target or ""), frozenset(sample.name for sample in config.samples)
     for selected in plan.each(Processes(config).simulated):
         plan.counted[selected.sample.name][TARGET] = target
         values: dict[Score, Value] = {TARGET: target}
-        for each in config.predictions:
-            values[Score("residual", each.name)] = partial(_residual, target=target, item=each)
-            values[Score("response", each.name)] = partial(_response, target=target, item=each)
+        for prediction in config.predictions:
+            values[Score("residual", prediction.name)] = partial(_residual, target=target, item=prediction)
+            values[Score("response", prediction.name)] = partial(_response, target=target, item=prediction)
         for score, value in values.items():
             axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
             plan.axes[axes[0]] = AxisSpec(spec, areas=False)
@@ -141,8 +141,8 @@ def _request(plan: Plan) -> None:
             value_at = {"variable": selected.formulas(variable.expression), "variable_edges": variable.edges}
             centres = selected.request(Centres, target, **value_at)
             plan.add(selected.key(CENTRES, TARGET, variable.name), centres, selected.source)
-        for each in config.predictions:
-            _request_errors(plan, selected, each, target)
+        for prediction in config.predictions:
+            _request_errors(plan, selected, prediction, target)
 
 
 def _refine(analysis: Analysis, needs: Needs) -> None:
@@ -150,18 +150,19 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
     if analysis.region and not store.weight(analysis.processes, target) > 0:
         return
     axes = [target]
-    for each in analysis.config.predictions:
-        axes += [AxisKey(Score(role, each.name), analysis.region) for role in ("residual", "response")]
-        if not (moments := moments_of(analysis, each.name, analysis.processes)).is_accurate:
+    for prediction in analysis.config.predictions:
+        axes += [AxisKey(Score(role, prediction.name), analysis.region) for role in ("residual", "response")]
+        if not (moments := moments_of(analysis, prediction.name, analysis.processes)).is_accurate:
             needs.pivots[axes[-2]], needs.pivots[target] = moments.means
-        if variant := trained_variant(analysis.config, each):
+        if variant := trained_variant(analysis.config, prediction):
             needs.divide(
-                axes[-2], _for_a_part(store.bins(axes[-2]), store.counts(analysis.processes, axes[-2], variant))
+                axes[-2], _splits_for_part(store.bins(axes[-2]), store.counts(analysis.processes, axes[-2], variant))
             )
     for axis in axes:
         needs.divide(axis, accuracy.for_quantiles(store.bins(axis), store.counts(analysis.processes, axis)))
-        for process in analysis.processes if len(analysis.processes) > 1 else ():
-            needs.divide(axis, _for_a_part(store.bins(axis), store.counts([process], axis)))
+        if len(analysis.processes) > 1:
+            for process in analysis.processes:
+                needs.divide(axis, _splits_for_part(store.bins(axis), store.counts([process], axis)))
 
 
 def _region_results(analysis: Analysis) -> Mapping[str, Any]:

@@ -44,7 +44,7 @@ def kinds(config: Config) -> dict[str, Kind]:
         return {}
     found = {
         quantity + suffix + apart: Kind(
-            caption.format(quantity) + ", for each sample" * bool(apart),
+            caption.format(quantity) + (", for each sample" if apart else ""),
             ratio=bool(suffix) and not apart and quantity + suffix != "residual_median",
         )
         for apart in ("", "_by_sample")
@@ -59,16 +59,16 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
     sources = list(regressions_of(analysis).values())
     if sources:
         yield from _sheets(sources, "", ())
-    for each in sources:
-        name = each.prediction.name
-        samples = list(each.by_sample.values())
+    for source in sources:
+        name = source.prediction.name
+        samples = list(source.by_sample.values())
         for start in range(0, len(samples), _MOST_SAMPLES):
-            part = (f"from {list(each.by_sample)[start]}",) * (len(samples) > _MOST_SAMPLES)
+            part = (f"from {list(source.by_sample)[start]}",) if len(samples) > _MOST_SAMPLES else ()
             for sheet in _sheets(samples[start : start + _MOST_SAMPLES], "_by_sample", (name, *part)):
-                optional = bool(each.response) and sheet.kind.startswith("residual")
-                yield replace(sheet, note=label_of(each.prediction), optional=optional)
-        if each.overtraining:
-            yield Sheet("residual_overtraining", (name,), partial(residual_overtraining, each))
+                optional = bool(source.response) and sheet.kind.startswith("residual")
+                yield replace(sheet, note=label_of(source.prediction), optional=optional)
+        if source.overtraining:
+            yield Sheet("residual_overtraining", (name,), partial(residual_overtraining, source))
 
 
 def _sheets(sources: list[Regression], apart: str, subjects: tuple[str, ...]) -> Iterator[Sheet]:
@@ -93,16 +93,18 @@ class _Series:
 
 def _series(sources: Predictions, quantity: str) -> list[_Series]:
     listed = sources if isinstance(sources, Sequence) else [sources]
-    if quantity not in _FORMULAS or not listed or not all(isinstance(each, Regression) for each in listed):
+    if quantity not in _FORMULAS or not listed or not all(isinstance(source, Regression) for source in listed):
         raise DataError("This figure is of the 'residual' or 'response' of results.analysis.regression[name].")
-    if any(quantity not in each.spreads for each in listed):
+    if any(quantity not in source.spreads for source in listed):
         raise DataError("A target of both signs has no response. Draw the residual.")
-    found, several = [], len({each.prediction.name for each in listed}) > 1
-    for position, each in enumerate(listed):
-        items: list[Any] = [each.prediction] * (several or not each.sample) + [each.sample] * bool(each.sample)
-        look = look_of(each.prediction, each.config.predictions)
-        look = Look.at(position, None if several else each.sample.color) if each.sample else look
-        found.append(_Series(each, " ".join(item.name for item in items), ", ".join(map(label_of, items)), look))
+    found, several = [], len({source.prediction.name for source in listed}) > 1
+    for position, source in enumerate(listed):
+        items: list[Any] = [source.prediction]
+        look = look_of(source.prediction, source.config.predictions)
+        if source.sample:
+            items = [source.prediction, source.sample] if several else [source.sample]
+            look = Look.at(position, None if several else source.sample.color)
+        found.append(_Series(source, " ".join(item.name for item in items), ", ".join(map(label_of, items)), look))
     return found
 
 
@@ -120,24 +122,24 @@ def spread(
     `distribution`.
     """
     frame, series = Frame.on(ax, options), _series(sources, quantity)
-    spreads = [each.source.spreads[quantity] for each in series]
+    spreads = [line.source.spreads[quantity] for line in series]
     chosen = validated(BinningConfig, binning or series[0].source.config.plots.binning.get(quantity, {}))
     edges = np.array(chosen.chosen_edges())
     if not len(edges):
-        edges = automatic_edges([(each.bins, each.counts) for each in spreads], 1, chosen)
-    drawn = [drawn_bins(each.bins, [each.counts], 1, chosen, edges) for each in spreads]
+        edges = automatic_edges([(found.bins, found.counts) for found in spreads], 1, chosen)
+    drawn = [drawn_bins(found.bins, [found.counts], 1, chosen, edges) for found in spreads]
     common, heights, outside = replace(drawn[0], edges=edges), [], 0.0
-    for one, each, bins in zip(series, spreads, drawn, strict=True):
+    for one, found, bins in zip(series, spreads, drawn, strict=True):
         # Each has its own metric bins, and so edges that may differ a little.
-        factor = (common.widths.mean() if common.even else 1) / bins.widths / each.counts.weights.sum()
-        shape = bins.heights(each.counts, factor)
-        middle, width = (number(estimate.value, zeros=True) for estimate in (each.median, each.resolution))
+        factor = (common.widths.mean() if common.even else 1) / bins.widths / found.counts.weights.sum()
+        shape = bins.heights(found.counts, factor)
+        middle, width = (number(estimate.value, zeros=True) for estimate in (found.median, found.resolution))
         steps = frame.main.steps(one.name, bins.edges, shape, one.look)
         frame.enter(steps, f"{one.label}: median {middle}, resolution {width}")
         heights.append(shape.value)
-        outside = max(outside, 1 - bins.summed(each.counts).weights.sum() / each.counts.weights.sum())
+        outside = max(outside, 1 - bins.summed(found.counts).weights.sum() / found.counts.weights.sum())
     if outside > 1e-12:
-        frame.note(f"Outside the range: {'up to ' * (len(spreads) > 1)}{percent(outside)}")
+        frame.note(f"Outside the range: {'up to ' if len(spreads) > 1 else ''}{percent(outside)}")
     title = f"{quantity.capitalize()} {_FORMULAS[quantity]}{_unit(series[0].source.config, quantity)}"
     y_axis = contents_axis(frame, common.per("Fraction of entries", title), heights)
     return frame.finish(Axis(title, common.ends, chosen.scale), y_axis)
@@ -155,7 +157,7 @@ def residual_overtraining(
     chosen = validated(BinningConfig, binning or source.config.plots.binning.get("residual", {}))
     bins = drawn_bins(source.residual.bins, counts, 1, chosen)
     test, train = map(bins.shape, counts)
-    errors = [round_estimate(each).text() for each in (source.estimates["mae"], found.train_mae)]
+    errors = [round_estimate(error).text() for error in (source.estimates["mae"], found.train_mae)]
     frame.enter(frame.main.steps("test", bins.edges, test, series.look.solid(), filled=True), f"Test: MAE {errors[0]}")
     points = frame.main.points(
         "train", bins.centres, train, Look("black"), markersize=0.7 * rcParams["lines.markersize"]
@@ -170,14 +172,16 @@ def residual_overtraining(
 
 def _ratios(sources: Sequence[Regression], quantity: str, field: str, variable: str | None) -> dict[Regression, Any]:
     """Return each one's ratio to the reference, if that is drawn with them."""
-    if not any(each.prediction.name == each.config.reference for each in sources):
+    if not any(source.prediction.name == source.config.reference for source in sources):
         return {}
-    return {each: band for each in sources if (band := getattr(each.profiles(variable)[quantity], f"{field}_ratio"))}
+    return {
+        source: band for source in sources if (band := getattr(source.profiles(variable)[quantity], f"{field}_ratio"))
+    }
 
 
 def _variable_title(config: Config, variable: str | None) -> str:
     if variable is not None:
-        return next(label_of(each) for each in config.versus if each.name == variable)
+        return next(label_of(item) for item in config.versus if item.name == variable)
     return literal(config.target or "") if config.target_label == config.target else markup(config.target_label or "")
 
 
@@ -189,30 +193,30 @@ def _unit(config: Config, quantity: str) -> str:
 
 def _in_bins(frame: Frame, sources: Predictions, quantity: str, field: str, variable: str | None, y: Axis) -> Artists:
     series = _series(sources, quantity)
-    for known in (each.source.versus for each in series):
+    for known in (line.source.versus for line in series):
         if variable is not None and variable not in known:
             raise DataError(f"{variable!r} is not under versus in the configuration.{suggest(variable, known)}")
-    config, profiles = series[0].source.config, [each.source.profiles(variable)[quantity] for each in series]
-    edges = np.concatenate([each.edges[np.isfinite(each.edges)] for each in profiles])
+    config, profiles = series[0].source.config, [line.source.profiles(variable)[quantity] for line in series]
+    edges = np.concatenate([profile.edges[np.isfinite(profile.edges)] for profile in profiles])
     ends = (edges.min(), edges.max()) if len(edges) else (0.0, 1.0)
     scale = frame.options.x_scale or (
         "log" if 0 < 8 * ends[0] < ends[1] and not _is_even(profiles[0].edges) else "linear"
     )
-    ratios = _ratios([each.source for each in series], quantity, field, variable)
+    ratios = _ratios([line.source for line in series], quantity, field, variable)
     reference = next(
-        (each.source.prediction for each in series if each.source.prediction.name == config.reference), None
+        (line.source.prediction for line in series if line.source.prediction.name == config.reference), None
     )
     panels = frame.add_ratios([RATIO_TO + label_of(reference)] if reference and ratios else [])
-    for each, profile in zip(series, profiles, strict=True):
+    for line, profile in zip(series, profiles, strict=True):
         own = np.clip(profile.edges, *ends)
-        points = frame.main.points(each.name, profile.centres, getattr(profile, field), each.look, edges=own)
-        frame.enter(points, each.label)
-        if each.source in ratios:
-            panels[0].points(each.name, profile.centres, ratios[each.source], each.look, edges=own)
+        points = frame.main.points(line.name, profile.centres, getattr(profile, field), line.look, edges=own)
+        frame.enter(points, line.label)
+        if line.source in ratios:
+            panels[0].points(line.name, profile.centres, ratios[line.source], line.look, edges=own)
     if field == "median":
         frame.main.guide("ideal", ends, [float(quantity == "response")] * 2, scales=True)
-    if variable is not None and (outside := max(each.outside for each in profiles)) > 1e-12:
-        frame.note(f"Outside the bins: {'up to ' * bool(series[0].source.sample)}{percent(outside)}")
+    if variable is not None and (outside := max(profile.outside for profile in profiles)) > 1e-12:
+        frame.note(f"Outside the bins: {'up to ' if series[0].source.sample else ''}{percent(outside)}")
     y = replace(y, title=y.title + _unit(config, quantity))
     return frame.finish(Axis(_variable_title(config, variable), ends, scale), y)
 

@@ -33,8 +33,8 @@ def _main(regression: Regression) -> str:
 def samples_differ(regression: Regression) -> str | None:
     """Say so if two samples' medians or resolutions differ significantly, and by over half the smaller resolution."""
     kind = _main(regression)
-    spreads = {name: each.spreads[kind] for name, each in regression.by_sample.items()}
-    spreads = {name: each for name, each in spreads.items() if isfinite(each.resolution.high)}
+    spreads = {name: part.spreads[kind] for name, part in regression.by_sample.items()}
+    spreads = {name: spread for name, spread in spreads.items() if isfinite(spread.resolution.high)}
     if len(spreads) < 2:
         return None
     # Each pair of samples is compared in two ways, for each prediction and region.
@@ -42,7 +42,7 @@ def samples_differ(regression: Regression) -> str | None:
     claims = Claims(2 * comb(len(spreads), 2) * len(config.predictions) * max(len(config.regions), 1))
     sigmas = max(z_score(1 - claims.level), _LEAST_SIGMAS)
     for what in ("median", "resolution"):
-        values: dict[str, Estimate] = {name: getattr(each, what) for name, each in spreads.items()}
+        values: dict[str, Estimate] = {name: getattr(spread, what) for name, spread in spreads.items()}
         # The ends of the intervals choose, so that a sample of few entries cannot hide a difference between others.
         first = min(values, key=lambda name: values[name].value + sigmas * (values[name].high - values[name].value))
         last = max(values, key=lambda name: values[name].value - sigmas * (values[name].value - values[name].low))
@@ -54,7 +54,7 @@ def samples_differ(regression: Regression) -> str | None:
         sigma = hypot(low.high - low.value, high.value - high.low)
         if high.value - low.value > max(sigmas * sigma, _SHARE_OF_RESOLUTION * width):
             words = f"median {kind}" if what == "median" else f"resolution of the {kind}"
-            samples = [each.sample for each in regression.by_sample.values() if each.sample]
+            samples = [part.sample for part in regression.by_sample.values() if part.sample]
             return (
                 f"The samples differ for {_label(regression)}: the {words} is {_text(low)} in "
                 f"{label_among(samples, first)} and {_text(high)} in {label_among(samples, last)}. "

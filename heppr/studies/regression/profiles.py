@@ -75,7 +75,7 @@ def binning_of(residual: Sums, name: str) -> Binning | None:
         # The fine bins fall, so each drawn bin is a run of them.
         bounds = np.searchsorted(-middles, -edges[::-1], side="right")
         weights, moments = (
-            sum_between(each, bounds)[::-1] for each in (own, own * np.nan_to_num(middles, posinf=0, neginf=0))
+            sum_between(sums, bounds)[::-1] for sums in (own, own * np.nan_to_num(middles, posinf=0, neginf=0))
         )
     centres = np.where(weights > 0, divide(moments, weights), edges[:-1] / 2 + edges[1:] / 2)
     return Binning(name, edges, kept + 1, np.clip(centres, edges[:-1], edges[1:]))

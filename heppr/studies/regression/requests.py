@@ -122,7 +122,7 @@ class Centres(Request):
         inside = np.flatnonzero((values >= edges[0]) & (values < edges[-1]))
         values, own = values.take(inside), weights.values.take(inside)
         rows = np.searchsorted(edges[1:], values, side="right")
-        sums += [np.bincount(rows, each, len(edges) - 1) for each in (own, own * values)]
+        sums += [np.bincount(rows, terms, len(edges) - 1) for terms in (own, own * values)]
 
     def record(self, sums: Floats) -> Record:
         return {"sums": sums}

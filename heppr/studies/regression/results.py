@@ -67,7 +67,7 @@ class PredictionComparison:
     def as_json(self) -> Any:
         """Return it as ``results.json`` has it."""
         return plain(
-            {"reference": self.reference} | {f"{name}_difference": each for name, each in self.differences.items()}
+            {"reference": self.reference} | {f"{name}_difference": tested for name, tested in self.differences.items()}
         )
 
 
@@ -128,14 +128,14 @@ class Regression:
     def profiles(self, variable: str | None) -> dict[str, SpreadProfile]:
         """Return their profiles in a variable under `versus`, or with None in the target."""
         if variable is None:
-            return {name: each.versus_target for name, each in self.spreads.items()}
+            return {name: spread.versus_target for name, spread in self.spreads.items()}
         return {name: getattr(self.versus[variable], name) for name in self.spreads}
 
     def as_json(self) -> Any:
         """Return it as ``results.json`` has it."""
         asked = {name: getattr(self, name) for name in ("versus", "comparison", "overtraining", "folds", "by_sample")}
         spreads = {"residual": self.residual, "response": self.response}
-        return plain(self.estimates | spreads | {name: each for name, each in asked.items() if each})
+        return plain(self.estimates | spreads | {name: result for name, result in asked.items() if result})
 
 
 def moments_of(analysis: Analysis, prediction: str, processes: Sequence[Process]) -> Moments:
@@ -154,11 +154,13 @@ def regressions_of(analysis: Analysis) -> dict[str, Regression]:
     store, processes, target = analysis.store, analysis.processes, AxisKey(TARGET, analysis.region)
     if not analysis.config.predictions or (analysis.region and not store.weight(processes, target) > 0):
         return {}
-    apart = [each for each in processes if len(processes) > 1 and store.weight([each], target) > 0]
+    apart = [process for process in processes if len(processes) > 1 and store.weight([process], target) > 0]
     found = {}
     for prediction in analysis.config.predictions:
         whole = _regression(analysis, prediction, processes)
-        by_sample = {each.name: replace(_regression(analysis, prediction, [each]), sample=each) for each in apart}
+        by_sample = {
+            process.name: replace(_regression(analysis, prediction, [process]), sample=process) for process in apart
+        }
         found[prediction.name] = replace(whole, by_sample=by_sample)
     return found
 
@@ -171,10 +173,10 @@ def _regression(analysis: Analysis, prediction: models.Discriminant, processes: 
     response = None if target.lowest[-1] < 0 < target.highest[0] else residual.of(Score("response", prediction.name))
     of_target, versus = binning_of(residual, ""), {}
     assert of_target
-    for each in analysis.config.versus:
-        if binning := binning_of(residual, each.name):
+    for variable in analysis.config.versus:
+        if binning := binning_of(residual, variable.name):
             profiles = profile_of(residual, binning), profile_of(response, binning) if response else None
-            versus[each.name] = SpreadsVersus(binning.edges, binning.centres, *profiles)
+            versus[variable.name] = SpreadsVersus(binning.edges, binning.centres, *profiles)
     folds = range(len(prediction.folds.scores) if prediction.folds else 0)
     return Regression(
         estimates,

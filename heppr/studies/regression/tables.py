@@ -39,9 +39,10 @@ ELSEWHERE = ("resolution_versus",)
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return the errors and resolution of each prediction: overall, in bins, by sample and against others."""
-    found = list(regressions_of(analysis).values())
-    rows = [_row(each) for each in found]
-    apart = [_row(one) for each in found for one in each.by_sample.values()]
+    if not (found := list(regressions_of(analysis).values())):
+        return []
+    rows = [_row(regression) for regression in found]
+    apart = [_row(one) for regression in found for one in regression.by_sample.values()]
     errors = [
         *map(Column.of, ("rmse", "mae", "rae")),
         Column("reading", "Reading", "of RAE", quoted=False),
@@ -79,9 +80,9 @@ def _bins(cells: Row, profiles: Mapping[str, SpreadProfile]) -> Iterator[Row]:
     first = profiles["residual"]
     for at, centre in enumerate(first.centres.tolist()):
         row = cells | {"from": float(first.edges[at]), "to": float(first.edges[at + 1]), "centre": centre}
-        for kind, each in profiles.items():
-            row |= {f"{kind}_median": each.median[at], f"{kind}_resolution": each.resolution[at]}
-            row |= {f"{kind}_ratio": each.resolution_ratio[at]} if each.resolution_ratio else {}
+        for kind, profile in profiles.items():
+            row |= {f"{kind}_median": profile.median[at], f"{kind}_resolution": profile.resolution[at]}
+            row |= {f"{kind}_ratio": profile.resolution_ratio[at]} if profile.resolution_ratio else {}
         yield row
 
 
@@ -94,9 +95,10 @@ def _bin_columns(heading: str, rows: list[Row]) -> list[Column]:
 
 
 def _against_target(found: list[Regression]) -> Table:
-    rows = [row for each in found for row in _bins(_named(each), each.profiles(None))]
-    outside = found[0].residual.versus_target.outside if found else 0
-    notes = [_RESOLUTION, f"{100 * outside:.3g}% of the weight has a target beyond these bins." * bool(outside)]
+    rows = [row for regression in found for row in _bins(_named(regression), regression.profiles(None))]
+    notes = [_RESOLUTION]
+    if outside := found[0].residual.versus_target.outside:
+        notes.append(f"{100 * outside:.3g}% of the weight has a target beyond these bins.")
     title = "Median and resolution in bins of the target"
     return Table("resolution_versus_target", title, [_PREDICTION, *_bin_columns("Target", rows)], rows, notes)
 
@@ -104,10 +106,11 @@ def _against_target(found: list[Regression]) -> Table:
 def _against_variables(found: list[Regression]) -> Table:
     rows: list[Row] = []
     notes = [_RESOLUTION]
-    for variable in found[0].config.versus if found else ():
-        for each in found:
+    for variable in found[0].config.versus:
+        for regression in found:
             rows += _bins(
-                {"variable": Named(variable.name, variable.label)} | _named(each), each.profiles(variable.name)
+                {"variable": Named(variable.name, variable.label)} | _named(regression),
+                regression.profiles(variable.name),
             )
         if outside := found[0].versus[variable.name].residual.outside:
             notes.append(f"{100 * outside:.3g}% of the weight is in none of the bins of {variable.name}.")
@@ -117,10 +120,10 @@ def _against_variables(found: list[Regression]) -> Table:
 
 def _comparison(found: list[Regression], reference: str | None) -> Table:
     rows: list[Row] = [
-        _named(each) | {"metric": _DIFFERENCES[name], "difference": tested, "p_value": tested.p_value}
-        for each in found
-        if each.comparison
-        for name, tested in each.comparison.differences.items()
+        _named(regression) | {"metric": _DIFFERENCES[name], "difference": tested, "p_value": tested.p_value}
+        for regression in found
+        if regression.comparison
+        for name, tested in regression.comparison.differences.items()
     ]
     meaning = "Difference: its value minus the reference's, on the same entries. Negative is better."
     columns = [
@@ -134,11 +137,15 @@ def _comparison(found: list[Regression], reference: str | None) -> Table:
 
 def _training(found: list[Regression]) -> list[Table]:
     rows: list[Row] = []
-    for each in found:
-        if own := each.overtraining:
-            tests: Row = {"test_rmse": each.estimates["rmse"], "test_mae": each.estimates["mae"], **vars(own.residual)}
+    for regression in found:
+        if own := regression.overtraining:
+            tests: Row = {
+                "test_rmse": regression.estimates["rmse"],
+                "test_mae": regression.estimates["mae"],
+                **vars(own.residual),
+            }
             numbers: Row = {name: value for name, value in vars(own).items() if name not in ("residual", "is_copy")}
-            rows.append(_named(each) | tests | numbers)
+            rows.append(_named(regression) | tests | numbers)
     meaning = "KS: the weighted Kolmogorov-Smirnov test of the residuals of training and test set."
     columns = [
         _PREDICTION,
@@ -150,7 +157,9 @@ def _training(found: list[Regression]) -> list[Table]:
         Column("ks_distance", printed=False),
         Column("p_value", "KS p-value", meaning=meaning, floor=P_VALUE_FLOOR),
     ]
-    folds: list[Row] = [_named(each) | {"fold": at} | one for each in found for at, one in enumerate(each.folds)]
+    folds: list[Row] = [
+        _named(regression) | {"fold": at} | one for regression in found for at, one in enumerate(regression.folds)
+    ]
     of_folds = [_PREDICTION, Column("fold", "Fold"), *map(Column.of, ("rmse", "mae"))]
     return [
         Table("errors_in_training", "Overtraining", columns, rows),

@@ -32,7 +32,8 @@ def kinds(config: Config) -> dict[str, Kind]:
 
 def job_sheets(job: Job) -> Iterator[Sheet]:
     """Yield each variable before and after."""
-    for variable in job.config.reweight.variables if job.config.reweight else ():
+    assert job.config.reweight
+    for variable in job.config.reweight.variables:
         for when in ("before", "after"):
             draw = partial(spectra, job.main, variable.name, after=when == "after")
             yield Sheet("reweight", (variable.name, when), draw, with_panels(1))
@@ -52,13 +53,13 @@ def spectra(
         raise DataError(f"There is no variable {variable!r} under reweight.{suggest(variable, found.edges)}")
     along, edges = list(found.edges).index(variable), np.array(found.edges[variable])
     bins = DrawnBins(edges, np.arange(1, len(edges) + 1), len(edges) + 1, "linear")
-    processes = {each.name: each for each in analysis.processes if each.name in found.processes}
+    processes = {process.name: process for process in analysis.processes if process.name in found.processes}
     shapes, outside = {}, 0.0
-    for name, each in found.processes.items():
-        counts = each.after if after else each.before
+    for name, reweighted in found.processes.items():
+        counts = reweighted.after if after else reweighted.before
         counts = counts.summed(1 - along) if len(found.edges) > 1 else counts
         shapes[name] = bins.shape(counts)
-        outside = max(outside, abs(counts.weights[[0, -2, -1]].sum() / each.sum_of_weights))
+        outside = max(outside, abs(counts.weights[[0, -2, -1]].sum() / reweighted.sum_of_weights))
     target = process_label(processes[found.to])
     panel = frame.add_ratios([RATIO_TO + target])[0]
     for name, shape in shapes.items():
@@ -68,10 +69,10 @@ def spectra(
         if name != found.to:
             scale = np.where(shapes[found.to].value > 0, shapes[found.to].value, np.nan)
             # The factors come from these very entries, so after them the ratio does not fluctuate.
-            ratio = Band(*(divide(each, scale) for each in vars(shape).values()))
+            ratio = Band(*(divide(values, scale) for values in vars(shape).values()))
             panel.steps(name, edges, exactly(ratio.value.round(9)) if after else ratio, look)
     frame.note(f"Reweighted to {target}" if after else "Before reweighting", always=True)
     frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside >= 1e-4 else "")
-    heights = [each.value for each in shapes.values()]
+    heights = [band.value for band in shapes.values()]
     across = Axis(label_of(analysis.config.reweight.variables[along]), bins.ends)
     return frame.finish(across, contents_axis(frame, bins.per("Fraction of entries", across.title), heights))

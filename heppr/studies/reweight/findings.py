@@ -13,21 +13,21 @@ def job_findings(job: Job) -> Iterator[Finding]:
     """Say what is left of each process's effective entries, and which do not get the whole shape."""
     found = reweighting_of(job)
     assert found
-    others = {name: each for name, each in found.processes.items() if name != found.to}
+    others = {name: reweighted for name, reweighted in found.processes.items() if name != found.to}
     labels = {name: label_among(job.processes.simulated, name) for name in found.processes}
     target = label_among(job.processes.simulated, found.to)
     left = [
-        f"{labels[name]} {round_number(each.effective_entries_after).text()} of "
-        f"{round_number(each.effective_entries_before).text()}"
-        for name, each in others.items()
+        f"{labels[name]} {round_number(reweighted.effective_entries_after).text()} of "
+        f"{round_number(reweighted.effective_entries_before).text()}"
+        for name, reweighted in others.items()
     ]
     if left:
         what = f"Reweighting to {target} in {' and '.join(found.edges)}"
         yield Finding(f"{what} leaves these effective entries: {listed(left)}.", 3)
     if lacking := [
-        f"{round_number(100 * each.uncovered, 2).text()}% for {labels[name]}"
-        for name, each in others.items()
-        if each.uncovered
+        f"{round_number(100 * reweighted.uncovered, 2).text()}% for {labels[name]}"
+        for name, reweighted in others.items()
+        if reweighted.uncovered
     ]:
         yield Finding(
             f"In reweighting, part of the spectrum of {target} has no positive weight to match it: {listed(lacking)}.",

@@ -109,14 +109,14 @@ def reweighting_from(store: Store) -> Reweighting:
     config, options = store.config, store.config.reweight
     assert options
     raw = {
-        key._replace(kind=keys.TOTALS) if key.kind == RAW_TOTALS else key: each
-        for key, each in store.records.stored.items()
+        key._replace(kind=keys.TOTALS) if key.kind == RAW_TOTALS else key: stored
+        for key, stored in store.records.stored.items()
         if key.kind in (RAW_TOTALS, SPECTRUM)
     }
     before, key = Store(config, replace(store.records, stored=raw)), Key(SPECTRUM, score=SCORE)
     spectra = {
-        each.name: Counts(before.summed([each], key, "weights"), before.summed([each], key, "squares", 2))
-        for each in Processes(config).simulated
+        process.name: Counts(before.summed([process], key, "weights"), before.summed([process], key, "squares", 2))
+        for process in Processes(config).simulated
     }
     target = spectra[options.to]
     if not target.weights.sum() > 0:
@@ -129,7 +129,7 @@ def reweighting_from(store: Store) -> Reweighting:
         for name, own in spectra.items()
         if own.weights.sum() > 0
     }
-    return Reweighting(options.to, {each.name: each.edges for each in options.variables}, processes)
+    return Reweighting(options.to, {variable.name: variable.edges for variable in options.variables}, processes)
 
 
 @cached

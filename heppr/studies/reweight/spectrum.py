@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -14,6 +13,7 @@ from heppr.digest import digest
 from heppr.expressions import Expression
 from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Selection, Weights
+from heppr.remember import cached_property
 
 Edges = tuple[tuple[float, ...], ...]
 
@@ -22,7 +22,7 @@ _FEW_EDGES = 60
 
 def shape_of(edges: Edges) -> tuple[int, ...]:
     """Return the cells along each variable: its underflow, bins and overflow, and then NaN."""
-    return tuple(len(each) + 2 for each in edges)
+    return tuple(len(axis) + 2 for axis in edges)
 
 
 def cells_of(columns: Sequence[Array], edges: Edges) -> Integers:
@@ -55,7 +55,7 @@ class Spectrum(Request):
         return np.zeros((2, prod(shape_of(self.edges))))
 
     def fill(self, sums: Floats, selection: Selection, weights: Weights) -> None:
-        cells = cells_of([selection.values(each) for each in self.variables], self.edges)
+        cells = cells_of([selection.values(variable) for variable in self.variables], self.edges)
         sums[0] += np.bincount(cells, weights.values, sums.shape[1])
         sums[1] += np.bincount(cells, np.square(weights.values), sums.shape[1])
 

@@ -26,7 +26,7 @@ def job_tables(job: Job) -> list[Table]:
     assert found
     rows: list[Row] = [
         {"reweighted": named(process)}
-        | {each.key: getattr(found.processes[process.name], each.key) for each in _COLUMNS}
+        | {column.key: getattr(found.processes[process.name], column.key) for column in _COLUMNS}
         for process in job.processes.simulated
         if process.name in found.processes
     ]

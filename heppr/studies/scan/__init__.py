@@ -13,6 +13,7 @@ from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.errors import ConfigError
+from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.scan import findings, tables
@@ -37,13 +38,15 @@ def _request(plan: Plan) -> None:
 
 def _follow_up_requests(plan: Plan, job: Job) -> None:
     for unit in (unit for analysis in job.regions.values() for unit in analysis.discriminants.values()):
-        windows = {window for each in unit.walk() if is_scanned(each) for window in wide_bins(each)}
-        for process in unit.signal + unit.background if windows else ():
-            for key in (unit.key(KIND)._replace(sample=sample.name) for sample in process.samples):
-                wanted, done = plan.wanted[key], len(zoom_keys(job.store, key))
-                if done < _MOST_ZOOMS and isinstance(even := wanted.request, EvenBins):
-                    zoom = even.like(Zoom, steps=even.steps, windows=tuple(sorted(windows)))
-                    plan.add(key._replace(detail=f"zoom {done}"), zoom, wanted.source)
+        windows = {window for part in unit.walk() if is_scanned(part) for window in wide_bins(part)}
+        if not windows:
+            continue
+        for sample in samples_of(unit.signal + unit.background):
+            key = unit.key(KIND)._replace(sample=sample.name)
+            wanted, done = plan.wanted[key], len(zoom_keys(job.store, key))
+            if done < _MOST_ZOOMS and isinstance(even := wanted.request, EvenBins):
+                zoom = even.like(Zoom, steps=even.steps, windows=tuple(sorted(windows)))
+                plan.add(key._replace(detail=f"zoom {done}"), zoom, wanted.source)
 
 
 def _trim_records(job: Job) -> RecordChanges:
@@ -62,7 +65,9 @@ def _unit_results(unit: Unit) -> Mapping[str, Any]:
 
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
     for unit in analysis.shown:
-        for point in scan.working_points if (scan := scan_of(unit)) else ():
+        if (scan := scan_of(unit)) is None:
+            continue
+        for point in scan.working_points:
             lost = int(np.isnan(point.signal_efficiency.value).sum())
             if lost and np.isfinite(point.chosen.signal_efficiency.value):
                 message = f"At {lost} steps of the scan of {unit.title}, no cut reaches {point.name!r}."

@@ -26,8 +26,8 @@ def zoom_keys(store: Store, key: Key) -> list[Key]:
 def whole_record(store: Store, key: Key) -> Record:
     """Return a sample's record with all its zooms."""
     record = store.records[key]
-    for each in zoom_keys(store, key):
-        record = with_zoom(record, store.records[each])
+    for zoom_key in zoom_keys(store, key):
+        record = with_zoom(record, store.records[zoom_key])
     return record
 
 
@@ -60,7 +60,7 @@ class Histograms:
 
     def __init__(self, unit: Unit) -> None:
         store = unit.store
-        groups = [unit.signal, *((each,) for each in unit.background)]
+        groups = [unit.signal, *((process,) for process in unit.background)]
         self._samples = []
         for row, processes in enumerate(groups):
             for sample in (sample for process in processes for sample in process.samples):
@@ -75,18 +75,18 @@ class Histograms:
             self._sums[:, row] += unpacked(record) * factors[:, None, None]
             self.sides[:, row] += [record["side_weights"] * factors[0], record["side_squares"] * factors[1]]
         self._rows = [
-            {Window(*each): at for at, each in enumerate(record.get("zoom_windows", np.zeros(0)).tolist())}
+            {Window(*ends): at for at, ends in enumerate(record.get("zoom_windows", np.zeros(0)).tolist())}
             for _, record, _ in self._samples
         ]
         # A sample that was read again has lost the windows that the others still have.
-        self._windows = sorted(set.intersection(*map(set, self._rows)), key=lambda each: each.low - each.high)
+        self._windows = sorted(set.intersection(*map(set, self._rows)), key=lambda window: window.low - window.high)
 
     def at(self, step: int) -> StepBins:
         """Return the bins of a step."""
         sums, low = self._sums[:, :, step], self._starts
         high, is_even = np.append(low[1:] - 1, INFINITY_KEY), np.ones(len(low), bool)
         is_even[[0, 1, -1]] = False
-        for window in (each for each in self._windows if each.step == step):
+        for window in (candidate for candidate in self._windows if candidate.step == step):
             for at in np.flatnonzero((low == window.low) & (high == window.high)):
                 parts = self._parts(window)
                 sums, low, high, is_even = (

@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,6 +15,7 @@ from heppr.columns import Array, Floats, Integers
 from heppr.expressions import Expression
 from heppr.fill.requests import CHOSEN, Record, Request
 from heppr.fill.selection import Selection, Weights
+from heppr.remember import cached_property
 from heppr.studies.scan.steps import Steps
 
 PARTS = 1024
@@ -123,11 +123,11 @@ class _OfSteps(Request):
     @cached_property
     def _skips_logarithm(self) -> bool:
         """A last logarithm changes no order, and would take a third of the time."""
-        return all(each.operator == "log" for each in self.steps)
+        return all(step.operator == "log" for step in self.steps)
 
     @cached_property
     def _steps(self) -> Steps:
-        return Steps([each.arguments[0] if self._skips_logarithm else each for each in self.steps])
+        return Steps([step.arguments[0] if self._skips_logarithm else step for step in self.steps])
 
     def _blocks(
         self, selection: Selection, weights: Weights, chosen: Sequence[int]
@@ -221,7 +221,7 @@ class Zoom(_OfSteps):
         sums = record["sums"][filled]
         found = {"window": rows, "part": parts, "weights": sums.real.copy(), "squares": sums.imag.copy()}
         found |= {name: record[name][filled] for name in ("least", "most")}
-        return {f"zoom_{name}": each for name, each in found.items()} | {"zoom_windows": np.array(self.windows)}
+        return {f"zoom_{name}": values for name, values in found.items()} | {"zoom_windows": np.array(self.windows)}
 
 
 def packed(sums: Array) -> dict[str, Array]:
@@ -249,11 +249,11 @@ def with_zoom(record: Record, zoom: Record) -> Record:
     if "zoom_windows" not in record:
         return {**record, **zoom}
     known = set(map(tuple, record["zoom_windows"].tolist()))
-    is_new = np.array([tuple(each) not in known for each in zoom["zoom_windows"].tolist()])
+    is_new = np.array([tuple(window) not in known for window in zoom["zoom_windows"].tolist()])
     kept = is_new[zoom["zoom_window"]]
-    added = {name: each[is_new if name == "zoom_windows" else kept] for name, each in zoom.items()}
+    added = {name: values[is_new if name == "zoom_windows" else kept] for name, values in zoom.items()}
     added["zoom_window"] = (len(known) + np.cumsum(is_new) - 1)[added["zoom_window"]]
-    return {**record, **{name: np.concatenate([record[name], each]) for name, each in added.items()}}
+    return {**record, **{name: np.concatenate([record[name], values]) for name, values in added.items()}}
 
 
 def _least_with_logarithm(threshold: float) -> float:

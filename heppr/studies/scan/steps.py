@@ -27,12 +27,12 @@ class Steps:
 
     def __init__(self, expressions: Sequence[Expression]) -> None:
         self._expressions = expressions
-        common = set.intersection(*(set(walk(each)) for each in expressions))
+        common = set.intersection(*(set(walk(expression)) for expression in expressions))
         self._common = {node for node in common if names(node) or node.uses_position}
         self._shared: dict[Expression, Expression] = {}
-        self._own = [self._remainder(each) for each in expressions]
-        self._is_by_entry = all(node.operator in _BY_ENTRY for each in self._own for node in walk(each))
-        self._programs = [_program(each) for each in self._own]
+        self._own = [self._remainder(expression) for expression in expressions]
+        self._is_by_entry = all(node.operator in _BY_ENTRY for remainder in self._own for node in walk(remainder))
+        self._programs = [_program(remainder) for remainder in self._own]
 
     def _remainder(self, expression: Expression) -> Expression:
         """Return it with a name in place of each common part."""
@@ -41,7 +41,7 @@ class Steps:
             if node in self._common:
                 rebuilt[node] = self._shared.setdefault(node, Expression("name", label=f"part {len(self._shared)}"))
             else:
-                rebuilt[node] = rebuild(node, tuple(rebuilt[each] for each in node.arguments))
+                rebuilt[node] = rebuild(node, tuple(rebuilt[argument] for argument in node.arguments))
         return rebuilt[expression]
 
     def scores(self, selection: Selection, chosen: Sequence[int]) -> Iterator[tuple[int, slice, Floats]]:
@@ -52,7 +52,7 @@ class Steps:
                 yield step, slice(None), _of_events(selection, self._expressions[step])
             return
         shared = {name.label: _column(selection, part) for part, name in self._shared.items()}
-        are_floats = all(each.dtype == np.float64 for each in shared.values())
+        are_floats = all(values.dtype == np.float64 for values in shared.values())
         for start in range(0, selection.length, _BLOCK):
             rows = slice(start, min(start + _BLOCK, selection.length))
             columns = {name: values[rows] for name, values in shared.items()}

@@ -22,16 +22,19 @@ _EVENT_ENTRIES = 5000
 def _request(plan: Plan) -> None:
     config = plan.config
     for selected in plan.each(Processes(config).simulated):
-        identity = selected.formulas(config.event_id) if config.event_id else None
         members = {}
-        for each in config.variables:
-            axis, plain = add_axis(plan, each, selected.region), selected.formulas(each.expression)
-            shape = selected.request(Shape, value_of(plan, each, selected.sample), variable=plain, edges=edges_of(each))
+        for variable in config.variables:
+            axis, plain = add_axis(plan, variable, selected.region), selected.formulas(variable.expression)
+            shape = selected.request(
+                Shape, value_of(plan, variable, selected.sample), variable=plain, edges=edges_of(variable)
+            )
             plan.add(selected.key(SHAPE, axis.score), shape, selected.source, axis)
             if config.kind != "regression":
-                widening = shape.like(VariableWidening, variable=plain, identity=identity, limit=_EVENT_ENTRIES)
+                widening = shape.like(
+                    VariableWidening, variable=plain, identity=selected.identity, limit=_EVENT_ENTRIES
+                )
                 plan.add(selected.key(keys.WIDENING, axis.score), widening, selected.source)
-            members[each.name] = each.name, plain, shape.value
+            members[variable.name] = variable.name, plain, shape.value
         for name, score in _scores(plan, selected).items():
             # A prediction of each event may be compared with a target of each jet.
             own = binary("-", score, selected.formulas(config.target)) if config.target else score
@@ -48,15 +51,17 @@ def _region_results(analysis: Analysis) -> Mapping[str, Any]:
 def _scores(plan: Plan, selected: Selected) -> dict[str, Expression]:
     """Return a sample's scores as the user wrote them, whichever side their signal is on."""
     config, formulas, found = plan.config, selected.formulas, {}
-    for name, each in correlated_scores(plan.judgements).items():
-        if any(process.name == selected.sample.process for process in each.processes):
-            is_low = each.item.signal_is == "low"
+    for name, judgement in correlated_scores(plan.judgements).items():
+        if any(process.name == selected.sample.process for process in judgement.processes):
+            is_low = judgement.item.signal_is == "low"
             found[name] = (
-                formulas.score(each.item.model_copy(update={"signal_is": "high"})) if is_low else each.value(formulas)
+                formulas.score(judgement.item.model_copy(update={"signal_is": "high"}))
+                if is_low
+                else judgement.value(formulas)
             )
     if config.target:
         found[config.target] = as_score(formulas(config.target))
-    return found | {each.name: formulas.score(each) for each in config.predictions}
+    return found | {prediction.name: formulas.score(prediction) for prediction in config.predictions}
 
 
 def _figures() -> Figures:

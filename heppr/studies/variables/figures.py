@@ -41,15 +41,15 @@ def kinds(config: Config) -> dict[str, Kind]:
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield each figure that there is to draw. The variables that separate most come first."""
-    ranked, variables = variables_of(analysis), {each.name: each for each in analysis.config.variables}
+    ranked, variables = variables_of(analysis), {item.name: item for item in analysis.config.variables}
     if len(ranked) > 1:
         yield Sheet("variable_ranking", (), partial(variable_ranking, analysis), stretch_for(len(ranked)))
     for name in dict.fromkeys([*ranked, *variables]):
         if name in ranked or shapes_of(analysis, variables[name]).counts:
             yield Sheet("variable", (name,), partial(variable, analysis, name))
-    for role, each in correlations_of(analysis).items():
-        if len(each.names) > 1:
-            side = float(np.clip(len(each.names) / 10, 0.9, 2.5))
+    for role, matrix in correlations_of(analysis).items():
+        if len(matrix.names) > 1:
+            side = float(np.clip(len(matrix.names) / 10, 0.9, 2.5))
             yield Sheet("correlations", (role,), partial(correlations, analysis, role), (side, side))
 
 
@@ -65,23 +65,25 @@ def _curves(analysis: Analysis, shapes: Shapes) -> Iterator[tuple[str, str, Coun
     if analysis.signal:
         sides = [("signal", analysis.signal, _MOST_SIGNALS), ("background", analysis.background, _MOST_BACKGROUNDS)]
     for role, processes, most in sides:
-        filled = [each for each in processes if each.name in shapes.counts]
+        filled = [process for process in processes if process.name in shapes.counts]
         if len(filled) > most:
-            counts = total(shapes.counts[each.name] for each in filled)
+            counts = total(shapes.counts[process.name] for process in filled)
             yield role, f"All {len(filled)} {role}s", counts, Look.at(int(role == "signal")), role == "signal"
             continue
-        for each in filled:
+        for process in filled:
             is_regression = analysis.config.kind == "regression"
             look = (
-                Look.at(processes.index(each), each.color) if is_regression else process_look(each, cast(Any, analysis))
+                Look.at(processes.index(process), process.color)
+                if is_regression
+                else process_look(process, cast(Any, analysis))
             )
-            label = role.capitalize() if label_of(each) == role else label_of(each)
-            yield each.name, label, shapes.counts[each.name], look, role == "signal" and len(filled) == 1
+            label = role.capitalize() if label_of(process) == role else label_of(process)
+            yield process.name, label, shapes.counts[process.name], look, role == "signal" and len(filled) == 1
 
 
 def variable(analysis: Analysis, name: str, *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw one of the `variables` of ``results.analysis`` for each process, normalised to one."""
-    item = _chosen({each.name: each for each in analysis.config.variables}, name, "variable")
+    item = _chosen({item.name: item for item in analysis.config.variables}, name, "variable")
     frame, shapes = Frame.on(ax, options), shapes_of(analysis, item)
     if not (curves := list(_curves(analysis, shapes))):
         raise DataError(f"No process has entries, so {name!r} has no shape.")
@@ -97,11 +99,11 @@ def variable(analysis: Analysis, name: str, *, ax: Axes | None = None, **options
 
 def variable_ranking(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw the separation of each of the `variables` of ``results.analysis``."""
-    ranked, labels = variables_of(analysis), {each.name: label_of(each) for each in analysis.config.variables}
+    ranked, labels = variables_of(analysis), {item.name: label_of(item) for item in analysis.config.variables}
     if not ranked:
         raise DataError("A ranking needs `variables`, and entries of signal and background or of classes.")
-    title = "Separation" + " of the best class" * bool(analysis.config.classes)
-    values = exactly([each.separation for each in ranked.values()])
+    title = "Separation of the best class" if analysis.config.classes else "Separation"
+    values = exactly([power.separation for power in ranked.values()])
     return draw_bars(Frame.on(ax, options), [labels[name] for name in ranked], values, title)
 
 
@@ -112,7 +114,7 @@ def correlations(analysis: Analysis, of: str = "signal", *, ax: Axes | None = No
     labels = [
         literal(name) if name == label else markup(label) for name, label in zip(names, found.labels, strict=False)
     ]
-    cells = [["–" if np.isnan(each) else str(round(100 * each)).replace("-", "−") for each in row] for row in matrix]
+    cells = [["–" if np.isnan(value) else str(round(100 * value)).replace("-", "−") for value in row] for row in matrix]
     owner = literal(of) if found.label == of else markup(found.label)
     scale = " [%]" if len(names) <= _MOST_WRITTEN else ", from −1 (blue) to +1 (red)"
     frame.note(f"{owner}: linear correlation{scale}", always=True)

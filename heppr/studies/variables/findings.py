@@ -21,9 +21,13 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(f"The variable with the highest separation by itself is {label}: {numbers}{of_class}.", 3)
     count = len(analysis.config.variables)
     pairs = [
-        (value, [Named(each.names[at], each.labels[at]) for at in (row, column)], label_among(analysis.processes, role))
-        for role, each in correlations_of(analysis).items()
-        for (row, column), value in each.pairs().items()
+        (
+            value,
+            [Named(correlations.names[at], correlations.labels[at]) for at in (row, column)],
+            label_among(analysis.processes, role),
+        )
+        for role, correlations in correlations_of(analysis).items()
+        for (row, column), value in correlations.pairs().items()
         if column < count and abs(value) >= _NEARLY_THE_SAME
     ]
     if pairs:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 from weakref import WeakKeyDictionary
 
@@ -20,6 +19,7 @@ from heppr.fill.requests import CHOSEN, Record, Request
 from heppr.fill.selection import Selection, Weights
 from heppr.fill.subsample import Widening
 from heppr.metrics.correlation import PairSums
+from heppr.remember import cached_property
 
 _STEPS = 2048
 
@@ -91,7 +91,7 @@ class Pairs(Request):
     @cached_property
     def expressions(self) -> tuple[Expression, ...]:
         """Those that have a value for each entry of `value`, which the members need not."""
-        return tuple(each for each in (self.cut, self.weight, self.value) if each is not None)
+        return tuple(expression for expression in (self.cut, self.weight, self.value) if expression is not None)
 
     @cached_property
     def columns(self) -> frozenset[str]:
@@ -99,7 +99,7 @@ class Pairs(Request):
 
     @cached_property
     def uses_position(self) -> bool:
-        return any(each.uses_position for each in self._all)
+        return any(expression.uses_position for expression in self._all)
 
     @property
     def _all(self) -> list[Expression]:
@@ -118,9 +118,9 @@ class Pairs(Request):
 
     def fill(self, sums: list[PairSums], selection: Selection, weights: Weights) -> None:
         selections = [selection.block.select(self.cut, entry) for _, _, entry in self.members]
-        of_events = np.array([each.objects is None for each in selections])
+        of_events = np.array([selected.objects is None for selected in selections])
         for one in dict.fromkeys(selections):
-            own = np.array([each is one for each in selections])
+            own = np.array([selected is one for selected in selections])
             rows = np.flatnonzero(own | of_events)
             columns: list[Floats] = [one.values(self.members[row][1]) for row in rows]
             found = PairSums.of(columns, one.weights(self.weight).values)

@@ -82,8 +82,8 @@ def shapes_of(analysis: Analysis, variable: Variable) -> Shapes:
     record = analysis.store.records[
         Key(SHAPE, analysis.config.all_samples[0].name, score_of(variable), analysis.region)
     ]
-    counts = {each.name: _counts(analysis, variable, [each]) for each in analysis.processes}
-    filled = {name: each for name, each in counts.items() if each.weights.sum() > 0}
+    counts = {process.name: _counts(analysis, variable, [process]) for process in analysis.processes}
+    filled = {name: sums for name, sums in counts.items() if sums.weights.sum() > 0}
     return Shapes(record["edges"], record["cuts"], filled)
 
 
@@ -93,9 +93,9 @@ def _power(
     sides = []
     for processes in (signal, background):
         own, widenings = zip(*(counts[sample.name] for sample in samples_of(processes)), strict=True)
-        totals = [each.summed() for each in own]
+        totals = [sums.summed() for sums in own]
         sides.append(Tails(total(own), unseen_weight(totals)[0], events.combined(widenings, totals)))
-    if not min(each.total for each in sides) > 0:
+    if not min(side.total for side in sides) > 0:
         return None
     # Only the order of the bins matters.
     order = -np.arange(len(sides[0].counts.weights), dtype=np.float64)
@@ -112,9 +112,13 @@ def _ranked(analysis: Analysis, variable: Variable) -> Ranked | None:
             counts[sample.name] = own, widening.get("widening")
     signals = processes if analysis.config.classes else analysis.signal if len(analysis.signal) > 1 else ()
     by_signal = {
-        each.name: power
-        for each in signals
-        if (power := _power(counts, [each], analysis.background or [other for other in processes if other is not each]))
+        signal.name: power
+        for signal in signals
+        if (
+            power := _power(
+                counts, [signal], analysis.background or [other for other in processes if other is not signal]
+            )
+        )
     }
     if analysis.config.classes:
         best = max(by_signal, key=lambda name: round(by_signal[name].separation, 12), default=None)
@@ -127,29 +131,35 @@ def _ranked(analysis: Analysis, variable: Variable) -> Ranked | None:
 def variables_of(analysis: Analysis) -> dict[str, Ranked]:
     """Return each variable's power, by falling separation. A regression, or a region without signal, has none."""
     variables = analysis.config.variables if analysis.config.kind != "regression" else ()
-    found = {each.name: ranked for each in variables if (ranked := _ranked(analysis, each))}
+    found = {variable.name: ranked for variable in variables if (ranked := _ranked(analysis, variable))}
     return dict(sorted(found.items(), key=lambda item: -round(item[1].separation, 12)))
 
 
 def correlated_scores(judgements: Sequence[Judgement]) -> dict[str, Judgement]:
     """Return the discriminants, or each class's score, by their names in the matrices."""
-    return {str(each.score) if each.score.name else f"score: {each.score}": each for each in judgements if each.areas}
+    return {
+        str(judgement.score) if judgement.score.name else f"score: {judgement.score}": judgement
+        for judgement in judgements
+        if judgement.areas
+    }
 
 
 def _labels(job: Job) -> dict[str, str]:
     config = job.config
-    labels = {each.name: each.label for each in config.variables}
-    for name, each in correlated_scores(job.judgements).items():
-        own = each.score.signal and each.signal[0].label
-        labels.setdefault(name, f"{each.item.label or 'score'}: {own}" if own else each.item.label)
+    labels = {variable.name: variable.label for variable in config.variables}
+    for name, judgement in correlated_scores(job.judgements).items():
+        own = judgement.score.signal and judgement.signal[0].label
+        labels.setdefault(name, f"{judgement.item.label or 'score'}: {own}" if own else judgement.item.label)
     if config.target:
         labels.setdefault(config.target, config.target_label or config.target)
-    return labels | {each.name: each.label for each in config.predictions if each.name not in labels}
+    return labels | {
+        prediction.name: prediction.label for prediction in config.predictions if prediction.name not in labels
+    }
 
 
 def _sides(config: Config, processes: Processes) -> dict[str, tuple[str, Sequence[Process]]]:
     if config.kind != "binary":
-        return {each.name: (each.label, [each]) for each in processes.simulated}
+        return {process.name: (process.label, [process]) for process in processes.simulated}
     sides = {"signal": processes.signal, "background": processes.background}
     return {
         role: (own[0].label if len(own) == 1 and own[0].label != role else role.capitalize(), own)

@@ -13,23 +13,23 @@ _SEPARATION = "Separation: ½Σ(s − b)²/(s + b) of the normalised distributio
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return the ranking, also for each of several signals, and the pairs."""
-    labels = {each.name: Named(each.name, each.label) for each in analysis.config.variables}
-    processes = {each.name: named(each) for each in analysis.processes}
+    labels = {item.name: Named(item.name, item.label) for item in analysis.config.variables}
+    processes = {process.name: named(process) for process in analysis.processes}
     ranked = variables_of(analysis)
     rows: list[Row] = [
         {
             "rank": rank,
             "variable": labels[name],
-            "separation": each.separation,
-            "auc": each.auc,
-            **({"signal": processes[each.signal]} if each.signal else {}),
+            "separation": ranking.separation,
+            "auc": ranking.auc,
+            **({"signal": processes[ranking.signal]} if ranking.signal else {}),
         }
-        for rank, (name, each) in enumerate(ranked.items(), 1)
+        for rank, (name, ranking) in enumerate(ranked.items(), 1)
     ]
     apart: list[Row] = [
         {"variable": labels[name], "signal": processes[signal], "separation": power.separation, "auc": power.auc}
-        for name, each in ranked.items()
-        for signal, power in each.by_signal.items()
+        for name, ranking in ranked.items()
+        for signal, power in ranking.by_signal.items()
     ]
     variable, side = Column("variable", "Variable", repeats=True), "class" if analysis.config.classes else "signal"
     power = [Column("separation", "Separation", meaning=_SEPARATION, digits=3), Column.of("auc")]
@@ -52,10 +52,10 @@ def _pairs(analysis: Analysis) -> Table:
     columns = [Column("first", "Correlation of"), Column("second", "with")]
     rows: dict[tuple[int, int], Row] = {}
     strength: dict[tuple[int, int], float] = {}
-    for role, each in correlations_of(analysis).items():
-        columns.append(Column(key := f"correlation[{role}]", Named(role, each.label), digits=3))
-        for pair, value in each.pairs().items():
-            first, second = (Named(each.names[at], each.labels[at]) for at in pair)
+    for role, correlations in correlations_of(analysis).items():
+        columns.append(Column(key := f"correlation[{role}]", Named(role, correlations.label), digits=3))
+        for pair, value in correlations.pairs().items():
+            first, second = (Named(correlations.names[at], correlations.labels[at]) for at in pair)
             rows.setdefault(pair, {"first": first, "second": second})[key] = value
             strength[pair] = max(strength.get(pair, 0), round(abs(value), 12))
     strongest = sorted(rows, key=lambda pair: -strength[pair])[:_MOST_PAIRS]

@@ -33,9 +33,8 @@ def _request(plan: Plan) -> None:
             slices = selected.request(Slices, judgement.value, **bins)
             plan.add(selected.key(SLICES, judgement.score, variable.name), slices, selected.source, axis)
             if judgement.reference and judgement.points:
-                identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
                 steps = _block_steps(len(variable.edges) * max(len(plan.config.classes) - 1, 1))
-                blocks = slices.in_blocks(identity, QUANTILE_BLOCKS, steps=steps)
+                blocks = slices.in_blocks(selected.identity, QUANTILE_BLOCKS, steps=steps)
                 plan.add(selected.key(SLICED_BLOCKS, judgement.score, variable.name), blocks, selected.source, axis)
 
 
@@ -74,7 +73,7 @@ def _unit_results(unit: Unit) -> Mapping[str, Any]:
 
 
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
-    if not all(each.is_exact for unit in analysis.shown for each in versus_of(unit).values()):
+    if not all(versus.is_exact for unit in analysis.shown for versus in versus_of(unit).values()):
         message = "Some versus results use the nearest stored threshold, which their table gives."
         yield Notice("nearest_edge", f"{message} heppr run makes them exact.")
 
@@ -85,7 +84,9 @@ def _block_steps(rows: int) -> int:
 
 
 def _cuts(unit: Unit) -> list[int]:
-    return sorted({each.point.cut for one in unit.walk() if not one.whole for each in one.points if each.point.exists})
+    return sorted(
+        {named.point.cut for one in unit.walk() if not one.whole for named in one.points if named.point.exists}
+    )
 
 
 def _keys(unit: Unit, key: Key) -> list[Key]:

@@ -96,15 +96,15 @@ def _against_variables(members: list[Unit]) -> Iterator[Sheet]:
     }
     owners: dict[str, set[str]] = {}
     for judged in members:
-        for each in judged.points:
-            if each.point.exists:
-                owners.setdefault(each.name, set()).add(judged.discriminant.group or judged.name)
-    variables = [each.name for each in config.versus]
+        for named in judged.points:
+            if named.point.exists:
+                owners.setdefault(named.name, set()).add(judged.discriminant.group or judged.name)
+    variables = [item.name for item in config.versus]
     for kind, arguments in drawn.items():
         wanted = getattr(config.plots.options.get(kind), "working_points", None)
         apart = kind.endswith("_by_background")
         sources = by_background(members) if apart else {"": members}
-        for place, point in enumerate(each for each in owners if wanted is None or each in wanted):
+        for place, point in enumerate(owned for owned in owners if wanted is None or owned in wanted):
             # By default a working point comes with all of its figures or with none.
             optional = apart and (place + 1) * len(variables) * len(sources) > DEFAULT_LIMIT
             optional = optional or _is_one_of_many(members[0])
@@ -140,14 +140,14 @@ def _pair_text(unit: Unit) -> str:
 
 def _points_of(series: Series, variable: str | None, point: str) -> list[VersusPoint]:
     members = (replace(series, members=(member,)) for member in series.members)
-    return [each for member in members for each in _versus_of(member, variable).points if each.name == point]
+    return [found for member in members for found in _versus_of(member, variable).points if found.name == point]
 
 
 def _binned(series: Series, points: list[VersusPoint], way: str, metric: str, *, paired: bool) -> Binned:
     """Return a metric in each bin: of a group, the median and the central 68% of its members."""
-    bands: list[Band] = [getattr(getattr(each, way), metric) for each in points]
+    bands: list[Band] = [getattr(getattr(found, way), metric) for found in points]
     if len(bands) > 1:
-        quantiles = Band(*np.quantile([each.value for each in bands], (0.5, 0.16, 0.84), axis=0))
+        quantiles = Band(*np.quantile([band.value for band in bands], (0.5, 0.16, 0.84), axis=0))
         return Binned(series.name, series.median_label, series.look, quantiles)
     comparison = points[0].comparison if paired else None
     ratio = getattr(getattr(comparison, way), metric) if comparison else None
@@ -159,9 +159,10 @@ def _how(point: VersusPoint, series: Series, flat: bool) -> str:
         return "one threshold"
     unit = series.performance
     backgrounds = (unit.whole or unit).background if unit else ()
-    named = [process_label(each) for each in backgrounds if each.name == point.held_background]
-    whose = named or ["all backgrounds"] * bool(unit and unit.whole and point.held == "background_efficiency")
-    return " ".join([f"flat {symbol(point.held)}", *(f"of {each}" for each in whose), "in each bin"])
+    whose = [process_label(process) for process in backgrounds if process.name == point.held_background]
+    if not whose and unit and unit.whole and point.held == "background_efficiency":
+        whose = ["all backgrounds"]
+    return " ".join([f"flat {symbol(point.held)}", *(f"of {name}" for name in whose), "in each bin"])
 
 
 def versus(
@@ -196,7 +197,7 @@ def versus(
     frame = Frame.on(ax, options)
     series = gather(frame, sources, None)
     found = _versus_of(series[0], variable)
-    names = [each.name for one in series for each in _versus_of(one, variable).points]
+    names = [found.name for one in series for found in _versus_of(one, variable).points]
     point = point or next(iter(names), "")
     if point not in names:
         raise DataError(f"There is no working point {point!r}.{suggest(point, dict.fromkeys(names))}")
@@ -216,11 +217,11 @@ def versus(
         frame, found.variable, list(drawn.values()), None if is_held or len(drawn) < 2 else divisor, title
     )
     named = point_label(point, series[0])
-    frame.subjects[-1] = named + ", flat" * flat
+    frame.subjects[-1] = f"{named}, flat" if flat else named
     words = f"{named}, {_how(first, series[0], flat)}"
     frame.note(f"Working point {words}", bare=words if flat else named)
     note_outside(frame, found.outside)
-    values = np.concatenate([each.band.value for each in drawn.values()])
+    values = np.concatenate([binned.band.value for binned in drawn.values()])
     values = values[np.isfinite(values) & (values > 0)]
     scale = "log" if len(values) and metric != "signal_efficiency" and values.max() > 20 * values.min() else "linear"
     return frame.finish(x_axis, Axis(metric_title(metric, series), scale=scale))
@@ -248,7 +249,7 @@ def _is_paired(series: Series, base: Series) -> bool:
 
 
 def _shape(counts: Counts, widths: Floats | float) -> Band:
-    value, sigma = (divide(each / widths, counts.weights.sum()) for each in (counts.weights, np.sqrt(counts.squares)))
+    value, sigma = (divide(sums / widths, counts.weights.sum()) for sums in (counts.weights, np.sqrt(counts.squares)))
     return Band(value, value - sigma, value + sigma)
 
 
@@ -270,20 +271,22 @@ def sculpting(
     frame.enter(frame.main.steps("before", found.edges, before, Look(GREY), filled=True), uncut)
     heights = [before.value]
     points = (
-        [each for each in found.points if each.name in names] if names is not None else found.points[:_MOST_SPECTRA]
+        [candidate for candidate in found.points if candidate.name in names]
+        if names is not None
+        else found.points[:_MOST_SPECTRA]
     )
-    for position, each in enumerate(points):
-        if each.passing.sum() > 0:
-            after, look = _shape(each.passing_counts, 1.0 if even else widths), Look.at(position)
-            words = point_label(each.name, series) + (_sculpting_text(each) if remarks else "")
-            frame.enter(frame.main.steps(each.name, found.edges, after, look), words)
-            panel.steps(each.name, found.edges, band_over(after, before.value), look)
+    for position, point in enumerate(points):
+        if point.passing.sum() > 0:
+            after, look = _shape(point.passing_counts, 1.0 if even else widths), Look.at(position)
+            words = point_label(point.name, series) + (_sculpting_text(point) if remarks else "")
+            frame.enter(frame.main.steps(point.name, found.edges, after, look), words)
+            panel.steps(point.name, found.edges, band_over(after, before.value), look)
             heights.append(after.value)
     score = series.label if source.is_discriminant else label or label_of(source.discriminant)
-    frame.note(f"{background} after cuts" + f" on {score}" * bool(score), bare=score)
+    frame.note(f"{background} after cuts on {score}" if score else f"{background} after cuts", bare=score)
     note_outside(frame, {"background": found.outside["background"]})
     title = per_bin("Fraction of entries", found.edges, label_of(found.variable))
-    contents = contents_axis(frame, title, [np.nan_to_num(each) for each in heights])
+    contents = contents_axis(frame, title, [np.nan_to_num(height) for height in heights])
     return frame.finish(variable_axis(frame, found.variable), contents)
 
 
@@ -291,4 +294,4 @@ def _sculpting_text(point: VersusPoint) -> str:
     divergence = point.jensen_shannon
     p_value = round_p_value(divergence.p_value, P_VALUE_FLOOR)
     test = f", $p$ {p_value.relation or '='} {replace(p_value, relation='').text()}"
-    return f": JSD {number(divergence.value, 3)}" + test * bool(np.isfinite(divergence.p_value))
+    return f": JSD {number(divergence.value, 3)}" + (test if np.isfinite(divergence.p_value) else "")

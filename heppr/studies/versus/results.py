@@ -119,7 +119,7 @@ def versus_of(unit: Unit) -> dict[str, Versus]:
 def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
     key = unit.key(SLICES, variable.name)
     bounds = unit.store.shared_bounds(key)
-    signal, background = (unit.store.coarse(each, key) for each in (unit.signal, unit.background))
+    signal, background = (unit.store.coarse(side, key) for side in (unit.signal, unit.background))
     outside = {"signal": outside_shares(signal.weights.sum(axis=1))}
     outside["background"] = outside_shares(background.weights.sum(axis=1))
     spectrum, is_exact = background[1:-2].summed(), all(e.point.cut in bounds for e in unit.points if e.point.exists)
@@ -132,33 +132,35 @@ def _held(unit: Unit, request: models.WorkingPoint) -> tuple[Fixed, tuple[Proces
     if request.background_efficiency is None:
         return "signal_efficiency", unit.signal
     backgrounds = (unit.whole or unit).background
-    return "background_efficiency", tuple(each for each in backgrounds if request.background in (None, each.name))
+    return "background_efficiency", tuple(
+        process for process in backgrounds if request.background in (None, process.name)
+    )
 
 
-def _target(each: NamedPoint) -> float:
-    if each.request.background_efficiency is not None:
-        return each.request.background_efficiency
-    return min(max(each.request.signal_efficiency or each.point.signal_efficiency, 0), 1)
+def _target(named: NamedPoint) -> float:
+    if named.request.background_efficiency is not None:
+        return named.request.background_efficiency
+    return min(max(named.request.signal_efficiency or named.point.signal_efficiency, 0), 1)
 
 
 def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
-    named = [each for each in unit.points if each.point.exists]
+    named = [point for point in unit.points if point.point.exists]
     if not named:
         return []
-    scan, key, holds = unit.scan, unit.key(SLICES, variable), [_held(unit, each.request) for each in named]
+    scan, key, holds = unit.scan, unit.key(SLICES, variable), [_held(unit, point.request) for point in named]
     slices: dict[tuple[Process, ...], list[Tails]] = {}
     for processes in dict.fromkeys([unit.signal, unit.background, *(processes for _, processes in holds)]):
         counts, whole = unit.store.coarse(processes, key)[1:-2], unit.tails(processes)
         slices[processes] = [Tails(counts[row], whole.unseen, whole.widening) for row in range(len(counts.weights))]
     bins = list(zip(slices[unit.signal], slices[unit.background], strict=True))
     thresholds = scan.thresholds[bounds]
-    cuts = np.abs(bounds - np.array([[each.point.cut] for each in named])).argmin(axis=1)
-    is_exact = bounds[cuts] == [each.point.cut for each in named]
-    used = np.where(is_exact, [each.point.threshold for each in named], thresholds[cuts])
+    cuts = np.abs(bounds - np.array([[asked.point.cut] for asked in named])).argmin(axis=1)
+    is_exact = bounds[cuts] == [asked.point.cut for asked in named]
+    used = np.where(is_exact, [asked.point.threshold for asked in named], thresholds[cuts])
     fixed = np.array([_measure(Cuts(signal, background, cuts), used) for signal, background in bins])
     flat, loosest = np.empty_like(fixed), int(np.searchsorted(bounds, scan.bins.real, side="right")) - 1
     for way, processes in dict.fromkeys(holds):
-        alike = [at for at, each in enumerate(holds) if each == (way, processes)]
+        alike = [at for at, hold in enumerate(holds) if hold == (way, processes)]
         targets = np.array([_target(named[at]) for at in alike])
         for row, (classes, held) in enumerate(zip(bins, slices[processes], strict=True)):
             if way == "signal_efficiency":
@@ -166,21 +168,21 @@ def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
             else:
                 own = np.clip(held.loosest_within(targets), 0, loosest)
             # A cut that nothing passes meets any background efficiency, and is no working point.
-            exists = (held.total > 0) & (sum(each.passing.squares[own] for each in (*classes, held)) > 0)
+            exists = (held.total > 0) & (sum(tails.passing.squares[own] for tails in (*classes, held)) > 0)
             place = Cuts(*classes, own, way, targets, held)
             flat[row][:, alike] = _measure(place, np.where(exists, thresholds[own], np.nan))
     points, backgrounds = [], unit.store.coarse(unit.background, key)[1:-2]
-    for at, (each, cut) in enumerate(zip(named, cuts, strict=True)):
+    for at, (asked, cut) in enumerate(zip(named, cuts, strict=True)):
         passing, failing = backgrounds[:, :cut].summed(), backgrounds[:, cut:].summed()
-        widening = events.for_efficiency(scan.background.widening, np.array(each.point.background_efficiency))
+        widening = events.for_efficiency(scan.background.widening, np.array(asked.point.background_efficiency))
         points.append(
             VersusPoint(
-                name=each.name,
+                name=asked.name,
                 threshold=float(used[at]),
                 fixed=_profile(fixed[..., at].T),
                 flat=_profile(flat[..., at].T),
                 held=holds[at][0],
-                held_background=each.request.background,
+                held_background=asked.request.background,
                 passing=passing.weights,
                 jensen_shannon=jensen_shannon(passing, failing, float(widening)),
                 passing_counts=passing,
@@ -220,9 +222,9 @@ def _reference(unit: Unit) -> Unit | None:
     return found.by_background.get(unit.background[0].name) if unit.whole else found
 
 
-def _is_met(each: NamedPoint) -> bool:
-    target = each.request.signal_efficiency
-    return target is None or abs(each.point.signal_efficiency - target) <= _NEAR_TARGET
+def _is_met(named: NamedPoint) -> bool:
+    target = named.request.signal_efficiency
+    return target is None or abs(named.point.signal_efficiency - target) <= _NEAR_TARGET
 
 
 def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[VersusPoint]:
@@ -232,9 +234,9 @@ def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[Vers
     if unit.key(SLICED_BLOCKS, variable)._replace(sample=unit.signal[0].samples[0].name) not in unit.store.records:
         # An older folder may lack these blocks.
         return points
-    theirs = {each.name: each for each in versus_of(reference)[variable].points}
-    named = {each.name: each for each in reference.points}
-    held = {each.name: _held(unit, each.request)[1] for each in unit.points}
+    theirs = {found.name: found for found in versus_of(reference)[variable].points}
+    named = {asked.name: asked for asked in reference.points}
+    held = {asked.name: _held(unit, asked.request)[1] for asked in unit.points}
     blocks = BlockedBins(unit, variable), BlockedBins(reference, variable)
 
     def measured(bins: BlockedBins, profile: Profile, held: tuple[Process, ...] | None) -> Iterator[Jackknifed]:
@@ -248,10 +250,12 @@ def _compared(unit: Unit, variable: str, points: list[VersusPoint]) -> list[Vers
 
     def compare(point: VersusPoint) -> PointComparison:
         sides = list(zip(blocks, (point, theirs[point.name]), strict=True))
-        fixed = ratios_of(*(list(measured(bins, each.fixed, None)) for bins, each in sides))
-        flat = ratios_of(*(list(measured(bins, each.flat, held[point.name])) for bins, each in sides))
+        fixed = ratios_of(*(list(measured(bins, side.fixed, None)) for bins, side in sides))
+        flat = ratios_of(*(list(measured(bins, side.flat, held[point.name])) for bins, side in sides))
         return PointComparison(reference.name, fixed, flat)
 
     # Where a discrete score has no cut near a target, its point is another one under the same name.
-    alike = {each.name for each in unit.points if each.name in theirs and _is_met(each) and _is_met(named[each.name])}
-    return [replace(each, comparison=compare(each)) if each.name in alike else each for each in points]
+    alike = {
+        asked.name for asked in unit.points if asked.name in theirs and _is_met(asked) and _is_met(named[asked.name])
+    }
+    return [replace(found, comparison=compare(found)) if found.name in alike else found for found in points]

@@ -35,8 +35,8 @@ def _against_each(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
         for name, versus in versus_of(unit).items():
             start = cells | {"variable": Named(name, versus.variable.label)}
             yield start | ({"background": "all backgrounds"} if unit.by_background else {}), versus, unit.signal_is
-            for each in unit.by_background.values():
-                yield start | {"background": named(each.background[0])}, versus_of(each)[name], unit.signal_is
+            for part in unit.by_background.values():
+                yield start | {"background": named(part.background[0])}, versus_of(part)[name], unit.signal_is
 
 
 def _versus(analysis: Analysis) -> Table:
@@ -52,7 +52,7 @@ def _versus(analysis: Analysis) -> Table:
                     for name in ("signal_efficiency", "background_efficiency", INVERSE):
                         row[prefix + name] = getattr(profile, name)[position]
                 rows.append(row)
-    holds_background = any(each.background_efficiency is not None for each in analysis.config.working_points)
+    holds_background = any(request.background_efficiency is not None for request in analysis.config.working_points)
     flat = "flat" if holds_background else "flat ε_s"
     columns = [
         *_place(analysis),
@@ -112,7 +112,7 @@ def _outside(analysis: Analysis) -> Table:
     }
     places = [Column("below", "Below", digits=3), Column("above", "Above", digits=3), Column("nan", "NaN", digits=3)]
     columns = [
-        *(each for each in identity(analysis) if each.key != "discriminant"),
+        *(column for column in identity(analysis) if column.key != "discriminant"),
         VARIABLE,
         Column("class", "Class"),
         *places,
