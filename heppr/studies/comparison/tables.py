@@ -3,7 +3,7 @@
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.significance import GUARD
 from heppr.report.columns import POINT, identity, shown
-from heppr.report.screen import Section, ranked
+from heppr.report.screen import Section, ranked_if_any
 from heppr.report.table import Column, Row, Table
 from heppr.results.comparison import comparison_of, point_ratios
 
@@ -71,8 +71,7 @@ def tables(analysis: Analysis) -> list[Table]:
 
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
-    table = tables.get("comparison")
-    if not table or analysis.config.classes:
+    if analysis.config.classes:
         # Classifiers are compared as wholes there, and their classes and pairs are too many.
         return []
-    return [ranked(tables["summary"], table, ["auc_difference", "p_value"], ["better", "worse"])]
+    return ranked_if_any(tables, "comparison", ["auc_difference", "p_value"], ["better", "worse"])

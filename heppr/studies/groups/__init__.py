@@ -20,7 +20,7 @@ def _region_results(analysis: Analysis) -> Mapping[str, Any]:
 def _figures() -> Figures:
     from heppr.studies.groups import figures
 
-    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+    return Figures(kinds=figures.kinds, of_signal=figures.signal_sheets)
 
 
 STUDY = Study(

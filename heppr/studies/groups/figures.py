@@ -11,9 +11,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from heppr.analysis.analysis import Analysis
-from heppr.config import Config
-from heppr.drawing.catalogue import Kind, Sheet, for_each_signal
+from heppr.analysis.unit import Unit
+from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import GREY, Artists, Look, exactly
 from heppr.drawing.series import Series, look_of, metric_title
@@ -24,30 +23,22 @@ from heppr.studies.groups.results import Group, groups_of
 _IMPROVEMENT = "significance_improvement"
 
 
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    if config.kind != "binary":
-        return {}
-    return {
-        "group_improvement": Kind("Significance improvement of groups against ε_b", points=False),
-        "group_parameter": Kind("Maximum significance improvement of groups against the parameter", points=False),
-    }
+kinds = kinds_for(
+    BINARY,
+    group_improvement=Kind("Significance improvement of groups against ε_b", points=False),
+    group_parameter=Kind("Maximum significance improvement of groups against the parameter", points=False),
+)
 
 
-def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    """Yield each figure that there is to draw."""
-
-    def offer(members: Sequence[Any]) -> Iterator[Sheet]:
-        groups = [group for group in groups_of(analysis) if group.signal == members[0].signal[0].name]
-        if drawn := [
-            group for group in groups if np.isfinite(group.against_background.significance_improvement.value).any()
-        ]:
-            yield Sheet("group_improvement", (), partial(group_improvement, drawn), names_signal=True)
-        placed = [group for group in groups if group.parameter is not None]
-        if len({group.parameter for group in placed}) > 1:
-            yield Sheet("group_parameter", (), partial(group_parameter, placed), names_signal=True)
-
-    return for_each_signal(analysis, offer)
+def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
+    """Yield the figures of a signal's groups."""
+    groups = [group for group in groups_of(members[0].analysis) if group.signal == members[0].signal[0].name]
+    drawn = [group for group in groups if np.isfinite(group.against_background.significance_improvement.value).any()]
+    if drawn:
+        yield Sheet("group_improvement", (), partial(group_improvement, drawn), names_signal=True)
+    placed = [group for group in groups if group.parameter is not None]
+    if len({group.parameter for group in placed}) > 1:
+        yield Sheet("group_parameter", (), partial(group_parameter, placed), names_signal=True)
 
 
 def _look(group: Group) -> Look:

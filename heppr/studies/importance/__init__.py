@@ -161,5 +161,5 @@ STUDY = Study(
         results=_region_results, notices=_region_notices, findings=findings.findings, tables=tables.tables
     ),
     figures=_figures,
-    tables_elsewhere=tables.ELSEWHERE,
+    tables_elsewhere=("importance",),
 )

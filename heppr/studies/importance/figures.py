@@ -9,9 +9,8 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
-from heppr.config import Config
 from heppr.drawing.bars import draw_bars, stretch_for
-from heppr.drawing.catalogue import Kind, Sheet
+from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Frame
 from heppr.drawing.panel import Artists
 from heppr.drawing.text import literal, markup
@@ -20,11 +19,7 @@ from heppr.metrics.intervals import Band
 from heppr.studies.importance.results import importance_of
 from heppr.studies.importance.tables import input_labels
 
-
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    kind = Kind("AUC lost when an input is shuffled", axes=False, points=False)
-    return {"importance": kind} if config.kind == "binary" else {}
+kinds = kinds_for(BINARY, importance=Kind("AUC lost when an input is shuffled", axes=False, points=False))
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:

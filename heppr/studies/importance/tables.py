@@ -4,8 +4,6 @@ from heppr.analysis.analysis import Analysis
 from heppr.report.table import Column, Named, Row, Table
 from heppr.studies.importance.results import importance_of
 
-ELSEWHERE = ("importance",)
-
 
 def input_labels(analysis: Analysis, model: str) -> list[Named]:
     """Return a model's inputs by falling importance, each with the label of the variable that shows it."""

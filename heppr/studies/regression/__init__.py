@@ -213,5 +213,5 @@ STUDY = Study(
     ),
     figures=_figures,
     introduction=tables.introduction,
-    tables_elsewhere=tables.ELSEWHERE,
+    tables_elsewhere=("resolution_versus",),
 )

@@ -34,8 +34,6 @@ _DIFFERENCES = {
     "response_resolution": "Resolution of ŷ/y",
 }
 
-ELSEWHERE = ("resolution_versus",)
-
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return the errors and resolution of each prediction: overall, in bins, by sample and against others."""

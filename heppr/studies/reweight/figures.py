@@ -10,8 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis, Job
-from heppr.config import Config
-from heppr.drawing.catalogue import Kind, Sheet, with_panels
+from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.drawn_bins import DrawnBins
 from heppr.drawing.frame import RATIO_TO, Axis, Frame
 from heppr.drawing.histograms import contents_axis
@@ -23,11 +22,7 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.studies.reweight.results import reweighting_of
 
-
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    kind = Kind("Spectra before and after reweighting", ratio=True, points=False)
-    return {"reweight": kind} if config.kind != "regression" else {}
+kinds = kinds_for(CLASSIFICATION, reweight=Kind("Spectra before and after reweighting", ratio=True, points=False))
 
 
 def job_sheets(job: Job) -> Iterator[Sheet]:

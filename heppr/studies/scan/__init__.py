@@ -91,5 +91,5 @@ STUDY = Study(
     unit_results=_unit_results,
     of_region=Answers(notices=_region_notices, findings=findings.findings, tables=tables.tables),
     figures=_figures,
-    tables_elsewhere=tables.ELSEWHERE,
+    tables_elsewhere=("scan",),
 )

@@ -8,8 +8,6 @@ from heppr.report.columns import INVERSE, POINT, background_columns, identity, u
 from heppr.report.table import LOW_STATISTICS, Column, Row, Table, csv_only
 from heppr.studies.scan.results import Outcome, scan_of
 
-ELSEWHERE = ("scan",)
-
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return each working point at each value, among which is the chosen one."""

@@ -76,5 +76,5 @@ STUDY = Study(
     filling=Filling(request=_request),
     of_region=Answers(results=_region_results, findings=findings.findings, tables=tables.tables),
     figures=_figures,
-    tables_elsewhere=tables.ELSEWHERE,
+    tables_elsewhere=("variables",),
 )

@@ -5,8 +5,6 @@ from heppr.report.columns import named
 from heppr.report.table import Column, Named, Row, Table
 from heppr.studies.variables.results import correlations_of, variables_of
 
-ELSEWHERE = ("variables",)
-
 _MOST_PAIRS = 20
 _SEPARATION = "Separation: ½Σ(s − b)²/(s + b) of the normalised distributions, as in TMVA."
 

@@ -96,7 +96,7 @@ def _keys(unit: Unit, key: Key) -> list[Key]:
 def _figures() -> Figures:
     from heppr.studies.versus import figures
 
-    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+    return Figures(kinds=figures.kinds, of_unit=figures.unit_sheets, of_signal=figures.signal_sheets)
 
 
 STUDY = Study(
@@ -106,5 +106,5 @@ STUDY = Study(
     unit_results=_unit_results,
     of_region=Answers(notices=_region_notices, findings=findings.findings, tables=tables.tables),
     figures=_figures,
-    tables_elsewhere=tables.ELSEWHERE,
+    tables_elsewhere=("versus", "sculpting"),
 )

@@ -11,19 +11,17 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
-from heppr.config import Config
 from heppr.drawing.binned import Binned, band_over, draw_binned, note_outside, variable_axis
 from heppr.drawing.catalogue import (
+    CLASSIFICATION,
     DEFAULT_LIMIT,
     Kind,
     Sheet,
     by_background,
-    for_each_signal,
-    for_each_unit,
+    kinds_for,
     with_panels,
 )
 from heppr.drawing.frame import RATIO_TO, Axis, Frame
@@ -63,18 +61,11 @@ _CAPTIONS = {
 }
 
 
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    return {kind: Kind(caption, ratio=True) for kind, caption in _CAPTIONS.items() if config.kind != "regression"}
+kinds = kinds_for(CLASSIFICATION, **{kind: Kind(caption, ratio=True) for kind, caption in _CAPTIONS.items()})
 
 
-def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    """Yield each figure that there is to draw."""
-    yield from for_each_signal(analysis, _against_variables)
-    yield from for_each_unit(analysis, _spectra)
-
-
-def _spectra(unit: Unit) -> Iterator[Sheet]:
+def unit_sheets(unit: Unit) -> Iterator[Sheet]:
+    """Yield the background's spectra in each variable."""
     for variable in versus_of(unit):
         draw = partial(sculpting, unit, variable)
         yield Sheet("sculpting", (variable,), draw, with_panels(1), optional=_is_one_of_many(unit), names_signal=True)
@@ -85,7 +76,8 @@ def _is_one_of_many(unit: Unit) -> bool:
     return len(unit.config.classes) > 2 and not unit.config.against
 
 
-def _against_variables(members: list[Unit]) -> Iterator[Sheet]:
+def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
+    """Yield the figures that show all scores of a signal together."""
     config = members[0].config
     drawn: dict[str, dict[str, Any]] = {
         "versus_efficiency": {"metric": "signal_efficiency"},

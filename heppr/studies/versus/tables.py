@@ -11,9 +11,6 @@ from heppr.report.columns import BIN, CUT, INVERSE, POINT, VARIABLE, identity, n
 from heppr.report.table import Column, Cut, Named, Row, Table
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
-ELSEWHERE = ("versus", "sculpting")
-"""The tables that the terminal only points to."""
-
 _HOW = (
     "One cut: the working point's threshold. Flat: the cut that gives each bin the efficiency that defines the point."
 )
