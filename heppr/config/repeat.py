@@ -14,6 +14,7 @@ from heppr.config.samples import INPUT_KEYS
 REPEATABLE = (*INPUT_KEYS, "discriminants", "predictions", "classifiers", "variations", "regions")
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}")
 _FORMS = "such as {mass: [300, 500]}, or a list of rows such as [{mass: 300, xs: 1.2}, {mass: 500, xs: 0.4}]"
 
 Row = dict[str, Any]
@@ -86,10 +87,11 @@ def _values(name: str, given: Any, limit: int) -> list[Any]:
         return given
     if not isinstance(given, dict) or given.keys().isdisjoint(("from", "to")):
         return [given]
-    ends = [given.get("from"), given.get("to")]
-    if len(given) != 2 or not all(isinstance(end, int) and not isinstance(end, bool) for end in ends):
+    # From a file, numbers come as text.
+    ends = [str(given.get("from")), str(given.get("to"))]
+    if len(given) != 2 or not all(map(_WHOLE_NUMBER.fullmatch, ends)):
         raise _CannotRepeatError(f"The range of {show(name)} takes two whole numbers, such as {{from: 1, to: 100}}.")
-    first, last = given["from"], given["to"]
+    first, last = map(int, ends)
     if last < first:
         raise _CannotRepeatError(f"The range of {show(name)} ends before it starts.")
     _require_room(last - first + 1, limit)

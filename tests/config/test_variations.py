@@ -1,5 +1,7 @@
 """How variations and alternatives are written, and what is refused."""
 
+import json
+
 import pytest
 
 from heppr.config import load_config
@@ -19,6 +21,16 @@ def job(*variations, top=None, **more):
 def test_a_range_includes_both_ends():
     config = load_config(job({"name": "v{i}", "up": WEIGHT, "each": {"i": {"from": -1, "to": 2}}}))
     assert [item.name for item in config.variations] == ["v-1", "v0", "v1", "v2"]
+
+
+def test_a_file_gives_what_a_dict_does(tmp_path):
+    variations = [
+        REPEATED | {"each": {"i": {"from": 0, "to": 3}}, "merge": "envelope", "shape_only": True},
+        {"name": "rate", "normalisation": [-0.1, 0.2]},
+    ]
+    written = job(*variations, top={"alternatives": {"shower": {"up": ["a.root"], "down": {"scale": 2}}}})
+    (tmp_path / "job.yaml").write_text(json.dumps(written))
+    assert load_config(tmp_path / "job.yaml").to_json() == load_config(written).to_json()
 
 
 def test_the_resolved_configuration_loads_back_as_it_is():
