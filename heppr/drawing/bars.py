@@ -7,9 +7,8 @@ from matplotlib import rcParams
 
 from heppr.drawing.frame import Axis, Frame, set_title
 from heppr.drawing.panel import GREY, Artists
-from heppr.drawing.placement import size_of
-from heppr.drawing.text import LINE_SPACING, markup, wrapped
-from heppr.drawing.ticks import points_of, set_ticks
+from heppr.drawing.text import LINE_SPACING, markup, points_of, size_of, wrapped
+from heppr.drawing.ticks import set_ticks
 from heppr.metrics.intervals import Band
 
 MOST_BARS = 30
@@ -22,10 +21,12 @@ def stretch_for(count: int) -> tuple[float, float]:
 
 def draw_bars(frame: Frame, labels: list[str], values: Band, title: str) -> Artists:
     """Draw the first few values from the top down, with their intervals."""
-    ax, (width, height), count = frame.ax, size_of(frame.ax), min(len(labels), MOST_BARS)
+    ax, count = frame.ax, min(len(labels), MOST_BARS)
+    width, height = size_of(ax)
     if count < len(labels):
         frame.note(f"The first {count} of {len(labels)}", always=True)
-    rows, (value, low, high) = np.arange(count), (each[:count] for each in (values.value, values.low, values.high))
+    rows = np.arange(count)
+    value, low, high = values.value[:count], values.low[:count], values.high[:count]
     thin = 0.65 * rcParams["lines.linewidth"]
     frame.main.artists.lines["bars"] = ax.barh(rows, value, height=0.7, color="C0", alpha=0.6, linewidth=0)
     if frame.options.bands and (high > low).any():
@@ -34,7 +35,7 @@ def draw_bars(frame: Frame, labels: list[str], values: Band, title: str) -> Arti
     if least < 0:
         ax.axvline(0, color=GREY, linewidth=thin)
     margin = 0.05 * (most - least) or 1
-    ax.set(xlim=(least - margin * (least < 0), most + margin), ylim=(count - 0.4, -0.6))
+    ax.set(xlim=(least - margin if least < 0 else least, most + margin), ylim=(count - 0.4, -0.6))
     size = min(points_of(rcParams["ytick.labelsize"]), 0.7 * height / count)
     texts = [wrapped(ax, text, size, 0.8 * width) for text in labels[:count]]
     size = min(size, 0.72 * height / count / max(text.count("\n") + 1 for text in texts))

@@ -100,7 +100,8 @@ def by_background(members: Sequence[Unit]) -> dict[str, list[Unit]]:
 def rivals(analysis: Analysis) -> dict[tuple[str, ...], list[Unit]]:
     """Return the units that share a figure, by the names of its signal or classes, where there are several."""
     if analysis.hypotheses:
-        return {(name,) * (len(analysis.hypotheses) > 1): members for name, members in analysis.hypotheses.items()}
+        has_several = len(analysis.hypotheses) > 1
+        return {(name,) if has_several else (): members for name, members in analysis.hypotheses.items()}
     found: dict[tuple[str, ...], list[Unit]] = {}
     for unit in analysis.shown:
         found.setdefault(tuple(filter(None, unit.score[2:])), []).append(unit)
@@ -126,7 +127,8 @@ def for_each_unit(analysis: Analysis, offer: Callable[[Unit], Iterable[Sheet]]) 
             for sheet in offer(unit):
                 own = _for_signal(sheet, names, unit, *filter(None, [unit.name]))
                 yield replace(own, optional=sheet.optional or unit.discriminant.group in groups)
-            groups |= {unit.discriminant.group} - {None}
+            if unit.discriminant.group is not None:
+                groups.add(unit.discriminant.group)
 
 
 def _file_name(sheet: Sheet, taken: set[str]) -> str:

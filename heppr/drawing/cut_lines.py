@@ -41,7 +41,9 @@ class CutLabels:
     """Where the names go, in fractions of the axes. They lie level, or stand upright if they are too many for that."""
 
     def __init__(self, ax: Axes, lines: Sequence[CutLine], covered: Floats) -> None:
-        self.ax, (width, height), to_axes = ax, size_of(ax), ax.transData - ax.transAxes
+        self.ax = ax
+        width, height = size_of(ax)
+        to_axes = ax.transData - ax.transAxes
         places = to_axes.transform([(each.place, ax.get_ylim()[1]) for each in lines])[:, 0]
         order = [at for at in np.argsort(places, kind="stable") if 0 <= places[at] <= 1]
         self.lines, self.places = [lines[at] for at in order], places[order]
@@ -80,7 +82,7 @@ class CutLabels:
             each.line.set_ydata([0, top])
             leader = Guide([place, centre], [top, top + 0.75 * self.gap], color=GREY, linewidth=each.line.get_lw())
             name = Text(centre, top + self.gap, label, size=self.size, ha="center", va="bottom", color="0.2")
-            name.set_rotation(90 * self.is_upright)
+            name.set_rotation(90 if self.is_upright else 0)
             for artist in (leader, name):
                 artist.set_transform(self.ax.transAxes)
                 drawn.append(self.ax.add_artist(artist))

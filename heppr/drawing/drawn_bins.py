@@ -116,7 +116,7 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
     places = (values - values[0]) / step if np.ptp(values) < 60 * step else np.array([0.5])
     if not binning.bins and step > _FINEST * abs(values[0]) and np.allclose(places, places.round(), atol=1e-4):
         # A score of few, evenly spaced values has a bin around each.
-        spare = 2 * (len(values) == 1)
+        spare = 2 if len(values) == 1 else 0
         return _backward(values[0] + step * (np.arange(-spare, round(places[-1]) + 2 + spare) - 0.5), binning.scale)
     low, high = bulk(values, shares)
     if binning.scale == "linear" and values[0] >= -1 and values[-1] <= 1 and np.ptp(values) > 0.7:
@@ -126,7 +126,9 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
     span = max(high - low, _FINEST * abs(high)) or 1.0
     # The metric bins have edges at multiples of powers of two.
     width = 2.0 ** np.round(np.log2(span / count))
-    first, last = np.floor(low / width), np.ceil(max(high, low + span * (span > high - low)) / width)
+    if span > high - low:
+        high = max(high, low + span)
+    first, last = np.floor(low / width), np.ceil(high / width)
     last = max(last, first + 1)
     edges: Floats = width * (np.linspace(first, last, count + 1) if binning.bins else np.arange(first, last + 1))
     return _backward(np.clip(edges, -700, 36.5) if binning.scale == "logit" else edges, binning.scale)

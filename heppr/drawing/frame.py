@@ -125,7 +125,7 @@ class Frame:
         self.label: Any = None
         """The call's `label`, if its function has no such argument of its own. `series.gather` takes it."""
         self.is_configured = False
-        """Whether the options are a configuration's for a whole kind, which not each of its figures has a use for."""
+        """Whether the options come from a configuration. An option that has no effect is then no error."""
         self.subjects: list[str] = []
         """For each call, the label of the one score that it shows, if its legend entries do not name that."""
         self.full_width: float | None = None
@@ -137,10 +137,11 @@ class Frame:
         self.added: list[Artist] = []
         """The text, and what goes with it, of the last arrangement."""
         self.legend: Legend | None = None
-        self._lasting = {PARTIAL}
-        self._left: dict[str, Any] = {}
-        self._witness = ax.add_artist(Artist())
-        self._witness.set_visible(False)
+        self._notes_always_shown = {PARTIAL}
+        self._state_left: dict[str, Any] = {}
+        # Clearing the axes removes this artist, which tells the next call to start a new frame.
+        self._sentinel = ax.add_artist(Artist())
+        self._sentinel.set_visible(False)
 
     @classmethod
     def on(
@@ -166,14 +167,14 @@ class Frame:
         pen = Pen(line.get_color() for line in ax.lines)
         pen.take({key: value for key, value in options.items() if key in LINE_PROPERTIES})
         frame: Frame | None = getattr(ax, "_heppr_frame", None)
-        if frame is None or frame._witness not in ax.artists:
+        if frame is None or frame._sentinel not in ax.artists:
             frame = ax._heppr_frame = cls(ax)  # type: ignore[attr-defined]
         if draws and frame.full_width:
             raise ConfigError("ax: These axes hold a matrix or a summary, which leaves no room. Give new ones.")
         if chosen.size:
             ax.get_figure(root=True).set_size_inches(chosen.size)  # type: ignore[union-attr]
         # What a script has set on the axes since the last call counts as an option.
-        changed = {key: value for key, value in frame._state().items() if value != frame._left.get(key, value)}
+        changed = {key: value for key, value in frame._state().items() if value != frame._state_left.get(key, value)}
         given = {key: getattr(chosen, key) for key in chosen.model_fields_set}
         frame.options = frame.options.model_copy(update=changed | given)
         artists = Artists([panel.ax for panel in frame.panels])
@@ -240,7 +241,8 @@ class Frame:
         """
         if bare and not self.has_remarks:
             text, always = bare, True
-        self._lasting |= {text} if always else set()
+        if always:
+            self._notes_always_shown.add(text)
         if text and text not in self.notes:
             self.notes.append(text)
 
@@ -257,12 +259,15 @@ class Frame:
         return self.main.artists
 
     def _refuse_unused(self) -> None:
-        unused = ["label"] * (self.label is not None)
+        unused = set() if self.label is None else {"label"}
         if not self.pen.has_drawn:
-            unused += [*self.pen.properties, *["color"] * bool(self.pen.colors)]
-        if not self.is_configured:
-            unused += self._given & {"ratio_range"} if not self.ratios else []
-            unused += self._given & {"x_range", "y_range", "x_scale", "y_scale", "legend"} if self.full_width else []
+            unused.update(self.pen.properties)
+            if self.pen.colors:
+                unused.add("color")
+        if not self.is_configured and not self.ratios:
+            unused |= self._given & {"ratio_range"}
+        if not self.is_configured and self.full_width:
+            unused |= self._given & {"x_range", "y_range", "x_scale", "y_scale", "legend"}
         if unused:
             raise _no_effect(min(unused))
 
@@ -282,7 +287,8 @@ class Frame:
 
     def _foreign_entries(self) -> list[tuple[Any, str]]:
         """Return the legend entries of what a script has drawn itself."""
-        own = {id(each) for handle, _ in self.entries for each in (handle if isinstance(handle, tuple) else [handle])}
+        handles = [handle if isinstance(handle, tuple) else (handle,) for handle, _ in self.entries]
+        own = {id(artist) for handle in handles for artist in handle}
         return [pair for pair in zip(*self.ax.get_legend_handles_labels(), strict=True) if id(pair[0]) not in own]
 
     def arrange(self, *, keep_legend: bool = False) -> None:
@@ -297,7 +303,7 @@ class Frame:
         if not (self.is_configured or self.full_width):
             placement.avoid([*self.ax.texts, *filter(None, [self.ax.get_legend() if keep_legend else None])])
         notes = [markup(options.note)] if options.note else []
-        notes += [each for each in self.notes if self.has_remarks or each in self._lasting]
+        notes += [each for each in self.notes if self.has_remarks or each in self._notes_always_shown]
         placement.heading(self.heading, notes, self.full_width)
         if self._axes and self._axes[1].is_share:
             placement.keep_share(0.65 if self.main.cut_lines else 0.8)
@@ -322,7 +328,7 @@ class Frame:
                     place: dict[str, Any] = {"transform": panel.ax.transAxes, "ha": "center", "va": "bottom"}
                     size = 0.85 * points_of(rcParams["legend.fontsize"])
                     self.added.append(panel.ax.text(0.5, 0.56, "Too few entries for a ratio", size=size, **place))
-        self._left = self._state()
+        self._state_left = self._state()
 
     def _set_axes(self, x: Axis, y: Axis) -> None:
         options, lowest = self.options, self.panels[-1].ax
@@ -402,9 +408,8 @@ def set_range(panel: Panel, along: str, axis: Axis, chosen: Ends | None, holding
             if end is not None and least < end < most:
                 ends[side] = end
                 if ends[0] >= ends[1]:
-                    beyond = scale.transform(np.array([end], float)) + (-1 if side else 1) * max(
-                        20 * margin, abs(end) / 1e3
-                    )
+                    span = max(20 * margin, abs(end) / 1e3)
+                    beyond = scale.transform(np.array([end], float)) + (-span if side else span)
                     ends[1 - side] = scale.inverted().transform(beyond)[0]
     getattr(ax, f"set_{along}lim")(*np.clip(ends, np.nextafter(least, 1), np.nextafter(most, 0)))
 

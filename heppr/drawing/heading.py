@@ -49,7 +49,8 @@ class Heading:
         """Return the energy and the luminosity."""
         energy = _in_units(self.energy, {"TeV": 1, "GeV": 1e-3})
         luminosity = _in_units(self.luminosity, {"fb": 1, "pb": 1e-3, "nb": 1e-6, "μb": 1e-9})
-        luminosity += r"$\mathdefault{^{-1}}$" * bool(luminosity)
+        if luminosity:
+            luminosity += r"$\mathdefault{^{-1}}$"
         if self.experiment == "CMS" and energy:
             words = f"{luminosity} ({energy})".strip()
         else:

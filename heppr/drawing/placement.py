@@ -30,6 +30,14 @@ _PLACES = ("upper right", "lower left", "lower right", "upper left", "center rig
 _SHARES = np.linspace(1, 0.5, 26)
 
 
+def _legend_forms(entries: int) -> list[tuple[int, float]]:
+    """Return the numbers of columns and the scales of the font to try, the best first."""
+    if entries <= 3:
+        return [(1, 1.0), (1, 0.85)]
+    forms = [(1, 1.0), (2, 1.0), (1, 0.85), (2, 0.85)]
+    return [*forms, (1, 0.75)] if entries > 8 else forms
+
+
 class Placement:
     """One arrangement of a figure's text. `added` holds what it put on the axes."""
 
@@ -144,19 +152,19 @@ class Placement:
                 fontsize=size * scale,
                 loc="lower left",
                 borderaxespad=0,
-                borderpad=0.4 * rcParams["legend.frameon"],
+                borderpad=0.4 if rcParams["legend.frameon"] else 0,
             )
             for text in legend.get_texts():
                 text.set_linespacing(LINE_SPACING)
             return legend, self._measure(legend)
 
         best: tuple[float, tuple[int, float], Bbox, str] | None = None
-        forms = [(1, 1.0), (2, 1.0), (1, 0.85), (2, 0.85)] if len(entries) > 3 else [(1, 1.0), (1, 0.85)]
-        forms += [(1, 0.75)] * (len(entries) > 8)
-        for columns, scale in forms if place != "below" else ():
+        places = _PLACES if place == "auto" else (place,)
+        forms = [] if place == "below" else _legend_forms(len(entries))
+        for columns, scale in forms:
             last = columns, scale
             legend, extent = build(*last)
-            for each in _PLACES if place == "auto" else (place,):
+            for each in places:
                 box = self._box(each, extent)
                 if len(free := self._free(box)) and (best is None or free[0] > best[0] + 0.05):
                     best = free[0], (columns, scale), box, each
@@ -173,7 +181,8 @@ class Placement:
             # Anchored at its own corner, it stays there if the axes are resized.
             x = box.x0 if "left" in place else box.x1
             legend.set_loc(place)  # type: ignore[arg-type]
-            legend.set_bbox_to_anchor((x, {"u": box.y1, "l": box.y0, "c": 0.5}[place[0]]), self.ax.transAxes)
+            y = {"upper": box.y1, "lower": box.y0, "center": 0.5}[place.split()[0]]
+            legend.set_bbox_to_anchor((x, y), self.ax.transAxes)
         else:
             labels = [wrapped(self.ax, label, 0.92 * size, 1.02 * self.size[0] - 2.6 * size) for _, label in entries]
             legend, extent = build(1, 0.92)

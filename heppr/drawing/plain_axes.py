@@ -67,8 +67,9 @@ def settle_axes(axes: list[Axes], *, is_final: bool) -> list[Bbox]:
         corner = np.array([left, boxes[axis].y0]) - axis.labelpad * ax.figure.dpi / 72
         beside, below = ax.transAxes.inverted().transform(corner)
         axis.set_label_coords(*((x, below) if axis is ax.xaxis else (beside, y)))
-    for axis in labels if is_final else ():
-        for artist in (*_lines(axis), *labels[axis], axis.label):
-            axis.axes.add_artist(artist).set(zorder=axis.zorder, clip_on=False, in_layout=False)
-        axis.set_visible(False)
+    if is_final:
+        for axis in labels:
+            for artist in (*_lines(axis), *labels[axis], axis.label):
+                axis.axes.add_artist(artist).set(zorder=axis.zorder, clip_on=False, in_layout=False)
+            axis.set_visible(False)
     return [*boxes.values(), *(axis.label.get_window_extent() for axis in titled)]

@@ -140,7 +140,8 @@ def number(value: float, digits: int = 3, *, zeros: bool = False) -> str:
         mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
         factor = "" if float(mantissa) == 1 else rf"{float(mantissa):.{digits}g}{{\times}}"
         return rf"$\mathdefault{{{factor}10^{{{int(exponent)}}}}}$"
-    text = f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value + 0.0:{'#' * zeros}.{digits}g}"
+    style = f"#.{digits}g" if zeros else f".{digits}g"
+    text = f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else format(value + 0.0, style)
     return text.removesuffix(".").replace("-", "−")
 
 

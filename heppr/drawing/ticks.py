@@ -123,7 +123,7 @@ def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, Fals
             if length * np.diff(places[2:]).min(initial=np.inf) / (places[1] - places[0]) >= room:
                 break
         reach = room / 2 - 0.6 * size if horizontal else reach
-    within = _Within(locator, (clear[0] * reach / length, clear[1] * reach / length))
+    within = _Within(locator, (reach / length if clear[0] else 0, reach / length if clear[1] else 0))
     axis.set_major_locator(within)
     if len(within()) < 2:
         axis.set_major_locator(ticker.FixedLocator(_two_ticks(axis, within.margins)))

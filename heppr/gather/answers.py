@@ -71,7 +71,7 @@ def findings_of(job: Job) -> list[Statement]:
 
 
 def foremost(findings: list[Statement], count: int) -> list[Statement]:
-    """Return so many of the findings, in their order, and no mere detail.
+    """Return the `count` most important findings, in their order. Those that are only details are left out.
 
     Each question gets its turn, so that twenty scores or signals do not crowd out the one check that failed.
     """

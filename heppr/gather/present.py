@@ -36,12 +36,15 @@ def summary_of(job: Job) -> Summary:
     sections = [section for study in studies for section in study.of_job.sections(job, tables_of(job))]
     sections += [section for study in studies for section in study.of_region.sections(analysis, tables)]
     findings = findings_of(job)
-    shown = _fitting(findings)
+    shown = _findings_that_fit(findings)
+    title = headline(analysis)
     if len(job.regions) > 1:
         heading = f"Tables without a region are of {analysis.region!r}. {heading}"
+    elif analysis.region:
+        title += f", in {analysis.region}"
     return Summary(
         job.partial_note,
-        headline(analysis) + f", in {analysis.region}" * (len(job.regions) == 1 and bool(analysis.region)),
+        title,
         heading,
         sorted(sections, key=lambda each: each.priority > 1),
         legend,
@@ -52,7 +55,7 @@ def summary_of(job: Job) -> Summary:
     )
 
 
-def _fitting(findings: list[Statement]) -> list[str]:
+def _findings_that_fit(findings: list[Statement]) -> list[str]:
     """Return the sentences that the terminal has room for. A check that passed gets less of it than an answer does."""
     main = [each for each in findings if each.rank <= 1]
     for candidates, lines in ((findings, _OTHER_LINES), (main, _MAIN_LINES)):

@@ -78,6 +78,6 @@ def unit_tables(unit: Unit) -> list[Table]:
     areas: list[Row] = [{name: unit.scan.estimate(name) for name in names}] if unit.judgement.areas else []
     metrics = AT_A_POINT if unit.judgement.areas else AT_A_POINT[:2]
     rows = [common.point_cells(each.name, each.point, unit.signal_is) | each.metrics for each in point_results(unit)]
-    columns = [POINT, CUT, *(Column.of(name, remark="remark" * (name == INVERSE)) for name in metrics)]
+    columns = [POINT, CUT, *(Column.of(name, remark="remark" if name == INVERSE else "") for name in metrics)]
     found = [Table("summary", "Areas", [*map(Column.of, names)], areas), Table("working_points", "Cuts", columns, rows)]
     return [table for table in found if table.rows]

@@ -58,11 +58,14 @@ def check(config: Source) -> tuple[int, list[str]]:
         with noting():
             files = inputs.all_files(source)
             paths |= {file.path for file in files}
-            for key in keys if source.histogram else ():
-                read_stored(plan, key, inputs)
-            for position, file in enumerate(() if source.histogram else files):
+            if source.histogram:
+                for key in keys:
+                    read_stored(plan, key, inputs)
+                continue
+            for position, file in enumerate(files):
+                requests = [plan.wanted[key].request for key in keys] if position == 0 else []
                 with noting():
-                    _check_file(file, demands[source], [plan.wanted[key].request for key in keys] * (position == 0))
+                    _check_file(file, demands[source], requests)
     if not problems:
         check_overlaps(plan, inputs)
     skipped = [

@@ -60,9 +60,8 @@ class Journal:
         self.unfinished: Callable[[], Unfinished] = dict
         if fresh:
             self.discard()
-        for path in (
-            sorted(self._folder.glob("*.npz"), key=lambda each: each.stat().st_mtime_ns) if self._folder else ()
-        ):
+        paths = self._folder.glob("*.npz") if self._folder else ()
+        for path in sorted(paths, key=lambda path: path.stat().st_mtime_ns):
             with suppress(*archive.DAMAGE):
                 opened = archive.Archive(path, held=path.name == _UNFINISHED)
                 if path.name != _UNFINISHED:

@@ -10,7 +10,7 @@ from heppr.errors import ConfigError
 MEMORY_LIMIT = 8 << 30
 """The most that the sums of one set of files may take while those are read; in a run without a folder, all sums."""
 
-_BYTES_FOR_EACH_BYTE = 8
+_STORED_BYTES_PER_INPUT_BYTE = 8
 
 
 def check_size(plan: Plan, *, in_memory: bool) -> None:
@@ -22,13 +22,19 @@ def check_size(plan: Plan, *, in_memory: bool) -> None:
         sizes[source] += size
         # A fine histogram keeps only the bins that have entries.
         is_small = wanted.shapes and source.data is not None
-        kept += min(size, _BYTES_FOR_EACH_BYTE * io.size(io.InputFile("", data=source.data))) if is_small else size
-    largest = max(sizes.values(), default=0)
-    if largest > MEMORY_LIMIT or (in_memory and kept > MEMORY_LIMIT):
-        what = "that are filled from one set of files" if largest > MEMORY_LIMIT else "of this job"
-        mend = "divide these between configurations" + ", or give it an output folder" * (largest <= MEMORY_LIMIT)
-        raise ConfigError(
-            f"The histograms {what} would take {(largest if largest > MEMORY_LIMIT else kept) / 2**30:.0f} GB, and the "
-            f"limit is {MEMORY_LIMIT >> 30} GB. There are some for each sample, score, region, variation and versus "
-            f"variable: {mend}."
+        kept += (
+            min(size, _STORED_BYTES_PER_INPUT_BYTE * io.size(io.InputFile("", data=source.data))) if is_small else size
         )
+    largest = max(sizes.values(), default=0)
+    mend = "divide these between configurations"
+    if largest > MEMORY_LIMIT:
+        raise _too_large("that are filled from one set of files", largest, mend)
+    if in_memory and kept > MEMORY_LIMIT:
+        raise _too_large("of this job", kept, f"{mend}, or give it an output folder")
+
+
+def _too_large(which: str, size: int, mend: str) -> ConfigError:
+    return ConfigError(
+        f"The histograms {which} would take {size / 2**30:.0f} GB, and the limit is {MEMORY_LIMIT >> 30} GB. "
+        f"There are some for each sample, score, region, variation and versus variable: {mend}."
+    )

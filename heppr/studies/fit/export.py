@@ -31,7 +31,7 @@ def write_models(job: Job, folder: Path) -> None:
 
 
 def _write_workspaces(job: Job, folder: Path, models: dict[Fit, Prepared], first: Fit) -> None:
-    suffix = "_partial" * job.main.partial
+    suffix = "_partial" if job.main.partial else ""
     texts = {fit: to_json(workspace(each, fit.result, fit.name + suffix), indent=1) for fit, each in models.items()}
     (folder / "workspace.json").write_bytes(texts[first] + b"\n")
     if len(fits_of(job)) > 1:
@@ -49,5 +49,6 @@ def _write_cards(job: Job, folder: Path, models: dict[Fit, Prepared], first: Fit
         own.mkdir(parents=True)
         comment = f"The model of {fit.title}.\n{fit.scaling_note}\n{job.partial_note}"
         write_datacard(model, fit.result, own / _CARD, _SHAPES, comment)
-    for name in (_CARD, _SHAPES) if several else ():
-        copy(folder / first.name / name, folder)
+    if several:
+        copy(folder / first.name / _CARD, folder)
+        copy(folder / first.name / _SHAPES, folder)

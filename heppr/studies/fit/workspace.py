@@ -51,7 +51,7 @@ class _Parameters:
             if model.simulation_uncertainty and each.variance.any()
         }
         self.variations = {
-            name: self._claim(name + "_variation" * (name in self._taken)) for name in model.uncertainties
+            name: self._claim(f"{name}_variation" if name in self._taken else name) for name in model.uncertainties
         }
 
     def _claim(self, name: str) -> str:

@@ -92,7 +92,8 @@ def compared(config: Config, processes: Processes, judgements: Sequence[Judgemen
     for each in judgements:
         if each.score.role in ("discriminant", "class"):
             is_class, name = each.score.role == "class", str(each.score)
-            name += " score" * (is_class and name in variable_names)
+            if is_class and name in variable_names:
+                name += " score"
             binning = config.plots.binning.get(each.score.signal or each.score.name) or BinningConfig()
             found[name] = Compared(name, each.score, () if is_class else each.signal, each, binning)
     for variable in config.variables:

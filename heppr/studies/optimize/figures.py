@@ -73,7 +73,8 @@ def figure_of_merit(
     scan, bins = series.scan, bins_of(series, binning)
     best = scan.best_cut_for(function)
     cuts, x = cuts_along(scan, bins, [best.cut, first_guarded(scan, function.min_entries)])
-    band, guarded, latex = scan.merit_band(function, cuts), scan.guarded_for(function.min_entries)[cuts], function.latex
+    band, latex = scan.merit_band(function, cuts), function.latex
+    guarded = scan.guarded_for(function.min_entries)[cuts]
     if scan.is_discrete:
         real = np.flatnonzero(scan.guarded_for(function.min_entries))
         frame.main.points(series.name, scan.thresholds[real], scan.merit_band(function, real), series.look)
@@ -96,7 +97,8 @@ def figure_of_merit(
         )  # fmt: skip
         words = f"Best cut at {threshold(best)}: ${latex}$ = {typeset(round_estimate(best.merit), errors=True)}"
         frame.enter(marker, words if frame.series == 1 else f"{series.label}. {words}".lstrip(". "))
-        frame.note("The background's statistics limit the best cut" * best.at_guard)
+        if best.at_guard:
+            frame.note("The background's statistics limit the best cut")
         if FIGURES_OF_MERIT[function.name].is_fit and best.fp < FEW:
             frame.note("Few events: the median count moves in steps")
     marks = {}

@@ -20,7 +20,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield the best cut for each signal."""
     for position, members in enumerate(analysis.hypotheses.values()):
         if text := _best_cut(contenders(members)):
-            start = f"For {named(members[0].signal[0])}, " * (len(analysis.signal) > 1)
+            start = f"For {named(members[0].signal[0])}, " if len(analysis.signal) > 1 else ""
             yield Finding(start + text, 3 if position else 1)
 
 
@@ -44,7 +44,7 @@ def _best_cut(members: list[Unit]) -> str:
     text = f"{start} best cut is {cut}, with {merit.symbol} = {round_estimate(best.figure_of_merit).text()}"
     if left_out := _left_out(unit):
         text += f" before any {' or '.join(left_out)}"
-    limits = [f"the guard of {options.min_entries:g} effective background entries"] * best.at_guard
+    limits = [f"the guard of {options.min_entries:g} effective background entries"] if best.at_guard else []
     if point.limited_by_unseen:
         heaviest = unit.store.heaviest(unit.background, unit.axis)
         limits.append(f"the few simulated entries of {label_among(unit.background, heaviest.name)}")

@@ -20,7 +20,7 @@ from heppr.drawing.panel import GREY, Artists, Look, exactly
 from heppr.drawing.series import look_of, point_label
 from heppr.drawing.text import group_label, label_of, literal, markup
 from heppr.errors import DataError, suggest
-from heppr.metrics.intervals import Band, Estimate
+from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.results.optimize import BEST_CUT, merit_of
 from heppr.studies.parameter.results import Position, performances_of, reaches_of
@@ -56,7 +56,7 @@ def job_sheets(job: Job) -> Iterator[Sheet]:
     if names:
         yield Sheet("parameter_significance", (), partial(parameter_significance, job.main))
     for name in names:
-        yield Sheet("parameter_limit", (name,) * (len(curves) > 1), partial(parameter_limit, job.main, name))
+        yield Sheet("parameter_limit", (name,) if len(curves) > 1 else (), partial(parameter_limit, job.main, name))
 
 
 def parameter_efficiency(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Artists:
@@ -70,8 +70,8 @@ def parameter_efficiency(analysis: Analysis, *, ax: Axes | None = None, **option
     for name, curve in curves.items():
         cut = next((each for each in (BEST_CUT, *free) if any(each in at.signal_efficiency for at in curve)), "")
         if passing := [each for each in curve if cut in each.signal_efficiency]:
-            band = _band([each.signal_efficiency[cut] for each in passing])
-            _draw(frame, analysis.job, name, _x(passing), band, f", {point_label(cut, analysis.config)}")
+            band = Band.of([each.signal_efficiency[cut] for each in passing])
+            _draw(frame, analysis.job, name, _parameters(passing), band, f", {point_label(cut, analysis.config)}")
         if (selection := [(each.parameter, each.selection_efficiency) for each in curve]) not in selections:
             selections.append(selection)
             x, y = np.transpose(selection)
@@ -87,7 +87,13 @@ def parameter_merit(analysis: Analysis, *, ax: Axes | None = None, **options: An
     assert optimize is not None
     frame, merit = Frame.on(ax, options), merit_of(optimize)
     for name, curve in curves.items():
-        _draw(frame, analysis.job, name, _x(curve), _band([at.figure_of_merit for at in curve if at.figure_of_merit]))
+        _draw(
+            frame,
+            analysis.job,
+            name,
+            _parameters(curve),
+            Band.of([at.figure_of_merit for at in curve if at.figure_of_merit]),
+        )
     return frame.finish(_x_axis(analysis.config), Axis(f"${merit.latex}$ of the best cut", (0, None)))
 
 
@@ -95,7 +101,7 @@ def parameter_significance(analysis: Analysis, *, ax: Axes | None = None, **opti
     """Draw the discovery significance that the fit expects."""
     frame = Frame.on(ax, options)
     for name, curve in _required(reaches_of(analysis.job), "a `parameter` and a fit").items():
-        _draw(frame, analysis.job, name, _x(curve), exactly([each.significance for each in curve]))
+        _draw(frame, analysis.job, name, _parameters(curve), exactly([each.significance for each in curve]))
     return frame.finish(_x_axis(analysis.config), Axis("Expected significance $Z$", (0, None)))
 
 
@@ -105,7 +111,11 @@ def parameter_limit(analysis: Analysis, curve: str | None = None, *, ax: Axes | 
     name = next(iter(curves)) if curve is None else curve
     if name not in curves:
         raise DataError(f"There is no curve {name!r}.{suggest(name, curves)}")
-    frame, x, limits = Frame.on(ax, options), _x(curves[name]), np.array([each.limit for each in curves[name]]).T
+    frame, x, limits = (
+        Frame.on(ax, options),
+        _parameters(curves[name]),
+        np.array([each.limit for each in curves[name]]).T,
+    )
     median, shaded = limits[MEDIAN], []
     for label, low, high, color in _BANDS:
         if band := frame.main.band(label, x, Band(median, limits[low], limits[high]), color):
@@ -130,16 +140,12 @@ def _required(curves: dict[str, Any], what: str) -> dict[str, Any]:
     return curves
 
 
-def _x(curve: Sequence[Position]) -> Floats:
+def _parameters(curve: Sequence[Position]) -> Floats:
     return np.array([each.parameter for each in curve], dtype=np.float64)
 
 
 def _x_axis(config: Config) -> Axis:
     return Axis(markup(config.parameter_label or "Parameter"))
-
-
-def _band(estimates: Sequence[Estimate]) -> Band:
-    return Band(*np.array([(each.value, each.low, each.high) for each in estimates]).T)
 
 
 def _label(job: Job, name: str) -> str:
@@ -148,7 +154,7 @@ def _label(job: Job, name: str) -> str:
 
 
 def _draw(frame: Frame, job: Job, name: str, x: Floats, y: Band, suffix: str = "") -> None:
-    """A curve has the look of its first discriminant, unless another curve starts with that too."""
+    """Draw a curve in the look of its first discriminant, unless another curve starts with that too."""
     looks = {key: look_of(each[0].discriminant, job.config.discriminants) for key, each in series_of(job).items()}
     is_distinct = len({each.color for each in looks.values()}) == len(looks)
     look = looks[name] if is_distinct else Look.at(list(looks).index(name))

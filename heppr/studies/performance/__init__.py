@@ -76,11 +76,9 @@ def _required_splits(unit: Unit) -> Iterator[Floats]:
     if unit.judgement.areas:
         yield accuracy.for_auc(scan)
         yield accuracy.for_average_precision(scan)
-    for point in () if unit.whole else unit.cuts:
-        yield accuracy.for_working_point(point, scan, [scan.background.counts])
-    if unit.whole:
-        for point in unit.whole.cuts:
-            yield accuracy.for_working_point(point, unit.whole.scan, [scan.background.counts])
+    whole = unit.whole or unit
+    for point in whole.cuts:
+        yield accuracy.for_working_point(point, whole.scan, [scan.background.counts])
 
 
 def _unit_results(unit: Unit) -> Mapping[str, Any]:

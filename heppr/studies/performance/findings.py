@@ -95,7 +95,7 @@ def _points(unit: Unit) -> str:
     points = [each for each in unit.points if each.point.exists]
     parts = [
         f"{_metric(each.point, 'signal_efficiency')} and {_metric(each.point, INVERSE)} at {each.name!r}"
-        + " (low statistics)" * each.point.low_statistics
+        + (" (low statistics)" if each.point.low_statistics else "")
         for each in points[:_FEW]
     ]
     return f"{contender_text(unit)} gives {'; '.join(parts)}." if parts else ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
     frame.full_width = size_of(frame.ax)[0]
     size = points_of(rcParams["legend.fontsize"])
     # Two panels to a line keep the numbers readable at one column's width.
-    firsts = split(frame.ax, [1] * -(-len(columns) // 2), gap=3.6, share=False)
+    firsts = split(frame.ax, [1] * ceil(len(columns) / 2), gap=3.6, share=False)
     lines_of = [split(first, [1] * min(2, len(columns) - 2 * at), across=True) for at, first in enumerate(firsts)]
     artists.axes, height = [panel for line in lines_of for panel in line], size_of(frame.ax)[1]
     for panel, (metric, (title, estimates)) in zip(artists.axes, columns.items(), strict=True):

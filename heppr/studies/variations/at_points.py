@@ -50,6 +50,8 @@ def request_at_points(plan: Plan, top: Unit) -> None:
     wanted = {each for unit in units for each in too_coarse(unit) if top.axis._replace(variant=each) not in plan.axes}
     edges = thresholds_of(top)
     ask = partial(Selected.request, kind=Histogram, value=top.judgement.value, edges=edges)
-    for sample in samples_of(top.judgement.processes) if wanted and edges else ():
+    if not (wanted and edges):
+        return
+    for sample in samples_of(top.judgement.processes):
         selected = plan.selected(sample, top.analysis.region)
         plan.add_variations(selected, selected.key(keys.HISTOGRAM, top.score, keys.AT_POINTS), ask, only=wanted)

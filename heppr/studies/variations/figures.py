@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.config.options.variations import by_name
+from heppr.drawing.binned import band_over
 from heppr.drawing.catalogue import (
     CLASSIFICATION,
     Kind,
@@ -57,11 +58,11 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
     config, panel = series.judged.config, frame.add_ratios(["Ratio to nominal"])[0]
     frame.enter(draw_series(frame, REJECTION, series), series.label)
     grid, total = supported(series, frame.options.min_entries), band_of(series.judged, GRID)
-    nominal = total.value * grid / grid
+    nominal = np.where(np.isnan(grid), np.nan, total.value)
     ends = (divide(nominal, each) for each in (total.value, total.high, total.low))
     panel.band(f"{series.name} systematic", grid, Band(*ends), series.look.color, hatch=HATCH)
     curve = trace(series.scan, REJECTION.x, REJECTION.y, frame.options.min_entries)
-    panel.band(series.name, curve.x, Band(*(divide(each, curve.y.value) for each in vars(curve.y).values())), GREY)
+    panel.band(series.name, curve.x, band_over(curve.y, curve.y.value), GREY)
 
     variants, shifts = variants_of(config), real_shifts(series.judged, GRID)[1]
     ratios = divide(nominal, np.clip(nominal + shifts, 0, 1))
