@@ -92,7 +92,7 @@ def with_panels(count: int) -> tuple[float, float]:
 def by_background(members: Sequence[Unit]) -> dict[str, list[Unit]]:
     """Return, for each of several backgrounds, the units against it alone."""
     return {
-        name: [each.by_background[name] for each in members if name in each.by_background]
+        name: [unit.by_background[name] for unit in members if name in unit.by_background]
         for name in members[0].by_background
     }
 
@@ -133,7 +133,7 @@ def for_each_unit(analysis: Analysis, offer: Callable[[Unit], Iterable[Sheet]]) 
 
 def _file_name(sheet: Sheet, taken: set[str]) -> str:
     """Return a name that is safe on any file system, also one that ignores letter case."""
-    parts = [re.sub(r"[^A-Za-z0-9_-]+", "_", each.replace(".", "p")).strip("_")[:40] for each in sheet.subjects]
+    parts = [re.sub(r"[^A-Za-z0-9_-]+", "_", subject.replace(".", "p")).strip("_")[:40] for subject in sheet.subjects]
     name = "_".join(filter(None, [sheet.kind, *parts]))
     if name.lower() in taken or not all(parts):
         name += "_" + hashlib.sha256(repr((sheet.kind, sheet.subjects)).encode()).hexdigest()[:8]
@@ -159,11 +159,12 @@ def chosen_sheets(possible: Sequence[Sheet], kinds: Mapping[str, Kind], plots: P
     asked, chosen = plots.figures, []
     taken: set[str] = set()
     for kind, about in kinds.items():
-        sheets = [replace(each, name=_file_name(each, taken)) for each in possible if each.kind == kind]
+        sheets = [replace(sheet, name=_file_name(sheet, taken)) for sheet in possible if sheet.kind == kind]
         if kind not in asked and "all" not in asked:
-            sheets = [each for each in sheets if not each.optional and "default" in asked]
-            sheets = [replace(each, is_one_of_more=len(sheets) > DEFAULT_LIMIT) for each in _within_limit(sheets)]
+            sheets = [sheet for sheet in sheets if not sheet.optional and "default" in asked]
+            sheets = [replace(sheet, is_one_of_more=len(sheets) > DEFAULT_LIMIT) for sheet in _within_limit(sheets)]
         chosen += [
-            replace(each, title=": ".join(filter(None, [about.caption, ", ".join(each.subjects)]))) for each in sheets
+            replace(sheet, title=": ".join(filter(None, [about.caption, ", ".join(sheet.subjects)])))
+            for sheet in sheets
         ]
     return chosen

@@ -44,18 +44,18 @@ class CutLabels:
         self.ax = ax
         width, height = size_of(ax)
         to_axes = ax.transData - ax.transAxes
-        places = to_axes.transform([(each.place, ax.get_ylim()[1]) for each in lines])[:, 0]
+        places = to_axes.transform([(line.place, ax.get_ylim()[1]) for line in lines])[:, 0]
         order = [at for at in np.argsort(places, kind="stable") if 0 <= places[at] <= 1]
         self.lines, self.places = [lines[at] for at in order], places[order]
         self.size = 0.88 * points_of(rcParams["legend.fontsize"])
-        self.labels = [each.label for each in self.lines]
-        lengths = np.array([width_of(ax, each, self.size) for each in self.labels])
+        self.labels = [line.label for line in self.lines]
+        lengths = np.array([width_of(ax, label, self.size) for label in self.labels])
         widths, room = (lengths + 0.7 * self.size) / width, 1 - 2 * _SIDE
         self.is_upright = bool(widths.sum() > 0.7 * room)
         self.height = 1.25 * self.size / height
         if self.is_upright:
-            self.labels = [wrapped(ax, each, self.size, 0.3 * height) for each in self.labels]
-            rows = np.array([each.count("\n") + 1 for each in self.labels])
+            self.labels = [wrapped(ax, label, self.size, 0.3 * height) for label in self.labels]
+            rows = np.array([label.count("\n") + 1 for label in self.labels])
             shrink = min(1, room * width / (1.35 * self.size * rows.sum()))
             self.size *= shrink
             widths, self.height = 1.35 * self.size * rows / width, min(0.3, shrink * lengths.max() / height)
@@ -78,9 +78,9 @@ class CutLabels:
     def draw(self, share: float, highest: float) -> list[Artist]:
         """End the lines above the data, which take that share of the height, and write the names below `highest`."""
         top, drawn = min(self.top * share, highest - self.gap - self.height), []
-        for each, label, place, centre in zip(self.lines, self.labels, self.places, self.centres, strict=True):
-            each.line.set_ydata([0, top])
-            leader = Guide([place, centre], [top, top + 0.75 * self.gap], color=GREY, linewidth=each.line.get_lw())
+        for cut, label, place, centre in zip(self.lines, self.labels, self.places, self.centres, strict=True):
+            cut.line.set_ydata([0, top])
+            leader = Guide([place, centre], [top, top + 0.75 * self.gap], color=GREY, linewidth=cut.line.get_lw())
             name = Text(centre, top + self.gap, label, size=self.size, ha="center", va="bottom", color="0.2")
             name.set_rotation(90 if self.is_upright else 0)
             for artist in (leader, name):

@@ -85,7 +85,7 @@ class DrawnBins:
         places = {"Underflow": sides[0], "Overflow": sides[1], "NaN": slice(self.real, None)}
         lines = []
         for place, where in places.items():
-            shares = {label: each.weights[where].sum() / each.weights.sum() for label, each in classes.items()}
+            shares = {label: counts.weights[where].sum() / counts.weights.sum() for label, counts in classes.items()}
             if parts := [f"{percent(share)} of {label}" for label, share in shares.items() if share]:
                 most = percent(max(shares.values(), key=abs))
                 lines.append(f"{place}: {', '.join(parts) if len(parts) <= 2 else f'up to {most} of each'}")
@@ -144,7 +144,7 @@ def drawn_bins(
     elif edges is None and is_stored and len(bins) <= _MOST_STORED and not binning.bins:
         edges = np.sort(sign * bins.lowest[:-1])
     elif edges is None:
-        edges = automatic_edges([(bins, each) for each in classes], sign, binning)
+        edges = automatic_edges([(bins, sample) for sample in classes], sign, binning)
     oriented = np.unique(sign * edges)
     cuts, moved = bins.nearest_cuts(oriented)
     # The bin at the signal's end is closed, so that it holds a score that saturates there.

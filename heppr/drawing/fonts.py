@@ -45,7 +45,11 @@ def _convert(source: Path, style: str, target: Path) -> None:
     from fontTools.ttLib import TTFont
 
     with TTFont(source, recalcTimestamp=False) as font:
-        names = {code: name for code, name in font.getBestCmap().items() if any(code in each for each in _CHARACTERS)}
+        names = {
+            code: name
+            for code, name in font.getBestCmap().items()
+            if any(code in character for character in _CHARACTERS)
+        }
         outlines, glyphs = font.getGlyphSet(), {}
         for name in dict.fromkeys([".notdef", *names.values()]):
             pen = TTGlyphPen(None)

@@ -104,7 +104,7 @@ def split(ax: Axes, shares: list[float], *, across: bool = False, gap: float = 0
         grid = spec.subgridspec(len(shares), 1, height_ratios=shares, hspace=gap)
     ax.set_subplotspec(grid[0])
     shared = {"sharey" if across else "sharex": ax if share else None}
-    return [ax, *(ax.figure.add_subplot(grid[each], **shared) for each in range(1, len(shares)))]
+    return [ax, *(ax.figure.add_subplot(grid[place], **shared) for place in range(1, len(shares)))]
 
 
 class Frame:
@@ -303,7 +303,7 @@ class Frame:
         if not (self.is_configured or self.full_width):
             placement.avoid([*self.ax.texts, *filter(None, [self.ax.get_legend() if keep_legend else None])])
         notes = [markup(options.note)] if options.note else []
-        notes += [each for each in self.notes if self.has_remarks or each in self._notes_always_shown]
+        notes += [note for note in self.notes if self.has_remarks or note in self._notes_always_shown]
         placement.heading(self.heading, notes, self.full_width)
         if self._axes and self._axes[1].is_share:
             placement.keep_share(0.65 if self.main.cut_lines else 0.8)
@@ -434,7 +434,7 @@ def experiment_label(
         In TeV, or as text such as ``10.58 GeV``, and in 1/fb. Each is shown only if it is given.
     """
     name = checked(experiment, "experiment")
-    name = {each.casefold(): each for each in STYLES}.get(name.casefold(), name)
+    name = {style.casefold(): style for style in STYLES}.get(name.casefold(), name)
     checked("" if text is None else text, "text")
     given = validated(_Conditions, {"energy": energy, "luminosity": luminosity})
     frame = Frame.on(ax, {}, draws=False)

@@ -47,8 +47,8 @@ def check_options(config: Config, kinds: Mapping[str, Kind]) -> None:
     """Raise `ConfigError` for whatever would make a figure fail, before any entry is read."""
     plots = config.plots
     scores = {
-        "binary": [each.name for each in config.discriminants],
-        "multiclass": [each.process for each in config.classes],
+        "binary": [discriminant.name for discriminant in config.discriminants],
+        "multiclass": [sample.process for sample in config.classes],
         "regression": ["residual", "response"],
     }
     _require_known(plots.figures, [*kinds, "default", "all"], "plots.figures", "kind of figure")
@@ -58,7 +58,7 @@ def check_options(config: Config, kinds: Mapping[str, Kind]) -> None:
     if config.target_label != config.target:
         labels["target_label"] = config.target_label
     for kind, options in plots.options.items():
-        where, points = f"plots.options.{kind}", [each.name for each in config.working_points]
+        where, points = f"plots.options.{kind}", [point.name for point in config.working_points]
         for key in options.model_dump(exclude_defaults=True):
             if not kinds[kind].uses(key):
                 raise ConfigError(f"{where}.{key}: This option has no effect on {kind}. Remove it.")

@@ -71,8 +71,8 @@ def luminosity_of(config: Config) -> float | None:
     if config.luminosity:
         return config.luminosity
     parts = [config.signal, config.background, config.samples]
-    parts += [tuple(each for each in config.classes if each.process == one.process) for one in config.classes]
-    sums = [total for part in parts if (total := sum({each.luminosity or 0 for each in part}))]
+    parts += [tuple(sample for sample in config.classes if sample.process == one.process) for one in config.classes]
+    sums = [total for part in parts if (total := sum({sample.luminosity or 0 for sample in part}))]
     return sums[0] if sums and max(sums) <= 1.002 * min(sums) else None
 
 

@@ -52,7 +52,7 @@ def draw_matrix(
     longest = 9 * points_of(rcParams["xtick.labelsize"])
     if (widest := max(width_of(ax, text, size) for text in rows + columns)) > longest:
         size = min(0.85 * size, 0.8 * min(height, width) / 1.25 / min(np.ceil(1.3 * widest / longest), 4))
-        rows, columns = ([wrapped(ax, text, size, longest) for text in each] for each in (rows, columns))
+        rows, columns = ([wrapped(ax, text, size, longest) for text in texts] for texts in (rows, columns))
     upright = max(width_of(ax, text, size) for text in columns) > 0.92 * width
     ax.set_xticks(np.arange(len(columns)) + 0.5, columns, size=size, linespacing=LINE_SPACING, rotation=90 * upright)
     ax.set_yticks(np.arange(len(rows)) + 0.5, rows, size=size, linespacing=LINE_SPACING)

@@ -42,7 +42,7 @@ def _colors(given: Any) -> list[str]:
     colors = list(given) if listed and not is_color_like(given) else [given]
     if not colors or not all(map(is_color_like, colors)):
         raise ConfigError(f"color: {given!r} is not a colour, or a list of colours.")
-    return [_hex(each) for each in colors]
+    return [_hex(color) for color in colors]
 
 
 def _hex(color: Any) -> str:
@@ -94,15 +94,15 @@ class Pen:
                 chosen = self.colors[len(self._given_out) % len(self.colors)]
             else:
                 cycle = (_hex(f"C{place}") for place in range(len(rcParams["axes.prop_cycle"])))
-                chosen = next((each for each in cycle if each not in used), own) if own in used else own
+                chosen = next((color for color in cycle if color not in used), own) if own in used else own
             self._given_out[own] = _Settled(chosen)
         return self._given_out[own]
 
     def colors_for(self, usual: Sequence[Any]) -> list[str]:
         """Return the colours of some series. A list in the call has one for each, also where they usually share one."""
         if len(self.colors) > 1:
-            return [_Settled(each) for each in self.colors]
-        return [self.color(each) for each in usual]
+            return [_Settled(color) for color in self.colors]
+        return [self.color(color) for color in usual]
 
     def line(self, **style: Any) -> dict[str, Any]:
         """Return the properties of a line of data, with the call's on top."""

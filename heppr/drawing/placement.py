@@ -58,7 +58,7 @@ class Placement:
 
     def avoid(self, artists: Iterable[Artist]) -> None:
         """Keep clear of what a script has put on the axes, such as its own legend or mplhep's label."""
-        self.foreign += [each.get_window_extent().transformed(self.ax.transAxes.inverted()) for each in artists]
+        self.foreign += [artist.get_window_extent().transformed(self.ax.transAxes.inverted()) for artist in artists]
 
     def _measure(self, artist: Artist) -> Floats:
         artist.set_figure(self.ax.figure)
@@ -116,7 +116,7 @@ class Placement:
         if below := stacked([*boxes]):
             self._anchor(below, "lower left", (0, 1), lift)
             lift += self._measure(below)[1] * self.size[1] + lift
-        if sum(self._measure(each)[0] + 0.02 for each in (title, conditions) if each) * self.size[0] > width:
+        if sum(self._measure(box)[0] + 0.02 for box in (title, conditions) if box) * self.size[0] > width:
             title, conditions = stacked([title, conditions]), None
         if title:
             self._anchor(title, "lower left", (0, 1), lift)
@@ -164,10 +164,10 @@ class Placement:
         for columns, scale in forms:
             last = columns, scale
             legend, extent = build(*last)
-            for each in places:
-                box = self._box(each, extent)
+            for corner in places:
+                box = self._box(corner, extent)
                 if len(free := self._free(box)) and (best is None or free[0] > best[0] + 0.05):
-                    best = free[0], (columns, scale), box, each
+                    best = free[0], (columns, scale), box, corner
             if best and best[0] >= 0.8 * self.shares[0]:
                 break
         if best is None and place not in ("auto", "below"):

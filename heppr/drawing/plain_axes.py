@@ -58,7 +58,7 @@ def settle_axes(axes: list[Axes], *, is_final: bool) -> list[Bbox]:
     """
     labels = {axis: list(_labels(axis)) for ax in axes for axis in _shown(ax)}
     boxes = {
-        axis: Bbox.union([axis.axes.bbox, *(each.get_window_extent() for each in labels[axis])]) for axis in labels
+        axis: Bbox.union([axis.axes.bbox, *(label.get_window_extent() for label in labels[axis])]) for axis in labels
     }
     titled = [axis for axis in labels if axis.get_label_text()]
     left = min((boxes[axis].x0 for axis in titled if axis is axis.axes.yaxis), default=0)

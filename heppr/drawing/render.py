@@ -75,9 +75,15 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_fin
     frame.note(PARTIAL if job.partial_note else "")
     frame.note(sheet.note, always=True)
     sheet.draw(ax=frame.ax, **options)
-    others = [each for ax in figure.axes for each in (*ax.artists, ax.get_legend()) if each and each.get_visible()]
-    others += [each for each in frame.added if isinstance(each, Rectangle)]
-    boxes = [figure.bbox, *(each.get_window_extent() for each in others), *settle_axes(figure.axes, is_final=is_final)]
+    others = [
+        artist for ax in figure.axes for artist in (*ax.artists, ax.get_legend()) if artist and artist.get_visible()
+    ]
+    others += [artist for artist in frame.added if isinstance(artist, Rectangle)]
+    boxes = [
+        figure.bbox,
+        *(artist.get_window_extent() for artist in others),
+        *settle_axes(figure.axes, is_final=is_final),
+    ]
     return figure, Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted()).padded(rcParams["font.size"] / 150)
 
 

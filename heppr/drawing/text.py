@@ -116,8 +116,8 @@ def wrapped(ax: Axes, text: str, size: Any, width: float) -> str:
                 break
             breaks = [place for place in range(end // 3 + 1, end + 1) if rest[place] == " "]
             # A bracket and a factor are best kept whole.
-            unbracketed = [each for each in breaks if rest[:each].count("(") <= rest[:each].count(")")]
-            breaks = [each for each in unbracketed if rest[each - 1] != "×"] or breaks
+            unbracketed = [at for at in breaks if rest[:at].count("(") <= rest[:at].count(")")]
+            breaks = [at for at in unbracketed if rest[at - 1] != "×"] or breaks
             breaks = breaks or [place for place in range(end // 2 + 1, end + 1) if rest[place - 1] in "_/+-,.)"]
             end = breaks[-1] if breaks else end
             lines.append("".join(rest[:end]))

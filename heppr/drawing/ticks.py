@@ -59,7 +59,7 @@ class _Linear(ticker.Formatter):
         return number(x, 6)
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        return _linear_labels([each - self.offset for each in values])
+        return _linear_labels([value - self.offset for value in values])
 
 
 class _Within(ticker.Locator):

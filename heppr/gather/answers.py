@@ -38,7 +38,9 @@ def unit_notices(unit: Unit) -> list[Notice]:
 def results_of(job: Job) -> dict[str, Any]:
     """Return every result, in the shape of ``results.json``."""
     studies = studies_of(job.config)
-    regions = {name: merged(study.of_region.results(each) for study in studies) for name, each in job.regions.items()}
+    regions = {
+        name: merged(study.of_region.results(analysis) for study in studies) for name, analysis in job.regions.items()
+    }
     about = {"partial": job.main.partial, "normalised": job.main.normalised}
     return merged([about, regions.get("") or {"regions": regions}, *(study.of_job.results(job) for study in studies)])
 
@@ -50,7 +52,7 @@ def notices_of(job: Job) -> list[Notice]:
     for name, analysis in job.regions.items():
         own = [notice for study in studies for notice in study.of_region.notices(analysis)]
         own += [notice for unit in analysis.shown for notice in unit_notices(unit)]
-        found += [replace(each, message=f"In {name!r}: {each.message}") if name else each for each in own]
+        found += [replace(notice, message=f"In {name!r}: {notice.message}") if name else notice for notice in own]
     return list(dict.fromkeys(found))
 
 
@@ -58,7 +60,7 @@ def notices_of(job: Job) -> list[Notice]:
 def findings_of(job: Job) -> list[Statement]:
     """Collect every finding, by rank and then in the order of the studies. One that is of a region names it."""
     found = []
-    regions = sorted(job.regions.values(), key=lambda each: each.is_control)
+    regions = sorted(job.regions.values(), key=lambda analysis: analysis.is_control)
     for study in studies_of(job.config):
         found += [Statement(finding.text, finding.rank, study.question) for finding in study.of_job.findings(job)]
         for analysis in regions:
@@ -67,7 +69,7 @@ def findings_of(job: Job) -> list[Statement]:
                 Statement(start + finding.text, finding.rank, study.question, analysis.region or None)
                 for finding in study.of_region.findings(analysis)
             ]
-    return sorted(dict.fromkeys(found), key=lambda each: each.rank)
+    return sorted(dict.fromkeys(found), key=lambda finding: finding.rank)
 
 
 def foremost(findings: list[Statement], count: int) -> list[Statement]:
@@ -77,13 +79,13 @@ def foremost(findings: list[Statement], count: int) -> list[Statement]:
     """
     turns: Counter[str] = Counter()
     places = {}
-    for each in findings:
-        turn = turns[each.question]
-        if each.rank < _DETAIL and each.rank + turn // 2 <= _DETAIL:
-            places[each] = (each.rank + turn // 2, turn)
-            turns[each.question] += 1
+    for finding in findings:
+        turn = turns[finding.question]
+        if finding.rank < _DETAIL and finding.rank + turn // 2 <= _DETAIL:
+            places[finding] = (finding.rank + turn // 2, turn)
+            turns[finding.question] += 1
     chosen = set(sorted(places, key=places.__getitem__)[:count])
-    return [each for each in findings if each in chosen]
+    return [finding for finding in findings if finding in chosen]
 
 
 def _tables(job: Job, tables_of_study: Callable[[Study], Iterable[Table]]) -> dict[str, Table]:
@@ -111,4 +113,4 @@ def tables_of(job: Job) -> dict[str, Table]:
     for name, analysis in job.regions.items():
         for table in region_tables(analysis).values():
             parts.setdefault(table.name, []).append((Named(name, analysis.label), table))
-    return {name: joined(Column("region", "Region", repeats=True), each) for name, each in parts.items()} | own
+    return {name: joined(Column("region", "Region", repeats=True), tables) for name, tables in parts.items()} | own

@@ -32,7 +32,7 @@ def summary_of(job: Job) -> Summary:
     analysis, studies = job.main, studies_of(job.config)
     tables = region_tables(analysis)
     texts = [study.introduction(analysis, tables) for study in studies if study.introduction]
-    heading, legend = (" ".join(filter(None, each)) for each in zip(*texts, strict=True))
+    heading, legend = (" ".join(filter(None, parts)) for parts in zip(*texts, strict=True))
     sections = [section for study in studies for section in study.of_job.sections(job, tables_of(job))]
     sections += [section for study in studies for section in study.of_region.sections(analysis, tables)]
     findings = findings_of(job)
@@ -46,7 +46,7 @@ def summary_of(job: Job) -> Summary:
         job.partial_note,
         title,
         heading,
-        sorted(sections, key=lambda each: each.priority > 1),
+        sorted(sections, key=lambda section: section.priority > 1),
         legend,
         [name for study in studies for name in study.tables_elsewhere if name in tables_of(job)],
         shown,
@@ -57,11 +57,11 @@ def summary_of(job: Job) -> Summary:
 
 def _findings_that_fit(findings: list[Statement]) -> list[str]:
     """Return the sentences that the terminal has room for. A check that passed gets less of it than an answer does."""
-    main = [each for each in findings if each.rank <= 1]
+    main = [finding for finding in findings if finding.rank <= 1]
     for candidates, lines in ((findings, _OTHER_LINES), (main, _MAIN_LINES)):
         for count in range(lines, 0, -1):
             chosen = foremost(candidates, count)
-            texts = [each.text for each in chosen]
+            texts = [finding.text for finding in chosen]
             if len(finding_lines(texts)) <= lines and (candidates is main or set(main) <= set(chosen)):
                 return texts
     return []
@@ -88,10 +88,10 @@ def write_files(job: Job, folder: Path) -> None:
 def choices_of(job: Job) -> list[Choice]:
     """Return what a reader can choose among. The report of a large job opens with one region, and one signal."""
     units = [unit for analysis in job.regions.values() for unit in analysis.shown]
-    regions = [Named(name, each.label) for name, each in job.regions.items()]
+    regions = [Named(name, analysis.label) for name, analysis in job.regions.items()]
     signals = list(dict.fromkeys(named(unit.signal[0]) for unit in units))
-    scores = [Named(each.name, each.label) for each in (*job.config.discriminants, *job.config.predictions)]
-    scores += [Named(each.name, each.label) for each in job.config.classifiers]
+    scores = [Named(score.name, score.label) for score in (*job.config.discriminants, *job.config.predictions)]
+    scores += [Named(classifier.name, classifier.label) for classifier in job.config.classifiers]
     title = {"binary": "Discriminant", "multiclass": "Classifier", "regression": "Prediction"}[job.config.kind]
     # Where each signal has a score of its own, the tables have a row for each, and are there to compare them.
     is_crowded = len(job.main.shown) > max(_FEW_UNITS, len(signals))
@@ -131,7 +131,7 @@ def possible_sheets(job: Job) -> list[Sheet]:
 
     figures = [study.figures() for study in studies_of(job.config)]
     found = [sheet for offered in figures for sheet in offered.of_job(job)]
-    regions = {each.name: each for each in job.config.regions}
+    regions = {region.name: region for region in job.config.regions}
     for name, analysis in job.regions.items():
         for sheet in (sheet for offered in figures for sheet in _region_sheets(offered, analysis)):
             if name:

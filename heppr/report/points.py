@@ -21,7 +21,7 @@ TOTALS = [Column("signal_yield", "S", printed=False), Column("background_yield",
 @cached
 def point_rows(analysis: Analysis) -> list[Row]:
     """Return a row with every metric for each working point and best cut."""
-    return [cells | _point_row(unit, each) for cells, unit in shown(analysis) for each in point_results(unit)]
+    return [cells | _point_row(unit, result) for cells, unit in shown(analysis) for result in point_results(unit)]
 
 
 def totals_note(analysis: Analysis, *, labelled: bool = False) -> str:
@@ -30,7 +30,7 @@ def totals_note(analysis: Analysis, *, labelled: bool = False) -> str:
     if not firsts:
         return f"Purity, AP and significances depend on the yields, which are {common.yield_kind(analysis)}."
     several = len(analysis.signal) > 1
-    names = {each.name: each.label if labelled else each.name for each in analysis.signal}
+    names = {process.name: process.label if labelled else process.name for process in analysis.signal}
     signals = [
         round_number(areas_of(unit).signal_yield).text() + (f" ({names[name]})" if several else "")
         for name, unit in firsts.items()
@@ -66,8 +66,8 @@ def _point_row(unit: Unit, result: PointResult) -> Row:
 
 def _by_background(unit: Unit, result: PointResult) -> dict[str, WorkingPoint]:
     """Return a cut against each of several backgrounds."""
-    for position, each in enumerate(points_of(unit)):
-        if each is result:
+    for position, own in enumerate(points_of(unit)):
+        if own is result:
             return {name: points_of(alone)[position].point for name, alone in unit.by_background.items()}
     return best_by_background(unit)
 
@@ -77,7 +77,9 @@ def unit_tables(unit: Unit) -> list[Table]:
     names = ("auc", "average_precision")
     areas: list[Row] = [{name: unit.scan.estimate(name) for name in names}] if unit.judgement.areas else []
     metrics = AT_A_POINT if unit.judgement.areas else AT_A_POINT[:2]
-    rows = [common.point_cells(each.name, each.point, unit.signal_is) | each.metrics for each in point_results(unit)]
+    rows = [
+        common.point_cells(result.name, result.point, unit.signal_is) | result.metrics for result in point_results(unit)
+    ]
     columns = [POINT, CUT, *(Column.of(name, remark="remark" if name == INVERSE else "") for name in metrics)]
     found = [Table("summary", "Areas", [*map(Column.of, names)], areas), Table("working_points", "Cuts", columns, rows)]
     return [table for table in found if table.rows]

@@ -38,15 +38,15 @@ def first_layout(
     else:
         focus = list(windows) if spec.focused else None
         shaping = [signal, background]
-        entries = sum(len(each.keys) for each in presamples.values())
+        entries = sum(len(presample.keys) for presample in presamples.values())
         if len(presamples) > _MANY_SAMPLES and entries * len(presamples) > MOST_EXACT_CELLS:
             # Only processes have results, and the finest need of any one of so many samples would be mostly noise.
             parts: list[dict[str, list[Presample]]] = [{}, {}]
             for name in sorted(presamples):
                 parts[name not in spec.signal].setdefault(process_of[name], []).append(presamples[name])
-            shaping = [list(map(pooled, each.values())) for each in parts]
+            shaping = [list(map(pooled, part.values())) for part in parts]
         axis = design_axis(signal=shaping[0], background=shaping[1], others=others, areas=spec.areas, focus=focus)
-    classes = [pooled(each) for each in (signal, background) if each]
+    classes = [pooled(side) for side in (signal, background) if side]
     # The ladder is made before the configured edges are added, so that those have no say in the coarse bins.
     ladder, edges = ladder_of(axis, classes), np.array(spec.edges, dtype=np.float64)
     axis, fixed = axis.with_edges(edges), np.unique(to_keys(edges))
@@ -117,7 +117,9 @@ def remeasured(layout: Layout, axis: AxisKey, store: Store, classes: Sequence[Se
     else:
         return layout
     keys = to_keys(store.bins(axis).lowest[::-1].copy())
-    presamples = [Presample(keys, each.absolute[::-1] / (each.absolute.sum() or 1), False) for each in filled]
+    presamples = [
+        Presample(keys, presample.absolute[::-1] / (presample.absolute.sum() or 1), False) for presample in filled
+    ]
     outline_keys, shares = outline_of(presamples, is_sorted=True)
     ladder = ladder_of(layout.axis, presamples)
     return replace(layout, ladder=ladder, outline_keys=outline_keys, outline_shares=shares, measured=np.array(True))

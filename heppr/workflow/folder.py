@@ -37,7 +37,7 @@ def _unwritable(folder: Path, error: OSError) -> OutputError:
 @contextmanager
 def owning(folder: Path) -> Iterator[None]:
     """Hold a folder for one run, waiting for any other. One that was made for it and stays empty is removed again."""
-    created, lock = [each for each in (folder, *folder.parents) if not each.exists()], _lock(folder / _RUN_LOCK)
+    created, lock = [path for path in (folder, *folder.parents) if not path.exists()], _lock(folder / _RUN_LOCK)
     try:
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -59,9 +59,9 @@ def owning(folder: Path) -> Iterator[None]:
             if created and lock.is_locked and [path.name for path in folder.iterdir()] == [_RUN_LOCK]:
                 (folder / _RUN_LOCK).unlink()
         lock.release()
-        for each in created:
+        for made in created:
             with suppress(OSError):
-                each.rmdir()
+                made.rmdir()
 
 
 @contextmanager

@@ -67,8 +67,8 @@ class Journal:
                 if path.name != _UNFINISHED:
                     self.found += formats.stored_in(opened)
                     continue
-                for each in opened.index["records"]:
-                    self.found_unfinished[each["name"]] = opened.record(each["arrays"]), each["spans"]
+                for entry in opened.index["records"]:
+                    self.found_unfinished[entry["name"]] = opened.record(entry["arrays"]), entry["spans"]
 
     @property
     def has_folder(self) -> bool:
@@ -104,7 +104,7 @@ class Journal:
                     stored.record = written.record
             if unfinished:
                 self._write(
-                    _UNFINISHED, [({"name": n, "spans": spans}, each) for n, (each, spans) in unfinished.items()]
+                    _UNFINISHED, [({"name": n, "spans": spans}, record) for n, (record, spans) in unfinished.items()]
                 )
             self._pending, self._held, now = [], 0, time.monotonic()
             self._due = now + max(_SECONDS_BETWEEN_WRITES, min(10 * (now - start), 20))

@@ -56,7 +56,7 @@ def _are_alike(first: Selected, second: Selected, same_files: bool, is_sum: bool
     if first.sample.aliases != second.sample.aliases or first.source.friends != second.source.friends:
         return False
     if not same_files:
-        cuts = [set(conjuncts(each.cut)) if each.cut else set() for each in (first, second)]
+        cuts = [set(conjuncts(selected.cut)) if selected.cut else set() for selected in (first, second)]
         return cuts[0] <= cuts[1] or cuts[1] <= cuts[0]
     # One simulation may stand for several years or processes, each with its own normalisation.
     scales = [(s.cross_section, s.luminosity, s.expected_yield, s.scale) for s in (first.sample, second.sample)]

@@ -49,7 +49,7 @@ class Receipt:
         with suppress(OSError, ValueError, LookupError, TypeError):
             found = from_json((output / _NAME).read_bytes())
             if job and found["job"] == job and _NAME in folder.intact(output):
-                notices = [Notice(**each) for each in found["notices"]]
+                notices = [Notice(**fields) for fields in found["notices"]]
                 summary = [Line(*line) for line in found["summary"]]
                 return cls(job, notices, found["width"], summary, found["shortcomings"])
         return None

@@ -32,13 +32,13 @@ def read_stored(plan: Plan, key: Key, inputs: Inputs) -> Record:
     inputs.skip(bad)
     if key.detail == keys.GENERATED:
         position = int(value_of(wanted.request.value))
-        for where, each in found.items():
-            if position >= len(each.edges):
-                raise InputError(f"{where} has {len(each.edges) - 1} bins, and no bin {position}.")
-        return {"weights": np.array([sum(each.values[position] for each in found.values())])}
-    foreign.check_same_edges({where: each.edges for where, each in found.items()})
+        for where, histogram in found.items():
+            if position >= len(histogram.edges):
+                raise InputError(f"{where} has {len(histogram.edges) - 1} bins, and no bin {position}.")
+        return {"weights": np.array([sum(histogram.values[position] for histogram in found.values())])}
+    foreign.check_same_edges({where: histogram.edges for where, histogram in found.items()})
     values, variances = (
-        np.sum([getattr(each, part) for each in found.values()], axis=0) for part in ("values", "variances")
+        np.sum([getattr(histogram, part) for histogram in found.values()], axis=0) for part in ("values", "variances")
     )
     if key.kind == keys.TOTALS:
         sums = {"weights": values.sum(), "squares": variances.sum(), "entries": sum(e.entries for e in found.values())}

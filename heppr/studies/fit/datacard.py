@@ -34,7 +34,7 @@ def write_datacard(
     """
     if not model.channels:
         raise DataError("No region has a positive background, so there is no model to export.")
-    if not any(each.signal.yields.any() for each in model.channels):
+    if not any(channel.signal.yields.any() for channel in model.channels):
         raise DataError(f"{model.channels[0].signal.name} has no positive yield, and a datacard needs a signal.")
     names = _Names(model)
     with uproot.recreate(card.with_name(shapes)) as file:
@@ -50,7 +50,9 @@ class _Names:
         self._taken = set(_RESERVED.lower().split())
         processes = (model.channels[0].signal.name, *model.backgrounds)
         self.processes = {name: self._claim(name, "process", lambda _: []) for name in processes}
-        self.channels = {each.name: self._claim(each.name, "region", self._of_channel) for each in model.channels}
+        self.channels = {
+            channel.name: self._claim(channel.name, "region", self._of_channel) for channel in model.channels
+        }
         self.background = self._claim("background_uncertainty", "", self._of_parameter)
         self.variations = {name: self._claim(name, "variation", self._of_parameter) for name in model.uncertainties}
         self.free = {name: self._claim(f"norm_{self.processes[name]}", "", self._of_parameter) for name in model.free}
@@ -67,7 +69,7 @@ class _Names:
         if not stem[:1].isalpha():
             stem = f"{kind}_{stem}".rstrip("_")
         name, numbers = stem, count(2)
-        while self._taken & (needed := {each.lower() for each in (name, *derived(name))}):
+        while self._taken & (needed := {word.lower() for word in (name, *derived(name))}):
             name = f"{stem}_{next(numbers)}"
         self._taken |= needed
         return name
@@ -87,21 +89,23 @@ def _comments(model: Prepared, names: _Names, comment: str) -> Iterator[str]:
     lines = [*filter(None, comment.splitlines()), *model.changes]
     for kind, chosen in (("process", names.processes), ("region", names.channels), ("variation", names.variations)):
         lines += [f"{name} is the {kind} '{text}'." for text, name in chosen.items() if name != text]
-    for each in model.channels:
-        if each.observed is None:
-            lines.append(f"In {names.channels[each.name]}, {_DATA} is the expected background, not data.")
+    for channel in model.channels:
+        if channel.observed is None:
+            lines.append(f"In {names.channels[channel.name]}, {_DATA} is the expected background, not data.")
     # Escaped, so that no name can end the comment, and Combine can read the card in any locale.
     return (f"# {json.dumps(line)[1:-1]}" for line in lines)
 
 
 def _card(model: Prepared, result: Expected, names: _Names, shapes: str) -> Iterator[str]:
-    columns = [(channel, each) for channel in model.channels for each in channel.templates if each.yields.any()]
+    columns = [
+        (channel, template) for channel in model.channels for template in channel.templates if template.yields.any()
+    ]
     numbers = {name: number for number, name in enumerate(names.processes)}
     processes = [
         ["bin", "", *(names.channels[channel.name] for channel, _ in columns)],
-        ["process", "", *(names.processes[each.name] for _, each in columns)],
-        ["process", "", *(str(numbers[each.name]) for _, each in columns)],
-        ["rate", "", *(_number(each.yields.sum()) for _, each in columns)],
+        ["process", "", *(names.processes[template.name] for _, template in columns)],
+        ["process", "", *(str(numbers[template.name]) for _, template in columns)],
+        ["rate", "", *(_number(template.yields.sum()) for _, template in columns)],
     ]
     factors: dict[str, list[Normalisation]] = {}
     for factor in model.normalisations:
@@ -112,19 +116,19 @@ def _card(model: Prepared, result: Expected, names: _Names, shapes: str) -> Iter
         [name, "lnN", *(_log_normal(parts, template.name, channel.name) for channel, template in columns)]
         for name, parts in factors.items()
     ] + [
-        [names.variations[name], "shape", *("1" if name in each.variations else "-" for _, each in columns)]
+        [names.variations[name], "shape", *("1" if name in template.variations else "-" for _, template in columns)]
         for name in model.variations
     ]
     yield from (f"imax {len(model.channels)}", f"jmax {len(numbers) - 1}", f"kmax {len(uncertainties)}", _RULE)
     yield from (f"shapes * * {shapes} $CHANNEL/$PROCESS $CHANNEL/$PROCESS_$SYSTEMATIC", _RULE)
-    observations = [_number(each.data.sum()) for each in model.channels]
+    observations = [_number(channel.data.sum()) for channel in model.channels]
     yield from _aligned([["bin", *names.channels.values()], ["observation", *observations]])
     table = _aligned(processes + uncertainties)
     yield from (_RULE, *table[: len(processes)], _RULE, *table[len(processes) :])
     for name, parameter in names.free.items():
         highest = max(_FACTOR_RANGE, ceil(2 * result.free_factors.get(name, 1)))
-        for channel, each in columns:
-            if each.name == name:
+        for channel, template in columns:
+            if template.name == name:
                 yield f"{parameter} rateParam {names.channels[channel.name]} {names.processes[name]} 1 [0,{highest}]"
     if model.simulation_uncertainty:
         # A threshold of 0 gives each bin one Gaussian parameter, as the fit has.
@@ -153,15 +157,15 @@ def _histograms(model: Prepared, names: _Names) -> Iterable[tuple[str, Any]]:
     for channel in model.channels:
         folder = names.channels[channel.name]
         yield f"{folder}/{_DATA}", _histogram(channel.data, channel.data)
-        for each in channel.templates:
-            if each.yields.any():
-                path = f"{folder}/{names.processes[each.name]}"
-                yield path, _histogram(each.yields, each.squares)
-                for name, varied in each.variations.items():
+        for template in channel.templates:
+            if template.yields.any():
+                path = f"{folder}/{names.processes[template.name]}"
+                yield path, _histogram(template.yields, template.squares)
+                for name, varied in template.variations.items():
                     for side, yields in zip(("Up", "Down"), np.array([varied.up, varied.down]), strict=True):
                         # Combine reads only the nominal errors. These keep the nominal's relative size.
-                        ratio = np.divide(yields, each.yields, out=np.zeros(len(yields)), where=each.yields > 0)
-                        yield f"{path}_{names.variations[name]}{side}", _histogram(yields, each.squares * ratio**2)
+                        ratio = np.divide(yields, template.yields, out=np.zeros(len(yields)), where=template.yields > 0)
+                        yield f"{path}_{names.variations[name]}{side}", _histogram(yields, template.squares * ratio**2)
 
 
 def _histogram(yields: Floats, squares: Floats) -> Any:

@@ -32,7 +32,7 @@ def write_models(job: Job, folder: Path) -> None:
 
 def _write_workspaces(job: Job, folder: Path, models: dict[Fit, Prepared], first: Fit) -> None:
     suffix = "_partial" if job.main.partial else ""
-    texts = {fit: to_json(workspace(each, fit.result, fit.name + suffix), indent=1) for fit, each in models.items()}
+    texts = {fit: to_json(workspace(model, fit.result, fit.name + suffix), indent=1) for fit, model in models.items()}
     (folder / "workspace.json").write_bytes(texts[first] + b"\n")
     if len(fits_of(job)) > 1:
         (folder / "workspaces").mkdir()

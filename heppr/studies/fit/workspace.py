@@ -25,14 +25,14 @@ def workspace(model: Prepared, result: Expected, name: str = "measurement") -> d
         raise DataError("No region has a positive background, so there is no model to export.")
     names = _Parameters(model)
     channels = [
-        {"name": channel.name, "samples": [_sample(model, channel, each, names) for each in channel.templates]}
+        {"name": channel.name, "samples": [_sample(model, channel, template, names) for template in channel.templates]}
         for channel in model.channels
     ]
     parameters = [{"name": parameter, "bounds": bounds} for parameter, bounds in _bounds(model, result, names)]
     return {
         "version": "1.0.0",
         "channels": channels,
-        "observations": [{"name": each.name, "data": each.data.tolist()} for each in model.channels],
+        "observations": [{"name": channel.name, "data": channel.data.tolist()} for channel in model.channels],
         "measurements": [{"name": name, "config": {"poi": SIGNAL_STRENGTH, "parameters": parameters}}],
     }
 
@@ -46,9 +46,9 @@ class _Parameters:
         self.free = {name: self._claim(f"norm_{name}") for name in model.free}
         # pyhf cuts the name of a staterror at a slash.
         self.statistics = {
-            each.name: self._claim(f"staterror_{each.name.replace('/', '_')}")
-            for each in model.channels
-            if model.simulation_uncertainty and each.variance.any()
+            channel.name: self._claim(f"staterror_{channel.name.replace('/', '_')}")
+            for channel in model.channels
+            if model.simulation_uncertainty and channel.variance.any()
         }
         self.variations = {
             name: self._claim(f"{name}_variation" if name in self._taken else name) for name in model.uncertainties
@@ -101,4 +101,4 @@ def _bounds(model: Prepared, result: Expected, names: _Parameters) -> Iterator[t
     for channel in model.channels:
         highest = np.ceil(1 + reach * np.sqrt(channel.variance) / channel.background)
         if channel.name in names.statistics and highest.max() > _FACTOR_RANGE:
-            yield names.statistics[channel.name], [[1e-10, max(each, _FACTOR_RANGE)] for each in highest.tolist()]
+            yield names.statistics[channel.name], [[1e-10, max(bound, _FACTOR_RANGE)] for bound in highest.tolist()]

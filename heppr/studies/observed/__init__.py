@@ -24,7 +24,7 @@ from heppr.studies.observed.results import agreement_of
 
 def _request(plan: Plan) -> None:
     config, processes = plan.config, Processes(plan.config)
-    predicted = {each.name for each in samples_of(predicting(processes))}
+    predicted = {sample.name for sample in samples_of(predicting(processes))}
     subjects = compared(config, processes, plan.judgements)
     for region in plan.regions:
         for sample in config.all_samples + config.observed:
@@ -38,7 +38,11 @@ def _request(plan: Plan) -> None:
                 versions[UNVETOED] = whole
             is_predicted = sample.name in predicted
             for subject in subjects:
-                if is_predicted or not is_simulated or any(each.name == sample.process for each in subject.signal):
+                if (
+                    is_predicted
+                    or not is_simulated
+                    or any(process.name == sample.process for process in subject.signal)
+                ):
                     for detail, selected in versions.items():
                         _request_histogram(plan, subject, selected, detail, varied=is_predicted)
 
@@ -56,11 +60,11 @@ def _job_notices(job: Job) -> Iterator[Notice]:
             "The simulation is not normalised, so the data are compared with its plain sums of weights. If those "
             "are yields already, give each sample `scale: 1`.",
         )
-    is_used = not config.regions or any(each.blind is None for each in config.regions)
-    if is_used and len({each.blind for each in config.observed}) > 1:
+    is_used = not config.regions or any(region.blind is None for region in config.regions)
+    if is_used and len({sample.blind for sample in config.observed}) > 1:
         yield Notice(
             "blinds_differ",
-            f"{listed([repr(each.name) for each in config.observed])} differ in `blind`. They are summed and "
+            f"{listed([repr(sample.name) for sample in config.observed])} differ in `blind`. They are summed and "
             "compared with one simulation, so what one of them hides is hidden in all.",
         )
 

@@ -88,14 +88,14 @@ class Compared:
 def compared(config: Config, processes: Processes, judgements: Sequence[Judgement]) -> list[Compared]:
     """Return each discriminant or class score, and then each variable."""
     found: dict[str, Compared] = {}
-    variable_names = {each.name for each in config.variables}
-    for each in judgements:
-        if each.score.role in ("discriminant", "class"):
-            is_class, name = each.score.role == "class", str(each.score)
+    variable_names = {variable.name for variable in config.variables}
+    for judgement in judgements:
+        if judgement.score.role in ("discriminant", "class"):
+            is_class, name = judgement.score.role == "class", str(judgement.score)
             if is_class and name in variable_names:
                 name += " score"
-            binning = config.plots.binning.get(each.score.signal or each.score.name) or BinningConfig()
-            found[name] = Compared(name, each.score, () if is_class else each.signal, each, binning)
+            binning = config.plots.binning.get(judgement.score.signal or judgement.score.name) or BinningConfig()
+            found[name] = Compared(name, judgement.score, () if is_class else judgement.signal, judgement, binning)
     for variable in config.variables:
         # A variable of a discriminant's name is that discriminant, and is shown once.
         if variable.name not in found or variable.edges or variable.bins:

@@ -27,7 +27,7 @@ def _job_results(job: Job) -> Mapping[str, Any]:
 
 def _job_notices(job: Job) -> Iterator[Notice]:
     placed = {place.signal.name for places in series_of(job).values() for place in places}
-    if names := [repr(each.name) for each in job.processes.signal if each.name not in placed]:
+    if names := [repr(process.name) for process in job.processes.signal if process.name not in placed]:
         message = f"The results against the parameter leave out {listed(names)}, for want of a `parameter` "
         yield Notice("no_parameter", message + "or of a discriminant for it.")
 

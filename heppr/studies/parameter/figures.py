@@ -41,7 +41,7 @@ kinds = kinds_for(
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield the figures of a region. The fit's significance takes the place of the best cut's."""
-    if any(len(each) > 1 for each in performances_of(analysis).values()):
+    if any(len(curve) > 1 for curve in performances_of(analysis).values()):
         yield Sheet("parameter_efficiency", (), partial(parameter_efficiency, analysis), optional=analysis.is_control)
         if analysis.config.optimize and not analysis.is_control:
             yield Sheet(
@@ -52,7 +52,7 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
 def job_sheets(job: Job) -> Iterator[Sheet]:
     """Yield the figures of the fit."""
     curves = reaches_of(job)
-    names = [name for name, curve in curves.items() if sum(np.isfinite(each.limit[MEDIAN]) for each in curve) > 1]
+    names = [name for name, curve in curves.items() if sum(np.isfinite(place.limit[MEDIAN]) for place in curve) > 1]
     if names:
         yield Sheet("parameter_significance", (), partial(parameter_significance, job.main))
     for name in names:
@@ -65,14 +65,14 @@ def parameter_efficiency(analysis: Analysis, *, ax: Axes | None = None, **option
     The cut is the best one, or without ``optimize`` the first working point that does not fix the signal efficiency.
     """
     frame, curves = Frame.on(ax, options), _required(performances_of(analysis), "a `parameter`")
-    free = [each.name for each in analysis.config.working_points if each.signal_efficiency is None]
+    free = [point.name for point in analysis.config.working_points if point.signal_efficiency is None]
     selections: list[list[tuple[float, float]]] = []
     for name, curve in curves.items():
-        cut = next((each for each in (BEST_CUT, *free) if any(each in at.signal_efficiency for at in curve)), "")
-        if passing := [each for each in curve if cut in each.signal_efficiency]:
-            band = Band.of([each.signal_efficiency[cut] for each in passing])
+        cut = next((point for point in (BEST_CUT, *free) if any(point in at.signal_efficiency for at in curve)), "")
+        if passing := [place for place in curve if cut in place.signal_efficiency]:
+            band = Band.of([place.signal_efficiency[cut] for place in passing])
             _draw(frame, analysis.job, name, _parameters(passing), band, f", {point_label(cut, analysis.config)}")
-        if (selection := [(each.parameter, each.selection_efficiency) for each in curve]) not in selections:
+        if (selection := [(place.parameter, place.selection_efficiency) for place in curve]) not in selections:
             selections.append(selection)
             x, y = np.transpose(selection)
             line = frame.main.points(f"{name} selection", x, exactly(y), Look(GREY, marker="x"), linestyle=":")
@@ -101,7 +101,7 @@ def parameter_significance(analysis: Analysis, *, ax: Axes | None = None, **opti
     """Draw the discovery significance that the fit expects."""
     frame = Frame.on(ax, options)
     for name, curve in _required(reaches_of(analysis.job), "a `parameter` and a fit").items():
-        _draw(frame, analysis.job, name, _parameters(curve), exactly([each.significance for each in curve]))
+        _draw(frame, analysis.job, name, _parameters(curve), exactly([place.significance for place in curve]))
     return frame.finish(_x_axis(analysis.config), Axis("Expected significance $Z$", (0, None)))
 
 
@@ -114,7 +114,7 @@ def parameter_limit(analysis: Analysis, curve: str | None = None, *, ax: Axes | 
     frame, x, limits = (
         Frame.on(ax, options),
         _parameters(curves[name]),
-        np.array([each.limit for each in curves[name]]).T,
+        np.array([place.limit for place in curves[name]]).T,
     )
     median, shaded = limits[MEDIAN], []
     for label, low, high, color in _BANDS:
@@ -141,7 +141,7 @@ def _required(curves: dict[str, Any], what: str) -> dict[str, Any]:
 
 
 def _parameters(curve: Sequence[Position]) -> Floats:
-    return np.array([each.parameter for each in curve], dtype=np.float64)
+    return np.array([place.parameter for place in curve], dtype=np.float64)
 
 
 def _x_axis(config: Config) -> Axis:
@@ -155,7 +155,7 @@ def _label(job: Job, name: str) -> str:
 
 def _draw(frame: Frame, job: Job, name: str, x: Floats, y: Band, suffix: str = "") -> None:
     """Draw a curve in the look of its first discriminant, unless another curve starts with that too."""
-    looks = {key: look_of(each[0].discriminant, job.config.discriminants) for key, each in series_of(job).items()}
-    is_distinct = len({each.color for each in looks.values()}) == len(looks)
+    looks = {key: look_of(places[0].discriminant, job.config.discriminants) for key, places in series_of(job).items()}
+    is_distinct = len({look.color for look in looks.values()}) == len(looks)
     look = looks[name] if is_distinct else Look.at(list(looks).index(name))
     frame.enter(frame.main.points(name, x, y, look, linestyle=look.linestyle), _label(job, name) + suffix)

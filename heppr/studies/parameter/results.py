@@ -57,10 +57,10 @@ def performances_of(analysis: Analysis) -> dict[str, list[Performance]]:
     """Return each curve, without the places whose signal is not in the region."""
     units = {(unit.name, unit.signal[0].name): unit for unit in analysis.shown}
     found = {
-        name: [_performance(each, unit) for each in places if (unit := units.get(_names(each)))]
+        name: [_performance(place, unit) for place in places if (unit := units.get(_names(place)))]
         for name, places in series_of(analysis.job).items()
     }
-    return {name: each for name, each in found.items() if each}
+    return {name: curve for name, curve in found.items() if curve}
 
 
 def _names(place: Place) -> tuple[str, str]:
@@ -75,7 +75,7 @@ def _performance(place: Place, unit: Unit) -> Performance:
         *_names(place),
         Estimate(auc.value, auc.low, auc.high),
         float(divide(selected.expected.value, before.expected.value)),
-        {each.name: each.metrics["signal_efficiency"] for each in point_results(unit)},
+        {result.name: result.metrics["signal_efficiency"] for result in point_results(unit)},
         best.figure_of_merit if best else None,
     )
 

@@ -37,11 +37,11 @@ def series_of(job: Job) -> dict[str, list[Place]]:
     for place in _places(job):
         seen[place.family, place.parameter] += 1
         curves.setdefault((place.family, seen[place.family, place.parameter]), []).append(place)
-    ordered = [sorted(each, key=lambda place: place.parameter) for each in curves.values()]
-    names = [each[0].family[1] or _span([place.discriminant.name for place in each]) for each in ordered]
+    ordered = [sorted(curve, key=lambda place: place.parameter) for curve in curves.values()]
+    names = [curve[0].family[1] or _span([place.discriminant.name for place in curve]) for curve in ordered]
     found: dict[str, list[Place]] = {}
     for name, places in zip(names, ordered, strict=True):
-        own = name if names.count(name) == 1 else f"{name} for {_span([each.signal.name for each in places])}"
+        own = name if names.count(name) == 1 else f"{name} for {_span([place.signal.name for place in places])}"
         while own in found:
             own += "′"
         found[own] = places
@@ -51,12 +51,12 @@ def series_of(job: Job) -> dict[str, list[Place]]:
 def _places(job: Job) -> Iterator[Place]:
     """A discriminant with a parameter is taken with the signals of that value, if there are any."""
     for item in job.config.discriminants:
-        signals = [each for each in job.processes.signal if item.signal in (None, each.name)]
+        signals = [process for process in job.processes.signal if item.signal in (None, process.name)]
         if item.parameter is None:
-            yield from (Place(each.parameter, item, each) for each in signals if each.parameter is not None)
+            yield from (Place(signal.parameter, item, signal) for signal in signals if signal.parameter is not None)
         else:
-            matching = [each for each in signals if each.parameter == item.parameter]
-            yield from (Place(item.parameter, item, each) for each in matching or signals)
+            matching = [signal for signal in signals if signal.parameter == item.parameter]
+            yield from (Place(item.parameter, item, signal) for signal in matching or signals)
 
 
 def _span(names: Sequence[str]) -> str:

@@ -14,9 +14,9 @@ from heppr.studies.parameter import results
 def tables(analysis: Analysis) -> list[Table]:
     """Return the efficiencies, the AUC and the best cut's figure of merit."""
     job, curves, optimize = analysis.job, results.performances_of(analysis), analysis.config.optimize
-    rows = [_identity(job, name, each) | _cells(each) for name, curve in curves.items() for each in curve]
-    fixed = {each.name for each in job.config.working_points if each.signal_efficiency is not None}
-    points = dict.fromkeys(point for curve in curves.values() for each in curve for point in each.signal_efficiency)
+    rows = [_identity(job, name, place) | _cells(place) for name, curve in curves.items() for place in curve]
+    fixed = {point.name for point in job.config.working_points if point.signal_efficiency is not None}
+    points = dict.fromkeys(point for curve in curves.values() for place in curve for point in place.signal_efficiency)
     meaning = "Selection efficiency: the share of the signal that passes the cuts, before any cut on the score."
     columns = [
         *_identity_columns(job, curves),
@@ -43,17 +43,17 @@ def job_tables(job: Job) -> list[Table]:
         return []
     fits = by_name(job)
     rows = [
-        _identity(job, name, each) | result_cells(fits[each.discriminant][each.signal].result)
+        _identity(job, name, place) | result_cells(fits[place.discriminant][place.signal].result)
         for name, curve in curves.items()
-        for each in curve
+        for place in curve
     ]
     columns = [*_identity_columns(job, curves), SIGNIFICANCE, *LIMITS, *DETAILS]
     return [Table("parameter_fit", "Expected significance and limit against the parameter", columns, rows, [note(job)])]
 
 
 def _identity(job: Job, curve: str, place: results.Position) -> Row:
-    signal = next(each for each in job.processes.signal if each.name == place.signal)
-    item = next(each for each in job.config.discriminants if each.name == place.discriminant)
+    signal = next(process for process in job.processes.signal if process.name == place.signal)
+    item = next(discriminant for discriminant in job.config.discriminants if discriminant.name == place.discriminant)
     cells: Row = {"curve": Named(curve), "signal": named(signal), "discriminant": Named(item.name, item.label)}
     return cells | {"parameter": int(place.parameter) if float(place.parameter).is_integer() else place.parameter}
 

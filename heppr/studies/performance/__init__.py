@@ -39,16 +39,16 @@ def _judgements(config: Config, processes: Processes) -> Sequence[Judgement]:
     compared = config.reference and len(config.discriminants) > 1
     return [
         Judgement(
-            score=Score("discriminant", each.name),
-            item=each,
-            value=partial(Formulas.score, item=each),
-            signal=tuple(process for process in processes.signal if each.signal in (None, process.name)),
+            score=Score("discriminant", discriminant.name),
+            item=discriminant,
+            value=partial(Formulas.score, item=discriminant),
+            signal=tuple(process for process in processes.signal if discriminant.signal in (None, process.name)),
             background=processes.background,
-            points=tuple(point for point in config.working_points if point.discriminant in (None, each.name)),
+            points=tuple(point for point in config.working_points if point.discriminant in (None, discriminant.name)),
             reference=Score("discriminant", config.reference) if compared and config.reference else None,
-            edges=config.plots.exact_edges(each.name),
+            edges=config.plots.exact_edges(discriminant.name),
         )
-        for each in config.discriminants
+        for discriminant in config.discriminants
     ]
 
 
@@ -67,7 +67,7 @@ def _request(plan: Plan) -> None:
             plan.counted[selected.sample.name][judgement.score] = judgement.value
     for sample in config.signal:
         # Even a signal that no discriminant is judged against has its entries counted.
-        first = min(plan.judgements, key=lambda each: each.score)
+        first = min(plan.judgements, key=lambda judgement: judgement.score)
         plan.counted[sample.name] = plan.counted[sample.name] or {first.score: first.value}
 
 
@@ -123,7 +123,7 @@ def _write_files(job: Job, all_tables: Mapping[str, Table], folder: Path) -> Non
 def _tree(unit: Unit) -> dict[str, Any]:
     below = {"by_background": unit.by_background, "by_signal": unit.by_signal}
     return unit_results(unit) | {
-        key: {name: _tree(each) for name, each in parts.items()} for key, parts in below.items() if parts
+        key: {name: _tree(part) for name, part in parts.items()} for key, parts in below.items() if parts
     }
 
 

@@ -54,7 +54,7 @@ def confusion_matrix(
         passes = "≥" if source.scan.sign > 0 else "≤"
         title = name.capitalize() if name == BEST_CUT else point_label(name, series)
         words = f"{title}: {series.label} {passes} {threshold(chosen[1])}"
-        request = next((each.request for each in source.points if each.name == name), None)
+        request = next((named.request for named in source.points if named.name == name), None)
         if request and (real := real_efficiency(chosen[1], request.signal_efficiency)):
             words += f", which gives {real}"
     elif isinstance(source, WorkingPoint | ConfusionMatrix):
@@ -88,7 +88,7 @@ def _written(cut: WorkingPoint | ConfusionMatrix[float], metric: str) -> str:
 
 def chosen_point(judged: Unit, names: tuple[str, ...] | None) -> tuple[str, WorkingPoint] | None:
     """Return the cut whose confusion matrix is drawn, with its name."""
-    points = {each.name: each.point for each in judged.points if each.point.exists}
+    points = {named.name: named.point for named in judged.points if named.point.exists}
     if names is not None:
         return next(((name, points[name]) for name in names if name in points), None)
     if (best := best_result(judged)) and best.result.point.exists:

@@ -52,12 +52,12 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
 
 
 def _together(members: list[Unit]) -> Iterator[Sheet]:
-    compared = any(comparison_of(each) and not each.discriminant.group for each in members)
+    compared = any(comparison_of(unit) and not unit.discriminant.group for unit in members)
     yield Sheet("rejection", (), partial(curves.rejection, members), with_panels(compared))
     for kind in ("roc", "background_rejection", "significance_improvement", "precision_recall"):
         yield Sheet(kind, (), partial(getattr(curves, kind), members))
     yield Sheet("mistag", (), partial(curves.mistag, members), optional=True)
-    rows = len({each.discriminant.group or each.name for each in members})
+    rows = len({unit.discriminant.group or unit.name for unit in members})
     yield Sheet(
         "summary",
         (),

@@ -92,11 +92,11 @@ def _over_signals(leaders: list[Unit], rivals: int) -> str:
 
 
 def _points(unit: Unit) -> str:
-    points = [each for each in unit.points if each.point.exists]
+    points = [named for named in unit.points if named.point.exists]
     parts = [
-        f"{_metric(each.point, 'signal_efficiency')} and {_metric(each.point, INVERSE)} at {each.name!r}"
-        + (" (low statistics)" if each.point.low_statistics else "")
-        for each in points[:_FEW]
+        f"{_metric(named.point, 'signal_efficiency')} and {_metric(named.point, INVERSE)} at {named.name!r}"
+        + (" (low statistics)" if named.point.low_statistics else "")
+        for named in points[:_FEW]
     ]
     return f"{contender_text(unit)} gives {'; '.join(parts)}." if parts else ""
 
@@ -105,7 +105,7 @@ def _leaders(members: list[Unit]) -> str:
     """Name the highest value at each working point where all are at the same efficiency, with enough entries."""
     led: dict[Unit, list[str]] = {}
     for request in members[0].requests:
-        points = {unit: each.point for unit in members for each in unit.points if each.request == request}
+        points = {unit: named.point for unit in members for named in unit.points if named.request == request}
         held, compared = "signal_efficiency", INVERSE
         if request.signal_efficiency is None:
             held, compared = "background_efficiency", "signal_efficiency"

@@ -18,8 +18,8 @@ def of_score(unit: Unit) -> Iterator[Notice]:
     bins = unit.store.bins(unit.axis)
     name = repr(unit.name) if unit.is_discriminant else unit.title
     if bins.real < len(bins):
-        ends = [each.counts.entries for each in (unit.scan.signal, unit.scan.background)]
-        if count := int(sum(each[-1] for each in ends if each is not None)):
+        ends = [side.counts.entries for side in (unit.scan.signal, unit.scan.background)]
+        if count := int(sum(end[-1] for end in ends if end is not None)):
             yield Notice(
                 "nan_scores", f"{name} is NaN for {count:,} entries. They fail every cut and stay in the totals."
             )
@@ -56,14 +56,14 @@ def of_auc(unit: Unit) -> Iterator[Notice]:
 def of_points(unit: Unit) -> Iterator[Notice]:
     """Say which working points are not what they seem."""
     scan, name = unit.scan, unit.title
-    for each in unit.points:
-        point, where = each.point, f"{name} at {each.name!r}"
+    for named in unit.points:
+        point, where = named.point, f"{name} at {named.name!r}"
         if not point.exists:
-            yield Notice("unreachable_target", f"No cut on {name} reaches the working point {each.name!r}.")
+            yield Notice("unreachable_target", f"No cut on {name} reaches the working point {named.name!r}.")
             continue
         if scan.sign * point.threshold == -np.inf:
             yield Notice("unbounded_threshold", f"{where} is no cut: it passes every score that is not NaN.")
-        if each.request.threshold not in (None, point.threshold):
+        if named.request.threshold not in (None, point.threshold):
             yield Notice("nearest_edge", f"{where} uses the nearest stored edge, {point.threshold!r}.")
         for metric in ("signal_efficiency", "background_efficiency", "purity"):
             if (value := getattr(point, metric)) < -1e-12 or value > 1 + 1e-12:

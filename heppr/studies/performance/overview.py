@@ -31,7 +31,7 @@ def _of_members(metric: str, estimates: list[Estimate]) -> Estimate:
     """Return a score's estimate, or the median of a group with the range that holds 68% of its trainings."""
     if len(estimates) == 1:
         return estimates[0]
-    values = np.array([[each.value] for each in estimates])
+    values = np.array([[estimate.value] for estimate in estimates])
     if metric == _INVERSE:
         # As on its curve, the range is taken of the logarithms.
         logarithms = spread(np.log(np.where(values > 0, values, np.nan)))[0]
@@ -46,11 +46,11 @@ def _highest(source: Source) -> Estimate:
 def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Estimate]]]:
     """Return each panel's title and its estimate for each series, by the name of the metric."""
     names = frame.options.working_points
-    members = [[replace(one, members=(each,)) for each in one.members] for one in series]
-    owned = [{each.name for each in member.points(names)} for row in members for member in row]
-    shared = [each for each in series[0].points(names) if all(each.name in own for own in owned)]
+    members = [[replace(one, members=(member,)) for member in one.members] for one in series]
+    owned = [{named.name for named in member.points(names)} for row in members for member in row]
+    shared = [named for named in series[0].points(names) if all(named.name in own for own in owned)]
     if shared:
-        point = min(shared, key=lambda each: abs((each.request.signal_efficiency or 9) - 0.5))
+        point = min(shared, key=lambda named: abs((named.request.signal_efficiency or 9) - 0.5))
         metric = "signal_efficiency" if point.request.background_efficiency is not None else _INVERSE
         where, asked = point_label(point.name, series[0]), point.request.signal_efficiency
         cuts = [[member.points([point.name])[0].point for member in row] for row in members]
@@ -69,14 +69,16 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
     scans = [[member.scan for member in row] for row in members]
     found = {
         "auc": [ensemble_auc(row) if len(row) > 1 else row[0].estimate("auc") for row in scans],
-        "average_precision": [_of_members("", [each.estimate("average_precision") for each in row]) for row in scans],
+        "average_precision": [
+            _of_members("", [member.estimate("average_precision") for member in row]) for row in scans
+        ],
         _HIGHEST: [_of_members(_HIGHEST, list(map(_highest, one.members))) for one in series],
-        metric: [_of_members(metric, [each.estimate(metric) for each in row]) for row in cuts],
+        metric: [_of_members(metric, [member.estimate(metric) for member in row]) for row in cuts],
     }
     return {
         name: (titles[name], estimates)
         for name, estimates in found.items()
-        if any(np.isfinite([each.value, each.low]).any() for each in estimates)
+        if any(np.isfinite([estimate.value, estimate.low]).any() for estimate in estimates)
     }
 
 
@@ -103,26 +105,31 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
     lines_of = [split(first, [1] * min(2, len(columns) - 2 * at), across=True) for at, first in enumerate(firsts)]
     artists.axes, height = [panel for line in lines_of for panel in line], size_of(frame.ax)[1]
     for panel, (metric, (title, estimates)) in zip(artists.axes, columns.items(), strict=True):
-        for row, (one, each) in enumerate(zip(series, estimates, strict=True)):
+        for row, (one, estimate) in enumerate(zip(series, estimates, strict=True)):
             name, color = f"{one.name} {metric}", one.look.color
-            if np.isnan(each.value):
+            if np.isnan(estimate.value):
                 arrow = limit_style(color)
                 arrow["marker"] = [(y, x) for x, y in arrow["marker"]]
-                (artists.lines[name],) = panel.plot([each.low], [row], **arrow)
+                (artists.lines[name],) = panel.plot([estimate.low], [row], **arrow)
                 continue
             (artists.lines[name],) = panel.plot(
-                [each.value],
+                [estimate.value],
                 [row],
                 **frame.pen.line(marker=one.look.marker, color=color, markersize=1.2 * rcParams["lines.markersize"]),
             )
             if height / len(series) > 2.3 * size:
-                words = typeset(round_estimate(each))
+                words = typeset(round_estimate(estimate))
                 panel.annotate(
-                    words, (each.value, row), (0, 0.5 * size), textcoords="offset points", ha="center", size=0.85 * size
+                    words,
+                    (estimate.value, row),
+                    (0, 0.5 * size),
+                    textcoords="offset points",
+                    ha="center",
+                    size=0.85 * size,
                 )
-            if frame.options.bands and np.isfinite([each.low, each.high]).all():
+            if frame.options.bands and np.isfinite([estimate.low, estimate.high]).all():
                 bar: dict[str, Any] = frame.pen.line(color=color) | {"marker": ""}
-                (artists.bands[name],) = panel.plot([each.low, each.high], [row, row], **bar)
+                (artists.bands[name],) = panel.plot([estimate.low, estimate.high], [row, row], **bar)
         panel.margins(x=0.35)
         panel.grid(axis="y", color="0.88", linestyle="-", linewidth=0.4 * rcParams["lines.linewidth"])
         panel.set_axisbelow(True)

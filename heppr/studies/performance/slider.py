@@ -35,7 +35,7 @@ def slider_html(analysis: Analysis, curves: Sequence[Curve], choices: Sequence[C
     beta = analysis.config.metrics.beta
     metrics = [metric for metric in CUT_METRICS if metric.name != "fbeta" or beta != 1]
     asides = _ASIDES | {"fbeta": f" (β = {beta:g})"}
-    rows = [(each.name, each.title + asides.get(each.name, ""), _formula(each)) for each in metrics]
+    rows = [(metric.name, metric.title + asides.get(metric.name, ""), _formula(metric)) for metric in metrics]
     if merit := merit_shown(analysis):
         title = "Expected significance" if merit.name == "asimov" else "Figure of merit"
         rows.insert(0, (MERIT, f"{title} {merit.symbol}", "as in optimize" if analysis.config.optimize else "Asimov"))
@@ -44,7 +44,7 @@ def slider_html(analysis: Analysis, curves: Sequence[Curve], choices: Sequence[C
     return asset("studies/performance/slider.html").format(
         styles=asset("studies/performance/slider.css"),
         options=for_each(
-            '<option data-of="{}">{}</option>', ((belonging(choices, each.of), each.label) for each in curves)
+            '<option data-of="{}">{}</option>', ((belonging(choices, curve.of), curve.label) for curve in curves)
         ),
         yields=yield_kind(analysis),
         few=LOW_STATISTICS.meaning,
@@ -66,9 +66,11 @@ def _score(unit: Unit) -> str:
         folds = (item.folds.index, list(item.folds.scores)) if item.folds else None
         text = str(Formulas({}).score(item.model_copy(update={"signal_is": "high"})))
     else:
-        classifier = next(each for each in unit.config.all_classifiers if each.name == unit.name)
+        classifier = next(classifier for classifier in unit.config.all_classifiers if classifier.name == unit.name)
         own = unit.signal[0].name
-        folds = (classifier.folds.index, [each[own] for each in classifier.folds.scores]) if classifier.folds else None
+        folds = (
+            (classifier.folds.index, [score[own] for score in classifier.folds.scores]) if classifier.folds else None
+        )
         text = classifier.scores.get(own, "")
     if folds:
         index, (*scores, text) = folds
@@ -80,7 +82,7 @@ def _score(unit: Unit) -> str:
 def _data(curve: Curve, metrics: Sequence[Metric]) -> dict[str, Any]:
     cuts, beta, best = curve.cuts, curve.unit.config.metrics.beta, best_result(curve.unit)
     cells = {name: Band(values, values, values) for name, values in vars(cuts.at_threshold.matrix).items()}
-    bands = cells | {each.name: cuts.at_threshold.band(each.name, beta) for each in metrics}
+    bands = cells | {metric.name: cuts.at_threshold.band(metric.name, beta) for metric in metrics}
     if cuts.merit is not None:
         bands[MERIT] = cuts.merit
     points = []
@@ -90,7 +92,7 @@ def _data(curve: Curve, metrics: Sequence[Metric]) -> dict[str, Any]:
         if cuts.merit is not None:
             estimates[MERIT] = best.figure_of_merit if best and result is best.result else cuts.merit[at]
         texts = {name: round_number(getattr(result.point, name)).text() for name in cells}
-        texts |= {name: round_estimate(each).text() for name, each in estimates.items()}
+        texts |= {name: round_estimate(estimate).text() for name, estimate in estimates.items()}
         points.append({"name": result.name, "at": at, "texts": texts})
     # Raw doubles are exact, hold NaN and infinities, and are far quicker to write than digits.
     values = np.array([(band.value, band.low, band.high) for band in bands.values()], dtype="<f8")

@@ -46,7 +46,7 @@ def _summary(analysis: Analysis) -> Table:
         most, guard = areas.max_significance_improvement, guard_of(unit)
         no_cut = LOW_STATISTICS._replace(meaning=f"fewer than {guard:g} effective background entries pass")
         row |= {metric.name: getattr(areas, metric.name) for metric in CURVE_METRICS} | totals(unit)
-        row |= {f"auc[{name}]": areas_of(each).auc for name, each in unit.by_background.items()}
+        row |= {f"auc[{name}]": areas_of(alone).auc for name, alone in unit.by_background.items()}
         row |= {
             "reading": areas.auc.reading,
             "auc_p_value": areas.auc.p_value,
@@ -77,7 +77,7 @@ def _summary(analysis: Analysis) -> Table:
 
 
 def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
-    has_target = any(each.point.at_target for unit in analysis.shown for each in unit.points)
+    has_target = any(named.point.at_target for unit in analysis.shown for named in unit.points)
     columns = [
         *identity(analysis),
         POINT,

@@ -70,13 +70,16 @@ def _unit_results(unit: Unit) -> Mapping[str, Any]:
 def _request_own_axes(plan: Plan, unit: Unit) -> None:
     """Give a variation an axis of its own if it takes the score where the nominal bins cannot follow it."""
     nominal = [plan.selected(sample, unit.analysis.region) for sample in samples_of(unit.judgement.processes)]
-    value, by_variant = unit.judgement.value, [{one.variant: one for one in plan.variants(each)} for each in nominal]
+    value, by_variant = (
+        unit.judgement.value,
+        [{one.variant: one for one in plan.variants(selected)} for selected in nominal],
+    )
     for variant in filled_variants(plan.config):
         axis = unit.axis._replace(variant=variant)
-        pairs = [(each, own.get(variant, each)) for each, own in zip(nominal, by_variant, strict=True)]
+        pairs = [(selected, own.get(variant, selected)) for selected, own in zip(nominal, by_variant, strict=True)]
         changes_score = any(
-            (own.source, value(own.formulas)) != (each.source, value(each.formulas))
-            for each, own in pairs
+            (own.source, value(own.formulas)) != (selected.source, value(selected.formulas))
+            for selected, own in pairs
             if own.key(keys.HISTOGRAM, unit.score) in plan.wanted
         )
         if axis not in plan.axes and needs_own_axis(unit, variant, changes_score=changes_score):
@@ -103,18 +106,18 @@ def _own_texts(sample: Sample) -> list[str]:
 
 def _check_effects(plan: Plan) -> None:
     changed = {key.variant for key in plan.wanted}
-    changed |= {varied(*name) for each in plan.wanted.values() for name in getattr(each.request, "names", ())}
+    changed |= {varied(*name) for wanted in plan.wanted.values() for name in getattr(wanted.request, "names", ())}
     changed_names = {variant.name for variant in changed}
     for variation in plan.config.variations:
         samples = list(filter(variation.applies_to, plan.config.all_samples))
         for direction, replacements in variation.directions.items():
             where = f"The variation {variation.name!r} ({direction})"
             replaced = {name: text for name, text in replacements.items() if name != "tree"}
-            used = set().union(*(each.varied(replaced).used for each in set(map(plan.formulas, samples))))
+            used = set().union(*(formulas.varied(replaced).used for formulas in set(map(plan.formulas, samples))))
             for name in replaced.keys() - used:
                 if not variation.samples:
                     _require_not_of_data(plan, name, where)
-                known = sorted({column for each in plan.wanted.values() for column in each.request.columns})
+                known = sorted({column for wanted in plan.wanted.values() for column in wanted.request.columns})
                 raise ConfigError(
                     f"{where} replaces {name!r}, which no cut, weight or discriminant uses.{suggest(name, known)}"
                 )

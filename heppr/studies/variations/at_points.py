@@ -28,8 +28,10 @@ def too_coarse(unit: Unit) -> set[Variant]:
     cuts, thresholds = cuts_of_points(unit)
     misses = np.zeros(len(variants), dtype=bool)
     for processes, tails in ((unit.signal, unit.scan.signal), (unit.background, unit.scan.background)):
-        errors = np.hypot.reduce([sharing_errors(unit.store, each, unit.axis, cuts, thresholds) for each in processes])
-        totals = np.abs(np.sum([at_points(unit)[each.name][1:, -1:] for each in processes], axis=0))
+        errors = np.hypot.reduce(
+            [sharing_errors(unit.store, process, unit.axis, cuts, thresholds) for process in processes]
+        )
+        totals = np.abs(np.sum([at_points(unit)[process.name][1:, -1:] for process in processes], axis=0))
         passing = tails.passing.side(cuts)
         # Where nothing passes, the error is that of one entry.
         of_efficiency = np.fmax(tails.sigma(cuts), passing.unseen / tails.total) * totals
@@ -40,14 +42,16 @@ def too_coarse(unit: Unit) -> set[Variant]:
 
 def thresholds_of(top: Unit) -> tuple[float, ...]:
     """Return the oriented thresholds of the working points of all units of a score, rising."""
-    found = {top.judgement.sign * each.point.threshold for unit in top.walk() for each in unit.points}
+    found = {top.judgement.sign * named.point.threshold for unit in top.walk() for named in unit.points}
     return tuple(sorted(filter(isfinite, found)))
 
 
 def request_at_points(plan: Plan, top: Unit) -> None:
     """Ask for those variants of a score, but for any with an axis of its own, at the thresholds of all its units."""
     units = [unit for unit in top.walk() if not unit.whole]
-    wanted = {each for unit in units for each in too_coarse(unit) if top.axis._replace(variant=each) not in plan.axes}
+    wanted = {
+        variant for unit in units for variant in too_coarse(unit) if top.axis._replace(variant=variant) not in plan.axes
+    }
     edges = thresholds_of(top)
     ask = partial(Selected.request, kind=Histogram, value=top.judgement.value, edges=edges)
     if not (wanted and edges):

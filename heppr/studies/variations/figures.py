@@ -59,7 +59,7 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
     frame.enter(draw_series(frame, REJECTION, series), series.label)
     grid, total = supported(series, frame.options.min_entries), band_of(series.judged, GRID)
     nominal = np.where(np.isnan(grid), np.nan, total.value)
-    ends = (divide(nominal, each) for each in (total.value, total.high, total.low))
+    ends = (divide(nominal, values) for values in (total.value, total.high, total.low))
     panel.band(f"{series.name} systematic", grid, Band(*ends), series.look.color, hatch=HATCH)
     curve = trace(series.scan, REJECTION.x, REJECTION.y, frame.options.min_entries)
     panel.band(series.name, curve.x, band_over(curve.y, curve.y.value), GREY)
@@ -76,7 +76,7 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
             own = replace(look, linestyle=_DASHES[direction])
             panel.curve(f"{name} {direction}", grid, exactly(ratios[row]), own, **style)
             frame.keys[direction.capitalize()] = Line2D([], [], color=GREY, linestyle=_DASHES[direction])
-        label = label_of(next(each for each in config.variations if each.name == name))
+        label = label_of(next(variation for variation in config.variations if variation.name == name))
         frame.enter(Line2D([], [], color=look.color, **style), label)
     count = len(by_name(config.variations))
     if (found := variations_of(series.judged)) and found.only_noise:

@@ -38,7 +38,9 @@ def moved_classes(unit: Unit, variant: Variant) -> Iterator[Moved]:
     """Yield the signal and the background, as far as a variant moves their entries."""
     key, store = unit.key(keys.HISTOGRAM)._replace(variant=variant), unit.store
     for processes in (unit.signal, unit.background):
-        if moved := tuple(each for each in samples_of(processes) if key._replace(sample=each.name) in store.records):
+        if moved := tuple(
+            sample for sample in samples_of(processes) if key._replace(sample=sample.name) in store.records
+        ):
             part = [replace(processes[0], samples=moved)]
             (lowest, after), fine = store.histogram(part, key), unit.counts(part)
             bounds = store.bounds(unit.axis, lowest)
@@ -50,8 +52,8 @@ def needs_own_axis(unit: Unit, variant: Variant, *, changes_score: bool) -> bool
     """Return whether a variant must be filled again, on a fine axis of its own."""
     classes = list(moved_classes(unit, variant))
     if any(
-        each.whole.total + each.after.weights.sum() - each.before.weights.sum() <= 1e-10 * each.whole.total
-        for each in classes
+        sample.whole.total + sample.after.weights.sum() - sample.before.weights.sum() <= 1e-10 * sample.whole.total
+        for sample in classes
     ):
         # A variation may empty a region, and then has no curve there.
         return False
@@ -60,7 +62,7 @@ def needs_own_axis(unit: Unit, variant: Variant, *, changes_score: bool) -> bool
     if not (classes and changes_score):
         return False
     cuts = _dividing_cuts(unit, variant)
-    return any(_is_lumpy(each, cuts) for each in classes) or _moves_ties(unit, variant, classes[0].bounds, cuts)
+    return any(_is_lumpy(sample, cuts) for sample in classes) or _moves_ties(unit, variant, classes[0].bounds, cuts)
 
 
 def _records(unit: Unit, variant: Variant) -> list[Record | None]:
@@ -80,8 +82,8 @@ def _dividing_cuts(unit: Unit, variant: Variant) -> Integers:
 def _is_crowded(moved: Moved) -> bool:
     """Whether a coarse bin with much of a class gains or loses a good part of that, beyond what chance would do."""
     sums = moved.after, moved.before
-    shares = np.array([each.weights / (abs(each.weights.sum()) or 1) for each in sums])
-    noise = np.sqrt(sum(each.squares / (each.weights.sum() or 1) ** 2 for each in sums))
+    shares = np.array([side.weights / (abs(side.weights.sum()) or 1) for side in sums])
+    noise = np.sqrt(sum(side.squares / (side.weights.sum() or 1) ** 2 for side in sums))
     larger, change = shares.max(axis=0), np.abs(shares[0] - shares[1])
     return bool(((larger > _CROWDED) & (change > larger / 4) & (change > _BEYOND_CHANCE * noise)).any())
 
@@ -117,7 +119,7 @@ def _moves_ties(unit: Unit, variant: Variant, bounds: Integers, cuts: Integers) 
     else:
         has_moved[tied] = True
     shares: list[Floats] = [
-        np.abs(each.counts.weights) / each.total * has_moved for each in (scan.signal, scan.background)
+        np.abs(side.counts.weights) / side.total * has_moved for side in (scan.signal, scan.background)
     ]
     if (shares[0] * shares[1])[is_parted].sum() / 2 > TOLERATED * scan.auc_sigma:
         return True
@@ -125,8 +127,8 @@ def _moves_ties(unit: Unit, variant: Variant, bounds: Integers, cuts: Integers) 
     beside = np.clip([cuts - 1, cuts], 0, len(scan.bins) - 1)
     return any(
         (
-            (own[beside] > TOLERATED * each.sigma(cuts))
-            & (each.counts.weights[beside] ** 2 > 3 * each.counts.squares[beside])
+            (own[beside] > TOLERATED * side.sigma(cuts))
+            & (side.counts.weights[beside] ** 2 > 3 * side.counts.squares[beside])
         ).any()
-        for own, each in zip(shares, (scan.signal, scan.background), strict=True)
+        for own, side in zip(shares, (scan.signal, scan.background), strict=True)
     )

@@ -39,8 +39,8 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
 def _region_results(analysis: Analysis) -> Mapping[str, Any]:
     store = analysis.store
     samples = {
-        each.name: SampleYield(store.after_cuts([each], analysis.region), each.process, store.factor(each))
-        for each in analysis.config.all_samples
+        sample.name: SampleYield(store.after_cuts([sample], analysis.region), sample.process, store.factor(sample))
+        for sample in analysis.config.all_samples
     }
     return {"samples": samples, "processes": process_yields(analysis)}
 

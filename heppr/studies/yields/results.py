@@ -32,6 +32,8 @@ def process_yields(analysis: Analysis) -> dict[str, ProcessYield]:
     """Return what each process holds in a region."""
     store = analysis.store
     return {
-        each.name: ProcessYield(store.after_cuts(each.samples, analysis.region), store.before_cuts(each.samples))
-        for each in analysis.processes
+        process.name: ProcessYield(
+            store.after_cuts(process.samples, analysis.region), store.before_cuts(process.samples)
+        )
+        for process in analysis.processes
     }

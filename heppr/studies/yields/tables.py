@@ -23,17 +23,17 @@ _TALLY = [
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return what each process holds before and after the cuts, and at each working point of a discriminant."""
-    processes, found = {each.name: named(each) for each in analysis.processes}, process_yields(analysis)
+    processes, found = {process.name: named(process) for process in analysis.processes}, process_yields(analysis)
     rows: list[Row] = [
         {
             "signal": "",
             "discriminant": "",
             "selection": selection,
             "process": processes[name],
-            **_cells(getattr(each, part)),
+            **_cells(getattr(yields, part)),
         }
         for selection, part in (("before the cuts", "before_cuts"), ("after the cuts", "tally"))
-        for name, each in found.items()
+        for name, yields in found.items()
     ]
     rows += _of_observed(analysis, processes)
     columns = [Column("selection", "Selection", repeats=True), Column("process", "Process"), *_TALLY]
@@ -74,7 +74,9 @@ def _of_observed(analysis: Analysis, processes: dict[str, Named]) -> list[Row]:
         return []
     is_in_part = found.blind and found.entries is not None
     cells: Row = {"signal": "", "discriminant": "", "selection": "visible entries" if is_in_part else "after the cuts"}
-    rows = [cells | {"process": processes[name]} | _cells(each) for name, each in found.processes.items() if is_in_part]
+    rows = [
+        cells | {"process": processes[name]} | _cells(tally) for name, tally in found.processes.items() if is_in_part
+    ]
     samples = analysis.config.observed
     data: Row = {
         "process": Named(samples[0].name if len(samples) == 1 else "observed", "Data"),
