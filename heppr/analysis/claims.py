@@ -37,22 +37,15 @@ class Claims:
         return bool(p_value <= self.level)
 
 
+@cached
 def claims_of(job: Job, p_values: PValues) -> Claims:
     """Count the tests of one kind over all regions of a job.
 
     `p_values` gives those of one region, where NaN stands for a test that could not be made. The count is kept under
     that function, so pass the same one each time.
     """
-    known = _counted(job)
-    if p_values not in known:
-        tests = [p_value for analysis in job.regions.values() for p_value in p_values(analysis)]
-        known[p_values] = Claims(sum(not isnan(p_value) for p_value in tests))
-    return known[p_values]
-
-
-@cached
-def _counted(job: Job) -> dict[PValues, Claims]:
-    return {}
+    tests = [p_value for analysis in job.regions.values() for p_value in p_values(analysis)]
+    return Claims(sum(not isnan(p_value) for p_value in tests))
 
 
 @cached

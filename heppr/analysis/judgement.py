@@ -53,6 +53,16 @@ class Judgement:
         return sign_of(self.item.signal_is)
 
     @property
+    def is_detail(self) -> bool:
+        """Whether findings on it come last, since it is one of many: a class, a pair, or a training of a group."""
+        return bool(self.score.signal or self.item.group)
+
+    @property
+    def binning_name(self) -> str:
+        """Its key under ``plots.binning``: the name of its class, or else of its discriminant."""
+        return self.score.signal or self.score.name
+
+    @property
     def processes(self) -> tuple[Process, ...]:
         """All that it is filled for."""
         return self.signal + self.background

@@ -21,8 +21,7 @@ def bins_of(series: Series, binning: Any) -> DrawnBins:
     """Return the bins of a score: as the call asks, or else as the configuration does."""
     performance, scan = series.performance, series.scan
     if binning is None and performance:
-        name = performance.name if performance.is_discriminant else performance.signal[0].name
-        binning = performance.config.plots.binning.get(name)
+        binning = performance.config.plots.binning.get(performance.judgement.binning_name)
     binning = binning.tolist() if isinstance(binning, np.ndarray | np.generic) else binning
     binning = {"edges": binning} if isinstance(binning, list | tuple) else binning
     classes = [scan.signal.counts, scan.background.counts]

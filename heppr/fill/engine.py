@@ -65,7 +65,7 @@ class _Open(NamedTuple):
     lock: threading.Lock
 
 
-class Filling:
+class FillPass:
     """One pass over some pieces, which any number of threads work on together.
 
     A request's sums exist only while its pieces are being read, and then go to `deliver`. Threads have copies of their
@@ -206,5 +206,5 @@ def fill_pieces(workload: Workload, pieces: Sequence[Piece]) -> Delivery:
         total.bad |= delivery.bad
 
     with closing(Readers(1)) as readers:
-        Filling(workload, pieces, readers, gather).work(0, threading.Event(), lambda _: None)
+        FillPass(workload, pieces, readers, gather).work(0, threading.Event(), lambda _: None)
     return total

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from heppr import io
 from heppr.errors import HepprError
-from heppr.fill.engine import Delivery, Filling, Workload, fill_pieces
+from heppr.fill.engine import Delivery, FillPass, Workload, fill_pieces
 from heppr.fill.pieces import Piece, Readers
 from heppr.processes import share_work
 
@@ -58,7 +58,7 @@ class Threads:
     def fill(self, workload: Workload, pieces: Sequence[Piece], readers: Readers, deliver: Deliver, done: Done) -> None:
         """Read all pieces. Now and then, and if one fails, the sums so far are delivered, so that they can be kept."""
         threads = max(min(self.workers, len(pieces)), 1)
-        filling, stop = Filling(workload, pieces, readers, deliver, threads), threading.Event()
+        filling, stop = FillPass(workload, pieces, readers, deliver, threads), threading.Event()
         pool = ThreadPoolExecutor(threads)
         try:
             if threads > 1 and _size(pieces) < _SMALL_PIECE * len(pieces) and len(pieces) > _MANY_PIECES:
@@ -81,7 +81,7 @@ class Threads:
             filling.flush()
 
 
-class Processes(Threads):
+class ThreadsInProcesses(Threads):
     """A few threads in each of several processes, where there are many workers and much to read.
 
     A thread holds the interpreter's lock for up to a tenth of its time, so a dozen in one process would mostly wait.

@@ -65,12 +65,19 @@ def named(process: Process) -> Named:
     return Named(process.name, process.label)
 
 
+def against_of(unit: Unit) -> Named | str | None:
+    """Return what a class is told apart from. None for a discriminant, since all have the same background."""
+    if unit.is_discriminant:
+        return None
+    return named(unit.background[0]) if unit.score.background else "the rest"
+
+
 def shown(analysis: Analysis) -> Iterator[tuple[Row, Unit]]:
     """Yield each unit that tables show, after the cells that name it."""
     for unit in analysis.shown:
         cells: Row = {"signal": named(unit.signal[0]), "discriminant": Named(unit.name, unit.discriminant.label)}
-        if not unit.is_discriminant:
-            cells["against"] = named(unit.background[0]) if unit.score.background else "the rest"
+        if against := against_of(unit):
+            cells["against"] = against
         yield cells, unit
 
 

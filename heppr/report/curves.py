@@ -69,9 +69,9 @@ def cuts_of(unit: Unit) -> CurveCuts:
     cuts, is_pair = scan.cuts(positions, "signal_efficiency"), not unit.judgement.areas
     # The purity of two among several classes would mean little.
     bands = {name: cuts.band(name) for name in (_METRICS[:3] if is_pair else _METRICS)}
-    for name, each in unit.by_background.items() if unit.is_discriminant else ():
-        bands[f"{INVERSE}[{name}]"] = each.scan.cuts(positions, "signal_efficiency").band(INVERSE)
     if unit.is_discriminant:
+        for name, part in unit.by_background.items():
+            bands[f"{INVERSE}[{name}]"] = part.scan.cuts(positions, "signal_efficiency").band(INVERSE)
         best_by_background(unit)
     sums = scan.cuts(positions).sums
     merit = None if is_pair or unit.analysis.is_control else merit_shown(unit.analysis)

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from math import isnan
 from typing import TYPE_CHECKING
 
+from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import FALSE_ALARMS, Claims
 from heppr.analysis.trainings import trainings_of
 from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.jackknife import Tested
-from heppr.report.columns import named
+from heppr.report.columns import against_of, named
 from heppr.report.rounding import round_estimate, round_number, round_p_value
 from heppr.report.table import Named
 
@@ -22,6 +23,12 @@ if TYPE_CHECKING:
 def label_among(items: Iterable[Labelled], name: str) -> str:
     """Return the label of the item of that name, or else the name."""
     return str(Named(name, next((each.label for each in items if each.name == name), "")))
+
+
+def spoken_of(analysis: Analysis) -> list[Unit]:
+    """Return the units that get findings of their own: discriminants, and the pairs of classes ``against`` one."""
+    against = analysis.config.against
+    return [unit for unit in analysis.shown if unit.is_discriminant or unit.score.background == against]
 
 
 def score_text(unit: Unit) -> str:
@@ -42,9 +49,9 @@ def group_text(unit: Unit) -> str:
 
 def task_text(unit: Unit) -> str:
     """Say what a unit tells apart, where the job has more than one such task."""
-    if unit.is_discriminant:
-        return f" for {named(unit.signal[0])}" if len(unit.analysis.signal) > 1 else ""
-    return f" for {named(unit.signal[0])} against {named(unit.background[0]) if unit.score.background else 'the rest'}"
+    if against := against_of(unit):
+        return f" for {named(unit.signal[0])} against {against}"
+    return f" for {named(unit.signal[0])}" if len(unit.analysis.signal) > 1 else ""
 
 
 def subject_text(unit: Unit, *, starts: bool = False) -> str:

@@ -64,7 +64,7 @@ class VariedPoint:
 
 
 @dataclass(frozen=True)
-class Varied:
+class VariationEffect:
     """One direction of a variation.
 
     Its `effect` is ``real``; ``rate only`` if only a change of the totals can be told from noise; ``noise`` if no
@@ -91,7 +91,7 @@ class Variations:
     is_supported
         By point, for each of those: whether the entries that pass meet the guard.
     effects, p_values
-        By variant: its `Varied.effect`, and the chance that noise alone gives as much as its variation shows.
+        By variant: its `VariationEffect.effect`, and the chance that noise alone gives as much as its variation shows.
     """
 
     variants: list[Variant]
@@ -124,9 +124,9 @@ class Variations:
         return found
 
     @cached_property
-    def varied(self) -> dict[str, dict[str, Varied]]:
+    def varied(self) -> dict[str, dict[str, VariationEffect]]:
         """By variation, and then by ``up`` and ``down`` as far as they are given."""
-        return self._of_variants(Shift, VariedPoint, Varied)
+        return self._of_variants(Shift, VariedPoint, VariationEffect)
 
     def as_json(self) -> dict[str, dict[str, OneLine]]:
         """Return `varied` for ``results.json``, with one line for each direction."""

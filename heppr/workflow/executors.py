@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from heppr.errors import ConfigError, HepprError
-from heppr.fill.runners import Cluster, Pool, Processes, Runner
+from heppr.fill.runners import Cluster, Pool, Runner, ThreadsInProcesses
 
 _CONNECTION_TIMEOUT = 15
 
@@ -15,7 +15,7 @@ _CONNECTION_TIMEOUT = 15
 def runner_for(workers: int, scheduler: str | None, executor: Any) -> Iterator[Runner]:
     """Give the runner, and close any connection that it needed."""
     if scheduler is None:
-        yield Processes(workers) if executor is None else _of_executor(executor, workers)
+        yield ThreadsInProcesses(workers) if executor is None else _of_executor(executor, workers)
         return
     if executor is not None or not isinstance(scheduler, str):
         raise ConfigError("Give either a scheduler's address as scheduler=, or a client or executor as executor=.")

@@ -48,13 +48,14 @@ class AccuracyVersus:
 
 
 @dataclass(frozen=True)
-class _Right:
+class _Predictions:
     """Σw and Σw² by bin of the variable, by block of events and by bin of the prediction."""
 
     weights: Floats
     squares: Floats
 
     def sums(self, right: bool) -> tuple[Floats, Floats]:
+        """Return Σw and Σw² of the right predictions, or of the wrong ones, in each bin of the variable."""
         weights, squares = (sums[1:-2, :, right == _RIGHT].sum(axis=(1, 2)) for sums in (self.weights, self.squares))
         return weights, squares
 
@@ -73,11 +74,13 @@ class _Right:
         return Jackknifed(np.where(is_enough, self.band(shared=False).value, np.nan), self.replicas).where_positive()
 
 
-def _filled(analysis: Analysis, classifier: models.Classifier, variable: str) -> tuple[_Right, dict[str, _Right]]:
+def _filled(
+    analysis: Analysis, classifier: models.Classifier, variable: str
+) -> tuple[_Predictions, dict[str, _Predictions]]:
     """Return the sums of all classes together, and of each."""
     key, store = prediction_key(analysis, classifier, SLICED_BLOCKS, variable), analysis.store
     together, *apart = (
-        _Right(store.summed(processes, key, "weights"), store.summed(processes, key, "squares", 2))
+        _Predictions(store.summed(processes, key, "weights"), store.summed(processes, key, "squares", 2))
         for processes in (analysis.processes, *([process] for process in analysis.processes))
     )
     return together, {process.name: sums for process, sums in zip(analysis.processes, apart, strict=True)}

@@ -8,22 +8,21 @@ from heppr.analysis.claims import claims_against_reference
 from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
 from heppr.report.rounding import round_estimate, round_number
-from heppr.report.words import difference_text, score_text, task_text
+from heppr.report.words import difference_text, score_text, spoken_of, task_text
 from heppr.results.comparison import Compared, comparison_of
 from heppr.studies.comparison.tables import ranges_text
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
-    """Say of each score how it compares. Of several classes, only the pairs ``against`` one are spoken of."""
-    for unit in analysis.shown:
-        is_wanted = unit.is_discriminant or unit.score.background == analysis.config.against
-        if is_wanted and unit.reference and (found := comparison_of(unit)):
+    """Say of each score how it compares."""
+    for unit in spoken_of(analysis):
+        if unit.reference and (found := comparison_of(unit)):
             yield from _of_unit(unit, score_text(unit.reference), found)
 
 
 def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
     subject, task = score_text(unit), task_text(unit)
-    rank = 1 if unit.is_discriminant and not unit.discriminant.group else 3
+    rank = 3 if unit.judgement.is_detail else 1
     if found.is_discrete:
         # The AUC of a discrete score is that of a line on which no cut lies.
         ratios = [

@@ -57,9 +57,10 @@ def _curve_table(curve: Curve) -> Table:
         | {"threshold": Cut(threshold, unit.signal_is)}
         for position, threshold in enumerate(curve.thresholds)
     ]
-    subject = f"{unit.discriminant.label} for {unit.signal[0].label}" if unit.is_discriminant else curve.title
-    if analysis.region and unit.is_discriminant:
-        subject += f" in {analysis.label}"
+    subject = curve.title
+    if unit.is_discriminant:
+        where = f" in {analysis.label}" if analysis.region else ""
+        subject = f"{unit.discriminant.label} for {unit.signal[0].label}{where}"
     title = f"Cuts on {subject}, with intervals at a fixed signal efficiency"
     return Table(f"curve_{curve.name}", title, columns, rows, [totals_note(analysis)], analysis.job.partial_note)
 

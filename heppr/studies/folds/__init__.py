@@ -47,9 +47,8 @@ def _request(plan: Plan) -> None:
         (index, count, trained), score, source = folded, judgement.score, selected.source
         by_fold = selected.request(ByFold, judgement.value, index=selected.formulas(index), folds=count)
         plan.add(selected.key(BY_FOLD, score), by_fold, source, axis)
-        identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
         fine = selected.request(Fine, trained)
-        paired = by_fold.like(Paired, index=by_fold.index, folds=count, trained=fine.value, identity=identity)
+        paired = by_fold.like(Paired, index=by_fold.index, folds=count, trained=fine.value, identity=selected.identity)
         plan.add(selected.key(PAIRED, score), paired, source, axis)
         plan.add(selected.key(keys.FINE, score)._replace(variant=TRAIN), fine, source, axis)
     for sample in plan.config.all_samples:

@@ -43,7 +43,7 @@ class Spread:
 
     @property
     def counts(self) -> Counts:
-        """What they hold."""
+        """What its fine bins hold."""
         return self.sums.counts()
 
 

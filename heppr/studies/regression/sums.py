@@ -42,15 +42,18 @@ class Sums:
     score: Score
 
     def of(self, score: Score) -> Sums:
-        """Return those of another score."""
+        """Return the records of another score, for the same processes."""
         return Sums(self.analysis, self.processes, score)
 
     def key(self, kind: str, detail: str = "", variant: Variant = NOMINAL) -> Key:
-        """Name one of them, without its sample."""
+        """Return the key of one kind of record, without its sample."""
         return Key(kind, "", self.score, self.analysis.region, variant, detail)
 
     def first(self, key: Key) -> Record | None:
-        """Return one sample's record, for what all share. None if the folder lacks that kind."""
+        """Return the first sample's record, for what is the same in all, such as edges.
+
+        None if the folder lacks that kind.
+        """
         own, records = key._replace(sample=self.processes[0].samples[0].name), self.analysis.store.records
         return records.stored[own].record if own in records else None
 
@@ -65,11 +68,14 @@ class Sums:
         return self.analysis.store.bins(self.axis)
 
     def counts(self, variant: Variant = NOMINAL) -> Counts:
-        """Return what they hold."""
+        """Return what its fine bins hold."""
         return self.analysis.store.counts(self.processes, self.axis, variant)
 
     def _measured(self, name: str) -> list[Floats | None]:
-        """Return what each sample's whole events show. None where no entries share one, or in an older folder."""
+        """Return an array that was measured on a few whole events of each sample.
+
+        It is None where no entries share an event, and in an older folder.
+        """
         records = self.analysis.store.records
         found = [self.key(WIDENING)._replace(sample=sample.name) for sample in samples_of(self.processes)]
         return [records[key].get(name) if key in records else None for key in found]
@@ -88,7 +94,7 @@ class Sums:
 
     @property
     def event_products(self) -> Floats | None:
-        """Those of a residual, with each sample's whole events standing for all its entries."""
+        """A residual's Σw²·f·fᵀ where entries share events, scaled up from a few whole events of each sample."""
         measured = self._measured("products")
         if all(own is None for own in measured):
             return None
@@ -104,7 +110,7 @@ class Sums:
 
     @property
     def reference(self) -> Sums | None:
-        """The reference's, if this is compared with it."""
+        """The same records of the reference, if this is compared with it."""
         name = self.analysis.config.reference
         is_other = name is not None and name != self.score.name and self.first(self.key(BLOCK_SLICES)) is not None
         return self.of(self.score._replace(name=name or "")) if is_other else None

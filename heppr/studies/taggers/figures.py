@@ -54,7 +54,7 @@ def kinds(config: Config) -> dict[str, Kind]:
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield, for each true class, the figure of all its scores."""
-    units = [unit for unit in analysis.shown if not unit.is_discriminant and not unit.score.background]
+    units = _class_units(analysis)
     count = len({unit.name for unit in units})
     for process in analysis.processes:
         if units and units[0].has_weight(process):
@@ -71,6 +71,11 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
         are_rivals = config.classes or config.reference or any(each.discriminant.scan for each in members)
         optional = not are_rivals or len(members) > _MOST_TAGGERS or not (config.classes or _share_range(members))
         yield Sheet("taggers", (), partial(taggers, members), with_panels(1), optional=optional)
+
+
+def _class_units(analysis: Analysis) -> list[Unit]:
+    """Return each class's own score, of each classifier."""
+    return [unit for unit in analysis.shown if unit.score.role == "class"]
 
 
 def _share_range(members: list[Unit]) -> bool:
@@ -106,7 +111,7 @@ def probabilities(
 
     `analysis` is ``results.analysis``. The other arguments are those of `distribution`.
     """
-    units = [unit for unit in analysis.shown if not unit.is_discriminant and not unit.score.background]
+    units = _class_units(analysis)
     known = {each.name: each for each in analysis.processes if units and units[0].has_weight(each)}
     if name not in known:
         raise DataError(f"There is no class {name!r} with entries and scores.{suggest(name, known)}")
@@ -129,8 +134,9 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
     curves = [each for each in curves if each.unit.store.weight(each.processes, each.unit.axis) > 0]
     units = {each.unit.name: each.unit for each in curves}
     reference = next((each for each in units.values() if each.is_reference), curves[0].unit)
-    own_name = reference.name if reference.is_discriminant else reference.signal[0].name
-    chosen = validated(BinningConfig, binning or reference.config.plots.binning.get(own_name) or {})
+    chosen = validated(
+        BinningConfig, binning or reference.config.plots.binning.get(reference.judgement.binning_name) or {}
+    )
     edges = np.array(chosen.chosen_edges()) if chosen.chosen_edges() else _common_edges(curves, chosen)
     if frame.options.y_scale is None and not reference.is_discriminant:
         frame.options = frame.options.model_copy(update={"y_scale": "log"})

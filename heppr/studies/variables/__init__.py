@@ -14,7 +14,7 @@ from heppr.store.keys import Score
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.variables import findings, tables
 from heppr.studies.variables.requests import Pairs, Shape, VariableWidening
-from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, variables_of
+from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, has_ranking, variables_of
 
 _EVENT_ENTRIES = 5000
 
@@ -29,7 +29,7 @@ def _request(plan: Plan) -> None:
                 Shape, value_of(plan, variable, selected.sample), variable=plain, edges=edges_of(variable)
             )
             plan.add(selected.key(SHAPE, axis.score), shape, selected.source, axis)
-            if config.kind != "regression":
+            if has_ranking(config):
                 widening = shape.like(
                     VariableWidening, variable=plain, identity=selected.identity, limit=_EVENT_ENTRIES
                 )

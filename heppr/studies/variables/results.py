@@ -110,28 +110,32 @@ def _ranked(analysis: Analysis, variable: Variable) -> Ranked | None:
             widening = analysis.store.records[Key(keys.WIDENING, sample.name, score_of(variable), analysis.region)]
             own = _counts(analysis, variable, [replace(process, samples=(sample,))])
             counts[sample.name] = own, widening.get("widening")
-    signals = processes if analysis.config.classes else analysis.signal if len(analysis.signal) > 1 else ()
-    by_signal = {
-        signal.name: power
-        for signal in signals
-        if (
-            power := _power(
-                counts, [signal], analysis.background or [other for other in processes if other is not signal]
-            )
-        )
-    }
-    if analysis.config.classes:
-        best = max(by_signal, key=lambda name: round(by_signal[name].separation, 12), default=None)
-        return None if best is None else Ranked(**vars(by_signal[best]), signal=best, by_signal=by_signal)
-    whole = _power(counts, analysis.signal, analysis.background)
-    return Ranked(**vars(whole), by_signal=by_signal) if whole else None
+    sides = {signal.name: ([signal], _others(analysis, signal)) for signal in analysis.signal or processes}
+    by_signal = {name: power for name, both in sides.items() if len(sides) > 1 and (power := _power(counts, *both))}
+    if analysis.signal:
+        whole = _power(counts, analysis.signal, analysis.background)
+        return Ranked(**vars(whole), by_signal=by_signal) if whole else None
+    # Classes have no signal as a whole, so the one that is separated best ranks the variable.
+    best = max(by_signal, key=lambda name: round(by_signal[name].separation, 12), default=None)
+    return None if best is None else Ranked(**vars(by_signal[best]), signal=best, by_signal=by_signal)
+
+
+def _others(analysis: Analysis, signal: Process) -> Sequence[Process]:
+    """Return what a signal or a class is told apart from."""
+    return analysis.background or [other for other in analysis.processes if other is not signal]
+
+
+def has_ranking(config: Config) -> bool:
+    """Return whether variables are ranked. A regression has nothing that they could separate."""
+    return config.kind != "regression"
 
 
 @cached
 def variables_of(analysis: Analysis) -> dict[str, Ranked]:
     """Return each variable's power, by falling separation. A regression, or a region without signal, has none."""
-    variables = analysis.config.variables if analysis.config.kind != "regression" else ()
-    found = {variable.name: ranked for variable in variables if (ranked := _ranked(analysis, variable))}
+    if not has_ranking(analysis.config):
+        return {}
+    found = {item.name: ranked for item in analysis.config.variables if (ranked := _ranked(analysis, item))}
     return dict(sorted(found.items(), key=lambda item: -round(item[1].separation, 12)))
 
 
@@ -157,8 +161,8 @@ def _labels(job: Job) -> dict[str, str]:
     }
 
 
-def _sides(config: Config, processes: Processes) -> dict[str, tuple[str, Sequence[Process]]]:
-    if config.kind != "binary":
+def _sides(processes: Processes) -> dict[str, tuple[str, Sequence[Process]]]:
+    if not processes.signal:
         return {process.name: (process.label, [process]) for process in processes.simulated}
     sides = {"signal": processes.signal, "background": processes.background}
     return {
@@ -172,7 +176,7 @@ def correlations_of(analysis: Analysis) -> dict[str, Correlations]:
     """Return the matrices of ``signal`` and ``background``, or of each class, or of each sample of a regression."""
     store, labels, found = analysis.store, _labels(analysis.job), {}
     place = {name: position for position, name in enumerate(labels)}
-    sides = _sides(analysis.config, analysis.job.processes) if analysis.config.variables else {}
+    sides = _sides(analysis.job.processes) if analysis.config.variables else {}
     for role, (label, processes) in sides.items():
         whole = PairSums.empty(len(labels))
         for sample in samples_of(processes):

@@ -78,7 +78,7 @@ def _is_one_of_many(unit: Unit) -> bool:
 
 def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
     """Yield the figures that show all scores of a signal together."""
-    config = members[0].config
+    config, pair = members[0].config, _pair_text(members[0])
     drawn: dict[str, dict[str, Any]] = {
         "versus_efficiency": {"metric": "signal_efficiency"},
         "versus_rejection": {},
@@ -109,8 +109,8 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
                     draw,
                     with_panels(len(owners[point]) > 1),
                     optional=optional,
-                    note="" if members[0].is_discriminant else _pair_text(members[0]),
-                    names_signal=kind != "versus_efficiency" and members[0].is_discriminant,
+                    note=pair,
+                    names_signal=kind != "versus_efficiency" and not pair,
                 )
 
 
@@ -127,6 +127,9 @@ def _versus_of(series: Series, variable: str | None) -> Versus:
 
 
 def _pair_text(unit: Unit) -> str:
+    """Name the two classes of a pair. Empty for a discriminant."""
+    if not unit.score.background:
+        return ""
     return f"{process_label(unit.signal[0])} against {process_label(unit.background[0])}"
 
 

@@ -12,14 +12,14 @@ from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.flatness import flatness_findings, flatness_of
 from heppr.report.rounding import round_number
 from heppr.report.table import Named
-from heppr.report.words import p_text, subject_text
+from heppr.report.words import p_text, spoken_of, subject_text
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Speak of each score and variable once: of sculpting at any working point, and of flatness at the first."""
     sculpting, flatness = claims_of(analysis.job, _sculpting_p_values), claims_of(analysis.job, _flatness_p_values)
-    for unit, name, found in _spoken_of(analysis):
+    for unit, name, found in _with_variables(analysis):
         subject, variable = subject_text(unit), Named(name, found.variable.label)
         point, metric = found.points[0], _flat_metric(found.points[0])
         what = f"At {point.name!r}, the {METRICS[metric].symbol} of {subject}"
@@ -27,15 +27,13 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             *_sculpting(subject, found, variable, sculpting),
             *flatness_findings(what, getattr(point.fixed, metric), found.edges, variable, flatness),
         ]
-        is_detail = not unit.is_discriminant or unit.discriminant.group
-        yield from (Finding(finding.text, 3 if is_detail else finding.rank) for finding in own)
+        yield from (Finding(finding.text, 3 if unit.judgement.is_detail else finding.rank) for finding in own)
 
 
-def _spoken_of(analysis: Analysis) -> Iterator[tuple[Unit, str, Versus]]:
-    """Yield each score with each variable. Of several classes, only the pairs ``against`` one count."""
-    for unit in analysis.shown:
-        if unit.is_discriminant or unit.score.background == analysis.config.against:
-            yield from ((unit, name, found) for name, found in versus_of(unit).items() if found.points)
+def _with_variables(analysis: Analysis) -> Iterator[tuple[Unit, str, Versus]]:
+    """Yield each score with each variable."""
+    for unit in spoken_of(analysis):
+        yield from ((unit, name, found) for name, found in versus_of(unit).items() if found.points)
 
 
 def _flat_metric(point: VersusPoint) -> str:
@@ -44,11 +42,11 @@ def _flat_metric(point: VersusPoint) -> str:
 
 
 def _sculpting_p_values(analysis: Analysis) -> list[float]:
-    return [point.jensen_shannon.p_value for _, _, found in _spoken_of(analysis) for point in found.points]
+    return [point.jensen_shannon.p_value for _, _, found in _with_variables(analysis) for point in found.points]
 
 
 def _flatness_p_values(analysis: Analysis) -> list[float]:
-    points = [found.points[0] for _, _, found in _spoken_of(analysis)]
+    points = [found.points[0] for _, _, found in _with_variables(analysis)]
     return [flatness_of(getattr(point.fixed, _flat_metric(point))).p_value for point in points]
 
 

@@ -122,7 +122,8 @@ def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
     signal, background = (unit.store.coarse(side, key) for side in (unit.signal, unit.background))
     outside = {"signal": outside_shares(signal.weights.sum(axis=1))}
     outside["background"] = outside_shares(background.weights.sum(axis=1))
-    spectrum, is_exact = background[1:-2].summed(), all(e.point.cut in bounds for e in unit.points if e.point.exists)
+    spectrum = background[1:-2].summed()
+    is_exact = all(asked.point.cut in bounds for asked in unit.points if asked.point.exists)
     points = _compared(unit, variable.name, _points(unit, variable.name, bounds))
     return Versus(np.array(variable.edges), outside, spectrum.weights, points, spectrum, variable, is_exact)
 
@@ -138,12 +139,14 @@ def _held(unit: Unit, request: models.WorkingPoint) -> tuple[Fixed, tuple[Proces
 
 
 def _target(named: NamedPoint) -> float:
+    """Return the efficiency that is held flat: the one asked for, or else the ε_s that the threshold gives."""
     if named.request.background_efficiency is not None:
         return named.request.background_efficiency
     return min(max(named.request.signal_efficiency or named.point.signal_efficiency, 0), 1)
 
 
 def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
+    """Measure each working point in each bin. `bounds` are the fine bins at which the stored slices have an edge."""
     named = [point for point in unit.points if point.point.exists]
     if not named:
         return []
@@ -157,6 +160,7 @@ def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
     cuts = np.abs(bounds - np.array([[asked.point.cut] for asked in named])).argmin(axis=1)
     is_exact = bounds[cuts] == [asked.point.cut for asked in named]
     used = np.where(is_exact, [asked.point.threshold for asked in named], thresholds[cuts])
+    # Both `fixed` and `flat` go by bin of the variable, by row of a profile, and by working point.
     fixed = np.array([_measure(Cuts(signal, background, cuts), used) for signal, background in bins])
     flat, loosest = np.empty_like(fixed), int(np.searchsorted(bounds, scan.bins.real, side="right")) - 1
     for way, processes in dict.fromkeys(holds):
@@ -223,6 +227,7 @@ def _reference(unit: Unit) -> Unit | None:
 
 
 def _is_met(named: NamedPoint) -> bool:
+    """Whether a point's cut comes near the signal efficiency that it asks for, if it asks for one."""
     target = named.request.signal_efficiency
     return target is None or abs(named.point.signal_efficiency - target) <= _NEAR_TARGET
 
