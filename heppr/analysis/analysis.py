@@ -60,8 +60,8 @@ class Job:
 
     @property
     def main(self) -> Analysis:
-        """The first region that is not a control region."""
-        return next(each for each in self.regions.values() if not each.is_control)
+        """The first region that is not a control region. One for validation serves only if there is no other."""
+        return min(self.regions.values(), key=lambda region: (region.is_control, not region.is_fitted))
 
     @cached_property
     def partial_note(self) -> str:
@@ -87,6 +87,7 @@ class Analysis:
         self.processes = job.processes.simulated
         options = next((each for each in job.config.regions if each.name == region), None)
         self.is_control = bool(options and options.control)
+        self.is_fitted = options is None or bool(options.fit)
         self.label = options.label if options else ""
 
     def __reduce__(self) -> tuple[Any, ...]:

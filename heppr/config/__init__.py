@@ -5,7 +5,7 @@ from heppr.config.load import load_config
 from heppr.config.model import Config
 from heppr.config.options.classifiers import ClassFolds, Classifier
 from heppr.config.options.discriminants import Discriminant, Folds, Scan
-from heppr.config.options.fit import FitConfig
+from heppr.config.options.fit import FitBins, FitConfig
 from heppr.config.options.metrics import Metrics
 from heppr.config.options.models import TrainedModelConfig
 from heppr.config.options.optimize import Optimize
@@ -24,6 +24,7 @@ __all__ = [
     "Classifier",
     "Config",
     "Discriminant",
+    "FitBins",
     "FitConfig",
     "Folds",
     "Friend",

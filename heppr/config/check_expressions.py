@@ -86,6 +86,9 @@ def _varied(config: Config) -> Texts:
             yield (*location, "folds", "index"), score.folds.index
     for location, region in config.located("regions"):
         yield from (((*location, "cut", index), cut) for index, cut in enumerate(region.cuts))
+        if not isinstance(region.fit, bool):
+            yield (*location, "fit", "expression"), region.fit.expression
+    yield ("fit", "expression"), config.fit.expression
     reweighted = config.reweight.located_variables() if config.reweight else []
     for place, variable in (*config.located("variables"), *reweighted):
         yield (*place, "expression"), variable.expression

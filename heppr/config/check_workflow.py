@@ -5,7 +5,7 @@ from heppr.config.fields import show
 from heppr.config.model import Config
 from heppr.config.options.classifiers import check_classifiers
 from heppr.config.options.discriminants import check_discriminants
-from heppr.config.options.fit import check_fit
+from heppr.config.options.fit import BIN_KEYS, FitBins, check_bins, check_fit
 from heppr.config.options.models import check_models
 from heppr.config.options.optimize import check_optimize
 from heppr.config.options.regions import check_regions
@@ -94,19 +94,39 @@ def _check_keys(written: Config, config: Config, problems: Problems) -> None:
     for location, sample in written.located(*(key for key in SAMPLE_KEYS if key in _OWN_KEYS[kind])):
         problems.refuse(location, sample, _REFUSED_IN_SAMPLES[kind], reason)
     if kind == "regression":
+        for location, region in written.located("regions"):
+            problems.refuse(location, region, ("fit",), reason)
         for location, prediction in written.located("predictions"):
             problems.refuse(location, prediction, ("signal_is", "signal", "group", "parameter", "scan"), reason)
 
 
 def _check_classification(config: Config, *, processes: Known, backgrounds: Known, problems: Problems) -> None:
     check_variations(config, problems)
+    normalised = any(sample.normalised for sample in config.all_samples)
     if config.optimize:
-        normalised = any(sample.normalised for sample in config.all_samples)
         check_optimize(config.optimize, normalised=normalised, problems=problems)
-    has_categories = bool(config.optimize and config.optimize.categories)
-    check_fit(config.fit, config.exports, backgrounds=backgrounds, has_categories=has_categories, problems=problems)
+    _check_bins(config, normalised=normalised, problems=problems)
+    has_bins = config.has_fit or bool(config.fit.given(*BIN_KEYS))
+    check_fit(config.fit, config.exports, backgrounds=backgrounds, has_bins=has_bins, problems=problems)
     if config.reweight:
         check_reweight(config.reweight, processes, problems)
+
+
+def _check_bins(config: Config, *, normalised: bool, problems: Problems) -> None:
+    """Record faulty bins of the fit, bins that no region takes, and a fit without a region to search in."""
+    for location, region in config.located("regions"):
+        if isinstance(region.fit, FitBins):
+            check_bins((*location, "fit"), region.fit, normalised=normalised, problems=problems)
+    if config.fit.given(*BIN_KEYS):
+        check_bins(("fit",), config.fit, normalised=normalised, problems=problems)
+    if any(sample.histogram for sample in config.all_samples):
+        problems.refuse(("fit",), config.fit, ("expression",), "for stored histograms")
+    searched = [region for region in config.regions if not region.control]
+    if config.has_fit and searched and not any(region.fit for region in searched):
+        problems.add(("regions",), "The fit needs a region that has neither `control: true` nor `fit: false`.")
+    elif config.fit.edges and searched and not any(region.fit is True for region in searched):
+        message = "No region takes these bins: each is a control region, or has a `fit` of its own. Remove them."
+        problems.add(("fit",), message, ("regions", "control"))
 
 
 def _check_binary(config: Config, problems: Problems) -> None:
@@ -166,4 +186,8 @@ def _check_classes(config: Config, problems: Problems) -> None:
             if config.against and point.signal == config.against:
                 problems.add((*location, "signal"), "This is the class under `against`, so it has no working points.")
     elif problems.damaged.isdisjoint(("score", "scores", "folds", "classifiers")):
-        problems.refuse((), config, ("working_points", "optimize", "against"), "for classes without a `score`")
+        reason = "for classes without a `score`"
+        problems.refuse((), config, ("working_points", "optimize", "against"), reason)
+        problems.refuse(("fit",), config.fit, BIN_KEYS, reason)
+        for location, region in config.located("regions"):
+            problems.refuse(location, region, ("fit",), reason)

@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 # What the escapes \t, \b, \r, \a, \e, \f, \v, \L and \P leave of LaTeX commands such as \tau and \bar.
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 ESCAPE_HINT = "In double quotes a backslash starts an escape: use single quotes, as in '$\\tau$' (in Python, r'...')."
-_SWITCHES = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+SWITCHES = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 _RESERVED = ("true", "false", "True", "False", "and", "or", "not")
 
 
@@ -176,7 +176,7 @@ def _column_name(text: str) -> str:
 
 def _switch_or_expression(value: Any) -> bool | str:
     text = _filled(_as_text(value))
-    return _SWITCHES.get(text.casefold(), text)
+    return SWITCHES.get(text.casefold(), text)
 
 
 def _rising(values: tuple[float, ...]) -> tuple[float, ...]:

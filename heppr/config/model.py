@@ -21,7 +21,7 @@ from heppr.config.fields import (
 )
 from heppr.config.options.classifiers import Classifier
 from heppr.config.options.discriminants import Discriminant
-from heppr.config.options.fit import FitConfig
+from heppr.config.options.fit import FitBins, FitConfig
 from heppr.config.options.metrics import Metrics
 from heppr.config.options.models import TrainedModelConfig
 from heppr.config.options.optimize import Optimize
@@ -118,7 +118,7 @@ class Config(ConfigModel):
     plots: Plots = Field(default_factory=Plots.model_construct, description="How the figures look.")
     exports: Annotated[Many[Export], AfterValidator(distinct)] = Field(
         default=(),
-        description="Also write `histograms.root` or `hepdata/`; with categories, `workspace.json` or `combine/`.",
+        description="Also write `histograms.root` or `hepdata/`; with a fit, `workspace.json` or `combine/`.",
     )
     output: Path = Field(
         default_factory=Path,
@@ -155,7 +155,20 @@ class Config(ConfigModel):
     @property
     def fitted_regions(self) -> list[str]:
         """The names of the regions that a fit takes. A job without regions has one without a name."""
-        return [region.name for region in self.regions] or [""]
+        return [region.name for region in self.regions if region.fit] if self.regions else [""]
+
+    def given_bins(self, region: str) -> FitBins | None:
+        """Return the bins that a region is given for the fit: its own, or else the top-level ones if they serve it."""
+        own = next((item for item in self.regions if item.name == region), None)
+        if own and isinstance(own.fit, FitBins):
+            return own.fit
+        is_served = own is None or (own.fit and not own.control)
+        return self.fit if self.fit.edges and is_served else None
+
+    @property
+    def has_fit(self) -> bool:
+        """Whether there are bins to fit: given ones, or categories."""
+        return bool(self.optimize and self.optimize.categories) or any(map(self.given_bins, self.fitted_regions))
 
     @property
     def has_training_set(self) -> bool:

@@ -18,7 +18,8 @@ from heppr.metrics.tails import Tails
 _CANDIDATES = 600
 _ROUNDS = 6
 _ENDS_AT_ONCE = 40
-_FLOORS = (0.3, 1.0, 3.0)
+HIGHEST_FLOOR = 3.0
+_FLOORS = (0.3, 1.0, HIGHEST_FLOOR)
 """The fewest background events of a category, in the divisions that toys compare with the asymptotic optimum."""
 _NOTABLE_GAIN = 1.01
 
@@ -68,7 +69,7 @@ def combined_significance(signal: Floats, background: Floats, variance: Floats, 
     return significance_of(prepare(Model((channel,), background_uncertainty=uncertainty)))
 
 
-class _Ranges:
+class Ranges:
     """The ranges between candidate cuts, each named by the positions of its two ends among them."""
 
     def __init__(self, signal: Tails, background: Tails, cuts: Integers, merit: Merit, floor: float = 0.0) -> None:
@@ -120,7 +121,7 @@ def best_bounds(signal: Tails, background: Tails, real: int, count: int, merit: 
     cuts = _candidates(signal, background, real, merit.min_entries)
     if count >= len(cuts):
         return None
-    ranges, uncertainty = _Ranges(signal, background, cuts, merit), merit.background_uncertainty
+    ranges, uncertainty = Ranges(signal, background, cuts, merit), merit.background_uncertainty
     best = _asymptotic_optimum(ranges, count)
     if best is None:
         return None
@@ -129,14 +130,14 @@ def best_bounds(signal: Tails, background: Tails, real: int, count: int, merit: 
     if floors and count > 1 and ranges.significance(best) > 1:
         highest = combined_significance(*ranges.of_path(best), uncertainty)
         for floor in floors:
-            path = _asymptotic_optimum(_Ranges(signal, background, cuts, merit, floor), count)
+            path = _asymptotic_optimum(Ranges(signal, background, cuts, merit, floor), count)
             found = 0.0 if path is None else combined_significance(*ranges.of_path(path), uncertainty)
             if path is not None and found > _NOTABLE_GAIN * highest:
                 best, highest = path, found
     return cuts[best]
 
 
-def _asymptotic_optimum(ranges: _Ranges, count: int) -> Integers | None:
+def _asymptotic_optimum(ranges: Ranges, count: int) -> Integers | None:
     """Return the positions that bound the `count` ranges with the highest asymptotic significance.
 
     With the common factor held, Z² adds over categories, so dynamic programming finds the optimum among the candidate
@@ -155,7 +156,8 @@ def _asymptotic_optimum(ranges: _Ranges, count: int) -> Integers | None:
         fitted = float(fit_scale(*ranges.of_path(path), log1p(uncertainty)))
         low, high = (log_scale, high) if fitted >= log_scale else (low, log_scale)
         log_scale = fitted if low <= fitted < high else (low + high) / 2
-    return _polished(ranges, paths[int(np.argmax(ranges.significance(np.array(paths).T)))])
+    # The alternation can stop short.
+    return polished(ranges, paths[int(np.argmax(ranges.significance(np.array(paths).T)))])
 
 
 def _best_path(gains: list[Floats], count: int) -> Integers | None:
@@ -174,8 +176,8 @@ def _best_path(gains: list[Floats], count: int) -> Integers | None:
     return np.array([0, *reversed(path)])
 
 
-def _polished(ranges: _Ranges, path: Integers) -> Integers:
-    """Move one boundary at a time to its best place, with the factor fitted, since the alternation can stop short."""
+def polished(ranges: Ranges, path: Integers) -> Integers:
+    """Move one boundary at a time to its best place, until none moves."""
     for _ in range(_ROUNDS):
         before = path
         for boundary in range(1, len(path) - 1):

@@ -455,13 +455,16 @@ class CutScan(CutMetrics[Floats]):
         """Return the `categories` with the uncertainties and the guard of a merit, whichever figure it names."""
         if not isinstance(count, Integral) or count < 1:
             raise DataError(f"The number of categories is a whole number of at least 1, not {count!r}.")
-        uncertainty = merit.background_uncertainty
-        merit = Merit("asimov", uncertainty, merit.simulation_uncertainty, merit.min_entries)
+        merit = Merit("asimov", merit.background_uncertainty, merit.simulation_uncertainty, merit.min_entries)
         bounds = best_bounds(self.signal, self.background, self.bins.real, count, merit)
         if bounds is None:
             guard = f"{merit.min_entries:g} effective background entries"
             raise DataError(f"The score cannot be divided into {count} categories of {guard}.")
-        rising = slice(None, None, -int(self.sign))
+        return self.categories_at(bounds, merit)
+
+    def categories_at(self, bounds: Integers, merit: Merit) -> Categories:
+        """Return the categories between some rising cuts, the first and the last included."""
+        uncertainty, rising = merit.background_uncertainty, slice(None, None, -int(self.sign))
         signal, background = (tails.counts.merged(bounds)[rising] for tails in (self.signal, self.background))
         s, b = np.maximum(signal.weights, 0), background.weights
         variances = self.background.passing.variance_of(b, background.squares) * merit.includes_simulation

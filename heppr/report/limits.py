@@ -5,6 +5,7 @@ from heppr.metrics.likelihood.expected import Expected
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.table import Column, Row
 from heppr.results.fit.fits import fits_of
+from heppr.results.fit.model import fit_options
 
 SIGNIFICANCE = Column(
     "significance", "Z", "expected", "Z: the median discovery significance for μ = 1, from the fit.", digits=3
@@ -45,15 +46,17 @@ def result_cells(result: Expected) -> Row:
 
 def note(job: Job) -> str:
     """Say what the fit holds."""
-    config, optimize = job.config, job.config.optimize
-    assert optimize is not None
+    config, optimize = job.config, fit_options(job.config)
     sources = ["every variation"] if config.variations else []
     if optimize.background_uncertainty:
         sources.append(f"{100 * optimize.background_uncertainty:g}% on all background")
     sources += [f"a free normalisation of {name}" for name in config.fit.free]
     if optimize.simulation_uncertainty is not False:
         sources.append("the statistics of the simulated background")
-    where = "all regions and categories" if len(config.regions) > 1 else "all categories"
+    parts = "bins" if any(map(config.given_bins, config.fitted_regions)) else "categories"
+    where = f"all regions and {parts}" if len(config.regions) > 1 else f"all {parts}"
+    if unfitted := [region.name for region in config.regions if not region.fit]:
+        where += f" but for {' and '.join(unfitted)}"
     methods = {fit.result.method for fit in fits_of(job)}
     how = "By toys where events are few" if len(methods) > 1 else "By toys" if "toys" in methods else "Asymptotic"
     text = f"{how}, from one fit of {where}, with {', '.join(sources) or 'a background that is known exactly'}."

@@ -9,12 +9,12 @@ from heppr.analysis.plain import INLINE
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.config import Optimize
-from heppr.errors import DataError
 from heppr.metrics.categories import Categories
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.points import BestCut
 from heppr.metrics.significance import FIGURES_OF_MERIT, Merit
 from heppr.remember import cached
+from heppr.results.fit.boundaries import chosen_categories, wanted_categories
 from heppr.results.performance import PointResult, points_of, results_at
 
 BEST_CUT = "best cut"
@@ -54,11 +54,6 @@ def merit_of(optimize: Optimize) -> Merit:
     return Merit(optimize.figure_of_merit, **optimize.model_dump(exclude={"figure_of_merit", "categories"}))
 
 
-def merit_of_categories(optimize: Optimize) -> Merit:
-    """Return what the categories have the most of, whichever figure chooses the best cut."""
-    return Merit("asimov", optimize.background_uncertainty, optimize.simulation_uncertainty, optimize.min_entries)
-
-
 def optimize_options(unit: Unit) -> Optimize | None:
     """Nothing is optimised against one background of several, for a pair of classes, or in a control region."""
     return None if unit.whole or unit.analysis.is_control or not unit.judgement.areas else unit.config.optimize
@@ -90,20 +85,10 @@ def best_result(unit: Unit) -> BestCutResult | None:
     return BestCutResult(result, best.merit, best.at_guard, significances, asymptotic)
 
 
-@cached
 def categories_of(unit: Unit) -> Categories | None:
     """Return the categories that ``optimize`` asks for, if the background allows that many."""
-    options = optimize_options(unit)
-    return divided_into(unit, options.categories) if options and options.categories else None
-
-
-def divided_into(unit: Unit, count: int) -> Categories | None:
-    """Return the best so many categories under the settings of ``optimize``, if the background allows that many."""
-    assert unit.config.optimize is not None
-    try:
-        return unit.scan.categories_for(count, merit_of_categories(unit.config.optimize))
-    except DataError:
-        return None
+    found = chosen_categories(unit) if optimize_options(unit) else None
+    return found if found and len(found.edges) + 1 == wanted_categories(unit.analysis) else None
 
 
 def point_results(unit: Unit) -> list[PointResult]:

@@ -67,10 +67,11 @@ def edges_of(variable: Variable) -> Edges:
 def value_of(plan: Plan, variable: Variable, sample: Sample) -> Value:
     """Return a variable for each of a sample's entries. Where those are objects, each has its event's value."""
     counted = plan.counted.get(sample.name) or plan.counted[plan.config.all_samples[0].name]
-    return partial(_for_each_entry, text=variable.expression, entry=counted[min(counted)])
+    return partial(for_each_entry, text=variable.expression, entry=counted[min(counted)])
 
 
-def _for_each_entry(formulas: Formulas, text: str, entry: Value) -> Expression:
+def for_each_entry(formulas: Formulas, text: str, entry: Value) -> Expression:
+    """Return an expression with a value for each of another's entries."""
     known = _conditions.setdefault(formulas, {})
     if entry not in known:
         known[entry] = binary("==", entry(formulas), entry(formulas))

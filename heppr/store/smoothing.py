@@ -67,13 +67,26 @@ def template_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integer
 
 def smooth_histogram_shifts(store: Store, process: Process, key: Key) -> Floats:
     """Return the `histogram_shifts` without their noise, by reported variant."""
+    return reported_in_bins(store, process, key.region, _smooth_as_filled(store, process, key))
+
+
+def summed_template_shifts(store: Store, process: Process, key: Key, summing: Floats) -> Floats:
+    """Return the shifts that are fitted and exported, by reported variant, in sums of a plain histogram's bins.
+
+    `summing` has a row for each bin and a column for each sum. Repeats are merged in the sums.
+    """
+    shifts_of = _smooth_as_filled if store.config.fit.smooth else histogram_shifts
+    return reported_in_bins(store, process, key.region, shifts_of(store, process, key) @ summing)
+
+
+def _smooth_as_filled(store: Store, process: Process, key: Key) -> Floats:
     shifts = histogram_shifts(store, process, key)
     if not len(shifts):
         return shifts
     nominal, kept = _nominal(store, process, key), smoothing(store, process, key)
     shares = shares_of(running_sum(nominal.weights), nominal.weights.sum(), nominal.squares.sum())
     smooth = np.diff(kept.passing(running_sum(shifts), shifts.sum(axis=1), shares))
-    return reported_in_bins(store, process, key.region, np.where(kept.shape[:, None] == 1, shifts, smooth))
+    return np.where(kept.shape[:, None] == 1, shifts, smooth)
 
 
 def score_key(axis: AxisKey) -> Key:

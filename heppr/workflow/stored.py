@@ -95,11 +95,11 @@ def _differences(plan: Plan, signatures: dict[Key, dict[str, str] | None]) -> It
             for name in (*new, *(rows & old.keys())):
                 if old.get(name) != new.get(name):
                     yield key, f"they differ in the {_WORDS.get(name, name)}"
-    nominal = {key[1:4] for key in plan.wanted}
+    nominal = {(*key[1:4], key.detail) for key in plan.wanted}
     for key, old in signatures.items():
         # A variation that no longer applies to a sample must not be taken from what is stored for it.
         acts = (key.variant in variants and key.kind == keys.HISTOGRAM) or rows & (old or {}).keys()
-        if acts and key[1:4] in nominal and key not in plan.wanted and key.detail != keys.AT_POINTS:
+        if acts and (*key[1:4], key.detail) in nominal and key not in plan.wanted and key.detail != keys.AT_POINTS:
             yield key, "they differ in what a variation applies to"
 
 

@@ -10,7 +10,7 @@ from coverage_toys import variations as toys
 from scipy.stats import norm
 
 from heppr.gather.answers import tables_of
-from heppr.results.fit.channels import bins_of_unit
+from heppr.results.fit.boundaries import bins_of_unit
 from heppr.results.variations import band_of
 from heppr.store.variations import on_own_axes
 from heppr.studies.variations.findings import findings
@@ -76,7 +76,7 @@ def test_a_real_effect_in_other_events_is_smoothed_towards_the_truth(move, width
     misses = {}
     for smooth in (True, False):
         found = bins_of_unit(toys.run(config | {"fit": {"smooth": smooth}}, varied).discriminant())
-        template, edges = found.channel.backgrounds[0], [-np.inf, *found.edges, np.inf]
+        template, edges = found.channel.backgrounds[0], [-np.inf, *found.boundaries, np.inf]
         truth = np.diff(norm.cdf(edges, move, width)) / np.diff(norm.cdf(edges))
         ratios = np.array([sides.up for sides in template.variations.values()]) / template.yields
         misses[smooth] = np.sqrt(np.mean((ratios - truth) ** 2))

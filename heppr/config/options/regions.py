@@ -1,11 +1,19 @@
 """Regions: selections in each of which every study is made."""
 
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from heppr.config.fields import Blind, Expression, Label, Many, Repeatable, Text
+from heppr.config.fields import SWITCHES, Blind, Expression, Label, Many, Repeatable, Text
+from heppr.config.options.fit import FitBins
 from heppr.config.problems import Located, Problems
+
+
+def _switch_or_bins(value: Any) -> bool | FitBins:
+    """Tell the two apart here, so that a mistake gets the message of one of them and not of both."""
+    if isinstance(value, bool | str) and (text := str(value).casefold()) in SWITCHES:
+        return SWITCHES[text]
+    return FitBins.model_validate(value)
 
 
 class Region(Repeatable):
@@ -16,7 +24,12 @@ class Region(Repeatable):
     name: Text = Field(default="", description="Its name in the results. Default: the cut.")
     label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
     cuts: Many[Expression] = Field(default=(), alias="cut", description="Selections, and-ed with each sample's.")
-    control: bool = Field(default=False, description="A control region is not optimised, and is one bin of the fit.")
+    control: bool = Field(
+        default=False, description="A control region is not optimised. Without `fit`, it is fitted as one bin."
+    )
+    fit: Annotated[FitBins | bool, BeforeValidator(_switch_or_bins)] = Field(
+        default=True, description="Its bins in the fit, or false for a validation region, which may overlap the others."
+    )
     blind: Blind | None = Field(
         default=None,
         description="Replaces `blind` of the observed samples here. An entry that one region hides is hidden in all.",
@@ -25,7 +38,8 @@ class Region(Repeatable):
     def resolved(self) -> Self:
         """Return it with its name and label filled in."""
         name = self.name or " ".join(", ".join(self.cuts).split())
-        return self.model_copy(update={"name": name, "label": self.label or name})
+        fit = self.fit.resolved() if isinstance(self.fit, FitBins) else self.fit
+        return self.model_copy(update={"name": name, "label": self.label or name, "fit": fit})
 
 
 def check_regions(regions: Located[Region], *, has_observed: bool, problems: Problems) -> None:

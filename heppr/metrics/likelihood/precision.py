@@ -29,14 +29,19 @@ def deviance_error(model: Prepared, deviance: Deviance, fitted: Floats, true_str
     squares = np.concatenate([channel.signal.squares for channel in model.channels])
     of_signal = squares / np.where(deviance.signal > 0, deviance.signal, np.inf) ** 2
     sizes = [len(channel.background) for channel in model.channels]
-    allowance = np.repeat([_FOR_CHOSEN_BINS if size > 1 else 1 for size in sizes], sizes)
+    allowance = np.repeat([_FOR_CHOSEN_BINS if _is_chosen(channel) else 1 for channel in model.channels], sizes)
     scatter = np.sqrt(allowance**2 @ (by_background**2 * of_background + by_signal**2 * of_signal))
     # Where Σw² is too small, the fit has taken the bin for better known than it is. That errs in one direction.
     return float(scatter + 2 * pulls**2 @ (np.sqrt(likely / np.where(seen > 0, seen, np.inf)) - 1))
 
 
+def _is_chosen(channel: Channel) -> bool:
+    """Bins that the user gave owe nothing to the simulation, and come without typical weights."""
+    return channel.typical_weights is not None and len(channel.background) > 1
+
+
 def _likely_variance(channel: Channel) -> Floats:
     """Chosen boundaries tend to leave the heavy entries just outside the best bins, whose Σw² is then too small."""
-    if channel.typical_weights is None or len(channel.background) == 1:
+    if channel.typical_weights is None or not _is_chosen(channel):
         return channel.variance
     return np.fmax(channel.variance, channel.typical_weights * channel.background)

@@ -17,9 +17,12 @@ from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.metrics.likelihood.true_counts import misleads
 from heppr.remember import cached
 from heppr.results.file_names import safe_names
-from heppr.results.fit.channels import RegionBins, bins_of, is_fitted, normalisations_of
+from heppr.results.fit.boundaries import bins_of
+from heppr.results.fit.channels import RegionBins, is_fitted
 from heppr.results.fit.free import LEAST_FACTOR, measured_factors
+from heppr.results.fit.model import free_backgrounds, model_of
 from heppr.results.fit.overlap import overlap_of
+from heppr.results.performance import finite_threshold
 from heppr.store.processes import Process
 
 _UNNAMED_CLASSIFIER = "scores"
@@ -45,6 +48,13 @@ class Fit:
     def discriminant(self) -> str:
         """The name of its discriminant or classifier."""
         return self.judgement.score.name or _UNNAMED_CLASSIFIER
+
+    @property
+    def variables(self) -> list[str]:
+        """The expressions that are fitted, if no region has bins of the score."""
+        divided = [bins for bins in self.regions.values() if bins.boundaries]
+        expressions = [bins.given.expression for bins in divided if bins.given and bins.given.expression]
+        return list(dict.fromkeys(expressions)) if len(expressions) == len(divided) else []
 
     @cached_property
     def model(self) -> Prepared:
@@ -91,13 +101,23 @@ class Fit:
             "asymptotic": {"significance": result.asymptotic.significance, "limit": list(result.asymptotic.limit)},
             "significance_error": result.significance_error,
             "limit_error": result.limit_error,
+            "bins": [
+                {
+                    "region": region,
+                    "expression": bins.given.expression if bins.given else None,
+                    "boundaries": [finite_threshold(boundary, self.judgement.sign) for boundary in bins.boundaries],
+                    "signal": channel.signal.yields.tolist(),
+                    "background": channel.background.tolist(),
+                }
+                for (region, bins), channel in zip(self.regions.items(), self.raw.channels, strict=True)
+            ],
         } | ({"scaled_to_data": self.measured} if self.measured else {})
 
 
 @cached
 def fits_of(job: Job) -> list[Fit]:
-    """Return the fits, by signal and then by score. There are none without categories, or if regions overlap."""
-    if not (job.config.optimize and job.config.optimize.categories) or overlap_of(job):
+    """Return the fits, by signal and then by score. There are none without bins, or if regions overlap."""
+    if not job.config.has_fit or overlap_of(job):
         return []
     fitted = list(filter(is_fitted, job.judgements))
     subjects = [(each, signal) for signal in job.processes.simulated for each in fitted if signal in each.signal]
@@ -147,22 +167,13 @@ def _title(job: Job, judgement: Judgement, signal: Process) -> str:
 
 
 def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process) -> Fit:
-    config, optimize = job.config, job.config.optimize
-    assert optimize is not None
-    regions = {region: bins_of(analysis, judgement, signal) for region, analysis in job.regions.items()}
-    # In the search for a class, its own normalisation is the signal strength.
-    free = tuple(process for process in config.fit.free if process != signal.name)
-    measured = measured_factors(job, judgement, free)
+    config = job.config
+    regions = {region: bins_of(job.regions[region], judgement, signal) for region in config.fitted_regions}
+    measured = measured_factors(job, judgement, free_backgrounds(config, signal))
     channels = [_scaled(bins.channel, measured) for bins in regions.values()]
     if not config.regions:
         channels = [replace(channels[0], name=name + "_partial" * job.main.partial)]
-    model = Model(
-        tuple(channels),
-        normalisations_of(config, (signal, *judgement.background)),
-        optimize.background_uncertainty,
-        free,
-        optimize.simulation_uncertainty is not False,
-    )
+    model = model_of(config, judgement, signal, channels)
     labels = {each.name: each.label for each in config.variations}
     labels |= {f"free {each.name}": f"free {each.label}" for each in judgement.background if each.label != each.name}
     return Fit(name, title, judgement, signal, regions, model, labels, measured)

@@ -7,6 +7,7 @@ import numpy as np
 from heppr.analysis.analysis import Job
 from heppr.analysis.judgement import Judgement
 from heppr.metrics import events
+from heppr.results.fit.model import fit_options
 from heppr.results.observed import observed_of, predicting
 from heppr.store.keys import AxisKey
 
@@ -22,7 +23,7 @@ _WIDEST = 100
 
 def measured_factors(job: Job, judgement: Judgement, free: tuple[str, ...]) -> dict[str, float]:
     """Return the factors of a fit without signal to the visible counts, or nothing if the nominal ones will do."""
-    observed = {name: observed_of(region) for name, region in job.regions.items()}
+    observed = {name: observed_of(job.regions[name]) for name in job.config.fitted_regions}
     visible = {name: found for name, found in observed.items() if found and found.entries is not None}
     seen = list(visible.values())
     if not (free and seen):
@@ -34,8 +35,7 @@ def measured_factors(job: Job, judgement: Judgement, free: tuple[str, ...]) -> d
     yields = np.array([[tally.expected.value if tally else 0.0 for tally in row] for row in tallies])
     entries = np.array([[tally.effective_entries if tally else 0.0 for tally in row] for row in tallies])
     counts, floating = np.array([found.entries for found in seen]), yields[:, [names.index(name) for name in free]]
-    assert job.config.optimize is not None
-    others = max(_OTHERS_KNOWN_TO, job.config.optimize.background_uncertainty) * (yields.sum(1) - floating.sum(1))
+    others = max(_OTHERS_KNOWN_TO, fit_options(job.config).background_uncertainty) * (yields.sum(1) - floating.sum(1))
     variances = np.maximum(counts, 1) + (yields**2 / np.maximum(entries, 1)).sum(axis=1)
     errors = np.sqrt(variances * [_clustering(job, judgement, region) for region in visible] + others**2)
 

@@ -69,7 +69,7 @@ def _detail(names: list[str]) -> str:
 
 @cached
 def overlap_of(job: Job) -> str:
-    """Return the message that says which regions overlap, or nothing if none do."""
+    """Return the message that says which fitted regions overlap, or nothing if none do."""
     names, simulated = sorted(job.regions), {sample.name for sample in job.config.all_samples}
     by_sample: dict[str, Floats] = {}
     for key, stored in job.records.stored.items():
@@ -81,8 +81,9 @@ def overlap_of(job: Job) -> str:
         f"{names[first]!r} and {names[second]!r} share {events[first, second]:,.0f} simulated events"
         + ("" if entries[first, second] else " (with different objects)")
         for first, second in combinations(range(len(names)), 2)
-        if events[first, second]
+        if events[first, second] and {names[first], names[second]} <= set(job.config.fitted_regions)
     ]
     if not pairs:
         return ""
-    return f"Regions that overlap cannot be fitted together: {listed(pairs)}. Give them cuts that exclude each other."
+    mend = "Give them cuts that exclude each other, or give one `fit: false`."
+    return f"Regions that overlap cannot be fitted together: {listed(pairs)}. {mend}"

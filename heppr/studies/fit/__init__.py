@@ -16,29 +16,30 @@ from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError
 from heppr.report.table import Table
-from heppr.results.fit.channels import bins_of_unit, is_fitted
+from heppr.results.fit.boundaries import bins_of_unit, wanted_categories
+from heppr.results.fit.channels import is_fitted
+from heppr.results.fit.counts import request_in_categories, request_in_given_bins
 from heppr.results.fit.fits import Fit, by_name, fits_of
+from heppr.results.fit.given import request_given_bins
 from heppr.results.fit.overlap import overlap_of, request_overlaps
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.fit import findings, tables
-from heppr.studies.fit.observed import request_counts, uncounted
+from heppr.studies.fit.observed import uncounted
 
 
 def _request(plan: Plan) -> None:
     request_overlaps(plan)
+    request_given_bins(plan)
+    request_in_given_bins(plan)
 
 
 def _refine(analysis: Analysis, needs: Needs) -> None:
     _refuse_overlap(analysis.job)
 
 
-def _follow_up_requests(plan: Plan, job: Job) -> None:
-    if _is_exported(job.config):
-        request_counts(plan, job)
-
-
 def _precompute(unit: Unit) -> None:
-    if unit.is_shown and is_fitted(unit.judgement) and not overlap_of(unit.analysis.job):
+    is_on_axis = unit.analysis.is_fitted and not unit.config.given_bins(unit.analysis.region)
+    if is_on_axis and unit.is_shown and is_fitted(unit.judgement) and not overlap_of(unit.analysis.job):
         # Its fine histograms are at hand now, and would have to be summed again for the job's results.
         bins_of_unit(unit)
 
@@ -50,13 +51,16 @@ def _job_results(job: Job) -> Mapping[str, Any]:
 def _job_notices(job: Job) -> Iterator[Notice]:
     if overlap := overlap_of(job):
         yield Notice("regions_overlap", f"There is no fit. {overlap}")
+    if job.config.optimize and job.config.optimize.categories and not any(map(wanted_categories, job.regions.values())):
+        yield Notice("categories_unused", "`optimize.categories` has no effect, since the fit's bins are all given.")
     adjusted: dict[str, list[str]] = {}
     for fit in fits_of(job):
         if failures := fit.result.failures:
             unwritten = " Its model is not exported." * (_is_exported(job.config) and not fit.is_exportable)
             outcome = "is incomplete" if np.isfinite([fit.result.significance, *fit.result.limit]).any() else "failed"
             yield Notice("fit_failed", f"The fit of {fit.title!r} {outcome}. {' '.join(failures)}{unwritten}")
-        for change in filter(None, (*_fewer_bins(job, fit), fit.scaling_note, *fit.model.changes)):
+        notes = [note for bins in fit.regions.values() for note in bins.notes]
+        for change in filter(None, (*_fewer_bins(job, fit), *notes, fit.scaling_note, *fit.model.changes)):
             adjusted.setdefault(change, []).append(repr(fit.title))
     for change, titles in adjusted.items():
         yield Notice("fit_adjusted", f"The fit of {listed(titles)}: {change}")
@@ -89,16 +93,16 @@ def _is_exported(config: Config) -> bool:
 
 def _refuse_overlap(job: Job) -> None:
     """Categories alone may be wanted in regions that overlap, so that is an error only if the model is asked for."""
-    if ("fit" in job.config.model_fields_set or _is_exported(job.config)) and (overlap := overlap_of(job)):
+    config = job.config
+    is_asked = "fit" in config.model_fields_set or any(map(config.given_bins, config.fitted_regions))
+    if (is_asked or _is_exported(config)) and (overlap := overlap_of(job)):
         raise DataError(f"{overlap} Or remove `fit` and the pyhf and combine exports, to get all other results.")
 
 
 def _fewer_bins(job: Job, fit: Fit) -> Iterator[str]:
-    assert job.config.optimize is not None
-    wanted = job.config.optimize.categories or 1
     for name, bins in fit.regions.items():
-        count = len(bins.edges) + 1
-        if count < wanted and not job.regions[name].is_control and bins.channel.background.any():
+        count, wanted = len(bins.boundaries) + 1, wanted_categories(job.regions[name]) or 1
+        if count < wanted and bins.channel.background.any():
             cause = "its background allows no more" if bins.channel.signal.yields.sum() > 0 else "it has no signal"
             yield f"{name or 'It'} has {count} bin{'s' * (count > 1)} in place of {wanted}, since {cause}."
 
@@ -111,8 +115,8 @@ def _figures() -> Figures:
 
 STUDY = Study(
     question="What would the search reach?",
-    is_asked=lambda config: bool(config.optimize and config.optimize.categories),
-    filling=Filling(request=_request, refine=_refine, follow_up_requests=_follow_up_requests),
+    is_asked=lambda config: config.has_fit,
+    filling=Filling(request=_request, refine=_refine, follow_up_requests=request_in_categories),
     precompute=_precompute,
     of_region=Answers(findings=findings.findings),
     of_job=Answers(

@@ -41,7 +41,8 @@ def _subject(job: Job, fit: Fit) -> str:
     members = job.main.hypotheses.get(fit.signal.name, [])
     group = next((group_text(unit) for unit in members if unit.score == fit.judgement.score), "")
     regions = len(fit.model.channels)
-    return f"For {named(fit.signal)}, the fit of {score}{group}" + (f" in {regions} regions" if regions > 1 else "")
+    fitted = " and ".join(fit.variables) or f"{score}{group}"
+    return f"For {named(fit.signal)}, the fit of {fitted}" + (f" in {regions} regions" if regions > 1 else "")
 
 
 def _number(value: float) -> str:
@@ -79,7 +80,7 @@ def _reach(job: Job, fit: Fit) -> str:
 def _among_scores(job: Job, fit: Fit) -> str:
     """Say that the headline is the best of several, if it is."""
     results = [other.result for other in contending_fits(job, fit.signal)]
-    if len(results) == 1:
+    if len(results) == 1 or fit.variables:
         return ""
     if is_ranked_by_limit(job):
         which, values = "lowest limit", [result.limit[MEDIAN] for result in results]

@@ -79,6 +79,11 @@ def job_sections(job: Job, tables: dict[str, Table]) -> list[Section]:
             and (signal.name, discriminant.name) not in best,
         )
 
-    extent = " and ".join(["all regions"] * (len(job.regions) > 1) + ["every variation"] * bool(job.config.variations))
+    parts, fitted = [], len(job.config.fitted_regions)
+    if fitted > 1:
+        parts.append("all regions" if fitted == len(job.regions) else f"{fitted} regions")
+    if job.config.variations:
+        parts.append("every variation")
+    extent = " and ".join(parts)
     table = replace(tables["fit"], title=tables["fit"].title + f", with {extent}" * bool(extent))
     return [Section(table, [*(LIMITS[position].key for position in (1, 3, 0, 4)), "significance_error"], rank)]

@@ -117,11 +117,12 @@ def first_visible(job: Job) -> dict[str, Distribution]:
 
 @cached
 def across_regions(job: Job) -> Agreement:
-    """Test the regions' visible counts with one factor for each free background, which is what the fit assumes.
+    """Test the fitted regions' visible counts with one factor for each free background, which is what the fit assumes.
 
     The test of a distribution takes its own factors, and so cannot see that two regions ask for different ones.
     """
-    totals = [found.total for found in first_visible(job).values()] if job.config.fit.free else []
+    fitted = job.config.fitted_regions if job.config.fit.free else []
+    totals = [found.total for name, found in first_visible(job).items() if name in fitted]
     if len(totals) < 2:
         return Agreement()
     return agreement(

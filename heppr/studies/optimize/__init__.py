@@ -10,6 +10,7 @@ from heppr.analysis.notices import Notice, listed
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.metrics import accuracy
+from heppr.results.fit.boundaries import wanted_categories
 from heppr.results.optimize import (
     CategoriesResult,
     best_cut_of,
@@ -30,7 +31,7 @@ def _required_splits(unit: Unit) -> Iterator[Floats]:
 
 def _unit_results(unit: Unit) -> Mapping[str, Any]:
     options, found = optimize_options(unit), categories_of(unit)
-    categories = CategoriesResult() if options and options.categories else None
+    categories = CategoriesResult() if options and wanted_categories(unit.analysis) else None
     if found:
         edges = [finite_threshold(edge, unit.judgement.sign) for edge in found.edges.tolist()]
         sums = found.significances, found.signal.weights, found.background.weights, found.variances
@@ -57,7 +58,7 @@ def _region_notices(analysis: Analysis) -> Iterator[Notice]:
     if names := [unit.title for unit, each in best.items() if each.at_guard]:
         message = f"The best cut on {listed(names)} sits on the guard of {guard}. More simulation may move it."
         yield Notice("at_guard", message)
-    if options.categories and (names := [unit.title for unit in best if not categories_of(unit)]):
+    if wanted_categories(analysis) and (names := [unit.title for unit in best if not categories_of(unit)]):
         message = f"{listed(names)} cannot be divided into {options.categories} categories of {guard}."
         yield Notice("no_categories", message)
 

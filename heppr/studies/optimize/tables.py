@@ -9,7 +9,8 @@ from heppr.report.columns import CUT, INVERSE, REMARK, identity, shown
 from heppr.report.points import TOTALS, point_rows, totals, totals_note
 from heppr.report.screen import Section, ranked
 from heppr.report.table import Column, Cut, Row, Table
-from heppr.results.optimize import categories_of, merit_of, merit_of_categories
+from heppr.results.fit.boundaries import are_for_the_fit, merit_of_categories
+from heppr.results.optimize import categories_of, merit_of
 
 
 def tables(analysis: Analysis) -> list[Table]:
@@ -22,8 +23,13 @@ def tables(analysis: Analysis) -> list[Table]:
     totals_and_scope = [totals_note(analysis), _scope_note(analysis)]
     symbol, notes = merit.symbol, [*totals_and_scope, _uncertainty_note(merit)]
     category_notes = [*totals_and_scope, _uncertainty_note(of_categories)]
+    chosen_for = "are those with the highest Z_A"
+    if any(map(are_for_the_fit, analysis.shown)):
+        chosen_for = "are chosen for the significance of the whole fit, which has these same categories"
+        if optimize.figure_of_merit == "asimov":
+            category_notes.append(f"The boundaries {chosen_for}.")
     if optimize.categories and optimize.figure_of_merit != "asimov":
-        category_notes.append(f"The boundaries are those with the highest Z_A. {symbol} chooses only the best cut.")
+        category_notes.append(f"The boundaries {chosen_for}. {symbol} chooses only the best cut.")
         if notes[-1] != (own := _uncertainty_note(of_categories)):
             notes.append(f"For the categories: {own[0].lower()}{own[1:]}")
     asimov = "Z_A: the median discovery significance, by the Asimov formula or, for few events, their Poisson counts."
@@ -93,7 +99,7 @@ def _scope_note(analysis: Analysis) -> str:
     lacking += ["the other regions"] * (len(config.regions) > 1)
     if not lacking:
         return ""
-    fitted = " Only a fit includes them." * bool(config.optimize and config.optimize.categories)
+    fitted = " Only a fit includes them." * config.has_fit
     return f"These numbers leave out {' and '.join(lacking)}.{fitted}"
 
 
