@@ -28,7 +28,7 @@ _FEW_STEPS = 128
 
 
 @dataclass
-class _Sums:
+class _ShiftSums:
     histogram: bh.Histogram[Any]
     noise: Floats
     entries: int = 0
@@ -75,9 +75,9 @@ class Shifts(CoarseRequest):
     def batch_key(self) -> Hashable:
         return self.weight, self.varied
 
-    def start(self) -> _Sums:
+    def start(self) -> _ShiftSums:
         histogram = new_histogram(self.bin_count, bh.storage.MultiCell(len(self.varied)))
-        return _Sums(histogram, np.zeros((len(self.varied), 2)))
+        return _ShiftSums(histogram, np.zeros((len(self.varied), 2)))
 
     def fill(self, sums: Any, selection: Selection, weights: Weights) -> None:
         self.fill_together([(self, sums)], selection, weights)
@@ -105,7 +105,7 @@ class Shifts(CoarseRequest):
         what = f"The weight '{weight}' of {self.sample!r} in the variation {variant!r}"
         selection.require_finite(selection.values(weight), what, "Mend the weight, or remove such entries with a cut.")
 
-    def record(self, sums: _Sums) -> Record:
+    def record(self, sums: _ShiftSums) -> Record:
         weights = cells_of(sums.histogram).T.copy()
         return {"weights": weights, "noise": sums.noise.copy(), "entries": np.array([sums.entries])}
 

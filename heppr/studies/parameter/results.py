@@ -12,12 +12,12 @@ from heppr.remember import cached
 from heppr.results.fit.fits import by_name
 from heppr.results.optimize import best_result, point_results
 from heppr.results.performance import areas_of
-from heppr.studies.parameter.series import Place, series_of
+from heppr.studies.parameter.series import ScanPoint, series_of
 
 
 @dataclass(frozen=True)
 class Position:
-    """A `Place`, by its names."""
+    """A `ScanPoint`, by its names."""
 
     parameter: float
     discriminant: str
@@ -63,11 +63,11 @@ def performances_of(analysis: Analysis) -> dict[str, list[Performance]]:
     return {name: curve for name, curve in found.items() if curve}
 
 
-def _names(place: Place) -> tuple[str, str]:
+def _names(place: ScanPoint) -> tuple[str, str]:
     return place.discriminant.name, place.signal.name
 
 
-def _performance(place: Place, unit: Unit) -> Performance:
+def _performance(place: ScanPoint, unit: Unit) -> Performance:
     samples, auc, best = place.signal.samples, areas_of(unit).auc, best_result(unit)
     selected, before = unit.store.after_cuts(samples, unit.analysis.region), unit.store.before_cuts(samples)
     return Performance(
@@ -85,7 +85,7 @@ def reaches_of(job: Job) -> dict[str, list[Reach]]:
     """Return each curve of the fit's results, if there is a fit."""
     fits = by_name(job)
 
-    def reach(place: Place) -> Reach:
+    def reach(place: ScanPoint) -> Reach:
         result = fits[place.discriminant.name][place.signal.name].result
         return Reach(place.parameter, *_names(place), result.significance, result.limit)
 

@@ -13,7 +13,7 @@ from heppr.store.processes import Process
 
 
 @dataclass(frozen=True)
-class Place:
+class ScanPoint:
     """A discriminant and a signal at one value of the parameter."""
 
     parameter: float
@@ -30,16 +30,16 @@ class Place:
 
 
 @cached
-def series_of(job: Job) -> dict[str, list[Place]]:
+def series_of(job: Job) -> dict[str, list[ScanPoint]]:
     """Return the places of each curve by rising parameter. Of two alike at one value, the second starts another."""
     seen: Counter[object] = Counter()
-    curves: dict[object, list[Place]] = {}
+    curves: dict[object, list[ScanPoint]] = {}
     for place in _places(job):
         seen[place.family, place.parameter] += 1
         curves.setdefault((place.family, seen[place.family, place.parameter]), []).append(place)
     ordered = [sorted(curve, key=lambda place: place.parameter) for curve in curves.values()]
     names = [curve[0].family[1] or _span([place.discriminant.name for place in curve]) for curve in ordered]
-    found: dict[str, list[Place]] = {}
+    found: dict[str, list[ScanPoint]] = {}
     for name, places in zip(names, ordered, strict=True):
         own = name if names.count(name) == 1 else f"{name} for {_span([place.signal.name for place in places])}"
         while own in found:
@@ -48,15 +48,15 @@ def series_of(job: Job) -> dict[str, list[Place]]:
     return found
 
 
-def _places(job: Job) -> Iterator[Place]:
+def _places(job: Job) -> Iterator[ScanPoint]:
     """A discriminant with a parameter is taken with the signals of that value, if there are any."""
     for item in job.config.discriminants:
         signals = [process for process in job.processes.signal if item.signal in (None, process.name)]
         if item.parameter is None:
-            yield from (Place(signal.parameter, item, signal) for signal in signals if signal.parameter is not None)
+            yield from (ScanPoint(signal.parameter, item, signal) for signal in signals if signal.parameter is not None)
         else:
             matching = [signal for signal in signals if signal.parameter == item.parameter]
-            yield from (Place(item.parameter, item, signal) for signal in matching or signals)
+            yield from (ScanPoint(item.parameter, item, signal) for signal in matching or signals)
 
 
 def _span(names: Sequence[str]) -> str:
