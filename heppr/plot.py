@@ -41,7 +41,7 @@ from heppr.studies.parameter.figures import (
     parameter_significance,
 )
 from heppr.studies.performance.confusion_figure import confusion_matrix
-from heppr.studies.performance.cut_figures import thresholds
+from heppr.studies.performance.figures import thresholds
 from heppr.studies.performance.overview import summary
 from heppr.studies.regression.figures import median, residual_overtraining, resolution, spread
 from heppr.studies.reweight.figures import spectra

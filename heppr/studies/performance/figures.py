@@ -1,9 +1,12 @@
-"""Which figures a binary job has of its scores alone."""
+"""Which figures a binary job has of its scores alone, and the one against the threshold."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
+
+from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
@@ -18,9 +21,14 @@ from heppr.drawing.catalogue import (
     kinds_for,
     with_panels,
 )
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.histograms import bins_of, point_cuts
+from heppr.drawing.panel import Artists, Look
+from heppr.drawing.series import Source, metric_title, single
+from heppr.drawing.threshold_axis import cuts_along, threshold_axis
+from heppr.drawing.traces import purity_is_known
 from heppr.results.comparison import comparison_of
 from heppr.studies.performance.confusion_figure import chosen_point, confusion_matrix
-from heppr.studies.performance.cut_figures import thresholds
 from heppr.studies.performance.overview import summary
 
 _MOST_PANELS = 4
@@ -81,3 +89,25 @@ def _alone(unit: Unit) -> Iterator[Sheet]:
     yield Sheet("thresholds", (), partial(thresholds, unit))
     if chosen_point(unit, getattr(unit.config.plots.options.get("confusion_matrix"), "working_points", None)):
         yield Sheet("confusion_matrix", (), partial(confusion_matrix, unit), (0.9, 0.8))
+
+
+def thresholds(
+    source: Source, *, ax: Axes | None = None, label: str | None = None, binning: Any = None, **options: Any
+) -> Artists:
+    """Draw both efficiencies and the purity against the threshold. The arguments are those of `distribution`."""
+    frame = Frame.on(ax, options)
+    series = single(frame, source, label)
+    scan, bins = series.scan, bins_of(series, binning)
+    cuts, x = cuts_along(scan, bins, [])
+    place = scan.cuts(cuts)
+    colors = {"signal_efficiency": 1, "background_efficiency": 0, "purity": 3}
+    for position, (metric, color) in enumerate(colors.items()):
+        band = place.band(metric)
+        if metric == "purity":
+            band = band.only(purity_is_known(scan, cuts, band, frame.options.min_entries))
+        look = Look.at(position, Look.at(color).color)
+        frame.enter(frame.main.curve(metric, x, band, look), metric_title(metric, [series]))
+    x_axis = threshold_axis(frame, series, bins, point_cuts(frame, series))
+    values = frame.main.extent("y")[0]
+    ends = (0 if values.min(initial=0) > -0.02 else None, 1.03 if values.max(initial=0) < 1.02 else None)
+    return frame.finish(x_axis, Axis("Efficiency or purity", ends, is_share=True))
