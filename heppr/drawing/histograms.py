@@ -41,9 +41,9 @@ def mark_cuts(frame: Frame, bins: DrawnBins, cuts: Mapping[str, tuple[float, str
 def point_cuts(frame: Frame, series: Series) -> dict[str, tuple[float, str]]:
     """Return the working points that the options name, or else all, for `mark_cuts`."""
     cuts = {}
-    for each in series.points(frame.options.working_points):
-        is_met = not (series.scan.is_discrete or real_efficiency(each.point, each.request.signal_efficiency))
-        cuts[each.name] = each.point.threshold, point_label(each.name, series, is_met=is_met)
+    for named in series.points(frame.options.working_points):
+        is_met = not (series.scan.is_discrete or real_efficiency(named.point, named.request.signal_efficiency))
+        cuts[named.name] = named.point.threshold, point_label(named.name, series, is_met=is_met)
     return cuts
 
 

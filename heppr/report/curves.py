@@ -61,15 +61,18 @@ def merit_shown(analysis: Analysis) -> Merit | None:
 @cached
 def cuts_of(unit: Unit) -> CurveCuts:
     """Work out a unit's curve at one go, since its scans are too large to be kept for long."""
-    scan, points = unit.scan, [each.point for each in point_results(unit) if each.point.exists]
+    scan, points = unit.scan, [result.point for result in point_results(unit) if result.point.exists]
     positions = thinned(scan, [point.cut for point in points])
     thresholds = scan.thresholds[positions]
     for point in points:
         thresholds[np.searchsorted(positions, point.cut)] = point.short_threshold
     cuts, is_pair = scan.cuts(positions, "signal_efficiency"), not unit.judgement.areas
     # The purity of two among several classes would mean little.
-    bands = {name: cuts.band(name) for name in (_METRICS[:3] if is_pair else _METRICS)}
+    metrics = _METRICS[:3] if is_pair else _METRICS
+    bands = {name: cuts.band(name) for name in metrics}
     if unit.is_discriminant:
+        for name, alone in unit.by_background.items():
+            bands[f"{INVERSE}[{name}]"] = alone.scan.cuts(positions, "signal_efficiency").band(INVERSE)
         for name, part in unit.by_background.items():
             bands[f"{INVERSE}[{name}]"] = part.scan.cuts(positions, "signal_efficiency").band(INVERSE)
         best_by_background(unit)
@@ -84,7 +87,7 @@ def cuts_of(unit: Unit) -> CurveCuts:
 def best_by_background(unit: Unit) -> dict[str, WorkingPoint]:
     """Return the best cut against each of several backgrounds, if there is one."""
     best = best_cut_of(unit) if unit.by_background else None
-    return {name: each.scan.follow(best).detached() for name, each in unit.by_background.items()} if best else {}
+    return {name: alone.scan.follow(best).detached() for name, alone in unit.by_background.items()} if best else {}
 
 
 @dataclass(frozen=True)
@@ -113,12 +116,12 @@ class Curve:
     @property
     def results(self) -> list[PointResult]:
         """The working points and the best cut, as far as they exist."""
-        return [each for each in point_results(self.unit) if each.point.exists]
+        return [result for result in point_results(self.unit) if result.point.exists]
 
     @property
     def points(self) -> list[tuple[str, WorkingPoint]]:
         """Their names and cuts."""
-        return [(each.name, each.point) for each in self.results]
+        return [(result.name, result.point) for result in self.results]
 
     @property
     def cuts(self) -> CurveCuts:
@@ -142,10 +145,10 @@ class Curve:
         names = [name for key in cuts.bands for name in bounded_names(key)]
         columns = [part for band in cuts.bands.values() for part in (band.value, band.low, band.high)]
         numbers = rows_of_numbers(np.column_stack([*columns, *cells.values()]).tolist())
-        end = ",true" * partial
-        return write_rows(
-            [["threshold", "passes", *names, *cells, "low_statistics", *["partial"] * partial]]
-        ) + "".join(
+        header, end = ["threshold", "passes", *names, *cells, "low_statistics"], ""
+        if partial:
+            header, end = [*header, "partial"], ",true"
+        return write_rows([header]) + "".join(
             f"{threshold!r},{passes},{row},{'false' if guarded else 'true'}{end}\n"
             for threshold, row, guarded in zip(cuts.thresholds.tolist(), numbers, cuts.guarded, strict=True)
         )
@@ -160,7 +163,7 @@ def curves_of(job: Job) -> list[Curve]:
     axes = list(dict.fromkeys(unit.axis for unit in units))
     for unit in sorted(units, key=lambda unit: -axes.index(unit.axis)):
         cuts_of(unit)
-    return [Curve(*each) for each in zip(safe_names(titles), titles, units, strict=True)]
+    return [Curve(*fields) for fields in zip(safe_names(titles), titles, units, strict=True)]
 
 
 def _title(unit: Unit, *, labelled: bool = False) -> str:
@@ -168,9 +171,9 @@ def _title(unit: Unit, *, labelled: bool = False) -> str:
         return str(Named(name, label)) if labelled else name
 
     analysis, own = unit.analysis, word(unit.name, unit.discriminant.label)
-    signal, background = (word(each[0].name, each[0].label) for each in (unit.signal, unit.background))
+    signal, background = (word(side[0].name, side[0].label) for side in (unit.signal, unit.background))
     if unit.is_discriminant:
-        title = own + f" for {signal}" * (len(analysis.signal) > 1)
+        title = f"{own} for {signal}" if len(analysis.signal) > 1 else own
     else:
         title = f"{own} {signal} against {background if unit.score.background else 'the rest'}".lstrip()
-    return title + f" in {word(analysis.region, analysis.label)}" * bool(analysis.region)
+    return f"{title} in {word(analysis.region, analysis.label)}" if analysis.region else title

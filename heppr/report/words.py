@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def label_among(items: Iterable[Labelled], name: str) -> str:
     """Return the label of the item of that name, or else the name."""
-    return str(Named(name, next((each.label for each in items if each.name == name), "")))
+    return str(Named(name, next((item.label for item in items if item.name == name), "")))
 
 
 def spoken_of(analysis: Analysis) -> list[Unit]:

@@ -68,7 +68,7 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
     config = members[0].config
     if len(members) > 1 and not members[0].score.background:
         # Scores that are not said to be rivals may well have scales that cannot share an axis.
-        are_rivals = config.classes or config.reference or any(each.discriminant.scan for each in members)
+        are_rivals = config.classes or config.reference or any(unit.discriminant.scan for unit in members)
         optional = not are_rivals or len(members) > _MOST_TAGGERS or not (config.classes or _share_range(members))
         yield Sheet("taggers", (), partial(taggers, members), with_panels(1), optional=optional)
 
@@ -81,7 +81,7 @@ def _class_units(analysis: Analysis) -> list[Unit]:
 def _share_range(members: list[Unit]) -> bool:
     """Whether all scores fill much the same range, as one from −1 to 1 and a probability do not."""
     curves = [_Curve(unit, (*unit.signal, *unit.background), "", "") for unit in members]
-    lows, highs = np.array([_common_edges([each], BinningConfig())[[0, -1]] for each in curves]).T
+    lows, highs = np.array([_common_edges([curve], BinningConfig())[[0, -1]] for curve in curves]).T
     return bool(highs.min() - lows.max() > _LEAST_SHARED * (highs.max() - lows.min()))
 
 
@@ -90,13 +90,13 @@ def taggers(sources: Sequence[Unit], *, ax: Axes | None = None, binning: Any = N
 
     `sources` is a list of ``results.discriminant(name)``. The other arguments are those of `distribution`.
     """
-    if not isinstance(sources, Sequence) or not sources or not all(isinstance(each, Unit) for each in sources):
+    if not isinstance(sources, Sequence) or not sources or not all(isinstance(source, Unit) for source in sources):
         raise DataError("This figure is drawn of a list of results.discriminant(name).")
     curves = []
     for unit in sources:
         for role, processes in (("signal", unit.signal), ("background", unit.background)):
             if len(processes) < _MOST_PARTS:
-                curves += [_Curve(unit, (each,), each.name, process_label(each)) for each in processes]
+                curves += [_Curve(unit, (process,), process.name, process_label(process)) for process in processes]
             else:
                 curves.append(_Curve(unit, processes, role, role.capitalize()))
     first = sources[0]
@@ -112,7 +112,7 @@ def probabilities(
     `analysis` is ``results.analysis``. The other arguments are those of `distribution`.
     """
     units = _class_units(analysis)
-    known = {each.name: each for each in analysis.processes if units and units[0].has_weight(each)}
+    known = {process.name: process for process in analysis.processes if units and units[0].has_weight(process)}
     if name not in known:
         raise DataError(f"There is no class {name!r} with entries and scores.{suggest(name, known)}")
     curves = [
@@ -125,30 +125,34 @@ def _look(unit: Unit) -> Look:
     if unit.is_discriminant:
         item, among = unit.discriminant, unit.config.discriminants
         return (
-            Look.at([each.name for each in among].index(item.name), item.color) if item.group else look_of(item, among)
+            Look.at([other.name for other in among].index(item.name), item.color)
+            if item.group
+            else look_of(item, among)
         )
-    return Look.at([each.name for each in unit.config.all_classifiers].index(unit.name), unit.discriminant.color)
+    return Look.at(
+        [classifier.name for classifier in unit.config.all_classifiers].index(unit.name), unit.discriminant.color
+    )
 
 
 def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artists:
-    curves = [each for each in curves if each.unit.store.weight(each.processes, each.unit.axis) > 0]
-    units = {each.unit.name: each.unit for each in curves}
-    reference = next((each for each in units.values() if each.is_reference), curves[0].unit)
+    curves = [curve for curve in curves if curve.unit.store.weight(curve.processes, curve.unit.axis) > 0]
+    units = {curve.unit.name: curve.unit for curve in curves}
+    reference = next((unit for unit in units.values() if unit.is_reference), curves[0].unit)
     chosen = validated(
         BinningConfig, binning or reference.config.plots.binning.get(reference.judgement.binning_name) or {}
     )
     edges = np.array(chosen.chosen_edges()) if chosen.chosen_edges() else _common_edges(curves, chosen)
     if frame.options.y_scale is None and not reference.is_discriminant:
         frame.options = frame.options.model_copy(update={"y_scale": "log"})
-    parts, drawn, outside = list(dict.fromkeys(each.part for each in curves)), {}, 0.0
+    parts, drawn, outside = list(dict.fromkeys(curve.part for curve in curves)), {}, 0.0
     for curve in curves:
         unit, counts, place = curve.unit, curve.unit.counts(curve.processes), parts.index(curve.part)
         bins = drawn_bins(unit.store.bins(unit.axis), [counts], unit.judgement.sign, chosen, edges)
         # Each score has moved the edges to its own bins, so its sums are shared out among the common ones.
         summed = bins.summed(counts)
         weights, squares = (
-            np.diff(np.interp(edges, bins.edges, np.append(0, np.cumsum(each))))
-            for each in (summed.weights, summed.squares)
+            np.diff(np.interp(edges, bins.edges, np.append(0, np.cumsum(sums))))
+            for sums in (summed.weights, summed.squares)
         )
         bins, total = replace(bins, edges=edges), counts.weights.sum()
         scale = 1 / total / (1.0 if bins.even else bins.widths)
@@ -170,7 +174,7 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
             if name != reference.name and (reference.name, part) in drawn:
                 panel.steps(f"{name} {part}", edges, exactly(divide(known, drawn[reference.name, part][1])), look)
     frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside >= 1e-4 else "")
-    contents = contents_axis(frame, bins.per("Fraction of entries"), [each[0] for each in drawn.values()])
+    contents = contents_axis(frame, bins.per("Fraction of entries"), [heights for heights, _, _ in drawn.values()])
     return frame.finish(Axis(title, bins.ends, bins.scale), contents)
 
 
