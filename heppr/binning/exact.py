@@ -69,8 +69,10 @@ class Ranking:
             signal = values * self._is_signal[start:stop]
             background = np.subtract(values, signal, out=values)
             if not (starts := self._starts[start:stop]).all():
-                firsts = np.flatnonzero(starts)
-                signal, background = _sum_runs(signal, firsts), _sum_runs(background, firsts)
+                ranks = starts.astype(np.int64)
+                ranks[0] = 0
+                np.cumsum(ranks, out=ranks)
+                signal, background = (np.asarray(np.bincount(ranks, own), np.float64) for own in (signal, background))
             yield signal, background
             start = stop
 
@@ -139,19 +141,6 @@ def _run_starts(values: Array) -> Booleans:
     starts = np.ones(len(values), np.bool_)
     np.not_equal(values[1:], values[:-1], out=starts[1:])
     return starts
-
-
-def _sum_runs(values: Floats, firsts: Integers) -> Floats:
-    """Sum from each of some positions to the next."""
-    lengths = np.diff(firsts, append=len(values))
-    longer = np.flatnonzero(lengths > 1)
-    if 4 * len(longer) > len(firsts):
-        return np.add.reduceat(values, firsts)
-    # reduceat is slow for each run, so it gets only those of several entries. Every other sum is of a gap.
-    sums, starts = _gather(values, firsts), firsts[longer]
-    bounds = np.stack([starts, starts + lengths[longer]], axis=1).ravel()
-    sums[longer] = np.add.reduceat(values, bounds[bounds < len(values)])[::2]
-    return sums
 
 
 def _sort_with_flags(scores: Floats, flags: Booleans) -> tuple[Integers, Booleans]:
