@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from heppr.metrics.points import WorkingPoint
     from heppr.metrics.scan import CutScan
     from heppr.ml.accumulator import Accumulator
+    from heppr.workflow.evaluate import evaluate
     from heppr.workflow.results import Results
     from heppr.workflow.run import load, run
 
@@ -24,13 +25,14 @@ _HOMES = {
     "Estimate": "metrics.intervals",
     "Results": "workflow.results",
     "WorkingPoint": "metrics.points",
+    "evaluate": "workflow.evaluate",
     "load": "workflow.run",
     "run": "workflow.run",
 }
 
 __all__ = [
     "Accumulator", "ConfigError", "ConfusionMatrix", "CutScan", "DataError", "Estimate", "HepprError", "HepprWarning",
-    "InputError", "OutputError", "Results", "WorkingPoint", "__version__", "load", "ml", "plot", "run",
+    "InputError", "OutputError", "Results", "WorkingPoint", "__version__", "evaluate", "load", "ml", "plot", "run",
 ]  # fmt: skip
 
 

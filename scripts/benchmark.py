@@ -23,6 +23,7 @@ IN_PROCESS = {
     "cluster": "The cost of a Dask task",
     "arrays": "`heppr.ml` on arrays in memory",
     "batches": "`heppr.Accumulator` in a training loop",
+    "evaluate": "`heppr.evaluate` on two scores, beside scikit-learn",
     "in_memory": "`heppr.run` on arrays, beside the command",
     "figures": "Drawing figures",
     "tagger": "A flavour tagger's figures, beside puma",

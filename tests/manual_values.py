@@ -79,6 +79,8 @@ def ml(names, shown):
 
 
 def python(names, shown):
+    new, old = (metrics.roc_auc_score(names["y_true"], names[name]) for name in ("new", "old"))
+    assert names["compared"].discriminant("new").comparison.auc_difference.value == near(new - old)
     signal, background, point = names["signal"], names["background"], names["point"]
     assert names["results"]["discriminants"]["bdt"]["auc"]["value"] == near(auc_of("bdt"))
     auc = metrics.roc_auc_score([1] * len(signal) + [0] * len(background), np.concatenate([signal, background]))

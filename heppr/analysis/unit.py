@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from heppr import config as models
@@ -24,17 +24,26 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class NamedPoint:
-    """A working point of the configuration, and the cut that it became."""
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class NamedPoint(WorkingPoint):
+    """A `WorkingPoint` of the configuration, which also knows its name and what was asked for."""
 
     request: models.WorkingPoint
-    point: WorkingPoint
+
+    @classmethod
+    def of(cls, request: models.WorkingPoint, point: WorkingPoint) -> NamedPoint:
+        """Return the cut that a request became."""
+        return cls(request=request, **{field.name: getattr(point, field.name) for field in fields(WorkingPoint)})
 
     @property
     def name(self) -> str:
         """Its name."""
         return self.request.name
+
+    @property
+    def point(self) -> WorkingPoint:
+        """Itself, for code that takes a point from beside its name."""
+        return self
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -189,11 +198,15 @@ class Unit:
     @cached_property
     def points(self) -> tuple[NamedPoint, ...]:
         """The working points, in the configuration's order."""
-        return tuple(NamedPoint(each, cut.detached()) for each, cut in zip(self.requests, self.cuts, strict=True))
+        return tuple(
+            NamedPoint.of(request, cut.detached()) for request, cut in zip(self.requests, self.cuts, strict=True)
+        )
 
-    def point(self, name: str) -> WorkingPoint:
+    def point(self, name: str) -> NamedPoint:
         """Return a working point by its name."""
-        points = {request.name: cut for request, cut in zip(self.requests, self.cuts, strict=True)}
+        points = {
+            request.name: NamedPoint.of(request, cut) for request, cut in zip(self.requests, self.cuts, strict=True)
+        }
         if name not in points:
             raise DataError(f"There is no working point {name!r}.{suggest(name, points)}")
         return points[name]

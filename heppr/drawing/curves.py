@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
-from heppr.drawing.frame import Axis, Ends, Frame
+from heppr.drawing.frame import RATIO_TO, Axis, Ends, Frame
 from heppr.drawing.panel import GREY, Artists, Look, Panel, exactly
 from heppr.drawing.series import Series, Sources, gather, metric_title, point_label, process_label, ratio_title, scan_of
 from heppr.drawing.text import typeset
@@ -26,7 +26,7 @@ from heppr.metrics.intervals import Band
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import GUARD
 from heppr.report.rounding import round_estimate
-from heppr.results.comparison import comparison_of, ratio_curve
+from heppr.results.comparison import comparison_of, ratio_between, ratio_curve
 from heppr.results.performance import guard_of
 from heppr.results.variation_bands import varied_band, varied_efficiencies
 from heppr.results.variations import band_of
@@ -295,10 +295,37 @@ def precision_recall(
 
 def _draw_ratio(panel: Panel, series: Series) -> None:
     if series.judged and series.judged.reference and (found := ratio_curve(series.judged, GRID)):
-        if series.scan.is_discrete or series.judged.reference.scan.is_discrete:
-            panel.points(series.name, *found, series.look)
-        elif np.isfinite(found[1].value).sum() > 1:
-            panel.curve(series.name, *found, series.look)
+        _draw_ratio_to(panel, series, series.judged.reference.scan, *found)
+
+
+def _draw_ratio_to(panel: Panel, series: Series, reference: CutScan, x: Floats, ratio: Band) -> None:
+    if series.scan.is_discrete or reference.is_discrete:
+        panel.points(series.name, x, ratio, series.look)
+    elif np.isfinite(ratio.value).sum() > 1:
+        panel.curve(series.name, x, ratio, series.look)
+
+
+def _draw_ratios_to(frame: Frame, series: list[Series], reference: Any) -> None:
+    """Add a panel of ratios to one of the series, which is given by its name or as its source."""
+    is_name = isinstance(reference, str)
+    base = next((one for one in series if (one.name == reference if is_name else one.members[0] is reference)), None)
+    if base is None or len(base.members) > 1:
+        names = ", ".join(repr(one.name) for one in series if len(one.members) == 1)
+        raise DataError(f"reference is the name or the source of one single curve of this call: {names}.")
+    panel = frame.add_ratios([RATIO_TO + (base.label or "reference")])[0]
+    for one in series:
+        if one is not base and len(one.members) == 1:
+            paired = ratio_between(one.judged, base.judged, GRID) if one.judged and base.judged else None
+            _draw_ratio_to(panel, one, base.scan, *(paired or _plain_ratio(one.scan, base.scan)))
+
+
+def _plain_ratio(scan: CutScan, reference: CutScan) -> tuple[Floats, Band]:
+    """Return the ratio of 1/ε_b where both have a cut and enough background. Without the pairs, it has no interval."""
+    steps = [one.signal.efficiency[one.signal.steps + 1] for one in (scan, reference)]
+    places = np.union1d(GRID, np.concatenate(steps))
+    own, other = (ensemble_curves([one], places) for one in (scan, reference))
+    ratio = divide(own.inverse_background_efficiency.value, other.inverse_background_efficiency.value)
+    return places, exactly(np.where(own.low_statistics | other.low_statistics, np.nan, ratio))
 
 
 def rejection(
@@ -308,18 +335,27 @@ def rejection(
     label: str | Sequence[str] | None = None,
     color: Any = None,
     linestyle: Any = None,
+    reference: str | CutScan | Unit | None = None,
     **options: Any,
 ) -> Artists:
-    """Draw 1/ε_b against ε_s. With a `reference`, a panel below has the ratios to it, with paired bands.
+    """Draw 1/ε_b against ε_s. With a `reference`, a panel below has the ratios to it.
 
-    The arguments are those of `roc`.
+    The other arguments are those of `roc`.
+
+    Parameters
+    ----------
+    reference
+        One of the sources, or its name. Default: that of their job. The ratios have paired bands if the sources are of
+        one job with a reference. A `CutScan` does not know which entries it shares, so its ratio has no band.
     """
     frame = Frame.on(ax, options)
     series = gather(frame, sources, label, color, linestyle)
-    if compared := [each.judged for each in series if each.judged and comparison_of(each.judged)]:
+    if reference is not None:
+        _draw_ratios_to(frame, series, reference)
+    elif compared := [one.judged for one in series if one.judged and comparison_of(one.judged)]:
         panel = frame.add_ratios([ratio_title(compared[0])])[0]
-        for each in series:
-            _draw_ratio(panel, each)
+        for one in series:
+            _draw_ratio(panel, one)
     return _curves(REJECTION, frame, series)
 
 

@@ -165,17 +165,23 @@ def _class_of(unit: Unit) -> Process:
     return unit.background[0] if unit.score.background else unit.signal[0]
 
 
-def _of_class(unit: Unit, among: Sequence[Unit]) -> tuple[str, str, Look]:
+def _of_class(unit: Unit, among: Sequence[Unit], group: str | None) -> tuple[str, str, Look]:
     """Return a class unit's name, label and look. Colours tell classifiers apart, and then dashes the classes."""
     process = _class_of(unit)
     if len({each.name for each in among}) < 2:
         return process.name, process_label(process), process_look(process, unit)
     classes = list(dict.fromkeys(_class_of(each).name for each in among))
-    label, look = label_of(unit.discriminant), classifier_look(unit)
+    name, label = (group, group_label(group)) if group else (unit.name, label_of(unit.discriminant))
+    look = classifier_look(unit)
     if len(classes) == 1:
-        return unit.name, label, look
+        return name, label, look
     look = Look.at(classes.index(process.name), look.color)
-    return f"{unit.name} {process.name}", f"{label}, {process_label(process)}", look
+    return f"{name} {process.name}", f"{label}, {process_label(process)}", look
+
+
+def _group_of(unit: Unit) -> str | None:
+    """Return the group of a class unit's classifier."""
+    return next((classifier.group for classifier in unit.config.classifiers if classifier.name == unit.name), None)
 
 
 def classifier_look(unit: Unit) -> Look:
@@ -244,7 +250,10 @@ def _gather(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, 
                 name = " ".join([name, *(each for role in differing for each in _names(source, role))])
                 text, look = ", ".join([text, *owners]), Look.at(frame.series)
         elif isinstance(source, Unit):
-            name, text, look = _of_class(source, [each for each in units if not each.is_discriminant])
+            group = _group_of(source) if groups and given is None else None
+            if group:
+                key = (group, source.score.signal, source.score.background)
+            name, text, look = _of_class(source, [unit for unit in units if not unit.is_discriminant], group)
         if given is not None:
             name, text = given, checked(given)
         if key in found:

@@ -26,6 +26,7 @@ from heppr.results.optimize import best_cut_of, categories_of
 from heppr.results.performance import PartialAuc, areas_of
 from heppr.results.variations import Variations, variations_of
 from heppr.store.records import Records
+from heppr.studies.classes.groups import ClassifierGroup, classifier_groups_of
 from heppr.studies.classes.results import Multiclass, classifiers_of, multiclass_of
 from heppr.studies.groups.results import Group, groups_of
 from heppr.studies.importance.results import Importance, importance_of
@@ -120,6 +121,11 @@ class RegionResults(Analysis):
     def classifiers(self) -> dict[str, Multiclass]:
         """The results of each classifier of several classes."""
         return classifiers_of(self)
+
+    @property
+    def classifier_groups(self) -> list[ClassifierGroup]:
+        """The median and the range of each group of classifiers."""
+        return classifier_groups_of(self)
 
     @property
     def regression(self) -> dict[str, Regression]:

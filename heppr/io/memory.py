@@ -22,7 +22,7 @@ class MemoryTable(InputTable):
     def __init__(self, file: InputFile) -> None:
         refuse_tree(file)
         self._label = label = file.path
-        named = _named_columns(file.data, label)
+        named = named_columns(file.data, label)
         self._data = {str(name): _sized(values, str(name), label) for name, values in named}
         if len(self._data) != len(named):
             names = [str(name) for name, _ in named]
@@ -77,7 +77,8 @@ class MemoryTable(InputTable):
             self._columns[".".join((name, *path))] = part, kind
 
 
-def _named_columns(data: Any, label: str) -> list[tuple[Any, Any]]:
+def named_columns(data: Any, label: str) -> list[tuple[Any, Any]]:
+    """Return each column of a table in memory, after its name."""
     if isinstance(data, Mapping) or (hasattr(data, "iloc") and data.ndim == 2):
         return list(data.items())
     if hasattr(data, "collect") and not hasattr(data, "__len__"):

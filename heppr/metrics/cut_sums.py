@@ -8,7 +8,17 @@ import numpy as np
 
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.confusion import ConfusionMatrix, divide
-from heppr.metrics.intervals import ONE_SIGMA, Band, Interval, Side, normal_interval, ratio_interval, widen, z_score
+from heppr.metrics.intervals import (
+    ONE_SIGMA,
+    Band,
+    Interval,
+    Side,
+    normal_interval,
+    ratio_interval,
+    sum_interval,
+    widen,
+    z_score,
+)
 from heppr.metrics.names import CUT_METRICS, find_metric
 from heppr.metrics.significance import Merit
 from heppr.metrics.tails import allowance
@@ -33,6 +43,7 @@ AT_TARGET: dict[Fixed, tuple[str, ...]] = {
 DRIFT_SIGMAS = np.array([0, *map(z_score, (ONE_SIGMA, 0.9, 0.95, 0.99)), 3, 4, 6, 9])
 """The fluctuations of a held efficiency, in standard deviations, at which the curve is read."""
 
+_YIELDS = {"signal_yield": "signal", "tp": "signal", "background_yield": "background", "fp": "background"}
 _RAISED = np.eye(4, 5, 1)[..., None]
 
 
@@ -98,6 +109,8 @@ class CutSums:
     @cached
     def band(self, name: str, beta: float = 1.0) -> Band:
         """Return a metric with its 68.27% interval. One that has only a lower limit has no value."""
+        if side := self._passing_yield(name):
+            return Band(side.weight, *sum_interval(side))
         metric = find_metric(name, CUT_METRICS)
         low, high = self.interval(metric.name, ONE_SIGMA, beta)
         value = self.matrix.fbeta(beta) if metric.name == "fbeta" else getattr(self.matrix, metric.name)
@@ -105,12 +118,20 @@ class CutSums:
             value = np.where(np.isinf(high) & self._is_limit, np.nan, value)
         return Band(value, low, high)
 
+    def _passing_yield(self, name: str) -> Side | None:
+        """Return what passes, if the name is that of a yield."""
+        if not isinstance(name, str) or name not in _YIELDS:
+            return None
+        return (self.signal if _YIELDS[name] == "signal" else self.background).passing_yield
+
     @property
     def _is_limit(self) -> Booleans:
         return ~self.background.passing.is_known
 
     def interval(self, name: str, level: float, beta: float = 1.0) -> Interval:
-        """Return the interval of a metric, by any of its names."""
+        """Return the interval of a metric, by any of its names. That of a yield is for the cut's own threshold."""
+        if side := self._passing_yield(name):
+            return sum_interval(side, level)
         metric = find_metric(name, CUT_METRICS)
         match metric.name:
             case "signal_efficiency":

@@ -155,14 +155,14 @@ def _beta_quantile(a: Floats, b: Floats, level: float) -> Floats:
     return found
 
 
-def sum_interval(side: Side) -> Interval:
-    """Return the 68.27% gamma interval of a sum of weights, which for equal weights is Garwood's for a Poisson mean."""
+def sum_interval(side: Side, level: float = ONE_SIGMA) -> Interval:
+    """Return the gamma interval of a sum of weights, which for equal weights is Garwood's for a Poisson mean."""
     from scipy.special import gammaincinv
 
     floor, mean, variance = _with_one_more(side)
     with np.errstate(divide="ignore", invalid="ignore"):
-        low = side.squares / floor * gammaincinv(floor**2 / side.squares, (1 - ONE_SIGMA) / 2)
-        high = variance / mean * gammaincinv(mean**2 / variance, (1 + ONE_SIGMA) / 2)
+        low = side.squares / floor * gammaincinv(floor**2 / side.squares, (1 - level) / 2)
+        high = variance / mean * gammaincinv(mean**2 / variance, (1 + level) / 2)
     return np.where(side.is_known, low, np.minimum(side.weight, 0)), high
 
 

@@ -1,7 +1,7 @@
 """The outcome of a cut: a working point, several of them, and the best cut."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from html import escape
 from math import isfinite, isnan, nan
 from typing import Self
@@ -22,7 +22,7 @@ _SHOWN = ("signal_efficiency", "background_efficiency", "inverse_background_effi
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class WorkingPoint(CutMetrics[float]):
     """A real cut, with every metric of `ConfusionMatrix` as a float.
 
@@ -41,9 +41,20 @@ class WorkingPoint(CutMetrics[float]):
     fn: float
     tn: float
     short_threshold: float
-    source: Cuts | CutSums = field(compare=False)
+    source: Cuts | CutSums
     """The cuts whose intervals are worked out together. This point is the one at `row`."""
-    row: int = field(default=0, compare=False)
+    row: int = 0
+
+    @property
+    def _numbers(self) -> tuple[float, ...]:
+        return self.threshold, self.tp, self.fp, self.fn, self.tn, self.short_threshold
+
+    def __eq__(self, other: object) -> bool:
+        """Points are equal if their cuts and cells are, wherever they come from."""
+        return self._numbers == other._numbers if isinstance(other, WorkingPoint) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._numbers)
 
     def __repr__(self) -> str:
         if not self.exists:
@@ -92,6 +103,16 @@ class WorkingPoint(CutMetrics[float]):
     def confusion_matrix(self) -> ConfusionMatrix[float]:
         """The four cells alone."""
         return ConfusionMatrix(tp=self.tp, fp=self.fp, fn=self.fn, tn=self.tn)
+
+    @property
+    def signal_yield(self) -> float:
+        """The signal's weight that passes, which is `tp`. `interval` and `estimate` take this name too."""
+        return self.tp
+
+    @property
+    def background_yield(self) -> float:
+        """The background's weight that passes, which is `fp`. `interval` and `estimate` take this name too."""
+        return self.fp
 
     @property
     def effective_background(self) -> float:
@@ -162,6 +183,16 @@ class WorkingPoints(CutMetrics[Floats]):
     def exists(self) -> Booleans:
         """Where a cut reaches the target."""
         return ~np.isnan(self.threshold)
+
+    @property
+    def signal_yield(self) -> Floats:
+        """The signal's weight that passes, which is `tp`. `interval` and `estimate` take this name too."""
+        return self.tp
+
+    @property
+    def background_yield(self) -> Floats:
+        """The background's weight that passes, which is `fp`. `interval` and `estimate` take this name too."""
+        return self.fp
 
     @property
     def effective_background(self) -> Floats:

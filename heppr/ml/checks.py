@@ -15,7 +15,7 @@ from heppr.metrics.arrays import as_numpy, as_real, as_weights, check_order_is_k
 def warn(message: str) -> None:
     """Warn at the line that called heppr."""
     frame, level = inspect.currentframe(), 1
-    while frame and str(frame.f_globals.get("__package__")).startswith("heppr."):
+    while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == "heppr":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, HepprWarning, stacklevel=level)
 

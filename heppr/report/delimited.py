@@ -1,4 +1,4 @@
-"""Tables as CSV, with every digit."""
+"""Tables as plain columns and as CSV, with every digit."""
 
 import csv
 import io
@@ -17,8 +17,22 @@ from heppr.report.table import Cell, Cut, Named, Remark, Table
 PASSES = {"high": ">=", "low": "<="}
 
 
-def to_csv(table: Table) -> str:
-    """Return a table with one row of headings. An estimate takes three columns, and a cut two."""
+def to_columns(table: Table) -> dict[str, list[Any]]:
+    """Return the columns that the CSV has, as numbers and texts. A missing number is NaN."""
+    order = table.csv_order(table.rows) if table.csv_order else range(len(table.rows))
+    return {name: [_plain(cells[row]) for row in order] for name, cells in _columns(table).items()}
+
+
+def _plain(cell: Cell) -> Any:
+    if isinstance(cell, Cut):
+        return float(cell.threshold)
+    if isinstance(cell, Named):
+        return cell.name
+    return str(cell) if isinstance(cell, Remark) else cell
+
+
+def _columns(table: Table) -> dict[str, list[Any]]:
+    """Return the cells of each column. An estimate takes three columns, and a cut two."""
     columns: dict[str, list[Any]] = {}
     for column in table.filled:
         key, cells = column.key, table.cells(column.key)
@@ -28,18 +42,27 @@ def to_csv(table: Table) -> str:
             for name, part in zip(bounded_names(key), ("value", "low", "high"), strict=True):
                 columns[name] = [float(getattr(estimate, part)) for estimate in estimates]
         elif Cut in kinds:
-            cuts = [cell if isinstance(cell, Cut) and not isnan(cell.threshold) else None for cell in cells]
-            columns[key] = [repr(float(cut.threshold)) if cut else "" for cut in cuts]
+            cuts = columns[key] = [cell if isinstance(cell, Cut) else Cut(nan, "") for cell in cells]
             # All the cuts of a row pass the same side.
             sides = zip(cuts, columns.get("passes", repeat("")), strict=False)
-            columns["passes"] = [PASSES[cut.signal_is] if cut else side for cut, side in sides]
-        elif all(issubclass(kind, float | None) for kind in kinds):
-            columns[key] = [nan if cell is None else cell for cell in cells] if NoneType in kinds else cells
+            columns["passes"] = [side if isnan(cut.threshold) else PASSES[cut.signal_is] for cut, side in sides]
+        elif NoneType in kinds and all(issubclass(kind, float | None) for kind in kinds):
+            columns[key] = [nan if cell is None else cell for cell in cells]
         else:
-            columns[key] = list(map(_quoted if kinds <= {str, Named} else _field, cells))
+            columns[key] = cells
     if table.partial:
         # A comment would trip most readers.
         columns["partial"] = ["true"] * len(table.rows)
+    return columns
+
+
+def to_csv(table: Table) -> str:
+    """Return a table with one row of headings."""
+    columns = _columns(table)
+    for name, cells in columns.items():
+        kinds = set(map(type, cells))
+        if not all(issubclass(kind, float) for kind in kinds):
+            columns[name] = list(map(_quoted if kinds <= {str, Named} else _field, cells))
     parts: list[list[str]] = []
     for is_float, neighbours in groupby(columns.values(), lambda cells: isinstance(cells[0], float)):
         run = list(neighbours)
@@ -69,6 +92,8 @@ def write_rows(rows: Iterable[Sequence[str]]) -> str:
 
 
 def _field(cell: Cell) -> str:
+    if isinstance(cell, Cut):
+        return "" if isnan(cell.threshold) else repr(float(cell.threshold))
     if isinstance(cell, float):
         return rows_of_numbers([[float(cell)]])[0]
     if isinstance(cell, (str, Named, Remark)):

@@ -113,6 +113,18 @@ def point_ratios(unit: Unit) -> Band | None:
     return Band.of(each.inverse_background_efficiency_ratio for each in found.working_points) if found else None
 
 
+def ratio_between(unit: Unit, other: Unit, grid: Floats) -> tuple[Floats, Band] | None:
+    """Return `ratio_curve` to any other unit, or None unless the two were filled in the same blocks of events."""
+    if unit.analysis is not other.analysis or (unit.signal, unit.background) != (other.signal, other.background):
+        return None
+    for one, partner in ((unit, other), (other, unit)):
+        if one.reference is None and (partner.reference is None or partner.reference.score != one.score):
+            return None
+    paired = Comparison(blocked(unit), blocked(other), claims_against_reference(unit.analysis.job).level)
+    places = paired.comparable(grid)
+    return places, paired.ratio(places)
+
+
 def ratio_curve(unit: Unit, grid: Floats) -> tuple[Floats, Band] | None:
     """Return the signal efficiencies nearest to a grid at which both scores have a cut, and the ratio there."""
     if (paired := _paired(unit)) is None:

@@ -21,6 +21,7 @@ from heppr.gather.answers import Statement, findings_of, foremost, notices_of, r
 from heppr.gather.present import summary_of
 from heppr.gather.views import RegionResults, UnitResults
 from heppr.metrics.scan import CutScan
+from heppr.report.delimited import to_columns
 from heppr.version import __version__
 from heppr.workflow import output
 from heppr.workflow.folder import owning
@@ -89,6 +90,14 @@ class Results:
     def findings(self) -> list[Statement]:
         """What the numbers say, the most important first. Each has a `text`, `rank`, `question` and `region`."""
         return list(findings_of(self.job))
+
+    def tables(self) -> list[str]:
+        """List the names of the tables."""
+        return list(tables_of(self.job))
+
+    def table(self, name: str) -> dict[str, list[Any]]:
+        """Return a table as a dict of columns, for ``pandas.DataFrame``. They are those of its CSV file."""
+        return to_columns(_choose(tables_of(self.job), name, "table"))
 
     def figures(self) -> list[tuple[str, ...]]:
         """List every figure, also those that the command draws only on request, as the arguments of `figure`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -15,10 +14,11 @@ from typing import Any, Literal
 from heppr.analysis.blinding import hides_any
 from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
-from heppr.errors import ConfigError, DataError, HepprWarning, OutputError, explaining_calls
+from heppr.errors import ConfigError, DataError, OutputError, explaining_calls
 from heppr.fill.machine import default_workers
 from heppr.gather.passes import needs_of
 from heppr.gather.views import job_of
+from heppr.ml.checks import warn
 from heppr.store import formats
 from heppr.store.records import Records
 from heppr.workflow import folder
@@ -185,5 +185,5 @@ def _earlier(target: Path | None) -> tuple[Records, bool]:
 
 def _announced(results: Results) -> Results:
     for message in abridged(results.notices):
-        warnings.warn(message, HepprWarning, stacklevel=4)
+        warn(message)
     return results

@@ -54,6 +54,7 @@ class Classifier(Repeatable):
 
     name: Text = Field(default="", description="Its name in the results. Default: `scores`, if that is one text.")
     label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
+    group: Text | None = Field(default=None, description="Trainings of one model: their median and 68% range.")
     color: Text | None = Field(default=None, description="A matplotlib colour. Put quotes around `'#rrggbb'`.")
     scores: Scores = Field(
         default_factory=dict,

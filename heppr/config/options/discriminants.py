@@ -11,6 +11,7 @@ from heppr.config.fields import (
     ConfigModel,
     Count,
     Expression,
+    Label,
     Number,
     Repeatable,
     Rising,
@@ -37,6 +38,7 @@ class Scan(ConfigModel):
     """A parameter of a discriminant's formula, such as a flavour fraction, and the values at which it is tried."""
 
     name: ColumnName = Field(description="The parameter's name in the expression.")
+    label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
     value: Number = Field(description="Its value everywhere but in the scan.")
     range: Annotated[tuple[Number, Number], Rising] = Field(description="The first and the last value of the scan.")
     steps: Annotated[Count, Field(ge=2, le=200)] = Field(

@@ -27,6 +27,7 @@ from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.classes import findings, tables
+from heppr.studies.classes.groups import classifier_groups_of, group_findings
 from heppr.studies.classes.requests import request_predictions
 from heppr.studies.classes.results import (
     classifiers_of,
@@ -147,7 +148,7 @@ def _precompute(unit: Unit) -> None:
 
 def _region_results(analysis: Analysis) -> Mapping[str, Any]:
     if analysis.config.classifiers:
-        return {"classifiers": classifiers_of(analysis)}
+        return {"classifiers": classifiers_of(analysis), "groups": classifier_groups_of(analysis) or None}
     return {"multiclass": multiclass_of(analysis)}
 
 
@@ -180,7 +181,7 @@ STUDY = Study(
     of_region=Answers(
         results=_region_results,
         notices=_region_notices,
-        findings=findings.findings,
+        findings=lambda analysis: [*group_findings(analysis), *findings.findings(analysis)],
         tables=tables.tables,
         sections=tables.sections,
     ),

@@ -15,6 +15,7 @@ from heppr.report.rounding import MISSING
 from heppr.report.screen import Section
 from heppr.report.table import Cell, Column, Named, Row, Table, joined
 from heppr.results.performance import Read
+from heppr.studies.classes.groups import group_tables
 from heppr.studies.classes.overview import CLASSIFIER, differences, overview
 from heppr.studies.classes.results import Multiclass, classifiers_of
 
@@ -34,7 +35,7 @@ def tables(analysis: Analysis) -> list[Table]:
     if not analysis.config.classifiers:
         return [*next(iter(found.values())), *([overview(analysis)] if analysis.config.against else [])]
     own = [joined(CLASSIFIER, list(zip(found, each, strict=True))) for each in zip(*found.values(), strict=True)]
-    return [overview(analysis), differences(analysis), *own]
+    return [overview(analysis), differences(analysis), *group_tables(analysis), *own]
 
 
 def _tables(analysis: Analysis, multiclass: Multiclass) -> list[Table]:
@@ -208,6 +209,8 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
         found.insert(0, Section(tables["classifier_comparison"]))
     if several or analysis.config.against:
         found[:0] = _in_parts(tables["classifiers"])
+    if "groups" in tables:
+        found.insert(0, Section(tables["groups"]))
     return found
 
 

@@ -20,7 +20,7 @@ from heppr.drawing.catalogue import Kind, Sheet, for_each_signal, for_each_unit
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import GREY, Artists, Look, Panel, exactly
 from heppr.drawing.series import Series, Sources, gather, metric_title, point_label, process_label, single
-from heppr.drawing.text import literal, number, symbol
+from heppr.drawing.text import label_of, number, symbol
 from heppr.errors import DataError, suggest
 from heppr.metrics.intervals import Band, Estimate
 from heppr.studies.scan.results import INVERSE, ParameterScan, ScannedPoint, scan_of
@@ -115,7 +115,7 @@ def scan(
         point = points[working_point]
         curves, chosen = point.inverse_background_efficiency, point.chosen.inverse_background_efficiency
         line = frame.main.curve(series.name, curves[x].value, curves[y], series.look)
-        frame.enter(line, f"{series.label}, {literal(found.name)} = {number(found.value, 4)}")
+        frame.enter(line, f"{series.label}, {label_of(found)} = {number(found.value, 4)}")
         _mark(frame.main, series.name, chosen[x].value, chosen[y], series.look)
         if frame.options.bands and np.isfinite(ends := [chosen[x].low, chosen[x].high]).all():
             thin = 0.65 * rcParams["lines.linewidth"]
@@ -134,7 +134,7 @@ def scan(
             replace(series.look, marker="s"),
             markerfacecolor="white",
         )
-        ranges.add(f"{literal(found.name)} from {number(found.values[0], 4)} to {number(found.values[-1], 4)}")
+        ranges.add(f"{label_of(found)} from {number(found.values[0], 4)} to {number(found.values[-1], 4)}")
     _explain_mark(frame, "Chosen value")
     frame.keys["Start of the scan"] = Line2D([], [], color=GREY, linestyle="none", marker="s", markerfacecolor="white")
     words = ", ".join([point_label(working_point, gathered[0]), *(ranges if len(ranges) == 1 else ())])
@@ -167,8 +167,8 @@ def scan_against_parameter(
         if (limits := np.isnan(band.value) & (band.low > 0)).any():
             frame.main.limits(point.name, values[limits], band.low[limits], look)
         _mark(frame.main, point.name, found.value, chosen, look)
-    _explain_mark(frame, f"Chosen: {literal(found.name)} = {number(found.value, 4)}")
-    across = Axis(f"{literal(found.name)} of {series.label}")
+    _explain_mark(frame, f"Chosen: {label_of(found)} = {number(found.value, 4)}")
+    across = Axis(f"{label_of(found)} of {series.label}")
     if background:
         return frame.finish(across, Axis(_rejection_title(series, background), scale="log"))
     return frame.finish(across, Axis(metric_title("signal_efficiency", [series]), is_share=True))

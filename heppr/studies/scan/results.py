@@ -69,6 +69,7 @@ class ParameterScan:
     value: float
     values: tuple[float, ...]
     working_points: list[ScannedPoint]
+    label: str = field(repr=False)
 
 
 def thresholds_of(judgement: Judgement) -> tuple[float, ...]:
@@ -228,4 +229,4 @@ def scan_of(unit: Unit) -> ParameterScan | None:
         )
         for request, own, *outcomes in zip(unit.requests, chosen, *steps, strict=True)
     ]
-    return ParameterScan(options.name, options.value, options.values, points)
+    return ParameterScan(options.name, options.value, options.values, points, options.label or options.name)
