@@ -1,6 +1,7 @@
 """What heppr raises and warns with. Every message is written for the user, and is shown without a traceback."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from functools import wraps
@@ -71,6 +72,14 @@ def counted(count: int, noun: str) -> str:
     ('1 file', '1,200 files')
     """
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called heppr."""
+    frame, level = inspect.currentframe(), 1
+    while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == "heppr":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, HepprWarning, stacklevel=level)
 
 
 def explaining_calls(function: F) -> F:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heppr.columns import Array, Floats
-from heppr.errors import DataError
+from heppr.errors import DataError, warn
 from heppr.metrics.arrays import as_numpy
 from heppr.metrics.confusion import cohen_kappa, divide, matthews, rescaled
-from heppr.ml.checks import check_choice, check_flags, total_weight, warn
+from heppr.ml.checks import check_choice, check_flags, total_weight
 from heppr.ml.labels import LabelPairs, listed
 
 _MOST_CLASSES = 10_000

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heppr.columns import Array, Booleans, Floats
-from heppr.errors import DataError
+from heppr.errors import DataError, warn
 from heppr.metrics import curves
 from heppr.metrics.multiclass import class_mean
-from heppr.ml.checks import check_choice, rescaled, total_weight, warn
+from heppr.ml.checks import check_choice, rescaled, total_weight
 from heppr.ml.curves import has_weight, rank, read_scores
 from heppr.ml.labels import as_chosen, check_label, check_positive, column_classes
 

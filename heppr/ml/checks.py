@@ -1,23 +1,13 @@
 """Checks of numbers, weights and options at the door of `heppr.ml`."""
 
-import inspect
-import warnings
 from collections.abc import Sized
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heppr.columns import Array, Floats
-from heppr.errors import DataError, HepprWarning
+from heppr.errors import DataError
 from heppr.metrics.arrays import as_numpy, as_real, as_weights, check_order_is_kept
-
-
-def warn(message: str) -> None:
-    """Warn at the line that called heppr."""
-    frame, level = inspect.currentframe(), 1
-    while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == "heppr":
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, HepprWarning, stacklevel=level)
 
 
 def check_choice(name: str, value: object, *choices: str | None) -> None:

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from heppr.binning.exact import Ranking, blocks
 from heppr.columns import Array, Booleans, Floats
-from heppr.errors import DataError
+from heppr.errors import DataError, warn
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import floored_purity, running_sum
-from heppr.ml.checks import as_column, as_sample_weight, as_scores, check_flags, check_lengths, warn
+from heppr.ml.checks import as_column, as_sample_weight, as_scores, check_flags, check_lengths
 from heppr.ml.labels import LabelColumn, signal_among
 
 

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from heppr.columns import Booleans, Floats
-from heppr.errors import DataError
+from heppr.errors import DataError, warn
 from heppr.metrics.scan import CutScan
 from heppr.metrics.tails import Tails
-from heppr.ml.checks import warn
 from heppr.ml.ranges import Ranges
 from heppr.ml.stream import StreamHistogram
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heppr.columns import Array, Floats
-from heppr.errors import DataError
+from heppr.errors import DataError, warn
 from heppr.metrics.confusion import ConfusionMatrix, divide
 from heppr.metrics.multiclass import Average, averaged, cells_of_classes, of_classes
-from heppr.ml.checks import check_choice, check_flags, warn
+from heppr.ml.checks import check_choice, check_flags
 from heppr.ml.labels import LabelPairs, check_label, check_positive, listed, positions
 
 Cells = ConfusionMatrix[Floats]

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from heppr.binning.exact import blocks
 from heppr.columns import Array, Floats
-from heppr.errors import DataError
+from heppr.errors import DataError, warn
 from heppr.metrics.calibration import quantile_edges, reliability, squared_errors
-from heppr.ml.checks import as_numbers, as_sample_weight, check_choice, check_flags, check_lengths, total_weight, warn
+from heppr.ml.checks import as_numbers, as_sample_weight, check_choice, check_flags, check_lengths, total_weight
 from heppr.ml.labels import LabelColumn, as_chosen, check_positive, column_classes, listed, signal_among
 
 _MOST_BINS = 1_000_000
@@ -142,14 +142,13 @@ def calibration_curve(
     edges = np.linspace(0, 1, n_bins + 1) if strategy == "uniform" else quantile_edges(chances, weights, n_bins)
     bins = np.searchsorted(edges[1:-1], chances)
     weights = np.ones(len(true)) if weights is None else weights
-    total = np.bincount(bins, weights, n_bins)
+    signal, total, probability = (
+        np.bincount(bins, terms, n_bins).astype(np.float64)
+        for terms in (np.where(is_signal, weights, 0), weights, weights * chances)
+    )
     if (total < 0).any():
         warn("Bins whose weights sum to less than 0 are left out. Ask for fewer bins.")
-    points = reliability(
-        signal=np.bincount(bins[is_signal], weights[is_signal], n_bins),
-        total=total,
-        probability=np.bincount(bins, weights * chances, n_bins),
-    )
+    points = reliability(signal=signal, total=total, probability=probability)
     return points.observed[total > 0], points.predicted[total > 0]
 
 

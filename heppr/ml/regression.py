@@ -9,19 +9,10 @@ from numpy.typing import ArrayLike
 
 from heppr.binning.exact import blocks
 from heppr.columns import Array, Floats
-from heppr.errors import DataError
+from heppr.errors import DataError, warn
 from heppr.metrics.arrays import as_floats
 from heppr.metrics.regression import per_spread, root_of
-from heppr.ml.checks import (
-    as_column,
-    as_numbers,
-    check_choice,
-    check_flags,
-    check_lengths,
-    rescaled,
-    total_weight,
-    warn,
-)
+from heppr.ml.checks import as_column, as_numbers, check_choice, check_flags, check_lengths, rescaled, total_weight
 
 
 def mean_squared_error(

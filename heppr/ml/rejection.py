@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from heppr.binning.counts import effective_entries
 from heppr.columns import Array
-from heppr.errors import DataError
+from heppr.errors import DataError, warn
 from heppr.metrics.intervals import ONE_SIGMA
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import GUARD
-from heppr.ml.checks import check_flags, rescaled, warn
+from heppr.ml.checks import check_flags, rescaled
 from heppr.ml.class_scores import as_probabilities, pair_score
 from heppr.ml.curves import check_one_score, has_weight, read_scores
 from heppr.ml.labels import LabelColumn, as_chosen, check_positive, column_classes, listed

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heppr.errors import DataError
-from heppr.ml.checks import check_flags, warn
+from heppr.errors import DataError, warn
+from heppr.ml.checks import check_flags
 from heppr.ml.labels import LabelPairs
 from heppr.ml.per_class import count_cells, summarise
 

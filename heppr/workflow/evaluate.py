@@ -129,7 +129,7 @@ def _several_classes(
             raise DataError(
                 f"{name!r} has the shape {matrix.shape}, and needs a column for each of the {len(labels)} classes."
             )
-        check_lengths(**{_TRUTH: true, repr(name): matrix})
+        check_lengths(**{_TRUTH: true.column, repr(name): matrix})
         own = {str(label): f"{name}.{label}" for label in labels}
         columns += zip(own.values(), as_real(matrix, repr(name)).T, strict=True)
         defaults[name] = {"scores": {label: _column(column) for label, column in own.items()}, "softmax": softmax}

@@ -14,11 +14,10 @@ from typing import Any, Literal
 from heppr.analysis.blinding import hides_any
 from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
-from heppr.errors import ConfigError, DataError, OutputError, explaining_calls
+from heppr.errors import ConfigError, DataError, OutputError, explaining_calls, warn
 from heppr.fill.machine import default_workers
 from heppr.gather.passes import needs_of
 from heppr.gather.views import job_of
-from heppr.ml.checks import warn
 from heppr.store import formats
 from heppr.store.records import Records
 from heppr.workflow import folder

@@ -81,7 +81,7 @@ def test_any_arrays_and_labels(labels, scores, options):
 
 
 def test_keys_of_the_classes_are_kept():
-    parts = [{"name": "soft", "cut": "pt < 50"}, {"name": "hard", "cut": "pt >= 50"}]
+    parts = [{"name": "soft", "cut": "pt < 50", "scale": 1}, {"name": "hard", "cut": "pt >= 50", "scale": 1}]
     results = heppr.evaluate(TRUE, SCORES["new"], data={"pt": PT}, signal={"expected_yield": 50}, background=parts)
     kept = (TRUE == 1) | (PT < 50)
     scan = results.scan(background="soft")
@@ -141,7 +141,7 @@ def test_a_regression():
 
 def test_tables_have_the_columns_of_their_files(compared):
     for name in compared.tables():
-        written = pd.read_csv(io.StringIO(to_csv(tables_of(compared.job)[name])), float_precision="round_trip")
+        written = pd.read_csv(io.StringIO(to_csv(tables_of(compared.job)[name])))
         ours = pd.DataFrame(compared.table(name)).map(lambda cell: np.nan if cell in ("", None, np.inf) else cell)
         pd.testing.assert_frame_equal(ours, written, check_dtype=False)
     with pytest.raises(heppr.DataError, match="working_points"):
