@@ -25,6 +25,8 @@ class Jagged:
 
     offsets: Integers
     content: Column
+    is_fixed: bool = False
+    """Whether the input stores it as an array of a fixed size. Only readers say so."""
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -32,7 +34,7 @@ class Jagged:
     def __getitem__(self, events: slice) -> Jagged:
         start, stop, _ = events.indices(len(self))
         offsets = self.offsets[start : stop + 1]
-        return Jagged(offsets - offsets[0], self.content[offsets[0] : offsets[-1]])
+        return Jagged(offsets - offsets[0], self.content[offsets[0] : offsets[-1]], self.is_fixed)
 
     @cached_property
     def counts(self) -> Integers:

@@ -59,7 +59,7 @@ def test_python_examples_give_the_right_values(page, example, monkeypatch):
 
 
 BASES = {"tagger": "tagger.yaml", "regression": "regression.yaml"}
-OTHER_FILES = r"(ttbar|mass|signal|sig|mc)/|shapes\.root|: signal\.root|events/|bdt\.json|nJet"
+OTHER_FILES = r"(ttbar|mass|signal|sig|mc)/|shapes\.root|: signal\.root|events/|bdt\.json|\.onnx|nJet"
 
 
 def configurations(runs):

@@ -30,6 +30,9 @@ class NamedPoint(WorkingPoint):
 
     request: models.WorkingPoint
 
+    def __repr__(self) -> str:
+        return super().__repr__().replace(type(self).__name__, f"WorkingPoint {self.name!r}")
+
     @classmethod
     def of(cls, request: models.WorkingPoint, point: WorkingPoint) -> NamedPoint:
         """Return the cut that a request became."""

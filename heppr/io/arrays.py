@@ -48,7 +48,8 @@ def from_numpy(array: Array) -> Column:
     """Make lists of any further dimensions, text of bytes, and NaN of what is masked."""
     if array.ndim > 1:
         rows, width = array.shape[:2]
-        return Jagged(np.arange(rows + 1) * width, from_numpy(array.reshape(rows * width, *array.shape[2:])))
+        content = from_numpy(array.reshape(rows * width, *array.shape[2:]))
+        return Jagged(np.arange(rows + 1) * width, content, is_fixed=True)
     if type(array) is not np.ndarray and np.ma.isMaskedArray(array):
         return with_missing(cast(Array, from_numpy(np.ma.getdata(array))), np.ma.getmaskarray(array))
     if array.dtype.kind == "O":

@@ -79,7 +79,8 @@ def from_arrow(array: Any, fields: tuple[str, ...] = ()) -> Column:
         ]
         return np.array([*words, ""])[_numbers(encoded.indices.cast(pa.int64()), len(words))]
     if hasattr(kind, "value_type"):
-        return Jagged(offsets_of(_numbers(array.value_lengths(), 0)), from_arrow(array.flatten(), fields))
+        offsets = offsets_of(_numbers(array.value_lengths(), 0))
+        return Jagged(offsets, from_arrow(array.flatten(), fields), is_fixed=hasattr(array.type, "list_size"))
     if types.is_null(kind) or types.is_decimal(kind):
         array = array.cast(pa.string()).cast(pa.float64())
     return _numbers(array)

@@ -63,7 +63,7 @@ def concatenate(pieces: Sequence[Column]) -> Column:
     if isinstance(first, Jagged):
         lists = cast(Sequence[Jagged], pieces)
         offsets = first.offsets if len(lists) == 1 else offsets_of(np.concatenate([part.counts for part in lists]))
-        return Jagged(offsets, concatenate([part.content for part in lists]))
+        return Jagged(offsets, concatenate([part.content for part in lists]), first.is_fixed)
     if len(pieces) > 1:
         arrays = cast(Sequence[Array], pieces)
         if len({array.dtype.kind for array in arrays}) > 1:
@@ -109,7 +109,7 @@ def _sharing_offsets(column: Column, earlier: list[Jagged]) -> Column:
     if isinstance(column, Jagged):
         for other in earlier:
             if other.matches(column):
-                return Jagged(other.offsets, column.content)
+                return Jagged(other.offsets, column.content, column.is_fixed)
         earlier.append(column)
     return column
 

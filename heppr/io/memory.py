@@ -1,6 +1,7 @@
 """Data in memory: a dict of arrays, a DataFrame, a structured array or an awkward array."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from functools import cached_property
 from math import isnan
 from typing import Any
@@ -147,7 +148,12 @@ def _as_array(values: Any) -> Any:
         return integers
     import awkward as ak
 
-    return ak.from_iter(values)
+    lists = ak.from_iter(values)
+    # Python's lists of one length are a matrix, as they are to NumPy.
+    if lists.ndim > 1 and len(lists) > 1:
+        with suppress(ValueError):
+            return ak.to_numpy(lists, allow_missing=False)
+    return lists
 
 
 def _states_integers(values: Any) -> bool:

@@ -214,7 +214,7 @@ class WorkingPoints(CutMetrics[Floats]):
         return self.place.band(name, beta).only(self.exists)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class BestCut(WorkingPoint):
     """The cut with the best figure of merit among those that enough effective background entries pass.
 

@@ -119,6 +119,8 @@ def _regression(y_true: ArrayLike, named: dict[str, Array], keys: Keys) -> tuple
 def _several_classes(
     true: LabelColumn, named: dict[str, Array], classes: Any, softmax: bool | None, keys: Keys
 ) -> tuple[Columns, Keys]:
+    for name, values in named.items():
+        check_lengths(**{_TRUTH: true.column, repr(name): values})
     if classes is None:
         classes = _default_classes(true, max(values.shape[-1] for values in named.values() if values.ndim > 1))
     samples, labels = _class_samples(classes)
@@ -129,7 +131,6 @@ def _several_classes(
             raise DataError(
                 f"{name!r} has the shape {matrix.shape}, and needs a column for each of the {len(labels)} classes."
             )
-        check_lengths(**{_TRUTH: true.column, repr(name): matrix})
         own = {str(label): f"{name}.{label}" for label in labels}
         columns += zip(own.values(), as_real(matrix, repr(name)).T, strict=True)
         defaults[name] = {"scores": {label: _column(column) for label, column in own.items()}, "softmax": softmax}
@@ -166,6 +167,8 @@ def _named_scores(scores: Any, classes: Any) -> dict[str, Array]:
         if classes is not None and _is_frame(values) and set(labels := _class_samples(classes)[1]) == {*values.columns}:
             values = values[labels]
         array = as_numpy(values, repr(name))
+        if not array.ndim:
+            raise DataError(f"The score {name!r} is {values!r:.40}, and must have a value for each entry.")
         array = np.ma.filled(values.astype(np.float64), np.nan) if np.ma.isMaskedArray(values) else array
         named[str(name)] = array[:, 0] if array.shape[1:] == (1,) else array
     if not named:
@@ -226,6 +229,12 @@ def _table(columns: Columns) -> dict[str, Any]:
 def _refuse_keys(keys: Keys, sample_weight: ArrayLike | None) -> None:
     if "output" in keys:
         raise ConfigError("evaluate writes nothing. Call write(folder) on its results.")
+    for key in ("versus", "variables"):
+        for item in _as_list(keys.get(key, [])):
+            if hasattr(item.get("expression") if isinstance(item, Mapping) else item, "shape"):
+                raise ConfigError(
+                    f"`{key}` takes expressions. Give the array a name, as in data={{'pt': pt}}, and use it here."
+                )
     if "files" in keys:
         raise ConfigError("evaluate takes arrays. For files, use heppr.run.")
     if "weight" in keys and (sample_weight is not None or not isinstance(keys["weight"], str | int | float)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from heppr import io
 from heppr.analysis.formulas import formulas_of, load_models
@@ -19,6 +19,15 @@ if TYPE_CHECKING:
     from heppr.io.models import TrainedModel
 
 _ENTRIES_SEEN = 1000
+# A selection often leaves exactly two jets or four leptons. Longer lists of one length are likely to be features.
+_FEW_OBJECTS = 8
+
+
+class _FirstValues(NamedTuple):
+    """A model's inputs for the first entries."""
+
+    inputs: list[Column]
+    reads_fixed_arrays: bool
 
 
 def with_models(config: Config) -> Config:
@@ -51,15 +60,17 @@ def _takes_arrays(model: TrainedModel, config: Config) -> bool:
     """Return whether the model's inputs are arrays of features, where the configuration does not say."""
     if model.input_count is not None and not model.takes_arrays:
         return False
-    columns = _first_values(model, config)
-    if columns is None:
+    first = _first_values(model, config)
+    if first is None:
         return model.takes_arrays
-    lengths = [_fixed_length(column) for column in columns]
+    lengths = [_fixed_length(column) for column in first.inputs]
     if not any(lengths):
         model.check_inputs()
         return False
-    if model.takes_arrays or len(columns) == 1:
+    if model.takes_arrays or (first.reads_fixed_arrays and len(lengths) == 1):
         return True
+    if not first.reads_fixed_arrays and max(lengths) <= _FEW_OBJECTS:
+        return False
     text, length = next(pair for pair in zip(model.inputs, lengths, strict=True) if pair[1])
     raise ConfigError(
         f"The input {text!r} of the model {model.name!r} has {length} values in every entry. If they are {length} "
@@ -67,7 +78,7 @@ def _takes_arrays(model: TrainedModel, config: Config) -> bool:
     )
 
 
-def _first_values(model: TrainedModel, config: Config) -> list[Column] | None:
+def _first_values(model: TrainedModel, config: Config) -> _FirstValues | None:
     """Return the inputs of the first entries that can be read. None if there are none, as when replotting."""
     for sample in config.all_samples:
         formulas = formulas_of(config, sample.aliases, load_models(config))
@@ -79,8 +90,13 @@ def _first_values(model: TrainedModel, config: Config) -> list[Column] | None:
                     present = [name for name in needed if name not in CONSTANTS or reader.has(name)]
                     if chunk := next(reader.between(present, 0, _ENTRIES_SEEN), None):
                         evaluator = Evaluator(chunk.columns, chunk.length)
-                        return [evaluator.outline(expression) for expression in expressions]
+                        inputs = [evaluator.outline(expression) for expression in expressions]
+                        return _FirstValues(inputs, any(map(_is_fixed, chunk.columns.values())))
     return None
+
+
+def _is_fixed(column: Column) -> bool:
+    return isinstance(column, Jagged) and (column.is_fixed or _is_fixed(column.content))
 
 
 def _fixed_length(column: Column) -> int:

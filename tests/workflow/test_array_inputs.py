@@ -84,6 +84,19 @@ def test_an_estimator_takes_an_array_beside_a_number():
         auc({"function": estimator, "inputs": ["pt"]})
 
 
+def test_lists_of_one_length_are_never_silently_spread():
+    model, expected = (
+        {"function": lambda matrix: matrix.sum(axis=1), "inputs": "X"},
+        roc_auc_score(LABEL, DATA["X"].sum(1)),
+    )
+    for matrix in (DATA["X"].tolist(), ak.Array(DATA["X"])):
+        assert auc(model, data=DATA | {"X": matrix}) == pytest.approx(expected, abs=1e-5)
+    vectors = DATA | {"X": ak.Array(DATA["X"].tolist())}
+    with pytest.raises(heppr.ConfigError, match="40 values in every entry"):
+        auc(model, data=vectors)
+    assert auc(model | {"per_object": False}, data=vectors) == pytest.approx(expected, abs=1e-5)
+
+
 def test_a_function_gets_an_array_in_its_own_shape():
     expected = roc_auc_score(LABEL, DATA["F"][:, 1, 3])
     assert auc({"function": lambda array: array[:, 1, 3], "inputs": "F"}) == pytest.approx(expected)

@@ -155,7 +155,7 @@ class RNTupleTable(InputTable):
         if width := field.repetition:
             # A bitset has a width and no inner field.
             take = self._open(inner, start * width) if inner else self._elements(chain[0], start * width)
-            return lambda count: Jagged(np.arange(count + 1) * width, take(count * width))
+            return lambda count: Jagged(np.arange(count + 1) * width, take(count * width), is_fixed=True)
         if not inner:
             return self._elements(chain[0], start)
         if field.struct_role != Role.COLLECTION:

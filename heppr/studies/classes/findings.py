@@ -19,6 +19,7 @@ from heppr.studies.classes.results import Multiclass, classifiers_of
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Say how good each classifier is, whether it beats the reference, what it confuses, and whether it is flat."""
     comparisons, flatness = claims_against_reference(analysis.job), claims_of(analysis.job, _flatness_p_values)
+    groups = [classifier.group for classifier in analysis.config.classifiers if classifier.group]
     for name, multiclass in classifiers_of(analysis).items():
         if not isfinite(multiclass.overall["accuracy"].value):
             continue
@@ -29,7 +30,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         text += round_estimate(multiclass.overall[metric]).text()
         if isfinite(area.value):
             text += f", and a mean AUC of {round_estimate(area).text()} over the pairs of classes"
-        yield Finding(f"{text}.", 0)
+        # One training of several is a detail: its group has a finding of its own.
+        is_detail = groups.count(multiclass.classifier.group or "") > 1
+        yield Finding(f"{text}.", 3 if is_detail else 0)
         if multiclass.comparison:
             reference = next(one for one in analysis.config.classifiers if one.name == multiclass.comparison.reference)
             for key, what in ((metric, words), ("auc_ovo", "mean AUC")):
@@ -37,7 +40,8 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
                     text = difference_text(
                         subject, str(Named(reference.name, reference.label)), what, difference, comparisons
                     )
-                    yield Finding(text, 1 if comparisons.is_significant(difference.p_value) else 2)
+                    rank = 1 if comparisons.is_significant(difference.p_value) else 2
+                    yield Finding(text, 3 if is_detail else rank)
         yield from _confused(subject, multiclass)
         for variable, found in multiclass.versus.items():
             what = f"The accuracy of {subject}" if name else "The accuracy"

@@ -210,7 +210,7 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     if several or analysis.config.against:
         found[:0] = _in_parts(tables["classifiers"])
     if "groups" in tables:
-        found.insert(0, Section(tables["groups"]))
+        found.insert(0, Section(tables["groups"].only(["group", "members", "accuracy", "auc_ovo"])))
     return found
 
 
