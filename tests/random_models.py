@@ -4,14 +4,14 @@ import numpy as np
 import pyhf
 from scipy.stats import norm
 
-from heppr.metrics.likelihood.model import Channel, Model, Normalisation, Template, Varied
+from heppr.metrics.likelihood.model import Channel, LogNormal, Model, Template, VariedYields
 
 
 def template(name, yields, squares=None, **variations):
     """Each variation is a pair of lists, up and down, of which one may be None."""
     yields = np.array(yields, float)
     varied = {
-        key: Varied(*(None if side is None else np.array(side, float) for side in pair))
+        key: VariedYields(*(None if side is None else np.array(side, float) for side in pair))
         for key, pair in variations.items()
     }
     return Template(name, yields, np.zeros(len(yields)) if squares is None else np.array(squares, float), varied)
@@ -52,8 +52,8 @@ def random_model(rng, *, bins=(4,), processes=3, variations=3, size=0.1, events=
     return Model(
         tuple(channels),
         (
-            Normalisation("luminosity", 0.02, ("signal", "b0")),
-            Normalisation("theory", 3 * size, (f"b{processes - 1}",)),
+            LogNormal("luminosity", 0.02, ("signal", "b0")),
+            LogNormal("theory", 3 * size, (f"b{processes - 1}",)),
         ),
         background_uncertainty=rng.choice([0, size]),
         free=tuple(f"b{number}" for number in range(free)),

@@ -73,7 +73,7 @@ class DrawnBins:
         return self.heights(counts, 1 / counts.weights.sum() / (1.0 if self.even else self.widths))
 
     def per(self, what: str, label: str = "") -> str:
-        """Return the title of an axis of contents, with what they are counted per, in the unit of the `label`."""
+        """Return the y title of a histogram, such as ``Events / 5 GeV``. The unit comes from the x axis's `label`."""
         if self.scale == "linear":
             return per_bin(what, self.edges, label)
         return f"{what} / bin" if self.even else f"{what} / unit of {self.scale}"

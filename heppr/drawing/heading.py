@@ -59,7 +59,7 @@ class Heading:
 
 
 def _in_units(value: float | None, units: dict[str, float]) -> str:
-    """Write a value in the largest of the units that it has one of, or else in the smallest."""
+    """Write a value in the largest unit in which it is at least 1, or else in the smallest."""
     if not value:
         return ""
     name = next((name for name, size in units.items() if value >= size), list(units)[-1])

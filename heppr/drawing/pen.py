@@ -30,8 +30,8 @@ class Guide(Line2D):
     """A line that shows no data."""
 
 
-class _Settled(str):
-    """A colour that a pen has given out, and so leaves as it is."""
+class _ChosenColor(str):
+    """A colour that a pen has already chosen, which it does not replace again."""
 
     __slots__ = ()
 
@@ -50,7 +50,7 @@ def _hex(color: Any) -> str:
 
 
 class Pen:
-    """What a call asks of its lines. Everything that a panel draws of the data goes through it.
+    """The colours and line properties that a call asks for. A panel applies them to all data that it draws.
 
     Parameters
     ----------
@@ -83,8 +83,8 @@ class Pen:
             self.properties[name] = value
 
     def color(self, usual: Any) -> str:
-        """Return what stands for a usual colour: the call's next, or a free one if it is taken. Black and grey stay."""
-        if isinstance(usual, _Settled):
+        """Replace a default colour by the call's next one, or by a free one if it is in use. Black and grey stay."""
+        if isinstance(usual, _ChosenColor):
             return usual
         if (own := _hex(usual)) in ("#000000", GREY):
             return own
@@ -95,13 +95,13 @@ class Pen:
             else:
                 cycle = (_hex(f"C{place}") for place in range(len(rcParams["axes.prop_cycle"])))
                 chosen = next((color for color in cycle if color not in used), own) if own in used else own
-            self._given_out[own] = _Settled(chosen)
+            self._given_out[own] = _ChosenColor(chosen)
         return self._given_out[own]
 
     def colors_for(self, usual: Sequence[Any]) -> list[str]:
         """Return the colours of some series. A list in the call has one for each, also where they usually share one."""
         if len(self.colors) > 1:
-            return [_Settled(color) for color in self.colors]
+            return [_ChosenColor(color) for color in self.colors]
         return [self.color(color) for color in usual]
 
     def line(self, **style: Any) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def _lines(axis: Axis) -> Iterator[Line2D]:
                 yield joined
 
 
-def settle_axes(axes: list[Axes], *, is_final: bool) -> list[Bbox]:
+def place_titles(axes: list[Axes], *, is_final: bool) -> list[Bbox]:
     """Fix the titles beyond the tick labels, with the y titles above one another, and return the boxes of both.
 
     Axes that are `is_final` no longer follow a change of their ranges or ticks.

@@ -25,7 +25,7 @@ from heppr.drawing.catalogue import Sheet
 from heppr.drawing.frame import PARTIAL, Frame
 from heppr.drawing.heading import Heading, luminosity_of
 from heppr.drawing.panel import is_empty
-from heppr.drawing.plain_axes import settle_axes
+from heppr.drawing.plain_axes import place_titles
 from heppr.drawing.styles import style
 from heppr.drawing.text_cache import RememberingFigure, remember_text
 
@@ -38,7 +38,7 @@ _NO_DATES: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"
 
 @contextmanager
 def laid_out(sheet: Sheet, job: Job, *, is_final: bool = False) -> Iterator[Figure]:
-    """Draw a figure, and keep its style in force for saving it. One that `is_final` is quicker, and is fixed."""
+    """Draw a figure, and keep its style in force for saving it. With `is_final` it saves faster, but cannot change."""
     plots = job.config.plots
     own = plots.options.get(sheet.kind)
     options: dict[str, Any] = {"legend": plots.legend, "note": plots.note, "remarks": plots.remarks}
@@ -82,7 +82,7 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_fin
     boxes = [
         figure.bbox,
         *(artist.get_window_extent() for artist in others),
-        *settle_axes(figure.axes, is_final=is_final),
+        *place_titles(figure.axes, is_final=is_final),
     ]
     return figure, Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted()).padded(rcParams["font.size"] / 150)
 

@@ -62,7 +62,7 @@ def label_of(item: Labelled) -> str:
 
 
 def group_label(name: str) -> str:
-    """Return a group's name, which is its only label, and so is maths if it can be."""
+    """Return a group's name as its label. Any maths in it is set as maths, if it is valid."""
     return literal(name) if maths_fault(name) else markup(name)
 
 
@@ -102,7 +102,7 @@ def width_of(ax: Axes, text: str, size: Any, **font: Any) -> float:
 
 
 def wrapped(ax: Axes, text: str, size: Any, width: float) -> str:
-    """Break a text into lines of at most that many points, never inside maths. What takes over four is cut short."""
+    """Break a text into lines of at most that many points, never inside maths. It is cut off after four lines."""
     lines = []
     for line in text.split("\n"):
         rest, count = _PIECE.findall(line), 0
@@ -155,7 +155,7 @@ def typeset(rounded: Rounded, *, errors: bool = False) -> str:
 
 
 def bin_width(width: float) -> str:
-    """Write what a histogram's contents are counted per: the width if it is a short decimal, or else ``bin``."""
+    """Write the bin width for a y title, if it is a short decimal, or else ``bin``."""
     return number(width) if math.isclose(float(f"{width:.{3 if width > 1 else 2}g}"), width, rel_tol=1e-4) else "bin"
 
 

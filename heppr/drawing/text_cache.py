@@ -38,7 +38,7 @@ def _remembered(function: Callable[..., Any], memory: dict[object, Any], *contex
 
 
 def _holder_of_parser(renderer: Any) -> Any:
-    """Return what has the parser of formulas: a renderer of pixels itself, or a part of a vector renderer."""
+    """Return the object that holds matplotlib's maths parser: a pixel renderer, or a part of a vector renderer."""
     for holder in (renderer, getattr(renderer, "_text2path", None)):
         if hasattr(holder, "mathtext_parser"):
             return holder

@@ -42,7 +42,7 @@ def _logit_label(value: float) -> str:
 
 
 def offset_of(axis: Axis) -> tuple[float, str]:
-    """Return the round number to take off labels that would differ only in late digits, and its words in a title."""
+    """Return an offset to subtract from tick labels that share their first digits, and its text for the title."""
     low, high = sorted(axis.get_view_interval())
     if axis.get_scale() == "linear" and high - low < 1e-5 * abs(high):
         for digits in range(1, 18):

@@ -13,7 +13,7 @@ from heppr.metrics import events
 from heppr.metrics.confusion import divide
 from heppr.metrics.excess import Excess, at_least, is_filled, largest_excess
 from heppr.metrics.intervals import Band
-from heppr.metrics.likelihood.model import Varied
+from heppr.metrics.likelihood.model import VariedYields
 
 _FIT_STEPS = 6
 _LEAST_RATIO = 0.25
@@ -25,7 +25,7 @@ class Prediction:
 
     yields: Floats
     squares: Floats
-    variations: tuple[Varied, ...] = ()
+    variations: tuple[VariedYields, ...] = ()
 
     def __post_init__(self) -> None:
         sides = (side for varied in self.variations for side in (varied.up, varied.down) if side is not None)
@@ -43,7 +43,7 @@ class Prediction:
         """Return the sum of some bins, as one bin."""
         shifts = self.shifts[..., bins].sum(axis=-1, keepdims=True)
         yields, squares = (values[bins].sum(keepdims=True) for values in (self.yields, self.squares))
-        return Prediction(yields, squares, tuple(Varied(*(yields + sides)) for sides in shifts))
+        return Prediction(yields, squares, tuple(VariedYields(*(yields + sides)) for sides in shifts))
 
     @classmethod
     def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
@@ -51,7 +51,7 @@ class Prediction:
         yields, squares, shifts = (
             np.concatenate([getattr(part, name) for part in parts], axis=-1) for name in ("yields", "squares", "shifts")
         )
-        return cls(yields, squares, tuple(Varied(*(yields + sides)) for sides in shifts))
+        return cls(yields, squares, tuple(VariedYields(*(yields + sides)) for sides in shifts))
 
     @property
     def statistical(self) -> Band:

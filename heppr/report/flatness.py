@@ -15,7 +15,7 @@ from heppr.report.table import Named
 
 @dataclass(frozen=True)
 class Flatness:
-    """The two of so many `bins` that differ most. The p-value allows for the number of pairs that there are."""
+    """The two bins that differ most, out of `bins`. The p-value allows for the number of pairs compared."""
 
     bins: int
     pair: tuple[int, ...] = ()

@@ -89,6 +89,6 @@ def difference_text(
 
 
 def luck_text(best: Estimate, values: Sequence[float]) -> str:
-    """Warn that the best of several `values` flatters its owner, if others lie within the width of its interval."""
+    """Warn that the best of several `values` may be so by luck, if others lie within the width of its interval."""
     close = sum(abs(value - best.value) <= best.high - best.low for value in values)
     return f" As the best of {close} close values, it may be too good by chance." if close > 1 else ""

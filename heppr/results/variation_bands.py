@@ -11,7 +11,7 @@ from heppr.columns import Floats, Integers
 from heppr.metrics.agreement import Prediction
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
-from heppr.metrics.likelihood.model import Varied
+from heppr.metrics.likelihood.model import VariedYields
 from heppr.results.variations import varied_yields
 from heppr.store.merging import merged
 from heppr.store.processes import Process
@@ -23,7 +23,9 @@ def varied_band(unit: Unit, values: Floats, variances: Floats | float = 0.0) -> 
     sides: dict[str, dict[str, Floats]] = {}
     for variant, row in zip(variants_of(unit.config), values[1:], strict=True):
         sides.setdefault(variant.name, {})[variant.direction] = row
-    return Prediction(values[0], variances + 0 * values[0], tuple(Varied(**side) for side in sides.values())).total
+    return Prediction(
+        values[0], variances + 0 * values[0], tuple(VariedYields(**side) for side in sides.values())
+    ).total
 
 
 def varied_bins(unit: Unit, edges: Floats, cuts: Integers) -> Floats:

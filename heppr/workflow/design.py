@@ -105,7 +105,7 @@ def refined(layout: Layout, axis: AxisKey, needs: Needs, store: Store) -> Layout
 
 
 def remeasured(layout: Layout, axis: AxisKey, store: Store, classes: Sequence[Sequence[Process]]) -> Layout:
-    """Return it with coarse bins that follow all entries, if a misleading presample left many in a few bins."""
+    """Return the layout with new coarse bins, if a misleading presample left many entries in a few of them."""
     if layout.measured or not store.size(axis):
         return layout
     bounds = store.bounds(axis, layout.coarse(1024).lowest)

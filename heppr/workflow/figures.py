@@ -28,7 +28,7 @@ _NOT_OF_A_STYLE = ("backend", "backend_fallback", "interactive")
 
 
 class StyledFigure(Figure):
-    """A figure that takes its style along. matplotlib reads fonts, ticks and formats anew whenever it draws."""
+    """A figure that keeps its own style. matplotlib reads fonts, ticks and formats anew whenever it draws."""
 
     settings: Any
 

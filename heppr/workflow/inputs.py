@@ -146,7 +146,7 @@ class Inputs:
 
     @cached
     def state(self, file: io.InputFile) -> str | None:
-        """Return a file's name and stamp. For resuming a run, a server's word is taken for it."""
+        """Return a file's name and stamp. For a remote file the stamp is the server's, which is enough to resume."""
         return _state_now(file)
 
     def require_unchanged(self, sources: Iterable[Source]) -> None:

@@ -39,7 +39,7 @@ def discard(output: Path) -> None:
 
 
 class Journal:
-    """Records that are finished, and sums that are not. Without a folder it keeps nothing.
+    """Saves finished records and partial sums, so that a run can resume. Without a folder it keeps nothing.
 
     Attributes
     ----------

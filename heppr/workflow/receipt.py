@@ -45,7 +45,7 @@ class Receipt:
 
     @classmethod
     def of(cls, output: Path, job: str) -> Receipt | None:
-        """Return that of a folder, if it is of this job and every file there is still as it was written."""
+        """Return a folder's receipt, if it is of this job and every file there is still as it was written."""
         with suppress(OSError, ValueError, LookupError, TypeError):
             found = from_json((output / _NAME).read_bytes())
             if job and found["job"] == job and _NAME in folder.intact(output):

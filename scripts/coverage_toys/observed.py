@@ -9,7 +9,7 @@ import heppr
 from coverage_toys import Outcomes, alarm
 from heppr.analysis.claims import Claims
 from heppr.metrics.agreement import Agreement, Prediction, agreement
-from heppr.metrics.likelihood.model import Varied
+from heppr.metrics.likelihood.model import VariedYields
 
 BINS = 30
 
@@ -41,7 +41,7 @@ def _tested(truth: Truth, common: float, rng: np.random.Generator) -> Agreement:
 
     def predicted(counts: np.ndarray) -> Prediction:
         yields, factor = counts * truth.weight, 1 + truth.uncertainty
-        return Prediction(yields, yields * truth.weight, (Varied(yields * factor, yields / factor),))
+        return Prediction(yields, yields * truth.weight, (VariedYields(yields * factor, yields / factor),))
 
     observed = rng.poisson(common * (means[0] + (truth.free_factor or 1) * means[1]))
     free = {"flatter": predicted(entries[1])} if truth.free_factor else {}

@@ -9,7 +9,7 @@ from scipy import stats
 
 from heppr.errors import DataError
 from heppr.metrics.agreement import Prediction, agreement
-from heppr.metrics.likelihood.model import Varied
+from heppr.metrics.likelihood.model import VariedYields
 
 
 def exact(yields, *variations):
@@ -30,7 +30,7 @@ def test_data_drawn_from_the_truth_give_a_flat_p_value(events, weight, size):
         if weight:
             positive, negative = rng.poisson(truth / weight / 0.8 * [[0.9], [0.1]])
             yields, squares = weight * (positive - negative), weight**2 * (positive + negative)
-        prediction = Prediction(yields, squares, tuple(Varied(up=yields * (1 + each)) for each in shifts))
+        prediction = Prediction(yields, squares, tuple(VariedYields(up=yields * (1 + each)) for each in shifts))
         observed = rng.poisson(truth * (1 + rng.normal(size=2) @ shifts))
         p_values.append(agreement(observed=observed, prediction=prediction).p_value)
     p_values = np.array(p_values)[np.isfinite(p_values)]
@@ -54,15 +54,20 @@ def test_simulation_of_equal_weights_gives_the_binomial_test_of_two_counts():
 
 
 def test_a_variation_excuses_only_its_own_shape():
-    prediction = exact([1e6] * 4, Varied(up=np.full(4, 1.1e6)))
+    prediction = exact([1e6] * 4, VariedYields(up=np.full(4, 1.1e6)))
     assert agreement(observed=np.full(4, 1.2e6), prediction=prediction).chi2 == pytest.approx(4, rel=1e-3)
     assert agreement(observed=np.array([1.01e6, 0.99e6] * 2), prediction=prediction).chi2 == pytest.approx(400)
 
 
 def test_blind_bins_are_not_read():
-    blind, prediction = np.array([False, True, False, True]), exact([100, 50, 25, 9], Varied(down=np.full(4, 20.0)))
+    blind, prediction = (
+        np.array([False, True, False, True]),
+        exact([100, 50, 25, 9], VariedYields(down=np.full(4, 20.0))),
+    )
     result = agreement(observed=np.array([110, np.nan, 20, 1e9]), prediction=prediction, blind=blind)
-    assert result == agreement(observed=np.array([110, 20]), prediction=exact([100, 25], Varied(down=np.full(2, 20.0))))
+    assert result == agreement(
+        observed=np.array([110, 20]), prediction=exact([100, 25], VariedYields(down=np.full(2, 20.0)))
+    )
 
 
 def test_data_in_bins_without_prediction_still_count():
@@ -85,7 +90,10 @@ def test_there_is_no_test_without_a_visible_prediction(yields, blind):
 
 def test_bands():
     yields = np.array([100.0, 50])
-    variations = Varied(up=yields + np.array([4, -12])), Varied(yields + np.array([12, 0]), yields + np.array([6, 0]))
+    variations = (
+        VariedYields(up=yields + np.array([4, -12])),
+        VariedYields(yields + np.array([12, 0]), yields + np.array([6, 0])),
+    )
     prediction = Prediction(yields, np.array([9.0, 25]), variations)
     assert_allclose([prediction.statistical.low, prediction.statistical.high], [[97, 45], [103, 55]])
     assert_allclose([prediction.total.low, prediction.total.high], [[95, 37], [113, 63]])

@@ -12,7 +12,7 @@ from random_models import asimov_data, channel, random_model, template
 
 from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import expected
-from heppr.metrics.likelihood.model import Model, Normalisation
+from heppr.metrics.likelihood.model import LogNormal, Model
 from heppr.metrics.likelihood.prepare import prepare
 from heppr.studies.fit.datacard import write_datacard
 from heppr.studies.fit.workspace import workspace
@@ -37,7 +37,7 @@ def awkward_model():
     control = channel(
         template("H", [0]), template("top", [900], [90]), template("W", [0]), name="CR", observed=np.array([870])
     )
-    return Model((region, control), (Normalisation("xs", 0.06, ("H", "W")),), 0.1, ("top",))
+    return Model((region, control), (LogNormal("xs", 0.06, ("H", "W")),), 0.1, ("top",))
 
 
 @pytest.mark.parametrize("seed", [None, 0, 1])
@@ -103,7 +103,7 @@ def test_pyhf_finds_the_limit_within_the_bounds_of_the_workspace(scale):
 
 def test_only_the_bounds_that_the_fit_nears_are_widened():
     region = channel(template("H", [900, 0]), template("top", [1000, 1000], jes=([1100, 1000], None)))
-    model = prepare(Model((region,), (Normalisation("xs", 0.1, ("H",)),)))
+    model = prepare(Model((region,), (LogNormal("xs", 0.1, ("H",)),)))
     config = pyhf.Workspace(workspace(model, expected(model))).model().config
     bounds = dict(zip(config.par_names, config.suggested_bounds(), strict=True))
     assert bounds["jes"][1] > 9

@@ -13,7 +13,7 @@ from heppr.remember import cached_property
 
 
 @dataclass(frozen=True, eq=False)
-class Varied:
+class VariedYields:
     """The yields when a variation is one standard deviation up, and down. One of the two may be missing."""
 
     up: Floats | None = None
@@ -24,7 +24,7 @@ class Varied:
 
         Examples
         --------
-        >>> Varied(up=np.array([12.0, 4.0])).shifts(np.array([10.0, 5.0])).tolist()
+        >>> VariedYields(up=np.array([12.0, 4.0])).shifts(np.array([10.0, 5.0])).tolist()
         [[2.0, -1.0], [-2.0, 1.0]]
         """
         if self.up is not None:
@@ -41,12 +41,12 @@ class Template:
     name: str
     yields: Floats
     squares: Floats
-    variations: Mapping[str, Varied] = field(default_factory=dict)
+    variations: Mapping[str, VariedYields] = field(default_factory=dict)
 
     def scaled(self, factor: Floats | float) -> "Template":
         """Return it with every weight multiplied by a factor, or by one for each bin."""
         variations = {
-            name: Varied(*(None if side is None else side * factor for side in (varied.up, varied.down)))
+            name: VariedYields(*(None if side is None else side * factor for side in (varied.up, varied.down)))
             for name, varied in self.variations.items()
         }
         return Template(self.name, self.yields * factor, self.squares * factor**2, variations)
@@ -107,7 +107,7 @@ class Channel:
 
 
 @dataclass(frozen=True)
-class Normalisation:
+class LogNormal:
     """A log-normal factor on some processes, in some `channels` or else in all. Those of one name are one parameter.
 
     The factor is 1 + uncertainty at +1σ, and its inverse at −1σ. A pair gives the relative changes at −1σ and +1σ.
@@ -140,7 +140,7 @@ class Model:
     """Channels that share no event, and so are fitted together, with one signal."""
 
     channels: tuple[Channel, ...]
-    normalisations: tuple[Normalisation, ...] = ()
+    normalisations: tuple[LogNormal, ...] = ()
     background_uncertainty: float = 0.0
     """One log-normal factor on all background."""
     free: tuple[str, ...] = ()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from heppr.columns import Booleans, Floats
-from heppr.metrics.likelihood.model import Model, Normalisation
+from heppr.metrics.likelihood.model import LogNormal, Model
 
 _POWERS = np.arange(1, 7)
 _LEAST_FACTOR = 1e-12
@@ -22,7 +22,7 @@ class LogNormalFactors:
         owners = [model.normalisation_names.index(term.name) for term in terms]
         self.size = len(model.normalisation_names)
         if model.background_uncertainty:
-            terms.append(Normalisation("", model.background_uncertainty, model.backgrounds))
+            terms.append(LogNormal("", model.background_uncertainty, model.backgrounds))
             owners.append(self.size)
             self.size += 1
         self._owners = np.array(owners, np.int64)

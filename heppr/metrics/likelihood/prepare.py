@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from heppr.columns import Booleans, Floats
-from heppr.metrics.likelihood.model import Channel, Model, Normalisation, Template, Varied
+from heppr.metrics.likelihood.model import Channel, LogNormal, Model, Template, VariedYields
 
 _REMNANT = 1e-6
 """The share of nominal that is left where a variation removes everything. Combine rounds that share to six decimals."""
@@ -59,7 +59,7 @@ def prepare(model: Model) -> Prepared:
     return replace(usable, idle=tuple(name for name in uncertainties if name not in usable.uncertainties))
 
 
-def _scaled_by(factor: Normalisation, channels: Sequence[Channel]) -> tuple[str, ...]:
+def _scaled_by(factor: LogNormal, channels: Sequence[Channel]) -> tuple[str, ...]:
     """Return those of a normalisation's processes that are in a channel where it acts."""
     names = {own.name for channel in channels for own in channel.templates if factor.scales(own.name, channel.name)}
     return tuple(name for name in factor.processes if name in names)
@@ -78,7 +78,7 @@ def _with_subtractions_varied(model: Model) -> Model:
         for factor in model.normalisations:
             if factor.name in names and factor.scales(template.name, channel.name):
                 down, up = factor.factors
-                variations[factor.name] = Varied(template.yields * up, template.yields * down)
+                variations[factor.name] = VariedYields(template.yields * up, template.yields * down)
         return replace(template, variations=variations)
 
     channels = []
@@ -89,7 +89,7 @@ def _with_subtractions_varied(model: Model) -> Model:
     return replace(model, channels=tuple(channels), normalisations=kept)
 
 
-def _is_distorted(factor: Normalisation, channel: Channel) -> bool:
+def _is_distorted(factor: LogNormal, channel: Channel) -> bool:
     filled = channel.background > 0
     if not filled.any():
         return False
@@ -170,7 +170,7 @@ def _prepare_channel(channel: Channel, starts: list[int]) -> tuple[Channel, list
             template.name,
             nominal[row],
             squares[row],
-            {name: Varied(*varied[index, :, row]) for index, name in enumerate(names) if differs[index, row]},
+            {name: VariedYields(*varied[index, :, row]) for index, name in enumerate(names) if differs[index, row]},
         )
         for row, template in enumerate(templates)
     )

@@ -13,7 +13,7 @@ from heppr.binning.counts import sum_between
 from heppr.columns import Floats, Integers
 from heppr.config import Config, FitBins, Variation
 from heppr.config.options.variations import by_name
-from heppr.metrics.likelihood.model import Channel, Normalisation, Template, Varied
+from heppr.metrics.likelihood.model import Channel, LogNormal, Template, VariedYields
 from heppr.metrics.significance import clustering_of
 from heppr.store.keys import AxisKey
 from heppr.store.processes import Process
@@ -39,7 +39,7 @@ def is_fitted(judgement: Judgement) -> bool:
     return judgement.score.role in ("discriminant", "class")
 
 
-def normalisations_of(config: Config, processes: Sequence[Process]) -> tuple[Normalisation, ...]:
+def normalisations_of(config: Config, processes: Sequence[Process]) -> tuple[LogNormal, ...]:
     """Return those that scale whole processes. One on part of a group changes its shape, and is in the templates."""
     found = []
     for name, items in by_name(config.variations).items():
@@ -53,11 +53,12 @@ def factor_names(config: Config, processes: Sequence[Process]) -> set[str]:
     return {factor.name for factor in normalisations_of(config, processes)}
 
 
-def _as_factors(name: str, items: list[Variation], processes: Sequence[Process], config: Config) -> list[Normalisation]:
+def _as_factors(name: str, items: list[Variation], processes: Sequence[Process], config: Config) -> list[LogNormal]:
     """Return one uncertainty as a factor for each of its sizes, or nothing if it changes the shape of any process."""
     is_regional = any(item.regions for item in items)
     scaled: dict[tuple[float | tuple[float, float], str], list[str]] = {}
-    for region in config.fitted_regions if is_regional else [""]:
+    regions = config.fitted_regions if is_regional else [""]
+    for region in regions:
         here = [item for item in items if item.acts_in(region)]
         for process in processes:
             acting = [next((item for item in here if item.applies_to(sample)), None) for sample in process.samples]
@@ -68,10 +69,10 @@ def _as_factors(name: str, items: list[Variation], processes: Sequence[Process],
                 return []
             scaled.setdefault((size, region), []).append(process.name)
     factors = [
-        Normalisation(name, size, tuple(names), (region,) if is_regional else ())
+        LogNormal(name, size, tuple(names), (region,) if is_regional else ())
         for (size, region), names in scaled.items()
     ]
-    return factors or [Normalisation(name, 0.0, ())]
+    return factors or [LogNormal(name, 0.0, ())]
 
 
 def score_bins(analysis: Analysis, judgement: Judgement, signal: Process, bounds: Integers | None = None) -> RegionBins:
@@ -120,4 +121,4 @@ def template_of(
     for variant, varied in zip(variants_of(config), yields + shifts, strict=True):
         if variant.name not in as_factors:
             sides.setdefault(variant.name, {})[variant.direction] = varied
-    return Template(process.name, yields, squares, {name: Varied(**given) for name, given in sides.items()})
+    return Template(process.name, yields, squares, {name: VariedYields(**given) for name, given in sides.items()})

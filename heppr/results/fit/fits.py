@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from math import inf, isnan
 from typing import Any
 
@@ -15,7 +14,7 @@ from heppr.metrics.likelihood.model import Channel, Model
 from heppr.metrics.likelihood.prepare import Prepared, prepare
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.metrics.likelihood.true_counts import misleads
-from heppr.remember import cached
+from heppr.remember import cached, cached_property
 from heppr.results.file_names import safe_names
 from heppr.results.fit.boundaries import bins_of
 from heppr.results.fit.channels import RegionBins, is_fitted
@@ -74,7 +73,7 @@ class Fit:
     @property
     def is_exportable(self) -> bool:
         """Whether it has background, and signal in a bin with background."""
-        return any(each.signal.yields.any() for each in self.model.channels)
+        return any(channel.signal.yields.any() for channel in self.model.channels)
 
     @property
     def scaling_note(self) -> str:
@@ -92,7 +91,7 @@ class Fit:
     def as_json(self) -> dict[str, Any]:
         """Return it as ``results.json`` has it."""
         result = self.result
-        impacts = {each.name: {k: v for k, v in vars(each).items() if k != "name"} for each in result.impacts}
+        impacts = {impact.name: {k: v for k, v in vars(impact).items() if k != "name"} for impact in result.impacts}
         return {
             "significance": result.significance,
             "limit": list(result.limit),
@@ -120,10 +119,13 @@ def fits_of(job: Job) -> list[Fit]:
     if not job.config.has_fit or overlap_of(job):
         return []
     fitted = list(filter(is_fitted, job.judgements))
-    subjects = [(each, signal) for signal in job.processes.simulated for each in fitted if signal in each.signal]
+    subjects = [
+        (judgement, signal) for signal in job.processes.simulated for judgement in fitted if signal in judgement.signal
+    ]
     titles = [_title(job, *subject) for subject in subjects]
     return [
-        _fit(job, name, title, *each) for name, title, each in zip(safe_names(titles), titles, subjects, strict=True)
+        _fit(job, name, title, *subject)
+        for name, title, subject in zip(safe_names(titles), titles, subjects, strict=True)
     ]
 
 
@@ -163,7 +165,7 @@ def best_fits(job: Job) -> list[Fit]:
 def _title(job: Job, judgement: Judgement, signal: Process) -> str:
     if job.config.classes:
         return f"{judgement.score.name} {signal.name} against the rest".lstrip()
-    return judgement.score.name + f" for {signal.name}" * (len(job.processes.signal) > 1)
+    return f"{judgement.score.name} for {signal.name}" if len(job.processes.signal) > 1 else judgement.score.name
 
 
 def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process) -> Fit:
@@ -172,10 +174,14 @@ def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process)
     measured = measured_factors(job, judgement, free_backgrounds(config, signal))
     channels = [_scaled(bins.channel, measured) for bins in regions.values()]
     if not config.regions:
-        channels = [replace(channels[0], name=name + "_partial" * job.main.partial)]
+        channels = [replace(channels[0], name=f"{name}_partial" if job.main.partial else name)]
     model = model_of(config, judgement, signal, channels)
-    labels = {each.name: each.label for each in config.variations}
-    labels |= {f"free {each.name}": f"free {each.label}" for each in judgement.background if each.label != each.name}
+    labels = {variation.name: variation.label for variation in config.variations}
+    labels |= {
+        f"free {process.name}": f"free {process.label}"
+        for process in judgement.background
+        if process.label != process.name
+    }
     return Fit(name, title, judgement, signal, regions, model, labels, measured)
 
 

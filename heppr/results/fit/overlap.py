@@ -56,7 +56,9 @@ def _shared(passing: Booleans) -> Floats:
 def request_overlaps(plan: Plan) -> None:
     """Ask for the count in each simulated sample. Observed entries may be hidden, and so are not counted."""
     names = sorted(plan.regions)
-    for sample in plan.config.all_samples if len(names) > 1 else ():
+    if len(names) < 2:
+        return
+    for sample in plan.config.all_samples:
         whole, cuts = plan.selected(sample), tuple(plan.selected(sample, name).cut for name in names)
         for score, value in plan.counted[sample.name].items():
             request = Overlap(cut=whole.cut, weight=None, value=value(whole.formulas), sample=sample.name, regions=cuts)

@@ -175,7 +175,7 @@ class _Axis:
         return self._written(title, merged.weights, merged.squares, entries, sums)
 
     def _written(self, title: str, weights: Floats, squares: Floats, entries: float, sums: tuple[Any, ...]) -> Any:
-        """`sums` are Σw, Σw², Σwx and Σwx², without the flow bins."""
+        """Return a TH1D for uproot to write. `sums` are Σw, Σw², Σwx and Σwx², without the flow bins."""
         moments = dict(zip(("fTsumw", "fTsumw2", "fTsumwx", "fTsumwx2"), map(float, sums), strict=True))
         axis = to_TAxis("xaxis", _storable(self.title), len(self.edges) - 1, self.edges[0], self.edges[-1], self.edges)
         return to_TH1x(None, _storable(title), weights, fEntries=entries, fSumw2=squares, fXaxis=axis, **moments)

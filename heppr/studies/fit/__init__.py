@@ -14,7 +14,7 @@ from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.config import Config
-from heppr.errors import DataError
+from heppr.errors import DataError, counted
 from heppr.report.table import Table
 from heppr.results.fit.boundaries import bins_of_unit, wanted_categories
 from heppr.results.fit.channels import is_fitted
@@ -56,7 +56,7 @@ def _job_notices(job: Job) -> Iterator[Notice]:
     adjusted: dict[str, list[str]] = {}
     for fit in fits_of(job):
         if failures := fit.result.failures:
-            unwritten = " Its model is not exported." * (_is_exported(job.config) and not fit.is_exportable)
+            unwritten = " Its model is not exported." if _is_exported(job.config) and not fit.is_exportable else ""
             outcome = "is incomplete" if np.isfinite([fit.result.significance, *fit.result.limit]).any() else "failed"
             yield Notice("fit_failed", f"The fit of {fit.title!r} {outcome}. {' '.join(failures)}{unwritten}")
         notes = [note for bins in fit.regions.values() for note in bins.notes]
@@ -71,7 +71,7 @@ def _job_notices(job: Job) -> Iterator[Notice]:
             "count each as an event, and would be over 10% off. To export it, keep one entry of each event.",
         )
     if _is_exported(job.config) and (regions := uncounted(job)):
-        where = f" of {listed(list(map(repr, regions)))}" * bool(job.config.regions)
+        where = f" of {listed(list(map(repr, regions)))}" if job.config.regions else ""
         yield Notice(
             "observed_not_exported",
             f"The observed entries{where} were not counted in these categories, so the exports have the expected "
@@ -104,7 +104,7 @@ def _fewer_bins(job: Job, fit: Fit) -> Iterator[str]:
         count, wanted = len(bins.boundaries) + 1, wanted_categories(job.regions[name]) or 1
         if count < wanted and bins.channel.background.any():
             cause = "its background allows no more" if bins.channel.signal.yields.sum() > 0 else "it has no signal"
-            yield f"{name or 'It'} has {count} bin{'s' * (count > 1)} in place of {wanted}, since {cause}."
+            yield f"{name or 'It'} has {counted(count, 'bin')} in place of {wanted}, since {cause}."
 
 
 def _figures() -> Figures:

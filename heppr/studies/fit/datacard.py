@@ -14,7 +14,7 @@ from uproot.writing.identify import to_TAxis, to_TH1x
 from heppr.columns import Floats
 from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import Expected
-from heppr.metrics.likelihood.model import Normalisation
+from heppr.metrics.likelihood.model import LogNormal
 from heppr.metrics.likelihood.prepare import Prepared
 from heppr.results.file_names import safe_stem
 
@@ -44,7 +44,7 @@ def write_datacard(
 
 
 class _Names:
-    """An identifier for each process, channel and parameter. Neither they nor what Combine joins them into clash."""
+    """An identifier for each process, channel and parameter. They stay distinct also when Combine joins them."""
 
     def __init__(self, model: Prepared) -> None:
         self._taken = set(_RESERVED.lower().split())
@@ -107,11 +107,11 @@ def _card(model: Prepared, result: Expected, names: _Names, shapes: str) -> Iter
         ["process", "", *(str(numbers[template.name]) for _, template in columns)],
         ["rate", "", *(_number(template.yields.sum()) for _, template in columns)],
     ]
-    factors: dict[str, list[Normalisation]] = {}
+    factors: dict[str, list[LogNormal]] = {}
     for factor in model.normalisations:
         factors.setdefault(names.variations[factor.name], []).append(factor)
     if model.background_uncertainty:
-        factors[names.background] = [Normalisation("", model.background_uncertainty, model.backgrounds)]
+        factors[names.background] = [LogNormal("", model.background_uncertainty, model.backgrounds)]
     uncertainties = [
         [name, "lnN", *(_log_normal(parts, template.name, channel.name) for channel, template in columns)]
         for name, parts in factors.items()
@@ -135,7 +135,7 @@ def _card(model: Prepared, result: Expected, names: _Names, shapes: str) -> Iter
         yield "* autoMCStats 0"
 
 
-def _log_normal(parts: list[Normalisation], process: str, channel: str) -> str:
+def _log_normal(parts: list[LogNormal], process: str, channel: str) -> str:
     """Return one cell of an lnN row: the factor at +1σ, or ``down/up`` if the two differ in size."""
     for part in parts:
         if part.scales(process, channel):

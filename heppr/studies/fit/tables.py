@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from heppr.analysis.analysis import Job
+from heppr.metrics.likelihood.expected import Impact
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.columns import named
 from heppr.report.limits import DETAILS, LIMIT, LIMITS, SIGNIFICANCE, note, result_cells
@@ -21,17 +22,7 @@ def job_tables(job: Job) -> list[Table]:
         Column("discriminant", "Classifier" if job.config.classes else "Discriminant", printed=has_names, repeats=True),
     ]
     results = [_identity(fit) | result_cells(fit.result) for fit in fits_of(job)]
-    impacts: list[Row] = [
-        _identity(fit)
-        | {"source": Named(each.name, fit.label_of(each)), "kind": each.kind}
-        | {
-            "limit_cost_percent": _percent(each.limit_cost),
-            "significance_cost_percent": _percent(each.significance_cost),
-        }
-        | {"limit_without": each.limit_without, "significance_without": each.significance_without}
-        for fit in fits_of(job)
-        for each in fit.result.costliest
-    ]
+    impacts = [_identity(fit) | _impact_cells(fit, impact) for fit in fits_of(job) for impact in fit.result.costliest]
     impact_columns = [
         *identity,
         Column("source", "Uncertainty"),
@@ -44,14 +35,9 @@ def job_tables(job: Job) -> list[Table]:
     how = "Each cost is against a fit in which that one source is fixed, so the costs do not add up."
     if any(fit.result.method == "toys" for fit in fits_of(job)):
         how += " The shares are asymptotic, also where the results that they apply to are from toys."
+    columns = [*identity, SIGNIFICANCE, *_MEDIAN_FIRST, *DETAILS]
     return [
-        Table(
-            "fit",
-            "Expected significance and limit",
-            [*identity, SIGNIFICANCE, *_MEDIAN_FIRST, *DETAILS],
-            results,
-            [note(job)],
-        ),
+        Table("fit", "Expected significance and limit", columns, results, [note(job)]),
         Table("impacts", "What each uncertainty costs", impact_columns, impacts, [how]),
     ]
 
@@ -60,8 +46,19 @@ def _identity(fit: Fit) -> Row:
     return {"signal": named(fit.signal), "discriminant": Named(fit.discriminant, fit.judgement.item.label)}
 
 
+def _impact_cells(fit: Fit, impact: Impact) -> Row:
+    return {
+        "source": Named(impact.name, fit.label_of(impact)),
+        "kind": impact.kind,
+        "limit_cost_percent": _percent(impact.limit_cost),
+        "significance_cost_percent": _percent(impact.significance_cost),
+        "limit_without": impact.limit_without,
+        "significance_without": impact.significance_without,
+    }
+
+
 def _percent(share: float) -> float:
-    """Finer digits would be those of the fits' tolerance."""
+    """Round to two decimals, since the fits are no more precise than that."""
     return round(100 * share, 2)
 
 
@@ -69,21 +66,15 @@ def job_sections(job: Job, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows: each signal's best fit first."""
     if "fit" not in tables:
         return []
-    best = {(fit.signal.name, fit.discriminant) for fit in best_fits(job)}
+    best = [_identity(fit) for fit in best_fits(job)]
 
     def rank(row: Row) -> tuple[float, ...]:
-        signal, discriminant = row["signal"], row["discriminant"]
-        return (
-            isinstance(signal, Named)
-            and isinstance(discriminant, Named)
-            and (signal.name, discriminant.name) not in best,
-        )
+        return ({"signal": row["signal"], "discriminant": row["discriminant"]} not in best,)
 
-    parts, fitted = [], len(job.config.fitted_regions)
-    if fitted > 1:
-        parts.append("all regions" if fitted == len(job.regions) else f"{fitted} regions")
+    table = tables["fit"]
+    included = ["all regions"] if len(job.regions) > 1 else []
     if job.config.variations:
-        parts.append("every variation")
-    extent = " and ".join(parts)
-    table = replace(tables["fit"], title=tables["fit"].title + f", with {extent}" * bool(extent))
+        included.append("every variation")
+    if included:
+        table = replace(table, title=f"{table.title}, with {' and '.join(included)}")
     return [Section(table, [*(LIMITS[position].key for position in (1, 3, 0, 4)), "significance_error"], rank)]

@@ -38,7 +38,7 @@ def workspace(model: Prepared, result: Expected, name: str = "measurement") -> d
 
 
 class _Parameters:
-    """A name for each parameter. A variation keeps its own, unless pyhf or the workspace has another use for it."""
+    """A name for each parameter. A variation keeps its name, unless pyhf or the workspace already uses it."""
 
     def __init__(self, model: Prepared) -> None:
         self._taken = {SIGNAL_STRENGTH, "lumi"}

@@ -18,7 +18,7 @@ from heppr.store import keys
 from heppr.store.processes import samples_of
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.observed import findings, tables
-from heppr.studies.observed.distributions import Compared, compared
+from heppr.studies.observed.distributions import ComparedQuantity, compared
 from heppr.studies.observed.results import agreement_of
 
 
@@ -69,7 +69,7 @@ def _job_notices(job: Job) -> Iterator[Notice]:
         )
 
 
-def _request_histogram(plan: Plan, subject: Compared, selected: Selected, detail: str, *, varied: bool) -> None:
+def _request_histogram(plan: Plan, subject: ComparedQuantity, selected: Selected, detail: str, *, varied: bool) -> None:
     edges, axes = subject.bins(plan, selected.region)
     ask = partial(Selected.request, kind=Histogram, value=subject.value(plan, selected.sample), edges=edges)
     key = selected.key(keys.HISTOGRAM, subject.score, detail)

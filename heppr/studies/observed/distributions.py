@@ -52,7 +52,7 @@ class ScoreEdges:
 
 
 @dataclass(frozen=True)
-class Compared:
+class ComparedQuantity:
     """A score or a variable, with the processes that are drawn over the stack."""
 
     name: str
@@ -85,9 +85,9 @@ class Compared:
         return edges
 
 
-def compared(config: Config, processes: Processes, judgements: Sequence[Judgement]) -> list[Compared]:
+def compared(config: Config, processes: Processes, judgements: Sequence[Judgement]) -> list[ComparedQuantity]:
     """Return each discriminant or class score, and then each variable."""
-    found: dict[str, Compared] = {}
+    found: dict[str, ComparedQuantity] = {}
     variable_names = {variable.name for variable in config.variables}
     for judgement in judgements:
         if judgement.score.role in ("discriminant", "class"):
@@ -95,10 +95,12 @@ def compared(config: Config, processes: Processes, judgements: Sequence[Judgemen
             if is_class and name in variable_names:
                 name += " score"
             binning = config.plots.binning.get(judgement.score.signal or judgement.score.name) or BinningConfig()
-            found[name] = Compared(name, judgement.score, () if is_class else judgement.signal, judgement, binning)
+            found[name] = ComparedQuantity(
+                name, judgement.score, () if is_class else judgement.signal, judgement, binning
+            )
     for variable in config.variables:
         # A variable of a discriminant's name is that discriminant, and is shown once.
         if variable.name not in found or variable.edges or variable.bins:
             score = variables.score_of(variable)
-            found[variable.name] = Compared(variable.name, score, processes.signal, variable, BinningConfig())
+            found[variable.name] = ComparedQuantity(variable.name, score, processes.signal, variable, BinningConfig())
     return list(found.values())

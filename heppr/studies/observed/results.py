@@ -15,7 +15,7 @@ from heppr.metrics import events
 from heppr.metrics.agreement import Agreement, Prediction, agreement
 from heppr.metrics.excess import Excess
 from heppr.metrics.intervals import Band
-from heppr.metrics.likelihood.model import Varied
+from heppr.metrics.likelihood.model import VariedYields
 from heppr.metrics.tails import typical_weights
 from heppr.remember import cached
 from heppr.results.observed import UNVETOED, VISIBLE, data_processes, observed_of, predicting
@@ -24,7 +24,7 @@ from heppr.store.keys import Key
 from heppr.store.processes import Process, samples_of
 from heppr.store.smoothing import smooth_histogram_shifts
 from heppr.store.variations import variants_of
-from heppr.studies.observed.distributions import Compared, compared
+from heppr.studies.observed.distributions import ComparedQuantity, compared
 
 # The details of its keys: the entries that the data are compared on, and all, where those are fewer.
 # The test's bins are the underflow, the drawn bins, the overflow, and that of NaN.
@@ -73,7 +73,7 @@ class Distribution:
     is_thinned: bool
     observed_outside: int
     expected_outside: float
-    compared: Compared = field(repr=False)
+    compared: ComparedQuantity = field(repr=False)
     total: _Total = field(repr=False)
 
     @property
@@ -106,7 +106,7 @@ def agreement_of(analysis: Analysis) -> dict[str, Distribution]:
     """Return each comparison of a region, by the name of its score or variable."""
     job = analysis.job
     everything = compared(job.config, job.processes, job.judgements) if job.config.observed else []
-    return {each.name: _distribution(analysis, each) for each in everything}
+    return {compared.name: _distribution(analysis, compared) for compared in everything}
 
 
 def first_visible(job: Job) -> dict[str, Distribution]:
@@ -146,7 +146,7 @@ class _Simulated:
         return _Simulated(*(np.where(bins, own, getattr(other, name)) for name, own in vars(self).items()))
 
 
-def _distribution(analysis: Analysis, subject: Compared) -> Distribution:
+def _distribution(analysis: Analysis, subject: ComparedQuantity) -> Distribution:
     store, stack = analysis.store, predicting(analysis.job.processes)
     drawn, in_stack = stack + subject.signal, slice(len(stack))
     visible = Key(keys.HISTOGRAM, "", subject.score, analysis.region, detail=VISIBLE)
@@ -234,9 +234,9 @@ def _prediction(analysis: Analysis, simulated: _Simulated, processes: slice) -> 
     sides: dict[str, dict[str, Floats]] = {}
     for variant, shift in zip(variants_of(config), shifts, strict=True):
         sides.setdefault(variant.name, {})[variant.direction] = yields + shift
-    variations = [Varied(**directions) for directions in sides.values()]
+    variations = [VariedYields(**directions) for directions in sides.values()]
     if config.optimize and (size := config.optimize.background_uncertainty):
-        variations.append(Varied(yields * (1 + size), yields / (1 + size)))
+        variations.append(VariedYields(yields * (1 + size), yields / (1 + size)))
     return Prediction(yields, squares, tuple(variations))
 
 

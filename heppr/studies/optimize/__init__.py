@@ -50,12 +50,12 @@ def _region_notices(analysis: Analysis) -> Iterator[Notice]:
     assert options is not None
     guard = f"{options.min_entries:g} effective background entries"
     best = {unit: found for unit in analysis.shown if (found := best_result(unit))}
-    if names := [unit.title for unit, each in best.items() if not each.result.point.exists]:
+    if names := [unit.title for unit, optimum in best.items() if not optimum.result.point.exists]:
         further = {"significance_improvement": " and rejects any", "expected_limit": " and any signal"}
         kept = guard + further.get(options.figure_of_merit, "")
         message = f"No cut on {listed(names)} keeps {kept}, so there is no best one."
         yield Notice("no_best_cut", message)
-    if names := [unit.title for unit, each in best.items() if each.at_guard]:
+    if names := [unit.title for unit, optimum in best.items() if optimum.at_guard]:
         message = f"The best cut on {listed(names)} sits on the guard of {guard}. More simulation may move it."
         yield Notice("at_guard", message)
     if wanted_categories(analysis) and (names := [unit.title for unit in best if not categories_of(unit)]):
@@ -71,7 +71,7 @@ def _unit_notices(unit: Unit) -> Iterator[Notice]:
 def _figures() -> Figures:
     from heppr.studies.optimize import figures
 
-    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+    return Figures(kinds=figures.kinds, of_unit=figures.unit_sheets)
 
 
 STUDY = Study(

@@ -12,10 +12,8 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
-from heppr.config import Config
-from heppr.drawing.catalogue import Kind, Sheet, for_each_unit
+from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import bins_of, category_cuts
 from heppr.drawing.panel import GREY, Artists, Look, exactly
@@ -28,22 +26,11 @@ from heppr.metrics.thinning import first_guarded
 from heppr.report.rounding import round_estimate, round_number
 from heppr.results.optimize import best_result, categories_of, merit_of
 
-
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    return (
-        {"figure_of_merit": Kind("Figure of merit against the threshold", points=False)}
-        if config.kind != "regression"
-        else {}
-    )
+kinds = kinds_for(CLASSIFICATION, figure_of_merit=Kind("Figure of merit against the threshold", points=False))
 
 
-def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    """Yield each figure that there is to draw."""
-    return for_each_unit(analysis, _of_unit)
-
-
-def _of_unit(unit: Unit) -> Iterator[Sheet]:
+def unit_sheets(unit: Unit) -> Iterator[Sheet]:
+    """Yield the figure of a unit that has a best cut."""
     if best_result(unit):
         yield Sheet("figure_of_merit", (), partial(figure_of_merit, unit), names_signal=True)
 

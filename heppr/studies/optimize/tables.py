@@ -5,7 +5,7 @@ from dataclasses import replace
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.metrics.significance import Merit
-from heppr.report.columns import CUT, INVERSE, REMARK, identity, shown
+from heppr.report.columns import CUT, INVERSE, REMARK, identity, unit_rows
 from heppr.report.points import TOTALS, point_rows, totals, totals_note
 from heppr.report.screen import Section, ranked
 from heppr.report.table import Column, Cut, Row, Table
@@ -59,16 +59,10 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("effective_background", "Effective", "entries of B", digits=3),
         Column("significance", "Z_A", meaning=asimov, digits=3),
     ]
-    categories = [cells | row for cells, unit in shown(analysis) for row in _categories(unit)]
+    title = f"The cut with the {'lowest' if merit.lower_is_better else 'highest'} {symbol}"
     return [
-        Table(
-            "best_cut",
-            f"The cut with the {'lowest' if merit.lower_is_better else 'highest'} {symbol}",
-            columns,
-            best,
-            notes,
-        ),
-        Table("categories", "Optimal categories", category_columns, categories, category_notes),
+        Table("best_cut", title, columns, best, notes),
+        Table("categories", "Optimal categories", category_columns, unit_rows(analysis, _categories), category_notes),
     ]
 
 
@@ -95,8 +89,12 @@ def _categories(unit: Unit) -> list[Row]:
 def _scope_note(analysis: Analysis) -> str:
     """Say what these significances lack, since the fit's is printed too and differs."""
     config = analysis.config
-    lacking = ["the variations"] * bool(config.variations) + ["the free normalisations"] * bool(config.fit.free)
-    lacking += ["the other regions"] * (len(config.regions) > 1)
+    has = {
+        "the variations": config.variations,
+        "the free normalisations": config.fit.free,
+        "the other regions": len(config.regions) > 1,
+    }
+    lacking = [words for words, is_there in has.items() if is_there]
     if not lacking:
         return ""
     fitted = " Only a fit includes them." * config.has_fit
@@ -104,13 +102,12 @@ def _scope_note(analysis: Analysis) -> str:
 
 
 def _uncertainty_note(merit: Merit) -> str:
-    sources = [f"{100 * merit.background_uncertainty:g}% in common"] * bool(merit.background_uncertainty)
-    sources += ["the statistics of its simulation"] * merit.includes_simulation
-    return (
-        f"The background is uncertain by {' and by '.join(sources)}."
-        if sources
-        else "The background is taken as known exactly."
-    )
+    sources = [f"{100 * merit.background_uncertainty:g}% in common"] if merit.background_uncertainty else []
+    if merit.includes_simulation:
+        sources.append("the statistics of its simulation")
+    if not sources:
+        return "The background is taken as known exactly."
+    return f"The background is uncertain by {' and by '.join(sources)}."
 
 
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:

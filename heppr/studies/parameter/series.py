@@ -49,7 +49,7 @@ def series_of(job: Job) -> dict[str, list[ScanPoint]]:
 
 
 def _places(job: Job) -> Iterator[ScanPoint]:
-    """A discriminant with a parameter is taken with the signals of that value, if there are any."""
+    """Pair each discriminant that has a parameter with the signals of that value, if there are any."""
     for item in job.config.discriminants:
         signals = [process for process in job.processes.signal if item.signal in (None, process.name)]
         if item.parameter is None:

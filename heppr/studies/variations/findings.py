@@ -46,7 +46,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _p_values(analysis: Analysis) -> Iterator[float]:
-    """Yield one for each variation of each unit."""
+    """Yield the p-value of each variation of each unit."""
     for unit in analysis.shown:
         if found := variations_of(unit):
             yield from dict(zip((variant.name for variant in found.variants), found.p_values, strict=True)).values()

@@ -58,7 +58,7 @@ def _request_outside_split(plan: Plan, selected: Selected) -> None:
 
 
 def left_out_notices(job: Job) -> Iterator[Notice]:
-    """Say how many entries are left out. A sample that has its files to itself is meant to be cut from them."""
+    """Say how many entries are left out. Cuts on a sample that shares no file are taken as intended."""
     for samples in _by_source(job.config):
         if len(samples) > 1 and (found := _counts(job, samples[0], keys.NO_CLASS)).entries:
             names = listed([repr(sample.name) for sample in samples])

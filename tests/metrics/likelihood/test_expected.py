@@ -10,7 +10,7 @@ from scipy.stats import norm
 from heppr.metrics.counting import discovery, excluded_signal
 from heppr.metrics.likelihood import minimise
 from heppr.metrics.likelihood.expected import expected
-from heppr.metrics.likelihood.model import Model, Normalisation
+from heppr.metrics.likelihood.model import LogNormal, Model
 from heppr.metrics.likelihood.prepare import prepare
 from heppr.studies.fit.workspace import workspace
 
@@ -190,7 +190,7 @@ def test_a_large_model_has_the_results_of_linear_algebra():
         varied = {f"v{number}": ((background + each)[part], None) for number, each in enumerate(shifts)}
         top = template("top", background[part], background[part], **varied)
         regions.append(channel(template("H", signal[part]), top, name=f"region{index}"))
-    result = fitted(*regions, normalisations=(Normalisation("xs", 1e-3, ("top",)),))
+    result = fitted(*regions, normalisations=(LogNormal("xs", 1e-3, ("top",)),))
 
     def significance(rows):
         return np.sqrt(signal @ np.linalg.solve(np.diag(2 * background) + rows.T @ rows, signal))

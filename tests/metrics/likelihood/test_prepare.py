@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from random_models import channel, template
 
 from heppr.errors import DataError
-from heppr.metrics.likelihood.model import Model, Normalisation
+from heppr.metrics.likelihood.model import LogNormal, Model
 from heppr.metrics.likelihood.prepare import prepare
 
 SIGNAL = template("H", [1, 2, 3])
@@ -86,7 +86,7 @@ def test_what_has_no_yield_is_left_out_and_reported():
         channel(SIGNAL, template("top", [3, 2, 1], flat=([3, 2, 1], None)), template("W", [0, 0, 0])),
         channel(template("H", [1]), template("top", [-1]), name="CR"),
     )
-    model = prepare(Model(regions, (Normalisation("W_xs", 0.1, ("W",)),), free=("W",)))
+    model = prepare(Model(regions, (LogNormal("W_xs", 0.1, ("W",)),), free=("W",)))
     assert (len(model.channels), model.backgrounds, model.free, model.uncertainties) == (1, ("top",), (), ())
     assert model.idle == ("flat", "W_xs")
     assert [each.split()[0] for each in model.changes] == ["CR", "W"]
@@ -102,8 +102,8 @@ def test_what_has_no_yield_is_left_out_and_reported():
         (lambda region: Model((region, region)), "named 'SR'"),
         (lambda region: Model((region,), free=("tops",)), "Did you mean 'top'"),
         (lambda region: Model((region,), free=("H",)), "no background"),
-        (lambda region: Model((region,), (Normalisation("xs", 0.1, ("W",)),)), "no process"),
-        (lambda region: Model((region,), (Normalisation("jes", 0.1, ("top",)),)), "named 'jes'"),
+        (lambda region: Model((region,), (LogNormal("xs", 0.1, ("W",)),)), "no process"),
+        (lambda region: Model((region,), (LogNormal("jes", 0.1, ("top",)),)), "named 'jes'"),
         (lambda region: Model((region,), background_uncertainty=-0.1), "a fraction"),
     ],
 )

@@ -10,7 +10,7 @@ from scipy.stats import norm, poisson
 from heppr import CutScan
 from heppr.metrics.few_events import median_excluded, median_significance
 from heppr.metrics.likelihood.expected import expected
-from heppr.metrics.likelihood.model import Model, Normalisation
+from heppr.metrics.likelihood.model import LogNormal, Model
 from heppr.metrics.likelihood.prepare import prepare
 from heppr.metrics.significance import Merit
 
@@ -109,7 +109,7 @@ def test_a_normalisation_that_a_full_bin_measures_costs_a_sparse_one_nothing():
 
 
 def test_no_impact_promises_a_limit_below_three_events():
-    result = fitted([5], [0.2], 0.2, background_uncertainty=1, normalisations=(Normalisation("lumi", 0.1, ("H",)),))
+    result = fitted([5], [0.2], 0.2, background_uncertainty=1, normalisations=(LogNormal("lumi", 0.1, ("H",)),))
     assert all(2.99 < 5 * impact.limit_without <= 5 * result.limit[2] for impact in result.impacts)
 
 
