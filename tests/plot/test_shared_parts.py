@@ -1,0 +1,23 @@
+"""The pieces that the figures of several studies are made of."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from heppr import CutScan
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.traces import trace
+
+
+def test_purity_is_not_drawn_where_it_rests_on_a_few_entries():
+    rng = np.random.default_rng(1)
+    signal, background = rng.normal(0, 1, 2000), rng.normal(0, 1, 2000)
+    curve = trace(CutScan.from_arrays(signal=signal, background=background), "signal_efficiency", "purity", 100)
+    tightest = np.mean(signal >= np.sort(background)[-100])
+    assert abs(curve.x[np.isfinite(curve.y.value)].min() - tightest) < 0.005
+
+
+def test_the_axes_of_two_calls_hold_both_ranges():
+    ax = Figure().subplots()
+    for ends in ((0, 5), (-1, 2)):
+        Frame.on(ax, {}).finish(Axis("x", ends), Axis("y", (0, 1)))
+    assert ax.get_xlim() == (-1, 5)
