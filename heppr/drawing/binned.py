@@ -18,6 +18,7 @@ from heppr.metrics.intervals import Band
 
 
 def variable_axis(frame: Frame, variable: models.VersusConfig) -> Axis:
+    """Return the axis of a variable, which is logarithmic if its bins grow much wider."""
     edges, widths = variable.edges, np.diff(variable.edges)
     widening = edges[0] > 0 and widths[-1] > 10 * widths[0]
     scale = frame.options.x_scale or ("log" if widening else "linear")
@@ -32,7 +33,8 @@ def note_outside(frame: Frame, outside: Mapping[str, Mapping[str, float]]) -> No
 
 
 def band_over(band: Band, reference: Floats) -> Band:
-    return Band(*(divide(each, reference) for each in vars(band).values()))
+    """Return a band's ratio to some values, which are taken as exact."""
+    return band.map(lambda values: divide(values, reference))
 
 
 @dataclass(frozen=True)
@@ -54,15 +56,15 @@ def draw_binned(
     Ratios that are not paired keep their own intervals, and that of the base is then a band around one.
     """
     edges, axis = np.array(variable.edges), variable_axis(frame, variable)
-    others = [each for each in drawn if base and each is not base]
+    others = [binned for binned in drawn if base and binned is not base]
     if base and others:
         panel = frame.add_ratios([ratio_to])[0]
-        if any(each.ratio is None for each in others):
+        if any(binned.ratio is None for binned in others):
             panel.band(base.name, *outline(edges, band_over(base.band, base.band.value)), base.look.color)
-    for position, each in enumerate(drawn):
+    for position, binned in enumerate(drawn):
         x = staggered(edges, position, len(drawn), axis.scale)
-        frame.enter(frame.main.points(each.name, x, each.band, each.look, edges=edges), each.label)
-        if base and each is not base:
-            ratio = band_over(each.band, base.band.value) if each.ratio is None else each.ratio
-            panel.points(each.name, x, ratio, each.look, edges=edges)
+        frame.enter(frame.main.points(binned.name, x, binned.band, binned.look, edges=edges), binned.label)
+        if base and binned is not base:
+            ratio = band_over(binned.band, base.band.value) if binned.ratio is None else binned.ratio
+            panel.points(binned.name, x, ratio, binned.look, edges=edges)
     return axis

@@ -40,7 +40,9 @@ HATCH = "/////"
 
 
 @dataclass(frozen=True)
-class _Kind:
+class CurveKind:
+    """The metrics on a curve's two axes, the area that its legend gives, and the scale of its y axis."""
+
     x: str
     y: str
     area: str | None = None
@@ -59,7 +61,7 @@ class _Kind:
 
     def trace_of(self, signal: Floats, background: Band) -> Trace:
         """Return the curve whose background efficiency has a band at each signal efficiency."""
-        (x, y), *ends = (self.of(signal, each) for each in vars(background).values())
+        (x, y), *ends = (self.of(signal, values) for values in (background.value, background.low, background.high))
         if self.x == _SIGNAL:
             return Trace(x, Band(y, *np.sort([ends[0][1], ends[1][1]], axis=0)))
         known = ~np.isnan(x)
@@ -67,9 +69,11 @@ class _Kind:
         return Trace(x, Band(y, low, high))
 
 
-_ROC = _Kind(_BACKGROUND, _SIGNAL, "auc")
-REJECTION = _Kind(_SIGNAL, _INVERSE, scale="log")
-_MISTAG = _Kind(_SIGNAL, _BACKGROUND, scale="log")
+_ROC = CurveKind(_BACKGROUND, _SIGNAL, "auc")
+_TMVA_ROC = CurveKind(_SIGNAL, "background_rejection", "auc")
+_PRECISION_RECALL = CurveKind(_SIGNAL, "purity", "average_precision")
+REJECTION = CurveKind(_SIGNAL, _INVERSE, scale="log")
+_MISTAG = CurveKind(_SIGNAL, _BACKGROUND, scale="log")
 _MOST_DASHES = 4
 
 
@@ -80,7 +84,7 @@ def supported(series: Series, min_entries: float | None) -> Floats:
     return np.where(np.median(starts) <= GRID, GRID, np.nan)
 
 
-def _least_entries(frame: Frame, kind: _Kind, series: Series) -> float | None:
+def _least_entries(frame: Frame, kind: CurveKind, series: Series) -> float | None:
     """Return the background entries at which a curve stops. The significance improvement stops where its table does."""
     if kind.y != _IMPROVEMENT or frame.options.min_entries:
         return frame.options.min_entries
@@ -95,8 +99,8 @@ def _draw_trace(panel: Panel, name: str, curve: Trace, look: Look, **style: Any)
     return panel.curve(name, curve.x, curve.y, look, **style)
 
 
-def _draw_group(frame: Frame, kind: _Kind, series: Series) -> Line2D:
-    members = [each for each in series.members if isinstance(each, Unit)]
+def _draw_group(frame: Frame, kind: CurveKind, series: Series) -> Line2D:
+    members = [member for member in series.members if isinstance(member, Unit)]
     if kind.y == "purity":
         for position, member in enumerate(members):
             curve = trace(member.scan, kind.x, kind.y, frame.options.min_entries)
@@ -104,18 +108,21 @@ def _draw_group(frame: Frame, kind: _Kind, series: Series) -> Line2D:
             curve = replace(curve, y=exactly(curve.y.value))
             line = _draw_trace(frame.main, f"{series.name} {position + 1}", curve, series.look, linewidth=thin)
         return line
-    inverse = ensemble_curves([each.scan for each in members], GRID).inverse_background_efficiency
+    inverse = ensemble_curves([unit.scan for unit in members], GRID).inverse_background_efficiency
     grid = supported(series, _least_entries(frame, kind, series)) if kind.y in _NEED_BACKGROUND else GRID
-    efficiency = Band(*(divide(grid / grid, each) for each in (inverse.value, inverse.high, inverse.low)))
+    # The high end of 1/ε_b is the low end of ε_b.
+    efficiency = Band(divide(1.0, inverse.value), divide(1.0, inverse.high), divide(1.0, inverse.low)).only(
+        ~np.isnan(grid)
+    )
     return _draw_trace(frame.main, series.name, kind.trace_of(grid, efficiency), series.look)
 
 
-def _mark_points(frame: Frame, kind: _Kind, series: Series) -> None:
+def _mark_points(frame: Frame, kind: CurveKind, series: Series) -> None:
     """Mark the working points that the options name. A group's is the median of its members'."""
     for place, name in enumerate(frame.options.working_points or ()):
-        points = [each.point for one in series.members for each in replace(series, members=(one,)).points([name])]
+        points = [named.point for one in series.members for named in replace(series, members=(one,)).points([name])]
         if points:
-            x, y = (np.median([[getattr(each, metric)] for each in points], axis=0) for metric in (kind.x, kind.y))
+            x, y = (np.median([[getattr(point, metric)] for point in points], axis=0) for metric in (kind.x, kind.y))
             marker = Look.at(place).marker
             hollow: dict[str, Any] = {"markerfacecolor": "white", "markersize": 1.3 * rcParams["lines.markersize"]}
             frame.main.points(f"{series.name} {name}", x, exactly(y), replace(series.look, marker=marker), **hollow)
@@ -123,7 +130,7 @@ def _mark_points(frame: Frame, kind: _Kind, series: Series) -> None:
             frame.keys[point_label(name, series)] = key
 
 
-def draw_series(frame: Frame, kind: _Kind, series: Series) -> Line2D:
+def draw_series(frame: Frame, kind: CurveKind, series: Series) -> Line2D:
     """Draw one curve with its bands and marked points."""
     _mark_points(frame, kind, series)
     if len(series.members) > 1:
@@ -147,18 +154,18 @@ def draw_series(frame: Frame, kind: _Kind, series: Series) -> Line2D:
     return _draw_trace(frame.main, series.name, curve, series.look)
 
 
-def _draw_varied_cuts(panel: Panel, name: str, kind: _Kind, unit: Unit, curve: Trace, color: Any) -> Artist | None:
+def _draw_varied_cuts(panel: Panel, name: str, kind: CurveKind, unit: Unit, curve: Trace, color: Any) -> Artist | None:
     """Draw a hatched box at each cut of a discrete score, with what the variations do to it at its threshold."""
     cuts = curve.cuts[(curve.cuts > 0) & (curve.cuts <= unit.scan.bins.real)]
-    x, values = kind.of(*(varied_efficiencies(unit, each, cuts) for each in (unit.signal, unit.background)))
+    x, values = kind.of(*(varied_efficiencies(unit, side, cuts) for side in (unit.signal, unit.background)))
     known = np.isfinite(values).all(axis=0)
     band = varied_band(unit, values[:, known])
     sides = (x[0, known, None] + np.array([-0.012, 0.012, np.nan])).ravel()
-    boxes = Band(*(np.outer(each, [1, 1, np.nan]).ravel() for each in vars(band).values()))
+    boxes = band.map(lambda values: np.outer(values, [1, 1, np.nan]).ravel())
     return panel.band(name, sides, boxes, color, hatch=HATCH)
 
 
-def _legend_label(kind: _Kind, series: Series) -> str:
+def _legend_label(kind: CurveKind, series: Series) -> str:
     if len(series.members) > 1:
         return f"{series.label} ({len(series.members)} trainings)" if kind.y == "purity" else series.median_label
     if kind.area is None:
@@ -170,10 +177,10 @@ def _legend_label(kind: _Kind, series: Series) -> str:
 
 
 def _spans(scan: CutScan) -> list[tuple[float, float]]:
-    return [(each.efficiency.min(), each.efficiency.max()) for each in (scan.signal, scan.background)]
+    return [(side.efficiency.min(), side.efficiency.max()) for side in (scan.signal, scan.background)]
 
 
-def finish_curves(frame: Frame, kind: _Kind, series: list[Series]) -> Artists:
+def finish_curves(frame: Frame, kind: CurveKind, series: list[Series]) -> Artists:
     """Add the line of a random classifier, which counts as a remark, and set up the axes."""
     if frame.has_remarks and "Random classifier" not in frame.keys:
         grid = np.union1d(np.geomspace(1e-7, 1, 60), GRID)
@@ -181,33 +188,36 @@ def finish_curves(frame: Frame, kind: _Kind, series: list[Series]) -> Artists:
             x, y = grid, np.full(len(grid), series[0].scan.purity[-1])
         else:
             x, y = kind.of(grid, grid)
-        # On the way to infinity it would leave no corner free.
+        # 1/ε_b of a random classifier rises without limit, and would leave no corner free for the legend.
         top = 10 ** frame.main.extent("y")[0].max(initial=1) if frame.ax.get_yscale() == "log" else None
         if kind.y == _INVERSE:
             y = np.where(y <= (top or frame.main.extent("y")[0].max(initial=10)), y, np.nan)
         frame.keys = {"Random classifier": frame.main.guide("random", x, y)} | frame.keys
     # Signed weights can take an efficiency outside [0, 1], and that must be seen.
-    spans = np.array([_spans(each.scan) for each in reversed(series)])
+    spans = np.array([_spans(one.scan) for one in reversed(series)])
     low, high = spans.min(axis=(0, 2)), spans.max(axis=(0, 2))
-    units = [(0 if a > -0.02 else None, 1 if b < 1.02 else None) for a, b in zip(low, high, strict=True)]
-    marked = any(line.get_marker() != "None" for line in frame.ax.lines)
+    signal_ends, background_ends = (
+        (0 if least > -0.02 else None, 1 if most < 1.02 else None) for least, most in zip(low, high, strict=True)
+    )
+    has_markers = any(line.get_marker() != "None" for line in frame.ax.lines)
+    signal_top = 1 if kind.x == _SIGNAL and not has_markers else 1.03
     ends = {
-        _SIGNAL: (units[0][0], units[0][1] and (1 if kind.x == _SIGNAL and not marked else 1.03)),
-        _BACKGROUND: units[1],
-        "background_rejection": (0, 1.03) if None not in units[1] else (None, None),
-        _INVERSE: (1 if units[1][1] else None, None),
+        _SIGNAL: (signal_ends[0], signal_top if signal_ends[1] else None),
+        _BACKGROUND: background_ends,
+        "background_rejection": (0, 1.03) if None not in background_ends else (None, None),
+        _INVERSE: (1 if background_ends[1] else None, None),
     }
     x_axis = Axis(metric_title(kind.x, series), ends[kind.x])
-    y_ends: Ends = ends.get(kind.y, (units[0][0], None))
+    y_ends: Ends = ends.get(kind.y, (signal_ends[0], None))
     if kind.y == _INVERSE and frame.main.extent("y")[0].max(initial=0) < (1 if frame.ax.get_yscale() == "log" else 10):
         y_ends = (0.9 if y_ends[0] else None, 11)
     is_share = kind.y not in (_INVERSE, _IMPROVEMENT)
     return frame.finish(x_axis, Axis(metric_title(kind.y, series), y_ends, kind.scale, is_share))
 
 
-def _curves(kind: _Kind, frame: Frame, series: list[Series]) -> Artists:
-    for each in series:
-        frame.enter(draw_series(frame, kind, each), _legend_label(kind, each))
+def _curves(kind: CurveKind, frame: Frame, series: list[Series]) -> Artists:
+    for one in series:
+        frame.enter(draw_series(frame, kind, one), _legend_label(kind, one))
     return finish_curves(frame, kind, series)
 
 
@@ -258,9 +268,7 @@ def background_rejection(
 ) -> Artists:
     """Draw 1 − ε_b against ε_s, as TMVA does. The arguments are those of `roc`."""
     frame = Frame.on(ax, options, without=["min_entries"])
-    return _curves(
-        _Kind(_SIGNAL, "background_rejection", "auc"), frame, gather(frame, sources, label, color, linestyle)
-    )
+    return _curves(_TMVA_ROC, frame, gather(frame, sources, label, color, linestyle))
 
 
 def significance_improvement(
@@ -274,7 +282,7 @@ def significance_improvement(
 ) -> Artists:
     """Draw ε_s/√ε_b against ε_s. The arguments are those of `roc`."""
     frame = Frame.on(ax, options)
-    return _curves(_Kind(_SIGNAL, _IMPROVEMENT), frame, gather(frame, sources, label, color, linestyle))
+    return _curves(CurveKind(_SIGNAL, _IMPROVEMENT), frame, gather(frame, sources, label, color, linestyle))
 
 
 def precision_recall(
@@ -288,9 +296,7 @@ def precision_recall(
 ) -> Artists:
     """Draw purity against ε_s, with the average precision in the legend. The arguments are those of `roc`."""
     frame = Frame.on(ax, options)
-    return _curves(
-        _Kind(_SIGNAL, "purity", "average_precision"), frame, gather(frame, sources, label, color, linestyle)
-    )
+    return _curves(_PRECISION_RECALL, frame, gather(frame, sources, label, color, linestyle))
 
 
 def _draw_ratio(panel: Panel, series: Series) -> None:
@@ -360,7 +366,7 @@ def rejection(
 
 
 def _draw_backgrounds(
-    frame: Frame, kind: _Kind, series: list[Series], backgrounds: list[Process], panels: Sequence[Panel] = ()
+    frame: Frame, kind: CurveKind, series: list[Series], backgrounds: list[Process], panels: Sequence[Panel] = ()
 ) -> None:
     """Draw a curve for each discriminant, told by its colour, and each background, told by its dashes."""
     for one in series:
@@ -371,7 +377,7 @@ def _draw_backgrounds(
         frame.enter(Line2D([], [], color="black", linestyle=look.linestyle, marker=marker), process_label(process))
         for one in series:
             members = tuple(
-                each.by_background.get(process.name, each) for each in one.members if isinstance(each, Unit)
+                member.by_background.get(process.name, member) for member in one.members if isinstance(member, Unit)
             )
             own = Series(f"{one.name} {process.name}", "", replace(look, color=one.look.color), members)
             draw_series(frame, kind, own)
@@ -394,11 +400,11 @@ def mistag(
     """
     frame = Frame.on(ax, options)
     series = gather(frame, sources, label, color, linestyle)
-    shared = {tuple(getattr(each, "by_background", ())) for one in series for each in one.members}
+    shared = {tuple(getattr(member, "by_background", ())) for one in series for member in one.members}
     names, first = shared.pop(), series[0].performance
     if shared or not first or not 1 < len(names) <= _MOST_DASHES:
         return _curves(_MISTAG, frame, series)
-    _draw_backgrounds(frame, _MISTAG, series, [each for each in first.background if each.name in names])
+    _draw_backgrounds(frame, _MISTAG, series, [process for process in first.background if process.name in names])
     return finish_curves(frame, _MISTAG, series)
 
 
@@ -417,12 +423,13 @@ def comparison(
     """
     frame = Frame.on(ax, options)
     series = gather(frame, sources, label, color, linestyle)
-    judged = [each for one in series for each in one.members if isinstance(each, Unit)]
-    compared = [each for each in judged if comparison_of(each)]
+    judged = [member for one in series for member in one.members if isinstance(member, Unit)]
+    compared = [unit for unit in judged if comparison_of(unit)]
     if not compared or len(judged) < sum(len(one.members) for one in series):
         raise DataError("A comparison is drawn of the discriminants of a configuration with a reference.")
-    backgrounds = [each for each in compared[0].background if compared[0].has_weight(each)]
-    titles = [f"{process_label(each)} ratio" + " " * place for place, each in enumerate(backgrounds)]
+    backgrounds = [process for process in compared[0].background if compared[0].has_weight(process)]
+    # Panels are kept by title, so trailing spaces tell apart two backgrounds of one label.
+    titles = [f"{process_label(process)} ratio" + " " * place for place, process in enumerate(backgrounds)]
     panels = frame.add_ratios(titles, caption=ratio_title(compared[0]))
     _draw_backgrounds(frame, REJECTION, series, backgrounds, panels)
     x = Axis(metric_title(_SIGNAL, series), (0, 1))

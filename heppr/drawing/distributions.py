@@ -14,7 +14,6 @@ from heppr.drawing.histograms import bins_of, finish_distribution
 from heppr.drawing.panel import Artists, Look, exactly, outline
 from heppr.drawing.series import Series, Source, class_label, process_label, process_look, single
 from heppr.drawing.text import number
-from heppr.metrics.intervals import Band
 from heppr.results.optimize import categories_of
 from heppr.results.variation_bands import varied_band, varied_bins
 
@@ -30,9 +29,9 @@ def _classes(series: Series) -> list[tuple[str, str, Look, Counts]]:
     for place, role in ((1, "signal"), (0, "background")):
         processes = getattr(performance, role, ())
         if performance and len(processes) <= _MOST_PROCESSES:
-            for each in processes:
-                label = process_label(each) if len(processes) > 1 else class_label(series, role)
-                found.append((each.name, label, process_look(each, performance), performance.counts([each])))
+            for process in processes:
+                label = process_label(process) if len(processes) > 1 else class_label(series, role)
+                found.append((process.name, label, process_look(process, performance), performance.counts([process])))
         else:
             found.append((role, role.capitalize(), Look.at(place), getattr(scan, role).counts))
     return found
@@ -83,7 +82,7 @@ def yields(
     signals = len(series.performance.signal) if series.performance else 1
     signals = signals if signals <= _MOST_PROCESSES else 1
     factor = 1.0 if bins.even else 1 / bins.widths
-    backgrounds = sorted(classes[signals:], key=lambda each: each[3].weights.sum())
+    backgrounds = sorted(classes[signals:], key=lambda sample: sample[3].weights.sum())
     bottom, layers, heights = np.zeros(len(bins.widths)), [], []
     for name, text, look, counts in backgrounds:
         top = bottom + bins.heights(counts, factor).value
@@ -97,7 +96,7 @@ def yields(
         own = bins.heights(counts, factor)
         excess = stack.value.max() / own.value.max() if min(own.value.max(), stack.value.max()) > 0 else 1
         times = 10 ** int(np.log10(max(excess, 1))) if frame.options.y_scale != "log" else 1
-        own = Band(*(each * float(times) for each in vars(own).values()))
+        own = own.times(float(times))
         line = frame.main.steps(name, bins.edges, own, look.solid())
         frame.enter(line, text if times == 1 else f"{text} × {number(float(times))}")
         heights.append(own.value)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -88,10 +89,10 @@ def _finite(values: Floats) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _wild(ratios: Floats) -> Booleans:
+def _outliers(ratios: Floats) -> Booleans:
     """Return the few ratios that lie so far from the rest, and from one, that a range for them would hide the rest."""
     values = np.unique(ratios[~np.isnan(ratios)])
-    spared = -(-len(values) // 8) if len(values) > 2 else 0
+    spared = ceil(len(values) / 8) if len(values) > 2 else 0
     rest = np.append(values[spared : len(values) - spared], 1)
     reach = max(2 * np.ptp(rest), 1)
     return (ratios < rest.min() - reach) | (ratios > rest.max() + reach)
@@ -201,7 +202,7 @@ class Panel:
         if limit.any():
             self.limits(name, x[limit], y.low[limit], look)
         gaps = np.tile([1, np.nan], len(x))
-        covered = Band(*(np.repeat(each, 2) * gaps for each in vars(y if self.bands else exactly(value)).values()))
+        covered = (y if self.bands else exactly(value)).map(lambda values: np.repeat(values, 2) * gaps)
         self.shapes.append(_Shape(np.repeat(x, 2), covered, scales=True))
         if "linestyle" in style:
             self.shapes.append(_Shape(x, exactly(value), scales=False))
@@ -211,7 +212,7 @@ class Panel:
     def limits(self, name: str, x: Floats, y: Floats, look: Look) -> None:
         """Draw lower limits."""
         self._line(f"{name} limit", x, y, **limit_style(self.pen.color(look.color)))
-        self.shapes += [_Shape(x[[each]], exactly(y[[each]]), scales=True, rise=0.06) for each in range(len(x))]
+        self.shapes += [_Shape(x[[at]], exactly(y[[at]]), scales=True, rise=0.06) for at in range(len(x))]
 
     def extent(self, along: str, ends: tuple[float, float] = (-np.inf, np.inf)) -> tuple[Floats, Floats]:
         """Return the values that an automatic range must hold, and the ends of their intervals, on the axis's scale."""
@@ -220,18 +221,21 @@ class Panel:
         for shape in self.shapes:
             inside = shape.scales & (shape.x >= ends[0]) & (shape.x <= ends[1]) & np.isfinite(shape.y.value)
             if self.suffix and along == "y":
-                inside &= ~_wild(np.where(inside, shape.y.value, np.nan))
+                inside &= ~_outliers(np.where(inside, shape.y.value, np.nan))
             values.append((shape.x if along == "x" else shape.y.value)[inside])
-            bounds += [shape.y.low[inside], shape.y.high[inside]] if along == "y" else []
+            if along == "y":
+                bounds += [shape.y.low[inside], shape.y.high[inside]]
         least, most = {"log": (0, np.inf), "logit": (0, 1)}.get(scale.get_scale(), (-np.inf, np.inf))
         joined = np.concatenate(values), np.concatenate(bounds)
-        first, second = (scale.get_transform().transform(each[(each > least) & (each < most)]) for each in joined)
+        first, second = (
+            scale.get_transform().transform(numbers[(numbers > least) & (numbers < most)]) for numbers in joined
+        )
         return first, second
 
     def mark_outside(self) -> list[Artist]:
         """Draw an arrowhead at the frame for each point above or below it."""
         (low, high), drawn = self.ax.get_ylim(), []
-        for line in [each for each in self.ax.lines if each.get_linestyle() == "None"]:
+        for line in [line for line in self.ax.lines if line.get_linestyle() == "None"]:
             x, y = np.asarray(line.get_xydata()).T
             for outside, height, marker in ((y > high, 0.94, "^"), (y < low, 0.06, "v")):
                 if outside.any():
@@ -248,12 +252,11 @@ class Panel:
         for shape in self.shapes:
             with np.errstate(all="ignore"):
                 x, low, high = (
-                    to_axes.transform(np.column_stack([shape.x, np.clip(each, -1e300, 1e300)]))[:, column]
-                    for each, column in ((np.ones(len(shape.x)) / 2, 0), (shape.y.low, 1), (shape.y.high, 1))
+                    to_axes.transform(np.column_stack([shape.x, np.clip(heights, -1e300, 1e300)]))[:, column]
+                    for heights, column in ((np.ones(len(shape.x)) / 2, 0), (shape.y.low, 1), (shape.y.high, 1))
                 )
-            rows = np.clip([x, low, high, np.full(len(x), shape.rise)], -1, 2) + np.where(
-                np.isnan(shape.y.value), np.nan, 0
-            )
+            rows = np.clip([x, low, high, np.full(len(x), shape.rise)], -1, 2)
+            rows[:, np.isnan(shape.y.value)] = np.nan
             # Points are added along each segment, so that a long one cannot cross a box unseen.
             parts = np.ceil(np.nan_to_num(np.abs(np.diff(rows)).max(axis=0, initial=0)) * 80).astype(int)
             segment = np.repeat(np.arange(len(parts)), parts)
@@ -271,10 +274,10 @@ def is_empty(ax: Axes) -> bool:
     lines = [line for line in ax.lines if not isinstance(line, Guide)]
     shapes = chain(
         ((np.asarray(line.get_xydata()), 1 if line.get_marker() != "None" else 2) for line in lines),
-        ((np.asarray(path.vertices), 2) for each in ax.collections for path in each.get_paths()),
+        ((np.asarray(path.vertices), 2) for collection in ax.collections for path in collection.get_paths()),
     )
     is_seen = any(len(np.unique(points[np.isfinite(points).all(axis=1), 0])) >= least for points, least in shapes)
-    return not (is_seen or ax.images or any(each.get_clip_on() for each in ax.patches))
+    return not (is_seen or ax.images or any(patch.get_clip_on() for patch in ax.patches))
 
 
 def limit_style(color: Any) -> dict[str, Any]:
@@ -286,4 +289,4 @@ def limit_style(color: Any) -> dict[str, Any]:
 
 def outline(edges: Floats, y: Band) -> tuple[Floats, Band]:
     """Return the corners of a histogram."""
-    return np.repeat(edges, 2)[1:-1], Band(*(np.repeat(each, 2) for each in vars(y).values()))
+    return np.repeat(edges, 2)[1:-1], y.map(lambda values: np.repeat(values, 2))

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib import rcParams
 
 from heppr import config as models
+from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import NamedPoint, Unit
 from heppr.drawing.frame import RATIO_TO, Frame, checked
 from heppr.drawing.panel import Look
@@ -63,7 +64,7 @@ class Series:
     def points(self, names: Sequence[str] | None) -> list[NamedPoint]:
         """Return the working points that exist, or those of them that are named."""
         points = self.performance.points if self.performance else ()
-        return [each for each in points if each.point.exists and (names is None or each.name in names)]
+        return [point for point in points if point.point.exists and (names is None or point.name in names)]
 
 
 def scan_of(source: Source) -> CutScan:
@@ -78,7 +79,7 @@ def _entry(item: models.Discriminant) -> tuple[object, ...]:
 def look_of(item: models.Discriminant, among: Sequence[models.Discriminant]) -> Look:
     """Return a discriminant's look, which its place in the configuration fixes for every figure."""
     entries = list(dict.fromkeys(map(_entry, among)))
-    shared = next((each.color for each in among if item.group and each.group == item.group and each.color), None)
+    shared = next((other.color for other in among if item.group and other.group == item.group and other.color), None)
     return Look.at(entries.index(_entry(item)), item.color or shared)
 
 
@@ -87,11 +88,11 @@ def process_label(process: Process) -> str:
     return label_of(process)
 
 
-def process_look(process: Process, performance: Unit) -> Look:
+def process_look(process: Process, source: Unit | Analysis) -> Look:
     """Return a process's look. Signals have deep colours, the first of them red, and backgrounds lighter ones."""
-    config = performance.config
-    names = list(dict.fromkeys(each.process for each in config.background + config.classes))
-    signals = list(dict.fromkeys(each.process for each in config.signal))
+    config = source.config
+    names = list(dict.fromkeys(sample.process for sample in config.background + config.classes))
+    signals = list(dict.fromkeys(sample.process for sample in config.signal))
     place = (names[:1] + signals[:1] + names[1:] + signals[1:]).index(process.name)
     if config.classes or rcParams["axes.prop_cycle"].by_key().get("color") != list(COLORS):
         return Look.at(place, process.color)
@@ -105,14 +106,14 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
     That is written as a bound unless it `is_met`.
     """
     config = source.performance and source.performance.config if isinstance(source, Series) else source
-    point = next((each for each in config.working_points if each.name == name), None) if config else None
+    point = next((point for point in config.working_points if point.name == name), None) if config else None
     if not config or not point or point.threshold is not None:
         return literal(name)
     if point.model_copy(update={"name": ""}).resolved().name != name:
         return literal(name)
     metric, bound = ("signal_efficiency", "≥") if point.signal_efficiency else ("background_efficiency", "≤")
     processes = processes_of(config.background + config.classes) if point.background else ()
-    whose = "".join(f"({process_label(each)})" for each in processes if each.name == point.background)
+    whose = "".join(f"({process_label(process)})" for process in processes if process.name == point.background)
     scope = literal(", ".join(filter(None, (point.discriminant, point.signal))))
     asked = f"{symbol(metric)}{whose} {'=' if is_met else bound} {100 * getattr(point, metric):.12g}%"
     return f"{asked} ({scope})" if scope else asked
@@ -128,7 +129,7 @@ def class_label(series: Series, role: str) -> str:
 def metric_title(metric: str, series: Sequence[Series]) -> str:
     """Return an axis title with a metric's symbol, and the label of the class that it is of if all series share it."""
     role = "signal" if metric == "signal_efficiency" else "background"
-    labels = {class_label(each, role) for each in series}
+    labels = {class_label(one, role) for one in series}
     owner = labels.pop() if len(labels) == 1 else role.capitalize()
     words = {
         "signal_efficiency": f"{owner} efficiency",
@@ -150,9 +151,9 @@ def _labelled(sources: Any, label: Any) -> list[tuple[str | None, Source]]:
         listed = list(sources) if not isinstance(sources, Source) and np.iterable(sources) else [sources]
         is_one = isinstance(label, str) or not np.iterable(label)
         labels = [None] * len(listed) if label is None else [label] if is_one else list(label)
-        if len(labels) != len(listed) and all(isinstance(each, Source) for each in listed):
+        if len(labels) != len(listed) and all(isinstance(source, Source) for source in listed):
             raise DataError("Give a list of sources with one label for each, or a dict of sources by label.")
-        pairs = [(each if each is None else str(each), source) for each, source in zip_longest(labels, listed)]  # type: ignore[misc]
+        pairs = [(text if text is None else str(text), source) for text, source in zip_longest(labels, listed)]  # type: ignore[misc]
     if not pairs or not all(isinstance(source, Source) for _, source in pairs):
         raise DataError(
             "A figure is drawn of a CutScan or of results.discriminant(name), or of a list or dict of them."
@@ -168,9 +169,9 @@ def _class_of(unit: Unit) -> Process:
 def _of_class(unit: Unit, among: Sequence[Unit], group: str | None) -> tuple[str, str, Look]:
     """Return a class unit's name, label and look. Colours tell classifiers apart, and then dashes the classes."""
     process = _class_of(unit)
-    if len({each.name for each in among}) < 2:
+    if len({other.name for other in among}) < 2:
         return process.name, process_label(process), process_look(process, unit)
-    classes = list(dict.fromkeys(_class_of(each).name for each in among))
+    classes = list(dict.fromkeys(_class_of(other).name for other in among))
     name, label = (group, group_label(group)) if group else (unit.name, label_of(unit.discriminant))
     look = classifier_look(unit)
     if len(classes) == 1:
@@ -187,13 +188,13 @@ def _group_of(unit: Unit) -> str | None:
 def classifier_look(unit: Unit) -> Look:
     """Return the look of a class unit's classifier, which its place in the configuration fixes for every figure."""
     classifiers = unit.config.classifiers
-    place = next((place for place, each in enumerate(classifiers) if each.name == unit.name), 0)
+    place = next((place for place, classifier in enumerate(classifiers) if classifier.name == unit.name), 0)
     return Look.at(place, classifiers[place].color if classifiers else None)
 
 
 def require_points(frame: Frame, sources: Iterable[Source]) -> None:
     """Raise `ConfigError` if the options name a working point that no source has."""
-    known = [point.name for each in sources if isinstance(each, Unit) for point in each.config.working_points]
+    known = [point.name for source in sources if isinstance(source, Unit) for point in source.config.working_points]
     for name in frame.asked_points:
         if name not in known:
             hint = suggest(name, dict.fromkeys(known)) or " Give the names of a configuration's working points."
@@ -215,11 +216,11 @@ def gather(
         raise ConfigError(
             f"color: There are {len(frame.pen.colors)} colours for {len(series)} to draw. Give one, or one each."
         )
-    colors = frame.pen.colors_for([each.look.color for each in series])
+    colors = frame.pen.colors_for([one.look.color for one in series])
     dashes = frame.pen.properties.get("linestyle")
     return [
-        replace(each, look=replace(each.look, color=own, linestyle=dashes or each.look.linestyle))
-        for each, own in zip(series, colors, strict=True)
+        replace(one, look=replace(one.look, color=own, linestyle=dashes or one.look.linestyle))
+        for one, own in zip(series, colors, strict=True)
     ]
 
 
@@ -231,8 +232,8 @@ def _gather(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, 
     require_points(frame, (source for _, source in pairs))
     found: dict[object, Series] = {}
     units = [source for _, source in pairs if isinstance(source, Unit)]
-    judged = [each for each in units if each.is_discriminant]
-    differing = [role for role in ("signal", "background") if len({_names(each, role) for each in judged}) > 1]
+    judged = [unit for unit in units if unit.is_discriminant]
+    differing = [role for role in ("signal", "background") if len({_names(unit, role) for unit in judged}) > 1]
     for given, source in pairs:
         key: object = len(found)
         name, text, look = f"scan {frame.series + 1}", "", Look.at(frame.series)
@@ -247,7 +248,7 @@ def _gather(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, 
                     text += f", {parameter_text(source.config.parameter_label, item.parameter)}"
             if differing:
                 owners = [" + ".join(map(process_label, getattr(source, role))) for role in differing]
-                name = " ".join([name, *(each for role in differing for each in _names(source, role))])
+                name = " ".join([name, *(process for role in differing for process in _names(source, role))])
                 text, look = ", ".join([text, *owners]), Look.at(frame.series)
         elif isinstance(source, Unit):
             group = _group_of(source) if groups and given is None else None
@@ -259,11 +260,11 @@ def _gather(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, 
         if key in found:
             found[key] = replace(found[key], members=(*found[key].members, source))
             continue
-        if any(name == each.name for each in found.values()):
+        if any(name == other.name for other in found.values()):
             name = f"{name} {frame.series + 1}"
-        if any(look == each.look for each in found.values()):
+        if any(look == other.look for other in found.values()):
             looks = map(Look.at, range(frame.series, frame.series + len(found) + 1))
-            look = next((each for each in looks if all(each != other.look for other in found.values())), look)
+            look = next((look for look in looks if all(look != other.look for other in found.values())), look)
         found[key] = Series(name, text, look, (source,))
         frame.series += 1
     return list(found.values())
@@ -279,7 +280,7 @@ def single(frame: Frame, source: Source, label: str | None, color: Any = None) -
 
 
 def _names(performance: Unit, role: str) -> tuple[str, ...]:
-    return tuple(each.name for each in getattr(performance, role))
+    return tuple(process.name for process in getattr(performance, role))
 
 
 def ratio_title(judged: Unit) -> str:

@@ -52,9 +52,12 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
         cuts = cuts[is_guarded(scan.background.passing.effective[cuts], guard)]
     elif y in _DIVIDING:
         first = 1 if y == "purity" or (sparse and not min_entries) else first_supported(scan, min_entries)
-        cuts = cuts[cuts >= first] if sparse else np.union1d(cuts[cuts > first], [first][: len(scan.bins) + 1 - first])
-        cuts = cuts.astype(np.int64)
-    fixed: Fixed = "threshold" if sparse else "background_efficiency" if x[0] == "b" else "signal_efficiency"
+        cuts = cuts[cuts >= first].astype(np.int64)
+        if not sparse and first <= len(scan.bins):
+            cuts = np.union1d(cuts, [first])
+    fixed: Fixed = (
+        "threshold" if sparse else "background_efficiency" if x.startswith("background") else "signal_efficiency"
+    )
     place = scan.cuts(cuts, fixed)
     along, band = getattr(place.matrix, x), place.band(y)
     if sparse:
@@ -63,15 +66,15 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
     if y not in _DIVIDING:
         # The line across a step is part of the area under the curve, but the intervals at its ends do not hold on it.
         sides, places = np.column_stack([gaps - 1, gaps]).ravel(), np.repeat(gaps, 2)
-        rows = [np.insert(each, places, band.value[sides]) for each in vars(band).values()]
-        return Trace(np.insert(along, places, along[sides]), Band(*rows))
+        pinched = band.map(lambda values: np.insert(values, places, band.value[sides]))
+        return Trace(np.insert(along, places, along[sides]), pinched)
     if y == "purity":
         band = band.only(purity_is_known(scan, cuts, band, min_entries))
     # No cut lies within a step, and on these axes a straight line across it would mean nothing.
-    along, *rows = (np.insert(each, gaps, np.nan) for each in (along, *vars(band).values()))
+    along, broken = np.insert(along, gaps, np.nan), band.map(lambda values: np.insert(values, gaps, np.nan))
     # After a last step there is only the point where all entries pass, so the curve simply ends.
     ends = np.flatnonzero(np.isnan(along[:-2]))
-    return Trace(along, Band(*rows), ends=tuple(np.union1d(ends - 1, ends + 1).tolist()))
+    return Trace(along, broken, ends=tuple(np.union1d(ends - 1, ends + 1).tolist()))
 
 
 def lower_limit(scan: CutScan, y: str) -> tuple[Floats, Floats] | None:

@@ -1,6 +1,6 @@
 """Confidence intervals for sums of weights of either sign."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from math import erfc, isfinite, nan, sqrt
@@ -51,9 +51,17 @@ class Band:
     def __getitem__(self, position: int) -> Estimate:
         return Estimate(float(self.value[position]), float(self.low[position]), float(self.high[position]))
 
+    def map(self, change: Callable[[Floats], Floats]) -> "Band":
+        """Return it with the same change made to the values and to both ends."""
+        return Band(change(self.value), change(self.low), change(self.high))
+
     def only(self, where: Booleans) -> "Band":
         """Return it with NaN everywhere else."""
-        return Band(*(np.where(where, values, nan) for values in (self.value, self.low, self.high)))
+        return self.map(lambda values: np.where(where, values, nan))
+
+    def times(self, factor: Floats | float) -> "Band":
+        """Return it multiplied by a factor."""
+        return self.map(lambda values: values * factor)
 
     @classmethod
     def of(cls, estimates: Iterable[Estimate]) -> "Band":

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -21,6 +20,7 @@ from heppr.gather.answers import Statement, findings_of, foremost, notices_of, r
 from heppr.gather.present import summary_of
 from heppr.gather.views import RegionResults, UnitResults
 from heppr.metrics.scan import CutScan
+from heppr.remember import cached, cached_property
 from heppr.report.delimited import to_columns
 from heppr.version import __version__
 from heppr.workflow import output
@@ -51,6 +51,8 @@ class Results:
         Whether it came from stored sums, with no entry read.
     """
 
+    _receipt: Receipt | None = None
+
     def __init__(
         self,
         job: Job,
@@ -62,7 +64,7 @@ class Results:
     ) -> None:
         self.job, self.output, self.reused, self._remarks = job, output, reused, remarks
         if receipt:
-            self.notices, self._summaries = receipt.notices, {receipt.width: receipt.summary}
+            self.notices, self._receipt = receipt.notices, receipt
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("job", "output", "reused", "_remarks")}
@@ -221,22 +223,19 @@ class Results:
             )
         self.output = target
 
-    @cached_property
-    def _summaries(self) -> dict[int, list[Line]]:
-        return {}
-
+    @cached
     def summary_lines(self, width: int) -> list[Line]:
         """Return what the command prints in a terminal of that width."""
-        if width not in self._summaries:
-            from heppr.report.terminal import summary_lines
+        if self._receipt and self._receipt.width == width:
+            return self._receipt.summary
+        from heppr.report.terminal import summary_lines
 
-            self._summaries[width] = summary_lines(summary_of(self.job), width)
-        return self._summaries[width]
+        return summary_lines(summary_of(self.job), width)
 
     def __repr__(self) -> str:
         from heppr.report.terminal import WIDTH
 
-        unwritten = "\nNo file is written until results.write(folder)." * (not self.output)
+        unwritten = "" if self.output else "\nNo file is written until results.write(folder)."
         return "\n".join(line.text for line in self.summary_lines(WIDTH)) + unwritten
 
     def _repr_html_(self) -> str:

@@ -85,7 +85,7 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
     # Where nothing is expected and nothing seen, a point would only clutter the axis.
     counts = counts.only(~found.blind & ((found.observed > 0) | (found.expected.value > 0)))
     per_expected = divide(1.0, np.where(found.expected.value > 0, found.expected.value, np.nan))
-    _draw_data(frame, source, bins, _times(counts, factor), _times(counts, per_expected))
+    _draw_data(frame, source, bins, counts.times(factor), counts.times(per_expected))
     _draw_stack(frame, source, found, factor)
     signals = _draw_signals(frame, source, found, factor)
     for panel, scale in ((frame.main, factor), (ratio, per_expected)):
@@ -102,10 +102,6 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
     return frame.finish(x, contents_axis(frame, bins.per("Events", x.title), heights))
 
 
-def _times(band: Band, factor: Floats | float) -> Band:
-    return Band(band.value * factor, band.low * factor, band.high * factor)
-
-
 def _title(found: Distribution) -> str:
     subject = found.compared.subject
     if isinstance(subject, Variable):
@@ -115,16 +111,11 @@ def _title(found: Distribution) -> str:
     return f"{label_of(subject.item)} {process_label(subject.signal[0])} score".strip()
 
 
-def _look(process: Process, analysis: Any) -> Look:
-    """A process's look follows from the configuration, which an analysis has as a unit does."""
-    return process_look(process, analysis)
-
-
 def _draw_data(frame: Frame, analysis: Analysis, bins: DrawnBins, heights: Band, ratios: Band) -> None:
     if np.isnan(heights.value).all():
         return
     samples, size = analysis.config.observed, 0.7 * rcParams["lines.markersize"]
-    look = Look(next((each.color for each in samples if each.color), "black"))
+    look = Look(next((sample.color for sample in samples if sample.color), "black"))
     for panel, values in zip(frame.panels, (heights, ratios), strict=False):
         panel.points("observed", bins.centres, values, look, edges=None if bins.even else bins.edges, markersize=size)
     label = label_of(samples[0]) if len(set(map(label_of, samples))) == 1 else "Data"
@@ -134,14 +125,21 @@ def _draw_data(frame: Frame, analysis: Analysis, bins: DrawnBins, heights: Band,
 def _draw_stack(frame: Frame, analysis: Analysis, found: Distribution, factor: Floats) -> None:
     """Stack from the smallest, which a log axis then shows too. The order is the same in every figure of a region."""
     store, processes = analysis.store, predicting(analysis.job.processes)
-    rising = sorted(processes, key=lambda each: store.after_cuts(each.samples, analysis.region).expected.value)
+    rising = sorted(processes, key=lambda process: store.after_cuts(process.samples, analysis.region).expected.value)
     layers = [
-        (each.name, process_label(each), _look(each, analysis).color, found.processes[each.name].value)
-        for each in rising
-        if found.processes[each.name].value.any()
+        (
+            process.name,
+            process_label(process),
+            process_look(process, analysis).color,
+            found.processes[process.name].value,
+        )
+        for process in rising
+        if found.processes[process.name].value.any()
     ]
     if (merged := len(layers) - _MOST_LAYERS + 1) > 1:
-        layers[:merged] = [("others", f"{merged} others", _OTHERS, np.sum([each[3] for each in layers[:merged]], 0))]
+        layers[:merged] = [
+            ("others", f"{merged} others", _OTHERS, np.sum([yields for *_, yields in layers[:merged]], 0))
+        ]
     bottom, entries = np.zeros(len(factor)), []
     for name, label, color, yields in layers:
         top = bottom + yields * factor
@@ -153,33 +151,33 @@ def _draw_stack(frame: Frame, analysis: Analysis, found: Distribution, factor: F
 
 def _spread(signals: Sequence[Process]) -> list[Process]:
     """Return as many as can be told apart, evenly through a scan."""
-    ordered = sorted(signals, key=lambda each: each.parameter or 0)
+    ordered = sorted(signals, key=lambda signal: signal.parameter or 0)
     return [ordered[round(at)] for at in np.linspace(0, len(ordered) - 1, min(len(ordered), _MOST_SIGNALS))]
 
 
 def _draw_signals(frame: Frame, analysis: Analysis, found: Distribution, factor: Floats) -> list[Floats]:
     """Draw each signal over the stack, and return heights that the axis must reach down to."""
-    signals = [each for each in found.compared.signal if found.processes[each.name].value.max() > 0]
+    signals = [process for process in found.compared.signal if found.processes[process.name].value.max() > 0]
     if len(signals) > _MOST_SIGNALS:
         frame.note(f"{_MOST_SIGNALS} of {len(signals)} signals", always=True)
     peaks, highest = [], (found.expected.value * factor).max()
-    for position, each in enumerate(_spread(signals)):
-        heights = found.processes[each.name].value * factor
+    for position, signal in enumerate(_spread(signals)):
+        heights = found.processes[signal.name].value * factor
         is_as_is = frame.options.y_scale == "log" or analysis.is_control
         times = 1.0 if is_as_is else 10.0 ** int(np.log10(max(highest / heights.max(), 1)))
-        look = Look(_look(each, analysis).color, Look.at(position).linestyle)
-        line = frame.main.steps(each.name, found.edges, exactly(heights * times), look)
-        frame.enter(line, process_label(each) + f" × {number(times)}" * (times > 1))
+        look = Look(process_look(signal, analysis).color, Look.at(position).linestyle)
+        line = frame.main.steps(signal.name, found.edges, exactly(heights * times), look)
+        frame.enter(line, f"{process_label(signal)} × {number(times)}" if times > 1 else process_label(signal))
         # A signal's far tail must not stretch a log axis.
         peaks.append(np.array([heights.max() * times / 3]))
     return [] if analysis.is_control else peaks
 
 
 def _draw_bands(frame: Frame, panel: Panel, found: Distribution, factor: Floats) -> None:
-    statistical = panel.band("prediction", *outline(found.edges, _times(found.statistical, factor)), _STATISTICAL)
+    statistical = panel.band("prediction", *outline(found.edges, found.statistical.times(factor)), _STATISTICAL)
     total = None
     if (found.expected.high > found.statistical.high).any() or (found.expected.low < found.statistical.low).any():
-        corners = outline(found.edges, _times(found.expected, factor))
+        corners = outline(found.edges, found.expected.times(factor))
         total = panel.band("prediction systematic", *corners, "black", hatch=_HATCH)
     if panel is frame.main:
         frame.enter(statistical, "Stat. uncertainty")
@@ -241,14 +239,14 @@ def _write_notes(frame: Frame, analysis: Analysis, found: Distribution) -> None:
             if process.name in test.free_factors:
                 frame.note(f"Tested with {process_label(process)} × {number(test.free_factors[process.name])}")
     if found.is_thinned:
-        frame.note("Visible entries only" + ", unless blind" * bool(found.blind.any()), always=True)
+        frame.note("Visible entries only, unless blind" if found.blind.any() else "Visible entries only", always=True)
     if found.observed_outside or abs(found.expected_outside) >= 0.5:
         frame.note(f"Outside: {found.observed_outside} seen, {number(found.expected_outside)} expected")
 
 
 def _ratio_range(found: Distribution, counts: Band, per_expected: Floats) -> tuple[float, float]:
     """Return ends that hold every point up to a limit, and the typical error. Sparse bins' bars may run off."""
-    points, band = _times(counts, per_expected), _times(found.expected, per_expected)
+    points, band = counts.times(per_expected), found.expected.times(per_expected)
     reach = [0.02]
     for values, share in ((points.value, 1.0), (points.high, 0.7), (band.high, 0.7)):
         if len(known := values[np.isfinite(values)]):
