@@ -36,6 +36,8 @@ def main(scale: float) -> None:
         arrays = labels, {name: 1 / (1 + np.exp(-logit)) for name, logit in logits.items()}, rng.uniform(0.5, 1.5, size)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", heppr.HepprWarning)
+            # The first call imports heppr's parts and loads its compiled loops.
+            with_heppr(*arrays)
             (ours, theirs), aucs = race([partial(with_heppr, *arrays), partial(with_sklearn, *arrays)])
         np.testing.assert_allclose(*aucs, atol=1e-4)
         print(f"| {size:,} | {duration(ours)} | {duration(theirs)} | {theirs / ours:.1f}x |", flush=True)
