@@ -514,3 +514,39 @@ def test_faults_that_only_the_files_show(files):
     emptied = {"name": "none", "samples": "W", "up": {"pt": "0"}, "shape_only": True}
     with pytest.raises(DataError, match="'W' under 'none up' sum to 0, which shape_only cannot scale"):
         run(search(files, [emptied]), None, output=False)
+
+
+def test_an_alternative_takes_the_reweighting_of_its_sample(files):
+    def arrays(name):
+        return {key: EVENTS[name][key] for key in ("x", "nb")}
+
+    background = {"data": arrays("a"), "alternatives": {"shower": {"up": {"data": arrays("herwig")}}}}
+    config = {"signal": {"data": arrays("X")}, "background": background, "discriminants": "x"}
+    config |= {"reweight": {"to": "signal", "variables": {"expression": "nb", "edges": [0, 1, 2, 3]}}}
+    results = run(config | {"working_points": {"threshold": THRESHOLD}}, None, output=False)
+    signal, nominal = (np.bincount(EVENTS[name]["nb"]) / len(EVENTS[name]["nb"]) for name in ("X", "a"))
+    weights = (signal / nominal)[EVENTS["herwig"]["nb"]]
+    found = results.discriminant("x").variations.varied["shower"]["up"].points[0].yields["background"]
+    assert found.value == pytest.approx(weights @ (EVENTS["herwig"]["x"] >= THRESHOLD))
+
+
+def test_each_of_several_signals_has_its_own_alternative(files):
+    signal = {"name": "{name}", "files": "{file}", "cross_section": 0.05, "alternatives": {"tune": "{other}"}}
+    rows = [("X", files["X"], files["herwig"]), ("Y", files["heavy"], files["light"])]
+    signal["each"] = [dict(zip(("name", "file", "other"), row, strict=True)) for row in rows]
+    fits = fits_of(run(search(files) | {"signal": signal}, None, output=False).analysis.job)
+    for fit, other in zip(fits, ("herwig", "light"), strict=True):
+        bins = fit.regions["SR"]
+        assert_allclose(
+            bins.channel.signal.variations["tune"].up, binned({"X": version("X", other)}, "X", "SR", bins.edges)
+        )
+
+
+def test_a_skipped_file_of_an_alternative_leaves_its_sum_of_weights_too(files, tmp_path):
+    (tmp_path / "bad.root").write_text("damaged")
+    listed = [files["herwig"], str(tmp_path / "bad.root")]
+    config = search(files, alternatives={"a": {"shower": {"up": listed}}}, skip_bad_files=True)
+    check(run(config, None, output=False), "shower", sides(up={"a": version("a", "herwig")}))
+    config["background"][0]["alternatives"]["shower"]["up"] = {"files": listed, "sum_of_weights": 5}
+    with pytest.raises(InputError, match="It cannot be skipped"):
+        run(config, None, output=False)
