@@ -161,7 +161,7 @@ def take(value: Value, places: Integers, *, like: Value) -> Value:
         value, like = _per_object(value, like), like.content
     if isinstance(value, Jagged):
         return _gather(value, places, np.True_)
-    return value[places] if value.ndim else value
+    return value.take(places, axis=0) if value.ndim else value
 
 
 def interleave(parts: Sequence[Column], places: Sequence[Integers], *, like: Value) -> Column:

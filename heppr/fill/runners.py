@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from heppr import io
 from heppr.errors import HepprError
+from heppr.expressions.tree import walk
 from heppr.fill.engine import Delivery, FillPass, Workload, fill_pieces
 from heppr.fill.pieces import Piece, Readers
 from heppr.processes import share_work
@@ -103,9 +104,10 @@ class ThreadsInProcesses(Threads):
 
 
 def _can_leave_this_process(workload: Workload, pieces: Sequence[Piece]) -> bool:
-    """Arrays, models and the settings of remote file systems may exist only here."""
-    requests = workload.requests.values()
-    if any(expression.has_model for request in requests for expression in request.expressions):
+    """Arrays, the functions that stand in for models, and the settings of remote file systems may exist only here."""
+    with_models = {part for request in workload.requests.values() for part in request.expressions if part.has_model}
+    providers = {node.provider for expression in with_models for node in walk(expression) if node.provider}
+    if not all(provider.fingerprint for provider in providers):
         return False
     return all(_is_on_disk(piece.share.file) for piece in pieces)
 

@@ -31,6 +31,8 @@ class Input:
         How many of those files have entries of their own.
     trained
         The name of a trained model's file, which lies beside the others.
+    with_data
+        Whether a fifth of the entries are in a file of data, and the rest in one of simulation.
     """
 
     model: str
@@ -44,6 +46,7 @@ class Input:
     distinct: int = 1
     samples: int = 0
     trained: str = ""
+    with_data: bool = False
 
     def files(self, folder: Path, scale: float) -> dict[str, list[Path]]:
         """Return the files of each part, after writing those that are missing."""
@@ -76,6 +79,8 @@ class Input:
     def _parts(self, entries: int) -> dict[str, int]:
         if self.samples:
             return dict.fromkeys(sample_names(self.samples), entries // self.samples)
+        if self.with_data:
+            return {"simulation": entries - entries // 5, "data": entries // 5}
         return {"signal": entries // 4, "background": entries - entries // 4} if self.split else {"all": entries}
 
     def _write(self, part: str, entries: int, path: Path, index: int) -> None:

@@ -63,6 +63,7 @@ FTAG = Peer("uproot + atlas-ftag-tools", "with_ftag.py", Accuracy(auc=1e-4, reje
 ITERATE = Peer("`uproot.iterate` + boost-histogram", "with_iterate.py")
 BY_HAND = Peer("`uproot.iterate` + boost-histogram", "with_iterate_analysis.py")
 AWKWARD = Peer("uproot + awkward + hist", "with_awkward.py")
+COLUMNAR = Peer("uproot + awkward + XGBoost + hist", "with_nano.py")
 RDATAFRAME = Peer("RDataFrame from Python", "with_rdataframe.py", needs_root=True)
 COMPILED = Peer("RDataFrame, compiled", "rdataframe.cxx", needs_root=True)
 XGBOOST = Peer("uproot + XGBoost + scikit-learn", "with_xgboost.py", Accuracy())

@@ -10,6 +10,7 @@ from benchmarks.peers.jobs import FLAVOURS, PREDICTIONS, SCORES, TAGGERS, TARGET
 from benchmarks.programs import (
     AWKWARD,
     BY_HAND,
+    COLUMNAR,
     COMPILED,
     FTAG,
     ITERATE,
@@ -48,6 +49,20 @@ _SCALED_INPUTS = [
     for name in jobs.VARIED_INPUTS
 ]
 
+_JES = {"name": "jes"} | {
+    side: {name: f"{name} * (1 + {sign} * Jet_jesUncertainty)" for name in jobs.JES_SHIFTED}
+    for side, sign in jobs.JES_SIGNS.items()
+}
+_NANO = _POINTS | {
+    "aliases": {"good": "Jet_pt > 30 && abs(Jet_eta) < 2.4", "jets": "Sum$(good)"},
+    "weight": "genWeight * puWeight",
+    "cut": "HLT_IsoMu24 && MET_pt > 20 && good",
+    "discriminants": ["bdt"],
+    "variables": [{"expression": "Jet_pt", "bins": 20, "range": [30, 330]}],
+    "regions": [{"name": name, "cut": f"{low} <= jets <= {high}"} for name, (low, high) in jobs.JET_REGIONS.items()],
+    "variations": [_JES],
+}
+
 # heppr's configuration for each job that the peers know, without its files.
 JOBS: dict[str, dict[str, Any]] = {
     "standard": _STANDARD,
@@ -72,6 +87,7 @@ JOBS: dict[str, dict[str, Any]] = {
     "regions": _analysis(20) | {"regions": _REGIONS},
     "samples": {key: value for key, value in _analysis(0).items() if key != "variations"},
     "systematics": _analysis(100),
+    "nano": _NANO,
 }
 
 _PDF_SET = [
@@ -124,7 +140,12 @@ class Row:
         config = JOBS[self.job] | self.extra
         for part, paths in parts.items():
             listed: dict[str, Any] = {"files": list(map(str, paths))}
-            if self.input.samples:
+            if part == "data":
+                config["observed"] = listed | {"blind": False}
+            elif part == "simulation":
+                bottom, *others = (flavour | listed | {"scale": jobs.NANO_SCALE} for flavour in _FLAVOURS)
+                config |= {"signal": bottom, "background": others}
+            elif self.input.samples:
                 role, group = (
                     ("signal", {}) if jobs.is_signal(part) else ("background", {"group": jobs.process_of(part)})
                 )
@@ -132,7 +153,7 @@ class Row:
             else:
                 config |= {part: config.get(part, {}) | listed} if self.input.split else listed
         if self.input.trained:
-            config["models"] = {"bdt": str(parts["signal"][0].with_name(self.input.trained))}
+            config["models"] = {"bdt": str(next(iter(parts.values()))[0].with_name(self.input.trained))}
         return config
 
 
@@ -224,6 +245,13 @@ ROWS = {
             Input("wide", 10_000, copies=100, distinct=10),
             _each(ITERATE, COMPILED),
             "jets",
+        ),
+        Row(
+            "nano",
+            "NanoAOD-like files: a per-jet model, two regions, data and shifted jets",
+            Input("nano", 500_000, compression="zstd", copies=8, trained=jobs.JET_MODEL, with_data=True),
+            _each(COLUMNAR),
+            "nano",
         ),
         Row("classes", "Ten classes, 2 million entries", Input("classes", 2_000_000), _BOTH_SCRIPTS, "classes"),
         Row(

@@ -4,7 +4,7 @@ from typing import Any
 
 import awkward as ak
 import numpy as np
-from benchmarks.peers.jobs import CLASSIFIERS, FACTORS, INPUTS, PDF_MEMBERS, is_signal, process_of
+from benchmarks.peers.jobs import CLASSIFIERS, FACTORS, INPUTS, JET_FEATURES, PDF_MEMBERS, is_signal, process_of
 from numpy.random import Generator
 from scipy.special import expit, softmax
 
@@ -123,6 +123,26 @@ def wide(rng: Generator, size: int, part: str) -> Columns:
         | {f"Event_x{index}": rounded(size) for index in range(193)}
         | {f"HLT_path{index}": rng.random(size) < 0.02 for index in range(700)}
     )
+
+
+def nano(rng: Generator, size: int, part: str) -> Columns:
+    """Jets with a tagger's inputs and the uncertainty of their energy, among trigger bits. Data have no truth."""
+    counts = rng.poisson(5, size)
+    total = counts.sum()
+    flavour = rng.choice(np.array([0, 4, 5], np.int32), total, p=[0.62, 0.1, 0.28])
+    latent = rng.normal(np.select([flavour == 5, flavour == 4], [1.2, -0.3], -1.2), 0.7)
+    pt = 15 + rng.exponential(45 + 8 * (flavour == 5))
+    fields = {"pt": pt, "eta": rng.normal(0, 1.6, total), "mass": pt * rng.lognormal(-2 + 0.1 * latent, 0.3)}
+    fields |= {name.removeprefix("Jet_"): latent + rng.normal(0, 2, total) for name in JET_FEATURES}
+    # NanoAOD keeps ten bits of most mantissas.
+    fields = _single({name: values.astype(np.float16) for name, values in fields.items()})
+    events = {"HLT_IsoMu24": rng.random(size) < 0.8, "MET_pt": rng.exponential(60, size).astype(np.float32)}
+    events |= {f"HLT_path{index}": rng.random(size) < 0.02 for index in range(300)}
+    if part != "data":
+        fields |= _single({"jesUncertainty": (0.01 + 0.6 / pt).astype(np.float16)}) | {"hadronFlavour": flavour}
+        signs = np.where(rng.random(size) < 0.05, -1, 1)
+        events |= _single({"genWeight": signs / 0.9, "puWeight": rng.lognormal(-0.045, 0.3, size)})
+    return events | {"Jet": ak.unflatten(ak.zip(fields), counts)}
 
 
 def _latent(rng: Generator, size: int, part: str) -> Any:

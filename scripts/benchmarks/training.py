@@ -1,22 +1,34 @@
-"""The forests that the benchmark evaluates, on twenty inputs, from XGBoost and from TMVA."""
+"""The forests that the benchmark evaluates, from XGBoost and from TMVA."""
 
 import subprocess
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 from benchmarks import simulation, writers
 from benchmarks.inputs import Input
-from benchmarks.peers.jobs import INPUTS, TMVA_MODEL, VARIED_MODEL
+from benchmarks.peers.jobs import INPUTS, JET_INPUTS, JET_MODEL, TMVA_MODEL, VARIED_MODEL
 from benchmarks.programs import ROOT
 
 TREES, DEPTH, ENTRIES = 400, 4, 10_000
 VARIED_TREES, VARIED_DEPTH = 300, 5
+JET_TREES, JET_DEPTH = 200, 5
 _PARTS = ("signal", "background")
 
 
 def train(path: Path) -> None:
     """Write a model, in an empty folder. Its name says which library trains it."""
-    (_with_tmva if path.name == TMVA_MODEL else _with_xgboost)(path)
+    {TMVA_MODEL: _with_tmva, JET_MODEL: _on_jets}.get(path.name, _with_xgboost)(path)
+
+
+def _on_jets(path: Path) -> None:
+    import xgboost
+
+    jets = ak.flatten(simulation.nano(np.random.default_rng(0), ENTRIES, "simulation")["Jet"])
+    matrix = np.column_stack([jets[name.removeprefix("Jet_")].to_numpy() for name in JET_INPUTS])
+    entries = xgboost.DMatrix(matrix, label=jets.hadronFlavour.to_numpy() == 5, feature_names=JET_INPUTS)
+    settings = {"objective": "binary:logistic", "max_depth": JET_DEPTH, "eta": 0.05}
+    xgboost.train(settings, entries, JET_TREES).save_model(path)
 
 
 def _with_xgboost(path: Path) -> None:

@@ -35,7 +35,14 @@ def test_any_executor_gives_the_local_results(job, tmp_path, kind):
     jobs.assert_same_numbers(found.document, jobs.run(job, tmp_path, refill=True).document)
 
 
-def test_many_workers_read_in_several_processes(job, tmp_path, monkeypatch, caplog):
+@pytest.mark.parametrize("has_model", [False, True])
+def test_many_workers_read_in_several_processes(job, tmp_path, monkeypatch, caplog, has_model):
+    if has_model:
+        xgboost = pytest.importorskip("xgboost")
+        columns = jobs.events(500, 0, 1)
+        entries = xgboost.DMatrix(columns["a"][:, None], label=columns["b"] > 0, feature_names=["a"])
+        xgboost.train({"objective": "binary:logistic", "nthread": 1}, entries, 3).save_model(tmp_path / "bdt.json")
+        job |= {"models": {"bdt": str(tmp_path / "bdt.json")}, "discriminants": ["a", "b", "bdt"]}
     monkeypatch.setattr(runners, "_BYTES_WORTH_A_PROCESS", 1)
     share_work, helped = runners.share_work, tmp_path / "helped"
 
@@ -56,6 +63,14 @@ def test_many_workers_read_in_several_processes(job, tmp_path, monkeypatch, capl
     assert helped.exists()
     assert "helper" not in caplog.text
     jobs.assert_same_numbers(found.document, jobs.run(job, tmp_path, workers=1, refill=True).document)
+
+
+def test_a_function_is_called_only_in_this_process(job, tmp_path, monkeypatch):
+    monkeypatch.setattr(runners, "_BYTES_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(runners, "share_work", None)
+    job |= {"models": {"f": {"function": lambda x: x[:, 0], "inputs": ["a"]}}, "discriminants": ["a", "b", "f"]}
+    found = jobs.run(job, tmp_path, workers=8)
+    assert found.scan("f").auc == pytest.approx(found.scan("a").auc, abs=1e-5)
 
 
 def test_a_scheduler_gives_the_local_results_and_the_same_errors(job, cluster, tmp_path):

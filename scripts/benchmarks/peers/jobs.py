@@ -29,6 +29,12 @@ OWN_TIME = "seconds"
 FACTORS = [f"sf_{index}" for index in range(20)]
 REGIONS = {"low": (30, 45), "medium": (45, 70), "high": (70, 120), "highest": (120, 100_000)}
 PDF_MEMBERS = 100
+# The per-jet model of the NanoAOD job, its regions by the number of jets, and what the jet energy scale moves.
+JET_MODEL, JET_FEATURES = "tagger.json", [f"Jet_x{index}" for index in range(7)]
+JET_INPUTS = ["Jet_pt", "Jet_eta", "Jet_mass", *JET_FEATURES]
+JET_REGIONS = {"few_jets": (1, 3), "many_jets": (4, 100)}
+JES_SHIFTED, JES_SIGNS = ["Jet_pt", "Jet_mass"], {"up": 1, "down": -1}
+NANO_SCALE = 0.25
 
 # Numbers, each under its path in heppr's results.json.
 Numbers = Iterator[tuple[str, float]]
