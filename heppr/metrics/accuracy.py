@@ -115,6 +115,9 @@ def for_best_cut(best: BestCut, scan: CutScan, merit: Merit) -> Floats:
     reached = sign * best.merit.value + MERIT_TOLERANCE * abs(best.merit.value)
     rows = promising(scan.signal, scan.background, merit, reached if best.exists else -np.inf)
     rows = rows[rows < len(scan.bins)]
+    # In a bin with nothing but positive signal, the best cut is its lower edge, which the search has seen.
+    signal, background = scan.signal.counts[rows], scan.background.counts[rows]
+    rows = rows[scan.mixed[rows] & ((background.absolute > 0) | (signal.absolute > signal.weights))]
     signal, background = scan.signal.counts[rows], scan.background.counts[rows]
     before, after, ends = scan.fp[rows], scan.fp[rows + 1], np.array([rows, rows + 1])
     variance = passing.variance_of(scan.fp[ends], passing.squares[ends])
@@ -130,7 +133,7 @@ def for_best_cut(best: BestCut, scan: CutScan, merit: Merit) -> Floats:
     matrix = ConfusionMatrix(tp=true, fp=false, fn=scan.signal.total - true, tn=scan.background.total - false)
     bound = sign * merit(matrix, np.where((counted <= 1) & ~allowed[0], variance[1], variance[0]))
     chosen = np.zeros(len(scan.bins), dtype=bool)
-    chosen[rows] = scan.mixed[rows] & ~np.isnan(false) & (true > 0) & ~(bound <= reached)
+    chosen[rows] = ~np.isnan(false) & (true > 0) & ~(bound <= reached)
     return _divide(chosen, scan)
 
 

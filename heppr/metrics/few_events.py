@@ -144,17 +144,16 @@ def _backgrounds(
 
 def _count_at(share: float, signal: Floats | float, means: Floats, weights: Floats) -> Floats:
     """Return a quantile of the count that is near its median."""
-    from scipy.special import gammaincc
-
-    def reaches(count: Floats) -> Floats:
-        return (gammaincc(count + 1, totals[:, moving]) * weights).sum(axis=0) >= share
+    from scipy.special import gammaincc, gammaln, xlogy
 
     # A Poisson median is at most 1/3 above the mean, and an uncertain mean moves it by little.
     count = np.floor(means[len(means) // 2] + signal + 1 / 3)
     moving, totals = np.arange(len(count)), means + signal
     for _ in range(4):
-        own = count[moving]
-        step = np.where(reaches(own), np.where(reaches(own - 1) & (own > 0), -1, 0), 1)
+        own, expected = count[moving], totals[:, moving]
+        up_to = (gammaincc(own + 1, expected) * weights).sum(axis=0)
+        exactly = (np.exp(xlogy(own, expected) - expected - gammaln(own + 1)) * weights).sum(axis=0)
+        step = np.where(up_to >= share, np.where((up_to - exactly >= share) & (own > 0), -1, 0), 1)
         count[moving] += step
         moving = moving[step != 0]
     return count
