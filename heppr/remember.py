@@ -51,5 +51,5 @@ def results_kept_by(owner: object, *properties: str) -> KeptResults:
 
 def keep_results(owner: object, results: KeptResults) -> None:
     """Give an object the `results_kept_by` a copy of it, so that it need not work them out again."""
-    cached_results = vars(owner).get("_cached", {}) | results["_cached"]
+    cached_results = vars(owner).get("_cached", {}) | results.get("_cached", {})
     vars(owner).update(results, _cached=cached_results)

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from heppr.columns import Floats, Integers
 from heppr.store.keys import AxisKey, Key
-
-_LOCK = threading.Lock()
 
 
 @dataclass
@@ -38,5 +35,4 @@ class Needs:
     def divide(self, axis: AxisKey, parts: Floats) -> None:
         """Ask for at least so many parts in each bin."""
         if parts.any():
-            with _LOCK:
-                self.parts[axis] = np.maximum(self.parts.get(axis, 0), parts)
+            self.parts[axis] = np.maximum(self.parts.get(axis, 0), parts)

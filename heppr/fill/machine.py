@@ -23,6 +23,11 @@ def default_workers() -> int:
     return max(min(available_cores(), room), 1)
 
 
+def room_for_helpers(own_bytes: int) -> int:
+    """Count the further processes that the memory holds, if each has so many bytes beside what any worker needs."""
+    return max(available_memory() - _BYTES_WITHOUT_WORKERS, 0) // (_BYTES_OF_A_WORKER + own_bytes)
+
+
 def available_cores() -> int:
     """Count the cores that this process may use, given its affinity, its container and its batch slot."""
     limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]

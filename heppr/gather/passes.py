@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-from heppr.analysis.analysis import Job, Processes, judgements_of
+from heppr.analysis.analysis import Analysis, Job, Processes, judgements_of
 from heppr.analysis.needs import Needs
 from heppr.analysis.plan import Plan
-from heppr.analysis.unit import Unit
 from heppr.config import Config
-from heppr.fill.runners import Threads
 from heppr.gather.studies import studies_of
-from heppr.gather.work import work_out_unit
 from heppr.store.records import RecordChanges
 from heppr.store.store import Store
-
-_LARGE_AXIS = 8 * 40_000
-_MOST_THREADS = 3
 
 
 def plan_of(config: Config, known: Store | None = None, *, whole: bool = False) -> Plan:
@@ -32,36 +26,10 @@ def plan_of(config: Config, known: Store | None = None, *, whole: bool = False) 
     return plan
 
 
-def needs_of(job: Job, workers: int = 1, *, is_written: bool = False) -> Needs:
-    """Apply the rules of accuracy to all that is reported.
-
-    A unit that meets them has its results worked out at once, while its fine histograms are still in memory.
-    """
-    needs, studies = Needs(), studies_of(job.config)
-
-    def judge(units: list[Unit]) -> None:
-        for unit in units:
-            for study in studies:
-                for parts in study.filling.required_splits(unit):
-                    needs.divide(unit.axis, parts)
-        if not needs:
-            for unit in units:
-                work_out_unit(unit, is_written=is_written, is_trimmed=False)
-        for unit in units:
-            unit.release()
-
-    for analysis in job.regions.values():
-        families: dict[Unit, list[Unit]] = {}
-        for top in analysis.units.values():
-            for unit in top.walk():
-                families.setdefault(unit.whole or unit, []).append(unit)
-        # Threads gain only where NumPy has long arrays to work on.
-        is_large = any(job.store.size(unit.axis) > _LARGE_AXIS for unit in families)
-        threads = Threads(min(workers, _MOST_THREADS) if is_large else 1)
-        threads.map(judge, [(family,) for family in families.values()])
-        for study in studies:
-            study.filling.refine(analysis, needs)
-    return needs
+def refine(analysis: Analysis, needs: Needs) -> None:
+    """Add the changes of a region's bins that do not follow from one unit alone."""
+    for study in studies_of(analysis.config):
+        study.filling.refine(analysis, needs)
 
 
 def follow_up_requests(plan: Plan, job: Job) -> RecordChanges:

@@ -1,15 +1,42 @@
-"""The pieces of work that can be done in another process: all results of one unit, and one fit.
+"""The pieces of work that can be done in another process: all results of one family of units, and one fit.
 
-A unit pickles as its job's configuration and sums, with its own name. A fit needs no sums. What these functions return
-holds neither, and `heppr.remember.keep_results` gives it to the caller's own unit or fit.
+What these functions return holds no job and no fine histogram. `heppr.remember.keep_results` gives it to the caller's
+own unit or fit.
 """
 
+from heppr.analysis.analysis import Job
+from heppr.analysis.needs import Needs
 from heppr.analysis.unit import Unit
 from heppr.gather.answers import unit_notices
 from heppr.gather.studies import studies_of
+from heppr.metrics.likelihood.expected import expected
+from heppr.metrics.likelihood.model import Model
+from heppr.metrics.likelihood.prepare import prepare
 from heppr.remember import KeptResults, results_kept_by
 from heppr.report.curves import cuts_of
-from heppr.results.fit.fits import Fit
+
+Family = list[Unit]
+"""A unit against all of its background, and then against each background alone at the same thresholds."""
+
+
+def families_of(job: Job) -> list[Family]:
+    """Return all units of a job. The families of one score in one region, which share histograms, are neighbours."""
+    families: dict[Unit, Family] = {}
+    for analysis in job.regions.values():
+        for top in analysis.units.values():
+            for unit in top.walk():
+                families.setdefault(unit.whole or unit, []).append(unit)
+    return list(families.values())
+
+
+def required_splits(family: Family) -> Needs:
+    """Apply every study's rules of accuracy to some units."""
+    needs = Needs()
+    for unit in family:
+        for study in studies_of(unit.config):
+            for parts in study.filling.required_splits(unit):
+                needs.divide(unit.axis, parts)
+    return needs
 
 
 def work_out_unit(unit: Unit, *, is_written: bool = True, is_trimmed: bool = True) -> KeptResults:
@@ -32,6 +59,7 @@ def work_out_unit(unit: Unit, *, is_written: bool = True, is_trimmed: bool = Tru
     return results_kept_by(unit, "points")
 
 
-def work_out_fit(fit: Fit) -> KeptResults:
-    """Work out a fit's model, significance, limit and impacts, and return them."""
-    return results_kept_by(fit, "model", "result")
+def work_out_fit(raw: Model) -> KeptResults:
+    """Return the `model` and the `result` of a fit with these raw sums."""
+    model = prepare(raw)
+    return {"model": model, "result": expected(model)}

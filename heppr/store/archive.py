@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import pickle
 import struct
 import threading
 import weakref
@@ -84,6 +85,10 @@ class Archive:
             self._file.close()
             self._file = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy reads the same file by its path, and has no index.
+        return {"_path": self._path.absolute(), "_start": self._start, "_file": None}
+
     def _read(self, offset: int, count: int) -> bytes:
         if self._file is None:
             with self._path.open("rb") as file:
@@ -130,6 +135,23 @@ class ArchivedRecord(Mapping[str, Array]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
+
+
+def pickled_with_places(value: object) -> bytes:
+    """Pickle something for another process, with the places of its archived records and not their arrays.
+
+    It serves only while the archives' files stay where they are.
+    """
+
+    class Pickler(pickle.Pickler):
+        def reducer_override(self, item: object) -> Any:
+            if isinstance(item, ArchivedRecord):
+                return ArchivedRecord, (item._archive, item._places)
+            return NotImplemented
+
+    stream = io.BytesIO()
+    Pickler(stream, pickle.HIGHEST_PROTOCOL).dump(value)
+    return stream.getvalue()
 
 
 def write(path: Path, index: Mapping[str, Any], records: Iterable[tuple[dict[str, Any], Record]]) -> None:

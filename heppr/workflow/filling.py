@@ -22,13 +22,14 @@ from heppr.fill.fine import Fine
 from heppr.fill.pieces import Readers
 from heppr.fill.requests import Record, Request
 from heppr.fill.runners import Runner
-from heppr.gather.passes import follow_up_requests, needs_of, plan_of, trim_records
+from heppr.gather.passes import follow_up_requests, plan_of, trim_records
 from heppr.gather.views import job_of
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
 from heppr.store.records import Records, Stored, bins_record
 from heppr.store.store import Store
 from heppr.version import __version__
+from heppr.workflow.computing import helpers_for_results, needs_of, start_early, work_out_fits
 from heppr.workflow.data_samples import readings_of
 from heppr.workflow.design import refined, remeasured
 from heppr.workflow.inputs import Inputs, Skipping, demands_of
@@ -75,6 +76,7 @@ class Filler:
         self._config, self._earlier, self._journal = config, earlier, journal
         self._runner, self._workers, self._progress = runner, workers, progress
         self._inputs, self._readers = Inputs(config, max_entries), Readers()
+        self._helpers = helpers_for_results(workers)
         found = [*earlier.stored.items(), *journal.found]
         self._known = {stored.fingerprint: stored for key, stored in found if stored.fingerprint and key.sample}
         self._current: dict[Key, str] = {}
@@ -97,7 +99,7 @@ class Filler:
 
     def fill(self) -> Job:
         """Return the job with sums that reach the promised accuracy."""
-        with closing(self._readers):
+        with closing(self._readers), closing(self._helpers):
             while True:
                 try:
                     plan = self._first_plan
@@ -114,7 +116,7 @@ class Filler:
         for _ in range(_MOST_PASSES):
             job = job_of(self._config, self._records(plan, layouts, refill))
             self._progress("Computing results", 0)
-            needs, count = needs_of(job, self._workers, is_written=self._journal.has_folder), len(plan.wanted)
+            needs, count = needs_of(job, self._helpers, is_written=self._journal.has_folder), len(plan.wanted)
             needs = needs if layouts.of else Needs()
             changed = {axis: refined(each, axis, needs, job.store) for axis, each in layouts.of.items()}
             if not needs:
@@ -125,6 +127,7 @@ class Filler:
             if not changed and len(plan.wanted) == count:
                 self._few.clear()
                 job.store.apply(trim_records(job))
+                work_out_fits(job, self._helpers)
                 return job
             logger.info("Refining the bins of %s.", ", ".join(str(axis.score) for axis in changed))
             job.store.cache.clear()
@@ -226,12 +229,17 @@ class Filler:
 
             tasks[text] = Task(request, shares[source], name if self._inputs.fingerprint(source)[1] else None, finish)
         self.passes += 1
+        entries = sum(share.entries or 0 for own in shares.values() for share in own)
+        start_early(self._config, self._helpers, entries)
         stage = "Reading" if self.passes == 1 else f"Refining bins (pass {self.passes})"
         one_pass = Pass(tasks, self._inputs, self._journal)
         self._inputs.skip(
             one_pass.run(self._runner(), self._readers, self._config.skip_bad_files, partial(self._progress, stage))
         )
         self._inputs.require_unchanged(shares)
+        if self._helpers.started:
+            # Each helper then reads the sums that it needs, and none has to hold them all.
+            self._journal.write()
 
     def _entries_name(self, plan: Plan, key: Key) -> str:
         """Return text that is the same for requests which differ only in their bins."""

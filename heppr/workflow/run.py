@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import cache
 from numbers import Real
@@ -16,11 +16,11 @@ from heppr.analysis.notices import Notice, abridged
 from heppr.config import Config, load_config
 from heppr.errors import ConfigError, DataError, OutputError, explaining_calls, warn
 from heppr.fill.machine import default_workers
-from heppr.gather.passes import needs_of
 from heppr.gather.views import job_of
 from heppr.store import formats
 from heppr.store.records import Records
 from heppr.workflow import folder
+from heppr.workflow.computing import helpers_for_results, needs_of, work_out_fits
 from heppr.workflow.data_samples import found_in_files, with_readings
 from heppr.workflow.executors import runner_for
 from heppr.workflow.filling import Filler, Progress
@@ -57,7 +57,7 @@ def run(
     output
         The folder, in place of the configuration's. With False nothing is written, until `Results.write` is called.
     workers
-        The number of threads that read, and of processes that draw. Default: one for each available core,
+        The number of cores for reading, for the results and for drawing. Default: all that are available,
         as far as the memory allows.
     scheduler
         The address of a Dask scheduler to read on.
@@ -140,12 +140,16 @@ def replot(
         loaded = with_stored_readings(loaded, stored)
         plan, records = served(loaded, stored, configuration, target)
         job, remarks = job_of(loaded, records), list(changed_inputs(plan, records))
-        if not loaded.all_samples[0].histogram and (coarse := needs_of(job).parts):
-            names = ", ".join(dict.fromkeys(repr(str(axis.score)) for axis in coarse))
+        cores = workers or default_workers()
+        with closing(helpers_for_results(cores)) as helpers:
+            coarse = {} if loaded.all_samples[0].histogram else needs_of(job, helpers, is_written=True).parts
+            work_out_fits(job, helpers)
+        if coarse:
+            names = ", ".join(sorted({repr(str(axis.score)) for axis in coarse}))
             message = f"The stored bins of {names} are coarser than these points need. heppr run refines them."
             remarks.append(Notice("nearest_edge", message))
         results = Results(job, target, reused=True, remarks=remarks)
-        write(results, target, plots=True, workers=workers or default_workers(), progress=progress or _silently)
+        write(results, target, plots=True, workers=cores, progress=progress or _silently)
     return _announced(results)
 
 

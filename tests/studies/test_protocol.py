@@ -95,7 +95,7 @@ def test_a_pickled_fit_gives_the_same_result(results, monkeypatch):
     fits = fits_of(fresh(results.job))
     assert len(fits) == 2
     for fit in fits:
-        keep_results(fit, sent_back(work_out_fit(sent_back(fit))))
+        keep_results(fit, sent_back(work_out_fit(sent_back(fit.raw))))
     monkeypatch.setattr("heppr.results.fit.fits.expected", None)
     assert as_json(fits) == expected
 
