@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, Protocol
 
 from heppr.analysis.judgement import Judgement
@@ -12,6 +11,7 @@ from heppr.analysis.unit import Unit
 from heppr.config import Config, Sample
 from heppr.errors import DataError
 from heppr.fill.labels import LabelCounts
+from heppr.remember import cached_property
 from heppr.store import keys
 from heppr.store.keys import NOMINAL, TRAIN, AxisKey, Key, Score, Variant
 from heppr.store.processes import Process, processes_of, samples_of
@@ -41,7 +41,7 @@ class Processes:
 
 def judgements_of(config: Config, studies: Sequence[Answering], processes: Processes) -> list[Judgement]:
     """Return all that the configuration asks to have judged."""
-    return [each for study in studies for each in study.judgements(config, processes)]
+    return [judgement for study in studies for judgement in study.judgements(config, processes)]
 
 
 class Job:
@@ -56,7 +56,7 @@ class Job:
         self.config, self.records, self.studies = config, records, studies
         self.store, self.processes = Store(config, records), Processes(config)
         self.judgements = judgements_of(config, studies, self.processes)
-        self.regions = {name: analysis_type(self, name) for name in [each.name for each in config.regions] or [""]}
+        self.regions = {name: analysis_type(self, name) for name in [region.name for region in config.regions] or [""]}
 
     @property
     def main(self) -> Analysis:
@@ -67,7 +67,7 @@ class Job:
     def partial_note(self) -> str:
         """What every output says if the yields rest on part of the entries, and otherwise nothing."""
         notes = []
-        if any(each.entries and each.entries[0] < each.entries[1] for each in self.records.stored.values()):
+        if any(stored.entries and stored.entries[0] < stored.entries[1] for stored in self.records.stored.values()):
             limit = f"at most {self.records.max_entries:,} entries of each sample were read, the first of each file"
             notes.append(f"{limit}. Yields are scaled to the whole sample.")
         if names := self.records.incomplete:
@@ -85,7 +85,7 @@ class Analysis:
         self.config, self.store = job.config, job.store
         self.signal, self.background = job.processes.signal, job.processes.background
         self.processes = job.processes.simulated
-        options = next((each for each in job.config.regions if each.name == region), None)
+        options = next((item for item in job.config.regions if item.name == region), None)
         self.is_control = bool(options and options.control)
         self.is_fitted = options is None or bool(options.fit)
         self.label = options.label if options else ""
@@ -110,12 +110,12 @@ class Analysis:
         A region or a class may well have no entries, and then has no unit. A binary job without regions must have some.
         """
         found = {}
-        for each in self.job.judgements:
-            unit = self.unit_type(self, each, each.signal, each.background)
-            weights = (self.store.weight(role, unit.axis) for role in (each.signal, each.background))
+        for judgement in self.job.judgements:
+            unit = self.unit_type(self, judgement, judgement.signal, judgement.background)
+            weights = (self.store.weight(role, unit.axis) for role in (judgement.signal, judgement.background))
             is_filled = (unit.is_discriminant and not self.region) or min(weights) > 0
-            if is_filled and (each.is_meaningful is None or each.is_meaningful(self)):
-                found[each.score] = unit
+            if is_filled and (judgement.is_meaningful is None or judgement.is_meaningful(self)):
+                found[judgement.score] = unit
         return found
 
     @cached_property
@@ -128,14 +128,15 @@ class Analysis:
         """For each signal process of a binary job, the discriminants that are judged against it."""
         found: dict[str, list[Unit]] = {process.name: [] for process in self.signal}
         for unit in self.discriminants.values():
-            for each in unit.by_signal.values() if len(unit.signal) > 1 else [unit]:
-                found[each.signal[0].name].append(each)
+            parts = list(unit.by_signal.values()) if len(unit.signal) > 1 else [unit]
+            for part in parts:
+                found[part.signal[0].name].append(part)
         return {name: members for name, members in found.items() if members}
 
     @cached_property
     def shown(self) -> list[Unit]:
         """The units that tables and figures show: each discriminant for each signal, or each class and pair."""
-        own = [each for members in self.hypotheses.values() for each in members]
+        own = [member for members in self.hypotheses.values() for member in members]
         return own or [unit for unit in self.units.values() if not unit.is_discriminant]
 
     def require_weight(

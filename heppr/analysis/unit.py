@@ -161,7 +161,7 @@ class Unit:
             bins = self.store.bins(axis)
             if not bins.real:
                 raise DataError(f"{str(self.score)!r} is NaN for every selected entry. Check its expression.")
-            signal, background = (self.store.tails(each, axis, variant) for each in (self.signal, self.background))
+            signal, background = (self.store.tails(side, axis, variant) for side in (self.signal, self.background))
             return CutScan(bins, signal=signal, background=background, signal_is=self.signal_is)
 
         return self.while_used(("scan", variant), make)
@@ -186,10 +186,10 @@ class Unit:
         if self.whole:
             return self.scan.follow_all(self.whole.cuts)
         found: dict[int, WorkingPoint] = {}
-        alone = [each.background if len(self.background) > 1 else None for each in self.requests]
+        alone = [request.background if len(self.background) > 1 else None for request in self.requests]
         for name in dict.fromkeys(alone):
-            chosen = {at: each for at, each in enumerate(self.requests) if alone[at] == name}
-            asked = [each.model_dump(include=_TARGETS) for each in chosen.values()]
+            chosen = {at: request for at, request in enumerate(self.requests) if alone[at] == name}
+            asked = [request.model_dump(include=_TARGETS) for request in chosen.values()]
             if name is None:
                 points = self.scan.points_at(asked)
             else:
@@ -222,21 +222,25 @@ class Unit:
     def by_background(self) -> dict[str, Self]:
         """With several backgrounds: against each alone, at the same thresholds."""
         several = self.background if len(self.background) > 1 else ()
-        return {each.name: replace(self, background=(each,), whole=self) for each in several if self.has_weight(each)}
+        return {
+            process.name: replace(self, background=(process,), whole=self)
+            for process in several
+            if self.has_weight(process)
+        }
 
     @cached_property
     def by_signal(self) -> dict[str, Self]:
         """With several signals: for each alone, with thresholds of its own."""
         several = self.signal if len(self.signal) > 1 and not self.whole else ()
-        return {each.name: replace(self, signal=(each,)) for each in several if self.has_weight(each)}
+        return {process.name: replace(self, signal=(process,)) for process in several if self.has_weight(process)}
 
     def walk(self) -> Iterator[Unit]:
         """Yield it and all that is reported under it. A class is reported against each other one as a pair."""
         yield self
         if self.is_discriminant:
             yield from self.by_background.values()
-            for each in self.by_signal.values():
-                yield from each.walk()
+            for part in self.by_signal.values():
+                yield from part.walk()
 
     @cached_property
     def reference(self) -> Unit | None:

@@ -13,7 +13,8 @@ from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.fill.coarse import Blocks
 from heppr.metrics.intervals import Band, Estimate
-from heppr.metrics.paired import Blocked, Comparison, Tested
+from heppr.metrics.jackknife import Tested
+from heppr.metrics.paired import Blocked, Comparison
 from heppr.remember import cached
 from heppr.store.keys import AxisKey
 
@@ -67,15 +68,14 @@ class Compared:
 def request_blocks(plan: Plan, judgement: Judgement, steps: int) -> None:
     """Ask for a score in blocks of events, for the jackknife."""
     for selected in plan.each(judgement.processes):
-        identity = selected.formulas(plan.config.event_id) if plan.config.event_id else None
-        request = selected.request(Blocks, judgement.value, identity=identity, steps=steps)
+        request = selected.request(Blocks, judgement.value, identity=selected.identity, steps=steps)
         axis = AxisKey(judgement.score, selected.region)
         plan.add(selected.key(BLOCKS, judgement.score), request, selected.source, axis)
 
 
 def blocked(unit: Unit) -> Blocked:
     """Return a unit's scan with its blocks of events."""
-    signal, background = (unit.store.coarse(each, unit.key(BLOCKS)).weights for each in (unit.signal, unit.background))
+    signal, background = (unit.store.coarse(side, unit.key(BLOCKS)).weights for side in (unit.signal, unit.background))
     return Blocked(unit.scan, signal, background)
 
 
@@ -92,17 +92,17 @@ def comparison_of(unit: Unit) -> Compared | None:
     """Return a unit against the reference, on the same processes."""
     if (paired := _paired(unit)) is None or unit.reference is None:
         return None
-    efficiencies = np.array([each.point.signal_efficiency for each in unit.points])
+    efficiencies = np.array([named.point.signal_efficiency for named in unit.points])
     defined = (efficiencies > 0) & (efficiencies <= 1)
     band = paired.ratio(np.where(defined, efficiencies, 1))
     ratios = [
-        PointRatio(each.name, band[at] if defined[at] else Estimate(np.nan)) for at, each in enumerate(unit.points)
+        PointRatio(named.name, band[at] if defined[at] else Estimate(np.nan)) for at, named in enumerate(unit.points)
     ]
     at_cuts = []
     if paired.is_discrete:
         places = paired.tested_efficiencies
         band = paired.ratio(places)
-        at_cuts = [CutRatio(each, band[at]) for at, each in enumerate(places.tolist())]
+        at_cuts = [CutRatio(place, band[at]) for at, place in enumerate(places.tolist())]
     verdicts = paired.is_tested, paired.better, paired.worse, paired.curves_cross
     return Compared(unit.reference.name, paired.auc_difference, ratios, *verdicts, paired.is_discrete, at_cuts)
 
@@ -110,7 +110,7 @@ def comparison_of(unit: Unit) -> Compared | None:
 def point_ratios(unit: Unit) -> Band | None:
     """Return the ratios of the working points as arrays."""
     found = comparison_of(unit)
-    return Band.of(each.inverse_background_efficiency_ratio for each in found.working_points) if found else None
+    return Band.of(point.inverse_background_efficiency_ratio for point in found.working_points) if found else None
 
 
 def ratio_between(unit: Unit, other: Unit, grid: Floats) -> tuple[Floats, Band] | None:

@@ -83,7 +83,9 @@ def add_axis(plan: Plan, variable: Variable, region: str) -> AxisKey:
     axis = AxisKey(score_of(variable), region)
     if axis not in plan.axes:
         processes = Processes(plan.config)
-        signal = frozenset(sample.name for each in processes.signal or processes.simulated for sample in each.samples)
+        signal = frozenset(
+            sample.name for process in processes.signal or processes.simulated for sample in process.samples
+        )
         # Only the layout's outline is used, so it needs no fine bins.
         plan.axes[axis] = AxisSpec(signal, areas=False, values=(0.0,))
         for sample in plan.config.all_samples:

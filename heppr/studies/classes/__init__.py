@@ -77,7 +77,7 @@ def _has_pairs(analysis: Analysis, classifier: str) -> bool:
 def _judgements(config: Config, processes: Processes) -> Sequence[Judgement]:
     found, classes = [], processes.simulated
     compared = config.reference if len(config.classifiers) > 1 else None
-    for classifier in (each for each in config.all_classifiers if each.has_scores):
+    for classifier in (candidate for candidate in config.all_classifiers if candidate.has_scores):
         name = classifier.name
         item = Discriminant.model_construct(name=name, label=classifier.label, color=classifier.color)
         for own in classes:
@@ -87,7 +87,7 @@ def _judgements(config: Config, processes: Processes) -> Sequence[Judgement]:
                     item=item,
                     value=partial(class_score, classifier=classifier, name=own.name),
                     signal=(own,),
-                    background=tuple(each for each in classes if each is not own),
+                    background=tuple(other for other in classes if other is not own),
                     reference=Score("class", compared, own.name) if compared else None,
                 )
             )
@@ -130,8 +130,8 @@ def _request(plan: Plan) -> None:
 
 
 def _required_splits(unit: Unit) -> Iterator[Floats]:
-    for each in unit.by_background.values():
-        yield accuracy.for_auc(each.scan)
+    for pair in unit.by_background.values():
+        yield accuracy.for_auc(pair.scan)
 
 
 def _refine(analysis: Analysis, needs: Needs) -> None:
@@ -153,7 +153,7 @@ def _region_results(analysis: Analysis) -> Mapping[str, Any]:
 
 
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
-    for name, each in classifiers_of(analysis).items():
+    for name, multiclass in classifiers_of(analysis).items():
         own = f" in {name!r}" if name else ""
         if negative := negative_scores(analysis, name):
             yield Notice(
@@ -162,7 +162,7 @@ def _region_notices(analysis: Analysis) -> Iterator[Notice]:
                 "points on p_i/(p_i + p_j). If they are logits, their AUCs mislead too: give them under "
                 "`classifiers`, with `softmax: true`. Remove sentinels with a cut.",
             )
-        if share := np.sum(each.unassigned):
+        if share := np.sum(multiclass.unassigned):
             yield Notice("nan_scores", f"Entries of weight {share:g} have a NaN prediction{own}, and count as wrong.")
 
 

@@ -13,9 +13,16 @@ from numpy.typing import ArrayLike
 
 from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
-from heppr.config import Config
 from heppr.drawing.binned import Binned, draw_binned, note_outside
-from heppr.drawing.catalogue import DEFAULT_LIMIT, Kind, Sheet, rivals, with_panels
+from heppr.drawing.catalogue import (
+    DEFAULT_LIMIT,
+    MULTICLASS,
+    Kind,
+    Sheet,
+    kinds_for,
+    rivals,
+    with_panels,
+)
 from heppr.drawing.curves import rejection, roc
 from heppr.drawing.distributions import distribution
 from heppr.drawing.frame import RATIO_TO, Axis, Frame, checked
@@ -31,35 +38,31 @@ from heppr.store.processes import Process
 from heppr.studies.classes.results import Multiclass, classifiers_of
 from heppr.studies.classes.versus import AccuracyRatios, AccuracyVersus
 
-_KINDS = {
-    "confusion_matrix": Kind("Confusion matrix", axes=False, bands=False),
-    "confusion_efficiency": Kind("Confusion matrix, normalised by true class", axes=False, bands=False),
-    "confusion_purity": Kind("Confusion matrix, normalised by predicted class", axes=False, bands=False),
-    "roc": Kind("ε_s against ε_b, each class against the rest"),
-    "rejection": Kind("1/ε_b of each other class against ε_s", ratio=True, curves=True),
-    "rejection_by_classifier": Kind("1/ε_b against ε_s of each classifier", ratio=True, curves=True),
-    "distribution_log": Kind("Normalised distribution of a class's score"),
-    "versus_accuracy": Kind("Accuracy in bins of a variable", ratio=True, points=False),
-    "versus_classes": Kind("Each class's efficiency in bins of a variable", points=False),
-    "versus_class": Kind("A class's efficiency in bins of a variable, for each classifier", ratio=True, points=False),
-}
+kinds = kinds_for(
+    MULTICLASS,
+    confusion_matrix=Kind("Confusion matrix", axes=False, bands=False),
+    confusion_efficiency=Kind("Confusion matrix, normalised by true class", axes=False, bands=False),
+    confusion_purity=Kind("Confusion matrix, normalised by predicted class", axes=False, bands=False),
+    roc=Kind("ε_s against ε_b, each class against the rest"),
+    rejection=Kind("1/ε_b of each other class against ε_s", ratio=True, curves=True),
+    rejection_by_classifier=Kind("1/ε_b against ε_s of each classifier", ratio=True, curves=True),
+    distribution_log=Kind("Normalised distribution of a class's score"),
+    versus_accuracy=Kind("Accuracy in bins of a variable", ratio=True, points=False),
+    versus_classes=Kind("Each class's efficiency in bins of a variable", points=False),
+    versus_class=Kind("A class's efficiency in bins of a variable, for each classifier", ratio=True, points=False),
+)
 _PAIR_SCORE = "Cut on $p_s/(p_s + p_b)$"
 _MOST_PAIRS = 6
-
-
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    return _KINDS if config.classes else {}
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield each figure that there is to draw."""
     found = classifiers_of(analysis)
-    for place, (name, each) in enumerate(found.items()):
+    for place, (name, source) in enumerate(found.items()):
         # By default a classifier comes with the figures of all its classes or of none.
-        is_late = place > 0 and (place + 1) * len(each.classes) > DEFAULT_LIMIT
-        for sheet in _of_classifier(each):
-            note = "\n".join(filter(None, [label_of(each.classifier), sheet.note]))
+        is_late = place > 0 and (place + 1) * len(source.classes) > DEFAULT_LIMIT
+        for sheet in _of_classifier(source):
+            note = "\n".join(filter(None, [label_of(source.classifier), sheet.note]))
             optional = is_late and sheet.kind in ("rejection", "distribution_log")
             yield replace(sheet, subjects=(*filter(None, [name]), *sheet.subjects), note=note, optional=optional)
     if len(found) > 1:
@@ -68,8 +71,12 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
     stretch = with_panels(len(found) > 1)
     for variable in sources[0].versus:
         yield Sheet("versus_accuracy", (variable,), partial(_versus, sources, variable, None), stretch)
-        for process in analysis.processes if len(found) > 1 else ():
-            if any(np.isfinite(each.versus[variable].signal_efficiency[process.name].value).any() for each in sources):
+        if len(found) == 1:
+            continue
+        for process in analysis.processes:
+            if any(
+                np.isfinite(source.versus[variable].signal_efficiency[process.name].value).any() for source in sources
+            ):
                 yield Sheet(
                     "versus_class", (variable, process.name), partial(_versus, sources, variable, process), stretch
                 )
@@ -110,8 +117,8 @@ def _versus(
 ) -> Artists:
     """Draw each classifier's accuracy, or its efficiency for one class, with the ratios to the reference."""
 
-    def chosen(each: AccuracyVersus | AccuracyRatios) -> Band:
-        return each.signal_efficiency[process.name] if process else each.accuracy
+    def chosen(result: AccuracyVersus | AccuracyRatios) -> Band:
+        return result.signal_efficiency[process.name] if process else result.accuracy
 
     frame, drawn = Frame.on(ax, options), {}
     for place, source in enumerate(sources):
@@ -130,9 +137,9 @@ def _classes_versus(source: Multiclass, variable: str, *, ax: Axes | None = None
     """Draw the share of each class that is predicted rightly."""
     frame, found = Frame.on(ax, options), source.versus[variable]
     drawn = [
-        Binned(each.name, process_label(each), Look.at(place, each.color), band)
-        for place, each in enumerate(source.processes)
-        if np.isfinite((band := found.signal_efficiency[each.name]).value).any()
+        Binned(process.name, process_label(process), Look.at(place, process.color), band)
+        for place, process in enumerate(source.processes)
+        if np.isfinite((band := found.signal_efficiency[process.name]).value).any()
     ]
     axis = draw_binned(frame, found.variable, drawn, None, "")
     note_outside(frame, {"all classes": found.outside})
@@ -180,13 +187,13 @@ def class_matrix(
         raise DataError(f"normalize is 'true', 'predicted' or None, not {normalize!r}.")
     if isinstance(source, Multiclass):
         sums, unassigned = source.confusion_matrix, source.unassigned
-        names = [process_label(each) for each in source.processes]
+        names = [process_label(process) for process in source.processes]
         content = "Expected events" if source.analysis.normalised else "Sum of weights"
     else:
         sums = _as_matrix(source)
-        unassigned, names, content = np.zeros(len(sums)), [str(each) for each in range(len(sums))], ""
+        unassigned, names, content = np.zeros(len(sums)), [str(position) for position in range(len(sums))], ""
     if labels is not None:
-        names = [checked(str(each), "labels") for each in np.atleast_1d(np.asarray(labels, dtype=object))]
+        names = [checked(str(label), "labels") for label in np.atleast_1d(np.asarray(labels, dtype=object))]
         if len(names) != len(sums):
             raise DataError(f"labels: Give one for each of the {len(sums)} classes, not {len(names)}.")
     frame = Frame.on(ax, options, without=("working_points", "min_entries"))
@@ -196,7 +203,9 @@ def class_matrix(
     else:
         shades = divide(sums, (sums.sum(axis=1) + unassigned)[:, None] if normalize == "true" else sums.sum(axis=0))
         digits = 3 if len(names) <= 6 else 2
-        cells = [["–" if np.isnan(each) else f"{each:z.{digits}f}".replace("-", "−") for each in row] for row in shades]
+        cells = [
+            ["–" if np.isnan(share) else f"{share:z.{digits}f}".replace("-", "−") for share in row] for row in shades
+        ]
         content = (
             "Efficiency: share of each true class" if normalize == "true" else "Purity: share of each predicted class"
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from math import isnan
+from math import ceil, isnan
 
 import numpy as np
 
@@ -30,11 +30,12 @@ _AT_A_POINT = ("signal_efficiency", "background_efficiency", "inverse_background
 def tables(analysis: Analysis) -> list[Table]:
     """Return the tables of the predictions, and of the scores if there are any. Those of classifiers are joined."""
     found = {
-        Named(name, each.classifier.label): _tables(analysis, each) for name, each in classifiers_of(analysis).items()
+        Named(name, multiclass.classifier.label): _tables(analysis, multiclass)
+        for name, multiclass in classifiers_of(analysis).items()
     }
     if not analysis.config.classifiers:
         return [*next(iter(found.values())), *([overview(analysis)] if analysis.config.against else [])]
-    own = [joined(CLASSIFIER, list(zip(found, each, strict=True))) for each in zip(*found.values(), strict=True)]
+    own = [joined(CLASSIFIER, list(zip(found, alike, strict=True))) for alike in zip(*found.values(), strict=True)]
     return [overview(analysis), differences(analysis), *group_tables(analysis), *own]
 
 
@@ -65,7 +66,7 @@ def _summary(analysis: Analysis, multiclass: Multiclass) -> Table:
     for name in sorted(names, key=lambda name: bool(imbalance) and name == "accuracy"):
         estimate = multiclass.overall[name]
         reading = _reading(multiclass, name)
-        title = _TITLES.get(name) or METRICS[name].title + " (MCC)" * (name == "mcc")
+        title = f"{METRICS[name].title} (MCC)" if name == "mcc" else _TITLES.get(name) or METRICS[name].title
         rows.append({"metric": name, "title": title, "value": estimate, "reading": reading})
     columns = [
         Column("metric", printed=False),
@@ -104,7 +105,7 @@ def _classes(analysis: Analysis, multiclass: Multiclass) -> Table:
 
 
 def _matrices(analysis: Analysis, multiclass: Multiclass) -> list[Table]:
-    predicted = [Column(f"predicted[{each.name}]", named(each)) for each in multiclass.processes]
+    predicted = [Column(f"predicted[{true_class.name}]", named(true_class)) for true_class in multiclass.processes]
     columns = [Column("class", "True class"), *predicted, Column("unassigned", "No prediction")]
     tables = []
     for suffix, content, matrix in (
@@ -139,10 +140,10 @@ def _averages(analysis: Analysis, multiclass: Multiclass) -> Table:
 def _pairs(multiclass: Multiclass) -> Table:
     rows = [
         {"signal": named(pair.signal[0]), "background": named(pair.background[0])}
-        | common.point_cells(each.name, each.point, pair.signal_is)
-        | {name: each.point.estimate(name) for name in _AT_A_POINT}
+        | common.point_cells(working_point.name, working_point.point, pair.signal_is)
+        | {name: working_point.point.estimate(name) for name in _AT_A_POINT}
         for pair in multiclass.pair_units.values()
-        for each in pair.points
+        for working_point in pair.points
     ]
     classes = [Column("signal", "Signal", repeats=True), Column("background", "Background", repeats=True)]
     columns = [
@@ -165,8 +166,12 @@ def _versus(multiclass: Multiclass) -> Table:
             ("all classes", found.accuracy, ratios.accuracy if ratios else None)
         ]
         profiles += [
-            (named(each), found.signal_efficiency[each.name], ratios.signal_efficiency[each.name] if ratios else None)
-            for each in multiclass.processes
+            (
+                named(process),
+                found.signal_efficiency[process.name],
+                ratios.signal_efficiency[process.name] if ratios else None,
+            )
+            for process in multiclass.processes
         ]
         for whose, band, ratio in profiles:
             for at, (low, high) in enumerate(pairwise(found.edges.tolist())):
@@ -195,7 +200,7 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     percent: list[Row] = [{key: _percent(cell) for key, cell in row.items()} for row in matrix.rows]
     several = len(analysis.config.classifiers) > 1
     found = [
-        Section(tables["summary"], priority=2 * several, whole=several, spare=several),
+        Section(tables["summary"], priority=2 if several else 0, whole=several, spare=several),
         Section(tables["classes"], ["auc", "average_precision", "f1", "reading", "yield"], priority=1),
         Section(
             replace(matrix, title="Confusion matrix: % of the true class", rows=percent),
@@ -221,7 +226,7 @@ def _percent(cell: Cell) -> Cell:
 def _in_parts(table: Table) -> list[Section]:
     """Divide the table of the classifiers, whose columns are too many for one line, and leave none of them out."""
     keys = [column.key for column in table.printed if column != CLASSIFIER]
-    parts = np.array_split(np.array(keys), -(-len(keys) // _COLUMNS_IN_A_LINE))
+    parts = np.array_split(np.array(keys), ceil(len(keys) / _COLUMNS_IN_A_LINE))
     titles = [table.title, *[f"{table.title}, continued"] * (len(parts) - 1)]
     return [
         Section(replace(table.only([CLASSIFIER.key, *part.tolist()]), title=title), spare=at > 2)

@@ -15,8 +15,14 @@ from matplotlib.lines import Line2D
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
-from heppr.config import Config
-from heppr.drawing.catalogue import Kind, Sheet, for_each_signal, for_each_unit
+from heppr.drawing.catalogue import (
+    BINARY,
+    Kind,
+    Sheet,
+    for_each_signal,
+    for_each_unit,
+    kinds_for,
+)
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import GREY, Artists, Look, Panel, exactly
 from heppr.drawing.series import Series, Sources, gather, metric_title, point_label, process_label, single
@@ -25,16 +31,12 @@ from heppr.errors import DataError, suggest
 from heppr.metrics.intervals import Band, Estimate
 from heppr.studies.scan.results import INVERSE, ParameterScan, ScannedPoint, scan_of
 
-_KINDS = {
-    "scan": Kind("One background's 1/ε_b against another's, along the scan"),
-    "scan_rejection": Kind("1/ε_b against the scanned parameter"),
-    "scan_efficiency": Kind("ε_s against the scanned parameter"),
-}
-
-
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    return _KINDS if config.kind == "binary" else {}
+kinds = kinds_for(
+    BINARY,
+    scan=Kind("One background's 1/ε_b against another's, along the scan"),
+    scan_rejection=Kind("1/ε_b against the scanned parameter"),
+    scan_efficiency=Kind("ε_s against the scanned parameter"),
+)
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
@@ -49,7 +51,7 @@ def _drawn(unit: Unit, kind: str) -> list[ScannedPoint]:
 
 
 def _named(scan: ParameterScan, names: Sequence[str] | None) -> list[ScannedPoint]:
-    return [each for each in scan.working_points if names is None or each.name in names]
+    return [point for point in scan.working_points if names is None or point.name in names]
 
 
 def _together(members: list[Unit]) -> Iterator[Sheet]:
@@ -60,7 +62,7 @@ def _together(members: list[Unit]) -> Iterator[Sheet]:
     for pair in combinations(members[0].by_background, 2):
         for name, units in having.items():
             # A point that holds one of the two has no trade between them to show.
-            is_held = any(each.name == name and each.background in pair for each in units[0].requests)
+            is_held = any(request.name == name and request.background in pair for request in units[0].requests)
             yield Sheet("scan", (*pair, name), partial(scan, units, *pair, name), optional=is_held, names_signal=True)
 
 
@@ -68,7 +70,7 @@ def _alone(unit: Unit) -> Iterator[Sheet]:
     for point in _drawn(unit, "scan_rejection")[:1]:
         for name in point.inverse_background_efficiency:
             yield Sheet("scan_rejection", (name,), partial(scan_against_parameter, unit, name), names_signal=True)
-    if any(each.request.signal_efficiency is None for each in _drawn(unit, "scan_efficiency")):
+    if any(scanned.request.signal_efficiency is None for scanned in _drawn(unit, "scan_efficiency")):
         yield Sheet("scan_efficiency", (), partial(scan_against_parameter, unit))
 
 
@@ -85,7 +87,7 @@ def _scan_of(series: Series, *backgrounds: str) -> ParameterScan:
 
 def _rejection_title(series: Series, name: str) -> str:
     assert series.judged
-    process = next(each for each in series.judged.background if each.name == name)
+    process = next(background for background in series.judged.background if background.name == name)
     return f"{process_label(process)} rejection {symbol(INVERSE)}"
 
 
@@ -109,7 +111,7 @@ def scan(
     gathered, ranges = gather(frame, sources, label, groups=False), set()
     for series in gathered:
         found = _scan_of(series, x, y)
-        points = {each.name: each for each in found.working_points}
+        points = {scanned.name: scanned for scanned in found.working_points}
         if working_point not in points:
             raise DataError(f"There is no working point {working_point!r}.{suggest(working_point, points)}")
         point = points[working_point]
@@ -153,7 +155,7 @@ def scan_against_parameter(
     series = single(frame, source, label)
     found = _scan_of(series, *filter(None, [background]))
     values, drawn = np.array(found.values), _named(found, frame.options.working_points)
-    are_some_free = any(each.request.signal_efficiency is None for each in drawn)
+    are_some_free = any(scanned.request.signal_efficiency is None for scanned in drawn)
     for position, point in enumerate(found.working_points):
         if point not in drawn:
             continue

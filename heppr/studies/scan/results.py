@@ -56,8 +56,8 @@ class ScannedPoint:
         """Return it at one step."""
         return Outcome(
             self.signal_efficiency[step],
-            {name: each[step] for name, each in self.inverse_background_efficiency.items()},
-            {name: each[step] for name, each in self.low_statistics.items()},
+            {name: band[step] for name, band in self.inverse_background_efficiency.items()},
+            {name: flags[step] for name, flags in self.low_statistics.items()},
         )
 
 
@@ -74,7 +74,9 @@ class ParameterScan:
 
 def thresholds_of(judgement: Judgement) -> tuple[float, ...]:
     """Return the oriented thresholds of the points that are given by one."""
-    return tuple(sorted({judgement.sign * each.threshold for each in judgement.points if each.threshold is not None}))
+    return tuple(
+        sorted({judgement.sign * point.threshold for point in judgement.points if point.threshold is not None})
+    )
 
 
 def is_scanned(unit: Unit) -> bool:
@@ -86,7 +88,7 @@ def _held_rows(unit: Unit, request: models.WorkingPoint) -> tuple[int, ...]:
     """Return the rows of the processes whose efficiency defines a point."""
     if request.signal_efficiency is not None:
         return (0,)
-    return tuple(row for row, each in enumerate(unit.background, 1) if request.background in (None, each.name))
+    return tuple(row for row, process in enumerate(unit.background, 1) if request.background in (None, process.name))
 
 
 def _place(unit: Unit, bins: StepBins, request: models.WorkingPoint) -> tuple[float, int | None]:
@@ -135,7 +137,7 @@ def wide_bins(unit: Unit) -> set[Window]:
     histograms, found = Histograms(unit), set()
     for step in range(unit.discriminant.scan.steps):
         bins = histograms.at(step)
-        for request in (each for each in unit.requests if each.threshold is None):
+        for request in (asked for asked in unit.requests if asked.threshold is None):
             if (at := _place(unit, bins, request)[1]) is not None:
                 found.add(Window(step, int(bins.low[at]), int(bins.high[at])))
     return found
@@ -146,7 +148,7 @@ class _Reader:
 
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        self._rows = {each.name: row for row, each in enumerate(unit.background, 1) if unit.has_weight(each)}
+        self._rows = {process.name: row for row, process in enumerate(unit.background, 1) if unit.has_weight(process)}
         self._allowances: dict[tuple[int, ...], tuple[float, Floats | None]] = {}
         self._missing = Outcome(
             Estimate(nan), dict.fromkeys(self._rows, Estimate(nan)), dict.fromkeys(self._rows, False)
@@ -168,8 +170,8 @@ class _Reader:
         for at in range(len(cuts)):
             yield Outcome(
                 next(iter(found.values())).band("signal_efficiency")[at],
-                {name: each.band(INVERSE)[at] for name, each in found.items()},
-                {name: not is_guarded(each.sums.background.effective[at]) for name, each in found.items()},
+                {name: cuts.band(INVERSE)[at] for name, cuts in found.items()},
+                {name: not is_guarded(cuts.sums.background.effective[at]) for name, cuts in found.items()},
             )
 
     def at(self, histograms: Histograms, step: int) -> list[Outcome]:
@@ -195,11 +197,11 @@ class _Reader:
 
 def _nominal(unit: Unit, position: int) -> Outcome:
     units = unit.by_background or {unit.background[0].name: unit}
-    points = {name: each.points[position].point for name, each in units.items()}
+    points = {name: part.points[position].point for name, part in units.items()}
     return Outcome(
         unit.points[position].point.estimate("signal_efficiency"),
-        {name: each.estimate(INVERSE) for name, each in points.items()},
-        {name: each.low_statistics for name, each in points.items()},
+        {name: point.estimate(INVERSE) for name, point in points.items()},
+        {name: point.low_statistics for name, point in points.items()},
     )
 
 
@@ -218,12 +220,12 @@ def scan_of(unit: Unit) -> ParameterScan | None:
     points = [
         ScannedPoint(
             request.name,
-            Band.of(each.signal_efficiency for each in outcomes),
+            Band.of(outcome.signal_efficiency for outcome in outcomes),
             {
-                name: Band.of(each.inverse_background_efficiency[name] for each in outcomes)
+                name: Band.of(outcome.inverse_background_efficiency[name] for outcome in outcomes)
                 for name in own.low_statistics
             },
-            {name: [each.low_statistics[name] for each in outcomes] for name in own.low_statistics},
+            {name: [outcome.low_statistics[name] for outcome in outcomes] for name in own.low_statistics},
             own,
             request,
         )

@@ -32,9 +32,8 @@ def _rows(unit: Unit) -> Iterator[Row]:
         outcomes = {value: point.at(step) for step, value in enumerate(scan.values)} | {scan.value: point.chosen}
         for value, outcome in sorted(outcomes.items()):
             chosen = "chosen" if value == scan.value else ""
-            yield {"working_point": point.name, "parameter": scan.name, "value": value, "chosen": chosen} | _cells(
-                outcome
-            )
+            cells: Row = {"working_point": point.name, "parameter": scan.name, "value": value, "chosen": chosen}
+            yield cells | _cells(outcome)
 
 
 def _cells(outcome: Outcome) -> Row:

@@ -37,7 +37,7 @@ def _request(plan: Plan) -> None:
     moved = {key[2:4] for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
     for judgement, selected, axis in plan.judged():
         if axis[:2] in moved:
-            request = with_blocks(selected, plan.config, judgement.value, steps=1)
+            request = with_blocks(selected, judgement.value, steps=1)
             plan.add(selected.key(keys.NOMINAL_BLOCKS, judgement.score), request, selected.source, axis)
     _check_effects(plan)
 
