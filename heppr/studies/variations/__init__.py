@@ -32,7 +32,7 @@ from heppr.studies.variations.own_axis import TOLERATED, needs_own_axis
 def _request(plan: Plan) -> None:
     require_scores(plan.config, "variations")
     for judgement, selected, axis in plan.judged():
-        ask = partial(with_blocks, config=plan.config, value=judgement.value)
+        ask = partial(with_blocks, value=judgement.value)
         plan.add_variations(selected, selected.key(keys.HISTOGRAM, judgement.score), ask, axis)
     moved = {key[2:4] for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
     for judgement, selected, axis in plan.judged():
