@@ -48,14 +48,22 @@ def _read(path: str, name: str, columns: Collection[str]) -> ProposedModel:
     with formats.blaming(f"the model in {path}"):
         predictor = formats.read(Path(path)).predictor
         count = predictor.input_count
-        outputs = name_outputs(name, (), predictor, count_outputs(predictor, count) if count else 1)
+        named = predictor.named_arrays
+        arrays = list(named.shapes) if named and named.are_needed else []
+        outputs = name_outputs(
+            name, (), predictor, count_outputs(predictor, count or 0, arrays) if count or arrays else 1
+        )
     own, alternatives = own_inputs(predictor)
     inputs = [
         _input(text, other, columns, predictor.replaces_spaces) for text, other in zip(own, alternatives, strict=True)
     ]
     keys: dict[str, Any] = {"file": path}
     note = ""
-    if not own:
+    if arrays:
+        keys["inputs"] = {array: column(array) if array in columns else BLANK for array in arrays}
+        if lacking_arrays := [array for array in arrays if array not in columns]:
+            note = f"the files have no column for {listed(lacking_arrays)}"
+    elif not own:
         keys["inputs"], note = [BLANK] * (count or 1), "the file does not name its inputs: list them as in the training"
     elif BLANK in inputs:
         lacking = (text for text, found in zip(own, inputs, strict=True) if found == BLANK)

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import heppr
 from heppr.io.models import describe
+from heppr.starter.models import read_models
 
 pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
 
@@ -71,6 +72,11 @@ def test_arrays_from_files(tmp_path, graph, suffix):
     heppr.run(config, output=tmp_path / "out", no_plots=True)
     kept = DATA["pt"] > 0.3
     assert heppr.load(tmp_path / "out").scan().auc == pytest.approx(roc_auc_score(LABEL[kept], MASKED_SUM[kept]))
+
+
+def test_init_proposes_a_graphs_named_inputs(graph):
+    (model,) = read_models([graph], ["features", "label"])
+    assert (model.keys["inputs"], model.outputs) == ({"features": "features", "mask": "FILL_IN"}, ["net"])
 
 
 def test_an_estimator_takes_an_array_beside_a_number():
