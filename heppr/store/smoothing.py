@@ -67,23 +67,27 @@ def template_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integer
 
 def smooth_histogram_shifts(store: Store, process: Process, key: Key) -> Floats:
     """Return the `histogram_shifts` without their noise, by reported variant."""
-    return reported_in_bins(store, process, key.region, _smooth_as_filled(store, process, key))
+    return reported_in_bins(store, process, key.region, _smooth_as_filled(store, process, key, key))
 
 
-def summed_template_shifts(store: Store, process: Process, key: Key, summing: Floats) -> Floats:
+def summed_template_shifts(store: Store, process: Process, key: Key, summing: Floats, judged_in: Key) -> Floats:
     """Return the shifts that are fitted and exported, by reported variant, in sums of a plain histogram's bins.
 
-    `summing` has a row for each bin and a column for each sum. Repeats are merged in the sums.
+    `summing` has a row for each bin and a column for each sum. Repeats are merged in the sums. The noise is measured
+    in the histogram `judged_in`, which is of the same values.
     """
-    shifts_of = _smooth_as_filled if store.config.fit.smooth else histogram_shifts
-    return reported_in_bins(store, process, key.region, shifts_of(store, process, key) @ summing)
+    if store.config.fit.smooth:
+        shifts = _smooth_as_filled(store, process, key, judged_in)
+    else:
+        shifts = histogram_shifts(store, process, key)
+    return reported_in_bins(store, process, key.region, shifts @ summing)
 
 
-def _smooth_as_filled(store: Store, process: Process, key: Key) -> Floats:
+def _smooth_as_filled(store: Store, process: Process, key: Key, judged_in: Key) -> Floats:
     shifts = histogram_shifts(store, process, key)
     if not len(shifts):
         return shifts
-    nominal, kept = _nominal(store, process, key), smoothing(store, process, key)
+    nominal, kept = _nominal(store, process, key), smoothing(store, process, judged_in)
     shares = shares_of(running_sum(nominal.weights), nominal.weights.sum(), nominal.squares.sum())
     smooth = np.diff(kept.passing(running_sum(shifts), shifts.sum(axis=1), shares))
     return np.where(kept.shape[:, None] == 1, shifts, smooth)

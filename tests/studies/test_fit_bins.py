@@ -7,12 +7,14 @@ import boost_histogram as bh
 import numpy as np
 import pytest
 from jobs import assert_same_numbers, codes, events, run, write_root
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import heppr
 from heppr.config import load_config
 from heppr.errors import ConfigError, DataError
 from heppr.results.fit.counts import counts_of
+from heppr.studies.fit.bins_figure import fitted_bins
 from heppr.workflow.run import replot
 
 pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
@@ -133,6 +135,29 @@ def test_only_what_is_not_blind_is_counted(search):
     # The low score's first bin holds all that is hidden.
     counts = counts_of(results.analysis.job, results.analysis.fit["low"]["X"], "SR").weights
     assert_allclose(counts, [np.nan, *histogram(-seen["b"][seen["nb"] >= 1], SCORE_EDGES)[1:]])
+
+
+def test_the_figure_has_the_regions_side_by_side_and_only_visible_data(search):
+    results, _, data = search
+    seen, artists = data["data"], fitted_bins(results.analysis, "low", "Y", ax=Figure().subplots())
+    in_signal_region = histogram(-seen["b"][seen["nb"] >= 1], SCORE_EDGES)
+    wanted = [np.nan, *in_signal_region[1:], *histogram(seen["mass"][seen["nb"] == 0], MASS_EDGES)]
+    assert_allclose(artists.lines["observed"].get_data(), [np.arange(7) + 0.5, wanted])
+    signal = np.concatenate([region["signal"] for region in results["fit"]["low"]["Y"]["bins"]])
+    assert_allclose(artists.lines["Y"].get_ydata()[::2], signal)
+    labels = [label.get_text() for label in artists.axes[1].get_xticklabels()]
+    assert labels == ["0.3", "1.1", "60", "80", "100", "SR: low", "CR: mass"]
+
+
+def test_data_are_counted_in_the_categories_that_hide_nothing():
+    seen = entries(400, 0, 5)
+    config, _ = simple(optimize={"categories": 4}, observed={"data": seen, "blind": "b > 1.5"})
+    results = run(config, None, output=False)
+    boundaries = results["fit"]["b"]["X"]["bins"][0]["boundaries"]
+    counts = counts_of(results.analysis.job, results.analysis.fit["b"]["X"], "").weights
+    is_blind = np.append(boundaries, np.inf) > 1.5
+    assert not is_blind.all()
+    assert_allclose(counts, np.where(is_blind, np.nan, histogram(seen["b"], [-9, *boundaries, 9])))
 
 
 def test_a_blind_validation_region_keeps_the_counts_of_what_it_overlaps_out_of_the_export(tmp_path):

@@ -16,7 +16,7 @@ from heppr.fill.coarse import Histogram
 from heppr.results.blinding import is_hidden, is_whole, visible
 from heppr.results.fit.channels import is_fitted
 from heppr.results.fit.fits import Fit, fits_of
-from heppr.results.fit.given import FITTED, folding, value_of
+from heppr.results.fit.given import FITTED, edges_of, folding, value_of
 from heppr.results.observed import UNVETOED, VISIBLE, observed_of
 from heppr.store import keys
 from heppr.store.keys import Key
@@ -35,7 +35,7 @@ def request_in_given_bins(plan: Plan) -> None:
             for sample in (*config.observed, *simulated):
                 seen = visible(plan, plan.selected(sample, region))
                 if seen.veto or sample.name not in plan.counted:
-                    request = seen.request(Histogram, value_of(bins, judgement), edges=bins.edges)
+                    request = seen.request(Histogram, value_of(bins, judgement), edges=edges_of(bins, judgement))
                     plan.add(seen.key(keys.HISTOGRAM, judgement.score, _VISIBLE_IN_GIVEN), request, seen.source)
 
 

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from functools import partial
-from math import isclose
+from math import ceil, isclose
 
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.formulas import Formulas, Value
+from heppr.analysis.formulas import Value
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
 from heppr.analysis.varied import add_varied
 from heppr.columns import Floats, Integers
 from heppr.config import FitBins
 from heppr.errors import ConfigError, DataError
-from heppr.expressions import Expression, binary, number
 from heppr.fill.coarse import Histogram
 from heppr.metrics import events
 from heppr.metrics.likelihood.model import Channel
@@ -25,32 +24,47 @@ from heppr.results.variable_bins import for_each_entry
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
 from heppr.store.processes import Process
-from heppr.store.smoothing import summed_template_shifts
+from heppr.store.smoothing import score_key, summed_template_shifts
 
 FITTED = "fitted bins"
 """The detail of the histograms."""
+_BINS_FOR_NOISE = 64
 _SINGLE_PRECISION = 2e-7
 
 
 def value_of(bins: FitBins, judgement: Judgement) -> Value:
-    """Return what is binned: the variable for each entry that has a score, or the score as the user wrote it."""
+    """Return what is filled: the variable for each entry that has a score, or else the oriented score."""
+    return partial(for_each_entry, text=bins.expression, entry=judgement.value) if bins.expression else judgement.value
+
+
+def edges_of(bins: FitBins, judgement: Judgement) -> tuple[float, ...]:
+    """Return the rising edges in which that is filled. Those of a variable are finer, to show its variations' noise."""
+    edges = _oriented_edges(bins, judgement)
     if bins.expression:
-        return partial(for_each_entry, text=bins.expression, entry=judgement.value)
-    return judgement.value if judgement.sign > 0 else partial(_negated, value=judgement.value)
+        parts = ceil(_BINS_FOR_NOISE / (len(edges) - 1))
+        edges = np.union1d(edges, np.linspace(edges[:-1], edges[1:], parts, endpoint=False))
+    return tuple(edges.tolist())
 
 
-def _negated(formulas: Formulas, value: Value) -> Expression:
-    return binary("-", number(0), value(formulas))
+def _is_reversed(bins: FitBins, judgement: Judgement) -> bool:
+    return judgement.sign < 0 and not bins.expression
+
+
+def _oriented_edges(bins: FitBins, judgement: Judgement) -> Floats:
+    """A bin holds its lower edge as the user wrote it, which is its upper one once a low score is turned round."""
+    edges = np.array(bins.edges, dtype=np.float64)
+    return np.nextafter(-edges[::-1], np.inf) if _is_reversed(bins, judgement) else edges
 
 
 def request_given_bins(plan: Plan) -> None:
     """Ask for each simulated sample in the given bins of each region, with its variations."""
     for judgement, selected, _ in plan.judged():
         bins = plan.config.given_bins(selected.region)
-        if bins and bins.edges and is_fitted(judgement) and not selected.source.histogram:
+        if bins and is_fitted(judgement) and not selected.source.histogram:
             key, value = selected.key(keys.HISTOGRAM, judgement.score, FITTED), value_of(bins, judgement)
-            plan.add(key, selected.request(Histogram, value, edges=bins.edges), selected.source)
-            add_varied(plan, selected, key, value, bins.edges)
+            edges = edges_of(bins, judgement)
+            plan.add(key, selected.request(Histogram, value, edges=edges), selected.source)
+            add_varied(plan, selected, key, value, edges)
 
 
 def folding(bins: FitBins, judgement: Judgement) -> Floats:
@@ -59,10 +73,10 @@ def folding(bins: FitBins, judgement: Judgement) -> Floats:
     The stored bins fall from the overflow to the underflow, and end with that of NaN. A score of NaN fails every cut,
     and so is in the least signal-like bin. A variable's NaN is in the first.
     """
-    assert bins.edges
-    last = len(bins.edges) - 2
-    of_nan = last if judgement.sign < 0 and not bins.expression else 0
-    return np.eye(last + 1)[[last, *range(last, -1, -1), 0, of_nan]]
+    inner = _oriented_edges(bins, judgement)[1:-1]
+    lowest = np.array([*edges_of(bins, judgement)[::-1], -np.inf, -np.inf])
+    fold = np.eye(len(inner) + 1)[np.searchsorted(inner, lowest, side="right")]
+    return fold[:, ::-1] if _is_reversed(bins, judgement) else fold
 
 
 def given_bins(analysis: Analysis, judgement: Judgement, signal: Process, bins: FitBins) -> RegionBins:
@@ -75,10 +89,12 @@ def given_bins(analysis: Analysis, judgement: Judgement, signal: Process, bins: 
 
     key, fold = Key(keys.HISTOGRAM, "", *axis, FITTED), folding(bins, judgement)
     processes, templates, notes = (signal, *judgement.background), [], []
+    # A score's noise is judged as it is for categories, so that freezing those changes no template.
+    judged_in = key if bins.expression else score_key(axis)
     as_factors = factor_names(analysis.config, processes)
     for process in processes:
         counts = store.histogram([process], key)[1]
-        shifts = summed_template_shifts(store, process, key, fold)
+        shifts = summed_template_shifts(store, process, key, fold, judged_in)
         sums = counts.weights @ fold, counts.squares @ fold
         templates.append(template_of(analysis.config, process, *sums, shifts, as_factors))
         if bins.expression:

@@ -1,4 +1,4 @@
-"""The ranked costs of the uncertainties."""
+"""The figures of a fit, and among them the ranked costs of the uncertainties."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from matplotlib.ticker import NullLocator
 
 from heppr.analysis.analysis import Job
 from heppr.config import Config
-from heppr.drawing.catalogue import Kind, Sheet
+from heppr.drawing.catalogue import Kind, Sheet, with_panels
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.series import process_label
@@ -23,6 +23,7 @@ from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import Impact
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.results.fit.fits import Fit, best_fits, fits_of
+from heppr.studies.fit.bins_figure import draw_fit
 
 _MOST_ROWS = 12
 _LABEL_WIDTH = 9
@@ -31,16 +32,23 @@ _LABEL_WIDTH = 9
 
 def kinds(config: Config) -> dict[str, Kind]:
     """Return its kinds of figure."""
-    kind = Kind("What each uncertainty costs", axes=False, bands=False, points=False)
-    return {"impacts": kind} if config.kind != "regression" else {}
+    if config.kind == "regression":
+        return {}
+    return {
+        "fitted_bins": Kind("The bins that are fitted", ratio=True, points=False),
+        "impacts": Kind("What each uncertainty costs", axes=False, bands=False, points=False),
+    }
 
 
 def job_sheets(job: Job) -> Iterator[Sheet]:
-    """Yield a figure for each fit. Only that of each signal's best is drawn by default."""
+    """Yield the figures of each fit. Only those of each signal's best are drawn by default."""
     best, several = best_fits(job), len(job.processes.signal) != 1
     for fit in fits_of(job):
+        subjects = tuple(filter(None, [fit.signal.name if several else "", fit.judgement.score.name]))
+        if fit.model.channels:
+            stretch = 1.3 if len(fit.regions) > 1 else 1, with_panels(1)[1]
+            yield Sheet("fitted_bins", subjects, partial(draw_fit, job, fit), stretch, optional=fit not in best)
         if rows := len(_known(fit)):
-            subjects = (*[fit.signal.name] * several, *filter(None, [fit.judgement.score.name]))
             stretch = 0.8, max(0.6, 0.35 + 0.075 * min(rows, _MOST_ROWS))
             yield Sheet("impacts", subjects, partial(impacts, fit), stretch, optional=fit not in best)
 

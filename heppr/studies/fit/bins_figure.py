@@ -1,0 +1,242 @@
+"""The fitted bins at equal width, with the regions side by side."""
+
+from __future__ import annotations
+
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
+
+from heppr.analysis.analysis import Analysis, Job
+from heppr.columns import Floats
+from heppr.drawing.frame import Axis, Frame
+from heppr.drawing.histograms import contents_axis
+from heppr.drawing.panel import Artists, Guide, Look, exactly, outline
+from heppr.drawing.series import process_label, process_look
+from heppr.drawing.text import exact, label_of, literal, markup, number, points_of, size_of, width_of, wrapped
+from heppr.errors import DataError, suggest
+from heppr.metrics.agreement import Prediction
+from heppr.metrics.confusion import divide
+from heppr.metrics.intervals import Band, Side, sum_interval
+from heppr.metrics.likelihood.model import Channel, Model, VariedYields
+from heppr.results.fit.counts import counts_of
+from heppr.results.fit.fits import Fit, best_fits, fits_of
+
+_MOST_LAYERS = 9
+_OTHERS, _BLIND = "#c8c0b0", "#ececec"
+_WIDEST_RATIO = 2.5
+_FEWEST_PLACES = 0.16
+"""The share of the axis that a region has at least, so that its name fits under it."""
+
+
+class _Place(NamedTuple):
+    """A region's name, and where its bins start and end on the axis."""
+
+    region: str
+    edges: Floats
+
+
+def fitted_bins(
+    source: Analysis, name: str | None = None, signal: str | None = None, *, ax: Axes | None = None, **options: Any
+) -> Artists:
+    """Draw the bins of a fit before fitting: the stacked backgrounds, their uncertainty, the signal and the data.
+
+    The band holds every uncertainty but the free normalisations. Data are drawn in the bins of which nothing is blind.
+
+    Parameters
+    ----------
+    source
+        ``results.analysis`` of a configuration with a fit.
+    name, signal
+        The discriminant and the signal, as in ``results.analysis.fit``. Default: the first signal's best fit.
+    ax, **options
+        As for `roc`.
+    """
+    if not isinstance(source, Analysis) or not fits_of(source.job):
+        raise DataError("This figure is drawn of results.analysis of a configuration with a fit.")
+    fits = [*best_fits(source.job), *fits_of(source.job)]
+    for wanted, known in ((name, [fit.discriminant for fit in fits]), (signal, [fit.signal.name for fit in fits])):
+        if wanted is not None and wanted not in known:
+            raise DataError(f"There is no fit for {wanted!r}.{suggest(wanted, known)}")
+    for fit in fits:
+        if name in (None, fit.discriminant) and signal in (None, fit.signal.name):
+            return draw_fit(source.job, fit, ax=ax, **options)
+    raise DataError(f"{name!r} is not judged against {signal!r}.")
+
+
+def draw_fit(job: Job, fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
+    """Draw the `fitted_bins` of one fit."""
+    frame = Frame.on(ax, {"y_scale": "log"} | options)
+    places, channels = _places(fit), fit.raw.channels
+    edges = np.unique(np.concatenate([place.edges for place in places]))
+    bands = [_prediction(fit.raw, channel).total for channel in channels]
+    total = Band(*(np.concatenate([getattr(band, part) for band in bands]) for part in ("value", "low", "high")))
+    counts = [counts_of(job, fit, region) for region in fit.regions]
+    seen, squares = np.concatenate([(own.weights, own.squares) for own in counts], axis=1)
+    has_data = bool(np.isfinite(seen).any())
+    ratio = frame.add_ratios(["Data / bkg." if has_data else "Uncertainty"])[0]
+    per_background = divide(1.0, np.where(total.value > 0, total.value, np.nan))
+
+    if has_data:
+        _draw_data(frame, job, edges, seen, squares, per_background)
+    _draw_stack(frame, job, fit, edges)
+    signal = np.concatenate([channel.signal.yields for channel in channels])
+    look = Look(process_look(fit.signal, job.main).color)  # type: ignore[arg-type]
+    frame.enter(frame.main.steps(fit.signal.name, edges, exactly(signal), look), process_label(fit.signal))
+    frame.enter(frame.main.band("background", *outline(edges, total), "black", hatch="/////"), "Uncertainty")
+    ratio.band("background", *outline(edges, _times(total, per_background)), "black", hatch="/////")
+    for position in np.flatnonzero(np.isnan(seen) & has_data):
+        frame.keys["Blind"] = ratio.ax.axvspan(*edges[position : position + 2], color=_BLIND, zorder=0.2, lw=0)
+    _divide_regions(frame, places, np.fmax(np.fmax(total.high, signal), seen))
+    _write_notes(frame, fit)
+
+    if frame.options.ratio_range is None:
+        ratios = np.array([total.low, total.high, seen]) * per_background
+        reach = 1.3 * np.nanmax(np.abs(ratios - 1), initial=0.02)
+        ends = max(1 - reach, 0), min(1 + reach, _WIDEST_RATIO)
+        frame.options = frame.options.model_copy(update={"ratio_range": ends})
+    # A signal's far tail must not stretch a log axis.
+    heights = [total.value, np.nan_to_num(seen), signal.max(keepdims=True) / 5]
+    artists = frame.finish(Axis("", (edges[0], edges[-1])), contents_axis(frame, "Events", heights))
+    _label_bins(ratio.ax, job, fit, places)
+    return artists
+
+
+def _places(fit: Fit) -> list[_Place]:
+    """Give each bin a width of 1. Only a region that would be too narrow for its name has wider ones."""
+    counts = [len(bins.boundaries) + 1 for bins in fit.regions.values()]
+    widths = np.maximum(counts, min(_FEWEST_PLACES, 0.5 / len(counts)) * sum(counts))
+    ends = np.append(0, np.cumsum(widths))
+    return [
+        _Place(region, np.linspace(ends[at], ends[at + 1], counts[at] + 1)) for at, region in enumerate(fit.regions)
+    ]
+
+
+def _prediction(model: Model, channel: Channel) -> Prediction:
+    """Return a channel's summed background, and what each constrained parameter makes of it."""
+    total = channel.background
+    shifts = {name: np.zeros((2, len(total))) for name in model.uncertainties}
+    for template in channel.backgrounds:
+        for name, varied in template.variations.items():
+            shifts[name] += varied.shifts(template.yields)
+        for factor in model.normalisations:
+            if factor.scales(template.name, channel.name):
+                shifts[factor.name] += np.outer(np.subtract(factor.factors[::-1], 1), template.yields)
+    common = 1 + model.background_uncertainty
+    variations = (
+        *(VariedYields(*(total + sides)) for sides in shifts.values()),
+        VariedYields(total * common, total / common),
+    )
+    return Prediction(total, channel.variance if model.simulation_uncertainty else np.zeros(len(total)), variations)
+
+
+def _times(band: Band, factor: Floats) -> Band:
+    return Band(band.value * factor, band.low * factor, band.high * factor)
+
+
+def _draw_data(frame: Frame, job: Job, edges: Floats, seen: Floats, squares: Floats, per_background: Floats) -> None:
+    samples, size = job.config.observed, 0.7 * rcParams["lines.markersize"]
+    look = Look(next((sample.color for sample in samples if sample.color), "black"))
+    typical = np.full(len(seen), np.nansum(squares) / np.nansum(seen) if np.nansum(seen) > 0 else 1.0)
+    counts = Band(seen, *sum_interval(Side(seen, squares, typical)))
+    for panel, values in zip(frame.panels, (counts, _times(counts, per_background)), strict=False):
+        panel.points("observed", (edges[:-1] + edges[1:]) / 2, values, look, markersize=size)
+    label = label_of(samples[0]) if len(set(map(label_of, samples))) == 1 else "Data"
+    frame.enter(Line2D([], [], color=look.color, marker="o", markersize=size, linestyle="none"), label)
+
+
+def _draw_stack(frame: Frame, job: Job, fit: Fit, edges: Floats) -> None:
+    """Stack from the smallest, which a log axis then shows too."""
+    layers = []
+    for position, process in enumerate(fit.judgement.background):
+        yields = np.concatenate([channel.backgrounds[position].yields for channel in fit.raw.channels])
+        color = process_look(process, job.main).color  # type: ignore[arg-type]
+        if yields.any():
+            layers.append((process.name, process_label(process), color, yields))
+    layers.sort(key=lambda layer: layer[3].sum())
+    if (merged := len(layers) - _MOST_LAYERS + 1) > 1:
+        layers[:merged] = [("others", f"{merged} others", _OTHERS, np.sum([layer[3] for layer in layers[:merged]], 0))]
+    bottom, entries = np.zeros(len(edges) - 1), []
+    for name, label, color, yields in layers:
+        entries.append((frame.main.area(name, edges, bottom, bottom + yields, color), label))
+        bottom = bottom + yields
+    for entry in reversed(entries):
+        frame.enter(*entry)
+
+
+def _divide_regions(frame: Frame, places: list[_Place], heights: Floats) -> None:
+    """Draw a line between regions. It ends at the bins beside it, which leaves the room above to the text."""
+    ratio, first = frame.panels[-1].ax, 0
+    thin = 0.6 * rcParams["lines.linewidth"]
+    for place in places[:-1]:
+        first += len(place.edges) - 1
+        x, top = [place.edges[-1]] * 2, heights[first - 1 : first + 1].max()
+        frame.ax.add_line(Guide(x, [0, top], color="black", lw=thin, zorder=2.2))
+        ratio.add_line(Guide(x, [0, 1], color="black", lw=thin, zorder=2.2, transform=ratio.get_xaxis_transform()))
+
+
+def _write_notes(frame: Frame, fit: Fit) -> None:
+    frame.note("Before the fit")
+    for process in fit.judgement.background:
+        if process.name in fit.measured:
+            frame.note(f"{process_label(process)} × {number(fit.measured[process.name])}, from data", always=True)
+
+
+def _label_bins(ax: Axes, job: Job, fit: Fit, places: list[_Place]) -> None:
+    """Write the boundaries at the bins' edges, and beneath them each region's name and what it is binned in."""
+    title_size, ends = points_of(rcParams["xtick.labelsize"]), ax.get_xlim()
+    size, bin_width = 0.8 * title_size, size_of(ax)[0] / np.ptp(ends)
+    # Upright labels need about a line's height each, and where they lack that only some are written.
+    step = ceil(1.2 * size / bin_width)
+    ticks, texts, titles = [], [], []
+    for place in places:
+        bins = fit.regions[place.region]
+        ticks += place.edges[1:-1].tolist()
+        for position, text in enumerate(_short(bins.boundaries, is_given=bins.given is not None), 1):
+            texts.append("" if position % step else text)
+        titles.append(wrapped(ax, _title(job, fit, place.region), title_size, 0.95 * np.ptp(place.edges) * bin_width))
+    widest = max((width_of(ax, text, size) for text in texts if text), default=0)
+    is_upright = widest + 0.5 * size > bin_width * step
+
+    # The major ticks only carry the labels, and the minor ones mark the edges.
+    ax.xaxis.remove_overlapping_locs = False
+    ax.set_xticks(ticks, minor=True)
+    # Labels are found by their places, so a region's middle must differ from an edge there.
+    ax.set_xticks([*ticks, *(place.edges.mean() + 1e-6 for place in places)], texts + titles)
+    for panel in ax.get_shared_x_axes().get_siblings(ax):
+        panel.tick_params(axis="x", which="major", length=0)
+    drop = ScaledTranslation(0, -((widest if is_upright else size) + 0.6 * size) / 72, ax.figure.dpi_scale_trans)
+    for position, tick in enumerate(ax.xaxis.get_major_ticks()):
+        if position < len(texts):
+            tick.label1.set(size=size, rotation=90 if is_upright else 0)
+        else:
+            tick.label1.set(size=title_size, transform=tick.label1.get_transform() + drop)
+    ax.set_xlim(ends)
+
+
+def _short(boundaries: tuple[float, ...], *, is_given: bool) -> list[str]:
+    """Write given boundaries whole if they are short, and others with as many digits as tell them apart."""
+    if is_given and all(float(f"{boundary:.6g}") == boundary for boundary in boundaries):
+        return [exact(boundary) for boundary in boundaries]
+    for digits in range(3, 18):
+        rounded = [float(f"{boundary:.{digits}g}") for boundary in boundaries]
+        if len(set(rounded)) == len(rounded):
+            break
+    return [exact(boundary) if np.isfinite(boundary) else "NaN" for boundary in rounded]
+
+
+def _title(job: Job, fit: Fit, region: str) -> str:
+    bins, parts = fit.regions[region], [markup(job.regions[region].label)]
+    if bins.given and bins.given.label:
+        parts.append(markup(bins.given.label))
+    elif bins.given and bins.given.expression:
+        parts.append(literal(bins.given.expression))
+    elif bins.boundaries and job.config.classes:
+        parts.append(f"{label_of(fit.judgement.item)} {process_label(fit.signal)} score".strip())
+    elif bins.boundaries:
+        parts.append(label_of(fit.judgement.item))
+    return ": ".join(filter(None, parts))
