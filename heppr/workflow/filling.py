@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from heppr import io
 from heppr.analysis.analysis import Job
@@ -24,6 +24,7 @@ from heppr.fill.requests import Record, Request
 from heppr.fill.runners import Runner
 from heppr.gather.passes import follow_up_requests, plan_of, trim_records
 from heppr.gather.views import job_of
+from heppr.remember import cached_property
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
 from heppr.store.records import Records, Stored, bins_record
@@ -80,7 +81,7 @@ class Filler:
         found = [*earlier.stored.items(), *journal.found]
         self._known = {stored.fingerprint: stored for key, stored in found if stored.fingerprint and key.sample}
         self._current: dict[Key, str] = {}
-        self._few: dict[str, Record] = {}
+        self._small_samples: dict[str, Record] = {}
         self._room = _ENTRIES_KEPT
         self.passes = 0
 
@@ -91,11 +92,13 @@ class Filler:
         return plan
 
     def inputs_digest(self) -> str:
-        """Return text that changes with the files and the models, or none if there is no telling."""
+        """Return text that changes with the files and the models. Empty if one of them has no fingerprint."""
         plan = plan_of(self._config, whole=True) if self._first_plan.waiting else self._first_plan
-        sources = [self._inputs.fingerprint(each) for each in dict.fromkeys(one.source for one in plan.wanted.values())]
-        models = [each.fingerprint for each in plan.models.values()]
-        return digest(sources, models) if all(models) and all(reusable for *_, reusable in sources) else ""
+        sources = [
+            self._inputs.fingerprint(source) for source in dict.fromkeys(one.source for one in plan.wanted.values())
+        ]
+        models = [model.fingerprint for model in plan.models.values()]
+        return digest(sources, models) if all(models) and all(source.is_reusable for source in sources) else ""
 
     def fill(self) -> Job:
         """Return the job with sums that reach the promised accuracy."""
@@ -106,26 +109,26 @@ class Filler:
                     while plan.waiting:
                         known = self._records(plan, Layouts(plan, self._inputs))
                         plan = plan_of(self._config, Store(self._config, known))
-                    return self._settled(plan)
+                    return self._refine_until_accurate(plan)
                 except Skipping:
                     del self._first_plan
                     logger.info("Going on without the files that could not be read.")
 
-    def _settled(self, plan: Plan) -> Job:
+    def _refine_until_accurate(self, plan: Plan) -> Job:
         layouts, refill = Layouts(plan, self._inputs), set[Key]()
         for _ in range(_MOST_PASSES):
             job = job_of(self._config, self._records(plan, layouts, refill))
             self._progress("Computing results", 0)
             needs, count = needs_of(job, self._helpers, is_written=self._journal.has_folder), len(plan.wanted)
             needs = needs if layouts.of else Needs()
-            changed = {axis: refined(each, axis, needs, job.store) for axis, each in layouts.of.items()}
+            changed = {axis: refined(layout, axis, needs, job.store) for axis, layout in layouts.of.items()}
             if not needs:
                 changed |= self._remeasured(plan, layouts, job)
-            changed = {axis: each for axis, each in changed.items() if each is not layouts.of[axis]}
+            changed = {axis: layout for axis, layout in changed.items() if layout is not layouts.of[axis]}
             if not changed:
                 job.store.apply(follow_up_requests(plan, job))
             if not changed and len(plan.wanted) == count:
-                self._few.clear()
+                self._small_samples.clear()
                 job.store.apply(trim_records(job))
                 work_out_fits(job, self._helpers)
                 return job
@@ -139,14 +142,13 @@ class Filler:
 
     def _remeasured(self, plan: Plan, layouts: Layouts, job: Job) -> dict[AxisKey, Layout]:
         found = {}
-        for axis in {axis for each in plan.wanted.values() if not each.shapes for axis in each.axes}:
+        for axis in {axis for wanted in plan.wanted.values() if not wanted.shapes for axis in wanted.axes}:
             if axis in layouts.of and Key.of_axis(keys.BINS, axis) in job.records:
                 filled, signal = {key.sample for key in layouts.shaping[axis]}, plan.axes[axis].signal
-                processes = [each for each in job.processes.simulated if each.samples[0].name in filled]
-                classes = [
-                    [each for each in processes if (each.samples[0].name in signal) == is_] for is_ in (True, False)
-                ]
-                found[axis] = remeasured(layouts.of[axis], axis, job.store, list(filter(None, classes)))
+                processes = [process for process in job.processes.simulated if process.samples[0].name in filled]
+                signals = [process for process in processes if process.samples[0].name in signal]
+                backgrounds = [process for process in processes if process.samples[0].name not in signal]
+                found[axis] = remeasured(layouts.of[axis], axis, job.store, list(filter(None, [signals, backgrounds])))
         return found
 
     def _note_layouts(self, layouts: Layouts, axes: Collection[AxisKey]) -> None:
@@ -158,17 +160,17 @@ class Filler:
         if missing := layouts.missing(self._earlier, self._journal.found):
             ready = [
                 key
-                for key, each in plan.wanted.items()
-                if not each.source.histogram and set(each.axes) <= layouts.of.keys()
+                for key, wanted in plan.wanted.items()
+                if not wanted.source.histogram and set(wanted.axes) <= layouts.of.keys()
             ]
             known = {
-                key for key in ready if self._fingerprint(plan, key, self._bound(plan, key, layouts)) in self._known
+                key for key in ready if self._fingerprint(plan, key, self._with_bins(plan, key, layouts)) in self._known
             }
             self._check(plan, [key for key in plan.wanted if key not in known])
             self._progress("Choosing bins", 0)
             layouts.design(missing, self._runner(), self._readers, self._workers)
             self._note_layouts(layouts, missing)
-        requests = {key: self._bound(plan, key, layouts) for key in plan.wanted}
+        requests = {key: self._with_bins(plan, key, layouts) for key in plan.wanted}
         fingerprints = {key: self._fingerprint(plan, key, request) for key, request in requests.items()}
         unread: dict[str, tuple[Key, Request]] = {}
         for key, request in requests.items():
@@ -176,14 +178,18 @@ class Filler:
             if stored is None and plan.wanted[key].source.histogram:
                 self._keep(plan, key, fingerprints[key], read_stored(plan, key, self._inputs))
                 self.passes = self.passes or 1
-            elif stored is None and self._few and (entries := self._few.get(self._entries_name(plan, key))):
+            elif (
+                stored is None
+                and self._small_samples
+                and (entries := self._small_samples.get(self._entries_name(plan, key)))
+            ):
                 self._keep(plan, key, fingerprints[key], request.finished(request.of_entries(entries)))
             elif lacking := request.lacking(stored.record) if stored else request:
                 unread[fingerprints[key]] = key, lacking
         if unread:
             self._read(plan, unread, requests)
         stored_now = {key: self._labelled(plan, key, requests[key], fingerprints[key]) for key in requests}
-        records = self._described(plan, stored_now)
+        records = self._with_provenance(plan, stored_now)
         # What a later pass has replaced need not take memory.
         before, self._current = self._current, self._current | fingerprints
         for text in set(before.values()) - set(self._current.values()):
@@ -191,7 +197,7 @@ class Filler:
         self._add_axes(plan, layouts, records)
         return records
 
-    def _bound(self, plan: Plan, key: Key, layouts: Layouts) -> Request:
+    def _with_bins(self, plan: Plan, key: Key, layouts: Layouts) -> Request:
         wanted = plan.wanted[key]
         if wanted.source.histogram:
             return wanted.request
@@ -201,7 +207,7 @@ class Filler:
         wanted = plan.wanted[key]
         # A histogram's requests have no expression to tell them apart, and Shifts are labelled for one sample.
         own = (key, [plan.axes[axis].sign for axis in wanted.axes]) if wanted.source.histogram else request.rows and key
-        return digest(CODE, request.fingerprint, self._inputs.fingerprint(wanted.source)[0], own)
+        return digest(CODE, request.fingerprint, self._inputs.fingerprint(wanted.source).text, own)
 
     def _check(self, plan: Plan, unread: Collection[Key]) -> None:
         self._progress("Opening files", 0)
@@ -223,11 +229,13 @@ class Filler:
             partly = None if request is requests[key] else self._known[text].record
 
             def finish(record: Record, key: Key = key, text: str = text, partly: Record | None = partly) -> None:
-                self._hold(plan, key, tasks[text].request.entries_in(record))
+                self._keep_entries(plan, key, tasks[text].request.entries_in(record))
                 record = tasks[text].request.finished(record)
                 self._keep(plan, key, text, record if partly is None else requests[key].completed(partly, record))
 
-            tasks[text] = Task(request, shares[source], name if self._inputs.fingerprint(source)[1] else None, finish)
+            tasks[text] = Task(
+                request, shares[source], name if self._inputs.fingerprint(source).is_resumable else None, finish
+            )
         self.passes += 1
         entries = sum(share.entries or 0 for own in shares.values() for share in own)
         start_early(self._config, self._helpers, entries)
@@ -245,15 +253,15 @@ class Filler:
         """Return text that is the same for requests which differ only in their bins."""
         return self._fingerprint(plan, key, plan.wanted[key].request)
 
-    def _hold(self, plan: Plan, key: Key, entries: Record | None) -> None:
+    def _keep_entries(self, plan: Plan, key: Key, entries: Record | None) -> None:
         """Keep a small sample's entries while there is room, so that finer bins do not take another read."""
-        if entries and (size := sum(each.nbytes for each in entries.values())) <= self._room:
+        if entries and (size := sum(array.nbytes for array in entries.values())) <= self._room:
             self._room -= size
-            self._few[self._entries_name(plan, key)] = entries
+            self._small_samples[self._entries_name(plan, key)] = entries
 
     def _keep(self, plan: Plan, key: Key, fingerprint: str, record: Record) -> None:
         source = plan.wanted[key].source
-        resumable = self._inputs.fingerprint(source)[1]
+        resumable = self._inputs.fingerprint(source).is_resumable
         self._known[fingerprint] = Stored(
             record, None, fingerprint if resumable else None, self._inputs.entries(source)
         )
@@ -261,11 +269,11 @@ class Filler:
 
     def _labelled(self, plan: Plan, key: Key, request: Request, fingerprint: str) -> Stored:
         wanted, stored = plan.wanted[key], self._known[fingerprint]
-        reusable = self._inputs.fingerprint(wanted.source)[2]
+        reusable = self._inputs.fingerprint(wanted.source).is_reusable
         record = request.completed(stored.record, None)
         return Stored(record, wanted.signature, fingerprint if reusable else None, stored.entries)
 
-    def _described(self, plan: Plan, stored: dict[Key, Stored]) -> Records:
+    def _with_provenance(self, plan: Plan, stored: dict[Key, Stored]) -> Records:
         config, inputs = self._config, self._inputs
         incomplete = []
         nominal = [plan.selected(sample) for sample in config.all_samples + config.observed] if inputs.skipped else []
@@ -281,7 +289,7 @@ class Filler:
                 is_short = sample.scale or not source.is_limited or (selected.variant.name and not sample.cross_section)
                 if is_short and sample.name not in incomplete:
                     incomplete.append(sample.name)
-        files = inputs.stamps(dict.fromkeys(each.source for each in plan.wanted.values()))
+        files = inputs.stamps(dict.fromkeys(wanted.source for wanted in plan.wanted.values()))
         skipped = {io.without_secrets(path): reason for path, reason in inputs.skipped.items()}
         passes, versions = (self.passes, _versions()) if self.passes else (self._earlier.passes, self._earlier.versions)
         readings = readings_of(config)

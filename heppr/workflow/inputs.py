@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 from uuid import uuid4
 
 import numpy as np
@@ -74,13 +75,15 @@ def demands_of(plan: Plan, keys: Iterable[Key]) -> dict[Source, Demand]:
             if wanted.request.uses_position:
                 positioned.add(wanted.source)
     models = {name: f"{name!r} is both a branch and a model. Give the model another name." for name in plan.models}
-    varied = [text for each in plan.config.variations for one in each.directions.values() for text in one.values()]
+    varied = [
+        text for variation in plan.config.variations for one in variation.directions.values() for text in one.values()
+    ]
     ambiguous: dict[tuple[str, ...], dict[str, str]] = {}
     demands = {}
     for source, names in columns.items():
         own = [samples[name] for name in sorted(owners[source])]
         texts = tuple(
-            dict.fromkeys(text for each in own for text in (*plan.formulas(each).texts, *each.aliases.values()))
+            dict.fromkeys(text for sample in own for text in (*plan.formulas(sample).texts, *sample.aliases.values()))
         )
         if texts not in ambiguous:
             spellings = {spelling: text for text in (*texts, *varied) for spelling in readings(text)}
@@ -99,6 +102,14 @@ def demands_of(plan: Plan, keys: Iterable[Key]) -> dict[Source, Demand]:
 def _state_now(file: io.InputFile) -> str | None:
     stamp = io.remote_stamp(file)
     return stamp and digest(describe(file), stamp)
+
+
+class Fingerprint(NamedTuple):
+    """Text that changes with the entries that are read, and whether it is sure enough to resume and to reuse a run."""
+
+    text: str
+    is_resumable: bool
+    is_reusable: bool
 
 
 class Inputs:
@@ -157,16 +168,17 @@ class Inputs:
             if state and state != self.state(file):
                 raise InputError(f"{describe(file)} changed while it was being read. Run again once it is complete.")
 
-    def fingerprint(self, source: Source) -> tuple[str, bool, bool]:
-        """Return text that changes with the entries that are read, and whether it serves to resume and to reuse."""
+    def fingerprint(self, source: Source) -> Fingerprint:
+        """Return the fingerprint of a source's files. It changes when one more file is skipped."""
         return self._fingerprint(source, len(self.skipped))
 
     @cached
-    def _fingerprint(self, source: Source, _: int) -> tuple[str, bool, bool]:
+    def _fingerprint(self, source: Source, _skipped: int) -> Fingerprint:
         files = self.files(source)
         states = [self.state(file) or (self._unrepeatable, describe(file)) for file in files]
         limit = self.max_entries if source.is_limited else None
-        return digest(states, source.histogram, limit), all(map(self.state, files)), all(map(self.stamp, files))
+        text = digest(states, source.histogram, limit)
+        return Fingerprint(text, all(map(self.state, files)), all(map(self.stamp, files)))
 
     def check(self, demands: Mapping[Source, Demand], runner: Runner, readers: Readers) -> None:
         """Open every file that is about to be read, so that a missing one or a missing column stops the run early."""
@@ -206,7 +218,7 @@ class Inputs:
         counts = [self._entries[file] for file in files]
         offsets = list(accumulate((count or 0 for count in counts), initial=0))
         shares = [
-            Share(file, entries=count, offset=offset * positioned)
+            Share(file, entries=count, offset=offset if positioned else 0)
             for file, count, offset in zip(files, counts, offsets, strict=False)
         ]
         if not source.is_limited or self.max_entries is None or offsets[-1] <= self.max_entries:
@@ -237,4 +249,6 @@ class Inputs:
 
     def stamps(self, sources: Collection[Source]) -> dict[str, dict[str, str | None]]:
         """Return, by source, the files that are read and their stamps."""
-        return {each.signature: {describe(file): self.stamp(file) for file in self.files(each)} for each in sources}
+        return {
+            source.signature: {describe(file): self.stamp(file) for file in self.files(source)} for source in sources
+        }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import inf
+from math import ceil, inf
 
 import numpy as np
 
@@ -70,31 +70,32 @@ class Layouts:
         return bins_of(earlier, axis).has_cuts_at(edges)
 
     def stored(self, axis: AxisKey, arrays: Mapping[str, np.ndarray]) -> Stored:
-        """Return a layout's arrays as a record, with what it rests on."""
+        """Return a layout's arrays as a record, with the fingerprint of the requests and files that shaped it."""
         spec, shaping = self._plan.axes[axis], sorted(self.shaping[axis])
         wanted = [self._plan.wanted[key] for key in shaping]
-        options = spec.areas, spec.values, [each.model_dump(exclude={"name"}) for each in spec.points] * spec.focused
+        points = [point.model_dump(exclude={"name"}) for point in spec.points] if spec.focused else []
+        options = spec.areas, spec.values, points
         roles = [(key.sample, key.variant, key.sample in spec.signal) for key in shaping]
-        basis = digest(CODE, options, roles, [each.signature for each in wanted], self._inputs.max_entries)
-        files = [self._inputs.fingerprint(each.source) for each in wanted]
-        fingerprint = digest(basis, [text for text, _, _ in files]) if all(each[1] for each in files) else None
+        basis = digest(CODE, options, roles, [asked.signature for asked in wanted], self._inputs.max_entries)
+        files = [self._inputs.fingerprint(asked.source) for asked in wanted]
+        fingerprint = digest(basis, [file.text for file in files]) if all(file.is_resumable for file in files) else None
         return Stored(arrays, {"basis": basis}, fingerprint)
 
     def design(self, axes: Sequence[AxisKey], runner: Runner, readers: Readers, workers: int) -> None:
         """Lay out some axes from presamples."""
         plan, samples = self._plan, self._plan.config.all_samples
         process_of = {sample.name: sample.process for sample in samples}
-        sizes = [sum(map(io.size, self._inputs.files(plan.selected(each).source))) for each in samples]
+        sizes = [sum(map(io.size, self._inputs.files(plan.selected(sample).source))) for sample in samples]
         small = max(sizes) <= _SMALL and sum(set(sizes)) <= 4 * _SMALL
         wanted = max(min(_ENTRIES, 3 * _ENTRIES // len(samples)), _ENTRIES // 8)
         if small:
-            # If that is all, each distinct score gets a bin.
+            # If the presample holds all entries, each distinct score gets a bin.
             wanted = max(wanted, MOST_EXACT_CELLS // max(len(samples), 4) + 1)
         # An axis that is fine only near its working points needs no more than it takes to find those.
         quotas = {axis: min(wanted, _FOCUSED_ENTRIES) if plan.axes[axis].focused else wanted for axis in axes}
-        looked_at = self._looked_at()
+        presampled = self._presampled()
         shaping = {
-            axis: [key for key in self.shaping[axis] if key.sample in looked_at] or self.shaping[axis] for axis in axes
+            axis: [key for key in self.shaping[axis] if key.sample in presampled] or self.shaping[axis] for axis in axes
         }
         for batch in self._batches(quotas, shaping):
             together: dict[Source, list[Key]] = {}
@@ -103,13 +104,13 @@ class Layouts:
             calls = []
             for source, own in together.items():
                 requests = [plan.wanted[key].request for key in own]
-                shares = self._inputs.shares(source, positioned=any(each.uses_position for each in requests))
+                shares = self._inputs.shares(source, positioned=any(request.uses_position for request in requests))
                 own_quotas = [quotas[plan.wanted[key].axes[0]] for key in own]
                 are_signal = [self._may_be_taken_whole(key) for key in own]
                 calls.append((requests, shares, own_quotas, are_signal, small, readers, plan.config.skip_bad_files))
             found = zip(together.values(), runner.map(presample, calls), strict=True)
             presamples: dict[Key, Presample] = {
-                key: presample for own, each in found for key, presample in zip(own, each, strict=True)
+                key: presample for own, taken in found for key, presample in zip(own, taken, strict=True)
             }
             designs = [
                 (
@@ -133,17 +134,17 @@ class Layouts:
             and len(spec.signal) <= _FEW_SIGNALS
         )
 
-    def _looked_at(self) -> set[str]:
-        """Return the samples to presample. Of very many small ones some do, since refining those takes no read."""
+    def _presampled(self) -> set[str]:
+        """Return the samples to presample. If there are very many small ones, a few of them are enough."""
         plan, config = self._plan, self._plan.config
-        every = {each.name for each in config.all_samples + config.observed}
+        every = {sample.name for sample in config.all_samples + config.observed}
         if len(config.background) <= _MANY_SAMPLES:
             return every
-        sizes = [self._inputs.count(plan.selected(each).source) or inf for each in config.background]
+        sizes = [self._inputs.count(plan.selected(sample).source) or inf for sample in config.background]
         if max(sizes) > FEW_ENTRIES or sum(sizes) < MOST_EXACT_CELLS // 4:
             return every
-        step = -(-len(sizes) // _MANY_SAMPLES)
-        groups = [sorted(each.name for each in process.samples) for process in processes_of(config.background)]
+        step = ceil(len(sizes) / _MANY_SAMPLES)
+        groups = [sorted(sample.name for sample in process.samples) for process in processes_of(config.background)]
         return every - {name for names in groups for at, name in enumerate(names) if at % step}
 
     def _batches(self, quotas: Mapping[AxisKey, int], shaping: Mapping[AxisKey, list[Key]]) -> Iterator[list[AxisKey]]:
@@ -152,7 +153,7 @@ class Layouts:
         for axis, wanted in quotas.items():
             own = 0
             for key in shaping[axis]:
-                most = max(wanted, SMALL_SIGNAL * self._may_be_taken_whole(key))
+                most = max(wanted, SMALL_SIGNAL) if self._may_be_taken_whole(key) else wanted
                 own += min(self._inputs.count(self._plan.wanted[key].source) or most, most)
             if batch and count + own > _MOST_AT_ONCE:
                 yield batch

@@ -8,10 +8,13 @@ import jobs
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import norm
 
 import heppr
 from heppr.gather.answers import tables_of
 from heppr.metrics.folds import PairedScores, auc_gap_error
+from heppr.metrics.intervals import Estimate
+from heppr.results.folds import Fold, agreement_of
 from heppr.studies.folds import findings as fold_findings
 from heppr.studies.overtraining import findings
 
@@ -176,3 +179,8 @@ def test_each_entry_meets_only_two_of_the_models(monkeypatch):
     config["discriminants"]["folds"]["scores"] = list(config["models"])
     results = jobs.run(config, None, output=False, workers=1)
     assert sum(seen) < 2.5 * 100_000 * results["provenance"]["passes"]
+
+
+def test_two_folds_agree_as_two_normal_values_do():
+    folds = [Fold(Estimate(0.900), 0.003), Fold(Estimate(0.905), 0.003)]
+    assert agreement_of(folds) == pytest.approx(2 * norm.sf(0.005 / np.hypot(0.003, 0.003)), rel=0.01)

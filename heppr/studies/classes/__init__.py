@@ -187,5 +187,5 @@ STUDY = Study(
     ),
     figures=_figures,
     introduction=tables.introduction,
-    tables_elsewhere=tables.ELSEWHERE,
+    tables_elsewhere=("versus_classes",),
 )

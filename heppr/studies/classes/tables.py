@@ -19,9 +19,6 @@ from heppr.studies.classes.groups import group_tables
 from heppr.studies.classes.overview import CLASSIFIER, differences, overview
 from heppr.studies.classes.results import Multiclass, classifiers_of
 
-ELSEWHERE = ("versus_classes",)
-"""The tables that the terminal only points to."""
-
 _COLUMNS_IN_A_LINE = 6
 _TITLES = {"auc_ovr": "AUC, one against the rest", "auc_ovo": "AUC, one against one"}
 _AT_A_POINT = ("signal_efficiency", "background_efficiency", "inverse_background_efficiency")

@@ -81,7 +81,7 @@ def _region_notices(analysis: Analysis) -> Iterator[Notice]:
 def _figures() -> Figures:
     from heppr.studies.scan import figures
 
-    return Figures(kinds=figures.kinds, of_region=figures.sheets)
+    return Figures(kinds=figures.kinds, of_unit=figures.unit_sheets, of_signal=figures.signal_sheets)
 
 
 STUDY = Study(

@@ -13,14 +13,11 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.drawing.catalogue import (
     BINARY,
     Kind,
     Sheet,
-    for_each_signal,
-    for_each_unit,
     kinds_for,
 )
 from heppr.drawing.frame import Axis, Frame
@@ -39,12 +36,6 @@ kinds = kinds_for(
 )
 
 
-def sheets(analysis: Analysis) -> Iterator[Sheet]:
-    """Yield each figure that there is to draw."""
-    yield from for_each_signal(analysis, _together)
-    yield from for_each_unit(analysis, _alone)
-
-
 def _drawn(unit: Unit, kind: str) -> list[ScannedPoint]:
     scan = scan_of(unit)
     return _named(scan, getattr(unit.config.plots.options.get(kind), "working_points", None)) if scan else []
@@ -54,7 +45,8 @@ def _named(scan: ParameterScan, names: Sequence[str] | None) -> list[ScannedPoin
     return [point for point in scan.working_points if names is None or point.name in names]
 
 
-def _together(members: list[Unit]) -> Iterator[Sheet]:
+def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
+    """Yield the figures that show all scores of a signal together."""
     having: dict[str, list[Unit]] = {}
     for unit in members:
         for point in _drawn(unit, "scan"):
@@ -66,7 +58,8 @@ def _together(members: list[Unit]) -> Iterator[Sheet]:
             yield Sheet("scan", (*pair, name), partial(scan, units, *pair, name), optional=is_held, names_signal=True)
 
 
-def _alone(unit: Unit) -> Iterator[Sheet]:
+def unit_sheets(unit: Unit) -> Iterator[Sheet]:
+    """Yield the figures against the scanned parameter."""
     for point in _drawn(unit, "scan_rejection")[:1]:
         for name in point.inverse_background_efficiency:
             yield Sheet("scan_rejection", (name,), partial(scan_against_parameter, unit, name), names_signal=True)

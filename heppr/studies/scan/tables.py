@@ -31,9 +31,8 @@ def _rows(unit: Unit) -> Iterator[Row]:
     for point in scan.working_points:
         outcomes = {value: point.at(step) for step, value in enumerate(scan.values)} | {scan.value: point.chosen}
         for value, outcome in sorted(outcomes.items()):
-            chosen = "chosen" if value == scan.value else ""
-            cells: Row = {"working_point": point.name, "parameter": scan.name, "value": value, "chosen": chosen}
-            yield cells | _cells(outcome)
+            own: Row = {"working_point": point.name, "parameter": scan.name, "value": value}
+            yield own | {"chosen": "chosen" if value == scan.value else ""} | _cells(outcome)
 
 
 def _cells(outcome: Outcome) -> Row:
