@@ -52,6 +52,10 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
         for key in [key for key in plan.wanted if key.kind == keys.LABELS]:
             if key not in pool or pool[key].signature != plan.wanted[key].signature:
                 del plan.wanted[key]
+        for key in plan.wanted.keys() - pool.keys():
+            # Format 2 lacks the widening of a regression, whose intervals then take the entries as independent.
+            if key.kind == keys.WIDENING and key.score.role in ("residual", "response"):
+                del plan.wanted[key]
         _require_served(plan, signatures, where)
         records = replace(stored, stored={key: pool[key] for key in _needed(plan, pool)})
         if not plan.waiting:

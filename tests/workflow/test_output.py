@@ -12,8 +12,10 @@ import numpy as np
 import pytest
 
 import heppr
+from heppr.store import keys
 from heppr.workflow import folder
 from heppr.workflow.run import replot
+from heppr.workflow.stored import served, stored_job
 
 
 def contents(path):
@@ -192,3 +194,16 @@ def test_format_2_opens(format_1, name):
             assert numbers[re.sub("/(significance|limit)", r"/asymptotic/\1", path)] == pytest.approx(value, rel=0.02)
             continue
         assert numbers[path] == (pytest.approx(value, rel=1e-4, abs=1e-7) if isinstance(value, float) else value), path
+
+
+def test_a_regression_without_the_sums_that_format_2_lacks_can_be_plotted_again(tmp_path):
+    target = np.linspace(1, 2, 500)
+    np.savez(tmp_path / "jets.npz", y=target, p=target + 0.1 * np.sin(1000 * target))
+    config = {"files": str(tmp_path / "jets.npz"), "target": "y", "predictions": "p"}
+    results = jobs.run(config, tmp_path)
+    records = results.job.records
+    for key in [key for key in records.stored if key.kind == keys.WIDENING]:
+        del records.stored[key]
+    _, kept = served(results.config, records, config, tmp_path)
+    again = stored_job(kept, config).main.regression["p"]
+    assert again.estimates["rmse"].value == pytest.approx(np.sqrt(np.mean((0.1 * np.sin(1000 * target)) ** 2)))
