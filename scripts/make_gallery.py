@@ -35,11 +35,19 @@ SHOWN = {
     "multiclass": {"confusion_efficiency": "confusion_efficiency", "class_rejection": "rejection_Hbb"},
     "regression": {name: name for name in ("response", "response_median", "response_resolution")},
 }
+GIVEN_BINS = {
+    "optimize": None,
+    "regions": [
+        {"name": "SR", "cut": "nb < 2", "fit": {"edges": [-1, -0.5, 0, 0.4, 0.8, 0.9, 1]}},
+        {"name": "CR", "cut": "nb == 2", "control": True, "blind": False}
+        | {"fit": {"expression": "mass", "label": "Mass [GeV]", "bins": 10, "range": [1000, 3000]}},
+    ],
+}
 
 
-def draw(folder: Path, name: str, shown: dict[str, str], **plots: Any) -> None:
-    """Run one of the example's configurations, and keep some of its figures as small PNG files."""
-    configuration = load_config(folder / f"{name}.yaml").to_json()
+def draw(folder: Path, name: str, shown: dict[str, str], keys: dict[str, Any] | None = None, **plots: Any) -> None:
+    """Run one of the example's configurations, perhaps with other `keys`, and keep some figures as small PNG files."""
+    configuration = load_config(folder / f"{name}.yaml").to_json() | (keys or {})
     configuration["plots"] |= {"formats": ["png"], "dpi": 110} | plots
     with chdir(folder):
         output = heppr.run(configuration, output=folder / "results" / name).output
@@ -58,6 +66,7 @@ def main() -> None:
         for name, shown in SHOWN.items():
             draw(folder, name, shown)
         draw(folder, "referee", {"mistag": "mistag"}, figures=["mistag"])
+        draw(folder, "limit", {"fitted_bins": "fitted_bins_bdt"}, GIVEN_BINS, figures=["fitted_bins"])
         for style in STYLES[1:]:
             energy = {"energy": "10.58 GeV"} if style == "Belle II" else {}
             draw(

@@ -66,6 +66,17 @@ def figures(names, shown):
     assert Path("rejection.pdf").read_bytes().startswith(b"%PDF")
 
 
+def fit(names, shown):
+    observed = uproot.open("data/observed.root:Events").arrays(["pt", "mass", "nb"], library="np")
+    passes = (observed["pt"] > 300) & (observed["mass"] > 1000)
+    counts = {"SR": np.sum(passes & (observed["nb"] < 2)), "CR": np.sum(passes & (observed["nb"] == 2))}
+    assert {found["name"]: sum(found["data"]) for found in names["workspace"]["observations"]} == counts
+    # With a free background for each region, the fit reproduces both counts.
+    after_fit = dict(zip(names["model"].config.channels, map(np.sum, names["after_fit"].model_yields), strict=True))
+    assert after_fit == pytest.approx(counts, rel=0.01)
+    assert {path.stem[:10] for path in Path("postfit").iterdir()} == {"pulls", "SR_postfit", "CR_postfit"}
+
+
 def inputs(names, shown):
     assert shown[-1] == pytest.approx(metrics.roc_auc_score([1] * 5 + [0] * 5, [0, 1, 2, 2, 2, 0, 0, 0, 1, 2]))
 
@@ -122,5 +133,5 @@ def systematics(names, shown):
 
 CHECKS = {"README": readme} | {
     check.__name__: check
-    for check in (classes, clusters, figures, inputs, ml, python, referee, searches, systematics, tutorial)
+    for check in (classes, clusters, figures, fit, inputs, ml, python, referee, searches, systematics, tutorial)
 }
