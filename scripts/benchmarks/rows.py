@@ -90,10 +90,12 @@ JOBS: dict[str, dict[str, Any]] = {
     "nano": _NANO,
 }
 
-_PDF_SET = [
-    {"name": f"pdf_{member}", "up": {"weight": f"weight * LHEPdfWeight[{member}]"}}
-    for member in range(jobs.PDF_MEMBERS)
-]
+_PDF_SET = {
+    "name": "pdf",
+    "up": {"weight": "weight * LHEPdfWeight[{member}]"},
+    "each": {"member": {"from": 0, "to": jobs.PDF_MEMBERS - 1}},
+    "merge": "quadrature",
+}
 
 _SEARCH = {
     "signal": {"expected_yield": 500},
@@ -220,7 +222,7 @@ ROWS = {
             "Analysis job with 100 PDF weights as well",
             _WITH_PDF,
             job="analysis",
-            extra={"variations": JOBS["analysis"]["variations"] + _PDF_SET},
+            extra={"variations": [*JOBS["analysis"]["variations"], _PDF_SET]},
             base="without-pdf",
         ),
         Row(

@@ -1,6 +1,7 @@
 """Alternatives, merged repeats, shape-only variations and the forms of a normalisation, against sums over entries."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import awkward as ak
@@ -156,7 +157,7 @@ def check(results, name, expected, regions=REGIONS):
         wanted = expected if region in regions else lambda measure: dict.fromkeys(expected(measure), measure({}))
         bins, found = fit.regions[region], results.discriminant("x", region=region).variations.varied[name]
         for template in bins.channel.templates:
-            for direction, yields in wanted(lambda own: binned(own, template.name, region, bins.edges)).items():  # noqa: B023
+            for direction, yields in wanted(lambda own: binned(own, template.name, region, bins.boundaries)).items():  # noqa: B023
                 if name in template.variations:
                     assert_allclose(getattr(template.variations[name], direction), yields, rtol=1e-9)
                 else:
@@ -198,10 +199,10 @@ def test_a_side_that_only_another_process_has_is_mirrored(files):
     alternatives = {"a": {"tune": files["herwig"]}, "W": {"tune": {"up": files["heavy"], "down": files["light"]}}}
     (fit,) = fits_of(run(search(files, alternatives=alternatives), None, output=False).analysis.job)
     _, top, bosons = fit.regions["SR"].channel.templates
-    up = binned({"a": version("a", "herwig")}, "top", "SR", fit.regions["SR"].edges)
+    up = binned({"a": version("a", "herwig")}, "top", "SR", fit.regions["SR"].boundaries)
     assert_allclose([top.variations["tune"].up, top.variations["tune"].down], [up, 2 * top.yields - up])
     assert_allclose(
-        bosons.variations["tune"].down, binned({"W": version("W", "light")}, "W", "SR", fit.regions["SR"].edges)
+        bosons.variations["tune"].down, binned({"W": version("W", "light")}, "W", "SR", fit.regions["SR"].boundaries)
     )
 
 
@@ -538,7 +539,7 @@ def test_each_of_several_signals_has_its_own_alternative(files):
     for fit, other in zip(fits, ("herwig", "light"), strict=True):
         bins = fit.regions["SR"]
         assert_allclose(
-            bins.channel.signal.variations["tune"].up, binned({"X": version("X", other)}, "X", "SR", bins.edges)
+            bins.channel.signal.variations["tune"].up, binned({"X": version("X", other)}, "X", "SR", bins.boundaries)
         )
 
 
@@ -550,3 +551,23 @@ def test_a_skipped_file_of_an_alternative_leaves_its_sum_of_weights_too(files, t
     config["background"][0]["alternatives"]["shower"]["up"] = {"files": listed, "sum_of_weights": 5}
     with pytest.raises(InputError, match="It cannot be skipped"):
         run(config, None, output=False)
+
+
+def test_they_act_in_the_analysts_bins_and_a_validation_region_adds_nothing_to_the_sum(files):
+    regions = [
+        {"name": "SR", "cut": "nb >= 1", "fit": {"edges": [-1, 0.25, 1.25, 2]}},
+        {"name": "CR", "cut": "nb == 0", "control": True, "fit": {"expression": "pt", "edges": [40, 60, 90]}},
+        {"name": "VR", "cut": "pt > 80", "fit": False},
+    ]
+    variations = [repeated("pdf", "quadrature", shape_only=True), {"name": "shower", "shape_only": True}]
+    config = search(files, [*variations, NORMALISATIONS[3]], with_alternatives(files), regions=regions)
+    del config["optimize"]
+    (fit,) = fits_of(run(config, None, output=False).analysis.job)
+    members = [{name: shape_of(name, own) for name, own in under_member(member).items()} for member in range(MEMBERS)]
+    expected = {"pdf": merged("quadrature", members), "shower": sides(up={"a": shape_of("a", version("a", "herwig"))})}
+    for region, edges, of in (("SR", [0.25, 1.25], "x"), ("CR", [60], "pt")):
+        top = fit.regions[region].channel.backgrounds[0]
+        for name, wanted in expected.items():
+            yields = wanted(partial(binned, process="top", region=region, edges=edges, of=of))
+            assert_allclose(top.variations[name].up, yields["up"], rtol=1e-9)
+    assert [(factor.processes, factor.channels) for factor in fit.model.normalisations] == [(("W",), ("SR",))]
