@@ -28,6 +28,7 @@ from heppr.drawing.panel import Artists
 from heppr.drawing.styles import style
 from heppr.errors import explaining_calls
 from heppr.studies.classes.figures import class_matrix
+from heppr.studies.cutflow.figures import cutflow
 from heppr.studies.fit.figures import impacts
 from heppr.studies.groups.figures import group_improvement, group_parameter
 from heppr.studies.importance.figures import importance
@@ -53,7 +54,7 @@ from heppr.studies.versus.figures import sculpting, versus
 
 __all__ = [
     "Artists", "agreement", "background_rejection", "class_matrix", "comparison", "confusion_matrix", "correlations",
-    "distribution", "experiment_label", "figure_of_merit", "group_improvement", "group_parameter", "impacts",
+    "cutflow", "distribution", "experiment_label", "figure_of_merit", "group_improvement", "group_parameter", "impacts",
     "importance", "median", "mistag", "overtraining", "parameter_efficiency", "parameter_limit", "parameter_merit",
     "parameter_significance", "precision_recall", "probabilities", "rejection", "residual_overtraining", "resolution",
     "roc", "scan", "scan_against_parameter", "sculpting", "significance_improvement", "spectra", "spread", "style",

@@ -13,6 +13,7 @@ from heppr.analysis.sources import Source
 from heppr.config import Config, Sample, WorkingPoint
 from heppr.errors import ConfigError
 from heppr.expressions import Expression, conjunction, number, product
+from heppr.expressions.candidates import is_best
 from heppr.fill.coarse import Histogram
 from heppr.fill.fine import Fine
 from heppr.fill.requests import Request
@@ -92,6 +93,9 @@ class Selected:
         For a sample that reads the observed files, the cut against their hidden entries. No variation changes it.
     event_id
         The configuration's, if it has one.
+    best_candidate, candidate_cuts
+        What ranks an event's entries, and the cuts that they must pass to compete. Those are the top-level ones alone:
+        a sample's own cut may be a truth label, which no choice in the data could know.
     """
 
     sample: Sample
@@ -105,17 +109,27 @@ class Selected:
     factor: Value | None = None
     not_hidden: Expression | None = None
     event_id: str | None = None
+    best_candidate: str | None = None
+    candidate_cuts: tuple[str, ...] = ()
 
     @property
     def identity(self) -> Expression | None:
         """What entries of one event have in common. None if an event is known only by its place in its file."""
         return self.formulas(self.event_id) if self.event_id else None
 
+    @property
+    def is_best(self) -> Expression | None:
+        """The test that an entry is its event's best candidate, if one is chosen."""
+        if not self.best_candidate:
+            return None
+        among = conjunction(*map(self.formulas, self.candidate_cuts))
+        return is_best(self.formulas(self.best_candidate), among=among, event_id=self.identity)
+
     @cached_property
     def cut(self) -> Expression | None:
         """All its cuts."""
         veto = self.veto(self.formulas) if self.veto else None
-        return conjunction(*map(self.formulas, self.cuts + self.split), veto, self.not_hidden)
+        return conjunction(*map(self.formulas, self.cuts + self.split), self.is_best, veto, self.not_hidden)
 
     @cached_property
     def weight(self) -> Expression | None:
@@ -195,6 +209,8 @@ class Plan:
                 factor=factor,
                 not_hidden=not_hidden,
                 event_id=config.event_id,
+                best_candidate=config.best_candidate,
+                candidate_cuts=config.cuts,
             )
             self._selected[sample.name, region] = found
         return self._selected[sample.name, region]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from heppr.config.check_variations import check_variations_act, located_alternatives
+from heppr.config.cuts import NamedCut
 from heppr.config.model import Config
 from heppr.config.options.classifiers import Classifier
 from heppr.config.options.discriminants import Discriminant, check_scans
@@ -50,13 +51,18 @@ def check_expressions(written: Config, config: Config, problems: Problems) -> No
         check_variations_act(config.located("variations"), _names_used(config, uses), problems)
 
 
+def _cuts(location: Location, cuts: tuple[str, ...]) -> Texts:
+    for index, cut in enumerate(cuts):
+        yield (*location, "cut", cut.name if isinstance(cut, NamedCut) else index), cut
+
+
 def _in_samples(written: Config) -> Texts:
     for location, holder in written.levels():
         keys = ("extra_weight", "score", "blind") if location else ("target", "prediction", "event_id")
         for key in ("weight", *keys):
             if isinstance(text := getattr(holder, key), str):
                 yield (*location, key), text
-        yield from (((*location, "cut", index), cut) for index, cut in enumerate(holder.cuts))
+        yield from _cuts(location, holder.cuts)
         yield from (((*location, "aliases", name), text) for name, text in holder.aliases.items())
         if isinstance(holder.sum_of_weights, SumOfWeights):
             yield (*location, "sum_of_weights", "expression"), holder.sum_of_weights.expression
@@ -65,7 +71,7 @@ def _in_samples(written: Config) -> Texts:
 def _in_alternatives(config: Config) -> Texts:
     for location, _, alternative in located_alternatives(config):
         yield from (((*location, key), getattr(alternative, key)) for key in ("weight", "extra_weight"))
-        yield from (((*location, "cut", index), cut) for index, cut in enumerate(alternative.cuts or ()))
+        yield from _cuts(location, alternative.cuts or ())
         yield from (((*location, "aliases", name), text) for name, text in alternative.aliases.items())
         if isinstance(alternative.sum_of_weights, SumOfWeights):
             yield (*location, "sum_of_weights", "expression"), alternative.sum_of_weights.expression
@@ -85,13 +91,14 @@ def _varied(config: Config) -> Texts:
         if score.folds:
             yield (*location, "folds", "index"), score.folds.index
     for location, region in config.located("regions"):
-        yield from (((*location, "cut", index), cut) for index, cut in enumerate(region.cuts))
+        yield from _cuts(location, region.cuts)
         if not isinstance(region.fit, bool):
             yield (*location, "fit", "expression"), region.fit.expression
     yield ("fit", "expression"), config.fit.expression
     reweighted = config.reweight.located_variables() if config.reweight else []
     for place, variable in (*config.located("variables"), *reweighted):
         yield (*place, "expression"), variable.expression
+    yield ("best_candidate",), config.best_candidate
     if config.split:
         yield ("split", "test"), config.split.test
 

@@ -13,6 +13,7 @@ _FOR_SIMULATION = (
 )
 _STUDIES_OF_ENTRIES = (
     *("versus", "split", "reference", "event_id", "observed", "regions", "models", "variables", "reweight"),
+    *("cutflow", "best_candidate"),
 )
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from heppr.config.cuts import Cuts
 from heppr.config.fields import (
     AnyCase,
     ColumnName,
@@ -80,7 +81,9 @@ class Config(ConfigModel):
     data: InMemory = Field(default=None, description="From Python, in place of `files`: arrays or a DataFrame.")
     tree: Text | None = Field(default=None, description="The tree of samples that name none.")
     weight: Expression | None = Field(default=None, description="The weight of samples that give none. Default: 1.")
-    cuts: Many[Expression] = Field(default=(), alias="cut", description="Selections, and-ed with each sample's own.")
+    cuts: Cuts = Field(
+        default=(), alias="cut", description="Selections, and-ed with each sample's own. Each may have a name."
+    )
     aliases: Aliases = Field(default_factory=dict, description="Named expressions that other expressions can use.")
     friends: dict[Text, Friend] = Field(default_factory=dict, description="The friends of samples that name none.")
     luminosity: Positive | None = Field(
@@ -96,6 +99,11 @@ class Config(ConfigModel):
         default=None, description="The discriminant, classifier or prediction that the others are compared with."
     )
     event_id: Expression | None = Field(default=None, description="Keeps an event's entries together in comparisons.")
+    best_candidate: Expression | None = Field(
+        default=None,
+        description="Of an event's rows or objects that pass the top-level `cut`, keep the highest.",
+    )
+    cutflow: bool = Field(default=False, description="Give the yield and the efficiencies of each cut in turn.")
     working_points: Annotated[tuple[WorkingPoint, ...], Field(max_length=500), OneOrMore()] = Field(
         default=(), description="The cuts to report. Default: signal efficiencies of 0.3, 0.5, 0.7 and 0.9."
     )

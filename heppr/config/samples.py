@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Field, Tag
 
+from heppr.config.cuts import Cuts
 from heppr.config.fields import (
     Blind,
     ConfigModel,
@@ -73,7 +74,7 @@ class Alternative(ConfigModel):
     files: Many[Text] = Field(default=(), description="Paths, `file.root:tree`, globs or URLs.")
     data: InMemory = Field(default=None, description="From Python, in place of `files`: arrays or a DataFrame.")
     tree: Text | None = Field(default=None, description="Its tree.")
-    cuts: Many[Expression] | None = Field(
+    cuts: Cuts | None = Field(
         default=None, alias="cut", description="In place of the sample's own `cut`. The top-level one still applies."
     )
     weight: Expression | None = Field(default=None, description="Each entry's weight.")
@@ -153,7 +154,7 @@ class Sample(Repeatable):
         default=None, description="The TTree, RNTuple, or HDF5 dataset or group. Default: the file's only one."
     )
     histogram: Text | None = Field(default=None, description="A stored histogram of the score, in place of a tree.")
-    cuts: Many[Expression] = Field(
+    cuts: Cuts = Field(
         default=(), alias="cut", description="Selections that are and-ed with each other and with the top-level `cut`."
     )
     weight: Expression | None = Field(default=None, description="Each entry's weight, in place of the top-level one.")

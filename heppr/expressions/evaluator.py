@@ -12,6 +12,7 @@ import numpy as np
 from heppr.columns import Array, Booleans, Column, Integers, Jagged
 from heppr.errors import ExpressionError, suggest
 from heppr.expressions.builders import check_is_column, value_of
+from heppr.expressions.candidates import BEST, best_entries
 from heppr.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, OVER_LISTS, REDUCTIONS, ROOT_REDUCTIONS, flag
 from heppr.expressions.lists import UnequalLists, Value, elementwise, first_difference, flatten, index, interleave, take
 from heppr.expressions.operators import TEXT_KINDS, settled
@@ -189,6 +190,8 @@ class Evaluator:
     def _compute(self, node: Expression) -> Value:
         if node.operator == "chosen":
             return self._choose(node)
+        if node.operator == BEST:
+            return best_entries(self, node)
         if node.provider is not None:
             return self._predict(node, node.provider)
         if node.operator == "name":
@@ -277,6 +280,9 @@ def _must_not_be_text(node: Expression, operands: tuple[Expression, ...]) -> tup
 
 def _operands(node: Expression) -> tuple[Expression, ...]:
     """The arguments, and for some operators the look-ups inside them, whose missing elements they must know of."""
+    if node.operator == BEST:
+        # It compares an event's entries, so it is computed for the whole block, and never for a subset.
+        return ()
     if node.operator == "Alt$":
         return node.arguments + tuple(part for part in _look_ups(node.arguments[0]) if part is not node.arguments[0])
     if node.operator in ROOT_REDUCTIONS:

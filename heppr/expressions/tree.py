@@ -29,7 +29,7 @@ _PRECEDENCE = {"||": 1, "&&": 2, "|": 4, "&": 5, "<<": 6, ">>": 6, "+": 7, "-": 
 _PRECEDENCE |= dict.fromkeys(COMPARISONS, 3)
 _PREFIXES = {"negative": "-", "!": "!", "~": "~"}
 _PREFIX, _ATOM = 9, 11
-_PREDICATES = COMPARISONS | {"&&", "||", "!", "~", "flag", "isnan", "isinf", "isfinite", "Any", "All"}
+_PREDICATES = COMPARISONS | {"&&", "||", "!", "~", "flag", "isnan", "isinf", "isfinite", "Any", "All", "best_candidate"}
 
 _known: WeakValueDictionary[tuple[str, str, tuple[Expression, ...]], Expression] = WeakValueDictionary()
 _lock = Lock()
@@ -60,7 +60,8 @@ class Expression:
     operator
         A sign such as ``"+"``, a function's name, ``"index"``, or for a leaf ``"name"``, ``"number"``, ``"text"`` or
         ``"every"`` (the empty index of ``x[]``). No text is parsed to ``"model"`` (all that a provider gives for its
-        arguments), ``"output"`` (one column of that), ``"outputs"`` (those that await an index) or ``"chosen"``.
+        arguments), ``"output"`` (one column of that), ``"outputs"`` (those that await an index), ``"chosen"`` or
+        ``"best_candidate"``.
     arguments
         What the operator acts on.
     label

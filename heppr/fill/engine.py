@@ -129,9 +129,10 @@ class FillPass:
 
     def _read(self, piece: Piece, opened: list[list[_Open]], stop: threading.Event) -> Span | None:
         columns = frozenset().union(*(item.request.columns for group in opened for item in group))
+        event_ids = frozenset().union(*(item.request.event_ids for group in opened for item in group))
         first = last = None
         with self._readers.lend(piece.share.file) as reader:
-            for block in blocks_of(reader, piece, columns, _CHUNK_ENTRIES):
+            for block in blocks_of(reader, piece, columns, _CHUNK_ENTRIES, event_ids):
                 if stop.is_set():
                     return None
                 first, last = block.chunk.start if first is None else first, block.chunk.start + block.chunk.length

@@ -10,13 +10,16 @@ from math import ceil
 from typing import Any
 
 from heppr import io
-from heppr.expressions import CONSTANTS
+from heppr.expressions import CONSTANTS, Expression
+from heppr.expressions import names as names_in
 from heppr.fill.selection import Block
+from heppr.fill.whole_events import EventEdges
 
 _SMALLEST_PIECE = 2 << 20
 _LARGEST_PIECE = 128 << 20
 _PIECES_PER_WORKER = 16
 _MOST_OPEN = 128
+_ROWS_PEEKED = 256
 
 
 @dataclass(frozen=True)
@@ -134,18 +137,41 @@ def present(reader: io.Reader, columns: Collection[str]) -> list[str]:
     return sorted(name for name in columns if name not in CONSTANTS or reader.has(name))
 
 
-def blocks_of(reader: io.Reader, piece: Piece, columns: Collection[str], size: int) -> Iterator[Block]:
-    """Read the named columns of a piece."""
+def blocks_of(
+    reader: io.Reader, piece: Piece, columns: Collection[str], size: int, event_ids: Collection[Expression] = ()
+) -> Iterator[Block]:
+    """Read the named columns of a piece. With `event_ids`, each block holds whole events."""
     share, names = piece.share, present(reader, columns)
-    if share.is_whole:
+    if event_ids:
+        chunks = _whole_events(reader, piece, names, size, frozenset(event_ids))
+    elif share.is_whole:
         chunks = reader.chunks(names, piece.part, piece.parts, size)
-    elif piece.parts == 1:
-        chunks = reader.between(names, share.start, share.stop, size)
     else:
-        length = (reader.entries if share.stop is None else share.stop) - share.start
-        start, stop = (share.start + length * edge // piece.parts for edge in (piece.part, piece.part + 1))
-        chunks = reader.between(names, start, stop, size)
+        chunks = reader.between(names, *_range_of(reader, piece), size)
     for chunk in chunks:
         block = Block(chunk, str(reader), reader.weight * share.factor, share.offset)
         yield block
         block.forget()
+
+
+def _range_of(reader: io.Reader, piece: Piece) -> tuple[int, int | None]:
+    share = piece.share
+    if piece.parts == 1:
+        return share.start, share.stop
+    length = (reader.entries if share.stop is None else share.stop) - share.start
+    start, stop = (share.start + length * edge // piece.parts for edge in (piece.part, piece.part + 1))
+    return start, stop
+
+
+def _whole_events(
+    reader: io.Reader, piece: Piece, names: list[str], size: int, event_ids: frozenset[Expression]
+) -> Iterator[io.Chunk]:
+    """Read the events that begin in a piece's range, to their last row."""
+    edges, (start, stop) = EventEdges(event_ids, piece.share.offset), _range_of(reader, piece)
+    identifying = present(reader, frozenset().union(*map(names_in, event_ids)))
+
+    def read_from(row: int) -> Iterator[io.Chunk]:
+        return reader.between(identifying, row, None, _ROWS_PEEKED)
+
+    start, stop = edges.first_from(start, read_from), stop and edges.first_from(stop, read_from)
+    return edges.regrouped(reader.between(names, start, stop, size))

@@ -69,10 +69,11 @@ def _collected(
         if not len(active):
             break
         columns = frozenset().union(*(requests[at].columns for at in active.tolist()))
+        event_ids = frozenset().union(*(requests[at].event_ids for at in active.tolist()))
         try:
             with readers.lend(spot.file) as reader:
                 size = min(max(int((quota - seen)[active].max()), 4096) * 3 // 2, io.CHUNK_SIZE // 2)
-                for block in blocks_of(reader, Piece(spot), columns, size):
+                for block in blocks_of(reader, Piece(spot), columns, size, event_ids):
                     for at in active[(seen < quota)[active]].tolist():
                         selection, weighed = weigh(block, requests[at])
                         values[at].append(selection.values(requests[at].value)[: quota[at] - seen[at]].copy())

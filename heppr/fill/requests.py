@@ -12,6 +12,7 @@ from heppr.binning.layout import Layout
 from heppr.columns import Array
 from heppr.digest import digest
 from heppr.expressions import Expression, fingerprint, names
+from heppr.expressions.candidates import event_ids_in
 from heppr.fill.selection import Selection, Weights
 
 Record: TypeAlias = Mapping[str, Array]
@@ -56,6 +57,11 @@ class Request(ABC):
     def uses_position(self) -> bool:
         """Whether it needs the number of the entry."""
         return any(expression.uses_position for expression in self.expressions)
+
+    @cached_property
+    def event_ids(self) -> frozenset[Expression]:
+        """What tells events apart, if it needs all rows of an event in one block."""
+        return frozenset().union(*map(event_ids_in, self.expressions))
 
     @cached_property
     def signature(self) -> dict[str, str]:

@@ -3,8 +3,10 @@
 from heppr.config import Config
 from heppr.studies import (
     Study,
+    candidates,
     classes,
     comparison,
+    cutflow,
     exports,
     fit,
     folds,
@@ -33,6 +35,7 @@ STUDIES = [
     fit.STUDY,
     parameter.STUDY,
     yields.STUDY,
+    cutflow.STUDY,
     observed.STUDY,
     comparison.STUDY,
     overtraining.STUDY,
@@ -46,6 +49,7 @@ STUDIES = [
     variables.STUDY,
     importance.STUDY,
     exports.STUDY,
+    candidates.STUDY,  # It checks the trees that all others read, so it comes last.
 ]
 """In the order of their tables and figures."""
 

@@ -28,6 +28,7 @@ from heppr.results.variations import Variations, variations_of
 from heppr.store.records import Records
 from heppr.studies.classes.groups import ClassifierGroup, classifier_groups_of
 from heppr.studies.classes.results import Multiclass, classifiers_of, multiclass_of
+from heppr.studies.cutflow.results import CutFlowRow, cutflow_of
 from heppr.studies.groups.results import Group, groups_of
 from heppr.studies.importance.results import Importance, importance_of
 from heppr.studies.observed.results import Distribution, agreement_of
@@ -181,6 +182,11 @@ class RegionResults(Analysis):
     def importance(self) -> dict[str, Importance]:
         """The AUC that each model loses when one of its inputs is shuffled."""
         return importance_of(self)
+
+    @property
+    def cutflow(self) -> dict[str, list[CutFlowRow]]:
+        """What each cut leaves of each process."""
+        return cutflow_of(self)
 
 
 class _JobWithStudies(Job):

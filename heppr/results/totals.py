@@ -41,7 +41,8 @@ def request_totals(plan: Plan) -> None:
 
 def _request_of_sample(plan: Plan, whole: Selected, score: Score, value: Value) -> None:
     own_cuts = tuple(cut for cut in whole.cuts if cut not in plan.config.cuts)
-    asked = [(replace(whole, cuts=own_cuts, split=(), factor=None), keys.BEFORE_CUTS), (whole, keys.SELECTED)]
+    before_cuts = replace(whole, cuts=own_cuts, split=(), factor=None, best_candidate=None)
+    asked = [(before_cuts, keys.BEFORE_CUTS), (whole, keys.SELECTED)]
     asked += [(plan.selected(whole.sample, region), keys.SELECTED) for region in plan.regions if region]
     if plan.config.split:
         asked.append((replace(whole, split=()), keys.BEFORE_SPLIT))

@@ -20,9 +20,9 @@ def reads(monkeypatch):
     """The file and columns of each piece that a pass reads."""
     seen, blocks_of = [], engine.blocks_of
 
-    def watched(reader, piece, columns, size):
+    def watched(reader, piece, columns, *more):
         seen.append((Path(piece.share.file.path).name, set(columns)))
-        return blocks_of(reader, piece, columns, size)
+        return blocks_of(reader, piece, columns, *more)
 
     monkeypatch.setattr(engine, "blocks_of", watched)
     return seen

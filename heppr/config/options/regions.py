@@ -4,7 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field
 
-from heppr.config.fields import SWITCHES, Blind, Expression, Label, Many, Repeatable, Text
+from heppr.config.cuts import Cuts, name_of_cut
+from heppr.config.fields import SWITCHES, Blind, Label, Repeatable, Text
 from heppr.config.options.fit import FitBins
 from heppr.config.problems import Located, Problems
 
@@ -23,7 +24,7 @@ class Region(Repeatable):
 
     name: Text = Field(default="", description="Its name in the results. Default: the cut.")
     label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
-    cuts: Many[Expression] = Field(default=(), alias="cut", description="Selections, and-ed with each sample's.")
+    cuts: Cuts = Field(default=(), alias="cut", description="Selections, and-ed with each sample's.")
     control: bool = Field(
         default=False, description="A control region is not optimised. Without `fit`, it is fitted as one bin."
     )
@@ -37,7 +38,7 @@ class Region(Repeatable):
 
     def resolved(self) -> Self:
         """Return it with its name and label filled in."""
-        name = self.name or " ".join(", ".join(self.cuts).split())
+        name = self.name or ", ".join(map(name_of_cut, self.cuts))
         fit = self.fit.resolved() if isinstance(self.fit, FitBins) else self.fit
         return self.model_copy(update={"name": name, "label": self.label or name, "fit": fit})
 
