@@ -102,6 +102,25 @@ def plot(config: Path, **options: Any) -> None:
 
 
 @commands.command()
+@_config
+@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="DIR", required=True, help="Their folder.")
+@_workers
+def apply(config: Path, output: Path, workers: int | None) -> None:
+    """Write the scores of every entry, as a friend tree for each input file."""
+    from heppr.workflow.apply import apply
+
+    with _progress() as progress:
+        applied = apply(config, output.expanduser(), workers=workers, progress=progress)
+    if applied.files:
+        branches = [branch if branch == name else f"{branch} (for {name})" for name, branch in applied.branches.items()]
+        click.echo(f"Wrote {counted(len(applied.files), 'file')} in {output}, with the scores {', '.join(branches)}.")
+    else:
+        click.echo("Wrote no file.")
+    for reason in applied.left_out:
+        click.echo(f"Notice: {reason}", err=True)
+
+
+@commands.command()
 @click.argument("file")
 def inspect(file: str) -> None:
     """List a file's trees, entries, branches and types, or a model's inputs and outputs."""

@@ -113,7 +113,7 @@ def _shared_length(names: list[list[str]]) -> int:
 
 def _by_content(files: Sequence[InputFile], friends: list[InputFile]) -> list[InputFile] | None:
     with open_input(replace(files[0], friends=())) as own, open_input(friends[0]) as other:
-        shared = shared_identity(own.has, other.has, files[0].identity)
+        shared = shared_identity(own.has, other.may_identify, files[0].identity)
     own_starts = [_start_of(file, list(shared)) for file in files]
     return _matched(own_starts, [_start_of(friend, list(shared.values())) for friend in friends], friends)
 

@@ -15,7 +15,7 @@ from heppr.io.column_buffer import side_by_side
 from heppr.io.faults import blaming
 from heppr.io.files import InputFile
 from heppr.io.formats import MEMORY, ROOT, format_of
-from heppr.io.table import Chunk, InputTable
+from heppr.io.table import EVENT_ID, SCORES_TITLE, Chunk, InputTable
 from heppr.io.urls import KeepingSecrets, shown
 
 CHUNK_SIZE = 65_536
@@ -78,6 +78,18 @@ class Reader:
     def weight(self) -> float:
         """The weight of the tree as a whole, from ``TTree::SetWeight``."""
         return self._table.weight
+
+    @property
+    def tree_name(self) -> str | None:
+        """The name of the tree, in a format that has trees."""
+        return self._table.name
+
+    def may_identify(self, name: str) -> bool:
+        """Whether it has a column that may be a copy of another table's event number.
+
+        The ``event_id`` of ``heppr apply`` is computed, perhaps from several columns, so it need not equal any one.
+        """
+        return self.has(name) and (name, self._table.title) != (EVENT_ID, SCORES_TITLE)
 
     def has(self, name: str) -> bool:
         """Whether a column can be read."""
@@ -143,7 +155,7 @@ class Reader:
                 f"{self.entries:,}. A friend is matched entry by entry."
             )
         with self._blaming():
-            shared = shared_identity(self._table.has, friend.has, self.file.identity)
+            shared = shared_identity(self._table.has, friend.may_identify, self.file.identity)
             own_problem = self._table.order_problem
         with friend._blaming():
             problem = friend._table.order_problem and f"{friend} {friend._table.order_problem}"

@@ -12,6 +12,10 @@ from heppr.columns import Column, Floats
 from heppr.errors import InputError, suggest
 from heppr.io.files import InputFile
 
+SCORES_TITLE = "Scores from heppr apply"
+EVENT_ID = "event_id"
+"""The branch of a tree with that title which holds the configuration's `event_id`."""
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -45,6 +49,7 @@ class InputTable(ABC):
 
     weight = 1.0
     name: str | None = None
+    title = ""
 
     @property
     @abstractmethod

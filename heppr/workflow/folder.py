@@ -65,25 +65,32 @@ def owning(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
-    """Give an empty folder to write into. Once all is written, its files replace those of the previous run."""
-    staging = None
+def staging(folder: Path) -> Iterator[Path]:
+    """Give a hidden folder for unfinished files. It is removed at the end, or after a kill by the next `owning`."""
+    staged = None
     try:
-        staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=folder))
-        yield staging
-        names = [path.relative_to(staging).as_posix() for path in sorted(staging.rglob("*")) if path.is_file()]
-        require_own(folder, names)
-        written = {name: _checksum(staging / name) for name in names}
-        (staging / _LIST).write_text(json.dumps(written, indent=1))
-        # From here on only renames remain, and whoever next opens the folder completes any that a kill cut short.
-        with _lock(folder / _MOVE_LOCK):
-            staging.rename(folder / _READY)
-            _move_in(folder)
+        staged = Path(tempfile.mkdtemp(prefix=_STAGING, dir=folder))
+        yield staged
     except OSError as error:
         raise _unwritable(folder, error) from error
     finally:
-        if staging:
-            shutil.rmtree(staging, ignore_errors=True)
+        if staged:
+            shutil.rmtree(staged, ignore_errors=True)
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Give an empty folder to write into. Once all is written, its files replace those of the previous run."""
+    with staging(folder) as staged:
+        yield staged
+        names = [path.relative_to(staged).as_posix() for path in sorted(staged.rglob("*")) if path.is_file()]
+        require_own(folder, names)
+        written = {name: _checksum(staged / name) for name in names}
+        (staged / _LIST).write_text(json.dumps(written, indent=1))
+        # From here on only renames remain, and whoever next opens the folder completes any that a kill cut short.
+        with _lock(folder / _MOVE_LOCK):
+            staged.rename(folder / _READY)
+            _move_in(folder)
 
 
 def require_own(folder: Path, names: list[str]) -> None:

@@ -39,6 +39,7 @@ class TTreeTable(InputTable):
             raise ValueError("the tree states a negative number of entries")
         # Geant4 writes trees of a version that has no weight.
         self.weight = float(tree.member("fWeight")) if tree.has_member("fWeight") else 1.0
+        self.title = str(tree.member("fTitle"))
         self._columns: dict[str, StoredColumn | None] = {}
 
     @property
