@@ -13,8 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from heppr.analysis.analysis import Job
-from heppr.config import Config
-from heppr.drawing.catalogue import Kind, Sheet, with_panels
+from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.series import process_label
@@ -30,14 +29,7 @@ _LABEL_WIDTH = 9
 """In font sizes."""
 
 
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    if config.kind == "regression":
-        return {}
-    return {
-        "fitted_bins": Kind("The bins that are fitted", ratio=True, points=False),
-        "impacts": Kind("What each uncertainty costs", axes=False, bands=False, points=False),
-    }
+kinds = kinds_for(CLASSIFICATION, impacts=Kind("What each uncertainty costs", axes=False, bands=False, points=False))
 
 
 def job_sheets(job: Job) -> Iterator[Sheet]:
@@ -54,7 +46,7 @@ def job_sheets(job: Job) -> Iterator[Sheet]:
 
 
 def _known(fit: Fit) -> list[Impact]:
-    return [each for each in fit.result.costliest if isfinite(each.limit_cost + each.significance_cost)]
+    return [impact for impact in fit.result.costliest if isfinite(impact.limit_cost + impact.significance_cost)]
 
 
 def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
@@ -67,12 +59,12 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
         raise DataError("Impacts are drawn of results.analysis.fit[discriminant][signal], if it has an uncertainty.")
     frame, drawn = Frame.on(ax, options), known[:_MOST_ROWS]
     places = -np.arange(len(drawn), dtype=float)
-    costs = 100 * np.array([(each.limit_cost, each.significance_cost) for each in drawn]).T
+    costs = 100 * np.array([(impact.limit_cost, impact.significance_cost) for impact in drawn]).T
     widest = max(costs.max(), 0.1)
-    limit, significance = (number(each, zeros=True) for each in (fit.result.limit[MEDIAN], fit.result.significance))
+    limit, significance = (number(value, zeros=True) for value in (fit.result.limit[MEDIAN], fit.result.significance))
     labels = {"limit": rf"Raises $\mu_{{95}}$ to {limit}", "significance": f"Lowers $Z$ to {significance}"}
     for position, ((name, label), values) in enumerate(zip(labels.items(), costs, strict=True)):
-        centres, look = places + 0.19 * (-1) ** position, Look.at(position)
+        centres, look = places + (-0.19 if position else 0.19), Look.at(position)
         fill: dict[str, Any] = {"facecolor": "none", "hatch": "//////"} if position else {"facecolor": look.color}
         thin = 0.4 * rcParams["lines.linewidth"]
         bars = frame.ax.barh(centres, values, 0.34, edgecolor=look.color, linewidth=thin, **fill)
@@ -88,8 +80,8 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
     x_axis = Axis("Cost of the uncertainty [%]", (0, 1.08 * widest))
     artists = frame.finish(x_axis, Axis("", (places[-1] - 0.6, 0.6)))
     size = 0.8 * rcParams["font.size"]
-    names = [_label(fit, each) for each in drawn]
-    frame.ax.set_yticks(places, [wrapped(frame.ax, each, size, _LABEL_WIDTH * size / 0.8) for each in names], size=size)
+    names = [_label(fit, impact) for impact in drawn]
+    frame.ax.set_yticks(places, [wrapped(frame.ax, name, size, _LABEL_WIDTH * size / 0.8) for name in names], size=size)
     frame.ax.yaxis.set_minor_locator(NullLocator())
     frame.ax.tick_params(axis="y", length=0)
     return artists
