@@ -29,7 +29,7 @@ from heppr.workflow.models import with_models
 from heppr.workflow.output import check_output, warn_of_figures, write
 from heppr.workflow.receipt import Receipt, job_digest
 from heppr.workflow.results import Results
-from heppr.workflow.stored import changed_inputs, served, stored_job, with_stored_readings
+from heppr.workflow.stored import changed_inputs, records_for_replot, stored_job, with_stored_readings
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | Mapping[str, Any]
@@ -96,7 +96,7 @@ def run(
             job = filler.fill()
             # Sums that this job does not use are kept only if the others show that code and files are still the same.
             if not (filler.passes or journal.found or was_blind or loaded.observed):
-                job.records.spare = {key: each for key, each in earlier.stored.items() if key not in job.records}
+                job.records.spare = {key: stored for key, stored in earlier.stored.items() if key not in job.records}
             results = Results(job, target, reused=not filler.passes)
             if target:
                 # A file that was skipped may be readable the next time.
@@ -138,7 +138,7 @@ def replot(
                 "Use heppr run, or put that file into a folder of its own."
             )
         loaded = with_stored_readings(loaded, stored)
-        plan, records = served(loaded, stored, configuration, target)
+        plan, records = records_for_replot(loaded, stored, configuration, target)
         job, remarks = job_of(loaded, records), list(changed_inputs(plan, records))
         cores = workers or default_workers()
         with closing(helpers_for_results(cores)) as helpers:

@@ -1,4 +1,4 @@
-"""Serving a configuration from an output folder's sums alone."""
+"""Answering a configuration from an output folder's sums alone, without reading the inputs."""
 
 from __future__ import annotations
 
@@ -43,7 +43,9 @@ def with_stored_readings(config: Config, stored: Records) -> Config:
     return with_readings(config, found_by_spelling(config) if stored.reads_observed is None else stored.reads_observed)
 
 
-def served(config: Config, stored: Records, configuration: dict[str, Any], where: object) -> tuple[Plan, Records]:
+def records_for_replot(
+    config: Config, stored: Records, configuration: dict[str, Any], where: object
+) -> tuple[Plan, Records]:
     """Return the plan of a configuration and the records for it. Others are kept as spare, unless they may be blind."""
     pool = stored.spare | stored.stored
     signatures = _signatures(replace(stored, stored=pool), configuration)
@@ -56,7 +58,7 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
             # Format 2 lacks the widening of a regression, whose intervals then take the entries as independent.
             if key.kind == keys.WIDENING and key.score.role in ("residual", "response"):
                 del plan.wanted[key]
-        _require_served(plan, signatures, where)
+        _require_stored(plan, signatures, where)
         records = replace(stored, stored={key: pool[key] for key in _needed(plan, pool)})
         if not plan.waiting:
             break
@@ -75,16 +77,17 @@ def served(config: Config, stored: Records, configuration: dict[str, Any], where
 
 
 def _signatures(records: Records, configuration: dict[str, Any]) -> dict[Key, dict[str, str] | None]:
-    """Records of format 1 have none, and stand for what their own configuration asks."""
-    if any(each.signature is None for key, each in records.stored.items() if key.sample):
+    """Return each record's signature. Format 1 stored none, so they are taken from the folder's own configuration."""
+    if any(stored.signature is None for key, stored in records.stored.items() if key.sample):
         wanted = plan_of(load_config(configuration)).wanted
         # That format did not tell a sample's own cut from the common one.
-        return {key: None if key.detail == keys.BEFORE_CUTS else each.signature for key, each in wanted.items()}
-    return {key: each.signature for key, each in records.stored.items() if key.sample}
+        return {key: None if key.detail == keys.BEFORE_CUTS else asked.signature for key, asked in wanted.items()}
+    return {key: stored.signature for key, stored in records.stored.items() if key.sample}
 
 
-def _require_served(plan: Plan, signatures: dict[Key, dict[str, str] | None], where: object) -> None:
-    for key, difference in _differences(plan, signatures):
+def _require_stored(plan: Plan, signatures: dict[Key, dict[str, str] | None], where: object) -> None:
+    if first := next(_differences(plan, signatures), None):
+        key, difference = first
         raise ConfigError(f"The histograms in {where} do not serve for {key}: {difference}. Use heppr run.")
 
 
@@ -133,9 +136,9 @@ def _is_same(stored: str | None, now: str) -> bool:
 def changed_inputs(plan: Plan, records: Records) -> Iterator[Notice]:
     """Say which of the inputs that can be seen from here are not the ones that were read."""
     inputs, changed = Inputs(plan.config), []
-    stamps = {name: stamp for each in records.files.values() for name, stamp in each.items()}
-    for source in dict.fromkeys(each.source for each in plan.wanted.values()):
-        if source.data is None and not any("://" in each for each in source.patterns):
+    stamps = {name: stamp for files in records.files.values() for name, stamp in files.items()}
+    for source in dict.fromkeys(wanted.source for wanted in plan.wanted.values()):
+        if source.data is None and not any("://" in pattern for pattern in source.patterns):
             with suppress(InputError):
                 now = {describe(file): inputs.stamp(file) for file in inputs.all_files(source)}
                 # Where no name is the same, the whole job has been moved.
