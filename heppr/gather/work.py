@@ -14,6 +14,7 @@ from heppr.metrics.likelihood.model import Model
 from heppr.metrics.likelihood.prepare import prepare
 from heppr.remember import KeptResults, results_kept_by
 from heppr.report.curves import cuts_of
+from heppr.results.fit.boundaries import are_for_the_fit
 
 Family = list[Unit]
 """A unit against all of its background, and then against each background alone at the same thresholds."""
@@ -26,7 +27,11 @@ def families_of(job: Job) -> list[Family]:
         for top in analysis.units.values():
             for unit in top.walk():
                 families.setdefault(unit.whole or unit, []).append(unit)
-    return list(families.values())
+    if not any(map(are_for_the_fit, families)):
+        return list(families.values())
+    # The categories of one region then depend on those of the same score in all others.
+    scores = [judgement.score for judgement in job.judgements]
+    return sorted(families.values(), key=lambda family: scores.index(family[0].score))
 
 
 def required_splits(family: Family) -> Needs:
