@@ -15,7 +15,7 @@ import heppr
 from heppr.store import keys
 from heppr.workflow import folder
 from heppr.workflow.run import replot
-from heppr.workflow.stored import served, stored_job
+from heppr.workflow.stored import records_for_replot, stored_job
 
 
 def contents(path):
@@ -204,6 +204,6 @@ def test_a_regression_without_the_sums_that_format_2_lacks_can_be_plotted_again(
     records = results.job.records
     for key in [key for key in records.stored if key.kind == keys.WIDENING]:
         del records.stored[key]
-    _, kept = served(results.config, records, config, tmp_path)
+    _, kept = records_for_replot(results.config, records, config, tmp_path)
     again = stored_job(kept, config).main.regression["p"]
     assert again.estimates["rmse"].value == pytest.approx(np.sqrt(np.mean((0.1 * np.sin(1000 * target)) ** 2)))

@@ -58,7 +58,7 @@ def spectra(
     target = process_label(processes[found.to])
     panel = frame.add_ratios([RATIO_TO + target])[0]
     for name, shape in shapes.items():
-        look = process_look(processes[name], analysis)  # type: ignore[arg-type]  # it needs only the configuration
+        look = process_look(processes[name], analysis)  # it needs only the configuration
         line = frame.main.steps(name, edges, shape, look.solid() if name == found.to else look, filled=name == found.to)
         frame.enter(line, process_label(processes[name]))
         if name != found.to:
