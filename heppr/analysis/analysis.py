@@ -96,7 +96,7 @@ class Analysis:
     @property
     def normalised(self) -> bool:
         """Whether sums of weights are expected yields."""
-        return self.config.all_samples[0].normalised
+        return self.config.all_samples[0].normalised and not self.config.has_rates
 
     @property
     def partial(self) -> bool:

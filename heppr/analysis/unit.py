@@ -173,9 +173,18 @@ class Unit:
 
     @cached_property
     def requests(self) -> tuple[models.WorkingPoint, ...]:
-        """The configuration's working points that apply to it."""
+        """The configuration's working points that apply to it. One at a rate also has the ε_b which that rate is."""
+        if self.whole:
+            return self.whole.requests
         own = self.signal[0].name if len(self.signal) == 1 else None
-        return tuple(point for point in self.judgement.points if point.signal in (None, own))
+        return tuple(self._with_efficiency(point) for point in self.judgement.points if point.signal in (None, own))
+
+    def _with_efficiency(self, point: models.WorkingPoint) -> models.WorkingPoint:
+        if point.rate is None:
+            return point
+        processes = [process for process in self.background if point.background in (None, process.name)]
+        whole = self.store.weight(processes, self.axis)
+        return point.model_copy(update={"background_efficiency": point.rate / max(whole, point.rate)})
 
     @property
     def cuts(self) -> list[WorkingPoint]:

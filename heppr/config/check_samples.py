@@ -101,7 +101,7 @@ def _check_normalisation(written: Config, config: Config, problems: Problems) ->
         ways = sample.given(*NORMALISATIONS)
         if len(ways) > 1:
             problems.add((*location, ways[1]), f"`{ways[0]}` already normalises this sample. Keep one of them.")
-        elif normalised and not ways:
+        elif normalised and not ways and not (config.has_rates and location[0] == "background"):
             message = (
                 f"Sample {show(normalised.name)} is normalised, so all must be. Give this one `cross_section`, "
                 "`expected_yield` or `scale` (1 if its weights are yields already)."

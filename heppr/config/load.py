@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from heppr.config.check_expressions import check_expressions
 from heppr.config.check_samples import check_samples
+from heppr.config.check_triggers import check_triggers
 from heppr.config.check_workflow import check_workflow
 from heppr.config.document import from_file, from_mapping
 from heppr.config.fields import UnknownKey, show
@@ -83,7 +84,7 @@ def load_config(source: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
     written = _validate(problems)
     limit_scores(written.located("classifiers"), [sample.name for sample in written.classes], problems)
     config = resolve(written, listed={key for key, value in problems.document.items() if isinstance(value, list)})
-    for check in (check_workflow, check_samples, check_expressions):
+    for check in (check_workflow, check_samples, check_triggers, check_expressions):
         check(written, config, problems)
     output = base / _output(problems) if "output" in written.model_fields_set else Path.cwd() / "results" / stem
     problems.raise_any()

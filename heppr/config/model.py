@@ -179,6 +179,16 @@ class Config(ConfigModel):
         return bool(self.optimize and self.optimize.categories) or any(map(self.given_bins, self.fitted_regions))
 
     @property
+    def has_rates(self) -> bool:
+        """Whether the background's weights are normalised to rates."""
+        return any(sample.rate is not None for sample in self.background)
+
+    @property
+    def lacks_background(self) -> bool:
+        """Whether it has a signal and nothing to tell it from, so that there are only efficiencies."""
+        return bool(self.signal) and not self.background
+
+    @property
     def has_training_set(self) -> bool:
         """Whether `split` or any sample's `train` names a training set."""
         return bool(self.split or any(sample.train for sample in self.all_samples))

@@ -174,6 +174,10 @@ class Sample(Repeatable):
     scale: Positive | None = Field(
         default=None, description="Multiply the weights by this. 1 says that they are yields already."
     )
+    rate: Positive | None = Field(
+        default=None,
+        description="Under `background`: its rate in kHz, before the top-level `cut`. Its yields are then rates.",
+    )
     train: Train | None = Field(default=None, description="Its training set, in place of the top-level one.")
     alternatives: Annotated[dict[Text, Alternatives], Field(max_length=100)] = Field(
         default_factory=dict, description="By the name of a variation: other files that stand in for it."

@@ -105,12 +105,12 @@ def yields(
     band = frame.main.band("background", *outline(bins.edges, stack), "black", hatch=_HATCH)
     frame.enter(band, "Stat. and syst. uncertainty" if is_varied else "Stat. uncertainty")
     categories = categories_of(unit) if unit and frame.options.working_points is None else None
-    normalised = series.performance and series.performance.config.all_samples[0].normalised
+    title = "Expected events" if unit and unit.analysis.normalised else "Sum of weights"
     return finish_distribution(
         frame,
         series,
         bins,
-        "Expected events" if normalised else "Sum of weights",
+        title,
         [stack.value, *heights],
         categories=categories,
     )

@@ -107,7 +107,7 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
     """
     config = source.performance and source.performance.config if isinstance(source, Series) else source
     point = next((point for point in config.working_points if point.name == name), None) if config else None
-    if not config or not point or point.threshold is not None:
+    if not config or not point or point.threshold is not None or point.rate is not None:
         return literal(name)
     if point.model_copy(update={"name": ""}).resolved().name != name:
         return literal(name)

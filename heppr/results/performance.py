@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from heppr.metrics.shapes import Divergence, separation
 from heppr.metrics.significance import GUARD
 from heppr.metrics.tails import FEW
 from heppr.remember import cached
+from heppr.results.rates import rates_at
 from heppr.store.processes import Tally
 
 
@@ -143,6 +145,9 @@ def results_at(
     found = []
     for name, point, passing in zip(names, points, tallies or _tallies(unit, points), strict=True):
         processes = {owner: passing[owner] for owner in own if point.exists}
+        metrics = {metric.name: point.estimate(metric.name, beta=beta) for metric in CUT_METRICS}
+        if unit.config.has_rates:
+            metrics["rate"] = rates_at(unit, np.array([point.cut]))[0] if point.exists else Estimate(nan)
         found.append(
             PointResult(
                 name,
@@ -151,7 +156,7 @@ def results_at(
                 {owner: tally.expected for owner, tally in processes.items()},
                 processes,
                 point.low_statistics,
-                {metric.name: point.estimate(metric.name, beta=beta) for metric in CUT_METRICS},
+                metrics,
                 point,
             )
         )

@@ -39,10 +39,14 @@ def request_totals(plan: Plan) -> None:
             plan.add(Key(keys.TOTALS, name, score, detail=keys.SHARED), shared, source)
 
 
-def _request_of_sample(plan: Plan, whole: Selected, score: Score, value: Value) -> None:
+def _before_cuts(plan: Plan, whole: Selected) -> Selected:
+    """Return the entries that pass a sample's own cuts."""
     own_cuts = tuple(cut for cut in whole.cuts if cut not in plan.config.cuts)
-    before_cuts = replace(whole, cuts=own_cuts, split=(), factor=None, best_candidate=None)
-    asked = [(before_cuts, keys.BEFORE_CUTS), (whole, keys.SELECTED)]
+    return replace(whole, cuts=own_cuts, split=(), factor=None, best_candidate=None)
+
+
+def _request_of_sample(plan: Plan, whole: Selected, score: Score, value: Value) -> None:
+    asked = [(_before_cuts(plan, whole), keys.BEFORE_CUTS), (whole, keys.SELECTED)]
     asked += [(plan.selected(whole.sample, region), keys.SELECTED) for region in plan.regions if region]
     if plan.config.split:
         asked.append((replace(whole, split=()), keys.BEFORE_SPLIT))
@@ -56,6 +60,8 @@ def _request_of_alternative(plan: Plan, alternative: Selected) -> None:
     """Ask for the sums that normalise it. They are without any reweighting, which is the nominal sample's."""
     whole = replace(alternative, factor=None)
     asked = {keys.SELECTED: whole}
+    if whole.sample.rate:
+        asked[keys.BEFORE_CUTS] = _before_cuts(plan, whole)
     if plan.config.split:
         asked[keys.BEFORE_SPLIT] = replace(whole, split=())
     for score, value in plan.counted[whole.sample.name].items():

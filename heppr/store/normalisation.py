@@ -29,7 +29,12 @@ class Normalisation:
     def _counted(self) -> dict[str, list[Score]]:
         counted: dict[str, list[Key]] = {name: [] for name in self._samples}
         for key in self._records.stored:
-            if key.detail == keys.BEFORE_CUTS and key.kind == keys.TOTALS and key.sample in counted:
+            if (
+                key.detail == keys.BEFORE_CUTS
+                and key.kind == keys.TOTALS
+                and key.sample in counted
+                and not key.variant.name
+            ):
                 counted[key.sample].append(key)
 
         def coarseness(key: Key) -> tuple[bool, float, Score]:
@@ -122,6 +127,14 @@ class Normalisation:
                     "scaled to its expected_yield. Check its cuts."
                 )
             factor = sample.expected_yield / whole
+        elif sample.rate is not None:
+            if not (before := self._sum(key._replace(detail=keys.BEFORE_CUTS))) > 0:
+                raise DataError(
+                    f"The weights of {_named(name, variant)} sum to {before:g} before the cuts, which cannot be scaled "
+                    "to its rate. Check its files, its weight and its own cut."
+                )
+            # Only an alternative can have a scale as well.
+            factor = sample.rate / before * (sample.scale or 1.0)
         elif sample.cross_section is not None:
             assert sample.luminosity is not None
             events = sample.cross_section * sample.luminosity * _FEMTOBARNS_IN_A_PICOBARN

@@ -5,16 +5,16 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from heppr.config.fields import ConfigModel, Number, Proportion, Text
+from heppr.config.fields import ConfigModel, Number, Positive, Proportion, Text
 from heppr.config.problems import Known, Located, Problems
 
-_TARGETS = ("signal_efficiency", "background_efficiency", "threshold")
+_TARGETS = ("signal_efficiency", "background_efficiency", "threshold", "rate")
 
 
 class WorkingPoint(ConfigModel):
-    """A cut, given by exactly one of a signal efficiency, a background efficiency and a threshold."""
+    """A cut, given by exactly one of a signal efficiency, a background efficiency, a threshold and a rate."""
 
-    name: Text = Field(default="", description="Its name. Default: such as `sig 70%`, `bkg 0.1%` or `cut 0.5`.")
+    name: Text = Field(default="", description="Its name. Default: such as `sig 70%`, `cut 0.5` or `10 kHz`.")
     signal_efficiency: Annotated[Proportion, Field(gt=0)] | None = Field(
         default=None, description="Take the tightest threshold that reaches this ε_s."
     )
@@ -22,8 +22,11 @@ class WorkingPoint(ConfigModel):
         default=None, description="Take the loosest threshold that does not exceed this ε_b."
     )
     threshold: Number | None = Field(default=None, description="Cut at exactly this value.")
+    rate: Positive | None = Field(
+        default=None, description="Take the loosest threshold that does not exceed this rate, in kHz."
+    )
     background: Text | None = Field(
-        default=None, description="The process that `background_efficiency` refers to. Default: all backgrounds."
+        default=None, description="The process that `background_efficiency` or `rate` refers to. Default: all of them."
     )
     discriminant: Text | None = Field(
         default=None, description="Apply it to this discriminant, or this one of `classifiers`, alone. Default: to all."
@@ -48,6 +51,8 @@ class WorkingPoint(ConfigModel):
             name = f"{self.background or 'bkg'} {_percent(self.background_efficiency)}"
         elif self.threshold is not None:
             name = f"cut {self.threshold!r}".removesuffix(".0")
+        elif self.rate is not None:
+            name = f"{self.background or ''} {self.rate:.15g} kHz".lstrip()
         else:
             return self
         scope = ", ".join(filter(None, (self.discriminant, self.signal)))
@@ -73,12 +78,12 @@ def check_working_points(
     problems.require_unique_names(points)
     for location, point in points:
         if len(point.given(*_TARGETS)) != 1:
-            message = "Give exactly one of `signal_efficiency`, `background_efficiency` and `threshold`."
+            message = "Give exactly one of `signal_efficiency`, `background_efficiency`, `threshold` and `rate`."
             problems.add(location, message, _TARGETS)
         elif backgrounds is None:
             problems.refuse(location, point, ("background",), "with `classes`")
-        elif point.background_efficiency is None:
-            problems.refuse(location, point, ("background",), "without `background_efficiency`")
+        elif point.background_efficiency is None and point.rate is None:
+            problems.refuse(location, point, ("background",), "without `background_efficiency` or `rate`")
         else:
             problems.require_known((*location, "background"), point.background, *backgrounds)
         problems.require_known((*location, "signal"), point.signal, *signals)

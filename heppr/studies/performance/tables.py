@@ -86,6 +86,7 @@ def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
             Column.of(name, remark="remark" if name == INVERSE else "", quoted=name != "significance_improvement")
             for name in AT_A_POINT
         ),
+        Column("rate", printed=False),
         *(Column.of(metric.name, printed=False) for metric in CUT_METRICS if metric.name not in AT_A_POINT),
         *(replace(column, printed=False) for column in (*background_columns(analysis, INVERSE), *CELLS)),
         REMARK,
@@ -137,6 +138,8 @@ def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str
     """Return the lines above and below the terminal's tables."""
     if not analysis.hypotheses:
         return "", ""
+    if analysis.config.has_rates:
+        return "", "ε_s: the share of the selected signal that passes."
     if len(note := totals_note(analysis)) > 2 * WIDTH:
         note = "Purity, AP and significances are for the S and B in tables/summary.csv."
     return note, "ε_s = TP/(TP + FN), ε_b = FP/(FP + TN), purity ρ = TP/(TP + FP), AP: average precision."
@@ -152,6 +155,9 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
             summary, summary, ["auc", "reading", "average_precision"], ["partial_auc", "max_significance_improvement"]
         )
     ]
+    if analysis.config.has_rates:
+        # The table of the rates has the working points, and kHz of background make no purity or accuracy.
+        return [ranked(summary, summary, ["auc", "reading"], ["partial_auc"])]
     if points := tables.get("working_points"):
         columns, optional = list(points.columns), ["purity", "significance_improvement"]
         has_several = len(analysis.background) > 1
