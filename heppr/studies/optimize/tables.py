@@ -97,7 +97,7 @@ def _scope_note(analysis: Analysis) -> str:
     lacking = [words for words, is_there in has.items() if is_there]
     if not lacking:
         return ""
-    fitted = " Only a fit includes them." * config.has_fit
+    fitted = " Only a fit includes them." if config.has_fit else ""
     return f"These numbers leave out {' and '.join(lacking)}.{fitted}"
 
 
