@@ -29,6 +29,7 @@ from heppr.drawing.styles import style
 from heppr.errors import explaining_calls
 from heppr.studies.classes.figures import class_matrix
 from heppr.studies.cutflow.figures import cutflow
+from heppr.studies.fit.bins_figure import fitted_bins
 from heppr.studies.fit.figures import impacts
 from heppr.studies.groups.figures import group_improvement, group_parameter
 from heppr.studies.importance.figures import importance
@@ -54,11 +55,12 @@ from heppr.studies.versus.figures import sculpting, versus
 
 __all__ = [
     "Artists", "agreement", "background_rejection", "class_matrix", "comparison", "confusion_matrix", "correlations",
-    "cutflow", "distribution", "experiment_label", "figure_of_merit", "group_improvement", "group_parameter", "impacts",
-    "importance", "median", "mistag", "overtraining", "parameter_efficiency", "parameter_limit", "parameter_merit",
-    "parameter_significance", "precision_recall", "probabilities", "rejection", "residual_overtraining", "resolution",
-    "roc", "scan", "scan_against_parameter", "sculpting", "significance_improvement", "spectra", "spread", "style",
-    "summary", "systematics", "taggers", "thresholds", "variable", "variable_ranking", "versus", "yields",
+    "cutflow", "distribution", "experiment_label", "figure_of_merit", "fitted_bins", "group_improvement",
+    "group_parameter", "impacts", "importance", "median", "mistag", "overtraining", "parameter_efficiency",
+    "parameter_limit", "parameter_merit", "parameter_significance", "precision_recall", "probabilities", "rejection",
+    "residual_overtraining", "resolution", "roc", "scan", "scan_against_parameter", "sculpting",
+    "significance_improvement", "spectra", "spread", "style", "summary", "systematics", "taggers", "thresholds",
+    "variable", "variable_ranking", "versus", "yields",
 ]  # fmt: skip
 
 

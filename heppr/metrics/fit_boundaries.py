@@ -74,7 +74,7 @@ class _InWholeFit(Ranges):
             chi2 += weights @ signal**2
         root = np.linalg.cholesky(precision)
         pull = np.linalg.solve(root, pull)
-        self._of_others = max(chi2 - pull @ pull, 0)
+        self._of_others = max(float(chi2 - pull @ pull), 0.0)
 
         falling = slice(None, None, -int(scan.sign))
         passing = running_sum(np.linalg.solve(root, _blurred(own_shifts, own.background))[:, falling])
@@ -91,7 +91,7 @@ class _InWholeFit(Ranges):
         covariance *= scale[:, :, None] * scale[:, None]
         covariance += variance[:, :, None] * np.eye(len(paths) - 1)
         pulled = np.maximum(background + scale * np.diff(self._pulled[kept]), background / 10)
-        found = np.full(len(valid), -np.inf)
+        found = np.full(paths.shape[1], -np.inf)
         found[valid] = np.sqrt(self._of_others + _deviance(signal + background, pulled, covariance))
         return found
 

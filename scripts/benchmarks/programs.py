@@ -62,6 +62,7 @@ SKLEARN_WHOLE = Peer("uproot + scikit-learn, all results", "with_sklearn_whole.p
 FTAG = Peer("uproot + atlas-ftag-tools", "with_ftag.py", Accuracy(auc=1e-4, rejection=0.01))
 ITERATE = Peer("`uproot.iterate` + boost-histogram", "with_iterate.py")
 BY_HAND = Peer("`uproot.iterate` + boost-histogram", "with_iterate_analysis.py")
+CABINETRY = Peer("cabinetry", "with_cabinetry.py", Accuracy(other=0.02))
 AWKWARD = Peer("uproot + awkward + hist", "with_awkward.py")
 COLUMNAR = Peer("uproot + awkward + XGBoost + hist", "with_nano.py")
 RDATAFRAME = Peer("RDataFrame from Python", "with_rdataframe.py", needs_root=True)

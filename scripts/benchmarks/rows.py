@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.inputs import Input
-from benchmarks.peers import jobs
+from benchmarks.peers import jobs, same_search
 from benchmarks.peers.jobs import FLAVOURS, PREDICTIONS, SCORES, TAGGERS, TARGETS, TRAININGS
 from benchmarks.programs import (
     AWKWARD,
     BY_HAND,
+    CABINETRY,
     COLUMNAR,
     COMPILED,
     FTAG,
@@ -139,6 +140,8 @@ class Row:
 
     def configuration(self, parts: dict[str, list[Path]]) -> dict[str, Any]:
         """Return heppr's configuration, given the files of each part of the input."""
+        if self.job == "given_bins":
+            return same_search.for_heppr(same_search.by_process([path for paths in parts.values() for path in paths]))
         config = JOBS[self.job] | self.extra
         for part, paths in parts.items():
             listed: dict[str, Any] = {"files": list(map(str, paths))}
@@ -214,6 +217,7 @@ ROWS = {
             "analysis",
         ),
         Row("analysis-regions", "Analysis job in four regions", _ANALYSIS, _each(BY_HAND), "regions"),
+        Row("cabinetry", "A search in given bins, from trees to limit", _ANALYSIS, _each(CABINETRY), "given_bins"),
         Row("analysis-large", "Analysis job, 2 million entries a sample", _LARGE_ANALYSIS, _each(BY_HAND), "analysis"),
         Row("regions-large", "The same in four regions", _LARGE_ANALYSIS, _each(BY_HAND), "regions"),
         Row("without-pdf", "Analysis job, 400,000 entries a sample", _WITH_PDF, job="analysis"),

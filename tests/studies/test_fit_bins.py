@@ -14,7 +14,6 @@ import heppr
 from heppr.config import load_config
 from heppr.errors import ConfigError, DataError
 from heppr.results.fit.counts import counts_of
-from heppr.studies.fit.bins_figure import fitted_bins
 from heppr.workflow.run import replot
 
 pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
@@ -139,7 +138,7 @@ def test_only_what_is_not_blind_is_counted(search):
 
 def test_the_figure_has_the_regions_side_by_side_and_only_visible_data(search):
     results, _, data = search
-    seen, artists = data["data"], fitted_bins(results.analysis, "low", "Y", ax=Figure().subplots())
+    seen, artists = data["data"], heppr.plot.fitted_bins(results.analysis, "low", "Y", ax=Figure().subplots())
     in_signal_region = histogram(-seen["b"][seen["nb"] >= 1], SCORE_EDGES)
     wanted = [np.nan, *in_signal_region[1:], *histogram(seen["mass"][seen["nb"] == 0], MASS_EDGES)]
     assert_allclose(artists.lines["observed"].get_data(), [np.arange(7) + 0.5, wanted])

@@ -29,7 +29,7 @@ from heppr.results.fit.fits import Fit, best_fits, fits_of
 _MOST_LAYERS = 9
 _OTHERS, _BLIND = "#c8c0b0", "#ececec"
 _WIDEST_RATIO = 2.5
-_FEWEST_PLACES = 0.16
+_FEWEST_PLACES = 0.1
 """The share of the axis that a region has at least, so that its name fits under it."""
 
 
@@ -85,7 +85,7 @@ def draw_fit(job: Job, fit: Fit, *, ax: Axes | None = None, **options: Any) -> A
         _draw_data(frame, job, edges, seen, squares, per_background)
     _draw_stack(frame, job, fit, edges)
     signal = np.concatenate([channel.signal.yields for channel in channels])
-    look = Look(process_look(fit.signal, job.main).color)  # type: ignore[arg-type]
+    look = Look(process_look(fit.signal, job.main).color)
     frame.enter(frame.main.steps(fit.signal.name, edges, exactly(signal), look), process_label(fit.signal))
     frame.enter(frame.main.band("background", *outline(edges, total), "black", hatch="/////"), "Uncertainty")
     ratio.band("background", *outline(edges, _times(total, per_background)), "black", hatch="/////")
@@ -154,7 +154,7 @@ def _draw_stack(frame: Frame, job: Job, fit: Fit, edges: Floats) -> None:
     layers = []
     for position, process in enumerate(fit.judgement.background):
         yields = np.concatenate([channel.backgrounds[position].yields for channel in fit.raw.channels])
-        color = process_look(process, job.main).color  # type: ignore[arg-type]
+        color = process_look(process, job.main).color
         if yields.any():
             layers.append((process.name, process_label(process), color, yields))
     layers.sort(key=lambda layer: layer[3].sum())
@@ -222,7 +222,7 @@ def _short(boundaries: tuple[float, ...], *, is_given: bool) -> list[str]:
     """Write given boundaries whole if they are short, and others with as many digits as tell them apart."""
     if is_given and all(float(f"{boundary:.6g}") == boundary for boundary in boundaries):
         return [exact(boundary) for boundary in boundaries]
-    for digits in range(3, 18):
+    for digits in range(4 if is_given else 3, 18):
         rounded = [float(f"{boundary:.{digits}g}") for boundary in boundaries]
         if len(set(rounded)) == len(rounded):
             break
