@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -85,7 +85,7 @@ def apply(config: Path, output: Path, *, workers: int | None = None, progress: P
     folders = dict(zip(_distinct([_file_name(sample.name) for sample in samples]), samples, strict=True))
     blind = [sample.name for sample in samples if _holds_blind_data(loaded, sample)]
     versions = [
-        (output / name / subfolder, selected)
+        (output / name / subfolder, _without_absent_event_id(loaded, inputs, selected))
         for name, sample in folders.items()
         if sample.name not in blind
         for subfolder, selected in _versions(plan, sample)
@@ -162,6 +162,15 @@ def _versions(plan: Plan, sample: Sample) -> Iterator[tuple[str, Selected]]:
         yield _file_name(f"{alternative.variant.name}_{alternative.variant.direction}"), alternative
     if sample.train and (training := plan.training(nominal)):
         yield "train", training
+
+
+def _without_absent_event_id(config: Config, inputs: Inputs, selected: Selected) -> Selected:
+    """Observed files need not have the `event_id`, which a run asks only of the simulation."""
+    if selected.identity and any(selected.sample is data for data in config.observed):
+        with suppress(BadFileError), io.open_input(inputs.all_files(selected.source)[0]) as reader:
+            if reader.entries and not all(map(reader.has, names(selected.identity))):
+                return replace(selected, event_id=None)
+    return selected
 
 
 def _check_inputs(

@@ -86,7 +86,8 @@ def test_a_cut_of_one_sample_lets_the_rest_of_its_group_pass(job, entries, tmp_p
     results = jobs.run(job, tmp_path)
     assert_flow(written(results)["cutflow"]["all"], both["w"] * np.where(is_top, 0.5, 2), cuts)
     drawn = results.figure("cutflow").axes[0]
-    assert [label.get_text().replace("\n", " ") for label in drawn.get_xticklabels()] == ["all entries", *cuts]
+    labels = [label.get_text().replace("\n", " ") for label in drawn.get_xticklabels()]
+    assert labels == ["all entries", "stitching (all only)", "trigger", "high pt"]
 
 
 def test_objects_are_counted_where_the_score_is_of_objects(job, tmp_path):

@@ -92,6 +92,12 @@ def test_blind_data_are_left_out_whichever_sample_reads_them(search, tmp_path, b
     assert ("'observed' is left out" in result.output) == bool(blind)
 
 
+def test_data_need_no_event_id(search, tmp_path):
+    data = jobs.write_root(tmp_path / "data.root", Events={"a": np.ones(3), "b": np.ones(3), "pt": np.ones(3)})
+    apply(search | {"observed": {"files": data, "blind": False}, "event_id": "event"}, tmp_path)
+    assert read(tmp_path / "scores/observed/data.root").fields == ["a", "b"]
+
+
 def test_only_its_own_files_are_replaced(search, tmp_path):
     before = (tmp_path / "qcd/0.root").read_bytes()
     result = apply(search, tmp_path, ".")

@@ -24,7 +24,7 @@ class EventsTogether(Request):
     """Collects the event number, `value`, of each run of rows, and refuses one that comes twice. It stores nothing."""
 
     @property
-    def event_ids(self) -> frozenset[Expression]:  # type: ignore[override]
+    def event_ids(self) -> frozenset[Expression]:
         return frozenset([self.value])
 
     def start(self) -> list[Integers]:

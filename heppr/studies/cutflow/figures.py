@@ -50,9 +50,9 @@ def cutflow(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Ar
         yields = Band.of(_yield_at(flows[data.name], column) for column in columns)
         frame.enter(frame.main.points(data.name, edges[:-1] + 0.5, yields, Look("black")), data.label)
     has_yield = any(row.expected.value > 0 for rows in flows.values() for row in rows)
-    title = "Expected yield" if analysis.normalised else "Sum of weights"
+    title = "Yield" if analysis.normalised else "Sum of weights"
     artists = frame.finish(Axis("", (0, len(columns))), Axis(title, scale="log" if has_yield else "linear"))
-    _name_columns(frame.ax, [literal(column.name) for column in columns])
+    _name_columns(frame.ax, [literal(_title(column, flows)) for column in columns])
     return artists
 
 
@@ -62,6 +62,14 @@ def _columns(analysis: Analysis) -> list[Step]:
     own = {tuple(step for step in steps if step.origin == OWN) for steps in flows} - {()}
     shared = [step for step in flows[0] if step.origin != OWN]
     return [START, *(own.pop() if len(own) == 1 else [_AFTER_OWN_CUTS] if own else []), *shared]
+
+
+def _title(column: Step, flows: dict[str, list[CutFlowRow]]) -> str:
+    """Return a step's name, and say so if some processes pass it only because they lack that cut."""
+    having = [name for name, rows in flows.items() if any((row.name, row.origin) == column for row in rows)]
+    if column.origin != OWN or len(having) in (0, len(flows)):
+        return column.name
+    return f"{column.name} ({having[0] if len(having) == 1 else 'some processes'} only)"
 
 
 def _yield_at(rows: list[CutFlowRow], column: Step) -> Estimate:

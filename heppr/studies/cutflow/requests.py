@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -36,8 +37,13 @@ class TotalsOfCuts(Request):
     def fill(self, sums: Floats, selection: Selection, weights: Weights) -> None:
         for row, cut in zip(sums, self.cuts, strict=True):
             if cut is not None:
+                totals = selection.remember((_KIND, cut, self.weight), partial(self._totals, selection, cut))
                 with np.errstate(invalid="ignore"):
-                    row += selection.block.select(cut, self.value).weights(self.weight).totals[: len(SUMS)]
+                    row += totals[: len(SUMS)]
+
+    def _totals(self, everything: Selection, cut: Expression) -> Floats:
+        """The block would keep each selection that it makes, and a long cut flow has many."""
+        return Selection(everything.block, cut, self.value, everything.objects).weights(self.weight).totals
 
     def record(self, sums: Floats) -> Record:
         return dict(zip(SUMS, sums.T.copy(), strict=True))
