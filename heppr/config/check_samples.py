@@ -8,12 +8,12 @@ from heppr.config.problems import Location, Problems
 from heppr.config.samples import INPUT_KEYS, NORMALISATIONS, SAMPLE_KEYS, Alternative, Sample, SumOfWeights
 
 _FOR_SIMULATION = (
-    *("weight", "extra_weight", *NORMALISATIONS, "luminosity", "sum_of_weights", "train"),
+    *("extra_weight", *NORMALISATIONS, "luminosity", "sum_of_weights", "train"),
     *("group", "score", "parameter", "histogram", "alternatives"),
 )
 _STUDIES_OF_ENTRIES = (
     *("versus", "split", "reference", "event_id", "observed", "regions", "models", "variables", "reweight"),
-    *("cutflow", "best_candidate"),
+    *("cutflow", "best_candidate", "calibration"),
 )
 
 

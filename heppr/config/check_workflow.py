@@ -3,6 +3,7 @@
 from heppr.config.check_variations import check_variations
 from heppr.config.fields import show
 from heppr.config.model import Config
+from heppr.config.options.agreement import check_agreement
 from heppr.config.options.classifiers import check_classifiers
 from heppr.config.options.discriminants import check_discriminants
 from heppr.config.options.fit import BIN_KEYS, FitBins, check_bins, check_fit
@@ -16,7 +17,9 @@ from heppr.config.options.working_points import check_working_points
 from heppr.config.problems import Known, Problems
 from heppr.config.samples import SAMPLE_KEYS
 
-_CLASSIFICATION = ("working_points", "optimize", "fit", "variations", "observed", "exports", "reweight")
+_CLASSIFICATION = (
+    *("working_points", "optimize", "fit", "variations", "observed", "agreement", "exports", "reweight", "calibration"),
+)
 # A key that is listed for no workflow serves in all.
 _OWN_KEYS = {
     "binary": ("signal", "background", "discriminants", "importance", "parameter_label", *_CLASSIFICATION),
@@ -108,6 +111,8 @@ def _check_classification(config: Config, *, processes: Known, backgrounds: Know
     _check_bins(config, normalised=normalised, problems=problems)
     has_bins = config.has_fit or bool(config.fit.given(*BIN_KEYS))
     check_fit(config.fit, config.exports, backgrounds=backgrounds, has_bins=has_bins, problems=problems)
+    signals = list(dict.fromkeys(sample.process for sample in config.signal))
+    check_agreement(config.agreement, signals=signals, has_observed=bool(config.observed), problems=problems)
     if config.reweight:
         check_reweight(config.reweight, processes, problems)
 

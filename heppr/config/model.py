@@ -20,6 +20,7 @@ from heppr.config.fields import (
     Text,
     distinct,
 )
+from heppr.config.options.agreement import AgreementConfig
 from heppr.config.options.classifiers import Classifier
 from heppr.config.options.discriminants import Discriminant
 from heppr.config.options.fit import FitBins, FitConfig
@@ -69,6 +70,9 @@ class Config(ConfigModel):
     predictions: Discriminants = Field(default=(), description="For regression: the estimates of the target.")
     samples: Samples = Field(default=(), description="For regression: the samples. Default: one, from the top level.")
     observed: Samples = Field(default=(), description="Observed data, which are summed. They are blind by default.")
+    agreement: AgreementConfig = Field(
+        default_factory=AgreementConfig.model_construct, description="How `observed` is compared with the simulation."
+    )
     regions: Annotated[tuple[Region, ...], Field(max_length=MAX_ITEMS["regions"]), OneOrMore()] = Field(
         default=(), description="Selections in each of which every study is made."
     )
@@ -118,6 +122,11 @@ class Config(ConfigModel):
         default=(), description="Variables whose shapes and correlations are shown. Default: the inputs of `models`."
     )
     importance: bool = Field(default=False, description="Give the AUC that is lost when a model's input is shuffled.")
+    calibration: bool | Annotated[Literal["equal"], AnyCase()] = Field(
+        default=False,
+        description="Test whether the scores are probabilities: `true` for the classes as they are weighted, or "
+        "`equal` for classes of equal weight.",
+    )
     reweight: Reweight | None = Field(default=None, description="Give all processes the spectrum of one.")
     parameter_label: Label | None = Field(default=None, description="The axis title of figures against `parameter`.")
     variations: Annotated[tuple[Variation, ...], Field(max_length=MAX_ITEMS["variations"]), OneOrMore()] = Field(

@@ -6,7 +6,7 @@ from math import nan
 
 import numpy as np
 
-from heppr.binning.counts import sum_between
+from heppr.binning.counts import Counts, sum_between
 from heppr.columns import Booleans, Floats, Integers
 from heppr.errors import DataError
 from heppr.metrics import events
@@ -14,6 +14,7 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.excess import Excess, at_least, is_filled, largest_excess
 from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.model import VariedYields
+from heppr.metrics.weighted_data import ScaledCounts, typical_weight
 
 _FIT_STEPS = 6
 _LEAST_RATIO = 0.25
@@ -44,6 +45,14 @@ class Prediction:
         shifts = self.shifts[..., bins].sum(axis=-1, keepdims=True)
         yields, squares = (values[bins].sum(keepdims=True) for values in (self.yields, self.squares))
         return Prediction(yields, squares, tuple(VariedYields(*(yields + sides)) for sides in shifts))
+
+    def shape_times(self, factor: float, bins: Booleans) -> "Prediction":
+        """Return it times a factor. Each variation is scaled to the nominal sum in some bins, and so is a shape."""
+        varied, total = self.yields + self.shifts, self.yields[bins].sum()
+        sums = varied[..., bins].sum(axis=-1, keepdims=True)
+        shapes = np.where(sums > 0, varied * divide(total, sums), self.yields)
+        variations = tuple(VariedYields(*sides) for sides in factor * shapes)
+        return Prediction(factor * self.yields, factor**2 * self.squares, variations)
 
     @classmethod
     def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
@@ -111,7 +120,7 @@ class _Scalable:
 
 def agreement(
     *,
-    observed: Floats,
+    observed: Floats | Counts,
     prediction: Prediction,
     blind: Booleans | None = None,
     free: Mapping[str, Prediction] | None = None,
@@ -125,6 +134,8 @@ def agreement(
 
     Parameters
     ----------
+    observed
+        Plain counts, or the sums of data with weights.
     free
         The parts of the prediction that are scaled to the data, each with the same variations as the whole.
     outside
@@ -141,14 +152,15 @@ def agreement(
     >>> round(result.chi2, 6), result.ndf, round(result.p_value, 4)
     (5.0, 2, 0.0821)
     """
-    visible, free = np.ones(len(observed), bool) if blind is None else ~blind, free or {}
-    if not len(observed) == len(visible) == len(prediction.yields):
+    data = observed if isinstance(observed, Counts) else Counts(observed, observed)
+    visible, free = np.ones(len(data.weights), bool) if blind is None else ~blind, free or {}
+    if not len(data.weights) == len(visible) == len(prediction.yields):
         raise DataError(f"The data, their blinding and the prediction must all have {len(prediction.yields)} bins.")
-    if not (np.isfinite(observed[visible]) & (observed[visible] >= 0)).all():
+    if not (np.isfinite(data.weights[visible]) & (data.squares[visible] >= 0)).all():
         raise DataError("Observed counts must be finite and not negative.")
     if not prediction.yields[visible].sum() > 0:
         return Agreement()
-    counts, parts = np.where(visible, observed, 0.0), (prediction, *free.values())
+    counts, parts = data.map(lambda values: np.where(visible, values, 0.0)), (prediction, *free.values())
     model = _Scalable(
         *(np.where(visible, [getattr(part, name) for part in parts], 0) for name in ("yields", "squares", "shifts"))
     )
@@ -171,7 +183,7 @@ def agreement(
     return Agreement(chi2, ndf, p_value, excess, fitted)
 
 
-def _chi2_test(counts: Floats, model: _Scalable, widening: Floats | None) -> tuple[float, int, float, Floats]:
+def _chi2_test(counts: Counts, model: _Scalable, widening: Floats | None) -> tuple[float, int, float, Floats]:
     """Return χ², its degrees of freedom and p-value, and the free factors.
 
     Which bins are sparse, and their variances, depend on the factors. So the least squares are solved several times.
@@ -181,18 +193,20 @@ def _chi2_test(counts: Floats, model: _Scalable, widening: Floats | None) -> tup
     factors, templates = np.ones(len(model.yields) - 1), model.yields[1:]
     fixed = model.yields[0] - templates.sum(axis=0)
     of_a_bin = float(events.for_efficiency(widening, np.array(0.5)))
+    typical = typical_weight(counts)
     for _ in range(_FIT_STEPS if len(factors) else 1):
         scaled = model.scaled(factors)
         if not scaled[0].sum() > 0:
             return nan, 0, nan, factors
-        bounds = _merged_bounds((scaled[0] / of_a_bin).tolist(), (scaled[1] / of_a_bin).tolist())
-        seen, yields, squares, shifts = (sum_between(values, bounds) for values in (counts, *scaled))
+        bounds = _merged_bounds((scaled[0] / typical / of_a_bin).tolist(), (scaled[1] / typical**2 / of_a_bin).tolist())
+        seen = ScaledCounts.of(counts.merged(bounds), typical)
+        yields, squares, shifts = (sum_between(values, bounds) for values in scaled)
         # Each side counts half, so that two sides which go the same way do not cancel.
         sides = shifts.reshape(-1, len(yields))
         systematic = sides.T @ sides / 2
         root = np.linalg.cholesky(_covariance(seen, yields, squares, systematic, widening))
         columns = np.linalg.solve(root, sum_between(templates, bounds).T)
-        pulls = np.linalg.solve(root, seen - sum_between(fixed, bounds))
+        pulls = np.linalg.solve(root, seen.total - sum_between(fixed, bounds))
         if len(factors):
             from scipy.optimize import nnls
 
@@ -202,9 +216,9 @@ def _chi2_test(counts: Floats, model: _Scalable, widening: Floats | None) -> tup
     if not ndf:
         return nan, 0, nan, factors
     whole = events.for_total(widening)
-    if len(yields) == 1 and not is_filled(yields / whole, squares / whole)[0]:
-        variance = squares / whole + systematic[0] / whole**2
-        above = float(at_least(seen / whole + np.arange(2), yields / whole, variance).mean())
+    if len(yields) == 1 and not is_filled(yields / typical / whole, squares / typical**2 / whole)[0]:
+        count, mean, variance = seen.as_counts(yields, whole * squares + systematic[0], whole)
+        above = float(at_least(count + np.arange(2), mean, variance).mean())
         # The two-sided mid-p-value of one small count. The floor keeps the χ² of an impossible count finite.
         p_value = max(2 * min(above, 1 - above), 1e-300)
         return float(chdtri(1, p_value)), 1, p_value, factors
@@ -212,14 +226,16 @@ def _chi2_test(counts: Floats, model: _Scalable, widening: Floats | None) -> tup
     return chi2, ndf, float(chdtrc(ndf, chi2)), factors
 
 
-def _covariance(counts: Floats, yields: Floats, squares: Floats, systematic: Floats, widening: Floats | None) -> Floats:
-    """Return that of the counts minus the yields, in filled bins."""
+def _covariance(
+    data: ScaledCounts, yields: Floats, squares: Floats, systematic: Floats, widening: Floats | None
+) -> Floats:
+    """Return that of the data minus the yields, in filled bins."""
     # The variance at the mean that data and simulation estimate together. Taken from the simulation alone, it would be
     # too small just where that has fluctuated down.
-    variance = yields + counts * squares / yields
+    variance = data.variance(yields) + np.maximum(data.total, 0) * squares / yields
     # Where the variations raise the prediction to meet the data, its fluctuations rise too.
-    moved = systematic @ np.linalg.solve(np.diag(variance) + systematic, counts - yields)
-    variance *= np.maximum(1 + moved / yields, _LEAST_RATIO)
+    moved = systematic @ np.linalg.solve(np.diag(variance) + systematic, data.total - yields)
+    variance *= np.maximum(1 + moved / (yields + 2 * data.negative), _LEAST_RATIO)
     # Shared events widen each bin, and their sum by more.
     of_a_bin = events.for_efficiency(widening, np.array(0.5))
     together = max(events.for_total(widening) - float(of_a_bin), 0) * np.outer(yields, yields) / yields.sum() ** 2

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
+from heppr.metrics.weighted_data import ScaledCounts, typical_weight, written
 
 LEAST_EVENTS = 5
 """A prediction is sparse unless it is as precise as a count of this many. With fewer, χ² has no χ² distribution."""
@@ -18,11 +20,11 @@ _NOTABLE = 0.05
 
 @dataclass(frozen=True)
 class Excess:
-    """The counts in the bins from `first` to `last`. The p-value allows for all the places that were searched."""
+    """The data in the bins from `first` to `last`. The p-value allows for all the places that were searched."""
 
     first: int
     last: int
-    observed: int
+    observed: float
     expected: float
     p_value: float
 
@@ -43,7 +45,7 @@ def at_least(count: Floats, mean: Floats, variance: Floats) -> Floats:
 
 def largest_excess(
     *,
-    observed: Floats,
+    observed: Counts,
     yields: Floats,
     squares: Floats,
     shifts: Floats,
@@ -72,24 +74,23 @@ def largest_excess(
         cumulated = running_sum(values)
         return cumulated[..., stops] - cumulated[..., starts]
 
-    is_sparse = ~is_filled(summed(yields) / widening, summed(squares) / widening)
+    typical = typical_weight(observed)
+    is_sparse = ~is_filled(summed(yields) / (widening * typical), summed(squares) / (widening * typical**2))
     searched = (summed((~visible).astype(np.float64)) == 0) & (is_sparse | (always[starts] & (stops == starts + 1)))
     if not searched.any():
         return None
     starts, stops = starts[searched], stops[searched]
-    counts, variance = summed(observed), np.maximum(summed(squares), 0)
+    data, variance = ScaledCounts.of(observed.map(summed), typical), np.maximum(summed(squares), 0)
     mean = np.maximum(summed(yields), np.sqrt(variance))
-    entry = np.fmax(divide(variance, mean), unseen)
+    entry = widening * np.fmax(divide(variance, mean), unseen)
     systematic = np.square(summed(shifts).max(axis=1, initial=0)).sum(axis=0)
-    chances = at_least(
-        counts / widening, mean / widening + entry, variance / widening + entry**2 + systematic / widening**2
-    )
+    chances = at_least(*data.as_counts(mean + entry, widening * variance + entry**2 + systematic, widening))
     best = int(np.argmin(chances))
     p_value = float(chances[best]) * len(chances) / _SHARE
     if not p_value <= _NOTABLE:
         return None
-    first, last = (starts[best] + np.flatnonzero(observed[starts[best] : stops[best]])[[0, -1]]).tolist()
-    return Excess(first, last, round(counts[best]), float(yields[first : last + 1].sum()), p_value)
+    first, last = (starts[best] + np.flatnonzero(observed.squares[starts[best] : stops[best]])[[0, -1]]).tolist()
+    return Excess(first, last, written(data.total[best]), float(yields[first : last + 1].sum()), p_value)
 
 
 def _ranges(bins: int) -> tuple[Integers, Integers]:

@@ -4,10 +4,12 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import stats
 
 import heppr
-from coverage_toys import Outcomes, alarm
+from coverage_toys import Outcomes, alarm, holds
 from heppr.analysis.claims import Claims
+from heppr.binning.counts import Counts
 from heppr.metrics.agreement import Agreement, Prediction, agreement
 from heppr.metrics.likelihood.model import VariedYields
 
@@ -84,4 +86,42 @@ def whole_job(case: str, rng: np.random.Generator) -> Outcomes:
     yield "A variable of the event", alarm(found["energy"].test.p_value)
 
 
-TABLES = {"False alarms of data": (histograms, tuple(TRUTHS)), "Data in a job": (whole_job, ("one jet", "four jets"))}
+WEIGHTED = ("sWeights", "sWeights, 50 events", "sWeights, 20 times the background", "log-normal", "15% negative")
+
+
+def _weighted_data(case: str, means: np.ndarray, rng: np.random.Generator) -> Counts:
+    """Draw data whose weights sum to `means` on average. sWeights take out a flat background, by a mass peak."""
+    if case.startswith("sWeights"):
+        others = means.sum() * (20 if "20 times" in case else 2)
+        masses = np.linspace(-6, 6, 60)
+        shapes = np.array([np.exp(-(masses**2) / 2), np.ones(len(masses))])
+        shapes /= shapes.sum(axis=1, keepdims=True)
+        ratios = shapes / (np.array([means.sum(), others]) @ shapes)
+        weights = np.linalg.solve(ratios @ shapes.T, ratios)[0]
+        rates = np.outer(means, shapes[0]) + others / BINS * shapes[1]
+    else:
+        weights = np.exp(0.7 * stats.norm.ppf(np.linspace(0.001, 0.999, 100)))
+        if case == "15% negative":
+            weights = np.where(np.arange(100) < 15, -0.3, 0.3)
+        rates = np.outer(means / weights.sum(), np.ones(len(weights)))
+    entries = rng.poisson(rates)
+    return Counts(entries @ weights, entries @ weights**2, negative=entries @ np.maximum(-weights, 0))
+
+
+def weighted(case: str, rng: np.random.Generator) -> Outcomes:
+    shape = np.exp(-10 * np.linspace(0, 1, BINS))
+    means = (50 if "50 events" in case else 2000) * shape / shape.sum()
+    yields, outside = 0.2 * rng.poisson(means / 0.2), np.isin(np.arange(BINS), [0, BINS - 1])
+    data = _weighted_data(case, means, rng)
+    test = agreement(observed=data, prediction=Prediction(yields, 0.2 * yields), outside=outside)
+    yield "One distribution", alarm(test.p_value)
+    yield "An excess in one distribution", float(test.excess is not None)
+    error = np.sqrt(data.squares[2])
+    yield "A point's error bar holds the truth", holds(data.weights[2] - error, data.weights[2] + error, means[2])
+
+
+TABLES = {
+    "False alarms of data": (histograms, tuple(TRUTHS)),
+    "Data in a job": (whole_job, ("one jet", "four jets")),
+    "Weighted data": (weighted, WEIGHTED),
+}

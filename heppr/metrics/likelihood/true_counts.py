@@ -4,10 +4,12 @@ heppr's own fit divides each bin by its clustering, which also holds for few eve
 and counts. There the extra variance goes into the bin's statistical factor, which is nearly the same for many events.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from heppr.columns import Floats
 from heppr.metrics.likelihood.expected import Expected, expected
 from heppr.metrics.likelihood.model import Channel, Model
 from heppr.metrics.likelihood.prepare import NOTABLE_CLUSTERING, Prepared, prepare
@@ -16,15 +18,24 @@ from heppr.metrics.likelihood.sensitivity import MEDIAN
 _TOLERANCE = 0.1
 
 
-def with_true_counts(model: Model) -> Prepared:
-    """Return the prepared model, with the yields and the observed counts of the entries as they are."""
+def with_true_counts(model: Model, of_weights: Mapping[str, Floats] | None = None) -> Prepared:
+    """Return the prepared model, with the yields and the observed counts of the entries as they are.
+
+    `of_weights` has, by channel, the variance that weights give the data beyond that of a Poisson count.
+    """
+    of_weights = of_weights or {}
     names = [channel.name for channel in model.channels if _is_clustered(channel)]
-    if not names:
+    if not (names or of_weights):
         return prepare(replace(model, channels=tuple(replace(own, clustering=None) for own in model.channels)))
     channels = model.channels if model.simulation_uncertainty else map(_without_statistics, model.channels)
-    prepared = prepare(replace(model, channels=tuple(map(_widened, channels)), simulation_uncertainty=True))
-    note = f"In {', '.join(names)}, entries share events. The variance that this adds is in the bins' errors."
-    return replace(prepared, changes=(*prepared.changes, note))
+    widened = tuple(_widened(channel, of_weights.get(channel.name)) for channel in channels)
+    prepared = prepare(replace(model, channels=widened, simulation_uncertainty=True))
+    notes = [
+        f"In {', '.join(places)}, {cause}. The variance that this adds is in the bins' errors."
+        for cause, places in (("entries share events", names), ("the data have weights", list(of_weights)))
+        if places
+    ]
+    return replace(prepared, changes=(*prepared.changes, *notes))
 
 
 def misleads(model: Model, result: Expected) -> bool:
@@ -45,8 +56,11 @@ def _without_statistics(channel: Channel) -> Channel:
     return replace(channel, backgrounds=tuple(backgrounds), unseen=None)
 
 
-def _widened(channel: Channel) -> Channel:
-    if channel.clustering is None:
+def _widened(channel: Channel, of_weights: Floats | None) -> Channel:
+    if channel.clustering is None and of_weights is None:
         return channel
-    added = (channel.clustering - 1) * np.maximum(channel.background, 0)
+    clustering = 1.0 if channel.clustering is None else channel.clustering
+    added = (clustering - 1) * np.maximum(channel.background, 0)
+    if of_weights is not None:
+        added = added + clustering * of_weights
     return replace(channel, unseen=added if channel.unseen is None else channel.unseen + added, clustering=None)

@@ -34,9 +34,9 @@ def measured_factors(job: Job, judgement: Judgement, free: tuple[str, ...]) -> d
     tallies = [[found.processes.get(name) for name in names] for found in seen]
     yields = np.array([[tally.expected.value if tally else 0.0 for tally in row] for row in tallies])
     entries = np.array([[tally.effective_entries if tally else 0.0 for tally in row] for row in tallies])
-    counts, floating = np.array([found.entries for found in seen]), yields[:, [names.index(name) for name in free]]
+    counts, floating = np.array([found.total for found in seen]), yields[:, [names.index(name) for name in free]]
     others = max(_OTHERS_KNOWN_TO, fit_options(job.config).background_uncertainty) * (yields.sum(1) - floating.sum(1))
-    variances = np.maximum(counts, 1) + (yields**2 / np.maximum(entries, 1)).sum(axis=1)
+    variances = np.array([found.variance for found in seen]) + (yields**2 / np.maximum(entries, 1)).sum(axis=1)
     errors = np.sqrt(variances * [_clustering(job, judgement, region) for region in visible] + others**2)
 
     slopes, excess = floating / errors[:, None], (counts - yields.sum(axis=1)) / errors

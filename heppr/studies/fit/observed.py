@@ -7,18 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from heppr.analysis.analysis import Job
-from heppr.columns import Floats
+from heppr.binning.counts import Counts
 from heppr.metrics.likelihood.prepare import Prepared
 from heppr.metrics.likelihood.true_counts import with_true_counts
 from heppr.results.fit.counts import counts_of, is_open
 from heppr.results.fit.fits import Fit, fits_of
 
 
-def _counts(job: Job, fit: Fit, region: str) -> Floats | None:
+def _counts(job: Job, fit: Fit, region: str) -> Counts | None:
     if not is_open(job, region):
         return None
-    counts = counts_of(job, fit, region).weights
-    return None if np.isnan(counts).any() else counts
+    counts = counts_of(job, fit, region)
+    return None if np.isnan(counts.weights).any() else counts
 
 
 def uncounted(job: Job) -> list[str]:
@@ -28,7 +28,15 @@ def uncounted(job: Job) -> list[str]:
 
 
 def with_counts(job: Job, fit: Fit) -> Prepared:
-    """Return the model to export, with the observed counts of each region that hides nothing."""
-    regions = zip(fit.regions, fit.raw.channels, strict=True)
-    channels = tuple(replace(channel, observed=_counts(job, fit, region)) for region, channel in regions)
-    return with_true_counts(replace(fit.raw, channels=channels))
+    """Return the model to export, with the observed counts of each region that hides nothing.
+
+    pyhf and Combine take data for Poisson counts. So a negative Σw becomes 0, and any Σw² beyond Σw is added apart.
+    """
+    channels, of_weights = [], {}
+    for region, channel in zip(fit.regions, fit.raw.channels, strict=True):
+        data = _counts(job, fit, region)
+        counts = None if data is None else np.maximum(data.weights, 0)
+        channels.append(replace(channel, observed=counts))
+        if data is not None and (data.squares > counts).any():
+            of_weights[channel.name] = np.maximum(data.squares - counts, 0)
+    return with_true_counts(replace(fit.raw, channels=tuple(channels)), of_weights)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,32 +11,36 @@ from heppr.analysis.analysis import Analysis, Job, Processes
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan, Selected
 from heppr.analysis.varied import add_varied
+from heppr.expressions import binary, number
 from heppr.fill.coarse import Histogram
 from heppr.fill.totals import Totals
 from heppr.results.blinding import is_hidden, reading_notices, visible
-from heppr.results.observed import UNVETOED, VISIBLE, observed_of, predicting
+from heppr.results.observed import UNVETOED, VISIBLE, is_weighted, observed_of, predicting
 from heppr.store import keys
 from heppr.store.processes import samples_of
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.observed import findings, tables
-from heppr.studies.observed.distributions import ComparedQuantity, compared
-from heppr.studies.observed.results import agreement_of
+from heppr.studies.observed.distributions import ComparedQuantity, compared, stacked
+from heppr.studies.observed.results import NEGATIVE, agreement_of
 
 
 def _request(plan: Plan) -> None:
     config, processes = plan.config, Processes(plan.config)
-    predicted = {sample.name for sample in samples_of(predicting(processes))}
+    predicted = {sample.name for sample in samples_of(stacked(config, processes))}
+    counted_like = samples_of(predicting(processes))[0].name
     subjects = compared(config, processes, plan.judgements)
     for region in plan.regions:
         for sample in config.all_samples + config.observed:
             whole = plan.selected(sample, region)
             seen, is_simulated = visible(plan, whole), sample.name in plan.counted
             # Data that are all hidden are counted too, to nothing, so that a mistyped file or branch is found.
-            for score, value in plan.counted[sample.name if is_simulated else min(predicted)].items():
+            for score, value in plan.counted[sample.name if is_simulated else counted_like].items():
                 plan.add(seen.key(keys.TOTALS, score, VISIBLE), seen.request(Totals, value), seen.source)
             versions = {} if is_hidden(config, region) else {VISIBLE: seen}
             if is_simulated and seen.veto:
                 versions[UNVETOED] = whole
+            if versions and not is_simulated and sample.weight:
+                versions[NEGATIVE] = _negative_entries(seen, sample.weight)
             is_predicted = sample.name in predicted
             for subject in subjects:
                 if (
@@ -47,6 +52,10 @@ def _request(plan: Plan) -> None:
                         _request_histogram(plan, subject, selected, detail, varied=is_predicted)
 
 
+def _negative_entries(seen: Selected, weight: str) -> Selected:
+    return replace(seen, factor=lambda formulas: binary("<", formulas(weight), number(0)))
+
+
 def _region_results(analysis: Analysis) -> Mapping[str, Any]:
     return {"observed": observed_of(analysis), "agreement": agreement_of(analysis)}
 
@@ -54,7 +63,14 @@ def _region_results(analysis: Analysis) -> Mapping[str, Any]:
 def _job_notices(job: Job) -> Iterator[Notice]:
     config = job.config
     yield from reading_notices(config)
-    if not job.main.normalised:
+    if is_weighted(config) and {"pyhf", "combine"} & set(config.exports):
+        yield Notice(
+            "weighted_data_exported",
+            "The data have weights, and pyhf and Combine take them for counts. Where an export holds data, it has Σw, "
+            "or 0 if that is negative, and any Σw² beyond it is in the bins' errors. heppr's own expected significance "
+            "and limit are for data without weights, and can be better than the export's.",
+        )
+    if not (job.main.normalised or config.agreement.scale_to_data):
         yield Notice(
             "data_against_weights",
             "The simulation is not normalised, so the data are compared with its plain sums of weights. If those "

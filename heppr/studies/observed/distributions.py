@@ -20,6 +20,7 @@ from heppr.config import Config, Sample, Variable
 from heppr.config.plots import BinningConfig
 from heppr.fill.coarse import Edges
 from heppr.results import variable_bins as variables
+from heppr.results.observed import predicting
 from heppr.store.keys import AxisKey, Score
 from heppr.store.processes import Process
 
@@ -83,6 +84,12 @@ class ComparedQuantity:
         if isinstance(self.subject, Judgement):
             edges[-1] = np.nextafter(edges[-1], -np.inf)
         return edges
+
+
+def stacked(config: Config, processes: Processes) -> tuple[Process, ...]:
+    """Return the processes whose sum is compared with the data, of which a stacked signal is the last."""
+    chosen = config.agreement.stack_signal
+    return predicting(processes) + tuple(signal for signal in processes.signal if chosen in (True, signal.name))
 
 
 def compared(config: Config, processes: Processes, judgements: Sequence[Judgement]) -> list[ComparedQuantity]:

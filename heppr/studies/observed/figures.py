@@ -23,12 +23,13 @@ from heppr.drawing.series import process_label, process_look
 from heppr.drawing.text import label_of, number
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
-from heppr.metrics.intervals import Band, Side, sum_interval
+from heppr.metrics.intervals import Band
 from heppr.report.rounding import round_p_value
 from heppr.results.observed import predicting
 from heppr.store.processes import Process
-from heppr.studies.observed.results import Distribution, agreement_of
-from heppr.studies.observed.tables import P_VALUE_FLOOR
+from heppr.studies.observed.distributions import stacked
+from heppr.studies.observed.results import WHOLE, Distribution, agreement_of
+from heppr.studies.observed.tables import P_VALUE_FLOOR, data_text
 
 _MOST_LAYERS = 9
 _MOST_SIGNALS = 6
@@ -81,9 +82,8 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
     factor = np.ones(count) if bins.even else 1 / bins.widths
     ratio = frame.add_ratios(["Data / sim."])[0]
 
-    counts = Band(found.observed, *sum_interval(Side(found.observed, found.observed, np.ones(count))))
     # Where nothing is expected and nothing seen, a point would only clutter the axis.
-    counts = counts.only(~found.blind & ((found.observed > 0) | (found.expected.value > 0)))
+    counts = found.data.only(~found.blind & ((found.observed != 0) | (found.expected.value > 0)))
     per_expected = divide(1.0, np.where(found.expected.value > 0, found.expected.value, np.nan))
     _draw_data(frame, source, bins, counts.times(factor), counts.times(per_expected))
     _draw_stack(frame, source, found, factor)
@@ -126,6 +126,8 @@ def _draw_stack(frame: Frame, analysis: Analysis, found: Distribution, factor: F
     """Stack from the smallest, which a log axis then shows too. The order is the same in every figure of a region."""
     store, processes = analysis.store, predicting(analysis.job.processes)
     rising = sorted(processes, key=lambda process: store.after_cuts(process.samples, analysis.region).expected.value)
+    # A stacked signal lies on top.
+    rising += stacked(analysis.config, analysis.job.processes)[len(processes) :]
     layers = [
         (
             process.name,
@@ -157,7 +159,12 @@ def _spread(signals: Sequence[Process]) -> list[Process]:
 
 def _draw_signals(frame: Frame, analysis: Analysis, found: Distribution, factor: Floats) -> list[Floats]:
     """Draw each signal over the stack, and return heights that the axis must reach down to."""
-    signals = [process for process in found.compared.signal if found.processes[process.name].value.max() > 0]
+    stack = stacked(analysis.config, analysis.job.processes)
+    signals = [
+        process
+        for process in found.compared.signal
+        if process not in stack and found.processes[process.name].value.max() > 0
+    ]
     if len(signals) > _MOST_SIGNALS:
         frame.note(f"{_MOST_SIGNALS} of {len(signals)} signals", always=True)
     peaks, highest = [], (found.expected.value * factor).max()
@@ -216,7 +223,7 @@ def _mark_excess(frame: Frame, ratio: Panel, found: Distribution, bins: DrawnBin
         return
     # The test's first bin is the underflow.
     first, stop = max(excess.first - 1, 0), min(excess.last, len(bins.centres))
-    label = f"Excess: {excess.observed:,} seen, {number(excess.expected)} expected"
+    label = f"Excess: {data_text(excess.observed)} seen, {number(excess.expected)} expected"
     if first < stop:
         span = ratio.ax.axvspan(*found.edges[[first, stop]], facecolor=_EXCESS, alpha=0.25, zorder=0.3)
         frame.keys[label] = ratio.artists.areas["excess"] = span
@@ -238,10 +245,12 @@ def _write_notes(frame: Frame, analysis: Analysis, found: Distribution) -> None:
         for process in predicting(analysis.job.processes):
             if process.name in test.free_factors:
                 frame.note(f"Tested with {process_label(process)} × {number(test.free_factors[process.name])}")
+    if WHOLE in test.free_factors:
+        frame.note(f"Scaled to the data (× {number(test.free_factors[WHOLE])})", always=True)
     if found.is_thinned:
-        frame.note("Visible entries only, unless blind" if found.blind.any() else "Visible entries only", always=True)
+        frame.note("Visible entries only, unless blind" if found.shows_hidden else "Visible entries only", always=True)
     if found.observed_outside or abs(found.expected_outside) >= 0.5:
-        frame.note(f"Outside: {found.observed_outside} seen, {number(found.expected_outside)} expected")
+        frame.note(f"Outside: {data_text(found.observed_outside)} seen, {number(found.expected_outside)} expected")
 
 
 def _ratio_range(found: Distribution, counts: Band, per_expected: Floats) -> tuple[float, float]:

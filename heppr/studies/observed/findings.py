@@ -10,7 +10,7 @@ from heppr.metrics.agreement import Agreement
 from heppr.report.rounding import round_number
 from heppr.report.words import label_among, p_text
 from heppr.studies.observed.results import Distribution, across_regions, agreement_of, first_visible
-from heppr.studies.observed.tables import P_VALUE_FLOOR, excess_place, factors_text
+from heppr.studies.observed.tables import P_VALUE_FLOOR, data_text, excess_place, factors_text
 
 _MOST_EXCESSES = 3
 
@@ -67,9 +67,10 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     excesses = {name: excess for name in names if (excess := tests[name].excess)}
     for name in [name for name in excesses if claims.is_significant(excesses[name].p_value)][:_MOST_EXCESSES]:
         excess = excesses[name]
+        seen = data_text(excess.observed)
         expected = round_number(excess.expected, 3).text() if excess.expected else "none"
         yield Finding(
-            f"The data have an excess where {labels[name]} is {excess_place(found[name])}: {excess.observed:,} seen, "
+            f"The data have an excess where {labels[name]} is {excess_place(found[name])}: {seen} seen, "
             f"{expected} expected ({p_text(excess.p_value, claims, P_VALUE_FLOOR)}).",
             1,
         )
@@ -91,6 +92,8 @@ def _untested(found: Mapping[str, Distribution]) -> Finding:
         return Finding(
             f"With {listed(list(factors))} scaled to the visible data, too few bins are filled to test the simulation."
         )
-    if count := max(round(own.observed[~own.blind].sum()) + own.observed_outside for own in visible):
-        return Finding(f"The simulation has no positive yield where the data are visible, but they have {count:,}.", 1)
+    if count := max(own.observed[~own.blind].sum() + own.observed_outside for own in visible):
+        return Finding(
+            f"The simulation has no positive yield where the data are visible, but they have {data_text(count)}.", 1
+        )
     return Finding("There are no visible data and no prediction for them, so there is nothing to compare.", 3)

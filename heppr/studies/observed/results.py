@@ -4,29 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.plain import plain
+from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats
 from heppr.metrics import events
 from heppr.metrics.agreement import Agreement, Prediction, agreement
 from heppr.metrics.excess import Excess
-from heppr.metrics.intervals import Band
+from heppr.metrics.intervals import Band, Side, contents, sum_interval
 from heppr.metrics.likelihood.model import VariedYields
 from heppr.metrics.tails import typical_weights
+from heppr.metrics.weighted_data import written
 from heppr.remember import cached
-from heppr.results.observed import UNVETOED, VISIBLE, data_processes, observed_of, predicting
+from heppr.results.observed import UNVETOED, VISIBLE, data_processes, is_weighted, observed_of
 from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.processes import Process, samples_of
 from heppr.store.smoothing import smooth_histogram_shifts
 from heppr.store.variations import variants_of
-from heppr.studies.observed.distributions import ComparedQuantity, compared
+from heppr.studies.observed.blinded import is_blinded
+from heppr.studies.observed.distributions import ComparedQuantity, compared, stacked
 
-# The details of its keys: the entries that the data are compared on, and all, where those are fewer.
+NEGATIVE = "visible and negative"
+"""The detail of the histograms of those visible data that have a negative weight."""
+WHOLE = "the simulation"
+"""The name of the whole prediction among a test's factors."""
+
 # The test's bins are the underflow, the drawn bins, the overflow, and that of NaN.
 _BINS, _OUTSIDE = slice(1, -2), [0, -2, -1]
 
@@ -35,7 +42,7 @@ _BINS, _OUTSIDE = slice(1, -2), [0, -2, -1]
 class _Total:
     """All that a region shows of one distribution, as one bin, and the widening of its variance."""
 
-    count: float
+    data: Counts
     prediction: Prediction
     free: Mapping[str, Prediction]
     widening: float
@@ -45,18 +52,22 @@ class _Total:
 class Distribution:
     """The data and the prediction in the bins of one score or variable.
 
-    The simulation is of the visible entries, except in `blind` bins, where it is of all.
+    The simulation is of the visible entries, except in `blind` bins if it `shows_hidden`.
 
     Attributes
     ----------
     observed
-        The counts, which are NaN in blind bins.
+        The counts, or with weights Σw. They are NaN in blind bins.
+    weighted
+        For data with weights, Σw ± √Σw².
     expected, statistical
         The prediction with its total uncertainty, and with that of the simulation's size alone.
     processes
         The yields of each process, signals included.
     is_thinned
         Whether the veto takes simulated entries from bins that are not blind.
+    shows_hidden
+        Whether the blind bins have the simulation of the hidden entries.
     observed_outside, expected_outside
         What is visible beyond the edges or is NaN. It is in no drawn bin, but it is in the test.
     test
@@ -65,16 +76,24 @@ class Distribution:
 
     edges: Floats
     observed: Floats
+    weighted: Band | None
     blind: Booleans
     expected: Band
     statistical: Band
     test: Agreement
     processes: Mapping[str, Band]
     is_thinned: bool
-    observed_outside: int
+    shows_hidden: bool
+    observed_outside: float
     expected_outside: float
     compared: ComparedQuantity = field(repr=False)
     total: _Total = field(repr=False)
+
+    @property
+    def data(self) -> Band:
+        """The data with their errors: Poisson intervals, or with weights ±√Σw²."""
+        counts = self.observed
+        return self.weighted or Band(counts, *sum_interval(Side(counts, counts, np.ones(len(counts)))))
 
     @property
     def is_blind(self) -> bool:
@@ -91,9 +110,12 @@ class Distribution:
 
     def as_json(self) -> dict[str, Any]:
         """Return it as ``results.json`` has it."""
-        counts = [None if np.isnan(count) else round(count) for count in self.observed.tolist()]
+        counts = [None if np.isnan(count) else written(count) for count in self.observed.tolist()]
         test = vars(self.test) | {"excess": self.test.excess and self._excess_as_json(self.test.excess)}
-        return {"edges": self.edges.tolist(), "observed": counts, "expected": plain(self.expected), **test}
+        data: dict[str, Any] = {"observed": counts}
+        if self.weighted:
+            data["observed_error"] = (self.weighted.high - self.weighted.value).tolist()
+        return {"edges": self.edges.tolist(), **data, "expected": plain(self.expected), **test}
 
     def _excess_as_json(self, excess: Excess) -> Any:
         low, high = self.excess_range
@@ -126,7 +148,11 @@ def across_regions(job: Job) -> Agreement:
     if len(totals) < 2:
         return Agreement()
     return agreement(
-        observed=np.array([total.count for total in totals]),
+        observed=Counts(
+            np.array([total.data.weights for total in totals]),
+            np.array([total.data.squares for total in totals]),
+            negative=np.array([total.data.negative for total in totals]),
+        ),
         prediction=Prediction.joined([total.prediction for total in totals]),
         free={name: Prediction.joined([total.free[name] for total in totals]) for name in totals[0].free},
         widening=np.full(events.LENGTH, max(total.widening for total in totals)),
@@ -147,8 +173,8 @@ class _Simulated:
 
 
 def _distribution(analysis: Analysis, subject: ComparedQuantity) -> Distribution:
-    store, stack = analysis.store, predicting(analysis.job.processes)
-    drawn, in_stack = stack + subject.signal, slice(len(stack))
+    store, stack = analysis.store, stacked(analysis.config, analysis.job.processes)
+    drawn, in_stack = stack + tuple(signal for signal in subject.signal if signal not in stack), slice(len(stack))
     visible = Key(keys.HISTOGRAM, "", subject.score, analysis.region, detail=VISIBLE)
     unvetoed = visible._replace(detail=UNVETOED)
     first = stack[0].samples[0].name
@@ -157,19 +183,15 @@ def _distribution(analysis: Analysis, subject: ComparedQuantity) -> Distribution
     whole = _simulated(analysis, stack, drawn, whole_key)
     if has_visible:
         seen = _simulated(analysis, stack, drawn, visible) if has_unvetoed else whole
-        counts = _rising(store.summed(data_processes(analysis), visible, "weights"))
+        data = _data(analysis, visible)
     else:
-        seen, counts = _Simulated(*map(np.zeros_like, vars(whole).values())), np.zeros(whole.yields.shape[1])
+        seen, nothing = _Simulated(*map(np.zeros_like, vars(whole).values())), np.zeros(whole.yields.shape[1])
+        data = Counts(nothing, nothing, negative=nothing)
 
-    seen_squares, all_squares = seen.squares.sum(axis=0), whole.squares.sum(axis=0)
-    # A stray entry of a signal does not open a bin from which the veto takes all of the prediction.
-    seen_stack, whole_stack = (sums.squares[in_stack].sum(axis=0) > 0 for sums in (seen, whole))
-    is_open = np.where(whole_stack, seen_stack, seen_squares > 0) | (counts > 0)
-    outside, blind = np.ones(len(counts), bool), np.zeros(len(counts), bool)
-    outside[_BINS], blind[_BINS] = False, _blind_bins(is_open[_BINS], all_squares[_BINS] > 0)
-    found = observed_of(analysis)
-    blind |= found is not None and found.entries is None
-    shown = whole.where(blind, seen)
+    blinding = _blinding(analysis, subject, seen, whole, data)
+    blind, outside = blinding.bins, np.ones(len(data.weights), bool)
+    outside[_BINS] = False
+    shown = whole.where(blind, seen) if blinding.shows_hidden else seen
     prediction = _prediction(analysis, shown, in_stack)
     free = {
         process.name: _prediction(analysis, shown, slice(row, row + 1))
@@ -177,8 +199,18 @@ def _distribution(analysis: Analysis, subject: ComparedQuantity) -> Distribution
         if process.name in analysis.config.fit.free
     }
     unseen, widening = _allowances(analysis, stack, whole_key)
+    total = _Total(
+        data[~blind].summed(),
+        prediction.summed(~blind),
+        {name: part.summed(~blind) for name, part in free.items()},
+        events.for_total(widening),
+    )
+    factors = np.ones(len(drawn))
+    if factor := _factor_to_data(analysis, data, prediction, ~blind):
+        factors[in_stack], prediction = factor, prediction.shape_times(factor, ~blind)
+        free, unseen = {WHOLE: prediction}, unseen * factor
     test = agreement(
-        observed=counts,
+        observed=data,
         prediction=prediction,
         blind=blind,
         free=free,
@@ -186,29 +218,69 @@ def _distribution(analysis: Analysis, subject: ComparedQuantity) -> Distribution
         unseen=unseen,
         widening=widening,
     )
-    compared_bins = ~blind & ~outside
     return Distribution(
         edges=subject.edges(store.records[whole_key._replace(sample=first)]["lowest"]),
-        observed=np.where(blind, np.nan, counts)[_BINS],
+        observed=np.where(blind, np.nan, data.weights)[_BINS],
+        weighted=_drawn(contents(data, 1.0).only(~blind)) if is_weighted(analysis.config) else None,
         blind=blind[_BINS],
         expected=_drawn(prediction.total),
         statistical=_drawn(prediction.statistical),
-        test=test,
+        test=replace(test, free_factors={WHOLE: factor}) if factor else test,
         processes={
-            process.name: _drawn(Prediction(yields, squares).statistical)
-            for process, yields, squares in zip(drawn, shown.yields, shown.squares, strict=True)
+            process.name: _drawn(Prediction(yields, squares).statistical.times(scale))
+            for process, yields, squares, scale in zip(drawn, shown.yields, shown.squares, factors, strict=True)
         },
-        is_thinned=not np.allclose(seen_squares[compared_bins], all_squares[compared_bins], rtol=1e-9, atol=0),
-        observed_outside=round(counts[_OUTSIDE].sum()),
-        expected_outside=float(seen.yields[in_stack, _OUTSIDE].sum()),
+        is_thinned=blinding.is_thinned,
+        shows_hidden=blinding.shows_hidden,
+        observed_outside=written(data.weights[_OUTSIDE].sum()),
+        expected_outside=float(seen.yields[in_stack, _OUTSIDE].sum() * factors[0]),
         compared=subject,
-        total=_Total(
-            float(counts[~blind].sum()),
-            prediction.summed(~blind),
-            {name: part.summed(~blind) for name, part in free.items()},
-            events.for_total(widening),
-        ),
+        total=total,
     )
+
+
+def _data(analysis: Analysis, visible: Key) -> Counts:
+    """Return the visible data in the test's bins."""
+    sums = analysis.store.histogram(data_processes(analysis), visible)[1]
+    negative = np.zeros_like(sums.weights)
+    for sample in analysis.config.observed:
+        if sample.weight:
+            negative -= analysis.store.records[visible._replace(sample=sample.name, detail=NEGATIVE)]["weights"]
+    return replace(sums, negative=negative).map(_rising)
+
+
+class _Blinding(NamedTuple):
+    """The test's bins that are blind, and the other two as in `Distribution`."""
+
+    bins: Booleans
+    is_thinned: bool
+    shows_hidden: bool
+
+
+def _blinding(
+    analysis: Analysis, subject: ComparedQuantity, seen: _Simulated, whole: _Simulated, data: Counts
+) -> _Blinding:
+    """Find the blind bins. Only a quantity that the veto acts on has any: in another, a bin is emptied by chance."""
+    blind, found = np.zeros(len(data.weights), bool), observed_of(analysis)
+    if found is not None and found.entries is None:
+        return _Blinding(~blind, is_thinned=False, shows_hidden=True)
+    seen_squares, all_squares = seen.squares.sum(axis=0), whole.squares.sum(axis=0)
+    if seen is not whole and is_blinded(analysis, subject):
+        # A stray entry of a signal does not open a bin from which the veto takes all of the prediction.
+        seen_stack, whole_stack = (sums.squares[: len(sums.shifts)].sum(axis=0) > 0 for sums in (seen, whole))
+        is_open = np.where(whole_stack, seen_stack, seen_squares > 0) | (data.squares > 0)
+        blind[_BINS] = _blind_bins(is_open[_BINS], all_squares[_BINS] > 0)
+    thinned = (~np.isclose(seen_squares, all_squares, rtol=1e-9, atol=0) & ~blind)[_BINS]
+    # Beside a prediction that has lost entries all over, the whole one would look like a peak.
+    is_at_border = (np.roll(blind, 1) | np.roll(blind, -1))[_BINS]
+    return _Blinding(blind, bool(thinned.any()), shows_hidden=bool(blind.any() and is_at_border[thinned].all()))
+
+
+def _factor_to_data(analysis: Analysis, data: Counts, prediction: Prediction, visible: Booleans) -> float | None:
+    """Return what scales the prediction to the visible data, if that is asked for and both sums are positive."""
+    seen, predicted = data.weights[visible].sum(), prediction.yields[visible].sum()
+    is_scaled = analysis.config.agreement.scale_to_data and seen > 0 and predicted > 0
+    return float(seen / predicted) if is_scaled else None
 
 
 def _rising(stored: Floats) -> Floats:

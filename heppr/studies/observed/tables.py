@@ -5,6 +5,7 @@ from math import isfinite, isnan
 
 from heppr.analysis.analysis import Analysis
 from heppr.config import Variable
+from heppr.metrics.weighted_data import written
 from heppr.report.rounding import round_number
 from heppr.report.screen import Section
 from heppr.report.table import Column, Named, Row, Table
@@ -47,6 +48,11 @@ def excess_place(found: Distribution) -> str:
     return f"{place} or NaN" if isnan(high) else place
 
 
+def data_text(amount: float) -> str:
+    """Write a count in full, and a sum of weights to three digits."""
+    return f"{int(amount):,}" if float(amount).is_integer() else round_number(amount, 3).text()
+
+
 def factors_text(factors: Mapping[str, float]) -> str:
     """Write the factors of the free processes."""
     return ", ".join(f"{name} × {round_number(factor, 3).text()}" for name, factor in factors.items())
@@ -57,7 +63,7 @@ def _row(name: str, found: Distribution) -> Row:
     label = subject.label if isinstance(subject, Variable) else "" if subject.score.signal else subject.item.label
     return {
         "distribution": Named(name, label),
-        "observed": round(found.observed[visible].sum()),
+        "observed": written(found.observed[visible].sum()),
         "expected": float(found.expected.value[visible].sum()),
         **vars(found.test),
         "excess": excess_place(found) if found.test.excess else "",

@@ -82,7 +82,7 @@ def _of_observed(analysis: Analysis, processes: dict[str, Named]) -> list[Row]:
         "process": Named(samples[0].name if len(samples) == 1 else "observed", "Data"),
         "blind": "in part" if is_in_part else "all" if found.blind else "no",
     }
-    return [*rows, cells | data | {"entries": found.entries, "yield": found.entries}]
+    return [*rows, cells | data | {"entries": found.entries, "yield": found.weighted or found.entries}]
 
 
 def _cells(tally: Tally) -> Row:
