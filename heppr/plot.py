@@ -27,6 +27,7 @@ from heppr.drawing.frame import experiment_label
 from heppr.drawing.panel import Artists
 from heppr.drawing.styles import style
 from heppr.errors import explaining_calls
+from heppr.studies.calibration.figures import calibration
 from heppr.studies.classes.figures import class_matrix
 from heppr.studies.cutflow.figures import cutflow
 from heppr.studies.fit.bins_figure import fitted_bins
@@ -54,13 +55,13 @@ from heppr.studies.variations.figures import systematics
 from heppr.studies.versus.figures import sculpting, versus
 
 __all__ = [
-    "Artists", "agreement", "background_rejection", "class_matrix", "comparison", "confusion_matrix", "correlations",
-    "cutflow", "distribution", "experiment_label", "figure_of_merit", "fitted_bins", "group_improvement",
-    "group_parameter", "impacts", "importance", "median", "mistag", "overtraining", "parameter_efficiency",
-    "parameter_limit", "parameter_merit", "parameter_significance", "precision_recall", "probabilities", "rejection",
-    "residual_overtraining", "resolution", "roc", "scan", "scan_against_parameter", "sculpting",
-    "significance_improvement", "spectra", "spread", "style", "summary", "systematics", "taggers", "thresholds",
-    "variable", "variable_ranking", "versus", "yields",
+    "Artists", "agreement", "background_rejection", "calibration", "class_matrix", "comparison", "confusion_matrix",
+    "correlations", "cutflow", "distribution", "experiment_label", "figure_of_merit", "fitted_bins",
+    "group_improvement", "group_parameter", "impacts", "importance", "median", "mistag", "overtraining",
+    "parameter_efficiency", "parameter_limit", "parameter_merit", "parameter_significance", "precision_recall",
+    "probabilities", "rejection", "residual_overtraining", "resolution", "roc", "scan", "scan_against_parameter",
+    "sculpting", "significance_improvement", "spectra", "spread", "style", "summary", "systematics", "taggers",
+    "thresholds", "variable", "variable_ranking", "versus", "yields",
 ]  # fmt: skip
 
 

@@ -43,6 +43,7 @@ GIVEN_BINS = {
         | {"fit": {"expression": "mass", "label": "Mass [GeV]", "bins": 10, "range": [1000, 3000]}},
     ],
 }
+CALIBRATION = {"discriminants": {"name": "nn", "label": "Network"}, "reference": None, "calibration": "equal"}
 
 
 def draw(folder: Path, name: str, shown: dict[str, str], keys: dict[str, Any] | None = None, **plots: Any) -> None:
@@ -67,6 +68,7 @@ def main() -> None:
             draw(folder, name, shown)
         draw(folder, "referee", {"mistag": "mistag"}, figures=["mistag"])
         draw(folder, "limit", {"fitted_bins": "fitted_bins_bdt"}, GIVEN_BINS, figures=["fitted_bins"])
+        draw(folder, "quickstart", {"calibration": "calibration_nn"}, CALIBRATION, figures=["calibration"])
         for style in STYLES[1:]:
             energy = {"energy": "10.58 GeV"} if style == "Belle II" else {}
             draw(

@@ -42,7 +42,8 @@ at once, with their lines. `heppr schema` prints a JSON Schema for editors.
 | Regression | `target`, `predictions` | `samples`, `target_label` |
 
 All three take `models`, `variables`, `regions`, `versus`, `reference`, and one of `train`, `split` and `folds`. The
-first two also take `working_points`, `optimize`, `fit`, `observed`, `variations`, `reweight` and `exports`. Classes
+first two also take `working_points`, `optimize`, `fit`, `observed`, `agreement`, `variations`, `reweight`,
+`calibration` and `exports`. Classes
 with only a `prediction` have nothing to cut on, so they take no `working_points`, `optimize` or `against`.
 
 An unknown key is an error, and so is a key that would have no effect. If signal and background are stored histograms,

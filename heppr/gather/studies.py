@@ -3,6 +3,7 @@
 from heppr.config import Config
 from heppr.studies import (
     Study,
+    calibration,
     candidates,
     classes,
     comparison,
@@ -42,6 +43,7 @@ STUDIES = [
     comparison.STUDY,
     overtraining.STUDY,
     folds.STUDY,
+    calibration.STUDY,
     versus.STUDY,
     variations.STUDY,
     groups.STUDY,

@@ -26,6 +26,7 @@ from heppr.results.optimize import best_cut_of, categories_of
 from heppr.results.performance import PartialAuc, areas_of
 from heppr.results.variations import Variations, variations_of
 from heppr.store.records import Records
+from heppr.studies.calibration.results import Calibration, calibration_of
 from heppr.studies.classes.groups import ClassifierGroup, classifier_groups_of
 from heppr.studies.classes.results import Multiclass, classifiers_of, multiclass_of
 from heppr.studies.cutflow.results import CutFlowRow, cutflow_of
@@ -78,6 +79,11 @@ class UnitResults(Unit):
     def overtraining(self) -> Overtraining | None:
         """The training set against the test set."""
         return overtraining_of(self)
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """How well it gives the probability of being signal."""
+        return calibration_of(self)
 
     @property
     def folds(self) -> list[Fold] | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heppr.columns import Array, Floats
+from heppr.columns import Array, Floats, Integers
 from heppr.metrics.confusion import divide
 
 
@@ -30,6 +30,21 @@ def squared_errors(probabilities: Floats, true_classes: Array) -> Floats:
     """
     is_true = true_classes[:, None] == np.arange(probabilities.shape[1])
     return np.asarray(np.square(probabilities - is_true).sum(axis=1))
+
+
+def squared_errors_of_one_class(of_truth: Floats) -> Floats:
+    """Return each entry's (p − y)² for one class against the rest, from the probability that its true side got."""
+    return np.square(1 - of_truth)
+
+
+def log_losses(of_truth: Floats, epsilon: float) -> Floats:
+    """Return −ln of the probability that each entry's true class got, which is kept `epsilon` away from 0 and 1."""
+    return np.asarray(-np.log(np.clip(of_truth, epsilon, 1 - epsilon)))
+
+
+def bins_of_probabilities(probabilities: Floats, edges: Floats) -> Integers:
+    """Return each entry's bin. A bin holds its upper edge, and the first holds its lower one too."""
+    return np.searchsorted(edges[1:-1], probabilities)
 
 
 def quantile_edges(probabilities: Floats, weights: Floats | None, bins: int) -> Floats:

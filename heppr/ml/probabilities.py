@@ -8,7 +8,14 @@ from numpy.typing import ArrayLike
 from heppr.binning.exact import blocks
 from heppr.columns import Array, Floats
 from heppr.errors import DataError, warn
-from heppr.metrics.calibration import quantile_edges, reliability, squared_errors
+from heppr.metrics.calibration import (
+    bins_of_probabilities,
+    log_losses,
+    quantile_edges,
+    reliability,
+    squared_errors,
+    squared_errors_of_one_class,
+)
 from heppr.ml.checks import as_numbers, as_sample_weight, check_choice, check_flags, check_lengths, total_weight
 from heppr.ml.labels import LabelColumn, as_chosen, check_positive, column_classes, listed, signal_among
 
@@ -51,8 +58,8 @@ def log_loss(
     for block in blocks(len(true)):
         part, own = given[block].astype(np.float64), codes[block]
         chances = part[np.arange(len(own)), own] if part.ndim > 1 else np.abs((own == 0) - part)
-        terms = np.log(np.clip(chances, epsilon, 1 - epsilon))
-        loss -= float((terms if weights is None else terms * weights[block]).sum())
+        terms = log_losses(chances, epsilon)
+        loss += float((terms if weights is None else terms * weights[block]).sum())
     return loss / total_weight(weights, len(true)) if normalize else loss
 
 
@@ -100,7 +107,10 @@ def brier_score_loss(
     loss = 0.0
     for block in blocks(len(true)):
         part = given[block].astype(np.float64)
-        terms = squared_errors(part if part.ndim > 1 else np.column_stack([1 - part, part]), codes[block])
+        if part.ndim > 1:
+            terms = squared_errors(part, codes[block])
+        else:
+            terms = 2 * squared_errors_of_one_class(np.where(codes[block], part, 1 - part))
         loss += float((terms if weights is None else terms * weights[block]).sum())
     is_halved = given.shape[1:] in ((), (2,)) if scale_by_half == "auto" else scale_by_half
     return loss / total_weight(weights, len(true)) / (2 if is_halved else 1)
@@ -140,7 +150,7 @@ def calibration_curve(
     _require_two_classes(true, "y_prob")
     is_signal, chances = signal_among(true, pos_label), given.astype(np.float64)
     edges = np.linspace(0, 1, n_bins + 1) if strategy == "uniform" else quantile_edges(chances, weights, n_bins)
-    bins = np.searchsorted(edges[1:-1], chances)
+    bins = bins_of_probabilities(chances, edges)
     weights = np.ones(len(true)) if weights is None else weights
     signal, total, probability = (
         np.bincount(bins, terms, n_bins).astype(np.float64)
