@@ -5,10 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property, update_wrapper
+from functools import cache, update_wrapper
 from pickle import UnpicklingError
 from threading import RLock
 from typing import Any, TypeVar, cast
+
+from heppr.remember import cached_property
 
 F = TypeVar("F", bound=Callable[..., Any])
 

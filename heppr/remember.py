@@ -31,10 +31,10 @@ def cached(function: F) -> F:
 
 
 if TYPE_CHECKING:
-    from functools import cached_property as cached_property
+    from functools import cached_property as cached_property  # noqa: TID251
 else:
 
-    class cached_property(functools.cached_property):
+    class cached_property(functools.cached_property):  # noqa: TID251
         """A property that is worked out once. Python 3.11's own makes the threads of all instances share one lock."""
 
         def __get__(self, instance, owner=None):

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
-from functools import cached_property
+from functools import cached_property  # noqa: TID251
 from pathlib import Path
 from types import ModuleType
 from typing import Any

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from heppr.binning.keys import INFINITY_KEY, distinct, to_keys
 from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.digest import digest
+from heppr.remember import cached_property
 
 CELL_SHIFT = 48
 CELL_STARTS = np.arange(-(1 << 15), 1 << 15, dtype=np.int64) << CELL_SHIFT
@@ -21,7 +21,7 @@ _LONG = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class FineAxis:
     """A division of all keys into bins, of which the lowest holds the NaNs.
 
     A table gives each cell a base and a shift, and the slot is ``base + (key >> shift)``. A slot that is split hands
@@ -49,13 +49,13 @@ class Axis:
     cells: Array = field(default_factory=lambda: np.zeros(0, np.uint8))
 
     @classmethod
-    def of_values(cls, keys: Integers) -> Axis:
+    def of_values(cls, keys: Integers) -> FineAxis:
         """Make one bin for each distinct key."""
         starts = distinct(keys[keys >= -INFINITY_KEY], np.array([_LOWEST_KEY, -INFINITY_KEY]))
         return cls(starts, _unsplit(starts), track=True)
 
     @classmethod
-    def of_cells(cls, parts: Floats) -> Axis:
+    def of_cells(cls, parts: Floats) -> FineAxis:
         """Divide each cell into at least that many bins. A run of cells with no parts is one bin."""
         low, high = np.searchsorted(CELL_STARTS, [-INFINITY_KEY, INFINITY_KEY])
         cells, used = np.zeros(len(parts), np.uint8), low + np.flatnonzero(parts[low:high] > 0)
@@ -85,7 +85,7 @@ class Axis:
         return {"cells": self.cells, "starts": kept, "split": slots, "rules": self.rules, "track": np.array(self.track)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> Axis:
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> FineAxis:
         """Invert `to_arrays`."""
         cells = arrays["cells"]
         starts = np.append(_starts_of(cells), arrays["starts"]) if len(cells) else arrays["starts"]
@@ -171,7 +171,7 @@ class Axis:
         low, high, shift, _ = self.rules
         return int(((high >> shift) - (low >> shift) + 1).sum())
 
-    def split(self, low: Integers, high: Integers, parts: Floats) -> Axis:
+    def split(self, low: Integers, high: Integers, parts: Floats) -> FineAxis:
         """Divide the keys from `low` to `high`, which lie in one bin, into at least `parts`. Bins must not repeat."""
         slots = self.order[np.searchsorted(self.first_keys, low, side="right") - 1]
         shift = np.floor(np.log2(np.maximum(key_width(low, high) / np.maximum(parts, 2), 1))).astype(np.int64)
@@ -184,7 +184,7 @@ class Axis:
         rules = np.hstack([self.rules, [low, high, shift, self.size + first - (low >> shift)]])
         return replace(self, starts=np.append(self.starts, starts), splits=splits, rules=rules)
 
-    def with_edges(self, scores: Floats) -> Axis:
+    def with_edges(self, scores: Floats) -> FineAxis:
         """Make each score the first of a bin, so that a cut at it is counted exactly."""
         axis, keys = self, distinct(to_keys(scores))
         while len(keys := keys[~_is_among(keys, axis.first_keys)]):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from math import isnan
 from operator import add
 
 import numpy as np
 
 from heppr.columns import Array, Booleans, Floats, Integers
+from heppr.remember import cached_property
 
 
 @dataclass(frozen=True, eq=False)

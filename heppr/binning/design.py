@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
-from heppr.binning.axis import CELL_SHIFT, CELL_STARTS, Axis, key_width
+from heppr.binning.axis import CELL_SHIFT, CELL_STARTS, FineAxis, key_width
 from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
 from heppr.columns import Floats, Integers
+from heppr.remember import cached_property
 
 MOST_EXACT_CELLS = 1_200_000
 SMALL_SIGNAL = 120_000
@@ -71,7 +72,7 @@ def design_axis(
     areas: bool = True,
     focus: Sequence[Integers] | None = None,
     edges: Sequence[float] = (),
-) -> Axis:
+) -> FineAxis:
     """Make an axis that is fine wherever any signal overlaps any background, and in the tails.
 
     Where the presamples saw everything, each distinct score gets a bin. `others` share the axis without shaping it.
@@ -82,15 +83,15 @@ def design_axis(
     everything = [*signal, *background, *others]
     entries = sum(len(presample.keys) for presample in everything)
     if all(presample.complete for presample in everything) and entries * max(len(everything), 4) <= MOST_EXACT_CELLS:
-        return Axis.of_values(np.concatenate([to_keys(fixed), *(presample.keys for presample in everything)]))
+        return FineAxis.of_values(np.concatenate([to_keys(fixed), *(presample.keys for presample in everything)]))
     demand = _Demand([presample.thinned for presample in signal], background, areas, focus)
     if not len(demand.keys):
-        return replace(Axis.of_cells(_ordinary_cells()).with_edges(fixed), track=True)
-    axis = Axis.of_cells(_cell_parts(demand))
+        return replace(FineAxis.of_cells(_ordinary_cells()).with_edges(fixed), track=True)
+    axis = FineAxis.of_cells(_cell_parts(demand))
     # Rounding up, and serving the largest need in each cell, give more bins than were asked for.
     if areas and (used := demand.binning_error(axis) / _AIMED_ERROR) < 0.9:
         demand.ask(max(used, 0.4) * _BINS_FOR_OVERLAP)
-        leaner = Axis.of_cells(_cell_parts(demand))
+        leaner = FineAxis.of_cells(_cell_parts(demand))
         if demand.binning_error(leaner) < _MOST_ERROR:
             axis = leaner
         else:
@@ -117,7 +118,7 @@ def design_axis(
     return replace(_parting(axis.with_edges(fixed), whole, areas), track=has_ties)
 
 
-def _parting(axis: Axis, signals: Sequence[Presample], areas: bool) -> Axis:
+def _parting(axis: FineAxis, signals: Sequence[Presample], areas: bool) -> FineAxis:
     """Add edges between the entries of signals that were seen whole, where single entries are more than is tolerated.
 
     A bin with much of a signal would fail a working point that fell in it. One with background beside any of a very
@@ -126,7 +127,10 @@ def _parting(axis: Axis, signals: Sequence[Presample], areas: bool) -> Axis:
     edges = [np.zeros(0, np.int64)]
     # Several signals are also judged together.
     is_small = sum(len(presample.keys) for presample in signals) < SMALL_SIGNAL
-    for presample in [*signals, pooled(signals)] if len(signals) > 1 and is_small else signals:
+    judged = list(signals)
+    if len(signals) > 1 and is_small:
+        judged.append(pooled(signals))
+    for presample in judged:
         keys, shares = presample.rising
         finite = slice(*np.searchsorted(keys, [-INFINITY_KEY + 1, INFINITY_KEY]))
         keys, shares = keys[finite], shares[finite]
@@ -204,7 +208,7 @@ class _Demand:
         self.bulk = np.repeat(wanted / self._entries, self._entries)
         self.width = np.repeat(key_width(self._starts, self._ends) / wanted, self._entries)
 
-    def binning_error(self, axis: Axis) -> float:
+    def binning_error(self, axis: FineAxis) -> float:
         """Estimate the bound on the AUC's error, for the pair of a signal and a background in which it is largest."""
         bins = np.searchsorted(axis.first_keys, self._ends) - np.searchsorted(axis.first_keys, self._starts)
         return float(np.einsum("sw,bw->sb", self._signal / np.maximum(bins, 1), self._background).max(initial=0)) / 2

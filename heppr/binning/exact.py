@@ -5,13 +5,13 @@ class or its position, is packed into the low bits of one integer, and those int
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
 from heppr.binning.counts import Bins, Counts
 from heppr.binning.keys import to_keys, to_scores
 from heppr.columns import Array, Booleans, Floats, Integers
+from heppr.remember import cached_property
 
 _BLOCK = 1 << 15
 

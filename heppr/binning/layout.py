@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from math import ceil
 
 import numpy as np
 
-from heppr.binning.axis import Axis
+from heppr.binning.axis import FineAxis
 from heppr.binning.design import Presample
 from heppr.binning.keys import INFINITY_KEY, distinct, to_keys, to_scores
 from heppr.columns import Array, Floats, Integers
 from heppr.digest import digest
+from heppr.remember import cached_property
 
 RUNGS = 4096
 """The most coarse bins that a purpose can ask for."""
@@ -27,14 +27,14 @@ _STEPS_PER_ROOT = 6
 class Coarse:
     """Some of an axis's edges, as rising keys. Those that are not `lasting` serve only to find the working points."""
 
-    axis: Axis
+    axis: FineAxis
     edges: Integers
     lasting: Integers
 
     @classmethod
     def of_edges(cls, edges: Sequence[float]) -> Coarse:
         """Make bins between given edges, with an overflow, an underflow and a bin for NaN."""
-        axis = Axis.of_values(to_keys(np.array(edges, dtype=np.float64)))
+        axis = FineAxis.of_values(to_keys(np.array(edges, dtype=np.float64)))
         return cls(axis, axis.starts, axis.starts)
 
     @cached_property
@@ -79,7 +79,7 @@ class Layout:
         How many of each were looked at. `entries` is infinite if those samples have more.
     """
 
-    axis: Axis
+    axis: FineAxis
     ladder: Integers
     fixed: Integers
     windows: Integers
@@ -92,12 +92,12 @@ class Layout:
 
     def to_arrays(self) -> dict[str, Array]:
         """Return what `from_arrays` needs."""
-        return self.axis.to_arrays() | {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+        return self.axis.to_arrays() | {item.name: getattr(self, item.name) for item in fields(self)[1:]}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Layout:
         """Invert `to_arrays`."""
-        return cls(Axis.from_arrays(arrays), *(arrays[each.name] for each in fields(cls)[1:]))
+        return cls(FineAxis.from_arrays(arrays), *(arrays[item.name] for item in fields(cls)[1:]))
 
     @property
     def outline(self) -> Presample:
@@ -139,7 +139,7 @@ class Layout:
         return first[near]
 
 
-def ladder_of(axis: Axis, classes: Sequence[Presample]) -> Integers:
+def ladder_of(axis: FineAxis, classes: Sequence[Presample]) -> Integers:
     """Step evenly through each class's share, through the logarithms of both its tails, and through the axis."""
     first = axis.first_keys
     reached = np.linspace(0, 0.3 * len(classes) or 1, len(first))
@@ -165,7 +165,7 @@ def outline_of(classes: Sequence[Presample], most: int = 8000, *, is_sorted: boo
                 rows = np.searchsorted(sums, np.linspace(0, sums[-1], most)).clip(max=len(own) - 1)
                 own, weights = own[rows], np.full(len(rows), sums[-1] / len(rows))
             else:
-                step = -(-len(own) // most)
+                step = ceil(len(own) / most)
                 rows = np.append(np.arange(0, len(own), step), [own.argmin(), own.argmax()])
                 own, weights = own[rows], weights[rows] * np.append(np.full(len(rows) - 2, step), [1, 1])
         keys.append(own)

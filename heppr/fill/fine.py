@@ -8,7 +8,7 @@ from typing import Any, Self
 import boost_histogram as bh
 import numpy as np
 
-from heppr.binning.axis import Axis
+from heppr.binning.axis import FineAxis
 from heppr.binning.keys import to_keys, to_scores
 from heppr.binning.layout import Layout
 from heppr.columns import Array, Floats, Integers
@@ -48,7 +48,7 @@ class Fine(Request):
     single precision.
     """
 
-    axis: Axis = field(default=None, metadata=CHOSEN)  # type: ignore[assignment]
+    axis: FineAxis = field(default=None, metadata=CHOSEN)  # type: ignore[assignment]
 
     def laid_out(self, *layouts: Layout) -> Self:
         return replace(self, axis=layouts[0].axis)

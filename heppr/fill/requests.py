@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any, ClassVar, Self, TypeAlias
 
 from heppr.binning.layout import Layout
@@ -14,6 +13,7 @@ from heppr.digest import digest
 from heppr.expressions import Expression, fingerprint, names
 from heppr.expressions.candidates import event_ids_in
 from heppr.fill.selection import Selection, Weights
+from heppr.remember import cached_property
 
 Record: TypeAlias = Mapping[str, Array]
 """Named arrays, which are never written to."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from heppr.binning.axis import Axis
+from heppr.binning.axis import FineAxis
 from heppr.binning.layout import Coarse
 from heppr.columns import Array, Column, Floats, Integers, Jagged
 from heppr.errors import DataError, ExpressionError
@@ -91,7 +91,7 @@ class Selection:
     def __init__(self, block: Block, cut: Expression | None, entry: Expression, objects: Jagged | None) -> None:
         self.block, self.objects, self._entry = block, objects, entry
         self._memory: dict[Hashable, Any] = {}
-        self._located: dict[tuple[Expression, Axis], tuple[Integers, Array]] = {}
+        self._located: dict[tuple[Expression, FineAxis], tuple[Integers, Array]] = {}
         self.length = block.chunk.length if objects is None else len(objects.content)
         self._rows: Integers | None = None
         # A model in a cut sees only the entries that pass the rest of it.
@@ -227,7 +227,7 @@ class Selection:
                 self._columns[name] = self.pick(columns[name], expression)
         return {name: self._columns[name] for name in own}
 
-    def located(self, expression: Expression, axis: Axis) -> tuple[Integers, Array]:
+    def located(self, expression: Expression, axis: FineAxis) -> tuple[Integers, Array]:
         """Return each selected entry's key and its slot on an axis.
 
         Only the last few answers are kept, so that the next one is written to memory that is still in the cache.

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from heppr.columns import Array, Column, Jagged
 from heppr.io.arrays import with_missing
 from heppr.io.column_buffer import offsets_of, recut
 from heppr.io.table import Chunk, InputTable
+from heppr.remember import cached_property
 
 
 class BatchedTable(InputTable):

@@ -10,7 +10,6 @@ from bisect import bisect_left
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property
 from itertools import chain, islice, product
 from typing import Any, TextIO
 
@@ -27,6 +26,7 @@ from heppr.io.dialect import MISSING, reader_of, work_out
 from heppr.io.files import InputFile
 from heppr.io.source import open_source
 from heppr.io.table import Chunk, InputTable, refuse_tree
+from heppr.remember import cached_property
 
 _SAMPLE_LINES = 2048
 _BLOCK_BYTES = 2 << 20

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from importlib import import_module
-from math import prod
+from math import ceil, prod
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +95,7 @@ class Storage:
         if dataset.is_virtual:
             is_whole = self._check_sources(dataset, depth) >= dataset.size
         elif dataset.chunks:
-            chunks = prod(-(-size // step) for size, step in zip(dataset.shape, dataset.chunks, strict=True))
+            chunks = prod(ceil(size / step) for size, step in zip(dataset.shape, dataset.chunks, strict=True))
             is_whole = dataset.id.get_num_chunks() >= chunks
         else:
             is_whole = dataset.id.get_storage_size() > 0

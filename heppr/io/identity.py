@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
 
 from heppr.errors import InputError
 from heppr.io.faults import blaming
@@ -12,6 +11,7 @@ from heppr.io.files import InputFile, status_of
 from heppr.io.formats import ROOT, format_of, has_trees
 from heppr.io.source import open_source
 from heppr.io.urls import canonical, is_url
+from heppr.remember import cached_property
 
 
 def identity_of(file: InputFile) -> Hashable:

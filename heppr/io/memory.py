@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from functools import cached_property
 from math import isnan
 from typing import Any
 
@@ -13,6 +12,7 @@ from heppr.errors import InputError
 from heppr.io.arrays import awkward_types, from_awkward, from_numpy, has_wide_integers, numpy_types, why_unreadable
 from heppr.io.files import InputFile
 from heppr.io.table import Chunk, InputTable, refuse_tree
+from heppr.remember import cached_property
 
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 

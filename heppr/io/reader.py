@@ -25,10 +25,8 @@ _LEAST_CHUNK_BYTES, _MOST_CHUNK_BYTES = 8 << 20, 24 << 20
 _MOST_NAMED = 10
 
 
-def open_input(file: InputFile, wanted: Collection[str] | None = None) -> Reader:
+def open_input(file: InputFile) -> Reader:
     """Open a file and its friends.
-
-    ``wanted``, the names that may be read, is only a hint: every format prepares a column when it is first asked for.
 
     Examples
     --------

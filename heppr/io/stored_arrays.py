@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -14,6 +13,7 @@ from heppr.errors import InputError
 from heppr.io.arrays import from_numpy, numpy_types, why_unreadable
 from heppr.io.column_buffer import recut, side_by_side
 from heppr.io.table import Chunk, InputTable
+from heppr.remember import cached_property
 
 _PIECE_BYTES = 2 << 20
 

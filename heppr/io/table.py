@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
 
 from heppr.columns import Column, Floats
 from heppr.errors import InputError, suggest
 from heppr.io.files import InputFile
+from heppr.remember import cached_property
 
 SCORES_TITLE = "Scores from heppr apply"
 EVENT_ID = "event_id"

@@ -26,7 +26,7 @@ _NOTABLE_GAIN = 1.01
 
 @dataclass(frozen=True)
 class Categories:
-    """Ranges of the score, with their combined significance. Arrays run from low to high score.
+    """CutRanges of the score, with their combined significance. Arrays run from low to high score.
 
     Attributes
     ----------
@@ -69,7 +69,7 @@ def combined_significance(signal: Floats, background: Floats, variance: Floats, 
     return significance_of(prepare(Model((channel,), background_uncertainty=uncertainty)))
 
 
-class Ranges:
+class CutRanges:
     """The ranges between candidate cuts, each named by the positions of its two ends among them."""
 
     def __init__(self, signal: Tails, background: Tails, cuts: Integers, merit: Merit, floor: float = 0.0) -> None:
@@ -121,7 +121,7 @@ def best_bounds(signal: Tails, background: Tails, real: int, count: int, merit: 
     cuts = _candidates(signal, background, real, merit.min_entries)
     if count >= len(cuts):
         return None
-    ranges, uncertainty = Ranges(signal, background, cuts, merit), merit.background_uncertainty
+    ranges, uncertainty = CutRanges(signal, background, cuts, merit), merit.background_uncertainty
     best = _asymptotic_optimum(ranges, count)
     if best is None:
         return None
@@ -130,14 +130,14 @@ def best_bounds(signal: Tails, background: Tails, real: int, count: int, merit: 
     if floors and count > 1 and ranges.significance(best) > 1:
         highest = combined_significance(*ranges.of_path(best), uncertainty)
         for floor in floors:
-            path = _asymptotic_optimum(Ranges(signal, background, cuts, merit, floor), count)
+            path = _asymptotic_optimum(CutRanges(signal, background, cuts, merit, floor), count)
             found = 0.0 if path is None else combined_significance(*ranges.of_path(path), uncertainty)
             if path is not None and found > _NOTABLE_GAIN * highest:
                 best, highest = path, found
     return cuts[best]
 
 
-def _asymptotic_optimum(ranges: Ranges, count: int) -> Integers | None:
+def _asymptotic_optimum(ranges: CutRanges, count: int) -> Integers | None:
     """Return the positions that bound the `count` ranges with the highest asymptotic significance.
 
     With the common factor held, Z² adds over categories, so dynamic programming finds the optimum among the candidate
@@ -176,7 +176,7 @@ def _best_path(gains: list[Floats], count: int) -> Integers | None:
     return np.array([0, *reversed(path)])
 
 
-def polished(ranges: Ranges, path: Integers) -> Integers:
+def polished(ranges: CutRanges, path: Integers) -> Integers:
     """Move one boundary at a time to its best place, until none moves."""
     for _ in range(_ROUNDS):
         before = path

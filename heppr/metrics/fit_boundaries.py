@@ -9,7 +9,7 @@ from collections import defaultdict
 import numpy as np
 
 from heppr.columns import Floats, Integers
-from heppr.metrics.categories import HIGHEST_FLOOR, Ranges, polished
+from heppr.metrics.categories import HIGHEST_FLOOR, CutRanges, polished
 from heppr.metrics.confusion import divide
 from heppr.metrics.curves import running_sum
 from heppr.metrics.likelihood.model import Channel, Model
@@ -45,14 +45,14 @@ def moved_bounds(scan: CutScan, model: Model, cuts: Integers, start: Integers, m
     """
     path = np.searchsorted(cuts, start)
     # The asymptotic formula overrates a category with hardly any background, so none gets emptier than toys chose.
-    emptiest = Ranges(scan.signal, scan.background, cuts, merit).of_path(path)[1].min()
+    emptiest = CutRanges(scan.signal, scan.background, cuts, merit).of_path(path)[1].min()
     ranges = _InWholeFit(scan, model, cuts, merit, min(emptiest, HIGHEST_FLOOR))
     best = polished(ranges, path)
     before, after = ranges.significance(np.column_stack([path, best]))
     return cuts[best] if after > NOTABLE_GAIN * before else None
 
 
-class _InWholeFit(Ranges):
+class _InWholeFit(CutRanges):
     """The ranges of one region, whose significance allows for all parameters and for the other regions."""
 
     def __init__(self, scan: CutScan, model: Model, cuts: Integers, merit: Merit, floor: float) -> None:

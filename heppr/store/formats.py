@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from heppr.errors import OutputError
-from heppr.store import archive
+from heppr.store import archive, keys
 from heppr.store.keys import Key
 from heppr.store.records import Records, Stored
 from heppr.version import __version__
 
 FORMAT = 3
 NAME = "histograms.npz"
+
+Signatures = dict[Key, dict[str, str] | None]
+"""The settings that each record depends on, or None where they cannot be checked."""
 
 _PROVENANCE = [field for field in fields(Records) if field.name not in ("stored", "spare")]
 
@@ -77,3 +81,23 @@ def restore(folder: Path, *, verify: bool = True) -> tuple[Records, dict[str, An
         return Records(dict(every[spare:]), spare=dict(every[:spare]), **about), index["configuration"]
     except archive.DAMAGE as error:
         raise OutputError(f"{path} is damaged ({error}). Fill it again with heppr run --refill.") from error
+
+
+def signatures_of(stored: Mapping[Key, Stored], *, planned: Callable[[], Signatures]) -> Signatures:
+    """Return the signatures of the samples' records.
+
+    Format 1 stored none. They are then those that are `planned` for the folder's own configuration.
+    """
+    found = {key: record.signature for key, record in stored.items() if key.sample}
+    if None not in found.values():
+        return found
+    # That format did not tell a sample's own cut from the common one.
+    return {key: None if key.detail == keys.BEFORE_CUTS else signature for key, signature in planned().items()}
+
+
+def may_be_absent(key: Key) -> bool:
+    """Whether the results can do without a record, since an earlier format lacks it.
+
+    Format 2 lacks the widening of a regression, whose intervals then take the entries as independent.
+    """
+    return key.kind == keys.WIDENING and key.score.role in ("residual", "response")

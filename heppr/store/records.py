@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from heppr.binning.axis import Axis
+from heppr.binning.axis import FineAxis
 from heppr.binning.counts import Bins
 from heppr.binning.keys import to_scores
 from heppr.columns import Array, Booleans, Integers
@@ -75,7 +75,7 @@ class Records:
         return self.stored[key].record
 
 
-def bins_record(axis: Axis, records: Iterable[Record]) -> Record:
+def bins_record(axis: FineAxis, records: Iterable[Record]) -> Record:
     """Return which bins of an axis are filled, with their extreme scores or with the step between possible scores."""
     first, last = (limit[::-1] for limit in axis.limits)
     filled, bits = np.zeros(len(first), dtype=bool), 1 << 48
@@ -97,7 +97,7 @@ def bins_of(records: Records, axis: AxisKey) -> Bins:
     """Return the bins that any sample fills, from the highest score."""
     record = records[Key.of_axis(keys.BINS, axis)]
     if "step" in record:
-        first, last = (limit[::-1] for limit in Axis.from_arrays(records[Key.of_axis(keys.LAYOUT, axis)]).limits)
+        first, last = (limit[::-1] for limit in FineAxis.from_arrays(records[Key.of_axis(keys.LAYOUT, axis)]).limits)
         filled, step = np.unpackbits(record["filled"], count=len(first)).view(bool), int(record["step"])
         record = _ends((first + step - 1) & -step, last & -step, filled)
     return Bins(record["lowest"], record["highest"])

@@ -9,7 +9,7 @@ import numpy as np
 
 from heppr.analysis.needs import Needs
 from heppr.analysis.plan import AxisSpec
-from heppr.binning.axis import Axis
+from heppr.binning.axis import FineAxis
 from heppr.binning.counts import effective_entries, sum_between
 from heppr.binning.design import MOST_EXACT_CELLS, Presample, design_axis, pooled
 from heppr.binning.keys import to_keys
@@ -34,7 +34,7 @@ def first_layout(
     )
     windows = _windows(spec, presamples, process_of)
     if spec.values:
-        axis = Axis.of_values(to_keys(np.array(spec.values, dtype=np.float64)))
+        axis = FineAxis.of_values(to_keys(np.array(spec.values, dtype=np.float64)))
     else:
         focus = list(windows) if spec.focused else None
         shaping = [signal, background]
@@ -65,7 +65,7 @@ def for_variation(layout: Layout) -> Layout:
 
     Large samples keep the fine axis. Their errors are so small that coarse bins would take another read.
     """
-    axis = Axis.of_values(layout.coarse(layout.moved_steps).edges) if np.isfinite(layout.entries) else layout.axis
+    axis = FineAxis.of_values(layout.coarse(layout.moved_steps).edges) if np.isfinite(layout.entries) else layout.axis
     no_keys = np.zeros(0, np.int64)
     return replace(layout, axis=axis, ladder=no_keys, outline_keys=no_keys, outline_shares=np.zeros(0))
 

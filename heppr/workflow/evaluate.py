@@ -83,8 +83,9 @@ def evaluate(
     if not isinstance(keys.get(_EVENT), str | None):
         columns.append((_EVENT, as_numpy(keys[_EVENT], _EVENT)))
         own[_EVENT] = _EVENT
-    for name, values in [] if data is None else named_columns(data, "data"):
-        columns.append((str(name), as_numpy(values, str(name)) if hasattr(values, "detach") else values))
+    if data is not None:
+        for name, values in named_columns(data, "data"):
+            columns.append((str(name), as_numpy(values, str(name)) if hasattr(values, "detach") else values))
     return run(keys | own | {"data": _table(columns)}, output=False, workers=workers)
 
 
@@ -195,7 +196,9 @@ def _completed(given: Any, defaults: Mapping[str, Keys]) -> list[Any]:
     """Return an item for each score, with the keys that are given under its name, and then any other items."""
     items = {name: {"name": name} | keys for name, keys in defaults.items()}
     others = []
-    for item in [] if given is None else _as_list(given):
+    if given is None:
+        given = []
+    for item in _as_list(given):
         name = item.get("name") if isinstance(item, Mapping) else item
         if not (isinstance(name, str) and name in items):
             others.append(item)

@@ -17,6 +17,7 @@ from heppr.errors import ConfigError, InputError
 from heppr.gather.passes import follow_up_requests, plan_of
 from heppr.gather.views import job_of
 from heppr.store import keys
+from heppr.store.formats import Signatures, may_be_absent, signatures_of
 from heppr.store.keys import Key
 from heppr.store.records import Records
 from heppr.store.store import Store
@@ -48,15 +49,14 @@ def records_for_replot(
 ) -> tuple[Plan, Records]:
     """Return the plan of a configuration and the records for it. Others are kept as spare, unless they may be blind."""
     pool = stored.spare | stored.stored
-    signatures = _signatures(replace(stored, stored=pool), configuration)
+    signatures = signatures_of(pool, planned=lambda: _planned_signatures(configuration))
     plan = plan_of(config)
     while True:
         for key in [key for key in plan.wanted if key.kind == keys.LABELS]:
             if key not in pool or pool[key].signature != plan.wanted[key].signature:
                 del plan.wanted[key]
         for key in plan.wanted.keys() - pool.keys():
-            # Format 2 lacks the widening of a regression, whose intervals then take the entries as independent.
-            if key.kind == keys.WIDENING and key.score.role in ("residual", "response"):
+            if may_be_absent(key):
                 del plan.wanted[key]
         _require_stored(plan, signatures, where)
         records = replace(stored, stored={key: pool[key] for key in _needed(plan, pool)})
@@ -76,22 +76,17 @@ def records_for_replot(
     )
 
 
-def _signatures(records: Records, configuration: dict[str, Any]) -> dict[Key, dict[str, str] | None]:
-    """Return each record's signature. Format 1 stored none, so they are taken from the folder's own configuration."""
-    if any(stored.signature is None for key, stored in records.stored.items() if key.sample):
-        wanted = plan_of(load_config(configuration)).wanted
-        # That format did not tell a sample's own cut from the common one.
-        return {key: None if key.detail == keys.BEFORE_CUTS else asked.signature for key, asked in wanted.items()}
-    return {key: stored.signature for key, stored in records.stored.items() if key.sample}
+def _planned_signatures(configuration: dict[str, Any]) -> Signatures:
+    return {key: asked.signature for key, asked in plan_of(load_config(configuration)).wanted.items()}
 
 
-def _require_stored(plan: Plan, signatures: dict[Key, dict[str, str] | None], where: object) -> None:
+def _require_stored(plan: Plan, signatures: Signatures, where: object) -> None:
     if first := next(_differences(plan, signatures), None):
         key, difference = first
         raise ConfigError(f"The histograms in {where} do not serve for {key}: {difference}. Use heppr run.")
 
 
-def _differences(plan: Plan, signatures: dict[Key, dict[str, str] | None]) -> Iterator[tuple[Key, str]]:
+def _differences(plan: Plan, signatures: Signatures) -> Iterator[tuple[Key, str]]:
     variants = filled_variants(plan.config)
     rows = {f"variation {str(variant)!r}" for variant in variants}
     for key, wanted in sorted(plan.wanted.items(), key=lambda item: item[0].kind != keys.FINE):

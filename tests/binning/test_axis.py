@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from heppr.binning.axis import Axis
+from heppr.binning.axis import FineAxis
 from heppr.binning.counts import Bins, sum_between
 from heppr.binning.design import Presample, design_axis
 from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
@@ -40,7 +40,7 @@ def test_table_look_up_equals_bisection(seen, unseen, edges):
 @given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=2, unique=True), st.integers(0, 500))
 def test_a_split_always_parts_its_extremes(ends, parts):
     low, high = to_keys(np.sort(ends))
-    axis = Axis.of_values(np.zeros(0, np.int64)).split(np.array([low]), np.array([high]), np.array([float(parts)]))
+    axis = FineAxis.of_values(np.zeros(0, np.int64)).split(np.array([low]), np.array([high]), np.array([float(parts)]))
     first, last = bins_of(axis, np.array([low, high]))
     assert first < last
     assert len(axis.order) <= 2 * max(parts, 2) + 4

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from heppr import io
-from heppr.binning.axis import Axis
+from heppr.binning.axis import FineAxis
 from heppr.binning.design import Presample, design_axis
 from heppr.binning.keys import to_keys
 from heppr.binning.layout import Coarse
@@ -55,7 +55,7 @@ def designed():
     "make",
     [
         designed,
-        lambda: Axis.of_values(to_keys(SCORES[::3])).with_edges(SCORES[1:60:3][1:]),
+        lambda: FineAxis.of_values(to_keys(SCORES[::3])).with_edges(SCORES[1:60:3][1:]),
         lambda: Coarse.of_edges(()).axis,
     ],
 )

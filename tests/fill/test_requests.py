@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from heppr import io
-from heppr.binning.axis import Axis
+from heppr.binning.axis import FineAxis
 from heppr.binning.keys import to_keys, to_scores
 from heppr.binning.layout import Coarse
 from heppr.expressions import parse
@@ -62,7 +62,7 @@ def _few_entries(request, monkeypatch):
 @pytest.mark.usefixtures("_few_entries")
 @pytest.mark.parametrize("weight", [None, COMMON["weight"]])
 def test_a_fine_histogram_has_each_bins_sums_and_extremes(filled, weight):
-    record = filled(Fine(**COMMON | {"weight": weight}, axis=Axis.of_values(to_keys(np.array(EDGES)))))
+    record = filled(Fine(**COMMON | {"weight": weight}, axis=FineAxis.of_values(to_keys(np.array(EDGES)))))
     weights = WEIGHTS if weight else np.ones(len(WEIGHTS))
     terms = {"weights": weights, "squares": weights**2, "entries": weights**0}
     terms |= {"negative": np.maximum(-weights, 0), "negative_entries": 1.0 * (weights < 0)} if weight else {}
@@ -75,7 +75,7 @@ def test_a_fine_histogram_has_each_bins_sums_and_extremes(filled, weight):
 
 @pytest.mark.usefixtures("_few_entries")
 def test_a_fine_histogram_keeps_only_the_bins_with_entries(filled):
-    record, order = filled(Fine(**COMMON, axis=Axis.of_values(to_keys(COLUMNS["b"])))), np.argsort(-KEPT["b"])
+    record, order = filled(Fine(**COMMON, axis=FineAxis.of_values(to_keys(COLUMNS["b"])))), np.argsort(-KEPT["b"])
     assert record["weights"] == pytest.approx(WEIGHTS[order])
     assert record["squares"] == pytest.approx(WEIGHTS[order] ** 2)
     assert record["negative"] == pytest.approx(np.maximum(-WEIGHTS[order], 0))

@@ -96,7 +96,7 @@ def test_an_array_that_was_added_during_writing_is_refused(written_by_root, read
 
 
 def test_types_and_weight(written_by_root):
-    with open_input(InputFile(str(written_by_root / "tree_505.root")), wanted=["x"]) as reader:
+    with open_input(InputFile(str(written_by_root / "tree_505.root"))) as reader:
         assert reader.weight == 0.25
         expected = {
             "x": "float32",

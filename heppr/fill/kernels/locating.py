@@ -1,4 +1,4 @@
-"""Finding each entry's bin. `to_keys` and `Axis.slots` do the same without numba, for `heppr.ml` and for few values."""
+"""Finding each entry's bin. Without numba, `to_keys` and `FineAxis.slots` do it for `heppr.ml` and for few values."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from heppr.binning.axis import Axis
+from heppr.binning.axis import FineAxis
 from heppr.columns import Array, Floats, Integers
 from heppr.compiled import kernel
 from heppr.fill.kernels import read_only
@@ -19,7 +19,7 @@ _MAGNITUDE = (1 << 63) - 1
 _ENTRIES_AT_ONCE = 256
 
 
-def locate(values: Floats, axis: Axis) -> tuple[Integers, Array]:
+def locate(values: Floats, axis: FineAxis) -> tuple[Integers, Array]:
     """Return each value's key, and its slot on an axis."""
     keys, slots = np.empty(len(values), np.int64), np.empty(len(values), np.int32)
     bits = read_only(values).view(np.int64)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from math import ceil
 from typing import Any
 
@@ -13,6 +12,7 @@ from heppr.columns import Array, Integers
 from heppr.io.models.forest_kernel import CUTS_IN_GROUP, HIGHEST_BYTE, TESTS_IN_PASS, Sweeps, Walks, add_trees
 from heppr.io.models.predictor import Damaged, Predictor, Unusable
 from heppr.io.models.trees import LEAF, Tree
+from heppr.remember import cached_property
 
 _MOST_INPUTS = 10**6
 _NUMBERS_IN_BLOCK = 2**19

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -22,6 +22,7 @@ from heppr.io.models import lightgbm, onnx, tmva, xgboost
 from heppr.io.models.onnx_nodes import weight_files
 from heppr.io.models.predictor import Damaged, Predictor, Unusable
 from heppr.io.models.refusals import known_refusal, refusal
+from heppr.remember import cached_property
 
 _HEAD = 2**14
 _LARGEST = 2**31

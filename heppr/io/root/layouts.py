@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from heppr.columns import Array, Column
 from heppr.io.arrays import from_numpy
 from heppr.io.root.basket_index import Baskets, baskets_of
 from heppr.io.root.packing import packing
+from heppr.remember import cached_property
 
 TEXT = np.dtype("S1")
 _LEAF_TYPES = {

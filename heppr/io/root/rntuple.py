@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from math import prod
 from typing import Any, cast
 
@@ -19,6 +18,7 @@ from heppr.io.root.compression import Decompressor
 from heppr.io.root.pages import Pages, element_type, is_plain, page_lists
 from heppr.io.source import ByteSource
 from heppr.io.table import Chunk, InputTable
+from heppr.remember import cached_property
 
 _OPTIONAL = ("std::optional<", "std::unique_ptr<")
 

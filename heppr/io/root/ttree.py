@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -22,6 +21,7 @@ from heppr.io.root.compression import Decompressor, block_starts
 from heppr.io.root.wide_trees import TreeMetadata
 from heppr.io.source import ByteSource
 from heppr.io.table import Chunk, InputTable
+from heppr.remember import cached_property
 
 _ENTRIES_RESHUFFLED = 1 << 19
 # uproot does not read a tree's index. Its class is named in the tree's record, after the tag for a new class.

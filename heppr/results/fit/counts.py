@@ -27,7 +27,9 @@ _VISIBLE_IN_GIVEN = "visible in the fitted bins"
 def request_in_given_bins(plan: Plan) -> None:
     """Ask for the visible data in the given bins, and for the visible simulation where some of it may be hidden."""
     config = plan.config
-    for region in config.fitted_regions if config.observed else ():
+    if not config.observed:
+        return
+    for region in config.fitted_regions:
         if not (bins := config.given_bins(region)) or is_hidden(config, region):
             continue
         for judgement in filter(is_fitted, plan.judgements):

@@ -87,9 +87,9 @@ def _candidates(plan: Plan, name: str) -> Iterator[tuple[Discriminant, tuple[str
     for discriminant in sorted(discriminants, key=lambda candidate: candidate.expression != name):
         if not discriminant.folds:
             yield discriminant, ()
+            continue
         # A fold's model is judged on the entries that it was not trained on.
-        for fold, text in enumerate(discriminant.folds.scores if discriminant.folds else ()):
-            assert discriminant.folds
+        for fold, text in enumerate(discriminant.folds.scores):
             yield (
                 discriminant.model_copy(update={"folds": None, "expression": text}),
                 (f"({discriminant.folds.index}) == {fold}",),

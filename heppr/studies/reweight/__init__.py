@@ -13,12 +13,12 @@ from heppr.analysis.analysis import Job, Processes
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan
+from heppr.analysis.totals import request_totals
 from heppr.config import Sample
 from heppr.config.options.reweight import Reweight
 from heppr.errors import counted
 from heppr.expressions import Expression, mapped
 from heppr.fill.totals import Totals
-from heppr.results.totals import request_totals
 from heppr.store import keys
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.reweight import findings, tables

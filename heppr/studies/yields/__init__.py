@@ -9,9 +9,9 @@ from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan
+from heppr.analysis.totals import request_totals
 from heppr.errors import InputError
 from heppr.report.rounding import round_number
-from heppr.results.totals import request_totals
 from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.studies import Answers, Filling, Study
