@@ -177,13 +177,12 @@ def _progress() -> Iterator[Callable[[str, float], None] | None]:
 
 
 def _show(results: Results) -> None:
-    from heppr.analysis.notices import abridged
-    from heppr.report.terminal import print_lines, terminal_width
+    from heppr.report.terminal import notice_lines, print_lines, terminal_width
 
     print_lines(results.summary_lines(terminal_width()))
     click.echo(f"Output: {results.output}")
-    for message in abridged(results.notices):
-        click.echo(f"Notice: {message}", err=True)
+    for line in notice_lines(results.notices):
+        click.echo(line, err=True)
 
 
 def main() -> None:

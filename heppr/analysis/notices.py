@@ -1,7 +1,7 @@
 """What a reader of the numbers must know, and what the numbers say."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,25 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """Where a reader can check a finding.
+
+    Attributes
+    ----------
+    table
+        The name of the table that has its numbers.
+    figures
+        The kinds of figure that show it. The first that the job has is taken.
+    subjects
+        The names of the signal, score, variable and working point that it is of. A figure is of no others.
+    """
+
+    table: str = ""
+    figures: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Finding:
     """One sentence with its number, which claims no more than its test does.
 
@@ -21,10 +40,14 @@ class Finding:
     rank
         Those of a lower rank come first: 0 is the result of the whole job, 1 a main answer or a sign of trouble, 2 a
         check that passed, and 3 a detail.
+    evidence
+        Its link in the report leads there, and the figure of an opening finding is drawn by default. Without it, the
+        first table and the first figure of its study serve.
     """
 
     text: str
     rank: int = 2
+    evidence: Evidence | None = field(default=None, kw_only=True, repr=False, compare=False)
 
 
 def abridged(notices: Sequence[Notice]) -> list[str]:

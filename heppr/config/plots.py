@@ -112,7 +112,7 @@ class FigureOptions(ConfigModel):
     min_entries: Annotated[Number, Field(ge=1)] | None = Field(
         default=None,
         description="Curves that divide by the background stop where fewer effective entries of it pass. Default: 10, "
-        "or a tenth of a smaller sample than 100. For the significance improvement: the guard of `optimize`.",
+        "or a tenth of a smaller sample than 100. For the significance improvement: that of `optimize`.",
     )
     working_points: Many[Text] | None = Field(
         default=None,
@@ -141,8 +141,8 @@ class Plots(ConfigModel):
     )
     figures: Many[Text] = Field(
         default=("default",),
-        description="The kinds of figure to draw. `default` is up to ten of each kind that applies, and `all` has no "
-        "such limit; nor has a kind that is named.",
+        description="The kinds of figure to draw. `default` is at most 20 figures, chosen for the job's questions. "
+        "`all` is every figure, and a kind's name is every figure of that kind.",
     )
     options: dict[Text, FigureOptions] = Field(default_factory=dict, description="Options, by kind of figure.")
     binning: dict[Text, BinningConfig] = Field(

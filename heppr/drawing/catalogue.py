@@ -1,23 +1,22 @@
-"""Kinds of figure, the single figures that studies offer, and which of those a configuration has drawn."""
+"""Kinds of figure, and the single figures that studies offer."""
 
 from __future__ import annotations
 
-import hashlib
-import itertools
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
-from heppr.config import Config, Plots
+from heppr.config import Config
 from heppr.drawing.frame import RATIO_HEIGHT
 from heppr.drawing.panel import Artists
 from heppr.drawing.series import process_label
 
 DEFAULT_LIMIT = 10
 """The most figures of a kind that are drawn unless the kind is asked for by name."""
+
+ESSENTIAL, USUAL, IF_ROOM = range(3)
+"""The ranks of kinds of figure."""
 
 BINARY = ("binary",)
 MULTICLASS = ("multiclass",)
@@ -34,6 +33,10 @@ class Kind:
         Whether it has ranges, scales and a legend.
     ratio, curves, points
         Whether it can have a ratio panel, curves that stop where the background does, and marked working points.
+    rank
+        Its place in the default set, among the kinds of its study.
+    shows_data
+        Whether it shows observed data. By default, a control region has only such figures.
     """
 
     caption: str
@@ -43,6 +46,8 @@ class Kind:
     ratio: bool = False
     curves: bool = False
     points: bool = True
+    rank: int = USUAL
+    shows_data: bool = False
 
     def uses(self, option: str) -> bool:
         """Return whether an option has an effect."""
@@ -67,9 +72,11 @@ class Sheet:
     stretch
         The width and height of its axes, over the style's.
     optional
-        Whether it is left out of the default set.
+        Whether it is left out of the default set, unless it is the evidence of an opening finding.
     names_signal
         Whether a note must say which of several signals it is for, since neither axes nor legend do.
+    name, title, question, region
+        A study leaves these out. They are added when all figures are gathered.
     """
 
     kind: str
@@ -81,7 +88,8 @@ class Sheet:
     names_signal: bool = False
     name: str = ""
     title: str = ""
-    is_one_of_more: bool = False
+    question: str = ""
+    region: str = ""
 
 
 def with_panels(count: int) -> tuple[float, float]:
@@ -129,42 +137,3 @@ def for_each_unit(analysis: Analysis, offer: Callable[[Unit], Iterable[Sheet]]) 
                 yield replace(own, optional=sheet.optional or unit.discriminant.group in groups)
             if unit.discriminant.group is not None:
                 groups.add(unit.discriminant.group)
-
-
-def _file_name(sheet: Sheet, taken: set[str]) -> str:
-    """Return a name that is safe on any file system, also one that ignores letter case."""
-    parts = [re.sub(r"[^A-Za-z0-9_-]+", "_", subject.replace(".", "p")).strip("_")[:40] for subject in sheet.subjects]
-    name = "_".join(filter(None, [sheet.kind, *parts]))
-    if name.lower() in taken or not all(parts):
-        name += "_" + hashlib.sha256(repr((sheet.kind, sheet.subjects)).encode()).hexdigest()[:8]
-    taken.add(name.lower())
-    return name
-
-
-def _within_limit(sheets: list[Sheet]) -> list[Sheet]:
-    """Return as many as the default allows, in their order.
-
-    The first subjects take turns, and within each of those the second, so that every region and signal has its share.
-    """
-    order = list(range(len(sheets)))
-    for depth in (2, 1):
-        counts: defaultdict[tuple[str, ...], Iterator[int]] = defaultdict(itertools.count)
-        turns = {place: next(counts[sheets[place].subjects[:depth]]) for place in order}
-        order.sort(key=turns.__getitem__)
-    return [sheets[place] for place in sorted(order[:DEFAULT_LIMIT])]
-
-
-def chosen_sheets(possible: Sequence[Sheet], kinds: Mapping[str, Kind], plots: Plots) -> list[Sheet]:
-    """Return the figures that the configuration asks for, in the order of their kinds, with names and titles."""
-    asked, chosen = plots.figures, []
-    taken: set[str] = set()
-    for kind, about in kinds.items():
-        sheets = [replace(sheet, name=_file_name(sheet, taken)) for sheet in possible if sheet.kind == kind]
-        if kind not in asked and "all" not in asked:
-            sheets = [sheet for sheet in sheets if not sheet.optional and "default" in asked]
-            sheets = [replace(sheet, is_one_of_more=len(sheets) > DEFAULT_LIMIT) for sheet in _within_limit(sheets)]
-        chosen += [
-            replace(sheet, title=": ".join(filter(None, [about.caption, ", ".join(sheet.subjects)])))
-            for sheet in sheets
-        ]
-    return chosen

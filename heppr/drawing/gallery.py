@@ -29,8 +29,6 @@ class Drawn:
         Those of its files. A figure with nothing to show has none.
     missing
         The letters that no font has.
-    is_one_of_more
-        Whether the default set leaves out others of its kind.
     """
 
     name: str
@@ -40,7 +38,6 @@ class Drawn:
     subjects: tuple[str, ...]
     formats: tuple[str, ...]
     missing: str
-    is_one_of_more: bool
 
 
 def check_options(config: Config, kinds: Mapping[str, Kind]) -> None:
@@ -98,19 +95,12 @@ def draw(sheet: Sheet, job: Job, folder: Path) -> Drawn:
         subjects=sheet.subjects,
         formats=tuple(rendered.files),
         missing=rendered.missing,
-        is_one_of_more=sheet.is_one_of_more,
     )
 
 
 def shortcomings(figures: Sequence[Drawn]) -> list[str]:
-    """Say which figures were left out or are empty, and which letters could not be drawn."""
+    """Say which figures are empty, and which letters could not be drawn."""
     messages = []
-    if limited := [figure.kind for figure in figures if figure.is_one_of_more]:
-        kinds = dict.fromkeys(limited)
-        messages.append(
-            f"Only {len(limited) // len(kinds)} figures are drawn of each of: {', '.join(kinds)}. "
-            "For all of a kind, name it under plots.figures."
-        )
     if empty := [figure.name for figure in figures if not figure.formats]:
         names = ", ".join(empty[:_NAMES_SHOWN])
         if len(empty) > _NAMES_SHOWN:

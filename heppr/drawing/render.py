@@ -32,6 +32,7 @@ from heppr.drawing.text_cache import RememberingFigure, remember_text
 rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
 
 _PREVIEW_WIDTH = 1500
+_EXACT_COLOURS = 96
 _NO_GLYPH = r"Glyph (\d+) .* missing from"
 _NO_DATES: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
@@ -137,8 +138,26 @@ def _files_and_preview(sheet: Sheet, job: Job) -> tuple[dict[str, bytes], bytes]
         if not all(map(is_empty, figure.axes)):
             files = {suffix: _file(figure, image, suffix) for suffix in job.config.plots.formats}
     shrink = 1 + image.width // _PREVIEW_WIDTH
-    preview = (image.reduce(shrink) if shrink > 1 else image).quantize(method=Image.Quantize.FASTOCTREE)
+    preview = with_palette(image.reduce(shrink) if shrink > 1 else image)
     return files, _png(preview, figure.dpi / shrink)
+
+
+def with_palette(image: Image.Image) -> Image.Image:
+    """Return an RGBA image in at most 256 colours, which makes its PNG much smaller.
+
+    The commonest colours stay exact. Left to itself, Pillow merges a pale band with the white around it.
+    """
+    rough = image.quantize(256 - _EXACT_COLOURS, method=Image.Quantize.FASTOCTREE)
+    counts: Any = image.getcolors(image.width * image.height)
+    exact = np.array([colour for _, colour in sorted(counts, reverse=True)[:_EXACT_COLOURS]], np.uint8)
+    # As one number each, colours can be sorted and looked up.
+    codes, pixels = np.sort(exact.view(np.uint32)[:, 0]), np.asarray(image).view(np.uint32)[..., 0]
+    places = np.searchsorted(codes[:-1], pixels)
+    indices = np.where(codes[places] == pixels, places, np.asarray(rough) + len(codes))
+    result = Image.fromarray(indices.astype(np.uint8))
+    others = bytes(rough.getpalette("RGBA") or [])[: 4 * (256 - _EXACT_COLOURS)]
+    result.putpalette(codes.tobytes() + others, "RGBA")
+    return result
 
 
 def _file(figure: Figure, image: Image.Image, suffix: str) -> bytes:

@@ -17,6 +17,7 @@ from heppr.results.of_unit import merged
 from heppr.studies import Study
 
 _DETAIL = 3
+_OPENING_FINDINGS = 12
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,20 @@ def findings_of(job: Job) -> list[Statement]:
     found = []
     regions = sorted(job.regions.values(), key=lambda analysis: analysis.is_control)
     for study in studies_of(job.config):
-        found += [Statement(finding.text, finding.rank, study.question) for finding in study.of_job.findings(job)]
+        found += [_statement(finding, study, "") for finding in study.of_job.findings(job)]
         for analysis in regions:
-            start = f"In {analysis.region!r}: " if analysis.region else ""
-            found += [
-                Statement(start + finding.text, finding.rank, study.question, analysis.region or None)
-                for finding in study.of_region.findings(analysis)
-            ]
+            found += [_statement(finding, study, analysis.region) for finding in study.of_region.findings(analysis)]
     return sorted(dict.fromkeys(found), key=lambda finding: finding.rank)
+
+
+def _statement(finding: Finding, study: Study, region: str) -> Statement:
+    text = f"In {region!r}: {finding.text}" if region else finding.text
+    return Statement(text, finding.rank, study.question, region or None, evidence=finding.evidence)
+
+
+def opening_findings(job: Job) -> list[Statement]:
+    """Return the findings that the report opens with."""
+    return foremost(findings_of(job), _OPENING_FINDINGS)
 
 
 def foremost(findings: list[Statement], count: int) -> list[Statement]:

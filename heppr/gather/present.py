@@ -11,7 +11,8 @@ from markupsafe import Markup
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.config import Config
-from heppr.gather.answers import Statement, findings_of, foremost, region_tables, tables_of
+from heppr.gather.answers import Statement, findings_of, foremost, opening_findings, region_tables, tables_of
+from heppr.gather.evidence import figure_for
 from heppr.gather.studies import STUDIES, studies_of
 from heppr.remember import cached
 from heppr.report.columns import headline, named
@@ -126,7 +127,8 @@ def questions_of_kinds(config: Config) -> dict[str, str]:
 
 
 def possible_sheets(job: Job) -> list[Sheet]:
-    """Return every figure that there is to draw, of every region."""
+    """Return every figure that there is to draw, of every region, with its name and in the order of the kinds."""
+    from heppr.drawing.choosing import with_names
     from heppr.drawing.text import label_of
 
     figures = [study.figures() for study in studies_of(job.config)]
@@ -136,9 +138,10 @@ def possible_sheets(job: Job) -> list[Sheet]:
         for sheet in (sheet for offered in figures for sheet in _region_sheets(offered, analysis)):
             if name:
                 note = "\n".join(filter(None, [label_of(regions[name]), sheet.note]))
-                sheet = replace(sheet, subjects=(name, *sheet.subjects), note=note)
+                sheet = replace(sheet, subjects=(name, *sheet.subjects), note=note, region=name)
             found.append(sheet)
-    return found
+    questions = questions_of_kinds(job.config)
+    return [replace(sheet, question=questions[sheet.kind]) for sheet in with_names(found, kinds_of(job.config))]
 
 
 def _region_sheets(offered: Figures, analysis: Analysis) -> Iterator[Sheet]:
@@ -151,6 +154,19 @@ def _region_sheets(offered: Figures, analysis: Analysis) -> Iterator[Sheet]:
 
 def sheets_of(job: Job) -> list[Sheet]:
     """Return the figures that the configuration asks for."""
-    from heppr.drawing.catalogue import chosen_sheets
+    asked, possible = job.config.plots.figures, possible_sheets(job)
+    if "all" in asked:
+        return possible
+    default = {sheet.name for sheet in _default_sheets(job, possible)} if "default" in asked else set()
+    return [sheet for sheet in possible if sheet.kind in asked or sheet.name in default]
 
-    return chosen_sheets(possible_sheets(job), kinds_of(job.config), job.config.plots)
+
+def _default_sheets(job: Job, possible: list[Sheet]) -> list[Sheet]:
+    """Choose figures for the job's findings and questions. A control region is there to compare with the data."""
+    from heppr.drawing.choosing import default_set
+
+    kinds = kinds_of(job.config)
+    controls = [name for name, analysis in job.regions.items() if analysis.is_control]
+    sheets = [sheet for sheet in possible if sheet.region not in controls or kinds[sheet.kind].shows_data]
+    evidence = [sheet for finding in opening_findings(job) if (sheet := figure_for(finding, sheets))]
+    return default_set(sheets, evidence, kinds, job.config.plots)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.analysis.claims import Claims
-from heppr.analysis.notices import Finding
+from heppr.analysis.notices import Evidence, Finding
 from heppr.columns import Floats
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band, two_sided_p_value
@@ -34,14 +34,18 @@ def flatness_of(band: Band) -> Flatness:
     return Flatness(len(known), tuple(pair), min(two_sided_p_value(float(pulls.max()), 1) * pairs, 1.0))
 
 
-def flatness_findings(what: str, band: Band, edges: Floats, variable: Named, claims: Claims) -> list[Finding]:
+def flatness_findings(
+    what: str, band: Band, edges: Floats, variable: Named, claims: Claims, evidence: Evidence | None = None
+) -> list[Finding]:
     """Say whether `what` changes with the variable. Nothing is said if it cannot be tested."""
     test = flatness_of(band)
     if not test.pair:
         return []
     if not claims.is_significant(test.p_value):
-        return [Finding(f"{what} shows no significant change over {test.bins} bins of {variable}.", 2)]
+        return [
+            Finding(f"{what} shows no significant change over {test.bins} bins of {variable}.", 2, evidence=evidence)
+        ]
     first, second = (
         f"{round_estimate(band[at]).text()} from {edges[at]:.12g} to {edges[at + 1]:.12g}" for at in test.pair
     )
-    return [Finding(f"{what} is not flat in {variable}: it is {first}, and {second}.", 2)]
+    return [Finding(f"{what} is not flat in {variable}: it is {first}, and {second}.", 2, evidence=evidence)]

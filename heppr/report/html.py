@@ -17,6 +17,11 @@ from heppr.report.templates import asset, filled, for_each
 _OPEN_ROWS = 30
 _OPEN_TABLES = 2
 
+MARKER = "tables/marker.svg"
+MARKER_TEXT = """<!-- report.html looks for this file. Without it, the report shows no links to other files. -->
+<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>
+"""
+
 _WARNING = '<p class="partial">{}</p>\n'
 _DETAILS = "<details><summary>{}</summary><pre>{}</pre></details>"
 _SECTION = """<section id="{}" class="question"><h2>{}</h2>
@@ -30,24 +35,33 @@ _TABLE = """<details class="table"{}><summary>{}</summary>
 {}{}</details>
 """
 _PREVIEW = '<img class="preview" alt="{}" title="{}" src="{}">'
-_FIGURE = """<figure data-of="{}"><button title="Enlarge"><img alt="{}" src="{}"></button>
+_FIGURE = """<figure id="figure-{}" data-of="{}"><button title="Enlarge"><img alt="{}" src="{}"></button>
 <figcaption>{} <span class="files">{}</span></figcaption></figure>"""
 
 
 class Answer(Protocol):
-    """A finding, with the title of the section that has its tables and figures."""
+    """A finding, as far as a page needs to know it."""
 
     @property
     def text(self) -> str:
         """Its sentence."""
 
-    @property
-    def question(self) -> str:
-        """The title of its section."""
 
-    @property
-    def region(self) -> str | None:
-        """The name of its region, if it has one."""
+@dataclass(frozen=True)
+class Pointer:
+    """Where a finding's links lead.
+
+    Attributes
+    ----------
+    figure, table
+        Their names, or "".
+    of
+        The region, signal and discriminant that the finding is of. A key is left out if it is of several.
+    """
+
+    figure: str
+    table: str
+    of: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -84,7 +98,13 @@ class Contents:
     partial
         A warning that only part of the entries were read, or "".
     foremost, findings
-        The findings to open with, and all of them.
+        The findings to open with, and all of them with their evidence.
+    setup
+        Statements on the regions and the blinding.
+    exports
+        The paths of the files for other programs, by what they are.
+    more_figures
+        Says how to get the figures that are not drawn, or is empty.
     questions
         The titles of the sections, in their order.
     """
@@ -92,7 +112,10 @@ class Contents:
     headline: str
     partial: str
     foremost: Sequence[Answer]
-    findings: Sequence[Answer]
+    findings: Mapping[Answer, Pointer]
+    setup: Sequence[str]
+    exports: Mapping[str, str]
+    more_figures: str
     notices: Sequence[Notice]
     questions: Sequence[str]
     tables: Mapping[str, Table]
@@ -126,7 +149,7 @@ def report_html(
         "Files skipped": "\n".join(skipped["reason"] for skipped in provenance["skipped_files"]),
         "Resolved configuration": to_json(provenance["configuration"], indent=2).decode(),
     }
-    findings = {finding: _finding(finding, anchors, choices) for finding in contents.findings}
+    findings = {finding: _finding(finding, pointer, choices) for finding, pointer in contents.findings.items()}
     foremost = [findings.pop(finding) for finding in contents.foremost]
     notices = {
         notice: filled("<li><code>{}</code> {}</li>", notice.code, notice.message) for notice in contents.notices
@@ -139,6 +162,9 @@ def report_html(
         choices=Markup().join(map(_menu, choices)),
         partial=filled(_WARNING, contents.partial) if contents.partial else "",
         findings=_listed("findings", foremost, "More findings", [*findings.values()]),
+        setup=_setup(contents),
+        marker=MARKER,
+        more_figures=filled('<p class="note">{}</p>\n', contents.more_figures) if contents.more_figures else "",
         notices=_listed("notices", first_notices, "More notices of these kinds", [*notices.values()]),
         links=for_each('<a href="#{1}">{0}</a> ', anchors.items()),
         sections=for_each(_SECTION, sections),
@@ -157,10 +183,19 @@ def _menu(choice: Choice) -> Markup:
     return filled(menu, choice.title, choice.key, for_each('<option value="{}"{}>{}</option>', options))
 
 
-def _finding(finding: Answer, anchors: Mapping[str, str], choices: Sequence[Choice]) -> Markup:
-    anchor, region = anchors.get(finding.question), belonging(choices, {"region": finding.region or ""})
-    link = filled(' <a href="#{}" data-choose="{}">{}</a>', anchor, region, finding.question) if anchor else ""
-    return filled("<li>{}{}</li>\n", prose(finding.text), link)
+def _finding(finding: Answer, pointer: Pointer, choices: Sequence[Choice]) -> Markup:
+    targets = {"figure": pointer.figure, "table": pointer.table}
+    choice = belonging(choices, pointer.of)
+    links = [(kind, name, choice, kind.capitalize()) for kind, name in targets.items() if name]
+    return filled("<li>{}{}</li>\n", prose(finding.text), for_each(' <a href="#{}-{}" data-choose="{}">{}</a>', links))
+
+
+def _setup(contents: Contents) -> Markup:
+    items = [filled("{}", statement) for statement in contents.setup]
+    if contents.exports:
+        files = [filled('{} <a href="{}">{}</a>', what, quote(path), path) for what, path in contents.exports.items()]
+        items.append(filled("The output folder has {}.", Markup(", ").join(files)))
+    return filled('<ul class="setup">{}</ul>\n', for_each("<li>{}</li>", zip(items))) if items else Markup()
 
 
 def _listed(kind: str, first: list[Markup], title: str, others: list[Markup]) -> Markup:
@@ -173,7 +208,15 @@ def _listed(kind: str, first: list[Markup], title: str, others: list[Markup]) ->
 
 def _figure(picture: Picture, choices: Sequence[Choice]) -> Markup:
     files = _links((f"plots/{picture.name}.{suffix}", suffix.upper()) for suffix in picture.formats)
-    return filled(_FIGURE, belonging(choices, picture.of), picture.title, picture.source, prose(picture.title), files)
+    return filled(
+        _FIGURE,
+        picture.name,
+        belonging(choices, picture.of),
+        picture.title,
+        picture.source,
+        prose(picture.title),
+        files,
+    )
 
 
 def _links(files: Iterable[tuple[str, str]]) -> Markup:
@@ -196,7 +239,9 @@ def _open_and_folded(
 
 def _block(table: Table, is_open: bool, choices: Sequence[Choice] = (), files: str = "") -> Markup:
     notes = for_each('<p class="note">{}</p>', zip(map(prose, table.footnotes)))
-    attribute = " open" if is_open else ""
+    attribute = Markup(" open" if is_open else "")
+    if files:
+        attribute += filled(' id="table-{}"', table.name)
     return filled(_TABLE, attribute, prose(table.title), Markup(table_html(table, choices)), notes, files)
 
 

@@ -5,7 +5,7 @@
 
   // A browser restores controls behind a script's back, or not at all. So they take no part in that, and what the
   // reader chose is kept with the entry of the history. Other scripts add to it by the event "remember".
-  const state = { ...history.state };
+  const state = { ...history.state, enlarged: false };
   function remember(more) {
     history.replaceState(Object.assign(state, more), "");
   }
@@ -46,11 +46,13 @@
     choice.value = state.chosen?.[choice.id] ?? choice.value;
     choice.addEventListener("change", narrow);
   }
-  for (const link of all("a[data-choose]:not([data-choose=''])")) {
+  // A finding's link sets each menu that has a choice to what the finding is of, or else to "all".
+  for (const link of all("a[data-choose]")) {
     link.addEventListener("click", () => {
-      const [key, position] = link.dataset.choose.split(":");
-      const choice = document.getElementById(key);
-      if (choice.value) choice.value = position;
+      const wanted = Object.fromEntries(link.dataset.choose.split(" ").map((word) => word.split(":")));
+      for (const choice of choices) if (choice.value) choice.value = wanted[choice.id] ?? "";
+      const target = document.getElementById(link.hash.slice(1));
+      if (target.matches(".table")) target.open = true;
       narrow();
     });
   }
@@ -66,18 +68,30 @@
       const parts = [button.firstChild, button.nextElementSibling];
       dialog.lastChild.replaceChildren(...parts.map((part) => part.cloneNode(true)));
       dialog.showModal();
+      history.pushState({ ...state, enlarged: true }, "");
     });
   }
   dialog.addEventListener("click", (event) => event.target.closest("a") || dialog.close());
+  // An enlarged figure is an entry of the history, so that Back closes it. Closing it in another way goes back too.
+  addEventListener("popstate", () => dialog.close());
+  dialog.addEventListener("close", () => history.state?.enlarged && history.back());
+
+  // A page on disk may not read other files, but it can try to load an image from its folder.
+  const marker = new Image();
+  marker.onerror = () => {
+    document.body.classList.add("alone");
+    for (const link of all("a[href]:not([href^='#'])")) link.replaceWith(link.textContent);
+  };
+  marker.src = document.body.dataset.marker;
 
   let folded = [];
   addEventListener("beforeprint", () => {
     folded.push(...all(":is(.table, header > details):not([open])"));
-    for (const each of folded) each.open = true;
+    for (const part of folded) part.open = true;
     fitAll();
   });
   addEventListener("afterprint", () => {
-    for (const each of folded) each.open = false;
+    for (const part of folded) part.open = false;
     folded = [];
   });
 

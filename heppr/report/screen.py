@@ -152,13 +152,23 @@ def _choices(section: Section) -> list[list[Row]]:
     return [[rows[position] for position in sorted(order[:count])] for count in counts[:_MOST_ROWS]]
 
 
-def _text(cell: Shown, bare: bool) -> str:
+def _text(cell: Shown, bare: bool, labelled: bool) -> str:
     if isinstance(cell, Rounded):
         return (replace(cell, errors=()) if bare else cell).text("±{}", " {}{}")
     if not isinstance(cell, Named):
         return cell
-    name, half = cell.name, _LONGEST_NAME // 2
+    return _shortened(str(cell) if labelled else cell.name)
+
+
+def _shortened(name: str) -> str:
+    half = _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def _labels_differ(cells: Sequence[Shown]) -> bool:
+    """Whether the labels in a column tell its rows apart. Otherwise their names must."""
+    named = {cell for cell in cells if isinstance(cell, Named)}
+    return len({_shortened(str(cell)) for cell in named}) == len(named)
 
 
 def _padded(text: str, size: int, *, on_the_left: bool) -> str:
@@ -175,7 +185,8 @@ def _fitted(section: Section, width: int) -> list[Line]:
         heading = "" if column.key == "discriminant" else column.heading
         rounded = zip(table.rounded[column.key], table.repeated, strict=True)
         cells = (*(heading, column.detail)[:headings], *("" if position < same else cell for cell, same in rounded))
-        texts = [_text(cell, column.key in section.bare) for cell in cells]
+        labelled = _labels_differ(cells)
+        texts = [_text(cell, column.key in section.bare, labelled) for cell in cells]
         if any(marks := [cell.mark if isinstance(cell, Rounded) else "" for cell in cells]):
             texts = [text + (mark or " ") for text, mark in zip(texts, marks, strict=True)]
         size = max(map(cell_len, texts))

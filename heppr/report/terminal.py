@@ -4,13 +4,15 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
-from heppr.analysis.notices import listed
+from heppr.analysis.notices import Notice, abridged, listed
 from heppr.errors import counted
 from heppr.report.screen import Line, Section, allot, lay_out, paragraph
 from heppr.report.table import Row
 
 WIDTH, HEIGHT = 100, 40
+_LINES_FOR_ALL_NOTICES, _LINES_FOR_NOTICES = 5, 10
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,29 @@ def finding_lines(findings: Sequence[str], width: int = WIDTH) -> list[Line]:
     ]
 
 
+def notice_lines(notices: Sequence[Notice]) -> list[str]:
+    """Return the notices as the command prints them. Of many, it gives the first of each kind, as far as they fit."""
+    lines = [f"Notice: {message}" for message in abridged(notices)]
+    if _height(lines) <= _LINES_FOR_ALL_NOTICES:
+        return lines
+    firsts: dict[str, str] = {}
+    for notice in notices:
+        firsts.setdefault(notice.code, f"Notice: {notice.message}")
+    lines = list(firsts.values())
+    while len(lines) > 1 and _height(lines) >= _LINES_FOR_NOTICES:
+        lines.pop()
+    if left := len(notices) - len(lines):
+        other_kinds = list(firsts)[len(lines) :]
+        kinds = f", also on {listed(other_kinds, 3)}" if other_kinds else " like these"
+        lines.append(f"Notice: report.html has {counted(left, 'more notice')}{kinds}.")
+    return lines
+
+
+def _height(lines: Sequence[str]) -> int:
+    """Count the rows that long lines take, since the terminal breaks them."""
+    return sum(ceil(len(line) / WIDTH) for line in lines)
+
+
 def terminal_width() -> int:
     """Return the width of standard output."""
     return shutil.get_terminal_size((WIDTH, HEIGHT)).columns
@@ -64,8 +89,8 @@ def print_lines(lines: Sequence[Line]) -> None:
         console.out(text, style=line.style)
 
 
-def summary_lines(summary: Summary, width: int) -> list[Line]:
-    """Lay out the summary for a terminal of that width."""
+def summary_lines(summary: Summary, width: int, notices: Sequence[Notice] = ()) -> list[Line]:
+    """Lay out the summary for a terminal of that width, and leave room for the notices that will follow it."""
     sections = [section for section in summary.sections if section.table.rows]
 
     remarks = dict.fromkeys(remark for section in sections for remark in section.table.remarks)
@@ -80,7 +105,7 @@ def summary_lines(summary: Summary, width: int) -> list[Line]:
     def screen(kept: list[list[Row]], width: int) -> list[Line]:
         body, left_out = lay_out(sections, kept, width)
         names = ", ".join(dict.fromkeys([*left_out, *summary.elsewhere]))
-        omitted = f"Left out, but in tables/: {names}." if names else ""
+        omitted = f"The folder tables/ has these in full: {names}." if names else ""
         marks = [remark.note for remark in remarks if any(remark.sign in line.text for line in body)]
         pointer = f"report.html has {' and '.join(more)}." if more else "See also report.html."
         return [
@@ -96,9 +121,10 @@ def summary_lines(summary: Summary, width: int) -> list[Line]:
         ]
 
     # The prose depends on the rows, and the command adds a line of its own.
-    for height in range(HEIGHT - 6, 0, -1):
+    room = HEIGHT - _height(notice_lines(notices))
+    for height in range(max(room - 6, 1), 0, -1):
         kept = allot(sections, height)
-        if len(lines := screen(kept, WIDTH)) < HEIGHT:
+        if len(lines := screen(kept, WIDTH)) < room:
             break
     # A narrow terminal is taller for its wrapped prose, and shows the same rows.
     return lines if width == WIDTH else screen(kept, width)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import FALSE_ALARMS, Claims
+from heppr.analysis.notices import Evidence
 from heppr.analysis.trainings import trainings_of
 from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Estimate
@@ -29,6 +30,16 @@ def spoken_of(analysis: Analysis) -> list[Unit]:
     """Return the units that get findings of their own: discriminants, and the pairs of classes ``against`` one."""
     against = analysis.config.against
     return [unit for unit in analysis.shown if unit.is_discriminant or unit.score.background == against]
+
+
+def signal_names(unit: Unit) -> tuple[str, ...]:
+    """Return the `Evidence.subjects` of a finding that is of all scores for a unit's signal, or its pair of classes."""
+    return tuple(filter(None, [unit.signal[0].name, unit.score.background]))
+
+
+def evidence_of(unit: Unit, table: str, *figures: str, also: Sequence[str] = ()) -> Evidence:
+    """Return the evidence of a finding that is of one unit, and `also` of a variable or working point."""
+    return Evidence(table, figures, (*signal_names(unit), unit.name, *also))
 
 
 def score_text(unit: Unit) -> str:

@@ -12,7 +12,7 @@ from matplotlib.font_manager import fontManager
 from heppr.analysis.analysis import Job
 from heppr.drawing.catalogue import Sheet
 from heppr.drawing.gallery import Drawn, draw
-from heppr.gather.present import sheets_of
+from heppr.gather.present import possible_sheets, sheets_of
 from heppr.processes import share_work
 from heppr.store import formats
 from heppr.workflow.stored import stored_job
@@ -57,4 +57,4 @@ def _open_for_drawing(output: Path, fonts: list[str]) -> Callable[[str], Drawn]:
         if path not in known:
             fontManager.addfont(path)
     job = stored_job(*formats.restore(output, verify=False))
-    return partial(_draw_named, {sheet.name: sheet for sheet in sheets_of(job)}, job, output)
+    return partial(_draw_named, {sheet.name: sheet for sheet in possible_sheets(job)}, job, output)

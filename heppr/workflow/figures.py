@@ -18,7 +18,7 @@ from heppr.drawing.frame import validated
 from heppr.drawing.render import laid_out
 from heppr.drawing.styles import style_name
 from heppr.errors import ConfigError, suggest
-from heppr.gather.present import kinds_of, possible_sheets, questions_of_kinds
+from heppr.gather.present import kinds_of, possible_sheets
 from heppr.gather.views import job_of
 from heppr.report.html import Picture
 
@@ -53,15 +53,9 @@ class StyledFigure(Figure):
         return image.getvalue()
 
 
-def in_order(job: Job) -> list[Sheet]:
-    """Return every figure that there is to draw, in the order of the kinds."""
-    kinds = list(kinds_of(job.config))
-    return sorted(possible_sheets(job), key=lambda sheet: kinds.index(sheet.kind))
-
-
 def figure_of(job: Job, kind: str, names: Sequence[str], options: dict[str, Any]) -> StyledFigure:
     """Draw the one figure of a kind that has those names."""
-    sheet, about = _find(in_order(job), kind, names), kinds_of(job.config)[kind]
+    sheet, about = _find(possible_sheets(job), kind, names), kinds_of(job.config)[kind]
     if "ax" in options:
         raise ConfigError("results.figure makes a figure of its own. To draw on your axes, use heppr.plot.")
     for option in options:
@@ -75,10 +69,10 @@ def figure_of(job: Job, kind: str, names: Sequence[str], options: dict[str, Any]
 def previews(job: Job) -> list[Picture]:
     """Draw the first figure of each of the first few questions."""
     firsts: dict[str, Sheet] = {}
-    questions, kinds = questions_of_kinds(job.config), kinds_of(job.config)
-    for sheet in in_order(job):
+    kinds = kinds_of(job.config)
+    for sheet in possible_sheets(job):
         if not sheet.optional:
-            firsts.setdefault(questions[sheet.kind], sheet)
+            firsts.setdefault(sheet.question, sheet)
             if sheet.kind == "distribution":
                 firsts.setdefault(sheet.kind, sheet)
     return [

@@ -11,12 +11,9 @@ from typing import TYPE_CHECKING
 from heppr.analysis.analysis import Job
 from heppr.analysis.plain import as_json
 from heppr.config import Config
-from heppr.gather.answers import foremost, tables_of
+from heppr.gather.answers import tables_of
 from heppr.gather.present import (
-    choices_of,
-    extras_of,
     kinds_of,
-    questions_of,
     questions_of_kinds,
     subjects_of,
     write_files,
@@ -33,7 +30,6 @@ if TYPE_CHECKING:
     from heppr.workflow.results import Results
 
 _RESULTS, _REPORT = "results.json", "report.html"
-_FINDINGS = 12
 
 
 def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
@@ -49,6 +45,7 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
 def write(results: Results, target: Path, *, plots: bool, workers: int, progress: Progress, digest: str = "") -> None:
     """Replace the contents of a folder that `folder.owning` holds. With the job's `digest`, it gets a receipt."""
     from heppr.report.write import write_tables
+    from heppr.workflow.report import write_report
 
     job = results.job
     progress("Writing", 0)
@@ -62,7 +59,7 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
         saving.result()
         pictures, shortcomings = _draw(job, staging, workers, progress) if plots else ([], [])
         warn_of_figures(shortcomings)
-        (staging / _REPORT).write_bytes(_report(results, pictures, latex).encode())
+        write_report(results, staging / _REPORT, pictures, latex)
         if digest:
             width = terminal_width()
             Receipt(digest, results.notices, width, results.summary_lines(width), shortcomings).write(staging)
@@ -92,21 +89,3 @@ def _draw(job: Job, staging: Path, workers: int, progress: Progress) -> tuple[li
             question, subjects = questions.get(figure.kind, ""), subjects_of(figure.subjects, job)
             pictures.append(Picture(figure.name, figure.title, figure.image, question, [*figure.formats], subjects))
     return pictures, shortcomings(drawn)
-
-
-def _report(results: Results, pictures: list[Picture], latex: dict[str, list[str]]) -> str:
-    from heppr.report.columns import headline
-    from heppr.report.html import Contents, report_html
-
-    job, choices, findings = results.job, choices_of(results.job), results.findings
-    contents = Contents(
-        headline(job.main),
-        job.partial_note,
-        foremost(findings, _FINDINGS),
-        findings,
-        results.notices,
-        questions_of(job),
-        tables_of(job),
-        choices,
-    )
-    return report_html(contents, results.provenance, pictures, latex, extras_of(job))

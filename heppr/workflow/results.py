@@ -17,7 +17,7 @@ from heppr.config import Config
 from heppr.errors import DataError, suggest
 from heppr.fill.machine import default_workers
 from heppr.gather.answers import Statement, findings_of, foremost, notices_of, results_of, tables_of
-from heppr.gather.present import summary_of
+from heppr.gather.present import possible_sheets, summary_of
 from heppr.gather.views import RegionResults, UnitResults
 from heppr.metrics.scan import CutScan
 from heppr.remember import cached, cached_property
@@ -103,9 +103,7 @@ class Results:
 
     def figures(self) -> list[tuple[str, ...]]:
         """List every figure, also those that the command draws only on request, as the arguments of `figure`."""
-        from heppr.workflow.figures import in_order
-
-        return [(sheet.kind, *sheet.subjects) for sheet in in_order(self.job)]
+        return [(sheet.kind, *sheet.subjects) for sheet in possible_sheets(self.job)]
 
     def figure(self, kind: str, *names: str, **options: Any) -> Figure:
         """Draw one of the command's figures, to go on with or to save. Nothing is written.
@@ -230,7 +228,7 @@ class Results:
             return self._receipt.summary
         from heppr.report.terminal import summary_lines
 
-        return summary_lines(summary_of(self.job), width)
+        return summary_lines(summary_of(self.job), width, self.notices)
 
     def __repr__(self) -> str:
         from heppr.report.terminal import WIDTH

@@ -1,20 +1,51 @@
 from plot import drawing
 
 from heppr.config.plots import Plots
-from heppr.drawing.catalogue import Kind, Sheet, chosen_sheets
-from heppr.gather.present import subjects_of
+from heppr.drawing.catalogue import IF_ROOM, Kind, Sheet
+from heppr.drawing.choosing import default_set, with_names
+from heppr.gather.answers import opening_findings
+from heppr.gather.evidence import figure_for
+from heppr.gather.present import possible_sheets, subjects_of
 
 
 def test_every_signal_of_every_region_gets_a_share_of_the_default_figures():
-    subjects = [(region, signal, score) for region in "AB" for signal in "123" for score in "xyz"]
-    chosen = chosen_sheets([Sheet("roc", each, print) for each in subjects], {"roc": Kind("ROC")}, Plots())
-    assert len(chosen) == 10
-    assert {each.subjects[:2] for each in chosen} == {each[:2] for each in subjects}
+    subjects = [(region, signal, score) for region in "AB" for signal in "123456789" for score in "xyz"]
+    kinds = {"roc": Kind("ROC")}
+    chosen = default_set(with_names([Sheet("roc", names, print) for names in subjects], kinds), [], kinds, Plots())
+    assert len(chosen) == 20
+    assert {sheet.subjects[:2] for sheet in chosen} == {names[:2] for names in subjects}
+
+
+def test_a_spare_kind_comes_whole_or_not_at_all_unless_it_has_options():
+    kinds = {"main": Kind(""), "large": Kind("", rank=IF_ROOM), "small": Kind("", rank=IF_ROOM)}
+    counts = {"main": 15, "large": 6, "small": 5}
+    sheets = with_names([Sheet(kind, (str(at),), print) for kind in kinds for at in range(counts[kind])], kinds)
+    assert [sheet.kind for sheet in default_set(sheets, [], kinds, Plots())] == ["main"] * 15 + ["small"] * 5
+    chosen = default_set(sheets, [], kinds, Plots(options={"large": {"note": "wanted"}}))
+    assert [sheet.kind for sheet in chosen].count("large") == 6
+
+
+def test_a_plain_job_keeps_its_kinds_and_a_control_region_has_no_curves():
+    regions = [{"name": "SR", "cut": "u < 0.5"}, {"name": "CR", "cut": "u >= 0.5", "control": True}]
+    sheets = drawing.sheets_of(drawing.analysis_of(drawing.search(regions=regions)))
+    kept = {"distribution", "roc", "rejection", "significance_improvement", "precision_recall", "confusion_matrix"}
+    assert {sheet.kind for sheet in sheets} >= kept
+    assert {sheet.region for sheet in sheets} == {"SR"}
+
+
+def test_the_figure_of_the_best_cut_is_drawn_though_its_score_is_the_last_of_many():
+    scores = [{"name": f"noise{at}", "expression": f"u + {at}"} for at in range(24)]
+    analysis = drawing.analysis_of(drawing.search(discriminants=[*scores, "x"], optimize={}))
+    names = [sheet.name for sheet in drawing.sheets_of(analysis)]
+    assert len(names) == 20
+    [best] = [finding for finding in opening_findings(analysis.job) if finding.text.startswith("The best cut is x ")]
+    assert figure_for(best, possible_sheets(analysis.job)).name == "figure_of_merit_x"
+    assert "figure_of_merit_x" in names
 
 
 def test_subjects_that_differ_only_in_case_or_punctuation_get_files_of_their_own():
     sheets = [Sheet("roc", (subject,), print) for subject in ("bdt", "BDT", "a b", "a/b")]
-    names = [sheet.name for sheet in chosen_sheets(sheets, {"roc": Kind("ROC")}, Plots())]
+    names = [sheet.name for sheet in with_names(sheets, {"roc": Kind("ROC")})]
     assert names[0] == "roc_bdt"
     assert len({name.lower() for name in names}) == 4
 

@@ -89,9 +89,9 @@ def test_file_names_are_safe_and_distinct():
 
 def test_the_default_set_is_bounded():
     discriminants = [{"name": f"d{n}", "expression": "x"} for n in range(20)]
-    assert len(sheets_of(analysis_of(search(discriminants=discriminants)))) < 70
+    assert len(sheets_of(analysis_of(search(discriminants=discriminants)))) == 20
     named = sheets_of(analysis_of(search(discriminants=discriminants, plots={"figures": "thresholds"})))
-    assert (len(named), len(sheets_of(analysis_of(classes(10))))) == (20, 24)
+    assert (len(named), len(sheets_of(analysis_of(classes(10))))) == (20, 20)
 
 
 def test_each_signal_has_its_own_figures():

@@ -14,6 +14,7 @@ import pytest
 
 from heppr.expressions import parse
 from heppr.metrics.intervals import Estimate
+from heppr.report.html import MARKER
 from heppr.report.rounding import round_estimate
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -31,7 +32,9 @@ class Chromium:
     def __init__(self, browser):
         self.page, self.trouble = browser.new_page(offline=True), []
         self.page.on("pageerror", lambda error: self.trouble.append(error))
-        self.page.on("request", lambda request: request.url.endswith(".html") or self.trouble.append(request.url))
+        self.page.on(
+            "request", lambda request: request.url.endswith((".html", MARKER)) or self.trouble.append(request.url)
+        )
         self.goto, self.back, self.click = self.page.goto, self.page.go_back, self.page.click
 
     def run(self, script, *arguments):
@@ -384,6 +387,51 @@ def test_a_figure_is_enlarged_and_every_link_leads_somewhere(page, regions):
     assert {link.rpartition(".")[2] for link in links} >= {"pdf", "tex", "csv"}
     for link in links:
         assert page.each(link, "1") if link.startswith("#") else (regions.output / unquote(link)).is_file()
+
+
+def test_a_finding_leads_to_its_evidence_whatever_is_chosen(page, regions):
+    page.open(regions)
+    for position in range(len(page.texts("header > .findings a"))):
+        for menu, label in (("#region", "CR"), ("#signal", "Y"), ("#discriminant", "twice")):
+            page.choose(menu, label)
+        page.run("document.querySelectorAll('header > .findings a')[arguments[0]].click()", position)
+        assert page.texts(":target img, :target tbody")
+    assert position > 3
+
+
+def test_back_closes_an_enlarged_figure(page, regions):
+    page.open(regions)
+    for close in (page.back, lambda: page.click("dialog form button")):
+        page.click("figure:not([hidden]) button")
+        assert page.texts("dialog")
+        close()
+        until(lambda: not page.texts("dialog") and not page.run("return history.state.enlarged"))
+        assert page.texts("h1")
+
+
+def test_sent_alone_it_has_no_link_to_another_file(page, search, tmp_path):
+    files = "return [...document.links].filter(link => !link.hash).length"
+    page.open(search)
+    assert "histograms.root" in page.texts(".setup a")
+    shutil.copy(search.output / "report.html", tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    until(lambda: page.run(files) == 0)
+    assert "histograms.root" in page.texts(".setup")[0]
+
+
+def test_it_states_its_regions_and_the_way_to_more_figures(page, regions):
+    page.open(regions)
+    assert page.texts(".setup li")[0].startswith("CR is a control region")
+    assert page.texts(".setup li")[1].endswith("with the cut pt >= 50.")
+    assert "figures: all" in page.texts("header")[0]
+    assert "Try a cut" in page.texts(".contents a")
+
+
+@pytest.mark.parametrize("width", [718, 801, 900])
+def test_the_slider_fits_a_narrow_page(page, search, width):
+    page.open(search, width)
+    assert max(page.each("#slider table", "each.getBoundingClientRect().right")) <= width
+    assert set(page.each("#slider .panels > *, #slider td", "each.scrollWidth > each.clientWidth + 1")) == {False}
 
 
 def test_names_stay_text(page, awkward, awkward_names):

@@ -1,8 +1,10 @@
 import io
 import re
+import textwrap
 
 import pytest
 
+from heppr.analysis.notices import Notice
 from heppr.gather.present import summary_of
 from heppr.report import terminal
 
@@ -54,7 +56,7 @@ def test_balanced_classes_have_their_accuracy(run, samples):
 def test_what_was_asked_for_comes_first_and_the_rest_is_named(referee):
     text = summary_text(referee.analysis)
     assert all(f"\n{title}" in text for title in ("Summary", "The cut with"))
-    left_out = text.partition("Left out, but in tables/")[2]
+    left_out = text.partition("has these in full")[2]
     for title, name in (("Comparison", "comparison"), ("Overtraining", "overtraining"), ("Groups", "groups")):
         assert f"\n{title}" in text or name in left_out
     assert "MCC" not in text
@@ -74,6 +76,24 @@ def test_a_regression_keeps_its_main_metrics(regression):
     assert all(f"  {name}" in headings for name in ("RMSE", "MAE", "RAE", "Bias", "R²"))
 
 
+@pytest.mark.parametrize("count", [0, 2, 30])
+def test_notices_share_the_screen(search, count):
+    notices = [Notice(f"code{at % 9}", f"Number {at}: " + "word " * 30) for at in range(count)]
+    lines = terminal.notice_lines(notices)
+    rows = sum(len(textwrap.wrap(line, 100)) for line in lines)
+    assert len(terminal.summary_lines(summary_of(search.job), 100, notices)) + len(["Output"]) + rows <= 40
+    shown = sum("Number" in line for line in lines)
+    assert shown == count or f"has {count - shown} more notices" in lines[-1]
+
+
+def test_tables_have_labels_unless_two_are_the_same(run, samples):
+    config = {"signal": {"data": samples["X"]}, "background": {"data": samples["QCD"]}}
+    for second, starts in (("Tree", ("Network", "Tree")), ("Network", ("a", "b"))):
+        scores = [{"name": "a", "label": "Network"}, {"name": "b", "label": second}]
+        table = summary_text(run(config | {"discriminants": scores}).analysis).partition("Summary\n")[2]
+        assert tuple(line.split()[0] for line in table.splitlines()[1:3]) == starts
+
+
 def test_partial_comes_first(referee):
     assert summary_text(referee.analysis).startswith("Partial")
 
@@ -88,7 +108,7 @@ def test_twenty_discriminants_keep_the_best(run, samples):
     assert "- net13 has the highest AUC" in summary
     assert "net13" in points
     assert "net0" not in points
-    assert "working_points" in text.partition("Left out")[2]
+    assert "working_points" in text.partition("has these in full")[2]
 
 
 def test_prints_names_as_they_are_in_any_encoding(awkward, monkeypatch):

@@ -80,7 +80,7 @@ def test_the_best_cut_is_given_with_what_limits_it(run, config):
     best = results.discriminant("a").best_cut
     assert (
         f"The best cut is a ≥ {best.short_threshold!r}, with ε_s/√ε_b = {round_estimate(best.merit).text()}. "
-        "It is limited by the guard of 400 effective background entries. That is the best of 2 scores."
+        "It is limited by the minimum of 400 effective background entries. That is the best of 2 scores."
     ) in [each.text for each in results.findings]
 
 

@@ -8,7 +8,7 @@ from heppr.analysis.claims import claims_of
 from heppr.analysis.notices import Finding
 from heppr.metrics.calibration_error import P_VALUE_FLOOR
 from heppr.report.rounding import round_number
-from heppr.report.words import p_text, subject_text
+from heppr.report.words import evidence_of, p_text, subject_text
 from heppr.studies.calibration.results import calibration_of
 from heppr.studies.calibration.tables import mix_text
 
@@ -34,4 +34,5 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             f"{mix_text(analysis)} (a signal share of {share}): its calibration error is {error}, where noise alone "
             f"gives {floor} ({p_text(found.ece.p_value, claims, P_VALUE_FLOOR)}).",
             1 if is_off else 2,
+            evidence=evidence_of(unit, "calibration", "calibration"),
         )

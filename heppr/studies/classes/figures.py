@@ -15,7 +15,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
 from heppr.drawing.binned import Binned, draw_binned, note_outside
 from heppr.drawing.catalogue import (
-    DEFAULT_LIMIT,
+    IF_ROOM,
     MULTICLASS,
     Kind,
     Sheet,
@@ -43,13 +43,15 @@ kinds = kinds_for(
     confusion_matrix=Kind("Confusion matrix", axes=False, bands=False),
     confusion_efficiency=Kind("Confusion matrix, normalised by true class", axes=False, bands=False),
     confusion_purity=Kind("Confusion matrix, normalised by predicted class", axes=False, bands=False),
-    roc=Kind("ε_s against ε_b, each class against the rest"),
-    rejection=Kind("1/ε_b of each other class against ε_s", ratio=True, curves=True),
-    rejection_by_classifier=Kind("1/ε_b against ε_s of each classifier", ratio=True, curves=True),
+    roc=Kind("ROC curve of each class against the rest"),
+    rejection=Kind("Rejection 1/ε_b of each other class against the efficiency", ratio=True, curves=True),
+    rejection_by_classifier=Kind("Background rejection 1/ε_b of each classifier", ratio=True, curves=True),
     distribution_log=Kind("Normalised distribution of a class's score"),
     versus_accuracy=Kind("Accuracy in bins of a variable", ratio=True, points=False),
     versus_classes=Kind("Each class's efficiency in bins of a variable", points=False),
-    versus_class=Kind("A class's efficiency in bins of a variable, for each classifier", ratio=True, points=False),
+    versus_class=Kind(
+        "A class's efficiency in bins of a variable, for each classifier", ratio=True, points=False, rank=IF_ROOM
+    ),
 )
 _PAIR_SCORE = "Cut on $p_s/(p_s + p_b)$"
 _MOST_PAIRS = 6
@@ -58,13 +60,10 @@ _MOST_PAIRS = 6
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield each figure that there is to draw."""
     found = classifiers_of(analysis)
-    for place, (name, source) in enumerate(found.items()):
-        # By default a classifier comes with the figures of all its classes or of none.
-        is_late = place > 0 and (place + 1) * len(source.classes) > DEFAULT_LIMIT
+    for name, source in found.items():
         for sheet in _of_classifier(source):
             note = "\n".join(filter(None, [label_of(source.classifier), sheet.note]))
-            optional = is_late and sheet.kind in ("rejection", "distribution_log")
-            yield replace(sheet, subjects=(*filter(None, [name]), *sheet.subjects), note=note, optional=optional)
+            yield replace(sheet, subjects=(*filter(None, [name]), *sheet.subjects), note=note)
     if len(found) > 1:
         yield from _of_rivals(analysis)
     sources = list(found.values())

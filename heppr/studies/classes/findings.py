@@ -7,7 +7,7 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_against_reference, claims_of
-from heppr.analysis.notices import Finding
+from heppr.analysis.notices import Evidence, Finding
 from heppr.report.columns import imbalance_note, named
 from heppr.report.flatness import flatness_findings, flatness_of
 from heppr.report.rounding import round_estimate
@@ -32,7 +32,8 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             text += f", and a mean AUC of {round_estimate(area).text()} over the pairs of classes"
         # One training of several is a detail: its group has a finding of its own.
         is_detail = groups.count(multiclass.classifier.group or "") > 1
-        yield Finding(f"{text}.", 3 if is_detail else 0)
+        evidence = Evidence("classifiers" if name else "summary", ("confusion_efficiency",), (name,))
+        yield Finding(f"{text}.", 3 if is_detail else 0, evidence=evidence)
         if multiclass.comparison:
             reference = next(one for one in analysis.config.classifiers if one.name == multiclass.comparison.reference)
             for key, what in ((metric, words), ("auc_ovo", "mean AUC")):
@@ -41,12 +42,17 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
                         subject, str(Named(reference.name, reference.label)), what, difference, comparisons
                     )
                     rank = 1 if comparisons.is_significant(difference.p_value) else 2
-                    yield Finding(text, 3 if is_detail else rank)
-        yield from _confused(subject, multiclass)
+                    yield Finding(
+                        text, 3 if is_detail else rank, evidence=Evidence("classifier_comparison", subjects=(name,))
+                    )
+        yield from _confused(
+            subject, multiclass, Evidence("confusion_matrix_by_true", ("confusion_efficiency",), (name,))
+        )
         for variable, found in multiclass.versus.items():
             what = f"The accuracy of {subject}" if name else "The accuracy"
+            evidence = Evidence("versus_classes", ("versus_accuracy",), (name, variable))
             yield from flatness_findings(
-                what, found.accuracy, found.edges, Named(variable, found.variable.label), flatness
+                what, found.accuracy, found.edges, Named(variable, found.variable.label), flatness, evidence
             )
 
 
@@ -55,9 +61,11 @@ def _flatness_p_values(analysis: Analysis) -> list[float]:
     return [flatness_of(found.accuracy).p_value for classifier in classifiers for found in classifier.versus.values()]
 
 
-def _confused(subject: str, source: Multiclass) -> Iterator[Finding]:
+def _confused(subject: str, source: Multiclass, evidence: Evidence) -> Iterator[Finding]:
     mistakes = np.nan_to_num(source.confusion_matrix_by_true) * ~np.eye(len(source.classes), dtype=bool)
     true, predicted = divmod(int(mistakes.argmax()), len(mistakes))
     if (share := mistakes[true, predicted]) > 0:
         first, second = (named(source.processes[position]) for position in (true, predicted))
-        yield Finding(f"{subject} takes {100 * share:.3g}% of {first} for {second}, its largest confusion.", 3)
+        yield Finding(
+            f"{subject} takes {100 * share:.3g}% of {first} for {second}, its largest confusion.", 3, evidence=evidence
+        )

@@ -8,7 +8,7 @@ from heppr.analysis.claims import claims_against_reference
 from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
 from heppr.report.rounding import round_estimate, round_number
-from heppr.report.words import difference_text, score_text, spoken_of, task_text
+from heppr.report.words import difference_text, evidence_of, score_text, spoken_of, task_text
 from heppr.results.comparison import Compared, comparison_of
 from heppr.studies.comparison.tables import ranges_text
 
@@ -23,6 +23,8 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
 def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
     subject, task = score_text(unit), task_text(unit)
     rank = 3 if unit.judgement.is_detail else 1
+    in_table = evidence_of(unit, "comparison")
+    on_curves = evidence_of(unit, "comparison", "rejection" if unit.is_discriminant else "rejection_by_classifier")
     if found.is_discrete:
         # The AUC of a discrete score is that of a line on which no cut lies.
         ratios = [
@@ -35,22 +37,24 @@ def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
             text = (
                 f"Where both have a cut, the ratio of 1/ε_b of {subject} to {reference}{task} is {'; '.join(ratios)}."
             )
-            yield Finding(text, rank)
+            yield Finding(text, rank, evidence=on_curves)
     elif unit.judgement.areas:
         claims = claims_against_reference(unit.analysis.job)
         text = difference_text(subject, reference, "AUC", found.auc_difference, claims, task)
-        yield Finding(text, rank if claims.is_significant(found.p_value) else max(rank, 2))
+        yield Finding(text, rank if claims.is_significant(found.p_value) else max(rank, 2), evidence=in_table)
     better, worse = (f"at ε_s of {ranges_text(ranges)}" for ranges in (found.better, found.worse))
     if found.curves_cross:
         text = f"The curves of {subject} and {reference} cross{task}: {subject} rejects significantly more background"
-        yield Finding(f"{text} {better}, and {reference} {worse}.", rank if unit.is_discriminant else 2)
+        yield Finding(
+            f"{text} {better}, and {reference} {worse}.", rank if unit.is_discriminant else 2, evidence=on_curves
+        )
     elif found.better or found.worse:
         how = (
             f"more background than {reference}{task} {better}"
             if found.better
             else f"less background than {reference}{task} {worse}"
         )
-        yield Finding(f"{subject} rejects significantly {how}.", rank)
+        yield Finding(f"{subject} rejects significantly {how}.", rank, evidence=on_curves)
     elif found.is_tested:
         text = f"At no tested ε_s do {subject} and {reference} differ significantly in 1/ε_b{task}."
-        yield Finding(text, max(rank, 2))
+        yield Finding(text, max(rank, 2), evidence=on_curves)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isfinite
 
 from heppr.analysis.analysis import Analysis, Job
-from heppr.analysis.notices import Finding
+from heppr.analysis.notices import Evidence, Finding
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.columns import named
@@ -26,14 +26,19 @@ def job_findings(job: Job) -> Iterator[Finding]:
     """Yield the reach for each signal, or for the first of many, and what costs it most."""
     best = [fit for fit in best_fits(job) if isfinite(fit.result.significance + fit.result.limit[MEDIAN])]
     if failed := [fit for fit in best_fits(job) if fit.result.failures and fit not in best]:
-        yield Finding(_failure(job, failed[0]), 0)
+        yield Finding(_failure(job, failed[0]), 0, evidence=Evidence("fit"))
     # The class that others are judged against is nobody's signal.
     best = [fit for fit in best if fit.signal.name != job.config.against]
     for position, fit in enumerate(best):
         is_first = position == 0 or len(best) <= _MOST_SIGNALS
-        yield Finding(_reach(job, fit) + _among_scores(job, fit), 0 if is_first else 3)
+        evidence = Evidence("fit", ("fitted_bins",), _names(fit))
+        yield Finding(_reach(job, fit) + _among_scores(job, fit), 0 if is_first else 3, evidence=evidence)
     if best and (text := _costliest(best[0], names_signal=len(best) > 1)):
-        yield Finding(text, 1)
+        yield Finding(text, 1, evidence=Evidence("impacts", ("impacts",), _names(best[0])))
+
+
+def _names(fit: Fit) -> tuple[str, str]:
+    return fit.signal.name, fit.judgement.score.name
 
 
 def _subject(job: Job, fit: Fit) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isnan
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.notices import Finding
+from heppr.analysis.notices import Evidence, Finding
 from heppr.report.columns import named
 from heppr.report.rounding import round_estimate
 from heppr.studies.groups.results import groups_of
@@ -26,4 +26,5 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             text += ", which the background's statistics limit" if most.at_guard else ""
         text += ". The ranges would hold 68% of further trainings, judged on the same entries."
         is_main = group.parameter in (None, last) and not analysis.is_control
-        yield Finding(text, 1 if is_main else 3)
+        evidence = Evidence("groups", ("group_improvement",), (group.units[0].signal[0].name,))
+        yield Finding(text, 1 if is_main else 3, evidence=evidence)

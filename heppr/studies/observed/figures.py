@@ -42,8 +42,8 @@ _NAMED_SHARE = 0.18
 
 kinds = kinds_for(
     CLASSIFICATION,
-    agreement=Kind("Data and prediction", ratio=True, points=False),
-    agreement_log=Kind("Data and prediction, on a log axis", ratio=True, points=False),
+    agreement=Kind("Data against simulation", ratio=True, points=False, shows_data=True),
+    agreement_log=Kind("Data against simulation, on a log axis", ratio=True, points=False, shows_data=True),
 )
 
 

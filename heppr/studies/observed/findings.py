@@ -5,7 +5,7 @@ from math import isnan
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.claims import Claims, claims_of
-from heppr.analysis.notices import Finding, listed
+from heppr.analysis.notices import Evidence, Finding, listed
 from heppr.metrics.agreement import Agreement
 from heppr.report.rounding import round_number
 from heppr.report.words import label_among, p_text
@@ -58,12 +58,15 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     differing = [name for name in names if claims.is_significant(tests[name].p_value)]
     if not differing:
         where = f"{len(tests)} distributions; the worst is {labels[names[0]]}" if names[1:] else labels[names[0]]
-        yield Finding(f"{data} show no significant difference from the simulation in {where} ({numbers}).")
+        yield Finding(
+            f"{data} show no significant difference from the simulation in {where} ({numbers}).",
+            evidence=_evidence(names[0]),
+        )
         return
     where = listed([labels[name] for name in differing], 4)
     if len(differing) > 1:
         where += f", most in {labels[differing[0]]}"
-    yield Finding(f"{data} differ from the simulation in {where} ({numbers}).", 1)
+    yield Finding(f"{data} differ from the simulation in {where} ({numbers}).", 1, evidence=_evidence(names[0]))
     excesses = {name: excess for name in names if (excess := tests[name].excess)}
     for name in [name for name in excesses if claims.is_significant(excesses[name].p_value)][:_MOST_EXCESSES]:
         excess = excesses[name]
@@ -73,7 +76,12 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             f"The data have an excess where {labels[name]} is {excess_place(found[name])}: {seen} seen, "
             f"{expected} expected ({p_text(excess.p_value, claims, P_VALUE_FLOOR)}).",
             1,
+            evidence=_evidence(name),
         )
+
+
+def _evidence(name: str) -> Evidence:
+    return Evidence("agreement", ("agreement",), (name,))
 
 
 def _numbers(test: Agreement, claims: Claims) -> str:

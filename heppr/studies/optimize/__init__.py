@@ -48,18 +48,18 @@ def _job_notices(job: Job) -> Iterator[Notice]:
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
     options = analysis.config.optimize
     assert options is not None
-    guard = f"{options.min_entries:g} effective background entries"
+    minimum = f"{options.min_entries:g} effective background entries"
     best = {unit: found for unit in analysis.shown if (found := best_result(unit))}
     if names := [unit.title for unit, optimum in best.items() if not optimum.result.point.exists]:
         further = {"significance_improvement": " and rejects any", "expected_limit": " and any signal"}
-        kept = guard + further.get(options.figure_of_merit, "")
+        kept = minimum + further.get(options.figure_of_merit, "")
         message = f"No cut on {listed(names)} keeps {kept}, so there is no best one."
         yield Notice("no_best_cut", message)
     if names := [unit.title for unit, optimum in best.items() if optimum.at_guard]:
-        message = f"The best cut on {listed(names)} sits on the guard of {guard}. More simulation may move it."
+        message = f"The best cut on {listed(names)} keeps about the minimum of {minimum}. More simulation may move it."
         yield Notice("at_guard", message)
     if wanted_categories(analysis) and (names := [unit.title for unit in best if not categories_of(unit)]):
-        message = f"{listed(names)} cannot be divided into {options.categories} categories of {guard}."
+        message = f"{listed(names)} cannot be divided into {options.categories} categories of {minimum}."
         yield Notice("no_categories", message)
 
 

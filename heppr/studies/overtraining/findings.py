@@ -1,6 +1,7 @@
 """Whether a score is overtrained, in words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import isnan
 
 from heppr.analysis.analysis import Analysis
@@ -9,7 +10,7 @@ from heppr.analysis.notices import Finding
 from heppr.metrics.intervals import two_sided_p_value
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.rounding import round_estimate
-from heppr.report.words import p_text, subject_text
+from heppr.report.words import evidence_of, p_text, subject_text
 from heppr.studies.overtraining.results import Overtraining, overtraining_of
 
 
@@ -18,7 +19,8 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     claims = claims_of(analysis.job, _p_values)
     for unit in analysis.shown:
         if found := overtraining_of(unit):
-            yield _verdict(subject_text(unit, starts=True), found, claims)
+            verdict = _verdict(subject_text(unit, starts=True), found, claims)
+            yield replace(verdict, evidence=evidence_of(unit, "overtraining", "overtraining"))
 
 
 def _p_values(analysis: Analysis) -> Iterator[float]:

@@ -5,7 +5,7 @@ from itertools import groupby
 from math import isfinite
 
 from heppr.analysis.analysis import Analysis, Job
-from heppr.analysis.notices import Finding
+from heppr.analysis.notices import Evidence, Finding
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.table import Named
 from heppr.report.words import label_among
@@ -35,7 +35,7 @@ def job_findings(job: Job) -> Iterator[Finding]:
         text += f" The fit gives no limit for {lacking} of the values."
     if len(curves) > 1:
         text += f" None of the {len(curves)} curves excludes more."
-    yield Finding(text, 0)
+    yield Finding(text, 0, evidence=Evidence("parameter_fit", ("parameter_limit",), (name,)))
 
 
 def _has_limit(reach: Reach) -> bool:

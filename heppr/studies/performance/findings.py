@@ -5,14 +5,14 @@ from math import isclose, isfinite
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_against_chance
-from heppr.analysis.notices import Finding, listed
+from heppr.analysis.notices import Evidence, Finding, listed
 from heppr.analysis.trainings import contenders, trainings_of
 from heppr.analysis.unit import Unit
 from heppr.metrics.names import METRICS, TOO_FEW, read_auc
 from heppr.metrics.points import WorkingPoint
 from heppr.report.columns import INVERSE, named
 from heppr.report.rounding import round_estimate
-from heppr.report.words import contender_text, luck_text, score_text
+from heppr.report.words import contender_text, luck_text, score_text, signal_names
 from heppr.results.performance import areas_of
 
 _FEW = 3
@@ -27,12 +27,15 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         # The groups' own findings lead instead, since they also give the range of the trainings.
         main = 3
     if several:
-        yield Finding(_over_signals([members[0] for members in ranked.values()], max(map(len, ranked.values()))), main)
+        text = _over_signals([members[0] for members in ranked.values()], max(map(len, ranked.values())))
+        yield Finding(text, main, evidence=Evidence("summary"))
     for position, members in enumerate(ranked.values()):
         start = f"For {named(members[0].signal[0])}, " if len(analysis.signal) > 1 else ""
-        yield Finding(start + _areas(members), 3 if several else main)
+        signal = signal_names(members[0])
+        yield Finding(start + _areas(members), 3 if several else main, evidence=Evidence("summary", ("roc",), signal))
         if text := _leaders(members) if len(members) > 1 else _points(members[0]):
-            yield Finding(start + text, 3 if position else min(main + 1, 3))
+            evidence = Evidence("working_points", subjects=signal)
+            yield Finding(start + text, 3 if position else min(main + 1, 3), evidence=evidence)
 
 
 def _by_auc(units: list[Unit]) -> list[Unit]:

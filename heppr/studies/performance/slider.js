@@ -5,6 +5,10 @@
   const SHARES = { tp: "signal_efficiency", fn: "false_negative_rate", fp: "background_efficiency", tn: "background_rejection" };
   let curve, values, position, point;
 
+  const entry = Object.assign(document.createElement("a"), { href: "#slider", textContent: "Try a cut" });
+  entry.addEventListener("click", () => (element("slider").open = true));
+  document.querySelector(`.contents [href="#${element("slider").closest("section").id}"]`).after(entry);
+
   // Cuts are stored from tight to loose, and the threshold rises to the right.
   const flipped = (at) => (curve.low ? at : curve.thresholds.length - 1 - at);
   const stored = (name, part, at) => values[(3 * curve.names.indexOf(name) + part) * curve.thresholds.length + at];
@@ -70,7 +74,7 @@
   slider.addEventListener("change", remember);
   addEventListener("narrowed", () => {
     const first = [...menu.options].find((option) => !option.hidden);
-    element("slider").hidden = !first;
+    element("slider").hidden = entry.hidden = !first;
     if (first && menu.selectedOptions[0].hidden) {
       first.selected = true;
       change();

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding
 from heppr.report.rounding import round_estimate
-from heppr.report.words import subject_text
+from heppr.report.words import evidence_of, subject_text
 from heppr.results.performance import PointResult, points_of
 
 _FEW = 3
@@ -17,7 +17,11 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         parts = [_point_text(result) for result in points_of(unit) if result.point.exists]
         if parts:
             is_detail = unit.judgement.is_detail or analysis.is_control
-            yield Finding(f"{subject_text(unit)} gives {'; '.join(parts[:_FEW])}.", 3 if is_detail else 2)
+            yield Finding(
+                f"{subject_text(unit)} gives {'; '.join(parts[:_FEW])}.",
+                3 if is_detail else 2,
+                evidence=evidence_of(unit, "rates", "rate"),
+            )
 
 
 def _point_text(result: PointResult) -> str:

@@ -7,7 +7,7 @@ from math import comb, hypot, isfinite, isnan
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import Claims, claims_of
-from heppr.analysis.notices import Finding
+from heppr.analysis.notices import Evidence, Finding
 from heppr.metrics.intervals import Estimate, z_score
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
@@ -68,9 +68,10 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield the prediction of the lowest RMSE, and each one's checks."""
     found = list(regressions_of(analysis).values())
     if ranked := [regression for regression in found if isfinite(regression.estimates["rmse"].value)]:
-        yield Finding(_headline(ranked, analysis), 3 if analysis.is_control else 0)
+        evidence = Evidence("summary", ("response", "residual"))
+        yield Finding(_headline(ranked, analysis), 3 if analysis.is_control else 0, evidence=evidence)
     if difference := next(filter(None, map(samples_differ, found)), None):
-        yield Finding(difference, 1)
+        yield Finding(difference, 1, evidence=Evidence("resolution_by_sample"))
     for regression in found:
         yield from _against_reference(regression, analysis)
         yield from _overtraining(regression, claims_of(analysis.job, _overtraining_p_values))
@@ -106,6 +107,7 @@ def _against_reference(regression: Regression, analysis: Analysis) -> Iterator[F
         f"The RMSE of {_label(regression)} is {verdict} that of {reference}: "
         f"the difference is {_text(tested)} ({p_text(tested.p_value, claims)}).",
         1,
+        evidence=Evidence("errors_against_reference", subjects=(regression.prediction.name,)),
     )
 
 
@@ -116,12 +118,21 @@ def _overtraining_p_values(analysis: Analysis) -> list[float]:
 
 def _overtraining(regression: Regression, claims: Claims) -> Iterator[Finding]:
     found, label = regression.overtraining, _label(regression)
+    evidence = Evidence("errors_in_training", ("residual_overtraining",), (label.name,))
     if found and found.is_copy:
-        yield Finding(f"{label} has the same errors in its training and test sets, so overtraining is not tested.", 1)
+        yield Finding(
+            f"{label} has the same errors in its training and test sets, so overtraining is not tested.",
+            1,
+            evidence=evidence,
+        )
     elif found and not isnan((gap := found.mae_gap).p_value):
         numbers = f"training minus test is {_text(gap)} ({p_text(gap.p_value, claims)})"
         if claims.is_significant(gap.p_value):
             verdict = "lower" if gap.value < 0 else "higher"
-            yield Finding(f"The MAE of {label} is {verdict} on the entries that it was trained on: {numbers}.", 1)
+            yield Finding(
+                f"The MAE of {label} is {verdict} on the entries that it was trained on: {numbers}.",
+                1,
+                evidence=evidence,
+            )
         else:
-            yield Finding(f"The MAE of {label} shows no significant overtraining: {numbers}.", 2)
+            yield Finding(f"The MAE of {label} shows no significant overtraining: {numbers}.", 2, evidence=evidence)

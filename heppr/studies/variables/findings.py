@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.notices import Finding
+from heppr.analysis.notices import Evidence, Finding
 from heppr.report.rounding import round_estimate, round_number
 from heppr.report.table import Named
 from heppr.report.words import label_among
@@ -18,7 +18,8 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         numbers = f"separation {round_number(best.separation, 3).text()}, AUC {round_estimate(best.auc).text()}"
         of_class = f", for {label_among(analysis.processes, best.signal)} against the rest" if best.signal else ""
         label = label_among(analysis.config.variables, name)
-        yield Finding(f"The variable with the highest separation by itself is {label}: {numbers}{of_class}.", 3)
+        text = f"The variable with the highest separation by itself is {label}: {numbers}{of_class}."
+        yield Finding(text, 3, evidence=Evidence("variables", ("variable",), (name,)))
     count = len(analysis.config.variables)
     pairs = [
         (
@@ -32,4 +33,8 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     ]
     if pairs:
         value, (first, second), side = max(pairs, key=lambda pair: abs(pair[0]))
-        yield Finding(f"{first} and {second} have a correlation of {round_number(value, 3).text()} in {side}.", 3)
+        yield Finding(
+            f"{first} and {second} have a correlation of {round_number(value, 3).text()} in {side}.",
+            3,
+            evidence=Evidence("correlations"),
+        )

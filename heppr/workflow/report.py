@@ -1,0 +1,77 @@
+"""Putting ``report.html`` together, from a job's results and the files that have been written."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heppr.analysis.analysis import Job
+from heppr.gather.answers import Statement, opening_findings, tables_of
+from heppr.gather.evidence import figure_for, table_for
+from heppr.gather.overview import setup_of, title_of
+from heppr.gather.present import choices_of, extras_of, possible_sheets, questions_of, subjects_of
+from heppr.report.html import MARKER, MARKER_TEXT, Contents, Picture, Pointer, report_html
+
+if TYPE_CHECKING:
+    from heppr.drawing.catalogue import Sheet
+    from heppr.workflow.results import Results
+
+_EXPORTS = {
+    "the datacard for Combine": "combine/datacard.txt",
+    "its shapes": "combine/shapes.root",
+    "the workspace for pyhf": "workspace.json",
+    "the workspaces of all fits": "workspaces/",
+    "the histograms": "histograms.root",
+    "the HEPData submission": "hepdata/submission.yaml",
+    "all results as JSON": "results.json",
+}
+
+
+def write_report(results: Results, path: Path, pictures: Sequence[Picture], latex: Mapping[str, Sequence[str]]) -> None:
+    """Write the report into a folder that already has the job's other files."""
+    job, folder = results.job, path.parent
+    # Listing the figures imports matplotlib, which a job without figures does not need.
+    possible = possible_sheets(job) if pictures else []
+    names = {picture.name for picture in pictures}
+    drawn = [sheet for sheet in possible if sheet.name in names]
+    contents = Contents(
+        headline=title_of(job),
+        partial=job.partial_note,
+        foremost=opening_findings(job),
+        findings={finding: _pointer(finding, job, drawn) for finding in results.findings},
+        setup=setup_of(job),
+        exports={what: name for what, name in _EXPORTS.items() if (folder / name).exists()},
+        more_figures=_more_figures(job, possible, names),
+        notices=results.notices,
+        questions=questions_of(job),
+        tables=tables_of(job),
+        choices=choices_of(job),
+    )
+    path.write_bytes(report_html(contents, results.provenance, pictures, latex, extras_of(job)).encode())
+    (folder / MARKER).write_bytes(MARKER_TEXT.encode())
+
+
+def _pointer(finding: Statement, job: Job, drawn: Sequence[Sheet]) -> Pointer:
+    table, figure = table_for(finding, tables_of(job)), figure_for(finding, drawn)
+    if finding.evidence is None and table:
+        # The study's first figure may be of another score than the finding, while its table has them all.
+        figure = None
+    subjects = [finding.region or "", *(finding.evidence.subjects if finding.evidence else ())]
+    return Pointer(figure.name if figure else "", table.name if table else "", subjects_of(subjects, job))
+
+
+def _more_figures(job: Job, possible: Sequence[Sheet], drawn: set[str]) -> str:
+    """Say how to get the figures that the report lacks."""
+    if not drawn:
+        return "No figures were drawn. The command “heppr plot”, with the same configuration, draws them."
+    asked = job.config.plots.figures
+    kinds = dict.fromkeys(sheet.kind for sheet in possible if sheet.name not in drawn and sheet.kind not in asked)
+    if "all" in asked or not kinds:
+        return ""
+    return (
+        f"This report has {len(drawn)} of the job's {len(possible)} figures. For the rest, put "
+        "“plots: {figures: all}” in the configuration and run “heppr plot” on it, which reads no input file. "
+        f"Or add only some kinds, as in “figures: [default, {next(iter(kinds))}]”. "
+        f"There are more of: {', '.join(kinds)}."
+    )
