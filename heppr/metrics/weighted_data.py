@@ -8,8 +8,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
+from heppr.metrics.intervals import Band, Side, contents, sum_interval
 
 _PRIOR_ENTRIES = 20
 
@@ -45,6 +48,13 @@ def typical_weight(data: Counts) -> float:
     """Return Σw²/Σ|w| of all bins, or 1 if they are empty."""
     size = float(data.absolute.sum())
     return float(data.squares.sum()) / size if size > 0 else 1.0
+
+
+def with_errors(data: Counts, *, is_weighted: bool) -> Band:
+    """Return the data as they are drawn: Σw ± √Σw², or without weights the counts with their Poisson intervals."""
+    if is_weighted:
+        return contents(data, 1.0)
+    return Band(data.weights, *sum_interval(Side(data.weights, data.squares, np.ones(len(data.weights)))))
 
 
 def written(amount: float) -> float:

@@ -59,7 +59,7 @@ class Observed:
 
     @property
     def variance(self) -> float:
-        """The variance of `total`, where no entry counts as one."""
+        """The variance of `total`. A count of 0 is given that of a count of 1."""
         return (self.weighted.high - self.weighted.value) ** 2 if self.weighted and self.entries else max(self.total, 1)
 
     def as_json(self) -> dict[str, Any]:

@@ -116,7 +116,6 @@ MISTAKES = [
     *(
         (BINARY, f"observed: {{files: d.root, {key}: 1}}", f"observed.{key}: This key has no meaning for observed data")
         for key in (
-            "weight",
             "extra_weight",
             "scale",
             "cross_section",

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from heppr.analysis.analysis import Analysis, Job
+from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import contents_axis
@@ -21,10 +22,12 @@ from heppr.drawing.text import exact, label_of, literal, markup, number, points_
 from heppr.errors import DataError, suggest
 from heppr.metrics.agreement import Prediction
 from heppr.metrics.confusion import divide
-from heppr.metrics.intervals import Band, Side, sum_interval
+from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.model import Channel, Model, VariedYields
+from heppr.metrics.weighted_data import with_errors
 from heppr.results.fit.counts import counts_of
 from heppr.results.fit.fits import Fit, best_fits, fits_of
+from heppr.results.observed import is_weighted
 
 _MOST_LAYERS = 9
 _OTHERS, _BLIND = "#c8c0b0", "#ececec"
@@ -141,8 +144,7 @@ def _times(band: Band, factor: Floats) -> Band:
 def _draw_data(frame: Frame, job: Job, edges: Floats, seen: Floats, squares: Floats, per_background: Floats) -> None:
     samples, size = job.config.observed, 0.7 * rcParams["lines.markersize"]
     look = Look(next((sample.color for sample in samples if sample.color), "black"))
-    typical = np.full(len(seen), np.nansum(squares) / np.nansum(seen) if np.nansum(seen) > 0 else 1.0)
-    counts = Band(seen, *sum_interval(Side(seen, squares, typical)))
+    counts = with_errors(Counts(seen, squares), is_weighted=is_weighted(job.config))
     for panel, values in zip(frame.panels, (counts, _times(counts, per_background)), strict=False):
         panel.points("observed", (edges[:-1] + edges[1:]) / 2, values, look, markersize=size)
     label = label_of(samples[0]) if len(set(map(label_of, samples))) == 1 else "Data"

@@ -34,9 +34,11 @@ def with_counts(job: Job, fit: Fit) -> Prepared:
     """
     channels, of_weights = [], {}
     for region, channel in zip(fit.regions, fit.raw.channels, strict=True):
-        data = _counts(job, fit, region)
-        counts = None if data is None else np.maximum(data.weights, 0)
+        if (data := _counts(job, fit, region)) is None:
+            channels.append(replace(channel, observed=None))
+            continue
+        counts = np.maximum(data.weights, 0)
         channels.append(replace(channel, observed=counts))
-        if data is not None and (data.squares > counts).any():
+        if (data.squares > counts).any():
             of_weights[channel.name] = np.maximum(data.squares - counts, 0)
     return with_true_counts(replace(fit.raw, channels=tuple(channels)), of_weights)

@@ -15,10 +15,10 @@ from heppr.columns import Booleans, Floats
 from heppr.metrics import events
 from heppr.metrics.agreement import Agreement, Prediction, agreement
 from heppr.metrics.excess import Excess
-from heppr.metrics.intervals import Band, Side, contents, sum_interval
+from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.model import VariedYields
 from heppr.metrics.tails import typical_weights
-from heppr.metrics.weighted_data import written
+from heppr.metrics.weighted_data import with_errors, written
 from heppr.remember import cached
 from heppr.results.observed import UNVETOED, VISIBLE, data_processes, is_weighted, observed_of
 from heppr.store import keys
@@ -58,8 +58,8 @@ class Distribution:
     ----------
     observed
         The counts, or with weights Σw. They are NaN in blind bins.
-    weighted
-        For data with weights, Σw ± √Σw².
+    data
+        The same with their errors: Poisson intervals, or ±√Σw² if it `is_weighted`.
     expected, statistical
         The prediction with its total uncertainty, and with that of the simulation's size alone.
     processes
@@ -76,7 +76,8 @@ class Distribution:
 
     edges: Floats
     observed: Floats
-    weighted: Band | None
+    data: Band
+    is_weighted: bool
     blind: Booleans
     expected: Band
     statistical: Band
@@ -88,12 +89,6 @@ class Distribution:
     expected_outside: float
     compared: ComparedQuantity = field(repr=False)
     total: _Total = field(repr=False)
-
-    @property
-    def data(self) -> Band:
-        """The data with their errors: Poisson intervals, or with weights ±√Σw²."""
-        counts = self.observed
-        return self.weighted or Band(counts, *sum_interval(Side(counts, counts, np.ones(len(counts)))))
 
     @property
     def is_blind(self) -> bool:
@@ -113,8 +108,8 @@ class Distribution:
         counts = [None if np.isnan(count) else written(count) for count in self.observed.tolist()]
         test = vars(self.test) | {"excess": self.test.excess and self._excess_as_json(self.test.excess)}
         data: dict[str, Any] = {"observed": counts}
-        if self.weighted:
-            data["observed_error"] = (self.weighted.high - self.weighted.value).tolist()
+        if self.is_weighted:
+            data["observed_error"] = (self.data.high - self.data.value).tolist()
         return {"edges": self.edges.tolist(), **data, "expected": plain(self.expected), **test}
 
     def _excess_as_json(self, excess: Excess) -> Any:
@@ -221,7 +216,8 @@ def _distribution(analysis: Analysis, subject: ComparedQuantity) -> Distribution
     return Distribution(
         edges=subject.edges(store.records[whole_key._replace(sample=first)]["lowest"]),
         observed=np.where(blind, np.nan, data.weights)[_BINS],
-        weighted=_drawn(contents(data, 1.0).only(~blind)) if is_weighted(analysis.config) else None,
+        data=_drawn(with_errors(data, is_weighted=is_weighted(analysis.config)).only(~blind)),
+        is_weighted=is_weighted(analysis.config),
         blind=blind[_BINS],
         expected=_drawn(prediction.total),
         statistical=_drawn(prediction.statistical),
