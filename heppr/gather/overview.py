@@ -15,17 +15,17 @@ _UNNAMED = ("", "heppr")
 def title_of(job: Job) -> str:
     """Return the job's name, its scores and what they tell apart. The name is that of its configured output folder."""
     config = job.config
-    items = (*config.discriminants, *config.classifiers, *config.predictions)
-    scores = list(dict.fromkeys(getattr(item, "group", None) or str(Named(item.name, item.label)) for item in items))
+    scores = [score.group or str(Named(score.name, score.label)) for score in config.discriminants]
+    scores += [score.group or str(Named(score.name, score.label)) for score in config.classifiers]
+    scores += [str(Named(score.name, score.label)) for score in config.predictions]
     title = headline(job.main)
     if scores:
-        title += f", by {listed(scores, _MOST_SCORES)}"
+        title += f", by {listed(list(dict.fromkeys(scores)), _MOST_SCORES)}"
     return title if config.output.name in _UNNAMED else f"{config.output.name}: {title}"
 
 
-def setup_of(job: Job) -> list[str]:
+def setup_of(config: Config) -> list[str]:
     """Return a statement on each region and its blinding, or on the blinding of a job without regions."""
-    config = job.config
     if not config.regions:
         return [_blinding(config, "")] if config.observed else []
     statements = [f"{_region(config, region)} {_blinding(config, region.name)}".rstrip() for region in config.regions]

@@ -152,7 +152,7 @@ def report_html(
     findings = {finding: _finding(finding, pointer, choices) for finding, pointer in contents.findings.items()}
     foremost = [findings.pop(finding) for finding in contents.foremost]
     notices = {
-        notice: filled("<li><code>{}</code> {}</li>", notice.code, notice.message) for notice in contents.notices
+        notice: filled('<li title="Its code is {}">{}</li>', notice.code, notice.message) for notice in contents.notices
     }
     firsts = {notice.code: notice for notice in reversed(contents.notices)}
     first_notices = [notices.pop(notice) for notice in contents.notices if notice is firsts[notice.code]]
@@ -193,7 +193,7 @@ def _finding(finding: Answer, pointer: Pointer, choices: Sequence[Choice]) -> Ma
 def _setup(contents: Contents) -> Markup:
     items = [filled("{}", statement) for statement in contents.setup]
     if contents.exports:
-        files = [filled('{} <a href="{}">{}</a>', what, quote(path), path) for what, path in contents.exports.items()]
+        files = [filled('{} (<a href="{}">{}</a>)', what, quote(path), path) for what, path in contents.exports.items()]
         items.append(filled("The output folder has {}.", Markup(", ").join(files)))
     return filled('<ul class="setup">{}</ul>\n', for_each("<li>{}</li>", zip(items))) if items else Markup()
 

@@ -40,7 +40,7 @@ def write_report(results: Results, path: Path, pictures: Sequence[Picture], late
         partial=job.partial_note,
         foremost=opening_findings(job),
         findings={finding: _pointer(finding, job, drawn) for finding in results.findings},
-        setup=setup_of(job),
+        setup=setup_of(job.config),
         exports={what: name for what, name in _EXPORTS.items() if (folder / name).exists()},
         more_figures=_more_figures(job, possible, names),
         notices=results.notices,

@@ -13,7 +13,7 @@ from PIL import Image
 from plot.drawing import analysis_of, questions, search, sheets_of
 
 from heppr.drawing.catalogue import Sheet
-from heppr.drawing.render import laid_out, render
+from heppr.drawing.render import laid_out, render, with_palette
 
 
 def pixels_of(content):
@@ -80,3 +80,12 @@ def test_text_is_measured_and_parsed_once(monkeypatch):
     for renderer in (RendererAgg, RendererPdf):
         monkeypatch.setattr(renderer, "get_text_width_height_descent", lambda *_, **__: pytest.fail("Measured"))
     assert render(sheets_of(analysis)[0], analysis.job) == first
+
+
+def test_a_palette_keeps_pale_areas_apart_from_white():
+    pixels = np.full((100, 100, 4), 255, np.uint8)
+    pixels[:20, :, :3] = np.random.default_rng(1).integers(0, 256, (20, 100, 3))
+    pixels[20:30, :, :3], pixels[30:35, :, :3] = (250, 246, 241), (243, 247, 254)
+    found = np.asarray(with_palette(Image.fromarray(pixels)).convert("RGBA"))
+    assert np.array_equal(found[20:], pixels[20:])
+    assert np.abs(found[:20].astype(int) - pixels[:20]).mean() < 16

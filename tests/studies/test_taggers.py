@@ -55,7 +55,12 @@ def test_the_mark_of_a_scan_is_the_nominal_point(tagging):
     mark = scan(unit, "c", "u", "sig 85%", ax=axes()).lines["GN2 chosen"].get_xydata()[0]
     nominal = [unit.by_background[name].point("sig 85%").inverse_background_efficiency for name in "cu"]
     assert mark == pytest.approx(nominal, rel=1e-12)
-    assert next(findings(tagging)).text.startswith("With fc = 0.2, GN2 at 'sig 85%' rejects c by ")
+    assert list(findings(tagging))[1].text.startswith("With fc = 0.2, GN2 at 'sig 85%' rejects c by ")
+
+
+def test_a_scan_says_what_its_parameter_trades(tagging):
+    # A higher fc gives p_c more weight in the denominator, and p_u less.
+    assert "a higher fc trades rejection of u for rejection of c" in next(findings(tagging)).text
 
 
 def test_spectra_before_and_after(tagging):

@@ -48,7 +48,7 @@ def _look(group: Group) -> Look:
 
 
 def group_improvement(groups: Sequence[Group], *, ax: Axes | None = None, **options: Any) -> Artists:
-    """Draw the median ε_s/√ε_b of each of ``results.analysis.groups`` against ε_b, as far as it meets the guard."""
+    """Draw the median ε_s/√ε_b of each of ``results.analysis.groups`` against ε_b, while enough background passes."""
     frame, series = Frame.on(ax, options), []
     for group in groups:
         # A group that is scanned in a parameter keeps its colour, and its values are told apart by their dashes.

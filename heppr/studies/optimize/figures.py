@@ -46,7 +46,7 @@ def figure_of_merit(
     binning: Any = None,
     **options: Any,
 ) -> Artists:
-    """Draw a figure of merit against the threshold, with the best cut, the guard and any categories.
+    """Draw a figure of merit against the threshold, with the best cut and any categories.
 
     `merit` and `background_uncertainty` are as for `CutScan.best_cut`, and default to those under ``optimize``. The
     other arguments are those of `distribution`.
