@@ -13,10 +13,13 @@ from heppr.metrics.confusion import divide, plain
 from heppr.metrics.curves import running_sum
 from heppr.metrics.events import widening_of_mean
 from heppr.metrics.intervals import Estimate
+from heppr.metrics.jackknife import Jackknifed
 from heppr.metrics.names import METRICS
 from heppr.remember import cached_property
 
 Number = TypeVar("Number", float, Floats)
+
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 
 FEATURES = 7
 _ONE, _RESIDUAL, _RESIDUAL_SQUARED, _ABSOLUTE_RESIDUAL, _TARGET, _TARGET_SQUARED, _ABSOLUTE_TARGET = np.eye(FEATURES)
@@ -215,7 +218,7 @@ def quartile_widening(values: Floats, weights: Floats, event: Integers) -> Float
     if not weights[is_finite].sum() > 0:
         return np.ones(2)
     values, weights, event = values[is_finite], weights[is_finite], np.unique(event[is_finite], return_inverse=True)[1]
-    low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
+    low, median, high = np.quantile(values, _QUARTILES)
     shares = values < median, (values >= low) & (values < high)
     return np.array([widening_of_mean(share.astype(float), weights, event) for share in shares])
 
@@ -230,7 +233,7 @@ def resolution(bins: Bins, counts: Counts, *, relative: bool = False, widening: 
     if not whole.weights > 0:
         return Resolution(Estimate(nan), Estimate(nan))
     variance = float(whole.squares / whole.weights**2)
-    reach, step, levels = (of_median * variance) ** 0.5 / 2, min(0.1, variance ** (1 / 3)), np.array([0.25, 0.5, 0.75])
+    reach, step, levels = (of_median * variance) ** 0.5 / 2, min(0.1, variance ** (1 / 3)), _QUARTILES
     found = quantiles(bins, counts, np.concatenate([levels, levels - step, levels + step, [0.5 - reach, 0.5 + reach]]))
     quartiles, scale = found[:3], abs(found[1]) if relative else 1.0
     with np.errstate(invalid="ignore"):
@@ -241,3 +244,35 @@ def resolution(bins: Bins, counts: Counts, *, relative: bool = False, widening: 
         influence = factors @ (levels[:, None] - (bins.lowest[: bins.real] < quartiles[:, None]))
         sigma = np.sqrt(of_range * counts.squares[: bins.real] @ influence**2) / whole.weights
         return Resolution(Estimate(*map(float, found[[1, 9, 10]])), Estimate.symmetric(value, sigma, (0, np.inf)))
+
+
+def _weighted_mean(sums: Floats) -> Floats:
+    """Divide Σw·x by Σw, which are along the last dimension."""
+    return divide(sums[..., 1], np.maximum(sums[..., 0], 0))
+
+
+def mean_errors(sums: Floats) -> dict[str, Jackknifed]:
+    """Return RMSE and MAE, from rows of Σw, Σw·e² and Σw·|e| by block."""
+    return {
+        "rmse": Jackknifed.of(lambda squared: root_of(_weighted_mean(squared)), sums[[0, 1]].T),
+        "mae": Jackknifed.of(_weighted_mean, sums[[0, 2]].T),
+    }
+
+
+def median_and_resolution(bins: Bins, blocks: Floats, *, relative: bool) -> tuple[Floats, Floats]:
+    """Return both with each block of events left out, from weights by block and bin.
+
+    A replica's quartile follows from its share below the whole's, and a smoothed slope. Its own quartile would jump
+    from entry to entry, which makes the intervals of small samples a third too wide.
+    """
+    weights = blocks.sum(axis=0)
+    whole = Counts(weights, weights)
+    quartiles, real = quantiles(bins, whole, _QUARTILES), slice(bins.real)
+    low, high = bins.lowest[real, None], bins.highest[real, None]
+    with np.errstate(all="ignore"):
+        below = np.where(high > low, np.clip((quartiles - low) / (high - low), 0, 1), low < quartiles)
+        shares = Jackknifed.of(lambda sums: sums @ below / sums.sum(axis=-1, keepdims=True), blocks[:, real])
+        step = float(np.fmin(0.1, (2 * shares.sigma[1]) ** (2 / 3)))
+        slopes = divide(quantiles(bins, whole, _QUARTILES + step) - quantiles(bins, whole, _QUARTILES - step), 2 * step)
+        first, median, third = (quartiles + (shares.value - shares.replicas) * slopes).T
+        return median, divide((third - first) / NORMAL_IQR, np.abs(median) if relative else 1.0)

@@ -13,7 +13,7 @@ from scipy.stats import iqr
 import heppr
 from heppr.binning.counts import Bins
 from heppr.metrics.jackknife import Jackknifed
-from heppr.metrics.paired_regression import median_and_resolution
+from heppr.metrics.regression import median_and_resolution
 from heppr.studies.regression.findings import findings
 
 

@@ -13,8 +13,7 @@ from heppr.columns import Floats, Integers
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.jackknife import QUANTILE_BLOCKS, Jackknifed
-from heppr.metrics.paired_regression import median_and_resolution
-from heppr.metrics.regression import resolution
+from heppr.metrics.regression import median_and_resolution, resolution
 from heppr.results.slices import SLICES
 from heppr.studies.regression.edges import filled_edges
 from heppr.studies.regression.sums import BLOCK_SLICES, CENTRES, TARGET, Sums

@@ -15,8 +15,7 @@ from heppr.columns import Floats
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.jackknife import Jackknifed, Tested
 from heppr.metrics.names import read_rae
-from heppr.metrics.paired_regression import mean_errors
-from heppr.metrics.regression import Moments, resolution
+from heppr.metrics.regression import Moments, mean_errors, resolution
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test
 from heppr.metrics.tails import FEW
 from heppr.remember import cached
