@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from math import isnan
 from typing import TYPE_CHECKING
 
 from heppr.analysis.analysis import Analysis
@@ -12,9 +11,8 @@ from heppr.analysis.notices import Evidence
 from heppr.analysis.trainings import trainings_of
 from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Estimate
-from heppr.metrics.jackknife import Tested
 from heppr.report.columns import against_of, named
-from heppr.report.rounding import round_estimate, round_number, round_p_value
+from heppr.report.rounding import round_number, round_p_value
 from heppr.report.table import Named
 
 if TYPE_CHECKING:
@@ -83,20 +81,6 @@ def p_text(p_value: float, claims: Claims, floor: float = 1e-300) -> str:
     if claims.level < p_value <= FALSE_ALARMS:
         text += f", where one of {claims.count} tests needs {round_number(claims.level, 2).text()}"
     return text
-
-
-def difference_text(
-    subject: str, reference: str, metric: str, difference: Tested, claims: Claims, task: str = ""
-) -> str:
-    """Say whether a metric is significantly higher or lower than the reference's."""
-    size = round_estimate(difference).text()
-    if isnan(difference.p_value):
-        return f"{subject} differs from {reference} by {size} in {metric}{task}, which too few entries leave untested."
-    test = f"the difference is {size} ({p_text(difference.p_value, claims)})"
-    if not claims.is_significant(difference.p_value):
-        return f"{subject} and {reference} do not differ significantly in {metric}{task}: {test}."
-    article = "a higher" if difference.value > 0 else "a lower"
-    return f"{subject} has {article} {metric} than {reference}{task}: {test}."
 
 
 def luck_text(best: Estimate, values: Sequence[float]) -> str:

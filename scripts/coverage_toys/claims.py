@@ -16,8 +16,8 @@ SPLIT = {"test": "event % 3 != 0", "train": "event % 3 == 0"}
 VERSUS = {"name": "mass", "bins": 5, "range": [0, 1]}
 
 CLAIMS = {
-    "A score differs from the reference": "has a (higher|lower) |rejects significantly|is (lower|higher) than",
-    "Overtraining": "is overtrained|differs between its training|on the entries that it was trained on",
+    "A score differs from the reference": "has a (higher|lower) |rejects significantly",
+    "Overtraining": "is overtrained|differs between its training",
     "Sculpting": "sculpt the background",
     "Not flat": "is not flat",
     "The folds differ": r"folds of \w+ differ",

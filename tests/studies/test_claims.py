@@ -120,8 +120,8 @@ def test_nor_is_it_one_of_a_regression(copied):
 def test_three_entries_test_no_difference_between_predictions():
     data = {"t": np.array([1.0, 2, 3]), "p": np.array([1.1, 2.1, 2.9]), "q": np.array([2.0, 3.1, 2.1])}
     results = run({"data": data, "target": "t", "predictions": ["p", "q"], "reference": "p"})
-    assert "RMSE of q" not in said(results)
-    assert np.isnan(results.analysis.regression["q"].comparison.differences["rmse"].p_value)
+    assert "RMSE" not in said(results).replace("the lowest RMSE", "")
+    assert np.isnan(results.analysis.regression["q"].comparison.rmse_difference.p_value)
 
 
 @pytest.mark.parametrize("shift", [0.09, 0.11])

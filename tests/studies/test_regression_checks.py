@@ -155,7 +155,9 @@ def test_overtraining(way, tmp_path):
     assert [found[f"train_{key}"]["value"] for key in ("rmse", "mae")] == pytest.approx(train)
     assert [found[f"{key}_gap"]["value"] for key in ("rmse", "mae")] == pytest.approx(np.subtract(train, test))
     assert max(found["mae_gap"]["p_value"], found["residual"]["p_value"]) < 0.001
-    assert any("lower on the entries that it was trained on" in each.text for each in findings(results.analysis))
+    assert any(
+        "p is overtrained: the training minus the test MAE is" in each.text for each in findings(results.analysis)
+    )
     assert "RMSE gap" in repr(results)
     assert drawing.inspect(results.analysis) == {"residual_overtraining": []}
     if way == "folds":

@@ -8,11 +8,12 @@ import numpy as np
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_against_reference, claims_of
 from heppr.analysis.notices import Evidence, Finding
+from heppr.report.checks import difference_finding
 from heppr.report.columns import imbalance_note, named
 from heppr.report.flatness import flatness_findings, flatness_of
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
-from heppr.report.words import difference_text
+from heppr.report.words import label_among
 from heppr.studies.classes.results import Multiclass, classifiers_of
 
 
@@ -35,16 +36,12 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         evidence = Evidence("classifiers" if name else "summary", ("confusion_efficiency",), (name,))
         yield Finding(f"{text}.", 3 if is_detail else 0, evidence=evidence)
         if multiclass.comparison:
-            reference = next(one for one in analysis.config.classifiers if one.name == multiclass.comparison.reference)
+            reference = label_among(analysis.config.classifiers, multiclass.comparison.reference)
+            evidence = Evidence("classifier_comparison", subjects=(name,))
             for key, what in ((metric, words), ("auc_ovo", "mean AUC")):
-                if isfinite((difference := getattr(multiclass.comparison, f"{key}_difference")).value):
-                    text = difference_text(
-                        subject, str(Named(reference.name, reference.label)), what, difference, comparisons
-                    )
-                    rank = 1 if comparisons.is_significant(difference.p_value) else 2
-                    yield Finding(
-                        text, 3 if is_detail else rank, evidence=Evidence("classifier_comparison", subjects=(name,))
-                    )
+                if isfinite((difference := multiclass.comparison.differences[key]).value):
+                    finding = difference_finding(what, difference, comparisons, subject=subject, reference=reference)
+                    yield Finding(finding.text, 3 if is_detail else finding.rank, evidence=evidence)
         yield from _confused(
             subject, multiclass, Evidence("confusion_matrix_by_true", ("confusion_efficiency",), (name,))
         )

@@ -23,6 +23,7 @@ from heppr.metrics.jackknife import BLOCKS, Jackknifed, Tested
 from heppr.metrics.names import TOO_FEW, read_kappa
 from heppr.metrics.tails import FEW
 from heppr.remember import cached, cached_property
+from heppr.results.checks import Differences
 from heppr.results.comparison import blocked
 from heppr.results.of_unit import unit_results
 from heppr.results.performance import Read
@@ -57,10 +58,9 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class ClassifierComparison:
+class ClassifierComparison(Differences):
     """A classifier's values minus the reference's, on the same events. Each class and pair has its own comparison."""
 
-    reference: str
     accuracy_difference: Tested
     balanced_accuracy_difference: Tested
     auc_ovr_difference: Tested

@@ -7,8 +7,9 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_against_reference
 from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
+from heppr.report.checks import difference_finding
 from heppr.report.rounding import round_estimate, round_number
-from heppr.report.words import difference_text, evidence_of, score_text, spoken_of, task_text
+from heppr.report.words import evidence_of, score_text, spoken_of, task_text
 from heppr.results.comparison import Compared, comparison_of
 from heppr.studies.comparison.tables import ranges_text
 
@@ -40,8 +41,10 @@ def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
             yield Finding(text, rank, evidence=on_curves)
     elif unit.judgement.areas:
         claims = claims_against_reference(unit.analysis.job)
-        text = difference_text(subject, reference, "AUC", found.auc_difference, claims, task)
-        yield Finding(text, rank if claims.is_significant(found.p_value) else max(rank, 2), evidence=in_table)
+        finding = difference_finding(
+            "AUC", found.auc_difference, claims, subject=subject, reference=reference, task=task
+        )
+        yield Finding(finding.text, max(rank, finding.rank), evidence=in_table)
     better, worse = (f"at ε_s of {ranges_text(ranges)}" for ranges in (found.better, found.worse))
     if found.curves_cross:
         text = f"The curves of {subject} and {reference} cross{task}: {subject} rejects significantly more background"

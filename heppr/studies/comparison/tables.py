@@ -2,6 +2,7 @@
 
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.significance import GUARD
+from heppr.report.checks import P_VALUE
 from heppr.report.columns import POINT, identity, shown
 from heppr.report.screen import Section, ranked_if_any
 from heppr.report.table import Column, Row, Table
@@ -53,7 +54,7 @@ def tables(analysis: Analysis) -> list[Table]:
     tests = "Better: a significantly higher 1/ε_b, tested in steps of 0.05. All comparisons share 5% false alarms."
     columns = [
         Column("auc_difference", "ΔAUC", meaning="ΔAUC: its AUC minus the reference's, on the same entries."),
-        Column("p_value", "p-value", floor=1e-300),
+        P_VALUE,
         Column("better", "Better at ε_s", meaning=tests),
         Column("worse", "Reference better at ε_s"),
         Column("remark", "Remark", quoted=False),

@@ -16,6 +16,7 @@ from heppr.errors import DataError
 from heppr.fill.fine import Fine
 from heppr.fill.totals import Totals
 from heppr.metrics import accuracy
+from heppr.report.checks import copy_notice
 from heppr.results.class_scores import require_scores
 from heppr.results.folds import has_folds
 from heppr.store import keys
@@ -64,13 +65,7 @@ def _unit_results(unit: Unit) -> Mapping[str, Any]:
 
 def _unit_notices(unit: Unit) -> Iterator[Notice]:
     if (found := overtraining_of(unit)) and found.is_copy:
-        cause = (
-            "its folds give each entry the same score. Give each fold's own score"
-            if has_folds(unit)
-            else "its training set has the same scores as its test set, as a copy has. Give the entries that it "
-            "was trained on or, after cross-validation, its `folds`"
-        )
-        yield Notice("train_is_test", f"{unit.title} is not tested for overtraining, since {cause}.")
+        yield copy_notice(unit.title, found.check, has_folds=has_folds(unit))
 
 
 def _figures() -> Figures:

@@ -12,11 +12,13 @@ from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.metrics.confusion import divide
 from heppr.metrics.folds import PairedScores, auc_gap_error
-from heppr.metrics.intervals import Band, Estimate
+from heppr.metrics.intervals import Band, Estimate, two_sided_p_value
+from heppr.metrics.jackknife import Tested
 from heppr.metrics.scan import CutScan
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test, separation
 from heppr.metrics.tails import FEW, Tails
 from heppr.remember import cached
+from heppr.results.checks import TrainingCheck
 from heppr.results.folds import has_folds, in_fine_bins, paired_scores, trained_scan
 from heppr.store.keys import TRAIN
 
@@ -36,6 +38,19 @@ class Overtraining:
     auc_gap: Estimate
     train_separation: float
     is_copy: bool
+
+    @property
+    def check(self) -> TrainingCheck:
+        """What the verdict rests on."""
+        gap = self.auc_gap
+        p_value = two_sided_p_value(round(gap.value, 12), gap.high - gap.value)
+        return TrainingCheck(
+            metric="AUC",
+            gap=Tested(**vars(gap), p_value=p_value),
+            is_better_in_training=gap.value > 0,
+            shapes={"signal": self.signal.p_value, "background": self.background.p_value},
+            is_copy=self.is_copy,
+        )
 
 
 def is_checked(unit: Unit) -> bool:

@@ -1,7 +1,7 @@
 """The table of the training set against the test set."""
 
 from heppr.analysis.analysis import Analysis
-from heppr.metrics.shapes import P_VALUE_FLOOR
+from heppr.report.checks import gap_columns, kolmogorov_columns
 from heppr.report.columns import identity, shown
 from heppr.report.screen import Section, ranked_if_any
 from heppr.report.table import Column, Table
@@ -30,13 +30,9 @@ def tables(analysis: Analysis) -> list[Table]:
     separation = "Separation: ½Σ(s − b)²/(s + b) of the normalised distributions, as in TMVA."
     columns = [
         *identity(analysis),
-        Column.of("auc", "training", key="train_auc"),
-        Column.of("auc", "test", key="test_auc"),
-        Column("auc_gap", "AUC gap", "training − test"),
-        Column("signal_ks_distance", printed=False),
-        Column("signal_p_value", "KS p-value", "signal", meaning, floor=P_VALUE_FLOOR),
-        Column("background_ks_distance", printed=False),
-        Column("background_p_value", "KS p-value", "background", floor=P_VALUE_FLOOR),
+        *gap_columns("auc"),
+        *kolmogorov_columns("signal", meaning),
+        *kolmogorov_columns("background"),
         Column("train_separation", printed=False),
         Column("test_separation", "Separation", "test", separation, digits=3, quoted=False),
     ]

@@ -23,6 +23,7 @@ from heppr.fill.coarse import Edges, Slices
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
 from heppr.metrics.jackknife import QUANTILE_BLOCKS
+from heppr.report.checks import copy_notice
 from heppr.results.slices import SLICES
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
@@ -185,11 +186,7 @@ def _region_notices(analysis: Analysis) -> Iterator[Notice]:
                 "interval is then unreliable. Prefer MAE, RAE and the resolution.",
             )
         if regression.overtraining and regression.overtraining.is_copy:
-            yield Notice(
-                "train_is_test",
-                f"{name!r} is not tested for overtraining, since it has the same errors in training and test, as a "
-                "copy has. Give the entries that it was trained on or, after cross-validation, its `folds`.",
-            )
+            yield copy_notice(repr(name), regression.overtraining.check, has_folds=bool(regression.folds))
         if difference := samples_differ(regression):
             yield Notice("samples_differ", difference)
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import comb, hypot, isfinite, isnan
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import Claims, claims_of
 from heppr.analysis.notices import Evidence, Finding
 from heppr.metrics.intervals import Estimate, z_score
+from heppr.report.checks import difference_finding, overtraining_finding
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
-from heppr.report.words import label_among, luck_text, p_text
+from heppr.report.words import label_among, luck_text
 from heppr.studies.regression.results import Regression, regressions_of
 
 _LEAST_SIGMAS = 4  # the intervals of a small sample's quantiles are far from normal
@@ -73,8 +75,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     if difference := next(filter(None, map(samples_differ, found)), None):
         yield Finding(difference, 1, evidence=Evidence("resolution_by_sample"))
     for regression in found:
-        yield from _against_reference(regression, analysis)
-        yield from _overtraining(regression, claims_of(analysis.job, _overtraining_p_values))
+        yield from _checks(regression, analysis)
 
 
 def _headline(found: list[Regression], analysis: Analysis) -> str:
@@ -91,48 +92,25 @@ def _headline(found: list[Regression], analysis: Analysis) -> str:
     return text
 
 
+def _checks(regression: Regression, analysis: Analysis) -> Iterator[Finding]:
+    """Say how a prediction compares with the reference, and with its training set."""
+    subject, names = str(_label(regression)), (regression.prediction.name,)
+    if (comparison := regression.comparison) and not isnan(comparison.rmse_difference.p_value):
+        claims = claims_of(analysis.job, _comparison_p_values)
+        reference = label_among(analysis.config.predictions, comparison.reference)
+        finding = difference_finding("RMSE", comparison.rmse_difference, claims, subject=subject, reference=reference)
+        yield replace(finding, evidence=Evidence("errors_against_reference", subjects=names))
+    if regression.overtraining:
+        claims = claims_of(analysis.job, _overtraining_p_values)
+        finding = overtraining_finding(subject, regression.overtraining.check, claims)
+        yield replace(finding, evidence=Evidence("errors_in_training", ("residual_overtraining",), names))
+
+
 def _comparison_p_values(analysis: Analysis) -> list[float]:
     found = regressions_of(analysis).values()
-    return [regression.comparison.differences["rmse"].p_value for regression in found if regression.comparison]
-
-
-def _against_reference(regression: Regression, analysis: Analysis) -> Iterator[Finding]:
-    if not regression.comparison or isnan((tested := regression.comparison.differences["rmse"]).p_value):
-        return
-    claims, verdict = claims_of(analysis.job, _comparison_p_values), "not significantly different from"
-    if claims.is_significant(tested.p_value):
-        verdict = "lower than" if tested.value < 0 else "higher than"
-    reference = label_among(analysis.config.predictions, regression.comparison.reference)
-    yield Finding(
-        f"The RMSE of {_label(regression)} is {verdict} that of {reference}: "
-        f"the difference is {_text(tested)} ({p_text(tested.p_value, claims)}).",
-        1,
-        evidence=Evidence("errors_against_reference", subjects=(regression.prediction.name,)),
-    )
+    return [regression.comparison.rmse_difference.p_value for regression in found if regression.comparison]
 
 
 def _overtraining_p_values(analysis: Analysis) -> list[float]:
     checks = [regression.overtraining for regression in regressions_of(analysis).values()]
-    return [found.mae_gap.p_value for found in checks if found]
-
-
-def _overtraining(regression: Regression, claims: Claims) -> Iterator[Finding]:
-    found, label = regression.overtraining, _label(regression)
-    evidence = Evidence("errors_in_training", ("residual_overtraining",), (label.name,))
-    if found and found.is_copy:
-        yield Finding(
-            f"{label} has the same errors in its training and test sets, so overtraining is not tested.",
-            1,
-            evidence=evidence,
-        )
-    elif found and not isnan((gap := found.mae_gap).p_value):
-        numbers = f"training minus test is {_text(gap)} ({p_text(gap.p_value, claims)})"
-        if claims.is_significant(gap.p_value):
-            verdict = "lower" if gap.value < 0 else "higher"
-            yield Finding(
-                f"The MAE of {label} is {verdict} on the entries that it was trained on: {numbers}.",
-                1,
-                evidence=evidence,
-            )
-        else:
-            yield Finding(f"The MAE of {label} shows no significant overtraining: {numbers}.", 2, evidence=evidence)
+    return [p_value for found in checks if found for p_value in found.check.p_values]

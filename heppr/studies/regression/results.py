@@ -19,6 +19,7 @@ from heppr.metrics.regression import Moments, mean_errors, resolution
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test
 from heppr.metrics.tails import FEW
 from heppr.remember import cached
+from heppr.results.checks import Differences, TrainingCheck
 from heppr.results.performance import Read
 from heppr.store.keys import NOMINAL, AxisKey, Score, Variant
 from heppr.store.processes import Process
@@ -57,17 +58,13 @@ class SpreadsVersus:
 
 
 @dataclass(frozen=True)
-class PredictionComparison:
-    """Its `rmse`, `mae`, `residual_resolution` and any `response_resolution`, minus the reference's."""
+class PredictionComparison(Differences):
+    """Its errors and resolutions minus the reference's. A target of both signs has no response."""
 
-    reference: str
-    differences: dict[str, Tested]
-
-    def as_json(self) -> Any:
-        """Return it as ``results.json`` has it."""
-        return plain(
-            {"reference": self.reference} | {f"{name}_difference": tested for name, tested in self.differences.items()}
-        )
+    rmse_difference: Tested
+    mae_difference: Tested
+    residual_resolution_difference: Tested
+    response_resolution_difference: Tested | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +80,14 @@ class TrainingErrors:
     mae_gap: Tested
     residual: KolmogorovTest
     is_copy: bool
+
+    @property
+    def check(self) -> TrainingCheck:
+        """What the verdict rests on: the MAE, since a few outliers can dominate the RMSE."""
+        gap = self.mae_gap
+        return TrainingCheck(
+            metric="MAE", gap=gap, is_better_in_training=gap.value < 0, is_copy=self.is_copy, compared="errors"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,7 +219,7 @@ def _is_small(residual: Sums) -> bool:
 
 
 def _statistics(residual: Sums, response: Sums | None) -> dict[str, Jackknifed]:
-    """Return what is compared with the reference."""
+    """Return what is compared with the reference, in the order of a `PredictionComparison`."""
     found = _errors(residual)
     for sums in filter(None, (residual, response)):
         found[f"{sums.score.role}_resolution"] = Jackknifed(_overall(sums)[1].value, replicas_of(sums)[1])
@@ -228,7 +233,7 @@ def _compared(residual: Sums, response: Sums | None) -> PredictionComparison | N
     differences = {name: own[name].minus(other[name], rounding=0) for name in own}
     if _is_small(residual):
         differences = {name: _untested(difference) for name, difference in differences.items()}
-    return PredictionComparison(reference.score.name, differences)
+    return PredictionComparison(reference.score.name, *differences.values())
 
 
 def _overtraining(residual: Sums, variant: Variant | None) -> TrainingErrors | None:

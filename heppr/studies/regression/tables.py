@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.names import read_rae
-from heppr.metrics.shapes import P_VALUE_FLOOR
+from heppr.report.checks import difference_columns, gap_columns, kolmogorov_columns
 from heppr.report.columns import named
 from heppr.report.screen import Section, value_of
 from heppr.report.table import Column, Named, Row, Table
@@ -123,13 +123,7 @@ def _comparison(found: list[Regression], reference: str | None) -> Table:
         if regression.comparison
         for name, tested in regression.comparison.differences.items()
     ]
-    meaning = "Difference: its value minus the reference's, on the same entries. Negative is better."
-    columns = [
-        _PREDICTION,
-        Column("metric", "Metric"),
-        Column("difference", "Difference", meaning=meaning),
-        Column("p_value", "p-value", floor=1e-300),
-    ]
+    columns = [_PREDICTION, Column("metric", "Metric"), *difference_columns("Negative is better.")]
     return Table("errors_against_reference", f"Comparison with {reference}", columns, rows)
 
 
@@ -145,16 +139,7 @@ def _training(found: list[Regression]) -> list[Table]:
             numbers: Row = {name: value for name, value in vars(own).items() if name not in ("residual", "is_copy")}
             rows.append(_named(regression) | tests | numbers)
     meaning = "KS: the weighted Kolmogorov-Smirnov test of the residuals of training and test set."
-    columns = [
-        _PREDICTION,
-        Column.of("rmse", "training", key="train_rmse"),
-        Column.of("rmse", "test", key="test_rmse"),
-        Column("rmse_gap", "RMSE gap", "training − test"),
-        *(Column(name, printed=False) for name in ("train_mae", "test_mae")),
-        Column("mae_gap", "MAE gap", "training − test"),
-        Column("ks_distance", printed=False),
-        Column("p_value", "KS p-value", meaning=meaning, floor=P_VALUE_FLOOR),
-    ]
+    columns = [_PREDICTION, *gap_columns("rmse"), *gap_columns("mae", only_gap=True), *kolmogorov_columns("", meaning)]
     folds: list[Row] = [
         _named(regression) | {"fold": at} | one for regression in found for at, one in enumerate(regression.folds)
     ]
