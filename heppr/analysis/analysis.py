@@ -112,7 +112,7 @@ class Analysis:
         found = {}
         for judgement in self.job.judgements:
             unit = self.unit_type(self, judgement, judgement.signal, judgement.background)
-            weights = (self.store.weight(role, unit.axis) for role in (judgement.signal, judgement.background))
+            weights = (self.store.weight(role, unit.axis) for role in unit.roles.values())
             is_filled = (unit.is_discriminant and not self.region) or min(weights) > 0
             if is_filled and (judgement.is_meaningful is None or judgement.is_meaningful(self)):
                 found[judgement.score] = unit

@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+import numpy as np
+
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
 from heppr.binning.counts import Counts
@@ -14,8 +16,8 @@ from heppr.metrics.points import WorkingPoint
 from heppr.metrics.scan import CutScan
 from heppr.metrics.tails import Tails
 from heppr.remember import cached_property
-from heppr.store.keys import NOMINAL, AxisKey, Key, Score, Variant
-from heppr.store.processes import Process
+from heppr.store.keys import BEFORE_CUTS, NOMINAL, TOTALS, AxisKey, Key, Score, Variant
+from heppr.store.processes import Process, samples_of
 from heppr.store.store import Store
 
 if TYPE_CHECKING:
@@ -70,7 +72,8 @@ class Unit:
         return _find, (self.analysis, self.score, signal, self.background[0].name if self.whole else None)
 
     def __repr__(self) -> str:
-        return f"<{self.title}: AUC {self.scan.auc:.5f}, {len(self.points)} working points>"
+        area = f"AUC {self.scan.auc:.5f}, " if self.background else ""
+        return f"<{self.title}: {area}{len(self.points)} working points>"
 
     @property
     def config(self) -> models.Config:
@@ -106,6 +109,11 @@ class Unit:
     def signal_is(self) -> str:
         """The end of the score at which signal lies."""
         return self.discriminant.signal_is
+
+    @property
+    def roles(self) -> dict[str, tuple[Process, ...]]:
+        """Its ``signal`` and, unless the job has none, its ``background``."""
+        return {"signal": self.signal} | ({"background": self.background} if self.background else {})
 
     @property
     def is_discriminant(self) -> bool:
@@ -156,13 +164,13 @@ class Unit:
         axis = self.axis._replace(variant=variant) if own_axis else self.axis
 
         def make() -> CutScan:
-            for role, processes in (("the signal", self.signal), ("the background", self.background)):
-                self.analysis.require_weight(processes, axis, role, variant)
+            for role, processes in self.roles.items():
+                self.analysis.require_weight(processes, axis, f"the {role}", variant)
             bins = self.store.bins(axis)
             if not bins.real:
                 raise DataError(f"{str(self.score)!r} is NaN for every selected entry. Check its expression.")
-            signal, background = (self.store.tails(side, axis, variant) for side in (self.signal, self.background))
-            return CutScan(bins, signal=signal, background=background, signal_is=self.signal_is)
+            tails = {role: self.store.tails(processes, axis, variant) for role, processes in self.roles.items()}
+            return CutScan(bins, signal=tails["signal"], background=tails.get("background"), signal_is=self.signal_is)
 
         return self.while_used(("scan", variant), make)
 
@@ -187,6 +195,15 @@ class Unit:
         return point.model_copy(update={"background_efficiency": point.rate / max(whole, point.rate)})
 
     @property
+    def removed_background(self) -> Counts:
+        """Σw and Σw² of the background that the job's and the region's cuts remove."""
+        key = Key(TOTALS, score=self.score, detail=BEFORE_CUTS)
+        before, left = self.store.totals(samples_of(self.background), key), self.tails(self.background)
+        if abs(before.weights - left.total) <= 1e-9 * before.weights:
+            return Counts(np.zeros(()), np.zeros(()))
+        return Counts(before.weights - left.total, np.maximum(before.squares - left.passing.squares[-1], 0))
+
+    @property
     def cuts(self) -> list[WorkingPoint]:
         """The working points, as parts of `scan`."""
         return self.while_used("cuts", self._cuts, 0)
@@ -195,16 +212,19 @@ class Unit:
         if self.whole:
             return self.scan.follow_all(self.whole.cuts)
         found: dict[int, WorkingPoint] = {}
-        alone = [request.background if len(self.background) > 1 else None for request in self.requests]
-        for name in dict.fromkeys(alone):
-            chosen = {at: request for at, request in enumerate(self.requests) if alone[at] == name}
+        has_several = len(self.background) > 1
+        ways = [(request.background if has_several else None, request.rate is not None) for request in self.requests]
+        for name, is_rate in dict.fromkeys(ways):
+            chosen = {at: request for at, request in enumerate(self.requests) if ways[at] == (name, is_rate)}
             asked = [request.model_dump(include=_TARGETS) for request in chosen.values()]
-            if name is None:
-                points = self.scan.points_at(asked)
-            else:
-                background = tuple(process for process in self.background if process.name == name)
-                points = self.scan.follow_all(replace(self, background=background).scan.points_at(asked))
-            found |= zip(chosen, points, strict=True)
+            held = self
+            if name is not None:
+                held = replace(self, background=tuple(process for process in self.background if process.name == name))
+            points = held.scan.points_at(asked)
+            if is_rate:
+                place = replace(points[0].place, removed=held.removed_background)
+                points = [replace(point, source=place) for point in points]
+            found |= zip(chosen, points if held is self else self.scan.follow_all(points), strict=True)
         return [found[at] for at in range(len(found))]
 
     @cached_property

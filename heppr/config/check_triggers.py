@@ -4,10 +4,35 @@ from heppr.config.model import Config
 from heppr.config.problems import Problems
 from heppr.config.samples import INPUT_KEYS, NORMALISATIONS
 
+_NEED_BACKGROUND = (
+    *("reference", "optimize", "fit", "observed", "exports", "reweight"),
+    *("train", "split", "variables", "importance", "parameter_label"),
+)
+_NEED_BACKGROUND_IN_ITEMS = {
+    "signal": ("train", "parameter"),
+    "discriminants": ("group", "parameter", "scan"),
+    "working_points": ("background_efficiency",),
+    "regions": ("fit",),
+}
+
 
 def check_triggers(written: Config, config: Config, problems: Problems) -> None:
     """Record the keys that have no meaning with or without a background, or its rate."""
     _check_rates(config, problems)
+    if config.kind != "binary":
+        for location, variable in written.located("versus"):
+            problems.refuse(location, variable, ("signal_only",), "without a `signal`")
+    if config.lacks_background and "background" not in problems.damaged:
+        _check_signal_alone(written, problems)
+
+
+def _check_signal_alone(written: Config, problems: Problems) -> None:
+    reason = "without a `background`"
+    problems.refuse((), written, _NEED_BACKGROUND, reason)
+    problems.refuse(("metrics",), written.metrics, ("beta", "partial_auc"), reason)
+    for key, refused in _NEED_BACKGROUND_IN_ITEMS.items():
+        for location, item in written.located(key):
+            problems.refuse(location, item, refused, reason)
 
 
 def _check_rates(config: Config, problems: Problems) -> None:
@@ -24,6 +49,9 @@ def _check_rates(config: Config, problems: Problems) -> None:
             problems.add(location, "Another background has a `rate`, so all must. Give this one its own.", ("rate",))
         else:
             problems.refuse(location, sample, NORMALISATIONS, "beside `rate`, which normalises this sample")
-    problems.refuse((), config, ("observed",), "for a background with a `rate`, which predicts no number of events")
+    reason = "for a background with a `rate`, which predicts no number of events"
+    problems.refuse((), config, ("observed", "optimize", "fit"), reason)
+    for location, region in config.located("regions"):
+        problems.refuse(location, region, ("fit",), reason)
     problems.refuse((), config, ("best_candidate",), "for a background with a `rate`, whose entries must be events")
     problems.refuse((), config, ("reweight",), "for a background with a `rate`, which new weights would change")

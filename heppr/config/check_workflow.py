@@ -27,7 +27,7 @@ _OWN_KEYS = {
     "regression": ("target", "target_label", "predictions", "samples"),
 }
 _REQUIRED = {
-    "binary": ("signal", "background", "discriminants"),
+    "binary": ("signal", "discriminants"),
     "multiclass": ("classes",),
     "regression": ("target", "predictions"),
 }
@@ -105,7 +105,7 @@ def _check_keys(written: Config, config: Config, problems: Problems) -> None:
 
 def _check_classification(config: Config, *, processes: Known, backgrounds: Known, problems: Problems) -> None:
     check_variations(config, problems)
-    normalised = any(sample.normalised for sample in config.all_samples)
+    normalised = any(sample.normalised for sample in config.all_samples) or config.has_rates
     if config.optimize:
         check_optimize(config.optimize, normalised=normalised, problems=problems)
     _check_bins(config, normalised=normalised, problems=problems)

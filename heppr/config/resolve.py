@@ -29,6 +29,8 @@ def resolve(written: Config, listed: set[str]) -> Config:
     update: dict[str, Any] = {key: _simulated(written, key, key in listed) for key in SAMPLE_KEYS}
     lists = {key: getattr(written, key) for key in _SELF_CONTAINED} | _default_items(written)
     update |= {key: tuple(item.resolved() for item in items) for key, items in lists.items()}
+    if written.lacks_background:
+        update["versus"] = tuple(variable.model_copy(update={"signal_only": True}) for variable in update["versus"])
     if "variables" not in written.model_fields_set:
         # They stay unset, to become the inputs of any models.
         del update["variables"]

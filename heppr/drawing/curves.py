@@ -132,6 +132,8 @@ def _mark_points(frame: Frame, kind: CurveKind, series: Series) -> None:
 
 def draw_series(frame: Frame, kind: CurveKind, series: Series) -> Line2D:
     """Draw one curve with its bands and marked points."""
+    if not series.scan.has_background:
+        raise DataError("This curve needs a background, and the job has none.")
     _mark_points(frame, kind, series)
     if len(series.members) > 1:
         return _draw_group(frame, kind, series)

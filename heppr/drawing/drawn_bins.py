@@ -83,9 +83,10 @@ class DrawnBins:
         first, last = sorted((self.cuts[0], self.cuts[-1]))
         sides = [slice(last, self.real), slice(first)][:: 1 if self._falling else -1]
         places = {"Underflow": sides[0], "Overflow": sides[1], "NaN": slice(self.real, None)}
+        filled = {label: counts.weights for label, counts in classes.items() if counts.weights.any()}
         lines = []
         for place, where in places.items():
-            shares = {label: counts.weights[where].sum() / counts.weights.sum() for label, counts in classes.items()}
+            shares = {label: weights[where].sum() / weights.sum() for label, weights in filled.items()}
             if parts := [f"{percent(share)} of {label}" for label, share in shares.items() if share]:
                 most = percent(max(shares.values(), key=abs))
                 lines.append(f"{place}: {', '.join(parts) if len(parts) <= 2 else f'up to {most} of each'}")

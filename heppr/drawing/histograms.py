@@ -24,7 +24,7 @@ def bins_of(series: Series, binning: Any) -> DrawnBins:
         binning = performance.config.plots.binning.get(performance.judgement.binning_name)
     binning = binning.tolist() if isinstance(binning, np.ndarray | np.generic) else binning
     binning = {"edges": binning} if isinstance(binning, list | tuple) else binning
-    classes = [scan.signal.counts, scan.background.counts]
+    classes = [scan.signal.counts, scan.background.counts] if scan.has_background else [scan.signal.counts]
     return drawn_bins(scan.bins, classes, scan.sign, validated(BinningConfig, {} if binning is None else binning))
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.cuts import Fixed
 from heppr.metrics.intervals import Band
@@ -40,8 +41,8 @@ def purity_is_known(scan: CutScan, cuts: Integers, purity: Band, min_entries: fl
     return (cuts >= first_supported(scan, min_entries)) | (purity.low > 0.7)
 
 
-def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
-    """Return one metric against an efficiency, with the interval that holds at that efficiency."""
+def trace(scan: CutScan, x: str, y: str, min_entries: float | None, removed: Counts | None = None) -> Trace:
+    """Return one metric against an efficiency, with the interval that holds at that efficiency. See `Cuts.removed`."""
     cuts = np.union1d(thinned(scan), [0, len(scan.bins)])
     sparse = scan.is_discrete
     if y == "significance_improvement":
@@ -58,7 +59,7 @@ def trace(scan: CutScan, x: str, y: str, min_entries: float | None) -> Trace:
     fixed: Fixed = (
         "threshold" if sparse else "background_efficiency" if x.startswith("background") else "signal_efficiency"
     )
-    place = scan.cuts(cuts, fixed)
+    place = replace(scan.cuts(cuts, fixed), removed=removed)
     along, band = getattr(place.matrix, x), place.band(y)
     if sparse:
         return Trace(along, band, sparse, cuts=cuts)

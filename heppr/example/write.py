@@ -6,6 +6,7 @@ from pathlib import Path
 from heppr.errors import OutputError
 from heppr.example.simulation import Tree, simulate
 from heppr.example.tagger import tagger_files
+from heppr.example.trigger import trigger_files
 
 # The key by which a later run knows that a ROOT file is the example's own, and may be replaced.
 _MARK = "simulated_by_heppr_example"
@@ -27,7 +28,8 @@ def write_example(folder: Path) -> list[Path]:
     """
     folder = Path(folder)
     configurations = {folder / path.name: path.read_bytes() for path in sorted(_configurations().glob("*.yaml"))}
-    simulated = {folder / "data" / name: trees for name, trees in (simulate() | tagger_files()).items()}
+    files = simulate() | tagger_files() | trigger_files()
+    simulated = {folder / "data" / name: trees for name, trees in files.items()}
     try:
         foreign = [path for path, text in configurations.items() if path.exists() and path.read_bytes() != text]
         foreign += [path for path in simulated if path.exists() and not _is_simulated(path)]

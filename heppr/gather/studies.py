@@ -33,6 +33,7 @@ STUDIES = [
     classes.STUDY,
     regression.STUDY,
     performance.STUDY,
+    performance.SIGNAL_ALONE,
     rates.STUDY,
     optimize.STUDY,
     fit.STUDY,
@@ -57,7 +58,11 @@ STUDIES = [
 ]
 """In the order of their tables and figures."""
 
+_NEED_BACKGROUND = (performance.STUDY, folds.STUDY, overtraining.STUDY, taggers.STUDY, variables.STUDY)
+"""No key asks for these alone, so there is none to refuse in a job without a background. They are left out."""
+
 
 def studies_of(config: Config) -> list[Study]:
     """Return the studies that a configuration asks for."""
-    return [study for study in STUDIES if study.is_asked(config)]
+    left_out = _NEED_BACKGROUND if config.lacks_background else ()
+    return [study for study in STUDIES if study.is_asked(config) and study not in left_out]

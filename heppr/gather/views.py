@@ -40,6 +40,7 @@ from heppr.studies.reweight.results import Reweighting, reweighting_of
 from heppr.studies.scan.results import ParameterScan, scan_of
 from heppr.studies.variables.results import Correlations, Ranked, correlations_of, variables_of
 from heppr.studies.versus.results import Versus, versus_of
+from heppr.studies.versus.turn_on import SignalVersus, turn_ons_of
 
 
 class UnitResults(Unit):
@@ -91,9 +92,9 @@ class UnitResults(Unit):
         return folds_of(self)
 
     @property
-    def versus(self) -> dict[str, Versus]:
+    def versus(self) -> dict[str, Versus | SignalVersus]:
         """The working points in bins of each ``versus`` variable."""
-        return versus_of(self)
+        return {**versus_of(self), **turn_ons_of(self)}
 
     @property
     def variations(self) -> Variations | None:

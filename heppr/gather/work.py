@@ -58,7 +58,7 @@ def work_out_unit(unit: Unit, *, is_written: bool = True, is_trimmed: bool = Tru
         if is_trimmed or study.filling.trim_records is None:
             study.precompute(unit)
             study.unit_results(unit)
-    if is_written and unit.is_shown:
+    if is_written and unit.is_shown and unit.background:
         cuts_of(unit)
     unit_notices(unit)
     return results_kept_by(unit, "points")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heppr.binning.counts import effective_entries
+from heppr.binning.counts import Counts, effective_entries
 from heppr.columns import Floats, Integers
 from heppr.metrics import events
 from heppr.metrics.confusion import ConfusionMatrix
@@ -29,6 +29,8 @@ class Cuts:
     targets: Floats | None = None
     anchor: Tails | None = None
     """The class whose efficiency is fixed, where that is not this scan's own, as for one background of several."""
+    removed: Counts | None = None
+    """Where a rate is fixed, the sums of the entries that earlier cuts took from that class."""
 
     @cached_property
     def matrix(self) -> ConfusionMatrix[Floats]:
@@ -98,7 +100,7 @@ class Cuts:
         if not held.total > 0:
             return np.zeros((2, len(DRIFT_SIGMAS), len(self.cuts)))
         # The σ is not 0 just because all of a few entries pass.
-        efficiency, sigma = held.efficiency[self.cuts], held.sigma(self.cuts)
+        efficiency, sigma = held.efficiency[self.cuts], held.sigma(self.cuts, self.removed)
         entry = held.passing.squares[-1] / held.total**2
         sigma = np.where(sigma > 0, sigma, entry) * allowance(max(held.effective, FEW))
         places = efficiency + _BOTH_WAYS * sigma

@@ -59,14 +59,16 @@ class WorkingPoint(CutMetrics[float]):
     def __repr__(self) -> str:
         if not self.exists:
             return f"<{type(self).__name__}: no such cut>"
-        efficiencies = f"ε_s {self.signal_efficiency:.4g}, ε_b {self.background_efficiency:.4g}"
+        efficiencies = f"ε_s {self.signal_efficiency:.4g}"
+        if self._has_background:
+            efficiencies += f", ε_b {self.background_efficiency:.4g}"
         return f"<{type(self).__name__} at {self.short_threshold}: {efficiencies}>"
 
     def _repr_html_(self) -> str:
         if not self.exists:
             return f"<p>{escape(repr(self))}</p>"
         rows = [f"<tr><th>Threshold</th><td>{self.short_threshold}</td><td></td></tr>"]
-        for name in _SHOWN:
+        for name in _SHOWN if self._has_background else _SHOWN[:1]:
             found, metric = self.estimate(name), METRICS[name]
             value = "–" if isnan(found.value) else f"{found.value:.4g}"
             bounds = f"{found.low:.4g} to {found.high:.4g}" if isfinite(found.high) else f"above {found.low:.4g}"
@@ -84,6 +86,10 @@ class WorkingPoint(CutMetrics[float]):
     @property
     def _sums(self) -> CutSums:
         return self.source.sums if isinstance(self.source, Cuts) else self.source
+
+    @property
+    def _has_background(self) -> bool:
+        return self._sums.background.total > 0
 
     def detached(self) -> Self:
         """Return an equal point with the same intervals, which does not keep its scan's arrays in memory."""
@@ -127,7 +133,7 @@ class WorkingPoint(CutMetrics[float]):
     @property
     def low_statistics(self) -> bool:
         """Whether fewer than 25 effective background entries pass."""
-        return self.exists and not is_guarded(np.array(self.effective_background))
+        return self.exists and self._has_background and not is_guarded(np.array(self.effective_background))
 
     @property
     def limited_by_unseen(self) -> bool:

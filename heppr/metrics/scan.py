@@ -68,13 +68,14 @@ class CutScan(CutMetrics[Floats]):
     (0.3, 4.0)
     """
 
-    def __init__(self, bins: Bins, *, signal: Tails, background: Tails, signal_is: str = "high") -> None:
+    def __init__(self, bins: Bins, *, signal: Tails, background: Tails | None, signal_is: str = "high") -> None:
         self.bins = bins
         self.sign = sign_of(signal_is)
         self.signal_is: SignalIs = "high" if self.sign > 0 else "low"
-        self.signal, self.background = signal, background
-        for role, tails in (("signal", self.signal), ("background", self.background)):
-            if not tails.total > 0:
+        self.has_background = background is not None
+        self.signal, self.background = signal, background or Tails(signal.counts.map(np.zeros_like))
+        for role, tails in (("signal", signal), ("background", background)):
+            if tails is not None and not tails.total > 0:
                 raise DataError(f"The {role}'s weights sum to {tails.total:g}, and efficiencies need a positive sum.")
         if not bins.real:
             raise DataError("The score is NaN for every entry.")
@@ -123,7 +124,8 @@ class CutScan(CutMetrics[Floats]):
         return cls(foreign.bins_of_edges(parts["signal"][0], sign), **counts, signal_is=signal_is)
 
     def __repr__(self) -> str:
-        return f"<CutScan of {len(self.bins) + 1} cuts, AUC {self.auc:.5f}>"
+        area = f", AUC {self.auc:.5f}" if self.has_background else ""
+        return f"<CutScan of {len(self.bins) + 1} cuts{area}>"
 
     tp = property(lambda self: self.signal.passing.weight, doc="Signal that passes.")
     fp = property(lambda self: self.background.passing.weight, doc="Background that passes.")
@@ -138,6 +140,8 @@ class CutScan(CutMetrics[Floats]):
     @cached_property
     def auc(self) -> float:
         """The area under the ROC curve. A tie counts half, and NaN scores tie below all others."""
+        if not self.has_background:
+            raise DataError("This job has no background, so it has efficiencies but no AUC.")
         return curves.auc(self.signal.counts.weights, self.background.counts.weights, self.tp[1:])
 
     @cached_property

@@ -241,9 +241,14 @@ class Tails:
         factor = 1.0 if self.widening is None else events.for_efficiency(self.widening, self.efficiency[cuts])
         return passing.widened(factor, self.unseen), failing.widened(factor, self.unseen)
 
-    def sigma(self, cuts: Integers) -> Floats:
-        """Return the standard deviation of the efficiency, for propagation."""
+    def sigma(self, cuts: Integers, removed: Counts | None = None) -> Floats:
+        """Return the standard deviation of the efficiency, for propagation.
+
+        With the entries that earlier cuts `removed`, it is that of a rate, in units of the rate that is left.
+        """
         efficiency, failing = self.efficiency[cuts], self.failing.squares[::-1][cuts]
+        if removed is not None:
+            efficiency, failing = efficiency * self.total / (self.total + removed.weights), failing + removed.squares
         variance = (1 - efficiency) ** 2 * self.passing.squares[cuts] + efficiency**2 * failing
         unseen = self.unseen**2 * ((1 - efficiency) ** 2 + efficiency**2)
         return np.sqrt(variance * events.for_efficiency(self.widening, efficiency) + unseen) / self.total

@@ -20,7 +20,9 @@ def thinned(scan: CutScan, also: Iterable[int] = ()) -> Integers:
     """
     signal, background = scan.signal, scan.background
     chosen = np.flatnonzero((signal.counts.squares != 0) | (background.counts.squares != 0)) + 1
-    if len(chosen) > _ALL:
+    if len(chosen) > _ALL and not scan.has_background:
+        chosen = np.concatenate([signal.tightest_reaching(_EVEN), steps(scan), steps(scan) + 1])
+    elif len(chosen) > _ALL:
         least = max(background.reached[np.searchsorted(background.reached, 0, side="right")], 1e-9)
         by_background = np.append(np.geomspace(least, 1, 72), np.linspace(0, 1, 41))
         marks = [first_guarded(scan), scan.max_significance_improvement.cut, len(scan.bins)]

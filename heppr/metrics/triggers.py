@@ -10,17 +10,16 @@ from heppr.columns import Floats, Integers
 from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, ratio_interval
 from heppr.metrics.tails import Tails
 
+_STEPS = 32
 
-def rate_band(background: Tails, before_cuts: Counts, cuts: Integers) -> Band:
-    """Return the rate that passes some cuts. The weights are rates, and their sum `before_cuts` is known exactly.
 
-    The interval is that of the share of all entries that passes, so those that earlier cuts removed count as failing.
+def rate_band(background: Tails, removed: Counts, cuts: Integers) -> Band:
+    """Return the rate that passes some cuts. The weights are rates, and their sum before all cuts is known exactly.
+
+    The interval is that of the share of all entries that passes, so those that earlier cuts `removed` count as failing.
     """
-    whole, (passing, failing) = float(before_cuts.weights), background.sides(cuts)
-    removed_squares = max(float(before_cuts.squares) - background.passing.squares[-1], 0)
-    removed = whole - background.total
-    if abs(removed) > 1e-9 * whole:
-        failing = replace(failing, weight=failing.weight + removed, squares=failing.squares + removed_squares)
+    whole, (passing, failing) = background.total + removed.weights, background.sides(cuts)
+    failing = replace(failing, weight=failing.weight + removed.weights, squares=failing.squares + removed.squares)
     low, high = ratio_interval(passing, failing, ONE_SIGMA)
     return Band(passing.weight, whole * low, whole * high)
 
@@ -42,25 +41,38 @@ def turn_on_of(edges: Floats, efficiency: Band) -> TurnOn:
     Examples
     --------
     >>> values = np.array([0.0, 0.25, 0.75, 1.0])
-    >>> turn_on_of(np.array([0, 10, 20, 30, 40]), Band(values, values - 0.125, values + 0.125)).half
-    Estimate(value=20.0, low=17.5, high=22.5)
+    >>> turn_on_of(np.array([0, 10, 20, 30, 40]), Band(values, values - 0.125, values + 0.125)).half.value
+    20.0
     """
     known = np.isfinite(efficiency.value)
     centres, band = ((edges[:-1] + edges[1:]) / 2)[known], efficiency.map(lambda values: values[known])
-    return TurnOn(_point(centres, band, 0.5), _point(centres, band, 0.95))
+    if not known.any():
+        return TurnOn(Estimate(nan), Estimate(nan))
+    places, line = _joined(centres, band)
+    return TurnOn(_point(places, line, 0.5), _point(places, line, 0.95))
 
 
-def _point(centres: Floats, band: Band, level: float) -> Estimate:
-    value, low, high = (_first_reaching(centres, curve, level) for curve in (band.value, band.high, band.low))
-    if not len(centres) or value == -inf:
+def _joined(centres: Floats, band: Band) -> tuple[Floats, Band]:
+    """Return places along the lines between the bins, and the band there. The errors of two bins are independent."""
+    steps = np.arange((len(centres) - 1) * _STEPS + 1) / _STEPS
+    before, after, along = np.floor(steps).astype(int), np.ceil(steps).astype(int), steps % 1
+    places, value = ((1 - along) * values[before] + along * values[after] for values in (centres, band.value))
+    # Negative weights can take an efficiency outside its own interval.
+    errors = np.maximum([band.value - band.low, band.high - band.value], 0)
+    down, up = np.hypot((1 - along) * errors[:, before], along * errors[:, after])
+    return places, Band(value, value - down, value + up)
+
+
+def _point(places: Floats, band: Band, level: float) -> Estimate:
+    value, low, high = (_first_reaching(places, curve, level) for curve in (band.value, band.high, band.low))
+    if value == -inf:
         return Estimate(nan)
     if value == inf:
-        return Estimate(nan, min(low, float(centres[-1])), inf) if low > -inf else Estimate(nan)
-    # Negative weights can take an efficiency outside its own interval.
-    return Estimate(value, min(low, value), max(high, value))
+        return Estimate(nan, min(low, float(places[-1])), inf) if low > -inf else Estimate(nan)
+    return Estimate(value, low, high)
 
 
-def _first_reaching(centres: Floats, curve: Floats, level: float) -> float:
+def _first_reaching(places: Floats, curve: Floats, level: float) -> float:
     """Return where a curve first reaches a level: -inf if it starts there, and inf if it never gets there."""
     reaching = np.flatnonzero(curve >= level)
     if not len(reaching):
@@ -68,4 +80,4 @@ def _first_reaching(centres: Floats, curve: Floats, level: float) -> float:
     if reaching[0] == 0:
         return -inf
     pair = slice(reaching[0] - 1, reaching[0] + 1)
-    return float(np.interp(level, curve[pair], centres[pair]))
+    return float(np.interp(level, curve[pair], places[pair]))

@@ -30,6 +30,8 @@ def headline(analysis: Analysis, *, labelled: bool = False) -> str:
         return "Classification of " + listed(analysis.processes, "classes")
     if analysis.config.predictions:
         return f"Regression of {analysis.config.target}"
+    if not analysis.background:
+        return f"Efficiency for {listed(analysis.signal, 'signals')}"
     return f"{listed(analysis.signal, 'signals')} against {listed(analysis.background, 'backgrounds')}"
 
 

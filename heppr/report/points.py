@@ -74,8 +74,8 @@ def _by_background(unit: Unit, result: PointResult) -> dict[str, WorkingPoint]:
 
 def unit_tables(unit: Unit) -> list[Table]:
     """Return the areas and the cuts of any one unit, also of all signals together or of a pair of classes."""
-    names = ("auc", "average_precision")
-    areas: list[Row] = [{name: unit.scan.estimate(name) for name in names}] if unit.judgement.areas else []
+    names, has_areas = ("auc", "average_precision"), unit.judgement.areas and unit.background
+    areas: list[Row] = [{name: unit.scan.estimate(name) for name in names}] if has_areas else []
     metrics = AT_A_POINT if unit.judgement.areas else AT_A_POINT[:2]
     rows = [
         common.point_cells(result.name, result.point, unit.signal_is) | result.metrics for result in point_results(unit)

@@ -15,13 +15,13 @@ from heppr.analysis.plain import INLINE
 from heppr.analysis.unit import Unit
 from heppr.metrics.confusion import ConfusionMatrix
 from heppr.metrics.intervals import Estimate
-from heppr.metrics.names import CUT_METRICS, TOO_FEW, read_auc
+from heppr.metrics.names import CUT_METRICS, METRICS, TOO_FEW, read_auc
 from heppr.metrics.points import BestCut, WorkingPoint
 from heppr.metrics.shapes import Divergence, separation
 from heppr.metrics.significance import GUARD
 from heppr.metrics.tails import FEW
+from heppr.metrics.triggers import rate_band
 from heppr.remember import cached
-from heppr.results.rates import rates_at
 from heppr.store.processes import Tally
 
 
@@ -142,12 +142,13 @@ def results_at(
 ) -> list[PointResult]:
     """Describe some detached points. The `tallies` of more processes at the same cuts save working them out."""
     own, beta = [process.name for process in unit.signal + unit.background], unit.config.metrics.beta
+    measured = CUT_METRICS if unit.background else [METRICS["signal_efficiency"]]
     found = []
     for name, point, passing in zip(names, points, tallies or _tallies(unit, points), strict=True):
         processes = {owner: passing[owner] for owner in own if point.exists}
-        metrics = {metric.name: point.estimate(metric.name, beta=beta) for metric in CUT_METRICS}
+        metrics = {metric.name: point.estimate(metric.name, beta=beta) for metric in measured}
         if unit.config.has_rates:
-            metrics["rate"] = rates_at(unit, np.array([point.cut]))[0] if point.exists else Estimate(nan)
+            metrics["rate"] = _rate(unit, point)
         found.append(
             PointResult(
                 name,
@@ -161,6 +162,12 @@ def results_at(
             )
         )
     return found
+
+
+def _rate(unit: Unit, point: WorkingPoint) -> Estimate:
+    if not point.exists:
+        return Estimate(nan)
+    return rate_band(unit.tails(unit.background), unit.removed_background, np.array([point.cut]))[0]
 
 
 def _tallies(unit: Unit, points: Sequence[WorkingPoint]) -> list[dict[str, Tally]]:

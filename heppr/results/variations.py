@@ -59,8 +59,8 @@ class VariedPoint:
     name: str
     threshold: float
     signal_efficiency: Shift
-    background_efficiency: Shift
     yields: dict[str, Shift]
+    background_efficiency: Shift | None = None
 
 
 @dataclass(frozen=True)
@@ -87,11 +87,13 @@ class Variations:
     points
         The name and threshold of each working point that exists.
     at_points
-        By variant and point: for ε_s, for ε_b and for the yield of each of the `processes`, those numbers.
+        By variant and point: for each of the `efficiencies` and the yield of each of the `processes`, those numbers.
     is_supported
         By point, for each of those: whether the entries that pass meet the guard.
     effects, p_values
         By variant: its `VariationEffect.effect`, and the chance that noise alone gives as much as its variation shows.
+    efficiencies
+        The names of ε_s and ε_b. Without a background there is only the first, and `auc` is NaN.
     """
 
     variants: list[Variant]
@@ -102,6 +104,7 @@ class Variations:
     is_supported: Booleans
     effects: list[str]
     p_values: Floats
+    efficiencies: list[str]
 
     @property
     def only_noise(self) -> list[str]:
@@ -115,9 +118,9 @@ class Variations:
         for row, variant in enumerate(self.variants):
             points = []
             for (name, threshold), numbers in zip(self.points, self.at_points[row].tolist(), strict=True):
-                signal, background, *yields = starmap(shift, numbers)
-                efficiencies = {"signal_efficiency": signal, "background_efficiency": background}
-                by_process = dict(zip(self.processes, yields, strict=True))
+                shifts, count = list(starmap(shift, numbers)), len(self.efficiencies)
+                efficiencies = dict(zip(self.efficiencies, shifts[:count], strict=True))
+                by_process = dict(zip(self.processes, shifts[count:], strict=True))
                 points.append(point(name=name, threshold=threshold, **efficiencies, yields=by_process))
             auc = shift(*self.auc[row].tolist())
             found.setdefault(variant.name, {})[variant.direction] = varied(auc, points, self.effects[row])
@@ -135,7 +138,8 @@ class Variations:
             return {"value": value, "shift": change, "error": error, "smoothed": smoothed}
 
         def varied(auc: dict[str, float], points: list[dict[str, Any]], effect: str) -> OneLine:
-            return OneLine({"auc": auc, "working_points": points, "effect": effect})
+            area = {"auc": auc} if "background_efficiency" in self.efficiencies else {}
+            return OneLine(area | {"working_points": points, "effect": effect})
 
         return self._of_variants(shift, dict, varied)
 
@@ -151,16 +155,18 @@ def variations_of(unit: Unit) -> Variations | None:
     if not unit.config.variations:
         return None
     scan, processes, whole = unit.scan, unit.signal + unit.background, unit.whole or unit
-    signal, background = (_passing(unit, role, smooth=False) for role in (unit.signal, unit.background))
-    _require_weight(unit, filled_variants(unit.config), signal[1:, -1], background[1:, -1])
-    auc = _numbers(unit, scan.auc, _auc_shifts(unit, smooth=False), auc_errors(unit), _auc_shifts(unit, smooth=True))
+    _require_weight(unit)
+    auc = np.full((len(variants_of(unit.config)), 4), np.nan)
+    if unit.background:
+        shifts, smoothed = _auc_shifts(unit, smooth=False), _auc_shifts(unit, smooth=True)
+        auc = _numbers(unit, scan.auc, shifts, auc_errors(unit), smoothed)
 
     cuts, _ = cuts_of_points(unit)
     filled, smooth = (_at_points(unit, yields) for yields in (at_points(whole), _smooth_at_points(whole)))
-    errors = [efficiency_errors(unit, role, cuts) for role in (unit.signal, unit.background)]
+    errors = [efficiency_errors(unit, role, cuts) for role in unit.roles.values()]
     errors += [_yield_errors(whole)[process.name] for process in processes]
     shifts = _numbers(unit, filled[0], filled[1:] - filled[0], np.stack(errors, axis=-1), smooth[1:] - smooth[0])
-    classes = [scan.signal, scan.background, *(unit.tails([process]) for process in processes)]
+    classes = [*map(unit.tails, unit.roles.values()), *(unit.tails([process]) for process in processes)]
     return Variations(
         variants_of(unit.config),
         auc,
@@ -169,6 +175,7 @@ def variations_of(unit: Unit) -> Variations | None:
         shifts,
         np.stack([is_guarded(tails.passing.effective_at(cuts)) for tails in classes], axis=-1),
         *_effects(unit),
+        [f"{role}_efficiency" for role in unit.roles],
     )
 
 
@@ -200,7 +207,7 @@ def _kept_on_own_axes(unit: Unit) -> dict[int, Variant]:
 def _at_points(unit: Unit, yields: dict[str, Floats]) -> Floats:
     """Return ε_s, ε_b and each process's yield in the last dimension: nominal and then by variant, at each point."""
     efficiencies = []
-    for role in (unit.signal, unit.background):
+    for role in unit.roles.values():
         sums = np.sum([yields[process.name] for process in role], axis=0)
         efficiencies.append(divide(sums[:, :-1], sums[:, -1:]))
     own = [yields[process.name][:, :-1] for process in unit.signal + unit.background]
@@ -212,7 +219,7 @@ def _effects(unit: Unit) -> tuple[list[str], Floats]:
     owners = owners_of(filled_variants(unit.config))
     is_changed, has_rate, has_shape = np.zeros((3, len(owners)), bool)
     p_values = np.ones(len(owners))
-    for role in (unit.signal, unit.background):
+    for role in unit.roles.values():
         passing, found = _passing(unit, role, smooth=False), verdict(unit.store, role[0], score_key(unit.axis))
         rows = np.abs(passing[1:] - passing[0]).max(axis=1) > 1e-10 * np.abs(passing[0]).max()
         changes = np.isin(owners, owners[rows])
@@ -224,8 +231,10 @@ def _effects(unit: Unit) -> tuple[list[str], Floats]:
     return effects[source_rows(unit.store)].tolist(), p_values[source_rows(unit.store)]
 
 
-def _require_weight(unit: Unit, variants: Sequence[Variant], signal: Floats, background: Floats) -> None:
-    for role, totals in (("signal", signal), ("background", background)):
+def _require_weight(unit: Unit) -> None:
+    variants = filled_variants(unit.config)
+    for role, processes in unit.roles.items():
+        totals = _passing(unit, processes, smooth=False)[1:, -1]
         if unit.whole is None and not unit.analysis.region and not (totals > 0).all():
             row = int(np.argmin(totals > 0))
             raise DataError(

@@ -52,7 +52,8 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
     with folder.replacing(target) as staging, ThreadPoolExecutor(1) as beside:
         saving = beside.submit(formats.save, staging / formats.NAME, job.records, results.provenance["configuration"])
         # First, while the fine histograms that were used last are still in memory.
-        curves_of(job)
+        if not job.config.lacks_background:
+            curves_of(job)
         (staging / _RESULTS).write_bytes(as_json(results.everything))
         latex = write_tables(tables_of(job).values(), staging / "tables")
         write_files(job, staging)

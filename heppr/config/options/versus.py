@@ -36,6 +36,10 @@ class BinnedQuantity(Quantity):
 class VersusConfig(BinnedQuantity):
     """A variable with fixed bins. Give `edges`, or `bins` and `range`."""
 
+    signal_only: bool = Field(
+        default=False, description="Only the signal has it, as for a turn-on curve. Always so without a `background`."
+    )
+
 
 def check_binned(variables: Located[BinnedQuantity], problems: Problems, *, automatic: bool = False) -> None:
     """Record each variable that lacks an expression or its bins. ``automatic`` allows one to leave the edges open."""

@@ -28,7 +28,7 @@ from heppr.results.performance import areas_of, class_areas, points_of
 from heppr.store import keys
 from heppr.store.keys import Score
 from heppr.studies import Answers, Figures, Filling, Study
-from heppr.studies.performance import findings, notices, tables
+from heppr.studies.performance import findings, notices, signal_alone, tables
 from heppr.studies.performance.slider import slider_html
 
 _EVENT_ENTRIES = 30_000
@@ -73,7 +73,7 @@ def _request(plan: Plan) -> None:
 
 def _required_splits(unit: Unit) -> Iterator[Floats]:
     scan = unit.scan
-    if unit.judgement.areas:
+    if unit.judgement.areas and unit.background:
         yield accuracy.for_auc(scan)
         yield accuracy.for_average_precision(scan)
     whole = unit.whole or unit
@@ -133,6 +133,12 @@ def _figures() -> Figures:
     return Figures(kinds=figures.kinds, of_region=figures.sheets)
 
 
+def _figures_of_signal_alone() -> Figures:
+    from heppr.studies.performance import figures
+
+    return Figures(kinds=figures.kinds_of_signal_alone, of_unit=figures.sheets_of_signal_alone)
+
+
 STUDY = Study(
     question="How good is it?",
     is_asked=lambda config: config.kind != "regression",
@@ -151,4 +157,22 @@ STUDY = Study(
     introduction=tables.introduction,
     report_html=_report_html,
     write_files=_write_files,
+)
+
+SIGNAL_ALONE = Study(
+    question="How efficient is it?",
+    is_asked=lambda config: config.lacks_background,
+    judgements=_judgements,
+    filling=STUDY.filling,
+    unit_results=signal_alone.unit_results,
+    unit_notices=notices.of_points,
+    of_region=Answers(
+        results=_region_results,
+        notices=_region_notices,
+        findings=signal_alone.findings,
+        tables=signal_alone.tables,
+        sections=signal_alone.sections,
+    ),
+    figures=_figures_of_signal_alone,
+    introduction=signal_alone.introduction,
 )

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
+from heppr.config import Config
 from heppr.drawing import curves, distributions
 from heppr.drawing.catalogue import (
     BINARY,
@@ -50,6 +51,21 @@ kinds = kinds_for(
     thresholds=Kind("Efficiencies and purity against the threshold", curves=True),
     confusion_matrix=Kind("Confusion matrix", axes=False, bands=False),
 )
+
+
+def kinds_of_signal_alone(config: Config) -> dict[str, Kind]:
+    """Return the kinds that a job without a background has."""
+    if not config.lacks_background:
+        return {}
+    shapes = {name: kinds(config)[name] for name in ("distribution", "distribution_log")}
+    return shapes | {"thresholds": Kind("ε_s against the threshold")}
+
+
+def sheets_of_signal_alone(unit: Unit) -> Iterator[Sheet]:
+    """Yield the figures of a score that has no background."""
+    yield Sheet("distribution", (), partial(distributions.distribution, unit))
+    yield Sheet("distribution_log", (), partial(distributions.distribution, unit, y_scale="log"))
+    yield Sheet("thresholds", (), partial(thresholds, unit))
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
@@ -100,7 +116,9 @@ def thresholds(
     scan, bins = series.scan, bins_of(series, binning)
     cuts, x = cuts_along(scan, bins, [])
     place = scan.cuts(cuts)
-    colors = {"signal_efficiency": 1, "background_efficiency": 0, "purity": 3}
+    colors, title = {"signal_efficiency": 1, "background_efficiency": 0, "purity": 3}, "Efficiency or purity"
+    if not scan.has_background:
+        colors, title = {"signal_efficiency": 1}, "Efficiency"
     for position, (metric, color) in enumerate(colors.items()):
         band = place.band(metric)
         if metric == "purity":
@@ -110,4 +128,4 @@ def thresholds(
     x_axis = threshold_axis(frame, series, bins, point_cuts(frame, series))
     values = frame.main.extent("y")[0]
     ends = (0 if values.min(initial=0) > -0.02 else None, 1.03 if values.max(initial=0) < 1.02 else None)
-    return frame.finish(x_axis, Axis("Efficiency or purity", ends, is_share=True))
+    return frame.finish(x_axis, Axis(title, ends, is_share=True))

@@ -30,7 +30,7 @@ def of_score(unit: Unit) -> Iterator[Notice]:
             value = scan.thresholds[filled[0] + 1]
             rest = "so no cut on it helps" if bins.real == len(bins) else "unless it is NaN"
             yield Notice("constant", f"{name} is {value:g} for every entry, {rest}.")
-    if unit.config.all_samples[0].histogram:
+    if unit.config.all_samples[0].histogram and unit.background:
         error = unit.scan.binning_error
         yield Notice("binning", f"The stored bins allow the AUC to differ by {error:.2g} from that of the entries.")
 

@@ -18,7 +18,7 @@ from heppr.drawing.series import Series, Source, Sources, gather, metric_title, 
 from heppr.drawing.threshold_axis import cuts_along, threshold_axis
 from heppr.drawing.traces import first_supported, trace
 from heppr.errors import DataError
-from heppr.results.rates import rates_at
+from heppr.metrics.triggers import rate_band
 
 _RATE = "Rate [kHz]"
 
@@ -53,7 +53,7 @@ def rate(
     series = single(frame, source, label)
     unit, bins = _unit_of(series), bins_of(series, binning)
     cuts, thresholds = cuts_along(unit.scan, bins, [])
-    band = rates_at(unit, cuts)
+    band = rate_band(unit.scan.background, unit.removed_background, cuts)
     band = band.only((cuts >= first_supported(unit.scan, frame.options.min_entries)) & (band.value > 0))
     frame.enter(frame.main.curve(series.name, thresholds, band, series.look), series.label)
     return frame.finish(threshold_axis(frame, series, bins, point_cuts(frame, series)), Axis(_RATE, scale="log"))
@@ -73,8 +73,8 @@ def rate_efficiency(
     series = gather(frame, sources, label, color, linestyle, groups=False)
     targets: dict[float, tuple[str, str]] = {}
     for one in series:
-        scan = _unit_of(one).scan
-        curve = trace(scan, "background_efficiency", "signal_efficiency", frame.options.min_entries)
+        scan, removed = _unit_of(one).scan, _unit_of(one).removed_background
+        curve = trace(scan, "background_efficiency", "signal_efficiency", frame.options.min_entries, removed)
         fewest = scan.fp[min(first_supported(scan, frame.options.min_entries), len(scan.bins))]
         rates = curve.x * scan.background.total
         shown = (rates > 0) & (rates >= fewest * (1 - 1e-9))

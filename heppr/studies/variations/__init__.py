@@ -52,7 +52,7 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
 
 def _follow_up_requests(plan: Plan, job: Job) -> None:
     for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
-        if moves_entries(job.store):
+        if moves_entries(job.store) and unit.background:
             _request_own_axes(plan, unit)
         request_at_points(plan, unit)
 

@@ -27,7 +27,8 @@ def too_coarse(unit: Unit) -> set[Variant]:
     variants = filled_variants(unit.config)
     cuts, thresholds = cuts_of_points(unit)
     misses = np.zeros(len(variants), dtype=bool)
-    for processes, tails in ((unit.signal, unit.scan.signal), (unit.background, unit.scan.background)):
+    for processes in unit.roles.values():
+        tails = unit.tails(processes)
         errors = np.hypot.reduce(
             [sharing_errors(unit.store, process, unit.axis, cuts, thresholds) for process in processes]
         )

@@ -45,8 +45,9 @@ kinds = kinds_for(CLASSIFICATION, systematics=Kind("Systematic variations of 1/Î
 
 
 def unit_sheets(unit: Unit) -> Iterator[Sheet]:
-    """Yield a unit's one figure."""
-    yield Sheet("systematics", (), partial(systematics, unit), with_panels(1))
+    """Yield a unit's one figure, which needs a background."""
+    if unit.background:
+        yield Sheet("systematics", (), partial(systematics, unit), with_panels(1))
 
 
 def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = None, **options: Any) -> Artists:

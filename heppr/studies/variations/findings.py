@@ -9,6 +9,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_of
 from heppr.analysis.notices import Finding, listed
 from heppr.analysis.unit import Unit
+from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
 from heppr.report.words import label_among, p_text, score_text, subject_text
 from heppr.results.variations import (
@@ -56,10 +57,12 @@ def _largest(unit: Unit, found: Variations) -> _Largest:
     shares = np.abs(np.nan_to_num(relative_to_nominal(found.at_points, SMOOTHED)))
     # Where a handful of entries pass, one that crosses the cut would be the largest shift of all.
     usable = np.where(found.is_supported, shares, 0)
+    if not unit.background and not usable.max(initial=0) > 1e-10:
+        return _Largest(False, 0.0, "")
     if is_at_point := bool(usable.max(initial=0) > 1e-10):
         row, point, column = np.unravel_index(usable.argmax(), usable.shape)
         yields = [f"the yield of {label_among(unit.analysis.processes, name)}" for name in found.processes]
-        quantities = ["ε_s", "ε_b", *yields]
+        quantities = [*(METRICS[name].symbol for name in found.efficiencies), *yields]
         numbers, what = found.at_points[row, point, column], f"{quantities[column]} at {found.points[point][0]!r}"
         among = "At the working points"
         if shares.max() > usable.max():

@@ -90,15 +90,16 @@ def tables(analysis: Analysis) -> list[Table]:
     for cells, unit in shown(analysis):
         if (found := variations_of(unit)) is None:
             continue
-        keys = [*_keys("signal_efficiency"), *_keys("background_efficiency")]
+        keys = [key for name in found.efficiencies for key in _keys(name)]
         keys += [key for name in found.processes for key in _keys("yield", name)]
         values = found.at_points.reshape(len(found.variants), len(found.points), len(keys)).tolist()
         starts: list[Row] = [
             cells | {"variation": names[variant.name], "direction": variant.direction, "effect": effect, _POSITION: at}
             for at, (variant, effect) in enumerate(zip(found.variants, found.effects, strict=True))
         ]
-        for at in ranked(found.variants, found.auc[:, SMOOTHED]):
-            areas.append(starts[at] | dict(zip(_keys("auc"), found.auc[at].tolist(), strict=True)))
+        if unit.background:
+            for at in ranked(found.variants, found.auc[:, SMOOTHED]):
+                areas.append(starts[at] | dict(zip(_keys("auc"), found.auc[at].tolist(), strict=True)))
         for at in ranked(found.variants, relative_to_nominal(found.at_points, SMOOTHED) * found.is_supported):
             for (name, _), row in zip(found.points, values[at], strict=True):
                 points.append(dict(zip(keys, row, strict=True), working_point=name, **starts[at]))
@@ -118,7 +119,7 @@ def tables(analysis: Analysis) -> list[Table]:
         "Δ is the change in percent of the nominal value, without any part that cannot be told from the simulation's "
         "noise. Its error is that of the change as it was filled. The largest variations come first."
     ]
-    if any(row["effect"] == NOISE for row in areas):
+    if any(row["effect"] == NOISE for row in areas + points):
         notes.append("A variation that cannot be told from noise counts as 0. It may have an effect of a few errors.")
     rank = f"The thresholds are the nominal ones. Shifts of under {GUARD} effective entries do not set the rank."
     return [

@@ -22,17 +22,19 @@ from heppr.store.keys import Key
 from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges
 from heppr.studies import Answers, Figures, Filling, Study
-from heppr.studies.versus import findings, tables
-from heppr.studies.versus.results import variables_for, versus_of
+from heppr.studies.versus import findings, tables, turn_on
+from heppr.studies.versus.results import Versus, variables_for, versus_of
 
 
 def _request(plan: Plan) -> None:
     for judgement, selected, axis in plan.judged():
         for variable in variables_for(judgement, plan.config):
+            if variable.signal_only and selected.sample.name not in plan.axes[axis].signal:
+                continue
             bins = {"variable": selected.formulas(variable.expression), "variable_edges": variable.edges}
             slices = selected.request(Slices, judgement.value, **bins)
             plan.add(selected.key(SLICES, judgement.score, variable.name), slices, selected.source, axis)
-            if judgement.reference and judgement.points:
+            if judgement.reference and judgement.points and not variable.signal_only:
                 steps = _block_steps(len(variable.edges) * max(len(plan.config.classes) - 1, 1))
                 blocks = slices.in_blocks(selected.identity, QUANTILE_BLOCKS, steps=steps)
                 plan.add(selected.key(SLICED_BLOCKS, judgement.score, variable.name), blocks, selected.source, axis)
@@ -69,11 +71,15 @@ def _trim_records(job: Job) -> RecordChanges:
 
 
 def _unit_results(unit: Unit) -> Mapping[str, Any]:
-    return {"versus": versus_of(unit) or None}
+    return {"versus": _against_all(unit) or None}
+
+
+def _against_all(unit: Unit) -> dict[str, Versus | turn_on.SignalVersus]:
+    return {**versus_of(unit), **turn_on.turn_ons_of(unit)}
 
 
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
-    if not all(versus.is_exact for unit in analysis.shown for versus in versus_of(unit).values()):
+    if not all(versus.is_exact for unit in analysis.shown for versus in _against_all(unit).values()):
         message = "Some versus results use the nearest stored threshold, which their table gives."
         yield Notice("nearest_edge", f"{message} heppr run makes them exact.")
 
@@ -90,7 +96,9 @@ def _cuts(unit: Unit) -> list[int]:
 
 
 def _keys(unit: Unit, key: Key) -> list[Key]:
-    return [key._replace(sample=sample.name) for sample in samples_of(unit.judgement.processes)]
+    """Return the key of each sample that has the variable."""
+    keys = [key._replace(sample=sample.name) for sample in samples_of(unit.judgement.processes)]
+    return [own for own in keys if own in unit.store.records]
 
 
 def _figures() -> Figures:
@@ -104,7 +112,9 @@ STUDY = Study(
     is_asked=lambda config: bool(config.versus and config.kind != "regression"),
     filling=Filling(request=_request, refine=_refine, trim_records=_trim_records),
     unit_results=_unit_results,
-    of_region=Answers(notices=_region_notices, findings=findings.findings, tables=tables.tables),
+    of_region=Answers(
+        notices=_region_notices, findings=findings.findings, tables=tables.tables, sections=turn_on.sections
+    ),
     figures=_figures,
-    tables_elsewhere=("versus", "sculpting"),
+    tables_elsewhere=("versus", "sculpting", "turn_on_curves"),
 )

@@ -44,6 +44,7 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.rounding import round_p_value
+from heppr.studies.versus import turn_on_figure
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
 _SIGNAL, _INVERSE = "signal_efficiency", "inverse_background_efficiency"
@@ -61,7 +62,11 @@ _CAPTIONS = {
 }
 
 
-kinds = kinds_for(CLASSIFICATION, **{kind: Kind(caption, ratio=True) for kind, caption in _CAPTIONS.items()})
+kinds = kinds_for(
+    CLASSIFICATION,
+    turn_on=Kind("Turn-on curves"),
+    **{kind: Kind(caption, ratio=True) for kind, caption in _CAPTIONS.items()},
+)
 
 
 def unit_sheets(unit: Unit) -> Iterator[Sheet]:
@@ -78,6 +83,7 @@ def _is_one_of_many(unit: Unit) -> bool:
 
 def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
     """Yield the figures that show all scores of a signal together."""
+    yield from turn_on_figure.sheets(members)
     config, pair = members[0].config, _pair_text(members[0])
     drawn: dict[str, dict[str, Any]] = {
         "versus_efficiency": {"metric": "signal_efficiency"},
@@ -91,7 +97,7 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
         for named in judged.points:
             if named.point.exists:
                 owners.setdefault(named.name, set()).add(judged.discriminant.group or judged.name)
-    variables = [item.name for item in config.versus]
+    variables = [item.name for item in config.versus if not item.signal_only]
     for kind, arguments in drawn.items():
         wanted = getattr(config.plots.options.get(kind), "working_points", None)
         apart = kind.endswith("_by_background")

@@ -13,6 +13,7 @@ from heppr.report.flatness import flatness_findings, flatness_of
 from heppr.report.rounding import round_number
 from heppr.report.table import Named
 from heppr.report.words import p_text, spoken_of, subject_text
+from heppr.studies.versus import turn_on
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
 
@@ -28,6 +29,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             *flatness_findings(what, getattr(point.fixed, metric), found.edges, variable, flatness),
         ]
         yield from (Finding(finding.text, 3 if unit.judgement.is_detail else finding.rank) for finding in own)
+    yield from turn_on.findings(analysis)
 
 
 def _with_variables(analysis: Analysis) -> Iterator[tuple[Unit, str, Versus]]:

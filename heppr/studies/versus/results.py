@@ -19,6 +19,7 @@ from heppr.metrics.jackknife import Jackknifed
 from heppr.metrics.paired import has_cut_at
 from heppr.metrics.shapes import Divergence, jensen_shannon
 from heppr.metrics.tails import FEW, Tails
+from heppr.metrics.triggers import TurnOn, turn_on_of
 from heppr.remember import cached
 from heppr.results.slices import SLICED_BLOCKS, SLICES, outside_shares
 from heppr.store.processes import Process
@@ -74,6 +75,7 @@ class VersusPoint:
     passing_counts: Counts = field(repr=False)
     is_own: bool = field(repr=False)
     """Whether what is held is this unit's own signal or background, and not a part of that or more."""
+    turn_on: TurnOn
     comparison: PointComparison | None = None
 
 
@@ -112,8 +114,9 @@ def variables_for(judgement: Judgement, config: models.Config) -> tuple[models.V
 
 @cached
 def versus_of(unit: Unit) -> dict[str, Versus]:
-    """Return the working points in bins of each ``versus`` variable."""
-    return {variable.name: _versus(unit, variable) for variable in variables_for(unit.judgement, unit.config)}
+    """Return the working points in bins of each ``versus`` variable that the background has too."""
+    variables = variables_for(unit.judgement, unit.config)
+    return {variable.name: _versus(unit, variable) for variable in variables if not variable.signal_only}
 
 
 def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
@@ -124,7 +127,7 @@ def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
     outside["background"] = outside_shares(background.weights.sum(axis=1))
     spectrum = background[1:-2].summed()
     is_exact = all(asked.point.cut in bounds for asked in unit.points if asked.point.exists)
-    points = _compared(unit, variable.name, _points(unit, variable.name, bounds))
+    points = _compared(unit, variable.name, _points(unit, variable, bounds))
     return Versus(np.array(variable.edges), outside, spectrum.weights, points, spectrum, variable, is_exact)
 
 
@@ -145,12 +148,12 @@ def _target(named: NamedPoint) -> float:
     return min(max(named.request.signal_efficiency or named.point.signal_efficiency, 0), 1)
 
 
-def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
+def _points(unit: Unit, variable: models.VersusConfig, bounds: Integers) -> list[VersusPoint]:
     """Measure each working point in each bin. `bounds` are the fine bins at which the stored slices have an edge."""
     named = [point for point in unit.points if point.point.exists]
     if not named:
         return []
-    scan, key, holds = unit.scan, unit.key(SLICES, variable), [_held(unit, point.request) for point in named]
+    scan, key, holds = unit.scan, unit.key(SLICES, variable.name), [_held(unit, point.request) for point in named]
     slices: dict[tuple[Process, ...], list[Tails]] = {}
     for processes in dict.fromkeys([unit.signal, unit.background, *(processes for _, processes in holds)]):
         counts, whole = unit.store.coarse(processes, key)[1:-2], unit.tails(processes)
@@ -179,11 +182,12 @@ def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
     for at, (asked, cut) in enumerate(zip(named, cuts, strict=True)):
         passing, failing = backgrounds[:, :cut].summed(), backgrounds[:, cut:].summed()
         widening = events.for_efficiency(scan.background.widening, np.array(asked.point.background_efficiency))
+        at_one_cut = _profile(fixed[..., at].T)
         points.append(
             VersusPoint(
                 name=asked.name,
                 threshold=float(used[at]),
-                fixed=_profile(fixed[..., at].T),
+                fixed=at_one_cut,
                 flat=_profile(flat[..., at].T),
                 held=holds[at][0],
                 held_background=asked.request.background,
@@ -191,6 +195,7 @@ def _points(unit: Unit, variable: str, bounds: Integers) -> list[VersusPoint]:
                 jensen_shannon=jensen_shannon(passing, failing, float(widening)),
                 passing_counts=passing,
                 is_own=holds[at][1] in (unit.signal, unit.background),
+                turn_on=turn_on_of(np.array(variable.edges), at_one_cut.signal_efficiency),
             )
         )
     return points

@@ -9,6 +9,7 @@ from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import BIN, CUT, INVERSE, POINT, VARIABLE, identity, named, shown
 from heppr.report.table import Column, Cut, Named, Row, Table
+from heppr.studies.versus import turn_on
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
 _HOW = (
@@ -18,7 +19,7 @@ _HOW = (
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return the working points in each bin, their ratios, the shares outside the bins, and the divergences."""
-    return [_versus(analysis), _ratios(analysis), _outside(analysis), _sculpting(analysis)]
+    return [_versus(analysis), _ratios(analysis), _outside(analysis), _sculpting(analysis), *turn_on.tables(analysis)]
 
 
 def _variables(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
@@ -49,7 +50,9 @@ def _versus(analysis: Analysis) -> Table:
                     for name in ("signal_efficiency", "background_efficiency", INVERSE):
                         row[prefix + name] = getattr(profile, name)[position]
                 rows.append(row)
-    holds_background = any(request.background_efficiency is not None for request in analysis.config.working_points)
+    holds_background = any(
+        request.background_efficiency is not None for unit in analysis.shown for request in unit.requests
+    )
     flat = "flat" if holds_background else "flat ε_s"
     columns = [
         *_place(analysis),
