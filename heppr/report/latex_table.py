@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby, takewhile
-from math import ceil
+from math import ceil, inf, isfinite
 
+from heppr.metrics.intervals import Estimate
 from heppr.report.latex import escape, label
 from heppr.report.latex_maths import SIGNS
 from heppr.report.rounding import MISSING, Rounded
@@ -27,10 +29,61 @@ def latex_files(table: Table) -> dict[str, str]:
         part = table.part(positions, quoted)
         elsewhere = tuple(f"{region}: " for region in set(table.cells("region")) - set(part.cells("region")))
         part = table.for_papers(part) if table.for_papers else part
-        title = f"% {escape(table.title)}. Needs \\usepackage{{booktabs,graphicx}}."
-        notes = "\n".join(escape(note) for note in part.footnotes if not note.startswith(elsewhere))
-        files[name] = "\n".join([title, asset("report/fit.tex"), *_tabulars(part), f"\\hepprNotes{{{notes}}}\n"])
+        notes = [escape(note) for note in part.footnotes if not note.startswith(elsewhere)]
+        if table.is_ranking:
+            files[name] = _ranking(part, notes, errors=False)
+            files[name.replace(table.name, f"{table.name}_with_errors", 1)] = _ranking(part, notes, errors=True)
+        else:
+            title = f"% {escape(table.title)}. Needs \\usepackage{{booktabs,graphicx}}."
+            below = "\\hepprNotes{" + "\n".join(notes) + "}\n"
+            files[name] = "\n".join([title, asset("report/fit.tex"), *_tabulars(part), below])
     return files
+
+
+def _ranking(table: Table, notes: list[str], *, errors: bool) -> str:
+    """Return one plain tabular with the best of each column in bold. Its notes are comments, for the caption."""
+    numeric = dict(zip(table.rounded, table.numeric, strict=True))
+    columns = [column for column in table.printed if column.key not in _SUBJECTS]
+    texts = []
+    for column in columns:
+        shown = table.rounded[column.key]
+        best = _best_rows(table.cells(column.key), shown)
+        cells = [_cell(cell if errors else _without_errors(cell)) for cell in shown]
+        texts.append([rf"{{\boldmath {cell}}}" if row in best else cell for row, cell in enumerate(cells)])
+    # A warning must be seen even if the caption leaves it out.
+    warnings = filter(None, [table.partial, *(remark.note for remark in table.remarks)])
+    lines = [
+        f"% {escape(table.title)}. The best of each column is bold. Needs \\usepackage{{booktabs}}.",
+        *(f"% {note}" for note in notes),
+        _head(columns, [numeric[column.key] for column in columns]),
+        r"\midrule",
+        *(" & ".join(row) + r" \\" for row in zip(*texts, strict=True)),
+        r"\bottomrule",
+        *(rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{\footnotesize {escape(note)}}} \\" for note in warnings),
+        "\\end{tabular}\n",
+    ]
+    return "\n".join(lines)
+
+
+def _without_errors(cell: Shown) -> Shown:
+    return replace(cell, errors=()) if isinstance(cell, Rounded) else cell
+
+
+def _best_rows(cells: list[Cell], shown: list[Shown]) -> list[int]:
+    """Return the row with the highest number, and any that prints the same one.
+
+    A lower limit could be any higher number. So it is the best if it is above all values, and otherwise none is.
+    """
+    estimates = {row: cell for row, cell in enumerate(cells) if isinstance(cell, Estimate)}
+    values = {row: cell.value for row, cell in estimates.items() if isfinite(cell.value)}
+    limits = {row: cell.low for row, cell in estimates.items() if row not in values and cell.high == inf}
+    if len(values) + len(limits) < 2:
+        return []
+    if limits:
+        return list(limits) if min(limits.values()) > max(values.values(), default=inf) else []
+    digits = {row: (cell.value, cell.exponent) for row, cell in enumerate(shown) if isinstance(cell, Rounded)}
+    top = max(values, key=values.__getitem__)
+    return [row for row in values if digits[row] == digits[top]]
 
 
 def _subjects(table: Table) -> list[tuple[str, list[int]]]:
@@ -75,7 +128,7 @@ def _tabulars(table: Table) -> Iterator[str]:
     for page in pages:
         is_spaced = any(not first[at] for at in page)
         for columns, head, body in zip(panels, heads, bodies, strict=True):
-            lines = [head]
+            lines = [r"\hepprFit{" + head]
             for at in page:
                 if at in starts:
                     heading = rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\itshape {headings[at]}}} \\"
@@ -119,7 +172,7 @@ def _head(columns: list[Column], is_numeric: list[bool]) -> str:
     alignment = "".join("r" if right else "l" for right in is_numeric)
     rows = [[column.heading for column in columns], [column.detail for column in columns]]
     lines = [" & ".join(map(_cell, cells)) + r" \\" for cells in rows if any(cells)]
-    return "\n".join([rf"\hepprFit{{\begin{{tabular}}{{@{{}}{alignment}@{{}}}}", r"\toprule", *lines])
+    return "\n".join([rf"\begin{{tabular}}{{@{{}}{alignment}@{{}}}}", r"\toprule", *lines])
 
 
 @lru_cache(maxsize=1 << 14)

@@ -153,6 +153,8 @@ class Table:
     """The positions of the rows in the order that CSV gives them, if scripts rely on another than people read."""
     for_papers: Callable[[Table], Table] | None = None
     """Reshapes the table for LaTeX, if papers want it in another shape."""
+    is_ranking: bool = False
+    """Whether its rows are rivals, and the highest number of each column is the best. LaTeX then has a plain table."""
 
     @cached
     def cells(self, key: str) -> list[Cell]:

@@ -1,3 +1,4 @@
+import math
 import random
 import re
 import shutil
@@ -5,10 +6,11 @@ import subprocess
 
 import pytest
 
+from heppr.metrics.intervals import Estimate
 from heppr.report import latex_maths as maths
 from heppr.report.latex import label
 from heppr.report.latex_table import latex_files
-from heppr.report.table import Column, Named, Table, joined
+from heppr.report.table import LOW_STATISTICS, Column, Named, Table, joined
 
 FLOAT = "\\begin{table}\\centering\\small\\caption{x}%s\\end{table}\\clearpage"
 
@@ -127,3 +129,38 @@ def test_a_regions_file_has_only_its_own_notes():
     parts = [(Named(name, name), Table("t", "T", [Column("x", "x")], [{"x": 1}], [f"Of {name}."])) for name in "AB"]
     files = latex_files(joined(Column("region", "Region", repeats=True), parts))
     assert {name: re.findall("Of (.)", text) for name, text in files.items()} == {"t_in_A": ["A"], "t_in_B": ["B"]}
+
+
+def test_rivals_are_one_plain_tabular_with_the_best_in_bold(compile_latex):
+    def rival(name, auc, rejection, remark=""):
+        return {"name": Named(name), "auc": Estimate.symmetric(auc, 0.002), "rejection": rejection, "remark": remark}
+
+    rows = [
+        rival("A", 0.9871, Estimate(800.0, 700.0, 900.0)),
+        rival("B", 0.98712, Estimate(math.nan, 950.0, math.inf), LOW_STATISTICS),
+        rival("C", 0.95, Estimate(90.0, 86.0, 94.0)),
+    ]
+    columns = [Column("name", "Classifier"), Column("auc", "AUC"), Column("rejection", "Rej", remark="remark")]
+    files = latex_files(Table("rivals", "Rivals", columns, rows, ["A note."], is_ranking=True))
+    assert list(files) == ["rivals", "rivals_with_errors"]
+    plain = [line for line in files["rivals"].splitlines() if not line.startswith("%")]
+    assert plain[:8] == [
+        r"\begin{tabular}{@{}lrr@{}}",
+        r"\toprule",
+        r"Classifier & AUC & Rej \\",
+        r"\midrule",
+        r"A & {\boldmath $0.9871$} & $800$ \\",
+        r"B & {\boldmath $0.9871$} & {\boldmath $> 950$\rlap{$^\dagger$}} \\",
+        r"C & $0.9500$ & $90$ \\",
+        r"\bottomrule",
+    ]
+    assert "Low statistics" in plain[8]
+    assert plain[9:] == [r"\end{tabular}"]
+    assert r"C & $0.9500 \pm 0.0020$ & $90 \pm 4$ \\" in files["rivals_with_errors"]
+    assert compile_latex(files.values()).returncode == 0
+
+
+def test_none_is_bold_if_a_lower_limit_leaves_the_best_open():
+    rows = [{"rejection": Estimate(800.0, 700.0, 900.0)}, {"rejection": Estimate(math.nan, 500.0, math.inf)}]
+    files = latex_files(Table("rivals", "Rivals", [Column("rejection")], rows, is_ranking=True))
+    assert "boldmath" not in files["rivals"]
