@@ -26,6 +26,7 @@ from heppr.drawing.distributions import distribution, yields
 from heppr.drawing.frame import experiment_label
 from heppr.drawing.panel import Artists
 from heppr.drawing.styles import style
+from heppr.drawing.subplots import on_own_axes
 from heppr.errors import explaining_calls
 from heppr.studies.calibration.figures import calibration
 from heppr.studies.classes.figures import class_matrix
@@ -65,15 +66,15 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _explain_wrong_calls() -> None:
-    """Make each figure's function answer a call with the wrong arguments by saying which it takes."""
-    for name in set(__all__) - {"Artists", "experiment_label", "style"}:
-        function = explaining_calls(globals()[name])
+def _adapt_to_scripts() -> None:
+    """Make each function fit a script's own axes, and answer wrong arguments by saying which it takes."""
+    for name in set(__all__) - {"Artists", "style"}:
+        function = on_own_axes(explaining_calls(globals()[name]))
         function.__module__ = __name__
         globals()[name] = function
 
 
-_explain_wrong_calls()
+_adapt_to_scripts()
 
 
 def __dir__() -> list[str]:

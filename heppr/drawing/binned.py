@@ -48,6 +48,16 @@ class Binned:
     ratio: Band | None = None
 
 
+def _completed(paired: Band, band: Band, reference: Band) -> Band:
+    """Fill the bins that have too few entries for a paired interval, with the two intervals taken as independent."""
+    with np.errstate(all="ignore"):
+        ratio = divide(band.value, reference.value)
+        down = np.hypot(np.log(band.value / np.maximum(band.low, 0)), np.log(reference.high / reference.value))
+        up = np.hypot(np.log(band.high / band.value), np.log(reference.value / np.maximum(reference.low, 0)))
+        unpaired = ratio, ratio * np.exp(-down), ratio * np.exp(up)
+    return Band(*np.where(np.isnan(paired.value), unpaired, (paired.value, paired.low, paired.high)))
+
+
 def draw_binned(
     frame: Frame, variable: models.VersusConfig, drawn: Sequence[Binned], base: Binned | None, ratio_to: str
 ) -> Axis:
@@ -65,6 +75,9 @@ def draw_binned(
         x = staggered(edges, position, len(drawn), axis.scale)
         frame.enter(frame.main.points(binned.name, x, binned.band, binned.look, edges=edges), binned.label)
         if base and binned is not base:
-            ratio = band_over(binned.band, base.band.value) if binned.ratio is None else binned.ratio
+            if binned.ratio is None:
+                ratio = band_over(binned.band, base.band.value)
+            else:
+                ratio = _completed(binned.ratio, binned.band, base.band)
             panel.points(binned.name, x, ratio, binned.look, edges=edges)
     return axis

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -11,11 +11,13 @@ from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.gridspec import GridSpec
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from pydantic import ValidationError
 
+from heppr.columns import Floats
 from heppr.config.fields import ConfigModel, Positive
 from heppr.config.plots import STYLES, Energy, FigureOptions
 from heppr.drawing.heading import Heading
@@ -98,6 +100,8 @@ def split(ax: Axes, shares: list[float], *, across: bool = False, gap: float = 0
         spec = GridSpec(1, 1, ax.get_figure(root=True), box.x0, box.y0, box.x1, box.y1)[0]
     gap, length = gap * rcParams["font.size"], size_of(ax)[not across]
     gap *= len(shares) / max(length - gap * (len(shares) - 1), gap)
+    if isinstance(ax.get_figure(root=True).get_layout_engine(), ConstrainedLayoutEngine):  # type: ignore[union-attr]
+        gap = 0  # that engine keeps axes apart by itself, and would take the gap for a share of the whole figure
     if across:
         grid = spec.subgridspec(1, len(shares), width_ratios=shares, wspace=gap)
     else:
@@ -105,6 +109,18 @@ def split(ax: Axes, shares: list[float], *, across: bool = False, gap: float = 0
     ax.set_subplotspec(grid[0])
     shared = {"sharey" if across else "sharex": ax if share else None}
     return [ax, *(ax.figure.add_subplot(grid[place], **shared) for place in range(1, len(shares)))]
+
+
+def room_of(ax: Axes) -> Floats:
+    """Return the width and height in points that axes have for themselves and their titles: their part of the grid."""
+    if (spec := ax.get_subplotspec()) is None:
+        return np.array(size_of(ax)) / 0.8  # the titles take about a fifth
+    top, figure = spec.get_topmost_subplotspec(), ax.figure
+    grid = top.get_gridspec()
+    widths, heights = np.array(grid.get_width_ratios()), np.array(grid.get_height_ratios())
+    shares = np.array([widths[top.colspan].sum() / widths.sum(), heights[top.rowspan].sum() / heights.sum()])
+    shares *= spec.get_position(figure).size / top.get_position(figure).size  # type: ignore[arg-type]
+    return shares * figure.bbox.size * 72 / figure.dpi
 
 
 class Frame:
@@ -130,7 +146,12 @@ class Frame:
         """For each call, the label of the one score that it shows, if its legend entries do not name that."""
         self.full_width: float | None = None
         """Set, in points, by a figure that has no room for text inside."""
+        self.room = room_of(ax)
+        """The room that the axes had before any ratio panels were split off."""
+        self.arranged_size = size_of(ax)
+        """The size that the axes had when their text was last arranged."""
         self._axes: tuple[Axis, Axis] | None = None
+        self._name_ticks: Callable[[], None] | None = None
         self._offset = 0.0
         self._given: set[str] = set()
         self._calls: list[int] = []
@@ -142,6 +163,12 @@ class Frame:
         # Clearing the axes removes this artist, which tells the next call to start a new frame.
         self._sentinel = ax.add_artist(Artist())
         self._sentinel.set_visible(False)
+
+    @staticmethod
+    def of(ax: Axes) -> Frame | None:
+        """Return the frame of axes that have been drawn on, and not cleared since."""
+        frame: Frame | None = getattr(ax, "_heppr_frame", None)
+        return frame if frame and frame._sentinel in ax.artists else None
 
     @classmethod
     def on(
@@ -166,17 +193,14 @@ class Frame:
             raise ConfigError(f"ax: Give one set of matplotlib axes, not {type(ax).__name__}.")
         pen = Pen(line.get_color() for line in ax.lines)
         pen.take({key: value for key, value in options.items() if key in LINE_PROPERTIES})
-        frame: Frame | None = getattr(ax, "_heppr_frame", None)
-        if frame is None or frame._sentinel not in ax.artists:
+        if (frame := cls.of(ax)) is None:
             frame = ax._heppr_frame = cls(ax)  # type: ignore[attr-defined]
         if draws and frame.full_width:
             raise ConfigError("ax: These axes hold a matrix or a summary, which leaves no room. Give new ones.")
         if chosen.size:
             ax.get_figure(root=True).set_size_inches(chosen.size)  # type: ignore[union-attr]
-        # What a script has set on the axes since the last call counts as an option.
-        changed = {key: value for key, value in frame._state().items() if value != frame._state_left.get(key, value)}
         given = {key: getattr(chosen, key) for key in chosen.model_fields_set}
-        frame.options = frame.options.model_copy(update=changed | given)
+        frame.options = frame.options.model_copy(update=frame._set_by_script() | given)
         artists = Artists([panel.ax for panel in frame.panels])
         for panel in frame.panels:
             panel.artists, panel.bands, panel.pen = artists, frame.options.bands, pen
@@ -205,6 +229,10 @@ class Frame:
         ax = self.ax
         x = {"x_range": ax.get_xlim(), "x_scale": ax.get_xscale(), "x_label": self.panels[-1].ax.get_xlabel()}
         return x | {"y_range": ax.get_ylim(), "y_scale": ax.get_yscale(), "y_label": ax.get_ylabel()}
+
+    def _set_by_script(self) -> dict[str, Any]:
+        """Return what a script has set on the axes since the last call, which counts as options."""
+        return {key: value for key, value in self._state().items() if value != self._state_left.get(key, value)}
 
     def add_ratios(self, titles: list[str], caption: str = "") -> list[Panel]:
         """Return the ratio panels, which the first call splits off the axes. The first has the `caption` inside."""
@@ -246,8 +274,9 @@ class Frame:
         if text and text not in self.notes:
             self.notes.append(text)
 
-    def finish(self, x: Axis, y: Axis) -> Artists:
-        """Set the axes, and arrange the text."""
+    def finish(self, x: Axis, y: Axis, name_ticks: Callable[[], None] | None = None) -> Artists:
+        """Set the axes, and arrange the text. `name_ticks` puts words in place of an axis's numbers, each time."""
+        self._name_ticks = name_ticks
         self._refuse_unused()
         self._calls += [len(self.subjects) - 1] * (len(self.entries) - len(self._calls))
         if any(name.endswith(" limit") for name in self.main.artists.lines):
@@ -328,7 +357,14 @@ class Frame:
                     place: dict[str, Any] = {"transform": panel.ax.transAxes, "ha": "center", "va": "bottom"}
                     size = 0.85 * points_of(rcParams["legend.fontsize"])
                     self.added.append(panel.ax.text(0.5, 0.56, "Too few entries for a ratio", size=size, **place))
-        self._state_left = self._state()
+        if self._name_ticks:
+            self._name_ticks()
+        self._state_left, self.arranged_size = self._state(), size_of(self.ax)
+
+    def rearrange(self) -> None:
+        """Lay it out again, and keep what a script has changed since: ranges, titles or a legend of its own."""
+        self.options = self.options.model_copy(update=self._set_by_script())
+        self.arrange(keep_legend=self.ax.get_legend() not in (None, self.legend))
 
     def _set_axes(self, x: Axis, y: Axis) -> None:
         options, lowest = self.options, self.panels[-1].ax
@@ -439,7 +475,7 @@ def experiment_label(
     given = validated(_Conditions, {"energy": energy, "luminosity": luminosity})
     frame = Frame.on(ax, {}, draws=False)
     frame.heading = Heading(name, text, given.energy, given.luminosity)
-    frame.arrange(keep_legend=frame.ax.get_legend() not in (None, frame.legend))
+    frame.rearrange()
     return frame.main.artists
 
 

@@ -11,9 +11,11 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.colors import to_hex, to_rgba
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 
 from heppr.columns import Booleans, Floats
@@ -139,6 +141,18 @@ class Panel:
         self.artists.bands[name + self.suffix] = drawn
         self.shapes.append(_Shape(x, y, scales=True))
         return drawn
+
+    def region(self, name: str, outlines: list[Floats], color: Any) -> None:
+        """Shade all that some polygons cover, no darker where they overlap. Their corners must run anticlockwise."""
+        if not self.bands or not outlines:
+            return
+        closed = [np.vstack([corners, corners[:1]]) for corners in outlines]
+        path = Path.make_compound_path(*(Path(corners, closed=True) for corners in closed))
+        tint = to_rgba(self.pen.color(color), self.pen.opacity * 0.22)
+        drawn = PathCollection([path], facecolors=[tint], linewidths=0, zorder=1.5)
+        self.artists.bands[name + self.suffix] = self.ax.add_collection(drawn, autolim=False)
+        x, y = np.vstack([np.vstack([corners, [np.nan, np.nan]]) for corners in closed]).T
+        self.shapes.append(_Shape(x, exactly(y), scales=True))
 
     def curve(self, name: str, x: Floats, y: Band, look: Look, *, scales: bool = True, **style: Any) -> Line2D:
         """Draw a line over its band. NaN leaves a gap."""

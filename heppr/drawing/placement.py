@@ -1,7 +1,7 @@
 """Finds room for the label, the notes and the legend: on no curve, and on no other text.
 
-The label and notes go in the upper left corner. If no free place is left for the legend, the y axis is extended to make
-one, and if that would squeeze the data too far, the legend goes below the figure.
+The label and notes go in the upper left corner, or else in another, or else above the frame. If no free place is left
+for the legend, the y axis is extended to make one. If that would squeeze the data too far, the legend goes below.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.offsetbox import AnchoredOffsetbox, OffsetBox
-from matplotlib.patches import Rectangle
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 from heppr.columns import Floats
@@ -26,6 +25,7 @@ from heppr.drawing.text import LINE_SPACING, points_of, wrapped
 from heppr.drawing.text import size_of as size_of
 
 _PLACES = ("upper right", "lower left", "lower right", "upper left", "center right", "center left")
+_LABEL_PLACES = ("upper left", "lower left", "upper right", "lower right")
 # The shares of the height that the data may be left with.
 _SHARES = np.linspace(1, 0.5, 26)
 
@@ -36,6 +36,23 @@ def _legend_forms(entries: int) -> list[tuple[int, float]]:
         return [(1, 1.0), (1, 0.85)]
     forms = [(1, 1.0), (2, 1.0), (1, 0.85), (2, 0.85)]
     return [*forms, (1, 0.75)] if entries > 8 else forms
+
+
+def _corner_of(box: Bbox, place: str) -> tuple[float, float]:
+    vertical, horizontal = place.split()
+    return box.x0 if horizontal == "left" else box.x1, {"upper": box.y1, "lower": box.y0, "center": 0.5}[vertical]
+
+
+class _RoomFor(Artist):
+    """Tells a layout engine that an artist of other axes takes up room at these."""
+
+    def __init__(self, artist: Artist) -> None:
+        super().__init__()
+        self.artist = artist
+        self.set_clip_on(False)
+
+    def get_window_extent(self, renderer: Any = None) -> Bbox:
+        return self.artist.get_window_extent(renderer)
 
 
 class Placement:
@@ -68,7 +85,7 @@ class Placement:
         (vertical, horizontal), (left, bottom) = place.split(), self.margin
         x = left if horizontal == "left" else 1 - left - size[0]
         y = {"lower": bottom, "center": (1 - size[1]) / 2, "upper": 1 - bottom - size[1]}[vertical]
-        if self.taken and vertical == "upper" and x < self.taken.x1 + left:
+        if self.taken and vertical == "upper" and Bbox.from_bounds(x, y, *size).padded(left, 0).overlaps(self.taken):
             y = self.taken.y0 - bottom / 2 - size[1]
         return Bbox.from_bounds(x, y, *size)
 
@@ -103,34 +120,37 @@ class Placement:
         room = width * (1 - 2 * self.margin[0])
         title, conditions = heading.title(self.ax, room), heading.conditions()
         boxes = [note_box(self.ax, note, room) for note in notes]
-        inner = stacked([title, conditions, *boxes] if heading.inside else [*boxes])
-        if inner and len(free := self._free(box := self._box("upper left", self._measure(inner)))):
-            self._anchor(inner, "upper left", (box.x0, box.y1))
-            self.shares, self.taken, boxes = free, box, []
-            if heading.inside:
+        if heading.inside:
+            if self._put_inside(stacked([title, conditions, *boxes]), _LABEL_PLACES):
                 return
-        elif inner and heading.inside:
-            self._add_header(inner, width)
-            return
+            if boxes and self._put_inside(stacked([title, conditions]), _LABEL_PLACES):
+                title = conditions = None
+        if not self.taken and self._put_inside(stacked([*boxes]), ["upper left"]):
+            boxes = []
         lift = 0.3 * rcParams["font.size"]
         if below := stacked([*boxes]):
             self._anchor(below, "lower left", (0, 1), lift)
             lift += self._measure(below)[1] * self.size[1] + lift
-        if sum(self._measure(box)[0] + 0.02 for box in (title, conditions) if box) * self.size[0] > width:
+        is_too_wide = sum(self._measure(box)[0] + 0.02 for box in (title, conditions) if box) * self.size[0] > width
+        if heading.inside or is_too_wide:
             title, conditions = stacked([title, conditions]), None
         if title:
             self._anchor(title, "lower left", (0, 1), lift)
         if conditions:
             self._anchor(conditions, "lower right", (width / self.size[0], 1), lift)
 
-    def _add_header(self, box: OffsetBox, width: float) -> None:
-        """Continue the frame upwards around a label that belongs inside, and has no room there."""
-        pad = 0.6 * self.margin[1]
-        height = self._measure(box)[1] + 2 * pad
-        style = {"edgecolor": rcParams["axes.edgecolor"], "linewidth": rcParams["axes.linewidth"], "fill": False}
-        header = Rectangle((0, 1), width / self.size[0], height, transform=self.ax.transAxes, clip_on=False, **style)
-        self.added.append(self.ax.add_artist(header))
-        self._anchor(box, "lower left", (self.margin[0], 1 + pad))
+    def _put_inside(self, text: OffsetBox | None, corners: Iterable[str]) -> bool:
+        """Put text in the first of some corners that can be freed, and return whether there was one."""
+        if text is None:
+            return False
+        size = self._measure(text)
+        for corner in corners:
+            box = self._box(corner, size)
+            if len(free := self._free(box)):
+                self._anchor(text, corner, _corner_of(box, corner))
+                self.shares, self.taken = free, box
+                return True
+        return False
 
     def keep_share(self, least: float) -> None:
         """Leave the data that share of the height, unless the label has already taken more."""
@@ -179,10 +199,8 @@ class Placement:
             legend = legend if form == last else build(*form)[0]
             self.shares = np.array([share])
             # Anchored at its own corner, it stays there if the axes are resized.
-            x = box.x0 if "left" in place else box.x1
             legend.set_loc(place)  # type: ignore[arg-type]
-            y = {"upper": box.y1, "lower": box.y0, "center": 0.5}[place.split()[0]]
-            legend.set_bbox_to_anchor((x, y), self.ax.transAxes)
+            legend.set_bbox_to_anchor(_corner_of(box, place), self.ax.transAxes)
         else:
             labels = [wrapped(self.ax, label, 0.92 * size, 1.02 * self.size[0] - 2.6 * size) for _, label in entries]
             legend, extent = build(1, 0.92)
@@ -192,6 +210,9 @@ class Placement:
             drop = ScaledTranslation(0, -depth / self.ax.figure.dpi - size / 144, self.ax.figure.dpi_scale_trans)
             legend.set_loc("upper left")
             legend.set_bbox_to_anchor((0, 0), self.lowest.transAxes + drop)
+            # A layout engine would make room for it below its own axes, which is above the ratio panels.
+            legend.set_in_layout(False)
+            self.added.append(self.lowest.add_artist(_RoomFor(legend)))
         return legend
 
     def extend(self) -> None:

@@ -15,7 +15,6 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 from matplotlib.transforms import Bbox
 from PIL import Image
 
@@ -79,7 +78,6 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_fin
     others = [
         artist for ax in figure.axes for artist in (*ax.artists, ax.get_legend()) if artist and artist.get_visible()
     ]
-    others += [artist for artist in frame.added if isinstance(artist, Rectangle)]
     boxes = [
         figure.bbox,
         *(artist.get_window_extent() for artist in others),

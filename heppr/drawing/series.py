@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -16,11 +17,19 @@ from heppr.analysis.unit import NamedPoint, Unit
 from heppr.drawing.frame import RATIO_TO, Frame, checked
 from heppr.drawing.panel import Look
 from heppr.drawing.pen import BACKGROUND_COLORS, COLORS, SIGNAL_COLORS
-from heppr.drawing.text import group_label, label_of, literal, parameter_text, symbol
+from heppr.drawing.text import before_noun, group_label, label_of, literal, parameter_text, symbol
 from heppr.errors import ConfigError, DataError, suggest
 from heppr.metrics.names import METRICS
 from heppr.metrics.scan import CutScan
 from heppr.store.processes import Process, processes_of
+
+_FLAVOUR = re.compile(r"\$?[bs]\$?([ _-]?(jet|quark|tag).*)?|bottom.*")
+_OF_ONE_CLASS = {
+    "signal_efficiency": "efficiency",
+    "background_efficiency": "efficiency",
+    "background_rejection": "rejection",
+    "inverse_background_efficiency": "rejection",
+}
 
 Source = CutScan | Unit
 Sources = Source | Sequence[Source] | Mapping[str, Source]
@@ -100,6 +109,23 @@ def process_look(process: Process, source: Unit | Analysis) -> Look:
     return Look.at(place, process.color or colors[own.index(process.name) % len(colors)])
 
 
+def has_flavours(config: models.Config) -> bool:
+    """Return whether a class is of b or s quarks, so that the indices of ε_b and ε_s would be read as flavours."""
+    for samples, initial in ((config.signal, "s"), (config.background, "b"), (config.classes, "")):
+        labels = [process.label or process.name for process in processes_of(samples)]
+        # A background that is simply called b is what the index stands for.
+        if any(_FLAVOUR.fullmatch(label) for label in labels if label != initial):
+            return True
+    return False
+
+
+def symbol_in(config: models.Config | None, metric: str) -> str:
+    """Return a metric's symbol in a job's figures. If it `has_flavours`, an efficiency has no index."""
+    if config and has_flavours(config) and metric in _OF_ONE_CLASS:
+        return re.sub("_[sb]", "", symbol(metric))
+    return symbol(metric)
+
+
 def point_label(name: str, source: Series | models.Config, *, is_met: bool = True) -> str:
     """Return a working point's name, which stays text, or the efficiency that it asks for if it was given none.
 
@@ -113,9 +139,14 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
         return literal(name)
     metric, bound = ("signal_efficiency", "≥") if point.signal_efficiency else ("background_efficiency", "≤")
     processes = processes_of(config.background + config.classes) if point.background else ()
-    whose = "".join(f"({process_label(process)})" for process in processes if process.name == point.background)
+    whose = [process_label(process) for process in processes if process.name == point.background]
+    if not whose and has_flavours(config):
+        side = processes_of(config.signal if point.signal_efficiency else config.background)
+        role = "signal" if point.signal_efficiency else "background"
+        whose = [process_label(side[0]) if len(side) == 1 else role]
+    written = symbol_in(config, metric) + "".join(f"({label})" for label in whose)
     scope = literal(", ".join(filter(None, (point.discriminant, point.signal))))
-    asked = f"{symbol(metric)}{whose} {'=' if is_met else bound} {100 * getattr(point, metric):.12g}%"
+    asked = f"{written} {'=' if is_met else bound} {100 * getattr(point, metric):.12g}%"
     return f"{asked} ({scope})" if scope else asked
 
 
@@ -131,14 +162,14 @@ def metric_title(metric: str, series: Sequence[Series]) -> str:
     role = "signal" if metric == "signal_efficiency" else "background"
     labels = {class_label(one, role) for one in series}
     owner = labels.pop() if len(labels) == 1 else role.capitalize()
-    words = {
-        "signal_efficiency": f"{owner} efficiency",
-        "background_efficiency": f"{owner} efficiency",
-        "background_rejection": f"{owner} rejection",
-        "inverse_background_efficiency": f"{owner} rejection",
-        "purity": "Purity (precision)",
-    }
-    return f"{words.get(metric, METRICS[metric].title)} {symbol(metric)}"
+    if metric in _OF_ONE_CLASS:
+        return class_title(metric, owner, next((one.performance.config for one in series if one.performance), None))
+    return f"{'Purity (precision)' if metric == 'purity' else METRICS[metric].title} {symbol(metric)}"
+
+
+def class_title(metric: str, label: str, config: models.Config | None) -> str:
+    """Return the axis title of one class's efficiency or rejection."""
+    return f"{before_noun(label)} {_OF_ONE_CLASS[metric]} {symbol_in(config, metric)}"
 
 
 def _labelled(sources: Any, label: Any) -> list[tuple[str | None, Source]]:

@@ -18,7 +18,7 @@ from heppr.errors import ConfigError, suggest
 _MPLHEP = {"default": "ROOT", "LHCb": "LHCb2", "Belle II": "ROOT"}
 _SIZES = {"default": (7.0, 5.8), "CMS": (6.8, 6.6), "DUNE": (6.8, 6.4)}
 _LANDSCAPE = (7.4, 5.7)
-_LENGTHS = {
+LENGTHS = {
     "font.size": 15, "axes.labelsize": 17, "legend.fontsize": 13, "legend.title_fontsize": 13, "axes.titlesize": 17,
     "axes.linewidth": 1.2, "axes.labelpad": 6, "lines.linewidth": 2, "lines.markersize": 6, "patch.linewidth": 1,
     "lines.markeredgewidth": 1.2, "hatch.linewidth": 0.7, "grid.linewidth": 0.6,
@@ -104,11 +104,11 @@ def style(
     usual = _SIZES.get(name, _LANDSCAPE)
     width, height = size or usual
     scale = min(width / usual[0], 1.1 * height / usual[1])
-    lengths = {key: value * scale for key, value in _LENGTHS.items()} | {"figure.figsize": (width, height)}
+    lengths = {key: value * scale for key, value in LENGTHS.items()} | {"figure.figsize": (width, height)}
     own = checked_rcparams(chosen.rcparams)
     if "font.size" in own:
-        texts = [key for key in _LENGTHS if key.endswith(("labelsize", "fontsize", "titlesize"))]
-        lengths |= {key: _LENGTHS[key] * own["font.size"] / _LENGTHS["font.size"] for key in texts}
+        texts = [key for key in LENGTHS if key.endswith(("labelsize", "fontsize", "titlesize"))]
+        lengths |= {key: LENGTHS[key] * own["font.size"] / LENGTHS["font.size"] for key in texts}
     layers = [getattr(mplhep.style, _MPLHEP.get(name, name)), _COMMON, _fonts(name), lengths]
 
     # matplotlib's own font of calligraphic letters has a date that fontTools remarks on in every PDF.

@@ -31,6 +31,11 @@ _BRACKETS = re.compile(
     r"(?:(?<=[\s$~,;}])|(?=\[[^\]]*eV))(?:\[(?!\d+\])(?P<square>[^\[\]]+)\]|\((?P<round>[^()]+)\))(?P<in_maths>\$)?$"
 )
 _KNOWN_UNIT = re.compile(r"\b(?:[kMGT]?eV|[nμmc]m|[pnμm]s|m?rad|[fp]b)\b")
+_PLURAL = re.compile(
+    r"(?:(?P<kind>[^+,]*[^\s+,-])[ -])?"
+    r"(?P<noun>jet|quark|gluon|lepton|electron|muon|tau|photon|pion|kaon|proton|track)s",
+    re.IGNORECASE,
+)
 _MOST_LINES = 4
 
 
@@ -59,6 +64,21 @@ def markup(label: str) -> str:
 def label_of(item: Labelled) -> str:
     """Return an item's label. A name that stands in for one stays text."""
     return literal(item.label) if item.label == item.name else markup(item.label)
+
+
+def before_noun(label: str) -> str:
+    """Return a class's label as it stands before a word such as "efficiency". Only a plural of particles changes.
+
+    Examples
+    --------
+    >>> [before_noun(label) for label in ("$b$-jets", "Light jets", "Muons", "W + jets", "Higgs")]
+    ['$b$-jet', 'Light-jet', 'Muon', 'W + jets', 'Higgs']
+    """
+    found = _PLURAL.fullmatch(label)
+    if not found:
+        return label
+    kind = found["kind"]
+    return f"{kind}-{found['noun']}" if kind and " " not in kind and found["noun"] == "jet" else label[:-1]
 
 
 def group_label(name: str) -> str:

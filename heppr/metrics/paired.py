@@ -125,15 +125,22 @@ class Comparison:
                 places = places[np.isfinite(places)]
         return np.unique(places[has_cut_at(signals[0], places) & has_cut_at(signals[1], places)])
 
-    def ratio(self, signal_efficiency: Floats, level: float = ONE_SIGMA) -> Band:
-        """Return the ratio of 1/ε_b at each signal efficiency: NaN where either has no cut or too little background."""
+    def ratio(self, signal_efficiency: Floats, level: float = ONE_SIGMA, *, from_entries: float | None = None) -> Band:
+        """Return the ratio of 1/ε_b at each signal efficiency: NaN where either has no cut or too little background.
+
+        That is fewer than 25 effective entries. A curve instead starts where it first has `from_entries`.
+        """
         sides, usable = (self.candidate, self.reference), np.ones(len(signal_efficiency), dtype=bool)
         replicas = [side.replicas(QUANTILE_BLOCKS) for side in sides]
         targets = np.tile(signal_efficiency, (QUANTILE_BLOCKS, 1))
         for side, (signals, _) in zip(sides, replicas, strict=True):
             signal, passing = side.scan.signal, side.scan.background.passing
             usable &= has_cut_at(signal, signal_efficiency) & (signal.effective >= FEW)
-            usable &= is_guarded(passing.effective_at(signal.tightest_reaching(signal_efficiency)))
+            reaching = signal.tightest_reaching(signal_efficiency)
+            if from_entries is None:
+                usable &= is_guarded(passing.effective_at(reaching))
+            else:
+                usable &= is_guarded(np.maximum.accumulate(passing.effective)[reaching], from_entries)
             # At the end of a step, each replica is compared at the efficiency that this same cut gives it.
             at_end = (np.abs(np.concatenate(_steps_of(signal)) - signal_efficiency) <= _SAME).any(axis=0)
             if at_end.any():

@@ -20,6 +20,9 @@ from heppr.store.keys import AxisKey
 
 BLOCKS = "blocks"
 
+_CURVE_ENTRIES = 10
+"""The effective background entries at which a drawn curve starts, unless the user chooses."""
+
 
 @dataclass(frozen=True)
 class PointRatio:
@@ -113,7 +116,9 @@ def point_ratios(unit: Unit) -> Band | None:
     return Band.of(point.inverse_background_efficiency_ratio for point in found.working_points) if found else None
 
 
-def ratio_between(unit: Unit, other: Unit, grid: Floats) -> tuple[Floats, Band] | None:
+def ratio_between(
+    unit: Unit, other: Unit, grid: Floats, min_entries: float | None = None
+) -> tuple[Floats, Band] | None:
     """Return `ratio_curve` to any other unit, or None unless the two were filled in the same blocks of events."""
     if unit.analysis is not other.analysis or (unit.signal, unit.background) != (other.signal, other.background):
         return None
@@ -122,12 +127,15 @@ def ratio_between(unit: Unit, other: Unit, grid: Floats) -> tuple[Floats, Band] 
             return None
     paired = Comparison(blocked(unit), blocked(other), claims_against_reference(unit.analysis.job).level)
     places = paired.comparable(grid)
-    return places, paired.ratio(places)
+    return places, paired.ratio(places, from_entries=min_entries or _CURVE_ENTRIES)
 
 
-def ratio_curve(unit: Unit, grid: Floats) -> tuple[Floats, Band] | None:
-    """Return the signal efficiencies nearest to a grid at which both scores have a cut, and the ratio there."""
+def ratio_curve(unit: Unit, grid: Floats, min_entries: float | None = None) -> tuple[Floats, Band] | None:
+    """Return the signal efficiencies nearest to a grid at which both scores have a cut, and the ratio there.
+
+    It starts where `min_entries` effective background entries pass both, as their curves do.
+    """
     if (paired := _paired(unit)) is None:
         return None
     places = paired.comparable(grid)
-    return places, paired.ratio(places)
+    return places, paired.ratio(places, from_entries=min_entries or _CURVE_ENTRIES)

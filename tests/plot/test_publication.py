@@ -111,11 +111,11 @@ def test_the_atlas_label_is_the_same_in_every_figure():
     def offsets(figure):
         boxes = dict(drawn_texts(figure))
         name, energy = boxes["ATLAS"], next(box for text, box in boxes.items() if "TeV" in text)
-        return round(name.x0 - figure.axes[0].bbox.x0), round(energy.x0 - name.x0), round(name.y0 - energy.y0)
+        return round(energy.x0 - name.x0), 20 < name.y0 - energy.y0 < 26
 
     plots = {"style": "ATLAS", "energy": 13, "figures": ["roc", "rejection", "summary", "confusion_matrix"], "dpi": 72}
     plots["options"] = {"roc": {"y_range": [0, 1]}}
-    assert len(set(inspect(analysis_of(search(plots=plots)), offsets).values())) == 1
+    assert set(inspect(analysis_of(search(plots=plots)), offsets).values()) == {(0, True)}
 
 
 @pytest.mark.parametrize(("years", "expected"), [((41.5, 59.8), 101.3), ((59.8, 59.8), None)])

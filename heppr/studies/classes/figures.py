@@ -28,7 +28,7 @@ from heppr.drawing.distributions import distribution
 from heppr.drawing.frame import RATIO_TO, Axis, Frame, checked
 from heppr.drawing.matrices import draw_matrix
 from heppr.drawing.panel import Artists, Look
-from heppr.drawing.series import process_label
+from heppr.drawing.series import class_title, process_label
 from heppr.drawing.text import label_of, number, percent, symbol
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
@@ -128,7 +128,8 @@ def _versus(
     axis = draw_binned(frame, found.variable, list(drawn.values()), base, RATIO_TO + base.label)
     frame.note("The share that is predicted rightly" if process else "")
     note_outside(frame, {"all classes": found.outside})
-    title = f"{process_label(process)} efficiency {symbol('signal_efficiency')}" if process else "Accuracy"
+    config = sources[0].analysis.config
+    title = class_title("signal_efficiency", process_label(process), config) if process else "Accuracy"
     return frame.finish(axis, Axis(title, is_share=True))
 
 

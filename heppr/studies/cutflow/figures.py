@@ -51,9 +51,8 @@ def cutflow(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Ar
         frame.enter(frame.main.points(data.name, edges[:-1] + 0.5, yields, Look("black")), data.label)
     has_yield = any(row.expected.value > 0 for rows in flows.values() for row in rows)
     title = "Yield" if analysis.normalised else "Sum of weights"
-    artists = frame.finish(Axis("", (0, len(columns))), Axis(title, scale="log" if has_yield else "linear"))
-    _name_columns(frame.ax, [literal(_title(column, flows)) for column in columns])
-    return artists
+    name_ticks = partial(_name_columns, frame.ax, [literal(_title(column, flows)) for column in columns])
+    return frame.finish(Axis("", (0, len(columns))), Axis(title, scale="log" if has_yield else "linear"), name_ticks)
 
 
 def _columns(analysis: Analysis) -> list[Step]:
@@ -92,7 +91,7 @@ def _name_columns(ax: Axes, names: list[str]) -> None:
     width, size = size_of(ax)[0], 0.85 * points_of(rcParams["xtick.labelsize"])
     room, centres = 0.92 * width / len(names), np.arange(len(names)) + 0.5
     if all(width_of(ax, word, size) <= room for name in names for word in name.split()):
-        ax.set_xticks(centres, [wrapped(ax, name, size, room) for name in names], size=size)
+        ax.set_xticks(centres, [wrapped(ax, name, size, room) for name in names], size=size, rotation=0, ha="center")
     else:
         texts = [wrapped(ax, name, size, 0.5 * size_of(ax)[1]) for name in names]
         ax.set_xticks(centres, texts, size=size, rotation=35, ha="right", rotation_mode="anchor")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -104,9 +105,8 @@ def draw_fit(job: Job, fit: Fit, *, ax: Axes | None = None, **options: Any) -> A
         frame.options = frame.options.model_copy(update={"ratio_range": ends})
     # A signal's far tail must not stretch a log axis.
     heights = [total.value, np.nan_to_num(seen), signal.max(keepdims=True) / 5]
-    artists = frame.finish(Axis("", (edges[0], edges[-1])), contents_axis(frame, "Events", heights))
-    _label_bins(ratio.ax, job, fit, places)
-    return artists
+    name_ticks = partial(_label_bins, ratio.ax, job, fit, places)
+    return frame.finish(Axis("", (edges[0], edges[-1])), contents_axis(frame, "Events", heights), name_ticks)
 
 
 def _places(fit: Fit) -> list[_Place]:
@@ -205,6 +205,7 @@ def _label_bins(ax: Axes, job: Job, fit: Fit, places: list[_Place]) -> None:
     is_upright = widest + 0.5 * size > bin_width * step
 
     # The major ticks only carry the labels, and the minor ones mark the edges.
+    ax.xaxis.reset_ticks()  # those of an earlier arrangement have been moved
     ax.xaxis.remove_overlapping_locs = False
     ax.set_xticks(ticks, minor=True)
     # Labels are found by their places, so a region's middle must differ from an edge there.

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from heppr.analysis.analysis import Job
+from heppr.columns import Floats
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look, exactly
@@ -62,7 +63,7 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
     costs = 100 * np.array([(impact.limit_cost, impact.significance_cost) for impact in drawn]).T
     widest = max(costs.max(), 0.1)
     limit, significance = (number(value, zeros=True) for value in (fit.result.limit[MEDIAN], fit.result.significance))
-    labels = {"limit": rf"Raises $\mu_{{95}}$ to {limit}", "significance": f"Lowers $Z$ to {significance}"}
+    labels = {"limit": r"Rise of the limit $\mu_{95}$", "significance": "Loss of significance $Z$"}
     for position, ((name, label), values) in enumerate(zip(labels.items(), costs, strict=True)):
         centres, look = places + (-0.19 if position else 0.19), Look.at(position)
         fill: dict[str, Any] = {"facecolor": "none", "hatch": "//////"} if position else {"facecolor": look.color}
@@ -75,16 +76,19 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
         frame.main.curve(name, x, exactly(np.repeat(heights, 3) + 0 * x), look, visible=False)
         frame.enter(bars[0], label)
     frame.note(", ".join(filter(None, [process_label(fit.signal), label_of(fit.judgement.item)])), always=True)
+    frame.note(rf"With all uncertainties: $\mu_{{95}}$ = {limit}, $Z$ = {significance}")
     if len(known) > len(drawn):
         frame.note(f"The largest {len(drawn)} of {len(known)}", always=True)
-    x_axis = Axis("Cost of the uncertainty [%]", (0, 1.08 * widest))
-    artists = frame.finish(x_axis, Axis("", (places[-1] - 0.6, 0.6)))
-    size = 0.8 * rcParams["font.size"]
+    x_axis = Axis("Change due to the uncertainty [%]", (0, 1.08 * widest))
     names = [_label(fit, impact) for impact in drawn]
-    frame.ax.set_yticks(places, [wrapped(frame.ax, name, size, _LABEL_WIDTH * size / 0.8) for name in names], size=size)
-    frame.ax.yaxis.set_minor_locator(NullLocator())
-    frame.ax.tick_params(axis="y", length=0)
-    return artists
+    return frame.finish(x_axis, Axis("", (places[-1] - 0.6, 0.6)), partial(_name_rows, frame.ax, places, names))
+
+
+def _name_rows(ax: Axes, places: Floats, names: list[str]) -> None:
+    size = 0.8 * rcParams["font.size"]
+    ax.set_yticks(places, [wrapped(ax, name, size, _LABEL_WIDTH * size / 0.8) for name in names], size=size)
+    ax.yaxis.set_minor_locator(NullLocator())
+    ax.tick_params(axis="y", length=0)
 
 
 def _label(fit: Fit, impact: Impact) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from heppr.analysis.unit import Unit
+from heppr.columns import Floats
 from heppr.drawing.catalogue import (
     BINARY,
     Kind,
@@ -22,8 +23,8 @@ from heppr.drawing.catalogue import (
 )
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import GREY, Artists, Look, Panel, exactly
-from heppr.drawing.series import Series, Sources, gather, metric_title, point_label, process_label, single
-from heppr.drawing.text import label_of, number, symbol
+from heppr.drawing.series import Series, Sources, class_title, gather, metric_title, point_label, process_label, single
+from heppr.drawing.text import label_of, number
 from heppr.errors import DataError, suggest
 from heppr.metrics.intervals import Band, Estimate
 from heppr.studies.scan.results import INVERSE, ParameterScan, ScannedPoint, scan_of
@@ -81,7 +82,7 @@ def _scan_of(series: Series, *backgrounds: str) -> ParameterScan:
 def _rejection_title(series: Series, name: str) -> str:
     assert series.judged
     process = next(background for background in series.judged.background if background.name == name)
-    return f"{process_label(process)} rejection {symbol(INVERSE)}"
+    return class_title(INVERSE, process_label(process), series.judged.config)
 
 
 def _mark(panel: Panel, name: str, x: float, y: Estimate, look: Look) -> None:
@@ -93,12 +94,29 @@ def _explain_mark(frame: Frame, text: str) -> None:
     frame.keys[text] = Line2D([], [], color=GREY, linestyle="none", marker="o")
 
 
+def _swept(x: Band, y: Band) -> list[Floats]:
+    """Return the area that the ellipse of both intervals sweeps out in each step of a curve, which may turn back."""
+    from scipy.spatial import ConvexHull
+
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+
+    def around(band: Band, along: Floats) -> Floats:
+        up, down = (band.high - band.value)[:, None], (band.value - band.low)[:, None]
+        return band.value[:, None] + along * np.where(along > 0, up, down)
+
+    with np.errstate(invalid="ignore"):
+        ellipses = np.stack([around(x, np.cos(angles)), around(y, np.sin(angles))], axis=-1)
+    steps = [corners for corners in map(np.vstack, pairwise(ellipses)) if np.isfinite(corners).all()]
+    # QJ lets a step without any width through.
+    return [corners[ConvexHull(corners, qhull_options="QJ").vertices] for corners in steps if np.ptp(corners, 0).all()]
+
+
 def scan(
     sources: Sources, x: str, y: str, working_point: str, *, ax: Axes | None = None, label: Any = None, **options: Any
 ) -> Artists:
     """Draw the rejection of the background `y` against that of `x` along each scan, and mark the chosen value.
 
-    The band is the interval of `y`. The other arguments are those of `roc`.
+    The band holds the intervals of both. The other arguments are those of `roc`.
     """
     frame = Frame.on(ax, options)
     gathered, ranges = gather(frame, sources, label, groups=False), set()
@@ -109,7 +127,8 @@ def scan(
             raise DataError(f"There is no working point {working_point!r}.{suggest(working_point, points)}")
         point = points[working_point]
         curves, chosen = point.inverse_background_efficiency, point.chosen.inverse_background_efficiency
-        line = frame.main.curve(series.name, curves[x].value, curves[y], series.look)
+        frame.main.region(series.name, _swept(curves[x], curves[y]), series.look.color)
+        line = frame.main.curve(series.name, curves[x].value, exactly(curves[y].value), series.look)
         frame.enter(line, f"{series.label}, {label_of(found)} = {number(found.value, 4)}")
         _mark(frame.main, series.name, chosen[x].value, chosen[y], series.look)
         if frame.options.bands and np.isfinite(ends := [chosen[x].low, chosen[x].high]).all():

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
@@ -21,7 +22,7 @@ from heppr.drawing.drawn_bins import automatic_edges, drawn_bins
 from heppr.drawing.frame import RATIO_TO, Axis, Frame, validated
 from heppr.drawing.histograms import contents_axis
 from heppr.drawing.panel import GREY, Artists, Look, exactly
-from heppr.drawing.series import look_of, process_label
+from heppr.drawing.series import process_label, process_look
 from heppr.drawing.text import label_of, percent
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
@@ -36,12 +37,13 @@ _ROUGH = 0.3  # a bin with a larger relative error says nothing, and would set t
 
 
 class _Curve(NamedTuple):
-    """A unit's score for some processes. `part` is what its dashes stand for."""
+    """A unit's score for some processes. `part` is what its colour stands for."""
 
     unit: Unit
     processes: tuple[Process, ...]
     part: str
     label: str
+    look: Look
 
 
 def kinds(config: Config) -> dict[str, Kind]:
@@ -80,7 +82,7 @@ def _class_units(analysis: Analysis) -> list[Unit]:
 
 def _share_range(members: list[Unit]) -> bool:
     """Whether all scores fill much the same range, as one from −1 to 1 and a probability do not."""
-    curves = [_Curve(unit, (*unit.signal, *unit.background), "", "") for unit in members]
+    curves = [_Curve(unit, (*unit.signal, *unit.background), "", "", Look(GREY)) for unit in members]
     lows, highs = np.array([_common_edges([curve], BinningConfig())[[0, -1]] for curve in curves]).T
     return bool(highs.min() - lows.max() > _LEAST_SHARED * (highs.max() - lows.min()))
 
@@ -96,9 +98,12 @@ def taggers(sources: Sequence[Unit], *, ax: Axes | None = None, binning: Any = N
     for unit in sources:
         for role, processes in (("signal", unit.signal), ("background", unit.background)):
             if len(processes) < _MOST_PARTS:
-                curves += [_Curve(unit, (process,), process.name, process_label(process)) for process in processes]
+                curves += [
+                    _Curve(unit, (process,), process.name, process_label(process), process_look(process, unit))
+                    for process in processes
+                ]
             else:
-                curves.append(_Curve(unit, processes, role, role.capitalize()))
+                curves.append(_Curve(unit, processes, role, role.capitalize(), process_look(processes[0], unit)))
     first = sources[0]
     title = "Discriminant" if first.is_discriminant else f"{process_label(first.signal[0])} score"
     return _draw(Frame.on(ax, options), curves, title, binning)
@@ -116,22 +121,11 @@ def probabilities(
     if name not in known:
         raise DataError(f"There is no class {name!r} with entries and scores.{suggest(name, known)}")
     curves = [
-        _Curve(unit, (known[name],), unit.signal[0].name, f"{process_label(unit.signal[0])} score") for unit in units
+        _Curve(unit, (known[name],), scored.name, f"{process_label(scored)} score", process_look(scored, unit))
+        for unit in units
+        for scored in unit.signal
     ]
     return _draw(Frame.on(ax, options), curves, f"Score given to true {process_label(known[name])}", binning)
-
-
-def _look(unit: Unit) -> Look:
-    if unit.is_discriminant:
-        item, among = unit.discriminant, unit.config.discriminants
-        return (
-            Look.at([other.name for other in among].index(item.name), item.color)
-            if item.group
-            else look_of(item, among)
-        )
-    return Look.at(
-        [classifier.name for classifier in unit.config.all_classifiers].index(unit.name), unit.discriminant.color
-    )
 
 
 def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artists:
@@ -144,9 +138,11 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
     edges = np.array(chosen.chosen_edges()) if chosen.chosen_edges() else _common_edges(curves, chosen)
     if frame.options.y_scale is None and not reference.is_discriminant:
         frame.options = frame.options.model_copy(update={"y_scale": "log"})
-    parts, drawn, outside = list(dict.fromkeys(curve.part for curve in curves)), {}, 0.0
+    # Colours tell the processes apart, and dashes the scores. The reference is solid.
+    dashes = {name: Look.at(place).linestyle for place, name in enumerate(dict.fromkeys([reference.name, *units]))}
+    drawn, outside = {}, 0.0
     for curve in curves:
-        unit, counts, place = curve.unit, curve.unit.counts(curve.processes), parts.index(curve.part)
+        unit, counts = curve.unit, curve.unit.counts(curve.processes)
         bins = drawn_bins(unit.store.bins(unit.axis), [counts], unit.judgement.sign, chosen, edges)
         # Each score has moved the edges to its own bins, so its sums are shared out among the common ones.
         summed = bins.summed(counts)
@@ -158,18 +154,19 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
         scale = 1 / total / (1.0 if bins.even else bins.widths)
         value, sigma = weights * scale, np.sqrt(squares) * scale
         outside = max(outside, abs(1 - weights.sum() / total))
-        look = replace(_look(unit), linestyle=Look.at(place).linestyle) if len(units) > 1 else Look.at(place)
+        look = replace(curve.look, linestyle=dashes[unit.name]) if len(units) > 1 else curve.look
         shape = Band(value, value - sigma, value + sigma) if len(curves) <= _MOST_BANDS else exactly(value)
-        line = frame.main.steps(f"{unit.name} {curve.part}".strip(), edges, shape, look)
+        is_filled = len(units) > 1 and unit is reference
+        line = frame.main.steps(f"{unit.name} {curve.part}".strip(), edges, shape, look, filled=is_filled)
         drawn[unit.name, curve.part] = value, np.where(sigma < _ROUGH * value, value, np.nan), look
         if len(units) == 1:
             frame.enter(line, curve.label)
         else:
-            frame.keys[curve.label] = Line2D([], [], color=GREY, linestyle=look.linestyle)
+            frame.keys[curve.label] = Patch(color=line.get_color(), linewidth=0)
     if len(units) > 1:
         panel = frame.add_ratios([RATIO_TO + label_of(reference.discriminant)])[0]
         for unit in units.values():
-            frame.enter(Line2D([], [], color=_look(unit).color), label_of(unit.discriminant))
+            frame.enter(Line2D([], [], color="black", linestyle=dashes[unit.name]), label_of(unit.discriminant))
         for (name, part), (_, known, look) in drawn.items():
             if name != reference.name and (reference.name, part) in drawn:
                 panel.steps(f"{name} {part}", edges, exactly(divide(known, drawn[reference.name, part][1])), look)
