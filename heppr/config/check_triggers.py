@@ -6,7 +6,7 @@ from heppr.config.samples import INPUT_KEYS, NORMALISATIONS
 
 _NEED_BACKGROUND = (
     *("reference", "optimize", "fit", "observed", "exports", "reweight"),
-    *("train", "split", "variables", "importance", "parameter_label"),
+    *("train", "split", "variables", "importance", "calibration", "agreement", "parameter_label"),
 )
 _NEED_BACKGROUND_IN_ITEMS = {
     "signal": ("train", "parameter"),

@@ -19,7 +19,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             is_detail = unit.judgement.is_detail or analysis.is_control
             yield Finding(
                 f"{subject_text(unit)} gives {'; '.join(parts[:_FEW])}.",
-                3 if is_detail else 2,
+                3 if is_detail else 1,
                 evidence=evidence_of(unit, "rates", "rate"),
             )
 
