@@ -105,7 +105,9 @@ def _check_keys(written: Config, config: Config, problems: Problems) -> None:
 
 def _check_classification(config: Config, *, processes: Known, backgrounds: Known, problems: Problems) -> None:
     check_variations(config, problems)
-    normalised = any(sample.normalised for sample in config.all_samples) or config.has_rates
+    normalised = any(sample.normalised for sample in config.all_samples)
+    # Without a background, or with its rate, the keys that need yields are refused whole.
+    normalised = normalised or config.has_rates or config.lacks_background
     if config.optimize:
         check_optimize(config.optimize, normalised=normalised, problems=problems)
     _check_bins(config, normalised=normalised, problems=problems)
