@@ -1,11 +1,17 @@
-"""Draw the figures of docs/figures.md from the example, into docs/images. Run it after changing a figure."""
+"""Draw the manual's figures from the example, into docs/images. Run it after changing a figure.
 
+With names of images as arguments, it draws only those.
+"""
+
+import sys
 import tempfile
 import warnings
 from contextlib import chdir
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from matplotlib.figure import Figure
 from PIL import Image
 
 import heppr
@@ -15,26 +21,6 @@ from heppr.example import write_example
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
-# For each configuration: the name of an image, and the figure that it is.
-SHOWN = {
-    "quickstart": {
-        **{name: name for name in ("rejection", "roc", "background_rejection", "significance_improvement")},
-        **{name: name for name in ("precision_recall", "summary")},
-        **{name: f"{name}_bdt" for name in ("distribution", "yields_log", "thresholds", "confusion_matrix")},
-    },
-    "search": {"figure_of_merit": "figure_of_merit_bdt", "logit": "distribution_nn"},
-    "referee": {
-        "comparison": "comparison",
-        "overtraining": "overtraining_nn",
-        "systematics": "systematics_nn",
-        "versus_efficiency": "versus_efficiency_pt_loose",
-        "versus_flat": "versus_flat_pt_loose",
-        "sculpting": "sculpting_nn_mass",
-    },
-    "trainings": {"group": "significance_improvement"},
-    "multiclass": {"confusion_efficiency": "confusion_efficiency", "class_rejection": "rejection_Hbb"},
-    "regression": {name: name for name in ("response", "response_median", "response_resolution")},
-}
 GIVEN_BINS = {
     "optimize": None,
     "regions": [
@@ -44,43 +30,96 @@ GIVEN_BINS = {
     ],
 }
 CALIBRATION = {"discriminants": {"name": "nn", "label": "Network"}, "reference": None, "calibration": "equal"}
+CUT_FLOW = {"cut": {"high pt": "pt > 300", "heavy": "mass > 1000"}, "cutflow": True, "variables": ["pt", "mass", "nb"]}
+STYLE_IMAGES = {f"style_{style.lower().replace(' ', '_')}": style for style in STYLES[1:]}
+
+# Each job: a configuration of the example, the keys that are replaced in it, and for each image the figure that it is.
+JOBS: list[tuple[str, dict[str, Any], dict[str, tuple[str, ...]]]] = [
+    (
+        "quickstart",
+        {},
+        {
+            **{name: (name,) for name in ("rejection", "roc", "background_rejection", "significance_improvement")},
+            **{name: (name,) for name in ("precision_recall", "summary")},
+            **{name: (name, "bdt") for name in ("distribution", "yields_log", "thresholds", "confusion_matrix")},
+        },
+    ),
+    ("quickstart", CALIBRATION, {"calibration": ("calibration", "nn")}),
+    ("quickstart", CUT_FLOW, {"cutflow": ("cutflow",), "variable_ranking": ("variable_ranking",)}),
+    ("search", {}, {"figure_of_merit": ("figure_of_merit", "bdt"), "logit": ("distribution", "nn")}),
+    (
+        "limit",
+        {},
+        {
+            "agreement_blind": ("agreement_log", "SR", "bdt"),
+            "agreement_control": ("agreement", "CR", "mass"),
+            "impacts": ("impacts", "bdt"),
+        },
+    ),
+    ("limit", GIVEN_BINS, {"fitted_bins": ("fitted_bins", "bdt")}),
+    (
+        "referee",
+        {},
+        {
+            "comparison": ("comparison",),
+            "mistag": ("mistag",),
+            "overtraining": ("overtraining", "nn"),
+            "systematics": ("systematics", "nn"),
+            "versus_efficiency": ("versus_efficiency", "pt", "loose"),
+            "versus_flat": ("versus_flat", "pt", "loose"),
+            "sculpting": ("sculpting", "nn", "mass"),
+            **dict.fromkeys(STYLE_IMAGES, ("rejection",)),
+        },
+    ),
+    ("trainings", {}, {"group": ("significance_improvement",)}),
+    (
+        "tagger",
+        {},
+        {
+            "tagger_rejection": ("rejection_by_background", "c"),
+            "tagger_scan": ("scan", "c", "light", "sig 70%"),
+        },
+    ),
+    ("multiclass", {}, {"confusion_efficiency": ("confusion_efficiency",), "class_rejection": ("rejection", "Hbb")}),
+    ("regression", {}, {name: (name,) for name in ("response", "response_median", "response_resolution")}),
+]
 
 
-def draw(folder: Path, name: str, shown: dict[str, str], keys: dict[str, Any] | None = None, **plots: Any) -> None:
-    """Run one of the example's configurations, perhaps with other `keys`, and keep some figures as small PNG files."""
-    configuration = load_config(folder / f"{name}.yaml").to_json() | (keys or {})
-    configuration["plots"] |= {"formats": ["png"], "dpi": 110} | plots
-    with chdir(folder):
-        output = heppr.run(configuration, output=folder / "results" / name).output
+def keep(figure: Figure, image: str, dpi: int) -> None:
+    """Save a figure as a small PNG file."""
+    stream = BytesIO()
+    figure.savefig(stream, format="png", dpi=dpi)
+    with Image.open(stream) as full:
+        full.quantize(dither=Image.Dither.NONE).save(IMAGES / f"{image}.png", optimize=True)
+
+
+def draw(name: str, keys: dict[str, Any], shown: dict[str, tuple[str, ...]]) -> None:
+    """Run one of the example's configurations with some other `keys`, and keep the figures that are `shown`."""
+    configuration = load_config(Path(f"{name}.yaml")).to_json() | keys
+    results = heppr.run(configuration, output=False)
     for image, figure in shown.items():
-        with Image.open(output / "plots" / f"{figure}.png") as full:
-            full.quantize(dither=Image.Dither.NONE).save(IMAGES / f"{image}.png", optimize=True)
+        style = STYLE_IMAGES.get(image)
+        if style is None:
+            keep(results.figure(*figure), image, dpi=110)
+        elif style == "Belle II":
+            plots = configuration["plots"] | {"energy": "10.58 GeV"}
+            at_belle = heppr.run(configuration | {"plots": plots}, output=False)
+            keep(at_belle.figure(*figure, style=style), image, dpi=80)
+        else:
+            keep(results.figure(*figure, style=style), image, dpi=80)
 
 
-def main() -> None:
-    """Write every image."""
+def main(wanted: list[str]) -> None:
+    """Write the `wanted` images, or all if none is named."""
     IMAGES.mkdir(exist_ok=True)
     warnings.simplefilter("ignore", heppr.HepprWarning)
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        write_example(folder)
-        for name, shown in SHOWN.items():
-            draw(folder, name, shown)
-        draw(folder, "referee", {"mistag": "mistag"}, figures=["mistag"])
-        draw(folder, "limit", {"fitted_bins": "fitted_bins_bdt"}, GIVEN_BINS, figures=["fitted_bins"])
-        draw(folder, "quickstart", {"calibration": "calibration_nn"}, CALIBRATION, figures=["calibration"])
-        for style in STYLES[1:]:
-            energy = {"energy": "10.58 GeV"} if style == "Belle II" else {}
-            draw(
-                folder,
-                "referee",
-                {f"style_{style.lower().replace(' ', '_')}": "rejection"},
-                style=style,
-                figures=["rejection"],
-                dpi=80,
-                **energy,
-            )
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        write_example(Path(folder))
+        for name, keys, images in JOBS:
+            shown = {image: figure for image, figure in images.items() if not wanted or image in wanted}
+            if shown:
+                draw(name, keys, shown)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
