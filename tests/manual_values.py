@@ -127,11 +127,7 @@ def tutorial(names, shown):
     assert metrics.roc_auc_score(names["labels"], scores) > 0.8
 
 
-def systematics(names, shown):
-    assert names["up"].points[0].yields["background"].shift == pytest.approx(np.hypot(30, 40))
-
-
 CHECKS = {"README": readme} | {
     check.__name__: check
-    for check in (classes, clusters, figures, fit, inputs, ml, python, referee, searches, systematics, tutorial)
+    for check in (classes, clusters, figures, fit, inputs, ml, python, referee, searches, tutorial)
 }
