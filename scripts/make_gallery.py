@@ -13,9 +13,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from PIL import Image
+from ruamel.yaml import YAML
 
 import heppr
-from heppr.config import load_config
 from heppr.config.plots import STYLES
 from heppr.example import write_example
 
@@ -30,7 +30,12 @@ GIVEN_BINS = {
     ],
 }
 CALIBRATION = {"discriminants": {"name": "nn", "label": "Network"}, "reference": None, "calibration": "equal"}
-CUT_FLOW = {"cut": {"high pt": "pt > 300", "heavy": "mass > 1000"}, "cutflow": True, "variables": ["pt", "mass", "nb"]}
+CUT_FLOW = {
+    "signal": {"name": "X", "files": "data/signal.root", "cross_section": 0.0012},
+    "background": {"name": "ttbar", "files": "data/ttbar.root", "cross_section": 0.15, "cut": {"b-tagged": "nb > 0"}},
+    "cut": {"high pt": "pt > 300", "heavy": "mass > 1000"},
+    "cutflow": True,
+}
 STYLE_IMAGES = {f"style_{style.lower().replace(' ', '_')}": style for style in STYLES[1:]}
 
 # Each job: a configuration of the example, the keys that are replaced in it, and for each image the figure that it is.
@@ -45,7 +50,8 @@ JOBS: list[tuple[str, dict[str, Any], dict[str, tuple[str, ...]]]] = [
         },
     ),
     ("quickstart", CALIBRATION, {"calibration": ("calibration", "nn")}),
-    ("quickstart", CUT_FLOW, {"cutflow": ("cutflow",), "variable_ranking": ("variable_ranking",)}),
+    ("quickstart", CUT_FLOW, {"cutflow": ("cutflow",)}),
+    ("quickstart", {"variables": ["pt", "nb", "mass"]}, {"variable_ranking": ("variable_ranking",)}),
     ("search", {}, {"figure_of_merit": ("figure_of_merit", "bdt"), "logit": ("distribution", "nn")}),
     (
         "limit",
@@ -95,7 +101,7 @@ def keep(figure: Figure, image: str, dpi: int) -> None:
 
 def draw(name: str, keys: dict[str, Any], shown: dict[str, tuple[str, ...]]) -> None:
     """Run one of the example's configurations with some other `keys`, and keep the figures that are `shown`."""
-    configuration = load_config(Path(f"{name}.yaml")).to_json() | keys
+    configuration = YAML(typ="safe").load(Path(f"{name}.yaml")) | keys
     results = heppr.run(configuration, output=False)
     for image, figure in shown.items():
         style = STYLE_IMAGES.get(image)
