@@ -1,4 +1,12 @@
-"""The search for the cut with the best figure of merit."""
+"""The search for the cut with the best figure of merit.
+
+The minimum of background entries counts as limiting a cut (``at_guard``) if the cut keeps under 1.5 times that minimum,
+or if the next tighter cut would score better.
+
+With few events the significance and limit go in steps, since the median count is a whole number. Within the
+simulation's error of a step, and at most 0.1 events from it, a cut takes the worse side. So no best cut sits on the
+very edge.
+"""
 
 from dataclasses import replace
 
