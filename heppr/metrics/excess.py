@@ -1,4 +1,10 @@
-"""The search for events where few or none are predicted, which a χ² would merge away."""
+"""The search for events where few or none are predicted, which a χ² would merge away.
+
+Each sparse range of 1, 2, 4, ... bins is tested alone, and so are the underflow, the overflow and NaN. Its prediction
+gets one more entry of the heaviest sample, since an empty bin of simulation does not predict zero. For equal weights
+this is the exact binomial test of two counts. The least chance is multiplied by the number of ranges, and by ten to add
+few false alarms.
+"""
 
 from dataclasses import dataclass
 
