@@ -1,4 +1,9 @@
-"""The statistical noise of what variations change in a histogram, from the entries that they change."""
+"""The statistical noise of what variations change in a histogram, from the entries that they change.
+
+The noise of a weight's variation comes from Σδ² of its changes δ. That of a cut, a score or another tree comes from the
+differences from the nominal entries in 32 blocks of events. Events are matched by ``event_id``, or else by position.
+For moves of under a hundredth of the score's spread, the AUC's error comes out too large.
+"""
 
 from __future__ import annotations
 
