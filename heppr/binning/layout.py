@@ -1,4 +1,10 @@
-"""Bins by purpose: a score's fine axis, and the few of its edges that variations, slices and blocks take."""
+"""Bins by purpose: a score's fine axis, and the few of its edges that variations, slices and blocks take.
+
+Only a nominal score and its training set need the fine axis. Variations of the weight take 1,000 bins, and those that
+move entries 1,000 to 4,000. A fold takes 4,000, and so does a slice, with the fine bins near each working point. A
+block of events takes 128 to 1,000. Folds and blocks leave out the configured thresholds and the edges of figures, so
+that ``plots.binning`` does not change their tests.
+"""
 
 from __future__ import annotations
 
