@@ -1,4 +1,21 @@
-"""Everything that was filled, with raw weights: what results start from, and what the output folder keeps."""
+"""Everything that was filled, with raw weights: what results start from, and what the output folder keeps.
+
+These are the kinds of record. Studies add their own, such as a regression's moments.
+
+- ``layout``, ``bins``: a score's axis, and which of its bins are ``filled``, from the highest, with their ``lowest``
+  and ``highest`` scores or the ``step`` of their precision. A last bin of NaN holds NaN scores. A score whose signal is
+  low is negated.
+- ``fine``: ``filled`` is `numpy.packbits` of the bins that the sample fills. Each has ``weights`` (Σw), ``squares``
+  (Σw²) and ``entries``, and ``negative`` (Σ|w|) and ``negative_entries`` of the negative weights. What equals
+  ``weights`` is left out.
+- ``histogram``: ``weights`` and ``squares`` between the coarse edges ``lowest``. Under a variation, and in ``blocks of
+  variations``, there are also ``blocks``: Σw by block of events, between the edges ``block_lowest``.
+- ``shifts``: the varied minus the nominal ``weights``, in a row for each variation of the weight, with their ``names``
+  and ``noise``.
+- ``widening``: how much entries that share an event widen the intervals.
+- ``slices``, ``blocks``: histograms by bin of another variable, and by block of events.
+- ``totals``: ``weights``, ``squares``, ``entries`` and ``negative_entries`` of one selection.
+"""
 
 from __future__ import annotations
 
