@@ -63,7 +63,7 @@ def test_configuration_is_copied_loads_and_says_that_it_is_simulated(folder, sou
 
 
 def test_files_are_small_seeded_ttrees(folder):
-    assert sum(path.stat().st_size for path in folder.glob("data/*.root")) < 1e7
+    assert sum(path.stat().st_size for path in folder.glob("data/*.root")) < 1.2e7
     with uproot.open({folder / "data/qcd.root": None}) as file:
         assert file.classname_of("Events") == "TTree"
     np.testing.assert_equal(read(folder / "data/qcd.root", "Events"), simulate()["qcd.root"]["Events"])

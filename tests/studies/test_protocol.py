@@ -120,7 +120,8 @@ def test_a_result_that_is_not_asked_for_is_empty():
 
 def test_every_folder_is_a_listed_study():
     folders = [path.parent.name for path in Path(heppr.studies.__file__).parent.glob("*/__init__.py")]
-    assert {importlib.import_module(f"heppr.studies.{name}").STUDY for name in folders} == set(STUDIES)
+    modules = {name: importlib.import_module(f"heppr.studies.{name}") for name in folders}
+    assert {module.STUDY for module in modules.values()} | {modules["performance"].SIGNAL_ALONE} == set(STUDIES)
 
 
 @pytest.fixture
