@@ -12,9 +12,6 @@ from heppr.drawing.frame import RATIO_HEIGHT
 from heppr.drawing.panel import Artists
 from heppr.drawing.series import process_label
 
-DEFAULT_LIMIT = 10
-"""The most figures of a kind that are drawn unless the kind is asked for by name."""
-
 ESSENTIAL, USUAL, IF_ROOM = range(3)
 """The ranks of kinds of figure."""
 

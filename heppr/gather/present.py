@@ -31,10 +31,11 @@ _MAIN_LINES, _OTHER_LINES = 12, 7
 def summary_of(job: Job) -> Summary:
     """Return what the terminal shows. Its tables are of the whole job, or else of its `main` region."""
     analysis, studies = job.main, studies_of(job.config)
-    tables = region_tables(analysis)
+    tables = {name: table.ranked() for name, table in region_tables(analysis).items()}
+    of_job = {name: table.ranked() for name, table in tables_of(job).items()}
     texts = [study.introduction(analysis, tables) for study in studies if study.introduction]
     heading, legend = (" ".join(filter(None, parts)) for parts in zip(*texts, strict=True))
-    sections = [section for study in studies for section in study.of_job.sections(job, tables_of(job))]
+    sections = [section for study in studies for section in study.of_job.sections(job, of_job)]
     sections += [section for study in studies for section in study.of_region.sections(analysis, tables)]
     findings = findings_of(job)
     shown = _findings_that_fit(findings)

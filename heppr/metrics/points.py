@@ -122,7 +122,7 @@ class WorkingPoint(CutMetrics[float]):
 
     @property
     def effective_background(self) -> float:
-        """The effective number of background entries that pass, allowing for an unseen entry and for shared events."""
+        """The effective number of background entries that pass, allowing for heavy samples and for shared events."""
         return float(self._sums.background.effective[self.row]) if self.exists else nan
 
     @property

@@ -136,7 +136,7 @@ def report_html(
     anchors: dict[str, str] = {}
     choices, sections = contents.choices, []
     for question in contents.questions:
-        tables = [table for table in contents.tables.values() if table.question == question]
+        tables = [table.ranked() for table in contents.tables.values() if table.question == question]
         figures = [_figure(picture, choices) for picture in pictures if picture.question == question]
         if tables or figures or question in extras:
             anchors[question] = f"question-{len(anchors) + 1}"

@@ -59,12 +59,22 @@ def value_of(cell: Cell) -> float:
     return cell.value if isinstance(cell, Estimate) and not isnan(cell.value) else float("-inf")
 
 
+def highest_first(key: str) -> Callable[[Row], float]:
+    """Return the `Table.best_first` of a table whose best row has the highest estimate under a key."""
+    return lambda row: -value_of(row.get(key))
+
+
+def lowest_first(key: str) -> Callable[[Row], float]:
+    """Return the `Table.best_first` of a table whose best row has the lowest estimate under a key."""
+    return lambda row: cell.value if isinstance(cell := row.get(key), Estimate) else float("inf")
+
+
 def ranking(summary: Table) -> Callable[[Row], tuple[int, ...]]:
-    """Rank each signal's discriminants by AUC, so that what is abridged keeps the best for every signal."""
+    """Rank each signal's discriminants as a table does, or else by AUC, so that abridging keeps the best ones."""
     ranks: dict[Cell, dict[Cell, int]] = {}
     for row in summary.rows:
         ranks.setdefault(row.get("signal"), {})
-    for row in sorted(summary.rows, key=lambda row: -value_of(row.get("auc"))):
+    for row in sorted(summary.rows, key=summary.best_first or highest_first("auc")):
         own = ranks[row.get("signal")]
         own[row.get("discriminant")] = len(own)
     order = {signal: position for position, signal in enumerate(ranks)}
@@ -72,10 +82,9 @@ def ranking(summary: Table) -> Callable[[Row], tuple[int, ...]]:
 
 
 def ranked(summary: Table, table: Table, needed: list[str], optional: list[str], bare: Sequence[str] = ()) -> Section:
-    """Return the section of a table whose rows are of units, with the `ranking` that the summary gives them."""
-    return Section(
-        table.only(["signal", "against", "discriminant", *needed, *optional]), optional, ranking(summary), bare
-    )
+    """Return the section of a table whose rows are of units, with its own `ranking` or else the summary's."""
+    rank = ranking(table if table.best_first else summary)
+    return Section(table.only(["signal", "against", "discriminant", *needed, *optional]), optional, rank, bare)
 
 
 def ranked_if_any(tables: dict[str, Table], name: str, needed: list[str], optional: list[str]) -> list[Section]:

@@ -9,6 +9,8 @@ from itertools import repeat, takewhile
 from math import isnan
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
@@ -61,7 +63,8 @@ class Remark(NamedTuple):
 
 def at_guard(min_entries: float) -> Remark:
     """Return the remark on an optimum that ``optimize.min_entries`` holds back."""
-    return Remark("at guard", "‡", f"the optimum sits on the guard of {min_entries:g} effective background entries")
+    meaning = f"the optimum is held back by the minimum of {min_entries:g} effective background entries"
+    return Remark("statistics limited", "‡", meaning)
 
 
 LOW_STATISTICS = Remark("low statistics", "†", f"fewer than {GUARD} effective background entries pass")
@@ -155,6 +158,17 @@ class Table:
     """Reshapes the table for LaTeX, if papers want it in another shape."""
     is_ranking: bool = False
     """Whether its rows are rivals, and the highest number of each column is the best. LaTeX then has a plain table."""
+    best_first: Callable[[Row], float] | None = None
+    """Gives the number by which a finding ranks its scores. The lowest is the best."""
+
+    def ranked(self) -> Table:
+        """Return the table as the terminal and the report show it: for each region and signal, the best score first."""
+        if self.best_first is None:
+            return self
+        numbers = np.nan_to_num([self.best_first(row) for row in self.rows], nan=np.inf)
+        blocks: dict[tuple[Cell, Cell], int] = {}
+        places = [blocks.setdefault((row.get("region"), row.get("signal")), len(blocks)) for row in self.rows]
+        return replace(self, rows=[self.rows[at] for at in np.lexsort((numbers, np.array(places)))], csv_order=None)
 
     @cached
     def cells(self, key: str) -> list[Cell]:

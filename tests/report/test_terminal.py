@@ -94,6 +94,18 @@ def test_tables_have_labels_unless_two_are_the_same(run, samples):
         assert tuple(line.split()[0] for line in table.splitlines()[1:3]) == starts
 
 
+def test_the_best_score_leads_its_table_but_not_the_file(run, samples):
+    config = {"signal": {"data": samples["X"]}, "background": {"data": samples["QCD"]}}
+    config["optimize"] = {"figure_of_merit": "significance_improvement"}
+    results = run(config | {"discriminants": [{"name": "noisy", "expression": "a + 30 * b"}, "a"]})
+    text = summary_text(results.analysis)
+    assert "- a has the highest AUC" in text
+    assert "The best cut is a " in text
+    assert re.findall(r"^(a|noisy) ", text, re.MULTILINE)[:2] == ["a", "noisy"]
+    assert re.findall(r"^(a|noisy) ", text.partition("The cut with")[2], re.MULTILINE)[:2] == ["a", "noisy"]
+    assert results.table("summary")["discriminant"] == ["noisy", "a"]
+
+
 def test_partial_comes_first(referee):
     assert summary_text(referee.analysis).startswith("Partial")
 

@@ -70,8 +70,8 @@ def test_the_guard_in_a_remark_is_the_configured_one(run, config):
         repr(results),
         *((results.output / "tables" / name).read_text() for name in ("summary.md", "best_cut.md")),
     ):
-        assert "guard of 400 effective" in " ".join(text.split())
-        assert "guard of 25" not in " ".join(text.split())
+        assert "minimum of 400 effective" in " ".join(text.split())
+        assert "minimum of 25" not in " ".join(text.split())
 
 
 def test_the_best_cut_is_given_with_what_limits_it(run, config):

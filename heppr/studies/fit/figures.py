@@ -30,7 +30,11 @@ _LABEL_WIDTH = 9
 """In font sizes."""
 
 
-kinds = kinds_for(CLASSIFICATION, impacts=Kind("What each uncertainty costs", axes=False, bands=False, points=False))
+kinds = kinds_for(
+    CLASSIFICATION,
+    fitted_bins=Kind("The bins that are fitted", ratio=True, points=False),
+    impacts=Kind("Impacts, or what each uncertainty costs", axes=False, bands=False, points=False),
+)
 
 
 def job_sheets(job: Job) -> Iterator[Sheet]:

@@ -1,6 +1,7 @@
 """The tables of the expected significances and limits, and of what each uncertainty costs."""
 
 from dataclasses import replace
+from operator import itemgetter
 
 from heppr.analysis.analysis import Job
 from heppr.metrics.likelihood.expected import Impact
@@ -9,8 +10,9 @@ from heppr.report.columns import named
 from heppr.report.limits import DETAILS, LIMIT, LIMITS, SIGNIFICANCE, note, result_cells
 from heppr.report.screen import Section
 from heppr.report.table import Column, Named, Row, Table
-from heppr.results.fit.fits import Fit, best_fits, fits_of
+from heppr.results.fit.fits import Fit, best_fits, fits_of, is_ranked_by_limit
 
+_RANK = "rank"
 _MEDIAN_FIRST = [LIMITS[MEDIAN], *LIMITS[:MEDIAN], *LIMITS[MEDIAN + 1 :]]
 
 
@@ -21,7 +23,7 @@ def job_tables(job: Job) -> list[Table]:
         Column("signal", "Signal", printed=len(job.processes.signal) != 1, repeats=True),
         Column("discriminant", "Classifier" if job.config.classes else "Discriminant", printed=has_names, repeats=True),
     ]
-    results = [_identity(fit) | result_cells(fit.result) for fit in fits_of(job)]
+    results = [_identity(fit) | result_cells(fit.result) | {_RANK: _rank(job, fit)} for fit in fits_of(job)]
     impacts = [_identity(fit) | _impact_cells(fit, impact) for fit in fits_of(job) for impact in fit.result.costliest]
     impact_columns = [
         *identity,
@@ -37,9 +39,13 @@ def job_tables(job: Job) -> list[Table]:
         how += " The shares are asymptotic, also where the results that they apply to are from toys."
     columns = [*identity, SIGNIFICANCE, *_MEDIAN_FIRST, *DETAILS]
     return [
-        Table("fit", "Expected significance and limit", columns, results, [note(job)]),
+        Table("fit", "Expected significance and limit", columns, results, [note(job)], best_first=itemgetter(_RANK)),
         Table("impacts", "What each uncertainty costs", impact_columns, impacts, [how]),
     ]
+
+
+def _rank(job: Job, fit: Fit) -> float:
+    return fit.result.limit[MEDIAN] if is_ranked_by_limit(job) else -fit.result.significance
 
 
 def _identity(fit: Fit) -> Row:

@@ -7,7 +7,7 @@ from heppr.analysis.unit import Unit
 from heppr.metrics.significance import Merit
 from heppr.report.columns import CUT, INVERSE, REMARK, identity, unit_rows
 from heppr.report.points import TOTALS, point_rows, totals, totals_note
-from heppr.report.screen import Section, ranked
+from heppr.report.screen import Section, highest_first, lowest_first, ranked
 from heppr.report.table import Column, Cut, Row, Table
 from heppr.results.fit.boundaries import are_for_the_fit, merit_of_categories
 from heppr.results.optimize import categories_of, merit_of
@@ -60,8 +60,9 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("significance", "Z_A", meaning=asimov, digits=3),
     ]
     title = f"The cut with the {'lowest' if merit.lower_is_better else 'highest'} {symbol}"
+    best_first = (lowest_first if merit.lower_is_better else highest_first)("figure_of_merit")
     return [
-        Table("best_cut", title, columns, best, notes),
+        Table("best_cut", title, columns, best, notes, best_first=best_first),
         Table("categories", "Optimal categories", category_columns, unit_rows(analysis, _categories), category_notes),
     ]
 

@@ -14,6 +14,8 @@ from heppr.config import Config
 from heppr.drawing import curves, distributions
 from heppr.drawing.catalogue import (
     BINARY,
+    ESSENTIAL,
+    IF_ROOM,
     Kind,
     Sheet,
     by_background,
@@ -35,20 +37,22 @@ from heppr.studies.performance.overview import summary
 _MOST_PANELS = 4
 kinds = kinds_for(
     BINARY,
-    rejection=Kind("1/ε_b against ε_s", ratio=True, curves=True),
-    roc=Kind("ε_s against ε_b"),
-    background_rejection=Kind("1 − ε_b against ε_s"),
-    mistag=Kind("ε_b of each background against ε_s", curves=True),
-    significance_improvement=Kind("Significance improvement against ε_s", curves=True),
-    precision_recall=Kind("Precision against recall", curves=True),
-    summary=Kind("The main metrics", axes=False, titles=False),
-    rejection_by_background=Kind("1/ε_b of one background against ε_s", ratio=True, curves=True),
-    comparison=Kind("1/ε_b of each background, and its ratio to the reference", ratio=True, curves=True),
-    distribution=Kind("Normalised distribution"),
-    distribution_log=Kind("Normalised distribution, logarithmic"),
-    yields=Kind("Stacked distribution"),
-    yields_log=Kind("Stacked distribution, logarithmic"),
-    thresholds=Kind("Efficiencies and purity against the threshold", curves=True),
+    rejection=Kind("Background rejection 1/ε_b against signal efficiency", ratio=True, curves=True, rank=ESSENTIAL),
+    roc=Kind("ROC curve, signal against background efficiency", rank=ESSENTIAL),
+    background_rejection=Kind("ROC curve as TMVA draws it, 1 − ε_b against ε_s", rank=IF_ROOM),
+    mistag=Kind("Mistag rate of each background against signal efficiency", curves=True),
+    significance_improvement=Kind("Significance improvement (SIC) against signal efficiency", curves=True),
+    precision_recall=Kind("Precision (purity) against recall", curves=True),
+    summary=Kind("The main metrics", axes=False, titles=False, rank=IF_ROOM),
+    rejection_by_background=Kind("Rejection 1/ε_b of one background", ratio=True, curves=True, rank=IF_ROOM),
+    comparison=Kind(
+        "Rejection of each background, and its ratio to the reference", ratio=True, curves=True, rank=ESSENTIAL
+    ),
+    distribution=Kind("Normalised distribution of the score", rank=ESSENTIAL),
+    distribution_log=Kind("Normalised distribution of the score, on a log axis"),
+    yields=Kind("Stacked yields", rank=IF_ROOM),
+    yields_log=Kind("Stacked yields, on a log axis"),
+    thresholds=Kind("Efficiencies and purity against the threshold", curves=True, rank=IF_ROOM),
     confusion_matrix=Kind("Confusion matrix", axes=False, bands=False),
 )
 
@@ -58,7 +62,7 @@ def kinds_of_signal_alone(config: Config) -> dict[str, Kind]:
     if not config.lacks_background:
         return {}
     shapes = {name: kinds(config)[name] for name in ("distribution", "distribution_log")}
-    return shapes | {"thresholds": Kind("ε_s against the threshold")}
+    return shapes | {"thresholds": Kind("Signal efficiency against the threshold")}
 
 
 def sheets_of_signal_alone(unit: Unit) -> Iterator[Sheet]:

@@ -16,7 +16,7 @@ from heppr.report.points import (
     totals,
     totals_note,
 )
-from heppr.report.screen import Section, ranked, ranking, value_of
+from heppr.report.screen import Section, highest_first, ranked, ranking, value_of
 from heppr.report.table import LOW_STATISTICS, Cell, Column, Row, Table, at_guard, csv_only
 from heppr.report.terminal import WIDTH
 from heppr.results.optimize import BEST_CUT
@@ -73,7 +73,7 @@ def _summary(analysis: Analysis) -> Table:
         *(replace(column, printed=False) for column in background_columns(analysis, "auc")),
         *TOTALS,
     ]
-    return Table("summary", "Summary", columns, rows, [totals_note(analysis)])
+    return Table("summary", "Summary", columns, rows, [totals_note(analysis)], best_first=highest_first("auc"))
 
 
 def _working_points(analysis: Analysis, rows: list[Row]) -> Table:

@@ -25,7 +25,7 @@ _RATE = "Rate [kHz]"
 kinds = kinds_for(
     BINARY,
     rate=Kind("Rate against the threshold", curves=True),
-    rate_efficiency=Kind("ε_s against the rate", curves=True),
+    rate_efficiency=Kind("Signal efficiency against the rate", curves=True),
 )
 
 

@@ -41,7 +41,9 @@ _DASHES: dict[str, Any] = {"up": "-", "down": (0, (3, 1.5))}
 _COLORS = ("#332288", "#CC6677", "#117733", "#999933", "#882255", "#44AA99", "#AA4499", "#88CCEE")
 
 
-kinds = kinds_for(CLASSIFICATION, systematics=Kind("Systematic variations of 1/ε_b", ratio=True, curves=True))
+kinds = kinds_for(
+    CLASSIFICATION, systematics=Kind("Systematic variations of the background rejection", ratio=True, curves=True)
+)
 
 
 def unit_sheets(unit: Unit) -> Iterator[Sheet]:

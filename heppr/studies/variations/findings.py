@@ -7,11 +7,11 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_of
-from heppr.analysis.notices import Finding, listed
+from heppr.analysis.notices import Evidence, Finding, listed
 from heppr.analysis.unit import Unit
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
-from heppr.report.words import label_among, p_text, score_text, subject_text
+from heppr.report.words import evidence_of, label_among, p_text, score_text, subject_text
 from heppr.results.variations import (
     ERROR,
     NO_EFFECT,
@@ -39,11 +39,13 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         if found := variations_of(unit):
             by_score.setdefault(unit.name, []).append((unit, found))
     for units in by_score.values():
-        largest = max(_largest(unit, found) for unit, found in units)
-        if largest.size > 1e-10:
-            yield Finding(largest.text, 2)
+        shifts = {unit: _largest(unit, found) for unit, found in units}
+        unit = max(shifts, key=shifts.__getitem__)
+        if shifts[unit].size > 1e-10:
+            table = "variations_points" if shifts[unit].is_at_point else "variations"
+            yield Finding(shifts[unit].text, 2, evidence=evidence_of(unit, table, "systematics"))
         if names := _only_noise([found for _, found in units]):
-            yield Finding(_noise_text(units[0][0], names), 2)
+            yield Finding(_noise_text(units[0][0], names), 2, evidence=Evidence("variations", subjects=(unit.name,)))
 
 
 def _p_values(analysis: Analysis) -> Iterator[float]:

@@ -17,7 +17,7 @@ from heppr.columns import Floats
 from heppr.drawing.binned import Binned, band_over, draw_binned, note_outside, variable_axis
 from heppr.drawing.catalogue import (
     CLASSIFICATION,
-    DEFAULT_LIMIT,
+    IF_ROOM,
     Kind,
     Sheet,
     by_background,
@@ -52,20 +52,17 @@ _METRICS = (_SIGNAL, "background_efficiency", _INVERSE)
 _MOST_SPECTRA = 6
 
 
-_CAPTIONS = {
-    "versus_efficiency": "ε_s at one threshold",
-    "versus_rejection": "1/ε_b at one threshold",
-    "versus_flat": "One efficiency, with the other flat",
-    "versus_rejection_by_background": "1/ε_b of one background at one threshold",
-    "versus_flat_by_background": "One efficiency, with the other flat, against one background",
-    "sculpting": "The background's spectrum before and after the cuts",
-}
-
-
 kinds = kinds_for(
     CLASSIFICATION,
     turn_on=Kind("Turn-on curves"),
-    **{kind: Kind(caption, ratio=True) for kind, caption in _CAPTIONS.items()},
+    versus_efficiency=Kind("Signal efficiency at one threshold", ratio=True),
+    versus_rejection=Kind("Background rejection at one threshold", ratio=True),
+    versus_flat=Kind("Rejection or efficiency, with the other flat", ratio=True),
+    versus_rejection_by_background=Kind("Rejection of one background at one threshold", ratio=True, rank=IF_ROOM),
+    versus_flat_by_background=Kind(
+        "Rejection or efficiency for one background, with the other flat", ratio=True, rank=IF_ROOM
+    ),
+    sculpting=Kind("Sculpting of the background's spectrum by the cuts", ratio=True),
 )
 
 
@@ -102,10 +99,7 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
         wanted = getattr(config.plots.options.get(kind), "working_points", None)
         apart = kind.endswith("_by_background")
         sources = by_background(members) if apart else {"": members}
-        for place, point in enumerate(owned for owned in owners if wanted is None or owned in wanted):
-            # By default a working point comes with all of its figures or with none.
-            optional = apart and (place + 1) * len(variables) * len(sources) > DEFAULT_LIMIT
-            optional = optional or _is_one_of_many(members[0])
+        for point in (owned for owned in owners if wanted is None or owned in wanted):
             for variable, (name, chosen) in product(variables, sources.items()):
                 draw = partial(versus, chosen, variable, point=point, **arguments)
                 subjects = (variable, point, name) if apart else (variable, point)
@@ -114,7 +108,7 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
                     subjects,
                     draw,
                     with_panels(len(owners[point]) > 1),
-                    optional=optional,
+                    optional=_is_one_of_many(members[0]),
                     note=pair,
                     names_signal=kind != "versus_efficiency" and not pair,
                 )

@@ -1,6 +1,7 @@
 """Whether a working point is flat in a variable, and whether it sculpts the background's spectrum."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import isfinite
 
 from heppr.analysis.analysis import Analysis
@@ -12,7 +13,7 @@ from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.flatness import flatness_findings, flatness_of
 from heppr.report.rounding import round_number
 from heppr.report.table import Named
-from heppr.report.words import p_text, spoken_of, subject_text
+from heppr.report.words import evidence_of, p_text, spoken_of, subject_text
 from heppr.studies.versus import turn_on
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
@@ -24,11 +25,13 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         subject, variable = subject_text(unit), Named(name, found.variable.label)
         point, metric = found.points[0], _flat_metric(found.points[0])
         what = f"At {point.name!r}, the {METRICS[metric].symbol} of {subject}"
-        own = [
-            *_sculpting(subject, found, variable, sculpting),
-            *flatness_findings(what, getattr(point.fixed, metric), found.edges, variable, flatness),
-        ]
-        yield from (Finding(finding.text, 3 if unit.judgement.is_detail else finding.rank) for finding in own)
+        spectra = evidence_of(unit, "sculpting", "sculpting", also=[name])
+        # No figure has ε_b in bins, so the rejection shows it.
+        kind = "versus_efficiency" if metric == "signal_efficiency" else "versus_rejection"
+        in_bins = evidence_of(unit, "versus", kind, also=[name, point.name])
+        own = [replace(finding, evidence=spectra) for finding in _sculpting(subject, found, variable, sculpting)]
+        own += flatness_findings(what, getattr(point.fixed, metric), found.edges, variable, flatness, in_bins)
+        yield from (replace(finding, rank=3) if unit.judgement.is_detail else finding for finding in own)
     yield from turn_on.findings(analysis)
 
 

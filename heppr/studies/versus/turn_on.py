@@ -22,7 +22,7 @@ from heppr.report.columns import BIN, CUT, POINT, VARIABLE, identity, shown
 from heppr.report.rounding import round_estimate
 from heppr.report.screen import Section
 from heppr.report.table import Column, Cut, Named, Row, Table
-from heppr.report.words import subject_text
+from heppr.report.words import evidence_of, subject_text
 from heppr.results.slices import SLICES, outside_shares
 
 _HOW = (
@@ -135,4 +135,6 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
                 start = (
                     f"Against {Named(name, versus.variable.label)}, the ε_s of {subject_text(unit)} at {curve.name!r}"
                 )
-                yield Finding(f"{start} first reaches {' and '.join(parts)}.", 3 if unit.judgement.is_detail else 2)
+                text = f"{start} first reaches {' and '.join(parts)}."
+                evidence = evidence_of(unit, "turn_on", "turn_on", also=[name, curve.name])
+                yield Finding(text, 3 if unit.judgement.is_detail else 2, evidence=evidence)
