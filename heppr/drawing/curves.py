@@ -17,7 +17,7 @@ from heppr.columns import Floats
 from heppr.drawing.frame import RATIO_TO, Axis, Ends, Frame
 from heppr.drawing.panel import GREY, Artists, Look, Panel, exactly
 from heppr.drawing.series import Series, Sources, gather, metric_title, point_label, process_label, ratio_title, scan_of
-from heppr.drawing.text import typeset
+from heppr.drawing.text import before_noun, typeset
 from heppr.drawing.traces import Trace, first_supported, lower_limit, trace
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
@@ -301,8 +301,8 @@ def precision_recall(
     return _curves(_PRECISION_RECALL, frame, gather(frame, sources, label, color, linestyle))
 
 
-def _draw_ratio(panel: Panel, series: Series) -> None:
-    if series.judged and series.judged.reference and (found := ratio_curve(series.judged, GRID)):
+def _draw_ratio(panel: Panel, series: Series, min_entries: float | None) -> None:
+    if series.judged and series.judged.reference and (found := ratio_curve(series.judged, GRID, min_entries)):
         _draw_ratio_to(panel, series, series.judged.reference.scan, *found)
 
 
@@ -323,7 +323,11 @@ def _draw_ratios_to(frame: Frame, series: list[Series], reference: Any) -> None:
     panel = frame.add_ratios([RATIO_TO + (base.label or "reference")])[0]
     for one in series:
         if one is not base and len(one.members) == 1:
-            paired = ratio_between(one.judged, base.judged, GRID) if one.judged and base.judged else None
+            paired = (
+                ratio_between(one.judged, base.judged, GRID, frame.options.min_entries)
+                if one.judged and base.judged
+                else None
+            )
             _draw_ratio_to(panel, one, base.scan, *(paired or _plain_ratio(one.scan, base.scan)))
 
 
@@ -363,7 +367,7 @@ def rejection(
     elif compared := [one.judged for one in series if one.judged and comparison_of(one.judged)]:
         panel = frame.add_ratios([ratio_title(compared[0])])[0]
         for one in series:
-            _draw_ratio(panel, one)
+            _draw_ratio(panel, one, frame.options.min_entries)
     return _curves(REJECTION, frame, series)
 
 
@@ -384,7 +388,7 @@ def _draw_backgrounds(
             own = Series(f"{one.name} {process.name}", "", replace(look, color=one.look.color), members)
             draw_series(frame, kind, own)
             if panels:
-                _draw_ratio(panels[place], own)
+                _draw_ratio(panels[place], own, frame.options.min_entries)
 
 
 def mistag(
@@ -431,8 +435,24 @@ def comparison(
         raise DataError("A comparison is drawn of the discriminants of a configuration with a reference.")
     backgrounds = [process for process in compared[0].background if compared[0].has_weight(process)]
     # Panels are kept by title, so trailing spaces tell apart two backgrounds of one label.
-    titles = [f"{process_label(process)} ratio" + " " * place for place, process in enumerate(backgrounds)]
+    titles = [f"{before_noun(process_label(process))} ratio" + " " * place for place, process in enumerate(backgrounds)]
     panels = frame.add_ratios(titles, caption=ratio_title(compared[0]))
     _draw_backgrounds(frame, REJECTION, series, backgrounds, panels)
-    x = Axis(metric_title(_SIGNAL, series), (0, 1))
+    x = Axis(metric_title(_SIGNAL, series), (_start_of_comparison(frame.main, judged), 1))
     return frame.finish(x, Axis(metric_title(_INVERSE, series), (1, None), "log"))
+
+
+def _start_of_comparison(panel: Panel, units: list[Unit]) -> float:
+    """Return the round ε_s from which half of the curves have entries. No working point or marker lies before it."""
+    starts, marked = (
+        [],
+        [named.point.signal_efficiency for unit in units for named in unit.points if named.point.exists],
+    )
+    for line in panel.artists.lines.values():
+        x, y = line.get_xydata().T
+        if line.axes is panel.ax and len(drawn := x[np.isfinite(x + y)]):
+            starts.append(drawn.min())
+            if line.get_marker() != "None":
+                marked.append(drawn.min())
+    start = min([np.median(starts or [0]), *(place - 0.02 for place in marked)])
+    return float(np.clip(np.floor(10 * start) / 10, 0, 0.9))

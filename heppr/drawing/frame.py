@@ -119,7 +119,7 @@ def room_of(ax: Axes) -> Floats:
     grid = top.get_gridspec()
     widths, heights = np.array(grid.get_width_ratios()), np.array(grid.get_height_ratios())
     shares = np.array([widths[top.colspan].sum() / widths.sum(), heights[top.rowspan].sum() / heights.sum()])
-    shares *= spec.get_position(figure).size / top.get_position(figure).size  # type: ignore[arg-type]
+    shares *= np.divide(spec.get_position(figure).size, top.get_position(figure).size)  # type: ignore[arg-type]
     return shares * figure.bbox.size * 72 / figure.dpi
 
 

@@ -334,6 +334,10 @@ class CutScan(CutMetrics[Floats]):
     def _thresholds_at(self, cuts: Integers) -> Floats:
         return self.sign * self.bins.thresholds[cuts] + 0.0
 
+    def short_thresholds(self, cuts: Integers) -> Floats:
+        """Return the thresholds of some cuts, with the fewest digits that select the same entries."""
+        return self._shortened(cuts, self._thresholds_at(cuts))
+
     def _shortened(self, cuts: Integers, thresholds: Floats) -> Floats:
         short, real = thresholds.copy(), self.bins.real
         for row, (cut, threshold) in enumerate(zip(cuts.tolist(), thresholds.tolist(), strict=True)):

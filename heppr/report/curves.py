@@ -36,7 +36,7 @@ class CurveCuts:
     positions
         The cuts, from tight to loose: even steps in ε_s, in ε_b and in its logarithm, and the working points.
     thresholds
-        Those of the working points are as the tables give them.
+        With the fewest digits that select the same entries. Those of the working points are as the tables give them.
     bands
         Each metric with its interval at that ε_s, and 1/ε_b against each of several backgrounds.
     at_threshold, merit
@@ -63,7 +63,7 @@ def cuts_of(unit: Unit) -> CurveCuts:
     """Work out a unit's curve at one go, since its scans are too large to be kept for long."""
     scan, points = unit.scan, [result.point for result in point_results(unit) if result.point.exists]
     positions = thinned(scan, [point.cut for point in points])
-    thresholds = scan.thresholds[positions]
+    thresholds = scan.short_thresholds(positions)
     for point in points:
         thresholds[np.searchsorted(positions, point.cut)] = point.short_threshold
     cuts, is_pair = scan.cuts(positions, "signal_efficiency"), not unit.judgement.areas

@@ -95,3 +95,11 @@ def test_titles_are_english_and_have_no_index_that_reads_as_a_flavour(scores):
     assert axes[0].get_ylabel() == r"Light-jet rejection $1/\varepsilon$"
     ax = plot.scan(scores[0], "c", "light", "sig 70%", ax=Figure().subplots()).axes[0]
     assert ax.get_xlabel() == r"$c$-jet rejection $1/\varepsilon$"
+
+
+def test_a_comparison_starts_where_its_curves_do_and_shows_the_working_point(scores):
+    artists = plot.comparison(scores, ax=Figure().subplots())
+    starts = [drawn(artists.lines[f"{name} {flavour}"])[0, 0] for name in ("new", "old") for flavour in ("c", "light")]
+    low, high = artists.axes[0].get_xlim()
+    assert 0 < low < 0.7 < high == 1
+    assert sum(start < low + 0.1 for start in starts) >= 2
