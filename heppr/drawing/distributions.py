@@ -13,6 +13,7 @@ from heppr.drawing.frame import Frame
 from heppr.drawing.histograms import bins_of, finish_distribution
 from heppr.drawing.panel import Artists, Look, exactly, outline
 from heppr.drawing.series import Series, Source, class_label, process_label, process_look, single
+from heppr.drawing.stacks import Layer, draw_layers
 from heppr.drawing.text import number
 from heppr.results.optimize import categories_of
 from heppr.results.variation_bands import varied_band, varied_bins
@@ -83,11 +84,10 @@ def yields(
     signals = signals if signals <= _MOST_PROCESSES else 1
     factor = 1.0 if bins.even else 1 / bins.widths
     backgrounds = sorted(classes[signals:], key=lambda sample: sample[3].weights.sum())
-    bottom, layers, heights = np.zeros(len(bins.widths)), [], []
-    for name, text, look, counts in backgrounds:
-        top = bottom + bins.heights(counts, factor).value
-        layers.append((frame.main.area(name, bins.edges, bottom, top, look.color), text))
-        bottom = top
+    layers = [
+        Layer(name, text, look.color, bins.heights(counts, factor).value) for name, text, look, counts in backgrounds
+    ]
+    entries, heights = draw_layers(frame, bins.edges, layers), []
     unit, stack = series.performance, bins.heights(series.scan.background.counts, factor)
     if is_varied := bool(unit and unit.config.variations):
         assert unit
@@ -100,17 +100,10 @@ def yields(
         line = frame.main.steps(name, bins.edges, own, look.solid())
         frame.enter(line, text if times == 1 else f"{text} × {number(float(times))}")
         heights.append(own.value)
-    for layer in reversed(layers):
-        frame.enter(*layer)
+    for entry in entries:
+        frame.enter(*entry)
     band = frame.main.band("background", *outline(bins.edges, stack), "black", hatch=_HATCH)
     frame.enter(band, "Stat. and syst. uncertainty" if is_varied else "Stat. uncertainty")
     categories = categories_of(unit) if unit and frame.options.working_points is None else None
     title = "Expected events" if unit and unit.analysis.normalised else "Sum of weights"
-    return finish_distribution(
-        frame,
-        series,
-        bins,
-        title,
-        [stack.value, *heights],
-        categories=categories,
-    )
+    return finish_distribution(frame, series, bins, title, [stack.value, *heights], categories=categories)

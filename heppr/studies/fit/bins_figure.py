@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
 from heppr.analysis.analysis import Analysis, Job
@@ -19,6 +18,7 @@ from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import contents_axis
 from heppr.drawing.panel import Artists, Guide, Look, exactly, outline
 from heppr.drawing.series import process_label, process_look
+from heppr.drawing.stacks import BLIND_COLOR, WIDEST_RATIO, draw_data, draw_stack
 from heppr.drawing.text import exact, label_of, literal, markup, number, points_of, size_of, width_of, wrapped
 from heppr.errors import DataError, suggest
 from heppr.metrics.agreement import Prediction
@@ -29,10 +29,8 @@ from heppr.metrics.weighted_data import with_errors
 from heppr.results.fit.counts import counts_of
 from heppr.results.fit.fits import Fit, best_fits, fits_of
 from heppr.results.observed import is_weighted
+from heppr.store.processes import Process
 
-_MOST_LAYERS = 9
-_OTHERS, _BLIND = "#c8c0b0", "#ececec"
-_WIDEST_RATIO = 2.5
 _FEWEST_PLACES = 0.1
 """The share of the axis that a region has at least, so that its name fits under it."""
 
@@ -86,22 +84,23 @@ def draw_fit(job: Job, fit: Fit, *, ax: Axes | None = None, **options: Any) -> A
     per_background = divide(1.0, np.where(total.value > 0, total.value, np.nan))
 
     if has_data:
-        _draw_data(frame, job, edges, seen, squares, per_background)
-    _draw_stack(frame, job, fit, edges)
+        data = with_errors(Counts(seen, squares), is_weighted=is_weighted(job.config))
+        draw_data(frame, job.config, (edges[:-1] + edges[1:]) / 2, data, data.times(per_background))
+    draw_stack(frame, job.main, edges, _smallest_first(fit))
     signal = np.concatenate([channel.signal.yields for channel in channels])
     look = Look(process_look(fit.signal, job.main).color)
     frame.enter(frame.main.steps(fit.signal.name, edges, exactly(signal), look), process_label(fit.signal))
     frame.enter(frame.main.band("background", *outline(edges, total), "black", hatch="/////"), "Uncertainty")
-    ratio.band("background", *outline(edges, _times(total, per_background)), "black", hatch="/////")
+    ratio.band("background", *outline(edges, total.times(per_background)), "black", hatch="/////")
     for position in np.flatnonzero(np.isnan(seen) & has_data):
-        frame.keys["Blind"] = ratio.ax.axvspan(*edges[position : position + 2], color=_BLIND, zorder=0.2, lw=0)
+        frame.keys["Blind"] = ratio.ax.axvspan(*edges[position : position + 2], color=BLIND_COLOR, zorder=0.2, lw=0)
     _divide_regions(frame, places, np.fmax(np.fmax(total.high, signal), seen))
     _write_notes(frame, fit)
 
     if frame.options.ratio_range is None:
         ratios = np.array([total.low, total.high, seen]) * per_background
         reach = 1.3 * np.nanmax(np.abs(ratios - 1), initial=0.02)
-        ends = max(1 - reach, 0), min(1 + reach, _WIDEST_RATIO)
+        ends = max(1 - reach, 0), min(1 + reach, WIDEST_RATIO)
         frame.options = frame.options.model_copy(update={"ratio_range": ends})
     # A signal's far tail must not stretch a log axis.
     heights = [total.value, np.nan_to_num(seen), signal.max(keepdims=True) / 5]
@@ -137,37 +136,13 @@ def _prediction(model: Model, channel: Channel) -> Prediction:
     return Prediction(total, channel.variance if model.simulation_uncertainty else np.zeros(len(total)), variations)
 
 
-def _times(band: Band, factor: Floats) -> Band:
-    return Band(band.value * factor, band.low * factor, band.high * factor)
-
-
-def _draw_data(frame: Frame, job: Job, edges: Floats, seen: Floats, squares: Floats, per_background: Floats) -> None:
-    samples, size = job.config.observed, 0.7 * rcParams["lines.markersize"]
-    look = Look(next((sample.color for sample in samples if sample.color), "black"))
-    counts = with_errors(Counts(seen, squares), is_weighted=is_weighted(job.config))
-    for panel, values in zip(frame.panels, (counts, _times(counts, per_background)), strict=False):
-        panel.points("observed", (edges[:-1] + edges[1:]) / 2, values, look, markersize=size)
-    label = label_of(samples[0]) if len(set(map(label_of, samples))) == 1 else "Data"
-    frame.enter(Line2D([], [], color=look.color, marker="o", markersize=size, linestyle="none"), label)
-
-
-def _draw_stack(frame: Frame, job: Job, fit: Fit, edges: Floats) -> None:
-    """Stack from the smallest, which a log axis then shows too."""
-    layers = []
-    for position, process in enumerate(fit.judgement.background):
-        yields = np.concatenate([channel.backgrounds[position].yields for channel in fit.raw.channels])
-        color = process_look(process, job.main).color
-        if yields.any():
-            layers.append((process.name, process_label(process), color, yields))
-    layers.sort(key=lambda layer: layer[3].sum())
-    if (merged := len(layers) - _MOST_LAYERS + 1) > 1:
-        layers[:merged] = [("others", f"{merged} others", _OTHERS, np.sum([layer[3] for layer in layers[:merged]], 0))]
-    bottom, entries = np.zeros(len(edges) - 1), []
-    for name, label, color, yields in layers:
-        entries.append((frame.main.area(name, edges, bottom, bottom + yields, color), label))
-        bottom = bottom + yields
-    for entry in reversed(entries):
-        frame.enter(*entry)
+def _smallest_first(fit: Fit) -> list[tuple[Process, Floats]]:
+    """Return each background's yields in all bins. Stacked in this order, a log axis shows the smallest too."""
+    layers = [
+        (process, np.concatenate([channel.backgrounds[position].yields for channel in fit.raw.channels]))
+        for position, process in enumerate(fit.judgement.background)
+    ]
+    return sorted(layers, key=lambda layer: layer[1].sum())
 
 
 def _divide_regions(frame: Frame, places: list[_Place], heights: Floats) -> None:

@@ -20,6 +20,7 @@ from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import contents_axis
 from heppr.drawing.panel import Artists, Look, Panel, exactly, outline
 from heppr.drawing.series import process_label, process_look
+from heppr.drawing.stacks import BLIND_COLOR, WIDEST_RATIO, draw_data, draw_stack
 from heppr.drawing.text import label_of, number
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
@@ -31,12 +32,10 @@ from heppr.studies.observed.distributions import stacked
 from heppr.studies.observed.results import WHOLE, Distribution, agreement_of
 from heppr.studies.observed.tables import P_VALUE_FLOOR, data_text
 
-_MOST_LAYERS = 9
 _MOST_SIGNALS = 6
 _HATCH = "/////"
-_STATISTICAL, _BLIND, _OTHERS = "#14284b", "#ececec", "#c8c0b0"
+_STATISTICAL = "#14284b"
 _EXCESS = "#bd1f01"
-_WIDEST_RATIO = 2.5
 _NAMED_SHARE = 0.18
 
 
@@ -85,8 +84,11 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
     # Where nothing is expected and nothing seen, a point would only clutter the axis.
     counts = found.data.only(~found.blind & ((found.observed != 0) | (found.expected.value > 0)))
     per_expected = divide(1.0, np.where(found.expected.value > 0, found.expected.value, np.nan))
-    _draw_data(frame, source, bins, counts.times(factor), counts.times(per_expected))
-    _draw_stack(frame, source, found, factor)
+    if not np.isnan(counts.value).all():
+        bars = None if bins.even else bins.edges
+        draw_data(frame, source.config, bins.centres, counts.times(factor), counts.times(per_expected), bars)
+    layers = [(process, found.processes[process.name].value * factor) for process in _smallest_first(source)]
+    draw_stack(frame, source, found.edges, layers)
     signals = _draw_signals(frame, source, found, factor)
     for panel, scale in ((frame.main, factor), (ratio, per_expected)):
         _draw_bands(frame, panel, found, scale)
@@ -111,44 +113,12 @@ def _title(found: Distribution) -> str:
     return f"{label_of(subject.item)} {process_label(subject.signal[0])} score".strip()
 
 
-def _draw_data(frame: Frame, analysis: Analysis, bins: DrawnBins, heights: Band, ratios: Band) -> None:
-    if np.isnan(heights.value).all():
-        return
-    samples, size = analysis.config.observed, 0.7 * rcParams["lines.markersize"]
-    look = Look(next((sample.color for sample in samples if sample.color), "black"))
-    for panel, values in zip(frame.panels, (heights, ratios), strict=False):
-        panel.points("observed", bins.centres, values, look, edges=None if bins.even else bins.edges, markersize=size)
-    label = label_of(samples[0]) if len(set(map(label_of, samples))) == 1 else "Data"
-    frame.enter(Line2D([], [], color=look.color, marker="o", markersize=size, linestyle="none"), label)
-
-
-def _draw_stack(frame: Frame, analysis: Analysis, found: Distribution, factor: Floats) -> None:
-    """Stack from the smallest, which a log axis then shows too. The order is the same in every figure of a region."""
+def _smallest_first(analysis: Analysis) -> list[Process]:
+    """Return the order of the stack, in which a log axis shows the smallest too. All figures of a region share it."""
     store, processes = analysis.store, predicting(analysis.job.processes)
     rising = sorted(processes, key=lambda process: store.after_cuts(process.samples, analysis.region).expected.value)
     # A stacked signal lies on top.
-    rising += stacked(analysis.config, analysis.job.processes)[len(processes) :]
-    layers = [
-        (
-            process.name,
-            process_label(process),
-            process_look(process, analysis).color,
-            found.processes[process.name].value,
-        )
-        for process in rising
-        if found.processes[process.name].value.any()
-    ]
-    if (merged := len(layers) - _MOST_LAYERS + 1) > 1:
-        layers[:merged] = [
-            ("others", f"{merged} others", _OTHERS, np.sum([yields for *_, yields in layers[:merged]], 0))
-        ]
-    bottom, entries = np.zeros(len(factor)), []
-    for name, label, color, yields in layers:
-        top = bottom + yields * factor
-        entries.append((frame.main.area(name, found.edges, bottom, top, color), label))
-        bottom = top
-    for entry in reversed(entries):
-        frame.enter(*entry)
+    return [*rising, *stacked(analysis.config, analysis.job.processes)[len(processes) :]]
 
 
 def _spread(signals: Sequence[Process]) -> list[Process]:
@@ -197,7 +167,7 @@ def _mark_blind(frame: Frame, found: Distribution, bins: DrawnBins) -> None:
     for first, stop in runs:
         ends = found.edges[[first, stop]]
         for panel in frame.panels:
-            span = panel.ax.axvspan(*ends, facecolor=_BLIND, edgecolor="#aaaaaa", zorder=0.2, linewidth=0.5)
+            span = panel.ax.axvspan(*ends, facecolor=BLIND_COLOR, edgecolor="#aaaaaa", zorder=0.2, linewidth=0.5)
         if bins.widths[first:stop].sum() < _NAMED_SHARE * bins.widths.sum() or frame.options.x_range:
             frame.keys["Blind"] = span
             continue
@@ -260,4 +230,4 @@ def _ratio_range(found: Distribution, counts: Band, per_expected: Floats) -> tup
     for values, share in ((points.value, 1.0), (points.high, 0.7), (band.high, 0.7)):
         if len(known := values[np.isfinite(values)]):
             reach.append(1.2 * float(np.quantile(np.abs(known - 1), share)))
-    return max(1 - max(reach), 0), min(1 + max(reach), _WIDEST_RATIO)
+    return max(1 - max(reach), 0), min(1 + max(reach), WIDEST_RATIO)

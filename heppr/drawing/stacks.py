@@ -1,0 +1,72 @@
+"""Stacked processes, and the data over them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.lines import Line2D
+
+from heppr.analysis.analysis import Analysis
+from heppr.columns import Floats
+from heppr.config import Config
+from heppr.drawing.frame import Frame
+from heppr.drawing.panel import Look
+from heppr.drawing.series import process_label, process_look
+from heppr.drawing.text import label_of
+from heppr.metrics.intervals import Band
+from heppr.store.processes import Process
+
+BLIND_COLOR = "#ececec"
+WIDEST_RATIO = 2.5
+"""The ratio panel ends here at the latest."""
+
+_MOST_LAYERS = 9
+_OTHERS_COLOR = "#c8c0b0"
+
+
+class Layer(NamedTuple):
+    """One area of a stack, and its own height in each bin."""
+
+    name: str
+    label: str
+    color: Any
+    heights: Floats
+
+
+def draw_layers(frame: Frame, edges: Floats, layers: Sequence[Layer]) -> list[tuple[Any, str]]:
+    """Draw each layer on the one before. Return their entries for the legend, from the top down."""
+    bottom, entries = np.zeros(len(edges) - 1), []
+    for layer in layers:
+        top = bottom + layer.heights
+        entries.append((frame.main.area(layer.name, edges, bottom, top, layer.color), layer.label))
+        bottom = top
+    return entries[::-1]
+
+
+def draw_stack(frame: Frame, analysis: Analysis, edges: Floats, rising: Sequence[tuple[Process, Floats]]) -> None:
+    """Stack the heights of some processes, the first at the bottom. If there are too many, the lowest are joined."""
+    layers = [
+        Layer(process.name, process_label(process), process_look(process, analysis).color, heights)
+        for process, heights in rising
+        if heights.any()
+    ]
+    if (joined := len(layers) - _MOST_LAYERS + 1) > 1:
+        total = np.sum([layer.heights for layer in layers[:joined]], axis=0)
+        layers[:joined] = [Layer("others", f"{joined} others", _OTHERS_COLOR, total)]
+    for entry in draw_layers(frame, edges, layers):
+        frame.enter(*entry)
+
+
+def draw_data(
+    frame: Frame, config: Config, centres: Floats, heights: Band, ratios: Band, edges: Floats | None = None
+) -> None:
+    """Draw the observed points, and their ratios in the panel below. With `edges`, a bar spans each bin."""
+    samples, size = config.observed, 0.7 * rcParams["lines.markersize"]
+    look = Look(next((sample.color for sample in samples if sample.color), "black"))
+    for panel, values in zip(frame.panels, (heights, ratios), strict=False):
+        panel.points("observed", centres, values, look, edges=edges, markersize=size)
+    label = label_of(samples[0]) if len(set(map(label_of, samples))) == 1 else "Data"
+    frame.enter(Line2D([], [], color=look.color, marker="o", markersize=size, linestyle="none"), label)
