@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from heppr.analysis.formulas import Value
-from heppr.config import Discriminant, WorkingPoint
+from heppr.config import Discriminant, WorkingPointConfig
 from heppr.metrics.scan import sign_of
 from heppr.store.keys import Score
 from heppr.store.processes import Process
@@ -40,7 +40,7 @@ class Judgement:
     value: Value = field(repr=False)
     signal: tuple[Process, ...]
     background: tuple[Process, ...]
-    points: tuple[WorkingPoint, ...] = ()
+    points: tuple[WorkingPointConfig, ...] = ()
     reference: Score | None = None
     edges: tuple[float, ...] = ()
     areas: bool = True

@@ -10,7 +10,7 @@ from heppr.analysis.blinding import without_hidden
 from heppr.analysis.formulas import Formulas, Value, formulas_of, load_models
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.sources import Source
-from heppr.config import Config, Sample, WorkingPoint
+from heppr.config import Config, Sample, WorkingPointConfig
 from heppr.errors import ConfigError
 from heppr.expressions import Expression, conjunction, number, product
 from heppr.expressions.candidates import is_best
@@ -46,7 +46,7 @@ class AxisSpec:
     """
 
     signal: frozenset[str]
-    points: tuple[WorkingPoint, ...] = ()
+    points: tuple[WorkingPointConfig, ...] = ()
     sign: float = 1.0
     edges: tuple[float, ...] = ()
     areas: bool = True

@@ -30,13 +30,13 @@ T = TypeVar("T")
 class NamedPoint(WorkingPoint):
     """A `WorkingPoint` of the configuration, which also knows its name and what was asked for."""
 
-    request: models.WorkingPoint
+    request: models.WorkingPointConfig
 
     def __repr__(self) -> str:
         return super().__repr__().replace(type(self).__name__, f"WorkingPoint {self.name!r}")
 
     @classmethod
-    def of(cls, request: models.WorkingPoint, point: WorkingPoint) -> NamedPoint:
+    def of(cls, request: models.WorkingPointConfig, point: WorkingPoint) -> NamedPoint:
         """Return the cut that a request became."""
         return cls(request=request, **{field.name: getattr(point, field.name) for field in fields(WorkingPoint)})
 
@@ -180,14 +180,14 @@ class Unit:
         return self.scan_of(NOMINAL)
 
     @cached_property
-    def requests(self) -> tuple[models.WorkingPoint, ...]:
+    def requests(self) -> tuple[models.WorkingPointConfig, ...]:
         """The configuration's working points that apply to it. One at a rate also has the ε_b which that rate is."""
         if self.whole:
             return self.whole.requests
         own = self.signal[0].name if len(self.signal) == 1 else None
         return tuple(self._with_efficiency(point) for point in self.judgement.points if point.signal in (None, own))
 
-    def _with_efficiency(self, point: models.WorkingPoint) -> models.WorkingPoint:
+    def _with_efficiency(self, point: models.WorkingPointConfig) -> models.WorkingPointConfig:
         if point.rate is None:
             return point
         processes = [process for process in self.background if point.background in (None, process.name)]

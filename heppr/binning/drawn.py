@@ -9,8 +9,8 @@ import numpy as np
 from heppr.columns import Floats
 
 _TAIL = 5e-4
-_LARGEST = 1e150
-_FINEST = 1e-11  # matplotlib cannot draw a range that is a much smaller share of its values
+LARGEST = 1e150
+FINEST = 1e-11  # matplotlib cannot draw a range that is a much smaller share of its values
 _MOST_BINS = 40
 _MOST_VALUES = 60
 _ROUND = np.array([1, 2, 2.5, 5, 10])
@@ -40,7 +40,7 @@ def bulk(values: Floats, shares: Floats) -> tuple[float, float]:
 
 def distinct(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
     """Return the rising distinct values that can be drawn, without sentinels, and the share of each."""
-    usable = (shares > 0) & (np.abs(values) < _LARGEST)
+    usable = (shares > 0) & (np.abs(values) < LARGEST)
     values, place = np.unique(values[usable], return_inverse=True)
     kept = without_sentinels(values)
     if len(values) > _MOST_VALUES:
@@ -49,6 +49,22 @@ def distinct(values: Floats, shares: Floats) -> tuple[Floats, Floats]:
         low, high = (int(np.flatnonzero(np.append(True, end))[-1]) for end in (far[:3], far[:-4:-1]))
         kept = slice(max(low, kept.start or 0), min(len(values) - high, kept.stop or len(values)))
     return values[kept], np.bincount(place, shares[usable]).astype(np.float64)[kept]
+
+
+def _smallest_step(values: Floats) -> float:
+    return float(np.diff(values).min() if len(values) > 1 else max(1.0, abs(values[0]) / 100))
+
+
+def edges_around_each(values: Floats) -> Floats | None:
+    """Return a bin around each of the rising values, or None unless they are few and evenly spaced."""
+    step = _smallest_step(values)
+    if not (np.ptp(values) < _MOST_VALUES * step and step > FINEST * abs(values[0])):
+        return None
+    places = (values - values[0]) / step
+    if not np.allclose(places, places.round(), atol=1e-4):
+        return None
+    spare = 2 if len(values) == 1 else 0
+    return values[0] + step * (np.arange(-spare, round(places[-1]) + 2 + spare) - 0.5)
 
 
 def round_edges(values: Floats, shares: Floats, bins: int | None = None) -> tuple[float, ...]:
@@ -65,13 +81,10 @@ def round_edges(values: Floats, shares: Floats, bins: int | None = None) -> tupl
     values, shares = distinct(values, shares)
     if not len(values):
         return tuple(np.linspace(-0.5, 0.5, (bins or 1) + 1).tolist())
-    step = np.diff(values).min() if len(values) > 1 else max(1.0, abs(values[0]) / 100)
-    places = (values - values[0]) / step if np.ptp(values) < _MOST_VALUES * step else np.array([0.5])
-    if not bins and step > _FINEST * abs(values[0]) and np.allclose(places, places.round(), atol=1e-4):
-        spare = 2 * (len(values) == 1)
-        return tuple((values[0] + step * (np.arange(-spare, round(places[-1]) + 2 + spare) - 0.5)).tolist())
+    if not bins and (around := edges_around_each(values)) is not None:
+        return tuple(around.tolist())
     low, high = bulk(values, shares)
-    span = max(high - low, _FINEST * abs(high) * count, 1 / _LARGEST) if high > low else step
+    span = max(high - low, FINEST * abs(high) * count, 1 / LARGEST) if high > low else _smallest_step(values)
     power = floor(log10(span / count))
     widths = np.concatenate([_ROUND, 10 * _ROUND[1:]]) * 10.0**power
     if not bins and (values == values.round()).all():

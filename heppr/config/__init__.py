@@ -15,7 +15,7 @@ from heppr.config.options.split import Split
 from heppr.config.options.variables import Variable
 from heppr.config.options.variations import Variation
 from heppr.config.options.versus import VersusConfig
-from heppr.config.options.working_points import WorkingPoint
+from heppr.config.options.working_points import WorkingPointConfig
 from heppr.config.plots import Plots
 from heppr.config.samples import Friend, Sample, SumOfWeights, Train
 
@@ -42,7 +42,7 @@ __all__ = [
     "Variable",
     "Variation",
     "VersusConfig",
-    "WorkingPoint",
+    "WorkingPointConfig",
     "load_config",
     "schema",
 ]

@@ -33,7 +33,7 @@ from heppr.config.options.split import Split
 from heppr.config.options.variables import Variable
 from heppr.config.options.variations import Variation
 from heppr.config.options.versus import VersusConfig
-from heppr.config.options.working_points import WorkingPoint
+from heppr.config.options.working_points import WorkingPointConfig
 from heppr.config.plots import Plots
 from heppr.config.samples import INPUT_KEYS, SAMPLE_KEYS, Aliases, Friend, Sample, Train, WeightSum
 
@@ -108,7 +108,7 @@ class Config(ConfigModel):
         description="Of an event's rows or objects that pass the top-level `cut`, keep the highest.",
     )
     cutflow: bool = Field(default=False, description="Give the yield and the efficiencies of each cut in turn.")
-    working_points: Annotated[tuple[WorkingPoint, ...], Field(max_length=500), OneOrMore()] = Field(
+    working_points: Annotated[tuple[WorkingPointConfig, ...], Field(max_length=500), OneOrMore()] = Field(
         default=(), description="The cuts to report. Default: signal efficiencies of 0.3, 0.5, 0.7 and 0.9."
     )
     metrics: Metrics = Field(default_factory=Metrics.model_construct, description="Parameters of single metrics.")

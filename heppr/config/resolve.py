@@ -10,7 +10,7 @@ from heppr.config.fields import distinct
 from heppr.config.model import Config
 from heppr.config.options.discriminants import Discriminant
 from heppr.config.options.variations import resolve_variations
-from heppr.config.options.working_points import DEFAULT_SIGNAL_EFFICIENCIES, WorkingPoint
+from heppr.config.options.working_points import DEFAULT_SIGNAL_EFFICIENCIES, WorkingPointConfig
 from heppr.config.samples import SAMPLE_KEYS, Sample
 
 _SELF_CONTAINED = ("discriminants", "predictions", "working_points", "versus", "variables", "regions")
@@ -60,7 +60,7 @@ def _default_items(written: Config) -> dict[str, Any]:
     has_scores = written.kind == "binary" or any(classifier.has_scores for classifier in written.all_classifiers)
     if has_scores and "working_points" not in written.model_fields_set:
         items["working_points"] = [
-            WorkingPoint.model_construct(signal_efficiency=target) for target in DEFAULT_SIGNAL_EFFICIENCIES
+            WorkingPointConfig.model_construct(signal_efficiency=target) for target in DEFAULT_SIGNAL_EFFICIENCIES
         ]
     return items
 

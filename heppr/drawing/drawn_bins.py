@@ -8,14 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.binning.counts import Bins, Counts
-from heppr.binning.drawn import bulk, without_sentinels
+from heppr.binning.drawn import FINEST, LARGEST, bulk, edges_around_each, without_sentinels
 from heppr.columns import Floats, Integers
 from heppr.config.plots import DEFAULT_BINS, BinningConfig
 from heppr.drawing.text import per_bin, percent
 from heppr.metrics.intervals import Band, contents
 
-_LARGEST = 1e150
-_FINEST = 1e-11  # matplotlib cannot draw a range that is a much smaller share of its values
 _MOST_STORED = 100
 
 
@@ -107,24 +105,20 @@ def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning:
     values = np.concatenate([sign * bins.lowest for bins, _ in scores])
     shares = np.concatenate([counts.absolute / (counts.absolute.sum() or 1) for _, counts in scores])
     values = _forward(values, binning.scale)
-    usable = (shares > 0) & (np.abs(values) < _LARGEST)
+    usable = (shares > 0) & (np.abs(values) < LARGEST)
     values, place = np.unique(values[usable], return_inverse=True)
     if not len(values):
         return _backward(np.array([-0.5, 0.5]), binning.scale)
     kept = without_sentinels(values)
     values, shares = values[kept], np.bincount(place, shares[usable]).astype(np.float64)[kept]
-    step = np.diff(values).min() if len(values) > 1 else max(1.0, abs(values[0]) / 100)
-    places = (values - values[0]) / step if np.ptp(values) < 60 * step else np.array([0.5])
-    if not binning.bins and step > _FINEST * abs(values[0]) and np.allclose(places, places.round(), atol=1e-4):
-        # A score of few, evenly spaced values has a bin around each.
-        spare = 2 if len(values) == 1 else 0
-        return _backward(values[0] + step * (np.arange(-spare, round(places[-1]) + 2 + spare) - 0.5), binning.scale)
+    if not binning.bins and (around := edges_around_each(values)) is not None:
+        return _backward(around, binning.scale)
     low, high = bulk(values, shares)
     if binning.scale == "linear" and values[0] >= -1 and values[-1] <= 1 and np.ptp(values) > 0.7:
         low, high = (0.0, 1.0) if values[0] >= 0 else (values[0], values[-1])
     effective = min(float(counts.summed().effective) for _, counts in scores)
     count = binning.bins or int(np.clip(2 * np.sqrt(effective), 10, DEFAULT_BINS))
-    span = max(high - low, _FINEST * abs(high)) or 1.0
+    span = max(high - low, FINEST * abs(high)) or 1.0
     # The metric bins have edges at multiples of powers of two.
     width = 2.0 ** np.round(np.log2(span / count))
     if span > high - low:
@@ -151,7 +145,7 @@ def drawn_bins(
     # The bin at the signal's end is closed, so that it holds a score that saturates there.
     if cuts[-1] and bins.highest[cuts[-1] - 1] == oriented[-1]:
         cuts[-1] -= 1
-    usable = np.isfinite(_forward(sign * moved, binning.scale)) & (np.abs(moved) < _LARGEST)
+    usable = np.isfinite(_forward(sign * moved, binning.scale)) & (np.abs(moved) < LARGEST)
     # The two ends of neighbouring bins are one edge.
     usable[1:] &= (np.diff(cuts) != 0) | (np.diff(moved) > 1e-3 * np.diff(oriented))
     with np.errstate(invalid="ignore"):

@@ -220,3 +220,10 @@ def wilson_interval(value: float, entries: float, level: float) -> tuple[float, 
 def jackknife_sigma(replicas: Floats) -> Floats:
     """Return a statistic's standard deviation from its values with each block left out, along the first dimension."""
     return np.sqrt((len(replicas) - 1) * np.var(replicas, axis=0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordedEstimate(Estimate):
+    """An estimate, and how it reads in words."""
+
+    reading: str

@@ -6,19 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heppr.analysis.blocks import BLOCKS
 from heppr.analysis.claims import claims_against_reference
-from heppr.analysis.judgement import Judgement
-from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
-from heppr.fill.coarse import Blocks
 from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.jackknife import Tested
 from heppr.metrics.paired import Blocked, Comparison
 from heppr.remember import cached
-from heppr.store.keys import AxisKey
-
-BLOCKS = "blocks"
+from heppr.results.checks import Differences
 
 _CURVE_ENTRIES = 10
 """The effective background entries at which a drawn curve starts, unless the user chooses."""
@@ -41,7 +37,7 @@ class CutRatio:
 
 
 @dataclass(frozen=True)
-class Compared:
+class Compared(Differences):
     """A score against the reference.
 
     Attributes
@@ -52,7 +48,6 @@ class Compared:
         Whether either score is. The two are then compared only `at_cuts`, and the AUC says little.
     """
 
-    reference: str
     auc_difference: Tested
     working_points: list[PointRatio]
     is_tested: bool
@@ -66,14 +61,6 @@ class Compared:
     def p_value(self) -> float:
         """The two-sided p-value of equal AUCs."""
         return self.auc_difference.p_value
-
-
-def request_blocks(plan: Plan, judgement: Judgement, steps: int) -> None:
-    """Ask for a score in blocks of events, for the jackknife."""
-    for selected in plan.each(judgement.processes):
-        request = selected.request(Blocks, judgement.value, identity=selected.identity, steps=steps)
-        axis = AxisKey(judgement.score, selected.region)
-        plan.add(selected.key(BLOCKS, judgement.score), request, selected.source, axis)
 
 
 def blocked(unit: Unit) -> Blocked:

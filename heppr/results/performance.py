@@ -191,10 +191,3 @@ def unseen_notice(unit: Unit, where: str) -> Notice:
         f"{weight:.3g} stands for it in the guard and the intervals. More simulation of "
         "it would help most.",
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Read(Estimate):
-    """An estimate, and how it reads in words."""
-
-    reading: str

@@ -16,6 +16,7 @@ import numpy as np
 
 from heppr import io
 from heppr.analysis.blinding import hides_any
+from heppr.analysis.class_scores import class_score
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.plan import Plan, Selected
 from heppr.columns import Column, Jagged
@@ -30,7 +31,6 @@ from heppr.fill.selection import Block
 from heppr.fill.totals import Totals
 from heppr.io.root.friend_writer import is_written_here, write_trees
 from heppr.io.table import EVENT_ID
-from heppr.results.class_scores import class_score
 from heppr.results.file_names import safe_stem
 from heppr.store.keys import Key
 from heppr.workflow import folder

@@ -11,7 +11,7 @@ from heppr.config.problems import Known, Located, Problems
 _TARGETS = ("signal_efficiency", "background_efficiency", "threshold", "rate")
 
 
-class WorkingPoint(ConfigModel):
+class WorkingPointConfig(ConfigModel):
     """A cut, given by exactly one of a signal efficiency, a background efficiency, a threshold and a rate."""
 
     name: Text = Field(default="", description="Its name. Default: such as `sig 70%`, `cut 0.5` or `10 kHz`.")
@@ -40,9 +40,9 @@ class WorkingPoint(ConfigModel):
 
         Examples
         --------
-        >>> WorkingPoint(signal_efficiency=0.7).resolved().name
+        >>> WorkingPointConfig(signal_efficiency=0.7).resolved().name
         'sig 70%'
-        >>> WorkingPoint(background_efficiency=0.001, background="QCD", discriminant="bdt").resolved().name
+        >>> WorkingPointConfig(background_efficiency=0.001, background="QCD", discriminant="bdt").resolved().name
         'QCD 0.1% (bdt)'
         """
         if self.signal_efficiency is not None:
@@ -67,7 +67,7 @@ def _percent(fraction: float) -> str:
 
 
 def check_working_points(
-    points: Located[WorkingPoint],
+    points: Located[WorkingPointConfig],
     *,
     scores: Known | None,
     signals: Known,

@@ -8,10 +8,10 @@ from math import ceil, isclose
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.blocks import add_varied
 from heppr.analysis.formulas import Value
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
-from heppr.analysis.varied import add_varied
 from heppr.columns import Floats, Integers
 from heppr.config import FitBins
 from heppr.errors import ConfigError, DataError

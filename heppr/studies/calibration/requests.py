@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from heppr.analysis.class_scores import require_scores
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
 from heppr.columns import Floats
@@ -15,7 +16,6 @@ from heppr.fill.requests import DESCRIBES, Record, Request
 from heppr.fill.selection import Selection, Weights
 from heppr.metrics.calibration import bins_of_probabilities, log_losses, squared_errors_of_one_class
 from heppr.metrics.jackknife import BLOCKS
-from heppr.results.class_scores import require_scores
 
 PROBABILITIES = "probabilities"
 EDGES = np.linspace(0, 1, 11)

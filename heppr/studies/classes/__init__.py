@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from heppr.analysis.analysis import Analysis, Processes
+from heppr.analysis.blocks import request_blocks
+from heppr.analysis.class_scores import class_score, given_score
 from heppr.analysis.formulas import Formulas
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.needs import Needs
@@ -21,8 +23,6 @@ from heppr.errors import DataError
 from heppr.expressions import Expression, binary, call
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
-from heppr.results.class_scores import class_score, given_score
-from heppr.results.comparison import request_blocks
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
 from heppr.studies import Answers, Figures, Filling, Study

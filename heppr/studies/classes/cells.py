@@ -9,6 +9,7 @@ from operator import attrgetter
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.blocks import BLOCKS
 from heppr.binning.counts import effective_entries
 from heppr.columns import Booleans, Floats
 from heppr.config import Classifier
@@ -21,7 +22,6 @@ from heppr.metrics.jackknife import Jackknifed, Tested, left_out
 from heppr.metrics.names import METRICS
 from heppr.metrics.tails import FEW
 from heppr.remember import cached_property
-from heppr.results.comparison import BLOCKS
 from heppr.store.keys import AxisKey, Key, Score
 from heppr.studies.classes.requests import EVENTS
 

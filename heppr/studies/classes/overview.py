@@ -1,9 +1,10 @@
 """The tables with one row for each classifier: that which papers on taggers print, and the paired differences."""
 
 from heppr.analysis.analysis import Analysis
-from heppr.config import Config, WorkingPoint
+from heppr.config import Config, WorkingPointConfig
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
+from heppr.report.checks import difference_columns
 from heppr.report.columns import INVERSE, named
 from heppr.report.table import LOW_STATISTICS, Column, Named, Row, Table
 from heppr.studies.classes.results import classifiers_of
@@ -13,7 +14,7 @@ CLASSIFIER = Column("classifier", "Classifier", repeats=True)
 _USUAL_EFFICIENCY = 0.5
 
 
-def own_points(config: Config, name: str) -> list[WorkingPoint]:
+def own_points(config: Config, name: str) -> list[WorkingPointConfig]:
     """Return the points at which a class is quoted: those given for it alone, or else one of those for all."""
     shared = [point for point in config.working_points if point.discriminant is None]
     general = [point for point in shared if point.signal is None]
@@ -51,7 +52,7 @@ def overview(analysis: Analysis) -> Table:
     return Table("classifiers", title, columns, list(rows.values()), [note] if against else [], is_ranking=True)
 
 
-def _detail(request: WorkingPoint) -> str:
+def _detail(request: WorkingPointConfig) -> str:
     if request.signal_efficiency is not None:
         return f"Rej {100 * request.signal_efficiency:.10g}%"
     if request.background_efficiency is not None:
@@ -71,22 +72,16 @@ def differences(analysis: Analysis) -> Table:
     for name, multiclass in classifiers_of(analysis).items():
         if multiclass.comparison is None:
             continue
-        for metric, title in titles.items():
-            difference = getattr(multiclass.comparison, f"{metric}_difference")
+        start: Row = {"classifier": Named(name, multiclass.classifier.label), "reference": analysis.config.reference}
+        for metric, difference in multiclass.comparison.differences.items():
             if multiclass.classifier.has_scores or not metric.startswith("auc"):
-                start: Row = {
-                    "classifier": Named(name, multiclass.classifier.label),
-                    "reference": analysis.config.reference,
-                }
-                rows.append(
-                    start | {"metric": metric, "title": title, "difference": difference, "p_value": difference.p_value}
-                )
+                cells: Row = {"metric": metric, "title": titles[metric]}
+                rows.append(start | cells | {"difference": difference, "p_value": difference.p_value})
     columns = [
         CLASSIFIER,
         Column("reference", printed=False),
         Column("metric", printed=False),
         Column("title", "Metric"),
-        Column("difference", "Difference", meaning="Difference: its value minus the reference's, on the same entries."),
-        Column("p_value", "p-value", floor=1e-300),
+        *difference_columns(),
     ]
     return Table("classifier_comparison", f"Comparison with {analysis.config.reference}", columns, rows)

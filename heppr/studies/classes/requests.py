@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heppr.analysis.blocks import BLOCKS
 from heppr.analysis.formulas import Value
 from heppr.analysis.plan import Plan, Selected
 from heppr.fill.coarse import Blocks, SlicedBlocks
 from heppr.fill.requests import Record
 from heppr.fill.subsample import Widening
 from heppr.metrics.jackknife import BLOCKS as BLOCK_COUNT
-from heppr.results.comparison import BLOCKS
 from heppr.results.slices import SLICED_BLOCKS
 from heppr.store.keys import Score
 

@@ -18,7 +18,7 @@ from heppr.config import Classifier
 from heppr.metrics import multiclass
 from heppr.metrics.accuracy import AUC_TOLERANCE
 from heppr.metrics.confusion import cohen_kappa, divide, matthews
-from heppr.metrics.intervals import ONE_SIGMA, Estimate, logit_interval
+from heppr.metrics.intervals import ONE_SIGMA, Estimate, WordedEstimate, logit_interval
 from heppr.metrics.jackknife import BLOCKS, Jackknifed, Tested
 from heppr.metrics.names import TOO_FEW, read_kappa
 from heppr.metrics.tails import FEW
@@ -26,7 +26,6 @@ from heppr.remember import cached, cached_property
 from heppr.results.checks import Differences
 from heppr.results.comparison import blocked
 from heppr.results.of_unit import unit_results
-from heppr.results.performance import Read
 from heppr.store.keys import AxisKey, Score
 from heppr.store.processes import Process
 from heppr.studies.classes.cells import Cells, accuracy, averaged
@@ -166,7 +165,7 @@ def _multiclass(analysis: Analysis, classifier: Classifier) -> Multiclass:
         "accuracy": cells.share(right, np.ones_like(right)),
         "balanced_accuracy": cells.average("recall", "macro", np.flatnonzero(true).tolist()),
         "mcc": cells.estimate(matthews, "mcc"),
-        "kappa": Read(**vars(kappa), reading=TOO_FEW if is_small else read_kappa(kappa.value)),
+        "kappa": WordedEstimate(**vars(kappa), reading=TOO_FEW if is_small else read_kappa(kappa.value)),
     }
     for name, area in _mean_aucs(list(units.values())).items():
         overall[name] = Estimate(area.value, *logit_interval(area.value, float(area.sigma), ONE_SIGMA))

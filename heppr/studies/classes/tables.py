@@ -1,20 +1,18 @@
 """The tables of several classes."""
 
 from dataclasses import replace
-from itertools import pairwise
 from math import ceil, isnan
 
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
-from heppr.metrics.intervals import Band
+from heppr.metrics.intervals import WordedEstimate
 from heppr.metrics.names import METRICS, TOO_FEW, read_auc
 from heppr.report import columns as common
-from heppr.report.columns import BIN, CUT, POINT, REMARK, VARIABLE, named
+from heppr.report.columns import BIN, CUT, POINT, REMARK, VARIABLE, bin_rows, named
 from heppr.report.rounding import MISSING
 from heppr.report.screen import Section
 from heppr.report.table import Cell, Column, Named, Row, Table, joined
-from heppr.results.performance import Read
 from heppr.studies.classes.groups import group_tables
 from heppr.studies.classes.overview import CLASSIFIER, differences, overview
 from heppr.studies.classes.results import Multiclass, classifiers_of
@@ -50,7 +48,7 @@ def _tables(analysis: Analysis, multiclass: Multiclass) -> list[Table]:
 def _reading(multiclass: Multiclass, name: str) -> str:
     """Put kappa or a mean AUC into words. A class that is too small for the one is too small for the other."""
     value, kappa = multiclass.overall[name].value, multiclass.overall["kappa"]
-    assert isinstance(kappa, Read)
+    assert isinstance(kappa, WordedEstimate)
     if isnan(value) or name not in (*_TITLES, "kappa"):
         return ""
     return kappa.reading if name == "kappa" or kappa.reading == TOO_FEW else read_auc(value)
@@ -158,22 +156,14 @@ def _pairs(multiclass: Multiclass) -> Table:
 def _versus(multiclass: Multiclass) -> Table:
     rows: list[Row] = []
     for name, found in multiclass.versus.items():
+        cells: Row = {"variable": Named(name, found.variable.label)}
         ratios = found.comparison
-        profiles: list[tuple[Named | str, Band, Band | None]] = [
-            ("all classes", found.accuracy, ratios.accuracy if ratios else None)
-        ]
-        profiles += [
-            (
-                named(process),
-                found.signal_efficiency[process.name],
-                ratios.signal_efficiency[process.name] if ratios else None,
-            )
-            for process in multiclass.processes
-        ]
-        for whose, band, ratio in profiles:
-            for at, (low, high) in enumerate(pairwise(found.edges.tolist())):
-                row: Row = {"variable": Named(name, found.variable.label), "class": whose, "from": low, "to": high}
-                rows.append(row | {"efficiency": band[at]} | ({} if ratio is None else {"ratio": ratio[at]}))
+        together = {"efficiency": found.accuracy, "ratio": ratios.accuracy if ratios else None}
+        rows += bin_rows(cells | {"class": "all classes"}, found.edges, together)
+        for process in multiclass.processes:
+            ratio = ratios.signal_efficiency[process.name] if ratios else None
+            own = {"efficiency": found.signal_efficiency[process.name], "ratio": ratio}
+            rows += bin_rows(cells | {"class": named(process)}, found.edges, own)
     meaning = "Efficiency: the share that is predicted rightly, which for all classes is the accuracy."
     columns = [
         VARIABLE,

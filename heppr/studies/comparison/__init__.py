@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from heppr.analysis.blocks import request_blocks
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
-from heppr.results.comparison import (
-    comparison_of,
-    request_blocks,
-)
+from heppr.results.comparison import comparison_of
 from heppr.studies import Answers, Filling, Study
 from heppr.studies.comparison import findings, tables
 

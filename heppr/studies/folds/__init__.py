@@ -8,6 +8,7 @@ from functools import partial
 from math import isnan
 from typing import Any
 
+from heppr.analysis.class_scores import class_score
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.notices import Notice, listed
@@ -16,7 +17,6 @@ from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.fill.fine import Fine
 from heppr.fill.totals import Totals
-from heppr.results.class_scores import class_score
 from heppr.results.folds import BY_FOLD, PAIRED, folds_of
 from heppr.store import keys
 from heppr.store.keys import TRAIN

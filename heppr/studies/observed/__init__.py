@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Job, Processes
+from heppr.analysis.blocks import add_varied
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan, Selected
-from heppr.analysis.varied import add_varied
 from heppr.expressions import binary, number
 from heppr.fill.coarse import Histogram
 from heppr.fill.totals import Totals

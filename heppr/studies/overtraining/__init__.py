@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.class_scores import require_scores
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan
@@ -17,7 +18,6 @@ from heppr.fill.fine import Fine
 from heppr.fill.totals import Totals
 from heppr.metrics import accuracy
 from heppr.report.checks import copy_notice
-from heppr.results.class_scores import require_scores
 from heppr.results.folds import has_folds
 from heppr.store import keys
 from heppr.store.keys import TRAIN, Key

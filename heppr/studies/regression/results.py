@@ -12,7 +12,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.plain import plain
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats
-from heppr.metrics.intervals import Estimate
+from heppr.metrics.intervals import Estimate, WordedEstimate
 from heppr.metrics.jackknife import Jackknifed, Tested
 from heppr.metrics.names import read_rae
 from heppr.metrics.regression import Moments, mean_errors, resolution
@@ -20,7 +20,6 @@ from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test
 from heppr.metrics.tails import FEW
 from heppr.remember import cached
 from heppr.results.checks import Differences, TrainingCheck
-from heppr.results.performance import Read
 from heppr.store.keys import NOMINAL, AxisKey, Score, Variant
 from heppr.store.processes import Process
 from heppr.studies.regression.profiles import Binning, SpreadProfile, binning_of, profile_of, replicas_of
@@ -172,7 +171,7 @@ def regressions_of(analysis: Analysis) -> dict[str, Regression]:
 def _regression(analysis: Analysis, prediction: models.Discriminant, processes: Sequence[Process]) -> Regression:
     moments = moments_of(analysis, prediction.name, processes)
     rae, target = moments.estimates["rae"], moments.target_bins
-    estimates = moments.estimates | {"rae": Read(**vars(rae), reading=read_rae(rae.value))}
+    estimates = moments.estimates | {"rae": WordedEstimate(**vars(rae), reading=read_rae(rae.value))}
     residual = Sums(analysis, processes, Score("residual", prediction.name))
     response = None if target.lowest[-1] < 0 < target.highest[0] else residual.of(Score("response", prediction.name))
     of_target, versus = binning_of(residual, ""), {}

@@ -1,12 +1,13 @@
 """The tables of a regression."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from heppr.analysis.analysis import Analysis
+from heppr.metrics.intervals import Band
 from heppr.metrics.names import read_rae
 from heppr.report.checks import difference_columns, gap_columns, kolmogorov_columns
-from heppr.report.columns import named
+from heppr.report.columns import bin_rows, named
 from heppr.report.screen import Section, value_of
 from heppr.report.table import Column, Named, Row, Table
 from heppr.studies.regression.profiles import SpreadProfile
@@ -74,14 +75,13 @@ def _row(regression: Regression) -> Row:
     return row
 
 
-def _bins(cells: Row, profiles: Mapping[str, SpreadProfile]) -> Iterator[Row]:
-    first = profiles["residual"]
-    for at, centre in enumerate(first.centres.tolist()):
-        row = cells | {"from": float(first.edges[at]), "to": float(first.edges[at + 1]), "centre": centre}
-        for kind, profile in profiles.items():
-            row |= {f"{kind}_median": profile.median[at], f"{kind}_resolution": profile.resolution[at]}
-            row |= {f"{kind}_ratio": profile.resolution_ratio[at]} if profile.resolution_ratio else {}
-        yield row
+def _bins(cells: Row, profiles: Mapping[str, SpreadProfile]) -> list[Row]:
+    columns: dict[str, Band | list[float] | None] = {"centre": profiles["residual"].centres.tolist()}
+    for kind, profile in profiles.items():
+        columns[f"{kind}_median"] = profile.median
+        columns[f"{kind}_resolution"] = profile.resolution
+        columns[f"{kind}_ratio"] = profile.resolution_ratio
+    return bin_rows(cells, profiles["residual"].edges, columns)
 
 
 def _bin_columns(heading: str, rows: list[Row]) -> list[Column]:

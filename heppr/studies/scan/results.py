@@ -50,7 +50,7 @@ class ScannedPoint:
     inverse_background_efficiency: dict[str, Band]
     low_statistics: dict[str, list[bool]]
     chosen: Outcome
-    request: models.WorkingPoint = field(repr=False)
+    request: models.WorkingPointConfig = field(repr=False)
 
     def at(self, step: int) -> Outcome:
         """Return it at one step."""
@@ -84,14 +84,14 @@ def is_scanned(unit: Unit) -> bool:
     return unit.is_discriminant and unit.discriminant.scan is not None and unit.whole is None
 
 
-def _held_rows(unit: Unit, request: models.WorkingPoint) -> tuple[int, ...]:
+def _held_rows(unit: Unit, request: models.WorkingPointConfig) -> tuple[int, ...]:
     """Return the rows of the processes whose efficiency defines a point."""
     if request.signal_efficiency is not None:
         return (0,)
     return tuple(row for row, process in enumerate(unit.background, 1) if request.background in (None, process.name))
 
 
-def _place(unit: Unit, bins: StepBins, request: models.WorkingPoint) -> tuple[float, int | None]:
+def _place(unit: Unit, bins: StepBins, request: models.WorkingPointConfig) -> tuple[float, int | None]:
     """Return how many bins pass a target efficiency, and the bin that the cut falls in if that is too wide.
 
     Where the scores are spread smoothly, that bin is shared out. The place is NaN if no cut reaches the target.

@@ -8,16 +8,16 @@ from functools import partial
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.blocks import with_blocks
+from heppr.analysis.class_scores import require_scores
 from heppr.analysis.needs import Needs
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
-from heppr.analysis.varied import with_blocks
 from heppr.config import Sample
 from heppr.errors import ConfigError, suggest
 from heppr.expressions import names, parse
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
-from heppr.results.class_scores import require_scores
 from heppr.results.variations import variations_of
 from heppr.store import keys
 from heppr.store.keys import varied

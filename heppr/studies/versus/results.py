@@ -131,7 +131,7 @@ def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
     return Versus(np.array(variable.edges), outside, spectrum.weights, points, spectrum, variable, is_exact)
 
 
-def _held(unit: Unit, request: models.WorkingPoint) -> tuple[Fixed, tuple[Process, ...]]:
+def _held(unit: Unit, request: models.WorkingPointConfig) -> tuple[Fixed, tuple[Process, ...]]:
     """Return the efficiency that defines a point, and whose it is. One background of several follows the whole."""
     if request.background_efficiency is None:
         return "signal_efficiency", unit.signal

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise, product
 
 from heppr.analysis.analysis import Analysis
+from heppr.metrics.intervals import Band
 from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
-from heppr.report.columns import BIN, CUT, INVERSE, POINT, VARIABLE, identity, named, shown
+from heppr.report.columns import BIN, CUT, INVERSE, POINT, VARIABLE, bin_rows, identity, named, shown
 from heppr.report.table import Column, Cut, Named, Row, Table
 from heppr.studies.versus import turn_on
-from heppr.studies.versus.results import Versus, VersusPoint, versus_of
+from heppr.studies.versus.results import Profile, Versus, VersusPoint, versus_of
 
 _HOW = (
     "One cut: the working point's threshold. Flat: the cut that gives each bin the efficiency that defines the point."
@@ -37,19 +37,18 @@ def _against_each(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
                 yield start | {"background": named(part.background[0])}, versus_of(part)[name], unit.signal_is
 
 
+def _of_profile(profile: Profile, signal_is: str, prefix: str = "") -> dict[str, Band | list[Cut]]:
+    bands = {prefix + name: getattr(profile, name) for name in ("signal_efficiency", "background_efficiency", INVERSE)}
+    return bands | {f"{prefix}threshold": [Cut(threshold, signal_is) for threshold in profile.thresholds]}
+
+
 def _versus(analysis: Analysis) -> Table:
     rows = []
     for cells, versus, signal_is in _against_each(analysis):
-        edges = versus.edges.tolist()
         for point in versus.points:
-            for position in range(len(edges) - 1):
-                row = cells | {"working_point": point.name, "from": edges[position], "to": edges[position + 1]}
-                row["held"] = held_text(point)
-                for prefix, profile in (("", point.fixed), ("flat_", point.flat)):
-                    row[f"{prefix}threshold"] = Cut(profile.thresholds[position], signal_is)
-                    for name in ("signal_efficiency", "background_efficiency", INVERSE):
-                        row[prefix + name] = getattr(profile, name)[position]
-                rows.append(row)
+            start = cells | {"working_point": point.name, "held": held_text(point)}
+            for_bins = _of_profile(point.fixed, signal_is) | _of_profile(point.flat, signal_is, "flat_")
+            rows += bin_rows(start, versus.edges, for_bins)
     holds_background = any(
         request.background_efficiency is not None for unit in analysis.shown for request in unit.requests
     )
@@ -75,23 +74,16 @@ def held_text(point: VersusPoint) -> str:
 
 
 def _ratios(analysis: Analysis) -> Table:
-    rows, shown_ratios = [], list(product((("", "one cut"), ("flat_", "flat")), ("signal_efficiency", INVERSE)))
+    rows, names = [], ("signal_efficiency", INVERSE)
     for cells, versus, _ in _against_each(analysis):
         for point in versus.points:
-            for position, (low, high) in enumerate(pairwise(versus.edges.tolist()) if point.comparison else ()):
-                row = cells | {"working_point": point.name, "from": low, "to": high}
-                for (prefix, _), name in shown_ratios:
-                    band = getattr(getattr(point.comparison, "flat" if prefix else "fixed"), name)
-                    if not (prefix and name == point.held):
-                        row[f"{prefix}{name}_ratio"] = band[position]
-                rows.append(row)
-    columns = [
-        *_place(analysis),
-        *(
-            Column(f"{prefix}{name}_ratio", f"Ratio of {METRICS[name].symbol}", how)
-            for (prefix, how), name in shown_ratios
-        ),
-    ]
+            if found := point.comparison:
+                fixed = {f"{name}_ratio": getattr(found.fixed, name) for name in names}
+                flat = {f"flat_{name}_ratio": getattr(found.flat, name) for name in names if name != point.held}
+                rows += bin_rows(cells | {"working_point": point.name}, versus.edges, fixed | flat)
+    columns = _place(analysis)
+    for prefix, how in (("", "one cut"), ("flat_", "flat")):
+        columns += [Column(f"{prefix}{name}_ratio", f"Ratio of {METRICS[name].symbol}", how) for name in names]
     notes = [_HOW, "The intervals are paired. A ratio needs more than ten effective entries to pass both cuts."]
     return Table(
         "versus_comparison", f"Ratios to {analysis.config.reference} in bins of a variable", columns, rows, notes
