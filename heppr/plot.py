@@ -47,6 +47,7 @@ from heppr.studies.parameter.figures import (
 from heppr.studies.performance.confusion_figure import confusion_matrix
 from heppr.studies.performance.figures import thresholds
 from heppr.studies.performance.overview import summary
+from heppr.studies.rates.figures import rate, rate_efficiency
 from heppr.studies.regression.figures import median, residual_overtraining, resolution, spread
 from heppr.studies.reweight.figures import spectra
 from heppr.studies.scan.figures import scan, scan_against_parameter
@@ -54,15 +55,16 @@ from heppr.studies.taggers.figures import probabilities, taggers
 from heppr.studies.variables.figures import correlations, variable, variable_ranking
 from heppr.studies.variations.figures import systematics
 from heppr.studies.versus.figures import sculpting, versus
+from heppr.studies.versus.turn_on_figure import turn_on
 
 __all__ = [
     "Artists", "agreement", "background_rejection", "calibration", "class_matrix", "comparison", "confusion_matrix",
     "correlations", "cutflow", "distribution", "experiment_label", "figure_of_merit", "fitted_bins",
     "group_improvement", "group_parameter", "impacts", "importance", "median", "mistag", "overtraining",
     "parameter_efficiency", "parameter_limit", "parameter_merit", "parameter_significance", "precision_recall",
-    "probabilities", "rejection", "residual_overtraining", "resolution", "roc", "scan", "scan_against_parameter",
-    "sculpting", "significance_improvement", "spectra", "spread", "style", "summary", "systematics", "taggers",
-    "thresholds", "variable", "variable_ranking", "versus", "yields",
+    "probabilities", "rate", "rate_efficiency", "rejection", "residual_overtraining", "resolution", "roc", "scan",
+    "scan_against_parameter", "sculpting", "significance_improvement", "spectra", "spread", "style", "summary",
+    "systematics", "taggers", "thresholds", "turn_on", "variable", "variable_ranking", "versus", "yields",
 ]  # fmt: skip
 
 

@@ -86,6 +86,11 @@ JOBS: list[tuple[str, dict[str, Any], dict[str, tuple[str, ...]]]] = [
             "tagger_scan": ("scan", "c", "light", "sig 70%"),
         },
     ),
+    (
+        "trigger",
+        {},
+        {"rate": ("rate", "cone"), "rate_efficiency": ("rate_efficiency",), "turn_on": ("turn_on", "50 kHz")},
+    ),
     ("multiclass", {}, {"confusion_efficiency": ("confusion_efficiency",), "class_rejection": ("rejection", "Hbb")}),
     ("regression", {}, {name: (name,) for name in ("response", "response_median", "response_resolution")}),
 ]
