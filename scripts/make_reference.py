@@ -52,15 +52,15 @@ a variation can then only be a `normalisation`.
 
 ## Short forms
 
-- Where a list is taken, one item alone is taken too: `exports: root`.
+- A list of one item needs no brackets: `exports: root`.
 - A string stands for an item's main key: `files` of a sample, `expression` of a discriminant.
-- Option values are taken in any letter case: `style: cms`.
+- Option values may be in any letter case: `style: cms`.
 - A lone sample is named `signal` or `background`. In a list, `mc/ttH.root` is named `ttH` and `mc/tt/*.root` is named
   `tt`. A name that is repeated or cannot be derived is an error. One observed sample is named `observed`.
 
 ## Repeating an item
 
-A sample, discriminant, prediction, classifier, variation or region with `each` stands for many:
+A sample, discriminant, prediction, classifier, variation or region with `each` is repeated:
 
 ```yaml
 signal:
@@ -92,7 +92,7 @@ discriminants: {{name: 'pnn{{mass}}', signal: 'm{{mass}}', each: {{mass: [300, 5
 | `files`, `tree`, `weight`, `friends`, `luminosity`, `sum_of_weights`, `train` | The sample's own replaces it whole. \
 `weight: 1` drops an inherited weight, and `friends: {{}}` inherited friends |
 | `aliases` | Merged by name; the sample's wins |
-| `cut` | And-ed with the sample's |
+| `cut` | Entries must pass both |
 
 A sample is normalised by one of `cross_section`, `expected_yield` and `scale`. If one sample is, all must be. If one
 has a training set, all must have one.
@@ -107,7 +107,7 @@ Relative paths, `output` included, start at the configuration's folder; for a di
 
 ## YAML traps
 
-Single quotes mend each of these, and each is refused with a hint. So are repeated keys and all tags. Anchors, aliases
+heppr refuses these with a hint; single quotes fix them. Repeated keys and tags are refused too. Anchors, aliases
 and `<<` merges work.
 
 | Written | YAML reads | Write |
@@ -200,7 +200,7 @@ def section(model: type[ConfigModel]) -> str:
     """Return the heading and the table of one model."""
     summary = (model.__doc__ or "").partition("\n\n")[0].strip()
     if model.main_key:
-        summary += f" A string alone stands for `{model.main_key}`."
+        summary += f" A plain string sets `{model.main_key}`."
     lines = [f"## {title(model)}", "", summary, "", "| Key | Takes | Default | Meaning |", "|---|---|---|---|"]
     for key, field in sorted(model.keys_taken().items(), key=lambda pair: pair[0] == "each"):
         cells = (f"`{key}`", describe(field.annotation, field.metadata), default(field), field.description or "")

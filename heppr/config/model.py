@@ -52,14 +52,14 @@ Export = Annotated[Literal["root", "hepdata", "pyhf", "combine"], AnyCase()]
 
 
 class Config(ConfigModel):
-    """A job: its samples, what is judged on them, and what is written."""
+    """A job: its samples, scores, studies and output."""
 
-    signal: Samples = Field(default=(), description="The signal samples. Each process is its own hypothesis.")
+    signal: Samples = Field(default=(), description="The signal samples. Each process gets its own results.")
     background: Samples = Field(default=(), description="The background samples.")
     discriminants: Discriminants = Field(default=(), description="The scores that separate signal from background.")
     classes: Samples = Field(default=(), description="For several classes: one sample each.")
     classifiers: Annotated[tuple[Classifier, ...], Field(max_length=MAX_ITEMS["classifiers"]), OneOrMore()] = Field(
-        default=(), description="With `classes`, in place of their own `score`: the models that are compared."
+        default=(), description="With `classes`: several models to compare. The classes then have no `score`."
     )
     against: Text | None = Field(default=None, description="With `classes`: judge only the pairs against this class.")
     prediction: Expression | None = Field(
@@ -74,49 +74,49 @@ class Config(ConfigModel):
         default_factory=AgreementConfig.model_construct, description="How `observed` is compared with the simulation."
     )
     regions: Annotated[tuple[Region, ...], Field(max_length=MAX_ITEMS["regions"]), OneOrMore()] = Field(
-        default=(), description="Selections in each of which every study is made."
+        default=(), description="Selections. Every study is repeated in each."
     )
     models: Annotated[dict[ColumnName, TrainedModelConfig], Field(max_length=500)] = Field(
         default_factory=dict, description="Trained models, by the name under which expressions use them."
     )
 
     # Resolving moves these into the samples and leaves them empty, but for `cut`, `weight` and `luminosity`.
-    files: Many[Text] = Field(default=(), description="The files of samples that name none.")
+    files: Many[Text] = Field(default=(), description="Default `files` for all samples.")
     data: InMemory = Field(default=None, description="From Python, in place of `files`: arrays or a DataFrame.")
-    tree: Text | None = Field(default=None, description="The tree of samples that name none.")
-    weight: Expression | None = Field(default=None, description="The weight of samples that give none. Default: 1.")
-    cuts: Cuts = Field(
-        default=(), alias="cut", description="Selections, and-ed with each sample's own. Each may have a name."
-    )
+    tree: Text | None = Field(default=None, description="Default `tree` for all samples.")
+    weight: Expression | None = Field(default=None, description="Default `weight` for all samples. Without it, 1.")
+    cuts: Cuts = Field(default=(), alias="cut", description="Cuts that every sample must pass. Each may have a name.")
     aliases: Aliases = Field(default_factory=dict, description="Named expressions that other expressions can use.")
-    friends: dict[Text, Friend] = Field(default_factory=dict, description="The friends of samples that name none.")
+    friends: dict[Text, Friend] = Field(default_factory=dict, description="Default `friends` for all samples.")
     luminosity: Positive | None = Field(
         default=None, description="Integrated luminosity in 1/fb, for cross-sections and for the figures' label."
     )
-    sum_of_weights: WeightSum | None = Field(
-        default=None, description="The sum of generator weights, or where it is stored, of samples that give none."
-    )
-    train: Train | None = Field(default=None, description="The training set of samples that name none.")
+    sum_of_weights: WeightSum | None = Field(default=None, description="Default `sum_of_weights` for all samples.")
+    train: Train | None = Field(default=None, description="Default training set for all samples.")
 
     split: Split | None = Field(default=None, description="In place of `train`: test and training sets from one tree.")
     reference: Text | None = Field(
         default=None, description="The discriminant, classifier or prediction that the others are compared with."
     )
-    event_id: Expression | None = Field(default=None, description="Keeps an event's entries together in comparisons.")
+    event_id: Expression | None = Field(
+        default=None, description="The event number. Entries that share it are not independent."
+    )
     best_candidate: Expression | None = Field(
         default=None,
-        description="Of an event's rows or objects that pass the top-level `cut`, keep the highest.",
+        description="Keep one candidate per event: the one with the highest value, after the top-level `cut`.",
     )
     cutflow: bool = Field(default=False, description="Give the yield and the efficiencies of each cut in turn.")
     working_points: Annotated[tuple[WorkingPointConfig, ...], Field(max_length=500), OneOrMore()] = Field(
         default=(), description="The cuts to report. Default: signal efficiencies of 0.3, 0.5, 0.7 and 0.9."
     )
-    metrics: Metrics = Field(default_factory=Metrics.model_construct, description="Parameters of single metrics.")
+    metrics: Metrics = Field(default_factory=Metrics.model_construct, description="Settings such as β of `fbeta`.")
     optimize: Optimize | None = Field(default=None, description="Find the best cut.")
-    fit: FitConfig = Field(default_factory=FitConfig.model_construct, description="The model of the expected result.")
+    fit: FitConfig = Field(
+        default_factory=FitConfig.model_construct, description="The fit for the expected significance and limit."
+    )
     versus: Annotated[tuple[VersusConfig, ...], Field(max_length=100), OneOrMore()] = Field(
         default=(),
-        description="Variables against which efficiencies and sculpting, or a regression's response, are shown.",
+        description="Show efficiencies, sculpting or response in bins of these variables.",
     )
     variables: Annotated[tuple[Variable, ...], Field(max_length=500), OneOrMore()] = Field(
         default=(), description="Variables whose shapes and correlations are shown. Default: the inputs of `models`."
@@ -127,7 +127,7 @@ class Config(ConfigModel):
         description="Test whether the scores are probabilities: `true` for the classes as they are weighted, or "
         "`equal` for classes of equal weight.",
     )
-    reweight: Reweight | None = Field(default=None, description="Give all processes the spectrum of one.")
+    reweight: Reweight | None = Field(default=None, description="Reweight all processes to one process's spectrum.")
     parameter_label: Label | None = Field(default=None, description="The axis title of figures against `parameter`.")
     variations: Annotated[tuple[Variation, ...], Field(max_length=MAX_ITEMS["variations"]), OneOrMore()] = Field(
         default=(), description="Systematic variations."
@@ -143,7 +143,7 @@ class Config(ConfigModel):
         description="The output folder. Default: `results/NAME` in the working directory, for `NAME.yaml`.",
     )
     skip_bad_files: bool = Field(
-        default=False, description="Pass over missing and damaged files, and list them in the results."
+        default=False, description="Skip missing and damaged files, and list them in the results."
     )
     base: Derived[Path] = Field(default_factory=Path, description="The absolute folder at which relative paths start.")
 

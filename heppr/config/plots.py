@@ -63,14 +63,12 @@ class BinningConfig(ConfigModel):
         default=None, description=f"The number of bins. Default: {DEFAULT_BINS} with a `range`, or else about as many."
     )
     range: Annotated[tuple[Number, Number], Rising] | None = Field(
-        default=None, description="The lowest and highest edge. Default: the bulk of the entries, without sentinels."
+        default=None, description="The lowest and highest edge. Default: most entries, without values such as −999."
     )
     edges: Annotated[tuple[Number, ...], Field(min_length=2, max_length=_MAX_BINS + 1), Rising] | None = Field(
         default=None, description="The edges, rising, in place of `bins` and `range`."
     )
-    scale: Scale = Field(
-        default="linear", description="The axis on which bins are equal. `logit` spreads out a saturated score."
-    )
+    scale: Scale = Field(default="linear", description="The axis's scale. `logit` spreads out scores near 0 and 1.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -111,12 +109,12 @@ class FigureOptions(ConfigModel):
     bands: bool = Field(default=True, description="Draw the uncertainties.")
     min_entries: Annotated[Number, Field(ge=1)] | None = Field(
         default=None,
-        description="Curves that divide by the background stop where fewer effective entries of it pass. Default: 10, "
-        "or a tenth of a smaller sample than 100. For the significance improvement: that of `optimize`.",
+        description="Rejection curves stop where fewer effective background entries pass. Default: 10, or a tenth of "
+        "a sample of under 100. Significance improvement follows `optimize.min_entries`.",
     )
     working_points: Many[Text] | None = Field(
         default=None,
-        description="The names of the working points that are marked or drawn. `[]` marks none, as on curves.",
+        description="The working points to mark, by name. `[]` marks none, the default on curves.",
     )
 
     @model_validator(mode="after")
@@ -157,7 +155,7 @@ class Plots(ConfigModel):
     )
     note: Label | None = Field(default=None, description="A text box in every figure, such as the selection.")
     remarks: bool = Field(
-        default=True, description="Write heppr's own lines, such as the share outside the bins. `Partial` always stays."
+        default=True, description="Show heppr's own notes, such as the overflow. `Partial` always stays."
     )
     dpi: Annotated[Count, Field(ge=30, le=600)] = Field(default=150, description="The resolution of PNG files.")
     rcparams: dict[Text, Any] = Field(default_factory=dict, description="matplotlib settings, on top of the style.")

@@ -67,7 +67,7 @@ Aliases = Annotated[dict[Text, Expression], Field(max_length=1000)]
 
 
 class Alternative(ConfigModel):
-    """Other entries for a sample, under one direction of a variation. What it does not give is as in the sample."""
+    """The replacement for one direction of a variation. Missing keys come from the nominal sample."""
 
     main_key = "files"
 
@@ -120,12 +120,12 @@ class Alternative(ConfigModel):
 
 
 class Alternatives(ConfigModel):
-    """What stands in for a sample under one variation."""
+    """The samples that replace this one in a variation."""
 
     main_key = "up"
 
-    up: Alternative | None = Field(default=None, description="Its entries when the variation is one σ up.")
-    down: Alternative | None = Field(default=None, description="Likewise, for the other direction.")
+    up: Alternative | None = Field(default=None, description="The sample at +1σ.")
+    down: Alternative | None = Field(default=None, description="The same for −1σ.")
 
     @property
     def directions(self) -> dict[str, Alternative]:
@@ -154,11 +154,11 @@ class Sample(Repeatable):
         default=None, description="The TTree, RNTuple, or HDF5 dataset or group. Default: the file's only one."
     )
     histogram: Text | None = Field(default=None, description="A stored histogram of the score, in place of a tree.")
-    cuts: Cuts = Field(
-        default=(), alias="cut", description="Selections that are and-ed with each other and with the top-level `cut`."
-    )
+    cuts: Cuts = Field(default=(), alias="cut", description="Cuts to pass, besides the top-level `cut`.")
     weight: Expression | None = Field(default=None, description="Each entry's weight, in place of the top-level one.")
-    extra_weight: Expression | None = Field(default=None, description="A factor on the weight, inherited or its own.")
+    extra_weight: Expression | None = Field(
+        default=None, description="Multiplies the sample's or the top-level weight."
+    )
     aliases: Aliases = Field(default_factory=dict, description="Named expressions, merged with the top-level ones.")
     friends: dict[Text, Friend] = Field(default_factory=dict, description="Friend trees, by name.")
     luminosity: Positive | None = Field(
@@ -180,7 +180,7 @@ class Sample(Repeatable):
     )
     train: Train | None = Field(default=None, description="Its training set, in place of the top-level one.")
     alternatives: Annotated[dict[Text, Alternatives], Field(max_length=100)] = Field(
-        default_factory=dict, description="By the name of a variation: other files that stand in for it."
+        default_factory=dict, description="Other files to read for a variation, by its name."
     )
     score: Expression | None = Field(default=None, description="Under `classes`: the score of this class.")
     color: Text | None = Field(default=None, description="A matplotlib colour. Put quotes around `'#rrggbb'`.")

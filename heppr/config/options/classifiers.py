@@ -39,7 +39,7 @@ def _written_out(scores: dict[str, str], classes: Sequence[str]) -> dict[str, st
 
 
 class ClassFolds(ConfigModel):
-    """The scores of a classifier that was trained in k folds. Each entry takes those that never trained on it."""
+    """The scores of a classifier that was trained in k folds. Each entry uses the model that never trained on it."""
 
     index: Expression = Field(description="Each entry's fold, from 0, such as `event % 5`.")
     scores: Annotated[tuple[Scores, ...], Field(min_length=2, max_length=MAX_FOLDS)] = Field(
@@ -58,7 +58,7 @@ class Classifier(Repeatable):
     color: Text | None = Field(default=None, description="A matplotlib colour. Put quotes around `'#rrggbb'`.")
     scores: Scores = Field(
         default_factory=dict,
-        description="The score of each class, or one text in which `{index}` (from 0) or `{class}` stands for each.",
+        description="The score of each class, or a pattern such as `p_{class}` or `p[{index}]` (from 0).",
     )
     prediction: Expression | None = Field(
         default=None, description="The predicted class's position, from 0. Default: the highest score."

@@ -26,7 +26,7 @@ MAX_FOLDS = 100
 
 
 class Folds(ConfigModel):
-    """The scores of a model that was trained in k folds. Each entry takes the score that never trained on it."""
+    """The scores of a model that was trained in k folds. Each entry uses the model that never trained on it."""
 
     index: Expression = Field(description="Each entry's fold, from 0, such as `event % 5`.")
     scores: Annotated[tuple[Expression, ...], Field(min_length=2, max_length=MAX_FOLDS)] = Field(
@@ -39,7 +39,7 @@ class Scan(ConfigModel):
 
     name: ColumnName = Field(description="The parameter's name in the expression.")
     label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
-    value: Number = Field(description="Its value everywhere but in the scan.")
+    value: Number = Field(description="Its value for all other results.")
     range: Annotated[tuple[Number, Number], Rising] = Field(description="The first and the last value of the scan.")
     steps: Annotated[Count, Field(ge=2, le=200)] = Field(
         default=21, description="The number of evenly spaced values, ends included."
@@ -63,7 +63,8 @@ class Discriminant(Repeatable, Quantity):
     """A classifier's score, or under `predictions` a regressor's output."""
 
     signal_is: Annotated[Literal["high", "low"], AnyCase()] = Field(
-        default="high", description="The end at which signal lies. With `low`, an entry passes at or below a threshold."
+        default="high",
+        description="Whether signal scores high or low. With `low`, entries at or below a threshold pass.",
     )
     signal: Text | None = Field(default=None, description="Judge it against this signal process alone.")
     group: Text | None = Field(default=None, description="A group is drawn as its median and a 68% band.")

@@ -26,7 +26,7 @@ _BINNING = ("edges", "bins", "range")
 
 
 class FitBins(ConfigModel):
-    """Bins that are fitted as they are given, by `edges` or by `bins` and `range`. The outer ones take all beyond."""
+    """Your own bins for the fit: `edges`, or `bins` and `range`. The outer bins include underflow and overflow."""
 
     expression: Expression | None = Field(default=None, description="The variable that is binned. Default: the score.")
     label: Label | None = Field(
@@ -61,7 +61,7 @@ class FitConfig(FitBins):
     )
     smooth: bool = Field(
         default=True,
-        description="Whether the variations' templates lose the simulation's noise, in the fit and in the exports.",
+        description="Remove statistical noise from the variations, in the fit and the exports.",
     )
 
 

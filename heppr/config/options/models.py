@@ -20,7 +20,7 @@ def is_function(value: Any) -> bool:
 
 
 class TrainedModelConfig(ConfigModel):
-    """A trained model. Its name is a column, which serves wherever a branch does."""
+    """A trained model. Use its name like a branch."""
 
     main_key = "file"
 
@@ -34,12 +34,12 @@ class TrainedModelConfig(ConfigModel):
         "Default: the names in the file.",
     )
     feeds: Annotated[tuple[Text, ...], Field(max_length=2000), OneOrMore()] = Field(
-        default=(), description="For each of `inputs`, the ONNX input that it goes to. A mapping there sets this."
+        default=(), description="The ONNX name of each input. Not needed if `inputs` is a mapping."
     )
     per_object: bool | None = Field(
         default=None,
-        description="`true` if an input's list has a value for each object; `false` if it is an array of one entry's "
-        "features. Default: what the model's number of inputs, or the lists' lengths, show.",
+        description="`true` if a list input has one value per object, such as a jet; `false` if it holds one entry's "
+        "features. Default: inferred from the model and the lists.",
     )
     outputs: Annotated[tuple[ColumnName, ...], Field(max_length=2000), OneOrMore()] = Field(
         default=(), description="Names for its outputs, in order. Each is read as `NAME.output`."

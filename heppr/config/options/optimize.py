@@ -38,7 +38,7 @@ class Optimize(ConfigModel):
         "false for the textbook ratios.",
     )
     min_entries: Annotated[Number, Field(ge=0)] = Field(
-        default=25, description="The fewest effective background entries that a cut or a category may leave."
+        default=25, description="A cut or category must keep this many effective background entries."
     )
     sigma: Positive = Field(default=3, description="For `punzi`: the significance that is aimed at.")
     categories: Annotated[Count, Field(le=50)] | None = Field(

@@ -18,13 +18,13 @@ def _switch_or_bins(value: Any) -> bool | FitBins:
 
 
 class Region(Repeatable):
-    """A selection in which every study is made. All regions are filled in one read."""
+    """A selection with its own results. All regions are filled in one read."""
 
     main_key = "cut"
 
     name: Text = Field(default="", description="Its name in the results. Default: the cut.")
     label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
-    cuts: Cuts = Field(default=(), alias="cut", description="Selections, and-ed with each sample's.")
+    cuts: Cuts = Field(default=(), alias="cut", description="Cuts to pass, besides each sample's.")
     control: bool = Field(
         default=False, description="A control region is not optimised. Without `fit`, it is fitted as one bin."
     )

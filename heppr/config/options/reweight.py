@@ -10,7 +10,7 @@ from heppr.config.problems import Known, Located, Problems
 
 
 class Reweight(ConfigModel):
-    """Gives every other process the shape of one, in one or two variables. Each keeps its own sum of weights."""
+    """Reweights all processes to one's shape, in one or two variables. Each keeps its own sum of weights."""
 
     to: Text = Field(description="The process or class whose shape the others get.")
     variables: Annotated[tuple[VersusConfig, ...], Field(min_length=1, max_length=2), OneOrMore()] = Field(

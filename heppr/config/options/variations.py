@@ -21,22 +21,22 @@ Size = Annotated[
 
 
 class Variation(Repeatable):
-    """A systematic variation. Items of one name, on other samples or regions, are one uncertainty."""
+    """A systematic variation. Items with the same name are one correlated uncertainty."""
 
     name: Text = Field(description="Its name in the results.")
     label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
     samples: Names = Field(default=(), description="The samples or groups that it applies to. Default: all simulation.")
     regions: Names = Field(default=(), description="The regions that it applies to. Default: all.")
     up: Replacements | None = Field(
-        default=None, description="Branches or aliases, each with the expression in its place; `tree` is another tree."
+        default=None, description="What changes at +1σ, such as `pt: pt_up`. `tree` names another tree."
     )
-    down: Replacements | None = Field(default=None, description="Likewise, for the other direction.")
+    down: Replacements | None = Field(default=None, description="The same for −1σ.")
     normalisation: Size | None = Field(
         default=None,
         description="In place of `up` and `down`: a relative uncertainty on the yield. 0.06 is 6%, and "
         "`[-0.06, 0.05]` is 6% down and 5% up.",
     )
-    merge: Merge | None = Field(default=None, description="Make one variation of the repeats that `each` gives.")
+    merge: Merge | None = Field(default=None, description="Combine the repeats of `each` into one variation.")
     shape_only: bool = Field(
         default=False, description="Scale each varied sample to its nominal sum over all fitted regions."
     )

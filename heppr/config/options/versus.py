@@ -37,7 +37,7 @@ class VersusConfig(BinnedQuantity):
     """A variable with fixed bins. Give `edges`, or `bins` and `range`."""
 
     signal_only: bool = Field(
-        default=False, description="Only the signal has it, as for a turn-on curve. Always so without a `background`."
+        default=False, description="Use only the signal, as for a turn-on curve. Always true without a `background`."
     )
 
 
