@@ -1,4 +1,11 @@
-"""Confidence intervals for sums of weights of either sign."""
+"""Confidence intervals for sums of weights of either sign.
+
+What passes a cut and what fails it are two independent gamma variables with the observed Σw and Σw². One more entry is
+added to the side that is being bounded. Its weight is the largest of: Σw²/Σw of that side, the same of a region wider
+by 300 effective entries, and the weight of a heavy sample that has run out. For equal weights this is the
+Clopper-Pearson interval. A purity has the passing signal and background as its sides. A yield has one side, which gives
+Garwood's interval.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
