@@ -165,8 +165,8 @@ class Row:
 _FILES = Input("standard", 40_000_000, split=True)
 _FOREST = Input("inputs", 5_000_000, split=True, compression="zstd")
 _ANALYSIS = Input("analysis", 6_000_000, compression="zstd", by_root=False, samples=24)
-_LARGE_ANALYSIS = replace(_ANALYSIS, copies=8)
-_WITH_PDF = replace(_LARGE_ANALYSIS, model="with_pdf", entries=1_200_000)
+_LARGE_ANALYSIS = replace(_ANALYSIS, entries=48_000_000)
+_WITH_PDF = replace(_ANALYSIS, model="with_pdf", entries=1_200_000, copies=8)
 _JETS = Input("jets", 4_000_000)
 
 
@@ -199,8 +199,8 @@ ROWS = {
             base="zlib",
         ),
         Row("tenfold", "Ten times the entries", replace(_FILES, copies=10), base="zlib"),
-        _standard("zlib-fourfold", "zlib, four times the entries", copies=4),
-        _standard("zstd-fourfold", "zstd, four times the entries", compression="zstd", copies=4),
+        _standard("zlib-fourfold", "zlib, four times the entries", entries=160_000_000),
+        _standard("zstd-fourfold", "zstd, four times the entries", compression="zstd", entries=160_000_000),
         _standard("zlib-uproot", "zlib, written by uproot", by_root=False),
         _standard("zstd", "zstd", compression="zstd"),
         _standard("zstd-uproot", "zstd, written by uproot", compression="zstd", by_root=False),
