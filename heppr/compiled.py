@@ -6,6 +6,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, update_wrapper
+from pathlib import Path
 from pickle import UnpicklingError
 from threading import RLock
 from typing import Any, TypeVar, cast
@@ -29,10 +30,19 @@ def kernel(function: F) -> F:
     return cast(F, _Kernel(function))
 
 
+def kernel_in_any_order(function: F) -> F:
+    """Make a `kernel` whose sums may be added in any order, so that the processor can add several terms at once.
+
+    Their last digits then depend on the processor. NaN and infinity keep their meaning.
+    """
+    return cast(F, _Kernel(function, fastmath={"reassoc"}))
+
+
 class _Kernel:
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         update_wrapper(self, function)
-        self._function = function
+        self._function, self._options = function, options
+        self._imported_source = _source_state(function)
         self._dispatcher: Any = None
 
     def __call__(self, *arguments: Any) -> Any:
@@ -42,8 +52,8 @@ class _Kernel:
             # The disk is full, or the stored code is damaged. That shows before the kernel starts.
             with suppress(OSError):
                 # With nothing loaded, this only empties the stored index, so that the next run writes it anew.
-                _compile(self._function, on_disk=True).recompile()
-            self._dispatcher = _compile(self._function, on_disk=False)
+                self._compile(on_disk=True).recompile()
+            self._dispatcher = self._compile(on_disk=False)
             return self._dispatcher(*arguments)
 
     def __reduce__(self) -> str:
@@ -53,7 +63,7 @@ class _Kernel:
     @cached_property
     def _inner(self) -> Any:
         """The form for other kernels to call. Its code is stored as a part of theirs."""
-        return _compile(self._function, on_disk=False)
+        return self._compile(on_disk=False)
 
     @property
     def _numba_type_(self) -> Any:
@@ -63,23 +73,32 @@ class _Kernel:
     def _compiled(self) -> Any:
         with _lock:
             if self._dispatcher is None:
-                self._dispatcher = _compile(self._function, on_disk=True)
+                self._dispatcher = self._compile(on_disk=True)
             return self._dispatcher
 
+    def _compile(self, *, on_disk: bool) -> Any:
+        import numba
 
-def _compile(function: Callable[..., Any], *, on_disk: bool) -> Any:
-    import numba
+        with _lock:
+            _listen_for_compilations()
+        # If heppr was upgraded since the import, numba would store the old code as that of the new file.
+        on_disk = on_disk and _source_state(self._function) == self._imported_source
+        try:
+            return numba.njit(self._function, nogil=True, error_model="numpy", cache=on_disk, **self._options)
+        except RuntimeError:
+            # numba can write neither beside the source nor in the user's cache folder.
+            _say_once(
+                "heppr has no folder for compiled code, so each run compiles anew. Set NUMBA_CACHE_DIR to give it one."
+            )
+            return self._compile(on_disk=False)
 
-    with _lock:
-        _listen_for_compilations()
-    try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=on_disk)
-    except RuntimeError:
-        # numba can write neither beside the source nor in the user's cache folder.
-        _say_once(
-            "heppr has no folder for compiled code, so each run compiles anew. Set NUMBA_CACHE_DIR to give it one."
-        )
-        return _compile(function, on_disk=False)
+
+def _source_state(function: Callable[..., Any]) -> tuple[int, int] | None:
+    """Return the time and size of a function's file, if it has one."""
+    with suppress(OSError):
+        status = Path(function.__code__.co_filename).stat()
+        return status.st_mtime_ns, status.st_size
+    return None
 
 
 @cache

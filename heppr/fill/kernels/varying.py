@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heppr.columns import Array, Floats, Integers
-from heppr.compiled import kernel
+from heppr.compiled import kernel, kernel_in_any_order
 from heppr.fill.kernels import read_only
 
 _ENTRIES_AT_ONCE = 160  # not a power of two, for which rows would compete for the same lines of the cache
@@ -87,21 +87,27 @@ def _add_changes(
         first, length = terms.first + start, min(_ENTRIES_AT_ONCE, entries - start)
         _split_weight(terms, first, length, before, rest)
         _find_changes(replacements, terms.others, start, length, before, rest, by_variation)
+        _add_noise(by_variation, weights[first : first + length], squares, products)
         for entry in range(length):
             for variation in range(variations):
                 by_entry[entry, variation] = by_variation[variation, entry]
-        for entry in range(length):
-            weight = weights[first + entry]
-            for variation in range(variations):
-                change = by_entry[entry, variation]
-                squares[variation] += change * change
-                products[variation] += change * weight
         for histogram in range(histograms):
             own_cells, own_bins = cells[histogram], bins[histogram]
             for entry in range(length):
-                row = own_bins[first + entry]
+                row = np.uint64(own_bins[np.uint64(first + entry)])
                 for variation in range(variations):
                     own_cells[row, variation] += by_entry[entry, variation]
+
+
+@kernel_in_any_order
+def _add_noise(changes: Floats, weights: Floats, squares: Floats, products: Floats) -> None:
+    for variation in range(len(changes)):
+        square, product = 0.0, 0.0
+        for entry in range(len(weights)):
+            square += changes[variation, entry] * changes[variation, entry]
+            product += changes[variation, entry] * weights[entry]
+        squares[variation] += square
+        products[variation] += product
 
 
 @kernel
