@@ -36,6 +36,9 @@ def available_cores() -> int:
         # HTCondor states the slot's size in the variable that elsewhere only limits linear algebra.
         limits += _numbers_in_environment("OMP_NUM_THREADS")
     limits += [ceil(quota / period) for quota, period in _group_limits("cpu.max")]
+    # Version 1 of the control groups has a file for each. A quota of -1 sets no limit.
+    periods = [period for (period,) in _group_limits("cpu.cfs_period_us")]
+    limits += [ceil(quota / min(periods)) for (quota,) in _group_limits("cpu.cfs_quota_us") if periods]
     return max(min(limits), 1)
 
 

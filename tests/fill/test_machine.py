@@ -44,6 +44,8 @@ def test_a_batch_slot_limits_the_workers(variables, workers):
         ("0::/slurm/job/step", {"slurm/job/memory.max": 2 * GIGABYTE, "slurm/job/step/memory.max": "max"}, 6),
         ("0::/slurm/job", {"slurm/other/memory.max": GIGABYTE, "cpu.max": "max 100000"}, 64),
         ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": 400000, "cpu/cpu.cfs_period_us": 100000}, 4),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100000}, 64),
         ("4:memory:/condor/slot\n3:cpu,cpuacct:/", {"memory/condor/slot/memory.limit_in_bytes": GIGABYTE}, 2),
     ],
 )
