@@ -141,7 +141,11 @@ class Store:
 
     def bounds(self, axis: AxisKey, lowest: Floats) -> Integers:
         """Return the cuts of the fine bins at which coarse ones start and end. Some may repeat."""
-        return np.append(0, np.searchsorted(-self.bins(axis).lowest, -lowest, side="right"))
+
+        def make() -> Integers:
+            return np.append(0, np.searchsorted(-self.bins(axis).lowest, -lowest, side="right"))
+
+        return self.cache.get(("bounds", axis, lowest.tobytes()), make, 2 * lowest.nbytes)
 
     def shared_bounds(self, key: Key) -> Integers:
         """Return the cuts that the coarse records of all samples have."""

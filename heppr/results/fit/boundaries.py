@@ -15,7 +15,7 @@ from heppr.errors import DataError
 from heppr.metrics.categories import Categories
 from heppr.metrics.fit_boundaries import NOTABLE_GAIN, candidate_cuts, moved_bounds
 from heppr.metrics.likelihood.expected import significance_of
-from heppr.metrics.likelihood.model import Model
+from heppr.metrics.likelihood.model import Channel, Model
 from heppr.metrics.likelihood.prepare import prepare
 from heppr.metrics.significance import Merit
 from heppr.remember import cached
@@ -59,6 +59,12 @@ def bins_of_unit(unit: Unit) -> RegionBins:
     """Return the categories of a unit with one signal as a channel."""
     chosen = chosen_categories(unit)
     return _bins_alone(unit) if chosen is _best_alone(unit) else _bins_in(unit, chosen)
+
+
+@cached
+def _channels_alone(analysis: Analysis, judgement: Judgement) -> dict[str, Channel]:
+    """Return a region's channel for each signal. All are made at once, while its fine histograms are in memory."""
+    return {signal.name: bins_of(analysis, judgement, signal, alone=True).channel for signal in judgement.signal}
 
 
 @cached
@@ -112,7 +118,7 @@ def chosen_categories(unit: Unit) -> Categories | None:
     job, scan, signal = unit.analysis.job, unit.scan, unit.signal[0]
     merit = merit_of_categories(fit_options(unit.config))
     others = [
-        bins_of(analysis, unit.judgement, signal, alone=True).channel
+        _channels_alone(analysis, unit.judgement)[signal.name]
         for analysis in job.regions.values()
         if analysis.is_fitted and analysis is not unit.analysis
     ]
