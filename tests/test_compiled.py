@@ -44,6 +44,15 @@ def test_only_the_first_run_compiles_and_damaged_code_is_replaced(tmp_path):
     assert index.stat().st_size > 0
 
 
+def test_a_process_from_before_an_upgrade_does_not_store_its_code_as_the_new(tmp_path):
+    source = tmp_path / "triangles.py"
+    source.write_text(MODULE.replace("x * x", "x"))
+    upgrade = f"open({str(source)!r}, 'w').write({MODULE!r}); hypotenuse(3.0, 4.0)"
+    program = PROGRAM.replace("assert hypotenuse(3.0, 4.0) == 5", upgrade)
+    subprocess.run([sys.executable, "-B", "-c", program, tmp_path], check=True, capture_output=True)
+    assert "Compiling" in messages(tmp_path)
+
+
 def test_without_a_folder_to_write_in(tmp_path):
     (tmp_path / "triangles.py").write_text(MODULE)
     # A file in the folder's place stops every user, even one who may write anywhere.

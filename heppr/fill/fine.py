@@ -93,7 +93,7 @@ class Fine(Request):
                 sums.extremes = adding.no_extremes(size)
             adding.widen_extremes(sums.extremes, slots, keys)
         else:
-            sums.bits |= int(np.bitwise_or.reduce(keys))
+            sums.bits |= adding.bits_of_any(keys)
 
     def record(self, sums: _Sums) -> Record:
         """Return the filled slots, in rising order, with their sums."""

@@ -18,7 +18,15 @@ from heppr.errors import DataError, ExpressionError
 from heppr.expressions import Evaluator, Expression, as_cut, conjunction, conjuncts, factors, names, number
 from heppr.fill.kernels.adding import totals_of
 from heppr.fill.kernels.locating import coarse_bins, locate
-from heppr.fill.kernels.picking import hashed, owning_events, passing_rows, pick_into, pick_items, product_of_rows
+from heppr.fill.kernels.picking import (
+    float_type_for,
+    hashed,
+    owning_events,
+    passing_rows,
+    pick_into,
+    pick_items,
+    product_of,
+)
 from heppr.io import Chunk
 from heppr.remember import cached_property
 
@@ -37,6 +45,8 @@ class Block:
         self._selections: dict[Expression | None, list[Selection]] = {}
         self._selected: dict[tuple[Expression | None, Expression], Selection] = {}
         self._owners: dict[Jagged, Integers] = {}
+        self.products: dict[Expression, Floats] = {}
+        """The weights of several factors that have been multiplied out for all events."""
 
     def select(self, cut: Expression | None, entry: Expression) -> Selection:
         """Apply a cut to what `entry` has one value for: events, or the objects of a collection."""
@@ -140,12 +150,7 @@ class Selection:
 
     def values(self, expression: Expression) -> Floats:
         """Return an expression's value for each selected entry."""
-        values, rows = self._checked(self._evaluate(expression), expression)
-        if rows is None:
-            return np.ascontiguousarray(values, dtype=np.float64)
-        picked = np.empty(self.length)
-        pick_into(values, rows, picked)
-        return picked
+        return self._checked(self._evaluate(expression), expression).widened()
 
     def values_at(self, expression: Expression, rows: Integers) -> Floats:
         """Return `values` at a few of the selected entries."""
@@ -166,8 +171,7 @@ class Selection:
                     del plain[row]
         sources = {row: self._checked(self._evaluate_part(item, part), item) for row, item in plain.items()}
         types = {source.values.dtype for source in sources.values()} | {content.dtype for content, _, _ in lists}
-        is_narrow = all(np.can_cast(dtype, np.float32) for dtype in types)
-        table = np.empty((len(expressions), length), np.float32 if is_narrow else np.float64)
+        table = np.empty((len(expressions), length), float_type_for(types))
         for row, source in sources.items():
             pick_into(source.values, source.rows, table[row])
         for content, starts, items in lists:
@@ -289,11 +293,21 @@ class Selection:
             elif len(factors_of(expression)) == 1:
                 values = self.values(expression)
             else:
-                values = product_of_rows(self.factor_table(expression))
+                values = self._product(expression)
             scale = self.block.weight
             return Weights(values if scale == 1 else values * scale, unit=expression is None and scale == 1)
 
         return self.remember(("weight", expression), weigh)
+
+    def _product(self, weight: Expression) -> Floats:
+        """Multiply a weight's factors. If the totals before the cut have done that, only the result is picked."""
+        products = self.block.products
+        if self._events is None and weight not in products:
+            columns = [self._checked(self._evaluate(factor), factor).values for factor in factors_of(weight)]
+            products[weight] = product_of(columns)
+        if weight in products:
+            return _Unpicked(products[weight], self._events).widened()
+        return product_of(list(self.factor_table(weight)))
 
     def require_finite(self, values: Floats, what: str, mend: str) -> None:
         """Refuse NaN and infinity, naming the first entry that has one."""
@@ -337,6 +351,13 @@ class _Unpicked(NamedTuple):
     def picked(self) -> Array:
         # No row is out of range, and "wrap" is the mode that checks that fastest.
         return self.values if self.rows is None else self.values.take(self.rows, mode="wrap")
+
+    def widened(self) -> Floats:
+        if self.rows is None:
+            return np.ascontiguousarray(self.values, dtype=np.float64)
+        picked = np.empty(len(self.rows))
+        pick_into(self.values, self.rows, picked)
+        return picked
 
     def at(self, entries: slice | Integers) -> _Unpicked:
         if self.rows is None:

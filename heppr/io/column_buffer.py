@@ -74,7 +74,9 @@ def concatenate(pieces: Sequence[Column]) -> Column:
 
 
 def offsets_of(counts: Array) -> Integers:
-    """The offsets of lists with these lengths."""
+    """The offsets of lists with these lengths. They never fall, which the compiled loops rely on."""
+    if counts.min(initial=0) < 0:
+        raise ValueError("a list has a negative length")
     offsets = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=offsets[1:])
     return offsets

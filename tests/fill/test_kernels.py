@@ -19,6 +19,7 @@ from heppr.fill.kernels.locating import bins_between, locate
 from heppr.fill.kernels.picking import owning_events
 from heppr.fill.selection import Block
 from heppr.fill.shifts import Shifts
+from heppr.io.column_buffer import offsets_of
 
 EVENTS, MEMBERS = 2500, 5
 EDGES = (-1.0, 0.0, 0.5)
@@ -77,6 +78,11 @@ def test_objects_know_their_events(counts):
     np.testing.assert_array_equal(owning_events(offsets), np.repeat(np.arange(len(counts)), np.diff(offsets)))
 
 
+def test_a_damaged_counter_never_reaches_the_kernels():
+    with pytest.raises(ValueError, match="negative length"):
+        offsets_of(np.array([1000, -999], np.int32))
+
+
 def shifts(value, cut, varied):
     common = {"edges": EDGES, "bins": Coarse.of_edges(EDGES), "names": tuple((text, "up") for text in varied)}
     weights = {"weight": parse("w * sf * tag"), "varied": tuple(map(parse, varied))}
@@ -104,6 +110,21 @@ def test_every_kind_of_varied_weight(monkeypatch, score, cut, tree_weight):
         record, bins = request.record(sums), 1 + np.digitize(values + offset, EDGES)
         assert record["weights"] == pytest.approx(np.array([np.bincount(bins, change) for change in changes]))
         assert record["noise"] == pytest.approx(np.array([[change @ change, change @ nominal] for change in changes]))
+
+
+@pytest.mark.parametrize("after_totals", [False, True])
+@pytest.mark.parametrize("score", ["x", "jet_x"])
+@pytest.mark.parametrize("text", ["w * tag", "w * sf * tag" + " * x * pdf[1] * 1.1" * 3])
+def test_a_weight_is_the_same_whether_it_is_multiplied_before_or_after_the_cut(text, score, after_totals):
+    block, weight = Block(io.Chunk(0, EVENTS, COLUMNS), "file", 0.5), parse(text)
+    names = {name: column.astype(float) for name, column in (NUMBERS | {"pdf": PDF.T}).items()}
+    expected = 0.5 * eval(text, {}, names)
+    if after_totals:
+        np.testing.assert_array_equal(block.select(None, weight).weights(weight).values, expected)
+        block.forget()
+    events = np.arange(EVENTS) if score == "x" else np.repeat(np.arange(EVENTS), JETS)
+    found = block.select(parse("x < 1"), parse(score)).weights(weight).values
+    np.testing.assert_array_equal(found, expected[events[NUMBERS["x"][events] < 1]])
 
 
 def test_a_member_beyond_the_end_of_the_list_is_refused():

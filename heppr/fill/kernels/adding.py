@@ -89,6 +89,15 @@ def _add_totals(weights: Floats, totals: Floats) -> None:
     totals[3] += negative
 
 
+@kernel
+def bits_of_any(keys: Integers) -> int:
+    """Return the bits that are set in any of the keys."""
+    bits = 0
+    for place in range(len(keys)):
+        bits |= keys[place]
+    return bits
+
+
 def no_extremes(bins: int) -> Integers:
     """Return the lowest and highest key of bins without entries, with a row for each bin."""
     return np.tile([_LIMITS.max, _LIMITS.min], (bins, 1))

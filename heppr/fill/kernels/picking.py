@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+from typing import Any
+
 import numpy as np
 
 from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.compiled import kernel
-from heppr.fill.kernels import read_only
+from heppr.fill.kernels import filled_up, read_only
 
 _LISTS_AT_ONCE = 256
 _ENTRIES_AT_ONCE = 1024
+_FACTORS_AT_ONCE = 8
 
 
 def passing_rows(passes: Booleans) -> Integers:
@@ -79,24 +83,28 @@ def _pick_items(content: Array, starts: Integers, items: Integers, table: Array,
                 table[row, np.uint64(place)] = content[np.uint64(starts[np.uint64(place)] + item)]
 
 
-def product_of_rows(table: Array) -> Floats:
-    """Multiply the rows of a table, from the first to the last, in double precision."""
-    product = np.empty(table.shape[1])
-    if len(product):
-        _multiply(table, product)
+def product_of(factors: Sequence[Array]) -> Floats:
+    """Multiply arrays of one length, from the first to the last, in double precision."""
+    product, dtype = np.ones(len(factors[0])), float_type_for(factor.dtype for factor in factors)
+    for start in range(0, len(factors) if len(product) else 0, _FACTORS_AT_ONCE):
+        group = [read_only(factor.astype(dtype, copy=False)) for factor in factors[start : start + _FACTORS_AT_ONCE]]
+        _multiply(product, filled_up(group, _FACTORS_AT_ONCE), len(group))
     return product
 
 
 @kernel
-def _multiply(table: Array, product: Floats) -> None:
+def _multiply(product: Floats, factors: tuple[Array, ...], count: int) -> None:
     for first in range(0, len(product), _ENTRIES_AT_ONCE):
         part = product[first : first + _ENTRIES_AT_ONCE]
-        for place in range(len(part)):
-            part[place] = 1.0
-        for row in range(len(table)):
-            factor = table[row, first : first + _ENTRIES_AT_ONCE]
+        for position in range(count):
+            factor = factors[position][first : first + _ENTRIES_AT_ONCE]
             for place in range(len(part)):
                 part[place] *= factor[place]
+
+
+def float_type_for(dtypes: Iterable[np.dtype[Any]]) -> type:
+    """Return float32 if it holds all values of these types, and otherwise float64."""
+    return np.float32 if all(np.can_cast(dtype, np.float32) for dtype in set(dtypes)) else np.float64
 
 
 def hashed(numbers: Array) -> Array:

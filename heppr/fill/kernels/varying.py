@@ -9,7 +9,7 @@ import numpy as np
 
 from heppr.columns import Array, Floats, Integers
 from heppr.compiled import kernel, kernel_in_any_order
-from heppr.fill.kernels import read_only
+from heppr.fill.kernels import filled_up, read_only
 
 _ENTRIES_AT_ONCE = 160  # not a power of two, for which rows would compete for the same lines of the cache
 _HISTOGRAMS_AT_ONCE = 4
@@ -61,9 +61,8 @@ def add_changes(histograms: Sequence[tuple[Floats, Array]], replacements: Replac
         factor = np.where(replacements.replaced > len(terms.factors), terms.tree_weight, 1.0)
         replacements = replacements._replace(scales=factor * replacements.scales, offsets=factor * replacements.offsets)
     for start in range(0, len(histograms), _HISTOGRAMS_AT_ONCE):
-        group = list(histograms[start : start + _HISTOGRAMS_AT_ONCE])
-        # A tuple of another length would be another type, so the group is filled up.
-        cells, bins = zip(*group, *[group[0]] * (_HISTOGRAMS_AT_ONCE - len(group)), strict=True)
+        group = histograms[start : start + _HISTOGRAMS_AT_ONCE]
+        cells, bins = (filled_up(arrays, _HISTOGRAMS_AT_ONCE) for arrays in zip(*group, strict=True))
         squares, products = np.zeros((2, len(replacements.replaced)))
         _add_changes(cells, bins, len(group), replacements, terms, squares, products)
     return np.stack([squares, products], axis=1)
