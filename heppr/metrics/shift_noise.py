@@ -22,6 +22,8 @@ _SMOOTH_WAVES = 3
 _WAVES = (12, 24)
 _SAME_EVENTS = 0.005
 """The chance with which histograms of different events pass for those of the same ones, for each number of waves."""
+_SAME_EVENTS_IN_ALTERNATIVE = 0.0001
+"""The same for other files. They mostly hold other events, whose noise would then be fitted as a real effect."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +144,7 @@ def weight_noise(nominal: Counts, shifts: Floats, sums: Floats) -> tuple[Floats,
     return np.square(ratios) * squares, ratios * squares, unexplained * relative(squares, squares.sum())
 
 
-def paired(blocks: Floats, nominal: Counts) -> Floats:
+def paired(blocks: Floats, nominal: Counts, *, is_alternative: bool) -> Floats:
     """Return the shifts by block, with less noise if they are of the same events in another order.
 
     Without an identity, such events fall into other blocks, as independent events would. But independent events differ
@@ -159,7 +161,8 @@ def paired(blocks: Floats, nominal: Counts) -> Floats:
     amplitudes = (blocks[:, variances > 0] / errors) @ np.linalg.qr(waves)[0]
     squared_pulls = relative(np.square(amplitudes.sum(axis=0)), _block_variance(amplitudes))
     powers = [squared_pulls[_SMOOTH_WAVES:count] for count in _WAVES]
-    low = [power.mean() for power in powers if chdtr(len(power), power.sum()) < _SAME_EVENTS]
+    level = _SAME_EVENTS_IN_ALTERNATIVE if is_alternative else _SAME_EVENTS
+    low = [power.mean() for power in powers if chdtr(len(power), power.sum()) < level]
     if not low:
         return blocks
     mean = blocks.mean(axis=0)

@@ -13,7 +13,7 @@ import numpy as np
 
 from heppr.columns import Booleans, Floats, Integers
 from heppr.metrics.curves import running_sum
-from heppr.metrics.jackknife import BLOCKS
+from heppr.metrics.jackknife import QUANTILE_BLOCKS
 from heppr.metrics.shift_noise import ShiftNoise, relative, sums_with
 
 LEVEL = 0.003
@@ -76,7 +76,7 @@ class Evidence:
         largest = np.column_stack([pulls[:, 0], pulls[:, 1:].max(axis=1, initial=0)])
         tails = ndtr(-largest)
         # A variance from blocks is itself uncertain.
-        tails[self.is_moved] = stdtr(BLOCKS - 1, -largest[self.is_moved])
+        tails[self.is_moved] = stdtr(QUANTILE_BLOCKS - 1, -largest[self.is_moved])
         return 2 * tails * [1, max(pulls.shape[1] - 1, 1)]
 
     @property

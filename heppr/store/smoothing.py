@@ -202,8 +202,13 @@ def _of_process(store: Store, process: Process, key: Key) -> ShiftNoise:
         of_weights[row] = of_weights[row] - blocks.sum(axis=0) if sums[1, row] else 0
     trend, mixed, scatter = weight_noise(nominal, of_weights, sums)
     scatter[unknown] = np.nan
-    if not store.config.event_id:
-        moved = {row: paired(blocks, nominal) for row, blocks in moved.items()}
+    if moved and not store.config.event_id:
+        alternatives = {name for sample in process.samples for name in sample.alternatives}
+        variants = filled_variants(store.config)
+        moved = {
+            row: paired(blocks, nominal, is_alternative=variants[row].name in alternatives)
+            for row, blocks in moved.items()
+        }
     factors = events.for_total(widening), float(events.for_efficiency(widening, np.array(0.5)))
     return ShiftNoise(nominal, shifts, trend, mixed, scatter, moved, nominal_blocks, factors)
 

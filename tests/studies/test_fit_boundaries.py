@@ -65,10 +65,31 @@ def test_the_table_the_fit_and_the_same_bins_given_by_hand_agree(side):
     assert frozen(config, edges[1:-1])["significance"] == pytest.approx(fit["significance"], rel=0.02)
 
 
-def test_noise_moves_no_boundary():
-    config, rng = search(0), np.random.default_rng(5)
-    config["background"]["alternatives"] = {name: {"up": {"data": {"x": rng.normal(size=SIZE)}}} for name in "abc"}
-    assert chosen(config) == chosen(search(0))
+def test_alternatives_that_are_only_noise_change_neither_boundaries_nor_significance():
+    """Under 1% of them pass for real, so two jobs of ten would be a fault."""
+    categories = {"optimize": {"categories": 4}}
+    plain, changed = fit_of(search(0, **categories)), []
+    for seed in range(1, 11):
+        config, rng = search(0, **categories), np.random.default_rng(seed)
+        config["background"]["alternatives"] = {name: {"up": {"data": {"x": rng.normal(size=SIZE)}}} for name in "abc"}
+        fit = fit_of(config)
+        is_as_high = fit["significance"] == pytest.approx(plain["significance"], rel=1e-3)
+        if not (is_as_high and fit["bins"][0]["boundaries"] == plain["bins"][0]["boundaries"]):
+            changed.append(seed)
+    assert len(changed) <= 1, changed
+
+
+@pytest.mark.parametrize("of_variable", [False, True])
+def test_the_error_of_given_bins_has_no_allowance_for_a_choice(of_variable):
+    """The reference moves each bin's simulation by its own error, in Cowan's formula for a known background."""
+    bins = {"edges": [-9, 0, 1, 2, 9]} | ({"expression": "x + 0"} if of_variable else {})
+    options = {"categories": 1, "simulation_uncertainty": False}
+    fit = fit_of(search(0, fit=bins, optimize=options))
+    signal, background = (np.array(fit["bins"][0][name]) for name in ("signal", "background"))
+    by_signal = np.log1p(signal / background)
+    by_background = by_signal - signal / background
+    variance = by_signal**2 @ (0.03 * signal) + by_background**2 @ (0.5 * background)
+    assert fit["significance_error"] == pytest.approx(np.sqrt(variance) / fit["significance"], rel=0.03)
 
 
 def test_the_approximation_is_exact_for_independent_bins():
