@@ -178,6 +178,12 @@ CHANGED_SINCE_FORMAT_2 = {
 }
 
 
+def _was_striped(path, kept):
+    """`blind` cuts on the score a, and only empties some bins of b. Data and prediction there are the visible 0."""
+    found = re.match(r"(/regions/SR/agreement/b)/(?:observed|expected)/(\d+)", path)
+    return bool(found) and kept[f"{found[1]}/observed/{found[2]}"] is None
+
+
 @pytest.mark.parametrize("name", ["search", "multiclass", "regression"])
 def test_format_2_opens(format_1, name):
     stored = format_1.with_name("format_2") / name
@@ -186,6 +192,9 @@ def test_format_2_opens(format_1, name):
         jobs.numbers(json.loads((stored / "results.json").read_text())),
     )
     for path, value in kept.items():
+        if _was_striped(path, kept):
+            assert numbers[path] == 0, path
+            continue
         if changed := next((pattern for pattern in CHANGED_SINCE_FORMAT_2 if re.search(pattern, path)), None):
             assert numbers[path] == pytest.approx(value, **CHANGED_SINCE_FORMAT_2[changed]), path
             continue

@@ -8,6 +8,7 @@ import numpy as np
 
 from heppr.analysis.analysis import Job
 from heppr.binning.counts import Counts
+from heppr.columns import Floats
 from heppr.metrics.likelihood.prepare import Prepared
 from heppr.metrics.likelihood.true_counts import with_true_counts
 from heppr.results.fit.counts import counts_of, is_open
@@ -32,7 +33,8 @@ def with_counts(job: Job, fit: Fit) -> Prepared:
 
     pyhf and Combine take data for Poisson counts. So a negative Σw becomes 0, and any Σw² beyond Σw is added apart.
     """
-    channels, of_weights = [], {}
+    channels = []
+    of_weights: dict[str, Floats] = {}
     for region, channel in zip(fit.regions, fit.raw.channels, strict=True):
         if (data := _counts(job, fit, region)) is None:
             channels.append(replace(channel, observed=None))
