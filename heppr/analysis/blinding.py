@@ -52,6 +52,15 @@ def hides_any(config: Config) -> bool:
     return bool(config.observed) and any(blinds_of(config, region) for region in regions)
 
 
+def has_blind_files(config: Config) -> bool:
+    """Return whether the observed files may hold blind entries, be it in a region or outside all of them.
+
+    A region's `blind: false` opens that region alone. The search that it serves may be in another configuration.
+    """
+    has_outside = all(region.cuts for region in config.regions)
+    return hides_any(config) or (has_outside and bool(blinds_of(config)))
+
+
 def without_hidden(config: Config, sample: Sample, formulas_of: Callable[[Sample], Formulas]) -> Expression | None:
     """Return the cut that keeps hidden observed entries out of a sample that reads the observed files.
 

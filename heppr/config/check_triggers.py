@@ -55,3 +55,6 @@ def _check_rates(config: Config, problems: Problems) -> None:
         problems.refuse(location, region, ("fit",), reason)
     problems.refuse((), config, ("best_candidate",), "for a background with a `rate`, whose entries must be events")
     problems.refuse((), config, ("reweight",), "for a background with a `rate`, which new weights would change")
+    if config.calibration is True:
+        message = "A rate in kHz and a sum of the signal's weights make no mix of classes. Give `calibration: equal`."
+        problems.add(("calibration",), message, ("rate",))

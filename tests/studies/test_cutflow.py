@@ -121,6 +121,18 @@ def test_data_have_a_cut_flow_only_if_none_are_blind(job, tmp_path):
     assert last["entries"] == np.sum((data["b"] <= 0) & data["trigger"] & (data["pt"] > 30))
 
 
+def test_an_open_region_does_not_open_the_data_outside_it(job, tmp_path):
+    data = jobs.events(3000, 0, 9) | {"trigger": np.arange(3000) % 3 == 0}
+    job["observed"] = {"files": jobs.write_root(tmp_path / "data.root", Events=data)}
+    job["background"].append({"name": "copy", "files": job["observed"]["files"], "scale": 0.1})
+    job["regions"] = {"name": "CR", "cut": "b < 0", "blind": False}
+    flows = written(jobs.run(job, tmp_path))["regions"]["CR"]["cutflow"]
+    assert "observed" not in flows
+    visible = np.sum(data["trigger"] & (data["pt"] > 30) & (data["b"] < 0))
+    assert [row["entries"] for row in flows["copy"]] == [None, None, None, visible]
+    assert flows["copy"][-1]["n_minus_1"]["value"] is None
+
+
 def test_names_are_stored_and_can_change_without_a_read(job, tmp_path):
     jobs.run(job, tmp_path)
     job["cut"] = [{"HLT": "trigger"}, "pt > 30"]

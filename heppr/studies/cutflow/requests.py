@@ -9,13 +9,14 @@ from functools import partial
 import numpy as np
 
 from heppr.analysis.analysis import Processes
+from heppr.analysis.blinding import blinds_of, has_blind_files
 from heppr.analysis.plan import Plan, Selected
 from heppr.columns import Floats
 from heppr.expressions import Expression, conjunction, number, product
 from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Selection, Weights
 from heppr.store.keys import Key, Score
-from heppr.studies.cutflow.steps import CANDIDATE, COMMON, OWN, Step, cuts_of, steps_of, with_visible_data
+from heppr.studies.cutflow.steps import CANDIDATE, COMMON, OWN, REGION, Step, cuts_of, steps_of, with_visible_data
 
 _KIND = "cut flow"
 SUMS = ("weights", "squares", "entries")
@@ -81,16 +82,30 @@ def _combinations(steps: Sequence[Step], step: Step) -> list[list[Step]]:
     return [list(steps[: steps.index(step) + 1]), every, [other for other in every if other != step]]
 
 
+def _needed_to_hide(plan: Plan, whole: Selected, steps: list[Step]) -> set[Step] | None:
+    """Return the steps without which a sample's count would tell of blind data, or None if it reads none.
+
+    Its own cuts tell it from those. Without them, its count and the size of its files would give them away.
+    """
+    config = plan.config
+    if not (whole.sample.reads_observed and has_blind_files(config)):
+        return None
+    own = {step for step in steps if step.origin == OWN}
+    if own or not blinds_of(config):
+        return own
+    # It selects what `observed` does, and that is blind outside the regions.
+    return {step for step in steps if step.origin == REGION}
+
+
 def _cuts(plan: Plan, whole: Selected, steps: Sequence[Step], region: str) -> tuple[Expression | None, ...]:
     tests = {
         step: whole.is_best if step.origin == CANDIDATE else conjunction(*map(whole.formulas, texts))
         for step, texts in cuts_of(plan.config, whole.sample, region).items()
     }
-    own = {step for step in tests if step.origin == OWN}
+    needed = _needed_to_hide(plan, whole, steps=list(tests))
 
     def cut_of(applied: list[Step]) -> Expression | None:
-        # Without the cuts that tell a sample from blind data, its count and the size of its files would give them away.
-        if whole.not_hidden and not (applied and own.issubset(applied)):
+        if needed is not None and not (applied and needed.issubset(applied)):
             return None
         return conjunction(*map(tests.get, applied), whole.not_hidden) or number(1)
 

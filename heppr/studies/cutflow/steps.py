@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from heppr.analysis.blinding import hides_any
+from heppr.analysis.blinding import has_blind_files
 from heppr.config import Config, Sample
 from heppr.config.cuts import name_of_cut
 from heppr.store.processes import Process
@@ -48,7 +48,7 @@ def steps_of(config: Config, process: Process, region: str) -> list[Step]:
 
 def with_visible_data(config: Config, simulated: tuple[Process, ...]) -> tuple[Process, ...]:
     """Add the data, unless any are blind: the rows before the last cut would count those."""
-    if not config.observed or hides_any(config):
+    if not config.observed or has_blind_files(config):
         return simulated
     name = "observed"
     while any(process.name == name for process in simulated):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.blinding import hides_any
+from heppr.analysis.blinding import has_blind_files
 from heppr.report.columns import named, yield_kind
 from heppr.report.screen import Section
 from heppr.report.table import Cell, Column, Row, Table
@@ -43,7 +43,7 @@ def _notes(analysis: Analysis) -> Iterator[str]:
         yield "From the test set on, yields are scaled up to the whole sample."
     if config.reweight:
         yield "The weights are those before the reweighting."
-    if hides_any(config):
+    if has_blind_files(config):
         yield "Counts that would tell of blind data are left out."
 
 
