@@ -1,4 +1,14 @@
-"""Records on disk: a NumPy archive of an index and one block of bytes, from which arrays are read when needed."""
+"""Records on disk: a NumPy archive of an index and one block of bytes, from which arrays are read when needed.
+
+The entry ``index`` is JSON: ``format``, ``versions``, the resolved ``configuration``, the ``files`` with their stamps,
+the samples that read observed files (``reads_observed``), and the ``records``. A record has a ``key`` (kind, sample,
+score, region, variant and detail) and digests for reuse. Each of its ``arrays`` has a type, a shape, an offset in
+``data``, the number of stored elements, and their compressed size or 0.
+
+The entry ``data`` has the arrays' bytes. Equal arrays share an offset. If fewer elements are stored than the shape has,
+they are those that are not 0, followed by `numpy.packbits` of their places. Compressed elements are one Zstandard frame
+of every element's first byte, then every second byte, and so on.
+"""
 
 from __future__ import annotations
 
