@@ -223,3 +223,13 @@ def test_class_matrix_takes_an_array():
             heppr.plot.class_matrix(wrong, ax=ax)
     with pytest.raises(heppr.DataError, match="each of the 3 classes"):
         heppr.plot.class_matrix(matrix, labels=["b"], ax=ax)
+
+
+def test_the_latex_table_of_rivals_is_one_tabular_with_the_best_in_bold(results):
+    for name in ("classifiers", "classifiers_with_errors"):
+        text = (results.output / "tables" / f"{name}.tex").read_text()
+        rows = {line.split(" & ")[0]: line for line in text.splitlines()}
+        assert text.count(r"\begin{tabular}") == 1
+        assert r"\heppr" not in text
+        assert [rows[rival].count(r"\boldmath") for rival in ("new", "old", "cuts")] == [4, 0, 0]
+        assert (r"\pm" in text) == name.endswith("errors")

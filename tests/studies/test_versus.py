@@ -130,3 +130,23 @@ def test_findings_tell_a_sculpting_score_from_one_that_is_blind(analysis):
     assert "Cuts on new sculpt the background's spectrum in pt" in text
     assert "Cuts on blind show no significant sculpting" in text
     assert "the ε_s of new shows no significant change over 3 bins" in text
+
+
+def test_the_table_has_short_cuts_that_select_the_same_entries_and_marks_bins_with_few():
+    config = tagging(size=4000)
+    analysis, samples = jobs.analyse(config), [config["signal"], *config["background"]]
+    table, unit = region_tables(analysis)["versus"], analysis.discriminants["new"]
+    rows = [row for row in table.rows if (str(row["discriminant"]), row["working_point"]) == ("new", "mistag")]
+    exact, light = unit.versus["pt"].points[1], samples[1]["data"]
+    scores = np.concatenate([one["data"]["new"] for one in samples])
+    bins, marks = np.digitize(light["pt"], EDGES) - 1, []
+    for at, row in enumerate(row for row in rows if str(row["background"]) == "light"):
+        for prefix, threshold in (("", exact.threshold), ("flat_", exact.flat.thresholds[at])):
+            short = row[f"{prefix}threshold"].threshold
+            assert len(repr(short)) < 10
+            assert (scores >= short).sum() == (scores >= threshold).sum()
+            weights = light["w"][(bins == at) & (light["new"] >= threshold)]
+            marks.append(weights.sum() ** 2 / (weights**2).sum() < 25)
+            assert bool(row[f"{prefix}remark"]) == marks[-1]
+    assert set(marks) == {True, False}
+    assert any(cell.mark == "†" for cell in table.rounded["inverse_background_efficiency"])

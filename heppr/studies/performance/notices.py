@@ -64,7 +64,7 @@ def of_points(unit: Unit) -> Iterator[Notice]:
         if scan.sign * point.threshold == -np.inf:
             yield Notice("unbounded_threshold", f"{where} is no cut: it passes every score that is not NaN.")
         if named.request.threshold not in (None, point.threshold):
-            yield Notice("nearest_edge", f"{where} uses the nearest stored edge, {point.threshold!r}.")
+            yield Notice("nearest_edge", f"{where} uses the nearest stored edge, {point.short_threshold!r}.")
         for metric in ("signal_efficiency", "background_efficiency", "purity"):
             if (value := getattr(point, metric)) < -1e-12 or value > 1 + 1e-12:
                 yield Notice("out_of_range", f"{where} has a {metric} of {value:.3g}, through negative weights.")

@@ -37,8 +37,9 @@ from heppr.drawing.series import (
     process_label,
     ratio_title,
     single,
+    symbol_in,
 )
-from heppr.drawing.text import label_of, number, per_bin, symbol
+from heppr.drawing.text import label_of, number, per_bin
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
@@ -157,7 +158,8 @@ def _how(point: VersusPoint, series: Series, flat: bool) -> str:
     whose = [process_label(process) for process in backgrounds if process.name == point.held_background]
     if not whose and unit and unit.whole and point.held == "background_efficiency":
         whose = ["all backgrounds"]
-    return " ".join([f"flat {symbol(point.held)}", *(f"of {name}" for name in whose), "in each bin"])
+    held = symbol_in(unit.config if unit else None, point.held)
+    return " ".join([f"flat {held}", *(f"of {name}" for name in whose), "in each bin"])
 
 
 def versus(

@@ -18,6 +18,7 @@ from heppr.metrics.intervals import Band
 from heppr.metrics.jackknife import Jackknifed
 from heppr.metrics.paired import has_cut_at
 from heppr.metrics.shapes import Divergence, jensen_shannon
+from heppr.metrics.significance import is_guarded
 from heppr.metrics.tails import FEW, Tails
 from heppr.metrics.triggers import TurnOn, turn_on_of
 from heppr.remember import cached
@@ -38,6 +39,10 @@ class Profile:
     signal_efficiency: Band
     background_efficiency: Band
     inverse_background_efficiency: Band
+    low_statistics: Booleans
+    """Where fewer than 25 effective background entries pass."""
+    short_thresholds: Floats = field(repr=False)
+    """The thresholds with the fewest digits that select the same entries."""
     held_efficiency: Floats = field(repr=False)
     """What the cut gives the class that is held flat."""
     comparable: Booleans = field(repr=False)
@@ -163,8 +168,9 @@ def _points(unit: Unit, variable: models.VersusConfig, bounds: Integers) -> list
     cuts = np.abs(bounds - np.array([[asked.point.cut] for asked in named])).argmin(axis=1)
     is_exact = bounds[cuts] == [asked.point.cut for asked in named]
     used = np.where(is_exact, [asked.point.threshold for asked in named], thresholds[cuts])
+    short = np.where(is_exact, [asked.point.short_threshold for asked in named], scan.short_thresholds(bounds[cuts]))
     # Both `fixed` and `flat` go by bin of the variable, by row of a profile, and by working point.
-    fixed = np.array([_measure(Cuts(signal, background, cuts), used) for signal, background in bins])
+    fixed = np.array([_measure(Cuts(signal, background, cuts), used, short) for signal, background in bins])
     flat, loosest = np.empty_like(fixed), int(np.searchsorted(bounds, scan.bins.real, side="right")) - 1
     for way, processes in dict.fromkeys(holds):
         alike = [at for at, hold in enumerate(holds) if hold == (way, processes)]
@@ -177,7 +183,8 @@ def _points(unit: Unit, variable: models.VersusConfig, bounds: Integers) -> list
             # A cut that nothing passes meets any background efficiency, and is no working point.
             exists = (held.total > 0) & (sum(tails.passing.squares[own] for tails in (*classes, held)) > 0)
             place = Cuts(*classes, own, way, targets, held)
-            flat[row][:, alike] = _measure(place, np.where(exists, thresholds[own], np.nan))
+            long_and_short = np.where(exists, [thresholds[own], scan.short_thresholds(bounds[own])], np.nan)
+            flat[row][:, alike] = _measure(place, *long_and_short)
     points, backgrounds = [], unit.store.coarse(unit.background, key)[1:-2]
     for at, (asked, cut) in enumerate(zip(named, cuts, strict=True)):
         passing, failing = backgrounds[:, :cut].summed(), backgrounds[:, cut:].summed()
@@ -201,7 +208,7 @@ def _points(unit: Unit, variable: models.VersusConfig, bounds: Integers) -> list
     return points
 
 
-def _measure(place: Cuts, thresholds: Floats) -> Floats:
+def _measure(place: Cuts, thresholds: Floats, short_thresholds: Floats) -> Floats:
     """Return the rows of a `Profile`, with a column for each cut."""
     rows: list[Array] = [thresholds]
     exists, held = ~np.isnan(thresholds), place.held
@@ -210,6 +217,7 @@ def _measure(place: Cuts, thresholds: Floats) -> Floats:
             rows += vars(place.band(name).only(exists)).values()
         else:
             rows += [np.full(len(thresholds), np.nan)] * 3
+    rows += [exists & ~is_guarded(place.background.passing.effective_at(place.cuts)), short_thresholds]
     rows.append(held.efficiency[place.cuts] if held else np.full(len(thresholds), np.nan))
     if held and place.targets is not None and exists.any():
         exists = exists & has_cut_at(held, place.targets) & (held.passing.effective_at(place.cuts) >= FEW)
@@ -219,7 +227,16 @@ def _measure(place: Cuts, thresholds: Floats) -> Floats:
 
 
 def _profile(rows: Floats) -> Profile:
-    return Profile(rows[0], Band(*rows[1:4]), Band(*rows[4:7]), Band(*rows[7:10]), rows[10], rows[11:] > 0)
+    return Profile(
+        thresholds=rows[0],
+        signal_efficiency=Band(*rows[1:4]),
+        background_efficiency=Band(*rows[4:7]),
+        inverse_background_efficiency=Band(*rows[7:10]),
+        low_statistics=rows[10] > 0,
+        short_thresholds=rows[11],
+        held_efficiency=rows[12],
+        comparable=rows[13:] > 0,
+    )
 
 
 def _reference(unit: Unit) -> Unit | None:

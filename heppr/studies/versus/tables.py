@@ -8,7 +8,7 @@ from heppr.metrics.intervals import Band
 from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import BIN, CUT, INVERSE, POINT, VARIABLE, bin_rows, identity, named, shown
-from heppr.report.table import Column, Cut, Named, Row, Table
+from heppr.report.table import LOW_STATISTICS, Cell, Column, Cut, Named, Row, Table, csv_only
 from heppr.studies.versus import turn_on
 from heppr.studies.versus.results import Profile, Versus, VersusPoint, versus_of
 
@@ -37,9 +37,11 @@ def _against_each(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
                 yield start | {"background": named(part.background[0])}, versus_of(part)[name], unit.signal_is
 
 
-def _of_profile(profile: Profile, signal_is: str, prefix: str = "") -> dict[str, Band | list[Cut]]:
+def _of_profile(profile: Profile, signal_is: str, prefix: str = "") -> dict[str, Band | list[Cell]]:
     bands = {prefix + name: getattr(profile, name) for name in ("signal_efficiency", "background_efficiency", INVERSE)}
-    return bands | {f"{prefix}threshold": [Cut(threshold, signal_is) for threshold in profile.thresholds]}
+    cuts: list[Cell] = [Cut(threshold, signal_is) for threshold in profile.short_thresholds.tolist()]
+    remarks: list[Cell] = [LOW_STATISTICS if is_low else "" for is_low in profile.low_statistics]
+    return bands | {f"{prefix}threshold": cuts, f"{prefix}remark": remarks}
 
 
 def _versus(analysis: Analysis) -> Table:
@@ -58,12 +60,13 @@ def _versus(analysis: Analysis) -> Table:
         replace(CUT, printed=False),
         Column.of("signal_efficiency", "one cut"),
         Column.of("background_efficiency", printed=False),
-        Column.of(INVERSE, "one cut"),
+        Column.of(INVERSE, "one cut", remark="remark"),
         Column("held", "Held flat", printed=holds_background),
         Column("flat_threshold", "Cut", flat, quoted=False),
         Column.of("signal_efficiency", flat, key="flat_signal_efficiency", printed=holds_background),
         Column("flat_background_efficiency", printed=False),
-        Column.of(INVERSE, flat, key=f"flat_{INVERSE}"),
+        Column.of(INVERSE, flat, key=f"flat_{INVERSE}", remark="flat_remark"),
+        *csv_only("remark", "flat_remark"),
     ]
     return Table("versus", "Working points in bins of a variable", columns, rows, [_HOW])
 
@@ -118,7 +121,7 @@ def _sculpting(analysis: Analysis) -> Table:
         {
             **cells,
             "working_point": point.name,
-            "threshold": Cut(point.threshold, signal_is),
+            "threshold": Cut(point.fixed.short_thresholds[0], signal_is),
             "jensen_shannon": point.jensen_shannon.value,
             "floor": point.jensen_shannon.floor,
             "p_value": point.jensen_shannon.p_value,

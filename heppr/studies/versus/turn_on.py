@@ -75,7 +75,7 @@ def _signal_versus(unit: Unit, variable: models.VersusConfig) -> SignalVersus:
     curves = []
     for point in points:
         cut = int(np.abs(bounds - point.cut).argmin())
-        threshold = point.threshold if bounds[cut] == point.cut else float(unit.scan.thresholds[bounds[cut]])
+        threshold = point.threshold if bounds[cut] == point.cut else float(unit.scan.short_thresholds(bounds[[cut]])[0])
         efficiency = Band.of(_efficiency(tails, cut) for tails in slices)
         profile = SignalProfile(np.full(len(slices), threshold), efficiency)
         curves.append(TurnOnCurve(point.name, threshold, profile, turn_on_of(edges, efficiency)))
