@@ -8,10 +8,10 @@ from typing import Any
 
 from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.plain import plain
+from heppr.analysis.visible import blinds_of, is_hidden
 from heppr.config import Config
 from heppr.metrics.intervals import Estimate
 from heppr.remember import cached
-from heppr.results.blinding import blinds_of, is_hidden
 from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.processes import Process, Tally, samples_of

@@ -8,6 +8,7 @@ import numpy as np
 
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats, Integers
+from heppr.config import Config
 from heppr.metrics.agreement import Prediction
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
@@ -18,14 +19,18 @@ from heppr.store.processes import Process
 from heppr.store.variations import variants_of
 
 
+def by_variation(config: Config, rows: Floats) -> dict[str, VariedYields]:
+    """Pair the up and the down of each variation, from one row of yields for each variant."""
+    sides: dict[str, dict[str, Floats]] = {}
+    for variant, row in zip(variants_of(config), rows, strict=True):
+        sides.setdefault(variant.name, {})[variant.direction] = row
+    return {name: VariedYields(**directions) for name, directions in sides.items()}
+
+
 def varied_band(unit: Unit, values: Floats, variances: Floats | float = 0.0) -> Band:
     """Return the first row, with its variance and the shifts of the others, one for each variant, in quadrature."""
-    sides: dict[str, dict[str, Floats]] = {}
-    for variant, row in zip(variants_of(unit.config), values[1:], strict=True):
-        sides.setdefault(variant.name, {})[variant.direction] = row
-    return Prediction(
-        values[0], variances + 0 * values[0], tuple(VariedYields(**side) for side in sides.values())
-    ).total
+    variations = by_variation(unit.config, values[1:])
+    return Prediction(values[0], variances + 0 * values[0], tuple(variations.values())).total
 
 
 def varied_bins(unit: Unit, edges: Floats, cuts: Integers) -> Floats:

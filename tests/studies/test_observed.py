@@ -14,9 +14,9 @@ from plot import drawing
 from scipy import stats
 
 import heppr
+from heppr.analysis.visible import is_whole
 from heppr.errors import DataError, HepprError
 from heppr.gather.answers import tables_of
-from heppr.results.blinding import is_whole
 from heppr.studies.observed.figures import agreement
 from heppr.studies.observed.findings import findings
 from heppr.workflow.run import replot

@@ -13,13 +13,13 @@ from heppr.binning.counts import sum_between
 from heppr.columns import Floats, Integers
 from heppr.config import Config, FitBins, Variation
 from heppr.config.options.variations import by_name
-from heppr.metrics.likelihood.model import Channel, LogNormal, Template, VariedYields
+from heppr.metrics.likelihood.model import Channel, LogNormal, Template
 from heppr.metrics.significance import clustering_of
+from heppr.results.variation_bands import by_variation
 from heppr.store.keys import AxisKey
 from heppr.store.processes import Process
 from heppr.store.smoothing import template_shifts
 from heppr.store.store import Store
-from heppr.store.variations import variants_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +117,5 @@ def template_of(
     config: Config, process: Process, yields: Floats, squares: Floats, shifts: Floats, as_factors: set[str]
 ) -> Template:
     """Return a process's template from its shifts by variant, without the normalisations that are factors."""
-    sides: dict[str, dict[str, Floats]] = {}
-    for variant, varied in zip(variants_of(config), yields + shifts, strict=True):
-        if variant.name not in as_factors:
-            sides.setdefault(variant.name, {})[variant.direction] = varied
-    return Template(process.name, yields, squares, {name: VariedYields(**given) for name, given in sides.items()})
+    varied = by_variation(config, yields + shifts)
+    return Template(process.name, yields, squares, {name: varied[name] for name in varied if name not in as_factors})

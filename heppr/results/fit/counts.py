@@ -9,11 +9,11 @@ import numpy as np
 
 from heppr.analysis.analysis import Job
 from heppr.analysis.plan import Plan
+from heppr.analysis.visible import is_hidden, is_whole, visible
 from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats
 from heppr.digest import digest
 from heppr.fill.coarse import Histogram
-from heppr.results.blinding import is_hidden, is_whole, visible
 from heppr.results.fit.channels import is_fitted
 from heppr.results.fit.fits import Fit, fits_of
 from heppr.results.fit.given import FITTED, edges_of, folding, value_of

@@ -11,10 +11,10 @@ from heppr.analysis.analysis import Analysis, Job, Processes
 from heppr.analysis.blocks import add_varied
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan, Selected
+from heppr.analysis.visible import is_hidden, reading_notices, visible
 from heppr.expressions import binary, number
 from heppr.fill.coarse import Histogram
 from heppr.fill.totals import Totals
-from heppr.results.blinding import is_hidden, reading_notices, visible
 from heppr.results.observed import UNVETOED, VISIBLE, is_weighted, observed_of, predicting
 from heppr.store import keys
 from heppr.store.processes import samples_of

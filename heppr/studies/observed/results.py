@@ -21,11 +21,11 @@ from heppr.metrics.tails import typical_weights
 from heppr.metrics.weighted_data import with_errors, written
 from heppr.remember import cached
 from heppr.results.observed import UNVETOED, VISIBLE, data_processes, is_weighted, observed_of
+from heppr.results.variation_bands import by_variation
 from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.processes import Process, samples_of
 from heppr.store.smoothing import smooth_histogram_shifts
-from heppr.store.variations import variants_of
 from heppr.studies.observed.blinded import is_blinded
 from heppr.studies.observed.distributions import ComparedQuantity, compared, stacked
 
@@ -299,10 +299,7 @@ def _prediction(analysis: Analysis, simulated: _Simulated, processes: slice) -> 
     """Return the sum of some processes of the stack, with every variation and the `background_uncertainty`."""
     config = analysis.config
     yields, squares, shifts = (sums[processes].sum(axis=0) for sums in vars(simulated).values())
-    sides: dict[str, dict[str, Floats]] = {}
-    for variant, shift in zip(variants_of(config), shifts, strict=True):
-        sides.setdefault(variant.name, {})[variant.direction] = yields + shift
-    variations = [VariedYields(**directions) for directions in sides.values()]
+    variations = list(by_variation(config, yields + shifts).values())
     if config.optimize and (size := config.optimize.background_uncertainty):
         variations.append(VariedYields(yields * (1 + size), yields / (1 + size)))
     return Prediction(yields, squares, tuple(variations))
