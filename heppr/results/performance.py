@@ -187,7 +187,6 @@ def unseen_notice(unit: Unit, where: str) -> Notice:
     sample, weight = unit.store.heaviest(unit.background, unit.axis), unit.scan.background.unseen
     return Notice(
         "heavy_sample",
-        f"{where} is limited by {sample.name!r}, which has few or no entries there. One unseen entry of weight "
-        f"{weight:.3g} stands for it in the guard and the intervals. More simulation of "
-        "it would help most.",
+        f"{where} is limited by {sample.name!r}, which has few or no entries there. The uncertainties allow for one "
+        f"more entry of weight {weight:.3g}. More simulation of it would help most.",
     )

@@ -21,6 +21,7 @@ from heppr import ConfigError, CutScan, DataError, plot
 from heppr.config import load_config
 from heppr.drawing.gallery import shortcomings
 from heppr.drawing.text import bin_width
+from heppr.gather.present import possible_sheets
 
 SIGNAL, LIGHT = events(1, 2), events(2, 0)
 
@@ -45,7 +46,8 @@ def passing(sample, threshold, where=True):
 
 
 def test_each_background_against_a_variable(analysis, ax):
-    sheets, threshold = {each.name: each for each in sheets_of(analysis)}, analysis.discriminants["x"].point("loose")
+    sheets = {sheet.name: sheet for sheet in possible_sheets(analysis.job)}
+    threshold = analysis.discriminants["x"].point("loose")
     assert "versus_flat_by_background_mass_loose_charm" in sheets
     line = sheets["versus_rejection_by_background_mass_loose_light"].draw(ax=ax).lines["x"]
     assert line.get_ydata()[0] == pytest.approx(1 / passing(LIGHT, threshold.threshold, LIGHT["mass"] < 50))

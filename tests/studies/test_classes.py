@@ -14,7 +14,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 import heppr
-from heppr.gather.present import sheets_of
+from heppr.gather.present import possible_sheets
 from heppr.studies.classes.findings import findings
 
 NAMES = ["QCD", "Hbb", "top"]
@@ -164,7 +164,7 @@ def test_loaded_and_pickled_results_are_the_same(results):
 
 
 def test_figures_show_the_paired_ratios_and_are_legible(results):
-    sheets = {each.name: each for each in sheets_of(results.job)}
+    sheets = {each.name: each for each in possible_sheets(results.job)}
     lines = sheets["versus_class_pt_top"].draw(ax=Figure().subplots()).lines
     expected = results["classifiers"]["cuts"]["versus"]["pt"]["comparison"]["signal_efficiency"]["top"]
     assert list(lines["cuts ratio"].get_ydata()) == [each["value"] for each in expected]

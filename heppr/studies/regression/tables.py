@@ -8,7 +8,7 @@ from heppr.metrics.intervals import Band
 from heppr.metrics.names import read_rae
 from heppr.report.checks import difference_columns, gap_columns, kolmogorov_columns
 from heppr.report.columns import bin_rows, named
-from heppr.report.screen import Section, value_of
+from heppr.report.screen import Section, lowest_first, value_of
 from heppr.report.table import Column, Named, Row, Table
 from heppr.studies.regression.profiles import SpreadProfile
 from heppr.studies.regression.results import Regression, regressions_of
@@ -50,7 +50,7 @@ def tables(analysis: Analysis) -> list[Table]:
     ]
     by_sample = [_PREDICTION, Column("sample", "Sample")]
     return [
-        Table("summary", "Summary", [_PREDICTION, *errors], rows),
+        Table("summary", "Summary", [_PREDICTION, *errors], rows, best_first=lowest_first("rmse")),
         Table("resolution", "Median and resolution", [_PREDICTION, *_SPREADS], rows, [_RESOLUTION]),
         Table("summary_by_sample", "Errors of each sample", by_sample + errors[:3] + errors[4:6], apart),
         Table(
