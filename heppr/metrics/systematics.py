@@ -30,7 +30,7 @@ _FIT_STEPS, _LARGEST_SIZE = 5, 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ShiftEvidence:
     """What one histogram shows of each variant. The columns are its rate, and then its shape in the `windows`.
 
     Attributes
@@ -49,9 +49,9 @@ class Evidence:
     shares: Floats
     windows: Floats
 
-    def __add__(self, other: Evidence) -> Evidence:
+    def __add__(self, other: ShiftEvidence) -> ShiftEvidence:
         total = self.total + other.total
-        return Evidence(
+        return ShiftEvidence(
             self.values + other.values,
             self.variances + other.variances,
             self.nominal_variances + other.nominal_variances,
@@ -124,7 +124,7 @@ def _deformed(shares: Floats, sizes: Floats) -> Floats:
     return np.where(is_inside, ndtr(sizes[:, :1] + np.exp(-sizes[:, 1:]) * quantiles) - ndtr(quantiles), 0)
 
 
-def evidence_of(noise: ShiftNoise, weights: Floats) -> Evidence:
+def evidence_of(noise: ShiftNoise, weights: Floats) -> ShiftEvidence:
     """Measure the rate and the shape of each variant, where `weights` are the `windows`."""
     nominal = noise.nominal
     shares = shares_of(np.cumsum(nominal.weights)[:-1], nominal.weights.sum(), nominal.squares.sum())
@@ -137,7 +137,7 @@ def evidence_of(noise: ShiftNoise, weights: Floats) -> Evidence:
     is_moved[list(noise.moved)] = True
     variances = noise.chance_variance(factors, noise.rates)
     of_nominal = np.square(factors) @ nominal.squares
-    return Evidence(values, variances, of_nominal, is_moved, float(nominal.weights.sum()), shares, weights)
+    return ShiftEvidence(values, variances, of_nominal, is_moved, float(nominal.weights.sum()), shares, weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +153,7 @@ class Verdict:
 
 
 def verdict_of(
-    regions: Sequence[Sequence[Evidence]], owners: Integers, is_exact: Booleans, repeats: Integers
+    regions: Sequence[Sequence[ShiftEvidence]], owners: Integers, is_exact: Booleans, repeats: Integers
 ) -> Verdict:
     """Judge the variations of one class, from each of its processes in each region.
 
@@ -182,7 +182,7 @@ def verdict_of(
     return Verdict(np.maximum(rate, shape), shape, np.minimum(2 * p_values.min(axis=1), 1))
 
 
-def _shown_together(regions: Sequence[Evidence], column: int, repeats: Integers, is_real: Booleans) -> Floats:
+def _shown_together(regions: Sequence[ShiftEvidence], column: int, repeats: Integers, is_real: Booleans) -> Floats:
     """Return the factor on the variants that are not real by themselves, such as a hundred small ones of the PDFs.
 
     If together they scatter clearly more than noise does, they keep the part of their squares that is not noise. Those
@@ -229,7 +229,7 @@ class Smoothing:
         return kept
 
 
-def smoothing_of(evidence: Evidence, verdict: Verdict) -> Smoothing:
+def smoothing_of(evidence: ShiftEvidence, verdict: Verdict) -> Smoothing:
     """Apply a verdict to one process. A real but noisy shape is replaced by a smooth one, if that describes it."""
     shape, sizes = verdict.shape.copy(), np.zeros((len(verdict.shape), 2))
     if len(evidence.windows) > _FEW_WINDOWS and evidence.shares.any():
@@ -240,7 +240,7 @@ def smoothing_of(evidence: Evidence, verdict: Verdict) -> Smoothing:
     return Smoothing(verdict.rate, shape, sizes, evidence.total)
 
 
-def _smooth_shape(evidence: Evidence, row: int) -> tuple[Floats, Floats]:
+def _smooth_shape(evidence: ShiftEvidence, row: int) -> tuple[Floats, Floats]:
     """Fit a move and a widening to a variant's shape, by Gauss-Newton steps. Return them, and each window's pull."""
     # A window with hardly any entries may have no variance by chance.
     errors = np.sqrt(np.maximum(evidence.variances[row], _NOISY * evidence.nominal_variances))[1:]

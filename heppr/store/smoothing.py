@@ -16,7 +16,7 @@ from heppr.metrics import events
 from heppr.metrics.curves import running_sum
 from heppr.metrics.shift_noise import ShiftNoise, paired, weight_noise
 from heppr.metrics.systematics import (
-    Evidence,
+    ShiftEvidence,
     Smoothing,
     Verdict,
     evidence_of,
@@ -133,10 +133,10 @@ def _verdict(store: Store, role: str, key: Key) -> Verdict:
     return verdict_of([processes for processes in found if processes], owners_of(variants), is_exact, repeats)
 
 
-def _evidence(store: Store, role: str, key: Key) -> dict[str, Evidence]:
+def _evidence(store: Store, role: str, key: Key) -> dict[str, ShiftEvidence]:
     """Return what each process of a role shows in one histogram, as far as it is filled for that."""
 
-    def make() -> dict[str, Evidence]:
+    def make() -> dict[str, ShiftEvidence]:
         nominal_key = key if key.detail else key._replace(kind=keys.FINE)
         processes = [
             process

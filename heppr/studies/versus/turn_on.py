@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from math import isfinite
 
 import numpy as np
@@ -18,7 +17,7 @@ from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, ratio_interval
 from heppr.metrics.tails import Tails
 from heppr.metrics.triggers import TurnOn, turn_on_of
 from heppr.remember import cached
-from heppr.report.columns import BIN, CUT, POINT, VARIABLE, identity, shown
+from heppr.report.columns import BIN, CUT, POINT, VARIABLE, bin_rows, identity, shown
 from heppr.report.rounding import round_estimate
 from heppr.report.screen import Section
 from heppr.report.table import Column, Cut, Named, Row, Table
@@ -107,8 +106,7 @@ def tables(analysis: Analysis) -> list[Table]:
     bins: list[Row] = []
     for cells, versus, curve in _curves(analysis):
         points.append(cells | vars(curve.turn_on))
-        for position, (low, high) in enumerate(pairwise(versus.edges.tolist())):
-            bins.append(cells | {"from": low, "to": high, "signal_efficiency": curve.fixed.signal_efficiency[position]})
+        bins += bin_rows(cells, versus.edges, {"signal_efficiency": curve.fixed.signal_efficiency})
     first = [*identity(analysis), VARIABLE, POINT, CUT]
     levels = [Column("half", "50%"), Column("ninety_five", "95%")]
     return [
