@@ -120,9 +120,10 @@ class Race:
 
 
 def warm_up(files: list[Path], commands: dict[str, list[str]]) -> None:
-    """Bring the inputs and the programs into the page cache, and have their bytecode written."""
+    """Bring the inputs and the programs into the page cache, and have their bytecode and kernels compiled."""
     for program, command in commands.items():
-        measure([*command, "--max-entries", "1000"] if program == HEPPR else [*command, "--help"])
+        # Samples of a few thousand entries would not need all the kernels.
+        measure([*command, "--max-entries", "100000"] if program == HEPPR else [*command, "--help"])
     buffer = bytearray(1 << 20)
     for path in files:
         with path.open("rb", buffering=0) as file:

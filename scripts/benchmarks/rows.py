@@ -244,7 +244,7 @@ ROWS = {
             "systematics",
         ),
         Row("jets", "20 million jets in jagged branches", _JETS, ((AWKWARD, COMPILED),), "jets"),
-        Row("jets-tenfold", "200 million jets", replace(_JETS, copies=10), ((AWKWARD, COMPILED),), "jets"),
+        Row("jets-tenfold", "200 million jets", replace(_JETS, entries=40_000_000), ((AWKWARD, COMPILED),), "jets"),
         Row(
             "wide",
             "100 NanoAOD-like files of 1,500 branches",
