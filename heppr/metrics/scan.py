@@ -300,7 +300,9 @@ class CutScan(CutMetrics[Floats]):
             if np.isnan(targets).any():
                 raise DataError("The threshold is NaN.")
             cuts, moved = self.bins.nearest_cuts(self.sign * targets)
-            return self._points(self.cuts(cuts), self.sign * moved + 0.0, self.sign * moved + 0.0)
+            used, short = self.sign * moved + 0.0, self.short_thresholds(cuts)
+            # A threshold that is used as it was given keeps its digits.
+            return self._points(self.cuts(cuts), used, np.where((used == targets) | ~np.isfinite(short), used, short))
         if len(outside := targets[~((targets >= 0) & (targets <= 1))]):
             raise DataError(f"{way} is a fraction between 0 and 1, not {outside[0]:g}.")
         if way == "signal_efficiency":
