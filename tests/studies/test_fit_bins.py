@@ -202,6 +202,16 @@ def test_noise_is_taken_out_of_given_bins_and_a_real_shift_is_kept(tmp_path):
     assert_allclose(smooth["energy"]["hi_data"], filled["energy"]["hi_data"], rtol=0.01)
 
 
+def test_a_variation_that_is_noise_for_the_score_is_not_said_to_be_so_for_a_fitted_variable():
+    slope = {"name": "slope", "up": {"w": "w * (1 + 0.5 * (event % 20 - 9.5) / 10)"}}
+    config, _ = simple(variations=slope, fit={"expression": "event % 20", "edges": [0, 10, 20]})
+    results = run(config, None, output=False)
+    (background,) = results.analysis.fit["b"]["X"].raw.channels[0].backgrounds
+    assert_allclose(background.variations["slope"].up / background.yields, [0.75, 1.25], atol=0.02)
+    (finding,) = (finding.text for finding in results.findings if "counts as 0" in finding.text)
+    assert finding.endswith("a test of its own for the bins of event % 20.")
+
+
 def test_a_mass_is_fitted_after_a_cut_on_a_model(tmp_path):
     config, data = simple(models={"net": {"function": lambda inputs: inputs.sum(axis=1), "inputs": ["a", "b"]}})
     config |= {"discriminants": "net", "regions": {"name": "SR", "cut": "net > 1"}}

@@ -9,6 +9,7 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_of
 from heppr.analysis.notices import Evidence, Finding, listed
 from heppr.analysis.unit import Unit
+from heppr.config import Config
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
 from heppr.report.words import evidence_of, label_among, p_text, score_text, subject_text
@@ -93,12 +94,22 @@ def _only_noise(units: list[Variations]) -> list[str]:
     return [name for name, seen in effects.items() if seen - {NO_EFFECT} == {NOISE}]
 
 
+def _exceptions(config: Config) -> str:
+    """End the sentence with where the noise of a score's variations is not left out."""
+    if not config.fit.smooth:
+        return ", except in the fit and the exports."
+    given = filter(None, map(config.given_bins, config.fitted_regions))
+    if variables := list(dict.fromkeys(bins.expression for bins in given if bins.expression)):
+        return f", except that the fit makes a test of its own for the bins of {listed(variables)}."
+    return "."
+
+
 def _noise_text(unit: Unit, names: list[str]) -> str:
     config = unit.config
     labels = listed([label_among(config.variations, name) for name in names])
     subject, counts = ("variation", "It counts") if len(names) == 1 else ("variations", "They count")
     text = f"For {score_text(unit)}, the {subject} {labels} cannot be told from the simulation's noise. {counts} as 0"
-    text += "." if config.fit.smooth else ", except in the fit and the exports."
+    text += _exceptions(config)
     named = [variation for variation in config.variations if variation.name in names]
     if not config.event_id and any("tree" in side for variation in named for side in variation.directions.values()):
         text += " If a varied tree holds the nominal events, give event_id: that shows much smaller effects."
