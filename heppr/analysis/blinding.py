@@ -141,6 +141,12 @@ def _is_logical(node: Expression) -> bool:
     return node.operator in _LOGICAL and node.is_boolean
 
 
+def single_tests(condition: Expression) -> list[Expression]:
+    """Return the tests that a condition joins with and, or and not."""
+    nodes = walk(condition, lambda node: node.arguments if _is_logical(node) else ())
+    return [node for node in nodes if not _is_logical(node)]
+
+
 def undecided_or_true(condition: Expression) -> Expression:
     """Return the test that a condition is true, or undecided because of a NaN: ``x > 1`` does not clear a NaN."""
     may_hold: dict[Expression, Expression] = {}

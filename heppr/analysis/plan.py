@@ -195,8 +195,7 @@ class Plan:
         if (sample.name, region) not in self._selected:
             config, source = self.config, Source.of(sample, self.config)
             cuts = sample.cuts + next((item.cuts for item in config.regions if item.name == region), ())
-            is_observed = any(sample is data for data in config.observed)
-            split = (config.split.test,) if config.split and not is_observed else ()
+            split = (config.split.test,) if config.split and not config.is_observed(sample) else ()
             factor = self.factors.get(sample.name)
             not_hidden = without_hidden(config, sample, self.formulas) if sample.reads_observed else None
             found = Selected(

@@ -51,7 +51,7 @@ class Source:
         # Part of the observed entries could not be compared with anything. And scaling part of them up to the whole,
         # for a background that is taken from the data, would tell how many are hidden.
         shared: dict[str, Any] = {
-            "is_limited": not (sample.is_data or any(sample is data for data in config.observed)),
+            "is_limited": not (sample.is_data or config.is_observed(sample)),
             "identity": identity,
         }
         if sample.data is None:

@@ -174,6 +174,10 @@ class Config(ConfigModel):
         """The names of the regions that a fit takes. A job without regions has one without a name."""
         return [region.name for region in self.regions if region.fit] if self.regions else [""]
 
+    def is_observed(self, sample: Sample) -> bool:
+        """Return whether a sample is one of those under ``observed``."""
+        return any(sample is data for data in self.observed)
+
     def given_bins(self, region: str) -> FitBins | None:
         """Return the bins that a region is given for the fit: its own, or else the top-level ones if they serve it."""
         own = next((item for item in self.regions if item.name == region), None)

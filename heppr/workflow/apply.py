@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from heppr import io
-from heppr.analysis.blinding import hides_any
+from heppr.analysis.blinding import has_blind_files
 from heppr.analysis.class_scores import class_score
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.plan import Plan, Selected
@@ -145,14 +145,14 @@ def _file_name(text: str) -> str:
 
 def _holds_blind_data(config: Config, sample: Sample) -> bool:
     """A friend has every entry, so one blind entry keeps the whole file out."""
-    return hides_any(config) and (bool(sample.reads_observed) or any(sample is data for data in config.observed))
+    return has_blind_files(config) and (bool(sample.reads_observed) or config.is_observed(sample))
 
 
 def _versions(plan: Plan, sample: Sample) -> Iterator[tuple[str, Selected]]:
     """Yield all that a sample reads, each after its subfolder. A variation's tree joins the nominal one in its file."""
     nominal = plan.selected(sample)
     yield "", nominal
-    if any(sample is data for data in plan.config.observed):
+    if plan.config.is_observed(sample):
         return
     for region in plan.regions:
         for varied in plan.variants(plan.selected(sample, region)):
@@ -166,7 +166,7 @@ def _versions(plan: Plan, sample: Sample) -> Iterator[tuple[str, Selected]]:
 
 def _without_absent_event_id(config: Config, inputs: Inputs, selected: Selected) -> Selected:
     """Observed files need not have the `event_id`, which a run asks only of the simulation."""
-    if selected.identity and any(selected.sample is data for data in config.observed):
+    if selected.identity and config.is_observed(selected.sample):
         with suppress(BadFileError), io.open_input(inputs.all_files(selected.source)[0]) as reader:
             if reader.entries and not all(map(reader.has, names(selected.identity))):
                 return replace(selected, event_id=None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from heppr import io
-from heppr.analysis.blinding import hides_any
+from heppr.analysis.blinding import has_blind_files, hides_any
 from heppr.analysis.sources import Source
 from heppr.config import Config, Sample, SumOfWeights
 from heppr.config.model import IN_MEMORY
@@ -36,7 +36,7 @@ def found_in_files(config: Config) -> Readings:
         source = Source.of(sample, config)
         if names := read_by(source):
             readings[sample.name] = names
-        if hides_any(config):
+        if has_blind_files(config):
             _require_hidable(sample, names, read_by(source.for_training(sample)))
             for (variation, _), alternative in sample.under_alternatives(config.cuts).items():
                 _require_no_other_data(sample, variation, set(read_by(Source.of(alternative, config))) - set(names))

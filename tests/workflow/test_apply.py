@@ -92,6 +92,13 @@ def test_blind_data_are_left_out_whichever_sample_reads_them(search, tmp_path, b
     assert ("'observed' is left out" in result.output) == bool(blind)
 
 
+@pytest.mark.parametrize(("region", "is_written"), [({"cut": "b < 0"}, False), ({}, True)])
+def test_an_open_region_opens_the_files_only_if_it_has_no_cut(search, tmp_path, region, is_written):
+    search["observed"] = jobs.write_root(tmp_path / "data.root", Events=jobs.events(100, 0, 7))
+    assert apply(search | {"regions": {"name": "CR", "blind": False} | region}, tmp_path).exit_code == 0
+    assert ("observed/data.root" in friends(tmp_path / "scores")) == is_written
+
+
 def test_data_need_no_event_id(search, tmp_path):
     data = jobs.write_root(tmp_path / "data.root", Events={"a": np.ones(3), "b": np.ones(3), "pt": np.ones(3)})
     apply(search | {"observed": {"files": data, "blind": False}, "event_id": "event"}, tmp_path)

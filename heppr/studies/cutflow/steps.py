@@ -34,7 +34,7 @@ def cuts_of(config: Config, sample: Sample, region: str) -> dict[Step, list[str]
     add(COMMON, config.cuts)
     if config.best_candidate:
         steps[Step("best candidate", CANDIDATE)] = []
-    if config.split and not any(sample is data for data in config.observed):
+    if config.split and not config.is_observed(sample):
         steps[Step("test set", SPLIT)] = [config.split.test]
     add(REGION, next((item.cuts for item in config.regions if item.name == region), ()))
     return steps

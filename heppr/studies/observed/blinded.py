@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.blinding import conditions_of
+from heppr.analysis.blinding import conditions_of, single_tests
 from heppr.analysis.formulas import Formulas, formulas_of
 from heppr.config import Variable
 from heppr.expressions import Expression, names
-from heppr.expressions.tree import walk
 from heppr.studies.observed.distributions import ComparedQuantity
-
-_JOINING = frozenset({"&&", "||", "&", "|", "!"})
 
 
 def is_blinded(analysis: Analysis, compared: ComparedQuantity) -> bool:
@@ -20,7 +17,7 @@ def is_blinded(analysis: Analysis, compared: ComparedQuantity) -> bool:
     formulas = formulas_of(analysis.config, analysis.processes[-1].samples[0].aliases, {})
     subject = compared.subject
     own = names(formulas(subject.expression) if isinstance(subject, Variable) else subject.value(formulas))
-    tests = (test for condition in _conditions(analysis, formulas) for test in _single_tests(condition))
+    tests = (test for condition in _conditions(analysis, formulas) for test in single_tests(condition))
     return any(names(test) and names(test) <= own for test in tests)
 
 
@@ -34,8 +31,3 @@ def _conditions(analysis: Analysis, formulas: Formulas) -> Iterator[Expression]:
         yield from (formulas.expanded(condition) for condition in further if condition is not None)
         if None in further:
             yield from map(formulas, region.cuts)
-
-
-def _single_tests(condition: Expression) -> list[Expression]:
-    nodes = walk(condition, lambda node: node.arguments if node.operator in _JOINING else ())
-    return [node for node in nodes if node.operator not in _JOINING]
