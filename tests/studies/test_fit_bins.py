@@ -159,6 +159,14 @@ def test_data_are_counted_in_the_categories_that_hide_nothing():
     assert_allclose(counts, np.where(is_blind, np.nan, histogram(seen["b"], [-9, *boundaries, 9])))
 
 
+def test_data_are_exported_if_a_variable_draws_the_score_in_other_bins(tmp_path):
+    seen = entries(400, 0, 5)
+    regions = [{"name": "SR", "cut": "nb >= 1"}, {"name": "CR", "cut": "nb == 0", "control": True, "blind": False}]
+    config, _ = simple(regions=regions, optimize={"categories": 2}, observed={"data": seen}, exports="pyhf")
+    results = run(config | {"variables": {"expression": "b", "edges": SCORE_EDGES}}, tmp_path)
+    assert observations(workspace_of(results))["CR"] == [np.sum(seen["nb"] == 0)]
+
+
 def test_a_blind_validation_region_keeps_the_counts_of_what_it_overlaps_out_of_the_export(tmp_path):
     regions = [
         {"name": "SR", "cut": "nb >= 1", "fit": {"edges": SCORE_EDGES}},

@@ -20,7 +20,7 @@ from heppr.store import keys
 from heppr.store.processes import samples_of
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.observed import findings, tables
-from heppr.studies.observed.distributions import ComparedQuantity, compared, stacked
+from heppr.studies.observed.distributions import ComparedQuantity, compared, compared_scores, stacked
 from heppr.studies.observed.results import NEGATIVE, agreement_of
 
 
@@ -29,6 +29,10 @@ def _request(plan: Plan) -> None:
     predicted = {sample.name for sample in samples_of(stacked(config, processes))}
     counted_like = samples_of(predicting(processes))[0].name
     subjects = compared(config, processes, plan.judgements)
+    if config.has_fit:
+        # The fit counts the data in a score's histogram, also where a variable of its name is drawn in its place.
+        drawn = {subject.score for subject in subjects}
+        subjects += [own for own in compared_scores(config, plan.judgements).values() if own.score not in drawn]
     for region in plan.regions:
         for sample in config.all_samples + config.observed:
             whole = plan.selected(sample, region)

@@ -92,8 +92,8 @@ def stacked(config: Config, processes: Processes) -> tuple[Process, ...]:
     return predicting(processes) + tuple(signal for signal in processes.signal if chosen in (True, signal.name))
 
 
-def compared(config: Config, processes: Processes, judgements: Sequence[Judgement]) -> list[ComparedQuantity]:
-    """Return each discriminant or class score, and then each variable."""
+def compared_scores(config: Config, judgements: Sequence[Judgement]) -> dict[str, ComparedQuantity]:
+    """Return each discriminant or class score, by name."""
     found: dict[str, ComparedQuantity] = {}
     variable_names = {variable.name for variable in config.variables}
     for judgement in judgements:
@@ -105,6 +105,12 @@ def compared(config: Config, processes: Processes, judgements: Sequence[Judgemen
             found[name] = ComparedQuantity(
                 name, judgement.score, () if is_class else judgement.signal, judgement, binning
             )
+    return found
+
+
+def compared(config: Config, processes: Processes, judgements: Sequence[Judgement]) -> list[ComparedQuantity]:
+    """Return each discriminant or class score, and then each variable."""
+    found = compared_scores(config, judgements)
     for variable in config.variables:
         # A variable of a discriminant's name is that discriminant, and is shown once.
         if variable.name not in found or variable.edges or variable.bins:
