@@ -24,6 +24,15 @@ def label_among(items: Iterable[Labelled], name: str) -> str:
     return str(Named(name, next((item.label for item in items if item.name == name), "")))
 
 
+def reference_text(analysis: Analysis) -> str:
+    """Return the label of the score that the others are compared with."""
+    config = analysis.config
+    labels = {score.name: score.label for score in config.discriminants}
+    labels |= {score.name: score.label for score in config.classifiers}
+    labels |= {score.name: score.label for score in config.predictions}
+    return str(Named(config.reference or "", labels.get(config.reference or "", "")))
+
+
 def spoken_of(analysis: Analysis) -> list[Unit]:
     """Return the units that get findings of their own: discriminants, and the pairs of classes ``against`` one."""
     against = analysis.config.against

@@ -7,6 +7,7 @@ from heppr.metrics.names import METRICS
 from heppr.report.checks import difference_columns
 from heppr.report.columns import INVERSE, named
 from heppr.report.table import LOW_STATISTICS, Column, Named, Row, Table
+from heppr.report.words import reference_text
 from heppr.studies.classes.results import classifiers_of
 
 CLASSIFIER = Column("classifier", "Classifier", repeats=True)
@@ -84,4 +85,4 @@ def differences(analysis: Analysis) -> Table:
         Column("title", "Metric"),
         *difference_columns(),
     ]
-    return Table("classifier_comparison", f"Comparison with {analysis.config.reference}", columns, rows)
+    return Table("classifier_comparison", f"Comparison with {reference_text(analysis)}", columns, rows)

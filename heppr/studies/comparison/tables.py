@@ -6,6 +6,7 @@ from heppr.report.checks import P_VALUE
 from heppr.report.columns import POINT, identity, shown
 from heppr.report.screen import Section, ranked_if_any
 from heppr.report.table import Column, Row, Table
+from heppr.report.words import reference_text
 from heppr.results.comparison import comparison_of, point_ratios
 
 _UNTESTED = "too few entries"
@@ -65,8 +66,13 @@ def tables(analysis: Analysis) -> list[Table]:
     )
     ratio = [POINT, Column.of("signal_efficiency"), Column("ratio", "Ratio of 1/ε_b", meaning=meaning)]
     return [
-        Table("comparison", f"Comparison with {reference}", start + columns, rows),
-        Table("comparison_points", f"Comparison with {reference} at the working points", start + ratio, ratios),
+        Table("comparison", f"Comparison with {reference_text(analysis)}", start + columns, rows),
+        Table(
+            "comparison_points",
+            f"Comparison with {reference_text(analysis)} at the working points",
+            start + ratio,
+            ratios,
+        ),
     ]
 
 

@@ -10,6 +10,7 @@ from heppr.report.checks import difference_columns, gap_columns, kolmogorov_colu
 from heppr.report.columns import bin_rows, named
 from heppr.report.screen import Section, lowest_first, value_of
 from heppr.report.table import Column, Named, Row, Table
+from heppr.report.words import reference_text
 from heppr.studies.regression.profiles import SpreadProfile
 from heppr.studies.regression.results import Regression, regressions_of
 
@@ -58,7 +59,7 @@ def tables(analysis: Analysis) -> list[Table]:
         ),
         _against_target(found),
         _against_variables(found),
-        _comparison(found, analysis.config.reference),
+        _comparison(found, reference_text(analysis)),
         *_training(found),
     ]
 
@@ -116,7 +117,7 @@ def _against_variables(found: list[Regression]) -> Table:
     return Table("resolution_versus", "Median and resolution in bins of other variables", columns, rows, notes)
 
 
-def _comparison(found: list[Regression], reference: str | None) -> Table:
+def _comparison(found: list[Regression], reference: str) -> Table:
     rows: list[Row] = [
         _named(regression) | {"metric": _DIFFERENCES[name], "difference": tested, "p_value": tested.p_value}
         for regression in found

@@ -9,6 +9,7 @@ from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import BIN, CUT, INVERSE, POINT, VARIABLE, bin_rows, identity, named, shown
 from heppr.report.table import LOW_STATISTICS, Cell, Column, Cut, Named, Row, Table, csv_only
+from heppr.report.words import reference_text
 from heppr.studies.versus import turn_on
 from heppr.studies.versus.results import Profile, Versus, VersusPoint, versus_of
 
@@ -89,7 +90,7 @@ def _ratios(analysis: Analysis) -> Table:
         columns += [Column(f"{prefix}{name}_ratio", f"Ratio of {METRICS[name].symbol}", how) for name in names]
     notes = [_HOW, "The intervals are paired. A ratio needs more than ten effective entries to pass both cuts."]
     return Table(
-        "versus_comparison", f"Ratios to {analysis.config.reference} in bins of a variable", columns, rows, notes
+        "versus_comparison", f"Ratios to {reference_text(analysis)} in bins of a variable", columns, rows, notes
     )
 
 
