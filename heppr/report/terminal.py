@@ -25,6 +25,8 @@ class Summary:
         The sentences to open with, and the number of those that are left out.
     other_regions
         The regions whose tables are not shown.
+    is_written
+        Whether there is an output folder to point to.
     """
 
     partial: str
@@ -36,6 +38,7 @@ class Summary:
     findings: Sequence[str] = ()
     more_findings: int = 0
     other_regions: Sequence[str] = ()
+    is_written: bool = True
 
 
 def finding_lines(findings: Sequence[str], width: int = WIDTH) -> list[Line]:
@@ -89,25 +92,30 @@ def print_lines(lines: Sequence[Line]) -> None:
         console.out(text, style=line.style)
 
 
+def _pointer(summary: Summary) -> str:
+    """Say where to find the findings and regions that are left out."""
+    findings = counted(summary.more_findings, "more finding") if summary.more_findings else ""
+    if not summary.is_written:
+        return f"results.findings has {findings}." if findings else ""
+    regions = f"the tables of {listed(summary.other_regions, 4)}" if summary.other_regions else ""
+    more = " and ".join(filter(None, [findings, regions]))
+    return f"report.html has {more}." if more else "See also report.html."
+
+
 def summary_lines(summary: Summary, width: int, notices: Sequence[Notice] = ()) -> list[Line]:
     """Lay out the summary for a terminal of that width, and leave room for the notices that will follow it."""
     sections = [section for section in summary.sections if section.table.rows]
 
     remarks = dict.fromkeys(remark for section in sections for remark in section.table.remarks)
-    more = []
-    if summary.more_findings:
-        more.append(counted(summary.more_findings, "more finding"))
-    if regions := summary.other_regions:
-        more.append(f"the tables of {listed(regions, 4)}")
-
+    pointer = _pointer(summary)
+    place = "The folder tables/" if summary.is_written else "results.table(name)"
     gap = [Line("")] if summary.findings and summary.heading else []
 
     def screen(kept: list[list[Row]], width: int) -> list[Line]:
         body, left_out = lay_out(sections, kept, width)
         names = ", ".join(dict.fromkeys([*left_out, *summary.elsewhere]))
-        omitted = f"The folder tables/ has these in full: {names}." if names else ""
+        omitted = f"{place} has these in full: {names}." if names else ""
         marks = [remark.note for remark in remarks if any(remark.sign in line.text for line in body)]
-        pointer = f"report.html has {' and '.join(more)}." if more else "See also report.html."
         return [
             *paragraph(summary.partial, width, "bold yellow"),
             *paragraph(summary.headline, width, "bold"),

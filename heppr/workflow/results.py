@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -231,10 +232,12 @@ class Results:
         return summary_lines(summary_of(self.job), width, self.notices)
 
     def __repr__(self) -> str:
-        from heppr.report.terminal import WIDTH
+        from heppr.report.terminal import WIDTH, summary_lines
 
-        unwritten = "" if self.output else "\nNo file is written until results.write(folder)."
-        return "\n".join(line.text for line in self.summary_lines(WIDTH)) + unwritten
+        if self.output:
+            return "\n".join(line.text for line in self.summary_lines(WIDTH))
+        lines = summary_lines(replace(summary_of(self.job), is_written=False), WIDTH, self.notices)
+        return "\n".join([*(line.text for line in lines), "No file is written until results.write(folder)."])
 
     def _repr_html_(self) -> str:
         from heppr.report.columns import headline
