@@ -50,7 +50,7 @@ class FineAxis:
 
     @classmethod
     def of_values(cls, keys: Integers) -> FineAxis:
-        """Make one bin for each distinct key."""
+        """Make one bin for each distinct score, given the scores' keys. The first two bins are for NaN and -inf."""
         starts = distinct(keys[keys >= -INFINITY_KEY], np.array([_LOWEST_KEY, -INFINITY_KEY]))
         return cls(starts, _unsplit(starts), track=True)
 

@@ -195,7 +195,7 @@ class Accumulator:
                 return self._classes.index(name)
             if isinstance(self._classes[0], str) and name in range(len(self._classes)):
                 return int(float(name))
-        raise DataError(f"{role} is one of the classes {listed(np.array(self._classes))}, not {name!r}.")
+        raise DataError(f"{role} must be one of the classes {listed(np.array(self._classes))}, not {name!r}.")
 
     @property
     def _options(self) -> dict[str, Any]:

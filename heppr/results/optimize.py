@@ -67,20 +67,24 @@ def best_cut_of(unit: Unit) -> BestCut | None:
 
 @cached
 def best_result(unit: Unit) -> BestCutResult | None:
-    """Return all that is reported of the best cut."""
+    """Return the best cut with its metrics, and its figure of merit under other assumptions. None without one."""
     best, options = best_cut_of(unit), optimize_options(unit)
     if best is None or options is None:
         return None
+
+    def at_best_cut(merit: Merit) -> float:
+        if not best.exists:
+            return nan
+        return float(unit.scan.merit_band(merit, best.place.cuts[[best.row]]).value[0])
+
     significances = {}
     if options.figure_of_merit == "asimov":
-        alone = replace(merit_of(options), background_uncertainty=0.0, simulation_uncertainty=True)
-        simulated = unit.scan.merit_band(alone, best.place.cuts[[best.row]]).value[0] if best.exists else best.threshold
+        simulation_only = replace(merit_of(options), background_uncertainty=0.0, simulation_uncertainty=True)
         significances["asimov"] = {
             "known_background": best.known_background,
-            "simulation_uncertainty": float(simulated),
+            "simulation_uncertainty": at_best_cut(simulation_only),
         }
-    smooth = replace(merit_of(options), asymptotic=True)
-    asymptotic = float(unit.scan.merit_band(smooth, best.place.cuts[[best.row]]).value[0]) if best.exists else nan
+    asymptotic = at_best_cut(replace(merit_of(options), asymptotic=True))
     result = results_at(unit, [BEST_CUT], [best.detached()])[0]
     return BestCutResult(result, best.merit, best.at_guard, significances, asymptotic)
 

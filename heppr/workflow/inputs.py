@@ -243,7 +243,7 @@ class Inputs:
         return min(count, self.max_entries), count
 
     def count(self, source: Source) -> int | None:
-        """Return the entries of a source's files, if checking them has told."""
+        """Return the number of entries in a source's files, or None if any file has not been counted."""
         counts = [self._entries.get(file) for file in self.files(source)]
         return None if None in counts else sum(filter(None, counts))
 

@@ -69,8 +69,8 @@ class Probabilities(Request):
         if len(wrong := scores[~((scores >= 0) & (scores <= 1))]):
             raise DataError(
                 f"`calibration` needs probabilities from 0 to 1, but {self.title} is {wrong[0]} for an entry of "
-                f"{self.sample!r} in {origin}. For a logit, judge sigmoid(x), or give the classifier `softmax: true`. "
-                "Remove NaN and sentinels with a cut."
+                f"{self.sample!r} in {origin}. For a logit x, judge sigmoid(x). For the logits of several classes, "
+                "give `softmax: true`. Remove NaN and sentinels with a cut."
             )
 
     def record(self, sums: dict[str, Floats]) -> Record:

@@ -36,7 +36,8 @@ class ByFold(_OfFolds):
 
     @property
     def size(self) -> int:
-        return 16 * self.folds * self.bin_count
+        """The bytes of its sums: two floats, Σw and Σw², for each fold and bin."""
+        return 2 * 8 * self.folds * self.bin_count
 
     def start(self) -> bh.Histogram[Any]:
         return new_histogram(self.folds * self.bin_count, bh.storage.Weight())
