@@ -11,6 +11,7 @@ from heppr.analysis.unit import Unit
 from heppr.config import Config, Sample
 from heppr.errors import DataError
 from heppr.fill.labels import LabelCounts
+from heppr.metrics.names import NEED_MIX
 from heppr.remember import cached_property
 from heppr.store import keys
 from heppr.store.keys import NOMINAL, TRAIN, AxisKey, Key, Score, Variant
@@ -97,6 +98,15 @@ class Analysis:
     def normalised(self) -> bool:
         """Whether sums of weights are expected yields."""
         return self.config.all_samples[0].normalised and not self.config.has_rates
+
+    @property
+    def has_mix(self) -> bool:
+        """Whether signal and background can be added. A number of events and a rate in kHz cannot."""
+        return not self.config.has_rates
+
+    def reports(self, metric: str) -> bool:
+        """Return whether the metric of that name has a meaning in this job."""
+        return self.has_mix or metric not in NEED_MIX
 
     @property
     def partial(self) -> bool:

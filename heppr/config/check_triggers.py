@@ -51,6 +51,7 @@ def _check_rates(config: Config, problems: Problems) -> None:
             problems.refuse(location, sample, NORMALISATIONS, "beside `rate`, which normalises this sample")
     reason = "for a background with a `rate`, which predicts no number of events"
     problems.refuse((), config, ("observed", "optimize", "fit"), reason)
+    problems.refuse(("metrics",), config.metrics, ("beta",), reason)
     for location, region in config.located("regions"):
         problems.refuse(location, region, ("fit",), reason)
     problems.refuse((), config, ("best_candidate",), "for a background with a `rate`, whose entries must be events")

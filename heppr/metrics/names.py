@@ -53,6 +53,9 @@ CURVE_METRICS = (
 )  # fmt: skip
 """The metrics of a whole scan."""
 
+NEED_MIX = frozenset({"purity", "accuracy", "f1", "fbeta", "mcc", "kappa", "average_precision", "auc_pr"})
+"""The metrics that add signal to background, so that they depend on how much there is of each."""
+
 REGRESSION_METRICS = (
     Metric("mse", "Mean squared error", "MSE", r"\mathrm{MSE}", "Σw(ŷ − y)²/Σw", bounds=_POSITIVE),
     Metric("rmse", "Root mean squared error", "RMSE", r"\mathrm{RMSE}", "√MSE", bounds=_POSITIVE),

@@ -41,7 +41,8 @@ def headline(analysis: Analysis, *, labelled: bool = False) -> str:
 def yield_kind(analysis: Analysis) -> str:
     """Return what to call the sums of weights: yields only if they are normalised."""
     if analysis.config.has_rates:
-        return "rates in kHz for the background, and sums of weights for the signal"
+        of_signal = "expected yields" if analysis.config.signal[0].normalised else "sums of weights"
+        return f"rates in kHz for the background, and {of_signal} for the signal"
     return "expected yields" if analysis.normalised else "sums of weights, not normalised"
 
 

@@ -69,12 +69,10 @@ def cuts_of(unit: Unit) -> CurveCuts:
     cuts, is_pair = scan.cuts(positions, "signal_efficiency"), not unit.judgement.areas
     # The purity of two among several classes would mean little.
     metrics = _METRICS[:3] if is_pair else _METRICS
-    bands = {name: cuts.band(name) for name in metrics}
+    bands = {name: cuts.band(name) for name in metrics if unit.analysis.reports(name)}
     if unit.is_discriminant:
         for name, alone in unit.by_background.items():
             bands[f"{INVERSE}[{name}]"] = alone.scan.cuts(positions, "signal_efficiency").band(INVERSE)
-        for name, part in unit.by_background.items():
-            bands[f"{INVERSE}[{name}]"] = part.scan.cuts(positions, "signal_efficiency").band(INVERSE)
         best_by_background(unit)
     sums = scan.cuts(positions).sums
     merit = None if is_pair or unit.analysis.is_control else merit_shown(unit.analysis)

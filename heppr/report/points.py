@@ -25,7 +25,9 @@ def point_rows(analysis: Analysis) -> list[Row]:
 
 
 def totals_note(analysis: Analysis, *, labelled: bool = False) -> str:
-    """State the S and B on which purity, precision-recall areas and significances rest."""
+    """State the S and B on which purity, precision-recall areas and significances rest, if there are any."""
+    if not analysis.has_mix:
+        return ""
     firsts = {name: members[0] for name, members in analysis.hypotheses.items()}
     if not firsts:
         return f"Purity, AP and significances depend on the yields, which are {common.yield_kind(analysis)}."
@@ -49,7 +51,8 @@ def _point_row(unit: Unit, result: PointResult) -> Row:
     point, best = result.point, best_result(unit)
     row = common.point_cells(result.name, point, unit.signal_is) | totals(unit) | result.metrics
     row |= {column.key: getattr(point, column.key) for column in CELLS}
-    row["reading"] = TOO_FEW if areas_of(unit).auc.reading == TOO_FEW else read_kappa(point.kappa)
+    if unit.analysis.has_mix:
+        row["reading"] = TOO_FEW if areas_of(unit).auc.reading == TOO_FEW else read_kappa(point.kappa)
     if best and result is best.result:
         row |= {"figure_of_merit": best.figure_of_merit} | (
             {"remark": at_guard(guard_of(unit))} if best.at_guard else {}
@@ -74,7 +77,8 @@ def _by_background(unit: Unit, result: PointResult) -> dict[str, WorkingPoint]:
 
 def unit_tables(unit: Unit) -> list[Table]:
     """Return the areas and the cuts of any one unit, also of all signals together or of a pair of classes."""
-    names, has_areas = ("auc", "average_precision"), unit.judgement.areas and unit.background
+    names = [name for name in ("auc", "average_precision") if unit.analysis.reports(name)]
+    has_areas = unit.judgement.areas and unit.background
     areas: list[Row] = [{name: unit.scan.estimate(name) for name in names}] if has_areas else []
     metrics = AT_A_POINT if unit.judgement.areas else AT_A_POINT[:2]
     rows = [

@@ -52,11 +52,11 @@ class Maximum(Estimate):
 
 @dataclass(frozen=True)
 class Areas:
-    """What holds for a whole curve."""
+    """What holds for a whole curve. A background with a rate gives no precision-recall areas."""
 
     auc: Auc
-    average_precision: Estimate
-    auc_pr: Estimate
+    average_precision: Estimate | None
+    auc_pr: Estimate | None
     partial_auc: PartialAuc | None
     signal_is: str
     signal_yield: float
@@ -109,8 +109,8 @@ def areas_of(unit: Unit) -> Areas:
     is_small = min(scan.signal.effective, scan.background.effective) < FEW
     return Areas(
         Auc(**vars(scan.estimate("auc")), **about, reading=TOO_FEW if is_small else read_auc(scan.auc)),
-        scan.estimate("average_precision"),
-        scan.estimate("auc_pr"),
+        scan.estimate("average_precision") if unit.analysis.has_mix else None,
+        scan.estimate("auc_pr") if unit.analysis.has_mix else None,
         PartialAuc(**vars(scan.partial_auc(*limits)), range=limits) if limits else None,
         scan.signal_is,
         scan.signal.total,
@@ -142,7 +142,8 @@ def results_at(
 ) -> list[PointResult]:
     """Describe some detached points. The `tallies` of more processes at the same cuts save working them out."""
     own, beta = [process.name for process in unit.signal + unit.background], unit.config.metrics.beta
-    measured = CUT_METRICS if unit.background else [METRICS["signal_efficiency"]]
+    possible = CUT_METRICS if unit.background else [METRICS["signal_efficiency"]]
+    measured = [metric for metric in possible if unit.analysis.reports(metric.name)]
     found = []
     for name, point, passing in zip(names, points, tallies or _tallies(unit, points), strict=True):
         processes = {owner: passing[owner] for owner in own if point.exists}

@@ -2,8 +2,11 @@ import io
 import re
 import textwrap
 
+import numpy as np
 import pytest
+from scipy.special import expit
 
+import heppr
 from heppr.analysis.notices import Notice
 from heppr.gather.present import summary_of
 from heppr.report import terminal
@@ -69,6 +72,18 @@ def test_a_plain_job_keeps_its_errors_and_the_reading_of_kappa(run, samples):
     text = summary_text(run(config).analysis)
     assert_fits(text)
     assert all(part in text for part in ("of κ", "type I error", "type II error"))
+
+
+def test_results_without_a_folder_point_to_no_file(tmp_path):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=2000)
+    scores = {name: expit(rng.normal(labels)) for name in "abcdef"}
+    results = heppr.evaluate(labels, scores, calibration=True)
+    assert "results.table(name) has these in full: " in repr(results)
+    assert not re.search("report.html|tables/", repr(results))
+    assert "highest MCC" not in repr(results)
+    results.write(tmp_path / "out", no_plots=True, workers=1)
+    assert "The folder tables/ has these in full: " in repr(results)
 
 
 def test_a_regression_keeps_its_main_metrics(regression):

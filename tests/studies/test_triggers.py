@@ -60,6 +60,29 @@ def test_an_unweighted_rate_has_the_binomial_interval_of_all_entries_and_the_loo
     assert "rate_not_reached" in codes(results)
 
 
+def test_nothing_that_is_written_adds_events_to_a_rate(tmp_path):
+    results = job(
+        tmp_path,
+        signal={"data": SIGNAL, "expected_yield": 50},
+        background=[{"name": "jets", "data": ZERO_BIAS, "rate": 31000}, {"name": "mu", "data": MUONS, "rate": 500}],
+        discriminants=["a", "b"],
+        working_points=[{"rate": 400}, {"signal_efficiency": 0.5}],
+        exports=["hepdata", "root"],
+    )
+    mixed = re.compile(r"\b(purity|(?<!balanced )accuracy|mcc|kappa|f1|average.precision|AP)\b", re.IGNORECASE)
+    texts = {path: path.read_text() for path in results.output.rglob("*") if path.suffix in (".csv", ".md", ".yaml")}
+    texts["json"] = str(results["discriminants"]).replace("'average_precision': None", "")
+    texts["report"] = re.sub(r"(?s)<(script|style).*?</\1>", "", (results.output / "report.html").read_text())
+    assert {name: found[0] for name, text in texts.items() if (found := mixed.search(text))} == {}
+    assert "rates in kHz for the background, and expected yields for the signal" in texts["report"]
+
+    kinds = {kind for kind, *_ in results.figures()}
+    assert {"rate", "roc", "thresholds"} <= kinds
+    assert not kinds & {"precision_recall", "confusion_matrix", "yields", "yields_log"}
+    assert results.figure("thresholds", "b").axes[0].get_ylabel() == "Efficiency"
+    assert "Average precision" not in [panel.get_xlabel() for panel in results.figure("summary").axes]
+
+
 def test_an_alternative_has_the_same_rate_before_the_cuts():
     background = {"data": ZERO_BIAS, "rate": 1000, "alternatives": {"pileup": {"up": {"data": MUONS}}}}
     found = job(background=background, working_points={"threshold": 1})["discriminants"]["b"]
@@ -87,6 +110,7 @@ def test_a_rate_of_objects_is_refused():
         ({"background": {"data": MUONS, "rate": 1}, "optimize": {}}, "no number of events"),
         ({"working_points": {"background_efficiency": 0.1}}, "without a `background`"),
         ({"background": {"data": MUONS, "rate": 1}, "calibration": True}, "no mix of classes"),
+        ({"background": {"data": MUONS, "rate": 1}, "metrics": {"beta": 2}}, "no number of events"),
         ({"calibration": True}, "without a `background`"),
         ({"fit": {"edges": [0, 1, 2]}}, "without a `background`"),
         ({"optimize": {}}, "without a `background`"),

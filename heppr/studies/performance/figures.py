@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -35,7 +36,8 @@ from heppr.studies.performance.confusion_figure import chosen_point, confusion_m
 from heppr.studies.performance.overview import summary
 
 _MOST_PANELS = 4
-kinds = kinds_for(
+_NEED_MIX = ("precision_recall", "yields", "yields_log", "confusion_matrix")
+_all_kinds = kinds_for(
     BINARY,
     rejection=Kind("Background rejection 1/ε_b against signal efficiency", ratio=True, curves=True, rank=ESSENTIAL),
     roc=Kind("ROC curve, signal against background efficiency", rank=ESSENTIAL),
@@ -57,6 +59,15 @@ kinds = kinds_for(
 )
 
 
+def kinds(config: Config) -> dict[str, Kind]:
+    """Return the kinds of a binary job. With rates, there are none that weigh the signal against the background."""
+    found = _all_kinds(config)
+    if not config.has_rates:
+        return found
+    found = {name: kind for name, kind in found.items() if name not in _NEED_MIX}
+    return found | {"thresholds": replace(found["thresholds"], caption="Efficiencies against the threshold")}
+
+
 def kinds_of_signal_alone(config: Config) -> dict[str, Kind]:
     """Return the kinds that a job without a background has."""
     if not config.lacks_background:
@@ -75,8 +86,9 @@ def sheets_of_signal_alone(unit: Unit) -> Iterator[Sheet]:
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield each figure that there is to draw."""
     if analysis.hypotheses:
-        yield from for_each_signal(analysis, _together)
-        yield from for_each_unit(analysis, _alone)
+        found = [*for_each_signal(analysis, _together), *for_each_unit(analysis, _alone)]
+        known = kinds(analysis.config)
+        yield from (sheet for sheet in found if sheet.kind in known)
 
 
 def _together(members: list[Unit]) -> Iterator[Sheet]:
@@ -123,6 +135,8 @@ def thresholds(
     colors, title = {"signal_efficiency": 1, "background_efficiency": 0, "purity": 3}, "Efficiency or purity"
     if not scan.has_background:
         colors, title = {"signal_efficiency": 1}, "Efficiency"
+    elif series.judged and not series.judged.analysis.has_mix:
+        colors, title = {"signal_efficiency": 1, "background_efficiency": 0}, "Efficiency"
     for position, (metric, color) in enumerate(colors.items()):
         band = place.band(metric)
         if metric == "purity":

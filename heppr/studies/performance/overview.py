@@ -75,6 +75,8 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
         _HIGHEST: [_of_members(_HIGHEST, list(map(_highest, one.members))) for one in series],
         metric: [_of_members(metric, [member.estimate(metric) for member in row]) for row in cuts],
     }
+    if any(one.judged and not one.judged.analysis.has_mix for one in series):
+        del found["average_precision"]
     return {
         name: (titles[name], estimates)
         for name, estimates in found.items()

@@ -34,6 +34,7 @@ def slider_html(analysis: Analysis, curves: Sequence[Curve], choices: Sequence[C
     """Return the controls, the confusion matrix and the metrics, with the data for each curve."""
     beta = analysis.config.metrics.beta
     metrics = [metric for metric in CUT_METRICS if metric.name != "fbeta" or beta != 1]
+    metrics = [metric for metric in metrics if analysis.reports(metric.name)]
     asides = _ASIDES | {"fbeta": f" (β = {beta:g})"}
     rows = [(metric.name, metric.title + asides.get(metric.name, ""), _formula(metric)) for metric in metrics]
     if merit := merit_shown(analysis):

@@ -23,7 +23,7 @@ from heppr.results.optimize import BEST_CUT
 from heppr.results.performance import areas_of, guard_of
 
 _AT_TARGET = (
-    "At a target efficiency, the intervals of the other efficiency, 1/ε_b, ε_s/√ε_b and purity are widened to hold "
+    "At a target efficiency, the intervals of the other efficiency, {} are widened to hold "
     "at exactly that target as well as at the printed cut."
 )
 
@@ -33,10 +33,10 @@ def tables(analysis: Analysis) -> list[Table]:
     if not analysis.hypotheses:
         return []
     points = point_rows(analysis)
-    return [
-        _summary(analysis),
-        *(table(analysis, points) for table in (_working_points, _backgrounds, _classification, _errors)),
-    ]
+    found = [_summary(analysis), _working_points(analysis, points), _backgrounds(analysis, points)]
+    if analysis.has_mix:
+        found += [_classification(analysis, points), _errors(analysis, points)]
+    return found
 
 
 def _summary(analysis: Analysis) -> Table:
@@ -45,7 +45,8 @@ def _summary(analysis: Analysis) -> Table:
         areas = areas_of(unit)
         most, guard = areas.max_significance_improvement, guard_of(unit)
         no_cut = LOW_STATISTICS._replace(meaning=f"fewer than {guard:g} effective background entries pass")
-        row |= {metric.name: getattr(areas, metric.name) for metric in CURVE_METRICS} | totals(unit)
+        row |= {metric.name: getattr(areas, metric.name) for metric in CURVE_METRICS if analysis.reports(metric.name)}
+        row |= totals(unit)
         row |= {f"auc[{name}]": areas_of(alone).auc for name, alone in unit.by_background.items()}
         row |= {
             "reading": areas.auc.reading,
@@ -92,7 +93,8 @@ def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
         REMARK,
         *TOTALS,
     ]
-    notes = [totals_note(analysis), _AT_TARGET if has_target else ""]
+    widened = "1/ε_b, ε_s/√ε_b and purity" if analysis.has_mix else "1/ε_b and ε_s/√ε_b"
+    notes = [totals_note(analysis), _AT_TARGET.format(widened) if has_target else ""]
     return Table("working_points", "Working points", columns, rows, notes)
 
 
@@ -150,14 +152,14 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     if not analysis.hypotheses:
         return []
     summary = tables["summary"]
+    if analysis.config.has_rates:
+        # The table of the rates has the working points.
+        return [ranked(summary, summary, ["auc", "reading"], ["partial_auc"])]
     found = [
         ranked(
             summary, summary, ["auc", "reading", "average_precision"], ["partial_auc", "max_significance_improvement"]
         )
     ]
-    if analysis.config.has_rates:
-        # The table of the rates has the working points, and kHz of background make no purity or accuracy.
-        return [ranked(summary, summary, ["auc", "reading"], ["partial_auc"])]
     if points := tables.get("working_points"):
         columns, optional = list(points.columns), ["purity", "significance_improvement"]
         has_several = len(analysis.background) > 1
@@ -171,7 +173,7 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     if table := tables.get("classification"):
         table = replace(table, columns=table.columns + tables["confusion_matrix"].columns)
         # This table is shown unasked, so it gives up its room to those that were asked for.
-        asked = any(name in tables for name in ("best_cut", "comparison", "overtraining", "groups"))
+        asked = any(name in tables for name in ("best_cut", "comparison", "overtraining", "groups", "calibration"))
         found.append(replace(_one_cut(analysis, table, ranking(summary)), priority=2, spare=asked))
     return found
 
