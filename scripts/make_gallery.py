@@ -101,7 +101,7 @@ def keep(figure: Figure, image: str, dpi: int) -> None:
     stream = BytesIO()
     figure.savefig(stream, format="png", dpi=dpi)
     with Image.open(stream) as full:
-        full.quantize(dither=Image.Dither.NONE).save(IMAGES / f"{image}.png", optimize=True)
+        full.convert("RGB").quantize(dither=Image.Dither.NONE).save(IMAGES / f"{image}.png", optimize=True)
 
 
 def draw(name: str, keys: dict[str, Any], shown: dict[str, tuple[str, ...]]) -> None:
