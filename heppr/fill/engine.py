@@ -21,7 +21,7 @@ from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Block, Selection, Weights
 
 _CHUNK_ENTRIES = 1 << 18  # several for each bin, since a histogram is brought into the cache once for each chunk
-_OWN_COPIES = 24 << 20
+_BYTES_OF_A_THREAD = 24 << 20
 _MEMORY_KEPT = 31 << 20
 
 
@@ -114,8 +114,10 @@ class FillPass:
 
     def _begin(self, piece: Piece, thread: int) -> list[list[_Open]]:
         requests = [self._workload.requests[name] for name in piece.names]
-        copies = ceil(self._threads * _OWN_COPIES / max(sum(request.size for request in requests), 1) - 1e-9)
-        copy, opened = thread % max(min(self._threads, copies), 1), []
+        size = max(sum(request.size for request in requests), 1)
+        # Each thread has a copy of the sums if one fits into its bytes. Otherwise some threads share a copy.
+        copies = min(ceil(self._threads * _BYTES_OF_A_THREAD / size), self._threads)
+        copy, opened = thread % max(copies, 1), []
         for name, request in zip(piece.names, requests, strict=True):
             if copy not in (own := self._open.setdefault(name, {})):
                 own[copy] = _Open(request, request.start(), threading.Lock())

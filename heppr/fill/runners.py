@@ -193,8 +193,10 @@ class Cluster:
                 if self.client.status != "running":
                     raise ConnectionError
                 arrived = [future for future in futures if future.done()]
-                if not arrived and idle != (idle := not self.client.nthreads()) and idle:
-                    logging.getLogger(__name__).warning("The Dask scheduler has no workers. Waiting for one.")
+                if not arrived:
+                    was_idle, idle = idle, not self.client.nthreads()
+                    if idle and not was_idle:
+                        logging.getLogger(__name__).warning("The Dask scheduler has no workers. Waiting for one.")
                 for future in arrived:
                     futures.remove(future)
                     yield future.key, future.result()

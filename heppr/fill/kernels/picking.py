@@ -86,7 +86,9 @@ def _pick_items(content: Array, starts: Integers, items: Integers, table: Array,
 def product_of(factors: Sequence[Array]) -> Floats:
     """Multiply arrays of one length, from the first to the last, in double precision."""
     product, dtype = np.ones(len(factors[0])), float_type_for(factor.dtype for factor in factors)
-    for start in range(0, len(factors) if len(product) else 0, _FACTORS_AT_ONCE):
+    if not len(product):
+        return product
+    for start in range(0, len(factors), _FACTORS_AT_ONCE):
         group = [read_only(factor.astype(dtype, copy=False)) for factor in factors[start : start + _FACTORS_AT_ONCE]]
         _multiply(product, filled_up(group, _FACTORS_AT_ONCE), len(group))
     return product
@@ -102,7 +104,7 @@ def _multiply(product: Floats, factors: tuple[Array, ...], count: int) -> None:
                 part[place] *= factor[place]
 
 
-def float_type_for(dtypes: Iterable[np.dtype[Any]]) -> type:
+def float_type_for(dtypes: Iterable[np.dtype[Any]]) -> type[np.floating[Any]]:
     """Return float32 if it holds all values of these types, and otherwise float64."""
     return np.float32 if all(np.can_cast(dtype, np.float32) for dtype in set(dtypes)) else np.float64
 
