@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from heppr.allocator import keep_freed_memory
 from heppr.errors import ConfigError, HepprError, HepprWarning, counted
 from heppr.version import __version__
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from heppr.workflow.results import Results
 
 _INTERRUPTED = 130
-_KEPT_BY_MALLOC = 60 << 20
 
 _config = click.argument("config", type=click.Path(path_type=Path))
 _output = click.option("-o", "--output", type=click.Path(path_type=Path), metavar="DIR", help="The output folder.")
@@ -191,9 +191,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage, and collecting at every 700 costs a tenth of a small job.
     gc.set_threshold(2_000_000, 50, 50)
-    # glibc hands each large array's pages back to the kernel, and faults them in again for the next. Once it has freed
-    # a large block, it keeps twice that much for reuse.
-    bytes(_KEPT_BY_MALLOC // 2)
+    keep_freed_memory()
     try:
         commands(prog_name="heppr")
     finally:

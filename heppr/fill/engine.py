@@ -12,8 +12,7 @@ from functools import reduce
 from math import ceil, inf
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from heppr.allocator import keep_freed_memory
 from heppr.errors import BadFileError
 from heppr.expressions import Expression
 from heppr.fill.pieces import Piece, Readers, Share, blocks_of
@@ -22,7 +21,6 @@ from heppr.fill.selection import Block, Selection, Weights
 
 _CHUNK_ENTRIES = 1 << 18  # several for each bin, since a histogram is brought into the cache once for each chunk
 _BYTES_OF_A_THREAD = 24 << 20
-_MEMORY_KEPT = 31 << 20
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class FillPass:
         deliver: Callable[[Delivery], None],
         threads: int = 1,
     ) -> None:
-        _keep_freed_memory()
+        keep_freed_memory()
         self.queue = deque(pieces)
         self._workload, self._readers, self._deliver, self._threads = workload, readers, deliver, threads
         self._left = Counter(name for piece in pieces for name in piece.names)
@@ -169,15 +167,6 @@ class FillPass:
                 request = self._workload.requests[name]
                 record = reduce(request.merged, (request.record(copy.sums) for copy in copies.values()))
                 self._deliver(Delivery({name: (record, spans)}))
-
-
-def _keep_freed_memory() -> None:
-    """Spare every chunk the cost of handing its memory back to the system, with the interpreter's lock held.
-
-    Linux's allocator keeps twice the size of the largest block that was ever freed, for blocks under 32 MB. This one is
-    never written to, so it takes no memory itself.
-    """
-    np.empty(_MEMORY_KEPT, np.uint8)
 
 
 def _fill(block: Block, opened: list[_Open]) -> None:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 from heppr import io
+from heppr.allocator import return_freed_memory
 from heppr.analysis.analysis import Job
 from heppr.analysis.needs import Needs
 from heppr.analysis.plan import Plan
@@ -248,6 +249,7 @@ class Filler:
         if self._helpers.started:
             # Each helper then reads the sums that it needs, and none has to hold them all.
             self._journal.write()
+            return_freed_memory()
 
     def _entries_name(self, plan: Plan, key: Key) -> str:
         """Return text that is the same for requests which differ only in their bins."""

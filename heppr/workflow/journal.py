@@ -22,7 +22,7 @@ FOLDER = ".heppr-work"
 _UNFINISHED = "unfinished.npz"
 _OBSERVED_MARK = "observed"
 _SECONDS_BETWEEN_WRITES = 3.0
-_MOST_HELD = 128 << 20
+_MOST_HELD = 48 << 20
 
 Unfinished = dict[str, tuple[Record, list[list[Any]]]]
 """By request: the sums over part of a sample, and the state of each file with the entries that they hold."""
