@@ -1,7 +1,7 @@
 #!/usr/bin/env python
 """Train a classifier and K-means with scikit-learn, and judge the models with heppr. No score is written to a file.
 
-Usage: tutorial.py [FOLDER]. docs/tutorial.md explains each step.
+Usage: tutorial.py [FOLDER].
 """
 
 import sys
