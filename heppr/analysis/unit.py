@@ -11,7 +11,7 @@ import numpy as np
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
 from heppr.binning.counts import Counts
-from heppr.errors import DataError, suggest
+from heppr.errors import DataError, counted, suggest
 from heppr.metrics.points import WorkingPoint
 from heppr.metrics.scan import CutScan
 from heppr.metrics.tails import Tails
@@ -73,7 +73,7 @@ class Unit:
 
     def __repr__(self) -> str:
         area = f"AUC {self.scan.auc:.5f}, " if self.background else ""
-        return f"<{self.title}: {area}{len(self.points)} working points>"
+        return f"<{self.title}: {area}{counted(len(self.points), 'working point')}>"
 
     @property
     def config(self) -> models.Config:
