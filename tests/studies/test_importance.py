@@ -7,6 +7,9 @@ from scipy.special import ndtr
 from sklearn.metrics import roc_auc_score
 
 import heppr
+from heppr.gather.answers import findings_of
+from heppr.gather.evidence import figure_for
+from heppr.gather.present import possible_sheets
 from heppr.metrics.shuffling import PairedAuc, donors
 from heppr.workflow.run import replot
 
@@ -48,6 +51,8 @@ def test_losses_are_those_of_normal_inputs_on_a_bounded_subsample():
     assert drawing.inspect(jobs.analyse(search(2000, plots={"figures": "importance"}))) == {"importance": []}
     words = heppr.studies.importance.STUDY.of_region.findings(results.analysis)
     assert [each.text.split("when ")[1][0] for each in words] == ["x", "z"]
+    shuffled = [finding for finding in findings_of(results.job) if "is shuffled" in finding.text]
+    assert {figure_for(finding, possible_sheets(results.job)).name for finding in shuffled} == {"importance_net"}
 
 
 def test_a_loss_and_its_interval_match_scikit_learn_and_toys():

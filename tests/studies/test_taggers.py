@@ -7,6 +7,9 @@ from matplotlib.figure import Figure
 from plot import drawing
 
 from heppr.example.tagger import simulate_jets
+from heppr.gather.answers import findings_of
+from heppr.gather.evidence import figure_for
+from heppr.gather.present import possible_sheets
 from heppr.studies.reweight.figures import spectra
 from heppr.studies.scan.figures import scan
 from heppr.studies.scan.findings import findings
@@ -48,6 +51,11 @@ def tagging():
 
 def test_the_figures_are_legible(tagging):
     assert drawing.inspect(tagging) == {kind: [] for kind in tagging.config.plots.figures}
+
+
+def test_the_cost_of_reweighting_leads_to_the_spectra_after_it(tagging):
+    [cost] = [finding for finding in findings_of(tagging.job) if finding.text.startswith("Reweighting")]
+    assert figure_for(cost, possible_sheets(tagging.job)).name == "reweight_pt_after"
 
 
 def test_the_mark_of_a_scan_is_the_nominal_point(tagging):

@@ -8,7 +8,7 @@ from heppr.analysis.claims import claims_of
 from heppr.analysis.notices import Finding
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.rounding import round_estimate
-from heppr.report.words import p_text, subject_text
+from heppr.report.words import evidence_of, p_text, subject_text
 from heppr.results.folds import agreement_of, folds_of
 
 
@@ -27,6 +27,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             f"The {len(folds)} folds of {subject_text(unit)} {verdict}: "
             f"their AUCs go from {low} to {high} ({p_text(p_value, claims, P_VALUE_FLOOR)}).",
             1 if differ else 3,
+            evidence=evidence_of(unit, "folds"),
         )
 
 

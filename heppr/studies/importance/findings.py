@@ -5,7 +5,7 @@ from math import isnan
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import claims_of
-from heppr.analysis.notices import Finding, listed
+from heppr.analysis.notices import Evidence, Finding, listed
 from heppr.metrics.intervals import Estimate, two_sided_p_value
 from heppr.report.rounding import round_estimate
 from heppr.report.words import label_among
@@ -18,6 +18,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     claims = claims_of(analysis.job, _p_values)
     for name, found in importance_of(analysis).items():
         model = label_among(analysis.config.discriminants, name)
+        evidence = Evidence("importance", ("importance",), (name,))
         losses = [(str(label), found.losses[label.name]) for label in input_labels(analysis, name)]
         tested = [(label, loss) for label, loss in losses if not isnan(_p_value(loss))]
         idle = [label for label, loss in tested if not claims.is_significant(_p_value(loss))]
@@ -26,10 +27,11 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             text = f"{model} loses the most AUC when {sizes[0][0]} is shuffled: {sizes[0][1]}."
             if len(sizes) > 1:
                 text += f" Next is {sizes[1][0]}, with {sizes[1][1]}."
-            yield Finding(text, 3)
+            yield Finding(text, 3, evidence=evidence)
         if idle:
             which = f"any one of {listed(idle)}" if len(idle) > 1 else idle[0]
-            yield Finding(f"{model} loses no significant AUC on {found.entries:,} entries when {which} is shuffled.", 3)
+            text = f"{model} loses no significant AUC on {found.entries:,} entries when {which} is shuffled."
+            yield Finding(text, 3, evidence=evidence)
 
 
 def _p_values(analysis: Analysis) -> list[float]:
