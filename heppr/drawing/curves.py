@@ -444,10 +444,8 @@ def comparison(
 
 def _start_of_comparison(panel: Panel, units: list[Unit]) -> float:
     """Return the round ε_s from which half of the curves have entries. No working point or marker lies before it."""
-    starts, marked = (
-        [],
-        [named.point.signal_efficiency for unit in units for named in unit.points if named.point.exists],
-    )
+    starts = []
+    marked = [named.point.signal_efficiency for unit in units for named in unit.points if named.point.exists]
     for line in panel.artists.lines.values():
         x, y = line.get_xydata().T
         if line.axes is panel.ax and len(drawn := x[np.isfinite(x + y)]):

@@ -63,9 +63,12 @@ def _pointer(finding: Statement, job: Job, drawn: Sequence[Sheet]) -> Pointer:
 
 def _more_figures(job: Job, possible: Sequence[Sheet], drawn: set[str]) -> str:
     """Say how to get the figures that the report lacks."""
-    if not drawn:
-        return "No figures were drawn. The command “heppr plot”, with the same configuration, draws them."
     asked = job.config.plots.figures
+    if not drawn:
+        return (
+            "No figures were drawn. The command “heppr plot” draws those that the configuration asks for. "
+            "With “plots: {figures: all}” it draws them all."
+        )
     kinds = dict.fromkeys(sheet.kind for sheet in possible if sheet.name not in drawn and sheet.kind not in asked)
     if "all" in asked or not kinds:
         return ""

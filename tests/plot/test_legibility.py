@@ -14,7 +14,6 @@ from plot.drawing import (
     questions,
     regression,
     search,
-    sheets_of,
 )
 
 from heppr import ConfigError, CutScan, DataError, plot
@@ -91,7 +90,7 @@ def test_logits_have_no_pair_figures():
     configuration = classes(3)
     for each in configuration["classes"]:
         each["score"] = f"log({each['score']})"
-    assert "rejection" not in {each.kind for each in sheets_of(analysis_of(configuration))}
+    assert "rejection" not in {sheet.kind for sheet in possible_sheets(analysis_of(configuration).job)}
 
 
 def test_a_small_sample(ax):
