@@ -87,7 +87,7 @@ class DrawnBins:
             shares = {label: weights[where].sum() / weights.sum() for label, weights in filled.items()}
             if parts := [f"{percent(share)} of {label}" for label, share in shares.items() if share]:
                 most = percent(max(shares.values(), key=abs))
-                lines.append(f"{place}: {', '.join(parts) if len(parts) <= 2 else f'up to {most} of each'}")
+                lines.append(f"{place}: {', '.join(parts) if len(parts) <= 2 else f'up to {most} of a process'}")
         return "\n".join(lines)
 
 

@@ -83,6 +83,8 @@ def finish_distribution(
     """Mark the categories or else the working points, say what lies outside the bins, and title the axes."""
     cuts = category_cuts(categories) if categories else point_cuts(frame, series)
     ends = mark_cuts(frame, bins, cuts if marks else {})
+    if categories and cuts and marks:
+        frame.note("Dashed: category edges")
     frame.note(bins.outside({"signal": series.scan.signal.counts, "background": series.scan.background.counts}))
     return frame.finish(
         Axis(score_label(frame, series.score_title), ends, bins.scale),

@@ -62,7 +62,7 @@ class Series:
     @property
     def median_label(self) -> str:
         """Its label, which for a group says what is drawn of it."""
-        return f"{self.label} (median, 68% of {len(self.members)})" if len(self.members) > 1 else self.label
+        return f"{self.label} (median of {len(self.members)}, 68% band)" if len(self.members) > 1 else self.label
 
     @property
     def score_title(self) -> str:

@@ -1,5 +1,6 @@
 """Fitting tables to a terminal. Columns and rows are left out whole, and a number is never cut."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
@@ -16,6 +17,8 @@ from heppr.report.table import Cell, Named, Row, Shown, Table
 _GAP = "  "
 _LONGEST_NAME = 24
 _FEWEST_ROWS, _MOST_ROWS = 4, 40
+_SPACE_IN_A_NUMBER = re.compile(r"(?<=\d) (?=±|[+-]\d)|(?<=[±≥≤]) ")
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 class Line(NamedTuple):
@@ -93,8 +96,9 @@ def ranked_if_any(tables: dict[str, Table], name: str, needed: list[str], option
 
 
 def paragraph(text: str, width: int, style: str = "") -> list[Line]:
-    """Wrap prose between its words."""
-    return [Line(line, style) for line in wrap(text, width, break_long_words=False, break_on_hyphens=False)]
+    """Wrap prose between its words. A number stays on one line with its errors."""
+    lines = wrap(_SPACE_IN_A_NUMBER.sub(_NO_BREAK, text), width, break_long_words=False, break_on_hyphens=False)
+    return [Line(line.replace(_NO_BREAK, " "), style) for line in lines]
 
 
 def allot(sections: list[Section], height: int) -> list[list[Row]]:

@@ -71,7 +71,7 @@ def test_a_groups_parameter_has_its_name_and_unit_in_the_legend():
         {"name": f"d{n}", "expression": f"x + {n} * y", "group": "Net", "parameter": 1 + n // 2} for n in range(4)
     ]
     found = texts(search(discriminants=scores, parameter_label="$m$ [TeV]", plots={"figures": "roc"}))
-    assert {f"Net, $m$ = {each} TeV (median, 68% of 2)" for each in (1, 2)} <= set(found["roc"])
+    assert {f"Net, $m$ = {each} TeV (median of 2, 68% band)" for each in (1, 2)} <= set(found["roc"])
 
 
 def test_each_region_has_its_share_of_the_default_figures():
@@ -112,3 +112,28 @@ def test_a_cut_that_ties_keep_from_its_efficiency_is_written_as_a_bound():
     configuration = search(discriminants="floor(x)", working_points=points, plots={"figures": "distribution"})
     bounds = {f"{symbol('signal_efficiency')} ≥ 70%", f"{symbol('background_efficiency')} ≤ 5%"}
     assert bounds <= set(texts(configuration)["distribution"])
+
+
+def test_a_category_edge_near_one_is_not_written_as_one():
+    saturated = {"name": "net", "expression": "1 / (1 + exp(-5 * x))"}
+    plots = {"figures": ["fitted_bins", "yields"]}
+    analysis = analysis_of(search(discriminants=[saturated], optimize={"categories": 3}, fit={}, plots=plots))
+    edges = analysis.fit["net"]["sig"].regions[""].boundaries
+    assert 0.9995 < edges[-1] < 1
+    labels = plot.fitted_bins(analysis, ax=Figure().subplots()).axes[1].get_xticklabels()
+    written = [float(label.get_text()) for label in labels[: len(edges)]]
+    assert written == pytest.approx(edges, abs=1e-4)
+    assert written[-1] < 1
+    found = inspect(analysis, lambda figure: "\n".join(text for text, _ in drawn_texts(figure)))
+    assert "Dashed: category edges" in found["yields"]
+
+
+def test_an_efficiency_remarks_only_on_its_own_class():
+    plots = {"figures": ["versus_efficiency", "versus_rejection"]}
+    found = texts(search(versus=MASS | {"edges": [0, 50, 200]}, plots=plots))
+    for kind, own, other in (
+        ("versus_efficiency", "signal", "background"),
+        ("versus_rejection", "background", "signal"),
+    ):
+        assert f"% of {own}" in "\n".join(found[kind])
+        assert f"% of {other}" not in "\n".join(found[kind])

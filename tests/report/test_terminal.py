@@ -41,12 +41,19 @@ def test_a_narrow_terminal_cuts_no_number(search, width):
     assert all(cut.rstrip(",.:;") in " ".join(narrow.split()) for cut in cuts)
 
 
+@pytest.mark.parametrize("width", range(16, 40))
+def test_no_line_ends_within_a_number(width):
+    lines = terminal.finding_lines(["The cut ≥ 120 gives 100 ± 4 kHz and keeps 51 +6 -9 events."], width)
+    for number in ("≥ 120", "100 ± 4", "51 +6 -9"):
+        assert any(number in line.text for line in lines)
+
+
 def test_names_what_a_reader_needs(run, search_config):
     config = {key: search_config[key] for key in ("weight", "background", "discriminants")}
     text = summary_text(run(config | {"signal": search_config["signal"][0]}).analysis)
     assert_fits(text)
     assert text.startswith("X against QCD, top\n")
-    for part in ("outstanding", "S = ", "≤ ", "type I error", "type II error", "Bal. accuracy", "MCC", "TP/(TP + FN)"):
+    for part in ("outstanding", "S = ", "≤ ", "type I error", "type II error", "Bal. accuracy", "MCC", "ρ: purity"):
         assert part in text
     assert "Accuracy" not in text
 

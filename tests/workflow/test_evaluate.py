@@ -131,7 +131,7 @@ def test_a_group_of_classifiers():
     assert points["inverse_background_efficiency"].item() == pytest.approx(np.median(rejections), rel=0.02)
     assert "3 trainings of net" in " ".join(finding.text for finding in results.findings)
     legend = results.figure("rejection_by_classifier", "Hbb", "QCD").axes[0].get_legend()
-    assert "net (median, 68% of 3)" in [text.get_text() for text in legend.get_texts()]
+    assert "net (median of 3, 68% band)" in [text.get_text() for text in legend.get_texts()]
 
 
 def test_a_regression():

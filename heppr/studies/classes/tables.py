@@ -177,7 +177,7 @@ def _versus(multiclass: Multiclass) -> Table:
 
 def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
     """Return the lines above and below the terminal's tables."""
-    legend = "ε_s = TP/(TP + FN), purity ρ = TP/(TP + FP), AP: average precision."
+    legend = "ε_s: the share of a class that is found. ρ: purity. AP: average precision."
     return f"Yields are {common.yield_kind(analysis)}. {common.imbalance_note(analysis)}", legend
 
 

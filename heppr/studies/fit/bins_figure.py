@@ -200,10 +200,12 @@ def _short(boundaries: tuple[float, ...], *, is_given: bool) -> list[str]:
     """Write given boundaries whole if they are short, and others with as many digits as tell them apart."""
     if is_given and all(float(f"{boundary:.6g}") == boundary for boundary in boundaries):
         return [exact(boundary) for boundary in boundaries]
+    # Most scores end at ±1, so 0.9998 must not be written as 1.
+    distinct = {*boundaries, -1.0, 1.0}
     for digits in range(4 if is_given else 3, 18):
-        rounded = [float(f"{boundary:.{digits}g}") for boundary in boundaries]
-        if len(set(rounded)) == len(rounded):
+        if len({float(f"{value:.{digits}g}") for value in distinct}) == len(distinct):
             break
+    rounded = [float(f"{boundary:.{digits}g}") for boundary in boundaries]
     return [exact(boundary) if np.isfinite(boundary) else "NaN" for boundary in rounded]
 
 

@@ -218,9 +218,11 @@ def _write_notes(frame: Frame, analysis: Analysis, found: Distribution) -> None:
     if WHOLE in test.free_factors:
         frame.note(f"Scaled to the data (× {number(test.free_factors[WHOLE])})", always=True)
     if found.is_thinned:
-        frame.note("Visible entries only, unless blind" if found.shows_hidden else "Visible entries only", always=True)
+        where = ", except in blind bins" if found.shows_hidden else ""
+        frame.note(f"Blinded entries left out{where}", always=True)
     if found.observed_outside or abs(found.expected_outside) >= 0.5:
-        frame.note(f"Outside: {data_text(found.observed_outside)} seen, {number(found.expected_outside)} expected")
+        seen, expected = data_text(found.observed_outside), number(found.expected_outside)
+        frame.note(f"Off the axis: {seen} seen, {expected} expected")
 
 
 def _ratio_range(found: Distribution, counts: Band, per_expected: Floats) -> tuple[float, float]:

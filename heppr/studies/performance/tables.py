@@ -144,7 +144,7 @@ def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str
         return "", "ε_s: the share of the selected signal that passes."
     if len(note := totals_note(analysis)) > 2 * WIDTH:
         note = "Purity, AP and significances are for the S and B in tables/summary.csv."
-    return note, "ε_s = TP/(TP + FN), ε_b = FP/(FP + TN), purity ρ = TP/(TP + FP), AP: average precision."
+    return note, "ε_s, ε_b: the shares of signal and background that pass. ρ: purity. AP: average precision."
 
 
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:

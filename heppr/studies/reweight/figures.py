@@ -67,7 +67,7 @@ def spectra(
             ratio = Band(*(divide(values, scale) for values in vars(shape).values()))
             panel.steps(name, edges, exactly(ratio.value.round(9)) if after else ratio, look)
     frame.note(f"Reweighted to {target}" if after else "Before reweighting", always=True)
-    frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside >= 1e-4 else "")
+    frame.note(f"Outside the bins: up to {percent(outside)} of a process" if outside >= 1e-4 else "")
     heights = [band.value for band in shapes.values()]
     across = Axis(label_of(analysis.config.reweight.variables[along]), bins.ends)
     return frame.finish(across, contents_axis(frame, bins.per("Fraction of entries", across.title), heights))

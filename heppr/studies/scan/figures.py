@@ -129,7 +129,7 @@ def scan(
         curves, chosen = point.inverse_background_efficiency, point.chosen.inverse_background_efficiency
         frame.main.region(series.name, _swept(curves[x], curves[y]), series.look.color)
         line = frame.main.curve(series.name, curves[x].value, exactly(curves[y].value), series.look)
-        frame.enter(line, f"{series.label}, {label_of(found)} = {number(found.value, 4)}")
+        frame.enter(line, f"{series.label} (dot: {label_of(found)} = {number(found.value, 4)})")
         _mark(frame.main, series.name, chosen[x].value, chosen[y], series.look)
         if frame.options.bands and np.isfinite(ends := [chosen[x].low, chosen[x].high]).all():
             thin = 0.65 * rcParams["lines.linewidth"]

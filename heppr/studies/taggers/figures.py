@@ -170,7 +170,7 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
         for (name, part), (_, known, look) in drawn.items():
             if name != reference.name and (reference.name, part) in drawn:
                 panel.steps(f"{name} {part}", edges, exactly(divide(known, drawn[reference.name, part][1])), look)
-    frame.note(f"Outside the bins: up to {percent(outside)} of each" if outside >= 1e-4 else "")
+    frame.note(f"Outside the bins: up to {percent(outside)} of a class" if outside >= 1e-4 else "")
     contents = contents_axis(frame, bins.per("Fraction of entries"), [heights for heights, _, _ in drawn.values()])
     return frame.finish(Axis(title, bins.ends, bins.scale), contents)
 

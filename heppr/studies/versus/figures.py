@@ -217,7 +217,8 @@ def versus(
     frame.subjects[-1] = f"{named}, flat" if flat else named
     words = f"{named}, {_how(first, series[0], flat)}"
     frame.note(f"Working point {words}", bare=words if flat else named)
-    note_outside(frame, found.outside)
+    role = "signal" if metric == _SIGNAL else "background"
+    note_outside(frame, {role: found.outside[role]})
     values = np.concatenate([binned.band.value for binned in drawn.values()])
     values = values[np.isfinite(values) & (values > 0)]
     scale = "log" if len(values) and metric != "signal_efficiency" and values.max() > 20 * values.min() else "linear"

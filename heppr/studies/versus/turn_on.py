@@ -110,7 +110,7 @@ def tables(analysis: Analysis) -> list[Table]:
     first = [*identity(analysis), VARIABLE, POINT, CUT]
     levels = [Column("half", "50%"), Column("ninety_five", "95%")]
     return [
-        Table("turn_on", "Turn-on points", first + levels, points, [_HOW]),
+        Table("turn_on", "Turn-on points: where ε_s reaches 50% and 95%", first + levels, points, [_HOW]),
         Table("turn_on_curves", "Turn-on curves", [*first, *BIN, Column.of("signal_efficiency")], bins),
     ]
 

@@ -15,7 +15,7 @@ from heppr.drawing.catalogue import Sheet
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists
 from heppr.drawing.series import Series, Sources, gather, metric_title, point_label
-from heppr.drawing.text import typeset
+from heppr.drawing.text import label_of, typeset, unit_of
 from heppr.errors import DataError, suggest
 from heppr.report.rounding import round_estimate
 from heppr.studies.versus.turn_on import SignalVersus, TurnOnCurve, turn_ons_of
@@ -40,9 +40,11 @@ def _versus_of(series: Series, variable: str | None) -> SignalVersus:
     return known[variable]
 
 
-def _label(series: Series, curve: TurnOnCurve) -> str:
+def _label(series: Series, curve: TurnOnCurve, unit: str) -> str:
     half = curve.turn_on.half
-    return f"{series.label}: 50% at {typeset(round_estimate(half))}" if isfinite(half.value) else series.label
+    if not isfinite(half.value):
+        return series.label
+    return f"{series.label}: 50% at {typeset(round_estimate(half))} {unit}".rstrip()
 
 
 def turn_on(
@@ -62,12 +64,13 @@ def turn_on(
     point = point or next(iter(names), "")
     if point not in names:
         raise DataError(f"There is no working point {point!r}.{suggest(point, names)}")
+    versus = _versus_of(series[0], variable)
+    unit = unit_of(label_of(versus.variable))
     drawn = [
-        Binned(one.name, _label(one, curve), one.look, curve.fixed.signal_efficiency)
+        Binned(one.name, _label(one, curve, unit), one.look, curve.fixed.signal_efficiency)
         for one, curve in curves
         if curve.name == point
     ]
-    versus = _versus_of(series[0], variable)
     x_axis = draw_binned(frame, versus.variable, drawn, None, "")
     for level in (0.5, 0.95):
         frame.main.guide(f"{level:.0%}", versus.edges[[0, -1]], [level, level])
