@@ -96,7 +96,7 @@ def _outliers(ratios: Floats) -> Booleans:
     values = np.unique(ratios[~np.isnan(ratios)])
     spared = ceil(len(values) / 8) if len(values) > 2 else 0
     rest = np.append(values[spared : len(values) - spared], 1)
-    reach = max(2 * np.ptp(rest), 1)
+    reach = max(2 * np.ptp(rest), 2)
     return (ratios < rest.min() - reach) | (ratios > rest.max() + reach)
 
 

@@ -73,6 +73,14 @@ def test_no_words_of_our_own_and_units_in_the_titles():
     assert "Fraction of entries / 0.5 GeV" in found["distribution"]
 
 
+def test_a_ratio_of_under_three_stays_in_its_panel(ax):
+    frame = Frame.on(ax, {})
+    (panel,) = frame.add_ratios(["Ratio"])
+    panel.steps("a", np.arange(6.0), exactly([0.75, 0.8, 0.9, 1.2, 2.45]), Look("red"))
+    frame.finish(Axis("x", (0, 5)), Axis("y"))
+    assert panel.ax.get_ylim()[1] > 2.45
+
+
 def test_one_wild_ratio_is_an_arrow(ax):
     frame = Frame.on(ax, {})
     (panel,) = frame.add_ratios(["Ratio"])
