@@ -17,7 +17,7 @@ from heppr.report.table import Cell, Named, Row, Shown, Table
 _GAP = "  "
 _LONGEST_NAME = 24
 _FEWEST_ROWS, _MOST_ROWS = 4, 40
-_SPACE_IN_A_NUMBER = re.compile(r"(?<=\d) (?=±|[+-]\d)|(?<=[±≥≤]) ")
+_BINDING_SPACE = re.compile(r"(?<=\d) (?=±|[+-]\d)|(?<=[±≥≤]) |(?<= [†‡]) ")
 _NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
@@ -96,8 +96,8 @@ def ranked_if_any(tables: dict[str, Table], name: str, needed: list[str], option
 
 
 def paragraph(text: str, width: int, style: str = "") -> list[Line]:
-    """Wrap prose between its words. A number stays on one line with its errors."""
-    lines = wrap(_SPACE_IN_A_NUMBER.sub(_NO_BREAK, text), width, break_long_words=False, break_on_hyphens=False)
+    """Wrap prose between its words. A number stays on one line with its errors, and a footnote's sign with its text."""
+    lines = wrap(_BINDING_SPACE.sub(_NO_BREAK, text), width, break_long_words=False, break_on_hyphens=False)
     return [Line(line.replace(_NO_BREAK, " "), style) for line in lines]
 
 

@@ -43,8 +43,8 @@ def test_a_narrow_terminal_cuts_no_number(search, width):
 
 @pytest.mark.parametrize("width", range(16, 40))
 def test_no_line_ends_within_a_number(width):
-    lines = terminal.finding_lines(["The cut ≥ 120 gives 100 ± 4 kHz and keeps 51 +6 -9 events."], width)
-    for number in ("≥ 120", "100 ± 4", "51 +6 -9"):
+    lines = terminal.finding_lines(["The cut ≥ 120 gives 100 ± 4 kHz and keeps 51 +6 -9 events. † Few pass."], width)
+    for number in ("≥ 120", "100 ± 4", "51 +6 -9", "† Few"):
         assert any(number in line.text for line in lines)
 
 
