@@ -24,12 +24,16 @@ def after(path):
 
 
 def test_a_lambda_runs_in_a_helper_and_every_item_is_done_once(tmp_path):
-    mark, threads = tmp_path / "mark", threading.active_count()
+    mark, threads = tmp_path / "mark", set(threading.enumerate())
     in_helper = lambda number: mark.touch() or (number**2, os.getpid())  # noqa: E731
     found = list(share_work(after(mark), range(20), helpers=1, make_function=lambda: in_helper))
     assert sorted((number, square) for number, (square, _) in found) == [(number, number**2) for number in range(20)]
     assert len({process for _, (_, process) in found}) == 2
-    assert (multiprocessing.active_children(), threading.active_count()) == ([], threads)
+    assert multiprocessing.active_children() == []
+    for thread in set(threading.enumerate()) - threads:
+        # loky tells the thread that feeds its queue to end, and does not wait for it.
+        thread.join(timeout=30)
+        assert not thread.is_alive(), thread.name
 
 
 @pytest.mark.parametrize("fail", [lambda: os._exit(1), lambda: 1 / 0], ids=["killed", "raising"])

@@ -55,7 +55,7 @@ def test_an_accumulator_of_classes_refuses_what_has_no_meaning():
             meter.update(*batch)
     assert meter.entries == 0
     meter.update(true, chances)
-    for choice, cause in [({}, "signal is one of"), ({"signal": 1, "background": 2}, "against")]:
+    for choice, cause in [({}, "signal must be one of"), ({"signal": 1, "background": 2}, "against")]:
         with pytest.raises(DataError, match=cause):
             meter.scan(**choice)
     with pytest.raises(DataError, match="cannot be added"):
