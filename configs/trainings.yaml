@@ -24,6 +24,6 @@ discriminants:
 plots:
   text: Simulated example
   energy: 13
-  figures: [significance_improvement, rejection, roc, summary]
+  figures: [group_improvement, significance_improvement, rejection, roc, summary]
   options:
     roc: {x_scale: log, x_range: [1e-4, 1]}

@@ -33,6 +33,14 @@ def test_a_plain_job_keeps_its_kinds_and_a_control_region_has_no_curves():
     assert {sheet.region for sheet in sheets} == {"SR"}
 
 
+def test_the_report_opens_with_no_curves_of_a_control_region():
+    regions = [{"name": "SR", "cut": "u < 0.8"}, {"name": "CR", "cut": "mass > 50", "control": True}]
+    analysis = drawing.analysis_of(drawing.questions(regions=regions, optimize=None))
+    possible = possible_sheets(analysis.job)
+    evidence = [sheet for finding in opening_findings(analysis.job) if (sheet := figure_for(finding, possible))]
+    assert {sheet.region for sheet in evidence if sheet.kind in ("rejection", "systematics")} == {"SR"}
+
+
 def test_the_figure_of_the_best_cut_is_drawn_though_its_score_is_the_last_of_many():
     scores = [{"name": f"noise{at}", "expression": f"u + {at}"} for at in range(24)]
     analysis = drawing.analysis_of(drawing.search(discriminants=[*scores, "x"], optimize={}))

@@ -23,7 +23,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
 
 def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
     subject, task = score_text(unit), task_text(unit)
-    rank = 3 if unit.judgement.is_detail else 1
+    rank = 3 if unit.judgement.is_detail or unit.analysis.is_control else 1
     in_table = evidence_of(unit, "comparison")
     on_curves = evidence_of(unit, "comparison", "rejection" if unit.is_discriminant else "rejection_by_classifier")
     if found.is_discrete:

@@ -39,14 +39,16 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     for unit in analysis.shown:
         if found := variations_of(unit):
             by_score.setdefault(unit.name, []).append((unit, found))
+    rank = 3 if analysis.is_control else 2
     for units in by_score.values():
         shifts = {unit: _largest(unit, found) for unit, found in units}
         unit = max(shifts, key=shifts.__getitem__)
         if shifts[unit].size > 1e-10:
             table = "variations_points" if shifts[unit].is_at_point else "variations"
-            yield Finding(shifts[unit].text, 2, evidence=evidence_of(unit, table, "systematics"))
+            yield Finding(shifts[unit].text, rank, evidence=evidence_of(unit, table, "systematics"))
         if names := _only_noise([found for _, found in units]):
-            yield Finding(_noise_text(units[0][0], names), 2, evidence=Evidence("variations", subjects=(unit.name,)))
+            evidence = Evidence("variations", subjects=(unit.name,))
+            yield Finding(_noise_text(units[0][0], names), rank, evidence=evidence)
 
 
 def _p_values(analysis: Analysis) -> Iterator[float]:
