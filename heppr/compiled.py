@@ -108,7 +108,7 @@ def _listen_for_compilations() -> None:
     class Announcer(event.Listener):
         def on_start(self, started: Any) -> None:
             if started.data["dispatcher"].py_func.__module__.startswith("heppr."):
-                _say_once("Compiling heppr's inner loops for this machine. This takes a few seconds, the first time.")
+                _say_once("Compiling inner loops that this job needs. That takes a few seconds, and they are kept.")
 
         def on_end(self, ended: Any) -> None:
             pass

@@ -1,7 +1,7 @@
 """An analysis by hand: `uproot.iterate`, and a boost-histogram for each process, score and weight.
 
-Two processes take a sample at a time. It does less than heppr: it gives no intervals, looks for no
-categories, and writes neither a workspace nor its sums.
+Two processes take a sample at a time, unless the samples are many and small. It does less than heppr: it gives no
+intervals, looks for no categories, and writes neither a workspace nor its sums.
 """
 
 from collections import defaultdict
@@ -32,6 +32,7 @@ from jobs import (
 
 NOMINAL = ""
 PROCESSES = 2
+MANY_SAMPLES = 100
 
 
 def weights(columns: dict[str, Any], scale: float, count: int) -> Iterator[tuple[str, Any]]:
@@ -75,7 +76,9 @@ def fill(files: tuple[str, ...], count: int, regions: dict[str, tuple[float, flo
     sums: dict[Any, dict[str, Any]] = defaultdict(dict)
     by_sample = [list(paths) for _, paths in groupby(files, sample_of)]
     with ProcessPoolExecutor(PROCESSES) as pool:
-        for process, of_sample in pool.map(partial(fill_sample, count=count, regions=regions), by_sample):
+        # Sending a small sample's histograms back from another process takes longer than filling them.
+        apply = map if len(by_sample) > MANY_SAMPLES else pool.map
+        for process, of_sample in apply(partial(fill_sample, count=count, regions=regions), by_sample):
             for key, cells in of_sample.items():
                 sums[key][process] = sums[key].get(process, 0) + cells
     return sums
