@@ -95,6 +95,11 @@ class Analysis:
         return _region, (self.job, self.region)
 
     @property
+    def is_auxiliary(self) -> bool:
+        """Whether it is a control or validation region beside the main one, where a score's merits are a detail."""
+        return self.is_control or not (self.is_fitted or self is self.job.main)
+
+    @property
     def normalised(self) -> bool:
         """Whether sums of weights are expected yields."""
         return self.config.all_samples[0].normalised and not self.config.has_rates

@@ -174,7 +174,7 @@ def _column_name(text: str) -> str:
     return text
 
 
-def _switch_or_expression(value: Any) -> bool | str:
+def _switch_or_text(value: Any) -> bool | str:
     text = _filled(_as_text(value))
     return SWITCHES.get(text.casefold(), text)
 
@@ -222,8 +222,11 @@ Expression = Annotated[
 ColumnName = Annotated[_Scalar, AfterValidator(_column_name)]
 """A name that expressions can use."""
 
-Blind = Annotated[bool | Expression, BeforeValidator(_switch_or_expression)]
+Blind = Annotated[bool | Expression, BeforeValidator(_switch_or_text)]
 """Whether all entries are hidden, or an expression for those that are."""
+
+SwitchOrName = Annotated[bool | Text, BeforeValidator(_switch_or_text)]
+"""Yes, no, or a name. A YAML file gives all three as text."""
 
 InMemory = Annotated[Any, Field(exclude=True, repr=False), SkipJsonSchema()]
 """An object from Python, which is passed on untouched."""

@@ -163,11 +163,11 @@ def sheets_of(job: Job) -> list[Sheet]:
 
 
 def _default_sheets(job: Job, possible: list[Sheet]) -> list[Sheet]:
-    """Choose figures for the job's findings and questions. A control region is there to compare with the data."""
+    """Choose figures for the job's findings and questions. An auxiliary region is there to compare with the data."""
     from heppr.drawing.choosing import default_set
 
     kinds = kinds_of(job.config)
-    controls = [name for name, analysis in job.regions.items() if analysis.is_control]
-    sheets = [sheet for sheet in possible if sheet.region not in controls or kinds[sheet.kind].shows_data]
+    auxiliary = [name for name, analysis in job.regions.items() if analysis.is_auxiliary]
+    sheets = [sheet for sheet in possible if sheet.region not in auxiliary or kinds[sheet.kind].shows_data]
     evidence = [sheet for finding in opening_findings(job) if (sheet := figure_for(finding, sheets))]
     return default_set(sheets, evidence, kinds, job.config.plots)

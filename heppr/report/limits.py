@@ -1,6 +1,8 @@
 """The columns, cells and note of a table of expected significances and limits."""
 
 from heppr.analysis.analysis import Job
+from heppr.analysis.notices import listed
+from heppr.config import Config
 from heppr.metrics.likelihood.expected import Expected
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.table import Column, Row
@@ -44,6 +46,12 @@ def result_cells(result: Expected) -> Row:
     }
 
 
+def regions_text(config: Config) -> str:
+    """Say which of several regions are fitted."""
+    unfitted = [region.name for region in config.regions if not region.fit]
+    return f"all regions but {listed(unfitted, 3)}" if unfitted else "all regions"
+
+
 def note(job: Job) -> str:
     """Say what the fit holds."""
     config, optimize = job.config, fit_options(job.config)
@@ -54,9 +62,7 @@ def note(job: Job) -> str:
     if optimize.simulation_uncertainty is not False:
         sources.append("the statistics of the simulated background")
     parts = "bins" if any(map(config.given_bins, config.fitted_regions)) else "categories"
-    where = f"all regions and {parts}" if len(config.regions) > 1 else f"all {parts}"
-    if unfitted := [region.name for region in config.regions if not region.fit]:
-        where += f" but for {' and '.join(unfitted)}"
+    where = f"all {parts} of {regions_text(config)}" if len(config.regions) > 1 else f"all {parts}"
     methods = {fit.result.method for fit in fits_of(job)}
     how = "By toys where events are few" if len(methods) > 1 else "By toys" if "toys" in methods else "Asymptotic"
     text = f"{how}, from one fit of {where}, with {', '.join(sources) or 'a background that is known exactly'}."

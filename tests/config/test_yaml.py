@@ -103,3 +103,9 @@ def test_limits_from_python():
 
 def test_missing_space_in_the_first_key(refusal):
     assert "line 1: A space is missing after the colon" in refusal(SMALLEST.replace(": ", ":", 1))
+
+
+@pytest.mark.parametrize(("text", "value"), [("true", True), ("False", False), ("signal", "signal")])
+def test_a_stacked_signal_is_a_switch_or_a_name(load, text, value):
+    config = load(f"{SMALLEST}observed: data.root\nagreement: {{stack_signal: {text}}}")
+    assert config.agreement.stack_signal == value

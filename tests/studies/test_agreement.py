@@ -113,8 +113,20 @@ def test_regions_that_ask_for_different_free_factors_are_named(factors, differ):
     texts = [finding.text for finding in results.findings if "No scaling of qcd" in finding.text]
     assert len(texts) == differ
     if differ:
-        assert re.search(r"A gives qcd × 1\.[45]\d; B gives qcd × 0\.[78]", texts[0])
+        assert re.search(r"A needs qcd × 1\.[45]\d?; B needs qcd × 0\.[78]", texts[0])
     else:
         in_fit = results["fit"]["x"]["signal"]["scaled_to_data"]
         assert in_fit == pytest.approx(across_regions(results.job).free_factors, rel=0.005)
         assert in_fit["qcd"] == pytest.approx(1.5, rel=0.01)
+
+
+def test_the_factor_that_a_region_needs_is_that_of_its_count():
+    """A peak in the score pulls the test of its distribution elsewhere. The validation region is not in this test."""
+    flat, peak = events(10_000, 2), {"x": np.full(4000, 0.99), "m": np.full(4000, 1.0)}
+    data = {name: np.append(flat[name], peak[name]) for name in flat}
+    regions = [{"name": "A", "cut": "m < 2"}, {"name": "B", "cut": "m >= 2"}, {"name": "V", "fit": False}]
+    results = run(data, regions=regions, fit={"free": "qcd", "edges": [0, 0.5, 1]})
+    (text,) = (finding.text for finding in results.findings if "No scaling of qcd" in finding.text)
+    seen, simulated = (np.histogram(own["m"], [0, 2, 4])[0] for own in (data, events(20_000, 1)))
+    factors = {name: float(factor) for name, factor in re.findall(r"(\w) needs qcd × (\d\.?\d*)", text)}
+    assert factors == pytest.approx(dict(zip("AB", seen / (0.5 * simulated), strict=True)), abs=0.005)

@@ -6,6 +6,7 @@ import awkward as ak
 import jobs
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy.stats import beta
 
 import heppr
@@ -149,3 +150,14 @@ def test_names_are_stored_and_can_change_without_a_read(job, tmp_path):
 def test_mistakes_in_named_cuts(job, cut, message):
     with pytest.raises(heppr.ConfigError, match=message):
         load_config(job | {"cut": cut})
+
+
+def test_data_are_drawn_beside_the_sum_of_the_backgrounds(job, entries, tmp_path):
+    job["observed"] = {"files": job["background"][0]["files"], "blind": False}
+    artists = heppr.plot.cutflow(jobs.run(job, tmp_path).analysis, ax=Figure().subplots())
+    drawn, expected = artists.lines["all backgrounds"].get_ydata(), np.zeros(3)
+    for name in ("qcd", "top"):
+        own = entries[name]
+        passing = [np.ones(4000, bool), own["trigger"], own["trigger"] & (own["pt"] > 30)]
+        expected += [SCALES[name] * own["w"][rows].sum() for rows in passing]
+    assert np.unique(drawn) == pytest.approx(np.sort(expected))

@@ -13,6 +13,8 @@ from numpy.testing import assert_allclose
 import heppr
 from heppr.config import load_config
 from heppr.errors import ConfigError, DataError
+from heppr.gather.answers import tables_of
+from heppr.gather.present import summary_of
 from heppr.results.fit.counts import counts_of
 from heppr.workflow.run import replot
 
@@ -293,3 +295,35 @@ def test_stored_histograms_are_added_at_their_own_edges(side):
 def test_mistakes_are_named(keys, message):
     with pytest.raises(ConfigError, match=message):
         load_config(simple(**keys)[0])
+
+
+def mass_search(**more):
+    """A mass is fitted after a cut on the score, beside a control and a validation region."""
+    regions = [
+        {"name": "SR", "cut": ["b > 1", "nb < 2"], "fit": {"expression": "mass", "edges": MASS_EDGES}},
+        {"name": "CR", "cut": "nb == 2", "control": True},
+        {"name": "VR", "cut": "nb == 1", "fit": False},
+    ]
+    return simple(regions=regions, **more)[0]
+
+
+def test_what_is_said_of_a_mass_fit_after_a_cut_on_the_score(tmp_path):
+    results = run(mass_search(discriminants=["a", "b"]), tmp_path)
+    assert "does not compare the scores" in results.findings[0].text
+    areas = {finding.region: finding for finding in results.findings if "the highest AUC" in finding.text}
+    assert areas["SR"].text.endswith("The entries have already passed `b > 1`.")
+    assert "already passed" not in areas["VR"].text
+    assert areas["SR"].rank < areas["VR"].rank == areas["CR"].rank
+    assert "all bins of all regions but VR" in tables_of(results.job)["fit"].notes[0]
+    assert any("with all regions but VR" in section.table.title for section in summary_of(results.job).sections)
+
+
+@pytest.mark.parametrize("is_opened", [False, True])
+def test_a_control_region_whose_data_are_not_exported_is_named(tmp_path, is_opened):
+    data = entries(400, 0, 5)
+    config = mass_search(observed={"data": data, "blind": "nb < 2 && mass > 80"}, exports="pyhf")
+    if is_opened:
+        config["regions"][1]["blind"] = False
+    results = run(config, tmp_path)
+    assert (observations(workspace_of(results))["CR"] == [np.sum(data["nb"] == 2)]) == is_opened
+    assert ("observed_not_exported" in codes(results)) != is_opened

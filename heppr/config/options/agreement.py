@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from heppr.config.fields import ConfigModel, Text
+from heppr.config.fields import ConfigModel, SwitchOrName
 from heppr.config.problems import Known, Problems
 
 
@@ -12,7 +12,7 @@ class AgreementConfig(ConfigModel):
     scale_to_data: bool = Field(
         default=False, description="Scale the whole prediction to the visible data of each region, to compare shapes."
     )
-    stack_signal: bool | Text = Field(
+    stack_signal: SwitchOrName = Field(
         default=False, description="Add the signal to the prediction: `true`, or the name of one of several signals."
     )
 

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from heppr.analysis.analysis import Analysis
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
-from heppr.drawing.panel import Artists, Look
+from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.series import process_look
 from heppr.drawing.text import label_of, literal, points_of, size_of, width_of, wrapped
 from heppr.errors import DataError
@@ -46,7 +46,13 @@ def cutflow(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Ar
     for process in simulated:
         yields = Band.of(_yield_at(flows[process.name], column) for column in columns)
         frame.enter(frame.main.steps(process.name, edges, yields, _look(analysis, process)), label_of(process))
-    for data in processes[len(analysis.processes) :]:
+    observed = processes[len(analysis.processes) :]
+    if observed and len(analysis.background) > 1:
+        # Lines on a log axis cannot be added by eye, and it is their sum that the data should follow.
+        parts = [[_yield_at(flows[own.name], column).value for column in columns] for own in analysis.background]
+        total = frame.main.steps("all backgrounds", edges, exactly(np.sum(parts, axis=0)), Look("black"))
+        frame.enter(total, "All backgrounds")
+    for data in observed:
         yields = Band.of(_yield_at(flows[data.name], column) for column in columns)
         frame.enter(frame.main.points(data.name, edges[:-1] + 0.5, yields, Look("black")), data.label)
     has_yield = any(row.expected.value > 0 for rows in flows.values() for row in rows)

@@ -24,7 +24,7 @@ from heppr.results.fit.given import request_given_bins
 from heppr.results.fit.overlap import overlap_of, request_overlaps
 from heppr.studies import Answers, Figures, Filling, Study
 from heppr.studies.fit import findings, tables
-from heppr.studies.fit.observed import uncounted
+from heppr.studies.fit.observed import blind_by_default, uncounted
 
 
 def _request(plan: Plan) -> None:
@@ -76,6 +76,12 @@ def _job_notices(job: Job) -> Iterator[Notice]:
             "observed_not_exported",
             f"The observed entries{where} were not counted in these categories, so the exports have the expected "
             "background in their place. `heppr run` counts those of a tree.",
+        )
+    if _is_exported(job.config) and (regions := blind_by_default(job)):
+        yield Notice(
+            "observed_not_exported",
+            f"The `blind` of `observed` also applies in {listed(list(map(repr, regions)))}, so the exports have the "
+            "expected background there, not the data. If you may see all of a control region, give it `blind: false`.",
         )
 
 

@@ -83,10 +83,12 @@ def _reach(job: Job, fit: Fit) -> str:
 
 
 def _among_scores(job: Job, fit: Fit) -> str:
-    """Say that the headline is the best of several, if it is."""
+    """Say that the headline is the best of several, if it is, or that the scores play no part."""
     results = [other.result for other in contending_fits(job, fit.signal)]
-    if len(results) == 1 or fit.variables:
+    if len(results) == 1:
         return ""
+    if fit.variables:
+        return " No bins are of a score, so the fit does not compare the scores."
     if is_ranked_by_limit(job):
         which, values = "lowest limit", [result.limit[MEDIAN] for result in results]
         best = Estimate.symmetric(fit.result.limit[MEDIAN], fit.result.limit_error)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from heppr.analysis.analysis import Job
+from heppr.analysis.visible import blinds_of
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.metrics.likelihood.prepare import Prepared
@@ -26,6 +27,13 @@ def uncounted(job: Job) -> list[str]:
     """Return the regions that hide nothing, and whose observed entries were not counted in these categories."""
     regions = (name for name in job.config.fitted_regions if is_open(job, name))
     return [name for name in regions if any(_counts(job, fit, name) is None for fit in fits_of(job))]
+
+
+def blind_by_default(job: Job) -> list[str]:
+    """Return the fitted control regions that take the `blind` of the observed samples, and so export no data."""
+    config = job.config
+    controls = [region for region in config.regions if region.control and region.fit and region.blind is None]
+    return [region.name for region in controls if blinds_of(config, region.name)]
 
 
 def with_counts(job: Job, fit: Fit) -> Prepared:

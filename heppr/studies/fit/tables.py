@@ -7,7 +7,7 @@ from heppr.analysis.analysis import Job
 from heppr.metrics.likelihood.expected import Impact
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.columns import named
-from heppr.report.limits import DETAILS, LIMIT, LIMITS, SIGNIFICANCE, note, result_cells
+from heppr.report.limits import DETAILS, LIMIT, LIMITS, SIGNIFICANCE, note, regions_text, result_cells
 from heppr.report.screen import Section
 from heppr.report.table import Column, Named, Row, Table
 from heppr.results.fit.fits import Fit, best_fits, fits_of, is_ranked_by_limit
@@ -78,9 +78,11 @@ def job_sections(job: Job, tables: dict[str, Table]) -> list[Section]:
         return ({"signal": row["signal"], "discriminant": row["discriminant"]} not in best,)
 
     table = tables["fit"]
-    included = ["all regions"] if len(job.regions) > 1 else []
+    included = [regions_text(job.config)] if len(job.regions) > 1 else []
     if job.config.variations:
         included.append("every variation")
     if included:
-        table = replace(table, title=f"{table.title}, with {' and '.join(included)}")
+        # After "but VR", a plain "and" would seem to leave out the variations too.
+        link = " and " if all(region.fit for region in job.config.regions) else ", and "
+        table = replace(table, title=f"{table.title}, with {link.join(included)}")
     return [Section(table, [*(LIMITS[position].key for position in (1, 3, 0, 4)), "significance_error"], rank)]

@@ -25,6 +25,6 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             text += f" and a median maximum significance improvement of {round_estimate(most).text()}"
             text += ", which the background's statistics limit" if most.at_guard else ""
         text += ". The ranges would hold 68% of further trainings, judged on the same entries."
-        is_main = group.parameter in (None, last) and not analysis.is_control
+        is_main = group.parameter in (None, last) and not analysis.is_auxiliary
         evidence = Evidence("groups", ("group_improvement",), (group.units[0].signal[0].name,))
         yield Finding(text, 1 if is_main else 3, evidence=evidence)

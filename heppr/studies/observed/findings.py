@@ -1,7 +1,8 @@
 """What the comparison with the data says."""
 
 from collections.abc import Iterator, Mapping
-from math import isnan
+from dataclasses import replace
+from math import isnan, nan
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.claims import Claims, claims_of
@@ -29,13 +30,23 @@ def job_findings(job: Job) -> Iterator[Finding]:
         return
     claims = claims_of(job, _p_values)
     if claims.is_significant(test.p_value):
-        factors = {name: found.test.free_factors for name, found in first_visible(job).items()}
-        alone = "; ".join(f"{name} gives {factors_text(own)}" for name, own in factors.items() if own)
+        free = listed(list(test.free_factors))
+        factors = {name: _factor_from_count(found) for name, found in first_visible(job).items()}
+        fitted = [name for name in factors if name in job.config.fitted_regions and not isnan(factors[name])]
+        alone = "; ".join(f"{name} needs {factors_text({free: factors[name]})}" for name in fitted)
         yield Finding(
-            f"No scaling of {listed(list(test.free_factors))} describes the visible counts of all regions, as the fit "
-            f"assumes ({_numbers(test, claims)}). By itself, {alone}.",
+            f"No scaling of {free} describes the visible counts of all fitted regions, as the fit assumes "
+            f"({_numbers(replace(test, free_factors={}), claims)}). For its count alone, {alone}.",
             1,
         )
+
+
+def _factor_from_count(found: Distribution) -> float:
+    """Return the one factor on all free processes that makes a region's prediction equal its visible count."""
+    total = found.total
+    free = sum(float(part.yields.sum()) for part in total.free.values())
+    fixed = float(total.prediction.yields.sum()) - free
+    return (float(total.data.weights) - fixed) / free if free > 0 else nan
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

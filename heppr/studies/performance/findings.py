@@ -8,6 +8,8 @@ from heppr.analysis.claims import claims_against_chance
 from heppr.analysis.notices import Evidence, Finding, listed
 from heppr.analysis.trainings import contenders, trainings_of
 from heppr.analysis.unit import Unit
+from heppr.expressions import parse
+from heppr.expressions.tree import walk
 from heppr.metrics.names import METRICS, TOO_FEW, read_auc
 from heppr.metrics.points import WorkingPoint
 from heppr.report.columns import INVERSE, named
@@ -22,7 +24,7 @@ _SAME_EFFICIENCY = 0.02
 def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield the areas and working points of each signal. Of several, one sentence gives the range."""
     ranked = {name: _by_auc(contenders(members)) for name, members in analysis.hypotheses.items()}
-    main, several = (3 if analysis.is_control else 1), len(ranked) > 1
+    main, several = (3 if analysis.is_auxiliary else 1), len(ranked) > 1
     if all(len(trainings_of(unit)) > 1 for members in ranked.values() for unit in members):
         # The groups' own findings lead instead, since they also give the range of the trainings.
         main = 3
@@ -32,7 +34,8 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     for position, members in enumerate(ranked.values()):
         start = f"For {named(members[0].signal[0])}, " if len(analysis.signal) > 1 else ""
         signal = signal_names(members[0])
-        yield Finding(start + _areas(members), 3 if several else main, evidence=Evidence("summary", ("roc",), signal))
+        evidence = Evidence("summary", ("roc",), signal)
+        yield Finding(start + _areas(members) + _own_cuts(members), 3 if several else main, evidence=evidence)
         if text := _leaders(members) if len(members) > 1 else _points(members[0]):
             evidence = Evidence("working_points", subjects=signal)
             yield Finding(start + text, 3 if position else min(main + 1, 3), evidence=evidence)
@@ -81,6 +84,18 @@ def _areas(ranked: list[Unit]) -> str:
     place = "shares" if values[0] == values[1] else "has"
     text = f"{contender_text(best)} {place} the highest AUC, {_auc(best)} ({_reading(best)}); {rest}."
     return text + luck_text(area, list(set(values))) + _untested(best)
+
+
+def _own_cuts(units: list[Unit]) -> str:
+    """Say which cuts on a score itself its entries have passed. After those, even a good score has a low AUC."""
+    analysis = units[0].analysis
+    cuts = list(analysis.config.cuts)
+    cuts += [cut for region in analysis.config.regions if region.name == analysis.region for cut in region.cuts]
+    if not cuts:
+        return ""
+    scores = {parse(unit.judgement.item.expression) for unit in units if not unit.judgement.item.folds}
+    own = [f"`{cut}`" for cut in cuts if scores.intersection(walk(parse(cut)))]
+    return f" The entries have already passed {listed(own, _FEW)}." if own else ""
 
 
 def _over_signals(leaders: list[Unit], rivals: int) -> str:

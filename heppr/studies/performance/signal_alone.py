@@ -55,4 +55,4 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             if result.point.exists
         ]
         if parts:
-            yield Finding(f"{subject_text(unit)} gives {'; '.join(parts[:_FEW])}.", 3 if analysis.is_control else 1)
+            yield Finding(f"{subject_text(unit)} gives {'; '.join(parts[:_FEW])}.", 3 if analysis.is_auxiliary else 1)

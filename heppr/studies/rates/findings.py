@@ -16,7 +16,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     for unit in analysis.shown:
         parts = [_point_text(result) for result in points_of(unit) if result.point.exists]
         if parts:
-            is_detail = unit.judgement.is_detail or analysis.is_control
+            is_detail = unit.judgement.is_detail or analysis.is_auxiliary
             yield Finding(
                 f"{subject_text(unit)} gives {'; '.join(parts[:_FEW])}.",
                 3 if is_detail else 1,

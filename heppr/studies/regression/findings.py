@@ -71,7 +71,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     found = list(regressions_of(analysis).values())
     if ranked := [regression for regression in found if isfinite(regression.estimates["rmse"].value)]:
         evidence = Evidence("summary", ("response", "residual"))
-        yield Finding(_headline(ranked, analysis), 3 if analysis.is_control else 0, evidence=evidence)
+        yield Finding(_headline(ranked, analysis), 3 if analysis.is_auxiliary else 0, evidence=evidence)
     if difference := next(filter(None, map(samples_differ, found)), None):
         yield Finding(difference, 1, evidence=Evidence("resolution_by_sample"))
     for regression in found:

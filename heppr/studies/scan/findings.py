@@ -62,7 +62,7 @@ def _trade(unit: Unit, scan: ParameterScan, point: ScannedPoint) -> Iterator[Fin
         changes.append(f"of {labels[name]} from {_size(band[first])} to {_size(band[last])}{doubt}")
     text += f"going from {scan.name} = {scan.values[first]:.4g} to {scan.values[last]:.4g} takes the rejection "
     evidence = evidence_of(unit, "scan", "scan", "scan_rejection", also=[*rejections, point.name])
-    yield Finding(f"{text}{', and that '.join(changes)}.", 3 if unit.analysis.is_control else 2, evidence=evidence)
+    yield Finding(f"{text}{', and that '.join(changes)}.", 3 if unit.analysis.is_auxiliary else 2, evidence=evidence)
 
 
 def _of_point(unit: Unit, scan: ParameterScan, point: ScannedPoint) -> Iterator[Finding]:

@@ -108,7 +108,8 @@ def tables(analysis: Analysis) -> list[Table]:
         Column("variation", "Variation", repeats=True),
         Column("direction", "Direction", repeats=True),
     ]
-    effect = Column("effect", "Effect", quoted=False)
+    meaning = "Effect: the test of the whole variation against noise. A single Δ of a real one can be within its error."
+    effect = Column("effect", "Effect", "", meaning, quoted=False)
     columns = [*first, POINT]
     for key, symbol in (("signal_efficiency", "ε_s"), ("background_efficiency", "ε_b")):
         columns += _columns(_keys(key), f"Δ{symbol} [%]")
