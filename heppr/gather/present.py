@@ -163,11 +163,15 @@ def sheets_of(job: Job) -> list[Sheet]:
 
 
 def _default_sheets(job: Job, possible: list[Sheet]) -> list[Sheet]:
-    """Choose figures for the job's findings and questions. An auxiliary region is there to compare with the data."""
+    """Choose figures for the job's findings and questions.
+
+    A control or validation region is there to compare with the data. It gets another figure only as the evidence of an
+    opening finding.
+    """
     from heppr.drawing.choosing import default_set
 
     kinds = kinds_of(job.config)
     auxiliary = [name for name, analysis in job.regions.items() if analysis.is_auxiliary]
     sheets = [sheet for sheet in possible if sheet.region not in auxiliary or kinds[sheet.kind].shows_data]
-    evidence = [sheet for finding in opening_findings(job) if (sheet := figure_for(finding, sheets))]
+    evidence = [sheet for finding in opening_findings(job) if (sheet := figure_for(finding, possible))]
     return default_set(sheets, evidence, kinds, job.config.plots)

@@ -205,6 +205,14 @@ def test_format_2_opens(format_1, name):
         assert numbers[path] == (pytest.approx(value, rel=1e-4, abs=1e-7) if isinstance(value, float) else value), path
 
 
+@pytest.mark.parametrize("name", ["search", "steered", "multiclass", "regression"])
+def test_format_3_opens(format_1, name):
+    stored = format_1.with_name("format_3") / name
+    numbers = jobs.numbers(heppr.load(stored).document)
+    for path, value in jobs.numbers(json.loads((stored / "results.json").read_text())).items():
+        assert numbers[path] == (pytest.approx(value, rel=1e-4, abs=1e-7) if isinstance(value, float) else value), path
+
+
 def test_a_regression_without_the_sums_that_format_2_lacks_can_be_plotted_again(tmp_path):
     target = np.linspace(1, 2, 500)
     np.savez(tmp_path / "jets.npz", y=target, p=target + 0.1 * np.sin(1000 * target))

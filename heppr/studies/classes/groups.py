@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.notices import Finding
+from heppr.analysis.notices import Evidence, Finding
 from heppr.metrics.ensemble import spread
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.points import WorkingPoint
@@ -137,4 +137,4 @@ def group_findings(analysis: Analysis) -> Iterator[Finding]:
             if not np.isnan(group.auc_ovo.value):
                 text += f" and a median one-against-one AUC of {round_estimate(group.auc_ovo).text()}"
             text += ". The ranges would hold 68% of further trainings, judged on the same entries."
-            yield Finding(text, 3 if analysis.is_auxiliary else 0)
+            yield Finding(text, 3 if analysis.is_auxiliary else 0, evidence=Evidence("groups"))

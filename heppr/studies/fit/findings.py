@@ -77,8 +77,9 @@ def _reach(job: Job, fit: Fit) -> str:
     )
     text += " (from toys, as events are few)." if result.method == "toys" else "."
     if result.significance_error + result.limit_error > 0:
-        errors = (round_number(error, 2).text() for error in (result.significance_error, result.limit_error))
-        text += f" The simulation's size leaves them uncertain by {' and '.join(errors)}."
+        of_significance = round_number(result.significance_error, 2).text()
+        of_limit = round_number(result.limit_error, 2).text()
+        text += f" Simulation errors: {of_significance} on the significance, {of_limit} on the limit."
     return f"{text} {fit.scaling_note}".rstrip()
 
 

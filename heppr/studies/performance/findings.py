@@ -140,4 +140,4 @@ def _leaders(members: list[Unit]) -> str:
             against = f"{_metric(points[first], compared)}, against {runner_up} for {score_text(second)}"
             led.setdefault(first, []).append(f"{request.name!r} ({against})")
     parts = [f"{contender_text(unit)} has the highest value at {listed(places, 2)}" for unit, places in led.items()]
-    return f"{'; '.join(parts[:_FEW])}. This ranking is no test." if parts else ""
+    return f"{'; '.join(parts[:_FEW])}. Such a lead may be chance." if parts else ""

@@ -10,7 +10,7 @@ from heppr.report.columns import CUT, POINT, REMARK, identity, point_cells, unit
 from heppr.report.rounding import round_estimate
 from heppr.report.screen import Section
 from heppr.report.table import Column, Row, Table
-from heppr.report.words import subject_text
+from heppr.report.words import evidence_of, subject_text
 from heppr.results.performance import points_of
 
 _FEW = 3
@@ -55,4 +55,5 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             if result.point.exists
         ]
         if parts:
-            yield Finding(f"{subject_text(unit)} gives {'; '.join(parts[:_FEW])}.", 3 if analysis.is_auxiliary else 1)
+            text = f"{subject_text(unit)} gives {'; '.join(parts[:_FEW])}."
+            yield Finding(text, 3 if analysis.is_auxiliary else 1, evidence=evidence_of(unit, "working_points"))
