@@ -9,6 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
+# Those that the plain script draws.
+_FIGURES = "[default, rejection_by_background, thresholds, yields]"
+
 
 def seconds(arguments: list[str | Path], folder: Path) -> float:
     """Run Python as a whole process, with compiled bytecode as after an installation."""
@@ -32,6 +35,8 @@ def main(scale: float) -> None:
         folder = Path(name)
         seconds(["-m", "heppr", "example", "."], folder)
         quickstart = (folder / "quickstart.yaml").read_text()
+        quickstart = quickstart.replace("plots: {", f"plots: {{figures: {_FIGURES}, ")
+        (folder / "quickstart.yaml").write_text(quickstart)
         (folder / "restyled.yaml").write_text(quickstart.replace("plots: {", "plots: {style: CMS, "))
         run: list[str | Path] = ["-m", "heppr", "run", "quickstart.yaml", "--refill", "-o", "out"]
         plain = "Plain uproot + mplhep script"
