@@ -187,10 +187,13 @@ def _was_striped(path, kept):
 @pytest.mark.parametrize("name", ["search", "multiclass", "regression"])
 def test_format_2_opens(format_1, name):
     stored = format_1.with_name("format_2") / name
-    numbers, kept = (
-        jobs.numbers(heppr.load(stored).document),
-        jobs.numbers(json.loads((stored / "results.json").read_text())),
-    )
+    written = json.loads((stored / "results.json").read_text())
+    for finding in written["findings"]:
+        if finding["region"] == "CR" and finding["question"] in ("Is it really better?", "How stable is it?"):
+            # In a control region, these are now details.
+            finding["rank"] = 3
+    written["findings"].sort(key=lambda finding: finding["rank"])
+    numbers, kept = jobs.numbers(heppr.load(stored).document), jobs.numbers(written)
     for path, value in kept.items():
         if _was_striped(path, kept):
             assert numbers[path] == 0, path
