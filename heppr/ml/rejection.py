@@ -63,8 +63,7 @@ def rejection_score(
     >>> rejection_score([1, 1] + [0] * 8, [9, 5.5, 0, 1, 2, 3, 4, 5, 6, 7], signal_efficiency=1)
     4.0
     """
-    if not (isinstance(signal_efficiency, Real) and 0 < signal_efficiency <= 1):
-        raise DataError(f"signal_efficiency is a fraction above 0 and at most 1, not {signal_efficiency!r}.")
+    _check_efficiency("signal_efficiency", signal_efficiency)
     scan = _scan(y_true, y_score, sample_weight, _Roles(pos_label, against, labels, softmax), "rejection")
     if scan is None:
         return nan
@@ -102,12 +101,11 @@ def efficiency_score(
     >>> efficiency_score([1, 1] + [0] * 8, [9, 5.5, 0, 1, 2, 3, 4, 5, 6, 7], background_efficiency=0.125)
     0.5
     """
-    if not (isinstance(background_efficiency, Real) and 0 < background_efficiency <= 1):
-        raise DataError(f"background_efficiency is a fraction above 0 and at most 1, not {background_efficiency!r}.")
+    _check_efficiency("background_efficiency", background_efficiency)
     scan = _scan(y_true, y_score, sample_weight, _Roles(pos_label, against, labels, softmax), "efficiency")
     if scan is None:
         return nan
-    effective = effective_entries(scan.background.total, scan.background.passing.squares[-1])
+    effective = effective_entries(np.asarray(scan.background.total), scan.background.passing.squares[-1])
     if effective * background_efficiency < 1 - 1e-9:
         warn(
             f"A background efficiency of {background_efficiency:g} is less than one of the {effective:,.0f} effective "
@@ -142,6 +140,12 @@ def significance_improvement_score(
     if isnan(value := scan.max_significance_improvement.figure_of_merit):
         warn(f"No cut leaves {GUARD} effective background entries, so the significance improvement is NaN.")
     return value
+
+
+def _check_efficiency(name: str, value: Any) -> None:
+    is_number = isinstance(value, Real)
+    if not (is_number and 0 < value <= 1):
+        raise DataError(f"{name} is a fraction above 0 and at most 1, not {value!r}.")
 
 
 def _scan(
