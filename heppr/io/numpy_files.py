@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from math import prod
-from typing import IO, cast
+from typing import IO, Any, cast
 from zipfile import ZipFile
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.lib import format as npy
 from heppr.columns import Array
 from heppr.errors import BadFileError, InputError
 from heppr.io.files import InputFile
+from heppr.io.literals import retry_if_disturbed
 from heppr.io.source import ByteSource, open_source
 from heppr.io.stored_arrays import ArrayTable, StoredArray, Unreadable, side_by_side_as_fields
 from heppr.io.table import InputTable, refuse_tree
@@ -67,14 +68,20 @@ def _named(array: StoredArray, source: ByteSource) -> StoredArray:
     return side_by_side_as_fields(array, [f"column{index}" for index in range(array.shape[1])])
 
 
-def _array(name: str, member: IO[bytes]) -> StoredArray:
+def _read_header(member: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    """Return an array's shape, whether it is in Fortran's order, and its type."""
+    member.seek(0)
     version = npy.read_magic(member)
-    shape, is_fortran, dtype = (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(
-        member, max_header_size=_LONGEST_HEADER
-    )
+    read = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
+    shape, is_fortran, dtype = read(member, max_header_size=_LONGEST_HEADER)
     if version == (3, 0) and dtype.names:
         # It differs from version 2 only in that its names are UTF-8.
         dtype.names = tuple(field.encode("latin-1").decode() for field in dtype.names)
+    return shape, is_fortran, dtype
+
+
+def _array(name: str, member: IO[bytes]) -> StoredArray:
+    shape, is_fortran, dtype = retry_if_disturbed(lambda: _read_header(member))
     origin, row_bytes = member.tell(), dtype.itemsize * prod(shape[1:])
 
     @cache

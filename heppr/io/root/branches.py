@@ -10,7 +10,7 @@ from typing import Any
 from heppr.errors import HepprError
 from heppr.io.arrays import awkward_types
 from heppr.io.root.basket_index import Baskets, baskets_of
-from heppr.io.root.layouts import BranchLayout, dimensions_of, layouts_of
+from heppr.io.root.layouts import BranchLayout, dimensions_of, interpretation_of, layouts_of
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _columns_of(branch: Any) -> list[tuple[tuple[str, ...], StoredColumn]]:
     if layouts:
         return [((layout.name,), StoredColumn(baskets, layout.kind, layout)) for layout in layouts]
     try:
-        form = branch.interpretation.awkward_form(branch.file)
+        form = interpretation_of(branch).awkward_form(branch.file)
     except (HepprError, MemoryError):
         raise
     except Exception:

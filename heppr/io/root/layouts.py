@@ -14,6 +14,7 @@ import uproot
 
 from heppr.columns import Array, Column
 from heppr.io.arrays import from_numpy
+from heppr.io.literals import retry_if_disturbed
 from heppr.io.root.basket_index import Baskets, baskets_of
 from heppr.io.root.packing import packing
 from heppr.remember import cached_property
@@ -119,6 +120,11 @@ def layouts_of(branch: Any) -> list[BranchLayout]:
     return [_field_layout(record, str(index), layout) for index, layout in enumerate(layouts)]
 
 
+def interpretation_of(branch: Any) -> Any:
+    """How uproot would read a branch. It parses the sizes of arrays as Python, and then keeps the answer."""
+    return retry_if_disturbed(lambda: branch.interpretation)
+
+
 def _vector_layout(class_name: str) -> BranchLayout | None:
     """The layout of a whole object, if it is a vector of numbers."""
     vector = _VECTOR.fullmatch(class_name)
@@ -200,7 +206,7 @@ def _member_layout(branch: Any, leaf: Any) -> BranchLayout | None:
         raise NotImplementedError("a TObject's fBits take four or six bytes, and uproot always reads four")
     if code % _ARRAY in (_DOUBLE32, _FLOAT16) and 0 < code < _POINTER + _ARRAY:
         return _packed_member_layout(branch, code)
-    content, header_bytes = branch.interpretation, None
+    content, header_bytes = interpretation_of(branch), None
     if type(content) is uproot.AsJagged:
         content, header_bytes = content.content, content.header_bytes
     if type(content) is not uproot.AsDtype or content.from_dtype.base.kind not in "biuf":
