@@ -27,9 +27,8 @@ class Answering(Protocol):
     def judgements(self) -> Callable[[Config, Processes], Sequence[Judgement]]:
         """Gives the scores that it wants judged."""
 
-    @property
-    def unit_results(self) -> Callable[[Unit], Mapping[str, Any]]:
-        """Gives its results for a unit."""
+    def unit_results(self, unit: Unit) -> Mapping[str, Any]:
+        """Return its results for a unit."""
 
 
 class Processes:

@@ -157,6 +157,11 @@ class Config(ConfigModel):
         return "regression" if self.target or self.predictions else "binary"
 
     @property
+    def is_classification(self) -> bool:
+        """Whether it has scores that tell processes apart, be they two or more. If not, it is a regression."""
+        return self.kind != "regression"
+
+    @property
     def all_samples(self) -> tuple[Sample, ...]:
         """Every simulated sample, in the configuration's order, signal first."""
         return self.signal + self.background + self.classes + self.samples

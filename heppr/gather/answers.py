@@ -33,7 +33,7 @@ def unit_notices(unit: Unit) -> list[Notice]:
     """Return every study's notices of a unit, if it is shown."""
     if not unit.is_shown:
         return []
-    return [notice for study in studies_of(unit.config) for notice in study.unit_notices(unit)]
+    return [notice for study in studies_of(unit.config) for notice in study.of_unit.notices(unit)]
 
 
 def results_of(job: Job) -> dict[str, Any]:

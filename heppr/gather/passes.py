@@ -19,25 +19,24 @@ def plan_of(config: Config, known: Store | None = None, *, whole: bool = False) 
     studies = studies_of(config)
     plan = Plan(config, judgements_of(config, studies, Processes(config)), known)
     for study in studies:
-        study.filling.prepare(plan)
+        study.passes.prepare(plan)
     if whole or not plan.waiting:
         for study in studies:
-            study.filling.request(plan)
+            study.request(plan)
     return plan
 
 
 def refine(analysis: Analysis, needs: Needs) -> None:
     """Add the changes of a region's bins that do not follow from one unit alone."""
     for study in studies_of(analysis.config):
-        study.filling.refine(analysis, needs)
+        study.passes.refine(analysis, needs)
 
 
 def follow_up_requests(plan: Plan, job: Job) -> RecordChanges:
     """Add to the plan the requests that the sums so far show to be needed. Return the records derived from those."""
     changes: RecordChanges = {}
     for study in studies_of(job.config):
-        study.filling.follow_up_requests(plan, job)
-        changes |= study.filling.derived_records(plan, job)
+        changes |= study.passes.follow_up(plan, job) or {}
     return changes
 
 
@@ -45,6 +44,6 @@ def trim_records(job: Job) -> RecordChanges:
     """Return the records that can be smaller or can go, once nothing more is read."""
     changes: RecordChanges = {}
     for study in studies_of(job.config):
-        if study.filling.trim_records:
-            changes |= study.filling.trim_records(job)
+        if study.passes.trim_records:
+            changes |= study.passes.trim_records(job)
     return changes

@@ -16,10 +16,12 @@ from heppr.gather.evidence import figure_for
 from heppr.gather.studies import STUDIES, studies_of
 from heppr.remember import cached
 from heppr.report.columns import headline, named
+from heppr.report.curves import curves_of
 from heppr.report.html_table import Choice
+from heppr.report.slider import slider_html
 from heppr.report.table import Named
 from heppr.report.terminal import Summary, finding_lines
-from heppr.studies import Figures
+from heppr.studies import Figures, performance
 
 if TYPE_CHECKING:
     from heppr.drawing.catalogue import Kind, Sheet
@@ -75,9 +77,12 @@ def questions_of(job: Job) -> list[str]:
 
 
 def extras_of(job: Job) -> dict[str, Markup]:
-    """Return what the report's sections have beside tables and figures, by question."""
-    extras = {study.question: study.report_html(job, choices_of(job)) for study in studies_of(job.config)}
-    return {question: html for question, html in extras.items() if html}
+    """Return the threshold slider, by the question of the section that it belongs to, if the job has curves."""
+    if performance.STUDY not in studies_of(job.config):
+        return {}
+    # The pairs of ten classes would add megabytes.
+    curves = [curve for curve in curves_of(job) if not curve.is_pair]
+    return {performance.STUDY.question: slider_html(job.main, curves, choices_of(job))} if curves else {}
 
 
 def write_files(job: Job, folder: Path) -> None:

@@ -58,11 +58,7 @@ STUDIES = [
 ]
 """In the order of their tables and figures."""
 
-_NEED_BACKGROUND = (performance.STUDY, folds.STUDY, overtraining.STUDY, taggers.STUDY, variables.STUDY)
-"""No key asks for these alone, so there is none to refuse in a job without a background. They are left out."""
-
 
 def studies_of(config: Config) -> list[Study]:
     """Return the studies that a configuration asks for."""
-    left_out = _NEED_BACKGROUND if config.lacks_background else ()
-    return [study for study in STUDIES if study.is_asked(config) and study not in left_out]
+    return [study for study in STUDIES if study.is_asked(config)]

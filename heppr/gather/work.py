@@ -39,7 +39,7 @@ def required_splits(family: Family) -> Needs:
     needs = Needs()
     for unit in family:
         for study in studies_of(unit.config):
-            for parts in study.filling.required_splits(unit):
+            for parts in study.passes.required_splits(unit):
                 needs.divide(unit.axis, parts)
     return needs
 
@@ -55,9 +55,9 @@ def work_out_unit(unit: Unit, *, is_written: bool = True, is_trimmed: bool = Tru
         Whether the last pass is over. Until then, the studies that trim their records are left out.
     """
     for study in studies_of(unit.config):
-        if is_trimmed or study.filling.trim_records is None:
-            study.precompute(unit)
-            study.unit_results(unit)
+        if is_trimmed or study.passes.trim_records is None:
+            study.passes.precompute(unit)
+            study.of_unit.results(unit)
     if is_written and unit.is_shown and unit.background:
         cuts_of(unit)
     unit_notices(unit)

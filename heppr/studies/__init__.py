@@ -7,13 +7,11 @@ on the configuration, so any process can work it out. docs/contributing.md has a
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 if TYPE_CHECKING:
     from pathlib import Path
-
-    from markupsafe import Markup
 
     from heppr.analysis.analysis import Analysis, Job, Processes
     from heppr.analysis.judgement import Judgement
@@ -24,7 +22,6 @@ if TYPE_CHECKING:
     from heppr.columns import Floats
     from heppr.config import Config
     from heppr.drawing.catalogue import Kind, Sheet
-    from heppr.report.html_table import Choice
     from heppr.report.screen import Section
     from heppr.report.table import Table
     from heppr.store.records import RecordChanges
@@ -45,39 +42,8 @@ def _no_entries(*arguments: object) -> dict[Any, Any]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Filling:
-    """What a study needs from the files, in the order in which a run asks. Most studies have only a `request`.
-
-    Attributes
-    ----------
-    prepare
-        Asks for sums that the rest of the plan depends on, and sets `Plan.waiting` until they are `Plan.known`.
-    request
-        Adds to the plan what the first pass must fill.
-    required_splits
-        After a pass: into how many parts each of a unit's bins must be split, for each rule of accuracy.
-    refine
-        After a pass: adds other changes of a region's bins to the `Needs`, or raises if the sums show a mistake.
-    follow_up_requests
-        Once the bins are good enough: adds the requests that could not be known before.
-    derived_records
-        At the same time: returns records to store, for results that need something that a loaded folder lacks.
-    trim_records
-        After the last pass: returns smaller records to store. If a study has this, its results wait for it.
-    """
-
-    prepare: Callable[[Plan], None] = _do_nothing
-    request: Callable[[Plan], None] = _do_nothing
-    required_splits: Callable[[Unit], Iterable[Floats]] = _no_items
-    refine: Callable[[Analysis, Needs], None] = _do_nothing
-    follow_up_requests: Callable[[Plan, Job], None] = _do_nothing
-    derived_records: Callable[[Plan, Job], RecordChanges] = _no_entries
-    trim_records: Callable[[Job], RecordChanges] | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
 class Answers(Generic[Subject]):
-    """What a study says of one region, or of the whole job.
+    """What a study says of one unit, of one region or of the whole job.
 
     Attributes
     ----------
@@ -122,6 +88,36 @@ class Figures:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Passes:
+    """For the few studies that one pass over the files does not serve. A run calls these in this order.
+
+    Attributes
+    ----------
+    prepare
+        Before any request: asks for sums that the rest of the plan depends on, and sets `Plan.waiting` until they
+        are `Plan.known`.
+    required_splits
+        After a pass: into how many parts each of a unit's bins must be split, for each rule of accuracy.
+    precompute
+        If no bin must be split: calls cached functions of a unit, while its fine histograms are still in memory.
+    refine
+        After a pass: adds other changes of a region's bins to the `Needs`, or raises if the sums show a mistake.
+    follow_up
+        Once the bins are good enough: adds the requests that could not be known before. It may return records to
+        store, for results that need something that a loaded folder lacks.
+    trim_records
+        After the last pass: returns smaller records to store. If a study has this, its results wait for it.
+    """
+
+    prepare: Callable[[Plan], None] = _do_nothing
+    required_splits: Callable[[Unit], Iterable[Floats]] = _no_items
+    precompute: Callable[[Unit], None] = _do_nothing
+    refine: Callable[[Analysis, Needs], None] = _do_nothing
+    follow_up: Callable[[Plan, Job], RecordChanges | None] = _do_nothing
+    trim_records: Callable[[Job], RecordChanges] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Study:
     """One question, and the functions that answer it. Whatever is left out does nothing.
 
@@ -131,35 +127,37 @@ class Study:
         The title of its section in the report.
     is_asked
         Whether a configuration asks for it.
-    judgements
-        The scores that it wants judged. Each becomes a `Unit` in every region.
-    unit_results, unit_notices
-        As in `Answers`, for one unit. Notices are collected only of the units that are shown.
-    precompute
-        Calls the cached functions that will be needed of a unit later, while its fine histograms are in memory.
+    request
+        Adds to the plan what the pass over the files must fill.
+    of_unit, of_region, of_job
+        What it says of each. Of a unit there are only results and, if the unit is shown, notices.
     figures
         A function that imports the study's figures, so that matplotlib loads only when some are drawn.
-    introduction
-        The lines above and below the terminal's tables.
-    tables_elsewhere
-        The names of tables that the terminal only points to.
-    report_html
-        What its section of the report has beside tables and figures.
+    judgements
+        The scores that it wants judged. Each becomes a `Unit` in every region.
+    passes
+        What it needs before and after the pass, if anything.
     write_files
         Writes files of its own into the output folder. It gets the tables of all studies.
     """
 
     question: str
     is_asked: Callable[[Config], bool]
-    judgements: Callable[[Config, Processes], Sequence[Judgement]] = _no_items
-    filling: Filling = field(default_factory=Filling)
-    unit_results: Callable[[Unit], Mapping[str, Any]] = _no_entries
-    unit_notices: Callable[[Unit], Iterable[Notice]] = _no_items
-    precompute: Callable[[Unit], None] = _do_nothing
-    of_region: Answers[Analysis] = field(default_factory=Answers)
-    of_job: Answers[Job] = field(default_factory=Answers)
+    request: Callable[[Plan], None] = _do_nothing
+    of_unit: Answers[Unit] = Answers()
+    of_region: Answers[Analysis] = Answers()
+    of_job: Answers[Job] = Answers()
     figures: Callable[[], Figures] = Figures
+    judgements: Callable[[Config, Processes], Sequence[Judgement]] = _no_items
+    passes: Passes = Passes()
+    write_files: Callable[[Job, Mapping[str, Table], Path], None] = _do_nothing
     introduction: Callable[[Analysis, dict[str, Table]], tuple[str, str]] | None = None
     tables_elsewhere: tuple[str, ...] = ()
-    report_html: Callable[[Job, Sequence[Choice]], Markup | None] = _do_nothing
-    write_files: Callable[[Job, Mapping[str, Table], Path], None] = _do_nothing
+
+    def unit_results(self, unit: Unit) -> Mapping[str, Any]:
+        """Return its results for a unit. The floors below reach them through `Job.studies`."""
+        return self.of_unit.results(unit)
+
+    def __post_init__(self) -> None:
+        if self.of_unit != Answers(results=self.of_unit.results, notices=self.of_unit.notices):
+            raise TypeError("Findings, tables and sections belong in `of_region`, which has the units as `shown`.")

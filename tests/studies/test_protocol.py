@@ -23,6 +23,7 @@ from heppr.remember import keep_results
 from heppr.results.fit.fits import fits_of
 from heppr.results.of_unit import unit_results
 from heppr.store.store import Store
+from heppr.studies import Answers, Study
 
 SIGNAL = jobs.events(3000, 1, 1)
 MINIMAL = {
@@ -122,6 +123,11 @@ def test_every_folder_is_a_listed_study():
     folders = [path.parent.name for path in Path(heppr.studies.__file__).parent.glob("*/__init__.py")]
     modules = {name: importlib.import_module(f"heppr.studies.{name}") for name in folders}
     assert {module.STUDY for module in modules.values()} | {modules["performance"].SIGNAL_ALONE} == set(STUDIES)
+
+
+def test_a_table_of_a_unit_is_refused_since_nothing_would_show_it():
+    with pytest.raises(TypeError, match="of_region"):
+        Study(question="?", is_asked=bool, of_unit=Answers(tables=lambda unit: []))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from heppr.analysis.analysis import Analysis
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Study
 from heppr.studies.calibration import findings, tables
 from heppr.studies.calibration.requests import request
 from heppr.studies.calibration.results import calibration_of, losses_of
@@ -26,8 +26,8 @@ def _figures() -> Figures:
 STUDY = Study(
     question="Is the score a probability?",
     is_asked=lambda config: bool(config.calibration),
-    filling=Filling(request=request),
-    unit_results=lambda unit: {"calibration": calibration_of(unit)},
+    request=request,
+    of_unit=Answers(results=lambda unit: {"calibration": calibration_of(unit)}),
     of_region=Answers(
         results=_region_results, findings=findings.findings, tables=tables.tables, sections=tables.sections
     ),

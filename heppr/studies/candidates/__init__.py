@@ -14,7 +14,7 @@ from heppr.expressions.candidates import event_numbers, starts_of_runs
 from heppr.fill.requests import Record, Request
 from heppr.fill.selection import Selection, Weights
 from heppr.store.keys import Key
-from heppr.studies import Filling, Study
+from heppr.studies import Study
 
 _KIND = "events together"
 
@@ -66,5 +66,5 @@ def _request(plan: Plan) -> None:
 STUDY = Study(
     question="How many events are there?",
     is_asked=lambda config: bool(config.best_candidate and config.event_id),
-    filling=Filling(request=_request),
+    request=_request,
 )

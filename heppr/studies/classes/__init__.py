@@ -25,7 +25,7 @@ from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.classes import findings, tables
 from heppr.studies.classes.groups import classifier_groups_of, group_findings
 from heppr.studies.classes.requests import request_predictions
@@ -176,8 +176,8 @@ STUDY = Study(
     question="How well are the classes told apart?",
     is_asked=lambda config: bool(config.classes),
     judgements=_judgements,
-    filling=Filling(request=_request, required_splits=_required_splits, refine=_refine),
-    precompute=_precompute,
+    request=_request,
+    passes=Passes(required_splits=_required_splits, precompute=_precompute, refine=_refine),
     of_region=Answers(
         results=_region_results,
         notices=_region_notices,

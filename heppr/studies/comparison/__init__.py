@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from heppr.analysis.blocks import request_blocks
 from heppr.analysis.plan import Plan
-from heppr.analysis.unit import Unit
 from heppr.results.comparison import comparison_of
-from heppr.studies import Answers, Filling, Study
+from heppr.studies import Answers, Study
 from heppr.studies.comparison import findings, tables
 
 _STEPS = 1024
@@ -24,14 +20,10 @@ def _request(plan: Plan) -> None:
             request_blocks(plan, judgement, steps)
 
 
-def _unit_results(unit: Unit) -> Mapping[str, Any]:
-    return {"comparison": comparison_of(unit)}
-
-
 STUDY = Study(
     question="Is it really better?",
-    is_asked=lambda config: bool(config.reference and config.kind != "regression"),
-    filling=Filling(request=_request),
-    unit_results=_unit_results,
+    is_asked=lambda config: bool(config.reference) and config.is_classification,
+    request=_request,
+    of_unit=Answers(results=lambda unit: {"comparison": comparison_of(unit)}),
     of_region=Answers(findings=findings.findings, tables=tables.tables, sections=tables.sections),
 )

@@ -1,6 +1,6 @@
 """What does each cut cost? The yield of every process after each cut, and the cut's efficiency."""
 
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Study
 from heppr.studies.cutflow import requests, tables
 from heppr.studies.cutflow.results import cutflow_of
 
@@ -14,7 +14,7 @@ def _figures() -> Figures:
 STUDY = Study(
     question="What does each cut cost?",
     is_asked=lambda config: config.cutflow,
-    filling=Filling(request=requests.request),
+    request=requests.request,
     of_region=Answers(
         results=lambda analysis: {"cutflow": cutflow_of(analysis)}, tables=tables.tables, sections=tables.sections
     ),

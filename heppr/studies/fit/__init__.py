@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from heppr.results.fit.counts import request_in_categories, request_in_given_bin
 from heppr.results.fit.fits import Fit, by_name, fits_of
 from heppr.results.fit.given import request_given_bins
 from heppr.results.fit.overlap import overlap_of, request_overlaps
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.fit import findings, tables
 from heppr.studies.fit.observed import blind_by_default, uncounted
 
@@ -42,10 +41,6 @@ def _precompute(unit: Unit) -> None:
     if is_on_axis and unit.is_shown and is_fitted(unit.judgement) and not overlap_of(unit.analysis.job):
         # Its fine histograms are at hand now, and would have to be summed again for the job's results.
         bins_of_unit(unit)
-
-
-def _job_results(job: Job) -> Mapping[str, Any]:
-    return {"fit": by_name(job) or None}
 
 
 def _job_notices(job: Job) -> Iterator[Notice]:
@@ -122,11 +117,11 @@ def _figures() -> Figures:
 STUDY = Study(
     question="What would the search reach?",
     is_asked=lambda config: config.has_fit,
-    filling=Filling(request=_request, refine=_refine, follow_up_requests=request_in_categories),
-    precompute=_precompute,
+    request=_request,
+    passes=Passes(precompute=_precompute, refine=_refine, follow_up=request_in_categories),
     of_region=Answers(findings=findings.findings),
     of_job=Answers(
-        results=_job_results,
+        results=lambda job: {"fit": by_name(job) or None},
         notices=_job_notices,
         findings=findings.job_findings,
         tables=tables.job_tables,

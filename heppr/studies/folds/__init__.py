@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from math import isnan
-from typing import Any
 
 from heppr.analysis.class_scores import class_score
 from heppr.analysis.formulas import Formulas, Value
@@ -20,7 +19,7 @@ from heppr.fill.totals import Totals
 from heppr.results.folds import BY_FOLD, PAIRED, folds_of
 from heppr.store import keys
 from heppr.store.keys import TRAIN
-from heppr.studies import Answers, Filling, Study
+from heppr.studies import Answers, Study
 from heppr.studies.folds import findings, tables
 from heppr.studies.folds.requests import ByFold, Paired
 
@@ -58,10 +57,6 @@ def _request(plan: Plan) -> None:
             plan.add(training.key(keys.TOTALS, score, keys.SELECTED), training.request(Totals, value), training.source)
 
 
-def _unit_results(unit: Unit) -> Mapping[str, Any]:
-    return {"folds": folds_of(unit)}
-
-
 def _unit_notices(unit: Unit) -> Iterator[Notice]:
     if empty := [str(at) for at, fold in enumerate(folds_of(unit) or ()) if isnan(fold.auc.value)]:
         yield Notice(
@@ -73,10 +68,9 @@ def _unit_notices(unit: Unit) -> Iterator[Notice]:
 
 STUDY = Study(
     question="Do the folds agree?",
-    is_asked=lambda config: config.uses_folds,
-    filling=Filling(request=_request),
-    unit_results=_unit_results,
-    unit_notices=_unit_notices,
+    is_asked=lambda config: config.uses_folds and not config.lacks_background,
+    request=_request,
+    of_unit=Answers(results=lambda unit: {"folds": folds_of(unit)}, notices=_unit_notices),
     of_region=Answers(findings=findings.findings, tables=tables.tables),
     tables_elsewhere=("folds",),
 )

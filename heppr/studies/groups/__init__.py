@@ -2,19 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
-from heppr.analysis.analysis import Analysis
 from heppr.studies import Answers, Figures, Study
 from heppr.studies.groups import findings, tables
 from heppr.studies.groups.results import (
     groups_of,
 )
-
-
-def _region_results(analysis: Analysis) -> Mapping[str, Any]:
-    return {"groups": groups_of(analysis)}
 
 
 def _figures() -> Figures:
@@ -27,7 +19,10 @@ STUDY = Study(
     question="How much does it depend on the training?",
     is_asked=lambda config: any(item.group for item in config.discriminants),
     of_region=Answers(
-        results=_region_results, findings=findings.findings, tables=tables.tables, sections=tables.sections
+        results=lambda analysis: {"groups": groups_of(analysis)},
+        findings=findings.findings,
+        tables=tables.tables,
+        sections=tables.sections,
     ),
     figures=_figures,
 )

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from heppr.fill.subsample import Subsample
 from heppr.metrics.shuffling import PairedAuc, donors
 from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges, Stored
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.importance import findings, tables
 from heppr.studies.importance.results import SUBSAMPLE, importance_of, key_of
 from heppr.studies.importance.shuffled import Rescoring
@@ -61,17 +60,13 @@ def _request(plan: Plan) -> None:
             plan.add(key_of(name, region, SUBSAMPLE, selected.sample.name), request, selected.source)
 
 
-def _derived_records(plan: Plan, job: Job) -> RecordChanges:
+def _follow_up(plan: Plan, job: Job) -> RecordChanges:
     """Shuffle each input of each model, and return the losses. They are stored: a loaded folder has no models."""
     changes: RecordChanges = {}
     for name, region, parts in _planned(plan):
         record = _losses(job.regions[region], name, plan.models[name].inputs, parts)
         changes[key_of(name, region)] = Stored(record, signature={}) if record else None
     return changes
-
-
-def _region_results(analysis: Analysis) -> Mapping[str, Any]:
-    return {"importance": importance_of(analysis) or None}
 
 
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
@@ -156,9 +151,13 @@ def _figures() -> Figures:
 STUDY = Study(
     question="What did the model learn from?",
     is_asked=lambda config: bool(config.importance),
-    filling=Filling(request=_request, derived_records=_derived_records),
+    request=_request,
+    passes=Passes(follow_up=_follow_up),
     of_region=Answers(
-        results=_region_results, notices=_region_notices, findings=findings.findings, tables=tables.tables
+        results=lambda analysis: {"importance": importance_of(analysis) or None},
+        notices=_region_notices,
+        findings=findings.findings,
+        tables=tables.tables,
     ),
     figures=_figures,
     tables_elsewhere=("importance",),

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from heppr.analysis.analysis import Analysis, Job, Processes
+from heppr.analysis.analysis import Job, Processes
 from heppr.analysis.blocks import add_varied
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan, Selected
@@ -18,7 +17,7 @@ from heppr.fill.totals import Totals
 from heppr.results.observed import UNVETOED, VISIBLE, is_weighted, observed_of, predicting
 from heppr.store import keys
 from heppr.store.processes import samples_of
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Study
 from heppr.studies.observed import findings, tables
 from heppr.studies.observed.distributions import ComparedQuantity, compared, compared_scores, stacked
 from heppr.studies.observed.results import NEGATIVE, agreement_of
@@ -58,10 +57,6 @@ def _request(plan: Plan) -> None:
 
 def _negative_entries(seen: Selected, weight: str) -> Selected:
     return replace(seen, factor=lambda formulas: binary("<", formulas(weight), number(0)))
-
-
-def _region_results(analysis: Analysis) -> Mapping[str, Any]:
-    return {"observed": observed_of(analysis), "agreement": agreement_of(analysis)}
 
 
 def _job_notices(job: Job) -> Iterator[Notice]:
@@ -107,9 +102,12 @@ def _figures() -> Figures:
 STUDY = Study(
     question="Does the simulation describe the data?",
     is_asked=lambda config: bool(config.observed),
-    filling=Filling(request=_request),
+    request=_request,
     of_region=Answers(
-        results=_region_results, findings=findings.findings, tables=tables.tables, sections=tables.sections
+        results=lambda analysis: {"observed": observed_of(analysis), "agreement": agreement_of(analysis)},
+        findings=findings.findings,
+        tables=tables.tables,
+        sections=tables.sections,
     ),
     of_job=Answers(notices=_job_notices, findings=findings.job_findings),
     figures=_figures,

@@ -20,7 +20,7 @@ from heppr.results.optimize import (
     optimize_options,
 )
 from heppr.results.performance import finite_threshold, unseen_notice
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.optimize import findings, tables
 
 
@@ -77,9 +77,8 @@ def _figures() -> Figures:
 STUDY = Study(
     question="Where to cut?",
     is_asked=lambda config: bool(config.optimize),
-    filling=Filling(required_splits=_required_splits),
-    unit_results=_unit_results,
-    unit_notices=_unit_notices,
+    passes=Passes(required_splits=_required_splits),
+    of_unit=Answers(results=_unit_results, notices=_unit_notices),
     of_region=Answers(
         notices=_region_notices, findings=findings.findings, tables=tables.tables, sections=tables.sections
     ),

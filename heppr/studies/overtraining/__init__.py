@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.class_scores import require_scores
@@ -21,7 +20,7 @@ from heppr.report.checks import copy_notice
 from heppr.results.folds import has_folds
 from heppr.store import keys
 from heppr.store.keys import TRAIN, Key
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.overtraining import findings, tables
 from heppr.studies.overtraining.results import (
     is_checked,
@@ -59,10 +58,6 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
             )
 
 
-def _unit_results(unit: Unit) -> Mapping[str, Any]:
-    return {"overtraining": overtraining_of(unit)}
-
-
 def _unit_notices(unit: Unit) -> Iterator[Notice]:
     if (found := overtraining_of(unit)) and found.is_copy:
         yield copy_notice(unit.title, found.check, has_folds=has_folds(unit))
@@ -76,10 +71,10 @@ def _figures() -> Figures:
 
 STUDY = Study(
     question="Is it overtrained?",
-    is_asked=lambda config: bool(config.has_training_set or config.uses_folds),
-    filling=Filling(request=_request, required_splits=_required_splits, refine=_refine),
-    unit_results=_unit_results,
-    unit_notices=_unit_notices,
+    is_asked=lambda config: (config.has_training_set or config.uses_folds) and not config.lacks_background,
+    request=_request,
+    passes=Passes(required_splits=_required_splits, refine=_refine),
+    of_unit=Answers(results=lambda unit: {"overtraining": overtraining_of(unit)}, notices=_unit_notices),
     of_region=Answers(findings=findings.findings, tables=tables.tables, sections=tables.sections),
     figures=_figures,
 )

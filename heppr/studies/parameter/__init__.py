@@ -1,9 +1,8 @@
 """How does it depend on the signal's parameter?"""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Notice, listed
 from heppr.config import Config
 from heppr.studies import Answers, Figures, Study
@@ -15,14 +14,6 @@ from heppr.studies.parameter.series import series_of
 def _is_asked(config: Config) -> bool:
     parameters = [sample.parameter for sample in config.signal] + [item.parameter for item in config.discriminants]
     return any(parameter is not None for parameter in parameters)
-
-
-def _region_results(analysis: Analysis) -> Mapping[str, Any]:
-    return {"parameter": performances_of(analysis) or None}
-
-
-def _job_results(job: Job) -> Mapping[str, Any]:
-    return {"parameter_fit": reaches_of(job) or None}
 
 
 def _job_notices(job: Job) -> Iterator[Notice]:
@@ -41,9 +32,16 @@ def _figures() -> Figures:
 STUDY = Study(
     question="How does it depend on the signal's parameter?",
     is_asked=_is_asked,
-    of_region=Answers(results=_region_results, findings=findings.findings, tables=tables.tables),
+    of_region=Answers(
+        results=lambda analysis: {"parameter": performances_of(analysis) or None},
+        findings=findings.findings,
+        tables=tables.tables,
+    ),
     of_job=Answers(
-        results=_job_results, notices=_job_notices, findings=findings.job_findings, tables=tables.job_tables
+        results=lambda job: {"parameter_fit": reaches_of(job) or None},
+        notices=_job_notices,
+        findings=findings.job_findings,
+        tables=tables.job_tables,
     ),
     figures=_figures,
     tables_elsewhere=("parameter",),

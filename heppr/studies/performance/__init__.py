@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from markupsafe import Markup
-
 from heppr.analysis.analysis import Analysis, Job, Processes
 from heppr.analysis.formulas import Formulas
 from heppr.analysis.judgement import Judgement
@@ -21,15 +19,13 @@ from heppr.fill.fine import Fine
 from heppr.fill.subsample import Widening
 from heppr.metrics import accuracy
 from heppr.report.curves import curves_of
-from heppr.report.html_table import Choice
 from heppr.report.table import Table
 from heppr.results.of_unit import unit_results
 from heppr.results.performance import areas_of, class_areas, points_of
 from heppr.store import keys
 from heppr.store.keys import Score
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.performance import findings, notices, signal_alone, tables
-from heppr.studies.performance.slider import slider_html
 
 _EVENT_ENTRIES = 30_000
 _EVENT_ENTRIES_OF_CLASSES = 10_000
@@ -89,12 +85,6 @@ def _unit_results(unit: Unit) -> Mapping[str, Any]:
     return {"working_points": points_of(unit)}
 
 
-def _report_html(job: Job, choices: Sequence[Choice]) -> Markup | None:
-    # The pairs of ten classes would add megabytes.
-    curves = [curve for curve in curves_of(job) if not curve.is_pair]
-    return slider_html(job.main, curves, choices) if curves else None
-
-
 def _region_results(analysis: Analysis) -> Mapping[str, Any]:
     if not analysis.config.discriminants:
         return {}
@@ -141,11 +131,11 @@ def _figures_of_signal_alone() -> Figures:
 
 STUDY = Study(
     question="How good is it?",
-    is_asked=lambda config: config.kind != "regression",
+    is_asked=lambda config: config.is_classification and not config.lacks_background,
     judgements=_judgements,
-    filling=Filling(request=_request, required_splits=_required_splits),
-    unit_results=_unit_results,
-    unit_notices=_unit_notices,
+    request=_request,
+    passes=Passes(required_splits=_required_splits),
+    of_unit=Answers(results=_unit_results, notices=_unit_notices),
     of_region=Answers(
         results=_region_results,
         notices=_region_notices,
@@ -155,7 +145,6 @@ STUDY = Study(
     ),
     figures=_figures,
     introduction=tables.introduction,
-    report_html=_report_html,
     write_files=_write_files,
 )
 
@@ -163,9 +152,9 @@ SIGNAL_ALONE = Study(
     question="How efficient is it?",
     is_asked=lambda config: config.lacks_background,
     judgements=_judgements,
-    filling=STUDY.filling,
-    unit_results=signal_alone.unit_results,
-    unit_notices=notices.of_points,
+    request=_request,
+    passes=STUDY.passes,
+    of_unit=Answers(results=signal_alone.unit_results, notices=notices.of_points),
     of_region=Answers(
         results=_region_results,
         notices=_region_notices,

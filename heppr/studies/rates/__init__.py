@@ -11,7 +11,7 @@ from heppr.analysis.unit import Unit
 from heppr.errors import DataError
 from heppr.store import keys
 from heppr.store.keys import Key
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.rates import findings, tables
 
 
@@ -45,8 +45,8 @@ def _figures() -> Figures:
 STUDY = Study(
     question="What is the rate?",
     is_asked=lambda config: config.has_rates,
-    filling=Filling(refine=_require_events),
-    unit_notices=_unit_notices,
+    passes=Passes(refine=_require_events),
+    of_unit=Answers(notices=_unit_notices),
     of_region=Answers(findings=findings.findings, tables=tables.tables, sections=tables.sections),
     figures=_figures,
 )

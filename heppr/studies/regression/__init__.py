@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from math import nan
-from typing import Any
 
 import numpy as np
 
@@ -27,7 +26,7 @@ from heppr.report.checks import copy_notice
 from heppr.results.slices import SLICES
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.regression import findings, tables
 from heppr.studies.regression.edges import TargetEdges
 from heppr.studies.regression.findings import samples_differ
@@ -166,10 +165,6 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
                 needs.divide(axis, _splits_for_part(store.bins(axis), store.counts([process], axis)))
 
 
-def _region_results(analysis: Analysis) -> Mapping[str, Any]:
-    return {"regression": regressions_of(analysis)}
-
-
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
     for name, regression in regressions_of(analysis).items():
         response = regression.response
@@ -200,9 +195,10 @@ def _figures() -> Figures:
 STUDY = Study(
     question="How good is the prediction?",
     is_asked=lambda config: config.kind == "regression",
-    filling=Filling(request=_request, refine=_refine),
+    request=_request,
+    passes=Passes(refine=_refine),
     of_region=Answers(
-        results=_region_results,
+        results=lambda analysis: {"regression": regressions_of(analysis)},
         notices=_region_notices,
         findings=findings.findings,
         tables=tables.tables,

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from heppr.errors import counted
 from heppr.expressions import Expression, mapped
 from heppr.fill.totals import Totals
 from heppr.store import keys
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.reweight import findings, tables
 from heppr.studies.reweight.results import RAW_TOTALS, SCORE, SPECTRUM, reweighting_from, reweighting_of
 from heppr.studies.reweight.spectrum import Factors, Spectrum, shape_of
@@ -90,10 +89,6 @@ def _request(plan: Plan) -> None:
                     plan.add(entries.key(keys.TOTALS, score, detail), entries.request(Totals, value), entries.source)
 
 
-def _job_results(job: Job) -> Mapping[str, Any]:
-    return {"reweight": reweighting_of(job)}
-
-
 def _job_notices(job: Job) -> Iterator[Notice]:
     found = reweighting_of(job)
     assert found
@@ -145,9 +140,13 @@ def _figures() -> Figures:
 STUDY = Study(
     question="What does the reweighting do?",
     is_asked=lambda config: bool(config.reweight),
-    filling=Filling(prepare=_prepare, request=_request),
+    request=_request,
+    passes=Passes(prepare=_prepare),
     of_job=Answers(
-        results=_job_results, notices=_job_notices, findings=findings.job_findings, tables=tables.job_tables
+        results=lambda job: {"reweight": reweighting_of(job)},
+        notices=_job_notices,
+        findings=findings.job_findings,
+        tables=tables.job_tables,
     ),
     figures=_figures,
 )

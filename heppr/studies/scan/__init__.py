@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan
-from heppr.analysis.unit import Unit
 from heppr.errors import ConfigError
 from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.scan import findings, tables
 from heppr.studies.scan.histograms import KIND, whole_record, zoom_keys
 from heppr.studies.scan.requests import EvenBins, Zoom
@@ -36,7 +34,7 @@ def _request(plan: Plan) -> None:
         plan.add(selected.key(KIND, judgement.score), request, selected.source, axis)
 
 
-def _follow_up_requests(plan: Plan, job: Job) -> None:
+def _follow_up(plan: Plan, job: Job) -> None:
     for unit in (unit for analysis in job.regions.values() for unit in analysis.discriminants.values()):
         windows = {window for part in unit.walk() if is_scanned(part) for window in wide_bins(part)}
         if not windows:
@@ -57,10 +55,6 @@ def _trim_records(job: Job) -> RecordChanges:
             changes[key] = replace(stored, record=whole_record(job.store, key))
             changes |= dict.fromkeys(zooms)
     return changes
-
-
-def _unit_results(unit: Unit) -> Mapping[str, Any]:
-    return {"scan": scan_of(unit)}
 
 
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
@@ -87,8 +81,9 @@ def _figures() -> Figures:
 STUDY = Study(
     question="Which value of the parameter?",
     is_asked=lambda config: any(item.scan for item in config.discriminants),
-    filling=Filling(request=_request, follow_up_requests=_follow_up_requests, trim_records=_trim_records),
-    unit_results=_unit_results,
+    request=_request,
+    passes=Passes(follow_up=_follow_up, trim_records=_trim_records),
+    of_unit=Answers(results=lambda unit: {"scan": scan_of(unit)}),
     of_region=Answers(notices=_region_notices, findings=findings.findings, tables=tables.tables),
     figures=_figures,
     tables_elsewhere=("scan",),

@@ -11,6 +11,6 @@ def _figures() -> Figures:
 
 STUDY = Study(
     question="How are the taggers' scores distributed?",
-    is_asked=lambda config: bool(len(config.discriminants) > 1 or config.classes),
+    is_asked=lambda config: bool(len(config.discriminants) > 1 or config.classes) and not config.lacks_background,
     figures=_figures,
 )

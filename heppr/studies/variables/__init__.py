@@ -11,7 +11,7 @@ from heppr.expressions import Expression, as_score, binary
 from heppr.results.variable_bins import add_axis, edges_of, value_of
 from heppr.store import keys
 from heppr.store.keys import Score
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Study
 from heppr.studies.variables import findings, tables
 from heppr.studies.variables.requests import Pairs, Shape, VariableWidening
 from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, has_ranking, variables_of
@@ -72,8 +72,8 @@ def _figures() -> Figures:
 
 STUDY = Study(
     question="What do the variables look like?",
-    is_asked=lambda config: bool(config.variables),
-    filling=Filling(request=_request),
+    is_asked=lambda config: bool(config.variables) and not config.lacks_background,
+    request=_request,
     of_region=Answers(results=_region_results, findings=findings.findings, tables=tables.tables),
     figures=_figures,
     tables_elsewhere=("variables",),

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.blocks import with_blocks
@@ -23,7 +21,7 @@ from heppr.store import keys
 from heppr.store.keys import varied
 from heppr.store.processes import samples_of
 from heppr.store.variations import filled_variants, moves_entries, on_own_axes
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.variations import findings, tables
 from heppr.studies.variations.at_points import request_at_points, thresholds_of, too_coarse
 from heppr.studies.variations.own_axis import TOLERATED, needs_own_axis
@@ -50,7 +48,7 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
                 needs.divide(top.axis._replace(variant=variant), parts)
 
 
-def _follow_up_requests(plan: Plan, job: Job) -> None:
+def _follow_up(plan: Plan, job: Job) -> None:
     for unit in (unit for analysis in job.regions.values() for unit in analysis.units.values()):
         if moves_entries(job.store) and unit.background:
             _request_own_axes(plan, unit)
@@ -61,10 +59,6 @@ def _precompute(unit: Unit) -> None:
     if not unit.whole:
         # Its fine histograms are at hand now.
         too_coarse(unit)
-
-
-def _unit_results(unit: Unit) -> Mapping[str, Any]:
-    return {"variations": variations_of(unit)}
 
 
 def _request_own_axes(plan: Plan, unit: Unit) -> None:
@@ -136,9 +130,9 @@ def _figures() -> Figures:
 STUDY = Study(
     question="How stable is it?",
     is_asked=lambda config: bool(config.variations),
-    filling=Filling(request=_request, refine=_refine, follow_up_requests=_follow_up_requests),
-    unit_results=_unit_results,
-    precompute=_precompute,
+    request=_request,
+    passes=Passes(precompute=_precompute, refine=_refine, follow_up=_follow_up),
+    of_unit=Answers(results=lambda unit: {"variations": variations_of(unit)}),
     of_region=Answers(findings=findings.findings, tables=tables.tables),
     figures=_figures,
     tables_elsewhere=("variations",),

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from heppr.results.slices import SLICED_BLOCKS, SLICES
 from heppr.store.keys import Key
 from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges
-from heppr.studies import Answers, Figures, Filling, Study
+from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.versus import findings, tables, turn_on
 from heppr.studies.versus.results import Versus, variables_for, versus_of
 
@@ -70,10 +69,6 @@ def _trim_records(job: Job) -> RecordChanges:
     return changes
 
 
-def _unit_results(unit: Unit) -> Mapping[str, Any]:
-    return {"versus": _against_all(unit) or None}
-
-
 def _against_all(unit: Unit) -> dict[str, Versus | turn_on.SignalVersus]:
     return {**versus_of(unit), **turn_on.turn_ons_of(unit)}
 
@@ -109,9 +104,10 @@ def _figures() -> Figures:
 
 STUDY = Study(
     question="Is it flat, and does it sculpt?",
-    is_asked=lambda config: bool(config.versus and config.kind != "regression"),
-    filling=Filling(request=_request, refine=_refine, trim_records=_trim_records),
-    unit_results=_unit_results,
+    is_asked=lambda config: bool(config.versus) and config.is_classification,
+    request=_request,
+    passes=Passes(refine=_refine, trim_records=_trim_records),
+    of_unit=Answers(results=lambda unit: {"versus": _against_all(unit) or None}),
     of_region=Answers(
         notices=_region_notices, findings=findings.findings, tables=tables.tables, sections=turn_on.sections
     ),

@@ -14,7 +14,7 @@ from heppr.errors import InputError
 from heppr.report.rounding import round_number
 from heppr.store import keys
 from heppr.store.keys import Key
-from heppr.studies import Answers, Filling, Study
+from heppr.studies import Answers, Passes, Study
 from heppr.studies.yields import tables
 from heppr.studies.yields.left_out import left_out_notices, request_left_out
 from heppr.studies.yields.luminosity import luminosity_notices
@@ -84,7 +84,8 @@ def _region_notices(analysis: Analysis) -> Iterator[Notice]:
 STUDY = Study(
     question="How many events are there?",
     is_asked=lambda config: True,
-    filling=Filling(request=_request, refine=_refine),
+    request=_request,
+    passes=Passes(refine=_refine),
     of_region=Answers(results=_region_results, notices=_region_notices, tables=tables.tables),
     of_job=Answers(notices=_job_notices),
 )
