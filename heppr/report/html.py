@@ -156,9 +156,9 @@ def report_html(
     }
     firsts = {notice.code: notice for notice in reversed(contents.notices)}
     first_notices = [notices.pop(notice) for notice in contents.notices if notice is firsts[notice.code]]
-    return asset("report/page.html").format(
+    return asset("page.html").format(
         headline=contents.headline,
-        styles=asset("report/tables.css") + asset("report/page.css"),
+        styles=asset("tables.css") + asset("page.css"),
         choices=Markup().join(map(_menu, choices)),
         partial=filled(_WARNING, contents.partial) if contents.partial else "",
         findings=_listed("findings", foremost, "More findings", [*findings.values()]),
@@ -170,7 +170,7 @@ def report_html(
         sections=for_each(_SECTION, sections),
         versions=", ".join(f"{name} {version}" for name, version in provenance["versions"].items()),
         provenance=for_each(_DETAILS, [(title, text) for title, text in texts.items() if text]),
-        script=asset("report/page.js"),
+        script=asset("page.js"),
     )
 
 
@@ -266,7 +266,7 @@ def notebook_html(
     pictures: Sequence[Picture] = (),
 ) -> str:
     """Return the findings, some figures and the tables, of which all but the first few are folded. It has no script."""
-    parts = [filled("<style>{}</style>\n<p><b>{}</b></p>", asset("report/tables.css"), headline)]
+    parts = [filled("<style>{}</style>\n<p><b>{}</b></p>", asset("tables.css"), headline)]
     if partial:
         parts.append(filled(_WARNING, partial))
     if findings:

@@ -36,7 +36,7 @@ def latex_files(table: Table) -> dict[str, str]:
         else:
             title = f"% {escape(table.title)}. Needs \\usepackage{{booktabs,graphicx}}."
             below = "\\hepprNotes{" + "\n".join(notes) + "}\n"
-            files[name] = "\n".join([title, asset("report/fit.tex"), *_tabulars(part), below])
+            files[name] = "\n".join([title, asset("fit.tex"), *_tabulars(part), below])
     return files
 
 

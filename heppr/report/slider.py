@@ -42,8 +42,8 @@ def slider_html(analysis: Analysis, curves: Sequence[Curve], choices: Sequence[C
         rows.insert(0, (MERIT, f"{title} {merit.symbol}", "as in optimize" if analysis.config.optimize else "Asimov"))
     # Nothing in a script element is markup but for `<`.
     data = to_json([_data(curve, metrics) for curve in curves]).decode().replace("<", "\\u003c")
-    return asset("studies/performance/slider.html").format(
-        styles=asset("studies/performance/slider.css"),
+    return asset("slider.html").format(
+        styles=asset("slider.css"),
         options=for_each(
             '<option data-of="{}">{}</option>', ((belonging(choices, curve.of), curve.label) for curve in curves)
         ),
@@ -51,7 +51,7 @@ def slider_html(analysis: Analysis, curves: Sequence[Curve], choices: Sequence[C
         few=LOW_STATISTICS.meaning,
         rows=for_each(_ROW, ((prose(title), prose(formula), name) for name, title, formula in rows)),
         curves=Markup(data),
-        script=asset("report/rounding.js") + asset("studies/performance/slider.js"),
+        script=asset("rounding.js") + asset("slider.js"),
     )
 
 

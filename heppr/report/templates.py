@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 
 @cache
-def asset(path: str) -> Markup:
-    """Return one of the package's own files, such as ``report/page.css``."""
-    return Markup((Path(__file__).parents[1] / path).read_text(encoding="utf-8"))
+def asset(name: str) -> Markup:
+    """Return one of the files of this folder, such as ``page.css``."""
+    return Markup((Path(__file__).parent / name).read_text(encoding="utf-8"))
 
 
 def filled(template: str, *values: object) -> Markup:
