@@ -71,6 +71,11 @@ class Key(NamedTuple):
         """Name what all samples on an axis share."""
         return cls(kind, "", *axis)
 
+    @property
+    def is_at_found_thresholds(self) -> bool:
+        """Whether its edges are the thresholds that an earlier pass found, so that no first plan can have it."""
+        return self.detail == AT_POINTS
+
     def __str__(self) -> str:
         parts = (self.sample, self.score, self.region, self.variant, self.detail)
         return ", ".join(repr(text) for part in parts if (text := str(part)))

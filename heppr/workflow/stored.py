@@ -101,7 +101,7 @@ def _differences(plan: Plan, signatures: Signatures) -> Iterator[tuple[Key, str]
     for key, old in signatures.items():
         # A variation that no longer applies to a sample must not be taken from what is stored for it.
         acts = (key.variant in variants and key.kind == keys.HISTOGRAM) or rows & (old or {}).keys()
-        if acts and (*key[1:4], key.detail) in nominal and key not in plan.wanted and key.detail != keys.AT_POINTS:
+        if acts and (*key[1:4], key.detail) in nominal and key not in plan.wanted and not key.is_at_found_thresholds:
             yield key, "they differ in what a variation applies to"
 
 
@@ -117,7 +117,7 @@ def _needed(plan: Plan, pool: dict[Key, Any]) -> list[Key]:
         or (not key.sample and pool[key].signature == {})
         or (
             key.variant in variants
-            and key.detail != keys.AT_POINTS
+            and not key.is_at_found_thresholds
             and (key[2:4] in axes if not key.sample else key.variant.name and key[1:4] in filled)
         )
     ]
