@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Finding, Notice
@@ -15,6 +15,9 @@ from heppr.remember import cached
 from heppr.report.table import Column, Named, Table, joined
 from heppr.results.of_unit import merged
 from heppr.studies import Study
+
+if TYPE_CHECKING:
+    from heppr.drawing.catalogue import Sheet
 
 _DETAIL = 3
 _OPENING_FINDINGS = 12
@@ -121,3 +124,26 @@ def tables_of(job: Job) -> dict[str, Table]:
         for table in region_tables(analysis).values():
             parts.setdefault(table.name, []).append((Named(name, analysis.label), table))
     return {name: joined(Column("region", "Region", repeats=True), tables) for name, tables in parts.items()} | own
+
+
+def figure_for(finding: Statement, sheets: Sequence[Sheet]) -> Sheet | None:
+    """Return the figure that a finding names, if it is among these.
+
+    For a finding that names no evidence, that is the first figure of its question and region.
+    """
+    evidence = finding.evidence
+    of_region = [sheet for sheet in sheets if finding.region is None or sheet.region in ("", finding.region)]
+    if evidence is None:
+        return next((sheet for sheet in of_region if sheet.question == finding.question and not sheet.optional), None)
+    for kind in evidence.figures:
+        for sheet in of_region:
+            if sheet.kind == kind and set(sheet.subjects) <= {sheet.region, *evidence.subjects}:
+                return sheet
+    return None
+
+
+def table_for(finding: Statement, tables: Mapping[str, Table]) -> Table | None:
+    """Return the table that a finding names, or else the first of its question."""
+    if finding.evidence and finding.evidence.table in tables:
+        return tables[finding.evidence.table]
+    return next((table for table in tables.values() if table.question == finding.question), None)

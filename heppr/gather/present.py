@@ -11,8 +11,15 @@ from markupsafe import Markup
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.config import Config
-from heppr.gather.answers import Statement, findings_of, foremost, opening_findings, region_tables, tables_of
-from heppr.gather.evidence import figure_for
+from heppr.gather.answers import (
+    Statement,
+    figure_for,
+    findings_of,
+    foremost,
+    opening_findings,
+    region_tables,
+    tables_of,
+)
 from heppr.gather.studies import STUDIES, studies_of
 from heppr.remember import cached
 from heppr.report.columns import headline, named

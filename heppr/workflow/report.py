@@ -7,16 +7,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heppr.analysis.analysis import Job
-from heppr.gather.answers import Statement, opening_findings, tables_of
-from heppr.gather.evidence import figure_for, table_for
-from heppr.gather.overview import setup_of, title_of
+from heppr.analysis.blinding import blinds_of, hides_any, is_hidden
+from heppr.analysis.notices import listed
+from heppr.config import Config
+from heppr.config.options.regions import Region
+from heppr.gather.answers import Statement, figure_for, opening_findings, table_for, tables_of
 from heppr.gather.present import choices_of, extras_of, possible_sheets, questions_of, subjects_of
+from heppr.report.columns import headline
 from heppr.report.html import MARKER, MARKER_TEXT, Contents, Picture, Pointer, report_html
+from heppr.report.table import Named
 
 if TYPE_CHECKING:
     from heppr.drawing.catalogue import Sheet
     from heppr.workflow.results import Results
 
+_MOST_SCORES = 3
+_UNNAMED = ("", "heppr")
 _EXPORTS = {
     "the datacard for Combine": "combine/datacard.txt",
     "its shapes": "combine/shapes.root",
@@ -78,3 +84,47 @@ def _more_figures(job: Job, possible: Sequence[Sheet], drawn: set[str]) -> str:
         f"Or add only some kinds, as in “figures: [default, {next(iter(kinds))}]”. "
         f"There are more of: {', '.join(kinds)}."
     )
+
+
+def title_of(job: Job) -> str:
+    """Return the job's name, its scores and what they tell apart. The name is that of its configured output folder."""
+    config = job.config
+    scores = [score.group or str(Named(score.name, score.label)) for score in config.discriminants]
+    scores += [score.group or str(Named(score.name, score.label)) for score in config.classifiers]
+    scores += [str(Named(score.name, score.label)) for score in config.predictions]
+    title = headline(job.main)
+    if scores:
+        title += f", by {listed(list(dict.fromkeys(scores)), _MOST_SCORES)}"
+    return title if config.output.name in _UNNAMED else f"{config.output.name}: {title}"
+
+
+def setup_of(config: Config) -> list[str]:
+    """Return a statement on each region and its blinding, or on the blinding of a job without regions."""
+    if not config.regions:
+        return [_blinding(config, "")] if config.observed else []
+    statements = [f"{_region(config, region)} {_blinding(config, region.name)}".rstrip() for region in config.regions]
+    if len(config.regions) > 1 and hides_any(config):
+        statements.append("An observed entry that is blind in one region is blind in all.")
+    return statements
+
+
+def _region(config: Config, region: Region) -> str:
+    label = str(Named(region.name, region.label))
+    name = region.name if label == region.name else f"{region.name} ({label})"
+    role = "a control region" if region.control else "a region"
+    if config.has_fit:
+        role += " in the fit" if region.fit else " that the fit leaves out"
+    cuts = [f"({cut})" if len(region.cuts) > 1 else cut for cut in region.cuts]
+    return f"{name} is {role}, with {'the cut ' + ' && '.join(cuts) if cuts else 'no cut of its own'}."
+
+
+def _blinding(config: Config, region: str) -> str:
+    if not config.observed:
+        return ""
+    data = "Its observed data" if region else "The observed data"
+    if is_hidden(config, region):
+        return f"{data} are all blind."
+    conditions = dict.fromkeys(str(blind) for blind, _ in blinds_of(config, region))
+    if conditions:
+        return f"{data} are blind where {', and where '.join(conditions)}."
+    return "It has no blinding of its own." if region and hides_any(config) else f"{data} are not blind."

@@ -3,8 +3,7 @@ from plot import drawing
 from heppr.config.plots import Plots
 from heppr.drawing.catalogue import IF_ROOM, Kind, Sheet
 from heppr.drawing.choosing import default_set, with_names
-from heppr.gather.answers import opening_findings
-from heppr.gather.evidence import figure_for
+from heppr.gather.answers import figure_for, opening_findings
 from heppr.gather.present import possible_sheets, subjects_of
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from heppr.config import load_config
-from heppr.gather.overview import setup_of
+from heppr.workflow.report import setup_of
 
 FILES = {"signal": "s.root", "background": "b.root", "discriminants": "bdt"}
 

@@ -7,8 +7,7 @@ from scipy.special import ndtr
 from sklearn.metrics import roc_auc_score
 
 import heppr
-from heppr.gather.answers import findings_of
-from heppr.gather.evidence import figure_for
+from heppr.gather.answers import figure_for, findings_of
 from heppr.gather.present import possible_sheets
 from heppr.metrics.shuffling import PairedAuc, donors
 from heppr.workflow.run import replot

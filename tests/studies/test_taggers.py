@@ -7,8 +7,7 @@ from matplotlib.figure import Figure
 from plot import drawing
 
 from heppr.example.tagger import simulate_jets
-from heppr.gather.answers import findings_of
-from heppr.gather.evidence import figure_for
+from heppr.gather.answers import figure_for, findings_of
 from heppr.gather.present import possible_sheets
 from heppr.studies.reweight.figures import spectra
 from heppr.studies.scan.figures import scan
