@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from heppr.gather.present import (
     write_files,
 )
 from heppr.report.curves import curves_of
+from heppr.report.table import Table
 from heppr.report.terminal import terminal_width
 from heppr.store import formats
 from heppr.workflow import folder, journal
@@ -44,7 +46,6 @@ def check_output(config: Config, target: Path | None, *, plots: bool) -> None:
 
 def write(results: Results, target: Path, *, plots: bool, workers: int, progress: Progress, digest: str = "") -> None:
     """Replace the contents of a folder that `folder.owning` holds. With the job's `digest`, it gets a receipt."""
-    from heppr.report.write import write_tables
     from heppr.workflow.report import write_report
 
     job = results.job
@@ -55,7 +56,7 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
         if not job.config.lacks_background:
             curves_of(job)
         (staging / _RESULTS).write_bytes(as_json(results.everything))
-        latex = write_tables(tables_of(job).values(), staging / "tables")
+        latex = _write_tables(tables_of(job).values(), staging / "tables")
         write_files(job, staging)
         saving.result()
         pictures, shortcomings = _draw(job, staging, workers, progress) if plots else ([], [])
@@ -90,3 +91,20 @@ def _draw(job: Job, staging: Path, workers: int, progress: Progress) -> tuple[li
             question, subjects = questions.get(figure.kind, ""), subjects_of(figure.subjects, job)
             pictures.append(Picture(figure.name, figure.title, figure.image, question, [*figure.formats], subjects))
     return pictures, shortcomings(drawn)
+
+
+def _write_tables(tables: Iterable[Table], folder: Path) -> dict[str, list[str]]:
+    """Write each table as CSV, Markdown and LaTeX. Return the stems of each one's LaTeX files."""
+    from heppr.report.delimited import to_csv
+    from heppr.report.latex_table import latex_files
+    from heppr.report.markdown import to_markdown
+
+    folder.mkdir(parents=True, exist_ok=True)
+    stems = {}
+    for table in tables:
+        latex = latex_files(table)
+        texts = {f"{table.name}.csv": to_csv(table), f"{table.name}.md": to_markdown(table)}
+        for name, text in (texts | {f"{stem}.tex": text for stem, text in latex.items()}).items():
+            (folder / name).write_bytes(text.encode())
+        stems[table.name] = list(latex)
+    return stems
