@@ -17,10 +17,9 @@ from heppr.fill.selection import Block
 from heppr.gather.passes import plan_of
 from heppr.workflow.data_samples import found_in_files, with_readings
 from heppr.workflow.inputs import Demand, Inputs, Skipping, demands_of, inspect
-from heppr.workflow.limits import check_size
 from heppr.workflow.models import with_models
 from heppr.workflow.output import check_output
-from heppr.workflow.overlaps import check_overlaps
+from heppr.workflow.refusals import check_overlaps, check_size
 from heppr.workflow.run import Source
 from heppr.workflow.stored_inputs import read_stored
 

@@ -37,9 +37,8 @@ from heppr.workflow.design import refined, remeasured
 from heppr.workflow.inputs import Inputs, Skipping, demands_of
 from heppr.workflow.journal import Journal
 from heppr.workflow.layouts import Layouts
-from heppr.workflow.limits import check_size
-from heppr.workflow.overlaps import check_overlaps
 from heppr.workflow.passes import Pass, Task
+from heppr.workflow.refusals import check_overlaps, check_size
 from heppr.workflow.software import CODE
 from heppr.workflow.stored_inputs import read_stored, stored_bins
 

@@ -195,7 +195,7 @@ def test_a_branch_missing_from_the_90th_file(search, entries, tmp_path):
 
 
 def test_histograms_past_the_memory_limit_are_refused(search, tmp_path, monkeypatch):
-    monkeypatch.setattr("heppr.workflow.limits.MEMORY_LIMIT", 1 << 20)
+    monkeypatch.setattr("heppr.workflow.refusals.MEMORY_LIMIT", 1 << 20)
     with pytest.raises(heppr.ConfigError, match=r"histograms .* would take"):
         jobs.run(search, tmp_path)
 
