@@ -16,8 +16,7 @@ import numpy as np
 
 from heppr import io
 from heppr.analysis.blinding import has_blind_files
-from heppr.analysis.class_scores import class_score
-from heppr.analysis.formulas import Formulas, Value
+from heppr.analysis.formulas import Formulas, Value, class_score
 from heppr.analysis.plan import Plan, Selected
 from heppr.columns import Column, Jagged
 from heppr.config import Config, Sample, load_config

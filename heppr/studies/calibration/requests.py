@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from heppr.analysis.class_scores import require_scores
+from heppr.analysis.formulas import require_scores
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
 from heppr.columns import Floats

@@ -10,8 +10,7 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.blocks import request_blocks
-from heppr.analysis.class_scores import class_score, given_score
-from heppr.analysis.formulas import Formulas
+from heppr.analysis.formulas import Formulas, class_score, given_score
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice, listed

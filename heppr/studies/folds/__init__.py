@@ -7,8 +7,7 @@ from dataclasses import replace
 from functools import partial
 from math import isnan
 
-from heppr.analysis.class_scores import class_score
-from heppr.analysis.formulas import Formulas, Value
+from heppr.analysis.formulas import Formulas, Value, class_score
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.class_scores import require_scores
+from heppr.analysis.formulas import require_scores
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan

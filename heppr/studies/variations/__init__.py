@@ -7,7 +7,7 @@ from functools import partial
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.blocks import with_blocks
-from heppr.analysis.class_scores import require_scores
+from heppr.analysis.formulas import require_scores
 from heppr.analysis.needs import Needs
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
