@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from heppr.analysis.blinding import any_of, blinds_of, conditions_of, hides_any, is_hidden, is_whole, undecided_or_true
+from heppr.analysis.blinding import any_of, conditions_of, hides_any, is_hidden, undecided_or_true
 from heppr.analysis.formulas import Formulas
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan, Selected
 from heppr.config import Config
 from heppr.expressions import Expression, call, conjunction, number
-
-__all__ = ["blinds_of", "is_hidden", "is_whole", "reading_notices", "visible"]
 
 
 def visible(plan: Plan, selected: Selected) -> Selected:

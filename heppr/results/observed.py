@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Processes
+from heppr.analysis.blinding import blinds_of, is_hidden
 from heppr.analysis.plain import plain
-from heppr.analysis.visible import blinds_of, is_hidden
 from heppr.config import Config
 from heppr.metrics.intervals import Estimate
 from heppr.remember import cached

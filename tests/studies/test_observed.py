@@ -14,7 +14,7 @@ from plot import drawing
 from scipy import stats
 
 import heppr
-from heppr.analysis.visible import is_whole
+from heppr.analysis.blinding import is_whole
 from heppr.errors import DataError, HepprError
 from heppr.gather.answers import tables_of
 from heppr.studies.observed.figures import agreement

@@ -8,8 +8,9 @@ from __future__ import annotations
 import numpy as np
 
 from heppr.analysis.analysis import Job
+from heppr.analysis.blinding import is_hidden, is_whole
 from heppr.analysis.plan import Plan
-from heppr.analysis.visible import is_hidden, is_whole, visible
+from heppr.analysis.visible import visible
 from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats
 from heppr.digest import digest

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from heppr.analysis.analysis import Job
-from heppr.analysis.visible import blinds_of
+from heppr.analysis.blinding import blinds_of
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.metrics.likelihood.prepare import Prepared

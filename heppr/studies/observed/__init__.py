@@ -7,10 +7,11 @@ from dataclasses import replace
 from functools import partial
 
 from heppr.analysis.analysis import Job, Processes
+from heppr.analysis.blinding import is_hidden
 from heppr.analysis.blocks import add_varied
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan, Selected
-from heppr.analysis.visible import is_hidden, reading_notices, visible
+from heppr.analysis.visible import reading_notices, visible
 from heppr.expressions import binary, number
 from heppr.fill.coarse import Histogram
 from heppr.fill.totals import Totals
