@@ -2,22 +2,20 @@
 
 from heppr.config.json_schema import schema
 from heppr.config.load import load_config
-from heppr.config.model import Config
+from heppr.config.model import Config, Metrics
 from heppr.config.options.classifiers import ClassFolds, Classifier
 from heppr.config.options.discriminants import Discriminant, Folds, Scan
 from heppr.config.options.fit import FitBins, FitConfig
-from heppr.config.options.metrics import Metrics
 from heppr.config.options.models import TrainedModelConfig
 from heppr.config.options.optimize import Optimize
 from heppr.config.options.regions import Region
 from heppr.config.options.reweight import Reweight
-from heppr.config.options.split import Split
 from heppr.config.options.variables import Variable
 from heppr.config.options.variations import Variation
 from heppr.config.options.versus import VersusConfig
 from heppr.config.options.working_points import WorkingPointConfig
 from heppr.config.plots import Plots
-from heppr.config.samples import Friend, Sample, SumOfWeights, Train
+from heppr.config.samples import Friend, Sample, Split, SumOfWeights, Train
 
 __all__ = [
     "ClassFolds",

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from typing import Annotated, Any, ClassVar, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 from pydantic.fields import FieldInfo
@@ -257,3 +257,20 @@ class Repeatable(ConfigModel):
         repr=False,
         description="[Repeat it](#repeating-an-item) for every combination of some values, or for each of some rows.",
     )
+
+
+class Quantity(ConfigModel):
+    """A named expression."""
+
+    main_key = "expression"
+
+    name: Text = Field(default="", description="Its name in the results. Default: the expression.")
+    expression: Expression = Field(default="", description="A branch or a formula. Default: the name.")
+    label: Label = Field(default="", description="Its name in figures; maths goes between `$`. Default: the name.")
+
+    def resolved(self) -> Self:
+        """Return it with the name, the expression and the label filled in."""
+        name = self.name or " ".join(self.expression.split())
+        return self.model_copy(
+            update={"name": name, "expression": self.expression or name, "label": self.label or name}
+        )

@@ -17,6 +17,8 @@ from heppr.config.fields import (
     Many,
     OneOrMore,
     Positive,
+    Proportion,
+    Rising,
     Text,
     distinct,
 )
@@ -24,18 +26,16 @@ from heppr.config.options.agreement import AgreementConfig
 from heppr.config.options.classifiers import Classifier
 from heppr.config.options.discriminants import Discriminant
 from heppr.config.options.fit import FitBins, FitConfig
-from heppr.config.options.metrics import Metrics
 from heppr.config.options.models import TrainedModelConfig
 from heppr.config.options.optimize import Optimize
 from heppr.config.options.regions import Region
 from heppr.config.options.reweight import Reweight
-from heppr.config.options.split import Split
 from heppr.config.options.variables import Variable
 from heppr.config.options.variations import Variation
 from heppr.config.options.versus import VersusConfig
 from heppr.config.options.working_points import WorkingPointConfig
 from heppr.config.plots import Plots
-from heppr.config.samples import INPUT_KEYS, SAMPLE_KEYS, Aliases, Friend, Sample, Train, WeightSum
+from heppr.config.samples import INPUT_KEYS, SAMPLE_KEYS, Aliases, Friend, Sample, Split, Train, WeightSum
 
 IN_MEMORY = "<memory>"
 MAX_ITEMS = dict.fromkeys(INPUT_KEYS, 2000) | {
@@ -49,6 +49,18 @@ MAX_ITEMS = dict.fromkeys(INPUT_KEYS, 2000) | {
 Samples = Annotated[tuple[Sample, ...], Field(max_length=MAX_ITEMS["samples"]), OneOrMore()]
 Discriminants = Annotated[tuple[Discriminant, ...], Field(max_length=MAX_ITEMS["discriminants"]), OneOrMore()]
 Export = Annotated[Literal["root", "hepdata", "pyhf", "combine"], AnyCase()]
+
+
+class Metrics(ConfigModel):
+    """Parameters of single metrics."""
+
+    beta: Positive = Field(default=1.0, description="β of `fbeta`: recall counts β times as much as precision.")
+    partial_auc: Annotated[tuple[Proportion, Proportion], Rising] | None = Field(
+        default=None, description="A range of ε_b over which to give the partial AUC."
+    )
+    average_over: Annotated[Many[Text], AfterValidator(distinct)] = Field(
+        default=(), description="With `classes`: the classes that the averages run over. Default: all."
+    )
 
 
 class Config(ConfigModel):

@@ -216,3 +216,10 @@ class Sample(Repeatable):
     def normalised(self) -> bool:
         """Whether its weights, once scaled, are expected yields."""
         return any(value is not None for value in (self.cross_section, self.expected_yield, self.scale))
+
+
+class Split(ConfigModel):
+    """Test and training sets from one tree. Yields are scaled to the whole sample."""
+
+    test: Expression = Field(description="Selects the test set, after the cuts.")
+    train: Expression = Field(description="Selects the training set, after the cuts.")

@@ -13,13 +13,13 @@ from heppr.config.fields import (
     Expression,
     Label,
     Number,
+    Quantity,
     Repeatable,
     Rising,
     Text,
     evenly_spaced,
     show,
 )
-from heppr.config.options.quantity import Quantity
 from heppr.config.problems import Located, Location, Problems
 
 MAX_FOLDS = 100

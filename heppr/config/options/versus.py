@@ -4,8 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from heppr.config.fields import Count, Label, Number, Rising, evenly_spaced
-from heppr.config.options.quantity import Quantity
+from heppr.config.fields import Count, Label, Number, Quantity, Rising, evenly_spaced
 from heppr.config.problems import Located, Problems
 
 MAX_BINS = 200
