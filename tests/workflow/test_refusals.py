@@ -6,7 +6,7 @@ import pytest
 import heppr
 from heppr.config import load_config
 from heppr.gather.passes import plan_of
-from heppr.workflow import limits
+from heppr.workflow import refusals
 from heppr.workflow.run import replot
 
 
@@ -19,10 +19,10 @@ def test_a_shared_file_is_refused_if_one_cut_only_narrows_the_other(search, tmp_
 def test_sums_that_only_fit_on_disk_are_refused_without_a_folder(search, monkeypatch):
     plan = plan_of(load_config(search))
     total = sum(wanted.request.size for wanted in plan.wanted.values())
-    monkeypatch.setattr(limits, "MEMORY_LIMIT", total // 2)
-    limits.check_size(plan, in_memory=False)
+    monkeypatch.setattr(refusals, "MEMORY_LIMIT", total // 2)
+    refusals.check_size(plan, in_memory=False)
     with pytest.raises(heppr.ConfigError, match="or give it an output folder"):
-        limits.check_size(plan, in_memory=True)
+        refusals.check_size(plan, in_memory=True)
 
 
 def test_another_weight_cannot_be_replotted(search, tmp_path):
