@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -57,3 +58,16 @@ Column: TypeAlias = Array | Jagged
 def is_histogram(value: object) -> bool:
     """Return whether a value from Python is a histogram, of boost-histogram, hist or uproot."""
     return hasattr(type(value), "variances")
+
+
+def is_number(value: object) -> bool:
+    """Return whether a value is a real number, of Python or numpy.
+
+    mypy holds that no `float` is a `Real`, and would skip the code after that test if it were written in place.
+    """
+    return isinstance(value, Real)
+
+
+def is_integer(value: object) -> bool:
+    """Return whether a value is of an integer type, of Python or numpy."""
+    return isinstance(value, Integral)

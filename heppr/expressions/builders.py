@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import partial, reduce
-from numbers import Integral
 
+from heppr.columns import is_integer
 from heppr.errors import ExpressionError, counted, suggest
 from heppr.expressions.functions import CALLED_CONSTANTS, FUNCTIONS, OPERATORS, canonical_name
 from heppr.expressions.idioms import mend_for
@@ -26,7 +26,7 @@ def number(value: float) -> Expression:
     >>> number(2.0), number(-1e-7)
     (parse('2'), parse('-1e-07'))
     """
-    if not (isinstance(value, Integral) and -(2**63) <= int(value) < 2**64):
+    if not (is_integer(value) and -(2**63) <= int(value) < 2**64):
         value = float(value)
         if math.isnan(value):
             return binary("/", number(0), number(0))

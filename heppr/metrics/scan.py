@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import nan
-from numbers import Integral
 from typing import Any, Literal, cast, overload
 
 import numpy as np
@@ -15,7 +14,7 @@ from numpy.typing import ArrayLike
 from heppr.binning import foreign
 from heppr.binning.counts import Bins
 from heppr.binning.exact import count_exactly
-from heppr.columns import Booleans, Floats, Integers
+from heppr.columns import Booleans, Floats, Integers, is_integer
 from heppr.errors import DataError, HepprWarning, explaining_calls
 from heppr.metrics import area_errors, curves
 from heppr.metrics.arrays import as_floats, as_weights
@@ -463,7 +462,7 @@ class CutScan(CutMetrics[Floats]):
 
     def categories_for(self, count: int, merit: Merit) -> Categories:
         """Return the `categories` with the uncertainties and the guard of a merit, whichever figure it names."""
-        if not isinstance(count, Integral) or count < 1:
+        if not is_integer(count) or count < 1:
             raise DataError(f"The number of categories is a whole number of at least 1, not {count!r}.")
         merit = Merit("asimov", merit.background_uncertainty, merit.simulation_uncertainty, merit.min_entries)
         bounds = best_bounds(self.signal, self.background, self.bins.real, count, merit)

@@ -1,11 +1,9 @@
 """The confusion matrix, and measures of the agreement of all classes at once."""
 
-from numbers import Real
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heppr.columns import Array, Floats
+from heppr.columns import Array, Floats, is_number
 from heppr.errors import DataError, warn
 from heppr.metrics.arrays import as_numpy
 from heppr.metrics.confusion import cohen_kappa, divide, matthews, rescaled
@@ -90,7 +88,7 @@ def cohen_kappa_score(
         The result where chance alone would give full agreement.
     """
     check_choice("weights", weights, "linear", "quadratic", None)
-    if not isinstance(replace_undefined_by, Real):
+    if not is_number(replace_undefined_by):
         raise DataError(f"replace_undefined_by is a number, not {replace_undefined_by!r}.")
     matrix = rescaled(_count(LabelPairs.read(sample_weight, y1=y1, y2=y2), labels))
     if weights is None:

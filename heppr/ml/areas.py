@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import combinations
 from math import nan
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heppr.columns import Array, Booleans, Floats
+from heppr.columns import Array, Booleans, Floats, is_number
 from heppr.errors import DataError, warn
 from heppr.metrics import curves
 from heppr.metrics.multiclass import class_mean
@@ -53,7 +52,7 @@ def roc_auc_score(
     """
     check_choice("average", average, "micro", "macro", "weighted", "samples", None)
     check_choice("multi_class", multi_class, "raise", "ovr", "ovo")
-    if max_fpr is not None and not (isinstance(max_fpr, Real) and 0 < max_fpr <= 1):
+    if max_fpr is not None and not (is_number(max_fpr) and 0 < max_fpr <= 1):
         raise DataError(f"max_fpr is above 0 and at most 1, not {max_fpr!r}.")
     true, scores, weights = read_scores(y_true, y_score, sample_weight)
     columns = scores.size // len(scores)

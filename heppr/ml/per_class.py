@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heppr.columns import Array, Floats
+from heppr.columns import Array, Floats, is_number
 from heppr.errors import DataError, warn
 from heppr.metrics.confusion import ConfusionMatrix, divide
 from heppr.metrics.multiclass import Average, averaged, cells_of_classes, of_classes
@@ -208,7 +208,7 @@ def _score(
 
 
 def _fbeta(beta: float) -> Callable[[Cells], Floats]:
-    if not (isinstance(beta, Real) and beta >= 0):
+    if not (is_number(beta) and beta >= 0):
         raise DataError(f"beta is a number from 0 to infinity, not {beta!r}.")
     # The square of a huge β would overflow, long after the purity has ceased to count.
     return lambda cells: cells.recall if beta > 1e50 else cells.fbeta(float(beta))

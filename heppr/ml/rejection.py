@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heppr.binning.counts import effective_entries
-from heppr.columns import Array
+from heppr.columns import Array, is_number
 from heppr.errors import DataError, warn
 from heppr.metrics.intervals import ONE_SIGMA
 from heppr.metrics.scan import CutScan
@@ -143,8 +143,7 @@ def significance_improvement_score(
 
 
 def _check_efficiency(name: str, value: Any) -> None:
-    is_number = isinstance(value, Real)
-    if not (is_number and 0 < value <= 1):
+    if not (is_number(value) and 0 < value <= 1):
         raise DataError(f"{name} is a fraction above 0 and at most 1, not {value!r}.")
 
 

@@ -116,6 +116,7 @@ def load_model(
     be arrays.
     """
     with blaming(f"the model {name!r}" + (f" in {file}" if file else "")):
+        source: Any
         if file is not None:
             source = formats.read(file)
         else:
