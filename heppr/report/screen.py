@@ -46,6 +46,10 @@ class Section:
         Sections of a lower number get all their rows first, and those of equal number grow in turns.
     spare
         Whether it only gets room that is left over. The others are sure of their best rows.
+    heading, legend
+        What it adds to the lines above all tables, and to those below them.
+    is_shown
+        If not, the terminal only says where to find the table.
     """
 
     table: Table
@@ -55,6 +59,14 @@ class Section:
     whole: bool = False
     priority: int = 0
     spare: bool = False
+    heading: str = ""
+    legend: str = ""
+    is_shown: bool = True
+
+
+def only_named(tables: dict[str, Table], *names: str) -> list[Section]:
+    """Return sections that point to the tables of these names, if there are any, without showing them."""
+    return [Section(tables[name], is_shown=False) for name in names if name in tables]
 
 
 def value_of(cell: Cell) -> float:
