@@ -15,6 +15,7 @@ from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.fill.fine import Fine
 from heppr.fill.totals import Totals
+from heppr.report.screen import only_named
 from heppr.results.folds import BY_FOLD, PAIRED, folds_of
 from heppr.store import keys
 from heppr.store.keys import TRAIN
@@ -70,6 +71,9 @@ STUDY = Study(
     is_asked=lambda config: config.uses_folds and not config.lacks_background,
     request=_request,
     of_unit=Answers(results=lambda unit: {"folds": folds_of(unit)}, notices=_unit_notices),
-    of_region=Answers(findings=findings.findings, tables=tables.tables),
-    tables_elsewhere=("folds",),
+    of_region=Answers(
+        findings=findings.findings,
+        tables=tables.tables,
+        sections=lambda analysis, by_name: only_named(by_name, "folds"),
+    ),
 )
