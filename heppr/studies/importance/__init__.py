@@ -18,6 +18,7 @@ from heppr.errors import ConfigError
 from heppr.fill.requests import Record
 from heppr.fill.subsample import Subsample
 from heppr.metrics.shuffling import PairedAuc, donors
+from heppr.report.screen import only_named
 from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges, Stored
 from heppr.studies import Answers, Figures, Passes, Study
@@ -158,7 +159,7 @@ STUDY = Study(
         notices=_region_notices,
         findings=findings.findings,
         tables=tables.tables,
+        sections=lambda analysis, by_name: only_named(by_name, "importance"),
     ),
     figures=_figures,
-    tables_elsewhere=("importance",),
 )
