@@ -11,6 +11,7 @@ from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.notices import Notice
 from heppr.analysis.plan import Plan
 from heppr.errors import ConfigError
+from heppr.report.screen import only_named
 from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges
 from heppr.studies import Answers, Figures, Passes, Study
@@ -84,7 +85,11 @@ STUDY = Study(
     request=_request,
     passes=Passes(follow_up=_follow_up, trim_records=_trim_records),
     of_unit=Answers(results=lambda unit: {"scan": scan_of(unit)}),
-    of_region=Answers(notices=_region_notices, findings=findings.findings, tables=tables.tables),
+    of_region=Answers(
+        notices=_region_notices,
+        findings=findings.findings,
+        tables=tables.tables,
+        sections=lambda analysis, by_name: only_named(by_name, "scan"),
+    ),
     figures=_figures,
-    tables_elsewhere=("scan",),
 )
