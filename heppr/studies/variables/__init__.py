@@ -8,6 +8,7 @@ from typing import Any
 from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.plan import Plan, Selected
 from heppr.expressions import Expression, as_score, binary
+from heppr.report.screen import only_named
 from heppr.results.variable_bins import add_axis, edges_of, value_of
 from heppr.store import keys
 from heppr.store.keys import Score
@@ -74,7 +75,11 @@ STUDY = Study(
     question="What do the variables look like?",
     is_asked=lambda config: bool(config.variables) and not config.lacks_background,
     request=_request,
-    of_region=Answers(results=_region_results, findings=findings.findings, tables=tables.tables),
+    of_region=Answers(
+        results=_region_results,
+        findings=findings.findings,
+        tables=tables.tables,
+        sections=lambda analysis, by_name: only_named(by_name, "variables"),
+    ),
     figures=_figures,
-    tables_elsewhere=("variables",),
 )
