@@ -16,6 +16,7 @@ from heppr.errors import ConfigError, suggest
 from heppr.expressions import names, parse
 from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
+from heppr.report.screen import only_named
 from heppr.results.variations import variations_of
 from heppr.store import keys
 from heppr.store.keys import varied
@@ -133,7 +134,10 @@ STUDY = Study(
     request=_request,
     passes=Passes(precompute=_precompute, refine=_refine, follow_up=_follow_up),
     of_unit=Answers(results=lambda unit: {"variations": variations_of(unit)}),
-    of_region=Answers(findings=findings.findings, tables=tables.tables),
+    of_region=Answers(
+        findings=findings.findings,
+        tables=tables.tables,
+        sections=lambda analysis, by_name: only_named(by_name, "variations"),
+    ),
     figures=_figures,
-    tables_elsewhere=("variations",),
 )
