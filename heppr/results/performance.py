@@ -134,7 +134,7 @@ def class_areas(unit: Unit) -> dict[str, Estimate]:
 def points_of(unit: Unit) -> list[PointResult]:
     """Return a unit's configured working points."""
     tallies = [result.processes for result in points_of(unit.whole)] if unit.whole else None
-    return results_at(unit, [named.name for named in unit.points], [named.point for named in unit.points], tallies)
+    return results_at(unit, [named.name for named in unit.points], unit.points, tallies)
 
 
 def results_at(

@@ -57,7 +57,7 @@ def of_points(unit: Unit) -> Iterator[Notice]:
     """Say which working points are not what they seem."""
     scan, name = unit.scan, unit.title
     for named in unit.points:
-        point, where = named.point, f"{name} at {named.name!r}"
+        point, where = named, f"{name} at {named.name!r}"
         if not point.exists:
             yield Notice("unreachable_target", f"No cut on {name} reaches the working point {named.name!r}.")
             continue

@@ -197,9 +197,9 @@ class _Reader:
 
 def _nominal(unit: Unit, position: int) -> Outcome:
     units = unit.by_background or {unit.background[0].name: unit}
-    points = {name: part.points[position].point for name, part in units.items()}
+    points = {name: part.points[position] for name, part in units.items()}
     return Outcome(
-        unit.points[position].point.estimate("signal_efficiency"),
+        unit.points[position].estimate("signal_efficiency"),
         {name: point.estimate(INVERSE) for name, point in points.items()},
         {name: point.low_statistics for name, point in points.items()},
     )

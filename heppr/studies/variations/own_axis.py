@@ -75,7 +75,7 @@ def _records(unit: Unit, variant: Variant) -> list[Record | None]:
 def _dividing_cuts(unit: Unit, variant: Variant) -> Integers:
     """Return the cuts of the working points that divide a coarse bin. At an edge, any variant is counted exactly."""
     edges = next(record for record in _records(unit, variant) if record is not None)["lowest"]
-    points = [named.point for part in unit.walk() for named in part.points if named.point.exists]
+    points = [named for part in unit.walk() for named in part.points if named.exists]
     return np.array([point.cut for point in points if unit.judgement.sign * point.threshold not in edges], np.int64)
 
 
