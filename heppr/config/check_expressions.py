@@ -47,7 +47,7 @@ def check_expressions(written: Config, config: Config, problems: Problems) -> No
     defined = set(config.models).union(*(holder.aliases for _, holder in written.levels()))
     check_scans(config.located("discriminants"), uses, defined, problems)
     # A model's inputs may be named only in its file, which is not read here.
-    if not faulty and config.variations and config.kind != "regression" and not config.models:
+    if not faulty and config.variations and config.is_classification and not config.models:
         check_variations_act(config.located("variations"), _names_used(config, uses), problems)
 
 

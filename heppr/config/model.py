@@ -174,6 +174,16 @@ class Config(ConfigModel):
         return self.kind != "regression"
 
     @property
+    def score_word(self) -> str:
+        """What one of its scores is called in a heading."""
+        return {"binary": "Discriminant", "multiclass": "Classifier", "regression": "Prediction"}[self.kind]
+
+    @property
+    def named_scores(self) -> tuple[Discriminant | Classifier, ...]:
+        """Its discriminants, classifiers or predictions. A job has only one of the three."""
+        return self.discriminants + self.classifiers + self.predictions
+
+    @property
     def all_samples(self) -> tuple[Sample, ...]:
         """Every simulated sample, in the configuration's order, signal first."""
         return self.signal + self.background + self.classes + self.samples

@@ -106,15 +106,13 @@ def choices_of(job: Job) -> list[Choice]:
     units = [unit for analysis in job.regions.values() for unit in analysis.shown]
     regions = [Named(name, analysis.label) for name, analysis in job.regions.items()]
     signals = list(dict.fromkeys(named(unit.signal[0]) for unit in units))
-    scores = [Named(score.name, score.label) for score in (*job.config.discriminants, *job.config.predictions)]
-    scores += [Named(classifier.name, classifier.label) for classifier in job.config.classifiers]
-    title = {"binary": "Discriminant", "multiclass": "Classifier", "regression": "Prediction"}[job.config.kind]
+    scores = [Named(score.name, score.label) for score in job.config.named_scores]
     # Where each signal has a score of its own, the tables have a row for each, and are there to compare them.
     is_crowded = len(job.main.shown) > max(_FEW_UNITS, len(signals))
     choices = [
         Choice("region", "Region", regions, job.main.region if len(units) > _FEW_UNITS else None),
         Choice("signal", "Signal", signals, job.main.shown[0].signal[0].name if is_crowded else None),
-        Choice("discriminant", title, scores),
+        Choice("discriminant", job.config.score_word, scores),
     ]
     return [choice for choice in choices if len(choice.options) > 1]
 

@@ -89,9 +89,7 @@ def _more_figures(job: Job, possible: Sequence[Sheet], drawn: set[str]) -> str:
 def title_of(job: Job) -> str:
     """Return the job's name, its scores and what they tell apart. The name is that of its configured output folder."""
     config = job.config
-    scores = [score.group or str(Named(score.name, score.label)) for score in config.discriminants]
-    scores += [score.group or str(Named(score.name, score.label)) for score in config.classifiers]
-    scores += [str(Named(score.name, score.label)) for score in config.predictions]
+    scores = [score.group or str(Named(score.name, score.label)) for score in config.named_scores]
     title = headline(job.main)
     if scores:
         title += f", by {listed(list(dict.fromkeys(scores)), _MOST_SCORES)}"
