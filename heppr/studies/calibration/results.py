@@ -128,7 +128,7 @@ def calibration_of(unit: Unit) -> Calibration | None:
 @cached
 def losses_of(analysis: Analysis) -> dict[str, Losses]:
     """Return the losses of each classifier of several classes whose scores add up to 1."""
-    if not (analysis.config.calibration and analysis.config.classes):
+    if not analysis.config.calibration:
         return {}
     scored = [classifier.name for classifier in analysis.config.all_classifiers if classifier.has_scores]
     return {name: losses for name in scored if (losses := _losses(analysis, name))}

@@ -81,7 +81,7 @@ def thresholds_of(judgement: Judgement) -> tuple[float, ...]:
 
 def is_scanned(unit: Unit) -> bool:
     """Return whether a unit has a scan. That of one background is part of the scan against all."""
-    return unit.is_discriminant and unit.discriminant.scan is not None and unit.whole is None
+    return unit.discriminant.scan is not None and unit.whole is None
 
 
 def _held_rows(unit: Unit, request: models.WorkingPointConfig) -> tuple[int, ...]:
