@@ -43,7 +43,7 @@ class PartialAuc(Estimate):
 
 @dataclass(frozen=True, kw_only=True)
 class Maximum(Estimate):
-    """The highest ε_s/√ε_b that meets the guard, and its cut."""
+    """The highest ε_s/√ε_b of the cuts that enough background entries pass, and its cut."""
 
     threshold: float
     signal_efficiency: float
@@ -96,7 +96,7 @@ def finite_threshold(threshold: float, sign: float) -> float:
 
 
 def most_improving(unit: Unit) -> BestCut:
-    """Return the cut with the highest ε_s/√ε_b that meets the guard."""
+    """Return the cut with the highest ε_s/√ε_b among those that at least 25 effective background entries pass."""
     return unit.scan.max_significance_improvement_for(guard_of(unit))
 
 

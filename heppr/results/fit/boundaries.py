@@ -81,7 +81,7 @@ def _bins_in(unit: Unit, categories: Categories | None) -> RegionBins:
 
 @cached
 def _best_alone(unit: Unit) -> Categories | None:
-    """Return the best categories without variations: as many as are wanted, or else as many as the guard allows."""
+    """Return the best categories without variations: as many as are wanted, if each can have `min_entries`."""
     if not (wanted := wanted_categories(unit.analysis)):
         return None
     if found := _divided_into(unit, wanted):

@@ -191,6 +191,6 @@ def _scaled(channel: Channel, factors: dict[str, float]) -> Channel:
     backgrounds = tuple(template.scaled(factors.get(template.name, 1)) for template in channel.backgrounds)
     if channel.unseen is None:
         return replace(channel, backgrounds=backgrounds)
-    # The unseen variance is of no one process, and grows as that of all together does.
+    # The variance for entries that the simulation may lack is of no one process. It grows as that of all does.
     before, after = (sum(own.squares.sum() for own in group) for group in (channel.backgrounds, backgrounds))
     return replace(channel, backgrounds=backgrounds, unseen=channel.unseen * (after / before if before else 1))

@@ -19,14 +19,17 @@ _EFFICIENCIES = np.linspace(0.05, 1, 20).round(2)
 
 @dataclass(frozen=True, kw_only=True)
 class MedianMaximum(Estimate):
-    """The median of the members' own maxima of ε_s/√ε_b. It is `at_guard` if the guard stops half of them."""
+    """The median of the members' own maxima of ε_s/√ε_b.
+
+    It is `at_guard` if half of them stop where too few background entries would pass a tighter cut.
+    """
 
     at_guard: bool
 
 
 @dataclass(frozen=True)
 class AgainstBackground:
-    """The median ε_s/√ε_b at each background efficiency, and where the median member fails the guard."""
+    """The median ε_s/√ε_b at each background efficiency, and where the median member has too few entries."""
 
     background_efficiency: Floats
     significance_improvement: Band
