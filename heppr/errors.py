@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -61,6 +61,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f" Did you mean {by_folded[close[0]]!r}?"
     return f" Choose from {', '.join(map(repr, names))}." if 0 < len(names) <= 12 else ""
+
+
+def require_known(name: str, known: Collection[str], what: str) -> None:
+    """Raise `DataError`, with a suggestion, unless a name is among the known ones. `what` is the kind of thing."""
+    if name not in known:
+        raise DataError(f"There is no {what} {name!r}.{suggest(name, known)}")
 
 
 def counted(count: int, noun: str) -> str:

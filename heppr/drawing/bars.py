@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 from matplotlib import rcParams
 
-from heppr.drawing.frame import Axis, Frame, set_title
-from heppr.drawing.panel import GREY, Artists
-from heppr.drawing.text import LINE_SPACING, markup, points_of, size_of, wrapped
+from heppr.drawing.frame import Frame
+from heppr.drawing.panel import Artists
+from heppr.drawing.pen import GREY
+from heppr.drawing.text import LINE_SPACING, font_size, size_of, wrapped
 from heppr.drawing.ticks import set_ticks
 from heppr.metrics.intervals import Band
 
@@ -36,14 +37,11 @@ def draw_bars(frame: Frame, labels: list[str], values: Band, title: str) -> Arti
         ax.axvline(0, color=GREY, linewidth=thin)
     margin = 0.05 * (most - least) or 1
     ax.set(xlim=(least - margin if least < 0 else least, most + margin), ylim=(count - 0.4, -0.6))
-    size = min(points_of(rcParams["ytick.labelsize"]), 0.7 * height / count)
+    size = min(font_size("ytick.labelsize"), 0.7 * height / count)
     texts = [wrapped(ax, text, size, 0.8 * width) for text in labels[:count]]
     size = min(size, 0.72 * height / count / max(text.count("\n") + 1 for text in texts))
     ax.set_yticks(rows, texts, size=size, linespacing=LINE_SPACING)
     ax.yaxis.minorticks_off()
     ax.tick_params(axis="y", length=0)
     set_ticks(ax.xaxis, width)
-    for along, own, chosen in zip("xy", (title, ""), (frame.options.x_label, frame.options.y_label), strict=True):
-        set_title(ax, along, own if chosen is None else markup(chosen))
-    frame.full_width = width
-    return frame.finish(Axis(""), Axis(""))
+    return frame.finish_full(title, "")

@@ -89,6 +89,11 @@ class Sheet:
     region: str = ""
 
 
+def points_wanted(config: Config, kind: str) -> tuple[str, ...] | None:
+    """Return the working points that the configuration names for a kind of figure. None stands for all."""
+    return config.plots.options[kind].working_points if kind in config.plots.options else None
+
+
 def with_panels(count: int) -> tuple[float, float]:
     """Return the stretch of a figure with that many ratio panels."""
     return 1, (0.9 + RATIO_HEIGHT * count if count else 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from matplotlib.lines import Line2D
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.drawing.frame import RATIO_TO, Axis, Ends, Frame
-from heppr.drawing.panel import GREY, Artists, Look, Panel, exactly
+from heppr.drawing.panel import Artists, Look, Panel, exactly
+from heppr.drawing.pen import HATCH
 from heppr.drawing.series import Series, Sources, gather, metric_title, point_label, process_label, ratio_title, scan_of
 from heppr.drawing.text import before_noun, typeset
 from heppr.drawing.traces import Trace, first_supported, lower_limit, trace
@@ -36,7 +38,6 @@ _SIGNAL, _BACKGROUND = "signal_efficiency", "background_efficiency"
 _INVERSE, _IMPROVEMENT = "inverse_background_efficiency", "significance_improvement"
 _NEED_BACKGROUND = (_INVERSE, _IMPROVEMENT, _BACKGROUND)
 GRID = np.linspace(0, 1, 101)[1:]
-HATCH = "/////"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ _MISTAG = CurveKind(_SIGNAL, _BACKGROUND, scale="log")
 _MOST_DASHES = 4
 
 
-def supported(series: Series, min_entries: float | None) -> Floats:
+def supported_grid(series: Series, min_entries: float | None) -> Floats:
     """Return the grid of signal efficiencies, with NaN where a typical member has too little background."""
     scans = [scan_of(member) for member in series.members]
     starts = [np.append(scan.signal.reached, np.inf)[first_supported(scan, min_entries)] for scan in scans]
@@ -109,25 +110,22 @@ def _draw_group(frame: Frame, kind: CurveKind, series: Series) -> Line2D:
             line = _draw_trace(frame.main, f"{series.name} {position + 1}", curve, series.look, linewidth=thin)
         return line
     inverse = ensemble_curves([unit.scan for unit in members], GRID).inverse_background_efficiency
-    grid = supported(series, _least_entries(frame, kind, series)) if kind.y in _NEED_BACKGROUND else GRID
+    grid = supported_grid(series, _least_entries(frame, kind, series)) if kind.y in _NEED_BACKGROUND else GRID
     # The high end of 1/ε_b is the low end of ε_b.
-    efficiency = Band(divide(1.0, inverse.value), divide(1.0, inverse.high), divide(1.0, inverse.low)).only(
-        ~np.isnan(grid)
-    )
+    efficiency = Band(inverse.value, inverse.high, inverse.low).map(partial(divide, 1.0)).only(~np.isnan(grid))
     return _draw_trace(frame.main, series.name, kind.trace_of(grid, efficiency), series.look)
 
 
 def _mark_points(frame: Frame, kind: CurveKind, series: Series) -> None:
     """Mark the working points that the options name. A group's is the median of its members'."""
     for place, name in enumerate(frame.options.working_points or ()):
-        points = [named.point for one in series.members for named in replace(series, members=(one,)).points([name])]
+        points = [named.point for member in series.parts for named in member.points([name])]
         if points:
             x, y = (np.median([[getattr(point, metric)] for point in points], axis=0) for metric in (kind.x, kind.y))
             marker = Look.at(place).marker
             hollow: dict[str, Any] = {"markerfacecolor": "white", "markersize": 1.3 * rcParams["lines.markersize"]}
             frame.main.points(f"{series.name} {name}", x, exactly(y), replace(series.look, marker=marker), **hollow)
-            key = Line2D([], [], color=GREY, linestyle="none", marker=marker, **hollow)
-            frame.keys[point_label(name, series)] = key
+            frame.explain(point_label(name, series), marker=marker, **hollow)
 
 
 def draw_series(frame: Frame, kind: CurveKind, series: Series) -> Line2D:
@@ -142,7 +140,7 @@ def draw_series(frame: Frame, kind: CurveKind, series: Series) -> Line2D:
     if not curve.sparse and (limit := lower_limit(series.scan, kind.y)):
         frame.main.limits(series.name, *limit, series.look)
     if series.judged and series.judged.config.variations and kind.y != "purity" and frame.options.bands:
-        grid = supported(series, least) if kind.y in _NEED_BACKGROUND else GRID
+        grid = supported_grid(series, least) if kind.y in _NEED_BACKGROUND else GRID
         name, color = f"{series.name} systematic", series.look.color
         if curve.sparse:
             band = _draw_varied_cuts(frame.main, name, kind, series.judged, curve, color)
@@ -217,7 +215,7 @@ def finish_curves(frame: Frame, kind: CurveKind, series: list[Series]) -> Artist
     return frame.finish(x_axis, Axis(metric_title(kind.y, series), y_ends, kind.scale, is_share))
 
 
-def _curves(kind: CurveKind, frame: Frame, series: list[Series]) -> Artists:
+def _draw_curves(kind: CurveKind, frame: Frame, series: list[Series]) -> Artists:
     for one in series:
         frame.enter(draw_series(frame, kind, one), _legend_label(kind, one))
     return finish_curves(frame, kind, series)
@@ -256,7 +254,7 @@ def roc(
     'GNN (AUC 0.92)'
     """
     frame = Frame.on(ax, options, without=["min_entries"])
-    return _curves(_ROC, frame, gather(frame, sources, label, color, linestyle))
+    return _draw_curves(_ROC, frame, gather(frame, sources, label, color, linestyle))
 
 
 def background_rejection(
@@ -270,7 +268,7 @@ def background_rejection(
 ) -> Artists:
     """Draw 1 − ε_b against ε_s, as TMVA does. The arguments are those of `roc`."""
     frame = Frame.on(ax, options, without=["min_entries"])
-    return _curves(_TMVA_ROC, frame, gather(frame, sources, label, color, linestyle))
+    return _draw_curves(_TMVA_ROC, frame, gather(frame, sources, label, color, linestyle))
 
 
 def significance_improvement(
@@ -284,7 +282,7 @@ def significance_improvement(
 ) -> Artists:
     """Draw ε_s/√ε_b against ε_s. The arguments are those of `roc`."""
     frame = Frame.on(ax, options)
-    return _curves(CurveKind(_SIGNAL, _IMPROVEMENT), frame, gather(frame, sources, label, color, linestyle))
+    return _draw_curves(CurveKind(_SIGNAL, _IMPROVEMENT), frame, gather(frame, sources, label, color, linestyle))
 
 
 def precision_recall(
@@ -298,37 +296,33 @@ def precision_recall(
 ) -> Artists:
     """Draw purity against ε_s, with the average precision in the legend. The arguments are those of `roc`."""
     frame = Frame.on(ax, options)
-    return _curves(_PRECISION_RECALL, frame, gather(frame, sources, label, color, linestyle))
+    return _draw_curves(_PRECISION_RECALL, frame, gather(frame, sources, label, color, linestyle))
 
 
-def _draw_ratio(panel: Panel, series: Series, min_entries: float | None) -> None:
+def _draw_ratio_to_reference(panel: Panel, series: Series, min_entries: float | None) -> None:
     if series.judged and series.judged.reference and (found := ratio_curve(series.judged, GRID, min_entries)):
-        _draw_ratio_to(panel, series, series.judged.reference.scan, *found)
+        _draw_ratio(panel, series, series.judged.reference.scan, *found)
 
 
-def _draw_ratio_to(panel: Panel, series: Series, reference: CutScan, x: Floats, ratio: Band) -> None:
+def _draw_ratio(panel: Panel, series: Series, reference: CutScan, x: Floats, ratio: Band) -> None:
     if series.scan.is_discrete or reference.is_discrete:
         panel.points(series.name, x, ratio, series.look)
     elif np.isfinite(ratio.value).sum() > 1:
         panel.curve(series.name, x, ratio, series.look)
 
 
-def _draw_ratios_to(frame: Frame, series: list[Series], reference: Any) -> None:
+def _add_ratio_panel(frame: Frame, series: list[Series], reference: Any) -> None:
     """Add a panel of ratios to one of the series, which is given by its name or as its source."""
     is_name = isinstance(reference, str)
     base = next((one for one in series if (one.name == reference if is_name else one.members[0] is reference)), None)
     if base is None or len(base.members) > 1:
         names = ", ".join(repr(one.name) for one in series if len(one.members) == 1)
         raise DataError(f"reference is the name or the source of one single curve of this call: {names}.")
-    panel = frame.add_ratios([RATIO_TO + (base.label or "reference")])[0]
+    panel, least = frame.add_ratios([RATIO_TO + (base.label or "reference")])[0], frame.options.min_entries
     for one in series:
         if one is not base and len(one.members) == 1:
-            paired = (
-                ratio_between(one.judged, base.judged, GRID, frame.options.min_entries)
-                if one.judged and base.judged
-                else None
-            )
-            _draw_ratio_to(panel, one, base.scan, *(paired or _plain_ratio(one.scan, base.scan)))
+            paired = one.judged and base.judged and ratio_between(one.judged, base.judged, GRID, least)
+            _draw_ratio(panel, one, base.scan, *(paired or _plain_ratio(one.scan, base.scan)))
 
 
 def _plain_ratio(scan: CutScan, reference: CutScan) -> tuple[Floats, Band]:
@@ -363,12 +357,12 @@ def rejection(
     frame = Frame.on(ax, options)
     series = gather(frame, sources, label, color, linestyle)
     if reference is not None:
-        _draw_ratios_to(frame, series, reference)
+        _add_ratio_panel(frame, series, reference)
     elif compared := [one.judged for one in series if one.judged and comparison_of(one.judged)]:
         panel = frame.add_ratios([ratio_title(compared[0])])[0]
         for one in series:
-            _draw_ratio(panel, one, frame.options.min_entries)
-    return _curves(REJECTION, frame, series)
+            _draw_ratio_to_reference(panel, one, frame.options.min_entries)
+    return _draw_curves(REJECTION, frame, series)
 
 
 def _draw_backgrounds(
@@ -376,11 +370,11 @@ def _draw_backgrounds(
 ) -> None:
     """Draw a curve for each discriminant, told by its colour, and each background, told by its dashes."""
     for one in series:
-        frame.enter(Line2D([], [], color=one.look.color), _legend_label(kind, one))
+        frame.enter_style(_legend_label(kind, one), color=one.look.color)
     for place, process in enumerate(backgrounds):
         look = Look.at(place)
         marker = look.marker if any(one.scan.is_discrete for one in series) else None
-        frame.enter(Line2D([], [], color="black", linestyle=look.linestyle, marker=marker), process_label(process))
+        frame.enter_style(process_label(process), color="black", linestyle=look.linestyle, marker=marker)
         for one in series:
             members = tuple(
                 member.by_background.get(process.name, member) for member in one.members if isinstance(member, Unit)
@@ -388,7 +382,7 @@ def _draw_backgrounds(
             own = Series(f"{one.name} {process.name}", "", replace(look, color=one.look.color), members)
             draw_series(frame, kind, own)
             if panels:
-                _draw_ratio(panels[place], own, frame.options.min_entries)
+                _draw_ratio_to_reference(panels[place], own, frame.options.min_entries)
 
 
 def mistag(
@@ -409,7 +403,7 @@ def mistag(
     shared = {tuple(getattr(member, "by_background", ())) for one in series for member in one.members}
     names, first = shared.pop(), series[0].performance
     if shared or not first or not 1 < len(names) <= _MOST_DASHES:
-        return _curves(_MISTAG, frame, series)
+        return _draw_curves(_MISTAG, frame, series)
     _draw_backgrounds(frame, _MISTAG, series, [process for process in first.background if process.name in names])
     return finish_curves(frame, _MISTAG, series)
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -14,7 +13,7 @@ from matplotlib.text import Text
 
 from heppr.columns import Floats
 from heppr.drawing.pen import GREY, Guide
-from heppr.drawing.text import points_of, size_of, width_of, wrapped
+from heppr.drawing.text import font_size, size_of, width_of, wrapped
 
 _SIDE = 0.035
 _SHORTEST = 0.2
@@ -47,7 +46,7 @@ class CutLabels:
         places = to_axes.transform([(line.place, ax.get_ylim()[1]) for line in lines])[:, 0]
         order = [at for at in np.argsort(places, kind="stable") if 0 <= places[at] <= 1]
         self.lines, self.places = [lines[at] for at in order], places[order]
-        self.size = 0.88 * points_of(rcParams["legend.fontsize"])
+        self.size = 0.88 * font_size("legend.fontsize")
         self.labels = [line.label for line in self.lines]
         lengths = np.array([width_of(ax, label, self.size) for label in self.labels])
         widths, room = (lengths + 0.7 * self.size) / width, 1 - 2 * _SIDE

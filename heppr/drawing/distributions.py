@@ -11,28 +11,26 @@ from matplotlib.axes import Axes
 from heppr.binning.counts import Counts
 from heppr.drawing.frame import Frame
 from heppr.drawing.histograms import bins_of, finish_distribution
-from heppr.drawing.panel import Artists, Look, exactly, outline
+from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.series import Series, Source, class_label, process_label, process_look, single
-from heppr.drawing.stacks import Layer, draw_layers
-from heppr.drawing.text import number
+from heppr.drawing.stacks import Layer, draw_layers, draw_signal
 from heppr.results.optimize import categories_of
 from heppr.results.variation_bands import varied_band, varied_bins
 
 _MOST_PROCESSES = 9
 _MOST_BANDS = 5
-_HATCH = "/////"
 
 
 def _classes(series: Series) -> list[tuple[str, str, Look, Counts]]:
     """Return the name, label, look and counts of the signal, and of each background unless they are too many."""
-    performance, scan = series.performance, series.scan
+    unit, scan = series.performance, series.scan
     found = []
     for place, role in ((1, "signal"), (0, "background")):
-        processes = getattr(performance, role, ())
-        if performance and len(processes) <= _MOST_PROCESSES:
+        processes = getattr(unit, role, ())
+        if unit and len(processes) <= _MOST_PROCESSES:
             for process in processes:
                 label = process_label(process) if len(processes) > 1 else class_label(series, role)
-                found.append((process.name, label, process_look(process, performance), performance.counts([process])))
+                found.append((process.name, label, process_look(process, unit), unit.counts([process])))
         else:
             found.append((role, role.capitalize(), Look.at(place), getattr(scan, role).counts))
     return found
@@ -89,21 +87,16 @@ def yields(
     ]
     entries, heights = draw_layers(frame, bins.edges, layers), []
     unit, stack = series.performance, bins.heights(series.scan.background.counts, factor)
-    if is_varied := bool(unit and unit.config.variations):
-        assert unit
+    band_label = "Stat. uncertainty"
+    if unit and unit.config.variations:
+        band_label = "Stat. and syst. uncertainty"
         stack = varied_band(unit, factor * varied_bins(unit, bins.edges, bins.cuts), (stack.high - stack.value) ** 2)
     for name, text, look, counts in classes[:signals]:
         own = bins.heights(counts, factor)
-        excess = stack.value.max() / own.value.max() if min(own.value.max(), stack.value.max()) > 0 else 1
-        times = 10 ** int(np.log10(max(excess, 1))) if frame.options.y_scale != "log" else 1
-        own = own.times(float(times))
-        line = frame.main.steps(name, bins.edges, own, look.solid())
-        frame.enter(line, text if times == 1 else f"{text} × {number(float(times))}")
-        heights.append(own.value)
+        heights.append(draw_signal(frame, name, text, bins.edges, own, look.solid(), stack.value.max()))
     for entry in entries:
         frame.enter(*entry)
-    band = frame.main.band("background", *outline(bins.edges, stack), "black", hatch=_HATCH)
-    frame.enter(band, "Stat. and syst. uncertainty" if is_varied else "Stat. uncertainty")
+    frame.enter(frame.main.hatched("background", bins.edges, stack), band_label)
     categories = categories_of(unit) if unit and frame.options.working_points is None else None
     title = "Expected events" if unit and unit.analysis.normalised else "Sum of weights"
     return finish_distribution(frame, series, bins, title, [stack.value, *heights], categories=categories)

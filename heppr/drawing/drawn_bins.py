@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from heppr.binning.counts import Bins, Counts
 from heppr.binning.drawn import FINEST, LARGEST, bulk, edges_around_each, without_sentinels
 from heppr.columns import Floats, Integers
 from heppr.config.plots import DEFAULT_BINS, BinningConfig
+from heppr.drawing.frame import validated
 from heppr.drawing.text import per_bin, percent
 from heppr.metrics.intervals import Band, contents
 
@@ -25,6 +27,11 @@ class DrawnBins:
     cuts: Integers
     real: int
     scale: str
+
+    @classmethod
+    def between(cls, edges: Floats, scale: str = "linear") -> DrawnBins:
+        """Return the bins of sums that were filled with these very edges."""
+        return cls(edges, np.arange(len(edges)), len(edges) - 1, scale)
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -98,6 +105,14 @@ def _forward(values: Floats, scale: str) -> Floats:
 
 def _backward(values: Floats, scale: str) -> Floats:
     return values if scale == "linear" else np.exp(values) if scale == "log" else 1 / (1 + np.exp(-values))
+
+
+def chosen_binning(given: Any, configured: BinningConfig | None) -> BinningConfig:
+    """Return the binning that a call is given, in any of its forms, or else the configuration's."""
+    if given is None:
+        return configured or BinningConfig()
+    given = given.tolist() if isinstance(given, np.ndarray | np.generic) else given
+    return validated(BinningConfig, {"edges": given} if isinstance(given, list | tuple) else given)
 
 
 def automatic_edges(scores: Sequence[tuple[Bins, Counts]], sign: float, binning: BinningConfig) -> Floats:

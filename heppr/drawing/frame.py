@@ -21,10 +21,10 @@ from heppr.columns import Floats
 from heppr.config.fields import ConfigModel, Positive
 from heppr.config.plots import STYLES, Energy, FigureOptions
 from heppr.drawing.heading import Heading
-from heppr.drawing.panel import GREY, Artists, Guide, Panel, limit_style
-from heppr.drawing.pen import LINE_PROPERTIES, Pen
+from heppr.drawing.panel import DOMAINS, Artists, Panel, limit_style
+from heppr.drawing.pen import GREY, LINE_PROPERTIES, Guide, Pen
 from heppr.drawing.placement import Placement
-from heppr.drawing.text import LINE_SPACING, markup, maths_fault, points_of, size_of, width_of, wrapped
+from heppr.drawing.text import LINE_SPACING, font_size, markup, maths_fault, size_of, width_of, wrapped
 from heppr.drawing.ticks import offset_of, set_ticks
 from heppr.errors import ConfigError, suggest
 
@@ -34,18 +34,9 @@ RATIO_HEIGHT = 0.3
 RATIO_TO = "Ratio to "
 """How the title of a panel of ratios to a reference starts. A long one is written inside the panel."""
 
-PARTIAL = "Partial: not all entries were read"
-
-_USUAL_NAMES = {
-    usual: f" It is called {own!r} here."
-    for usual, own in {
-        "xlim": "x_range",
-        "ylim": "y_range",
-        "loc": "legend",
-        "figsize": "size",
-        "title": "note",
-    }.items()
-} | {"bins": " A figure of a score's bins takes 'binning'."}
+_OUR_NAMES = {"xlim": "x_range", "ylim": "y_range", "loc": "legend", "figsize": "size", "title": "note"}
+_HINTS = {usual: f" It is called {ours!r} here." for usual, ours in _OUR_NAMES.items()}
+_HINTS["bins"] = " A figure of a score's bins takes 'binning'."
 
 Ends = tuple[float | None, float | None]
 M = TypeVar("M", bound=ConfigModel)
@@ -66,11 +57,8 @@ def validated(model: type[M], given: Any, also: Sequence[str] = ()) -> M:
     """Read options from a call as the configuration reads them. A misspelt key may `also` be meant as one of those."""
     if isinstance(given, Mapping):
         for key in given.keys() - model.keys_taken().keys():
-            hint = (
-                _USUAL_NAMES.get(key)
-                or suggest(str(key), [*model.keys_taken(), *also])
-                or f" Choose from {', '.join(model.keys_taken())}."
-            )
+            taken = model.keys_taken()
+            hint = _HINTS.get(key) or suggest(str(key), [*taken, *also]) or f" Choose from {', '.join(taken)}."
             raise ConfigError(f"There is no option {key!r}.{hint}")
         given = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in given.items()}
     try:
@@ -79,9 +67,8 @@ def validated(model: type[M], given: Any, also: Sequence[str] = ()) -> M:
         first = error.errors()[0]
         if first["type"] == "tuple_type":
             first["msg"] = f"Give a list of numbers, not {first['input']!r}."
-        raise ConfigError(
-            ": ".join([*map(str, first["loc"][:1]), first["msg"].removeprefix("Value error, ")])
-        ) from None
+        message = ": ".join([*map(str, first["loc"][:1]), first["msg"].removeprefix("Value error, ")])
+        raise ConfigError(message) from None
 
 
 def checked(label: str, where: str = "label") -> str:
@@ -132,11 +119,14 @@ class Frame:
         self.ratios: dict[str, Panel] = {}
         self.options = FigureOptions.model_construct()
         self.heading = Heading()
-        self.entries: list[tuple[Any, str]] = []
+        self.entries: list[tuple[Any, str, int]] = []
+        """The handle and the label of each legend entry, and the number of the call that made it."""
         self.keys: dict[str, Any] = {}
         """Legend entries that explain a kind of line or band. They come last."""
-        self.notes: list[str] = []
+        self.notes: dict[str, bool] = {}
+        """The lines of the text box, and whether each stays when remarks are switched off."""
         self.series = 0
+        """How many series have been drawn, which gives the next one its look."""
         self.pen = Pen()
         self.label: Any = None
         """The call's `label`, if its function has no such argument of its own. `series.gather` takes it."""
@@ -154,11 +144,9 @@ class Frame:
         self._name_ticks: Callable[[], None] | None = None
         self._offset = 0.0
         self._given: set[str] = set()
-        self._calls: list[int] = []
         self.added: list[Artist] = []
         """The text, and what goes with it, of the last arrangement."""
         self.legend: Legend | None = None
-        self._notes_always_shown = {PARTIAL}
         self._state_left: dict[str, Any] = {}
         # Clearing the axes removes this artist, which tells the next call to start a new frame.
         self._sentinel = ax.add_artist(Artist())
@@ -248,13 +236,25 @@ class Frame:
                 ax.tick_params(labelbottom=False)
         return list(self.ratios.values())
 
-    def enter(self, handle: Any, label: str | None) -> None:
-        """Add to the legend."""
+    def enter(self, handle: Artist | None, label: str | None) -> None:
+        """Add something that was drawn to the legend."""
         if handle is not None and label:
-            (handle[-1] if isinstance(handle, tuple) else handle).set_label(label)
-            if isinstance(handle, Line2D) and handle.axes is None:
-                handle.set(**self.pen.line(color=handle.get_color()))
-            self.entries.append((handle, label))
+            handle.set_label(label)
+            self.entries.append((handle, label, len(self.subjects) - 1))
+
+    def enter_style(self, label: str, **style: Any) -> None:
+        """Add a line to the legend that stands for several drawn ones, such as all of one colour."""
+        if label:
+            self.enter(Line2D([], [], **self.pen.line(**style)), label)
+
+    def explain(self, label: str, linestyle: Any = "none", **style: Any) -> None:
+        """Say in the legend, in grey, what a kind of marker or dashes means."""
+        self.keys[label] = Line2D([], [], **{"color": GREY, "linestyle": linestyle} | style)
+
+    def prefer(self, **options: Any) -> None:
+        """Set those of some options that the user has not set."""
+        unset = {key: value for key, value in options.items() if getattr(self.options, key) is None}
+        self.options = self.options.model_copy(update=unset)
 
     def explain_band(self, label: str, *, hatch: str | None = None) -> None:
         """Say in the legend what a kind of band is."""
@@ -269,23 +269,25 @@ class Frame:
         """
         if bare and not self.has_remarks:
             text, always = bare, True
-        if always:
-            self._notes_always_shown.add(text)
-        if text and text not in self.notes:
-            self.notes.append(text)
+        if text:
+            self.notes[text] = always or self.notes.get(text, False)
 
     def finish(self, x: Axis, y: Axis, name_ticks: Callable[[], None] | None = None) -> Artists:
         """Set the axes, and arrange the text. `name_ticks` puts words in place of an axis's numbers, each time."""
         self._name_ticks = name_ticks
         self._refuse_unused()
-        self._calls += [len(self.subjects) - 1] * (len(self.entries) - len(self._calls))
         if any(name.endswith(" limit") for name in self.main.artists.lines):
-            self.keys["Lower limit"] = Line2D(
-                [], [], **limit_style(GREY) | {"markersize": 2.6 * rcParams["lines.markersize"]}
-            )
-        self._axes = (_holding(x, self._axes[0]), _holding(y, self._axes[1])) if self._axes else (x, y)
+            self.explain("Lower limit", **limit_style(GREY, size=2.6))
+        self._axes = (_widened(x, self._axes[0]), _widened(y, self._axes[1])) if self._axes else (x, y)
         self.arrange()
         return self.main.artists
+
+    def finish_full(self, x_title: str, y_title: str, **style: Any) -> Artists:
+        """Finish a figure that fills its axes and has set its own ticks. All text goes above the frame."""
+        for along, title, chosen in (("x", x_title, self.options.x_label), ("y", y_title, self.options.y_label)):
+            set_title(self.ax, along, title if chosen is None else markup(chosen), **style)
+        self.full_width = size_of(self.ax)[0]
+        return self.finish(Axis(""), Axis(""))
 
     def _refuse_unused(self) -> None:
         unused = set() if self.label is None else {"label"}
@@ -303,21 +305,18 @@ class Frame:
     def _own_entries(self) -> list[tuple[Any, str]]:
         """Return the legend's entries. Where calls have the same words, each call's also say what they are of."""
         words: dict[int, set[str]] = {}
-        for call, (_, label) in zip(self._calls, self.entries, strict=False):
+        for _, label, call in self.entries:
             words.setdefault(call, set()).add(label)
         if sum(map(len, words.values())) == len(set().union(*words.values())):
-            return list(self.entries)
+            return [(handle, label) for handle, label, _ in self.entries]
         subjects = [self.subjects[call] for call in words]
         named = all(subjects) and len(set(subjects)) == len(subjects)
         endings = {call: f", {self.subjects[call]}" if named else f" ({at})" for at, call in enumerate(words, 1)}
-        return [
-            (handle, label + endings[call]) for call, (handle, label) in zip(self._calls, self.entries, strict=False)
-        ]
+        return [(handle, label + endings[call]) for handle, label, call in self.entries]
 
     def _foreign_entries(self) -> list[tuple[Any, str]]:
         """Return the legend entries of what a script has drawn itself."""
-        handles = [handle if isinstance(handle, tuple) else (handle,) for handle, _ in self.entries]
-        own = {id(artist) for handle in handles for artist in handle}
+        own = {id(handle) for handle, _, _ in self.entries}
         return [pair for pair in zip(*self.ax.get_legend_handles_labels(), strict=True) if id(pair[0]) not in own]
 
     def arrange(self, *, keep_legend: bool = False) -> None:
@@ -332,7 +331,7 @@ class Frame:
         if not (self.is_configured or self.full_width):
             placement.avoid([*self.ax.texts, *filter(None, [self.ax.get_legend() if keep_legend else None])])
         notes = [markup(options.note)] if options.note else []
-        notes += [note for note in self.notes if self.has_remarks or note in self._notes_always_shown]
+        notes += [note for note, always in self.notes.items() if always or self.has_remarks]
         placement.heading(self.heading, notes, self.full_width)
         if self._axes and self._axes[1].is_share:
             placement.keep_share(0.65 if self.main.cut_lines else 0.8)
@@ -355,7 +354,7 @@ class Frame:
                     self.added.append(_write_caption(panel))
                 if not len(panel.extent("y")[0]) and self.has_remarks:
                     place: dict[str, Any] = {"transform": panel.ax.transAxes, "ha": "center", "va": "bottom"}
-                    size = 0.85 * points_of(rcParams["legend.fontsize"])
+                    size = 0.85 * font_size("legend.fontsize")
                     self.added.append(panel.ax.text(0.5, 0.56, "Too few entries for a ratio", size=size, **place))
         if self._name_ticks:
             self._name_ticks()
@@ -369,24 +368,24 @@ class Frame:
     def _set_axes(self, x: Axis, y: Axis) -> None:
         options, lowest = self.options, self.panels[-1].ax
         x, y = _chosen(x, options.x_label, options.x_scale), _chosen(y, options.y_label, options.y_scale)
-        set_range(self.main, "x", x, options.x_range)
-        set_range(self.main, "y", y, options.y_range)
+        _set_range(self.main, "x", x, options.x_range)
+        _set_range(self.main, "y", y, options.y_range)
         (x_offset, x_words), (self._offset, y_words) = offset_of(lowest.xaxis), offset_of(self.ax.yaxis)
         set_title(lowest, "x", x.title + x_words)
         set_title(self.ax, "y", y.title + y_words)
         set_ticks(lowest.xaxis, size_of(lowest)[0], offset=x_offset)
-        size = 0.64 * points_of(rcParams["axes.labelsize"])
+        size = 0.64 * font_size("axes.labelsize")
         for title, panel in self.ratios.items():
             if title.startswith(RATIO_TO) and width_of(panel.ax, title, size) > 1.7 * size_of(panel.ax)[1]:
                 title, panel.caption = "Ratio", title
-            set_range(panel, "y", Axis(title), options.ratio_range, holding=1.0)
+            _set_range(panel, "y", Axis(title), options.ratio_range, holding=1.0)
             if panel.caption and (options.ratio_range or (None, None))[1] is None:
                 low, high = panel.ax.get_ylim()
                 panel.ax.set_ylim(top=high + 0.4 * (high - low))
             set_title(panel.ax, "y", title, scale=0.8, loc="center")
 
 
-def _holding(axis: Axis, earlier: Axis) -> Axis:
+def _widened(axis: Axis, earlier: Axis) -> Axis:
     """Return an axis whose ends hold those of an earlier call too."""
     lows, highs = ([end for end in ends if end is not None] for ends in zip(axis.ends, earlier.ends, strict=True))
     return replace(axis, ends=(min(lows) if len(lows) == 2 else None, max(highs) if len(highs) == 2 else None))
@@ -397,7 +396,7 @@ def _no_effect(option: str) -> ConfigError:
 
 
 def _write_caption(panel: Panel) -> Artist:
-    ax, size, room = panel.ax, 0.85 * points_of(rcParams["legend.fontsize"]), 0.9 * size_of(panel.ax)[0]
+    ax, size, room = panel.ax, 0.85 * font_size("legend.fontsize"), 0.9 * size_of(panel.ax)[0]
     size *= np.clip(room / width_of(ax, panel.caption, size), 0.7, 1)
     return ax.text(0.04, 0.88, wrapped(ax, panel.caption, size, room), size=size, transform=ax.transAxes, va="top")
 
@@ -408,7 +407,7 @@ def _chosen(axis: Axis, title: str | None, scale: str | None) -> Axis:
 
 def set_title(ax: Axes, along: str, title: str, *, scale: float = 1.0, **style: Any) -> None:
     """Give an axis its title, smaller and in several lines if it is longer than the axis."""
-    length, size = size_of(ax)[along == "y"], scale * points_of(rcParams["axes.labelsize"])
+    length, size = size_of(ax)[along == "y"], scale * font_size("axes.labelsize")
     if title and (width := width_of(ax, title, size)) > length:
         size *= max(0.97 * length / width, 0.8)
         title = wrapped(ax, title, size, length)
@@ -417,7 +416,7 @@ def set_title(ax: Axes, along: str, title: str, *, scale: float = 1.0, **style: 
     )
 
 
-def set_range(panel: Panel, along: str, axis: Axis, chosen: Ends | None, holding: float | None = None) -> None:
+def _set_range(panel: Panel, along: str, axis: Axis, chosen: Ends | None, holding: float | None = None) -> None:
     """Set an axis's scale and ends: the user's, or else the figure's, or else those that hold the data."""
     ax = panel.ax
     if getattr(ax, f"get_{along}scale")() != axis.scale:
@@ -438,7 +437,7 @@ def set_range(panel: Panel, along: str, axis: Axis, chosen: Ends | None, holding
     ends = list(scale.inverted().transform(np.array([low - margin, high + margin + rise])))
     if holding and values.min() >= 0:
         ends[0] = max(ends[0], 0)
-    least, most = {"log": (0, np.inf), "logit": (0, 1)}.get(axis.scale, (-np.inf, np.inf))
+    least, most = DOMAINS.get(axis.scale, DOMAINS["linear"])
     for given in (axis.ends, chosen or (None, None)):
         for side, end in enumerate(given):
             if end is not None and least < end < most:

@@ -9,6 +9,7 @@ from pathlib import Path
 from matplotlib.colors import is_color_like
 
 from heppr.analysis.analysis import Job
+from heppr.analysis.notices import listed
 from heppr.config import Config
 from heppr.drawing.catalogue import Kind, Sheet
 from heppr.drawing.frame import checked
@@ -87,25 +88,17 @@ def draw(sheet: Sheet, job: Job, folder: Path) -> Drawn:
     rendered = render(sheet, job)
     for suffix, content in rendered.files.items():
         (folder / f"{sheet.name}.{suffix}").write_bytes(content)
-    return Drawn(
-        name=sheet.name,
-        title=sheet.title,
-        image=rendered.preview,
-        kind=sheet.kind,
-        subjects=sheet.subjects,
-        formats=tuple(rendered.files),
-        missing=rendered.missing,
-    )
+    formats = tuple(rendered.files)
+    return Drawn(sheet.name, sheet.title, rendered.preview, sheet.kind, sheet.subjects, formats, rendered.missing)
 
 
 def shortcomings(figures: Sequence[Drawn]) -> list[str]:
     """Say which figures are empty, and which letters could not be drawn."""
     messages = []
     if empty := [figure.name for figure in figures if not figure.formats]:
-        names = ", ".join(empty[:_NAMES_SHOWN])
-        if len(empty) > _NAMES_SHOWN:
-            names += f" and {len(empty) - _NAMES_SHOWN} more"
-        messages.append(f"Too few entries to draw anything in {names}. No file is written for that.")
+        messages.append(
+            f"Too few entries to draw anything in {listed(empty, _NAMES_SHOWN)}. No file is written for that."
+        )
     if missing := sorted({letter for figure in figures for letter in figure.missing}):
         messages.append(f"The figures' fonts lack {''.join(missing[:_LETTERS_SHOWN])!r}. Change the label.")
     return messages

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.offsetbox import HPacker, OffsetBox, TextArea, VPacker
 
 from heppr.config import Config
-from heppr.drawing.text import LINE_SPACING, markup, points_of, width_of, wrapped
+from heppr.drawing.text import LINE_SPACING, font_size, markup, width_of, wrapped
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Heading:
 
     def title(self, ax: Axes, width: float) -> OffsetBox | None:
         """Return the experiment's name and the words beside it."""
-        size, parts = points_of(rcParams["font.size"]), []
+        size, parts = font_size("font.size"), []
         if self.experiment != "default":
             font: dict[str, Any] = {
                 "weight": "normal" if self.experiment == "LHCb" else "bold",
@@ -55,7 +55,7 @@ class Heading:
             words = f"{luminosity} ({energy})".strip()
         else:
             words = ", ".join(filter(None, [energy and rf"$\sqrt{{s}}$ = {energy}", luminosity]))
-        return TextArea(words, textprops={"size": 0.93 * points_of(rcParams["font.size"])}) if words else None
+        return TextArea(words, textprops={"size": 0.93 * font_size("font.size")}) if words else None
 
 
 def _in_units(value: float | None, units: dict[str, float]) -> str:
@@ -78,7 +78,7 @@ def luminosity_of(config: Config) -> float | None:
 
 def note_box(ax: Axes, note: str, width: float) -> OffsetBox:
     """Return a note, in lines of at most that many points."""
-    size = points_of(rcParams["legend.fontsize"])
+    size = font_size("legend.fontsize")
     return TextArea(wrapped(ax, note, size, width), textprops={"size": size, "linespacing": LINE_SPACING})
 
 

@@ -3,20 +3,13 @@
 from __future__ import annotations
 
 import numpy as np
-from matplotlib import colormaps, rcParams
+from matplotlib import colormaps
 from matplotlib.colors import Normalize
 
 from heppr.columns import Floats
-from heppr.drawing.frame import Axis, Frame, set_title
+from heppr.drawing.frame import Frame
 from heppr.drawing.panel import Artists
-from heppr.drawing.placement import size_of
-from heppr.drawing.text import (
-    LINE_SPACING,
-    markup,
-    width_of,
-    wrapped,
-)
-from heppr.drawing.ticks import points_of
+from heppr.drawing.text import LINE_SPACING, font_size, size_of, width_of, wrapped
 
 _MOST_WRITTEN = 20
 
@@ -32,33 +25,22 @@ def draw_matrix(
     ax.set(xlim=(0, len(columns)), ylim=(len(rows), 0))
     width, height = width / len(columns), height / len(rows)
     if len(rows) <= _MOST_WRITTEN:
-        size, texts = points_of(rcParams["font.size"]), {text for row in cells for text in row}
+        size, texts = font_size("font.size"), {text for row in cells for text in row}
         widest = max(width_of(ax, text, size) for text in texts)
         size = min(size, 0.86 * size * width / (widest or 1), 0.6 * height / (cells[0][0].count("\n") + 1))
         for (row, column), shade in np.ndenumerate(shades):
             color = "white" if shade > 0.62 else "black"
-            ax.text(
-                column + 0.5,
-                row + 0.5,
-                cells[row][column],
-                ha="center",
-                va="center",
-                size=size,
-                color=color,
-                linespacing=1.4,
-            )
-    size = min(points_of(rcParams["xtick.labelsize"]), 0.6 * height, 0.6 * width)
+            text = cells[row][column]
+            ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=size, color=color, linespacing=1.4)
+    size = min(font_size("xtick.labelsize"), 0.6 * height, 0.6 * width)
     # Long labels take two smaller lines.
-    longest = 9 * points_of(rcParams["xtick.labelsize"])
+    longest = 9 * font_size("xtick.labelsize")
     if (widest := max(width_of(ax, text, size) for text in rows + columns)) > longest:
         size = min(0.85 * size, 0.8 * min(height, width) / 1.25 / min(np.ceil(1.3 * widest / longest), 4))
         rows, columns = ([wrapped(ax, text, size, longest) for text in texts] for texts in (rows, columns))
-    upright = max(width_of(ax, text, size) for text in columns) > 0.92 * width
-    ax.set_xticks(np.arange(len(columns)) + 0.5, columns, size=size, linespacing=LINE_SPACING, rotation=90 * upright)
+    angle = 90 if max(width_of(ax, text, size) for text in columns) > 0.92 * width else 0
+    ax.set_xticks(np.arange(len(columns)) + 0.5, columns, size=size, linespacing=LINE_SPACING, rotation=angle)
     ax.set_yticks(np.arange(len(rows)) + 0.5, rows, size=size, linespacing=LINE_SPACING)
     ax.minorticks_off()
     ax.tick_params(length=0)
-    for along, title, chosen in zip("xy", titles, (frame.options.x_label, frame.options.y_label), strict=True):
-        set_title(ax, along, title if chosen is None else markup(chosen), loc="center")
-    frame.full_width = size_of(ax)[0]
-    return frame.finish(Axis(""), Axis(""))
+    return frame.finish_full(*titles, loc="center")

@@ -21,12 +21,13 @@ from matplotlib.patheffects import withStroke
 from heppr.columns import Booleans, Floats
 from heppr.drawing.cut_lines import CutLine
 from heppr.drawing.pen import GREY as GREY
-from heppr.drawing.pen import Guide as Guide
-from heppr.drawing.pen import Pen
+from heppr.drawing.pen import HATCH, Guide, Pen
 from heppr.metrics.intervals import Band
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.3, 1, 1.3)), (0, (1, 1.2)), (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)))
 _MARKERS = "osD^vPX<>"
+DOMAINS = {"linear": (-np.inf, np.inf), "log": (0, np.inf), "logit": (0, 1)}
+"""The values that each scale of an axis can show lie between these."""
 
 
 @dataclass(frozen=True)
@@ -124,23 +125,18 @@ class Panel:
         # Signed weights can take a value beyond the bounds that its interval keeps to.
         color, y = self.pen.color(color), Band(y.value, np.minimum(y.low, y.value), np.maximum(y.high, y.value))
         # A hatched band that is thinner than its hatches is seen by its outline.
-        outlined = hatch and color != "#000000"
+        width = 0.25 * rcParams["lines.linewidth"] if hatch and color != "#000000" else 0
         known = np.isfinite(y.value) & np.isfinite(y.low) & np.isfinite(y.high)
         tint = to_rgba(color, self.pen.opacity * (0.7 if hatch else 0.22))
         shade = {"facecolor": "none", "edgecolor": tint} if hatch else {"facecolor": tint}
-        drawn = self.ax.fill_between(
-            x,
-            y.low,
-            y.high,
-            where=list(known),
-            linewidth=0.25 * rcParams["lines.linewidth"] if outlined else 0,
-            hatch=hatch,
-            zorder=1.5,
-            **shade,
-        )
+        drawn = self.ax.fill_between(x, y.low, y.high, list(known), linewidth=width, hatch=hatch, zorder=1.5, **shade)
         self.artists.bands[name + self.suffix] = drawn
         self.shapes.append(_Shape(x, y, scales=True))
         return drawn
+
+    def hatched(self, name: str, edges: Floats, y: Band) -> Artist | None:
+        """Draw the uncertainty of a stack, hatched in black."""
+        return self.band(name, *outline(edges, y), "black", hatch=HATCH)
 
     def region(self, name: str, outlines: list[Floats], color: Any) -> None:
         """Shade all that some polygons cover, no darker where they overlap. Their corners must run anticlockwise."""
@@ -239,25 +235,29 @@ class Panel:
             values.append((shape.x if along == "x" else shape.y.value)[inside])
             if along == "y":
                 bounds += [shape.y.low[inside], shape.y.high[inside]]
-        least, most = {"log": (0, np.inf), "logit": (0, 1)}.get(scale.get_scale(), (-np.inf, np.inf))
+        least, most = DOMAINS.get(scale.get_scale(), DOMAINS["linear"])
         joined = np.concatenate(values), np.concatenate(bounds)
         first, second = (
             scale.get_transform().transform(numbers[(numbers > least) & (numbers < most)]) for numbers in joined
         )
         return first, second
 
+    def arrowheads(self, x: Floats, *, is_up: bool, color: Any) -> Artist:
+        """Draw arrowheads at the top or the bottom of the frame, for points that lie beyond it."""
+        height, marker = (0.94, "^") if is_up else (0.06, "v")
+        heads = Line2D(x, np.full(len(x), height), transform=self.ax.get_xaxis_transform(), zorder=2.3)
+        # Their line has no width, where that of points has no style. So they are not taken for points.
+        heads.set(linewidth=0, marker=marker, color=color, markerfacecolor="white")
+        return self.ax.add_artist(heads)
+
     def mark_outside(self) -> list[Artist]:
         """Draw an arrowhead at the frame for each point above or below it."""
         (low, high), drawn = self.ax.get_ylim(), []
         for line in [line for line in self.ax.lines if line.get_linestyle() == "None"]:
             x, y = np.asarray(line.get_xydata()).T
-            for outside, height, marker in ((y > high, 0.94, "^"), (y < low, 0.06, "v")):
+            for outside, is_up in ((y > high, True), (y < low, False)):
                 if outside.any():
-                    heads = Line2D(
-                        x[outside], np.full(outside.sum(), height), linestyle="none", marker=marker, zorder=2.3,
-                        color=line.get_color(), markerfacecolor="white", transform=self.ax.get_xaxis_transform(),
-                    )  # fmt: skip
-                    drawn.append(self.ax.add_artist(heads))
+                    drawn.append(self.arrowheads(x[outside], is_up=is_up, color=line.get_color()))
         return drawn
 
     def covered(self) -> Floats:
@@ -294,10 +294,10 @@ def is_empty(ax: Axes) -> bool:
     return not (is_seen or ax.images or any(patch.get_clip_on() for patch in ax.patches))
 
 
-def limit_style(color: Any) -> dict[str, Any]:
+def limit_style(color: Any, size: float = 4) -> dict[str, Any]:
     """Return how a lower limit is drawn: an arrow that rises from a bar."""
     arrow = [(-0.3, 0), (0.3, 0), (0, 0), (0, 1), (-0.22, 0.65), (0, 1), (0.22, 0.65), (0, 1), (0, 0), (-0.3, 0)]
-    size = 4 * rcParams["lines.markersize"]
+    size *= rcParams["lines.markersize"]
     return {"color": color, "linestyle": "none", "marker": arrow, "markersize": size, "markerfacecolor": "none"}
 
 

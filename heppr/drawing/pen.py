@@ -17,6 +17,7 @@ COLORS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#e76300", "#a9
 BACKGROUND_COLORS = (*(COLORS[place] for place in (0, 2, 9, 8, 7, 6, 5, 4)), "#d9c2e8")
 SIGNAL_COLORS = (COLORS[1], COLORS[3], "#00592d", "#0b2559", "#e0189c")
 GREY = "#666666"
+HATCH = "/////"
 
 LINE_PROPERTIES = (
     "color", "c", "linestyle", "ls", "linewidth", "lw", "alpha", "zorder", "dashes", "drawstyle", "ds", "gapcolor",

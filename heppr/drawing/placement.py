@@ -21,8 +21,7 @@ from heppr.columns import Floats
 from heppr.drawing.cut_lines import CutLabels
 from heppr.drawing.heading import Heading, note_box, stacked
 from heppr.drawing.panel import Panel
-from heppr.drawing.text import LINE_SPACING, points_of, wrapped
-from heppr.drawing.text import size_of as size_of
+from heppr.drawing.text import LINE_SPACING, font_size, size_of, wrapped
 
 _PLACES = ("upper right", "lower left", "lower right", "upper left", "center right", "center left")
 _LABEL_PLACES = ("upper left", "lower left", "upper right", "lower right")
@@ -63,7 +62,10 @@ class Placement:
         self.size: Floats = np.array(size_of(self.ax))
         self.margin = np.divide(rcParams["xtick.major.size"] + 0.35 * rcParams["font.size"], self.size)
         self.covered: Floats = panel.covered()
-        self.shares = _SHARES[: 0 if is_full else None if may_extend else 1]
+        self.shares = _SHARES if may_extend else _SHARES[:1]
+        """The shares of the height that the data can still be left with. With none, no text fits inside."""
+        if is_full:
+            self.shares = _SHARES[:0]
         self.taken: Bbox | None = None
         self.added: list[Artist] = []
         self.foreign: list[Bbox] = []
@@ -102,15 +104,8 @@ class Placement:
 
     def _anchor(self, box: OffsetBox, corner: str, at: tuple[float, float], lift: float = 0) -> None:
         shift = ScaledTranslation(0, lift / 72, self.ax.figure.dpi_scale_trans)
-        anchored = AnchoredOffsetbox(
-            corner,
-            child=box,
-            pad=0,
-            borderpad=0,
-            frameon=False,
-            bbox_to_anchor=at,
-            bbox_transform=self.ax.transAxes + shift,
-        )
+        place: dict[str, Any] = {"bbox_to_anchor": at, "bbox_transform": self.ax.transAxes + shift}
+        anchored = AnchoredOffsetbox(corner, child=box, pad=0, borderpad=0, frameon=False, **place)
         self.added.append(self.ax.add_artist(anchored))
         anchored.set_clip_on(False)
 
@@ -160,7 +155,7 @@ class Placement:
         """Place the legend where it is asked for, or where it leaves the data most room."""
         if place == "none" or not entries:
             return None
-        size = points_of(rcParams["legend.fontsize"])
+        size = font_size("legend.fontsize")
         handles = [handle for handle, _ in entries]
         labels = [wrapped(self.ax, label, size, 0.88 * self.size[0] - 3 * size) for _, label in entries]
 

@@ -10,25 +10,23 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
-import matplotlib
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubplotParams
 from matplotlib.transforms import Bbox
 from PIL import Image
 
 from heppr.analysis.analysis import Job
 from heppr.columns import Floats
 from heppr.drawing.catalogue import Sheet
-from heppr.drawing.frame import PARTIAL, Frame
+from heppr.drawing.frame import Frame
 from heppr.drawing.heading import Heading, luminosity_of
 from heppr.drawing.panel import is_empty
 from heppr.drawing.plain_axes import place_titles
 from heppr.drawing.styles import style
 from heppr.drawing.text_cache import RememberingFigure, remember_text
-
-rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
 
 _PREVIEW_WIDTH = 1500
 _EXACT_COLOURS = 96
@@ -45,10 +43,8 @@ def laid_out(sheet: Sheet, job: Job, *, is_final: bool = False) -> Iterator[Figu
     options |= own.model_dump(exclude_defaults=True) if own else {}
     size = options.pop("size", plots.size)
     with style(plots.style, size=size, rcparams=plots.rcparams):
-        shares = [
-            rcParams[f"figure.subplot.{a}"] - rcParams[f"figure.subplot.{b}"]
-            for a, b in (("right", "left"), ("top", "bottom"))
-        ]
+        margins = SubplotParams()
+        shares = margins.right - margins.left, margins.top - margins.bottom
         inner = np.multiply(rcParams["figure.figsize"], shares) * (1 if size else sheet.stretch)
         figure, box = _draw(sheet, job, options, inner, is_final)
         # The axes keep their size and the figure is cut to fit around them, unless its size is given.
@@ -72,17 +68,12 @@ def _draw(sheet: Sheet, job: Job, options: dict[str, Any], inner: Floats, is_fin
     frame = Frame.on(figure.add_subplot(), {})
     frame.is_configured = True
     frame.heading = Heading(config.plots.style, config.plots.text, config.plots.energy, luminosity_of(config))
-    frame.note(PARTIAL if job.partial_note else "")
+    frame.note("Partial: not all entries were read" if job.partial_note else "", always=True)
     frame.note(sheet.note, always=True)
     sheet.draw(ax=frame.ax, **options)
-    others = [
-        artist for ax in figure.axes for artist in (*ax.artists, ax.get_legend()) if artist and artist.get_visible()
-    ]
-    boxes = [
-        figure.bbox,
-        *(artist.get_window_extent() for artist in others),
-        *place_titles(figure.axes, is_final=is_final),
-    ]
+    texts = [artist for ax in figure.axes for artist in (*ax.artists, ax.get_legend()) if artist]
+    boxes = [figure.bbox, *(artist.get_window_extent() for artist in texts if artist.get_visible())]
+    boxes += place_titles(figure.axes, is_final=is_final)
     return figure, Bbox.union(boxes).transformed(figure.dpi_scale_trans.inverted()).padded(rcParams["font.size"] / 150)
 
 

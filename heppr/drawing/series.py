@@ -70,6 +70,11 @@ class Series:
         word = " score" if self.performance and not self.performance.is_discriminant else ""
         return self.label + word if self.label else "Discriminant"
 
+    @property
+    def parts(self) -> list[Series]:
+        """Each member as a series of its own."""
+        return [replace(self, members=(member,)) for member in self.members]
+
     def points(self, names: Sequence[str] | None) -> list[NamedPoint]:
         """Return the working points that exist, or those of them that are named."""
         points = self.performance.points if self.performance else ()
@@ -81,15 +86,15 @@ def scan_of(source: Source) -> CutScan:
     return source if isinstance(source, CutScan) else source.scan
 
 
-def _entry(item: models.Discriminant) -> tuple[object, ...]:
+def _legend_entry(item: models.Discriminant) -> tuple[object, ...]:
     return (item.group, item.parameter) if item.group else (item.name,)
 
 
 def look_of(item: models.Discriminant, among: Sequence[models.Discriminant]) -> Look:
     """Return a discriminant's look, which its place in the configuration fixes for every figure."""
-    entries = list(dict.fromkeys(map(_entry, among)))
+    entries = list(dict.fromkeys(map(_legend_entry, among)))
     shared = next((other.color for other in among if item.group and other.group == item.group and other.color), None)
-    return Look.at(entries.index(_entry(item)), item.color or shared)
+    return Look.at(entries.index(_legend_entry(item)), item.color or shared)
 
 
 def process_label(process: Process) -> str:
@@ -100,6 +105,8 @@ def process_label(process: Process) -> str:
 def process_look(process: Process, source: Unit | Analysis) -> Look:
     """Return a process's look. Signals have deep colours, the first of them red, and backgrounds lighter ones."""
     config = source.config
+    if config.kind == "regression":
+        return Look.at([other.name for other in processes_of(config.samples)].index(process.name), process.color)
     names = list(dict.fromkeys(sample.process for sample in config.background + config.classes))
     signals = list(dict.fromkeys(sample.process for sample in config.signal))
     place = (names[:1] + signals[:1] + names[1:] + signals[1:]).index(process.name)
@@ -109,7 +116,7 @@ def process_look(process: Process, source: Unit | Analysis) -> Look:
     return Look.at(place, process.color or colors[own.index(process.name) % len(colors)])
 
 
-def has_flavours(config: models.Config) -> bool:
+def _has_flavours(config: models.Config) -> bool:
     """Return whether a class is of b or s quarks, so that the indices of ε_b and ε_s would be read as flavours."""
     for samples, initial in ((config.signal, "s"), (config.background, "b"), (config.classes, "")):
         labels = [process.label or process.name for process in processes_of(samples)]
@@ -120,8 +127,8 @@ def has_flavours(config: models.Config) -> bool:
 
 
 def symbol_in(config: models.Config | None, metric: str) -> str:
-    """Return a metric's symbol in a job's figures. If it `has_flavours`, an efficiency has no index."""
-    if config and has_flavours(config) and metric in _OF_ONE_CLASS:
+    """Return a metric's symbol in a job's figures. If it `_has_flavours`, an efficiency has no index."""
+    if config and _has_flavours(config) and metric in _OF_ONE_CLASS:
         return re.sub("_[sb]", "", symbol(metric))
     return symbol(metric)
 
@@ -140,7 +147,7 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
     metric, bound = ("signal_efficiency", "≥") if point.signal_efficiency else ("background_efficiency", "≤")
     processes = processes_of(config.background + config.classes) if point.background else ()
     whose = [process_label(process) for process in processes if process.name == point.background]
-    if not whose and has_flavours(config):
+    if not whose and _has_flavours(config):
         side = processes_of(config.signal if point.signal_efficiency else config.background)
         role = "signal" if point.signal_efficiency else "background"
         whose = [process_label(side[0]) if len(side) == 1 else role]
@@ -204,7 +211,7 @@ def _of_class(unit: Unit, among: Sequence[Unit], group: str | None) -> tuple[str
         return process.name, process_label(process), process_look(process, unit)
     classes = list(dict.fromkeys(_class_of(other).name for other in among))
     name, label = (group, group_label(group)) if group else (unit.name, label_of(unit.discriminant))
-    look = classifier_look(unit)
+    look = _classifier_look(unit)
     if len(classes) == 1:
         return name, label, look
     look = Look.at(classes.index(process.name), look.color)
@@ -216,7 +223,7 @@ def _group_of(unit: Unit) -> str | None:
     return next((classifier.group for classifier in unit.config.classifiers if classifier.name == unit.name), None)
 
 
-def classifier_look(unit: Unit) -> Look:
+def _classifier_look(unit: Unit) -> Look:
     """Return the look of a class unit's classifier, which its place in the configuration fixes for every figure."""
     classifiers = unit.config.classifiers
     place = next((place for place, classifier in enumerate(classifiers) if classifier.name == unit.name), 0)
@@ -242,7 +249,7 @@ def gather(
     groups: bool = True,
 ) -> list[Series]:
     """Return the series of a call. Discriminants of one group become one, unless `groups` is false."""
-    series = _gather(frame, sources, label, color, linestyle, groups=groups)
+    series = _series_of(frame, sources, label, color, linestyle, groups=groups)
     if len(frame.pen.colors) not in (0, 1, len(series)):
         raise ConfigError(
             f"color: There are {len(frame.pen.colors)} colours for {len(series)} to draw. Give one, or one each."
@@ -255,7 +262,7 @@ def gather(
     ]
 
 
-def _gather(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, *, groups: bool) -> list[Series]:
+def _series_of(frame: Frame, sources: Any, label: Any, color: Any, linestyle: Any, *, groups: bool) -> list[Series]:
     if label is None:
         label, frame.label = frame.label, None
     pairs = _labelled(sources, label)
@@ -305,15 +312,15 @@ def single(frame: Frame, source: Source, label: str | None, color: Any = None) -
     """Return the series of a figure that shows one score. A list of colours is for its lines, in their order."""
     if not isinstance(source, Source):
         raise DataError("This figure is drawn of one CutScan, or of one results.discriminant(name).")
-    (series,) = _gather(frame, source, label, color, None, groups=False)
+    (series,) = _series_of(frame, source, label, color, None, groups=False)
     frame.subjects[-1] = series.label
     return series
 
 
-def _names(performance: Unit, role: str) -> tuple[str, ...]:
-    return tuple(process.name for process in getattr(performance, role))
+def _names(unit: Unit, role: str) -> tuple[str, ...]:
+    return tuple(process.name for process in getattr(unit, role))
 
 
-def ratio_title(judged: Unit) -> str:
+def ratio_title(unit: Unit) -> str:
     """Return the title of a panel of ratios to the reference."""
-    return RATIO_TO + label_of((judged.reference or judged).discriminant)
+    return RATIO_TO + label_of((unit.reference or unit).discriminant)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import rcParams
-from matplotlib.lines import Line2D
 
 from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
@@ -16,13 +15,13 @@ from heppr.drawing.frame import Frame
 from heppr.drawing.panel import Look
 from heppr.drawing.series import process_label, process_look
 from heppr.drawing.text import label_of
+from heppr.expressions import number
 from heppr.metrics.intervals import Band
 from heppr.store.processes import Process
 
 BLIND_COLOR = "#ececec"
-WIDEST_RATIO = 2.5
-"""The ratio panel ends here at the latest."""
 
+_WIDEST_RATIO = 2.5
 _MOST_LAYERS = 9
 _OTHERS_COLOR = "#c8c0b0"
 
@@ -69,4 +68,22 @@ def draw_data(
     for panel, values in zip(frame.panels, (heights, ratios), strict=False):
         panel.points("observed", centres, values, look, edges=edges, markersize=size)
     label = label_of(samples[0]) if len(set(map(label_of, samples))) == 1 else "Data"
-    frame.enter(Line2D([], [], color=look.color, marker="o", markersize=size, linestyle="none"), label)
+    frame.enter_style(label, color=look.color, marker="o", markersize=size, linestyle="none")
+
+
+def draw_signal(frame: Frame, name: str, label: str, edges: Floats, heights: Band, look: Look, top: float) -> Floats:
+    """Draw a signal over a stack, and return its drawn heights.
+
+    On a linear axis it is multiplied by the largest power of ten that keeps it below `top`, and the legend says so.
+    """
+    peak, times = heights.value.max(), 1.0
+    if frame.options.y_scale != "log" and 0 < peak < top:
+        times = 10.0 ** int(np.log10(top / peak))
+    line = frame.main.steps(name, edges, heights.times(times), look)
+    frame.enter(line, f"{label} × {number(times)}" if times > 1 else label)
+    return heights.value * times
+
+
+def limit_ratios(frame: Frame, reach: float) -> None:
+    """Let the ratio panel reach that far to either side of one, unless the user has given it a range."""
+    frame.prefer(ratio_range=(max(1 - reach, 0), min(1 + reach, _WIDEST_RATIO)))

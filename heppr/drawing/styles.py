@@ -46,11 +46,6 @@ _COMMON = {
 _REFUSED = ("backend", "interactive", "figure.hooks", "text.usetex", "text.latex", "text.parse_math", "path.effects")
 
 
-def style_name(name: str) -> str:
-    """Return a style's name as it is spelt, whatever its letter case."""
-    return validated(Plots, {"style": name}).style
-
-
 def _fonts(name: str) -> dict[str, Any]:
     if name == "LHCb":
         return {"font.family": ["STIXGeneral", "DejaVu Serif"], "mathtext.fontset": "stix"}

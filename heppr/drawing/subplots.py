@@ -20,7 +20,7 @@ from heppr.config.plots import FigureOptions
 from heppr.drawing.frame import Frame, room_of, validated
 from heppr.drawing.panel import Artists
 from heppr.drawing.styles import LENGTHS
-from heppr.drawing.text import points_of, size_of
+from heppr.drawing.text import font_size, size_of
 
 rcParams: Any = matplotlib.rcParams  # some of its keys are put together here, which its annotations do not allow
 
@@ -75,7 +75,7 @@ def _restyle(ax: Axes) -> None:
         axis.labelpad = rcParams["axes.labelpad"]
         for which in ("major", "minor"):
             lengths = {length: rcParams[f"{name}tick.{which}.{length}"] for length in ("size", "width", "pad")}
-            axis.set_tick_params(which=which, labelsize=points_of(rcParams[f"{name}tick.labelsize"]), **lengths)
+            axis.set_tick_params(which=which, labelsize=font_size(f"{name}tick.labelsize"), **lengths)
     for spine in ax.spines.values():
         spine.set_linewidth(rcParams["axes.linewidth"])
 

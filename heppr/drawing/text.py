@@ -6,9 +6,10 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.mathtext import MathTextParser
@@ -17,10 +18,7 @@ from matplotlib.text import Text
 from heppr.columns import Floats
 from heppr.metrics.names import METRICS
 from heppr.metrics.points import WorkingPoint
-
-if TYPE_CHECKING:
-    from heppr.report.rounding import Rounded
-
+from heppr.report.rounding import Rounded
 
 LINE_SPACING = 1.15
 
@@ -62,8 +60,8 @@ def markup(label: str) -> str:
 
 
 def label_of(item: Labelled) -> str:
-    """Return an item's label. A name that stands in for one stays text."""
-    return literal(item.label) if item.label == item.name else markup(item.label)
+    """Return the label of a process, score, variable or variation."""
+    return marked_up(item.name, item.label)
 
 
 def before_noun(label: str) -> str:
@@ -79,6 +77,11 @@ def before_noun(label: str) -> str:
         return label
     kind = found["kind"]
     return f"{kind}-{found['noun']}" if kind and " " not in kind and found["noun"] == "jet" else label[:-1]
+
+
+def marked_up(name: str, label: str) -> str:
+    """Return a label as maths and text. A name that stands in for a label stays text."""
+    return literal(label) if label == name else markup(label)
 
 
 def group_label(name: str) -> str:
@@ -104,9 +107,9 @@ def symbol(metric: str) -> str:
     return f"${METRICS[metric].latex}$"
 
 
-def points_of(size: float | str) -> float:
-    """Return a font size in points."""
-    return FontProperties(size=size).get_size_in_points()
+def font_size(setting: Any) -> float:
+    """Return one of matplotlib's font sizes, such as ``legend.fontsize``, in points."""
+    return FontProperties(size=rcParams[setting]).get_size_in_points()
 
 
 def size_of(ax: Axes) -> tuple[float, float]:
@@ -231,11 +234,6 @@ def real_efficiency(point: WorkingPoint, asked: float | None) -> str:
     """Write a working point's signal efficiency, if ties keep it from the one that was asked for."""
     missed = asked and abs(point.signal_efficiency - asked) > 0.01
     return f"{symbol('signal_efficiency')} = {percent(point.signal_efficiency)}" if missed else ""
-
-
-def threshold(point: WorkingPoint) -> str:
-    """Write a threshold with the digits that it takes to select the same entries."""
-    return exact(point.short_threshold)
 
 
 def exact(value: float) -> str:

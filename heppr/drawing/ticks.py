@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import rcParams, ticker
+from matplotlib import ticker
 from matplotlib.axis import Axis
 
 from heppr.columns import Floats
-from heppr.drawing.text import number
-from heppr.drawing.text import points_of as points_of
+from heppr.drawing.text import font_size, number
 
 _UNSEEN = re.compile(r"\\mathdefault|times|[${}^]")
 _STEPS = [1, 2, 5, 10]
@@ -93,7 +92,7 @@ def _two_ticks(axis: Axis, margins: tuple[float, float]) -> list[float]:
 def set_ticks(axis: Axis, length: float, clear: tuple[bool, bool] = (False, False), offset: float = 0) -> None:
     """Choose the ticks of an axis of that many points. Labels keep `clear` of an end that meets another panel."""
     horizontal = axis is axis.axes.xaxis
-    size = points_of(rcParams["xtick.labelsize" if horizontal else "ytick.labelsize"])
+    size = font_size("xtick.labelsize" if horizontal else "ytick.labelsize")
     low, high = sorted(axis.get_view_interval())
     scale = axis.get_scale()
     decades = np.log10(high / low) if scale == "log" else 0

@@ -3,13 +3,13 @@
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import quote
 
 from markupsafe import Markup
 from pydantic_core import to_json
 
-from heppr.analysis.notices import Notice
+from heppr.analysis.notices import Finding, Notice
 from heppr.report.html_table import Choice, belonging, names_of, prose, table_html
 from heppr.report.table import Table
 from heppr.report.templates import asset, filled, for_each
@@ -37,14 +37,6 @@ _TABLE = """<details class="table"{}><summary>{}</summary>
 _PREVIEW = '<img class="preview" alt="{}" title="{}" src="{}">'
 _FIGURE = """<figure id="figure-{}" data-of="{}"><button title="Enlarge"><img alt="{}" src="{}"></button>
 <figcaption>{} <span class="files">{}</span></figcaption></figure>"""
-
-
-class Answer(Protocol):
-    """A finding, as far as a page needs to know it."""
-
-    @property
-    def text(self) -> str:
-        """Its sentence."""
 
 
 @dataclass(frozen=True)
@@ -111,8 +103,8 @@ class Contents:
 
     headline: str
     partial: str
-    foremost: Sequence[Answer]
-    findings: Mapping[Answer, Pointer]
+    foremost: Sequence[Finding]
+    findings: Mapping[Finding, Pointer]
     setup: Sequence[str]
     exports: Mapping[str, str]
     more_figures: str
@@ -183,7 +175,7 @@ def _menu(choice: Choice) -> Markup:
     return filled(menu, choice.title, choice.key, for_each('<option value="{}"{}>{}</option>', options))
 
 
-def _finding(finding: Answer, pointer: Pointer, choices: Sequence[Choice]) -> Markup:
+def _finding(finding: Finding, pointer: Pointer, choices: Sequence[Choice]) -> Markup:
     targets = {"figure": pointer.figure, "table": pointer.table}
     choice = belonging(choices, pointer.of)
     links = [(kind, name, choice, kind.capitalize()) for kind, name in targets.items() if name]
@@ -208,15 +200,8 @@ def _listed(kind: str, first: list[Markup], title: str, others: list[Markup]) ->
 
 def _figure(picture: Picture, choices: Sequence[Choice]) -> Markup:
     files = _links((f"plots/{picture.name}.{suffix}", suffix.upper()) for suffix in picture.formats)
-    return filled(
-        _FIGURE,
-        picture.name,
-        belonging(choices, picture.of),
-        picture.title,
-        picture.source,
-        prose(picture.title),
-        files,
-    )
+    tags = belonging(choices, picture.of)
+    return filled(_FIGURE, picture.name, tags, picture.title, picture.source, prose(picture.title), files)
 
 
 def _links(files: Iterable[tuple[str, str]]) -> Markup:
@@ -261,7 +246,7 @@ def notebook_html(
     tables: Sequence[Table],
     *,
     partial: str = "",
-    findings: Sequence[Answer] = (),
+    findings: Sequence[Finding] = (),
     notices: Sequence[str] = (),
     pictures: Sequence[Picture] = (),
 ) -> str:

@@ -10,10 +10,11 @@ from itertools import pairwise
 from markupsafe import Markup
 
 from heppr.report.rounding import Rounded
-from heppr.report.table import Column, Named, Row, Shown, Table, with_indices
+from heppr.report.table import Column, Named, Row, Shown, Table
 
 # These columns are filtered by a menu of another name.
 _CHOSEN_BY = {"classifier": "discriminant", "prediction": "discriminant"}
+_INDEXED = re.compile(r"(ε(?=_[sb])|\bZ(?=_A)|\bp(?=_[oe])|\b[RP](?=_n))_(n−1|\w)\b")
 _NUMBER = re.compile(r"-?\d[\d.]*(?: ± [\d.]+| \+[\d.]+ -[\d.]+|e-\d+)")
 _ERRORS = ' <span class="errors"><span>{}</span> <span>{}</span></span>'
 
@@ -84,7 +85,8 @@ def _heading(column: Column, attributes: str) -> str:
 def text_html(cell: Shown) -> str:
     """Return a number, or text with the indices of its symbols lowered."""
     if not isinstance(cell, Rounded):
-        return _NUMBER.sub(r'<span class="whole">\g<0></span>', with_indices(escape(str(cell))))
+        text = _INDEXED.sub(r"\1<sub>\2</sub>", escape(str(cell)))
+        return _NUMBER.sub(r'<span class="whole">\g<0></span>', text)
     # A threshold keeps its hyphen and is selected whole, so that it can be pasted into code.
     if cell.relation in ("≥", "≤"):
         return f'{cell.relation} <span class="cut">{cell.value}</span>'

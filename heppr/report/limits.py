@@ -5,7 +5,7 @@ from heppr.analysis.notices import listed
 from heppr.config import Config
 from heppr.metrics.likelihood.expected import Expected
 from heppr.metrics.likelihood.sensitivity import MEDIAN
-from heppr.report.table import Column, Row
+from heppr.report.table import Column, Row, csv_only
 from heppr.results.fit.fits import fits_of
 from heppr.results.fit.model import fit_options
 
@@ -14,22 +14,17 @@ SIGNIFICANCE = Column(
 )
 LIMIT = "μ_95: the 95% CLs upper limit on the signal strength μ that is expected without a signal."
 LIMITS = [
-    Column(key, "μ_95", detail, LIMIT, digits=3)
-    for key, detail in {
-        "limit_minus_2_sigma": "−2σ",
-        "limit_minus_1_sigma": "−1σ",
-        "limit": "median",
-        "limit_plus_1_sigma": "+1σ",
-        "limit_plus_2_sigma": "+2σ",
-    }.items()
+    Column("limit_minus_2_sigma", "μ_95", "−2σ", LIMIT, digits=3),
+    Column("limit_minus_1_sigma", "μ_95", "−1σ", LIMIT, digits=3),
+    Column("limit", "μ_95", "median", LIMIT, digits=3),
+    Column("limit_plus_1_sigma", "μ_95", "+1σ", LIMIT, digits=3),
+    Column("limit_plus_2_sigma", "μ_95", "+2σ", LIMIT, digits=3),
 ]
 _ERROR = "Error: that which the size of the simulation gives."
 DETAILS = [
     Column("significance_error", "Z", "error", _ERROR, digits=2),
     Column("limit_error", "μ_95", "error", _ERROR, digits=2),
-    Column("method", printed=False),
-    Column("asymptotic_significance", printed=False),
-    Column("asymptotic_limit", printed=False),
+    *csv_only("method", "asymptotic_significance", "asymptotic_limit"),
 ]
 
 
@@ -52,7 +47,7 @@ def regions_text(config: Config) -> str:
     return f"all regions but {listed(unfitted, 3)}" if unfitted else "all regions"
 
 
-def note(job: Job) -> str:
+def fit_note(job: Job) -> str:
     """Say what the fit holds."""
     config, optimize = job.config, fit_options(job.config)
     sources = ["every variation"] if config.variations else []

@@ -5,8 +5,7 @@ from heppr.analysis.unit import Unit
 from heppr.metrics.names import TOO_FEW, read_kappa
 from heppr.metrics.points import WorkingPoint
 from heppr.remember import cached
-from heppr.report import columns as common
-from heppr.report.columns import CUT, INVERSE, POINT, shown
+from heppr.report.columns import CUT, INVERSE, POINT, point_cells, shown, yield_kind
 from heppr.report.curves import best_by_background
 from heppr.report.rounding import round_number
 from heppr.report.table import LOW_STATISTICS, Column, Row, Table, at_guard
@@ -30,7 +29,7 @@ def totals_note(analysis: Analysis, *, labelled: bool = False) -> str:
         return ""
     firsts = {name: members[0] for name, members in analysis.hypotheses.items()}
     if not firsts:
-        return f"Purity, AP and significances depend on the yields, which are {common.yield_kind(analysis)}."
+        return f"Purity, AP and significances depend on the yields, which are {yield_kind(analysis)}."
     several = len(analysis.signal) > 1
     names = {process.name: process.label if labelled else process.name for process in analysis.signal}
     signals = [
@@ -39,7 +38,7 @@ def totals_note(analysis: Analysis, *, labelled: bool = False) -> str:
     ]
     background = round_number(areas_of(next(iter(firsts.values()))).background_yield).text()
     totals = f"S = {', '.join(signals)} and B = {background}"
-    return f"Purity, AP and significances are for {totals} ({common.yield_kind(analysis)})."
+    return f"Purity, AP and significances are for {totals} ({yield_kind(analysis)})."
 
 
 def totals(unit: Unit) -> Row:
@@ -49,14 +48,14 @@ def totals(unit: Unit) -> Row:
 
 def _point_row(unit: Unit, result: PointResult) -> Row:
     point, best = result.point, best_result(unit)
-    row = common.point_cells(result.name, point, unit.signal_is) | totals(unit) | result.metrics
+    row = point_cells(result.name, point, unit.signal_is) | totals(unit) | result.metrics
     row |= {column.key: getattr(point, column.key) for column in CELLS}
     if unit.analysis.has_mix:
         row["reading"] = TOO_FEW if areas_of(unit).auc.reading == TOO_FEW else read_kappa(point.kappa)
     if best and result is best.result:
-        row |= {"figure_of_merit": best.figure_of_merit} | (
-            {"remark": at_guard(guard_of(unit))} if best.at_guard else {}
-        )
+        row["figure_of_merit"] = best.figure_of_merit
+        if best.at_guard:
+            row["remark"] = at_guard(guard_of(unit))
         if best.significances:
             row["known_background"] = best.significances["asimov"]["known_background"]
         if categories := categories_of(unit):
@@ -81,9 +80,7 @@ def unit_tables(unit: Unit) -> list[Table]:
     has_areas = unit.judgement.areas and unit.background
     areas: list[Row] = [{name: unit.scan.estimate(name) for name in names}] if has_areas else []
     metrics = AT_A_POINT if unit.judgement.areas else AT_A_POINT[:2]
-    rows = [
-        common.point_cells(result.name, result.point, unit.signal_is) | result.metrics for result in point_results(unit)
-    ]
+    rows = [point_cells(result.name, result.point, unit.signal_is) | result.metrics for result in point_results(unit)]
     columns = [POINT, CUT, *(Column.of(name, remark="remark" if name == INVERSE else "") for name in metrics)]
     found = [Table("summary", "Areas", [*map(Column.of, names)], areas), Table("working_points", "Cuts", columns, rows)]
     return [table for table in found if table.rows]

@@ -30,11 +30,11 @@ class Rounded:
     limit: "Rounded | None" = None
     """The lower limit of a value whose interval has no upper end."""
 
+    def __str__(self) -> str:
+        return self.text()
+
     def text(
-        self,
-        symmetric: str = " ± {}",
-        asymmetric: str = " {} {}",
-        power: Callable[[int], str] = "e{}".format,
+        self, symmetric: str = " ± {}", asymmetric: str = " {} {}", power: Callable[[int], str] = "e{}".format
     ) -> str:
         """Put the parts together, in the notation of some format."""
         if not (self.errors or self.exponent or self.relation or self.limit):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat, takewhile
@@ -16,8 +15,6 @@ from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
 from heppr.remember import cached, cached_property
 from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number, round_p_value
-
-_INDEXED = re.compile(r"(ε(?=_[sb])|\bZ(?=_A)|\bp(?=_[oe])|\b[RP](?=_n))_(n−1|\w)\b")
 
 
 class Named(NamedTuple):
@@ -261,8 +258,3 @@ def joined(column: Column, parts: Sequence[tuple[Named, Table]]) -> Table:
     shared = [note for note in parts[0][1].notes if all(note in table.notes for _, table in parts)]
     own = [f"{name}: {note}" for name, table in parts for note in table.notes if note and note not in shared]
     return replace(parts[0][1], columns=[column, *columns.values()], rows=rows, notes=[*shared, *own])
-
-
-def with_indices(markup: str) -> str:
-    """Lower the indices of the symbols in some HTML."""
-    return _INDEXED.sub(r"\1<sub>\2</sub>", markup) if "_" in markup else markup

@@ -27,10 +27,7 @@ def label_among(items: Iterable[Labelled], name: str) -> str:
 def reference_text(analysis: Analysis) -> str:
     """Return the label of the score that the others are compared with."""
     config = analysis.config
-    labels = {score.name: score.label for score in config.discriminants}
-    labels |= {score.name: score.label for score in config.classifiers}
-    labels |= {score.name: score.label for score in config.predictions}
-    return str(Named(config.reference or "", labels.get(config.reference or "", "")))
+    return label_among([*config.discriminants, *config.classifiers, *config.predictions], config.reference or "")
 
 
 def spoken_of(analysis: Analysis) -> list[Unit]:
@@ -86,9 +83,9 @@ def p_text(p_value: float, claims: Claims, floor: float = 1e-300) -> str:
     ('p = 0.3', 'p = 0.02, where one of 10 tests needs 0.005', 'p < 0.001')
     """
     rounded = round_p_value(p_value, floor)
-    text = f"p {rounded.text()}" if rounded.relation else f"p = {rounded.text()}"
+    text = f"p {rounded}" if rounded.relation else f"p = {rounded}"
     if claims.level < p_value <= FALSE_ALARMS:
-        text += f", where one of {claims.count} tests needs {round_number(claims.level, 2).text()}"
+        text += f", where one of {claims.count} tests needs {round_number(claims.level, 2)}"
     return text
 
 

@@ -12,11 +12,10 @@ from matplotlib.figure import Figure
 
 from heppr.analysis.analysis import Job
 from heppr.analysis.notices import listed
-from heppr.config.plots import FigureOptions
+from heppr.config.plots import FigureOptions, Plots
 from heppr.drawing.catalogue import Sheet
 from heppr.drawing.frame import validated
 from heppr.drawing.render import laid_out
-from heppr.drawing.styles import style_name
 from heppr.errors import ConfigError, suggest
 from heppr.gather.present import kinds_of, possible_sheets
 from heppr.gather.views import job_of
@@ -94,7 +93,7 @@ def _restyled(job: Job, kind: str, size: Any, style: Any) -> Job:
     """Return the job with the two settings that apply before anything is drawn."""
     plots = job.config.plots
     if style is not None:
-        plots = plots.model_copy(update={"style": style_name(str(style))})
+        plots = plots.model_copy(update={"style": validated(Plots, {"style": str(style)}).style})
     if size is not None:
         own = plots.options.get(kind, FigureOptions())
         own = own.model_copy(update={"size": validated(FigureOptions, {"size": size}).size})

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
@@ -15,10 +14,9 @@ from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.series import process_look
-from heppr.drawing.text import label_of, literal, points_of, size_of, width_of, wrapped
+from heppr.drawing.text import font_size, label_of, literal, size_of, width_of, wrapped
 from heppr.errors import DataError
 from heppr.metrics.intervals import Band, Estimate
-from heppr.store.processes import Process
 from heppr.studies.cutflow.results import CutFlowRow, cutflow_of, processes_of
 from heppr.studies.cutflow.steps import CANDIDATE, COMMON, OWN, START, Step
 
@@ -45,7 +43,7 @@ def cutflow(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Ar
         frame.note(f"The first {len(simulated)} of {len(analysis.processes)} processes", always=True)
     for process in simulated:
         yields = Band.of(_yield_at(flows[process.name], column) for column in columns)
-        frame.enter(frame.main.steps(process.name, edges, yields, _look(analysis, process)), label_of(process))
+        frame.enter(frame.main.steps(process.name, edges, yields, process_look(process, analysis)), label_of(process))
     observed = processes[len(analysis.processes) :]
     if observed and len(analysis.background) > 1:
         # Lines on a log axis cannot be added by eye, and it is their sum that the data should follow.
@@ -86,15 +84,9 @@ def _yield_at(rows: list[CutFlowRow], column: Step) -> Estimate:
     return [row for row in rows if row.origin in earlier][-1].expected
 
 
-def _look(analysis: Analysis, process: Process) -> Look:
-    if analysis.config.kind == "regression":
-        return Look.at(analysis.processes.index(process), process.color)
-    return process_look(process, cast(Any, analysis))
-
-
 def _name_columns(ax: Axes, names: list[str]) -> None:
     """Write each cut's name below its column: level if there is room, and else slanted."""
-    width, size = size_of(ax)[0], 0.85 * points_of(rcParams["xtick.labelsize"])
+    width, size = size_of(ax)[0], 0.85 * font_size("xtick.labelsize")
     room, centres = 0.92 * width / len(names), np.arange(len(names)) + 0.5
     if all(width_of(ax, word, size) <= room for name in names for word in name.split()):
         ax.set_xticks(centres, [wrapped(ax, name, size, room) for name in names], size=size, rotation=0, ha="center")

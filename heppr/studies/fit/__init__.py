@@ -119,7 +119,6 @@ STUDY = Study(
     is_asked=lambda config: config.has_fit,
     request=_request,
     passes=Passes(precompute=_precompute, refine=_refine, follow_up=request_in_categories),
-    of_region=Answers(findings=findings.findings),
     of_job=Answers(
         results=lambda job: {"fit": by_name(job) or None},
         notices=_job_notices,

@@ -16,11 +16,12 @@ from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import contents_axis
-from heppr.drawing.panel import Artists, Guide, Look, exactly, outline
+from heppr.drawing.panel import Artists, Look, exactly
+from heppr.drawing.pen import Guide
 from heppr.drawing.series import process_label, process_look
-from heppr.drawing.stacks import BLIND_COLOR, WIDEST_RATIO, draw_data, draw_stack
-from heppr.drawing.text import exact, label_of, literal, markup, number, points_of, size_of, width_of, wrapped
-from heppr.errors import DataError, suggest
+from heppr.drawing.stacks import BLIND_COLOR, draw_data, draw_stack, limit_ratios
+from heppr.drawing.text import exact, font_size, label_of, literal, markup, number, size_of, width_of, wrapped
+from heppr.errors import DataError, require_known
 from heppr.metrics.agreement import Prediction
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
@@ -62,8 +63,8 @@ def fitted_bins(
         raise DataError("This figure is drawn of results.analysis of a configuration with a fit.")
     fits = [*best_fits(source.job), *fits_of(source.job)]
     for wanted, known in ((name, [fit.discriminant for fit in fits]), (signal, [fit.signal.name for fit in fits])):
-        if wanted is not None and wanted not in known:
-            raise DataError(f"There is no fit for {wanted!r}.{suggest(wanted, known)}")
+        if wanted is not None:
+            require_known(wanted, known, "fit for")
     for fit in fits:
         if name in (None, fit.discriminant) and signal in (None, fit.signal.name):
             return draw_fit(source.job, fit, ax=ax, **options)
@@ -90,18 +91,15 @@ def draw_fit(job: Job, fit: Fit, *, ax: Axes | None = None, **options: Any) -> A
     signal = np.concatenate([channel.signal.yields for channel in channels])
     look = Look(process_look(fit.signal, job.main).color)
     frame.enter(frame.main.steps(fit.signal.name, edges, exactly(signal), look), process_label(fit.signal))
-    frame.enter(frame.main.band("background", *outline(edges, total), "black", hatch="/////"), "Uncertainty")
-    ratio.band("background", *outline(edges, total.times(per_background)), "black", hatch="/////")
+    frame.enter(frame.main.hatched("background", edges, total), "Uncertainty")
+    ratio.hatched("background", edges, total.times(per_background))
     for position in np.flatnonzero(np.isnan(seen) & has_data):
         frame.keys["Blind"] = ratio.ax.axvspan(*edges[position : position + 2], color=BLIND_COLOR, zorder=0.2, lw=0)
     _divide_regions(frame, places, np.fmax(np.fmax(total.high, signal), seen))
     _write_notes(frame, fit)
 
-    if frame.options.ratio_range is None:
-        ratios = np.array([total.low, total.high, seen]) * per_background
-        reach = 1.3 * np.nanmax(np.abs(ratios - 1), initial=0.02)
-        ends = max(1 - reach, 0), min(1 + reach, WIDEST_RATIO)
-        frame.options = frame.options.model_copy(update={"ratio_range": ends})
+    ratios = np.array([total.low, total.high, seen]) * per_background
+    limit_ratios(frame, 1.3 * np.nanmax(np.abs(ratios - 1), initial=0.02))
     # A signal's far tail must not stretch a log axis.
     heights = [total.value, np.nan_to_num(seen), signal.max(keepdims=True) / 5]
     name_ticks = partial(_label_bins, ratio.ax, job, fit, places)
@@ -165,7 +163,7 @@ def _write_notes(frame: Frame, fit: Fit) -> None:
 
 def _label_bins(ax: Axes, job: Job, fit: Fit, places: list[_Place]) -> None:
     """Write the boundaries at the bins' edges, and beneath them each region's name and what it is binned in."""
-    title_size, ends = points_of(rcParams["xtick.labelsize"]), ax.get_xlim()
+    title_size, ends = font_size("xtick.labelsize"), ax.get_xlim()
     size, bin_width = 0.8 * title_size, size_of(ax)[0] / np.ptp(ends)
     # Upright labels need about a line's height each, and where they lack that only some are written.
     step = ceil(1.2 * size / bin_width)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
 
 from heppr.analysis.analysis import Job
 from heppr.columns import Floats
@@ -18,7 +17,7 @@ from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.series import process_label
-from heppr.drawing.text import label_of, literal, markup, number, wrapped
+from heppr.drawing.text import label_of, marked_up, number, wrapped
 from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import Impact
 from heppr.metrics.likelihood.sensitivity import MEDIAN
@@ -84,17 +83,12 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
     if len(known) > len(drawn):
         frame.note(f"The largest {len(drawn)} of {len(known)}", always=True)
     x_axis = Axis("Change due to the uncertainty [%]", (0, 1.08 * widest))
-    names = [_label(fit, impact) for impact in drawn]
+    names = [marked_up(impact.name, fit.label_of(impact)) for impact in drawn]
     return frame.finish(x_axis, Axis("", (places[-1] - 0.6, 0.6)), partial(_name_rows, frame.ax, places, names))
 
 
 def _name_rows(ax: Axes, places: Floats, names: list[str]) -> None:
     size = 0.8 * rcParams["font.size"]
     ax.set_yticks(places, [wrapped(ax, name, size, _LABEL_WIDTH * size / 0.8) for name in names], size=size)
-    ax.yaxis.set_minor_locator(NullLocator())
+    ax.yaxis.minorticks_off()
     ax.tick_params(axis="y", length=0)
-
-
-def _label(fit: Fit, impact: Impact) -> str:
-    label = fit.label_of(impact)
-    return literal(label) if label == impact.name else markup(label)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import isfinite
 
-from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Evidence, Finding
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.likelihood.sensitivity import MEDIAN
@@ -15,11 +15,6 @@ from heppr.results.fit.fits import Fit, best_fits, contending_fits, is_ranked_by
 
 _MOST_SIGNALS = 3
 _NOTABLE_COST = 0.01
-
-
-def findings(analysis: Analysis) -> list[Finding]:
-    """Return nothing, since a fit is of all regions together."""
-    return []
 
 
 def job_findings(job: Job) -> Iterator[Finding]:
@@ -50,20 +45,14 @@ def _subject(job: Job, fit: Fit) -> str:
     return f"For {named(fit.signal)}, the fit of {fitted}" + (f" in {regions} regions" if regions > 1 else "")
 
 
-def _number(value: float) -> str:
-    return round_number(value, 3).text()
-
-
-def _percent(share: float) -> str:
-    return f"{round_number(round(100 * share, 2), 2).text()}%"
-
-
 def _failure(job: Job, fit: Fit) -> str:
     result = fit.result
     if isfinite(result.significance):
-        outcome = f"expects a significance of {_number(result.significance)}, but gives no limit"
+        outcome = f"expects a significance of {round_number(result.significance, 3)}, but gives no limit"
     elif isfinite(result.limit[MEDIAN]):
-        outcome = f"expects a 95% CL limit of {_number(result.limit[MEDIAN])} times its yield, but no significance"
+        outcome = (
+            f"expects a 95% CL limit of {round_number(result.limit[MEDIAN], 3)} times its yield, but no significance"
+        )
     else:
         outcome = "failed, and gives no number"
     return f"{_subject(job, fit)} {outcome}. {result.failures[0]}"
@@ -72,13 +61,12 @@ def _failure(job: Job, fit: Fit) -> str:
 def _reach(job: Job, fit: Fit) -> str:
     result, limit = fit.result, fit.result.limit[MEDIAN]
     text = (
-        f"{_subject(job, fit)} expects a significance of {_number(result.significance)}, or without a signal a "
-        f"95% CL limit of {_number(limit)} times its yield"
+        f"{_subject(job, fit)} expects a significance of {round_number(result.significance, 3)}, or without a signal a "
+        f"95% CL limit of {round_number(limit, 3)} times its yield"
     )
     text += " (from toys, as events are few)." if result.method == "toys" else "."
     if result.significance_error + result.limit_error > 0:
-        of_significance = round_number(result.significance_error, 2).text()
-        of_limit = round_number(result.limit_error, 2).text()
+        of_significance, of_limit = round_number(result.significance_error, 2), round_number(result.limit_error, 2)
         text += f" Simulation errors: {of_significance} on the significance, {of_limit} on the limit."
     return f"{text} {fit.scaling_note}".rstrip()
 
@@ -111,6 +99,5 @@ def _costliest(fit: Fit, *, names_signal: bool) -> str:
         return ""
     if names_signal:
         effect += f" {link} {named(fit.signal)}"
-    return (
-        f"The costliest uncertainty is {Named(impact.name, fit.label_of(impact))}, which {effect} by {_percent(cost)}."
-    )
+    source, percent = Named(impact.name, fit.label_of(impact)), round_number(round(100 * cost, 2), 2)
+    return f"The costliest uncertainty is {source}, which {effect} by {percent}%."

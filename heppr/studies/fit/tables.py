@@ -7,7 +7,7 @@ from heppr.analysis.analysis import Job
 from heppr.metrics.likelihood.expected import Impact
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.columns import named
-from heppr.report.limits import DETAILS, LIMIT, LIMITS, SIGNIFICANCE, note, regions_text, result_cells
+from heppr.report.limits import DETAILS, LIMIT, LIMITS, SIGNIFICANCE, fit_note, regions_text, result_cells
 from heppr.report.screen import Section
 from heppr.report.table import Column, Named, Row, Table
 from heppr.results.fit.fits import Fit, best_fits, fits_of, is_ranked_by_limit
@@ -39,7 +39,9 @@ def job_tables(job: Job) -> list[Table]:
         how += " The shares are asymptotic, also where the results that they apply to are from toys."
     columns = [*identity, SIGNIFICANCE, *_MEDIAN_FIRST, *DETAILS]
     return [
-        Table("fit", "Expected significance and limit", columns, results, [note(job)], best_first=itemgetter(_RANK)),
+        Table(
+            "fit", "Expected significance and limit", columns, results, [fit_note(job)], best_first=itemgetter(_RANK)
+        ),
         Table("impacts", "What each uncertainty costs", impact_columns, impacts, [how]),
     ]
 

@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from heppr.analysis.unit import Unit
 from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
-from heppr.drawing.panel import GREY, Artists, Look, exactly
+from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.series import Series, look_of, metric_title
 from heppr.drawing.text import group_label, markup, parameter_text, symbol
 from heppr.metrics.intervals import Band
@@ -59,27 +58,18 @@ def group_improvement(groups: Sequence[Group], *, ax: Axes | None = None, **opti
             name = f"{name} {group.parameter}"
         series.append(Series(name, label, look, tuple(group.units)))
         curve = group.against_background
-        band = Band(
-            *(
-                np.where(curve.low_statistics, np.nan, values)
-                for values in vars(curve.significance_improvement).values()
-            )
-        )
+        band = curve.significance_improvement.only(~curve.low_statistics)
         line = frame.main.curve(name, curve.background_efficiency, band, look)
         if len(values) == 1:
             frame.enter(line, series[-1].median_label)
             continue
         if group.parameter == values[0]:
-            frame.enter(Line2D([], [], color=look.color), series[-1].median_label)
+            frame.enter_style(series[-1].median_label, color=look.color)
         title = group.units[0].config.parameter_label or "Parameter"
         key = "No parameter" if group.parameter is None else parameter_text(title, group.parameter)
-        frame.keys[key] = Line2D([], [], color=GREY, linestyle=look.linestyle)
+        frame.explain(key, look.linestyle)
     x = Axis(metric_title("background_efficiency", series), (None, 1), "log")
     return frame.finish(x, Axis(metric_title(_IMPROVEMENT, series), (0, None)))
-
-
-def _title(group: Group) -> str:
-    return markup(group.units[0].config.parameter_label or "Parameter")
 
 
 def group_parameter(groups: Sequence[Group], *, ax: Axes | None = None, **options: Any) -> Artists:
@@ -93,16 +83,13 @@ def group_parameter(groups: Sequence[Group], *, ax: Axes | None = None, **option
     for name, own in lines.items():
         own.sort(key=lambda group: group.parameter or 0)
         look = _look(own[0]) if name else Look("black")
-        x, y = (
-            np.array([group.parameter for group in own]),
-            Band.of(group.max_significance_improvement for group in own),
-        )
+        x = np.array([group.parameter for group in own])
+        y = Band.of(group.max_significance_improvement for group in own)
         frame.enter(frame.main.curve(name or "median", x, y, look, marker=look.marker), group_label(name) or "Median")
         if (stopped := np.array([group.max_significance_improvement.at_guard for group in own])).any():
             hollow: dict[str, Any] = {"markerfacecolor": "white"}
             frame.main.points(f"{name or 'median'} at guard", x[stopped], exactly(y.value[stopped]), look, **hollow)
-            frame.keys["Low statistics"] = Line2D([], [], color=GREY, linestyle="none", marker="o", **hollow)
+            frame.explain("Low statistics", marker="o", **hollow)
     frame.explain_band("68% of trainings")
-    return frame.finish(
-        Axis(_title(groups[0])), Axis(f"Maximum significance improvement {symbol(_IMPROVEMENT)}", (0, None))
-    )
+    x_axis = Axis(markup(groups[0].units[0].config.parameter_label or "Parameter"))
+    return frame.finish(x_axis, Axis(f"Maximum significance improvement {symbol(_IMPROVEMENT)}", (0, None)))

@@ -20,9 +20,9 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         text = f"The {len(group.members)} trainings of {group.name}"
         text += "" if group.parameter is None else f" at {group.parameter:g}"
         text += f" for {named(group.units[0].signal[0])}" if len(analysis.signal) > 1 else ""
-        text += f" have a median AUC of {round_estimate(group.auc).text()}"
+        text += f" have a median AUC of {round_estimate(group.auc)}"
         if not isnan(most.value):
-            text += f" and a median maximum significance improvement of {round_estimate(most).text()}"
+            text += f" and a median maximum significance improvement of {round_estimate(most)}"
             text += ", which the background's statistics limit" if most.at_guard else ""
         text += ". The ranges would hold 68% of further trainings, judged on the same entries."
         is_main = group.parameter in (None, last) and not analysis.is_auxiliary

@@ -26,17 +26,13 @@ def tables(analysis: Analysis) -> list[Table]:
         for at, target in enumerate(group.signal_efficiency.tolist())
         if target in _EFFICIENCIES
     ]
-    maxima: list[Row] = [
-        _cells(group) | {_MAXIMUM: most, "remark": AT_GUARD if most.at_guard else ""}
-        for group in groups_of(analysis)
-        for most in [group.max_significance_improvement]
-    ]
+    maxima = [_cells(group) | _maximum(group) for group in groups_of(analysis)]
     first = [
         identity(analysis)[0],
         Column("group", "Group", repeats=True),
         Column("parameter", Named("Parameter", analysis.config.parameter_label or ""), digits=6, repeats=True),
         Column("members", "Members", repeats=True),
-        replace(Column.of("auc"), repeats=True),
+        Column.of("auc", repeats=True),
     ]
     maximum = Column.of("significance_improvement", "maximum", key=_MAXIMUM, remark="remark")
     columns = [
@@ -53,6 +49,11 @@ def tables(analysis: Analysis) -> list[Table]:
             "groups_maximum", "Maximum significance improvement of groups", [*first, maximum, REMARK], maxima, [note]
         ),
     ]
+
+
+def _maximum(group: Group) -> Row:
+    most = group.max_significance_improvement
+    return {_MAXIMUM: most, "remark": AT_GUARD if most.at_guard else ""}
 
 
 def _cells(group: Group) -> Row:

@@ -14,7 +14,7 @@ from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Frame
 from heppr.drawing.panel import Artists
 from heppr.drawing.text import literal, markup
-from heppr.errors import DataError, suggest
+from heppr.errors import require_known
 from heppr.metrics.intervals import Band
 from heppr.studies.importance.results import importance_of
 from heppr.studies.importance.tables import input_labels
@@ -30,11 +30,9 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
 
 def importance(analysis: Analysis, model: str, *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw the AUC that a model of ``results.analysis`` loses when each of its inputs is shuffled."""
-    if model not in (found := importance_of(analysis)):
-        raise DataError(f"There is no importance of {model!r}.{suggest(model, found)}")
-    frame, through = Frame.on(ax, options), found[model].through
-    frame.note(
-        literal(f"Inputs of {model}" if through == model else f"Inputs of {model}, in {through}"), bare=literal(model)
-    )
+    require_known(model, importance_of(analysis), "importance of")
+    frame, found = Frame.on(ax, options), importance_of(analysis)[model]
+    words = f"Inputs of {model}" if found.through == model else f"Inputs of {model}, in {found.through}"
+    frame.note(literal(words), bare=literal(model))
     labels = [markup(named.label) if named.label else literal(named.name) for named in input_labels(analysis, model)]
-    return draw_bars(frame, labels, Band.of(found[model].losses.values()), "AUC lost when shuffled")
+    return draw_bars(frame, labels, Band.of(found.losses.values()), "AUC lost when shuffled")

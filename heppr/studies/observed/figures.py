@@ -20,9 +20,9 @@ from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import contents_axis
 from heppr.drawing.panel import Artists, Look, Panel, exactly, outline
 from heppr.drawing.series import process_label, process_look
-from heppr.drawing.stacks import BLIND_COLOR, WIDEST_RATIO, draw_data, draw_stack
+from heppr.drawing.stacks import BLIND_COLOR, draw_data, draw_signal, draw_stack, limit_ratios
 from heppr.drawing.text import label_of, number
-from heppr.errors import DataError, suggest
+from heppr.errors import DataError, require_known
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.report.rounding import round_p_value
@@ -33,7 +33,6 @@ from heppr.studies.observed.results import WHOLE, Distribution, agreement_of
 from heppr.studies.observed.tables import P_VALUE_FLOOR, data_text
 
 _MOST_SIGNALS = 6
-_HATCH = "/////"
 _STATISTICAL = "#14284b"
 _EXCESS = "#bd1f01"
 _NAMED_SHARE = 0.18
@@ -73,12 +72,11 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
     known = agreement_of(source) if isinstance(source, Analysis) else {}
     if not known:
         raise DataError("This figure is drawn of results.region(name) of a configuration with observed data.")
-    if name is not None and name not in known:
-        raise DataError(f"There is no score or variable {name!r}.{suggest(name, known)}")
-    found, frame = known[name or next(iter(known))], Frame.on(ax, options)
-    count = len(found.observed)
-    bins = DrawnBins(found.edges, np.arange(count + 1), count, found.compared.binning.scale)
-    factor = np.ones(count) if bins.even else 1 / bins.widths
+    name = next(iter(known)) if name is None else name
+    require_known(name, known, "score or variable")
+    found, frame = known[name], Frame.on(ax, options)
+    bins = DrawnBins.between(found.edges, found.compared.binning.scale)
+    factor = np.ones(len(bins.widths)) if bins.even else 1 / bins.widths
     ratio = frame.add_ratios(["Data / sim."])[0]
 
     # Where nothing is expected and nothing seen, a point would only clutter the axis.
@@ -93,12 +91,12 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
     for panel, scale in ((frame.main, factor), (ratio, per_expected)):
         _draw_bands(frame, panel, found, scale)
     _mark_blind(frame, found, bins)
-    _mark_unpredicted(ratio, found, bins)
+    if (unpredicted := (found.observed > 0) & ~(found.expected.value > 0)).any():
+        ratio.artists.lines["unpredicted"] = ratio.arrowheads(bins.centres[unpredicted], is_up=True, color="black")
     _mark_excess(frame, ratio, found, bins)
     _write_notes(frame, source, found)
 
-    if frame.options.ratio_range is None:
-        frame.options = frame.options.model_copy(update={"ratio_range": _ratio_range(found, counts, per_expected)})
+    limit_ratios(frame, _ratio_reach(found, counts, per_expected))
     heights = [found.expected.value * factor, np.nan_to_num(found.observed) * factor, *signals]
     x = Axis(_title(found), bins.ends, bins.scale)
     return frame.finish(x, contents_axis(frame, bins.per("Events", x.title), heights))
@@ -137,16 +135,13 @@ def _draw_signals(frame: Frame, analysis: Analysis, found: Distribution, factor:
     ]
     if len(signals) > _MOST_SIGNALS:
         frame.note(f"{_MOST_SIGNALS} of {len(signals)} signals", always=True)
-    peaks, highest = [], (found.expected.value * factor).max()
+    peaks, top = [], 0.0 if analysis.is_control else (found.expected.value * factor).max()
     for position, signal in enumerate(_spread(signals)):
-        heights = found.processes[signal.name].value * factor
-        is_as_is = frame.options.y_scale == "log" or analysis.is_control
-        times = 1.0 if is_as_is else 10.0 ** int(np.log10(max(highest / heights.max(), 1)))
+        heights = exactly(found.processes[signal.name].value * factor)
         look = Look(process_look(signal, analysis).color, Look.at(position).linestyle)
-        line = frame.main.steps(signal.name, found.edges, exactly(heights * times), look)
-        frame.enter(line, f"{process_label(signal)} × {number(times)}" if times > 1 else process_label(signal))
+        drawn = draw_signal(frame, signal.name, process_label(signal), found.edges, heights, look, top)
         # A signal's far tail must not stretch a log axis.
-        peaks.append(np.array([heights.max() * times / 3]))
+        peaks.append(drawn.max(keepdims=True) / 3)
     return [] if analysis.is_control else peaks
 
 
@@ -154,8 +149,7 @@ def _draw_bands(frame: Frame, panel: Panel, found: Distribution, factor: Floats)
     statistical = panel.band("prediction", *outline(found.edges, found.statistical.times(factor)), _STATISTICAL)
     total = None
     if (found.expected.high > found.statistical.high).any() or (found.expected.low < found.statistical.low).any():
-        corners = outline(found.edges, found.expected.times(factor))
-        total = panel.band("prediction systematic", *corners, "black", hatch=_HATCH)
+        total = panel.hatched("prediction systematic", found.edges, found.expected.times(factor))
     if panel is frame.main:
         frame.enter(statistical, "Stat. uncertainty")
         frame.enter(total, "Stat. and syst.")
@@ -171,20 +165,10 @@ def _mark_blind(frame: Frame, found: Distribution, bins: DrawnBins) -> None:
         if bins.widths[first:stop].sum() < _NAMED_SHARE * bins.widths.sum() or frame.options.x_range:
             frame.keys["Blind"] = span
             continue
-        ax, middle = frame.panels[-1].ax, DrawnBins(ends, np.arange(2), 1, bins.scale).centres[0]
+        ax, middle = frame.panels[-1].ax, DrawnBins.between(ends, bins.scale).centres[0]
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
         place: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top"}
         ax.text(middle, 0.88, "Blind", size=rcParams["legend.fontsize"], bbox=box, **place)
-
-
-def _mark_unpredicted(ratio: Panel, found: Distribution, bins: DrawnBins) -> None:
-    """Point upwards where there are data and no prediction, so that their ratio has no value."""
-    places = bins.centres[(found.observed > 0) & ~(found.expected.value > 0)]
-    if len(places):
-        heads = Line2D(places, np.full(len(places), 0.94), transform=ratio.ax.get_xaxis_transform(), zorder=2.3)
-        # With a line of no width, the panel does not take these for points whose heights are ratios.
-        heads.set(linewidth=0, marker="^", color="black", markerfacecolor="white")
-        ratio.artists.lines["unpredicted"] = ratio.ax.add_artist(heads)
 
 
 def _mark_excess(frame: Frame, ratio: Panel, found: Distribution, bins: DrawnBins) -> None:
@@ -225,11 +209,11 @@ def _write_notes(frame: Frame, analysis: Analysis, found: Distribution) -> None:
         frame.note(f"Off the axis: {seen} seen, {expected} expected")
 
 
-def _ratio_range(found: Distribution, counts: Band, per_expected: Floats) -> tuple[float, float]:
-    """Return ends that hold every point up to a limit, and the typical error. Sparse bins' bars may run off."""
+def _ratio_reach(found: Distribution, counts: Band, per_expected: Floats) -> float:
+    """Return the distance from one that holds every point, and the typical error. Sparse bins' bars may run off."""
     points, band = counts.times(per_expected), found.expected.times(per_expected)
     reach = [0.02]
     for values, share in ((points.value, 1.0), (points.high, 0.7), (band.high, 0.7)):
         if len(known := values[np.isfinite(values)]):
             reach.append(1.2 * float(np.quantile(np.abs(known - 1), share)))
-    return max(1 - max(reach), 0), min(1 + max(reach), WIDEST_RATIO)
+    return max(reach)

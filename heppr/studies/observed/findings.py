@@ -97,7 +97,7 @@ def _evidence(name: str) -> Evidence:
 
 def _numbers(test: Agreement, claims: Claims) -> str:
     """Write the p-value with what it comes from."""
-    source = "an excess" if test.is_of_excess else f"χ²/ndf = {round_number(test.chi2, 3).text()}/{test.ndf}"
+    source = "an excess" if test.is_of_excess else f"χ²/ndf = {round_number(test.chi2, 3)}/{test.ndf}"
     text = f"{source}, {p_text(test.p_value, claims, P_VALUE_FLOOR)}"
     return f"{text}; {factors_text(test.free_factors)}" if test.free_factors else text
 

@@ -55,7 +55,7 @@ def data_text(amount: float) -> str:
 
 def factors_text(factors: Mapping[str, float]) -> str:
     """Write the factors of the free processes."""
-    return ", ".join(f"{name} × {round_number(factor, 3).text()}" for name, factor in factors.items())
+    return ", ".join(f"{name} × {round_number(factor, 3)}" for name, factor in factors.items())
 
 
 def _row(name: str, found: Distribution) -> Row:

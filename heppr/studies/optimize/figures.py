@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from heppr.analysis.unit import Unit
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for
@@ -18,7 +17,7 @@ from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import bins_of, category_cuts
 from heppr.drawing.panel import GREY, Artists, Look, exactly
 from heppr.drawing.series import Source, single
-from heppr.drawing.text import number, threshold, typeset
+from heppr.drawing.text import exact, number, typeset
 from heppr.drawing.threshold_axis import cuts_along, threshold_axis
 from heppr.metrics.few_events import FEW
 from heppr.metrics.significance import FIGURES_OF_MERIT, Merit
@@ -82,7 +81,9 @@ def figure_of_merit(
             "best cut", np.array([best.threshold]), exactly([best.merit.value]), star,
             markersize=2 * rcParams["lines.markersize"], clip_on=not bins.ends[0] <= best.threshold <= bins.ends[1],
         )  # fmt: skip
-        words = f"Best cut at {threshold(best)}: ${latex}$ = {typeset(round_estimate(best.merit), errors=True)}"
+        words = (
+            f"Best cut at {exact(best.short_threshold)}: ${latex}$ = {typeset(round_estimate(best.merit), errors=True)}"
+        )
         frame.enter(marker, words if frame.series == 1 else f"{series.label}. {words}".lstrip(". "))
         if best.at_guard:
             frame.note("The background's statistics limit the best cut")
@@ -91,8 +92,8 @@ def figure_of_merit(
     marks = {}
     if optimize and series.judged and (categories := categories_of(series.judged)) and len(categories.edges):
         marks, combined = category_cuts(categories), typeset(round_number(categories.significance, 3))
-        key = Line2D([], [], color=GREY, linestyle=(0, (4, 2)), linewidth=0.6 * rcParams["lines.linewidth"])
-        frame.enter(key, rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {combined}")
+        words = rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {combined}"
+        frame.enter_style(words, color=GREY, linestyle=(0, (4, 2)), linewidth=0.6 * rcParams["lines.linewidth"])
     if function.background_uncertainty:
         frame.note(f"Background uncertainty {number(100 * function.background_uncertainty)}%", always=True)
     lowest = 0 if frame.main.extent("y")[0].min(initial=0) >= 0 else None

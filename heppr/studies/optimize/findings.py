@@ -40,9 +40,9 @@ def _best_cut(members: list[Unit]) -> tuple[Unit, str] | None:
     merit = merit_of(options)
     unit = (min if merit.lower_is_better else max)(found, key=lambda unit: found[unit].figure_of_merit.value)
     best, point = found[unit], found[unit].result.point
-    cut = f"{score_text(unit)} {Cut(point.short_threshold, unit.signal_is).shown.text()}{group_text(unit)}"
+    cut = f"{score_text(unit)} {Cut(point.short_threshold, unit.signal_is).shown}{group_text(unit)}"
     start = "the" if len(unit.analysis.signal) > 1 else "The"
-    text = f"{start} best cut is {cut}, with {merit.symbol} = {round_estimate(best.figure_of_merit).text()}"
+    text = f"{start} best cut is {cut}, with {merit.symbol} = {round_estimate(best.figure_of_merit)}"
     if left_out := _left_out(unit):
         text += f" before any {' or '.join(left_out)}"
     limits = [f"the minimum of {options.min_entries:g} effective background entries"] if best.at_guard else []
@@ -52,7 +52,7 @@ def _best_cut(members: list[Unit]) -> tuple[Unit, str] | None:
     text += f". It is limited by {' and by '.join(limits)}." if limits else "."
     known = best.significances.get("asimov", {}).get("known_background", nan)
     if known > _NOTABLE_GAIN * best.figure_of_merit.value:
-        text += f" With the background known exactly, Z_A would be {round_number(known, 3).text()}."
+        text += f" With the background known exactly, Z_A would be {round_number(known, 3)}."
     if len(found) > 1:
         values = [other.figure_of_merit.value for other in found.values()]
         text += f" That is the best of {len(found)} scores.{luck_text(best.figure_of_merit, values)}"

@@ -34,7 +34,6 @@ STUDY = Study(
     is_asked=_is_asked,
     of_region=Answers(
         results=lambda analysis: {"parameter": performances_of(analysis) or None},
-        findings=findings.findings,
         tables=tables.tables,
     ),
     of_job=Answers(

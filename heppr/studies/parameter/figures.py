@@ -19,7 +19,7 @@ from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import GREY, Artists, Look, exactly
 from heppr.drawing.series import look_of, point_label
 from heppr.drawing.text import group_label, label_of, literal, markup
-from heppr.errors import DataError, suggest
+from heppr.errors import DataError, require_known
 from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.results.optimize import BEST_CUT, merit_of
@@ -44,9 +44,8 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
     if any(len(curve) > 1 for curve in performances_of(analysis).values()):
         yield Sheet("parameter_efficiency", (), partial(parameter_efficiency, analysis), optional=analysis.is_control)
         if analysis.config.optimize and not analysis.is_control:
-            yield Sheet(
-                "parameter_merit", (), partial(parameter_merit, analysis), optional=bool(reaches_of(analysis.job))
-            )
+            has_fit = bool(reaches_of(analysis.job))
+            yield Sheet("parameter_merit", (), partial(parameter_merit, analysis), optional=has_fit)
 
 
 def job_sheets(job: Job) -> Iterator[Sheet]:
@@ -87,13 +86,8 @@ def parameter_merit(analysis: Analysis, *, ax: Axes | None = None, **options: An
     assert optimize is not None
     frame, merit = Frame.on(ax, options), merit_of(optimize)
     for name, curve in curves.items():
-        _draw(
-            frame,
-            analysis.job,
-            name,
-            _parameters(curve),
-            Band.of([at.figure_of_merit for at in curve if at.figure_of_merit]),
-        )
+        merits = Band.of(place.figure_of_merit for place in curve if place.figure_of_merit)
+        _draw(frame, analysis.job, name, _parameters(curve), merits)
     return frame.finish(_x_axis(analysis.config), Axis(f"${merit.latex}$ of the best cut", (0, None)))
 
 
@@ -109,13 +103,9 @@ def parameter_limit(analysis: Analysis, curve: str | None = None, *, ax: Axes | 
     """Draw the expected limit on the signal strength with its bands, of the named curve or else the first."""
     curves = _required(reaches_of(analysis.job), "a `parameter` and a fit")
     name = next(iter(curves)) if curve is None else curve
-    if name not in curves:
-        raise DataError(f"There is no curve {name!r}.{suggest(name, curves)}")
-    frame, x, limits = (
-        Frame.on(ax, options),
-        _parameters(curves[name]),
-        np.array([place.limit for place in curves[name]]).T,
-    )
+    require_known(name, curves, "curve")
+    frame, x = Frame.on(ax, options), _parameters(curves[name])
+    limits = np.array([place.limit for place in curves[name]]).T
     median, shaded = limits[MEDIAN], []
     for label, low, high, color in _BANDS:
         if band := frame.main.band(label, x, Band(median, limits[low], limits[high]), color):

@@ -4,17 +4,12 @@ from collections.abc import Iterator
 from itertools import groupby
 from math import isfinite
 
-from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Evidence, Finding
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.table import Named
 from heppr.report.words import label_among
 from heppr.studies.parameter.results import Reach, reaches_of
-
-
-def findings(analysis: Analysis) -> list[Finding]:
-    """Return nothing, since a limit is of all regions together."""
-    return []
 
 
 def job_findings(job: Job) -> Iterator[Finding]:

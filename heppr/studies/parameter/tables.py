@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from heppr.analysis.analysis import Analysis, Job
 from heppr.report.columns import named
-from heppr.report.limits import DETAILS, LIMITS, SIGNIFICANCE, note, result_cells
+from heppr.report.limits import DETAILS, LIMITS, SIGNIFICANCE, fit_note, result_cells
 from heppr.report.table import Column, Named, Row, Table
 from heppr.results.fit.fits import by_name
 from heppr.results.optimize import merit_of
@@ -48,7 +48,9 @@ def job_tables(job: Job) -> list[Table]:
         for place in curve
     ]
     columns = [*_identity_columns(job, curves), SIGNIFICANCE, *LIMITS, *DETAILS]
-    return [Table("parameter_fit", "Expected significance and limit against the parameter", columns, rows, [note(job)])]
+    return [
+        Table("parameter_fit", "Expected significance and limit against the parameter", columns, rows, [fit_note(job)])
+    ]
 
 
 def _identity(job: Job, curve: str, place: results.Position) -> Row:

@@ -12,12 +12,7 @@ from heppr.drawing.frame import Frame, checked
 from heppr.drawing.matrices import draw_matrix
 from heppr.drawing.panel import Artists
 from heppr.drawing.series import class_label, point_label, require_points, single
-from heppr.drawing.text import (
-    real_efficiency,
-    symbol,
-    threshold,
-    typeset,
-)
+from heppr.drawing.text import exact, real_efficiency, symbol, typeset
 from heppr.errors import DataError
 from heppr.metrics.confusion import ConfusionMatrix, divide
 from heppr.metrics.points import WorkingPoint
@@ -53,7 +48,7 @@ def confusion_matrix(
         (name, cut), rows = chosen, [class_label(series, role) for role in ("signal", "background")]
         passes = "≥" if source.scan.sign > 0 else "≤"
         title = name.capitalize() if name == BEST_CUT else point_label(name, series)
-        words = f"{title}: {series.label} {passes} {threshold(chosen[1])}"
+        words = f"{title}: {series.label} {passes} {exact(chosen[1].short_threshold)}"
         request = next((named.request for named in source.points if named.name == name), None)
         if request and (real := real_efficiency(chosen[1], request.signal_efficiency)):
             words += f", which gives {real}"
@@ -71,9 +66,9 @@ def confusion_matrix(
     cells = [
         [
             f"{name}\n{short} = {_written(cut, short.lower())}\n{symbol(metric)} = {_written(cut, metric)}"
-            for column, (name, short, metric) in enumerate(pair)
+            for name, short, metric in row
         ]
-        for row, pair in enumerate(names)
+        for row in names
     ]
     frame.note(words, always=True)
     return draw_matrix(frame, shares, cells, rows, ["Passes", "Fails"], ("Outcome of the cut", "True class"))
@@ -86,11 +81,11 @@ def _written(cut: WorkingPoint | ConfusionMatrix[float], metric: str) -> str:
     return typeset(round_number(float(getattr(cut, metric))))
 
 
-def chosen_point(judged: Unit, names: tuple[str, ...] | None) -> tuple[str, WorkingPoint] | None:
+def chosen_point(unit: Unit, names: tuple[str, ...] | None) -> tuple[str, WorkingPoint] | None:
     """Return the cut whose confusion matrix is drawn, with its name."""
-    points = {named.name: named.point for named in judged.points if named.point.exists}
+    points = {named.name: named.point for named in unit.points if named.point.exists}
     if names is not None:
         return next(((name, points[name]) for name in names if name in points), None)
-    if (best := best_result(judged)) and best.result.point.exists:
+    if (best := best_result(unit)) and best.result.point.exists:
         return best.result.name, best.result.point
     return min(points.items(), key=lambda item: abs(item[1].signal_efficiency - 0.7), default=None)

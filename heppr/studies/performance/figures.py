@@ -23,6 +23,7 @@ from heppr.drawing.catalogue import (
     for_each_signal,
     for_each_unit,
     kinds_for,
+    points_wanted,
     with_panels,
 )
 from heppr.drawing.frame import Axis, Frame
@@ -98,14 +99,8 @@ def _together(members: list[Unit]) -> Iterator[Sheet]:
         yield Sheet(kind, (), partial(getattr(curves, kind), members))
     yield Sheet("mistag", (), partial(curves.mistag, members), optional=True)
     rows = len({unit.discriminant.group or unit.name for unit in members})
-    yield Sheet(
-        "summary",
-        (),
-        partial(summary, members),
-        (0.9, 0.4 + 0.2 * rows),
-        optional=len(members) < 2,
-        names_signal=True,
-    )
+    stretch = 0.9, 0.4 + 0.2 * rows
+    yield Sheet("summary", (), partial(summary, members), stretch, optional=len(members) < 2, names_signal=True)
     for name, alone in by_background(members).items():
         yield Sheet("rejection_by_background", (name,), partial(curves.rejection, alone), with_panels(compared))
     if compared and (count := len(members[0].by_background)):
@@ -119,7 +114,7 @@ def _alone(unit: Unit) -> Iterator[Sheet]:
         yield Sheet(kind, (), partial(getattr(distributions, kind), unit))
         yield Sheet(f"{kind}_log", (), partial(getattr(distributions, kind), unit, y_scale="log"))
     yield Sheet("thresholds", (), partial(thresholds, unit))
-    if chosen_point(unit, getattr(unit.config.plots.options.get("confusion_matrix"), "working_points", None)):
+    if chosen_point(unit, points_wanted(unit.config, "confusion_matrix")):
         yield Sheet("confusion_matrix", (), partial(confusion_matrix, unit), (0.9, 0.8))
 
 

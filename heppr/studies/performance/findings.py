@@ -51,7 +51,7 @@ def _auc(unit: Unit) -> str:
 
 def _metric(point: WorkingPoint, name: str) -> str:
     found = round_estimate(point.estimate(name))
-    return f"{METRICS[name].symbol} {'' if found.relation else '= '}{found.text()}"
+    return f"{METRICS[name].symbol} {'' if found.relation else '= '}{found}"
 
 
 def _untested(unit: Unit) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -13,10 +12,9 @@ from matplotlib.axes import Axes
 from heppr.analysis.unit import Unit
 from heppr.drawing.frame import Axis, Frame, set_title, split
 from heppr.drawing.panel import Artists, limit_style
-from heppr.drawing.placement import size_of
 from heppr.drawing.series import Series, Source, Sources, gather, point_label
-from heppr.drawing.text import LINE_SPACING, group_label, real_efficiency, symbol, typeset, wrapped
-from heppr.drawing.ticks import points_of, set_ticks
+from heppr.drawing.text import LINE_SPACING, font_size, group_label, real_efficiency, size_of, symbol, typeset, wrapped
+from heppr.drawing.ticks import set_ticks
 from heppr.metrics.ensemble import ensemble_auc, spread
 from heppr.metrics.intervals import Estimate
 from heppr.report.rounding import round_estimate
@@ -46,7 +44,7 @@ def _highest(source: Source) -> Estimate:
 def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Estimate]]]:
     """Return each panel's title and its estimate for each series, by the name of the metric."""
     names = frame.options.working_points
-    members = [[replace(one, members=(member,)) for member in one.members] for one in series]
+    members = [one.parts for one in series]
     owned = [{named.name for named in member.points(names)} for row in members for member in row]
     shared = [named for named in series[0].points(names) if all(named.name in own for own in owned)]
     if shared:
@@ -101,7 +99,7 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
     series = gather(frame, sources, None)
     columns, artists = _columns(frame, series), frame.main.artists
     frame.full_width = size_of(frame.ax)[0]
-    size = points_of(rcParams["legend.fontsize"])
+    size = font_size("legend.fontsize")
     # Two panels to a line keep the numbers readable at one column's width.
     firsts = split(frame.ax, [1] * ceil(len(columns) / 2), gap=3.6, share=False)
     lines_of = [split(first, [1] * min(2, len(columns) - 2 * at), across=True) for at, first in enumerate(firsts)]
@@ -114,21 +112,11 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
                 arrow["marker"] = [(y, x) for x, y in arrow["marker"]]
                 (artists.lines[name],) = panel.plot([estimate.low], [row], **arrow)
                 continue
-            (artists.lines[name],) = panel.plot(
-                [estimate.value],
-                [row],
-                **frame.pen.line(marker=one.look.marker, color=color, markersize=1.2 * rcParams["lines.markersize"]),
-            )
+            style = frame.pen.line(marker=one.look.marker, color=color, markersize=1.2 * rcParams["lines.markersize"])
+            (artists.lines[name],) = panel.plot([estimate.value], [row], **style)
             if height / len(series) > 2.3 * size:
-                words = typeset(round_estimate(estimate))
-                panel.annotate(
-                    words,
-                    (estimate.value, row),
-                    (0, 0.5 * size),
-                    textcoords="offset points",
-                    ha="center",
-                    size=0.85 * size,
-                )
+                words, place = typeset(round_estimate(estimate)), (estimate.value, row)
+                panel.annotate(words, place, (0, 0.5 * size), textcoords="offset points", ha="center", size=0.85 * size)
             if frame.options.bands and np.isfinite([estimate.low, estimate.high]).all():
                 bar: dict[str, Any] = frame.pen.line(color=color) | {"marker": ""}
                 (artists.bands[name],) = panel.plot([estimate.low, estimate.high], [row, row], **bar)
@@ -136,7 +124,7 @@ def summary(sources: Sources, *, ax: Axes | None = None, **options: Any) -> Arti
         panel.grid(axis="y", color="0.88", linestyle="-", linewidth=0.4 * rcParams["lines.linewidth"])
         panel.set_axisbelow(True)
         panel.tick_params(axis="y", which="both", left=False, right=False, labelleft=panel in firsts)
-        panel.tick_params(axis="x", labelsize=0.85 * points_of(rcParams["xtick.labelsize"]))
+        panel.tick_params(axis="x", labelsize=0.85 * font_size("xtick.labelsize"))
         set_ticks(panel.xaxis, size_of(panel)[0] / 0.85, clear=(True, True))
         set_title(panel, "x", title, scale=0.85, loc="center")
     # Many rows have room for one short line each.

@@ -6,16 +6,20 @@ from math import isnan
 
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.names import CURVE_METRICS, CUT_METRICS
-from heppr.report import columns as common
-from heppr.report.columns import CUT, INVERSE, POINT, REMARK, background_columns, identity, shown
-from heppr.report.points import (
-    AT_A_POINT,
-    CELLS,
-    TOTALS,
-    point_rows,
-    totals,
-    totals_note,
+from heppr.report.columns import (
+    CUT,
+    IMBALANCED,
+    INVERSE,
+    POINT,
+    REMARK,
+    background_columns,
+    identity,
+    imbalance_note,
+    imbalance_of,
+    shown,
+    yield_kind,
 )
+from heppr.report.points import AT_A_POINT, CELLS, TOTALS, point_rows, totals, totals_note
 from heppr.report.screen import Section, highest_first, ranked, ranking, value_of
 from heppr.report.table import LOW_STATISTICS, Cell, Column, Row, Table, at_guard, csv_only
 from heppr.report.terminal import WIDTH
@@ -114,14 +118,12 @@ def _errors(analysis: Analysis, rows: list[Row]) -> Table:
         Column.of("false_negative_rate", "type II error"),
         REMARK,
     ]
-    note = (
-        f"TP and FN are the signal that passes and fails, and FP and TN the background ({common.yield_kind(analysis)})."
-    )
+    note = f"TP and FN are the signal that passes and fails, and FP and TN the background ({yield_kind(analysis)})."
     return Table("confusion_matrix", "Confusion matrices and error rates", columns, rows, [note])
 
 
 def _classification(analysis: Analysis, rows: list[Row]) -> Table:
-    beta, imbalance = analysis.config.metrics.beta, common.imbalance_note(analysis)
+    beta, imbalance = analysis.config.metrics.beta, imbalance_note(analysis)
     metrics = [
         Column.of("balanced_accuracy"),
         Column.of("mcc", remark="remark"),
@@ -155,11 +157,8 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     if analysis.config.has_rates:
         # The table of the rates has the working points.
         return [ranked(summary, summary, ["auc", "reading"], ["partial_auc"])]
-    found = [
-        ranked(
-            summary, summary, ["auc", "reading", "average_precision"], ["partial_auc", "max_significance_improvement"]
-        )
-    ]
+    optional = ["partial_auc", "max_significance_improvement"]
+    found = [ranked(summary, summary, ["auc", "reading", "average_precision"], optional)]
     if points := tables.get("working_points"):
         columns, optional = list(points.columns), ["purity", "significance_improvement"]
         has_several = len(analysis.background) > 1
@@ -185,7 +184,7 @@ def _one_cut(analysis: Analysis, table: Table, rank: Callable[[Row], tuple[int, 
         chosen[row["signal"], row["discriminant"]] = row
     best = analysis.config.optimize is not None and not analysis.is_control
     title = f"At the {BEST_CUT if best else 'working point with the highest MCC'}"
-    if imbalanced := (imbalance := common.imbalance_of(analysis)) >= common.IMBALANCED:
+    if imbalanced := (imbalance := imbalance_of(analysis)) >= IMBALANCED:
         title += f" (classes of {imbalance:,.0f} to 1, so accuracy says little)"
     first = ["signal", "discriminant"] if best else ["signal", "discriminant", "working_point"]
     accuracies = ["balanced_accuracy"] if imbalanced else ["accuracy", "balanced_accuracy"]

@@ -18,8 +18,6 @@ from heppr.drawing.panel import Artists, exactly
 from heppr.drawing.series import process_label, process_look
 from heppr.drawing.text import label_of, percent
 from heppr.errors import DataError, suggest
-from heppr.metrics.confusion import divide
-from heppr.metrics.intervals import Band
 from heppr.studies.reweight.results import reweighting_of
 
 kinds = kinds_for(CLASSIFICATION, reweight=Kind("Spectra before and after reweighting", ratio=True, points=False))
@@ -58,13 +56,13 @@ def spectra(
     target = process_label(processes[found.to])
     panel = frame.add_ratios([RATIO_TO + target])[0]
     for name, shape in shapes.items():
-        look = process_look(processes[name], analysis)  # it needs only the configuration
+        look = process_look(processes[name], analysis)
         line = frame.main.steps(name, edges, shape, look.solid() if name == found.to else look, filled=name == found.to)
         frame.enter(line, process_label(processes[name]))
         if name != found.to:
             scale = np.where(shapes[found.to].value > 0, shapes[found.to].value, np.nan)
             # The factors come from these very entries, so after them the ratio does not fluctuate.
-            ratio = Band(*(divide(values, scale) for values in vars(shape).values()))
+            ratio = shape.times(1 / scale)
             panel.steps(name, edges, exactly(ratio.value.round(9)) if after else ratio, look)
     frame.note(f"Reweighted to {target}" if after else "Before reweighting", always=True)
     frame.note(f"Outside the bins: up to {percent(outside)} of a process" if outside >= 1e-4 else "")

@@ -18,15 +18,15 @@ def job_findings(job: Job) -> Iterator[Finding]:
     target = label_among(job.processes.simulated, found.to)
     evidence = Evidence("reweight", ("reweight",), (*found.edges, "after"))
     left = [
-        f"{labels[name]} {round_number(reweighted.effective_entries_after).text()} of "
-        f"{round_number(reweighted.effective_entries_before).text()}"
+        f"{labels[name]} {round_number(reweighted.effective_entries_after)} of "
+        f"{round_number(reweighted.effective_entries_before)}"
         for name, reweighted in others.items()
     ]
     if left:
         what = f"Reweighting to {target} in {' and '.join(found.edges)}"
         yield Finding(f"{what} leaves these effective entries: {listed(left)}.", 3, evidence=evidence)
     if lacking := [
-        f"{round_number(100 * reweighted.uncovered, 2).text()}% for {labels[name]}"
+        f"{round_number(100 * reweighted.uncovered, 2)}% for {labels[name]}"
         for name, reweighted in others.items()
         if reweighted.uncovered
     ]:

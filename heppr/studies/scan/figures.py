@@ -11,21 +11,15 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
-from heppr.drawing.catalogue import (
-    BINARY,
-    Kind,
-    Sheet,
-    kinds_for,
-)
+from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for, points_wanted
 from heppr.drawing.frame import Axis, Frame
-from heppr.drawing.panel import GREY, Artists, Look, Panel, exactly
+from heppr.drawing.panel import Artists, Look, Panel, exactly
 from heppr.drawing.series import Series, Sources, class_title, gather, metric_title, point_label, process_label, single
 from heppr.drawing.text import label_of, number
-from heppr.errors import DataError, suggest
+from heppr.errors import DataError, require_known, suggest
 from heppr.metrics.intervals import Band, Estimate
 from heppr.studies.scan.results import INVERSE, ParameterScan, ScannedPoint, scan_of
 
@@ -39,7 +33,7 @@ kinds = kinds_for(
 
 def _drawn(unit: Unit, kind: str) -> list[ScannedPoint]:
     scan = scan_of(unit)
-    return _named(scan, getattr(unit.config.plots.options.get(kind), "working_points", None)) if scan else []
+    return _named(scan, points_wanted(unit.config, kind)) if scan else []
 
 
 def _named(scan: ParameterScan, names: Sequence[str] | None) -> list[ScannedPoint]:
@@ -61,8 +55,8 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
 
 def unit_sheets(unit: Unit) -> Iterator[Sheet]:
     """Yield the figures against the scanned parameter."""
-    for point in _drawn(unit, "scan_rejection")[:1]:
-        for name in point.inverse_background_efficiency:
+    if points := _drawn(unit, "scan_rejection"):
+        for name in points[0].inverse_background_efficiency:
             yield Sheet("scan_rejection", (name,), partial(scan_against_parameter, unit, name), names_signal=True)
     if any(scanned.request.signal_efficiency is None for scanned in _drawn(unit, "scan_efficiency")):
         yield Sheet("scan_efficiency", (), partial(scan_against_parameter, unit))
@@ -88,10 +82,6 @@ def _rejection_title(series: Series, name: str) -> str:
 def _mark(panel: Panel, name: str, x: float, y: Estimate, look: Look) -> None:
     size = 1.3 * rcParams["lines.markersize"]
     panel.points(f"{name} chosen", np.array([x]), Band.of([y]), replace(look, marker="o"), markersize=size)
-
-
-def _explain_mark(frame: Frame, text: str) -> None:
-    frame.keys[text] = Line2D([], [], color=GREY, linestyle="none", marker="o")
 
 
 def _swept(x: Band, y: Band) -> list[Floats]:
@@ -123,8 +113,7 @@ def scan(
     for series in gathered:
         found = _scan_of(series, x, y)
         points = {scanned.name: scanned for scanned in found.working_points}
-        if working_point not in points:
-            raise DataError(f"There is no working point {working_point!r}.{suggest(working_point, points)}")
+        require_known(working_point, points, "working point")
         point = points[working_point]
         curves, chosen = point.inverse_background_efficiency, point.chosen.inverse_background_efficiency
         frame.main.region(series.name, _swept(curves[x], curves[y]), series.look.color)
@@ -132,25 +121,13 @@ def scan(
         frame.enter(line, f"{series.label} (dot: {label_of(found)} = {number(found.value, 4)})")
         _mark(frame.main, series.name, chosen[x].value, chosen[y], series.look)
         if frame.options.bands and np.isfinite(ends := [chosen[x].low, chosen[x].high]).all():
-            thin = 0.65 * rcParams["lines.linewidth"]
-            frame.main.curve(
-                f"{series.name} across",
-                np.array(ends),
-                exactly([chosen[y].value] * 2),
-                series.look.solid(),
-                linewidth=thin,
-            )
-        start = exactly(curves[y].value[:1])
-        frame.main.points(
-            f"{series.name} start",
-            curves[x].value[:1],
-            start,
-            replace(series.look, marker="s"),
-            markerfacecolor="white",
-        )
+            level, thin = exactly([chosen[y].value] * 2), 0.65 * rcParams["lines.linewidth"]
+            frame.main.curve(f"{series.name} across", np.array(ends), level, series.look.solid(), linewidth=thin)
+        start, square = exactly(curves[y].value[:1]), replace(series.look, marker="s")
+        frame.main.points(f"{series.name} start", curves[x].value[:1], start, square, markerfacecolor="white")
         ranges.add(f"{label_of(found)} from {number(found.values[0], 4)} to {number(found.values[-1], 4)}")
-    _explain_mark(frame, "Chosen value")
-    frame.keys["Start of the scan"] = Line2D([], [], color=GREY, linestyle="none", marker="s", markerfacecolor="white")
+    frame.explain("Chosen value", marker="o")
+    frame.explain("Start of the scan", marker="s", markerfacecolor="white")
     words = ", ".join([point_label(working_point, gathered[0]), *(ranges if len(ranges) == 1 else ())])
     frame.note(f"Working point {words}", bare=words)
     return frame.finish(Axis(_rejection_title(gathered[0], x)), Axis(_rejection_title(gathered[0], y)))
@@ -181,7 +158,7 @@ def scan_against_parameter(
         if (limits := np.isnan(band.value) & (band.low > 0)).any():
             frame.main.limits(point.name, values[limits], band.low[limits], look)
         _mark(frame.main, point.name, found.value, chosen, look)
-    _explain_mark(frame, f"Chosen: {label_of(found)} = {number(found.value, 4)}")
+    frame.explain(f"Chosen: {label_of(found)} = {number(found.value, 4)}", marker="o")
     across = Axis(f"{label_of(found)} of {series.label}")
     if background:
         return frame.finish(across, Axis(_rejection_title(series, background), scale="log"))

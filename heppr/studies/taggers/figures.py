@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from heppr.analysis.analysis import Analysis
@@ -18,8 +17,8 @@ from heppr.columns import Floats
 from heppr.config import Config
 from heppr.config.plots import BinningConfig
 from heppr.drawing.catalogue import Kind, Sheet, with_panels
-from heppr.drawing.drawn_bins import automatic_edges, drawn_bins
-from heppr.drawing.frame import RATIO_TO, Axis, Frame, validated
+from heppr.drawing.drawn_bins import automatic_edges, chosen_binning, drawn_bins
+from heppr.drawing.frame import RATIO_TO, Axis, Frame
 from heppr.drawing.histograms import contents_axis
 from heppr.drawing.panel import GREY, Artists, Look, exactly
 from heppr.drawing.series import process_label, process_look
@@ -132,12 +131,10 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
     curves = [curve for curve in curves if curve.unit.store.weight(curve.processes, curve.unit.axis) > 0]
     units = {curve.unit.name: curve.unit for curve in curves}
     reference = next((unit for unit in units.values() if unit.is_reference), curves[0].unit)
-    chosen = validated(
-        BinningConfig, binning or reference.config.plots.binning.get(reference.judgement.binning_name) or {}
-    )
+    chosen = chosen_binning(binning, reference.config.plots.binning.get(reference.judgement.binning_name))
     edges = np.array(chosen.chosen_edges()) if chosen.chosen_edges() else _common_edges(curves, chosen)
-    if frame.options.y_scale is None and not reference.is_discriminant:
-        frame.options = frame.options.model_copy(update={"y_scale": "log"})
+    if not reference.is_discriminant:
+        frame.prefer(y_scale="log")
     # Colours tell the processes apart, and dashes the scores. The reference is solid.
     dashes = {name: Look.at(place).linestyle for place, name in enumerate(dict.fromkeys([reference.name, *units]))}
     drawn, outside = {}, 0.0
@@ -166,7 +163,7 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
     if len(units) > 1:
         panel = frame.add_ratios([RATIO_TO + label_of(reference.discriminant)])[0]
         for unit in units.values():
-            frame.enter(Line2D([], [], color="black", linestyle=dashes[unit.name]), label_of(unit.discriminant))
+            frame.enter_style(label_of(unit.discriminant), color="black", linestyle=dashes[unit.name])
         for (name, part), (_, known, look) in drawn.items():
             if name != reference.name and (reference.name, part) in drawn:
                 panel.steps(f"{name} {part}", edges, exactly(divide(known, drawn[reference.name, part][1])), look)

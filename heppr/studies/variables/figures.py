@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,8 +21,8 @@ from heppr.drawing.histograms import contents_axis
 from heppr.drawing.matrices import draw_matrix
 from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.series import process_look
-from heppr.drawing.text import label_of, literal, markup
-from heppr.errors import DataError, suggest
+from heppr.drawing.text import label_of, marked_up
+from heppr.errors import DataError, require_known
 from heppr.store.processes import Process
 from heppr.studies.variables.results import Shapes, correlations_of, has_ranking, shapes_of, variables_of
 
@@ -53,12 +53,6 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
             yield Sheet("correlations", (role,), partial(correlations, analysis, role), (side, side))
 
 
-def _chosen(known: dict[str, Any], name: str, what: str) -> Any:
-    if name not in known:
-        raise DataError(f"There is no {what} {name!r}.{suggest(name, known)}")
-    return known[name]
-
-
 def _curves(analysis: Analysis, shapes: Shapes) -> Iterator[tuple[str, str, Counts, Look, bool]]:
     """Yield the name, label, sums and look of each process, and whether it is filled. Too many are drawn as one."""
     sides: list[tuple[str, Sequence[Process], int]] = [("", analysis.processes, len(analysis.processes))]
@@ -71,19 +65,16 @@ def _curves(analysis: Analysis, shapes: Shapes) -> Iterator[tuple[str, str, Coun
             yield role, f"All {len(filled)} {role}s", counts, Look.at(int(role == "signal")), role == "signal"
             continue
         for process in filled:
-            is_regression = analysis.config.kind == "regression"
-            look = (
-                Look.at(processes.index(process), process.color)
-                if is_regression
-                else process_look(process, cast(Any, analysis))
-            )
+            look = process_look(process, analysis)
             label = role.capitalize() if label_of(process) == role else label_of(process)
             yield process.name, label, shapes.counts[process.name], look, role == "signal" and len(filled) == 1
 
 
 def variable(analysis: Analysis, name: str, *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw one of the `variables` of ``results.analysis`` for each process, normalised to one."""
-    item = _chosen({item.name: item for item in analysis.config.variables}, name, "variable")
+    items = {item.name: item for item in analysis.config.variables}
+    require_known(name, items, "variable")
+    item = items[name]
     frame, shapes = Frame.on(ax, options), shapes_of(analysis, item)
     if not (curves := list(_curves(analysis, shapes))):
         raise DataError(f"No process has entries, so {name!r} has no shape.")
@@ -109,15 +100,13 @@ def variable_ranking(analysis: Analysis, *, ax: Axes | None = None, **options: A
 
 def correlations(analysis: Analysis, of: str = "signal", *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw the correlations in ``results.analysis`` of ``signal``, ``background``, a class or a regression's sample."""
-    found, frame = _chosen(correlations_of(analysis), of, "matrix of correlations for"), Frame.on(ax, options)
+    require_known(of, correlations_of(analysis), "matrix of correlations for")
+    found, frame = correlations_of(analysis)[of], Frame.on(ax, options)
     names, matrix = found.names[:_MOST_LABELLED], found.matrix[:_MOST_LABELLED, :_MOST_LABELLED]
-    labels = [
-        literal(name) if name == label else markup(label) for name, label in zip(names, found.labels, strict=False)
-    ]
+    labels = list(map(marked_up, names, found.labels))
     cells = [["–" if np.isnan(value) else str(round(100 * value)).replace("-", "−") for value in row] for row in matrix]
-    owner = literal(of) if found.label == of else markup(found.label)
     scale = " [%]" if len(names) <= _MOST_WRITTEN else ", from −1 (blue) to +1 (red)"
-    frame.note(f"{owner}: linear correlation{scale}", always=True)
+    frame.note(f"{marked_up(of, found.label)}: linear correlation{scale}", always=True)
     if len(names) < len(found.names):
         frame.note(f"The first {len(names)} of {len(found.names)}", always=True)
     artists = draw_matrix(frame, np.abs(matrix), cells, labels, labels, ("", ""))

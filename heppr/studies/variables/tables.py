@@ -57,5 +57,7 @@ def _pairs(analysis: Analysis) -> Table:
             rows.setdefault(pair, {"first": first, "second": second})[key] = value
             strength[pair] = max(strength.get(pair, 0), round(abs(value), 12))
     strongest = sorted(rows, key=lambda pair: -strength[pair])[:_MOST_PAIRS]
-    notes = ["Weighted Pearson coefficients." + f" results.json has all {len(rows)} pairs." * (len(rows) > _MOST_PAIRS)]
-    return Table("correlations", "Strongest correlations", columns, [rows[pair] for pair in strongest], notes)
+    note = "Weighted Pearson coefficients."
+    if len(rows) > _MOST_PAIRS:
+        note += f" results.json has all {len(rows)} pairs."
+    return Table("correlations", "Strongest correlations", columns, [rows[pair] for pair in strongest], [note])

@@ -10,22 +10,16 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.config.options.variations import by_name
 from heppr.drawing.binned import band_over
-from heppr.drawing.catalogue import (
-    CLASSIFICATION,
-    Kind,
-    Sheet,
-    kinds_for,
-    with_panels,
-)
-from heppr.drawing.curves import GRID, HATCH, REJECTION, draw_series, finish_curves, supported
+from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
+from heppr.drawing.curves import GRID, REJECTION, draw_series, finish_curves, supported_grid
 from heppr.drawing.frame import Frame
 from heppr.drawing.panel import GREY, Artists, Look, exactly
+from heppr.drawing.pen import HATCH
 from heppr.drawing.series import single
 from heppr.drawing.text import label_of
 from heppr.drawing.traces import trace
@@ -60,7 +54,7 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
         raise DataError("Systematics are drawn of a discriminant of a configuration with variations.")
     config, panel = series.judged.config, frame.add_ratios(["Ratio to nominal"])[0]
     frame.enter(draw_series(frame, REJECTION, series), series.label)
-    grid, total = supported(series, frame.options.min_entries), band_of(series.judged, GRID)
+    grid, total = supported_grid(series, frame.options.min_entries), band_of(series.judged, GRID)
     nominal = np.where(np.isnan(grid), np.nan, total.value)
     ends = (divide(nominal, values) for values in (total.value, total.high, total.low))
     panel.band(f"{series.name} systematic", grid, Band(*ends), series.look.color, hatch=HATCH)
@@ -78,9 +72,9 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
             direction = variants[row].direction
             own = replace(look, linestyle=_DASHES[direction])
             panel.curve(f"{name} {direction}", grid, exactly(ratios[row]), own, **style)
-            frame.keys[direction.capitalize()] = Line2D([], [], color=GREY, linestyle=_DASHES[direction])
+            frame.explain(direction.capitalize(), _DASHES[direction])
         label = label_of(next(variation for variation in config.variations if variation.name == name))
-        frame.enter(Line2D([], [], color=look.color, **style), label)
+        frame.enter_style(label, color=look.color, **style)
     count = len(by_name(config.variations))
     if (found := variations_of(series.judged)) and found.only_noise:
         frame.note(f"Left out as the simulation's noise: {len(found.only_noise)} of {count} variations")

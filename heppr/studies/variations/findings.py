@@ -13,15 +13,7 @@ from heppr.config import Config
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
 from heppr.report.words import evidence_of, label_among, p_text, score_text, subject_text
-from heppr.results.variations import (
-    ERROR,
-    NO_EFFECT,
-    NOISE,
-    SMOOTHED,
-    Variations,
-    relative_to_nominal,
-    variations_of,
-)
+from heppr.results.variations import ERROR, NO_EFFECT, NOISE, SMOOTHED, Variations, relative_to_nominal, variations_of
 from heppr.studies.variations.tables import in_percent
 
 
@@ -78,7 +70,7 @@ def _largest(unit: Unit, found: Variations) -> _Largest:
     share, error = (float(np.nan_to_num(relative_to_nominal(numbers, part))) for part in (SMOOTHED, ERROR))
     variant, size = found.variants[row], in_percent(share, error)
     source = label_among(unit.config.variations, variant.name)
-    percent = f"({size.text()})%" if size.errors else f"{size.text()}%"
+    percent = f"({size})%" if size.errors else f"{size}%"
     text = f"{among}, the largest systematic of {subject_text(unit)} is {source} ({variant.direction}): "
     text += f"it changes {what} by {percent}."
     claims = claims_of(unit.analysis.job, _p_values)

@@ -12,6 +12,7 @@ from heppr.results.optimize import point_results
 from heppr.store.processes import Tally
 from heppr.studies.yields.results import process_yields
 
+_NO_UNIT: Row = {"signal": "", "discriminant": ""}
 _TALLY = [
     Column("entries", "Entries"),
     Column("effective_entries", "Effective", "entries", "Effective entries: (Σw)²/Σw²."),
@@ -25,13 +26,7 @@ def tables(analysis: Analysis) -> list[Table]:
     """Return what each process holds before and after the cuts, and at each working point of a discriminant."""
     processes, found = {process.name: named(process) for process in analysis.processes}, process_yields(analysis)
     rows: list[Row] = [
-        {
-            "signal": "",
-            "discriminant": "",
-            "selection": selection,
-            "process": processes[name],
-            **_cells(getattr(yields, part)),
-        }
+        {**_NO_UNIT, "selection": selection, "process": processes[name], **_cells(getattr(yields, part))}
         for selection, part in (("before the cuts", "before_cuts"), ("after the cuts", "tally"))
         for name, yields in found.items()
     ]
@@ -45,7 +40,7 @@ def tables(analysis: Analysis) -> list[Table]:
     notes = [f"Yields are {yield_kind(analysis)}."]
     if any(found and found.blind for found in map(observed_of, analysis.job.regions.values())):
         notes.append("Blind data have no count. Where they are blind in part, compare the rows of the visible entries.")
-    return [Table("yields", "Entries and yields", columns, rows, notes, for_papers=_cut_flow)]
+    return [Table("yields", "Entries and yields", columns, rows, notes, for_papers=_column_per_process)]
 
 
 def _at_points(unit: Unit, processes: dict[str, Named]) -> Iterator[Row]:
@@ -54,7 +49,7 @@ def _at_points(unit: Unit, processes: dict[str, Named]) -> Iterator[Row]:
             yield {"selection": point.name, "process": processes[name], **_cells(tally)}
 
 
-def _cut_flow(table: Table) -> Table:
+def _column_per_process(table: Table) -> Table:
     """Give each process a column of yields."""
     rows: dict[tuple[Cell, Cell], Row] = {}
     keys: dict[Named, str] = {}
@@ -73,10 +68,9 @@ def _of_observed(analysis: Analysis, processes: dict[str, Named]) -> list[Row]:
     if (found := observed_of(analysis)) is None:
         return []
     is_in_part = found.blind and found.entries is not None
-    cells: Row = {"signal": "", "discriminant": "", "selection": "visible entries" if is_in_part else "after the cuts"}
-    rows = [
-        cells | {"process": processes[name]} | _cells(tally) for name, tally in found.processes.items() if is_in_part
-    ]
+    cells = _NO_UNIT | {"selection": "visible entries" if is_in_part else "after the cuts"}
+    visible = found.processes if is_in_part else {}
+    rows = [cells | {"process": processes[name]} | _cells(tally) for name, tally in visible.items()]
     samples = analysis.config.observed
     data: Row = {
         "process": Named(samples[0].name if len(samples) == 1 else "observed", "Data"),
