@@ -93,7 +93,10 @@ class Side:
     @classmethod
     def stacked(cls, *sides: "Side") -> "Side":
         """Join several along a new first dimension, so that one computation serves them all."""
-        return cls(*np.array([np.broadcast_arrays(*vars(side).values()) for side in sides]).swapaxes(0, 1))
+        fields = np.empty((4, len(sides), *np.shape(sides[0].weight)))
+        for row, side in enumerate(sides):
+            fields[0, row], fields[1, row], fields[2, row], fields[3, row] = vars(side).values()
+        return cls(*fields)
 
     def widened(self, factor: Floats | float, unseen: float) -> "Side":
         """Multiply the variance, as if each entry were that many, and let the unseen one weigh at least so much."""
@@ -154,15 +157,19 @@ def _beta_quantile(a: Floats, b: Floats, level: float) -> Floats:
     SciPy is slowest for large shapes. There the Cornish-Fisher expansion of the logit, whose cumulants are differences
     of polygamma functions, is right to 2e-7 of the interval's width.
     """
-    (a, b), z = np.broadcast_arrays(a, b), z_score(level)
-    is_small = ~(np.minimum(a, b) >= _MANY)
+    z, is_small = z_score(level), ~(np.minimum(a, b) >= _MANY)
     u, v = (1 / (np.fmax(shape, _MANY) - 0.5) for shape in (a, b))
-    sigma = np.sqrt(u + v - (u**3 + v**3) / 12)
-    third, fourth, fifth = (v * v - u * u) / sigma**3, 2 * (u**3 + v**3) / sigma**4, 6 * (v**4 - u**4) / sigma**5
+    u2, v2 = u * u, v * v
+    cubes = u2 * u + v2 * v
+    variance = u + v - cubes / 12
+    sigma = np.sqrt(variance)
+    third, fourth = (v2 - u2) / (variance * sigma), 2 * cubes / variance**2
+    fifth = 6 * third * (v2 + u2) / variance
     two, three, four = z * z - 1, z**3 - 3 * z, z**4 - 6 * z * z + 3
-    deviations = z + third * two / 6 + fourth * three / 24 - third**2 * (2 * three + z) / 36 + fifth * four / 120
-    deviations += third**3 * (12 * four + 19 * two) / 324 - third * fourth * (four + two) / 24
-    found = np.array(1 / (1 + u / v * np.exp((v * v - u * u) / 24 - sigma * deviations)))
+    deviations = z + fourth * (three / 24) + fifth * (four / 120)
+    deviations += third * (two / 6 - fourth * ((four + two) / 24))
+    deviations += third**2 * (third * ((12 * four + 19 * two) / 324) - (2 * three + z) / 36)
+    found = 1 / (1 + u / v * np.exp((v2 - u2) / 24 - sigma * deviations))
     if is_small.any():
         from scipy.special import betaincinv
 

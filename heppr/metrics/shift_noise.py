@@ -82,10 +82,9 @@ class ShiftNoise:
         """Return the variance of some sums of the shifts, by variant and sum.
 
         `factors` has each bin's factor in each sum. `scale` times the nominal histogram is first taken off the shifts,
-        since multiplying all weights by one number has no noise.
+        since multiplying all weights by one number has no noise. It has a row for each variant.
         """
         squared = np.square(factors)
-        scale = np.broadcast_to(scale, (len(self.shifts), len(factors)))
         trend = sums_with(self.trend, squared)
         of_trend = trend - 2 * scale * sums_with(self.mixed, squared)
         of_trend += np.square(scale) * (squared @ self.nominal.squares)
@@ -96,7 +95,6 @@ class ShiftNoise:
 
     def chance_variance(self, factors: Floats, scale: Floats) -> Floats:
         """Return that `variance` without the part from a trend of the weights, which is an effect and not chance."""
-        scale = np.broadcast_to(scale, (len(self.shifts), len(factors)))
         total, shape = self.widening
         variances = shape * sums_with(self.scatter, np.square(factors))
         if total != shape:
@@ -116,7 +114,8 @@ def sums_with(rows: Floats, factors: Floats) -> Floats:
 
 def relative(change: Floats, nominal: Floats | float) -> Floats:
     """Return a change over its nominal value, and 0 where that is 0."""
-    return np.nan_to_num(divide(change, nominal), posinf=0, neginf=0)
+    ratio = divide(change, nominal)
+    return np.where(np.isfinite(ratio), ratio, 0.0)
 
 
 def _block_variance(blocks: Floats) -> Floats:
@@ -124,7 +123,7 @@ def _block_variance(blocks: Floats) -> Floats:
 
 
 def weight_noise(nominal: Counts, shifts: Floats, sums: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the `trend`, `mixed` and `scatter` of changed weights, whose Σδ, Σδ² and Σδ·w by variant are the `sums`.
+    """Return the `trend`, `mixed` and `scatter` of changed weights, whose Σδ² and Σδ·w by variant are the `sums`.
 
     The trend is the mean δ/w in runs of bins with some ten entries. What it does not explain of Σδ² is taken to be
     spread over the bins as Σw² is.
@@ -132,8 +131,8 @@ def weight_noise(nominal: Counts, shifts: Floats, sums: Floats) -> tuple[Floats,
     entries = np.cumsum(relative(np.square(nominal.weights), nominal.squares))
     ends = np.unique([0, *np.flatnonzero(np.diff(entries // _TREND_ENTRIES)) + 1, len(entries)])
     weights, squares = sum_between(nominal.weights, ends), sum_between(nominal.squares, ends)
-    changes, changed_squares, mixed = sums[:, :, None]
-    rates = relative(changes, weights.sum())
+    changed_squares, mixed = sums[:, :, None]
+    rates = relative(shifts.sum(axis=1, keepdims=True), weights.sum())
     # Where signed weights nearly cancel, a bin's own ratio would be far too large.
     inverse = relative(weights, np.maximum(np.square(weights), squares))
     own = (sum_between(shifts, ends) - rates * weights) * inverse
@@ -153,17 +152,27 @@ def paired(blocks: Floats, nominal: Counts, *, is_alternative: bool) -> Floats:
     from scipy.special import chdtr
 
     variances = _block_variance(blocks)
-    errors = np.sqrt(variances[variances > 0])
-    if len(errors) < 2 * _SMOOTH_WAVES or variances.sum() < nominal.squares.sum():
+    if np.count_nonzero(variances > 0) < 2 * _SMOOTH_WAVES or variances.sum() < nominal.squares.sum():
         return blocks
-    places = (np.cumsum(np.square(errors)) - np.square(errors) / 2) / variances.sum()
-    waves = errors[:, None] * np.cos(np.pi * np.outer(places, np.arange(max(_WAVES))))
-    amplitudes = (blocks[:, variances > 0] / errors) @ np.linalg.qr(waves)[0]
-    squared_pulls = relative(np.square(amplitudes.sum(axis=0)), _block_variance(amplitudes))
-    powers = [squared_pulls[_SMOOTH_WAVES:count] for count in _WAVES]
     level = _SAME_EVENTS_IN_ALTERNATIVE if is_alternative else _SAME_EVENTS
-    low = [power.mean() for power in powers if chdtr(len(power), power.sum()) < level]
-    if not low:
-        return blocks
-    mean = blocks.mean(axis=0)
-    return mean + (blocks - mean) * np.sqrt(low[-1] / 2)
+    squared_pulls = _squared_pulls_of_waves(blocks[:, variances > 0], variances[variances > 0])
+    # The longest waves are left out, since they hold the real effect. The test with more waves has the last word.
+    for count in reversed(_WAVES):
+        tested = squared_pulls[_SMOOTH_WAVES:count]
+        if chdtr(len(tested), tested.sum()) < level:
+            mean = blocks.mean(axis=0)
+            return mean + (blocks - mean) * np.sqrt(tested.mean() / 2)
+    return blocks
+
+
+def _squared_pulls_of_waves(blocks: Floats, variances: Floats) -> Floats:
+    """Write the shifts as a sum of ever shorter waves. Return each one's squared amplitude over its variance.
+
+    Each bin takes as much of a wave's length as it has of the variance.
+    """
+    errors = np.sqrt(variances)
+    places = (np.cumsum(variances) - variances / 2) / variances.sum()
+    waves = errors[:, None] * np.cos(np.pi * np.outer(places, np.arange(max(_WAVES))))
+    independent_waves = np.linalg.qr(waves)[0]
+    amplitudes = (blocks / errors) @ independent_waves
+    return relative(np.square(amplitudes.sum(axis=0)), _block_variance(amplitudes))

@@ -163,23 +163,39 @@ def verdict_of(
     and those that are `is_exact` have no noise. `repeats` are like `owners`, but tell apart what is later merged.
     """
     sums = [sum(processes[1:], processes[0]) for processes in regions]
-    changes_large = np.any([whole.values.any(axis=1) & (not whole.is_small) for whole in sums], axis=0)
-    tests = []
+    changes_large_region = np.any([whole.values.any(axis=1) & (not whole.is_small) for whole in sums], axis=0)
+    by_region = []
     for whole, processes in zip(sums, regions, strict=True):
-        own, large = whole.p_values, [process for process in processes if not process.is_small]
-        if len(processes) > 1 and large:
-            own = 2 * np.minimum(own, len(large) * np.min([process.p_values for process in large], axis=0))
+        own = _p_values_of_region(whole, processes)
         if whole.is_small:
-            own[changes_large] = 1
-        tests.append(own)
-    by_variation = np.full((owners.max() + 1, 2), np.inf)
-    np.minimum.at(by_variation, owners, len(tests) * np.min(tests, axis=0))
-    p_values = (by_variation * np.bincount(owners)[:, None])[owners]
+            own[changes_large_region] = 1
+        by_region.append(own)
+    p_values = _p_values_of_variations(_least_of(by_region), owners)
     p_values[is_exact] = 0
     is_real = p_values <= LEVEL
     rate, shape = (np.where(is_real[:, part], 1, _shown_together(sums, part, repeats, is_real)) for part in (0, 1))
     # A real shape moves entries in and out of a region too.
-    return Verdict(np.maximum(rate, shape), shape, np.minimum(2 * p_values.min(axis=1), 1))
+    return Verdict(np.maximum(rate, shape), shape, np.minimum(_least_of(list(p_values.T)), 1))
+
+
+def _least_of(p_values: Sequence[Floats]) -> Floats:
+    """Combine several tests: the least p-value, times the number of chances that noise had (Bonferroni's rule)."""
+    return len(p_values) * np.min(p_values, axis=0)
+
+
+def _p_values_of_region(whole: ShiftEvidence, processes: Sequence[ShiftEvidence]) -> Floats:
+    """Combine the test of the processes' sum with those of each large one."""
+    large = [process for process in processes if not process.is_small]
+    if len(processes) == 1 or not large:
+        return whole.p_values
+    return _least_of([whole.p_values, _least_of([process.p_values for process in large])])
+
+
+def _p_values_of_variations(p_values: Floats, owners: Integers) -> Floats:
+    """Give each variant the `_least_of` the p-values of all its variation's variants."""
+    least = np.full((owners.max() + 1, 2), np.inf)
+    np.minimum.at(least, owners, p_values)
+    return (least * np.bincount(owners)[:, None])[owners]
 
 
 def _shown_together(regions: Sequence[ShiftEvidence], column: int, repeats: Integers, is_real: Booleans) -> Floats:

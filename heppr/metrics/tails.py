@@ -207,6 +207,12 @@ class Tails:
         return np.maximum(self.passing.weight, 0) if self.is_signed else self.passing.weight
 
     @cached_property
+    def passing_absolute(self) -> Floats:
+        """Σ|w| of what passes."""
+        absolute = self.counts.absolute
+        return self.passing.weight if absolute is self.counts.weights else running_sum(absolute)
+
+    @cached_property
     def efficiency(self) -> Floats:
         """The share that passes."""
         return divide(self.passing.weight, self.total)

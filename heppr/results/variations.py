@@ -20,16 +20,19 @@ from heppr.metrics.paired import background_efficiency_at
 from heppr.metrics.significance import is_guarded
 from heppr.remember import cached, cached_property
 from heppr.results.variation_errors import auc_errors, efficiency_errors, yield_errors
-from heppr.store.keys import Variant
+from heppr.store.keys import AxisKey, Variant
 from heppr.store.merging import merged, merged_errors, mirrored, source_rows
 from heppr.store.processes import Process
 from heppr.store.smoothing import score_key, smooth_passing_shifts, smoothing, verdict
-from heppr.store.variations import common_edges, filled_variants, on_own_axes, owners_of, passing_shifts, variants_of
+from heppr.store.store import Store
+from heppr.store.variations import coarse_size, common_edges, on_own_axes, owners_of, passing_shifts, variants_in
 
 VALUE, SHIFT, ERROR, SMOOTHED = range(4)
 """The places of a `Shift`'s numbers in the last dimension of an array."""
 
 REAL, RATE_ONLY, NOISE, NO_EFFECT = "real", "rate only", "noise", "none"
+_EFFECTS = (NO_EFFECT, NOISE, RATE_ONLY, REAL)
+"""From the weakest. A unit has the stronger of those of its two classes."""
 
 
 @dataclass(frozen=True)
@@ -156,19 +159,19 @@ def variations_of(unit: Unit) -> Variations | None:
         return None
     scan, processes, whole = unit.scan, unit.signal + unit.background, unit.whole or unit
     _require_weight(unit)
-    auc = np.full((len(variants_of(unit.config)), 4), np.nan)
+    auc = np.full((len(variants_in(unit.store).reported), 4), np.nan)
     if unit.background:
         shifts, smoothed = _auc_shifts(unit, smooth=False), _auc_shifts(unit, smooth=True)
         auc = _numbers(unit, scan.auc, shifts, auc_errors(unit), smoothed)
 
     cuts, _ = cuts_of_points(unit)
     filled, smooth = (_at_points(unit, yields) for yields in (at_points(whole), _smooth_at_points(whole)))
-    errors = [efficiency_errors(unit, role, cuts) for role in unit.roles.values()]
+    errors = [_efficiency_errors(whole, role) for role in unit.roles.values()]
     errors += [_yield_errors(whole)[process.name] for process in processes]
     shifts = _numbers(unit, filled[0], filled[1:] - filled[0], np.stack(errors, axis=-1), smooth[1:] - smooth[0])
     classes = [*map(unit.tails, unit.roles.values()), *(unit.tails([process]) for process in processes)]
     return Variations(
-        variants_of(unit.config),
+        variants_in(unit.store).reported,
         auc,
         [(named.name, named.point.threshold) for named in unit.points if named.point.exists],
         [process.name for process in processes],
@@ -186,7 +189,9 @@ def _numbers(unit: Unit, nominal: Floats | float, shifts: Floats, errors: Floats
 
 
 def _auc_shifts(unit: Unit, *, smooth: bool) -> Floats:
-    signal, background = (_passing(unit, role, smooth=smooth) for role in (unit.signal, unit.background))
+    signal, background = (
+        _passing(unit.store, unit.axis, role, smooth=smooth) for role in (unit.signal, unit.background)
+    )
     areas = curves.auc(np.diff(signal), np.diff(background), signal[:, 1:])
     shifts = areas[1:] - areas[0]
     for row, variant in (_kept_on_own_axes(unit) if smooth else on_own_axes(unit.store, unit.axis)).items():
@@ -216,25 +221,31 @@ def _at_points(unit: Unit, yields: dict[str, Floats]) -> Floats:
 
 def _effects(unit: Unit) -> tuple[list[str], Floats]:
     """Return each variant's effect and p-value. A variation's directions share them, as do a class's processes."""
-    owners = owners_of(filled_variants(unit.config))
-    is_changed, has_rate, has_shape = np.zeros((3, len(owners)), bool)
-    p_values = np.ones(len(owners))
-    for role in unit.roles.values():
-        passing, found = _passing(unit, role, smooth=False), verdict(unit.store, role[0], score_key(unit.axis))
-        rows = np.abs(passing[1:] - passing[0]).max(axis=1) > 1e-10 * np.abs(passing[0]).max()
-        changes = np.isin(owners, owners[rows])
-        is_changed |= changes
-        has_rate |= changes & np.isin(owners, owners[found.rate > 0])
-        has_shape |= changes & np.isin(owners, owners[found.shape > 0])
-        p_values = np.minimum(p_values, 2 * found.p_value)
-    effects = np.select([has_shape, has_rate, is_changed], [REAL, RATE_ONLY, NOISE], NO_EFFECT)
-    return effects[source_rows(unit.store)].tolist(), p_values[source_rows(unit.store)]
+    store, roles = unit.store, unit.roles.values()
+    ranks = np.max([_effect_ranks(store, unit.axis, processes) for processes in roles], axis=0)
+    p_values = np.min([2 * verdict(store, role[0], score_key(unit.axis)).p_value for role in roles], axis=0, initial=1)
+    return [_EFFECTS[rank] for rank in ranks[source_rows(store)].tolist()], p_values[source_rows(store)]
+
+
+@cached
+def _effect_ranks(store: Store, axis: AxisKey, processes: tuple[Process, ...]) -> Integers:
+    """Return the position among `_EFFECTS` of what each filled variant does to one class."""
+    owners = variants_in(store).owners
+
+    def in_any_direction(holds: Booleans) -> Booleans:
+        return np.bincount(owners, holds)[owners] > 0
+
+    passing, found = _passing(store, axis, processes, smooth=False), verdict(store, processes[0], score_key(axis))
+    is_changed = np.abs(passing[1:] - passing[0]).max(axis=1) > 1e-10 * np.abs(passing[0]).max()
+    conditions = [~in_any_direction(is_changed), in_any_direction(found.shape > 0), in_any_direction(found.rate > 0)]
+    ranks = [_EFFECTS.index(effect) for effect in (NO_EFFECT, REAL, RATE_ONLY)]
+    return np.select(conditions, ranks, _EFFECTS.index(NOISE))
 
 
 def _require_weight(unit: Unit) -> None:
-    variants = filled_variants(unit.config)
+    variants = variants_in(unit.store).filled
     for role, processes in unit.roles.items():
-        totals = _passing(unit, processes, smooth=False)[1:, -1]
+        totals = _passing(unit.store, unit.axis, processes, smooth=False)[1:, -1]
         if unit.whole is None and not unit.analysis.region and not (totals > 0).all():
             row = int(np.argmin(totals > 0))
             raise DataError(
@@ -265,7 +276,15 @@ def _yields_at_points(unit: Unit, *, smooth: bool) -> dict[str, Floats]:
     cuts, thresholds = cuts_of_points(unit)
     cuts, thresholds = np.append(cuts, len(unit.scan.bins)), np.append(thresholds, np.nan)
     processes = unit.signal + unit.background
-    return {process.name: varied_yields(unit, [process], cuts, thresholds, smooth=smooth) for process in processes}
+    return {
+        process.name: varied_yields(unit.store, unit.axis, [process], cuts, thresholds, smooth=smooth)
+        for process in processes
+    }
+
+
+@cached
+def _efficiency_errors(unit: Unit, processes: tuple[Process, ...]) -> Floats:
+    return efficiency_errors(unit, processes, cuts_of_points(unit)[0])
 
 
 @cached
@@ -278,40 +297,47 @@ def _yield_errors(unit: Unit) -> dict[str, Floats]:
 
 
 def varied_yields(
-    unit: Unit, processes: Sequence[Process], cuts: np.ndarray, thresholds: Floats, *, smooth: bool = True
+    store: Store,
+    axis: AxisKey,
+    processes: Sequence[Process],
+    cuts: Integers,
+    thresholds: Floats,
+    *,
+    smooth: bool = True,
 ) -> Floats:
     """Return the yield that passes each nominal cut, of a given oriented score: nominal, then by filled variant."""
     shifts_of = smooth_passing_shifts if smooth else passing_shifts
-    store, axis = unit.store, unit.axis
     shifts = sum(
         mirrored(store, process, axis.region, shifts_of(store, process, axis, cuts, thresholds))
         for process in processes
     )
-    nominal = unit.tails(processes).passing.weight[cuts]
+    nominal = store.tails(processes, axis).passing.weight[cuts]
     found = nominal + np.vstack([np.zeros(len(cuts)), shifts])
     # Where a variation leaves nothing, a remainder of rounding would be taken for a class with efficiencies.
     return np.where(np.abs(found) < 1e-10 * np.abs(nominal), 0, found)
 
 
-def _passing(unit: Unit, processes: Sequence[Process], *, smooth: bool) -> Floats:
+def _passing(store: Store, axis: AxisKey, processes: Sequence[Process], *, smooth: bool) -> Floats:
     """Return `varied_yields` at the edges that all variations have, from the cut that nothing passes."""
 
     def make() -> Floats:
-        lowest = common_edges(unit.store, unit.axis)
-        found = varied_yields(unit, processes, unit.store.bounds(unit.axis, lowest)[1:], lowest, smooth=smooth)
-        return np.pad(found, ((0, 0), (1, 0)))
+        lowest = common_edges(store, axis)
+        found = varied_yields(store, axis, processes, store.bounds(axis, lowest)[1:], lowest, smooth=smooth)
+        return np.column_stack([np.zeros(len(found)), found])
 
-    key = ("varied", smooth, unit.axis, *(process.name for process in processes))
-    return unit.store.cache.get(key, make, len(unit.config.variations) << 14)
+    key = ("varied", smooth, axis, *(process.name for process in processes))
+    return store.cache.get(key, make, coarse_size(store, axis))
 
 
 def varied_curves(
     unit: Unit, signal_efficiency: Floats, *, smooth: bool = True
 ) -> tuple[Floats, dict[Variant, Floats]]:
     """Return ε_b at each signal efficiency: the nominal one, and each filled variant's."""
-    scan, variants = unit.scan, filled_variants(unit.config)
+    scan, variants = unit.scan, variants_in(unit.store).filled
     nominal = background_efficiency_at(scan.signal, scan.background, signal_efficiency)
-    signals, backgrounds = (_passing(unit, role, smooth=smooth) for role in (unit.signal, unit.background))
+    signals, backgrounds = (
+        _passing(unit.store, unit.axis, role, smooth=smooth) for role in (unit.signal, unit.background)
+    )
     coarse = [
         _crossing(divide(signal, signal[-1]), divide(background, background[-1]), signal_efficiency)
         for signal, background in zip(signals, backgrounds, strict=True)
@@ -342,7 +368,7 @@ def real_shifts(unit: Unit, signal_efficiency: Floats) -> tuple[Floats, Floats]:
 def band_of(unit: Unit, signal_efficiency: Floats) -> Band:
     """Return ε_b at each signal efficiency, with every variation's largest real rise and fall added in quadrature."""
     nominal, shifts = real_shifts(unit, signal_efficiency)
-    starts = np.flatnonzero(np.diff(owners_of(variants_of(unit.config)), prepend=-1))
+    starts = np.flatnonzero(np.diff(owners_of(variants_in(unit.store).reported), prepend=-1))
     down, up = (np.hypot.reduce(np.maximum.reduceat(np.maximum(moves, 0), starts)) for moves in (-shifts, shifts))
     return Band(nominal, np.maximum(nominal - down, 0), np.minimum(nominal + up, 1))
 

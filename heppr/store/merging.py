@@ -18,7 +18,7 @@ from heppr.remember import cached
 from heppr.store.keys import Variant, varied
 from heppr.store.processes import Process
 from heppr.store.store import Store
-from heppr.store.variations import filled_variants, variants_of
+from heppr.store.variations import variants_in
 
 
 class _Merge(NamedTuple):
@@ -55,7 +55,7 @@ def mirrored(store: Store, process: Process, region: str, shifts: Floats) -> Flo
 @cached
 def _may_need_mirrors(store: Store) -> tuple[dict[Variant, int], list[Variation]]:
     """Return the row of each filled variant, and the items of the variations whose samples may differ in sides."""
-    rows = {variant: row for row, variant in enumerate(filled_variants(store.config))}
+    rows = {variant: row for row, variant in enumerate(variants_in(store).filled)}
     candidates = []
     for items in by_name(store.config.variations).values():
         if not items[0].merge and (len(items) > 1 or items[0].is_of_alternatives):
@@ -67,15 +67,15 @@ def _may_need_mirrors(store: Store) -> tuple[dict[Variant, int], list[Variation]
 def source_rows(store: Store) -> Integers:
     """Return, for each reported variant, its row among the filled ones. A merged one has that of its first repeat."""
     rows: dict[Variant | str, int] = {}
-    for row, variant in enumerate(filled_variants(store.config)):
+    for row, variant in enumerate(variants_in(store).filled):
         rows[variant] = row
         rows.setdefault(variant.name, row)
-    return np.array([rows.get(variant, rows[variant.name]) for variant in variants_of(store.config)], np.int64)
+    return np.array([rows.get(variant, rows[variant.name]) for variant in variants_in(store).reported], np.int64)
 
 
 @cached
 def _merges(store: Store) -> list[_Merge]:
-    filled, reported = filled_variants(store.config), variants_of(store.config)
+    filled, _, reported = variants_in(store)
     found = []
     for name, items in by_name(store.config.variations).items():
         if method := items[0].merge:

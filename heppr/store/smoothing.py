@@ -33,12 +33,12 @@ from heppr.store.processes import Process, processes_of, samples_of
 from heppr.store.store import Store
 from heppr.store.variations import (
     fewest_edges,
-    filled_variants,
     histogram_shifts,
     moves_entries,
     owners_of,
     passing_shifts,
-    weight_changes,
+    variants_in,
+    weight_squares,
 )
 
 _BINS = 128
@@ -126,11 +126,11 @@ def _verdict(store: Store, role: str, key: Key) -> Verdict:
     regions = [region.name for region in config.regions] or [""]
     found = [list(_evidence(store, role, key._replace(region=region)).values()) for region in regions]
     filled = {variation.name for variation in config.variations if not variation.normalisation}
-    variants = filled_variants(config)
+    variants, owners, _ = variants_in(store)
     is_exact = np.array([variant.name not in filled for variant in variants])
     # The directions of a repeat differ in their last word only.
     repeats = owners_of([variant._replace(name=str(variant).rpartition(" ")[0]) for variant in variants])
-    return verdict_of([processes for processes in found if processes], owners_of(variants), is_exact, repeats)
+    return verdict_of([processes for processes in found if processes], owners, is_exact, repeats)
 
 
 def _evidence(store: Store, role: str, key: Key) -> dict[str, ShiftEvidence]:
@@ -149,7 +149,7 @@ def _evidence(store: Store, role: str, key: Key) -> dict[str, ShiftEvidence]:
         return {process.name: evidence_of(noise_of(store, [process], key), weights) for process in processes}
 
     size = 1024 * len(store.config.variations) * len(getattr(store.config, role))
-    return store.cache.get(("evidence", role, key), make, size)
+    return store.coarse_cache.get(("evidence", role, key), make, size)
 
 
 @cached
@@ -172,7 +172,7 @@ def _nominal(store: Store, process: Process, key: Key) -> Counts:
         return Counts(sum_between(fine.weights, bounds), sum_between(fine.squares, bounds))
 
     names = tuple(sample.name for sample in process.samples)
-    return store.cache.get(("nominal of noise", names, key), make, 16 * _BINS)
+    return store.coarse_cache.get(("nominal of noise", names, key), make, 16 * _BINS)
 
 
 def noise_of(store: Store, processes: Sequence[Process], key: Key) -> ShiftNoise:
@@ -185,7 +185,7 @@ def noise_of(store: Store, processes: Sequence[Process], key: Key) -> ShiftNoise
         return sum((noise_of(store, [process], key) for process in others), noise_of(store, [first], key))
 
     size = 2 * len(store.config.variations) * 8 * _BINS * (36 if moves_entries(store) else 4)
-    return store.cache.get(("noise", tuple(process.name for process in processes), key), make, size)
+    return store.coarse_cache.get(("noise", tuple(process.name for process in processes), key), make, size)
 
 
 def _of_process(store: Store, process: Process, key: Key) -> ShiftNoise:
@@ -195,16 +195,16 @@ def _of_process(store: Store, process: Process, key: Key) -> ShiftNoise:
     else:
         lowest = noise_edges(store, axis)
         shifts = np.diff(passing_shifts(store, process, axis, store.bounds(axis, lowest)[1:], lowest), prepend=0)
-        widening = store.tails([process], axis).widening
+        widening = store.widening([process], axis)
     nominal_blocks, moved, unknown = _blocks(store, process, key)
-    sums, of_weights = weight_changes(store, process, key, nominal=_nominal), shifts.copy()
+    sums, of_weights = weight_squares(store, process, key, nominal=_nominal), shifts.copy()
     for row, blocks in moved.items():
-        of_weights[row] = of_weights[row] - blocks.sum(axis=0) if sums[1, row] else 0
+        of_weights[row] = of_weights[row] - blocks.sum(axis=0) if sums[0, row] else 0
     trend, mixed, scatter = weight_noise(nominal, of_weights, sums)
     scatter[unknown] = np.nan
     if moved and not store.config.event_id:
         alternatives = {name for sample in process.samples for name in sample.alternatives}
-        variants = filled_variants(store.config)
+        variants = variants_in(store).filled
         moved = {
             row: paired(blocks, nominal, is_alternative=variants[row].name in alternatives)
             for row, blocks in moved.items()
@@ -221,7 +221,7 @@ def _blocks(store: Store, process: Process, key: Key) -> tuple[Floats | float, d
     unknown: list[int] = []
     if not moves_entries(store):
         return nominal, moved, unknown
-    variants = filled_variants(store.config)
+    variants = variants_in(store).filled
     for sample in samples_of([process]):
         own = key._replace(sample=sample.name)
         before_key = own if key.detail else own._replace(kind=keys.NOMINAL_BLOCKS)

@@ -21,7 +21,7 @@ from heppr.store.normalisation import Normalisation
 from heppr.store.processes import Process, Tally, samples_of
 from heppr.store.records import RecordChanges, Records, bins_of
 
-_CACHE_BYTES = 110 << 20
+_FINE_BYTES, _COARSE_BYTES = 110 << 20, 32 << 20
 _FEW_PROCESSES = 12
 _POWERS = {"weights": 1, "squares": 2, "negative": 1}
 
@@ -29,13 +29,20 @@ _POWERS = {"weights": 1, "squares": 2, "negative": 1}
 class Store:
     """A configuration's view of some records.
 
-    Fine sums are large, so only those in use are kept. Where a method takes a key, its sample is left empty.
+    Where a method takes a key, its sample is left empty.
+
+    Attributes
+    ----------
+    cache
+        What has the size of a fine axis, or refers to it. Only what is in use is kept.
+    coarse_cache
+        What is small, but was made from fine sums or from many records. Those do not push it out.
     """
 
     def __init__(self, config: Config, records: Records) -> None:
         self.config, self.records = config, records
         self.normalisation = Normalisation(config, records)
-        self.cache = Cache(_CACHE_BYTES)
+        self.cache, self.coarse_cache = Cache(_FINE_BYTES), Cache(_COARSE_BYTES)
 
     @cached
     def size(self, axis: AxisKey) -> int:
@@ -95,13 +102,18 @@ class Store:
 
         def make() -> Tails:
             totals = [self._whole(self._fine_key(sample, axis, variant)) for sample in samples]
-            found = [Key(keys.WIDENING, sample.name, axis.score, axis.region) for sample in samples]
-            widenings = [self.records[key].get("widening") if key in self.records else None for key in found]
             counts = self.counts(processes, axis, variant)
-            return Tails(counts, unseen_weight(totals)[0], events.combined(widenings, totals))
+            return Tails(counts, unseen_weight(totals)[0], self.widening(processes, axis, variant))
 
         names = tuple(sample.name for sample in samples)
         return self.cache.get_unique(("tails", names, axis, variant), make, 7 * self.size(axis))
+
+    def widening(self, processes: Sequence[Process], axis: AxisKey, variant: Variant = NOMINAL) -> Floats | None:
+        """Return how much entries that share an event widen the variances of some processes. None if none do."""
+        samples = samples_of(processes)
+        found = [Key(keys.WIDENING, sample.name, axis.score, axis.region) for sample in samples]
+        widenings = [self.records[key].get("widening") if key in self.records else None for key in found]
+        return events.combined(widenings, [self._whole(self._fine_key(sample, axis, variant)) for sample in samples])
 
     def heaviest(self, processes: Sequence[Process], axis: AxisKey) -> Sample:
         """Return the sample whose unseen entry would weigh most."""
@@ -145,7 +157,7 @@ class Store:
         def make() -> Integers:
             return np.append(0, np.searchsorted(-self.bins(axis).lowest, -lowest, side="right"))
 
-        return self.cache.get(("bounds", axis, lowest.tobytes()), make, 2 * lowest.nbytes)
+        return self.coarse_cache.get(("bounds", axis, lowest.tobytes()), make, 2 * lowest.nbytes)
 
     def shared_bounds(self, key: Key) -> Integers:
         """Return the cuts that the coarse records of all samples have."""
@@ -159,7 +171,7 @@ class Store:
             axis = AxisKey(key.score, key.region)
             return reduce(np.intersect1d, (np.unique(self.bounds(axis, lowest)) for lowest in found.values()))
 
-        return self.cache.get(("coarse", key), make, 1 << 15)
+        return self.coarse_cache.get(("coarse", key), make, 1 << 15)
 
     def apply(self, changes: RecordChanges) -> None:
         """Add, replace or remove some records. None of them may be a fine histogram."""
@@ -169,7 +181,7 @@ class Store:
             else:
                 self.records.stored[key] = stored
         if changes:
-            self.cache.forget("coarse")
+            self.coarse_cache.forget("coarse")
 
     def coarse(self, processes: Sequence[Process], key: Key) -> Counts:
         """Return the sum of coarse records, such as slices or blocks, in the bins between the `shared_bounds`."""
@@ -186,7 +198,8 @@ class Store:
                     sums[name] = sums[name] + scaled if name in sums else scaled
             return Counts(sums["weights"], sums.get("squares", sums["weights"]))
 
-        return self.cache.get(("coarse", tuple(sample.name for sample in samples), key), make, 512 * len(bounds))
+        names = tuple(sample.name for sample in samples)
+        return self.coarse_cache.get(("coarse", names, key), make, 512 * len(bounds))
 
     def totals(self, samples: Sequence[Sample], key: Key) -> Counts:
         """Return the sum of the samples' totals. Without a score in the key, each is counted by its own."""

@@ -16,8 +16,9 @@ from heppr.binning.counts import Counts, sum_between
 from heppr.columns import Booleans, Floats, Integers
 from heppr.config import Config, Variation
 from heppr.config.options.variations import DIRECTIONS, by_name
-from heppr.metrics.confusion import divide
-from heppr.metrics.curves import running_sum
+from heppr.metrics.curves import dot, running_sum
+from heppr.metrics.shift_noise import relative
+from heppr.metrics.tails import Tails
 from heppr.remember import cached
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key, Variant, varied
@@ -44,6 +45,10 @@ class _Cumulated(NamedTuple):
     bounds: Integers
     changes: Floats
     scale: Floats
+
+    def bins_passing(self, thresholds: Floats) -> Integers:
+        """Return how many coarse bins pass each threshold whole."""
+        return np.searchsorted(-self.lowest, -thresholds, side="right")
 
 
 def filled_variants(config: Config) -> list[Variant]:
@@ -73,18 +78,36 @@ def variants_of(config: Config) -> list[Variant]:
 def owners_of(variants: Sequence[Variant]) -> Integers:
     """Return the position of each variant's variation."""
     positions = {name: at for at, name in enumerate(dict.fromkeys(variant.name for variant in variants))}
-    return np.array([positions[variant.name] for variant in variants])
+    return np.array([positions[variant.name] for variant in variants], np.int64)
+
+
+class Variants(NamedTuple):
+    """A job's `filled_variants`, the `owners_of` those, and the variants as they are reported."""
+
+    filled: list[Variant]
+    owners: Integers
+    reported: list[Variant]
 
 
 @cached
-def _variants(store: Store) -> list[Variant]:
-    return filled_variants(store.config)
+def variants_in(store: Store) -> Variants:
+    """Return the variants of a store's configuration. Every result of every unit asks for them."""
+    filled = filled_variants(store.config)
+    return Variants(filled, owners_of(filled), variants_of(store.config))
 
 
 @cached
-def _rows_of(store: Store, names: tuple[tuple[str, str], ...]) -> tuple[Integers | slice, Integers | slice]:
+def _rows_of(store: Store, shifts: Key) -> tuple[Integers | slice, Integers | slice]:
     """Return which of a record's named rows the configuration has, and their positions among its variants."""
-    positions = {variant[1:]: row for row, variant in enumerate(_variants(store))}
+    names = store.records[shifts]["names"]
+    return _rows_named(store, names.dtype.str, names.tobytes())
+
+
+@cached
+def _rows_named(store: Store, dtype: str, text: bytes) -> tuple[Integers | slice, Integers | slice]:
+    """The same from the bytes of the names, which most records share."""
+    names = tuple(map(tuple, np.frombuffer(text, dtype).reshape(-1, 2).tolist()))
+    positions = {variant[1:]: row for row, variant in enumerate(variants_in(store).filled)}
     if names == tuple(positions):
         return slice(None), slice(None)
     known = np.array([at for at, name in enumerate(names) if name in positions], np.int64)
@@ -97,7 +120,7 @@ def histogram_shifts(store: Store, process: Process, key: Key) -> Floats:
     def nominal(part: Process, _: Floats | None = None) -> Floats:
         return store.summed([part], key, "weights")
 
-    shifts = np.zeros((len(_variants(store)), len(nominal(process))))
+    shifts = np.zeros((len(variants_in(store).filled), len(nominal(process))))
     for rows, _, changes in _changes(store, process, key, nominal):
         shifts[rows] += changes
     for row, part, change in _normalisations(store, process, key.region):
@@ -112,13 +135,15 @@ def passing_shifts(store: Store, process: Process, axis: AxisKey, cuts: Integers
     and at one that has been filled by itself. Elsewhere, the change in the coarse bin that a cut divides is shared out
     as the nominal fine bins are, and then kept within what a variant's own axis allows.
     """
-    found = np.zeros((len(_variants(store)), len(cuts)))
+    found = np.zeros((len(variants_in(store).filled), len(cuts)))
     for coarse in _cumulated(store, process, axis):
-        whole, share, unshared = _divided(store, process, axis, coarse, cuts, thresholds)
-        shifts, inside = coarse.changes.take(whole, axis=1), np.flatnonzero(cuts != coarse.bounds[whole])
-        slopes = coarse.changes.take(whole[inside] + 1, axis=1, mode="clip") - shifts[:, inside]
-        # What merely scales the process is taken from the fine bins, so that it is exact at every cut.
-        shifts[:, inside] += share[inside] * slopes + coarse.scale * unshared[inside]
+        whole = coarse.bins_passing(thresholds)
+        shifts = coarse.changes.take(whole, axis=1)
+        if len(inside := np.flatnonzero(cuts != coarse.bounds[whole])):
+            share, unshared = _divided(store.tails([process], axis), coarse, whole[inside], cuts[inside])
+            slopes = coarse.changes.take(whole[inside] + 1, axis=1, mode="clip") - shifts[:, inside]
+            # What merely scales the process is taken from the fine bins, so that it is exact at every cut.
+            shifts[:, inside] += share * slopes + coarse.scale * unshared
         found[coarse.rows] += shifts
     for exact in _cumulated(store, process, axis, keys.AT_POINTS):
         columns, edges = np.nonzero(thresholds[:, None] == exact.lowest)
@@ -149,13 +174,13 @@ def sharing_errors(store: Store, process: Process, axis: AxisKey, cuts: Integers
 
     The change within a bin strays from the nominal entries about as much as the changes of the bins around it do.
     """
-    variances = np.zeros((len(_variants(store)), len(cuts)))
+    variances = np.zeros((len(variants_in(store).filled), len(cuts)))
     for coarse in _cumulated(store, process, axis):
-        whole, _, unshared = _divided(store, process, axis, coarse, cuts, thresholds)
+        tails, whole = store.tails([process], axis), coarse.bins_passing(thresholds)
+        _, unshared = _divided(tails, coarse, whole, cuts)
         near = np.clip(whole[:, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 2), 0, len(coarse.lowest))
-        passing = store.tails([process], axis).passing.weight
-        nominal, changes = np.diff(passing[coarse.bounds[near]]), np.diff(coarse.changes[:, near])
-        ratio = np.nan_to_num(divide((changes * nominal).sum(axis=-1), (nominal * nominal).sum(axis=-1)))
+        nominal, changes = np.diff(tails.passing.weight[coarse.bounds[near]]), np.diff(coarse.changes[:, near])
+        ratio = relative(dot(changes, nominal), dot(nominal, nominal))
         strays = np.square(changes - ratio[..., None] * nominal)
         # Half a bin strays by half as much as a whole one, once the sum of both halves is known.
         variance = np.maximum(strays.mean(axis=-1), strays[..., _NEIGHBOURS] / 2) / 4
@@ -164,44 +189,34 @@ def sharing_errors(store: Store, process: Process, axis: AxisKey, cuts: Integers
     return np.sqrt(variances)
 
 
-def _divided(
-    store: Store, process: Process, axis: AxisKey, coarse: _Cumulated, cuts: Integers, thresholds: Floats
-) -> tuple[Integers, Floats, Floats]:
-    """Return the coarse bins that pass whole, the share of the next one's Σ|w|, and how much more than that passes."""
-    whole = np.searchsorted(-coarse.lowest, -thresholds, side="right")
-    after = np.minimum(whole + 1, len(coarse.lowest))
-    start, stop = coarse.bounds[whole], coarse.bounds[after]
-    share = np.clip((cuts - start) / np.maximum(stop - start, 1), 0, 1)
-    if len(inside := np.flatnonzero((share > 0) & (share < 1))):
-        absolute = store.counts([process], axis).absolute
-        before, in_all = (_sums_over(absolute, start[inside], ends[inside]) for ends in (cuts, stop))
-        share[inside] = np.where(in_all > 0, divide(before, in_all), share[inside])
-    passing = store.tails([process], axis).passing.weight
-    return whole, share, passing[cuts] - passing[start] - share * (passing[stop] - passing[start])
+def _divided(tails: Tails, coarse: _Cumulated, whole: Integers, cuts: Integers) -> tuple[Floats, Floats]:
+    """Return the share of Σ|w| that passes in the coarse bin after the `whole` ones, and how much more than that does.
+
+    In a bin without entries it is the share of the fine bins.
+    """
+    start, stop = coarse.bounds[whole], coarse.bounds[np.minimum(whole + 1, len(coarse.lowest))]
+    absolute, passing = tails.passing_absolute, tails.passing.weight
+    in_bin, share = absolute[stop] - absolute[start], (cuts - start) / np.maximum(stop - start, 1)
+    np.divide(absolute[cuts] - absolute[start], in_bin, out=share, where=in_bin > 0)
+    share = np.clip(share, 0, 1)
+    return share, passing[cuts] - passing[start] - share * (passing[stop] - passing[start])
 
 
-def _sums_over(values: Floats, starts: Integers, stops: Integers) -> Floats:
-    """Return the sum from each start to before its stop, which must be later. The ranges may overlap."""
-    # `reduceat` also sums from each stop to the next start, and takes no position beyond the last element.
-    return np.add.reduceat(np.append(values, 0), np.column_stack([starts, stops]).ravel())[::2]
-
-
-def weight_changes(
+def weight_squares(
     store: Store, process: Process, key: Key, nominal: Callable[[Store, Process, Key], Counts]
 ) -> Floats:
-    """Return Σδ, Σδ² and Σδ·w by variant, for the changes δ of the weights w of entries that stay where they are."""
-    found = np.zeros((3, len(_variants(store))))
+    """Return Σδ² and Σδ·w by variant, for the changes δ of the weights w of entries that stay where they are."""
+    found = np.zeros((2, len(variants_in(store).filled)))
     for sample in samples_of([process]):
         if (own := key._replace(kind=keys.SHIFTS, sample=sample.name)) in store.records:
-            record, factor = store.records[own], store.normalisation.factor(own)
-            sums = np.column_stack([record["weights"].sum(axis=1) * factor, record["noise"] * factor**2])
+            sums = store.records[own]["noise"].T * store.normalisation.factor(own) ** 2
             if (scales := _shape_factors(store, own)) is not None:
-                sums = _of_scaled_weights(sums, scales, nominal(store, replace(process, samples=(sample,)), key))
-            known, rows = _rows_of(store, tuple(map(tuple, record["names"].tolist())))
-            found[:, rows] += sums[known].T
+                before = nominal(store, replace(process, samples=(sample,)), key)
+                sums = _of_scaled_weights(sums, scales, before.squares.sum())
+            known, rows = _rows_of(store, own)
+            found[:, rows] += sums[:, known]
     for row, part, change in _normalisations(store, process, key.region):
-        whole = nominal(store, part, key).summed()
-        found[:, row] += change * np.array([whole.weights, change * whole.squares, whole.squares])
+        found[:, row] += np.array([change**2, change]) * nominal(store, part, key).squares.sum()
     return found
 
 
@@ -220,23 +235,17 @@ def _has_shape_only(store: Store) -> bool:
     return any(variation.shape_only for variation in store.config.variations)
 
 
-def _of_scaled_weights(sums: Floats, scales: Floats, nominal: Counts) -> Floats:
-    """Return the columns Σδ, Σδ² and Σδ·w once each varied weight is scaled by c, so that δ becomes cδ + (c − 1)w."""
-    (changes, squares, mixed), whole, excess = sums.T, nominal.summed(), scales - 1
-    scaled_squares = np.square(scales) * squares + 2 * scales * excess * mixed + np.square(excess) * whole.squares
-    return np.column_stack(
-        [
-            scales * changes + excess * whole.weights,
-            np.maximum(scaled_squares, 0),
-            scales * mixed + excess * whole.squares,
-        ]
-    )
+def _of_scaled_weights(sums: Floats, scales: Floats, nominal_squares: float) -> Floats:
+    """Return Σδ² and Σδ·w once each varied weight is scaled by c, so that δ becomes cδ + (c − 1)w."""
+    (squares, mixed), excess = sums, scales - 1
+    scaled_squares = np.square(scales) * squares + 2 * scales * excess * mixed + np.square(excess) * nominal_squares
+    return np.array([np.maximum(scaled_squares, 0), scales * mixed + excess * nominal_squares])
 
 
 @cached
 def on_own_axes(store: Store, axis: AxisKey) -> dict[int, Variant]:
     """Return, by position, the variants that move the score so far from the nominal bins that they have their own."""
-    found = enumerate(_variants(store))
+    found = enumerate(variants_in(store).filled)
     return {
         row: variant
         for row, variant in found
@@ -255,6 +264,11 @@ def common_edges(store: Store, axis: AxisKey) -> Floats:
     return _edges_of_changes(store, axis)[-1]
 
 
+def coarse_size(store: Store, axis: AxisKey) -> int:
+    """Return the bytes of one number for each variant at each of the `common_edges`."""
+    return len(variants_in(store).filled) * common_edges(store, axis).nbytes
+
+
 def fewest_edges(store: Store, axis: AxisKey) -> Floats:
     """Return falling lower edges at which all shifts of all samples are exact."""
     return _edges_of_changes(store, axis)[0]
@@ -266,7 +280,7 @@ def _edges_of_changes(store: Store, axis: AxisKey) -> list[Floats]:
     for kind in (keys.SHIFTS, keys.HISTOGRAM):
         by_length = {}
         for key, stored in store.records.stored.items():
-            if key[2:4] == axis[:2] and key.kind == kind and not key.detail:
+            if key.kind == kind and key[2:4] == axis[:2] and not key.detail:
                 lowest = stored.record["lowest"]
                 by_length[len(lowest)] = lowest
         if by_length:
@@ -289,14 +303,15 @@ def _cumulated(store: Store, process: Process, axis: AxisKey, detail: str = "") 
         return found
 
     names = tuple(sample.name for sample in process.samples)
-    return store.cache.get(("changes", names, axis, detail), make, len(_variants(store)) << (6 if detail else 14))
+    size = 64 * len(variants_in(store).filled) if detail else coarse_size(store, axis)
+    return store.coarse_cache.get(("changes", names, axis, detail), make, size)
 
 
 def _changes(
     store: Store, process: Process, key: Key, nominal: Callable[[Process, Floats], Floats]
 ) -> Iterator[Change]:
     """Yield the changes of the weights, and then those of the variations that move entries."""
-    variants, records, factor = _variants(store), store.records, store.normalisation.factor
+    variants, records, factor = variants_in(store).filled, store.records, store.normalisation.factor
     samples = samples_of([process])
     sums: dict[bytes, tuple[Floats, Floats, Booleans]] = {}
 
@@ -309,7 +324,7 @@ def _changes(
     for sample in samples:
         if (own := key._replace(kind=keys.SHIFTS, sample=sample.name)) in records:
             record = records[own]
-            known, rows = _rows_of(store, tuple(map(tuple, record["names"].tolist())))
+            known, rows = _rows_of(store, own)
             changes = record["weights"] * factor(own)
             if (scales := _shape_factors(store, own)) is not None:
                 before = nominal(replace(process, samples=(sample,)), record["lowest"])
@@ -337,7 +352,7 @@ def _normalisations(store: Store, process: Process, region: str) -> Iterator[tup
 
 @cached
 def _rows_of_normalisations(store: Store) -> list[tuple[Variation, dict[str, int]]]:
-    rows = {variant: row for row, variant in enumerate(_variants(store))}
+    rows = {variant: row for row, variant in enumerate(variants_in(store).filled)}
     return [
         (variation, {direction: rows[varied(variation.name, direction)] for direction in DIRECTIONS})
         for variation in store.config.variations

@@ -110,12 +110,12 @@ def _on_axis(
     if store.config.variations:
         thresholds = np.append(store.bins(axis).lowest[bounds[1:-1] - 1], np.nan)
         shifts = np.diff(template_shifts(store, process, axis, bounds[1:], thresholds), prepend=0)[:, rising]
-    return template_of(store.config, process, yields, squares, shifts, as_factors)
+    return template_of(store, process, yields, squares, shifts, as_factors)
 
 
 def template_of(
-    config: Config, process: Process, yields: Floats, squares: Floats, shifts: Floats, as_factors: set[str]
+    store: Store, process: Process, yields: Floats, squares: Floats, shifts: Floats, as_factors: set[str]
 ) -> Template:
     """Return a process's template from its shifts by variant, without the normalisations that are factors."""
-    varied = by_variation(config, yields + shifts)
+    varied = by_variation(store, yields + shifts)
     return Template(process.name, yields, squares, {name: varied[name] for name in varied if name not in as_factors})

@@ -96,7 +96,7 @@ def given_bins(analysis: Analysis, judgement: Judgement, signal: Process, bins: 
         counts = store.histogram([process], key)[1]
         shifts = summed_template_shifts(store, process, key, fold, judged_in)
         sums = counts.weights @ fold, counts.squares @ fold
-        templates.append(template_of(analysis.config, process, *sums, shifts, as_factors))
+        templates.append(template_of(store, process, *sums, shifts, as_factors))
         if bins.expression:
             _require_same_entries(analysis, axis, process, bins.expression, float(counts.squares.sum()))
             if counts.squares[-1]:

@@ -299,7 +299,7 @@ def _prediction(analysis: Analysis, simulated: _Simulated, processes: slice) -> 
     """Return the sum of some processes of the stack, with every variation and the `background_uncertainty`."""
     config = analysis.config
     yields, squares, shifts = (sums[processes].sum(axis=0) for sums in vars(simulated).values())
-    variations = list(by_variation(config, yields + shifts).values())
+    variations = list(by_variation(analysis.store, yields + shifts).values())
     if config.optimize and (size := config.optimize.background_uncertainty):
         variations.append(VariedYields(yields * (1 + size), yields / (1 + size)))
     return Prediction(yields, squares, tuple(variations))

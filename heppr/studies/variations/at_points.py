@@ -15,7 +15,7 @@ from heppr.results.variations import at_points, cuts_of_points
 from heppr.store import keys
 from heppr.store.keys import Variant
 from heppr.store.processes import samples_of
-from heppr.store.variations import filled_variants, sharing_errors
+from heppr.store.variations import sharing_errors, variants_in
 
 _TOLERATED = 0.1
 """The standard deviation of a shift's error, in statistical errors, with which it stays within a quarter of one."""
@@ -24,7 +24,7 @@ _TOLERATED = 0.1
 @cached
 def too_coarse(unit: Unit) -> set[Variant]:
     """Return the variants whose shift of a class's yield or efficiency is not known well enough at a working point."""
-    variants = filled_variants(unit.config)
+    variants = variants_in(unit.store).filled
     cuts, thresholds = cuts_of_points(unit)
     misses = np.zeros(len(variants), dtype=bool)
     for processes in unit.roles.values():
