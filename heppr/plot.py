@@ -54,8 +54,7 @@ from heppr.studies.scan.figures import scan, scan_against_parameter
 from heppr.studies.taggers.figures import probabilities, taggers
 from heppr.studies.variables.figures import correlations, variable, variable_ranking
 from heppr.studies.variations.figures import systematics
-from heppr.studies.versus.figures import sculpting, versus
-from heppr.studies.versus.turn_on_figure import turn_on
+from heppr.studies.versus.figures import sculpting, turn_on, versus
 
 __all__ = [
     "Artists", "agreement", "background_rejection", "calibration", "class_matrix", "comparison", "confusion_matrix",

@@ -1,7 +1,8 @@
 """Frozen results as strict JSON, which follows from their fields.
 
-A field with ``repr=False`` is left out, and the items of one marked `INLINE` take its place. A result with another
-shape in JSON has a method ``as_json``. Whatever is undefined or unbounded becomes null.
+A field with ``repr=False`` is left out, as is one marked `IF_ANY` that is None or empty. The items of one marked
+`INLINE` take its place. A result with another shape in JSON has a method ``as_json``. Whatever is undefined or
+unbounded becomes null.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from pydantic_core import to_json
 from heppr.metrics.intervals import Band
 
 INLINE = {"inline": True}
+IF_ANY = {"if any": True}
 
 
 class OneLine:
@@ -52,7 +54,7 @@ def plain(value: Any) -> Any:
 def _converter(kind: type) -> Callable[[Any], Any]:
     if hasattr(kind, "as_json"):
         return kind.as_json
-    if kind is Band:
+    if issubclass(kind, Band):
         return lambda band: [
             {"value": value, "low": low, "high": high}
             for value, low, high in zip(band.value.tolist(), band.low.tolist(), band.high.tolist(), strict=True)
@@ -78,7 +80,10 @@ def _of_dataclass(kind: type) -> Callable[[Any], Any]:
         found: dict[str, Any] = {}
         for item in shown:
             value = plain(getattr(result, item.name))
-            found |= (value or {}) if item.metadata == INLINE else {item.name: value}
+            if item.metadata == INLINE:
+                found |= value or {}
+            elif value or item.metadata != IF_ANY:
+                found[item.name] = value
         return found
 
     return convert

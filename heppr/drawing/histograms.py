@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import rcParams
 
+from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.config.plots import BinningConfig
 from heppr.drawing.drawn_bins import DrawnBins, drawn_bins
 from heppr.drawing.frame import Axis, Frame, validated
-from heppr.drawing.panel import Artists
+from heppr.drawing.panel import Artists, Look
 from heppr.drawing.series import Series, point_label
 from heppr.drawing.text import exact, real_efficiency
 from heppr.metrics.categories import Categories
+from heppr.metrics.intervals import Band
+
+
+class NamedCounts(NamedTuple):
+    """One histogram to draw, with its name among the artists and its label in the legend."""
+
+    name: str
+    label: str
+    look: Look
+    counts: Counts
 
 
 def bins_of(series: Series, binning: Any) -> DrawnBins:
@@ -90,6 +102,26 @@ def finish_distribution(
         Axis(score_label(frame, series.score_title), ends, bins.scale),
         contents_axis(frame, bins.per(what, series.label), heights),
     )
+
+
+def draw_train_over_test(
+    frame: Frame, bins: DrawnBins, *, test: NamedCounts, train: NamedCounts, ratio: tuple[str, Band] | None = None
+) -> list[Floats]:
+    """Draw a training set as points over the test set, each normalised to one, and return their heights.
+
+    A `ratio`, with the name of its artist, goes into a panel below.
+    """
+    test_shape, train_shape, small = (
+        bins.shape(test.counts),
+        bins.shape(train.counts),
+        0.7 * rcParams["lines.markersize"],
+    )
+    panels = frame.add_ratios(["Train / test"] if ratio else [])
+    frame.enter(frame.main.steps(test.name, bins.edges, test_shape, test.look, filled=True), test.label)
+    frame.enter(frame.main.points(train.name, bins.centres, train_shape, train.look, markersize=small), train.label)
+    if ratio:
+        panels[0].points(ratio[0], bins.centres, ratio[1], train.look, markersize=small)
+    return [test_shape.value, train_shape.value]
 
 
 def staggered(edges: Floats, position: int, count: int, scale: str | None) -> Floats:

@@ -7,9 +7,9 @@ from math import isnan
 from heppr.analysis.claims import Claims
 from heppr.analysis.notices import Finding, Notice
 from heppr.metrics.jackknife import Tested
-from heppr.metrics.shapes import P_VALUE_FLOOR
+from heppr.metrics.shapes import P_VALUE_FLOOR, KolmogorovTest
 from heppr.report.rounding import round_estimate
-from heppr.report.table import Column
+from heppr.report.table import Column, Row
 from heppr.report.words import p_text
 from heppr.results.checks import TrainingCheck
 
@@ -44,13 +44,13 @@ def overtraining_finding(subject: str, check: TrainingCheck, claims: Claims) -> 
         return Finding(text, 1)
     if not check.p_values:
         return Finding(f"{subject} has too few entries for a test of overtraining.", 3)
-    numbers = f"the training minus the test {check.metric} is {round_estimate(check.gap).text()}"
-    if check.shapes:
-        tests = [f"for the {name} {p_text(p_value, claims, P_VALUE_FLOOR)}" for name, p_value in check.shapes.items()]
+    numbers = f"the training minus the test {check.metric.upper()} is {round_estimate(check.gap).text()}"
+    if p_values := check.class_p_values:
+        tests = [f"for the {name} {p_text(p_value, claims, P_VALUE_FLOOR)}" for name, p_value in p_values.items()]
         numbers += f", and the Kolmogorov-Smirnov test gives {', and '.join(tests)}"
     else:
         numbers += f" ({p_text(check.gap.p_value, claims)})"
-    if claims.is_significant(check.gap.p_value) and check.is_better_in_training:
+    if claims.is_significant(check.gap.p_value) and (check.gap.value > 0) == check.higher_is_better:
         verdict, rank = "is overtrained", 1
     elif any(map(claims.is_significant, check.p_values)):
         verdict, rank = "differs between its training and test entries", 1
@@ -69,6 +69,18 @@ def copy_notice(title: str, check: TrainingCheck, *, has_folds: bool) -> Notice:
             "was trained on or, after cross-validation, its `folds`"
         )
     return Notice("train_is_test", f"{title} is not tested for overtraining, since {cause}.")
+
+
+def training_cells(check: TrainingCheck) -> Row:
+    """Return the cells for `gap_columns` and `kolmogorov_columns`, except for the values on the test set."""
+    cells: Row = {}
+    for name, value in vars(check).items():
+        if isinstance(value, KolmogorovTest):
+            prefix = f"{name}_" if name in check.classes else ""
+            cells |= {f"{prefix}ks_distance": value.ks_distance, f"{prefix}p_value": value.p_value}
+        else:
+            cells[name] = value
+    return cells
 
 
 def gap_columns(metric: str, *, only_gap: bool = False) -> list[Column]:

@@ -1,14 +1,11 @@
 """Columns, rows and notes that the tables of all studies share."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
-from heppr.columns import Floats
-from heppr.metrics.intervals import Band
 from heppr.metrics.points import WorkingPoint
-from heppr.report.table import LOW_STATISTICS, Cell, Column, Cut, Named, Row
+from heppr.report.table import LOW_STATISTICS, Column, Cut, Named, Row
 from heppr.store.processes import Process
 
 _LONGEST_LIST = 60
@@ -117,16 +114,3 @@ def point_cells(name: str, point: WorkingPoint, signal_is: str) -> Row:
     """Return a working point's name, cut and remark."""
     remark = LOW_STATISTICS if point.low_statistics else "" if point.exists else "no such cut"
     return {"working_point": name, "threshold": Cut(point.short_threshold, signal_is), "remark": remark}
-
-
-VARIABLE = Column("variable", "Variable", repeats=True)
-BIN = (Column("from", "From", digits=12), Column("to", "To", digits=12))
-
-
-def bin_rows(cells: Row, edges: Floats, columns: Mapping[str, Band | Sequence[Cell] | None]) -> list[Row]:
-    """Return a row for each bin of a variable: the `cells`, its edges, and its item of each column that is not None."""
-    given = {key: values for key, values in columns.items() if values is not None}
-    return [
-        cells | {"from": low, "to": high} | {key: values[position] for key, values in given.items()}
-        for position, (low, high) in enumerate(pairwise(edges.tolist()))
-    ]

@@ -13,16 +13,8 @@ from numpy.typing import ArrayLike
 
 from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
-from heppr.drawing.binned import Binned, draw_binned, note_outside
-from heppr.drawing.catalogue import (
-    IF_ROOM,
-    MULTICLASS,
-    Kind,
-    Sheet,
-    kinds_for,
-    rivals,
-    with_panels,
-)
+from heppr.drawing.binned import ProfileLine, draw_profiles, note_outside, variable_axis
+from heppr.drawing.catalogue import IF_ROOM, MULTICLASS, Kind, Sheet, kinds_for, rivals, with_panels
 from heppr.drawing.curves import rejection, roc
 from heppr.drawing.distributions import distribution
 from heppr.drawing.frame import RATIO_TO, Axis, Frame, checked
@@ -32,11 +24,9 @@ from heppr.drawing.series import class_title, process_label
 from heppr.drawing.text import label_of, number, percent, symbol
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
-from heppr.metrics.intervals import Band
 from heppr.results.comparison import comparison_of
 from heppr.store.processes import Process
 from heppr.studies.classes.results import Multiclass, classifiers_of
-from heppr.studies.classes.versus import AccuracyRatios, AccuracyVersus
 
 kinds = kinds_for(
     MULTICLASS,
@@ -115,20 +105,15 @@ def _versus(
     sources: Sequence[Multiclass], variable: str, process: Process | None, *, ax: Axes | None = None, **options: Any
 ) -> Artists:
     """Draw each classifier's accuracy, or its efficiency for one class, with the ratios to the reference."""
-
-    def chosen(result: AccuracyVersus | AccuracyRatios) -> Band:
-        return result.signal_efficiency[process.name] if process else result.accuracy
-
-    frame, drawn = Frame.on(ax, options), {}
+    frame, lines, config = Frame.on(ax, options), {}, sources[0].analysis.config
     for place, source in enumerate(sources):
         found, item = source.versus[variable], source.classifier
-        band, ratio = chosen(found), chosen(found.comparison) if found.comparison else None
-        drawn[item.name] = Binned(item.name or "accuracy", label_of(item), Look.at(place, item.color), band, ratio)
-    base = drawn[sources[0].analysis.config.reference or sources[0].classifier.name]
-    axis = draw_binned(frame, found.variable, list(drawn.values()), base, RATIO_TO + base.label)
+        profile = found.signal_efficiency[process.name] if process else found.accuracy
+        lines[item.name] = ProfileLine(item.name or "accuracy", label_of(item), Look.at(place, item.color), profile)
+    base = lines[config.reference or sources[0].classifier.name]
+    axis = draw_profiles(frame, list(lines.values()), ratio_to=RATIO_TO + base.label, base=base)
     frame.note("The share that is predicted rightly" if process else "")
-    note_outside(frame, {"all classes": found.outside})
-    config = sources[0].analysis.config
+    note_outside(frame, [base.profile.bins])
     title = class_title("signal_efficiency", process_label(process), config) if process else "Accuracy"
     return frame.finish(axis, Axis(title, is_share=True))
 
@@ -136,13 +121,13 @@ def _versus(
 def _classes_versus(source: Multiclass, variable: str, *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw the share of each class that is predicted rightly."""
     frame, found = Frame.on(ax, options), source.versus[variable]
-    drawn = [
-        Binned(process.name, process_label(process), Look.at(place, process.color), band)
+    lines = [
+        ProfileLine(process.name, process_label(process), Look.at(place, process.color), profile)
         for place, process in enumerate(source.processes)
-        if np.isfinite((band := found.signal_efficiency[process.name]).value).any()
+        if np.isfinite((profile := found.signal_efficiency[process.name]).value).any()
     ]
-    axis = draw_binned(frame, found.variable, drawn, None, "")
-    note_outside(frame, {"all classes": found.outside})
+    axis = draw_profiles(frame, lines) if lines else variable_axis(frame, [found.accuracy.bins])
+    note_outside(frame, [found.accuracy.bins])
     return frame.finish(axis, Axis(f"Efficiency of the prediction {symbol('signal_efficiency')}", is_share=True))
 
 

@@ -10,7 +10,7 @@ from heppr.analysis.claims import claims_against_reference, claims_of
 from heppr.analysis.notices import Evidence, Finding
 from heppr.report.checks import difference_finding
 from heppr.report.columns import imbalance_note, named
-from heppr.report.flatness import flatness_findings, flatness_of
+from heppr.report.profiles import flatness_findings, flatness_of
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
 from heppr.report.words import label_among
@@ -48,9 +48,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         for variable, found in multiclass.versus.items():
             what = f"The accuracy of {subject}" if name else "The accuracy"
             evidence = Evidence("versus_classes", ("versus_accuracy",), (name, variable))
-            yield from flatness_findings(
-                what, found.accuracy, found.edges, Named(variable, found.variable.label), flatness, evidence
-            )
+            yield from flatness_findings(what, found.accuracy, flatness, evidence)
 
 
 def _flatness_p_values(analysis: Analysis) -> list[float]:

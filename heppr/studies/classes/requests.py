@@ -13,7 +13,7 @@ from heppr.fill.coarse import Blocks, SlicedBlocks
 from heppr.fill.requests import Record
 from heppr.fill.subsample import Widening
 from heppr.metrics.jackknife import BLOCKS as BLOCK_COUNT
-from heppr.results.slices import SLICED_BLOCKS
+from heppr.results.profiles import SLICED_BLOCKS
 from heppr.store.keys import Score
 
 EVENTS = "events"

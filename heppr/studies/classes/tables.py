@@ -9,10 +9,12 @@ from heppr.analysis.analysis import Analysis
 from heppr.metrics.intervals import WordedEstimate
 from heppr.metrics.names import METRICS, TOO_FEW, read_auc
 from heppr.report import columns as common
-from heppr.report.columns import BIN, CUT, POINT, REMARK, VARIABLE, bin_rows, named
+from heppr.report.columns import CUT, POINT, REMARK, named
+from heppr.report.profiles import BIN, VARIABLE, bin_rows
 from heppr.report.rounding import MISSING
 from heppr.report.screen import Section
 from heppr.report.table import Cell, Column, Named, Row, Table, joined
+from heppr.results.profiles import Profile
 from heppr.studies.classes.groups import group_tables
 from heppr.studies.classes.overview import CLASSIFIER, differences, overview
 from heppr.studies.classes.results import Multiclass, classifiers_of
@@ -155,15 +157,11 @@ def _pairs(multiclass: Multiclass) -> Table:
 
 def _versus(multiclass: Multiclass) -> Table:
     rows: list[Row] = []
-    for name, found in multiclass.versus.items():
-        cells: Row = {"variable": Named(name, found.variable.label)}
-        ratios = found.comparison
-        together = {"efficiency": found.accuracy, "ratio": ratios.accuracy if ratios else None}
-        rows += bin_rows(cells | {"class": "all classes"}, found.edges, together)
-        for process in multiclass.processes:
-            ratio = ratios.signal_efficiency[process.name] if ratios else None
-            own = {"efficiency": found.signal_efficiency[process.name], "ratio": ratio}
-            rows += bin_rows(cells | {"class": named(process)}, found.edges, own)
+    for found in multiclass.versus.values():
+        profiles: dict[Named | str, Profile] = {"all classes": found.accuracy}
+        profiles |= {named(process): found.signal_efficiency[process.name] for process in multiclass.processes}
+        for name, profile in profiles.items():
+            rows += bin_rows({"class": name}, profile.bins, {"efficiency": profile, "ratio": profile.ratio})
     meaning = "Efficiency: the share that is predicted rightly, which for all classes is the accuracy."
     columns = [
         VARIABLE,

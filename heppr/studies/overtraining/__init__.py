@@ -60,7 +60,7 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
 
 def _unit_notices(unit: Unit) -> Iterator[Notice]:
     if (found := overtraining_of(unit)) and found.is_copy:
-        yield copy_notice(unit.title, found.check, has_folds=has_folds(unit))
+        yield copy_notice(unit.title, found, has_folds=has_folds(unit))
 
 
 def _figures() -> Figures:

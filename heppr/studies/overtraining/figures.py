@@ -8,20 +8,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from heppr.analysis.claims import Claims
 from heppr.analysis.unit import Unit
-from heppr.drawing.catalogue import (
-    CLASSIFICATION,
-    Kind,
-    Sheet,
-    kinds_for,
-    with_panels,
-)
+from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.frame import Frame
-from heppr.drawing.histograms import bins_of, finish_distribution
+from heppr.drawing.histograms import NamedCounts, bins_of, draw_train_over_test, finish_distribution
 from heppr.drawing.panel import GREY, Artists, Look
 from heppr.drawing.series import class_label, process_look, single
 from heppr.errors import DataError
@@ -51,20 +44,20 @@ def overtraining(
     if not found:
         raise DataError("Overtraining is drawn of a discriminant of a configuration with train, split or folds.")
     bins, heights = bins_of(series, binning), []
-    panel = frame.add_ratios(["Train / test"])[0]
     for place, role in ((1, "signal"), (0, "background")):
         processes = getattr(source, role)
         # The first colour may be a class's own.
         several = Look.at(place) if source.is_discriminant else Look(GREY)
         look = process_look(processes[0], source) if len(processes) == 1 else several
         look = replace(look, linestyle=Look.at(1 - place).linestyle, marker="so"[place])
-        test, train = (bins.shape(getattr(scan, role).counts) for scan in (series.scan, training_scan(source)))
+        test, train = (getattr(scan, role).counts for scan in (series.scan, training_scan(source)))
         text, p_value = class_label(series, role), getattr(found, role).p_value
-        frame.enter(frame.main.steps(f"{role} test", bins.edges, test, look, filled=True), f"{text}, test")
-        small = 0.7 * rcParams["lines.markersize"]
-        points = frame.main.points(f"{role} train", bins.centres, train, look, markersize=small)
         verdict = "" if np.isnan(p_value) else f" (KS $p${p_text(p_value, Claims(1), P_VALUE_FLOOR).removeprefix('p')})"
-        frame.enter(points, f"{text}, training{verdict}")
-        heights += [test.value, train.value]
-        panel.points(role, bins.centres, ratio_of(source, role, bins.shape), look, markersize=small)
+        heights += draw_train_over_test(
+            frame,
+            bins,
+            test=NamedCounts(f"{role} test", f"{text}, test", look, test),
+            train=NamedCounts(f"{role} train", f"{text}, training{verdict}", look, train),
+            ratio=(role, ratio_of(source, role, bins.shape)),
+        )
     return finish_distribution(frame, series, bins, "Fraction of entries", heights, marks=False)

@@ -16,11 +16,11 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     claims = claims_of(analysis.job, _p_values)
     for unit in analysis.shown:
         if found := overtraining_of(unit):
-            verdict = overtraining_finding(subject_text(unit, starts=True), found.check, claims)
+            verdict = overtraining_finding(subject_text(unit, starts=True), found, claims)
             yield replace(verdict, evidence=evidence_of(unit, "overtraining", "overtraining"))
 
 
 def _p_values(analysis: Analysis) -> Iterator[float]:
     for unit in analysis.shown:
         if found := overtraining_of(unit):
-            yield from found.check.p_values
+            yield from found.p_values

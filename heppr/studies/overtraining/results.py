@@ -12,8 +12,7 @@ from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.metrics.confusion import divide
 from heppr.metrics.folds import PairedScores, auc_gap_error
-from heppr.metrics.intervals import Band, Estimate, two_sided_p_value
-from heppr.metrics.jackknife import Tested
+from heppr.metrics.intervals import Band, Estimate
 from heppr.metrics.scan import CutScan
 from heppr.metrics.shapes import KolmogorovTest, kolmogorov_test, separation
 from heppr.metrics.tails import FEW, Tails
@@ -26,7 +25,7 @@ _MANY_VALUES = 20
 
 
 @dataclass(frozen=True)
-class Overtraining:
+class Overtraining(TrainingCheck):
     """How each class differs between the two sets. `auc_gap` is the training AUC minus the test AUC.
 
     If the training set `is_copy` of the test set, there are no p-values, and the gap has no interval.
@@ -39,21 +38,12 @@ class Overtraining:
     train_separation: float
     is_copy: bool
 
-    @property
-    def check(self) -> TrainingCheck:
-        """What the verdict rests on."""
-        gap = self.auc_gap
-        p_value = two_sided_p_value(round(gap.value, 12), gap.high - gap.value)
-        return TrainingCheck(
-            metric="AUC",
-            gap=Tested(**vars(gap), p_value=p_value),
-            is_better_in_training=gap.value > 0,
-            shapes={"signal": self.signal.p_value, "background": self.background.p_value},
-            is_copy=self.is_copy,
-        )
+    metric, higher_is_better, compared = "auc", True, "scores"
+    classes = ("signal", "background")
 
 
 def is_checked(unit: Unit) -> bool:
+    """Return whether a unit has a training set, or folds, with entries of both classes."""
     config, classes = unit.config, (unit.signal, unit.background)
     if has_folds(unit):
         return all(paired_scores(unit, side).fills_every_fold for side in classes)
@@ -75,8 +65,7 @@ def overtraining_of(unit: Unit) -> Overtraining | None:
     train, test = training_scan(unit), unit.scan
     is_copy = _is_copy(train, test)
     if is_copy:
-        distances = _distance(train.signal, test.signal), _distance(train.background, test.background)
-        tests, error = (KolmogorovTest(distances[0], nan), KolmogorovTest(distances[1], nan)), nan
+        tests, error = (_untested(train.signal, test.signal), _untested(train.background, test.background)), nan
     elif has_folds(unit):
         signal, background = (paired_scores(unit, side) for side in (unit.signal, unit.background))
         tests = (
@@ -105,16 +94,17 @@ def _is_copy(train: CutScan, test: CutScan) -> bool:
 
 def _has_same_scores(train: Tails, test: Tails) -> bool:
     if train.counts.entries is None or test.counts.entries is None:
-        return _distance(train, test) < 1e-9
+        return _untested(train, test).ks_distance < 1e-9
     return np.array_equal(train.counts.entries, test.counts.entries)
 
 
-def _distance(train: Tails, test: Tails) -> float:
-    return float(np.abs(train.efficiency - test.efficiency).max())
+def _untested(train: Tails, test: Tails) -> KolmogorovTest:
+    """Return the distance between two distributions, without a p-value."""
+    return KolmogorovTest(float(np.abs(train.efficiency - test.efficiency).max()), nan)
 
 
 def _paired_test(train: Tails, test: Tails, scores: PairedScores) -> KolmogorovTest:
-    return KolmogorovTest(_distance(train, test), scores.p_value if test.effective >= FEW else nan)
+    return replace(_untested(train, test), p_value=scores.p_value if test.effective >= FEW else nan)
 
 
 def ratio_of(unit: Unit, role: str, shape: Callable[[Counts], Band]) -> Band:

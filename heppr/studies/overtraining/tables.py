@@ -1,10 +1,10 @@
 """The table of the training set against the test set."""
 
 from heppr.analysis.analysis import Analysis
-from heppr.report.checks import gap_columns, kolmogorov_columns
+from heppr.report.checks import gap_columns, kolmogorov_columns, training_cells
 from heppr.report.columns import identity, shown
 from heppr.report.screen import Section, ranked_if_any
-from heppr.report.table import Column, Table
+from heppr.report.table import Column, Row, Table
 from heppr.results.performance import areas_of
 from heppr.studies.overtraining.results import overtraining_of
 
@@ -16,14 +16,11 @@ _OF_FOLDS = (
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return both sets' AUCs, and the tests."""
-    rows = []
+    rows: list[Row] = []
     for row, unit in shown(analysis):
         if found := overtraining_of(unit):
-            row |= {"train_auc": found.train_auc, "test_auc": areas_of(unit).auc}
-            row |= {"train_separation": found.train_separation, "test_separation": areas_of(unit).separation}
-            for role, test in (("signal", found.signal), ("background", found.background)):
-                row |= {f"{role}_ks_distance": test.ks_distance, f"{role}_p_value": test.p_value}
-            rows.append(row | {"auc_gap": found.auc_gap})
+            areas = areas_of(unit)
+            rows.append(row | training_cells(found) | {"test_auc": areas.auc, "test_separation": areas.separation})
     meaning = (
         "KS: the weighted Kolmogorov-Smirnov test of training against test set. A small p-value says that they differ."
     )

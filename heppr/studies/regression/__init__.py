@@ -23,7 +23,7 @@ from heppr.fill.fine import Fine
 from heppr.metrics import accuracy
 from heppr.metrics.jackknife import QUANTILE_BLOCKS
 from heppr.report.checks import copy_notice
-from heppr.results.slices import SLICES
+from heppr.results.profiles import SLICES
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Score
 from heppr.studies import Answers, Figures, Passes, Study
@@ -181,7 +181,7 @@ def _region_notices(analysis: Analysis) -> Iterator[Notice]:
                 "interval is then unreliable. Prefer MAE, RAE and the resolution.",
             )
         if regression.overtraining and regression.overtraining.is_copy:
-            yield copy_notice(repr(name), regression.overtraining.check, has_folds=bool(regression.folds))
+            yield copy_notice(repr(name), regression.overtraining, has_folds=bool(regression.folds))
         if difference := samples_differ(regression):
             yield Notice("samples_differ", difference)
 

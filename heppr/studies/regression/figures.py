@@ -8,21 +8,22 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
 from heppr.config import Config
 from heppr.config.plots import BinningConfig
+from heppr.drawing.binned import ProfileLine, draw_profiles, note_outside
 from heppr.drawing.catalogue import Kind, Sheet, with_panels
 from heppr.drawing.drawn_bins import automatic_edges, drawn_bins
 from heppr.drawing.frame import RATIO_TO, Axis, Frame, validated
-from heppr.drawing.histograms import contents_axis
+from heppr.drawing.histograms import NamedCounts, contents_axis, draw_train_over_test
 from heppr.drawing.panel import Artists, Look
 from heppr.drawing.series import look_of
-from heppr.drawing.text import label_of, literal, markup, number, percent, unit_of
+from heppr.drawing.text import label_of, number, percent, unit_of
 from heppr.errors import DataError, suggest
 from heppr.report.rounding import round_estimate
+from heppr.results.profiles import Profile
 from heppr.studies.regression.results import Regression, regressions_of
 from heppr.studies.regression.sums import trained_variant
 
@@ -77,7 +78,8 @@ def _sheets(sources: list[Regression], apart: str, subjects: tuple[str, ...]) ->
         yield Sheet(quantity + apart, subjects, partial(spread, sources, quantity))
         for variable in (None, *sources[0].versus):
             for function in (median, resolution):
-                panels = with_panels(bool(_ratios(sources, quantity, function.__name__, variable)))
+                profiles = _profiles(sources, quantity, function.__name__, variable)
+                panels = with_panels(bool(_ratio_title(sources)) and any(profile.ratio for profile in profiles))
                 draw = partial(function, sources, quantity, variable=variable)
                 own = (*subjects, *filter(None, [variable]))
                 yield Sheet(f"{quantity}_{function.__name__}{apart}", own, draw, panels)
@@ -140,7 +142,7 @@ def spread(
         outside = max(outside, 1 - bins.summed(found.counts).weights.sum() / found.counts.weights.sum())
     if outside > 1e-12:
         frame.note(f"Outside the range: {'up to ' if len(spreads) > 1 else ''}{percent(outside)}")
-    title = f"{quantity.capitalize()} {_FORMULAS[quantity]}{_unit(series[0].source.config, quantity)}"
+    title = f"{quantity.capitalize()} {_FORMULAS[quantity]}{_unit(series[0].source, quantity)}"
     y_axis = contents_axis(frame, common.per("Fraction of entries", title), heights)
     return frame.finish(Axis(title, common.ends, chosen.scale), y_axis)
 
@@ -153,76 +155,59 @@ def residual_overtraining(
     found, variant = source.overtraining, trained_variant(source.config, source.prediction)
     if found is None or variant is None:
         raise DataError("Overtraining is drawn of a prediction with folds, or of a configuration with train or split.")
-    counts = source.residual.counts, source.residual.sums.counts(variant)
+    test, train = source.residual.counts, source.residual.sums.counts(variant)
     chosen = validated(BinningConfig, binning or source.config.plots.binning.get("residual", {}))
-    bins = drawn_bins(source.residual.bins, counts, 1, chosen)
-    test, train = map(bins.shape, counts)
-    errors = [round_estimate(error).text() for error in (source.estimates["mae"], found.train_mae)]
-    frame.enter(frame.main.steps("test", bins.edges, test, series.look.solid(), filled=True), f"Test: MAE {errors[0]}")
-    points = frame.main.points(
-        "train", bins.centres, train, Look("black"), markersize=0.7 * rcParams["lines.markersize"]
+    bins = drawn_bins(source.residual.bins, [test, train], 1, chosen)
+    test_mae, train_mae = (round_estimate(error).text() for error in (source.estimates["mae"], found.train_mae))
+    heights = draw_train_over_test(
+        frame,
+        bins,
+        test=NamedCounts("test", f"Test: MAE {test_mae}", series.look.solid(), test),
+        train=NamedCounts("train", f"Training: MAE {train_mae}", Look("black"), train),
     )
-    frame.enter(points, f"Training: MAE {errors[1]}")
     frame.note(series.label, always=True)
-    frame.note(bins.outside(dict(zip(("test", "training"), counts, strict=True))))
-    title = f"Residual {_FORMULAS['residual']}{_unit(source.config, 'residual')}"
-    y_axis = contents_axis(frame, bins.per("Fraction of entries", title), [test.value, train.value])
+    frame.note(bins.outside({"test": test, "training": train}))
+    title = f"Residual {_FORMULAS['residual']}{_unit(source, 'residual')}"
+    y_axis = contents_axis(frame, bins.per("Fraction of entries", title), heights)
     return frame.finish(Axis(title, bins.ends, bins.scale), y_axis)
 
 
-def _ratios(sources: Sequence[Regression], quantity: str, field: str, variable: str | None) -> dict[Regression, Any]:
-    """Return each one's ratio to the reference, if that is drawn with them."""
-    if not any(source.prediction.name == source.config.reference for source in sources):
-        return {}
-    return {
-        source: band for source in sources if (band := getattr(source.profiles(variable)[quantity], f"{field}_ratio"))
-    }
+def _profiles(sources: Sequence[Regression], quantity: str, statistic: str, variable: str | None) -> list[Profile]:
+    """Return each one's ``median`` or ``resolution`` in bins of a variable, or with None of the target."""
+    for source in sources:
+        if variable is not None and variable not in source.versus:
+            raise DataError(f"{variable!r} is not under versus in the configuration.{suggest(variable, source.versus)}")
+    return [getattr(source.profiles(variable)[quantity], statistic) for source in sources]
 
 
-def _variable_title(config: Config, variable: str | None) -> str:
-    if variable is not None:
-        return next(label_of(item) for item in config.versus if item.name == variable)
-    return literal(config.target or "") if config.target_label == config.target else markup(config.target_label or "")
+def _ratio_title(sources: Sequence[Regression]) -> str:
+    """Return the title of the panel of ratios, or "" if the reference is not drawn."""
+    references = [source.prediction for source in sources if source.prediction.name == source.config.reference]
+    return RATIO_TO + label_of(references[0]) if references else ""
 
 
-def _unit(config: Config, quantity: str) -> str:
+def _unit(source: Regression, quantity: str) -> str:
     """Return the end of a title: a residual has the target's unit, and a response has none."""
-    unit = unit_of(_variable_title(config, None)) if quantity == "residual" else ""
+    unit = unit_of(label_of(source.residual.versus_target.median.bins)) if quantity == "residual" else ""
     return f" [{unit}]" if unit else ""
 
 
-def _in_bins(frame: Frame, sources: Predictions, quantity: str, field: str, variable: str | None, y: Axis) -> Artists:
-    series = _series(sources, quantity)
-    for known in (line.source.versus for line in series):
-        if variable is not None and variable not in known:
-            raise DataError(f"{variable!r} is not under versus in the configuration.{suggest(variable, known)}")
-    config, profiles = series[0].source.config, [line.source.profiles(variable)[quantity] for line in series]
-    edges = np.concatenate([profile.edges[np.isfinite(profile.edges)] for profile in profiles])
-    ends = (edges.min(), edges.max()) if len(edges) else (0.0, 1.0)
-    scale = frame.options.x_scale or (
-        "log" if 0 < 8 * ends[0] < ends[1] and not _is_even(profiles[0].edges) else "linear"
-    )
-    ratios = _ratios([line.source for line in series], quantity, field, variable)
-    reference = next(
-        (line.source.prediction for line in series if line.source.prediction.name == config.reference), None
-    )
-    panels = frame.add_ratios([RATIO_TO + label_of(reference)] if reference and ratios else [])
-    for line, profile in zip(series, profiles, strict=True):
-        own = np.clip(profile.edges, *ends)
-        points = frame.main.points(line.name, profile.centres, getattr(profile, field), line.look, edges=own)
-        frame.enter(points, line.label)
-        if line.source in ratios:
-            panels[0].points(line.name, profile.centres, ratios[line.source], line.look, edges=own)
-    if field == "median":
-        frame.main.guide("ideal", ends, [float(quantity == "response")] * 2, scales=True)
-    if variable is not None and (outside := max(profile.outside for profile in profiles)) > 1e-12:
-        frame.note(f"Outside the bins: {'up to ' if series[0].source.sample else ''}{percent(outside)}")
-    y = replace(y, title=y.title + _unit(config, quantity))
-    return frame.finish(Axis(_variable_title(config, variable), ends, scale), y)
-
-
-def _is_even(edges: Any) -> bool:
-    return bool(np.allclose(np.diff(edges), edges[1] - edges[0]))
+def _in_bins(
+    frame: Frame, predictions: Predictions, quantity: str, statistic: str, variable: str | None, y_axis: Axis
+) -> Artists:
+    series = _series(predictions, quantity)
+    sources = [one.source for one in series]
+    profiles = _profiles(sources, quantity, statistic, variable)
+    lines = [ProfileLine(one.name, one.label, one.look, own) for one, own in zip(series, profiles, strict=True)]
+    edges = profiles[0].bins.edges
+    is_wide_and_uneven = edges[-1] > 8 * edges[0] and not np.allclose(np.diff(edges), edges[1] - edges[0])
+    x_axis = draw_profiles(frame, lines, ratio_to=_ratio_title(sources), prefers_log=is_wide_and_uneven)
+    if statistic == "median":
+        ideal = 1.0 if quantity == "response" else 0.0
+        frame.main.guide("ideal", edges[[0, -1]], [ideal, ideal], scales=True)
+    if variable is not None:
+        note_outside(frame, [profile.bins for profile in profiles])
+    return frame.finish(x_axis, replace(y_axis, title=y_axis.title + _unit(sources[0], quantity)))
 
 
 def median(

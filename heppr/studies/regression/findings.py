@@ -102,7 +102,7 @@ def _checks(regression: Regression, analysis: Analysis) -> Iterator[Finding]:
         yield replace(finding, evidence=Evidence("errors_against_reference", subjects=names))
     if regression.overtraining:
         claims = claims_of(analysis.job, _overtraining_p_values)
-        finding = overtraining_finding(subject, regression.overtraining.check, claims)
+        finding = overtraining_finding(subject, regression.overtraining, claims)
         yield replace(finding, evidence=Evidence("errors_in_training", ("residual_overtraining",), names))
 
 
@@ -113,4 +113,4 @@ def _comparison_p_values(analysis: Analysis) -> list[float]:
 
 def _overtraining_p_values(analysis: Analysis) -> list[float]:
     checks = [regression.overtraining for regression in regressions_of(analysis).values()]
-    return [p_value for found in checks if found for p_value in found.check.p_values]
+    return [p_value for found in checks if found for p_value in found.p_values]

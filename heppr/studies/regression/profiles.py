@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from heppr.analysis.plain import plain
+from heppr.analysis.plain import IF_ANY
 from heppr.binning.counts import sum_between
 from heppr.columns import Floats, Integers
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
-from heppr.metrics.jackknife import QUANTILE_BLOCKS, Jackknifed
+from heppr.metrics.jackknife import QUANTILE_BLOCKS
 from heppr.metrics.regression import median_and_resolution, resolution
-from heppr.results.slices import SLICES
+from heppr.results.profiles import INSIDE, SLICES, Profile, VariableBins, outside_shares, profile_of, with_ratios
 from heppr.studies.regression.edges import filled_edges
 from heppr.studies.regression.sums import BLOCK_SLICES, CENTRES, TARGET, Sums
 
@@ -36,14 +35,10 @@ class SpreadProfile:
     edges: Floats
     centres: Floats
     outside: float
-    median: Band
-    resolution: Band
-    resolution_ratio: Band | None = None
-    median_ratio: Band | None = None
-
-    def as_json(self) -> Any:
-        """Return it as ``results.json`` has it."""
-        return plain({name: value for name, value in vars(self).items() if value is not None})
+    median: Profile
+    resolution: Profile
+    resolution_ratio: Band | None = field(metadata=IF_ANY)
+    median_ratio: Band | None = field(metadata=IF_ANY)
 
 
 @dataclass(frozen=True)
@@ -69,7 +64,7 @@ def binning_of(residual: Sums, name: str) -> Binning | None:
     if name:
         weights, moments = analysis.store.summed(residual.processes, target.key(CENTRES, name), "sums")
     else:
-        kept = filled_edges(replace(residual, processes=analysis.processes).coarse(SLICES)[1][1:-2].summed())
+        kept = filled_edges(replace(residual, processes=analysis.processes).coarse(SLICES)[1][INSIDE].summed())
         edges, middles, own = edges[kept], target.bins.lowest / 2 + target.bins.highest / 2, target.counts().weights
         # The fine bins fall, so each drawn bin is a run of them.
         bounds = np.searchsorted(-middles, -edges[::-1], side="right")
@@ -86,32 +81,39 @@ def replicas_of(sums: Sums, binning: Binning | None = None) -> tuple[Floats, Flo
     # In folders of format 2, the slices and the blocks are one dimension.
     slices = counts.weights.reshape(-1, QUANTILE_BLOCKS, len(bins))
     rows = binning.joined(slices) if binning else slices.sum(axis=0, keepdims=True)
-    found = [median_and_resolution(bins, row, relative=sums.score.role == "response") for row in rows]
+    found = [median_and_resolution(bins, row, relative=sums.is_response) for row in rows]
     median, width = np.moveaxis(np.array(found), 0, -1)
     return (median, width) if binning else (median[:, 0], width[:, 0])
 
 
-def _alone(sums: Sums, binning: Binning) -> SpreadProfile:
+def _median_and_resolution(sums: Sums, binning: Binning, *, is_compared: bool) -> dict[str, Profile]:
     bins, slices = sums.coarse(SLICES, binning.name)
-    joined, relative = slices.map(binning.joined), sums.score.role == "response"
-    widening = sums.widening
-    rows = [resolution(bins, joined[row], relative=relative, widening=widening) for row in range(len(binning.centres))]
-    outside = float(slices.weights[[0, -2, -1]].sum() / slices.weights.sum())
-    median, width = Band.of(row.median for row in rows), Band.of(row.resolution for row in rows)
-    return SpreadProfile(binning.edges, binning.centres, outside, median, width)
+    joined, widening = slices.map(binning.joined), sums.widening
+    by_bin = [
+        resolution(bins, joined[row], relative=sums.is_response, widening=widening)
+        for row in range(len(binning.centres))
+    ]
+    outside = outside_shares(slices.weights.sum(axis=1))
+    variable = VariableBins(*_name_and_label(sums, binning), binning.edges, outside, centres=binning.centres)
+    medians, widths = replicas_of(sums, binning) if is_compared else (None, None)
+    return {
+        "median": profile_of(variable, Band.of(one.median for one in by_bin), medians if sums.is_response else None),
+        "resolution": profile_of(variable, Band.of(one.resolution for one in by_bin), widths),
+    }
 
 
-def _jackknifed(profile: SpreadProfile, sums: Sums, binning: Binning) -> tuple[Jackknifed, Jackknifed]:
-    medians, widths = replicas_of(sums, binning)
-    return Jackknifed(profile.median.value, medians), Jackknifed(profile.resolution.value, widths)
+def _name_and_label(sums: Sums, binning: Binning) -> tuple[str, str]:
+    config = sums.analysis.config
+    labels = {variable.name: variable.label for variable in config.versus}
+    return (binning.name, labels[binning.name]) if binning.name else (config.target or "", config.target_label or "")
 
 
-def profile_of(sums: Sums, binning: Binning) -> SpreadProfile:
-    """Return the profile of a residual or a response."""
-    profile = _alone(sums, binning)
-    if (reference := sums.reference) is None:
-        return profile
-    median, width = _jackknifed(profile, sums, binning)
-    their_median, their_width = _jackknifed(_alone(reference, binning), reference, binning)
-    median_ratio = median.over(their_median) if sums.score.role == "response" else None
-    return replace(profile, resolution_ratio=width.over(their_width), median_ratio=median_ratio)
+def spread_profile(sums: Sums, binning: Binning) -> SpreadProfile:
+    """Return the median and the resolution of a residual or a response, in some bins."""
+    reference = sums.reference
+    profiles = _median_and_resolution(sums, binning, is_compared=reference is not None)
+    if reference:
+        profiles = with_ratios(profiles, _median_and_resolution(reference, binning, is_compared=True))
+    median, width = profiles.values()
+    outside = median.bins.share_outside
+    return SpreadProfile(binning.edges, binning.centres, outside, median, width, width.ratio, median.ratio)

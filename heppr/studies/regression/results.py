@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import nan
-from typing import Any
 
 from heppr import config as models
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.plain import plain
+from heppr.analysis.plain import IF_ANY, INLINE
 from heppr.binning.counts import Bins, Counts
 from heppr.columns import Floats
 from heppr.metrics.intervals import Estimate, WordedEstimate
@@ -22,7 +21,7 @@ from heppr.remember import cached
 from heppr.results.checks import Differences, TrainingCheck
 from heppr.store.keys import NOMINAL, AxisKey, Score, Variant
 from heppr.store.processes import Process
-from heppr.studies.regression.profiles import Binning, SpreadProfile, binning_of, profile_of, replicas_of
+from heppr.studies.regression.profiles import Binning, SpreadProfile, binning_of, replicas_of, spread_profile
 from heppr.studies.regression.sums import ERRORS, MOMENTS, TARGET, Sums, trained_variant
 
 
@@ -63,11 +62,11 @@ class PredictionComparison(Differences):
     rmse_difference: Tested
     mae_difference: Tested
     residual_resolution_difference: Tested
-    response_resolution_difference: Tested | None = None
+    response_resolution_difference: Tested | None = field(default=None, metadata=IF_ANY)
 
 
 @dataclass(frozen=True)
-class TrainingErrors:
+class TrainingErrors(TrainingCheck):
     """The errors on the training set, those minus the test set's, and the test of their residuals.
 
     Nothing is tested if the training set `is_copy` of the test set, or if that has too few entries.
@@ -80,13 +79,8 @@ class TrainingErrors:
     residual: KolmogorovTest
     is_copy: bool
 
-    @property
-    def check(self) -> TrainingCheck:
-        """What the verdict rests on: the MAE, since a few outliers can dominate the RMSE."""
-        gap = self.mae_gap
-        return TrainingCheck(
-            metric="MAE", gap=gap, is_better_in_training=gap.value < 0, is_copy=self.is_copy, compared="errors"
-        )
+    # The verdict rests on the MAE, since a few outliers can dominate the RMSE.
+    metric, higher_is_better, compared = "mae", False, "errors"
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,15 +101,15 @@ class Regression:
         The same for each of several samples or groups, which is then its `sample`.
     """
 
-    estimates: dict[str, Estimate]
+    estimates: dict[str, Estimate] = field(metadata=INLINE)
     residual: Spread
     response: Spread | None
-    versus: dict[str, SpreadsVersus]
-    comparison: PredictionComparison | None
-    overtraining: TrainingErrors | None
-    folds: list[dict[str, Estimate]]
+    versus: dict[str, SpreadsVersus] = field(metadata=IF_ANY)
+    comparison: PredictionComparison | None = field(metadata=IF_ANY)
+    overtraining: TrainingErrors | None = field(metadata=IF_ANY)
+    folds: list[dict[str, Estimate]] = field(metadata=IF_ANY)
     prediction: models.Discriminant = field(repr=False)
-    by_sample: dict[str, Regression] = field(default_factory=dict)
+    by_sample: dict[str, Regression] = field(default_factory=dict, metadata=IF_ANY)
     sample: Process | None = field(default=None, repr=False)
 
     @property
@@ -133,12 +127,6 @@ class Regression:
         if variable is None:
             return {name: spread.versus_target for name, spread in self.spreads.items()}
         return {name: getattr(self.versus[variable], name) for name in self.spreads}
-
-    def as_json(self) -> Any:
-        """Return it as ``results.json`` has it."""
-        asked = {name: getattr(self, name) for name in ("versus", "comparison", "overtraining", "folds", "by_sample")}
-        spreads = {"residual": self.residual, "response": self.response}
-        return plain(self.estimates | spreads | {name: result for name, result in asked.items() if result})
 
 
 def moments_of(analysis: Analysis, prediction: str, processes: Sequence[Process]) -> Moments:
@@ -178,7 +166,7 @@ def _regression(analysis: Analysis, prediction: models.Discriminant, processes: 
     assert of_target
     for variable in analysis.config.versus:
         if binning := binning_of(residual, variable.name):
-            profiles = profile_of(residual, binning), profile_of(response, binning) if response else None
+            profiles = spread_profile(residual, binning), spread_profile(response, binning) if response else None
             versus[variable.name] = SpreadsVersus(binning.edges, binning.centres, *profiles)
     folds = range(len(prediction.folds.scores) if prediction.folds else 0)
     return Regression(
@@ -194,12 +182,12 @@ def _regression(analysis: Analysis, prediction: models.Discriminant, processes: 
 
 
 def _overall(sums: Sums) -> tuple[Estimate, Estimate]:
-    found = resolution(sums.bins, sums.counts(), relative=sums.score.role == "response", widening=sums.widening)
+    found = resolution(sums.bins, sums.counts(), relative=sums.is_response, widening=sums.widening)
     return found.median, found.resolution
 
 
 def _spread(sums: Sums, binning: Binning) -> Spread:
-    return Spread(*_overall(sums), profile_of(sums, binning), sums)
+    return Spread(*_overall(sums), spread_profile(sums, binning), sums)
 
 
 def _errors(residual: Sums, variant: Variant = NOMINAL, detail: str = "") -> dict[str, Jackknifed]:

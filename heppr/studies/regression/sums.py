@@ -58,6 +58,11 @@ class Sums:
         return records.stored[own].record if own in records else None
 
     @property
+    def is_response(self) -> bool:
+        """Whether the score is a response, whose resolution is relative to its median."""
+        return self.score.role == "response"
+
+    @property
     def axis(self) -> AxisKey:
         """The score's axis."""
         return AxisKey(self.score, self.analysis.region)

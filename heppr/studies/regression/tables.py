@@ -6,8 +6,9 @@ from dataclasses import replace
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.intervals import Band
 from heppr.metrics.names import read_rae
-from heppr.report.checks import difference_columns, gap_columns, kolmogorov_columns
-from heppr.report.columns import bin_rows, named
+from heppr.report.checks import difference_columns, gap_columns, kolmogorov_columns, training_cells
+from heppr.report.columns import named
+from heppr.report.profiles import VARIABLE, bin_rows
 from heppr.report.screen import Section, lowest_first, value_of
 from heppr.report.table import Column, Named, Row, Table
 from heppr.report.words import reference_text
@@ -82,7 +83,7 @@ def _bins(cells: Row, profiles: Mapping[str, SpreadProfile]) -> list[Row]:
         columns[f"{kind}_median"] = profile.median
         columns[f"{kind}_resolution"] = profile.resolution
         columns[f"{kind}_ratio"] = profile.resolution_ratio
-    return bin_rows(cells, profiles["residual"].edges, columns)
+    return bin_rows(cells, profiles["residual"].median.bins, columns)
 
 
 def _bin_columns(heading: str, rows: list[Row]) -> list[Column]:
@@ -107,13 +108,10 @@ def _against_variables(found: list[Regression]) -> Table:
     notes = [_RESOLUTION]
     for variable in found[0].config.versus:
         for regression in found:
-            rows += _bins(
-                {"variable": Named(variable.name, variable.label)} | _named(regression),
-                regression.profiles(variable.name),
-            )
+            rows += _bins(_named(regression), regression.profiles(variable.name))
         if outside := found[0].versus[variable.name].residual.outside:
             notes.append(f"{100 * outside:.3g}% of the weight is in none of the bins of {variable.name}.")
-    columns = [Column("variable", "Variable", repeats=True), _PREDICTION, *_bin_columns("Bin", rows)]
+    columns = [VARIABLE, _PREDICTION, *_bin_columns("Bin", rows)]
     return Table("resolution_versus", "Median and resolution in bins of other variables", columns, rows, notes)
 
 
@@ -131,14 +129,9 @@ def _comparison(found: list[Regression], reference: str) -> Table:
 def _training(found: list[Regression]) -> list[Table]:
     rows: list[Row] = []
     for regression in found:
-        if own := regression.overtraining:
-            tests: Row = {
-                "test_rmse": regression.estimates["rmse"],
-                "test_mae": regression.estimates["mae"],
-                **vars(own.residual),
-            }
-            numbers: Row = {name: value for name, value in vars(own).items() if name not in ("residual", "is_copy")}
-            rows.append(_named(regression) | tests | numbers)
+        if regression.overtraining:
+            tested: Row = {f"test_{metric}": regression.estimates[metric] for metric in ("rmse", "mae")}
+            rows.append(_named(regression) | training_cells(regression.overtraining) | tested)
     meaning = "KS: the weighted Kolmogorov-Smirnov test of the residuals of training and test set."
     columns = [_PREDICTION, *gap_columns("rmse"), *gap_columns("mae", only_gap=True), *kolmogorov_columns("", meaning)]
     folds: list[Row] = [

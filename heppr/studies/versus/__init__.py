@@ -16,7 +16,7 @@ from heppr.binning.counts import sum_between
 from heppr.binning.keys import to_keys
 from heppr.fill.coarse import Slices
 from heppr.metrics.jackknife import QUANTILE_BLOCKS
-from heppr.results.slices import SLICED_BLOCKS, SLICES
+from heppr.results.profiles import SLICED_BLOCKS, SLICES
 from heppr.store.keys import Key
 from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,21 +14,14 @@ from matplotlib.axes import Axes
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
-from heppr.drawing.binned import Binned, band_over, draw_binned, note_outside, variable_axis
-from heppr.drawing.catalogue import (
-    CLASSIFICATION,
-    IF_ROOM,
-    Kind,
-    Sheet,
-    by_background,
-    kinds_for,
-    with_panels,
-)
+from heppr.drawing.binned import ProfileLine, band_over, draw_profiles, note_outside, variable_axis
+from heppr.drawing.catalogue import CLASSIFICATION, IF_ROOM, Kind, Sheet, by_background, kinds_for, with_panels
 from heppr.drawing.frame import RATIO_TO, Axis, Frame
 from heppr.drawing.histograms import contents_axis
 from heppr.drawing.panel import GREY, Artists, Look
 from heppr.drawing.series import (
     Series,
+    Source,
     Sources,
     class_label,
     gather,
@@ -39,18 +32,21 @@ from heppr.drawing.series import (
     single,
     symbol_in,
 )
-from heppr.drawing.text import label_of, number, per_bin
+from heppr.drawing.text import label_of, number, per_bin, typeset, unit_of
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.shapes import P_VALUE_FLOOR
-from heppr.report.rounding import round_p_value
-from heppr.studies.versus import turn_on_figure
+from heppr.report.rounding import round_estimate, round_p_value
+from heppr.results.profiles import profile_of
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
+from heppr.studies.versus.slices import ROLE_OF
+from heppr.studies.versus.turn_on import TurnOnCurve, turn_ons_of
 
 _SIGNAL, _INVERSE = "signal_efficiency", "inverse_background_efficiency"
-_METRICS = (_SIGNAL, "background_efficiency", _INVERSE)
 _MOST_SPECTRA = 6
+
+Result = TypeVar("Result")
 
 
 kinds = kinds_for(
@@ -81,7 +77,6 @@ def _is_one_of_many(unit: Unit) -> bool:
 
 def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
     """Yield the figures that show all scores of a signal together."""
-    yield from turn_on_figure.sheets(members)
     config, pair = members[0].config, _pair_text(members[0])
     drawn: dict[str, dict[str, Any]] = {
         "versus_efficiency": {"metric": "signal_efficiency"},
@@ -95,36 +90,49 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
         for named in judged.points:
             if named.point.exists:
                 owners.setdefault(named.name, set()).add(judged.discriminant.group or judged.name)
+
+    def wanted_points(kind: str) -> list[str]:
+        wanted = getattr(config.plots.options.get(kind), "working_points", None)
+        return [point for point in owners if wanted is None or point in wanted]
+
+    for variable, point in product(turn_ons_of(members[0]), wanted_points("turn_on")):
+        yield Sheet("turn_on", (variable, point), partial(turn_on, members, variable, point=point))
     variables = [item.name for item in config.versus if not item.signal_only]
     for kind, arguments in drawn.items():
-        wanted = getattr(config.plots.options.get(kind), "working_points", None)
         apart = kind.endswith("_by_background")
         sources = by_background(members) if apart else {"": members}
-        for point in (owned for owned in owners if wanted is None or owned in wanted):
-            for variable, (name, chosen) in product(variables, sources.items()):
-                draw = partial(versus, chosen, variable, point=point, **arguments)
-                subjects = (variable, point, name) if apart else (variable, point)
-                yield Sheet(
-                    kind,
-                    subjects,
-                    draw,
-                    with_panels(len(owners[point]) > 1),
-                    optional=_is_one_of_many(members[0]),
-                    note=pair,
-                    names_signal=kind != "versus_efficiency" and not pair,
-                )
+        for point, variable, (name, chosen) in product(wanted_points(kind), variables, sources.items()):
+            yield Sheet(
+                kind,
+                (variable, point, name) if apart else (variable, point),
+                partial(versus, chosen, variable, point=point, **arguments),
+                with_panels(len(owners[point]) > 1),
+                optional=_is_one_of_many(members[0]),
+                note=pair,
+                names_signal=kind != "versus_efficiency" and not pair,
+            )
 
 
-def _versus_of(series: Series, variable: str | None) -> Versus:
-    first = series.members[0]
-    known = versus_of(first) if isinstance(first, Unit) else {}
+def _of_variable(known: Mapping[str, Result], variable: str | None, advice: str) -> Result:
+    """Return the result for a variable, which needs no name if it is the only one."""
     if variable is None and len(known) == 1:
         return next(iter(known.values()))
-    if variable not in known:
-        raise DataError(
-            f"Name a variable under versus in the discriminant's configuration.{suggest(variable or '', known)}"
-        )
+    if variable is None or variable not in known:
+        raise DataError(f"{advice}{suggest(variable or '', known)}")
     return known[variable]
+
+
+def _versus_of(source: Source, variable: str | None) -> Versus:
+    known = versus_of(source) if isinstance(source, Unit) else {}
+    return _of_variable(known, variable, "Name a variable under versus in the discriminant's configuration.")
+
+
+def _checked_point(point: str | None, names: Sequence[str]) -> str:
+    """Return the working point that was asked for, or else the first."""
+    point = point or next(iter(names), "")
+    if point not in names:
+        raise DataError(f"There is no working point {point!r}.{suggest(point, dict.fromkeys(names))}")
+    return point
 
 
 def _pair_text(unit: Unit) -> str:
@@ -135,19 +143,17 @@ def _pair_text(unit: Unit) -> str:
 
 
 def _points_of(series: Series, variable: str | None, point: str) -> list[VersusPoint]:
-    members = (replace(series, members=(member,)) for member in series.members)
-    return [found for member in members for found in _versus_of(member, variable).points if found.name == point]
+    return [found for member in series.members for found in _versus_of(member, variable).points if found.name == point]
 
 
-def _binned(series: Series, points: list[VersusPoint], way: str, metric: str, *, paired: bool) -> Binned:
+def _line(series: Series, points: list[VersusPoint], metric: str, *, flat: bool, paired: bool) -> ProfileLine:
     """Return a metric in each bin: of a group, the median and the central 68% of its members."""
-    bands: list[Band] = [getattr(getattr(found, way), metric) for found in points]
-    if len(bands) > 1:
-        quantiles = Band(*np.quantile([band.value for band in bands], (0.5, 0.16, 0.84), axis=0))
-        return Binned(series.name, series.median_label, series.look, quantiles)
-    comparison = points[0].comparison if paired else None
-    ratio = getattr(getattr(comparison, way), metric) if comparison else None
-    return Binned(series.name, series.label, series.look, bands[0], ratio)
+    profiles = [(point.flat if flat else point.fixed).by_metric[metric] for point in points]
+    if len(profiles) > 1:
+        quantiles = Band(*np.quantile([profile.value for profile in profiles], (0.5, 0.16, 0.84), axis=0))
+        return ProfileLine(series.name, series.median_label, series.look, profile_of(profiles[0].bins, quantiles, None))
+    profile = profiles[0] if paired else replace(profiles[0], ratio=None)
+    return ProfileLine(series.name, series.label, series.look, profile)
 
 
 def _how(point: VersusPoint, series: Series, flat: bool) -> str:
@@ -189,15 +195,12 @@ def versus(
     flat
         Give each bin the threshold that keeps the efficiency which defines the point, in place of its one threshold.
     """
-    if metric is not None and metric not in _METRICS:
-        raise DataError(f"{metric!r} is not drawn against a variable.{suggest(str(metric), _METRICS)}")
+    if metric is not None and metric not in ROLE_OF:
+        raise DataError(f"{metric!r} is not drawn against a variable.{suggest(str(metric), ROLE_OF)}")
     frame = Frame.on(ax, options)
     series = gather(frame, sources, None)
-    found = _versus_of(series[0], variable)
-    names = [found.name for one in series for found in _versus_of(one, variable).points]
-    point = point or next(iter(names), "")
-    if point not in names:
-        raise DataError(f"There is no working point {point!r}.{suggest(point, dict.fromkeys(names))}")
+    names = [found.name for one in series for found in _versus_of(one.members[0], variable).points]
+    point = _checked_point(point, names)
     points = {one.name: own for one in series if (own := _points_of(one, variable, point))}
     series = [one for one in series if one.name in points]
     first = points[series[0].name][0]
@@ -206,20 +209,18 @@ def versus(
     is_apart = bool(series[0].performance and series[0].performance.whole) and not held
     metric = metric or (_SIGNAL if flat and first.held != _SIGNAL and not is_apart else _INVERSE)
     is_held = held is not None and (held == _SIGNAL) == (metric == _SIGNAL)
-    base, way = _base_of(series, variable, point), "flat" if flat else "fixed"
-    drawn = {one.name: _binned(one, points[one.name], way, metric, paired=_is_paired(one, base)) for one in series}
-    divisor = drawn.get(base.name) or _binned(base, _points_of(base, variable, point), way, metric, paired=False)
+    base = _base_of(series, variable, point)
+    lines = {one.name: _line(one, points[one.name], metric, flat=flat, paired=_is_paired(one, base)) for one in series}
+    divisor = lines.get(base.name) or _line(base, _points_of(base, variable, point), metric, flat=flat, paired=False)
     title = ratio_title(base.judged) if base.judged and base.judged.is_reference else RATIO_TO + base.label
-    x_axis = draw_binned(
-        frame, found.variable, list(drawn.values()), None if is_held or len(drawn) < 2 else divisor, title
-    )
+    has_ratios = len(lines) > 1 and not is_held
+    x_axis = draw_profiles(frame, list(lines.values()), ratio_to=title if has_ratios else "", base=divisor)
     named = point_label(point, series[0])
     frame.subjects[-1] = f"{named}, flat" if flat else named
     words = f"{named}, {_how(first, series[0], flat)}"
     frame.note(f"Working point {words}", bare=words if flat else named)
-    role = "signal" if metric == _SIGNAL else "background"
-    note_outside(frame, {role: found.outside[role]})
-    values = np.concatenate([binned.band.value for binned in drawn.values()])
+    note_outside(frame, [line.profile.bins for line in lines.values()])
+    values = np.concatenate([line.profile.value for line in lines.values()])
     values = values[np.isfinite(values) & (values > 0)]
     scale = "log" if len(values) and metric != "signal_efficiency" and values.max() > 20 * values.min() else "linear"
     return frame.finish(x_axis, Axis(metric_title(metric, series), scale=scale))
@@ -246,6 +247,41 @@ def _is_paired(series: Series, base: Series) -> bool:
     )
 
 
+def turn_on(
+    sources: Sources,
+    variable: str | None = None,
+    *,
+    point: str | None = None,
+    ax: Axes | None = None,
+    label: str | Sequence[str] | None = None,
+    **options: Any,
+) -> Artists:
+    """Draw the ε_s of one working point in bins of a ``signal_only`` variable. The arguments are as for `versus`."""
+    frame = Frame.on(ax, options)
+    series, curves = gather(frame, sources, label, groups=False), []
+    for one in series:
+        known = turn_ons_of(one.judged) if one.judged else {}
+        found = _of_variable(known, variable, "Name a signal_only variable under versus.")
+        curves += [(one, curve) for curve in found.working_points]
+    point = _checked_point(point, [curve.name for _, curve in curves])
+    lines = [_turn_on_line(one, curve) for one, curve in curves if curve.name == point]
+    x_axis = draw_profiles(frame, lines)
+    for level in (0.5, 0.95):
+        frame.main.guide(f"{level:.0%}", lines[0].profile.bins.edges[[0, -1]], [level, level])
+    frame.subjects[-1] = named = point_label(point, series[0])
+    frame.note(f"Working point {named}", bare=named)
+    note_outside(frame, [line.profile.bins for line in lines])
+    bottom = None if frame.main.extent("y")[0].min(initial=0) < 0 else 0
+    return frame.finish(x_axis, Axis(metric_title(_SIGNAL, series), (bottom, None), is_share=True))
+
+
+def _turn_on_line(series: Series, curve: TurnOnCurve) -> ProfileLine:
+    label, half, profile = series.label, curve.turn_on.half, curve.fixed.signal_efficiency
+    if np.isfinite(half.value):
+        label = f"{label}: 50% at {typeset(round_estimate(half))} {unit_of(label_of(profile.bins))}".rstrip()
+    return ProfileLine(series.name, label, series.look, profile)
+
+
 def _shape(counts: Counts, widths: Floats | float) -> Band:
     value, sigma = (divide(sums / widths, counts.weights.sum()) for sums in (counts.weights, np.sqrt(counts.squares)))
     return Band(value, value - sigma, value + sigma)
@@ -260,7 +296,7 @@ def sculpting(
     """
     frame = Frame.on(ax, options)
     series = single(frame, source, label)
-    found, names = _versus_of(series, variable), frame.options.working_points
+    found, names = _versus_of(source, variable), frame.options.working_points
     widths = np.diff(found.edges)
     even = np.ptp(widths) < 0.01 * widths.mean()
     remarks, background = frame.options.remarks is not False, class_label(series, "background")
@@ -282,10 +318,10 @@ def sculpting(
             heights.append(after.value)
     score = series.label if source.is_discriminant else label or label_of(source.discriminant)
     frame.note(f"{background} after cuts on {score}" if score else f"{background} after cuts", bare=score)
-    note_outside(frame, {"background": found.outside["background"]})
-    title = per_bin("Fraction of entries", found.edges, label_of(found.variable))
+    note_outside(frame, [found.background_bins])
+    title = per_bin("Fraction of entries", found.edges, label_of(found.background_bins))
     contents = contents_axis(frame, title, [np.nan_to_num(height) for height in heights])
-    return frame.finish(variable_axis(frame, found.variable), contents)
+    return frame.finish(variable_axis(frame, [found.background_bins]), contents)
 
 
 def _sculpting_text(point: VersusPoint) -> str:

@@ -10,7 +10,7 @@ from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
 from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
-from heppr.report.flatness import flatness_findings, flatness_of
+from heppr.report.profiles import flatness_findings, flatness_of, variable_name
 from heppr.report.rounding import round_number
 from heppr.report.table import Named
 from heppr.report.words import evidence_of, p_text, spoken_of, subject_text
@@ -22,7 +22,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     """Speak of each score and variable once: of sculpting at any working point, and of flatness at the first."""
     sculpting, flatness = claims_of(analysis.job, _sculpting_p_values), claims_of(analysis.job, _flatness_p_values)
     for unit, name, found in _with_variables(analysis):
-        subject, variable = subject_text(unit), Named(name, found.variable.label)
+        subject, variable = subject_text(unit), variable_name(found.background_bins)
         point, metric = found.points[0], _flat_metric(found.points[0])
         what = f"At {point.name!r}, the {METRICS[metric].symbol} of {subject}"
         spectra = evidence_of(unit, "sculpting", "sculpting", also=[name])
@@ -30,7 +30,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         kind = "versus_efficiency" if metric == "signal_efficiency" else "versus_rejection"
         in_bins = evidence_of(unit, "versus", kind, also=[name, point.name])
         own = [replace(finding, evidence=spectra) for finding in _sculpting(subject, found, variable, sculpting)]
-        own += flatness_findings(what, getattr(point.fixed, metric), found.edges, variable, flatness, in_bins)
+        own += flatness_findings(what, point.fixed.by_metric[metric], flatness, in_bins)
         yield from (replace(finding, rank=3) if unit.judgement.is_detail else finding for finding in own)
     yield from turn_on.findings(analysis)
 
@@ -52,7 +52,7 @@ def _sculpting_p_values(analysis: Analysis) -> list[float]:
 
 def _flatness_p_values(analysis: Analysis) -> list[float]:
     points = [found.points[0] for _, _, found in _with_variables(analysis)]
-    return [flatness_of(getattr(point.fixed, _flat_metric(point))).p_value for point in points]
+    return [flatness_of(point.fixed.by_metric[_flat_metric(point)]).p_value for point in points]
 
 
 def _sculpting(subject: str, found: Versus, variable: Named, claims: Claims) -> Iterator[Finding]:

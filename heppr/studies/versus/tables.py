@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from heppr.analysis.analysis import Analysis
 from heppr.metrics.intervals import Band
 from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
-from heppr.report.columns import BIN, CUT, INVERSE, POINT, VARIABLE, bin_rows, identity, named, shown
-from heppr.report.table import LOW_STATISTICS, Cell, Column, Cut, Named, Row, Table, csv_only
+from heppr.report.columns import CUT, INVERSE, POINT, identity, named, shown
+from heppr.report.profiles import BIN, VARIABLE, bin_rows, variable_name
+from heppr.report.table import LOW_STATISTICS, Cell, Column, Cut, Row, Table, csv_only
 from heppr.report.words import reference_text
 from heppr.studies.versus import turn_on
-from heppr.studies.versus.results import Profile, Versus, VersusPoint, versus_of
+from heppr.studies.versus.results import Versus, VersusPoint, versus_of
+from heppr.studies.versus.slices import CutProfiles
 
 _HOW = (
     "One cut: the working point's threshold. Flat: the cut that gives each bin the efficiency that defines the point."
@@ -24,34 +27,36 @@ def tables(analysis: Analysis) -> list[Table]:
 
 
 def _variables(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
+    """Yield each score's results in each variable, between the cells that name them and the side that passes."""
     for cells, unit in shown(analysis):
-        for name, versus in versus_of(unit).items():
-            yield cells | {"variable": Named(name, versus.variable.label)}, versus, unit.signal_is
+        for versus in versus_of(unit).values():
+            yield cells | {"variable": variable_name(versus.background_bins)}, versus, unit.signal_is
 
 
-def _against_each(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
+def _points(analysis: Analysis) -> Iterator[tuple[Row, VersusPoint, str]]:
+    """Yield their working points in the same way: against all backgrounds, and then against each."""
     for cells, unit in shown(analysis):
-        for name, versus in versus_of(unit).items():
-            start = cells | {"variable": Named(name, versus.variable.label)}
-            yield start | ({"background": "all backgrounds"} if unit.by_background else {}), versus, unit.signal_is
-            for part in unit.by_background.values():
-                yield start | {"background": named(part.background[0])}, versus_of(part)[name], unit.signal_is
+        parts = [(cells | {"background": "all backgrounds"} if unit.by_background else cells, unit)]
+        parts += [(cells | {"background": named(part.background[0])}, part) for part in unit.by_background.values()]
+        for variable, (start, part) in product(versus_of(unit), parts):
+            for point in versus_of(part)[variable].points:
+                yield start | {"working_point": point.name}, point, unit.signal_is
 
 
-def _of_profile(profile: Profile, signal_is: str, prefix: str = "") -> dict[str, Band | list[Cell]]:
-    bands = {prefix + name: getattr(profile, name) for name in ("signal_efficiency", "background_efficiency", INVERSE)}
-    cuts: list[Cell] = [Cut(threshold, signal_is) for threshold in profile.short_thresholds.tolist()]
-    remarks: list[Cell] = [LOW_STATISTICS if is_low else "" for is_low in profile.low_statistics]
-    return bands | {f"{prefix}threshold": cuts, f"{prefix}remark": remarks}
+def _in_bins(profiles: CutProfiles, signal_is: str, prefix: str = "") -> dict[str, Band | list[Cell]]:
+    columns: dict[str, Band | list[Cell]] = {
+        **profiles.by_metric,
+        "threshold": [Cut(threshold, signal_is) for threshold in profiles.short_thresholds.tolist()],
+        "remark": [LOW_STATISTICS if is_low else "" for is_low in profiles.low_statistics],
+    }
+    return {prefix + key: values for key, values in columns.items()}
 
 
 def _versus(analysis: Analysis) -> Table:
     rows = []
-    for cells, versus, signal_is in _against_each(analysis):
-        for point in versus.points:
-            start = cells | {"working_point": point.name, "held": held_text(point)}
-            for_bins = _of_profile(point.fixed, signal_is) | _of_profile(point.flat, signal_is, "flat_")
-            rows += bin_rows(start, versus.edges, for_bins)
+    for cells, point, signal_is in _points(analysis):
+        in_bins = _in_bins(point.fixed, signal_is) | _in_bins(point.flat, signal_is, "flat_")
+        rows += bin_rows(cells | {"held": _held_text(point)}, point.fixed.signal_efficiency.bins, in_bins)
     holds_background = any(
         request.background_efficiency is not None for unit in analysis.shown for request in unit.requests
     )
@@ -72,19 +77,18 @@ def _versus(analysis: Analysis) -> Table:
     return Table("versus", "Working points in bins of a variable", columns, rows, [_HOW])
 
 
-def held_text(point: VersusPoint) -> str:
+def _held_text(point: VersusPoint) -> str:
     """Name the efficiency that is the same in each bin."""
     return METRICS[point.held].symbol + (f" of {point.held_background}" if point.held_background else "")
 
 
 def _ratios(analysis: Analysis) -> Table:
     rows, names = [], ("signal_efficiency", INVERSE)
-    for cells, versus, _ in _against_each(analysis):
-        for point in versus.points:
-            if found := point.comparison:
-                fixed = {f"{name}_ratio": getattr(found.fixed, name) for name in names}
-                flat = {f"flat_{name}_ratio": getattr(found.flat, name) for name in names if name != point.held}
-                rows += bin_rows(cells | {"working_point": point.name}, versus.edges, fixed | flat)
+    for cells, point, _ in _points(analysis):
+        if point.comparison:
+            fixed = {f"{name}_ratio": point.fixed.by_metric[name].ratio for name in names}
+            flat = {f"flat_{name}_ratio": point.flat.by_metric[name].ratio for name in names if name != point.held}
+            rows += bin_rows(cells, point.fixed.signal_efficiency.bins, fixed | flat)
     columns = _place(analysis)
     for prefix, how in (("", "one cut"), ("flat_", "flat")):
         columns += [Column(f"{prefix}{name}_ratio", f"Ratio of {METRICS[name].symbol}", how) for name in names]

@@ -5,24 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import isfinite
-
-import numpy as np
+from typing import Any
 
 from heppr import config as models
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.notices import Finding
+from heppr.analysis.plain import plain
 from heppr.analysis.unit import Unit
 from heppr.columns import Floats
-from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, ratio_interval
-from heppr.metrics.tails import Tails
 from heppr.metrics.triggers import TurnOn, turn_on_of
 from heppr.remember import cached
-from heppr.report.columns import BIN, CUT, POINT, VARIABLE, bin_rows, identity, shown
+from heppr.report.columns import CUT, POINT, identity, shown
+from heppr.report.profiles import BIN, VARIABLE, bin_rows, variable_name
 from heppr.report.rounding import round_estimate
 from heppr.report.screen import Section
-from heppr.report.table import Column, Cut, Named, Row, Table
+from heppr.report.table import Column, Cut, Row, Table
 from heppr.report.words import evidence_of, subject_text
-from heppr.results.slices import SLICES, outside_shares
+from heppr.studies.versus.slices import CutProfiles, SlicedUnit
 
 _HOW = (
     "50% and 95%: where ε_s first reaches these at the printed cut, on straight lines between the centres of the bins. "
@@ -31,21 +30,18 @@ _HOW = (
 
 
 @dataclass(frozen=True)
-class SignalProfile:
-    """One cut in each bin of the variable. A bin without signal has NaN."""
-
-    thresholds: Floats
-    signal_efficiency: Band
-
-
-@dataclass(frozen=True)
 class TurnOnCurve:
     """A working point against the variable, at its one threshold."""
 
     name: str
     threshold: float
-    fixed: SignalProfile
+    fixed: CutProfiles
     turn_on: TurnOn
+
+    def as_json(self) -> Any:
+        """Return it as ``results.json`` has it, without the background."""
+        fixed = {"thresholds": self.fixed.thresholds, "signal_efficiency": self.fixed.signal_efficiency}
+        return plain(vars(self) | {"fixed": fixed})
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,6 @@ class SignalVersus:
     edges: Floats
     outside: dict[str, dict[str, float]]
     working_points: list[TurnOnCurve]
-    variable: models.VersusConfig = field(repr=False)
     is_exact: bool = field(repr=False)
 
 
@@ -66,47 +61,34 @@ def turn_ons_of(unit: Unit) -> dict[str, SignalVersus]:
 
 
 def _signal_versus(unit: Unit, variable: models.VersusConfig) -> SignalVersus:
-    key, whole, edges = unit.key(SLICES, variable.name), unit.scan.signal, np.array(variable.edges)
-    bounds, counts = unit.store.shared_bounds(key), unit.store.coarse(unit.signal, key)
-    # The rows are the underflow, the bins, the overflow and NaN.
-    slices = [Tails(counts[row], whole.unseen, whole.widening) for row in range(1, len(edges))]
-    points = [point for point in unit.points if point.exists]
-    curves = []
-    for point in points:
-        cut = int(np.abs(bounds - point.cut).argmin())
-        threshold = point.threshold if bounds[cut] == point.cut else float(unit.scan.short_thresholds(bounds[[cut]])[0])
-        efficiency = Band.of(_efficiency(tails, cut) for tails in slices)
-        profile = SignalProfile(np.full(len(slices), threshold), efficiency)
-        curves.append(TurnOnCurve(point.name, threshold, profile, turn_on_of(edges, efficiency)))
-    outside = {"signal": outside_shares(counts.weights.sum(axis=1))}
-    return SignalVersus(edges, outside, curves, variable, all(point.cut in bounds for point in points))
+    sliced, existing = SlicedUnit(unit, variable), [named for named in unit.points if named.point.exists]
+    bins = sliced.bins("signal")
+    curves = [
+        TurnOnCurve(named.name, float(fixed.thresholds[0]), fixed, turn_on_of(bins.edges, fixed.signal_efficiency))
+        for named, fixed in zip(existing, sliced.at_one_threshold(existing), strict=True)
+    ]
+    return SignalVersus(bins.edges, {"signal": bins.outside}, curves, all(map(sliced.has_cut_of, existing)))
 
 
-def _efficiency(tails: Tails, cut: int) -> Estimate:
-    if not tails.total > 0:
-        return Estimate(np.nan)
-    return Band(tails.efficiency[[cut]], *ratio_interval(*tails.sides(np.array([cut])), ONE_SIGMA))[0]
-
-
-def _curves(analysis: Analysis) -> Iterator[tuple[Row, SignalVersus, TurnOnCurve]]:
-    """Yield each curve, after the cells that name it."""
-    for cells, unit in shown(analysis):
-        points = {point.name: point for point in unit.points}
-        for name, versus in turn_ons_of(unit).items():
-            for curve in versus.working_points:
-                point = points[curve.name]
-                threshold = point.short_threshold if curve.threshold == point.threshold else curve.threshold
-                place: Row = {"variable": Named(name, versus.variable.label), "working_point": curve.name}
-                yield cells | place | {"threshold": Cut(threshold, unit.signal_is)}, versus, curve
+def _curves(unit: Unit) -> list[TurnOnCurve]:
+    return [curve for versus in turn_ons_of(unit).values() for curve in versus.working_points]
 
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return the 50% and 95% points, and the efficiency in each bin."""
     points: list[Row] = []
     bins: list[Row] = []
-    for cells, versus, curve in _curves(analysis):
-        points.append(cells | vars(curve.turn_on))
-        bins += bin_rows(cells, versus.edges, {"signal_efficiency": curve.fixed.signal_efficiency})
+    for cells, unit in shown(analysis):
+        for curve in _curves(unit):
+            profile, cut = curve.fixed.signal_efficiency, Cut(curve.fixed.short_thresholds[0], unit.signal_is)
+            start: Row = {
+                **cells,
+                "variable": variable_name(profile.bins),
+                "working_point": curve.name,
+                "threshold": cut,
+            }
+            points.append(start | vars(curve.turn_on))
+            bins += bin_rows(start, profile.bins, {"signal_efficiency": profile})
     first = [*identity(analysis), VARIABLE, POINT, CUT]
     levels = [Column("half", "50%"), Column("ninety_five", "95%")]
     return [
@@ -130,9 +112,8 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
             levels = {"50%": curve.turn_on.half, "95%": curve.turn_on.ninety_five}
             parts = [f"{level} at {round_estimate(at).text()}" for level, at in levels.items() if isfinite(at.value)]
             if parts:
-                start = (
-                    f"Against {Named(name, versus.variable.label)}, the ε_s of {subject_text(unit)} at {curve.name!r}"
-                )
+                variable = variable_name(curve.fixed.signal_efficiency.bins)
+                start = f"Against {variable}, the ε_s of {subject_text(unit)} at {curve.name!r}"
                 text = f"{start} first reaches {' and '.join(parts)}."
                 evidence = evidence_of(unit, "turn_on", "turn_on", also=[name, curve.name])
                 yield Finding(text, 3 if unit.judgement.is_detail else 2, evidence=evidence)
