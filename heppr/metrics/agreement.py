@@ -13,7 +13,7 @@ from heppr.metrics import events
 from heppr.metrics.confusion import divide
 from heppr.metrics.excess import Excess, at_least, is_filled, largest_excess
 from heppr.metrics.intervals import Band
-from heppr.metrics.likelihood.model import VariedYields
+from heppr.metrics.likelihood.model import VariedYields, shifts_of
 from heppr.metrics.weighted_data import ScaledCounts, typical_weight
 
 _FIT_STEPS = 6
@@ -37,8 +37,7 @@ class Prediction:
     @property
     def shifts(self) -> Floats:
         """The changes from nominal, by variation, side (up, down) and bin."""
-        shifts = [varied.shifts(self.yields) for varied in self.variations]
-        return np.reshape(shifts, (len(shifts), 2, len(self.yields)))
+        return shifts_of(self.variations, self.yields)
 
     def summed(self, bins: Booleans) -> "Prediction":
         """Return the sum of some bins, as one bin."""

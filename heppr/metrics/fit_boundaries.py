@@ -4,8 +4,6 @@ In the approximation each parameter adds to the background in proportion to its 
 a Gaussian covariance, and trying a boundary needs only a matrix of the size of the categories.
 """
 
-from collections import defaultdict
-
 import numpy as np
 
 from heppr.columns import Floats, Integers
@@ -24,9 +22,6 @@ _BLUR = 1.5
 _FREE = 30
 """The relative uncertainty that stands for a free normalisation."""
 _STEPS = 20
-
-_Shifts = dict[tuple[str, str], Floats]
-"""The change of each bin's background for one standard deviation of each parameter, by its kind and name."""
 
 
 def candidate_cuts(scan: CutScan, allowed: Integers, merit: Merit) -> Integers:
@@ -58,15 +53,10 @@ class _InWholeFit(CutRanges):
     def __init__(self, scan: CutScan, model: Model, cuts: Integers, merit: Merit, floor: float) -> None:
         super().__init__(scan.signal, scan.background, cuts, merit, floor)
         own, *others = model.channels
-        by_channel = [_shifts(model, channel) for channel in model.channels]
-        parameters = list(dict.fromkeys(name for shifts in by_channel for name in shifts))
-        own_shifts, *other_shifts = (
-            np.reshape([shifts[name] for name in parameters], (len(parameters), len(channel.background)))
-            for shifts, channel in zip(by_channel, model.channels, strict=True)
-        )
+        own_shifts, *other_shifts = (_shifts(model, channel) for channel in model.channels)
 
         # The other regions, taken as Gaussian, constrain the parameters and pull them towards imitating the signal.
-        precision, pull, chi2 = np.eye(len(parameters)), np.zeros(len(parameters)), 0.0
+        precision, pull, chi2 = np.eye(len(own_shifts)), np.zeros(len(own_shifts)), 0.0
         for channel, shifts in zip(others, other_shifts, strict=True):
             signal, weights = np.maximum(channel.signal.yields, 0), _inverse_variance(model, channel)
             precision += (shifts * weights) @ shifts.T
@@ -114,21 +104,19 @@ def _deviance(data: Floats, background: Floats, covariance: Floats) -> Floats:
     return np.maximum(2 * (data * np.log1p(excess) - excess * background).sum(axis=1) - penalty, 0)
 
 
-def _shifts(model: Model, channel: Channel) -> _Shifts:
-    """Return those of one channel. A parameter that does not act there has zeros."""
-    found: _Shifts = defaultdict(lambda: np.zeros(len(channel.signal.yields)))
-    found["background", ""] = np.log1p(model.background_uncertainty) * channel.background
+def _shifts(model: Model, channel: Channel) -> Floats:
+    """Return the change of each bin's background for one standard deviation of each of the model's parameters."""
+    rows = {name: row for row, name in enumerate(model.uncertainties)}
+    constrained, free = (np.zeros((len(names), len(channel.signal.yields))) for names in (rows, model.free))
     for template in channel.backgrounds:
-        for name, varied in template.variations.items():
-            up, down = varied.shifts(template.yields)
-            found["variation", name] += (up - down) / 2
+        constrained[[rows[name] for name in template.variations]] += (template.shifts[:, 0] - template.shifts[:, 1]) / 2
         for factor in model.normalisations:
             if factor.scales(template.name, channel.name):
                 low, high = factor.factors
-                found["variation", factor.name] += np.log(high / low) / 2 * template.yields
+                constrained[rows[factor.name]] += np.log(high / low) / 2 * template.yields
         if template.name in model.free:
-            found["free", template.name] += _FREE * template.yields
-    return found
+            free[model.free.index(template.name)] += _FREE * template.yields
+    return np.vstack([np.log1p(model.background_uncertainty) * channel.background, constrained, free])
 
 
 def _inverse_variance(model: Model, channel: Channel) -> Floats:

@@ -16,7 +16,7 @@ from heppr.metrics.cut_sums import AT_TARGET, CutSums
 from heppr.metrics.cuts import Cuts
 from heppr.metrics.intervals import ONE_SIGMA, Band, Estimate, Interval
 from heppr.metrics.names import METRICS
-from heppr.metrics.significance import GUARD, is_guarded
+from heppr.metrics.significance import GUARD, Merit, is_guarded
 
 _SHOWN = ("signal_efficiency", "background_efficiency", "inverse_background_efficiency", "purity")
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -230,18 +230,23 @@ class BestCut(WorkingPoint):
         The figure of merit with its interval.
     at_guard
         Whether that requirement is what stops the cut from being tighter.
-    known_background
-        The Asimov significance at this cut if its background were known exactly.
     """
 
     merit: Estimate
     at_guard: bool
-    known_background: float = nan
 
     @property
     def figure_of_merit(self) -> float:
         """The value of the figure of merit."""
         return self.merit.value
+
+    @property
+    def known_background(self) -> float:
+        """The Asimov significance at this cut if its background were known exactly."""
+        if not self.exists:
+            return nan
+        sums = self._sums
+        return float(Merit()(sums.matrix, np.zeros(1), sums.background.passing_yield.widening)[self.row])
 
     @property
     def limited_by_unseen(self) -> bool:

@@ -424,9 +424,8 @@ class CutScan(CutMetrics[Floats]):
         cut, at_guard = found
         place = self.cuts(np.array([cut]))
         point = self._points(place, self._thresholds_at(place.cuts))[0]
-        known = float(Merit()(place.matrix, np.zeros(1), clustering_of(self.background, place.matrix.fp))[0])
         estimate = chosen_merit(place.sums, self.background, merit)
-        return BestCut(**vars(point), merit=estimate, at_guard=at_guard, known_background=known)
+        return BestCut(**vars(point), merit=estimate, at_guard=at_guard)
 
     def _improves_nothing(self, cut: int, merit: Merit) -> bool:
         """Whether a cut that passes all background won only because no cut that rejects some meets the guard."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heppr.columns import Booleans, Floats
+from heppr.metrics.likelihood.curvature import Curvature
 from heppr.metrics.likelihood.normalisations import LogNormalFactors
 from heppr.metrics.likelihood.prepare import Prepared, stacked_shifts
 
@@ -23,7 +24,7 @@ class Expansion:
 
     deviance: Floats
     gradient: Floats
-    curvature: Floats
+    curvature: Curvature
 
 
 class Deviance:
@@ -80,7 +81,8 @@ class Deviance:
     def yields(self, parameters: Floats, bins: Booleans | slice = slice(None)) -> tuple[Floats, Floats]:
         """Return the signal and the background in some bins for each row of parameters, before statistical factors."""
         alpha = parameters[:, : self.shapes]
-        moved = np.tensordot(np.concatenate([alpha, _smooth_absolute(alpha)], axis=1), self._by_bin[bins], (1, 2))
+        odd, even = np.split(self._by_bin[bins], 2, axis=2)
+        moved = np.tensordot(alpha, odd, (1, 2)) + np.tensordot(_smooth_absolute(alpha), even, (1, 2))
         logarithms = self._log_normal.logarithms(parameters[:, self.shapes : self.constrained])[0]
         factors = self._log_normal.products(logarithms, bins) * self._scales(parameters)[:, None]
         expected = (self.nominal[bins] + moved) * factors
@@ -128,11 +130,11 @@ class Deviance:
         # The larger of the observed and the expected information, since the smaller one overshoots.
         information = np.where(counted, np.maximum(data, total) / total**2, 0)
         information /= 1 + information * (errors * background) ** 2 * (gamma > _NO_BACKGROUND)
-        curvature = (jacobian * information[:, :, None]).transpose(0, 2, 1) @ jacobian
         of_terms = (residual @ by_term)[:, 0] * (np.square(log_slope) + log_second)
         own = [(residual @ even)[:, 0] * second, of_terms @ self._log_normal.by_parameter]
-        diagonal = np.arange(constrained)
-        curvature[:, diagonal, diagonal] += np.maximum(1 + np.concatenate(own, axis=1), _LEAST_CURVATURE)
+        diagonal = np.zeros((points, self.size))
+        diagonal[:, :constrained] = np.maximum(1 + np.concatenate(own, axis=1), _LEAST_CURVATURE)
+        curvature = Curvature(jacobian * np.sqrt(information)[:, :, None], diagonal, constrained)
         gradient[:, :constrained] += pulls
         return Expansion(np.where(np.isnan(deviance), np.inf, deviance), gradient, curvature)
 

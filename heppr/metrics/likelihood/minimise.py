@@ -1,10 +1,11 @@
 """Profile the deviance: many fits at once, by damped Gauss-Newton steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from heppr.columns import Booleans, Floats
+from heppr.metrics.likelihood.curvature import Curvature
 from heppr.metrics.likelihood.deviance import Deviance
 
 _TOLERANCE = 1e-6
@@ -31,7 +32,7 @@ class Minima:
 
 def minimise(deviance: Deviance, data: Floats, start: Floats, fixed: Booleans, errors: Floats) -> Minima:
     """Fit each row of `start`, but for its signal strength and what is `fixed`. Free factors stay at or above zero."""
-    size = max(1, _CELLS // (deviance.size * max(len(data), deviance.size)))
+    size = max(1, _CELLS // (deviance.size * len(data)))
     parts = [slice(first, first + size) for first in range(0, len(start), size)]
     found = [vars(_descend(deviance, data, start[rows], fixed[rows], errors[rows])).values() for rows in parts]
     return Minima(*map(np.concatenate, zip(*found, strict=True)))
@@ -48,10 +49,11 @@ def _descend(deviance: Deviance, data: Floats, start: Floats, fixed: Booleans, e
     for _ in range(_STEPS):
         trial[:, free] = np.maximum(trial[:, free], 0)
         at = deviance(trial, data, errors[rows])
-        valid = np.isfinite(at.deviance + at.curvature.sum(axis=(1, 2)))
-        at.gradient[~valid], at.curvature[~valid] = 0, np.eye(deviance.size)
-        step, tangent = _steps(at.gradient, at.curvature, trial, fixed[rows], damping, deviance.constrained)
-        pushed = (at.curvature @ step[:, :, None])[:, :, 0]
+        curvature = at.curvature
+        valid = np.isfinite(at.deviance + curvature.whole_diagonal.sum(axis=1))
+        at.gradient[~valid], curvature.of_bins[~valid], curvature.diagonal[~valid] = 0, 0, 1
+        steps = _steps(at.gradient, curvature, trial, fixed[rows], damping)
+        (step, tangent), (pushed, turned) = np.moveaxis(steps, 2, 0), np.moveaxis(curvature.times(steps), 2, 0)
         gain = -((2 * at.gradient + pushed) * step).sum(axis=1)
         near = at.deviance <= lowest * (1 + _TOLERANCE)
         done = valid & near & (np.abs(gain) * (1 + damping) <= _TOLERANCE * at.deviance)
@@ -61,7 +63,7 @@ def _descend(deviance: Deviance, data: Floats, start: Floats, fixed: Booleans, e
             found.parameters[finished] = (trial + step)[done]
             found.slope[finished] = 2 * (at.gradient + pushed)[done, -1]
             found.tangent[finished] = tangent[done]
-            found.information[finished] = (at.curvature[:, -1] * tangent).sum(axis=1)[done]
+            found.information[finished] = turned[done, -1]
             if done.all():
                 break
 
@@ -85,28 +87,24 @@ def _descend(deviance: Deviance, data: Floats, start: Floats, fixed: Booleans, e
     return found
 
 
-def _steps(
-    gradient: Floats, curvature: Floats, parameters: Floats, fixed: Booleans, damping: Floats, constrained: int
-) -> tuple[Floats, Floats]:
-    """Return the step to the minimum of the expansion, and how that minimum moves with the signal strength."""
-    diagonal = np.arange(gradient.shape[1])
-    damped = curvature.copy()
-    units = np.where(diagonal < constrained, 1, np.maximum(parameters, 1))
+def _steps(gradient: Floats, curvature: Curvature, parameters: Floats, fixed: Booleans, damping: Floats) -> Floats:
+    """Return two columns: the step to the minimum of the expansion, and how that moves with the signal strength."""
+    is_free = np.arange(gradient.shape[1]) >= curvature.constrained
+    units = np.where(is_free, np.maximum(parameters, 1), 1)
     # The small terms let two free backgrounds have the same shape, or one have no effect.
-    damped[:, diagonal, diagonal] += damping[:, None] / units**2 + 1e-13 * curvature[:, diagonal, diagonal] + 1e-30
-    bounded = ~fixed & (diagonal >= constrained)
-    at_zero = np.zeros_like(fixed)
-    for _ in range(2 * (len(diagonal) - constrained)):
-        held, forced = fixed | at_zero, -parameters * at_zero
-        matrix = np.where(held[:, :, None], np.eye(len(diagonal)), damped)
-        sides = np.stack([np.where(held, forced, -gradient), np.where(held, diagonal == diagonal[-1], 0.0)], axis=2)
-        step, tangent = np.linalg.solve(matrix, sides).transpose(2, 0, 1)
-        step = np.where(held, forced, step)
+    added = damping[:, None] / units**2 + 1e-13 * curvature.whole_diagonal + 1e-30
+    damped = replace(curvature, diagonal=curvature.diagonal + added)
+    sides, forced = np.zeros((2, *gradient.shape, 2))
+    sides[:, :, 0], forced[:, -1, 1] = -gradient, 1
+    bounded, at_zero = is_free & ~fixed, np.zeros_like(fixed)
+    for _ in range(2 * is_free.sum()):
+        forced[:, :, 0] = np.where(at_zero, -parameters, 0)
+        steps = damped.solve(sides, fixed | at_zero, forced)
         if not bounded.any():
             break
-        pressing = gradient + (damped @ step[:, :, None])[:, :, 0] > 0
-        wanted = bounded & np.where(at_zero, pressing, parameters + step < 0)
+        pressing = gradient + damped.times(steps)[:, :, 0] > 0
+        wanted = bounded & np.where(at_zero, pressing, parameters + steps[:, :, 0] < 0)
         if (wanted == at_zero).all():
             break
         at_zero = wanted
-    return step, np.where(fixed & (diagonal < diagonal[-1]), 0, tangent)
+    return steps

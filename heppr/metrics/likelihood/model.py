@@ -1,7 +1,7 @@
 """What a binned search consists of: channels, their processes, and the uncertainties on them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
@@ -19,19 +19,20 @@ class VariedYields:
     up: Floats | None = None
     down: Floats | None = None
 
-    def shifts(self, nominal: Floats) -> Floats:
-        """Return the changes from nominal as two rows, up and down. A missing one is the mirror image of the other.
 
-        Examples
-        --------
-        >>> VariedYields(up=np.array([12.0, 4.0])).shifts(np.array([10.0, 5.0])).tolist()
-        [[2.0, -1.0], [-2.0, 1.0]]
-        """
-        if self.up is not None:
-            up = self.up - nominal
-            return np.array([up, -up if self.down is None else self.down - nominal])
-        down = np.zeros(len(nominal)) if self.down is None else self.down - nominal
-        return np.array([-down, down])
+def shifts_of(variations: Collection[VariedYields], nominal: Floats) -> Floats:
+    """Return the changes from nominal, by variation, side (up, down) and bin. A missing side mirrors the other.
+
+    Examples
+    --------
+    >>> shifts_of([VariedYields(up=np.array([12.0, 4.0]))], np.array([10.0, 5.0])).tolist()
+    [[[2.0, -1.0], [-2.0, 1.0]]]
+    """
+    sides = [side for varied in variations for side in (varied.up, varied.down)]
+    shape = len(variations), 2, len(nominal)
+    shifts = np.array([nominal if side is None else side for side in sides]).reshape(shape) - nominal
+    is_missing = np.array([side is None for side in sides], bool).reshape(len(variations), 2, 1)
+    return np.where(is_missing, -shifts[:, ::-1], shifts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,11 @@ class Template:
     yields: Floats
     squares: Floats
     variations: Mapping[str, VariedYields] = field(default_factory=dict)
+
+    @cached_property
+    def shifts(self) -> Floats:
+        """The `shifts_of` its variations, in their order."""
+        return shifts_of(self.variations.values(), self.yields)
 
     def scaled(self, factor: Floats | float) -> "Template":
         """Return it with every weight multiplied by a factor, or by one for each bin."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -165,13 +166,13 @@ def _prepare_channel(channel: Channel, starts: list[int]) -> tuple[Channel, list
     wanted = nominal + shifts
     varied = _not_negative(wanted, nominal)
     differs = np.max(np.abs(varied - nominal) > _ROUNDING * nominal, axis=(1, 3))
+
+    def variations_of(row: int) -> dict[str, VariedYields]:
+        sides = zip(names, varied[:, 0, row], varied[:, 1, row], strict=True)
+        return {name: VariedYields(up, down) for name, up, down in compress(sides, differs[:, row])}
+
     signal, *backgrounds = (
-        Template(
-            template.name,
-            nominal[row],
-            squares[row],
-            {name: VariedYields(*varied[index, :, row]) for index, name in enumerate(names) if differs[index, row]},
-        )
+        Template(template.name, nominal[row], squares[row], variations_of(row))
         for row, template in enumerate(templates)
     )
     prepared = Channel(
@@ -189,8 +190,7 @@ def stacked_shifts(templates: Sequence[Template], variations: Sequence[str]) -> 
     shifts = np.zeros((len(variations), 2, len(templates), len(templates[0].yields)))
     positions = {name: position for position, name in enumerate(variations)}
     for row, template in enumerate(templates):
-        for name, varied in template.variations.items():
-            shifts[positions[name], :, row] = varied.shifts(template.yields)
+        shifts[[positions[name] for name in template.variations], :, row] = template.shifts
     return shifts
 
 
@@ -233,7 +233,7 @@ def _nominal_changes(channel: Channel, starts: list[int], raw: Floats) -> Iterat
 
 def _varied_changes(channel: Channel, names: list[str], wanted: Floats, nominal: Floats) -> Iterator[str]:
     def listed(where: Booleans) -> str:
-        return ", ".join(name for name, found in zip(names, where, strict=True) if found)
+        return ", ".join(compress(names, where.tolist()))
 
     present = nominal.sum(axis=-1) > 0
     has_yield = np.abs(wanted).sum(axis=-1) > _REMNANT * nominal.sum(axis=-1)

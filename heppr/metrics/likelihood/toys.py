@@ -13,7 +13,7 @@ import numpy as np
 
 from heppr.columns import Booleans, Floats
 from heppr.metrics.few_events import LEAST_EXCLUDED
-from heppr.metrics.likelihood.deviance import Deviance
+from heppr.metrics.likelihood.deviance import Deviance, Expansion
 from heppr.metrics.likelihood.minimise import minimise
 from heppr.metrics.likelihood.sensitivity import BANDS, MEDIAN
 
@@ -50,7 +50,10 @@ def significance_from_toys(deviance: Deviance, sparse: Booleans, imitation: Floa
     """Return the median significance, given the parameters with which the background best imitates the signal."""
     from scipy.special import ndtri_exp
 
-    log_p = _Experiments(deviance, sparse, 1.0).tails(imitation, np.array([0.5]), is_far=True).tested[0]
+    experiments = _Experiments(deviance, sparse, 1.0)
+    hypothesis = experiments.hypothesis(imitation)
+    median = _ends(experiments.true_outcomes(hypothesis), np.array([0.5]))
+    log_p = _log_tails(*experiments.weighted_outcomes(hypothesis), median)[0]
     return max(0.0, -float(ndtri_exp(min(log_p, 0))))
 
 
@@ -66,9 +69,7 @@ def limits_from_toys(deviance: Deviance, sparse: Booleans, asymptotic: Floats, f
 
     experiments, tested, exclusions = _Experiments(deviance, sparse, 0.0), [], []
     for parameters in fits.parameters[np.isfinite(fits.deviance)]:
-        lower = experiments.tails(parameters, _QUANTILES[: MEDIAN + 1], is_far=True)
-        upper = experiments.tails(parameters, _QUANTILES[MEDIAN + 1 :], is_far=False)
-        log_cls = np.append(lower.tested - lower.true, upper.tested - upper.true)
+        log_cls = experiments.log_cls(experiments.hypothesis(parameters))
         tested.append(np.log(parameters[-1]))
         # −ln CLs goes nearly as a power of the signal strength, so it is interpolated in the logarithms.
         exclusions.append(np.log(np.clip(-log_cls, 1e-3, 1e3) / LEAST_EXCLUDED))
@@ -82,15 +83,31 @@ def limits_from_toys(deviance: Deviance, sparse: Booleans, asymptotic: Floats, f
 
 
 @dataclass(frozen=True, eq=False)
-class _Tails:
-    """The logarithm of the probability of an outcome that is at least so unlike the tested hypothesis, under each."""
+class _Hypothesis:
+    """A tested signal strength with its fitted parameters, and how it differs from the truth.
 
-    true: Floats
-    tested: Floats
+    Attributes
+    ----------
+    pulls, ratios
+        For each sparse bin: the pull of its statistical factor, and what it expects over what the truth does.
+    shift
+        How far the sparse bins have pulled each of the normal numbers that a toy draws.
+    information
+        The rest of the deviance of the constraints and the well-filled bins: what they say of the signal by themselves.
+    """
+
+    parameters: Floats
+    pulls: Floats
+    ratios: Floats
+    shift: Floats
+    information: float
 
 
 class _Experiments:
-    """Toys of the nominal model with some true signal strength."""
+    """Toys of the nominal model with some true signal strength.
+
+    An *outcome* is a toy's test statistic. The lower it is, the less the toy is like the tested hypothesis.
+    """
 
     def __init__(self, deviance: Deviance, sparse: Booleans, strength: float) -> None:
         self._deviance, self._sparse = deviance, sparse
@@ -98,71 +115,100 @@ class _Experiments:
         is_free = np.arange(deviance.size - 1) >= deviance.constrained
         truth = np.append(deviance.origin[:-1], strength)
         # Where nothing measures a free factor, it is drawn as if it were known to 100%.
-        curvature = self._of_filled_bins(truth)[2] + np.diag(is_free)
+        curvature = self._of_filled_bins(truth).curvature.matrices[0, :-1, :-1] + np.diag(is_free)
         self._spread = np.linalg.inv(np.linalg.cholesky(curvature))
 
         rng = np.random.default_rng(_SEED)
         half = rng.standard_normal((_DRAWS // 2, sparse.sum() + len(curvature)))
         self._normals = np.concatenate([half, -half])
+        self._pulls, self._moves = self._effects_of(self._normals)
         self._filled = _even_normals(rng, _REPEATS * _DRAWS).reshape(_REPEATS, _DRAWS)
-        means = self._means(truth, np.zeros(sparse.sum()), self._normals)
+        means = self._means(truth, np.zeros(sparse.sum()))
         self._counts = _even_counts(rng, means) if sparse.sum() == 1 else self._draw(means)
 
-    def tails(self, fitted: Floats, quantiles: Floats, *, is_far: bool) -> _Tails:
-        """Return the tails beyond some quantiles of the true outcomes, for the hypothesis with those parameters.
-
-        Hardly any of its toys would land in a tail that `is_far`. They are then drawn near the truth, and weighted.
-        """
-        from scipy.special import logsumexp
-
+    def hypothesis(self, fitted: Floats) -> _Hypothesis:
+        """Describe the hypothesis with those parameters."""
         signal, background, pulls = (row[self._sparse] for row in self._deviance.at_best(fitted, self._data))
+        at = self._of_filled_bins(fitted)
+        # Without the sparse bins the parameters would go back by this shift, and the deviance fall by its square.
+        whole, shift = float(at.deviance[0]), self._spread @ at.gradient[0, :-1]
+        information = float(whole - shift @ shift)
+        if not information > 1e-3:
+            # So little is the error of the expansion, and must not break the ties between equal counts.
+            shift, information = shift * np.sqrt(max(whole, 0) / (shift @ shift or 1)), 0.0
         ratios = (signal + background) / self._data[self._sparse]
-        shift, information = self._split(fitted)
-        from_filled = np.sqrt(information) * self._filled
-        outcomes = self._counts @ np.log(ratios) + from_filled
-        # Equal counts are a tie, which belongs to the tail.
-        ends = np.quantile(outcomes, quantiles, method="inverted_cdf") + 1e-9
+        return _Hypothesis(fitted, pulls, ratios, np.append(pulls, shift), information)
 
-        shift = np.append(pulls, shift)
-        if is_far:
-            means = self._means(fitted, pulls, self._normals)
-            drawn = self._draw(means / ratios) @ np.log(ratios) + from_filled
-            of_parameters = -self._normals @ shift - (shift @ shift + information) / 2
-            log_weights = drawn + (means / ratios - means).sum(axis=1) + of_parameters
-        else:
-            means = self._means(fitted, pulls, self._normals - shift)
-            drawn = self._draw(means) @ np.log(ratios) + from_filled + information
-            log_weights = np.zeros(drawn.shape)
-        tested = [logsumexp(np.append(log_weights[drawn <= end], -np.inf)) for end in ends]
-        return _Tails(np.log([np.mean(outcomes <= end) for end in ends]), np.array(tested) - np.log(outcomes.size))
+    def log_cls(self, hypothesis: _Hypothesis) -> Floats:
+        """Return ln CLs at each band of the true outcomes."""
+        true = self.true_outcomes(hypothesis)
+        ends = _ends(true, _QUANTILES)
+        far = _log_tails(*self.weighted_outcomes(hypothesis), ends[: MEDIAN + 1])
+        near = _log_shares(self._tested_outcomes(hypothesis), ends[MEDIAN + 1 :])
+        return np.append(far, near) - _log_shares(true, ends)
 
-    def _of_filled_bins(self, parameters: Floats) -> tuple[float, Floats, Floats]:
-        """Expand the deviance of the constraints and the well-filled bins, at a fixed signal strength."""
-        at = self._deviance(parameters[None], self._data, self._deviance.errors[None], ~self._sparse)
-        return float(at.deviance[0]), at.gradient[0, :-1], at.curvature[0, :-1, :-1]
+    def true_outcomes(self, hypothesis: _Hypothesis) -> Floats:
+        """Return the outcomes of toys that are drawn from the truth."""
+        return self._outcomes(self._counts, hypothesis)
 
-    def _split(self, fitted: Floats) -> tuple[Floats, float]:
-        """Divide that deviance into the pulls that the sparse bins cause, and what the signal causes without them."""
-        whole, gradient, _ = self._of_filled_bins(fitted)
-        shift = self._spread @ gradient
-        rest = whole - shift @ shift
-        if rest > 1e-3:
-            return shift, float(rest)
-        # So little is the error of the expansion, and must not break the ties between equal counts.
-        return shift * np.sqrt(max(whole, 0) / (shift @ shift or 1)), 0.0
+    def _tested_outcomes(self, hypothesis: _Hypothesis) -> Floats:
+        """Return the outcomes of toys that are drawn from the hypothesis."""
+        pulls, moves = self._effects_of(hypothesis.shift)
+        means = self._means(hypothesis.parameters - moves, hypothesis.pulls - pulls)
+        return self._outcomes(self._draw(means), hypothesis) + hypothesis.information
 
-    def _means(self, centre: Floats, pulls: Floats, normals: Floats) -> Floats:
+    def weighted_outcomes(self, hypothesis: _Hypothesis) -> tuple[Floats, Floats]:
+        """Return outcomes for a far tail of the hypothesis, where hardly any of its own toys would land.
+
+        They are drawn near the truth. The second array has the logarithms of the weights that make up for that.
+        """
+        shift, means = hypothesis.shift, self._means(hypothesis.parameters, hypothesis.pulls)
+        near_truth = means / hypothesis.ratios
+        outcomes = self._outcomes(self._draw(near_truth), hypothesis)
+        of_parameters = -(self._normals @ shift) - (shift @ shift + hypothesis.information) / 2
+        return outcomes, outcomes + (near_truth - means).sum(axis=1) + of_parameters
+
+    def _outcomes(self, counts: Floats, hypothesis: _Hypothesis) -> Floats:
+        return counts @ np.log(hypothesis.ratios) + np.sqrt(hypothesis.information) * self._filled
+
+    def _of_filled_bins(self, parameters: Floats) -> Expansion:
+        """Expand the deviance of the constraints and the well-filled bins."""
+        return self._deviance(parameters[None], self._data, self._deviance.errors[None], ~self._sparse)
+
+    def _effects_of(self, normals: Floats) -> tuple[Floats, Floats]:
+        """Turn normal numbers into pulls of the sparse bins, and moves of the parameters. The strength has none."""
+        pulls, of_parameters = np.split(normals, [self._sparse.sum()], axis=-1)
+        return pulls, of_parameters @ np.column_stack([self._spread, np.zeros(len(self._spread))])
+
+    def _means(self, parameters: Floats, pulls: Floats) -> Floats:
         """Return what the sparse bins expect, for each draw of the parameters and statistical factors about these."""
-        of_bins, of_parameters = np.split(normals, [len(pulls)], axis=1)
-        parameters = np.tile(centre, (_DRAWS, 1))
-        parameters[:, :-1] += of_parameters @ self._spread
-        signal, background = self._deviance.yields(parameters, self._sparse)
-        factors = np.maximum(1 + self._deviance.errors[self._sparse] * (pulls + of_bins), 0)
+        signal, background = self._deviance.yields(parameters + self._moves, self._sparse)
+        factors = np.maximum(1 + self._deviance.errors[self._sparse] * (pulls + self._pulls), 0)
         return np.maximum(signal, 0) + np.maximum(background, 0) * factors
 
     @staticmethod
     def _draw(means: Floats) -> Floats:
         return np.random.default_rng(_SEED + 1).poisson(means, (_REPEATS, *means.shape)).astype(np.float64)
+
+
+def _ends(outcomes: Floats, quantiles: Floats) -> Floats:
+    """Return the highest outcome in the tail below each quantile. Equal counts are a tie, which belongs to the tail."""
+    return np.quantile(outcomes, quantiles, method="inverted_cdf") + 1e-9
+
+
+def _log_shares(outcomes: Floats, ends: Floats) -> Floats:
+    """Return the logarithm of the share of the outcomes up to each end."""
+    return np.log([np.count_nonzero(outcomes <= end) / outcomes.size for end in ends])
+
+
+def _log_tails(outcomes: Floats, log_weights: Floats, ends: Floats) -> Floats:
+    """Return the same for outcomes with weights, which may be too small for a float."""
+    found = []
+    for end in ends:
+        inside = log_weights[outcomes <= end]
+        largest = inside.max(initial=-np.inf)
+        found.append(largest + np.log(np.exp(inside - largest).sum() / outcomes.size))
+    return np.array(found)
 
 
 def _even_normals(rng: np.random.Generator, count: int) -> Floats:

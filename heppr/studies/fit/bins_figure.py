@@ -121,8 +121,8 @@ def _prediction(model: Model, channel: Channel) -> Prediction:
     total = channel.background
     shifts = {name: np.zeros((2, len(total))) for name in model.uncertainties}
     for template in channel.backgrounds:
-        for name, varied in template.variations.items():
-            shifts[name] += varied.shifts(template.yields)
+        for name, own in zip(template.variations, template.shifts, strict=True):
+            shifts[name] += own
         for factor in model.normalisations:
             if factor.scales(template.name, channel.name):
                 shifts[factor.name] += np.outer(np.subtract(factor.factors[::-1], 1), template.yields)

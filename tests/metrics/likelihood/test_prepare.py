@@ -16,7 +16,7 @@ def prepared(*templates, **more):
 
 
 def varied_background(region, name):
-    shifts = [each.variations[name].shifts(each.yields) for each in region.backgrounds if name in each.variations]
+    shifts = [own.shifts[list(own.variations).index(name)] for own in region.backgrounds if name in own.variations]
     return region.background + sum(shifts)
 
 
