@@ -18,9 +18,10 @@ from heppr.fill.coarse import CoarseRequest
 from heppr.fill.fine import FEW_ENTRIES
 from heppr.fill.kernels.adding import cells_of, new_histogram
 from heppr.fill.kernels.varying import Terms, add_changes
-from heppr.fill.replacements import replacements_of
+from heppr.fill.replacements import Changes, changes_of
 from heppr.fill.requests import CHOSEN, DESCRIBES, Record
 from heppr.fill.selection import Selection, Weights, factors_of
+from heppr.remember import cached_property
 
 _CELLS_AT_ONCE = 1 << 21
 _MANY_SAMPLES = 32
@@ -59,6 +60,10 @@ class Shifts(CoarseRequest):
     def _digests(self) -> tuple[str, ...]:
         return _described(self.names, self.varied).digests
 
+    @cached_property
+    def _changes(self) -> Changes:
+        return changes_of(factors_of(self.weight), self.varied)
+
     @property
     def rows(self) -> dict[str, str]:
         return _described(self.names, self.varied).rows
@@ -76,8 +81,8 @@ class Shifts(CoarseRequest):
         return self.weight, self.varied
 
     def start(self) -> _ShiftSums:
-        histogram = new_histogram(self.bin_count, bh.storage.MultiCell(len(self.varied)))
-        return _ShiftSums(histogram, np.zeros((len(self.varied), 2)))
+        filled = len(self._changes.filled.replaced)
+        return _ShiftSums(new_histogram(self.bin_count, bh.storage.MultiCell(filled)), np.zeros((filled, 2)))
 
     def fill(self, sums: Any, selection: Selection, weights: Weights) -> None:
         self.fill_together([(self, sums)], selection, weights)
@@ -85,7 +90,7 @@ class Shifts(CoarseRequest):
     @classmethod
     def fill_together(cls, filled: Sequence[tuple[Self, Any]], selection: Selection, weights: Weights) -> None:
         first = filled[0][0]
-        replacements, sources = replacements_of(factors_of(first.weight), first.varied)
+        replacements, sources, rows, _ = first._changes
         factors = selection.factor_table(first.weight)
         histograms = [(cells_of(sums.histogram), request.located(selection)) for request, sums in filled]
         step = max(_CELLS_AT_ONCE // max(len(sources), 1), 1024)
@@ -93,7 +98,7 @@ class Shifts(CoarseRequest):
             others = selection.table(sources, slice(start, start + step))
             terms = Terms(weights.values, factors, selection.block.weight, others, start)
             noise = add_changes(histograms, replacements, terms)
-            for row in np.flatnonzero(~np.isfinite(noise).all(axis=1)).tolist():
+            for row in np.flatnonzero(~np.isfinite(noise).all(axis=1)[rows]).tolist():
                 first._refuse(selection, row)
             for _, sums in filled:
                 sums.noise += noise
@@ -106,8 +111,10 @@ class Shifts(CoarseRequest):
         selection.require_finite(selection.values(weight), what, "Mend the weight, or remove such entries with a cut.")
 
     def record(self, sums: _ShiftSums) -> Record:
-        weights = cells_of(sums.histogram).T.copy()
-        return {"weights": weights, "noise": sums.noise.copy(), "entries": np.array([sums.entries])}
+        rows, multiples = self._changes.rows, self._changes.multiples[:, None]
+        weights = cells_of(sums.histogram).T.take(rows, axis=0) * multiples
+        noise = sums.noise[rows] * np.hstack([multiples**2, multiples])
+        return {"weights": weights, "noise": noise, "entries": np.array([sums.entries])}
 
     def finished(self, record: Record) -> Record:
         weights, bins = record["weights"], self.bins

@@ -44,6 +44,10 @@ VARIED = [
     *(f"w * pdf[{member}] * sf * tag" for member in range(MEMBERS)),
     *("w * pdf[3] * tag", "w * sf * tag * (2 * pdf[1] - 1)", "w * (1 - 0.5 * sf) * tag", "w * (sf * 3 + 1) * tag"),
     *("1.1 * w * sf * tag", "w * sf * (tag - 4)", "w * tag", "w * w * sf * tag", "w * (x * x + sf) * tag", "x", "2"),
+    # These change the weight by multiples of what others do.
+    *("w * (3 - 2 * sf) * tag", "w * (1.1 * sf - 0.1) * tag", "w * (0.9 * sf + 0.1) * tag", "w * (sf * 5 + 2) * tag"),
+    *("w * sf * tag * (1 + x)", "w * sf * tag * (1 - x)", "w * sf * tag * (3 - 2 * pdf[1])", "w * sf * tag * (1 - sf)"),
+    *("w * sf * tag * (1 + sf)", "w * sf * tag", "0.9 * w * sf * tag", "w * (1 + x) * tag", "w * (1 - x) * tag"),
 ]
 
 
