@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from heppr.analysis.analysis import Job
 from heppr.analysis.notices import Notice, listed
 from heppr.config import Config
+from heppr.report.screen import only_named
 from heppr.studies import Answers, Figures, Study
 from heppr.studies.parameter import findings, tables
 from heppr.studies.parameter.results import performances_of, reaches_of
@@ -35,6 +36,7 @@ STUDY = Study(
     of_region=Answers(
         results=lambda analysis: {"parameter": performances_of(analysis) or None},
         tables=tables.tables,
+        sections=lambda analysis, by_name: only_named(by_name, "parameter"),
     ),
     of_job=Answers(
         results=lambda job: {"parameter_fit": reaches_of(job) or None},
@@ -43,5 +45,4 @@ STUDY = Study(
         tables=tables.job_tables,
     ),
     figures=_figures,
-    tables_elsewhere=("parameter",),
 )
