@@ -119,7 +119,7 @@ def _draw_group(frame: Frame, kind: CurveKind, series: Series) -> Line2D:
 def _mark_points(frame: Frame, kind: CurveKind, series: Series) -> None:
     """Mark the working points that the options name. A group's is the median of its members'."""
     for place, name in enumerate(frame.options.working_points or ()):
-        points = [named.point for member in series.parts for named in member.points([name])]
+        points = [named for member in series.parts for named in member.points([name])]
         if points:
             x, y = (np.median([[getattr(point, metric)] for point in points], axis=0) for metric in (kind.x, kind.y))
             marker = Look.at(place).marker
@@ -439,7 +439,7 @@ def comparison(
 def _start_of_comparison(panel: Panel, units: list[Unit]) -> float:
     """Return the round ε_s from which half of the curves have entries. No working point or marker lies before it."""
     starts = []
-    marked = [named.point.signal_efficiency for unit in units for named in unit.points if named.point.exists]
+    marked = [named.signal_efficiency for unit in units for named in unit.points if named.exists]
     for line in panel.artists.lines.values():
         x, y = line.get_xydata().T
         if line.axes is panel.ax and len(drawn := x[np.isfinite(x + y)]):

@@ -78,7 +78,7 @@ class Series:
     def points(self, names: Sequence[str] | None) -> list[NamedPoint]:
         """Return the working points that exist, or those of them that are named."""
         points = self.performance.points if self.performance else ()
-        return [point for point in points if point.point.exists and (names is None or point.name in names)]
+        return [point for point in points if point.exists and (names is None or point.name in names)]
 
 
 def scan_of(source: Source) -> CutScan:

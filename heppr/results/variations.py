@@ -173,7 +173,7 @@ def variations_of(unit: Unit) -> Variations | None:
     return Variations(
         variants_in(unit.store).reported,
         auc,
-        [(named.name, named.point.threshold) for named in unit.points if named.point.exists],
+        [(named.name, named.threshold) for named in unit.points if named.exists],
         [process.name for process in processes],
         shifts,
         np.stack([is_guarded(tails.passing.effective_at(cuts)) for tails in classes], axis=-1),
@@ -256,7 +256,7 @@ def _require_weight(unit: Unit) -> None:
 
 def cuts_of_points(unit: Unit) -> tuple[Integers, Floats]:
     """Return the nominal cuts of the working points that exist, and their oriented thresholds."""
-    points = [named.point for named in unit.points if named.point.exists]
+    points = [named for named in unit.points if named.exists]
     thresholds = np.array([unit.judgement.sign * point.threshold for point in points])
     return np.array([point.cut for point in points], np.int64), thresholds
 

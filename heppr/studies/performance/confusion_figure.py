@@ -83,7 +83,7 @@ def _written(cut: WorkingPoint | ConfusionMatrix[float], metric: str) -> str:
 
 def chosen_point(unit: Unit, names: tuple[str, ...] | None) -> tuple[str, WorkingPoint] | None:
     """Return the cut whose confusion matrix is drawn, with its name."""
-    points = {named.name: named.point for named in unit.points if named.point.exists}
+    points = {named.name: named for named in unit.points if named.exists}
     if names is not None:
         return next(((name, points[name]) for name in names if name in points), None)
     if (best := best_result(unit)) and best.result.point.exists:

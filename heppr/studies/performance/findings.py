@@ -110,10 +110,10 @@ def _over_signals(leaders: list[Unit], rivals: int) -> str:
 
 
 def _points(unit: Unit) -> str:
-    points = [named for named in unit.points if named.point.exists]
+    points = [named for named in unit.points if named.exists]
     parts = [
-        f"{_metric(named.point, 'signal_efficiency')} and {_metric(named.point, INVERSE)} at {named.name!r}"
-        + (" (low statistics)" if named.point.low_statistics else "")
+        f"{_metric(named, 'signal_efficiency')} and {_metric(named, INVERSE)} at {named.name!r}"
+        + (" (low statistics)" if named.low_statistics else "")
         for named in points[:_FEW]
     ]
     return f"{contender_text(unit)} gives {'; '.join(parts)}." if parts else ""
@@ -123,7 +123,7 @@ def _leaders(members: list[Unit]) -> str:
     """Name the highest value at each working point where all are at the same efficiency, with enough entries."""
     led: dict[Unit, list[str]] = {}
     for request in members[0].requests:
-        points = {unit: named.point for unit in members for named in unit.points if named.request == request}
+        points = {unit: named for unit in members for named in unit.points if named.request == request}
         held, compared = "signal_efficiency", INVERSE
         if request.signal_efficiency is None:
             held, compared = "background_efficiency", "signal_efficiency"

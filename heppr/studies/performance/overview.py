@@ -51,7 +51,7 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
         point = min(shared, key=lambda named: abs((named.request.signal_efficiency or 9) - 0.5))
         metric = "signal_efficiency" if point.request.background_efficiency is not None else _INVERSE
         where, asked = point_label(point.name, series[0]), point.request.signal_efficiency
-        cuts = [[member.points([point.name])[0].point for member in row] for row in members]
+        cuts = [[member.points([point.name])[0] for member in row] for row in members]
     else:
         metric, where, asked = _INVERSE, f"{symbol('signal_efficiency')} = 50%", 0.5
         cuts = [[member.scan.at(signal_efficiency=asked) for member in row] for row in members]

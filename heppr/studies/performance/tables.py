@@ -82,7 +82,7 @@ def _summary(analysis: Analysis) -> Table:
 
 
 def _working_points(analysis: Analysis, rows: list[Row]) -> Table:
-    has_target = any(named.point.at_target for unit in analysis.shown for named in unit.points)
+    has_target = any(named.at_target for unit in analysis.shown for named in unit.points)
     columns = [
         *identity(analysis),
         POINT,

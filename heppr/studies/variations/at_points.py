@@ -43,7 +43,7 @@ def too_coarse(unit: Unit) -> set[Variant]:
 
 def thresholds_of(top: Unit) -> tuple[float, ...]:
     """Return the oriented thresholds of the working points of all units of a score, rising."""
-    found = {top.judgement.sign * named.point.threshold for unit in top.walk() for named in unit.points}
+    found = {top.judgement.sign * named.threshold for unit in top.walk() for named in unit.points}
     return tuple(sorted(filter(isfinite, found)))
 
 
