@@ -18,10 +18,10 @@ _MEDIAN_FIRST = [LIMITS[MEDIAN], *LIMITS[:MEDIAN], *LIMITS[MEDIAN + 1 :]]
 
 def job_tables(job: Job) -> list[Table]:
     """Return the expected results, and the ranked impacts."""
-    has_names = bool(job.config.discriminants or job.config.classifiers)
+    has_names = bool(job.config.named_scores)
     identity = [
         Column("signal", "Signal", printed=len(job.processes.signal) != 1, repeats=True),
-        Column("discriminant", "Classifier" if job.config.classes else "Discriminant", printed=has_names, repeats=True),
+        Column("discriminant", job.config.score_word, printed=has_names, repeats=True),
     ]
     results = [_identity(fit) | result_cells(fit.result) | {_RANK: _rank(job, fit)} for fit in fits_of(job)]
     impacts = [_identity(fit) | _impact_cells(fit, impact) for fit in fits_of(job) for impact in fit.result.costliest]
