@@ -15,7 +15,7 @@ from heppr.store.keys import Score
 from heppr.studies import Answers, Figures, Study
 from heppr.studies.variables import findings, tables
 from heppr.studies.variables.requests import Pairs, Shape, VariableWidening
-from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, has_ranking, variables_of
+from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, variables_of
 
 _EVENT_ENTRIES = 5000
 
@@ -30,7 +30,7 @@ def _request(plan: Plan) -> None:
                 Shape, value_of(plan, variable, selected.sample), variable=plain, edges=edges_of(variable)
             )
             plan.add(selected.key(SHAPE, axis.score), shape, selected.source, axis)
-            if has_ranking(config):
+            if config.is_classification:
                 widening = shape.like(
                     VariableWidening, variable=plain, identity=selected.identity, limit=_EVENT_ENTRIES
                 )

@@ -24,7 +24,7 @@ from heppr.drawing.series import process_look
 from heppr.drawing.text import label_of, marked_up
 from heppr.errors import DataError, require_known
 from heppr.store.processes import Process
-from heppr.studies.variables.results import Shapes, correlations_of, has_ranking, shapes_of, variables_of
+from heppr.studies.variables.results import Shapes, correlations_of, shapes_of, variables_of
 
 _MOST_SIGNALS, _MOST_BACKGROUNDS = 4, 8
 _MOST_WRITTEN, _MOST_LABELLED = 20, 60
@@ -33,7 +33,7 @@ _MOST_WRITTEN, _MOST_LABELLED = 20, 60
 def kinds(config: Config) -> dict[str, Kind]:
     """Return its kinds of figure."""
     ranking = Kind("Variables by separation", axes=False, bands=False, points=False)
-    return ({"variable_ranking": ranking} if has_ranking(config) else {}) | {
+    return ({"variable_ranking": ranking} if config.is_classification else {}) | {
         "variable": Kind("Shapes of a variable", points=False),
         "correlations": Kind("Linear correlations", axes=False, bands=False, points=False),
     }

@@ -12,7 +12,7 @@ from heppr.analysis.analysis import Analysis, Job, Processes
 from heppr.analysis.judgement import Judgement
 from heppr.binning.counts import Bins, Counts, total
 from heppr.columns import Floats, Integers
-from heppr.config import Config, Variable
+from heppr.config import Variable
 from heppr.metrics import events
 from heppr.metrics.correlation import PairSums
 from heppr.metrics.intervals import Estimate
@@ -125,15 +125,10 @@ def _others(analysis: Analysis, signal: Process) -> Sequence[Process]:
     return analysis.background or [other for other in analysis.processes if other is not signal]
 
 
-def has_ranking(config: Config) -> bool:
-    """Return whether variables are ranked. A regression has nothing that they could separate."""
-    return config.kind != "regression"
-
-
 @cached
 def variables_of(analysis: Analysis) -> dict[str, Ranked]:
     """Return each variable's power, by falling separation. A regression, or a region without signal, has none."""
-    if not has_ranking(analysis.config):
+    if not analysis.config.is_classification:
         return {}
     found = {item.name: ranked for item in analysis.config.variables if (ranked := _ranked(analysis, item))}
     return dict(sorted(found.items(), key=lambda item: -round(item[1].separation, 12)))
