@@ -92,7 +92,7 @@ class Variations:
     at_points
         By variant and point: for each of the `efficiencies` and the yield of each of the `processes`, those numbers.
     is_supported
-        By point, for each of those: whether the entries that pass meet the guard.
+        By point, for each of those: whether at least 25 effective entries pass.
     effects, p_values
         By variant: its `VariationEffect.effect`, and the chance that noise alone gives as much as its variation shows.
     efficiencies

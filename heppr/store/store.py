@@ -116,7 +116,7 @@ class Store:
         return events.combined(widenings, [self._whole(self._fine_key(sample, axis, variant)) for sample in samples])
 
     def heaviest(self, processes: Sequence[Process], axis: AxisKey) -> Sample:
-        """Return the sample whose unseen entry would weigh most."""
+        """Return the sample whose entries weigh most. Where none of them passes a cut, one still might."""
         samples = samples_of(processes)
         totals = [self._whole(self._fine_key(sample, axis, NOMINAL)) for sample in samples]
         weight, position = unseen_weight(totals)
