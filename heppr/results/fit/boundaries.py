@@ -8,6 +8,7 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.region_overlap import overlap_of
 from heppr.analysis.unit import Unit
 from heppr.columns import Integers
 from heppr.config import Optimize
@@ -22,7 +23,6 @@ from heppr.remember import cached
 from heppr.results.fit.channels import RegionBins, is_fitted, score_bins
 from heppr.results.fit.given import given_bins
 from heppr.results.fit.model import fit_options, model_of
-from heppr.results.fit.overlap import overlap_of
 from heppr.store.processes import Process
 from heppr.store.variations import fewest_edges
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from heppr.analysis.analysis import Job
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.region_overlap import overlap_of
 from heppr.analysis.trainings import contenders
 from heppr.metrics.likelihood.expected import Expected, Impact, expected
 from heppr.metrics.likelihood.model import Channel, Model
@@ -20,7 +21,6 @@ from heppr.results.fit.boundaries import bins_of
 from heppr.results.fit.channels import RegionBins, is_fitted
 from heppr.results.fit.free import LEAST_FACTOR, measured_factors
 from heppr.results.fit.model import free_backgrounds, model_of
-from heppr.results.fit.overlap import overlap_of
 from heppr.results.performance import finite_threshold
 from heppr.store.processes import Process
 

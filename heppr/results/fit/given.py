@@ -12,6 +12,7 @@ from heppr.analysis.blocks import add_varied
 from heppr.analysis.formulas import Value
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
+from heppr.analysis.variable_bins import for_each_entry
 from heppr.columns import Floats, Integers
 from heppr.config import FitBins
 from heppr.errors import ConfigError, DataError
@@ -20,7 +21,6 @@ from heppr.metrics import events
 from heppr.metrics.likelihood.model import Channel
 from heppr.metrics.significance import clustering_of
 from heppr.results.fit.channels import RegionBins, factor_names, is_fitted, score_bins, template_of
-from heppr.results.variable_bins import for_each_entry
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
 from heppr.store.processes import Process

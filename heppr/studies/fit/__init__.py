@@ -11,6 +11,7 @@ from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import Plan
+from heppr.analysis.region_overlap import overlap_of, request_overlaps
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError, counted
@@ -20,7 +21,6 @@ from heppr.results.fit.channels import is_fitted
 from heppr.results.fit.counts import request_in_categories, request_in_given_bins
 from heppr.results.fit.fits import Fit, by_name, fits_of
 from heppr.results.fit.given import request_given_bins
-from heppr.results.fit.overlap import overlap_of, request_overlaps
 from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.fit import findings, tables
 from heppr.studies.fit.observed import blind_by_default, uncounted

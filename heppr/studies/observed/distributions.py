@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from heppr.analysis import variable_bins as variables
 from heppr.analysis.analysis import Processes
 from heppr.analysis.formulas import Formulas, Value
 from heppr.analysis.judgement import Judgement
@@ -19,7 +20,6 @@ from heppr.columns import Floats
 from heppr.config import Config, Sample, Variable
 from heppr.config.plots import BinningConfig
 from heppr.fill.coarse import Edges
-from heppr.results import variable_bins as variables
 from heppr.results.observed import predicting
 from heppr.store.keys import AxisKey, Score
 from heppr.store.processes import Process

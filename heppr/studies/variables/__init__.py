@@ -7,9 +7,9 @@ from typing import Any
 
 from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.plan import Plan, Selected
+from heppr.analysis.variable_bins import add_axis, edges_of, value_of
 from heppr.expressions import Expression, as_score, binary
 from heppr.report.screen import only_named
-from heppr.results.variable_bins import add_axis, edges_of, value_of
 from heppr.store import keys
 from heppr.store.keys import Score
 from heppr.studies import Answers, Figures, Study

@@ -10,6 +10,7 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis, Job, Processes
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.variable_bins import score_of
 from heppr.binning.counts import Bins, Counts, total
 from heppr.columns import Floats, Integers
 from heppr.config import Variable
@@ -20,7 +21,6 @@ from heppr.metrics.scan import CutScan
 from heppr.metrics.shapes import separation
 from heppr.metrics.tails import Tails, unseen_weight
 from heppr.remember import cached
-from heppr.results.variable_bins import score_of
 from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.processes import Process, samples_of
