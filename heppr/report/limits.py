@@ -6,8 +6,8 @@ from heppr.config import Config
 from heppr.metrics.likelihood.expected import Expected
 from heppr.metrics.likelihood.sensitivity import MEDIAN
 from heppr.report.table import Column, Row, csv_only
+from heppr.results.fit.channels import fit_options
 from heppr.results.fit.fits import fits_of
-from heppr.results.fit.model import fit_options
 
 SIGNIFICANCE = Column(
     "significance", "Z", "expected", "Z: the median discovery significance for μ = 1, from the fit.", digits=3

@@ -20,9 +20,8 @@ from heppr.metrics.likelihood.model import Channel, Model
 from heppr.metrics.likelihood.prepare import prepare
 from heppr.metrics.significance import Merit
 from heppr.remember import cached
-from heppr.results.fit.channels import RegionBins, is_fitted, score_bins
+from heppr.results.fit.channels import RegionBins, fit_options, is_fitted, model_of, score_bins
 from heppr.results.fit.given import given_bins
-from heppr.results.fit.model import fit_options, model_of
 from heppr.store.processes import Process
 from heppr.store.variations import fewest_edges
 

@@ -1,8 +1,8 @@
-"""The bins that one region gives to a fit, and each process's yields in them."""
+"""A region's yields in some bins as a channel of the fit, and the channels together as its model."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +11,9 @@ from heppr.analysis.analysis import Analysis
 from heppr.analysis.judgement import Judgement
 from heppr.binning.counts import sum_between
 from heppr.columns import Floats, Integers
-from heppr.config import Config, FitBins, Variation
+from heppr.config import Config, FitBins, Optimize, Variation
 from heppr.config.options.variations import by_name
-from heppr.metrics.likelihood.model import Channel, LogNormal, Template
+from heppr.metrics.likelihood.model import Channel, LogNormal, Model, Template
 from heppr.metrics.significance import clustering_of
 from heppr.results.variation_bands import by_variation
 from heppr.store.keys import AxisKey
@@ -119,3 +119,25 @@ def template_of(
     """Return a process's template from its shifts by variant, without the normalisations that are factors."""
     varied = by_variation(store, yields + shifts)
     return Template(process.name, yields, squares, {name: varied[name] for name in varied if name not in as_factors})
+
+
+def fit_options(config: Config) -> Optimize:
+    """Return the uncertainties under ``optimize``, which have their defaults in a fit without it."""
+    return config.optimize or Optimize.model_construct()
+
+
+def free_backgrounds(config: Config, signal: Process) -> tuple[str, ...]:
+    """Return the processes that float. In the search for a class, its own normalisation is the signal strength."""
+    return tuple(process for process in config.fit.free if process != signal.name)
+
+
+def model_of(config: Config, judgement: Judgement, signal: Process, channels: Iterable[Channel]) -> Model:
+    """Return the model of the search for one signal."""
+    options = fit_options(config)
+    return Model(
+        tuple(channels),
+        normalisations_of(config, (signal, *judgement.background)),
+        options.background_uncertainty,
+        free_backgrounds(config, signal),
+        options.simulation_uncertainty is not False,
+    )

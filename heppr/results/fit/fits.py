@@ -18,9 +18,8 @@ from heppr.metrics.likelihood.true_counts import misleads
 from heppr.remember import cached, cached_property
 from heppr.results.file_names import safe_names
 from heppr.results.fit.boundaries import bins_of
-from heppr.results.fit.channels import RegionBins, is_fitted
+from heppr.results.fit.channels import RegionBins, free_backgrounds, is_fitted, model_of
 from heppr.results.fit.free import LEAST_FACTOR, measured_factors
-from heppr.results.fit.model import free_backgrounds, model_of
 from heppr.results.performance import finite_threshold
 from heppr.store.processes import Process
 

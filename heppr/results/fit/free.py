@@ -7,7 +7,7 @@ import numpy as np
 from heppr.analysis.analysis import Job
 from heppr.analysis.judgement import Judgement
 from heppr.metrics import events
-from heppr.results.fit.model import fit_options
+from heppr.results.fit.channels import fit_options
 from heppr.results.observed import observed_of, predicting
 from heppr.store.keys import AxisKey
 
