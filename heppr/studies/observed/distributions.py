@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from heppr.analysis import variable_bins as variables
-from heppr.analysis.analysis import Processes
-from heppr.analysis.formulas import Formulas, Value
+from heppr.analysis.analysis import Analysis, Processes
+from heppr.analysis.blinding import conditions_of, single_tests
+from heppr.analysis.formulas import Formulas, Value, formulas_of
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.plan import Plan
 from heppr.binning.design import Presample
@@ -19,6 +20,7 @@ from heppr.binning.keys import to_scores
 from heppr.columns import Floats
 from heppr.config import Config, Sample, Variable
 from heppr.config.plots import BinningConfig
+from heppr.expressions import Expression, names
 from heppr.fill.coarse import Edges
 from heppr.results.observed import predicting
 from heppr.store.keys import AxisKey, Score
@@ -117,3 +119,24 @@ def compared(config: Config, processes: Processes, judgements: Sequence[Judgemen
             score = variables.score_of(variable)
             found[variable.name] = ComparedQuantity(variable.name, score, processes.signal, variable, BinningConfig())
     return list(found.values())
+
+
+def is_blinded(analysis: Analysis, compared: ComparedQuantity) -> bool:
+    """Return whether any test that hides a region's entries reads only columns that the quantity is made of."""
+    formulas = formulas_of(analysis.config, analysis.processes[-1].samples[0].aliases, {})
+    subject = compared.subject
+    own = names(formulas(subject.expression) if isinstance(subject, Variable) else subject.value(formulas))
+    tests = (test for condition in _conditions(analysis, formulas) for test in single_tests(condition))
+    return any(names(test) and names(test) <= own for test in tests)
+
+
+def _conditions(analysis: Analysis, formulas: Formulas) -> Iterator[Expression]:
+    """Yield what hides entries of a region: any `blind`, and the cuts of another region that is all hidden."""
+    config, sample = analysis.config, analysis.processes[-1].samples[0]
+    own = conditions_of(config, analysis.region, sample)
+    yield from (formulas.expanded(condition) for condition in own if condition is not None)
+    for region in config.regions:
+        further = [condition for condition in conditions_of(config, region.name, sample) if condition not in own]
+        yield from (formulas.expanded(condition) for condition in further if condition is not None)
+        if None in further:
+            yield from map(formulas, region.cuts)

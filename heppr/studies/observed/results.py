@@ -26,8 +26,7 @@ from heppr.store import keys
 from heppr.store.keys import Key
 from heppr.store.processes import Process, samples_of
 from heppr.store.smoothing import smooth_histogram_shifts
-from heppr.studies.observed.blinded import is_blinded
-from heppr.studies.observed.distributions import ComparedQuantity, compared, stacked
+from heppr.studies.observed.distributions import ComparedQuantity, compared, is_blinded, stacked
 
 NEGATIVE = "visible and negative"
 """The detail of the histograms of those visible data that have a negative weight."""
