@@ -17,6 +17,7 @@ from heppr.drawing.text import LINE_SPACING, font_size, group_label, real_effici
 from heppr.drawing.ticks import set_ticks
 from heppr.metrics.ensemble import ensemble_auc, spread
 from heppr.metrics.intervals import Estimate
+from heppr.metrics.points import WorkingPoint
 from heppr.report.rounding import round_estimate
 from heppr.results.performance import most_improving
 
@@ -47,6 +48,7 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
     members = [one.parts for one in series]
     owned = [{named.name for named in member.points(names)} for row in members for member in row]
     shared = [named for named in series[0].points(names) if all(named.name in own for own in owned)]
+    cuts: list[list[WorkingPoint]]
     if shared:
         point = min(shared, key=lambda named: abs((named.request.signal_efficiency or 9) - 0.5))
         metric = "signal_efficiency" if point.request.background_efficiency is not None else _INVERSE
