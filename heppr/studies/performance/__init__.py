@@ -144,7 +144,6 @@ STUDY = Study(
         sections=tables.sections,
     ),
     figures=_figures,
-    introduction=tables.introduction,
     write_files=_write_files,
 )
 
@@ -163,5 +162,4 @@ SIGNAL_ALONE = Study(
         sections=signal_alone.sections,
     ),
     figures=_figures_of_signal_alone,
-    introduction=signal_alone.introduction,
 )

@@ -36,14 +36,10 @@ def _rows(unit: Unit) -> Iterator[Row]:
         yield point_cells(result.name, result.point, unit.signal_is) | result.metrics
 
 
-def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
-    """Return the lines above and below the terminal's tables."""
-    return "", "ε_s: the share of the selected signal that passes."
-
-
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows."""
-    return [Section(tables["working_points"])] if "working_points" in tables else []
+    legend = "ε_s: the share of the selected signal that passes."
+    return [Section(tables["working_points"], legend=legend)] if "working_points" in tables else []
 
 
 def findings(analysis: Analysis) -> Iterator[Finding]:

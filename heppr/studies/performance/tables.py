@@ -138,17 +138,6 @@ def _classification(analysis: Analysis, rows: list[Row]) -> Table:
     return Table("classification", "Classification metrics", columns, rows, notes)
 
 
-def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
-    """Return the lines above and below the terminal's tables."""
-    if not analysis.hypotheses:
-        return "", ""
-    if analysis.config.has_rates:
-        return "", "ε_s: the share of the selected signal that passes."
-    if len(note := totals_note(analysis)) > 2 * WIDTH:
-        note = "Purity, AP and significances are for the S and B in tables/summary.csv."
-    return note, "ε_s, ε_b: the shares of signal and background that pass. ρ: purity. AP: average precision."
-
-
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
     if not analysis.hypotheses:
@@ -156,9 +145,14 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     summary = tables["summary"]
     if analysis.config.has_rates:
         # The table of the rates has the working points.
-        return [ranked(summary, summary, ["auc", "reading"], ["partial_auc"])]
+        section = ranked(summary, summary, ["auc", "reading"], ["partial_auc"])
+        return [replace(section, legend="ε_s: the share of the selected signal that passes.")]
     optional = ["partial_auc", "max_significance_improvement"]
-    found = [ranked(summary, summary, ["auc", "reading", "average_precision"], optional)]
+    if len(heading := totals_note(analysis)) > 2 * WIDTH:
+        heading = "Purity, AP and significances are for the S and B in tables/summary.csv."
+    legend = "ε_s, ε_b: the shares of signal and background that pass. ρ: purity. AP: average precision."
+    section = ranked(summary, summary, ["auc", "reading", "average_precision"], optional)
+    found = [replace(section, heading=heading, legend=legend)]
     if points := tables.get("working_points"):
         columns, optional = list(points.columns), ["purity", "significance_improvement"]
         has_several = len(analysis.background) > 1
