@@ -26,8 +26,7 @@ def label_among(items: Iterable[Labelled], name: str) -> str:
 
 def reference_text(analysis: Analysis) -> str:
     """Return the label of the score that the others are compared with."""
-    config = analysis.config
-    return label_among([*config.discriminants, *config.classifiers, *config.predictions], config.reference or "")
+    return label_among(analysis.config.named_scores, analysis.config.reference or "")
 
 
 def spoken_of(analysis: Analysis) -> list[Unit]:
