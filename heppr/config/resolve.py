@@ -35,7 +35,7 @@ def resolve(written: Config, listed: set[str]) -> Config:
         # They stay unset, to become the inputs of any models.
         del update["variables"]
     if "fit" in written.model_fields_set:
-        update["fit"] = written.fit.resolved()
+        update["fit"] = written.fit.with_edges()
     classes = [sample.name for sample in update["classes"]]
     simulated = [sample for key in SAMPLE_KEYS for sample in update[key]]
     update |= {

@@ -25,6 +25,7 @@ SAMPLE_KEYS = ("signal", "background", "classes", "samples")
 """The top-level keys that hold simulation."""
 INPUT_KEYS = (*SAMPLE_KEYS, "observed")
 NORMALISATIONS = ("cross_section", "expected_yield", "scale")
+HOW_TO_NORMALISE = "Give each sample `cross_section`, `expected_yield` or `scale` (1 if its weights are yields already)"
 
 
 class Friend(ConfigModel):

@@ -13,8 +13,8 @@ from heppr.columns import Array, Booleans, Floats, is_number
 from heppr.errors import DataError, warn
 from heppr.metrics import curves
 from heppr.metrics.multiclass import class_mean
-from heppr.ml.checks import check_choice, rescaled, total_weight
-from heppr.ml.curves import has_weight, rank, read_scores
+from heppr.ml.checks import check_choice, near_one, total_weight
+from heppr.ml.curves import both_have_weight, has_weight, rank, read_scores
 from heppr.ml.labels import as_chosen, check_label, check_positive, column_classes
 
 _Area = Callable[[Array, Booleans, Floats | None], float]
@@ -112,12 +112,12 @@ def average_precision_score(
 def _roc_area(scores: Array, is_signal: Booleans, weights: Floats | None, max_fpr: float = 1) -> float:
     ranking = rank(scores, is_signal, weights)
     pairs, *totals = _ordered_pairs(ranking.weights_in_parts() if max_fpr == 1 else [ranking.weights])
-    if not has_weight(totals[0], "positive") & has_weight(totals[1], "negative"):
+    if not both_have_weight(*totals):
         warn("Only one class has any weight in y_true, so the AUC is NaN.")
         return nan
     if max_fpr == 1 and all(1e-30 < total < 1e30 for total in totals):
         return _flagged(pairs / (totals[0] * totals[1]), "AUC")
-    signal, background = map(rescaled, ranking.weights, totals)
+    signal, background = map(near_one, ranking.weights, totals)
     if max_fpr == 1:
         return _flagged(curves.auc(signal, background), "AUC")
     height, chance = _flagged(curves.partial_auc(signal, background, 0, max_fpr), "partial AUC"), max_fpr / 2

@@ -78,7 +78,7 @@ def as_sample_weight(values: ArrayLike | None, length: int) -> Floats | None:
     return weights
 
 
-def rescaled(sums: Floats, size: float) -> Floats:
+def near_one(sums: Floats, size: float) -> Floats:
     """Scale huge or tiny sums by a power of two, so that their products neither overflow nor vanish."""
     return sums if 1e-30 < size < 1e30 else np.ldexp(sums.astype(np.float64), -np.frexp(size)[1])
 

@@ -37,15 +37,14 @@ def roc_curve(
     (array([0., 0., 1.]), array([0. , 0.5, 1. ]), array([inf, 0.8, 0.4]))
     """
     check_flags(drop_intermediate=drop_intermediate)
-    true, false, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
+    signal, background, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
     if drop_intermediate:
-        true, false, thresholds = _keep(
-            (np.diff(true[1:], 2) != 0) | (np.diff(false[1:], 2) != 0), true, false, thresholds
-        )
-    for role, passing in (("positive", true), ("negative", false)):
+        bends = (np.diff(signal[1:], 2) != 0) | (np.diff(background[1:], 2) != 0)
+        signal, background, thresholds = _keep(bends, signal, background, thresholds)
+    for role, passing in (("positive", signal), ("negative", background)):
         if not has_weight(passing[-1], role):
             warn(f"y_true has no weight in the {role} class, so that class's rate is NaN.")
-    return divide(false, false[-1]), divide(true, true[-1]), thresholds
+    return divide(background, background[-1]), divide(signal, signal[-1]), thresholds
 
 
 def precision_recall_curve(
@@ -68,17 +67,17 @@ def precision_recall_curve(
         Leave out a point whose neighbours both have its efficiency.
     """
     check_flags(drop_intermediate=drop_intermediate)
-    true, false, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
+    signal, background, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
     if drop_intermediate:
-        moves = true[2:] != true[1:-1]
-        true, false, thresholds = _keep(moves[1:] | moves[:-1], true, false, thresholds)
-    has_weight(false[-1], "negative")
-    if has_weight(true[-1], "positive"):
-        recall = true / true[-1]
+        moves = signal[2:] != signal[1:-1]
+        signal, background, thresholds = _keep(moves[1:] | moves[:-1], signal, background, thresholds)
+    has_weight(background[-1], "negative")
+    if has_weight(signal[-1], "positive"):
+        recall = signal / signal[-1]
     else:
         warn("y_true has no weight in the positive class, so the recall is set to 1 at every threshold.")
-        recall = np.append(0, np.ones(len(true) - 1))
-    return floored_purity(true, false)[::-1], recall[::-1], thresholds[:0:-1]
+        recall = np.append(0, np.ones(len(signal) - 1))
+    return floored_purity(signal, background)[::-1], recall[::-1], thresholds[:0:-1]
 
 
 def det_curve(
@@ -105,16 +104,17 @@ def det_curve(
     (array([0.5, 0.5, 0. ]), array([0. , 0.5, 0.5]), array([0.35, 0.4 , 0.8 ]))
     """
     check_flags(drop_intermediate=drop_intermediate)
-    true, false, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
-    if not has_weight(true[-1], "positive") & has_weight(false[-1], "negative"):
+    signal, background, thresholds = _cuts(y_true, y_score, pos_label, sample_weight)
+    if not both_have_weight(signal[-1], background[-1]):
         raise DataError("Only one class has any weight in y_true, and the DET curve needs both.")
     if drop_intermediate:
-        moves = np.diff(true) != 0
+        moves = np.diff(signal) != 0
         kept = np.concatenate([[True], moves[:-1] | moves[1:], [True]])
-        true, false, thresholds = true[kept], false[kept], thresholds[kept]
+        signal, background, thresholds = signal[kept], background[kept], thresholds[kept]
     # With negative weights a sum can pass its end value and come back, so the ends are sought from outside.
-    shown = slice(np.flatnonzero(false)[0] - 1, np.flatnonzero(true != true[-1])[-1] + 2)
-    return false[shown][::-1] / false[-1], (true[-1] - true[shown][::-1]) / true[-1], thresholds[shown][::-1]
+    shown = slice(np.flatnonzero(background)[0] - 1, np.flatnonzero(signal != signal[-1])[-1] + 2)
+    passing, lost = background[shown] / background[-1], (signal[-1] - signal[shown]) / signal[-1]
+    return passing[::-1], lost[::-1], thresholds[shown][::-1]
 
 
 def auc(x: ArrayLike, y: ArrayLike) -> float:
@@ -166,6 +166,11 @@ def has_weight(total: float, role: str) -> bool:
     if total < 0:
         raise DataError(f"The weights of the {role} class sum to {total:g}, and efficiencies need a positive sum.")
     return bool(total > 0)
+
+
+def both_have_weight(signal: float, background: float) -> bool:
+    """Return whether each class has weight. Both sums are checked, also where the first is zero."""
+    return all([has_weight(signal, "positive"), has_weight(background, "negative")])
 
 
 def _cuts(

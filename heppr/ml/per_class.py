@@ -48,7 +48,8 @@ def precision_score(
     >>> precision_score(["b", "b", "c", "c"], ["b", "c", "c", "b"], pos_label="b", sample_weight=[3, 1, 1, 1])
     0.75
     """
-    return _score("precision", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
+    return summarise("precision", cells, average, zero_division)
 
 
 def recall_score(
@@ -62,7 +63,8 @@ def recall_score(
     zero_division: str | float = "warn",
 ) -> Any:
     """Return the signal efficiency, TP/(TP + FN). The parameters are those of `precision_score`."""
-    return _score("recall", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
+    return summarise("recall", cells, average, zero_division)
 
 
 def specificity_score(
@@ -76,7 +78,8 @@ def specificity_score(
     zero_division: str | float = "warn",
 ) -> Any:
     """Return the background rejection, TN/(TN + FP). The parameters are those of `precision_score`."""
-    return _score("specificity", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
+    return summarise("specificity", cells, average, zero_division)
 
 
 def f1_score(
@@ -90,7 +93,8 @@ def f1_score(
     zero_division: str | float = "warn",
 ) -> Any:
     """Return 2TP/(2TP + FN + FP). The parameters are those of `precision_score`."""
-    return _score("f1", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
+    return summarise("f1", cells, average, zero_division)
 
 
 def fbeta_score(
@@ -105,7 +109,8 @@ def fbeta_score(
     zero_division: str | float = "warn",
 ) -> Any:
     """Return (1 + β²)TP/((1 + β²)TP + β²FN + FP). The other parameters are those of `precision_score`."""
-    return _score("fbeta", y_true, y_pred, labels, pos_label, average, sample_weight, zero_division, _fbeta(beta))
+    cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
+    return summarise("fbeta", cells, average, zero_division, _fbeta(beta))
 
 
 def precision_recall_fscore_support(
@@ -121,7 +126,7 @@ def precision_recall_fscore_support(
     zero_division: str | float = "warn",
 ) -> tuple[Any, Any, Any, Array | None]:
     """Return `precision_score`, `recall_score`, `fbeta_score` and each class's true weight, or None for an average."""
-    check_zero_division(zero_division)
+    _check_zero_division(zero_division)
     if not isinstance(warn_for, list | tuple | set | frozenset | str):
         raise DataError(f"warn_for lists some of 'precision', 'recall' and 'f-score', and is not {warn_for!r}.")
     cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
@@ -171,7 +176,7 @@ def summarise(
     metric: Callable[[Cells], Floats] | None = None,
 ) -> Any:
     """Return a metric of each class, or its average, with scikit-learn's rules for undefined values."""
-    check_zero_division(zero_division)
+    _check_zero_division(zero_division)
     undefined, formula = 0.0 if zero_division == "warn" else float(zero_division), metric or attrgetter(name)
 
     def watched(cells: Cells) -> Floats:
@@ -186,25 +191,10 @@ def summarise(
     return averaged(cells, watched, cast(Average, "macro" if average == "binary" else average), undefined=undefined)
 
 
-def check_zero_division(value: object) -> None:
+def _check_zero_division(value: object) -> None:
     """Refuse all but scikit-learn's four choices."""
     if not (isinstance(value, str | Real) and (value in ("warn", 0, 1) or (isinstance(value, Real) and isnan(value)))):
         raise DataError(f"zero_division is 'warn', 0, 1 or NaN, not {value!r}.")
-
-
-def _score(
-    name: str,
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
-    labels: ArrayLike | None,
-    pos_label: Any,
-    average: str | None,
-    sample_weight: ArrayLike | None,
-    zero_division: str | float,
-    metric: Callable[[Cells], Floats] | None = None,
-) -> Any:
-    cells = _chosen_cells(y_true, y_pred, labels, pos_label, average, sample_weight)
-    return summarise(name, cells, average, zero_division, metric)
 
 
 def _fbeta(beta: float) -> Callable[[Cells], Floats]:

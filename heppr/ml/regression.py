@@ -12,7 +12,7 @@ from heppr.columns import Array, Floats
 from heppr.errors import DataError, warn
 from heppr.metrics.arrays import as_floats
 from heppr.metrics.regression import per_spread, root_of
-from heppr.ml.checks import as_column, as_numbers, check_choice, check_flags, check_lengths, rescaled, total_weight
+from heppr.ml.checks import as_column, as_numbers, check_choice, check_flags, check_lengths, near_one, total_weight
 
 
 def mean_squared_error(
@@ -132,7 +132,7 @@ class _Residuals:
         self.total = total_weight(self.weights, len(true))
         if self.weights is not None and np.isfinite(self.total):
             size = abs(self.total)
-            self.weights, self.total = rescaled(self.weights, size), float(rescaled(np.array(self.total), size))
+            self.weights, self.total = near_one(self.weights, size), float(near_one(np.array(self.total), size))
 
     def error(self, size: np.ufunc) -> Floats:
         """Return the mean size of ŷ − y."""

@@ -13,9 +13,9 @@ from heppr.errors import DataError, warn
 from heppr.metrics.intervals import ONE_SIGMA
 from heppr.metrics.scan import CutScan
 from heppr.metrics.significance import GUARD
-from heppr.ml.checks import check_flags, rescaled
+from heppr.ml.checks import check_flags, near_one
 from heppr.ml.class_scores import as_probabilities, pair_score
-from heppr.ml.curves import check_one_score, has_weight, read_scores
+from heppr.ml.curves import both_have_weight, check_one_score, read_scores
 from heppr.ml.labels import LabelColumn, as_chosen, check_positive, column_classes, listed
 
 
@@ -156,14 +156,14 @@ def _scan(
     is_background = ~is_signal if roles.against is None else true.are(roles.against)
     weights = np.ones(len(scores)) if weights is None else weights
     signal, background = weights[is_signal], weights[is_background]
-    if not has_weight(signal.sum(), "positive") & has_weight(background.sum(), "negative"):
+    if not both_have_weight(signal.sum(), background.sum()):
         warn(f"Only one class has any weight in y_true, so the {name} is NaN.")
         return None
     return CutScan.from_arrays(
         signal=scores[is_signal],
         background=scores[is_background],
-        signal_weight=rescaled(signal, signal.sum()),
-        background_weight=rescaled(background, background.sum()),
+        signal_weight=near_one(signal, signal.sum()),
+        background_weight=near_one(background, background.sum()),
     )
 
 

@@ -59,10 +59,6 @@ class Draft:
         """Add a key with one item on each line."""
         self.keys.append(YamlKey(key, None, note, [(item, "") for item in items], is_makeshift=is_makeshift))
 
-    def add_mapping(self, key: str, items: list[tuple[dict[str, Any], str]]) -> None:
-        """Add a key with one inner key and its comment on each line."""
-        self.keys.append(YamlKey(key, items=list(items), is_mapping=True))
-
     def add_item(self, item: Any, note: str = "") -> None:
         """Add an item to the last list."""
         self.keys[-1].items.append((item, note))

@@ -1,6 +1,6 @@
 """Files of no known layout: the likely label, scores, target and weight, from names and values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,15 +23,13 @@ _BOTTOM_QUARK = 5
 def propose(preview: Preview) -> Draft | None:
     """Return a classification if a column is named as a label, or else a regression; None if neither is likely."""
     candidates = list(candidates_of(preview, list(preview.types)))
-    labels = list(find_labels(candidates))
+    labels = find_labels(candidates)
     taken = {column for label in labels for column in label.columns}
     numbers = [column for column in candidates if column not in taken and column.is_measurement]
-
-    def drafts() -> Iterator[Draft | None]:
-        yield from (_classification(preview, label, numbers) for label in labels)
-        yield _regression(preview, numbers)
-
-    return next(filter(None, drafts()), None)
+    for label in labels:
+        if draft := _classification(preview, label, numbers):
+            return draft
+    return _regression(preview, numbers)
 
 
 def propose_unlabelled(preview: Preview, *, has_model: bool) -> Draft | None:
@@ -43,7 +41,7 @@ def propose_unlabelled(preview: Preview, *, has_model: bool) -> Draft | None:
     if not flags:
         return None
     draft = Draft("a table in which no column is named as a label")
-    guess_weight(draft, preview, [np.ones(len(flags[0].values), bool)], flags[0].column)
+    guess_weight(draft, preview, flags[0].column)
     note = f"such as {equals(flags[0].expression, 1)}. The flags are {listed(flag.expression for flag in flags)}"
     draft.add_list("signal", [{"name": "signal", "cut": BLANK}], note)
     draft.add_list("background", [{"name": "background", "cut": BLANK}])
@@ -82,7 +80,7 @@ def _classification(preview: Preview, label: Label, numbers: list[Candidate]) ->
     if not (numbers := [column for column in numbers if column.is_score or not suggests(column.name, clues.TRUTH)]):
         return None
     draft = Draft(f"a table with the label {listed(dict.fromkeys(column.name for column in label.columns))}")
-    guess_weight(draft, preview, (true.mask for true in classes), first.column)
+    guess_weight(draft, preview, first.column, [true.mask for true in classes])
     if len(classes) > 2 and (scored := class_scores(classes, numbers)):
         samples = [true.sample | {"score": score.expression} for true, score in zip(classes, scored[0], strict=True)]
         draft.add_list("classes", samples, f"guessed: {scored[1]}")
@@ -168,7 +166,7 @@ def _regression(preview: Preview, numbers: list[Candidate]) -> Draft | None:
         return None
     target = max(fits, key=lambda column: (suggests(column.name, clues.TRUTH), max(fits[column].values())))
     draft = Draft("a regression")
-    guess_weight(draft, preview, [np.ones(len(target.values), bool)], target.column)
+    guess_weight(draft, preview, target.column)
     draft.add("target", target.expression, "guessed from its name and values")
     chosen = [variable(prediction.expression) for prediction in fits[target]]
     draft.add_list("predictions", chosen, "guessed: they follow the target")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,8 +37,8 @@ class Label:
     classes: list[TrueClass]
 
 
-def find_labels(candidates: list[Candidate]) -> Iterator[Label]:
-    """Give what is named as a label, likeliest first."""
+def find_labels(candidates: list[Candidate]) -> list[Label]:
+    """Return what is named as a label, likeliest first."""
     plain = [column for column in candidates if not suggests(column.name, clues.SCORE)]
     groups = [flags for flags in _families([column for column in plain if column.is_flag]) if _is_one_hot(flags)]
     grouped = {flag for flags in groups for flag in flags}
@@ -49,7 +49,7 @@ def find_labels(candidates: list[Candidate]) -> Iterator[Label]:
     ]
     labels = [*map(_of_column, named), *map(_of_flags, groups)]
     # The shortest name is the plainest: "label" comes before "label_of_parent".
-    return iter(sorted(labels, key=lambda label: min(len(column.name) for column in label.columns)))
+    return sorted(labels, key=lambda label: min(len(column.name) for column in label.columns))
 
 
 def class_scores(classes: list[TrueClass], numbers: list[Candidate]) -> tuple[list[Candidate], str] | None:

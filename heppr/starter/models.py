@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from heppr.expressions import names, parse
-from heppr.expressions.lists import flatten
 from heppr.io.models import formats
 from heppr.io.models.inputs import columns_with_spaces, own_inputs
 from heppr.io.models.trained import count_outputs, name_outputs
@@ -87,8 +84,8 @@ def propose_target(preview: Preview) -> Draft:
     numbers = [name for name, kind in preview.types.items() if kind.startswith("float")]
     named = [name for name in numbers if clues.suggests(name, clues.TRUTH) and not clues.suggests(name, clues.WEIGHT)]
     draft = Draft("a regression")
-    for values in preview.read((named or numbers)[:1]).values():
-        guess_weight(draft, preview, [np.ones(len(flatten(values)), bool)], values)
+    if first := (named or numbers)[:1]:
+        guess_weight(draft, preview, preview.read(first)[first[0]])
     if len(named) == 1:
         draft.add("target", column(named[0]), "guessed from its name")
     else:
@@ -105,7 +102,8 @@ def add_models(draft: Draft, models: Sequence[ProposedModel]) -> None:
         if scores.is_makeshift:
             scores.items, scores.note, scores.remarks = [], "", []
         scores.items[:0] = map(_one_score, models)
-    draft.add_mapping("models", [({model.name: model.keys}, model.note) for model in models])
+    items = [({model.name: model.keys}, model.note) for model in models]
+    draft.keys.append(YamlKey("models", items=items, is_mapping=True))
 
 
 def _one_score(model: ProposedModel) -> tuple[Any, str]:
@@ -117,14 +115,11 @@ def _one_score(model: ProposedModel) -> tuple[Any, str]:
 def _score_classes(draft: Draft, classes: YamlKey, models: Sequence[ProposedModel]) -> None:
     samples = [sample for sample, _ in classes.items]
     labels = [sample["name"] for sample in samples]
-    classifiers = [
-        ({"name": model.name, "scores": _by_class(model, labels)}, _outputs_note(model, labels)) for model in models
-    ]
     stored = {sample["name"]: sample.pop("score") for sample in samples}
     classes.note, classes.remarks = "", []
     draft.add_list("classifiers", [])
-    for classifier, note in classifiers:
-        draft.add_item(classifier, note)
+    for model in models:
+        draft.add_item({"name": model.name, "scores": _by_class(model, labels)}, _outputs_note(model, labels))
     if BLANK not in stored.values():
         draft.add_item({"name": "stored scores", "scores": stored}, "guessed: the scores in the files")
 

@@ -14,7 +14,7 @@ def propose(preview: Preview) -> Draft | None:
     if len(flags) < 2 or not masks or any((flatten(flags[name]) != mask).any() for name, mask in masks.items()):
         return None
     draft = Draft("weaver's predictions")
-    guess_weight(draft, preview, masks.values(), next(iter(flags.values())))
+    guess_weight(draft, preview, next(iter(flags.values())), masks.values())
     samples = {name: {"name": title(name.removeprefix("label_")), "cut": equals(column(name), 1)} for name in flags}
     # A class that is missing here may be in the next file.
     absent = [name for name in flags if name not in masks]

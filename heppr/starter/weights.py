@@ -19,7 +19,7 @@ _BY_NAME = "guessed: the weight, from its name"
 _UNUSABLE = "left out: it is not always finite, or its sum for a class is not positive"
 
 
-def likely_weights(preview: Preview, *, is_signal: bool | None = None) -> list[str]:
+def _likely_weights(preview: Preview, *, is_signal: bool | None = None) -> list[str]:
     """Return the column whose name marks it as the whole weight, or else all that may be factors of it."""
     names = [
         name
@@ -44,22 +44,23 @@ def add_weight(draft: Draft, expression: str, classes: Iterable[Array], note: st
         draft.offer("weight", expression, _UNUSABLE)
 
 
-def guess_weight(draft: Draft, preview: Preview, masks: Iterable[Booleans], like: Column) -> None:
-    """Add the likely weight, if there is one. The masks pick each class from the values of the column `like`."""
-    names = likely_weights(preview)
+def guess_weight(draft: Draft, preview: Preview, like: Column, masks: Iterable[Booleans] | None = None) -> None:
+    """Add the likely weight, if there is one. Any `masks` pick each class from the values of the column `like`."""
+    names = _likely_weights(preview)
     if len(names) > 1:
         draft.add("weight", BLANK, _choice(names))
     elif names:
         weights = flatten(preview.read(names)[names[0]])
         weights = like.spread(weights) if isinstance(like, Jagged) else weights
-        add_weight(draft, column(names[0]), (weights[mask] for mask in masks if mask.any()), _BY_NAME)
+        classes = [weights] if masks is None else [weights[mask] for mask in masks]
+        add_weight(draft, column(names[0]), filter(len, classes), _BY_NAME)
 
 
 def sample_weights(samples: Sequence[tuple[Preview, bool]]) -> list[tuple[str | None, str]]:
     """Return the weight of each table, which is signal or not, with a note. None stands for no weight."""
     found: list[tuple[str | None, str]] = []
     for preview, is_signal in samples:
-        names = likely_weights(preview, is_signal=is_signal)
+        names = _likely_weights(preview, is_signal=is_signal)
         if len(names) != 1:
             found.append((BLANK, _choice(names)) if names else (None, ""))
         elif _is_usable(flatten(preview.read(names)[names[0]])):

@@ -103,3 +103,12 @@ def test_a_comparison_starts_where_its_curves_do_and_shows_the_working_point(sco
     low, high = artists.axes[0].get_xlim()
     assert 0 < low < 0.7 < high == 1
     assert sum(start < low + 0.1 for start in starts) >= 2
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_taggers_take_bare_edges_as_a_distribution_does(scores, form):
+    edges = [-2.0, 0.0, 1.0, 4.0]
+    line = plot.taggers(scores, ax=Figure().subplots(), binning=form(edges)).lines["old c"]
+    counts = np.histogram(DATA["c"]["old"], edges)[0]
+    assert np.unique(line.get_xdata()).tolist() == edges
+    assert line.get_ydata()[::2] == pytest.approx(counts / np.diff(edges) / len(DATA["c"]["old"]), rel=0.01)

@@ -1,51 +1,25 @@
 """The statistical model of a search: its bins, what floats in it, and its exports."""
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from heppr.config.fields import (
-    ConfigModel,
-    Count,
-    Expression,
-    Label,
-    Many,
-    Number,
-    Rising,
-    Text,
-    distinct,
-    evenly_spaced,
-)
-from heppr.config.options.versus import MAX_BINS
+from heppr.config.fields import Expression, Label, Many, Text, distinct
+from heppr.config.options.versus import BINNING, GivenBins, check_edges
 from heppr.config.problems import Known, Location, Problems
-from heppr.config.samples import NORMALISATIONS, SAMPLE_KEYS
+from heppr.config.samples import HOW_TO_NORMALISE, NORMALISATIONS, SAMPLE_KEYS
 
-BIN_KEYS = ("expression", "label", "edges", "bins", "range")
-_BINNING = ("edges", "bins", "range")
+BIN_KEYS = ("expression", "label", *BINNING)
 
 
-class FitBins(ConfigModel):
+class FitBins(GivenBins):
     """Your own bins for the fit: `edges`, or `bins` and `range`. The outer bins include underflow and overflow."""
 
     expression: Expression | None = Field(default=None, description="The variable that is binned. Default: the score.")
     label: Label | None = Field(
         default=None, description="Its name in figures, with its unit. Default: the expression."
     )
-    edges: Annotated[tuple[Number, ...], Field(min_length=2, max_length=MAX_BINS + 1), Rising] | None = Field(
-        default=None, description="The bin edges, rising."
-    )
-    bins: Annotated[Count, Field(le=MAX_BINS)] | None = Field(default=None, description="A number of equal bins.")
-    range: Annotated[tuple[Number, Number], Rising] | None = Field(
-        default=None, description="The lowest and the highest edge of those bins."
-    )
-
-    def resolved(self) -> Self:
-        """Return it with edges in place of ``bins`` and ``range``."""
-        if self.edges or not self.bins or not self.range:
-            return self
-        edges = evenly_spaced(*self.range, intervals=self.bins)
-        return self.model_copy(update={"edges": edges, "bins": None, "range": None})
 
 
 class FitConfig(FitBins):
@@ -67,13 +41,8 @@ class FitConfig(FitBins):
 
 def check_bins(location: Location, bins: FitBins, *, normalised: bool, problems: Problems) -> None:
     """Record bins that are not fully given, or that have no yields to hold."""
-    if bins.given(*_BINNING) != ["edges"]:
-        problems.add(location, "Give either `edges`, or `bins` and `range`.", _BINNING)
-    elif bins.edges and len(set(bins.edges)) < len(bins.edges):
-        problems.add((*location, "range"), "The range is too narrow for this many bins.")
-    elif not normalised:
-        mend = "Give each sample `cross_section`, `expected_yield` or `scale` (1 if its weights are yields already)"
-        problems.add(location, f"A fit needs yields. {mend}.", (*NORMALISATIONS, *SAMPLE_KEYS))
+    if check_edges(location, bins, problems) and not normalised:
+        problems.add(location, f"A fit needs yields. {HOW_TO_NORMALISE}.", (*NORMALISATIONS, *SAMPLE_KEYS))
 
 
 def check_fit(
@@ -85,7 +54,7 @@ def check_fit(
     if has_bins:
         return
     mend = "Give `edges` under `fit`, or add such as `optimize: {categories: 4}`."
-    rests_on = ("optimize", "categories", "regions", *_BINNING)
+    rests_on = ("optimize", "categories", "regions", *BINNING)
     if fit.free:
         problems.add(("fit", "free"), f"The fit needs bins. {mend}", rests_on)
     for index, export in enumerate(exports):

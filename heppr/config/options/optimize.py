@@ -6,7 +6,7 @@ from pydantic import Field
 
 from heppr.config.fields import AnyCase, ConfigModel, Count, Number, Positive
 from heppr.config.problems import Problems
-from heppr.config.samples import NORMALISATIONS, SAMPLE_KEYS
+from heppr.config.samples import HOW_TO_NORMALISE, NORMALISATIONS, SAMPLE_KEYS
 
 FigureOfMerit = Literal[
     "asimov",
@@ -56,10 +56,11 @@ def check_optimize(optimize: Optimize, *, normalised: bool, problems: Problems) 
             problems.refuse(("optimize",), optimize, ("simulation_uncertainty",), f"for {merit!r}")
     if normalised:
         return
-    mend = "Give each sample `cross_section`, `expected_yield` or `scale` (1 if its weights are yields already)"
     rests_on = (*NORMALISATIONS, *SAMPLE_KEYS)
     if merit != "significance_improvement":
-        message = f"{merit!r} depends on yields. {mend}, or choose 'significance_improvement'."
+        message = f"{merit!r} depends on yields. {HOW_TO_NORMALISE}, or choose 'significance_improvement'."
         problems.add(("optimize", "figure_of_merit"), message, rests_on)
     elif optimize.categories:
-        problems.add(("optimize", "categories"), f"The categories' significance needs yields. {mend}.", rests_on)
+        problems.add(
+            ("optimize", "categories"), f"The categories' significance needs yields. {HOW_TO_NORMALISE}.", rests_on
+        )

@@ -39,7 +39,7 @@ class Region(Repeatable):
     def resolved(self) -> Self:
         """Return it with its name and label filled in."""
         name = self.name or ", ".join(map(name_of_cut, self.cuts))
-        fit = self.fit.resolved() if isinstance(self.fit, FitBins) else self.fit
+        fit = self.fit.with_edges() if isinstance(self.fit, FitBins) else self.fit
         return self.model_copy(update={"name": name, "label": self.label or name, "fit": fit})
 
 

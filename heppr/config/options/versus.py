@@ -1,20 +1,19 @@
-"""Variables in whose bins the results are given."""
+"""Bins that the user gives, and the variables in whose bins the results are given."""
 
 from typing import Annotated, Self
 
 from pydantic import Field
 
-from heppr.config.fields import Count, Label, Number, Quantity, Rising, evenly_spaced
-from heppr.config.problems import Located, Problems
+from heppr.config.fields import ConfigModel, Count, Label, Number, Quantity, Rising, evenly_spaced
+from heppr.config.problems import Located, Location, Problems
 
 MAX_BINS = 200
-_BINNING = ("edges", "bins", "range")
+BINNING = ("edges", "bins", "range")
 
 
-class BinnedQuantity(Quantity):
-    """A quantity on an axis."""
+class GivenBins(ConfigModel):
+    """Bins that are given by `edges`, or by `bins` and `range`."""
 
-    label: Label = Field(default="", description="The axis title, with its unit. Default: the name.")
     edges: Annotated[tuple[Number, ...], Field(min_length=2, max_length=MAX_BINS + 1), Rising] = Field(
         default=(), description="The bin edges, rising."
     )
@@ -23,13 +22,22 @@ class BinnedQuantity(Quantity):
         default=None, description="The lowest and the highest edge of those bins."
     )
 
-    def resolved(self) -> Self:
-        """Return it with its defaults filled in, and with edges in place of ``bins`` and ``range``."""
-        named = super().resolved()
+    def with_edges(self) -> Self:
+        """Return it with edges in place of ``bins`` and ``range``."""
         if self.edges or not self.bins or not self.range:
-            return named
+            return self
         edges = evenly_spaced(*self.range, intervals=self.bins)
-        return named.model_copy(update={"edges": edges, "bins": None, "range": None})
+        return self.model_copy(update={"edges": edges, "bins": None, "range": None})
+
+
+class BinnedQuantity(GivenBins, Quantity):
+    """A quantity on an axis."""
+
+    label: Label = Field(default="", description="The axis title, with its unit. Default: the name.")
+
+    def resolved(self) -> Self:
+        """Return it with its defaults and its edges filled in."""
+        return super().resolved().with_edges()
 
 
 class VersusConfig(BinnedQuantity):
@@ -43,11 +51,19 @@ class VersusConfig(BinnedQuantity):
 def check_binned(variables: Located[BinnedQuantity], problems: Problems, *, automatic: bool = False) -> None:
     """Record each variable that lacks an expression or its bins. ``automatic`` allows one to leave the edges open."""
     problems.require_unique_names(variables)
-    allowed = [["edges"], ["bins"], []] if automatic else [["edges"]]
     for location, variable in variables:
         if not variable.expression:
             problems.add(location, "The key 'expression' is missing.", ("expression", "name"))
-        if variable.given(*_BINNING) not in allowed:
-            problems.add(location, "Give either `edges`, or `bins` and `range`.", _BINNING)
-        elif len(set(variable.edges)) < len(variable.edges):
-            problems.add((*location, "range"), "The range is too narrow for this many bins.")
+        check_edges(location, variable, problems, automatic=automatic)
+
+
+def check_edges(location: Location, bins: GivenBins, problems: Problems, *, automatic: bool = False) -> bool:
+    """Record resolved bins that are not fully given or have no width. Return whether they are sound."""
+    allowed = [["edges"], ["bins"], []] if automatic else [["edges"]]
+    if bins.given(*BINNING) not in allowed:
+        problems.add(location, "Give either `edges`, or `bins` and `range`.", BINNING)
+        return False
+    if len(set(bins.edges)) < len(bins.edges):
+        problems.add((*location, "range"), "The range is too narrow for this many bins.")
+        return False
+    return True
