@@ -105,12 +105,10 @@ def process_label(process: Process) -> str:
 def process_look(process: Process, source: Unit | Analysis) -> Look:
     """Return a process's look. Signals have deep colours, the first of them red, and backgrounds lighter ones."""
     config = source.config
-    if config.kind == "regression":
-        return Look.at([other.name for other in processes_of(config.samples)].index(process.name), process.color)
-    names = list(dict.fromkeys(sample.process for sample in config.background + config.classes))
+    names = list(dict.fromkeys(sample.process for sample in config.background + config.classes + config.samples))
     signals = list(dict.fromkeys(sample.process for sample in config.signal))
     place = (names[:1] + signals[:1] + names[1:] + signals[1:]).index(process.name)
-    if config.classes or rcParams["axes.prop_cycle"].by_key().get("color") != list(COLORS):
+    if not signals or rcParams["axes.prop_cycle"].by_key().get("color") != list(COLORS):
         return Look.at(place, process.color)
     own, colors = (signals, SIGNAL_COLORS) if process.name in signals else (names, BACKGROUND_COLORS)
     return Look.at(place, process.color or colors[own.index(process.name) % len(colors)])
