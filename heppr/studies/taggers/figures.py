@@ -16,7 +16,7 @@ from heppr.analysis.unit import Unit
 from heppr.columns import Floats
 from heppr.config import Config
 from heppr.config.plots import BinningConfig
-from heppr.drawing.catalogue import Kind, Sheet, with_panels
+from heppr.drawing.catalogue import CLASSIFICATION, MULTICLASS, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.drawn_bins import automatic_edges, chosen_binning, drawn_bins
 from heppr.drawing.frame import RATIO_TO, Axis, Frame
 from heppr.drawing.histograms import contents_axis
@@ -47,10 +47,9 @@ class _Curve(NamedTuple):
 
 def kinds(config: Config) -> dict[str, Kind]:
     """Return its kinds of figure."""
-    found = {"taggers": Kind("Distributions of several scores", ratio=True, points=False)}
-    if config.classes:
-        found["probabilities"] = Kind("All scores of one true class", ratio=True, points=False)
-    return {} if config.kind == "regression" else found
+    of_any = kinds_for(CLASSIFICATION, taggers=Kind("Distributions of several scores", ratio=True, points=False))
+    of_classes = kinds_for(MULTICLASS, probabilities=Kind("All scores of one true class", ratio=True, points=False))
+    return of_any(config) | of_classes(config)
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
@@ -66,12 +65,18 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
 
 def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
     """Yield the figures that show all scores of a signal together."""
-    config = members[0].config
     if len(members) > 1 and not members[0].score.background:
-        # Scores that are not said to be rivals may well have scales that cannot share an axis.
-        are_rivals = config.classes or config.reference or any(unit.discriminant.scan for unit in members)
-        optional = not are_rivals or len(members) > _MOST_TAGGERS or not (config.classes or _share_range(members))
+        optional = len(members) > _MOST_TAGGERS or not _can_share_an_axis(members)
         yield Sheet("taggers", (), partial(taggers, members), with_panels(1), optional=optional)
+
+
+def _can_share_an_axis(members: list[Unit]) -> bool:
+    """The scores of a class can. Discriminants that are not said to be rivals may well have different scales."""
+    config = members[0].config
+    if config.classes:
+        return True
+    are_rivals = bool(config.reference) or any(unit.discriminant.scan for unit in members)
+    return are_rivals and _share_range(members)
 
 
 def _class_units(analysis: Analysis) -> list[Unit]:
