@@ -193,7 +193,7 @@ def class_score(formulas: Formulas, classifier: Classifier, name: str) -> Expres
 
 def require_scores(config: Config, key: str) -> None:
     """Refuse a key that acts on scores, if the classes have only a predicted class."""
-    if config.classes and not any(classifier.has_scores for classifier in config.all_classifiers):
+    if config.has_only_predicted_classes:
         raise ConfigError(
             f"`{key}` has no meaning for classes that have only a `prediction`, since it is judged by the scores. Give "
             f"each class its score, or remove `{key}`."

@@ -174,6 +174,11 @@ class Config(ConfigModel):
         return self.kind != "regression"
 
     @property
+    def has_only_predicted_classes(self) -> bool:
+        """Whether it has classes and a `prediction` of them, but no scores to cut on."""
+        return bool(self.classes) and not any(classifier.has_scores for classifier in self.all_classifiers)
+
+    @property
     def score_word(self) -> str:
         """What one of its scores is called in a heading."""
         return {"binary": "Discriminant", "multiclass": "Classifier", "regression": "Prediction"}[self.kind]

@@ -57,7 +57,7 @@ def _default_items(written: Config) -> dict[str, Any]:
         sample.histogram or is_histogram(sample.data) for sample in written.all_samples
     ):
         items["discriminants"] = [Discriminant.model_construct(name="discriminant")]
-    has_scores = written.kind == "binary" or any(classifier.has_scores for classifier in written.all_classifiers)
+    has_scores = written.is_classification and not written.has_only_predicted_classes
     if has_scores and "working_points" not in written.model_fields_set:
         items["working_points"] = [
             WorkingPointConfig.model_construct(signal_efficiency=target) for target in DEFAULT_SIGNAL_EFFICIENCIES
