@@ -48,7 +48,7 @@ class EnsembleCurves:
     inverse_background_efficiency: Band
     significance_improvement: Band
     low_statistics: Booleans
-    """Where the median member fails the guard."""
+    """Where too few background entries pass the median member's cut."""
 
 
 def ensemble_curves(scans: Sequence[CutScan], signal_efficiency: Floats, min_entries: float = GUARD) -> EnsembleCurves:

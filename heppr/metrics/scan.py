@@ -377,7 +377,7 @@ class CutScan(CutMetrics[Floats]):
         return values if min_entries is None else np.where(self.guarded_for(min_entries), values, nan)
 
     def merit_band(self, merit: Merit, cuts: Integers) -> Band:
-        """Return a figure of merit with its 68.27% interval at some cuts, whether or not they meet the guard."""
+        """Return a figure of merit with its 68.27% interval at some cuts, however few background entries pass."""
         return merit_band(self.cuts(cuts).sums, self.background, merit)
 
     def best_cut(
@@ -402,7 +402,7 @@ class CutScan(CutMetrics[Floats]):
         simulation_uncertainty
             Whether the background's Σw² counts as an uncertainty. By default it does for the first two.
         min_entries
-            The guard: the effective background entries that must pass.
+            The effective background entries that must pass.
         sigma
             The significance that ``punzi`` aims at.
 
@@ -428,7 +428,7 @@ class CutScan(CutMetrics[Floats]):
         return BestCut(**vars(point), merit=estimate, at_guard=at_guard)
 
     def _improves_nothing(self, cut: int, merit: Merit) -> bool:
-        """Whether a cut that passes all background won only because no cut that rejects some meets the guard."""
+        """Whether a cut that passes all background won only because all that reject some keep too few entries."""
         if merit.name != "significance_improvement":
             return False
         failing = self.background.failing.squares[::-1]
@@ -454,13 +454,13 @@ class CutScan(CutMetrics[Floats]):
     ) -> Categories:
         """Divide the score into the `count` ranges with the highest combined significance.
 
-        The keywords are those of `best_cut`. Each range meets the guard, and `background_uncertainty` is common to all.
+        The keywords are those of `best_cut`. Each range has `min_entries`, and `background_uncertainty` is common to all.
         """
         merit = Merit("asimov", background_uncertainty, simulation_uncertainty, min_entries, sigma)
         return self.categories_for(count, merit)
 
     def categories_for(self, count: int, merit: Merit) -> Categories:
-        """Return the `categories` with the uncertainties and the guard of a merit, whichever figure it names."""
+        """Return the `categories` with the uncertainties and `min_entries` of a merit, whichever figure it names."""
         if not is_integer(count) or count < 1:
             raise DataError(f"The number of categories is a whole number of at least 1, not {count!r}.")
         merit = Merit("asimov", merit.background_uncertainty, merit.simulation_uncertainty, merit.min_entries)

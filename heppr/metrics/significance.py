@@ -1,4 +1,8 @@
-"""Figures of merit for a cut, and the guard that keeps an optimum off a fluctuation."""
+"""Figures of merit for a cut, and the guard that keeps an optimum off a fluctuation.
+
+The *guard* is the rule that at least `min_entries` effective background entries must pass a cut, 25 by default. A cut
+that meets it is *guarded*.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,8 +1,9 @@
 """One class's weight on either side of every cut, and how well it is known.
 
 Where only light samples pass a cut, a heavy one is unknown and not zero. So every yield's variance gets the square of
-one heavy entry's weight, Σw²/Σ|w|. A heavy population within one sample is found where its first entry weighs over ten
-times those before it, and the whole class over five times.
+one heavy entry's weight, Σw²/Σ|w|. That is the *unseen entry*: one that the simulation could have given, but did not.
+A heavy population within one sample is found where its first entry weighs over ten times those before it, and the
+whole class over five times.
 
 With ten effective entries or fewer, the AUC gets Wilson's interval, and its test at least the variance of a useless
 score. Up to 50, normal intervals are widened by 1 + 1.5/k for k effective entries. Up to 100, the AUC's test uses
