@@ -47,7 +47,7 @@ class NamedPoint(WorkingPoint):
 
     @property
     def point(self) -> WorkingPoint:
-        """Itself, for code that takes a point from beside its name."""
+        """Itself. Scripts for release 0.2.0 reach a working point's numbers through this."""
         return self
 
 
