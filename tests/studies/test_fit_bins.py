@@ -15,7 +15,7 @@ from heppr.config import load_config
 from heppr.errors import ConfigError, DataError
 from heppr.gather.answers import tables_of
 from heppr.gather.present import summary_of
-from heppr.results.fit.counts import counts_of
+from heppr.studies.fit.counts import counts_of
 from heppr.workflow.run import replot
 
 pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-from functools import partial
 from math import ceil, isclose
 
 import numpy as np
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.blocks import add_varied
-from heppr.analysis.formulas import Value
 from heppr.analysis.judgement import Judgement
-from heppr.analysis.plan import Plan
-from heppr.analysis.variable_bins import for_each_entry
 from heppr.columns import Floats, Integers
 from heppr.config import FitBins
 from heppr.errors import ConfigError, DataError
-from heppr.fill.coarse import Histogram
 from heppr.metrics import events
 from heppr.metrics.likelihood.model import Channel
 from heppr.metrics.significance import clustering_of
-from heppr.results.fit.channels import RegionBins, factor_names, is_fitted, score_bins, template_of
+from heppr.results.fit.channels import RegionBins, factor_names, score_bins, template_of
 from heppr.store import keys
 from heppr.store.keys import AxisKey, Key
 from heppr.store.processes import Process
@@ -30,11 +24,6 @@ FITTED = "fitted bins"
 """The detail of the histograms."""
 _BINS_FOR_NOISE = 64
 _SINGLE_PRECISION = 2e-7
-
-
-def value_of(bins: FitBins, judgement: Judgement) -> Value:
-    """Return what is filled: the variable for each entry that has a score, or else the oriented score."""
-    return partial(for_each_entry, text=bins.expression, entry=judgement.value) if bins.expression else judgement.value
 
 
 def edges_of(bins: FitBins, judgement: Judgement) -> tuple[float, ...]:
@@ -54,17 +43,6 @@ def _oriented_edges(bins: FitBins, judgement: Judgement) -> Floats:
     """A bin holds its lower edge as the user wrote it, which is its upper one once a low score is turned round."""
     edges = np.array(bins.edges, dtype=np.float64)
     return np.nextafter(-edges[::-1], np.inf) if _is_reversed(bins, judgement) else edges
-
-
-def request_given_bins(plan: Plan) -> None:
-    """Ask for each simulated sample in the given bins of each region, with its variations."""
-    for judgement, selected, _ in plan.judged():
-        bins = plan.config.given_bins(selected.region)
-        if bins and is_fitted(judgement) and not selected.source.histogram:
-            key, value = selected.key(keys.HISTOGRAM, judgement.score, FITTED), value_of(bins, judgement)
-            edges = edges_of(bins, judgement)
-            plan.add(key, selected.request(Histogram, value, edges=edges), selected.source)
-            add_varied(plan, selected, key, value, edges)
 
 
 def folding(bins: FitBins, judgement: Judgement) -> Floats:

@@ -10,26 +10,18 @@ import numpy as np
 from heppr.analysis.analysis import Analysis, Job
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice, listed
-from heppr.analysis.plan import Plan
-from heppr.analysis.region_overlap import overlap_of, request_overlaps
+from heppr.analysis.region_overlap import overlap_of
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.errors import DataError, counted
 from heppr.report.table import Table
 from heppr.results.fit.boundaries import bins_of_unit, wanted_categories
 from heppr.results.fit.channels import is_fitted
-from heppr.results.fit.counts import request_in_categories, request_in_given_bins
 from heppr.results.fit.fits import Fit, by_name, fits_of
-from heppr.results.fit.given import request_given_bins
 from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.fit import findings, tables
 from heppr.studies.fit.observed import blind_by_default, uncounted
-
-
-def _request(plan: Plan) -> None:
-    request_overlaps(plan)
-    request_given_bins(plan)
-    request_in_given_bins(plan)
+from heppr.studies.fit.requests import request, request_in_categories
 
 
 def _refine(analysis: Analysis, needs: Needs) -> None:
@@ -117,7 +109,7 @@ def _figures() -> Figures:
 STUDY = Study(
     question="What would the search reach?",
     is_asked=lambda config: config.has_fit,
-    request=_request,
+    request=request,
     passes=Passes(precompute=_precompute, refine=_refine, follow_up=request_in_categories),
     of_job=Answers(
         results=lambda job: {"fit": by_name(job) or None},

@@ -27,10 +27,10 @@ from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.likelihood.model import Channel, Model, VariedYields
 from heppr.metrics.weighted_data import with_errors
-from heppr.results.fit.counts import counts_of
 from heppr.results.fit.fits import Fit, best_fits, fits_of
 from heppr.results.observed import is_weighted
 from heppr.store.processes import Process
+from heppr.studies.fit.counts import counts_of
 
 _FEWEST_PLACES = 0.1
 """The share of the axis that a region has at least, so that its name fits under it."""

@@ -12,8 +12,8 @@ from heppr.binning.counts import Counts
 from heppr.columns import Floats
 from heppr.metrics.likelihood.prepare import Prepared
 from heppr.metrics.likelihood.true_counts import with_true_counts
-from heppr.results.fit.counts import counts_of, is_open
 from heppr.results.fit.fits import Fit, fits_of
+from heppr.studies.fit.counts import counts_of, is_open
 
 
 def _counts(job: Job, fit: Fit, region: str) -> Counts | None:

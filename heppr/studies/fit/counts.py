@@ -1,7 +1,4 @@
-"""The observed counts in a fit's bins, where blinding hides nothing of a bin.
-
-Given bins are counted in the first read. Categories are known only after it, and so take a second read of the data.
-"""
+"""The observed counts in a fit's bins, where blinding hides nothing of a bin."""
 
 from __future__ import annotations
 
@@ -9,56 +6,28 @@ import numpy as np
 
 from heppr.analysis.analysis import Job
 from heppr.analysis.blinding import is_hidden, is_whole
-from heppr.analysis.plan import Plan
-from heppr.analysis.visible import visible
 from heppr.binning.counts import Counts
 from heppr.columns import Booleans, Floats
 from heppr.digest import digest
-from heppr.fill.coarse import Histogram
-from heppr.results.fit.channels import is_fitted
-from heppr.results.fit.fits import Fit, fits_of
-from heppr.results.fit.given import FITTED, edges_of, folding, value_of
+from heppr.results.fit.fits import Fit
+from heppr.results.fit.given import FITTED, folding
 from heppr.results.observed import UNVETOED, VISIBLE, observed_of
 from heppr.store import keys
 from heppr.store.keys import Key
 
-_VISIBLE_IN_GIVEN = "visible in the fitted bins"
+VISIBLE_IN_GIVEN = "visible in the fitted bins"
 
 
-def request_in_given_bins(plan: Plan) -> None:
-    """Ask for the visible data in the given bins, and for the visible simulation where some of it may be hidden."""
-    config = plan.config
-    if not config.observed:
-        return
-    for region in config.fitted_regions:
-        if not (bins := config.given_bins(region)) or is_hidden(config, region):
-            continue
-        for judgement in filter(is_fitted, plan.judgements):
-            simulated = [sample for process in judgement.processes for sample in process.samples]
-            for sample in (*config.observed, *simulated):
-                seen = visible(plan, plan.selected(sample, region))
-                if seen.veto or sample.name not in plan.counted:
-                    request = seen.request(Histogram, value_of(bins, judgement), edges=edges_of(bins, judgement))
-                    plan.add(seen.key(keys.HISTOGRAM, judgement.score, _VISIBLE_IN_GIVEN), request, seen.source)
-
-
-def request_in_categories(plan: Plan, job: Job) -> None:
-    """Ask for the visible data in the categories of each region that hides none or only some of them."""
-    for fit in fits_of(job):
-        for region, bins in fit.regions.items():
-            if bins.boundaries and not bins.given and _open_bins(job, fit, region).any():
-                for sample in plan.config.observed:
-                    seen = visible(plan, plan.selected(sample, region))
-                    request = seen.request(Histogram, fit.judgement.value, edges=_oriented(fit, region))
-                    plan.add(_key_of_categories(fit, region)._replace(sample=sample.name), request, seen.source)
-
-
-def _oriented(fit: Fit, region: str) -> tuple[float, ...]:
+def oriented_boundaries(fit: Fit, region: str) -> tuple[float, ...]:
+    """Return the boundaries of a region's categories, rising, in the score that is high for the signal."""
     return tuple(sorted(fit.judgement.sign * boundary for boundary in fit.regions[region].boundaries))
 
 
-def _key_of_categories(fit: Fit, region: str) -> Key:
-    return Key(keys.HISTOGRAM, "", fit.judgement.score, region, detail=f"fit {digest(_oriented(fit, region))}")
+def key_of_categories(fit: Fit, region: str) -> Key:
+    """Name the data's histogram in a region's categories. Other boundaries give another name."""
+    return Key(
+        keys.HISTOGRAM, "", fit.judgement.score, region, detail=f"fit {digest(oriented_boundaries(fit, region))}"
+    )
 
 
 def is_open(job: Job, region: str) -> bool:
@@ -67,7 +36,7 @@ def is_open(job: Job, region: str) -> bool:
     return is_whole(job.config, region) and found is not None and not found.blind
 
 
-def _open_bins(job: Job, fit: Fit, region: str) -> Booleans:
+def open_bins(job: Job, fit: Fit, region: str) -> Booleans:
     """Return which bins show all their data. One is blind if any of its simulation is hidden, or if it has none."""
     bins, score = fit.regions[region], fit.judgement.score
     count = len(bins.boundaries) + 1
@@ -77,7 +46,7 @@ def _open_bins(job: Job, fit: Fit, region: str) -> Booleans:
         return np.ones(count, dtype=bool)
     whole_key, seen_key = (
         Key(keys.HISTOGRAM, "", score, region, detail=detail)
-        for detail in ((FITTED, _VISIBLE_IN_GIVEN) if bins.given else (UNVETOED, VISIBLE))
+        for detail in ((FITTED, VISIBLE_IN_GIVEN) if bins.given else (UNVETOED, VISIBLE))
     )
     processes, sample = (fit.signal, *fit.judgement.background), fit.signal.samples[0].name
     if any(key._replace(sample=sample) not in job.records for key in (whole_key, seen_key)):
@@ -98,10 +67,10 @@ def _overlaps(fit: Fit, region: str, lowest: Floats) -> Booleans:
 
 def counts_of(job: Job, fit: Fit, region: str) -> Counts:
     """Return the data in a region's fitted bins. They are NaN in a blind bin, and where they were not counted."""
-    bins, is_shown = fit.regions[region], _open_bins(job, fit, region)
-    key = Key(keys.HISTOGRAM, "", fit.judgement.score, region, detail=_VISIBLE_IN_GIVEN if bins.given else VISIBLE)
+    bins, is_shown = fit.regions[region], open_bins(job, fit, region)
+    key = Key(keys.HISTOGRAM, "", fit.judgement.score, region, detail=VISIBLE_IN_GIVEN if bins.given else VISIBLE)
     if bins.boundaries and not bins.given:
-        key = _key_of_categories(fit, region)
+        key = key_of_categories(fit, region)
     wanted = [key._replace(sample=sample.name) for sample in job.config.observed]
     if not is_shown.any() or not all(own in job.records for own in wanted):
         return Counts(*np.full((2, len(is_shown)), np.nan))
