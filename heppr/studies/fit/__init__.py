@@ -20,7 +20,7 @@ from heppr.results.fit.channels import is_fitted
 from heppr.results.fit.fits import Fit, by_name, fits_of
 from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.fit import findings, tables
-from heppr.studies.fit.observed import blind_by_default, uncounted
+from heppr.studies.fit.counts import blind_by_default, uncounted
 from heppr.studies.fit.requests import request, request_in_categories
 
 

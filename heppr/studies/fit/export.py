@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from heppr.analysis.analysis import Job
 from heppr.metrics.likelihood.prepare import Prepared
 from heppr.results.fit.fits import Fit, best_fits, fits_of
-from heppr.studies.fit.observed import with_counts
+from heppr.studies.fit.counts import with_counts
 from heppr.studies.fit.workspace import workspace
 
 _CARD, _SHAPES = "datacard.txt", "shapes.root"
