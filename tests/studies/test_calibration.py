@@ -9,7 +9,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 import heppr
-from heppr.studies.calibration.findings import findings
+from heppr.studies.calibration import STUDY
 from heppr.workflow.run import replot
 
 pytestmark = pytest.mark.filterwarnings("ignore::heppr.HepprWarning")
@@ -78,7 +78,7 @@ def test_signed_weights_and_the_mix(mix):
     weights = equalised(BOTH["signed"]) if mix == "equal" else BOTH["signed"]
     found = results.discriminant("p").calibration
     assert_as_by_entry(found, TRUTH, BOTH["p"], weights)
-    text = next(findings(results.analysis)).text
+    text = next(STUDY.of_region.findings(results.analysis)).text
     if mix == "equal":
         assert "no significant miscalibration for classes of equal weight (a signal share of 0.5" in text
     else:

@@ -15,7 +15,7 @@ from heppr.gather.answers import tables_of
 from heppr.metrics.folds import PairedScores, auc_gap_error
 from heppr.metrics.intervals import Estimate
 from heppr.results.folds import Fold, agreement_of
-from heppr.studies.folds import findings as fold_findings
+from heppr.studies.folds import STUDY
 from heppr.studies.overtraining import findings
 
 
@@ -64,7 +64,7 @@ def test_each_fold_and_the_gap_agree_with_the_entries(tmp_path):
     # Unpaired, the error of the gap would be √2 of the AUC's.
     assert check["auc_gap"]["high"] - check["auc_gap"]["low"] < 0.8 * (found["auc"]["high"] - found["auc"]["low"])
     assert "bdt is overtrained" in next(findings.findings(results.analysis)).text
-    assert "3 folds of bdt do not differ" in next(fold_findings.findings(results.analysis)).text
+    assert "3 folds of bdt do not differ" in next(STUDY.of_region.findings(results.analysis)).text
     assert [row["auc"].value for row in tables_of(results.analysis.job)["folds"].rows] == [
         fold["auc"]["value"] for fold in found["folds"]
     ]

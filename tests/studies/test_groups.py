@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from heppr.gather.answers import tables_of
-from heppr.studies.groups.findings import findings
+from heppr.studies.groups import STUDY
 
 
 def test_medians_against_the_background_and_a_parameter(tmp_path):
@@ -40,4 +40,4 @@ def test_medians_against_the_background_and_a_parameter(tmp_path):
         assert curve["low_statistics"] == [5000 * each < 25 for each in curve["background_efficiency"]]
     assert [group["max_significance_improvement"]["at_guard"] for group in results["groups"]][::2] == [False, True]
     assert len(list((tmp_path / "out").rglob("group_*.png"))) == 2
-    assert "statistics limit" in list(findings(results.analysis))[-1].text
+    assert "statistics limit" in list(STUDY.of_region.findings(results.analysis))[-1].text

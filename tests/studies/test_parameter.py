@@ -6,8 +6,8 @@ from jobs import codes, events, run, write_root
 from numpy.testing import assert_allclose
 from plot.drawing import inspect
 
+from heppr.studies.parameter import STUDY
 from heppr.studies.parameter.figures import parameter_limit
-from heppr.studies.parameter.findings import job_findings
 
 MASSES, YEARS = [1000, 300, 400, 500, 600, 800], [2016, 2017, 2018]
 EACH = {"each": {"mass": MASSES}}
@@ -56,7 +56,7 @@ def test_curves_hold_the_results_of_each_mass(scan):
 
 def test_the_finding_names_the_excluded_masses(scan):
     excluded = [each["parameter"] for each in scan["parameter_fit"]["a"] if each["limit"][2] < 1]
-    (finding,) = job_findings(scan.analysis.job)
+    (finding,) = STUDY.of_job.findings(scan.analysis.job)
     assert 1 < len(excluded) < 6
     assert f"{len(excluded)} of the 6" in finding.text
     assert f": {excluded[0]:g} to 1000. None of the " in finding.text

@@ -7,20 +7,26 @@ from dataclasses import replace
 from functools import partial
 from math import isnan
 
+from heppr.analysis.analysis import Analysis
+from heppr.analysis.claims import claims_of
 from heppr.analysis.formulas import Formulas, Value, class_score
 from heppr.analysis.judgement import Judgement
-from heppr.analysis.notices import Notice, listed
+from heppr.analysis.notices import Finding, Notice, listed
 from heppr.analysis.plan import Plan
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.fill.fine import Fine
 from heppr.fill.totals import Totals
+from heppr.metrics.shapes import P_VALUE_FLOOR
+from heppr.report.columns import identity, shown
+from heppr.report.rounding import round_estimate
 from heppr.report.screen import only_named
-from heppr.results.folds import BY_FOLD, PAIRED, folds_of
+from heppr.report.table import Column, Row, Table
+from heppr.report.words import evidence_of, p_text, subject_text
+from heppr.results.folds import BY_FOLD, PAIRED, agreement_of, folds_of
 from heppr.store import keys
 from heppr.store.keys import TRAIN
 from heppr.studies import Answers, Study
-from heppr.studies.folds import findings, tables
 from heppr.studies.folds.requests import ByFold, Paired
 
 
@@ -66,14 +72,54 @@ def _unit_notices(unit: Unit) -> Iterator[Notice]:
         )
 
 
+def _findings(analysis: Analysis) -> Iterator[Finding]:
+    """Yield each score's lowest and highest fold."""
+    claims = claims_of(analysis.job, _p_values)
+    for unit in analysis.shown:
+        folds = folds_of(unit)
+        if not folds or isnan(p_value := agreement_of(folds)):
+            continue
+        ordered = sorted(folds, key=lambda fold: fold.auc.value)
+        low, high = (round_estimate(fold.auc).text() for fold in (ordered[0], ordered[-1]))
+        differ = claims.is_significant(p_value)
+        verdict = "differ" if differ else "do not differ significantly"
+        yield Finding(
+            f"The {len(folds)} folds of {subject_text(unit)} {verdict}: "
+            f"their AUCs go from {low} to {high} ({p_text(p_value, claims, P_VALUE_FLOOR)}).",
+            1 if differ else 3,
+            evidence=evidence_of(unit, "folds"),
+        )
+
+
+def _p_values(analysis: Analysis) -> list[float]:
+    return [agreement_of(folds) for unit in analysis.shown if (folds := folds_of(unit))]
+
+
+def _tables(analysis: Analysis) -> list[Table]:
+    """Return each fold's AUC."""
+    rows: list[Row] = []
+    for cells, unit in shown(analysis):
+        if folds := folds_of(unit):
+            cells |= {"p_value": agreement_of(folds)}
+            rows += [cells | {"fold": at, "auc": fold.auc} for at, fold in enumerate(folds)]
+    meaning = "p-value: the χ² test of all folds having one AUC."
+    columns = [
+        *identity(analysis),
+        Column("p_value", "p-value", "of equal folds", meaning, repeats=True, floor=P_VALUE_FLOOR),
+        Column("fold", "Fold"),
+        Column.of("auc"),
+    ]
+    return [Table("folds", "Folds", columns, rows, ["Each fold is judged by the score that never trained on it."])]
+
+
 STUDY = Study(
     question="Do the folds agree?",
     is_asked=lambda config: config.uses_folds and not config.lacks_background,
     request=_request,
     of_unit=Answers(results=lambda unit: {"folds": folds_of(unit)}, notices=_unit_notices),
     of_region=Answers(
-        findings=findings.findings,
-        tables=tables.tables,
+        findings=_findings,
+        tables=_tables,
         sections=lambda analysis, by_name: only_named(by_name, "folds"),
     ),
 )

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Processes
+from heppr.analysis.notices import Evidence, Finding
 from heppr.analysis.plan import Plan, Selected
 from heppr.analysis.variable_bins import add_axis, edges_of, value_of
 from heppr.expressions import Expression, as_score, binary
+from heppr.report.rounding import round_estimate, round_number
 from heppr.report.screen import only_named
+from heppr.report.table import Named
+from heppr.report.words import label_among
 from heppr.store import keys
 from heppr.store.keys import Score
 from heppr.studies import Answers, Figures, Study
-from heppr.studies.variables import findings, tables
+from heppr.studies.variables import tables
 from heppr.studies.variables.requests import Pairs, Shape, VariableWidening
 from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, variables_of
+
+_NEARLY_THE_SAME = 0.9
 
 _EVENT_ENTRIES = 5000
 
@@ -65,6 +71,27 @@ def _scores(plan: Plan, selected: Selected) -> dict[str, Expression]:
     return found | {prediction.name: formulas.score(prediction) for prediction in config.predictions}
 
 
+def _findings(analysis: Analysis) -> Iterator[Finding]:
+    """Yield the variable that separates most, and the pair that is nearest to being one variable."""
+    if ranked := variables_of(analysis):
+        name, best = next(iter(ranked.items()))
+        numbers = f"separation {round_number(best.separation, 3)}, AUC {round_estimate(best.auc)}"
+        of_class = f", for {label_among(analysis.processes, best.signal)} against the rest" if best.signal else ""
+        label = label_among(analysis.config.variables, name)
+        text = f"The variable with the highest separation by itself is {label}: {numbers}{of_class}."
+        yield Finding(text, 3, evidence=Evidence("variables", ("variable",), (name,)))
+    count, pairs = len(analysis.config.variables), []
+    for role, found in correlations_of(analysis).items():
+        names = list(map(Named, found.names, found.labels))
+        for (row, column), value in found.pairs().items():
+            if column < count and abs(value) >= _NEARLY_THE_SAME:
+                pairs.append((value, f"{names[row]} and {names[column]}", label_among(analysis.processes, role)))
+    if pairs:
+        value, both, side = max(pairs, key=lambda pair: abs(pair[0]))
+        text = f"{both} have a correlation of {round_number(value, 3)} in {side}."
+        yield Finding(text, 3, evidence=Evidence("correlations"))
+
+
 def _figures() -> Figures:
     from heppr.studies.variables import figures
 
@@ -77,7 +104,7 @@ STUDY = Study(
     request=_request,
     of_region=Answers(
         results=_region_results,
-        findings=findings.findings,
+        findings=_findings,
         tables=tables.tables,
         sections=lambda analysis, by_name: only_named(by_name, "variables"),
     ),
