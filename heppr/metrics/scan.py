@@ -454,7 +454,7 @@ class CutScan(CutMetrics[Floats]):
     ) -> Categories:
         """Divide the score into the `count` ranges with the highest combined significance.
 
-        The keywords are those of `best_cut`. Each range has `min_entries`, and `background_uncertainty` is common to all.
+        The keywords are as in `best_cut`. Each range has `min_entries`, and `background_uncertainty` is common to all.
         """
         merit = Merit("asimov", background_uncertainty, simulation_uncertainty, min_entries, sigma)
         return self.categories_for(count, merit)
