@@ -39,8 +39,7 @@ from heppr.studies.regression.results import Regression, regressions_of
 from heppr.studies.reweight.results import Reweighting, reweighting_of
 from heppr.studies.scan.results import ParameterScan, scan_of
 from heppr.studies.variables.results import Correlations, Ranked, correlations_of, variables_of
-from heppr.studies.versus.results import Versus, versus_of
-from heppr.studies.versus.turn_on import SignalVersus, turn_ons_of
+from heppr.studies.versus.results import Versus, all_versus_of
 
 
 class UnitResults(Unit):
@@ -92,9 +91,9 @@ class UnitResults(Unit):
         return folds_of(self)
 
     @property
-    def versus(self) -> dict[str, Versus | SignalVersus]:
+    def versus(self) -> dict[str, Versus]:
         """The working points in bins of each ``versus`` variable."""
-        return {**versus_of(self), **turn_ons_of(self)}
+        return all_versus_of(self)
 
     @property
     def variations(self) -> Variations | None:

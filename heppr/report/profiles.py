@@ -18,15 +18,10 @@ VARIABLE = Column("variable", "Variable", repeats=True)
 BIN = (Column("from", "From", digits=12), Column("to", "To", digits=12))
 
 
-def variable_name(bins: VariableBins) -> Named:
-    """Return the name and label of the variable."""
-    return Named(bins.name, bins.label)
-
-
 def bin_rows(cells: Row, bins: VariableBins, columns: Mapping[str, Band | Sequence[Cell] | None]) -> list[Row]:
     """Return a row for each bin: the `cells`, the variable, the bin's edges, and its item of each column not None."""
     given = {key: values for key, values in columns.items() if values is not None}
-    start = cells | {"variable": variable_name(bins)}
+    start = cells | {"variable": Named(bins.name, bins.label)}
     return [
         start | {"from": low, "to": high} | {key: values[position] for key, values in given.items()}
         for position, (low, high) in enumerate(pairwise(bins.edges.tolist()))
@@ -56,7 +51,7 @@ def flatness_of(band: Band) -> Flatness:
 
 def flatness_findings(what: str, profile: Profile, claims: Claims, evidence: Evidence) -> list[Finding]:
     """Say whether `what` changes with the variable. Nothing is said if it cannot be tested."""
-    test, variable, edges = flatness_of(profile), variable_name(profile.bins), profile.bins.edges
+    test, variable, edges = flatness_of(profile), Named(profile.bins.name, profile.bins.label), profile.bins.edges
     if not test.pair:
         return []
     if claims.is_significant(test.p_value):

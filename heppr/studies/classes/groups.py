@@ -16,14 +16,8 @@ from heppr.remember import cached
 from heppr.report.columns import INVERSE, POINT, REMARK, named
 from heppr.report.rounding import round_estimate
 from heppr.report.table import LOW_STATISTICS, Column, Row, Table
-from heppr.studies.classes.results import Multiclass, classifiers_of
+from heppr.studies.classes.results import COMPARED_TITLES, Multiclass, classifiers_of
 
-_OVERALL = {
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "auc_ovr": "AUC, one against the rest",
-    "auc_ovo": "AUC, one against one",
-}
 _NOTE = "Each is the median of the members, with the range that would hold 68% of further trainings."
 
 
@@ -63,7 +57,7 @@ def classifier_groups_of(analysis: Analysis) -> list[ClassifierGroup]:
         ClassifierGroup(
             name,
             [member.classifier.name for member in members],
-            **{metric: _of_shares([member.overall[metric].value for member in members]) for metric in _OVERALL},
+            **{metric: _of_shares([member.overall[metric].value for member in members]) for metric in COMPARED_TITLES},
             working_points=list(_points(members)),
         )
         for name, members in together.items()
@@ -106,7 +100,7 @@ def group_tables(analysis: Analysis) -> list[Table]:
     points: list[Row] = []
     for group in classifier_groups_of(analysis):
         own: Row = {"group": group.name, "members": len(group.members)}
-        overall.append(own | {metric: getattr(group, metric) for metric in _OVERALL})
+        overall.append(own | {metric: getattr(group, metric) for metric in COMPARED_TITLES})
         points += [
             {
                 "group": group.name,
@@ -120,7 +114,7 @@ def group_tables(analysis: Analysis) -> list[Table]:
             for point in group.working_points
         ]
     keys = [Column(key, key.capitalize(), repeats=True) for key in ("group", "signal", "background")]
-    of_groups = [keys[0], Column("members", "Members"), *(Column(key, title) for key, title in _OVERALL.items())]
+    of_groups = [keys[0], Column("members", "Members"), *(Column(key, title) for key, title in COMPARED_TITLES.items())]
     of_points = [*keys, POINT, Column.of("signal_efficiency"), Column.of(INVERSE, remark="remark"), REMARK]
     return [
         Table("groups", "Groups of trainings", of_groups, overall, [_NOTE]),

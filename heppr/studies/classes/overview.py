@@ -8,7 +8,7 @@ from heppr.report.checks import difference_columns
 from heppr.report.columns import INVERSE, named
 from heppr.report.table import LOW_STATISTICS, Column, Named, Row, Table
 from heppr.report.words import reference_text
-from heppr.studies.classes.results import classifiers_of
+from heppr.studies.classes.results import COMPARED_TITLES, classifiers_of
 
 CLASSIFIER = Column("classifier", "Classifier", repeats=True)
 
@@ -63,12 +63,6 @@ def _detail(request: WorkingPointConfig) -> str:
 
 def differences(analysis: Analysis) -> Table:
     """Return each classifier's values minus the reference's."""
-    titles = {
-        "accuracy": "Accuracy",
-        "balanced_accuracy": METRICS["balanced_accuracy"].title,
-        "auc_ovr": "AUC, one against the rest",
-        "auc_ovo": "AUC, one against one",
-    }
     rows: list[Row] = []
     for name, multiclass in classifiers_of(analysis).items():
         if multiclass.comparison is None:
@@ -76,7 +70,7 @@ def differences(analysis: Analysis) -> Table:
         start: Row = {"classifier": Named(name, multiclass.classifier.label), "reference": analysis.config.reference}
         for metric, difference in multiclass.comparison.differences.items():
             if multiclass.classifier.has_scores or not metric.startswith("auc"):
-                cells: Row = {"metric": metric, "title": titles[metric]}
+                cells: Row = {"metric": metric, "title": COMPARED_TITLES[metric]}
                 rows.append(start | cells | {"difference": difference, "p_value": difference.p_value})
     columns = [
         CLASSIFIER,

@@ -36,6 +36,10 @@ _ROUNDING = 0.01
 _AVERAGED = ("precision", "recall", "f1")
 _AVERAGES: tuple[multiclass.Average, ...] = ("macro", "micro", "weighted")
 
+AUC_TITLES = {"auc_ovr": "AUC, one against the rest", "auc_ovo": "AUC, one against one"}
+COMPARED_TITLES = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy", **AUC_TITLES}
+"""The overall metrics in which classifiers are compared, with their titles."""
+
 
 @dataclass(frozen=True)
 class ClassResult:

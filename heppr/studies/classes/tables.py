@@ -17,10 +17,9 @@ from heppr.report.table import Cell, Column, Named, Row, Table, joined
 from heppr.results.profiles import Profile
 from heppr.studies.classes.groups import group_tables
 from heppr.studies.classes.overview import CLASSIFIER, differences, overview
-from heppr.studies.classes.results import Multiclass, classifiers_of
+from heppr.studies.classes.results import AUC_TITLES, Multiclass, classifiers_of
 
 _COLUMNS_IN_A_LINE = 6
-_TITLES = {"auc_ovr": "AUC, one against the rest", "auc_ovo": "AUC, one against one"}
 _AT_A_POINT = ("signal_efficiency", "background_efficiency", "inverse_background_efficiency")
 
 
@@ -51,7 +50,7 @@ def _reading(multiclass: Multiclass, name: str) -> str:
     """Put kappa or a mean AUC into words. A class that is too small for the one is too small for the other."""
     value, kappa = multiclass.overall[name].value, multiclass.overall["kappa"]
     assert isinstance(kappa, WordedEstimate)
-    if isnan(value) or name not in (*_TITLES, "kappa"):
+    if isnan(value) or name not in (*AUC_TITLES, "kappa"):
         return ""
     return kappa.reading if name == "kappa" or kappa.reading == TOO_FEW else read_auc(value)
 
@@ -59,11 +58,11 @@ def _reading(multiclass: Multiclass, name: str) -> str:
 def _summary(analysis: Analysis, multiclass: Multiclass) -> Table:
     imbalance = common.imbalance_note(analysis)
     rows: list[Row] = []
-    names = [name for name in multiclass.overall if multiclass.classifier.has_scores or name not in _TITLES]
+    names = [name for name in multiclass.overall if multiclass.classifier.has_scores or name not in AUC_TITLES]
     for name in sorted(names, key=lambda name: bool(imbalance) and name == "accuracy"):
         estimate = multiclass.overall[name]
         reading = _reading(multiclass, name)
-        title = f"{METRICS[name].title} (MCC)" if name == "mcc" else _TITLES.get(name) or METRICS[name].title
+        title = f"{METRICS[name].title} (MCC)" if name == "mcc" else AUC_TITLES.get(name) or METRICS[name].title
         rows.append({"metric": name, "title": title, "value": estimate, "reading": reading})
     columns = [
         Column("metric", printed=False),

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from heppr.analysis.plain import IF_ANY
 from heppr.binning.counts import sum_between
 from heppr.columns import Floats, Integers
+from heppr.config import VersusConfig
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.jackknife import QUANTILE_BLOCKS
@@ -43,41 +45,51 @@ class SpreadProfile:
 
 @dataclass(frozen=True)
 class Binning:
-    """The bins of a variable, or without a name of the target. `rows` are the stored slices at which they start."""
+    """The bins of a variable, or of the target, among the stored slices.
 
-    name: str
-    edges: Floats
+    `detail` names the records, and is empty for the target. `rows` are the slices at which the bins start.
+    """
+
+    bins: VariableBins
+    detail: str
     rows: Integers
-    centres: Floats
 
     def joined(self, slices: Floats) -> Floats:
         """Return stored slices in these bins."""
         return np.moveaxis(sum_between(np.moveaxis(slices, 0, -1), self.rows), -1, 0)
 
 
-def binning_of(residual: Sums, name: str) -> Binning | None:
-    """Return the bins of a variable, if they were filled. Their edges are the same for all samples."""
-    analysis, target = residual.analysis, residual.of(TARGET)
-    if (record := residual.first(residual.key(SLICES, name))) is None:
+def binning_of(residual: Sums, variable: VersusConfig | None) -> Binning | None:
+    """Return the bins of a variable or else of the target, if they were filled. All samples have the same edges."""
+    analysis, target, detail = residual.analysis, residual.of(TARGET), variable.name if variable else ""
+    if (record := residual.first(residual.key(SLICES, detail))) is None:
         return None
     edges, kept = record["edges"], np.arange(len(record["edges"]))
-    if name:
-        weights, moments = analysis.store.summed(residual.processes, target.key(CENTRES, name), "sums")
+    if variable:
+        name, label = variable.name, variable.label
+        weights, moments = analysis.store.summed(residual.processes, target.key(CENTRES, detail), "sums")
     else:
+        name, label = analysis.config.target or "", analysis.config.target_label or ""
         kept = filled_edges(replace(residual, processes=analysis.processes).coarse(SLICES)[1][INSIDE].summed())
-        edges, middles, own = edges[kept], target.bins.lowest / 2 + target.bins.highest / 2, target.counts().weights
-        # The fine bins fall, so each drawn bin is a run of them.
-        bounds = np.searchsorted(-middles, -edges[::-1], side="right")
-        weights, moments = (
-            sum_between(sums, bounds)[::-1] for sums in (own, own * np.nan_to_num(middles, posinf=0, neginf=0))
-        )
-    centres = np.where(weights > 0, divide(moments, weights), edges[:-1] / 2 + edges[1:] / 2)
-    return Binning(name, edges, kept + 1, np.clip(centres, edges[:-1], edges[1:]))
+        edges = edges[kept]
+        weights, moments = _target_sums(target, edges)
+    means = np.where(weights > 0, divide(moments, weights), edges[:-1] / 2 + edges[1:] / 2)
+    outside = outside_shares(residual.coarse(SLICES, detail)[1].weights.sum(axis=1))
+    bins = VariableBins(name, label, edges, outside, centres=np.clip(means, edges[:-1], edges[1:]))
+    return Binning(bins, detail, kept + 1)
+
+
+def _target_sums(target: Sums, edges: Floats) -> tuple[Floats, Floats]:
+    """Return Σw and Σw·y between some edges, from the target's fine bins, which fall."""
+    middles, weights = target.bins.lowest / 2 + target.bins.highest / 2, target.counts().weights
+    bounds = np.searchsorted(-middles, -edges[::-1], side="right")
+    moments = weights * np.nan_to_num(middles, posinf=0, neginf=0)
+    return sum_between(weights, bounds)[::-1], sum_between(moments, bounds)[::-1]
 
 
 def replicas_of(sums: Sums, binning: Binning | None = None) -> tuple[Floats, Floats]:
     """Return the median and the resolution with each block of events left out: in each bin, or else of all entries."""
-    bins, counts = sums.coarse(BLOCK_SLICES, binning.name if binning else "")
+    bins, counts = sums.coarse(BLOCK_SLICES, binning.detail if binning else "")
     # In folders of format 2, the slices and the blocks are one dimension.
     slices = counts.weights.reshape(-1, QUANTILE_BLOCKS, len(bins))
     rows = binning.joined(slices) if binning else slices.sum(axis=0, keepdims=True)
@@ -87,25 +99,16 @@ def replicas_of(sums: Sums, binning: Binning | None = None) -> tuple[Floats, Flo
 
 
 def _median_and_resolution(sums: Sums, binning: Binning, *, is_compared: bool) -> dict[str, Profile]:
-    bins, slices = sums.coarse(SLICES, binning.name)
-    joined, widening = slices.map(binning.joined), sums.widening
-    by_bin = [
-        resolution(bins, joined[row], relative=sums.is_response, widening=widening)
-        for row in range(len(binning.centres))
-    ]
-    outside = outside_shares(slices.weights.sum(axis=1))
-    variable = VariableBins(*_name_and_label(sums, binning), binning.edges, outside, centres=binning.centres)
+    bins, slices = sums.coarse(SLICES, binning.detail)
+    joined, measure = slices.map(binning.joined), partial(resolution, relative=sums.is_response, widening=sums.widening)
+    by_bin = [measure(bins, joined[row]) for row in range(len(joined.weights))]
     medians, widths = replicas_of(sums, binning) if is_compared else (None, None)
     return {
-        "median": profile_of(variable, Band.of(one.median for one in by_bin), medians if sums.is_response else None),
-        "resolution": profile_of(variable, Band.of(one.resolution for one in by_bin), widths),
+        "median": profile_of(
+            binning.bins, Band.of(one.median for one in by_bin), medians if sums.is_response else None
+        ),
+        "resolution": profile_of(binning.bins, Band.of(one.resolution for one in by_bin), widths),
     }
-
-
-def _name_and_label(sums: Sums, binning: Binning) -> tuple[str, str]:
-    config = sums.analysis.config
-    labels = {variable.name: variable.label for variable in config.versus}
-    return (binning.name, labels[binning.name]) if binning.name else (config.target or "", config.target_label or "")
 
 
 def spread_profile(sums: Sums, binning: Binning) -> SpreadProfile:
@@ -114,6 +117,6 @@ def spread_profile(sums: Sums, binning: Binning) -> SpreadProfile:
     profiles = _median_and_resolution(sums, binning, is_compared=reference is not None)
     if reference:
         profiles = with_ratios(profiles, _median_and_resolution(reference, binning, is_compared=True))
-    median, width = profiles.values()
-    outside = median.bins.share_outside
-    return SpreadProfile(binning.edges, binning.centres, outside, median, width, width.ratio, median.ratio)
+    bins, median, width = binning.bins, profiles["median"], profiles["resolution"]
+    assert bins.centres is not None
+    return SpreadProfile(bins.edges, bins.centres, bins.share_outside, median, width, width.ratio, median.ratio)

@@ -162,12 +162,13 @@ def _regression(analysis: Analysis, prediction: models.Discriminant, processes: 
     estimates = moments.estimates | {"rae": WordedEstimate(**vars(rae), reading=read_rae(rae.value))}
     residual = Sums(analysis, processes, Score("residual", prediction.name))
     response = None if target.lowest[-1] < 0 < target.highest[0] else residual.of(Score("response", prediction.name))
-    of_target, versus = binning_of(residual, ""), {}
+    of_target, versus = binning_of(residual, None), {}
     assert of_target
     for variable in analysis.config.versus:
-        if binning := binning_of(residual, variable.name):
-            profiles = spread_profile(residual, binning), spread_profile(response, binning) if response else None
-            versus[variable.name] = SpreadsVersus(binning.edges, binning.centres, *profiles)
+        if binning := binning_of(residual, variable):
+            of_residual = spread_profile(residual, binning)
+            of_response = spread_profile(response, binning) if response else None
+            versus[variable.name] = SpreadsVersus(of_residual.edges, of_residual.centres, of_residual, of_response)
     folds = range(len(prediction.folds.scores) if prediction.folds else 0)
     return Regression(
         estimates,

@@ -21,8 +21,8 @@ from heppr.store.keys import Key
 from heppr.store.processes import samples_of
 from heppr.store.records import RecordChanges
 from heppr.studies import Answers, Figures, Passes, Study
-from heppr.studies.versus import findings, tables, turn_on
-from heppr.studies.versus.results import Versus, variables_for, versus_of
+from heppr.studies.versus import findings, tables
+from heppr.studies.versus.results import all_versus_of, variables_for
 
 
 def _request(plan: Plan) -> None:
@@ -69,12 +69,8 @@ def _trim_records(job: Job) -> RecordChanges:
     return changes
 
 
-def _against_all(unit: Unit) -> dict[str, Versus | turn_on.SignalVersus]:
-    return {**versus_of(unit), **turn_on.turn_ons_of(unit)}
-
-
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
-    if not all(versus.is_exact for unit in analysis.shown for versus in _against_all(unit).values()):
+    if not all(versus.is_exact for unit in analysis.shown for versus in all_versus_of(unit).values()):
         message = "Some versus results use the nearest stored threshold, which their table gives."
         yield Notice("nearest_edge", f"{message} heppr run makes them exact.")
 
@@ -107,9 +103,9 @@ STUDY = Study(
     is_asked=lambda config: bool(config.versus) and config.is_classification,
     request=_request,
     passes=Passes(refine=_refine, trim_records=_trim_records),
-    of_unit=Answers(results=lambda unit: {"versus": _against_all(unit) or None}),
+    of_unit=Answers(results=lambda unit: {"versus": all_versus_of(unit) or None}),
     of_region=Answers(
-        notices=_region_notices, findings=findings.findings, tables=tables.tables, sections=turn_on.sections
+        notices=_region_notices, findings=findings.findings, tables=tables.tables, sections=tables.sections
     ),
     figures=_figures,
     tables_elsewhere=("versus", "sculpting", "turn_on_curves"),

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -41,12 +41,9 @@ from heppr.report.rounding import round_estimate, round_p_value
 from heppr.results.profiles import profile_of
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 from heppr.studies.versus.slices import ROLE_OF
-from heppr.studies.versus.turn_on import TurnOnCurve, turn_ons_of
 
 _SIGNAL, _INVERSE = "signal_efficiency", "inverse_background_efficiency"
 _MOST_SPECTRA = 6
-
-Result = TypeVar("Result")
 
 
 kinds = kinds_for(
@@ -95,13 +92,12 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
         wanted = getattr(config.plots.options.get(kind), "working_points", None)
         return [point for point in owners if wanted is None or point in wanted]
 
-    for variable, point in product(turn_ons_of(members[0]), wanted_points("turn_on")):
+    for variable, point in product(versus_of(members[0], signal_only=True), wanted_points("turn_on")):
         yield Sheet("turn_on", (variable, point), partial(turn_on, members, variable, point=point))
-    variables = [item.name for item in config.versus if not item.signal_only]
     for kind, arguments in drawn.items():
         apart = kind.endswith("_by_background")
         sources = by_background(members) if apart else {"": members}
-        for point, variable, (name, chosen) in product(wanted_points(kind), variables, sources.items()):
+        for point, variable, (name, chosen) in product(wanted_points(kind), versus_of(members[0]), sources.items()):
             yield Sheet(
                 kind,
                 (variable, point, name) if apart else (variable, point),
@@ -113,18 +109,17 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
             )
 
 
-def _of_variable(known: Mapping[str, Result], variable: str | None, advice: str) -> Result:
+def _versus_of(source: Source, variable: str | None, *, signal_only: bool = False) -> Versus:
     """Return the result for a variable, which needs no name if it is the only one."""
+    known = versus_of(source, signal_only=signal_only) if isinstance(source, Unit) else {}
     if variable is None and len(known) == 1:
         return next(iter(known.values()))
     if variable is None or variable not in known:
-        raise DataError(f"{advice}{suggest(variable or '', known)}")
+        what = "a signal_only variable" if signal_only else "a variable"
+        raise DataError(
+            f"Name {what} under versus in the discriminant's configuration.{suggest(variable or '', known)}"
+        )
     return known[variable]
-
-
-def _versus_of(source: Source, variable: str | None) -> Versus:
-    known = versus_of(source) if isinstance(source, Unit) else {}
-    return _of_variable(known, variable, "Name a variable under versus in the discriminant's configuration.")
 
 
 def _checked_point(point: str | None, names: Sequence[str]) -> str:
@@ -258,11 +253,8 @@ def turn_on(
 ) -> Artists:
     """Draw the ε_s of one working point in bins of a ``signal_only`` variable. The arguments are as for `versus`."""
     frame = Frame.on(ax, options)
-    series, curves = gather(frame, sources, label, groups=False), []
-    for one in series:
-        known = turn_ons_of(one.judged) if one.judged else {}
-        found = _of_variable(known, variable, "Name a signal_only variable under versus.")
-        curves += [(one, curve) for curve in found.working_points]
+    series = gather(frame, sources, label, groups=False)
+    curves = [(one, curve) for one in series for curve in _versus_of(one.members[0], variable, signal_only=True).points]
     point = _checked_point(point, [curve.name for _, curve in curves])
     lines = [_turn_on_line(one, curve) for one, curve in curves if curve.name == point]
     x_axis = draw_profiles(frame, lines)
@@ -275,7 +267,7 @@ def turn_on(
     return frame.finish(x_axis, Axis(metric_title(_SIGNAL, series), (bottom, None), is_share=True))
 
 
-def _turn_on_line(series: Series, curve: TurnOnCurve) -> ProfileLine:
+def _turn_on_line(series: Series, curve: VersusPoint) -> ProfileLine:
     label, half, profile = series.label, curve.turn_on.half, curve.fixed.signal_efficiency
     if np.isfinite(half.value):
         label = f"{label}: 50% at {typeset(round_estimate(half))} {unit_of(label_of(profile.bins))}".rstrip()
@@ -319,7 +311,7 @@ def sculpting(
     score = series.label if source.is_discriminant else label or label_of(source.discriminant)
     frame.note(f"{background} after cuts on {score}" if score else f"{background} after cuts", bare=score)
     note_outside(frame, [found.background_bins])
-    title = per_bin("Fraction of entries", found.edges, label_of(found.background_bins))
+    title = per_bin("Fraction of entries", found.edges, label_of(found.variable))
     contents = contents_axis(frame, title, [np.nan_to_num(height) for height in heights])
     return frame.finish(variable_axis(frame, [found.background_bins]), contents)
 

@@ -10,11 +10,10 @@ from heppr.analysis.notices import Finding
 from heppr.analysis.unit import Unit
 from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
-from heppr.report.profiles import flatness_findings, flatness_of, variable_name
-from heppr.report.rounding import round_number
+from heppr.report.profiles import flatness_findings, flatness_of
+from heppr.report.rounding import round_estimate, round_number
 from heppr.report.table import Named
 from heppr.report.words import evidence_of, p_text, spoken_of, subject_text
-from heppr.studies.versus import turn_on
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 
 
@@ -22,7 +21,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     """Speak of each score and variable once: of sculpting at any working point, and of flatness at the first."""
     sculpting, flatness = claims_of(analysis.job, _sculpting_p_values), claims_of(analysis.job, _flatness_p_values)
     for unit, name, found in _with_variables(analysis):
-        subject, variable = subject_text(unit), variable_name(found.background_bins)
+        subject, variable = subject_text(unit), Named(name, found.variable.label)
         point, metric = found.points[0], _flat_metric(found.points[0])
         what = f"At {point.name!r}, the {METRICS[metric].symbol} of {subject}"
         spectra = evidence_of(unit, "sculpting", "sculpting", also=[name])
@@ -32,7 +31,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         own = [replace(finding, evidence=spectra) for finding in _sculpting(subject, found, variable, sculpting)]
         own += flatness_findings(what, point.fixed.by_metric[metric], flatness, in_bins)
         yield from (replace(finding, rank=3) if unit.judgement.is_detail else finding for finding in own)
-    yield from turn_on.findings(analysis)
+    yield from _turn_ons(analysis)
 
 
 def _with_variables(analysis: Analysis) -> Iterator[tuple[Unit, str, Versus]]:
@@ -72,3 +71,19 @@ def _sculpting(subject: str, found: Versus, variable: Named, claims: Claims) -> 
     if len(tested) < len(found.points):
         text += f" Only {len(tested)} of the {len(found.points)} working points could be tested."
     yield Finding(text, 2)
+
+
+def _turn_ons(analysis: Analysis) -> Iterator[Finding]:
+    """Say where each score's first working point turns on, in each ``signal_only`` variable."""
+    for unit in analysis.shown:
+        for name, found in versus_of(unit, signal_only=True).items():
+            if not found.points:
+                continue
+            point = found.points[0]
+            levels = {"50%": point.turn_on.half, "95%": point.turn_on.ninety_five}
+            parts = [f"{level} at {round_estimate(at).text()}" for level, at in levels.items() if isfinite(at.value)]
+            if parts:
+                what = f"the ε_s of {subject_text(unit)} at {point.name!r}"
+                text = f"Against {Named(name, found.variable.label)}, {what} first reaches {' and '.join(parts)}."
+                evidence = evidence_of(unit, "turn_on", "turn_on", also=[name, point.name])
+                yield Finding(text, 3 if unit.judgement.is_detail else 2, evidence=evidence)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.plain import plain
 from heppr.analysis.unit import NamedPoint, Unit
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
@@ -78,7 +80,7 @@ class VersusPoint:
 
 @dataclass(frozen=True)
 class Versus:
-    """A unit's working points against one variable.
+    """A unit's working points against one variable. If that is ``signal_only``, the background counts as empty.
 
     Attributes
     ----------
@@ -95,6 +97,7 @@ class Versus:
     background: Floats
     working_points: list[VersusPoint]
     spectrum: Counts = field(repr=False)
+    variable: models.VersusConfig = field(repr=False)
     background_bins: VariableBins = field(repr=False)
     is_exact: bool = field(repr=False)
 
@@ -103,19 +106,34 @@ class Versus:
         """Each working point that exists."""
         return self.working_points
 
+    def as_json(self) -> Any:
+        """Return it as ``results.json`` has it. Of a ``signal_only`` variable, that is the turn-on curves alone."""
+        if not self.variable.signal_only:
+            return plain({key: getattr(self, key) for key in ("edges", "outside", "background", "working_points")})
+        curves = []
+        for point in self.points:
+            fixed = {"thresholds": point.fixed.thresholds, "signal_efficiency": point.fixed.signal_efficiency}
+            curves.append({"name": point.name, "threshold": point.threshold, "fixed": fixed, "turn_on": point.turn_on})
+        return plain({"edges": self.edges, "outside": {"signal": self.outside["signal"]}, "working_points": curves})
+
 
 def variables_for(judgement: Judgement, config: models.Config) -> tuple[models.VersusConfig, ...]:
     """Return the variables that a score is judged against. A class's own score has no working points, and so none."""
     return config.versus if judgement.score.role == "discriminant" or judgement.points else ()
 
 
-@cached
-def versus_of(unit: Unit) -> dict[str, Versus]:
-    """Return the working points in bins of each ``versus`` variable that the background has too."""
+def versus_of(unit: Unit, *, signal_only: bool = False) -> dict[str, Versus]:
+    """Return the working points in bins of each variable that the background has too, or of each other one."""
     variables = variables_for(unit.judgement, unit.config)
-    return {variable.name: _versus(unit, variable) for variable in variables if not variable.signal_only}
+    return {variable.name: _versus(unit, variable) for variable in variables if variable.signal_only == signal_only}
 
 
+def all_versus_of(unit: Unit) -> dict[str, Versus]:
+    """Return the working points in bins of every ``versus`` variable."""
+    return versus_of(unit) | versus_of(unit, signal_only=True)
+
+
+@cached
 def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
     sliced, existing = SlicedUnit(unit, variable), [named for named in unit.points if named.point.exists]
     signal, background = sliced.bins("signal"), sliced.bins("background")
@@ -126,8 +144,9 @@ def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
         edges=signal.edges,
         outside={"signal": signal.outside, "background": background.outside},
         background=spectrum.weights,
-        working_points=[_compared(unit, variable.name, point) for point in points],
+        working_points=[_compared(unit, variable, point) for point in points],
         spectrum=spectrum,
+        variable=variable,
         background_bins=background,
         is_exact=all(map(sliced.has_cut_of, existing)),
     )
@@ -202,12 +221,12 @@ def _meets(unit: Unit, point: str) -> bool:
     return target is None or abs(named.point.signal_efficiency - target) <= _NEAR_TARGET
 
 
-def _compared(unit: Unit, variable: str, point: VersusPoint) -> VersusPoint:
+def _compared(unit: Unit, variable: models.VersusConfig, point: VersusPoint) -> VersusPoint:
     """Add the ratios to the same point of the reference, if there is one."""
     reference, has_blocks = _reference(unit), point.fixed.signal_efficiency.jackknifed is not None
     if reference is None or not has_blocks or not (_meets(unit, point.name) and _meets(reference, point.name)):
         return point
-    theirs = next(other for other in versus_of(reference)[variable].points if other.name == point.name)
+    theirs = next(other for other in _versus(reference, variable).points if other.name == point.name)
     fixed = with_ratios(point.fixed.by_metric, theirs.fixed.by_metric)
     flat = with_ratios(point.flat.by_metric, theirs.flat.by_metric)
     comparison = PointComparison(reference.name, Ratios(**ratios_of(fixed)), Ratios(**ratios_of(flat)))

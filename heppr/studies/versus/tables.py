@@ -9,28 +9,37 @@ from heppr.metrics.intervals import Band
 from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import CUT, INVERSE, POINT, identity, named, shown
-from heppr.report.profiles import BIN, VARIABLE, bin_rows, variable_name
-from heppr.report.table import LOW_STATISTICS, Cell, Column, Cut, Row, Table, csv_only
+from heppr.report.profiles import BIN, VARIABLE, bin_rows
+from heppr.report.screen import Section
+from heppr.report.table import LOW_STATISTICS, Cell, Column, Cut, Named, Row, Table, csv_only
 from heppr.report.words import reference_text
-from heppr.studies.versus import turn_on
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
 from heppr.studies.versus.slices import CutProfiles
 
 _HOW = (
     "One cut: the working point's threshold. Flat: the cut that gives each bin the efficiency that defines the point."
 )
+_TURN_ON = (
+    "50% and 95%: where ε_s first reaches these at the printed cut, on straight lines between the centres of the bins. "
+    "There is no value if the first bin is already there, and at most a limit if no bin gets there."
+)
 
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return the working points in each bin, their ratios, the shares outside the bins, and the divergences."""
-    return [_versus(analysis), _ratios(analysis), _outside(analysis), _sculpting(analysis), *turn_on.tables(analysis)]
+    return [_versus(analysis), _ratios(analysis), _outside(analysis), _sculpting(analysis), *_turn_ons(analysis)]
 
 
-def _variables(analysis: Analysis) -> Iterator[tuple[Row, Versus, str]]:
+def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
+    """Return what the terminal shows of them."""
+    return [Section(tables["turn_on"], ["threshold"], priority=1)] if "turn_on" in tables else []
+
+
+def _variables(analysis: Analysis, *, signal_only: bool = False) -> Iterator[tuple[Row, Versus, str]]:
     """Yield each score's results in each variable, between the cells that name them and the side that passes."""
     for cells, unit in shown(analysis):
-        for versus in versus_of(unit).values():
-            yield cells | {"variable": variable_name(versus.background_bins)}, versus, unit.signal_is
+        for name, versus in versus_of(unit, signal_only=signal_only).items():
+            yield cells | {"variable": Named(name, versus.variable.label)}, versus, unit.signal_is
 
 
 def _points(analysis: Analysis) -> Iterator[tuple[Row, VersusPoint, str]]:
@@ -147,3 +156,20 @@ def _sculpting(analysis: Analysis) -> Table:
         Column("bins", "Bins"),
     ]
     return Table("sculpting", "Sculpting of the background", columns, rows)
+
+
+def _turn_ons(analysis: Analysis) -> list[Table]:
+    """Return the 50% and 95% points in the ``signal_only`` variables, and the efficiency in each bin."""
+    points: list[Row] = []
+    bins: list[Row] = []
+    for cells, versus, signal_is in _variables(analysis, signal_only=True):
+        for point in versus.points:
+            start = cells | {"working_point": point.name, "threshold": Cut(point.fixed.short_thresholds[0], signal_is)}
+            points.append(start | vars(point.turn_on))
+            bins += bin_rows(start, point.fixed.signal_efficiency.bins, point.fixed.by_metric)
+    first = [*identity(analysis), VARIABLE, POINT, CUT]
+    levels = [Column("half", "50%"), Column("ninety_five", "95%")]
+    return [
+        Table("turn_on", "Turn-on points: where ε_s reaches 50% and 95%", first + levels, points, [_TURN_ON]),
+        Table("turn_on_curves", "Turn-on curves", [*first, *BIN, Column.of("signal_efficiency")], bins),
+    ]
