@@ -17,6 +17,7 @@ ESSENTIAL, USUAL, IF_ROOM = range(3)
 
 BINARY = ("binary",)
 MULTICLASS = ("multiclass",)
+REGRESSION = ("regression",)
 CLASSIFICATION = BINARY + MULTICLASS
 
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from heppr.binning.counts import Counts
 from heppr.drawing.frame import Frame
-from heppr.drawing.histograms import bins_of, finish_distribution
+from heppr.drawing.histograms import NamedCounts, bins_of, finish_distribution
 from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.series import Series, Source, class_label, process_label, process_look, single
 from heppr.drawing.stacks import Layer, draw_layers, draw_signal
@@ -21,8 +20,8 @@ _MOST_PROCESSES = 9
 _MOST_BANDS = 5
 
 
-def _classes(series: Series) -> list[tuple[str, str, Look, Counts]]:
-    """Return the name, label, look and counts of the signal, and of each background unless they are too many."""
+def _classes(series: Series) -> list[NamedCounts]:
+    """Return the histograms of the signal, and of each background unless they are too many."""
     unit, scan = series.performance, series.scan
     found = []
     for place, role in ((1, "signal"), (0, "background")):
@@ -30,9 +29,9 @@ def _classes(series: Series) -> list[tuple[str, str, Look, Counts]]:
         if unit and len(processes) <= _MOST_PROCESSES:
             for process in processes:
                 label = process_label(process) if len(processes) > 1 else class_label(series, role)
-                found.append((process.name, label, process_look(process, unit), unit.counts([process])))
+                found.append(NamedCounts(process.name, label, process_look(process, unit), unit.counts([process])))
         else:
-            found.append((role, role.capitalize(), Look.at(place), getattr(scan, role).counts))
+            found.append(NamedCounts(role, role.capitalize(), Look.at(place), getattr(scan, role).counts))
     return found
 
 
@@ -81,7 +80,7 @@ def yields(
     signals = len(series.performance.signal) if series.performance else 1
     signals = signals if signals <= _MOST_PROCESSES else 1
     factor = 1.0 if bins.even else 1 / bins.widths
-    backgrounds = sorted(classes[signals:], key=lambda sample: sample[3].weights.sum())
+    backgrounds = sorted(classes[signals:], key=lambda sample: sample.counts.weights.sum())
     layers = [
         Layer(name, text, look.color, bins.heights(counts, factor).value) for name, text, look, counts in backgrounds
     ]

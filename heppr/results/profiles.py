@@ -1,7 +1,7 @@
 """Any statistic in bins of a variable: an efficiency at a cut, a classifier's accuracy, a prediction's resolution.
 
 A study only measures its statistics. The ratios to the reference follow here, the rows and sentences in
-`heppr.report.profiles`, and the figure in `heppr.drawing.binned`.
+`heppr.report.profiles`, and the figure in `heppr.drawing.profiles`.
 """
 
 from __future__ import annotations

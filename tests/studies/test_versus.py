@@ -4,6 +4,7 @@ import jobs
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from plot.drawing import drawn_texts, inspect
 
 import heppr
@@ -106,6 +107,27 @@ def test_the_ratio_panel_is_paired_and_a_flat_mistag_shows_the_signal(analysis):
     bars = np.array(artists.bands["new ratio"].get_segments())[..., 1]
     np.testing.assert_allclose(bars.T, [expected.low, expected.high])
     assert "old ratio" not in artists.bands
+
+
+def test_a_signal_only_variable_gives_the_same_signal_efficiency(analysis):
+    alone = jobs.analyse(CONFIG | {"versus": CONFIG["versus"] | {"signal_only": True}})
+    both = (job.discriminants["new"].versus["pt"].points for job in (alone, analysis))
+    for point, with_background in zip(*both, strict=True):
+        found = point.fixed.signal_efficiency
+        np.testing.assert_allclose(found.value, efficiencies(["b"], "new", point.threshold))
+        np.testing.assert_allclose(found.high, with_background.fixed.signal_efficiency.high)
+        assert np.isnan(point.fixed.background_efficiency.value).all()
+
+
+def test_the_note_gives_the_largest_share_outside_the_bins():
+    config = tagging(size=3000, versus={"name": "x", "expression": "blind", "edges": [-1, 0, 1]})
+    found = jobs.analyse(config)
+    ax = Figure().subplots()
+    heppr.plot.versus(list(found.discriminants["new"].by_background.values()), ax=ax)
+    charm = config["background"][1]["data"]
+    share = np.average(np.abs(charm["blind"]) > 1, weights=charm["w"])
+    words = " ".join(text.get_text() for text in ax.findobj(Text))
+    assert f"Outside the bins: up to {share:.1%} of background" in words
 
 
 def test_two_points_on_the_same_axes_are_told_apart(analysis):

@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike
 
 from heppr.analysis.analysis import Analysis
 from heppr.columns import Floats
-from heppr.drawing.binned import ProfileLine, draw_profiles, note_outside, variable_axis
 from heppr.drawing.catalogue import IF_ROOM, MULTICLASS, Kind, Sheet, kinds_for, rivals, with_panels
 from heppr.drawing.curves import rejection, roc
 from heppr.drawing.distributions import distribution
 from heppr.drawing.frame import RATIO_TO, Axis, Frame, checked
 from heppr.drawing.matrices import draw_matrix
 from heppr.drawing.panel import Artists, Look
+from heppr.drawing.profiles import ProfileLine, draw_profiles, note_outside, variable_axis
 from heppr.drawing.series import class_title, process_label
 from heppr.drawing.text import label_of, number, percent, symbol
 from heppr.errors import DataError

@@ -11,14 +11,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
-from heppr.config import Config
 from heppr.config.plots import BinningConfig
-from heppr.drawing.binned import ProfileLine, draw_profiles, note_outside
-from heppr.drawing.catalogue import Kind, Sheet, with_panels
+from heppr.drawing.catalogue import REGRESSION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.drawn_bins import automatic_edges, drawn_bins
 from heppr.drawing.frame import RATIO_TO, Axis, Frame, validated
 from heppr.drawing.histograms import NamedCounts, contents_axis, draw_train_over_test
 from heppr.drawing.panel import Artists, Look
+from heppr.drawing.profiles import ProfileLine, draw_profiles, note_outside
 from heppr.drawing.series import look_of
 from heppr.drawing.text import label_of, number, percent, unit_of
 from heppr.errors import DataError, suggest
@@ -32,27 +31,21 @@ Predictions = Regression | Sequence[Regression]
 
 _FORMULAS = {"residual": r"$\hat{y} - y$", "response": r"$\hat{y}/y$"}
 _MOST_SAMPLES = 8
-_CAPTIONS = {
-    "": "Distribution of the {}",
-    "_median": "Median {} in bins",
-    "_resolution": "Resolution of the {} in bins",
+
+_KINDS = {
+    "residual": Kind("Distribution of the residual"),
+    "residual_median": Kind("Median residual in bins"),
+    "residual_resolution": Kind("Resolution of the residual in bins", ratio=True),
+    "response": Kind("Distribution of the response"),
+    "response_median": Kind("Median response in bins", ratio=True),
+    "response_resolution": Kind("Resolution of the response in bins", ratio=True),
 }
-
-
-def kinds(config: Config) -> dict[str, Kind]:
-    """Return its kinds of figure."""
-    if config.kind != "regression":
-        return {}
-    found = {
-        quantity + suffix + apart: Kind(
-            caption.format(quantity) + (", for each sample" if apart else ""),
-            ratio=bool(suffix) and not apart and quantity + suffix != "residual_median",
-        )
-        for apart in ("", "_by_sample")
-        for quantity in _FORMULAS
-        for suffix, caption in _CAPTIONS.items()
-    }
-    return found | {"residual_overtraining": Kind("Residuals of the training and the test set", points=False)}
+kinds = kinds_for(
+    REGRESSION,
+    **_KINDS,
+    **{f"{name}_by_sample": Kind(f"{kind.caption}, for each sample") for name, kind in _KINDS.items()},
+    residual_overtraining=Kind("Residuals of the training and the test set", points=False),
+)
 
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
@@ -72,17 +65,18 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
             yield Sheet("residual_overtraining", (name,), partial(residual_overtraining, source))
 
 
-def _sheets(sources: list[Regression], apart: str, subjects: tuple[str, ...]) -> Iterator[Sheet]:
+def _sheets(sources: list[Regression], suffix: str, subjects: tuple[str, ...]) -> Iterator[Sheet]:
+    """Yield the figures that show these sources together. The `suffix` ends the name of their kind."""
     quantity: Any
     for quantity in sources[0].spreads:
-        yield Sheet(quantity + apart, subjects, partial(spread, sources, quantity))
+        yield Sheet(quantity + suffix, subjects, partial(spread, sources, quantity))
         for variable in (None, *sources[0].versus):
             for function in (median, resolution):
                 profiles = _profiles(sources, quantity, function.__name__, variable)
                 panels = with_panels(bool(_ratio_title(sources)) and any(profile.ratio for profile in profiles))
                 draw = partial(function, sources, quantity, variable=variable)
-                own = (*subjects, *filter(None, [variable]))
-                yield Sheet(f"{quantity}_{function.__name__}{apart}", own, draw, panels)
+                own = (*subjects, variable) if variable else subjects
+                yield Sheet(f"{quantity}_{function.__name__}{suffix}", own, draw, panels)
 
 
 @dataclass(frozen=True)

@@ -28,13 +28,14 @@ def _label(regression: Regression) -> Named:
     return Named(regression.prediction.name, regression.prediction.label)
 
 
-def _main(regression: Regression) -> str:
+def _quoted_spread(regression: Regression) -> str:
+    """Return the quantity whose median and resolution the sentences give."""
     return "response" if regression.response else "residual"
 
 
 def samples_differ(regression: Regression) -> str | None:
     """Say so if two samples' medians or resolutions differ significantly, and by over half the smaller resolution."""
-    kind = _main(regression)
+    kind = _quoted_spread(regression)
     spreads = {name: part.spreads[kind] for name, part in regression.by_sample.items()}
     spreads = {name: spread for name, spread in spreads.items() if isfinite(spread.resolution.high)}
     if len(spreads) < 2:
@@ -80,7 +81,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
 
 def _headline(found: list[Regression], analysis: Analysis) -> str:
     best = min(found, key=lambda regression: regression.estimates["rmse"].value)
-    rmse, kind = best.estimates["rmse"], _main(best)
+    rmse, kind = best.estimates["rmse"], _quoted_spread(best)
     values = [regression.estimates["rmse"].value for regression in found]
     place = "an RMSE of" if len(found) == 1 else "the lowest RMSE,"
     text = f"{_label(best)} {'shares' if values.count(rmse.value) > 1 else 'has'} {place} {_text(rmse)}."

@@ -14,12 +14,12 @@ from matplotlib.axes import Axes
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.config.options.variations import by_name
-from heppr.drawing.binned import band_over
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.curves import GRID, REJECTION, draw_series, finish_curves, supported_grid
 from heppr.drawing.frame import Frame
 from heppr.drawing.panel import GREY, Artists, Look, exactly
 from heppr.drawing.pen import HATCH
+from heppr.drawing.profiles import band_over
 from heppr.drawing.series import single
 from heppr.drawing.text import label_of
 from heppr.drawing.traces import trace

@@ -81,9 +81,9 @@ def _block_steps(rows: int) -> int:
 
 
 def _cuts(unit: Unit) -> list[int]:
-    return sorted(
-        {named.point.cut for one in unit.walk() if not one.whole for named in one.points if named.point.exists}
-    )
+    """Return the cuts of the working points, also of each single signal. A single background has the whole's."""
+    owners = [part for part in unit.walk() if not part.whole]
+    return sorted({named.point.cut for part in owners for named in part.points if named.point.exists})
 
 
 def _keys(unit: Unit, key: Key) -> list[Key]:

@@ -14,11 +14,11 @@ from matplotlib.axes import Axes
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
-from heppr.drawing.binned import ProfileLine, band_over, draw_profiles, note_outside, variable_axis
 from heppr.drawing.catalogue import CLASSIFICATION, IF_ROOM, Kind, Sheet, by_background, kinds_for, with_panels
 from heppr.drawing.frame import RATIO_TO, Axis, Frame
 from heppr.drawing.histograms import contents_axis
 from heppr.drawing.panel import GREY, Artists, Look
+from heppr.drawing.profiles import ProfileLine, band_over, draw_profiles, note_outside, variable_axis
 from heppr.drawing.series import (
     Series,
     Source,
@@ -82,27 +82,27 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
         "versus_rejection_by_background": {},
         "versus_flat_by_background": {"flat": True},
     }
-    owners: dict[str, set[str]] = {}
+    scores_with: dict[str, set[str]] = {}
     for judged in members:
         for named in judged.points:
             if named.point.exists:
-                owners.setdefault(named.name, set()).add(judged.discriminant.group or judged.name)
+                scores_with.setdefault(named.name, set()).add(judged.discriminant.group or judged.name)
 
     def wanted_points(kind: str) -> list[str]:
         wanted = getattr(config.plots.options.get(kind), "working_points", None)
-        return [point for point in owners if wanted is None or point in wanted]
+        return [point for point in scores_with if wanted is None or point in wanted]
 
     for variable, point in product(versus_of(members[0], signal_only=True), wanted_points("turn_on")):
         yield Sheet("turn_on", (variable, point), partial(turn_on, members, variable, point=point))
     for kind, arguments in drawn.items():
-        apart = kind.endswith("_by_background")
-        sources = by_background(members) if apart else {"": members}
+        names_background = kind.endswith("_by_background")
+        sources = by_background(members) if names_background else {"": members}
         for point, variable, (name, chosen) in product(wanted_points(kind), versus_of(members[0]), sources.items()):
             yield Sheet(
                 kind,
-                (variable, point, name) if apart else (variable, point),
+                (variable, point, name) if names_background else (variable, point),
                 partial(versus, chosen, variable, point=point, **arguments),
-                with_panels(len(owners[point]) > 1),
+                with_panels(len(scores_with[point]) > 1),
                 optional=_is_one_of_many(members[0]),
                 note=pair,
                 names_signal=kind != "versus_efficiency" and not pair,
@@ -151,7 +151,8 @@ def _line(series: Series, points: list[VersusPoint], metric: str, *, flat: bool,
     return ProfileLine(series.name, series.label, series.look, profile)
 
 
-def _how(point: VersusPoint, series: Series, flat: bool) -> str:
+def _threshold_text(point: VersusPoint, series: Series, *, flat: bool) -> str:
+    """Say how the bins get their thresholds."""
     if not flat:
         return "one threshold"
     unit = series.performance
@@ -201,8 +202,8 @@ def versus(
     first = points[series[0].name][0]
     held = first.held if flat and first.is_own else None
     # Against one background, its own rejection is of interest unless it is the flat one.
-    is_apart = bool(series[0].performance and series[0].performance.whole) and not held
-    metric = metric or (_SIGNAL if flat and first.held != _SIGNAL and not is_apart else _INVERSE)
+    is_one_background = bool(series[0].performance and series[0].performance.whole) and not held
+    metric = metric or (_SIGNAL if flat and first.held != _SIGNAL and not is_one_background else _INVERSE)
     is_held = held is not None and (held == _SIGNAL) == (metric == _SIGNAL)
     base = _base_of(series, variable, point)
     lines = {one.name: _line(one, points[one.name], metric, flat=flat, paired=_is_paired(one, base)) for one in series}
@@ -212,7 +213,7 @@ def versus(
     x_axis = draw_profiles(frame, list(lines.values()), ratio_to=title if has_ratios else "", base=divisor)
     named = point_label(point, series[0])
     frame.subjects[-1] = f"{named}, flat" if flat else named
-    words = f"{named}, {_how(first, series[0], flat)}"
+    words = f"{named}, {_threshold_text(first, series[0], flat=flat)}"
     frame.note(f"Working point {words}", bare=words if flat else named)
     note_outside(frame, [line.profile.bins for line in lines.values()])
     values = np.concatenate([line.profile.value for line in lines.values()])

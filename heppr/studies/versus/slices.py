@@ -181,6 +181,7 @@ class SlicedUnit:
         ]
 
     def _profile(self, metric: str, by_bin: list[_CutsInBin], point: int, held: Processes | None) -> Profile:
+        """Gather one metric of one point from all bins, with its replicas if there are blocks."""
         role = ROLE_OF[metric]
         band, processes = Band.of(cuts.band(metric)[point] for cuts in by_bin), getattr(self._unit, role)
         if not self._has_blocks:

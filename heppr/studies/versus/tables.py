@@ -164,7 +164,8 @@ def _turn_ons(analysis: Analysis) -> list[Table]:
     bins: list[Row] = []
     for cells, versus, signal_is in _variables(analysis, signal_only=True):
         for point in versus.points:
-            start = cells | {"working_point": point.name, "threshold": Cut(point.fixed.short_thresholds[0], signal_is)}
+            cut = Cut(point.fixed.short_thresholds[0], signal_is)
+            start: Row = {**cells, "working_point": point.name, "threshold": cut}
             points.append(start | vars(point.turn_on))
             bins += bin_rows(start, point.fixed.signal_efficiency.bins, point.fixed.by_metric)
     first = [*identity(analysis), VARIABLE, POINT, CUT]
