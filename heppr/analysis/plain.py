@@ -7,7 +7,7 @@ unbounded becomes null.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
 from itertools import chain
@@ -24,14 +24,33 @@ IF_ANY = {"if any": True}
 
 
 class OneLine:
-    """Plain data that is written on one line. It is kept as text, which takes a fraction of the memory."""
+    """Finished text, which is written on one line. It takes a fraction of the memory of its data."""
 
-    def __init__(self, data: Any) -> None:
-        self.text = to_json(data, inf_nan_mode="null")
+    def __init__(self, text: bytes) -> None:
+        self.text = text
+
+
+def lines_of(shape: Any, rows: Iterable[Sequence[float | str]]) -> list[OneLine]:
+    """Write plain data once for each row, whose numbers or single words take the places of each ``...`` in turn.
+
+    Examples
+    --------
+    >>> [line.text for line in lines_of({"5%": ..., "more": [...]}, [(1.5, "real"), (float("nan"), 2)])]
+    [b'{"5%":1.5,"more":["real"]}', b'{"5%":null,"more":[2]}']
+    """
+    mark = uuid4().hex
+    marked = to_json(shape, inf_nan_mode="null", fallback=lambda _: mark)
+    template = marked.replace(b"%", b"%%").replace(f'"{mark}"'.encode(), b"%s")
+    return [OneLine(template % tuple(to_json(row, inf_nan_mode="null")[1:-1].split(b","))) for row in rows]
 
 
 def as_json(results: Any) -> bytes:
     """Return the text of any results."""
+    return b"".join(json_pieces(results))
+
+
+def json_pieces(results: Any) -> Iterator[bytes]:
+    """Return that text in pieces, so that a large one need not be in memory twice."""
     # The writer cannot take finished text, so it writes a mark that no user's text holds in the place of each line.
     mark, lines = uuid4().hex, []
 
@@ -42,7 +61,7 @@ def as_json(results: Any) -> bytes:
         return value.tolist()
 
     around = to_json(plain(results), indent=1, inf_nan_mode="null", fallback=unknown).split(f'"{mark}"'.encode())
-    return b"".join(chain.from_iterable(zip(around, [*lines, b"\n"], strict=True)))
+    return chain.from_iterable(zip(around, [*lines, b"\n"], strict=True))
 
 
 def plain(value: Any) -> Any:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import starmap
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from heppr.analysis.plain import OneLine
+from heppr.analysis.plain import OneLine, lines_of
 from heppr.analysis.unit import Unit
 from heppr.columns import Booleans, Floats, Integers
 from heppr.errors import DataError
@@ -26,6 +26,8 @@ from heppr.store.processes import Process
 from heppr.store.smoothing import score_key, smooth_passing_shifts, smoothing, verdict
 from heppr.store.store import Store
 from heppr.store.variations import coarse_size, common_edges, on_own_axes, owners_of, passing_shifts, variants_in
+
+T = TypeVar("T")
 
 VALUE, SHIFT, ERROR, SMOOTHED = range(4)
 """The places of a `Shift`'s numbers in the last dimension of an array."""
@@ -115,36 +117,38 @@ class Variations:
         pairs = zip(self.variants, self.effects, strict=True)
         return list(dict.fromkeys(variant.name for variant, effect in pairs if effect == NOISE))
 
-    def _of_variants(self, shift: Any, point: Any, varied: Any) -> dict[str, dict[str, Any]]:
-        """Build each variant's result with the three given constructors, by variation and direction."""
-        found: dict[str, dict[str, Any]] = {}
-        for row, variant in enumerate(self.variants):
-            points = []
-            for (name, threshold), numbers in zip(self.points, self.at_points[row].tolist(), strict=True):
-                shifts, count = list(starmap(shift, numbers)), len(self.efficiencies)
-                efficiencies = dict(zip(self.efficiencies, shifts[:count], strict=True))
-                by_process = dict(zip(self.processes, shifts[count:], strict=True))
-                points.append(point(name=name, threshold=threshold, **efficiencies, yields=by_process))
-            auc = shift(*self.auc[row].tolist())
-            found.setdefault(variant.name, {})[variant.direction] = varied(auc, points, self.effects[row])
+    def _by_direction(self, of_variants: Sequence[T]) -> dict[str, dict[str, T]]:
+        """Arrange one item for each variant by variation, and then by direction."""
+        found: dict[str, dict[str, T]] = {}
+        for variant, item in zip(self.variants, of_variants, strict=True):
+            found.setdefault(variant.name, {})[variant.direction] = item
         return found
+
+    def _point(self, position: int, shifts: Sequence[object]) -> dict[str, Any]:
+        """Return the fields of a `VariedPoint`, from the shifts in the order of `at_points`."""
+        (name, threshold), count = self.points[position], len(self.efficiencies)
+        efficiencies = dict(zip(self.efficiencies, shifts[:count], strict=True))
+        yields = dict(zip(self.processes, shifts[count:], strict=True))
+        return {"name": name, "threshold": threshold, **efficiencies, "yields": yields}
 
     @cached_property
     def varied(self) -> dict[str, dict[str, VariationEffect]]:
         """By variation, and then by ``up`` and ``down`` as far as they are given."""
-        return self._of_variants(Shift, VariedPoint, VariationEffect)
+        found = []
+        for auc, by_point, effect in zip(self.auc.tolist(), self.at_points.tolist(), self.effects, strict=True):
+            points = [VariedPoint(**self._point(at, list(starmap(Shift, own)))) for at, own in enumerate(by_point)]
+            found.append(VariationEffect(Shift(*auc), points, effect))
+        return self._by_direction(found)
 
     def as_json(self) -> dict[str, dict[str, OneLine]]:
         """Return `varied` for ``results.json``, with one line for each direction."""
-
-        def shift(value: float, change: float, error: float, smoothed: float) -> dict[str, float]:
-            return {"value": value, "shift": change, "error": error, "smoothed": smoothed}
-
-        def varied(auc: dict[str, float], points: list[dict[str, Any]], effect: str) -> OneLine:
-            area = {"auc": auc} if "background_efficiency" in self.efficiencies else {}
-            return OneLine(area | {"working_points": points, "effect": effect})
-
-        return self._of_variants(shift, dict, varied)
+        shift = {field.name: ... for field in fields(Shift)}
+        points = [self._point(at, [shift] * self.at_points.shape[2]) for at in range(len(self.points))]
+        shape, numbers = {"working_points": points, "effect": ...}, self.at_points.reshape(len(self.variants), -1)
+        if "background_efficiency" in self.efficiencies:
+            shape, numbers = {"auc": shift} | shape, np.hstack([self.auc, numbers])
+        rows = ([*row, effect] for row, effect in zip(numbers.tolist(), self.effects, strict=True))
+        return self._by_direction(lines_of(shape, rows))
 
 
 def relative_to_nominal(numbers: Floats, part: int) -> Floats:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heppr.analysis.analysis import Job
-from heppr.analysis.plain import as_json
+from heppr.analysis.plain import json_pieces
 from heppr.config import Config
 from heppr.gather.answers import tables_of
 from heppr.gather.present import (
@@ -55,7 +55,8 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
         # First, while the fine histograms that were used last are still in memory.
         if not job.config.lacks_background:
             curves_of(job)
-        (staging / _RESULTS).write_bytes(as_json(results.everything))
+        with (staging / _RESULTS).open("wb", buffering=1 << 20) as file:
+            file.writelines(json_pieces(results.everything))
         latex = _write_tables(tables_of(job).values(), staging / "tables")
         write_files(job, staging)
         saving.result()
