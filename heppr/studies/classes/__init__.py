@@ -185,6 +185,4 @@ STUDY = Study(
         sections=tables.sections,
     ),
     figures=_figures,
-    introduction=tables.introduction,
-    tables_elsewhere=("versus_classes",),
 )

@@ -12,7 +12,7 @@ from heppr.report import columns as common
 from heppr.report.columns import CUT, POINT, REMARK, named
 from heppr.report.profiles import BIN, VARIABLE, bin_rows
 from heppr.report.rounding import MISSING
-from heppr.report.screen import Section
+from heppr.report.screen import Section, only_named
 from heppr.report.table import Cell, Column, Named, Row, Table, joined
 from heppr.results.profiles import Profile
 from heppr.studies.classes.groups import group_tables
@@ -172,19 +172,22 @@ def _versus(multiclass: Multiclass) -> Table:
     return Table("versus_classes", "The prediction in bins of a variable", columns, rows)
 
 
-def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
-    """Return the lines above and below the terminal's tables."""
-    legend = "ε_s: the share of a class that is found. ρ: purity. AP: average precision."
-    return f"Yields are {common.yield_kind(analysis)}. {common.imbalance_note(analysis)}", legend
-
-
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
     matrix = tables["confusion_matrix_by_true"]
     percent: list[Row] = [{key: _percent(cell) for key, cell in row.items()} for row in matrix.rows]
     several = len(analysis.config.classifiers) > 1
+    heading = f"Yields are {common.yield_kind(analysis)}. {common.imbalance_note(analysis)}"
+    legend = "ε_s: the share of a class that is found. ρ: purity. AP: average precision."
     found = [
-        Section(tables["summary"], priority=2 if several else 0, whole=several, spare=several),
+        Section(
+            tables["summary"],
+            priority=2 if several else 0,
+            whole=several,
+            spare=several,
+            heading=heading,
+            legend=legend,
+        ),
         Section(tables["classes"], ["auc", "average_precision", "f1", "reading", "yield"], priority=1),
         Section(
             replace(matrix, title="Confusion matrix: % of the true class", rows=percent),
@@ -193,6 +196,7 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
             spare=True,
         ),
         Section(tables["averages"], priority=3, spare=True),
+        *only_named(tables, "versus_classes"),
     ]
     if "classifier_comparison" in tables:
         found.insert(0, Section(tables["classifier_comparison"]))
