@@ -205,6 +205,4 @@ STUDY = Study(
         sections=tables.sections,
     ),
     figures=_figures,
-    introduction=tables.introduction,
-    tables_elsewhere=("resolution_versus",),
 )

@@ -9,7 +9,7 @@ from heppr.metrics.names import read_rae
 from heppr.report.checks import difference_columns, gap_columns, kolmogorov_columns, training_cells
 from heppr.report.columns import named
 from heppr.report.profiles import VARIABLE, bin_rows
-from heppr.report.screen import Section, lowest_first, value_of
+from heppr.report.screen import Section, lowest_first, only_named, value_of
 from heppr.report.table import Column, Named, Row, Table
 from heppr.report.words import reference_text
 from heppr.studies.regression.profiles import SpreadProfile
@@ -144,11 +144,6 @@ def _training(found: list[Regression]) -> list[Table]:
     ]
 
 
-def introduction(analysis: Analysis, tables: dict[str, Table]) -> tuple[str, str]:
-    """Return the lines above and below the terminal's tables."""
-    return "", " ".join([Column.of("rae").meaning, "Bias: the mean of ŷ − y.", _RESOLUTION])
-
-
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
     if "summary" not in tables:
@@ -166,9 +161,11 @@ def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     further["errors_in_training"] = ["train_rmse", "mae_gap", "test_rmse"]
     if "response_median" not in resolution.rows[0]:
         further["resolution_by_sample"] = []
+    legend = " ".join([Column.of("rae").meaning, "Bias: the mean of ŷ − y.", _RESOLUTION])
     return [
-        Section(summary.only(["prediction", "rmse", "mae", "rae", "reading"]), (), rank),
+        Section(summary.only(["prediction", "rmse", "mae", "rae", "reading"]), (), rank, legend=legend),
         Section(replace(summary, title="Bias and R²").only(["prediction", "bias", "r2", "mse"]), ["mse"], rank),
         Section(resolution, ["response_median", "response_resolution"], rank),
         *(Section(tables[name], optional, rank, priority=1) for name, optional in further.items() if name in tables),
+        *only_named(tables, "resolution_versus"),
     ]
