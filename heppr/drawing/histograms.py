@@ -54,8 +54,8 @@ def point_cuts(frame: Frame, series: Series) -> dict[str, tuple[float, str]]:
     """Return the working points that the options name, or else all, for `mark_cuts`."""
     cuts = {}
     for named in series.points(frame.options.working_points):
-        is_met = not (series.scan.is_discrete or real_efficiency(named.point, named.request.signal_efficiency))
-        cuts[named.name] = named.point.threshold, point_label(named.name, series, is_met=is_met)
+        is_met = not (series.scan.is_discrete or real_efficiency(named, named.request.signal_efficiency))
+        cuts[named.name] = named.threshold, point_label(named.name, series, is_met=is_met)
     return cuts
 
 

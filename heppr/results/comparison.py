@@ -82,7 +82,7 @@ def comparison_of(unit: Unit) -> Compared | None:
     """Return a unit against the reference, on the same processes."""
     if (paired := _paired(unit)) is None or unit.reference is None:
         return None
-    efficiencies = np.array([named.point.signal_efficiency for named in unit.points])
+    efficiencies = np.array([named.signal_efficiency for named in unit.points])
     defined = (efficiencies > 0) & (efficiencies <= 1)
     band = paired.ratio(np.where(defined, efficiencies, 1))
     ratios = [

@@ -44,7 +44,7 @@ def overview(analysis: Analysis) -> Table:
             columns += [Column(key, named(process), _detail(request), remark=remark), Column(remark, printed=False)]
             for name, result in scored.items():
                 pair = result.pair_units.get((process.name, config.against or ""))
-                point = next((one.point for one in pair.points if one.name == request.name), None) if pair else None
+                point = next((one for one in pair.points if one.name == request.name), None) if pair else None
                 rows[name][key] = point.estimate(metric) if point else Estimate(float("nan"))
                 rows[name][remark] = LOW_STATISTICS if point and point.low_statistics else ""
     against = next((named(candidate) for candidate in analysis.processes if candidate.name == config.against), None)

@@ -136,8 +136,8 @@ def _averages(analysis: Analysis, multiclass: Multiclass) -> Table:
 def _pairs(multiclass: Multiclass) -> Table:
     rows = [
         {"signal": named(pair.signal[0]), "background": named(pair.background[0])}
-        | common.point_cells(working_point.name, working_point.point, pair.signal_is)
-        | {name: working_point.point.estimate(name) for name in _AT_A_POINT}
+        | common.point_cells(working_point.name, working_point, pair.signal_is)
+        | {name: working_point.estimate(name) for name in _AT_A_POINT}
         for pair in multiclass.pair_units.values()
         for working_point in pair.points
     ]

@@ -39,7 +39,7 @@ def tables(analysis: Analysis) -> list[Table]:
             }
         )
         ratios += [
-            cells | {"working_point": named.name, "signal_efficiency": named.point.signal_efficiency, "ratio": band[at]}
+            cells | {"working_point": named.name, "signal_efficiency": named.signal_efficiency, "ratio": band[at]}
             for at, named in enumerate(unit.points)
         ]
         ratios += [

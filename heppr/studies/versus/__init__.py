@@ -83,7 +83,7 @@ def _block_steps(rows: int) -> int:
 def _cuts(unit: Unit) -> list[int]:
     """Return the cuts of the working points, also of each single signal. A single background has the whole's."""
     owners = [part for part in unit.walk() if not part.whole]
-    return sorted({named.point.cut for part in owners for named in part.points if named.point.exists})
+    return sorted({named.cut for part in owners for named in part.points if named.exists})
 
 
 def _keys(unit: Unit, key: Key) -> list[Key]:

@@ -85,7 +85,7 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
     scores_with: dict[str, set[str]] = {}
     for judged in members:
         for named in judged.points:
-            if named.point.exists:
+            if named.exists:
                 scores_with.setdefault(named.name, set()).add(judged.discriminant.group or judged.name)
 
     def wanted_points(kind: str) -> list[str]:

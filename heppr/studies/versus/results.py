@@ -135,7 +135,7 @@ def all_versus_of(unit: Unit) -> dict[str, Versus]:
 
 @cached
 def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
-    sliced, existing = SlicedUnit(unit, variable), [named for named in unit.points if named.point.exists]
+    sliced, existing = SlicedUnit(unit, variable), [named for named in unit.points if named.exists]
     signal, background = sliced.bins("signal"), sliced.bins("background")
     spectrum = sliced.counts(unit.background)[INSIDE].summed()
     fixed, flat = sliced.at_one_threshold(existing), _held_flat(unit, sliced, existing)
@@ -166,7 +166,7 @@ def _target(named: NamedPoint) -> float:
     """Return the efficiency that is held flat: the one asked for, or else the ε_s that the threshold gives."""
     if named.request.background_efficiency is not None:
         return named.request.background_efficiency
-    return min(max(named.request.signal_efficiency or named.point.signal_efficiency, 0), 1)
+    return min(max(named.request.signal_efficiency or named.signal_efficiency, 0), 1)
 
 
 def _held_flat(unit: Unit, sliced: SlicedUnit, points: list[NamedPoint]) -> dict[str, CutProfiles]:
@@ -183,7 +183,7 @@ def _held_flat(unit: Unit, sliced: SlicedUnit, points: list[NamedPoint]) -> dict
 def _point(unit: Unit, sliced: SlicedUnit, named: NamedPoint, fixed: CutProfiles, flat: CutProfiles) -> VersusPoint:
     background, cut = sliced.counts(unit.background)[INSIDE], sliced.nearest_cut(named)
     passing, failing = background[:, :cut].summed(), background[:, cut:].summed()
-    widening = events.for_efficiency(unit.scan.background.widening, np.array(named.point.background_efficiency))
+    widening = events.for_efficiency(unit.scan.background.widening, np.array(named.background_efficiency))
     held, whose = _held(unit, named.request)
     return VersusPoint(
         name=named.name,
@@ -214,11 +214,11 @@ def _meets(unit: Unit, point: str) -> bool:
 
     Where a discrete score has no cut near a target, its point is another one under the same name.
     """
-    named = next((named for named in unit.points if named.name == point and named.point.exists), None)
+    named = next((named for named in unit.points if named.name == point and named.exists), None)
     if named is None:
         return False
     target = named.request.signal_efficiency
-    return target is None or abs(named.point.signal_efficiency - target) <= _NEAR_TARGET
+    return target is None or abs(named.signal_efficiency - target) <= _NEAR_TARGET
 
 
 def _compared(unit: Unit, variable: models.VersusConfig, point: VersusPoint) -> VersusPoint:

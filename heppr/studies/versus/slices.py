@@ -122,11 +122,11 @@ class SlicedUnit:
 
     def has_cut_of(self, named: NamedPoint) -> bool:
         """Return whether the slices were filled for this working point."""
-        return named.point.cut in self._fine_cuts
+        return named.cut in self._fine_cuts
 
     def nearest_cut(self, named: NamedPoint) -> int:
         """Return the stored cut that is nearest to a working point's."""
-        return int(np.abs(self._fine_cuts - named.point.cut).argmin())
+        return int(np.abs(self._fine_cuts - named.cut).argmin())
 
     def at_one_threshold(self, points: Sequence[NamedPoint]) -> list[CutProfiles]:
         """Measure each working point at its own threshold."""
@@ -136,7 +136,7 @@ class SlicedUnit:
         thresholds, short = self._thresholds(cuts)
         for position, named in enumerate(points):
             if self.has_cut_of(named):
-                thresholds[position], short[position] = named.point.threshold, named.point.short_threshold
+                thresholds[position], short[position] = named.threshold, named.short_threshold
         classes = zip(self._tails(self._unit.signal), self._tails(self._unit.background), strict=True)
         by_bin = [_CutsInBin(Cuts(signal, background, cuts), thresholds, short) for signal, background in classes]
         return self._profiles(by_bin, None)
