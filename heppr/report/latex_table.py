@@ -30,7 +30,7 @@ def latex_files(table: Table) -> dict[str, str]:
         elsewhere = tuple(f"{region}: " for region in set(table.cells("region")) - set(part.cells("region")))
         part = table.for_papers(part) if table.for_papers else part
         notes = [escape(note) for note in part.footnotes if not note.startswith(elsewhere)]
-        if table.is_ranking:
+        if table.marks_highest:
             files[name] = _ranking(part, notes, errors=False)
             files[name.replace(table.name, f"{table.name}_with_errors", 1)] = _ranking(part, notes, errors=True)
         else:

@@ -153,8 +153,8 @@ class Table:
     """The positions of the rows in the order that CSV gives them, if scripts rely on another than people read."""
     for_papers: Callable[[Table], Table] | None = None
     """Reshapes the table for LaTeX, if papers want it in another shape."""
-    is_ranking: bool = False
-    """Whether its rows are rivals, and the highest number of each column is the best. LaTeX then has a plain table."""
+    marks_highest: bool = False
+    """Whether LaTeX has it as one plain table, with the highest number of each column in bold."""
     best_first: Callable[[Row], float] | None = None
     """Gives the number by which a finding ranks its scores. The lowest is the best."""
 

@@ -141,7 +141,7 @@ def test_rivals_are_one_plain_tabular_with_the_best_in_bold(compile_latex):
         rival("C", 0.95, Estimate(90.0, 86.0, 94.0)),
     ]
     columns = [Column("name", "Classifier"), Column("auc", "AUC"), Column("rejection", "Rej", remark="remark")]
-    files = latex_files(Table("rivals", "Rivals", columns, rows, ["A note."], is_ranking=True))
+    files = latex_files(Table("rivals", "Rivals", columns, rows, ["A note."], marks_highest=True))
     assert list(files) == ["rivals", "rivals_with_errors"]
     plain = [line for line in files["rivals"].splitlines() if not line.startswith("%")]
     assert plain[:8] == [
@@ -162,5 +162,5 @@ def test_rivals_are_one_plain_tabular_with_the_best_in_bold(compile_latex):
 
 def test_none_is_bold_if_a_lower_limit_leaves_the_best_open():
     rows = [{"rejection": Estimate(800.0, 700.0, 900.0)}, {"rejection": Estimate(math.nan, 500.0, math.inf)}]
-    files = latex_files(Table("rivals", "Rivals", [Column("rejection")], rows, is_ranking=True))
+    files = latex_files(Table("rivals", "Rivals", [Column("rejection")], rows, marks_highest=True))
     assert "boldmath" not in files["rivals"]
