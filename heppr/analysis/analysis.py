@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from heppr.analysis.judgement import Judgement
@@ -198,3 +198,13 @@ class Analysis:
 
 def _region(job: Job, name: str) -> Analysis:
     return job.regions[name]
+
+
+def merged(parts: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """Join the results of several studies, leaving out what is None."""
+    return {key: value for part in parts for key, value in part.items() if value is not None}
+
+
+def unit_results(unit: Unit) -> dict[str, Any]:
+    """Return every study's results for a unit."""
+    return merged(study.unit_results(unit) for study in unit.analysis.job.studies)

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.analysis import Analysis, Job, merged
 from heppr.analysis.notices import Finding, Notice
 from heppr.analysis.unit import Unit
 from heppr.gather.studies import studies_of
 from heppr.remember import cached
 from heppr.report.table import Column, Named, Table, joined
-from heppr.results.of_unit import merged
 from heppr.studies import Study
 
 if TYPE_CHECKING:

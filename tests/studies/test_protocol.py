@@ -13,7 +13,7 @@ import pytest
 
 import heppr
 import heppr.studies
-from heppr.analysis.analysis import Job
+from heppr.analysis.analysis import Job, unit_results
 from heppr.analysis.plain import as_json
 from heppr.gather.answers import unit_notices
 from heppr.gather.studies import STUDIES
@@ -21,7 +21,6 @@ from heppr.gather.views import RegionResults, UnitResults, job_of
 from heppr.gather.work import work_out_fit, work_out_unit
 from heppr.remember import keep_results
 from heppr.results.fit.fits import fits_of
-from heppr.results.of_unit import unit_results
 from heppr.store.store import Store
 from heppr.studies import Answers, Study
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from heppr.analysis.analysis import Analysis
+from heppr.analysis.analysis import Analysis, unit_results
 from heppr.analysis.plain import INLINE
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import effective_entries
@@ -25,7 +25,6 @@ from heppr.metrics.tails import FEW
 from heppr.remember import cached, cached_property
 from heppr.results.checks import Differences
 from heppr.results.comparison import blocked
-from heppr.results.of_unit import unit_results
 from heppr.store.keys import AxisKey, Score
 from heppr.store.processes import Process
 from heppr.studies.classes.cells import Cells, accuracy, averaged

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from heppr.analysis.analysis import Analysis, Job, Processes
+from heppr.analysis.analysis import Analysis, Job, Processes, unit_results
 from heppr.analysis.formulas import Formulas
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.notices import Notice
@@ -20,7 +20,6 @@ from heppr.fill.subsample import Widening
 from heppr.metrics import accuracy
 from heppr.report.curves import curves_of
 from heppr.report.table import Table
-from heppr.results.of_unit import unit_results
 from heppr.results.performance import areas_of, class_areas, points_of
 from heppr.store import keys
 from heppr.store.keys import Score
