@@ -108,5 +108,4 @@ STUDY = Study(
         notices=_region_notices, findings=findings.findings, tables=tables.tables, sections=tables.sections
     ),
     figures=_figures,
-    tables_elsewhere=("versus", "sculpting", "turn_on_curves"),
 )

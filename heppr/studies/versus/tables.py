@@ -10,7 +10,7 @@ from heppr.metrics.names import METRICS
 from heppr.metrics.shapes import P_VALUE_FLOOR
 from heppr.report.columns import CUT, INVERSE, POINT, identity, named, shown
 from heppr.report.profiles import BIN, VARIABLE, bin_rows
-from heppr.report.screen import Section
+from heppr.report.screen import Section, only_named
 from heppr.report.table import LOW_STATISTICS, Cell, Column, Cut, Named, Row, Table, csv_only
 from heppr.report.words import reference_text
 from heppr.studies.versus.results import Versus, VersusPoint, versus_of
@@ -32,7 +32,8 @@ def tables(analysis: Analysis) -> list[Table]:
 
 def sections(analysis: Analysis, tables: dict[str, Table]) -> list[Section]:
     """Return what the terminal shows of them."""
-    return [Section(tables["turn_on"], ["threshold"], priority=1)] if "turn_on" in tables else []
+    shown = [Section(tables["turn_on"], ["threshold"], priority=1)] if "turn_on" in tables else []
+    return shown + only_named(tables, "versus", "sculpting", "turn_on_curves")
 
 
 def _variables(analysis: Analysis, *, signal_only: bool = False) -> Iterator[tuple[Row, Versus, str]]:
