@@ -42,11 +42,9 @@ def summary_of(job: Job) -> Summary:
     analysis, studies = job.main, studies_of(job.config)
     tables = {name: table.ranked() for name, table in region_tables(analysis).items()}
     of_job = {name: table.ranked() for name, table in tables_of(job).items()}
-    texts = [study.introduction(analysis, tables) for study in studies if study.introduction]
     sections = [section for study in studies for section in study.of_job.sections(job, of_job)]
     sections += [section for study in studies for section in study.of_region.sections(analysis, tables)]
-    texts += [(section.heading, section.legend) for section in sections]
-    heading, legend = (" ".join(filter(None, parts)) for parts in zip(("", ""), *texts, strict=True))
+    heading = " ".join(section.heading for section in sections if section.heading)
     findings = findings_of(job)
     shown = _findings_that_fit(findings)
     title = headline(analysis)
@@ -59,9 +57,8 @@ def summary_of(job: Job) -> Summary:
         title,
         heading,
         sorted((section for section in sections if section.is_shown), key=lambda section: section.priority > 1),
-        legend,
-        [name for study in studies for name in study.tables_elsewhere if name in tables_of(job)]
-        + [section.table.name for section in sections if not section.is_shown],
+        " ".join(section.legend for section in sections if section.legend),
+        [section.table.name for section in sections if not section.is_shown],
         shown,
         len(findings) - len(shown),
         [repr(name) for name in job.regions if name != analysis.region],

@@ -151,8 +151,6 @@ class Study:
     judgements: Callable[[Config, Processes], Sequence[Judgement]] = _no_items
     passes: Passes = Passes()
     write_files: Callable[[Job, Mapping[str, Table], Path], None] = _do_nothing
-    introduction: Callable[[Analysis, dict[str, Table]], tuple[str, str]] | None = None
-    tables_elsewhere: tuple[str, ...] = ()
 
     def unit_results(self, unit: Unit) -> Mapping[str, Any]:
         """Return its results for a unit. The floors below reach them through `Job.studies`."""
