@@ -266,28 +266,24 @@ def _series_of(frame: Frame, sources: Any, label: Any, color: Any, linestyle: An
     pairs = _labelled(sources, label)
     frame.pen.take({"color": color, "linestyle": linestyle})
     require_points(frame, (source for _, source in pairs))
-    found: dict[object, Series] = {}
     units = [source for _, source in pairs if isinstance(source, Unit)]
-    judged = [unit for unit in units if unit.is_discriminant]
-    differing = [role for role in ("signal", "background") if len({_names(unit, role) for unit in judged}) > 1]
+    discriminants = [unit for unit in units if unit.is_discriminant]
+    differing = [role for role in ("signal", "background") if len({_names(unit, role) for unit in discriminants}) > 1]
+    # Sources with the same key become one series.
+    found: dict[object, Series] = {}
     for given, source in pairs:
         key: object = len(found)
         name, text, look = f"scan {frame.series + 1}", "", Look.at(frame.series)
+        may_join = groups and given is None
         if isinstance(source, Unit) and source.is_discriminant:
             item = source.discriminant
-            name, text, look = item.name, label_of(item), look_of(item, source.config.discriminants)
-            if groups and item.group and given is None and len(pairs) > 1:
+            is_joined = may_join and bool(item.group) and len(pairs) > 1
+            if is_joined:
                 key = (item.group, item.parameter, *(_names(source, role) for role in differing))
-                name, text = item.group, group_label(item.group)
-                if item.parameter is not None:
-                    name += f" {item.parameter:g}"
-                    text += f", {parameter_text(source.config.parameter_label, item.parameter)}"
-            if differing:
-                owners = [" + ".join(map(process_label, getattr(source, role))) for role in differing]
-                name = " ".join([name, *(process for role in differing for process in _names(source, role))])
-                text, look = ", ".join([text, *owners]), Look.at(frame.series)
+            name, text = _of_discriminant(source, differing, as_group=is_joined)
+            look = look if differing else look_of(item, source.config.discriminants)
         elif isinstance(source, Unit):
-            group = _group_of(source) if groups and given is None else None
+            group = _group_of(source) if may_join else None
             if group:
                 key = (group, source.score.signal, source.score.background)
             name, text, look = _of_class(source, [unit for unit in units if not unit.is_discriminant], group)
@@ -295,15 +291,34 @@ def _series_of(frame: Frame, sources: Any, label: Any, color: Any, linestyle: An
             name, text = given, checked(given)
         if key in found:
             found[key] = replace(found[key], members=(*found[key].members, source))
-            continue
-        if any(name == other.name for other in found.values()):
-            name = f"{name} {frame.series + 1}"
-        if any(look == other.look for other in found.values()):
-            looks = map(Look.at, range(frame.series, frame.series + len(found) + 1))
-            look = next((look for look in looks if all(look != other.look for other in found.values())), look)
-        found[key] = Series(name, text, look, (source,))
-        frame.series += 1
+        else:
+            found[key] = _unlike(Series(name, text, look, (source,)), list(found.values()), frame.series)
+            frame.series += 1
     return list(found.values())
+
+
+def _of_discriminant(unit: Unit, differing: list[str], *, as_group: bool) -> tuple[str, str]:
+    """Return the name and label of a discriminant or its group, with the processes of the `differing` roles."""
+    item = unit.discriminant
+    name, label = item.name, label_of(item)
+    if as_group and item.group:
+        name, label = item.group, group_label(item.group)
+        if item.parameter is not None:
+            name += f" {item.parameter:g}"
+            label += f", {parameter_text(unit.config.parameter_label, item.parameter)}"
+    for role in differing:
+        name += " " + " ".join(_names(unit, role))
+        label += ", " + " + ".join(map(label_of, getattr(unit, role)))
+    return name, label
+
+
+def _unlike(series: Series, others: list[Series], position: int) -> Series:
+    """Return a series with a name and a look that none of the others has. `position` is its place in the figure."""
+    taken = [other.look for other in others]
+    looks = [series.look, *map(Look.at, range(position, position + len(others) + 1))]
+    is_name_taken = any(series.name == other.name for other in others)
+    name = f"{series.name} {position + 1}" if is_name_taken else series.name
+    return replace(series, name=name, look=next((look for look in looks if look not in taken), series.look))
 
 
 def single(frame: Frame, source: Source, label: str | None, color: Any = None) -> Series:
