@@ -10,7 +10,7 @@ from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.drawing.frame import RATIO_HEIGHT
 from heppr.drawing.panel import Artists
-from heppr.drawing.series import process_label
+from heppr.drawing.text import label_of
 
 ESSENTIAL, USUAL, IF_ROOM = range(3)
 """The ranks of kinds of figure."""
@@ -120,7 +120,7 @@ def rivals(analysis: Analysis) -> dict[tuple[str, ...], list[Unit]]:
 
 
 def _for_signal(sheet: Sheet, names: tuple[str, ...], unit: Unit, *own: str) -> Sheet:
-    note = f"Signal: {process_label(unit.signal[0])}" if names and sheet.names_signal else sheet.note
+    note = f"Signal: {label_of(unit.signal[0])}" if names and sheet.names_signal else sheet.note
     return replace(sheet, subjects=(*names, *own, *sheet.subjects), note=note)
 
 

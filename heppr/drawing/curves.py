@@ -18,8 +18,8 @@ from heppr.columns import Floats
 from heppr.drawing.frame import RATIO_TO, Axis, Ends, Frame
 from heppr.drawing.panel import Artists, Look, Panel, exactly
 from heppr.drawing.pen import HATCH
-from heppr.drawing.series import Series, Sources, gather, metric_title, point_label, process_label, ratio_title, scan_of
-from heppr.drawing.text import before_noun, typeset
+from heppr.drawing.series import Series, Sources, gather, metric_title, point_label, ratio_title, scan_of
+from heppr.drawing.text import before_noun, label_of, typeset
 from heppr.drawing.traces import Trace, first_supported, lower_limit, trace
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
@@ -89,7 +89,7 @@ def _least_entries(frame: Frame, kind: CurveKind, series: Series) -> float | Non
     """Return the background entries at which a curve stops. The significance improvement stops where its table does."""
     if kind.y != _IMPROVEMENT or frame.options.min_entries:
         return frame.options.min_entries
-    return guard_of(series.performance) if series.performance else GUARD
+    return guard_of(series.first_unit) if series.first_unit else GUARD
 
 
 def _draw_trace(panel: Panel, name: str, curve: Trace, look: Look, **style: Any) -> Line2D:
@@ -139,13 +139,13 @@ def draw_series(frame: Frame, kind: CurveKind, series: Series) -> Line2D:
     curve = trace(series.scan, kind.x, kind.y, least)
     if not curve.sparse and (limit := lower_limit(series.scan, kind.y)):
         frame.main.limits(series.name, *limit, series.look)
-    if series.judged and series.judged.config.variations and kind.y != "purity" and frame.options.bands:
+    if series.unit and series.unit.config.variations and kind.y != "purity" and frame.options.bands:
         grid = supported_grid(series, least) if kind.y in _NEED_BACKGROUND else GRID
         name, color = f"{series.name} systematic", series.look.color
         if curve.sparse:
-            band = _draw_varied_cuts(frame.main, name, kind, series.judged, curve, color)
+            band = _draw_varied_cuts(frame.main, name, kind, series.unit, curve, color)
         else:
-            varied = kind.trace_of(grid, band_of(series.judged, GRID).only(~np.isnan(grid)))
+            varied = kind.trace_of(grid, band_of(series.unit, GRID).only(~np.isnan(grid)))
             band = frame.main.band(name, varied.x, varied.y, color, hatch=HATCH)
             if band:
                 frame.explain_band("Stat. uncertainty")
@@ -300,8 +300,8 @@ def precision_recall(
 
 
 def _draw_ratio_to_reference(panel: Panel, series: Series, min_entries: float | None) -> None:
-    if series.judged and series.judged.reference and (found := ratio_curve(series.judged, GRID, min_entries)):
-        _draw_ratio(panel, series, series.judged.reference.scan, *found)
+    if series.unit and series.unit.reference and (found := ratio_curve(series.unit, GRID, min_entries)):
+        _draw_ratio(panel, series, series.unit.reference.scan, *found)
 
 
 def _draw_ratio(panel: Panel, series: Series, reference: CutScan, x: Floats, ratio: Band) -> None:
@@ -321,7 +321,7 @@ def _add_ratio_panel(frame: Frame, series: list[Series], reference: Any) -> None
     panel, least = frame.add_ratios([RATIO_TO + (base.label or "reference")])[0], frame.options.min_entries
     for one in series:
         if one is not base and len(one.members) == 1:
-            paired = one.judged and base.judged and ratio_between(one.judged, base.judged, GRID, least)
+            paired = one.unit and base.unit and ratio_between(one.unit, base.unit, GRID, least)
             _draw_ratio(panel, one, base.scan, *(paired or _plain_ratio(one.scan, base.scan)))
 
 
@@ -358,7 +358,7 @@ def rejection(
     series = gather(frame, sources, label, color, linestyle)
     if reference is not None:
         _add_ratio_panel(frame, series, reference)
-    elif compared := [one.judged for one in series if one.judged and comparison_of(one.judged)]:
+    elif compared := [one.unit for one in series if one.unit and comparison_of(one.unit)]:
         panel = frame.add_ratios([ratio_title(compared[0])])[0]
         for one in series:
             _draw_ratio_to_reference(panel, one, frame.options.min_entries)
@@ -374,7 +374,7 @@ def _draw_backgrounds(
     for place, process in enumerate(backgrounds):
         look = Look.at(place)
         marker = look.marker if any(one.scan.is_discrete for one in series) else None
-        frame.enter_style(process_label(process), color="black", linestyle=look.linestyle, marker=marker)
+        frame.enter_style(label_of(process), color="black", linestyle=look.linestyle, marker=marker)
         for one in series:
             members = tuple(
                 member.by_background.get(process.name, member) for member in one.members if isinstance(member, Unit)
@@ -401,7 +401,7 @@ def mistag(
     frame = Frame.on(ax, options)
     series = gather(frame, sources, label, color, linestyle)
     shared = {tuple(getattr(member, "by_background", ())) for one in series for member in one.members}
-    names, first = shared.pop(), series[0].performance
+    names, first = shared.pop(), series[0].first_unit
     if shared or not first or not 1 < len(names) <= _MOST_DASHES:
         return _draw_curves(_MISTAG, frame, series)
     _draw_backgrounds(frame, _MISTAG, series, [process for process in first.background if process.name in names])
@@ -429,7 +429,7 @@ def comparison(
         raise DataError("A comparison is drawn of the discriminants of a configuration with a reference.")
     backgrounds = [process for process in compared[0].background if compared[0].has_weight(process)]
     # Panels are kept by title, so trailing spaces tell apart two backgrounds of one label.
-    titles = [f"{before_noun(process_label(process))} ratio" + " " * place for place, process in enumerate(backgrounds)]
+    titles = [f"{before_noun(label_of(process))} ratio" + " " * place for place, process in enumerate(backgrounds)]
     panels = frame.add_ratios(titles, caption=ratio_title(compared[0]))
     _draw_backgrounds(frame, REJECTION, series, backgrounds, panels)
     x = Axis(metric_title(_SIGNAL, series), (_start_of_comparison(frame.main, judged), 1))

@@ -11,8 +11,9 @@ from matplotlib.axes import Axes
 from heppr.drawing.frame import Frame
 from heppr.drawing.histograms import NamedCounts, bins_of, finish_distribution
 from heppr.drawing.panel import Artists, Look, exactly
-from heppr.drawing.series import Series, Source, class_label, process_label, process_look, single
+from heppr.drawing.series import Series, Source, class_label, process_look, single
 from heppr.drawing.stacks import Layer, draw_layers, draw_signal
+from heppr.drawing.text import label_of
 from heppr.results.optimize import categories_of
 from heppr.results.variation_bands import varied_band, varied_bins
 
@@ -22,13 +23,13 @@ _MOST_BANDS = 5
 
 def _classes(series: Series) -> list[NamedCounts]:
     """Return the histograms of the signal, and of each background unless they are too many."""
-    unit, scan = series.performance, series.scan
+    unit, scan = series.first_unit, series.scan
     found = []
     for place, role in ((1, "signal"), (0, "background")):
         processes = getattr(unit, role, ())
         if unit and len(processes) <= _MOST_PROCESSES:
             for process in processes:
-                label = process_label(process) if len(processes) > 1 else class_label(series, role)
+                label = label_of(process) if len(processes) > 1 else class_label(series, role)
                 found.append(NamedCounts(process.name, label, process_look(process, unit), unit.counts([process])))
         else:
             found.append(NamedCounts(role, role.capitalize(), Look.at(place), getattr(scan, role).counts))
@@ -77,7 +78,7 @@ def yields(
     frame = Frame.on(ax, options, without=["min_entries"])
     series = single(frame, source, label)
     bins, classes = bins_of(series, binning), _classes(series)
-    signals = len(series.performance.signal) if series.performance else 1
+    signals = len(series.first_unit.signal) if series.first_unit else 1
     signals = signals if signals <= _MOST_PROCESSES else 1
     factor = 1.0 if bins.even else 1 / bins.widths
     backgrounds = sorted(classes[signals:], key=lambda sample: sample.counts.weights.sum())
@@ -85,7 +86,7 @@ def yields(
         Layer(name, text, look.color, bins.heights(counts, factor).value) for name, text, look, counts in backgrounds
     ]
     entries, heights = draw_layers(frame, bins.edges, layers), []
-    unit, stack = series.performance, bins.heights(series.scan.background.counts, factor)
+    unit, stack = series.first_unit, bins.heights(series.scan.background.counts, factor)
     band_label = "Stat. uncertainty"
     if unit and unit.config.variations:
         band_label = "Stat. and syst. uncertainty"

@@ -1,4 +1,4 @@
-"""What all figures of binned contents share."""
+"""Figures along a score or a variable: its bins, the cuts that are marked on it, and the axes."""
 
 from __future__ import annotations
 
@@ -9,15 +9,16 @@ import numpy as np
 from matplotlib import rcParams
 
 from heppr.binning.counts import Counts
-from heppr.columns import Floats
-from heppr.config.plots import BinningConfig
-from heppr.drawing.drawn_bins import DrawnBins, drawn_bins
-from heppr.drawing.frame import Axis, Frame, validated
+from heppr.columns import Floats, Integers
+from heppr.drawing.drawn_bins import DrawnBins, chosen_binning, drawn_bins
+from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look
 from heppr.drawing.series import Series, point_label
 from heppr.drawing.text import exact, real_efficiency
 from heppr.metrics.categories import Categories
 from heppr.metrics.intervals import Band
+from heppr.metrics.scan import CutScan
+from heppr.metrics.thinning import thinned
 
 
 class NamedCounts(NamedTuple):
@@ -31,16 +32,13 @@ class NamedCounts(NamedTuple):
 
 def bins_of(series: Series, binning: Any) -> DrawnBins:
     """Return the bins of a score: as the call asks, or else as the configuration does."""
-    performance, scan = series.performance, series.scan
-    if binning is None and performance:
-        binning = performance.config.plots.binning.get(performance.judgement.binning_name)
-    binning = binning.tolist() if isinstance(binning, np.ndarray | np.generic) else binning
-    binning = {"edges": binning} if isinstance(binning, list | tuple) else binning
+    unit, scan = series.first_unit, series.scan
+    configured = unit.config.plots.binning.get(unit.judgement.binning_name) if unit else None
     classes = [scan.signal.counts, scan.background.counts] if scan.has_background else [scan.signal.counts]
-    return drawn_bins(scan.bins, classes, scan.sign, validated(BinningConfig, {} if binning is None else binning))
+    return drawn_bins(scan.bins, classes, scan.sign, chosen_binning(binning, configured))
 
 
-def mark_cuts(frame: Frame, bins: DrawnBins, cuts: Mapping[str, tuple[float, str]]) -> tuple[float, float]:
+def _mark_cuts(frame: Frame, bins: DrawnBins, cuts: Mapping[str, tuple[float, str]]) -> tuple[float, float]:
     """Draw a line for each name, at a threshold and with a label. Return the ends of an axis that shows them."""
     shown = {name: cut for name, cut in cuts.items() if bins.ends[0] <= cut[0] <= bins.ends[1]}
     for place in dict.fromkeys(place for place, _ in shown.values()):
@@ -51,7 +49,7 @@ def mark_cuts(frame: Frame, bins: DrawnBins, cuts: Mapping[str, tuple[float, str
 
 
 def point_cuts(frame: Frame, series: Series) -> dict[str, tuple[float, str]]:
-    """Return the working points that the options name, or else all, for `mark_cuts`."""
+    """Return the working points that the options name, or else all, each with its threshold and label."""
     cuts = {}
     for named in series.points(frame.options.working_points):
         is_met = not (series.scan.is_discrete or real_efficiency(named, named.request.signal_efficiency))
@@ -60,12 +58,12 @@ def point_cuts(frame: Frame, series: Series) -> dict[str, tuple[float, str]]:
 
 
 def category_cuts(categories: Categories) -> dict[str, tuple[float, str]]:
-    """Return the boundaries between categories, for `mark_cuts`."""
+    """Return the boundaries between categories, each with its threshold and label."""
     edges = zip(categories.edges.tolist(), categories.short_edges.tolist(), strict=True)
     return {f"category {at}": (edge, exact(short)) for at, (edge, short) in enumerate(edges, 1)}
 
 
-def score_label(frame: Frame, label: str) -> str:
+def _score_label(frame: Frame, label: str) -> str:
     """Return the label of the score along an axis, unless calls on it have shown several."""
     return label if len(set(filter(None, frame.subjects))) < 2 else "Discriminant"
 
@@ -75,11 +73,14 @@ def contents_axis(frame: Frame, title: str, heights: list[Floats]) -> Axis:
     values = np.concatenate(heights)
     if frame.options.y_scale == "log":
         positive = values[values > 0]
-        return Axis(
-            title,
-            (max(min(positive.min() / 2, positive.max() / 30), positive.max() / 1e8) if len(positive) else None, None),
-        )
+        lowest = max(min(positive.min() / 2, positive.max() / 30), positive.max() / 1e8) if len(positive) else None
+        return Axis(title, (lowest, None))
     return Axis(title, (0 if values.min() >= -0.01 * values.max() else None, None))
+
+
+def finish_histogram(frame: Frame, bins: DrawnBins, title: str, what: str, heights: list[Floats]) -> Artists:
+    """Give a histogram its axes. `title` is that of the x axis, and `what` the bins hold, such as ``Events``."""
+    return frame.finish(Axis(title, bins.ends, bins.scale), contents_axis(frame, bins.per(what, title), heights))
 
 
 def finish_distribution(
@@ -94,14 +95,36 @@ def finish_distribution(
 ) -> Artists:
     """Mark the categories or else the working points, say what lies outside the bins, and title the axes."""
     cuts = category_cuts(categories) if categories else point_cuts(frame, series)
-    ends = mark_cuts(frame, bins, cuts if marks else {})
+    ends = _mark_cuts(frame, bins, cuts if marks else {})
     if categories and cuts and marks:
         frame.note("Dashed: category edges")
     frame.note(bins.outside({"signal": series.scan.signal.counts, "background": series.scan.background.counts}))
     return frame.finish(
-        Axis(score_label(frame, series.score_title), ends, bins.scale),
+        Axis(_score_label(frame, series.score_title), ends, bins.scale),
         contents_axis(frame, bins.per(what, series.label), heights),
     )
+
+
+def cuts_along(scan: CutScan, bins: DrawnBins, also: list[int]) -> tuple[Integers, Floats]:
+    """Return cuts that follow the drawn range, and their thresholds. Where scores are few, the curve is a staircase."""
+    fine = np.interp(np.arange(4 * len(bins.widths) + 1) / 4, np.arange(len(bins.edges)), bins.edges)
+    cuts, moved = scan.bins.nearest_cuts(scan.sign * fine)
+    own = np.union1d(thinned(scan), also).astype(np.int64)
+    own = own[(own > 0) & (own <= scan.bins.real)]
+    # Just above a bin's highest score, the cut before it holds.
+    cuts = np.concatenate([cuts, own, own - 1])
+    places = np.concatenate([moved, scan.bins.lowest[own - 1], scan.bins.highest[own - 1]])
+    order = np.lexsort((cuts, -places))
+    cuts, places = cuts[order], scan.sign * places[order]
+    inside = (places >= bins.ends[0]) & (places <= bins.ends[1])
+    return cuts[inside], places[inside]
+
+
+def threshold_axis(frame: Frame, series: Series, bins: DrawnBins, cuts: Mapping[str, tuple[float, str]]) -> Axis:
+    """Return the axis of a score's threshold, and mark some cuts on it."""
+    side, label = "Lower" if series.scan.sign > 0 else "Upper", _score_label(frame, series.label)
+    title = f"{side} cut on {label if label not in ('', 'Discriminant') else 'the discriminant'}"
+    return Axis(title, _mark_cuts(frame, bins, cuts), bins.scale)
 
 
 def draw_train_over_test(
@@ -111,21 +134,11 @@ def draw_train_over_test(
 
     A `ratio`, with the name of its artist, goes into a panel below.
     """
-    test_shape, train_shape, small = (
-        bins.shape(test.counts),
-        bins.shape(train.counts),
-        0.7 * rcParams["lines.markersize"],
-    )
+    test_shape, train_shape = bins.shape(test.counts), bins.shape(train.counts)
+    small = 0.7 * rcParams["lines.markersize"]
     panels = frame.add_ratios(["Train / test"] if ratio else [])
     frame.enter(frame.main.steps(test.name, bins.edges, test_shape, test.look, filled=True), test.label)
     frame.enter(frame.main.points(train.name, bins.centres, train_shape, train.look, markersize=small), train.label)
     if ratio:
         panels[0].points(ratio[0], bins.centres, ratio[1], train.look, markersize=small)
     return [test_shape.value, train_shape.value]
-
-
-def staggered(edges: Floats, position: int, count: int, scale: str | None) -> Floats:
-    """Return places within the bins, apart for each of several series so that their error bars can be told apart."""
-    if scale == "log" and edges[0] > 0:
-        return np.exp(staggered(np.log(edges), position, count, None))
-    return edges[:-1] + np.diff(edges) * (0.5 + min(0.08, 0.6 / count) * (position - (count - 1) / 2))

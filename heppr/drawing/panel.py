@@ -20,8 +20,7 @@ from matplotlib.patheffects import withStroke
 
 from heppr.columns import Booleans, Floats
 from heppr.drawing.cut_lines import CutLine
-from heppr.drawing.pen import GREY as GREY
-from heppr.drawing.pen import HATCH, Guide, Pen
+from heppr.drawing.pen import GREY, HATCH, Guide, Pen
 from heppr.metrics.intervals import Band
 
 _DASHES = ("-", (0, (4, 1.5)), (0, (5, 1.3, 1, 1.3)), (0, (1, 1.2)), (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)))

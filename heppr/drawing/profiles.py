@@ -9,7 +9,6 @@ import numpy as np
 
 from heppr.columns import Floats
 from heppr.drawing.frame import Axis, Frame
-from heppr.drawing.histograms import staggered
 from heppr.drawing.panel import Look, outline
 from heppr.drawing.text import label_of, percent
 from heppr.metrics.confusion import divide
@@ -56,7 +55,7 @@ def draw_profiles(
     for position, (line, ratio) in enumerate(zip(lines, ratios, strict=True)):
         edges, x = line.profile.bins.edges, line.profile.bins.centres
         if x is None:
-            x = staggered(edges, position, len(lines), axis.scale)
+            x = _staggered(edges, position, len(lines), axis.scale)
         frame.enter(frame.main.points(line.name, x, line.profile, line.look, edges=edges), line.label)
         if ratio:
             panels[0].points(line.name, x, ratio, line.look, edges=edges)
@@ -86,6 +85,13 @@ def note_outside(frame: Frame, binnings: Sequence[VariableBins]) -> None:
 def band_over(band: Band, reference: Floats) -> Band:
     """Return a band's ratio to some values, which are taken as exact."""
     return band.map(lambda values: divide(values, reference))
+
+
+def _staggered(edges: Floats, position: int, count: int, scale: str | None) -> Floats:
+    """Return places within the bins, apart for each of several series so that their error bars can be told apart."""
+    if scale == "log" and edges[0] > 0:
+        return np.exp(_staggered(np.log(edges), position, count, None))
+    return edges[:-1] + np.diff(edges) * (0.5 + min(0.08, 0.6 / count) * (position - (count - 1) / 2))
 
 
 def _ratio(line: ProfileLine, base: ProfileLine | None) -> Band | None:

@@ -50,13 +50,13 @@ class Series:
         return scan_of(self.members[0])
 
     @property
-    def performance(self) -> Unit | None:
-        """Its first member, if that knows its processes and working points."""
+    def first_unit(self) -> Unit | None:
+        """Its first member, if that is a unit of a job. It gives the processes and working points."""
         return self.members[0] if isinstance(self.members[0], Unit) else None
 
     @property
-    def judged(self) -> Unit | None:
-        """Its only member, if that is a unit of a job."""
+    def unit(self) -> Unit | None:
+        """Its only member, if that is a unit of a job. A group has none."""
         return self.members[0] if len(self.members) == 1 and isinstance(self.members[0], Unit) else None
 
     @property
@@ -67,7 +67,7 @@ class Series:
     @property
     def score_title(self) -> str:
         """The title of an axis of its score."""
-        word = " score" if self.performance and not self.performance.is_discriminant else ""
+        word = " score" if self.first_unit and not self.first_unit.is_discriminant else ""
         return self.label + word if self.label else "Discriminant"
 
     @property
@@ -77,7 +77,7 @@ class Series:
 
     def points(self, names: Sequence[str] | None) -> list[NamedPoint]:
         """Return the working points that exist, or those of them that are named."""
-        points = self.performance.points if self.performance else ()
+        points = self.first_unit.points if self.first_unit else ()
         return [point for point in points if point.exists and (names is None or point.name in names)]
 
 
@@ -95,11 +95,6 @@ def look_of(item: models.Discriminant, among: Sequence[models.Discriminant]) -> 
     entries = list(dict.fromkeys(map(_legend_entry, among)))
     shared = next((other.color for other in among if item.group and other.group == item.group and other.color), None)
     return Look.at(entries.index(_legend_entry(item)), item.color or shared)
-
-
-def process_label(process: Process) -> str:
-    """Return a process's label."""
-    return label_of(process)
 
 
 def process_look(process: Process, source: Unit | Analysis) -> Look:
@@ -136,7 +131,7 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
 
     That is written as a bound unless it `is_met`.
     """
-    config = source.performance and source.performance.config if isinstance(source, Series) else source
+    config = source.first_unit and source.first_unit.config if isinstance(source, Series) else source
     point = next((point for point in config.working_points if point.name == name), None) if config else None
     if not config or not point or point.threshold is not None or point.rate is not None:
         return literal(name)
@@ -144,11 +139,11 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
         return literal(name)
     metric, bound = ("signal_efficiency", "≥") if point.signal_efficiency else ("background_efficiency", "≤")
     processes = processes_of(config.background + config.classes) if point.background else ()
-    whose = [process_label(process) for process in processes if process.name == point.background]
+    whose = [label_of(process) for process in processes if process.name == point.background]
     if not whose and _has_flavours(config):
         side = processes_of(config.signal if point.signal_efficiency else config.background)
         role = "signal" if point.signal_efficiency else "background"
-        whose = [process_label(side[0]) if len(side) == 1 else role]
+        whose = [label_of(side[0]) if len(side) == 1 else role]
     written = symbol_in(config, metric) + "".join(f"({label})" for label in whose)
     scope = literal(", ".join(filter(None, (point.discriminant, point.signal))))
     asked = f"{written} {'=' if is_met else bound} {100 * getattr(point, metric):.12g}%"
@@ -157,8 +152,8 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
 
 def class_label(series: Series, role: str) -> str:
     """Return the label of the ``signal`` or the ``background``: the process's own if there is only one."""
-    processes: Sequence[Process] = getattr(series.performance, role, ())
-    label = process_label(processes[0]) if len(processes) == 1 else role
+    processes: Sequence[Process] = getattr(series.first_unit, role, ())
+    label = label_of(processes[0]) if len(processes) == 1 else role
     return role.capitalize() if label == role else label
 
 
@@ -168,7 +163,7 @@ def metric_title(metric: str, series: Sequence[Series]) -> str:
     labels = {class_label(one, role) for one in series}
     owner = labels.pop() if len(labels) == 1 else role.capitalize()
     if metric in _OF_ONE_CLASS:
-        return class_title(metric, owner, next((one.performance.config for one in series if one.performance), None))
+        return class_title(metric, owner, next((one.first_unit.config for one in series if one.first_unit), None))
     return f"{'Purity (precision)' if metric == 'purity' else METRICS[metric].title} {symbol(metric)}"
 
 
@@ -206,14 +201,14 @@ def _of_class(unit: Unit, among: Sequence[Unit], group: str | None) -> tuple[str
     """Return a class unit's name, label and look. Colours tell classifiers apart, and then dashes the classes."""
     process = _class_of(unit)
     if len({other.name for other in among}) < 2:
-        return process.name, process_label(process), process_look(process, unit)
+        return process.name, label_of(process), process_look(process, unit)
     classes = list(dict.fromkeys(_class_of(other).name for other in among))
     name, label = (group, group_label(group)) if group else (unit.name, label_of(unit.discriminant))
     look = _classifier_look(unit)
     if len(classes) == 1:
         return name, label, look
     look = Look.at(classes.index(process.name), look.color)
-    return f"{name} {process.name}", f"{label}, {process_label(process)}", look
+    return f"{name} {process.name}", f"{label}, {label_of(process)}", look
 
 
 def _group_of(unit: Unit) -> str | None:

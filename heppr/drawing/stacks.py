@@ -13,7 +13,7 @@ from heppr.columns import Floats
 from heppr.config import Config
 from heppr.drawing.frame import Frame
 from heppr.drawing.panel import Look
-from heppr.drawing.series import process_label, process_look
+from heppr.drawing.series import process_look
 from heppr.drawing.text import label_of
 from heppr.expressions import number
 from heppr.metrics.intervals import Band
@@ -48,7 +48,7 @@ def draw_layers(frame: Frame, edges: Floats, layers: Sequence[Layer]) -> list[tu
 def draw_stack(frame: Frame, analysis: Analysis, edges: Floats, rising: Sequence[tuple[Process, Floats]]) -> None:
     """Stack the heights of some processes, the first at the bottom. If there are too many, the lowest are joined."""
     layers = [
-        Layer(process.name, process_label(process), process_look(process, analysis).color, heights)
+        Layer(process.name, label_of(process), process_look(process, analysis).color, heights)
         for process, heights in rising
         if heights.any()
     ]

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from matplotlib import rcParams
@@ -19,6 +19,7 @@ from heppr.columns import Floats
 from heppr.metrics.names import METRICS
 from heppr.metrics.points import WorkingPoint
 from heppr.report.rounding import Rounded
+from heppr.report.table import Labelled
 
 LINE_SPACING = 1.15
 
@@ -35,15 +36,6 @@ _PLURAL = re.compile(
     re.IGNORECASE,
 )
 _MOST_LINES = 4
-
-
-class Labelled(Protocol):
-    """A process, score, variable or variation."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def label(self) -> str: ...
 
 
 def literal(text: str) -> str:

@@ -103,7 +103,7 @@ def choices_of(job: Job) -> list[Choice]:
     units = [unit for analysis in job.regions.values() for unit in analysis.shown]
     regions = [Named(name, analysis.label) for name, analysis in job.regions.items()]
     signals = list(dict.fromkeys(named(unit.signal[0]) for unit in units))
-    scores = [Named(score.name, score.label) for score in job.config.named_scores]
+    scores = [named(score) for score in job.config.named_scores]
     # Where each signal has a score of its own, the tables have a row for each, and are there to compare them.
     is_crowded = len(job.main.shown) > max(_FEW_UNITS, len(signals))
     choices = [

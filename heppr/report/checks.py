@@ -44,7 +44,7 @@ def overtraining_finding(subject: str, check: TrainingCheck, claims: Claims) -> 
         return Finding(text, 1)
     if not check.p_values:
         return Finding(f"{subject} has too few entries for a test of overtraining.", 3)
-    numbers = f"the training minus the test {check.metric.upper()} is {round_estimate(check.gap).text()}"
+    numbers = f"the training minus the test {check.metric.upper()} is {round_estimate(check.gap)}"
     if p_values := check.class_p_values:
         tests = [f"for the {name} {p_text(p_value, claims, P_VALUE_FLOOR)}" for name, p_value in p_values.items()]
         numbers += f", and the Kolmogorov-Smirnov test gives {', and '.join(tests)}"

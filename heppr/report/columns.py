@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.unit import Unit
 from heppr.metrics.points import WorkingPoint
-from heppr.report.table import LOW_STATISTICS, Column, Cut, Named, Row
+from heppr.report.table import LOW_STATISTICS, Column, Cut, Labelled, Named, Row
 from heppr.store.processes import Process
 
 _LONGEST_LIST = 60
@@ -65,9 +65,9 @@ def imbalance_note(analysis: Analysis) -> str:
     return f"The classes are imbalanced, {imbalance:,.0f} to 1, so accuracy says little."
 
 
-def named(process: Process) -> Named:
-    """Return a process's name and label."""
-    return Named(process.name, process.label)
+def named(item: Labelled) -> Named:
+    """Return the name and label of a process, score, variable or variation."""
+    return Named(item.name, item.label)
 
 
 def against_of(unit: Unit) -> Named | str | None:

@@ -117,24 +117,9 @@ class Curve:
         return [result for result in point_results(self.unit) if result.point.exists]
 
     @property
-    def points(self) -> list[tuple[str, WorkingPoint]]:
-        """Their names and cuts."""
-        return [(result.name, result.point) for result in self.results]
-
-    @property
     def cuts(self) -> CurveCuts:
         """Its cuts."""
         return cuts_of(self.unit)
-
-    @property
-    def thresholds(self) -> Floats:
-        """Their thresholds."""
-        return self.cuts.thresholds
-
-    @property
-    def bands(self) -> dict[str, Band]:
-        """Their metrics."""
-        return self.cuts.bands
 
     def to_csv(self, *, partial: bool) -> str:
         """Return a row for each cut."""

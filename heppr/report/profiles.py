@@ -10,8 +10,9 @@ from heppr.analysis.claims import Claims
 from heppr.analysis.notices import Evidence, Finding
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band, two_sided_p_value
+from heppr.report.columns import named
 from heppr.report.rounding import round_estimate
-from heppr.report.table import Cell, Column, Named, Row
+from heppr.report.table import Cell, Column, Row
 from heppr.results.profiles import Profile, VariableBins
 
 VARIABLE = Column("variable", "Variable", repeats=True)
@@ -21,7 +22,7 @@ BIN = (Column("from", "From", digits=12), Column("to", "To", digits=12))
 def bin_rows(cells: Row, bins: VariableBins, columns: Mapping[str, Band | Sequence[Cell] | None]) -> list[Row]:
     """Return a row for each bin: the `cells`, the variable, the bin's edges, and its item of each column not None."""
     given = {key: values for key, values in columns.items() if values is not None}
-    start = cells | {"variable": Named(bins.name, bins.label)}
+    start = cells | {"variable": named(bins)}
     return [
         start | {"from": low, "to": high} | {key: values[position] for key, values in given.items()}
         for position, (low, high) in enumerate(pairwise(bins.edges.tolist()))
@@ -51,12 +52,12 @@ def flatness_of(band: Band) -> Flatness:
 
 def flatness_findings(what: str, profile: Profile, claims: Claims, evidence: Evidence) -> list[Finding]:
     """Say whether `what` changes with the variable. Nothing is said if it cannot be tested."""
-    test, variable, edges = flatness_of(profile), Named(profile.bins.name, profile.bins.label), profile.bins.edges
+    test, variable, edges = flatness_of(profile), named(profile.bins), profile.bins.edges
     if not test.pair:
         return []
     if claims.is_significant(test.p_value):
         first, second = (
-            f"{round_estimate(profile[at]).text()} from {edges[at]:.12g} to {edges[at + 1]:.12g}" for at in test.pair
+            f"{round_estimate(profile[at])} from {edges[at]:.12g} to {edges[at + 1]:.12g}" for at in test.pair
         )
         text = f"{what} is not flat in {variable}: it is {first}, and {second}."
     else:

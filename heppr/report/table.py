@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat, takewhile
 from math import isnan
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,6 +15,15 @@ from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
 from heppr.remember import cached, cached_property
 from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number, round_p_value
+
+
+class Labelled(Protocol):
+    """A process, score, variable or variation."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def label(self) -> str: ...
 
 
 class Named(NamedTuple):

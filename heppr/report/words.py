@@ -1,9 +1,6 @@
 """Words that findings share. They name things by their labels, while notices quote the names of the configuration."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from heppr.analysis.analysis import Analysis
 from heppr.analysis.claims import FALSE_ALARMS, Claims
@@ -13,10 +10,7 @@ from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Estimate
 from heppr.report.columns import against_of, named
 from heppr.report.rounding import round_number, round_p_value
-from heppr.report.table import Named
-
-if TYPE_CHECKING:
-    from heppr.drawing.text import Labelled
+from heppr.report.table import Labelled, Named
 
 
 def label_among(items: Iterable[Labelled], name: str) -> str:

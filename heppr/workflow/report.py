@@ -13,9 +13,8 @@ from heppr.config import Config
 from heppr.config.options.regions import Region
 from heppr.gather.answers import Statement, figure_for, opening_findings, table_for, tables_of
 from heppr.gather.present import choices_of, extras_of, possible_sheets, questions_of, subjects_of
-from heppr.report.columns import headline
+from heppr.report.columns import headline, named
 from heppr.report.html import MARKER, MARKER_TEXT, Contents, Picture, Pointer, report_html
-from heppr.report.table import Named
 
 if TYPE_CHECKING:
     from heppr.drawing.catalogue import Sheet
@@ -89,7 +88,7 @@ def _more_figures(job: Job, possible: Sequence[Sheet], drawn: set[str]) -> str:
 def title_of(job: Job) -> str:
     """Return the job's name, its scores and what they tell apart. The name is that of its configured output folder."""
     config = job.config
-    scores = [score.group or str(Named(score.name, score.label)) for score in config.named_scores]
+    scores = [score.group or str(named(score)) for score in config.named_scores]
     title = headline(job.main)
     if scores:
         title += f", by {listed(list(dict.fromkeys(scores)), _MOST_SCORES)}"
@@ -107,7 +106,7 @@ def setup_of(config: Config) -> list[str]:
 
 
 def _region(config: Config, region: Region) -> str:
-    label = str(Named(region.name, region.label))
+    label = str(named(region))
     name = region.name if label == region.name else f"{region.name} ({label})"
     role = "a control region" if region.control else "a region"
     if config.has_fit:

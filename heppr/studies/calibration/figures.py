@@ -43,7 +43,7 @@ def calibration(source: Unit, *, ax: Axes | None = None, label: str | None = Non
     """
     frame = Frame.on(ax, options)
     series = single(frame, source, label)
-    found = series.judged and calibration_of(series.judged)
+    found = series.unit and calibration_of(series.unit)
     if not found:
         raise DataError("Calibration is drawn of a discriminant of a configuration with calibration.")
     frame.keys["Calibrated"] = frame.main.guide("calibrated", [0, 1], [0, 1])

@@ -20,7 +20,7 @@ from heppr.drawing.frame import RATIO_TO, Axis, Frame, checked
 from heppr.drawing.matrices import draw_matrix
 from heppr.drawing.panel import Artists, Look
 from heppr.drawing.profiles import ProfileLine, draw_profiles, note_outside, variable_axis
-from heppr.drawing.series import class_title, process_label
+from heppr.drawing.series import class_title
 from heppr.drawing.text import label_of, number, percent, symbol
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
@@ -114,7 +114,7 @@ def _versus(
     axis = draw_profiles(frame, list(lines.values()), ratio_to=RATIO_TO + base.label, base=base)
     frame.note("The share that is predicted rightly" if process else "")
     note_outside(frame, [base.profile.bins])
-    title = class_title("signal_efficiency", process_label(process), config) if process else "Accuracy"
+    title = class_title("signal_efficiency", label_of(process), config) if process else "Accuracy"
     return frame.finish(axis, Axis(title, is_share=True))
 
 
@@ -122,7 +122,7 @@ def _classes_versus(source: Multiclass, variable: str, *, ax: Axes | None = None
     """Draw the share of each class that is predicted rightly."""
     frame, found = Frame.on(ax, options), source.versus[variable]
     lines = [
-        ProfileLine(process.name, process_label(process), Look.at(place, process.color), profile)
+        ProfileLine(process.name, label_of(process), Look.at(place, process.color), profile)
         for place, process in enumerate(source.processes)
         if np.isfinite((profile := found.signal_efficiency[process.name]).value).any()
     ]
@@ -172,7 +172,7 @@ def class_matrix(
         raise DataError(f"normalize is 'true', 'predicted' or None, not {normalize!r}.")
     if isinstance(source, Multiclass):
         sums, unassigned = source.confusion_matrix, source.unassigned
-        names = [process_label(process) for process in source.processes]
+        names = [label_of(process) for process in source.processes]
         content = "Expected events" if source.analysis.normalised else "Sum of weights"
     else:
         sums = _as_matrix(source)

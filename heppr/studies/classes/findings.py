@@ -30,7 +30,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         text = f"{subject} has {'an' if metric == 'accuracy' else 'a'} {words} of "
         text += round_estimate(multiclass.overall[metric]).text()
         if isfinite(area.value):
-            text += f", and a mean AUC of {round_estimate(area).text()} over the pairs of classes"
+            text += f", and a mean AUC of {round_estimate(area)} over the pairs of classes"
         # One training of several is a detail: its group has a finding of its own.
         is_detail = groups.count(multiclass.classifier.group or "") > 1
         evidence = Evidence("classifiers" if name else "summary", ("confusion_efficiency",), (name,))

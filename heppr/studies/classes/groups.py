@@ -129,6 +129,6 @@ def group_findings(analysis: Analysis) -> Iterator[Finding]:
             text = f"The {len(group.members)} trainings of {group.name} have a median accuracy of "
             text += round_estimate(group.accuracy).text()
             if not np.isnan(group.auc_ovo.value):
-                text += f" and a median one-against-one AUC of {round_estimate(group.auc_ovo).text()}"
+                text += f" and a median one-against-one AUC of {round_estimate(group.auc_ovo)}"
             text += ". The ranges would hold 68% of further trainings, judged on the same entries."
             yield Finding(text, 3 if analysis.is_auxiliary else 0, evidence=Evidence("groups"))

@@ -29,7 +29,7 @@ def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
     if found.is_discrete:
         # The AUC of a discrete score is that of a line on which no cut lies.
         ratios = [
-            f"{round_estimate(cut.inverse_background_efficiency_ratio).text()} at ε_s = "
+            f"{round_estimate(cut.inverse_background_efficiency_ratio)} at ε_s = "
             + round_number(cut.signal_efficiency).text()
             for cut in found.at_cuts
             if isfinite(cut.inverse_background_efficiency_ratio.value)

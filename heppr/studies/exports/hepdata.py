@@ -48,14 +48,14 @@ def _curve_table(curve: Curve) -> Table:
     unit, analysis = curve.unit, curve.unit.analysis
     columns = [Column("signal_efficiency", "ε_s", repeats=True), Column("threshold", "Cut")]
     processes = {process.name: named(process) for process in analysis.processes}
-    for key in list(curve.bands)[1:]:
+    for key in list(curve.cuts.bands)[1:]:
         name, _, process = key.partition("[")
         columns.append(Column.of(name, processes.get(process[:-1], ""), key=key))
     rows: list[Row] = [
-        {key: band[position] for key, band in curve.bands.items()}
-        | {"signal_efficiency": curve.bands["signal_efficiency"].value[position]}
+        {key: band[position] for key, band in curve.cuts.bands.items()}
+        | {"signal_efficiency": curve.cuts.bands["signal_efficiency"].value[position]}
         | {"threshold": Cut(threshold, unit.signal_is)}
-        for position, threshold in enumerate(curve.thresholds)
+        for position, threshold in enumerate(curve.cuts.thresholds)
     ]
     subject = curve.title
     if unit.is_discriminant:

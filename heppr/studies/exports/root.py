@@ -48,7 +48,7 @@ def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
     unit, axis = curve.unit, _Axis.of(curve)
     for role in ("signal", "background"):
         yield role, axis.histogram(getattr(unit.scan, role).counts, f"{curve.title}: {role}{partial}")
-    bands, title = curve.bands, curve.title + partial
+    bands, title = curve.cuts.bands, curve.title + partial
     yield from _graphs("roc", bands, "background_efficiency", title, swapped=True)
     for name in (INVERSE, "significance_improvement", "purity"):
         if name in bands:
@@ -140,7 +140,7 @@ class _Axis:
         if len(inside) <= _ALL_BINS:
             bounds = np.append(inside, last)
         else:
-            cuts = np.array([point.cut for _, point in curve.points], dtype=np.int64)
+            cuts = np.array([result.point.cut for result in curve.results], dtype=np.int64)
             if categories := categories_of(unit):
                 cuts = np.append(cuts, categories.bounds)
             by_share = np.searchsorted(np.cumsum(shares), np.linspace(0, 2, _SHARES + 1))

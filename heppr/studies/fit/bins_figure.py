@@ -18,7 +18,7 @@ from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import contents_axis
 from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.pen import Guide
-from heppr.drawing.series import process_label, process_look
+from heppr.drawing.series import process_look
 from heppr.drawing.stacks import BLIND_COLOR, draw_data, draw_stack, limit_ratios
 from heppr.drawing.text import exact, font_size, label_of, literal, markup, number, size_of, width_of, wrapped
 from heppr.errors import DataError, require_known
@@ -90,7 +90,7 @@ def draw_fit(job: Job, fit: Fit, *, ax: Axes | None = None, **options: Any) -> A
     draw_stack(frame, job.main, edges, _smallest_first(fit))
     signal = np.concatenate([channel.signal.yields for channel in channels])
     look = Look(process_look(fit.signal, job.main).color)
-    frame.enter(frame.main.steps(fit.signal.name, edges, exactly(signal), look), process_label(fit.signal))
+    frame.enter(frame.main.steps(fit.signal.name, edges, exactly(signal), look), label_of(fit.signal))
     frame.enter(frame.main.hatched("background", edges, total), "Uncertainty")
     ratio.hatched("background", edges, total.times(per_background))
     for position in np.flatnonzero(np.isnan(seen) & has_data):
@@ -158,7 +158,7 @@ def _write_notes(frame: Frame, fit: Fit) -> None:
     frame.note("Before the fit")
     for process in fit.judgement.background:
         if process.name in fit.measured:
-            frame.note(f"{process_label(process)} × {number(fit.measured[process.name])}, from data", always=True)
+            frame.note(f"{label_of(process)} × {number(fit.measured[process.name])}, from data", always=True)
 
 
 def _label_bins(ax: Axes, job: Job, fit: Fit, places: list[_Place]) -> None:
@@ -214,7 +214,7 @@ def _title(job: Job, fit: Fit, region: str) -> str:
     elif bins.given and bins.given.expression:
         parts.append(literal(bins.given.expression))
     elif bins.boundaries and job.config.classes:
-        parts.append(f"{label_of(fit.judgement.item)} {process_label(fit.signal)} score".strip())
+        parts.append(f"{label_of(fit.judgement.item)} {label_of(fit.signal)} score".strip())
     elif bins.boundaries:
         parts.append(label_of(fit.judgement.item))
     return ": ".join(filter(None, parts))

@@ -16,7 +16,6 @@ from heppr.columns import Floats
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look, exactly
-from heppr.drawing.series import process_label
 from heppr.drawing.text import label_of, marked_up, number, wrapped
 from heppr.errors import DataError
 from heppr.metrics.likelihood.expected import Impact
@@ -78,7 +77,7 @@ def impacts(fit: Fit, *, ax: Axes | None = None, **options: Any) -> Artists:
         heights = np.concatenate([centres - 0.17, centres, centres + 0.17])
         frame.main.curve(name, x, exactly(np.repeat(heights, 3) + 0 * x), look, visible=False)
         frame.enter(bars[0], label)
-    frame.note(", ".join(filter(None, [process_label(fit.signal), label_of(fit.judgement.item)])), always=True)
+    frame.note(", ".join(filter(None, [label_of(fit.signal), label_of(fit.judgement.item)])), always=True)
     frame.note(rf"With all uncertainties: $\mu_{{95}}$ = {limit}, $Z$ = {significance}")
     if len(known) > len(drawn):
         frame.note(f"The largest {len(drawn)} of {len(known)}", always=True)

@@ -16,10 +16,10 @@ from heppr.columns import Floats
 from heppr.config import Variable
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.drawn_bins import DrawnBins
-from heppr.drawing.frame import Axis, Frame
-from heppr.drawing.histograms import contents_axis
+from heppr.drawing.frame import Frame
+from heppr.drawing.histograms import finish_histogram
 from heppr.drawing.panel import Artists, Look, Panel, exactly, outline
-from heppr.drawing.series import process_label, process_look
+from heppr.drawing.series import process_look
 from heppr.drawing.stacks import BLIND_COLOR, draw_data, draw_signal, draw_stack, limit_ratios
 from heppr.drawing.text import label_of, number
 from heppr.errors import DataError, require_known
@@ -98,8 +98,7 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
 
     limit_ratios(frame, _ratio_reach(found, counts, per_expected))
     heights = [found.expected.value * factor, np.nan_to_num(found.observed) * factor, *signals]
-    x = Axis(_title(found), bins.ends, bins.scale)
-    return frame.finish(x, contents_axis(frame, bins.per("Events", x.title), heights))
+    return finish_histogram(frame, bins, _title(found), "Events", heights)
 
 
 def _title(found: Distribution) -> str:
@@ -108,7 +107,7 @@ def _title(found: Distribution) -> str:
         return label_of(subject)
     if subject.score.role == "discriminant":
         return label_of(subject.item)
-    return f"{label_of(subject.item)} {process_label(subject.signal[0])} score".strip()
+    return f"{label_of(subject.item)} {label_of(subject.signal[0])} score".strip()
 
 
 def _smallest_first(analysis: Analysis) -> list[Process]:
@@ -139,7 +138,7 @@ def _draw_signals(frame: Frame, analysis: Analysis, found: Distribution, factor:
     for position, signal in enumerate(_spread(signals)):
         heights = exactly(found.processes[signal.name].value * factor)
         look = Look(process_look(signal, analysis).color, Look.at(position).linestyle)
-        drawn = draw_signal(frame, signal.name, process_label(signal), found.edges, heights, look, top)
+        drawn = draw_signal(frame, signal.name, label_of(signal), found.edges, heights, look, top)
         # A signal's far tail must not stretch a log axis.
         peaks.append(drawn.max(keepdims=True) / 3)
     return [] if analysis.is_control else peaks
@@ -198,7 +197,7 @@ def _write_notes(frame: Frame, analysis: Analysis, found: Distribution) -> None:
         frame.note(f"{source}, $p$ {p_value}")
         for process in predicting(analysis.job.processes):
             if process.name in test.free_factors:
-                frame.note(f"Tested with {process_label(process)} × {number(test.free_factors[process.name])}")
+                frame.note(f"Tested with {label_of(process)} × {number(test.free_factors[process.name])}")
     if WHOLE in test.free_factors:
         frame.note(f"Scaled to the data (× {number(test.free_factors[WHOLE])})", always=True)
     if found.is_thinned:

@@ -14,11 +14,11 @@ from matplotlib.axes import Axes
 from heppr.analysis.unit import Unit
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
-from heppr.drawing.histograms import bins_of, category_cuts
-from heppr.drawing.panel import GREY, Artists, Look, exactly
+from heppr.drawing.histograms import bins_of, category_cuts, cuts_along, threshold_axis
+from heppr.drawing.panel import Artists, Look, exactly
+from heppr.drawing.pen import GREY
 from heppr.drawing.series import Source, single
 from heppr.drawing.text import exact, number, typeset
-from heppr.drawing.threshold_axis import cuts_along, threshold_axis
 from heppr.metrics.few_events import FEW
 from heppr.metrics.significance import FIGURES_OF_MERIT, Merit
 from heppr.metrics.thinning import first_guarded
@@ -52,7 +52,7 @@ def figure_of_merit(
     """
     frame = Frame.on(ax, options, without=["working_points", "min_entries"])
     series = single(frame, source, label, color)
-    optimize = series.performance.config.optimize if series.performance and merit is None else None
+    optimize = series.first_unit.config.optimize if series.first_unit and merit is None else None
     function = merit_of(optimize) if optimize else Merit(merit or "asimov")
     if background_uncertainty is not None:
         function = replace(function, background_uncertainty=background_uncertainty)
@@ -90,7 +90,7 @@ def figure_of_merit(
         if FIGURES_OF_MERIT[function.name].is_fit and best.fp < FEW:
             frame.note("Few events: the median count moves in steps")
     marks = {}
-    if optimize and series.judged and (categories := categories_of(series.judged)) and len(categories.edges):
+    if optimize and series.unit and (categories := categories_of(series.unit)) and len(categories.edges):
         marks, combined = category_cuts(categories), typeset(round_number(categories.significance, 3))
         words = rf"{len(categories.edges) + 1} categories: $Z_\mathrm{{A}}$ = {combined}"
         frame.enter_style(words, color=GREY, linestyle=(0, (4, 2)), linewidth=0.6 * rcParams["lines.linewidth"])

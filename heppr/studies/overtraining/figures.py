@@ -15,7 +15,8 @@ from heppr.analysis.unit import Unit
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.frame import Frame
 from heppr.drawing.histograms import NamedCounts, bins_of, draw_train_over_test, finish_distribution
-from heppr.drawing.panel import GREY, Artists, Look
+from heppr.drawing.panel import Artists, Look
+from heppr.drawing.pen import GREY
 from heppr.drawing.series import class_label, process_look, single
 from heppr.errors import DataError
 from heppr.metrics.shapes import P_VALUE_FLOOR
@@ -40,7 +41,7 @@ def overtraining(
     """
     frame = Frame.on(ax, options)
     series = single(frame, source, label)
-    found = series.judged and overtraining_of(series.judged)
+    found = series.unit and overtraining_of(series.unit)
     if not found:
         raise DataError("Overtraining is drawn of a discriminant of a configuration with train, split or folds.")
     bins, heights = bins_of(series, binning), []

@@ -16,7 +16,8 @@ from heppr.columns import Floats
 from heppr.config import Config
 from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
-from heppr.drawing.panel import GREY, Artists, Look, exactly
+from heppr.drawing.panel import Artists, Look, exactly
+from heppr.drawing.pen import GREY
 from heppr.drawing.series import look_of, point_label
 from heppr.drawing.text import group_label, label_of, literal, markup
 from heppr.errors import DataError, require_known

@@ -56,7 +56,7 @@ def job_tables(job: Job) -> list[Table]:
 def _identity(job: Job, curve: str, place: results.Position) -> Row:
     signal = next(process for process in job.processes.signal if process.name == place.signal)
     item = next(discriminant for discriminant in job.config.discriminants if discriminant.name == place.discriminant)
-    cells: Row = {"curve": Named(curve), "signal": named(signal), "discriminant": Named(item.name, item.label)}
+    cells: Row = {"curve": Named(curve), "signal": named(signal), "discriminant": named(item)}
     return cells | {"parameter": int(place.parameter) if float(place.parameter).is_integer() else place.parameter}
 
 

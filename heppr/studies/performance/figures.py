@@ -27,10 +27,9 @@ from heppr.drawing.catalogue import (
     with_panels,
 )
 from heppr.drawing.frame import Axis, Frame
-from heppr.drawing.histograms import bins_of, point_cuts
+from heppr.drawing.histograms import bins_of, cuts_along, point_cuts, threshold_axis
 from heppr.drawing.panel import Artists, Look
 from heppr.drawing.series import Source, metric_title, single
-from heppr.drawing.threshold_axis import cuts_along, threshold_axis
 from heppr.drawing.traces import purity_is_known
 from heppr.results.comparison import comparison_of
 from heppr.studies.performance.confusion_figure import chosen_point, confusion_matrix
@@ -130,7 +129,7 @@ def thresholds(
     colors, title = {"signal_efficiency": 1, "background_efficiency": 0, "purity": 3}, "Efficiency or purity"
     if not scan.has_background:
         colors, title = {"signal_efficiency": 1}, "Efficiency"
-    elif series.judged and not series.judged.analysis.has_mix:
+    elif series.unit and not series.unit.analysis.has_mix:
         colors, title = {"signal_efficiency": 1, "background_efficiency": 0}, "Efficiency"
     for position, (metric, color) in enumerate(colors.items()):
         band = place.band(metric)

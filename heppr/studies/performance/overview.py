@@ -75,7 +75,7 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
         _HIGHEST: [_of_members(_HIGHEST, list(map(_highest, one.members))) for one in series],
         metric: [_of_members(metric, [member.estimate(metric) for member in row]) for row in cuts],
     }
-    if any(one.judged and not one.judged.analysis.has_mix for one in series):
+    if any(one.unit and not one.unit.analysis.has_mix for one in series):
         del found["average_precision"]
     return {
         name: (titles[name], estimates)
@@ -85,7 +85,7 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
 
 
 def _short(series: Series) -> str:
-    item = series.judged.discriminant if series.judged else None
+    item = series.unit.discriminant if series.unit else None
     if item and item.group and item.parameter is not None and len(series.members) > 1:
         return f"{group_label(item.group)}, {item.parameter:g}"
     return series.label or series.name

@@ -46,7 +46,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield each score's first working points."""
     for unit in analysis.shown:
         parts = [
-            f"ε_s = {round_estimate(result.metrics['signal_efficiency']).text()} at {result.name!r}"
+            f"ε_s = {round_estimate(result.metrics['signal_efficiency'])} at {result.name!r}"
             for result in points_of(unit)
             if result.point.exists
         ]

@@ -12,10 +12,9 @@ from matplotlib.axes import Axes
 from heppr.analysis.unit import Unit
 from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
-from heppr.drawing.histograms import bins_of, point_cuts
+from heppr.drawing.histograms import bins_of, cuts_along, point_cuts, threshold_axis
 from heppr.drawing.panel import Artists
 from heppr.drawing.series import Series, Source, Sources, gather, metric_title, point_label, single
-from heppr.drawing.threshold_axis import cuts_along, threshold_axis
 from heppr.drawing.traces import first_supported, trace
 from heppr.errors import DataError
 from heppr.metrics.triggers import rate_band
@@ -40,9 +39,9 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
 
 
 def _unit_of(series: Series) -> Unit:
-    if not (series.judged and series.judged.config.has_rates):
+    if not (series.unit and series.unit.config.has_rates):
         raise DataError("Rates are drawn of results.discriminant(name), of a job whose background has a rate.")
-    return series.judged
+    return series.unit
 
 
 def rate(

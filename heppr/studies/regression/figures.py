@@ -11,11 +11,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from heppr.analysis.analysis import Analysis
-from heppr.config.plots import BinningConfig
 from heppr.drawing.catalogue import REGRESSION, Kind, Sheet, kinds_for, with_panels
-from heppr.drawing.drawn_bins import automatic_edges, drawn_bins
-from heppr.drawing.frame import RATIO_TO, Axis, Frame, validated
-from heppr.drawing.histograms import NamedCounts, contents_axis, draw_train_over_test
+from heppr.drawing.drawn_bins import automatic_edges, chosen_binning, drawn_bins
+from heppr.drawing.frame import RATIO_TO, Axis, Frame
+from heppr.drawing.histograms import NamedCounts, draw_train_over_test, finish_histogram
 from heppr.drawing.panel import Artists, Look
 from heppr.drawing.profiles import ProfileLine, draw_profiles, note_outside
 from heppr.drawing.series import look_of
@@ -119,7 +118,7 @@ def spread(
     """
     frame, series = Frame.on(ax, options), _series(sources, quantity)
     spreads = [line.source.spreads[quantity] for line in series]
-    chosen = validated(BinningConfig, binning or series[0].source.config.plots.binning.get(quantity, {}))
+    chosen = chosen_binning(binning, series[0].source.config.plots.binning.get(quantity))
     edges = np.array(chosen.chosen_edges())
     if not len(edges):
         edges = automatic_edges([(found.bins, found.counts) for found in spreads], 1, chosen)
@@ -137,8 +136,7 @@ def spread(
     if outside > 1e-12:
         frame.note(f"Outside the range: {'up to ' if len(spreads) > 1 else ''}{percent(outside)}")
     title = f"{quantity.capitalize()} {_FORMULAS[quantity]}{_unit(series[0].source, quantity)}"
-    y_axis = contents_axis(frame, common.per("Fraction of entries", title), heights)
-    return frame.finish(Axis(title, common.ends, chosen.scale), y_axis)
+    return finish_histogram(frame, common, title, "Fraction of entries", heights)
 
 
 def residual_overtraining(
@@ -150,7 +148,7 @@ def residual_overtraining(
     if found is None or variant is None:
         raise DataError("Overtraining is drawn of a prediction with folds, or of a configuration with train or split.")
     test, train = source.residual.counts, source.residual.sums.counts(variant)
-    chosen = validated(BinningConfig, binning or source.config.plots.binning.get("residual", {}))
+    chosen = chosen_binning(binning, source.config.plots.binning.get("residual"))
     bins = drawn_bins(source.residual.bins, [test, train], 1, chosen)
     test_mae, train_mae = (round_estimate(error).text() for error in (source.estimates["mae"], found.train_mae))
     heights = draw_train_over_test(
@@ -162,8 +160,7 @@ def residual_overtraining(
     frame.note(series.label, always=True)
     frame.note(bins.outside({"test": test, "training": train}))
     title = f"Residual {_FORMULAS['residual']}{_unit(source, 'residual')}"
-    y_axis = contents_axis(frame, bins.per("Fraction of entries", title), heights)
-    return frame.finish(Axis(title, bins.ends, bins.scale), y_axis)
+    return finish_histogram(frame, bins, title, "Fraction of entries", heights)
 
 
 def _profiles(sources: Sequence[Regression], quantity: str, statistic: str, variable: str | None) -> list[Profile]:

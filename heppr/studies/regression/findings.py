@@ -11,6 +11,7 @@ from heppr.analysis.claims import Claims, claims_of
 from heppr.analysis.notices import Evidence, Finding
 from heppr.metrics.intervals import Estimate, z_score
 from heppr.report.checks import difference_finding, overtraining_finding
+from heppr.report.columns import named
 from heppr.report.rounding import round_estimate
 from heppr.report.table import Named
 from heppr.report.words import label_among, luck_text
@@ -25,7 +26,7 @@ def _text(estimate: Estimate) -> str:
 
 
 def _label(regression: Regression) -> Named:
-    return Named(regression.prediction.name, regression.prediction.label)
+    return named(regression.prediction)
 
 
 def _quoted_spread(regression: Regression) -> str:

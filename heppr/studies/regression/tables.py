@@ -10,7 +10,7 @@ from heppr.report.checks import difference_columns, gap_columns, kolmogorov_colu
 from heppr.report.columns import named
 from heppr.report.profiles import VARIABLE, bin_rows
 from heppr.report.screen import Section, lowest_first, only_named, value_of
-from heppr.report.table import Column, Named, Row, Table
+from heppr.report.table import Column, Row, Table
 from heppr.report.words import reference_text
 from heppr.studies.regression.profiles import SpreadProfile
 from heppr.studies.regression.results import Regression, regressions_of
@@ -66,7 +66,7 @@ def tables(analysis: Analysis) -> list[Table]:
 
 
 def _named(regression: Regression) -> Row:
-    cells: Row = {"prediction": Named(regression.prediction.name, regression.prediction.label)}
+    cells: Row = {"prediction": named(regression.prediction)}
     return cells | ({"sample": named(regression.sample)} if regression.sample else {})
 
 

@@ -12,10 +12,10 @@ from matplotlib.axes import Axes
 from heppr.analysis.analysis import Analysis, Job
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.drawn_bins import DrawnBins
-from heppr.drawing.frame import RATIO_TO, Axis, Frame
-from heppr.drawing.histograms import contents_axis
+from heppr.drawing.frame import RATIO_TO, Frame
+from heppr.drawing.histograms import finish_histogram
 from heppr.drawing.panel import Artists, exactly
-from heppr.drawing.series import process_label, process_look
+from heppr.drawing.series import process_look
 from heppr.drawing.text import label_of, percent
 from heppr.errors import DataError, suggest
 from heppr.studies.reweight.results import reweighting_of
@@ -53,12 +53,12 @@ def spectra(
         counts = counts.summed(1 - along) if len(found.edges) > 1 else counts
         shapes[name] = bins.shape(counts)
         outside = max(outside, abs(counts.weights[[0, -2, -1]].sum() / reweighted.sum_of_weights))
-    target = process_label(processes[found.to])
+    target = label_of(processes[found.to])
     panel = frame.add_ratios([RATIO_TO + target])[0]
     for name, shape in shapes.items():
         look = process_look(processes[name], analysis)
         line = frame.main.steps(name, edges, shape, look.solid() if name == found.to else look, filled=name == found.to)
-        frame.enter(line, process_label(processes[name]))
+        frame.enter(line, label_of(processes[name]))
         if name != found.to:
             scale = np.where(shapes[found.to].value > 0, shapes[found.to].value, np.nan)
             # The factors come from these very entries, so after them the ratio does not fluctuate.
@@ -66,6 +66,5 @@ def spectra(
             panel.steps(name, edges, exactly(ratio.value.round(9)) if after else ratio, look)
     frame.note(f"Reweighted to {target}" if after else "Before reweighting", always=True)
     frame.note(f"Outside the bins: up to {percent(outside)} of a process" if outside >= 1e-4 else "")
-    heights = [band.value for band in shapes.values()]
-    across = Axis(label_of(analysis.config.reweight.variables[along]), bins.ends)
-    return frame.finish(across, contents_axis(frame, bins.per("Fraction of entries", across.title), heights))
+    title = label_of(analysis.config.reweight.variables[along])
+    return finish_histogram(frame, bins, title, "Fraction of entries", [band.value for band in shapes.values()])

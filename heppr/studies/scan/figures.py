@@ -17,7 +17,7 @@ from heppr.columns import Floats
 from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for, points_wanted
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look, Panel, exactly
-from heppr.drawing.series import Series, Sources, class_title, gather, metric_title, point_label, process_label, single
+from heppr.drawing.series import Series, Sources, class_title, gather, metric_title, point_label, single
 from heppr.drawing.text import label_of, number
 from heppr.errors import DataError, require_known, suggest
 from heppr.metrics.intervals import Band, Estimate
@@ -63,10 +63,10 @@ def unit_sheets(unit: Unit) -> Iterator[Sheet]:
 
 
 def _scan_of(series: Series, *backgrounds: str) -> ParameterScan:
-    found = series.judged and scan_of(series.judged)
-    if not series.judged or not found:
+    found = series.unit and scan_of(series.unit)
+    if not series.unit or not found:
         raise DataError("This figure is drawn of a results.discriminant(name) that has a scan.")
-    known = list(series.judged.by_background) or [series.judged.background[0].name]
+    known = list(series.unit.by_background) or [series.unit.background[0].name]
     for name in backgrounds:
         if name not in known:
             raise DataError(f"There is no background {name!r} with entries.{suggest(name, known)}")
@@ -74,9 +74,9 @@ def _scan_of(series: Series, *backgrounds: str) -> ParameterScan:
 
 
 def _rejection_title(series: Series, name: str) -> str:
-    assert series.judged
-    process = next(background for background in series.judged.background if background.name == name)
-    return class_title(INVERSE, process_label(process), series.judged.config)
+    assert series.unit
+    process = next(background for background in series.unit.background if background.name == name)
+    return class_title(INVERSE, label_of(process), series.unit.config)
 
 
 def _mark(panel: Panel, name: str, x: float, y: Estimate, look: Look) -> None:

@@ -18,10 +18,11 @@ from heppr.config import Config
 from heppr.config.plots import BinningConfig
 from heppr.drawing.catalogue import CLASSIFICATION, MULTICLASS, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.drawn_bins import automatic_edges, chosen_binning, drawn_bins
-from heppr.drawing.frame import RATIO_TO, Axis, Frame
-from heppr.drawing.histograms import contents_axis
-from heppr.drawing.panel import GREY, Artists, Look, exactly
-from heppr.drawing.series import process_label, process_look
+from heppr.drawing.frame import RATIO_TO, Frame
+from heppr.drawing.histograms import finish_histogram
+from heppr.drawing.panel import Artists, Look, exactly
+from heppr.drawing.pen import GREY
+from heppr.drawing.series import process_look
 from heppr.drawing.text import label_of, percent
 from heppr.errors import DataError, suggest
 from heppr.metrics.confusion import divide
@@ -103,13 +104,13 @@ def taggers(sources: Sequence[Unit], *, ax: Axes | None = None, binning: Any = N
         for role, processes in (("signal", unit.signal), ("background", unit.background)):
             if len(processes) < _MOST_PARTS:
                 curves += [
-                    _Curve(unit, (process,), process.name, process_label(process), process_look(process, unit))
+                    _Curve(unit, (process,), process.name, label_of(process), process_look(process, unit))
                     for process in processes
                 ]
             else:
                 curves.append(_Curve(unit, processes, role, role.capitalize(), process_look(processes[0], unit)))
     first = sources[0]
-    title = "Discriminant" if first.is_discriminant else f"{process_label(first.signal[0])} score"
+    title = "Discriminant" if first.is_discriminant else f"{label_of(first.signal[0])} score"
     return _draw(Frame.on(ax, options), curves, title, binning)
 
 
@@ -125,11 +126,11 @@ def probabilities(
     if name not in known:
         raise DataError(f"There is no class {name!r} with entries and scores.{suggest(name, known)}")
     curves = [
-        _Curve(unit, (known[name],), scored.name, f"{process_label(scored)} score", process_look(scored, unit))
+        _Curve(unit, (known[name],), scored.name, f"{label_of(scored)} score", process_look(scored, unit))
         for unit in units
         for scored in unit.signal
     ]
-    return _draw(Frame.on(ax, options), curves, f"Score given to true {process_label(known[name])}", binning)
+    return _draw(Frame.on(ax, options), curves, f"Score given to true {label_of(known[name])}", binning)
 
 
 def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artists:
@@ -173,8 +174,7 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
             if name != reference.name and (reference.name, part) in drawn:
                 panel.steps(f"{name} {part}", edges, exactly(divide(known, drawn[reference.name, part][1])), look)
     frame.note(f"Outside the bins: up to {percent(outside)} of a class" if outside >= 1e-4 else "")
-    contents = contents_axis(frame, bins.per("Fraction of entries"), [heights for heights, _, _ in drawn.values()])
-    return frame.finish(Axis(title, bins.ends, bins.scale), contents)
+    return finish_histogram(frame, bins, title, "Fraction of entries", [heights for heights, _, _ in drawn.values()])
 
 
 def _common_edges(curves: list[_Curve], binning: BinningConfig) -> Floats:

@@ -11,7 +11,7 @@ _SEPARATION = "Separation: ½Σ(s − b)²/(s + b) of the normalised distributio
 
 def tables(analysis: Analysis) -> list[Table]:
     """Return the ranking, also for each of several signals, and the pairs."""
-    labels = {item.name: Named(item.name, item.label) for item in analysis.config.variables}
+    labels = {item.name: named(item) for item in analysis.config.variables}
     processes = {process.name: named(process) for process in analysis.processes}
     ranked = variables_of(analysis)
     rows: list[Row] = [

@@ -17,8 +17,8 @@ from heppr.config.options.variations import by_name
 from heppr.drawing.catalogue import CLASSIFICATION, Kind, Sheet, kinds_for, with_panels
 from heppr.drawing.curves import GRID, REJECTION, draw_series, finish_curves, supported_grid
 from heppr.drawing.frame import Frame
-from heppr.drawing.panel import GREY, Artists, Look, exactly
-from heppr.drawing.pen import HATCH
+from heppr.drawing.panel import Artists, Look, exactly
+from heppr.drawing.pen import GREY, HATCH
 from heppr.drawing.profiles import band_over
 from heppr.drawing.series import single
 from heppr.drawing.text import label_of
@@ -50,18 +50,18 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
     """Draw 1/ε_b with both bands, over a panel of each variation's ratio to the nominal curve."""
     frame = Frame.on(ax, options)
     series = single(frame, source, label)
-    if not series.judged or not series.judged.config.variations:
+    if not series.unit or not series.unit.config.variations:
         raise DataError("Systematics are drawn of a discriminant of a configuration with variations.")
-    config, panel = series.judged.config, frame.add_ratios(["Ratio to nominal"])[0]
+    config, panel = series.unit.config, frame.add_ratios(["Ratio to nominal"])[0]
     frame.enter(draw_series(frame, REJECTION, series), series.label)
-    grid, total = supported_grid(series, frame.options.min_entries), band_of(series.judged, GRID)
+    grid, total = supported_grid(series, frame.options.min_entries), band_of(series.unit, GRID)
     nominal = np.where(np.isnan(grid), np.nan, total.value)
     ends = (divide(nominal, values) for values in (total.value, total.high, total.low))
     panel.band(f"{series.name} systematic", grid, Band(*ends), series.look.color, hatch=HATCH)
     curve = trace(series.scan, REJECTION.x, REJECTION.y, frame.options.min_entries)
     panel.band(series.name, curve.x, band_over(curve.y, curve.y.value), GREY)
 
-    variants, shifts = variants_of(config), real_shifts(series.judged, GRID)[1]
+    variants, shifts = variants_of(config), real_shifts(series.unit, GRID)[1]
     ratios = divide(nominal, np.clip(nominal + shifts, 0, 1))
     order = ranked(variants, np.nansum(np.abs(ratios - 1), axis=1))
     acting = list(dict.fromkeys(variants[row].name for row in order if np.nansum(np.abs(ratios[row] - 1)) > 1e-9))
@@ -76,7 +76,7 @@ def systematics(source: Unit, *, ax: Axes | None = None, label: str | None = Non
         label = label_of(next(variation for variation in config.variations if variation.name == name))
         frame.enter_style(label, color=look.color, **style)
     count = len(by_name(config.variations))
-    if (found := variations_of(series.judged)) and found.only_noise:
+    if (found := variations_of(series.unit)) and found.only_noise:
         frame.note(f"Left out as the simulation's noise: {len(found.only_noise)} of {count} variations")
     if len(acting) > _MOST_DRAWN:
         frame.note(f"The largest {_MOST_DRAWN} of {count} variations are drawn; the band holds all")

@@ -86,7 +86,7 @@ def tables(analysis: Analysis) -> list[Table]:
     """Return the shifts of the AUC, and of efficiencies and yields at the nominal cuts."""
     areas: list[Row] = []
     points: list[Row] = []
-    names = {variation.name: Named(variation.name, variation.label) for variation in analysis.config.variations}
+    names = {variation.name: named(variation) for variation in analysis.config.variations}
     for cells, unit in shown(analysis):
         if (found := variations_of(unit)) is None:
             continue

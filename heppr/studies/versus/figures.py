@@ -14,10 +14,20 @@ from matplotlib.axes import Axes
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
 from heppr.columns import Floats
-from heppr.drawing.catalogue import CLASSIFICATION, IF_ROOM, Kind, Sheet, by_background, kinds_for, with_panels
+from heppr.drawing.catalogue import (
+    CLASSIFICATION,
+    IF_ROOM,
+    Kind,
+    Sheet,
+    by_background,
+    kinds_for,
+    points_wanted,
+    with_panels,
+)
 from heppr.drawing.frame import RATIO_TO, Axis, Frame
 from heppr.drawing.histograms import contents_axis
-from heppr.drawing.panel import GREY, Artists, Look
+from heppr.drawing.panel import Artists, Look
+from heppr.drawing.pen import GREY
 from heppr.drawing.profiles import ProfileLine, band_over, draw_profiles, note_outside, variable_axis
 from heppr.drawing.series import (
     Series,
@@ -27,13 +37,12 @@ from heppr.drawing.series import (
     gather,
     metric_title,
     point_label,
-    process_label,
     ratio_title,
     single,
     symbol_in,
 )
 from heppr.drawing.text import label_of, number, per_bin, typeset, unit_of
-from heppr.errors import DataError, suggest
+from heppr.errors import DataError, require_known, suggest
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
 from heppr.metrics.shapes import P_VALUE_FLOOR
@@ -89,7 +98,7 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
                 scores_with.setdefault(named.name, set()).add(judged.discriminant.group or judged.name)
 
     def wanted_points(kind: str) -> list[str]:
-        wanted = getattr(config.plots.options.get(kind), "working_points", None)
+        wanted = points_wanted(config, kind)
         return [point for point in scores_with if wanted is None or point in wanted]
 
     for variable, point in product(versus_of(members[0], signal_only=True), wanted_points("turn_on")):
@@ -125,8 +134,7 @@ def _versus_of(source: Source, variable: str | None, *, signal_only: bool = Fals
 def _checked_point(point: str | None, names: Sequence[str]) -> str:
     """Return the working point that was asked for, or else the first."""
     point = point or next(iter(names), "")
-    if point not in names:
-        raise DataError(f"There is no working point {point!r}.{suggest(point, dict.fromkeys(names))}")
+    require_known(point, dict.fromkeys(names), "working point")
     return point
 
 
@@ -134,7 +142,7 @@ def _pair_text(unit: Unit) -> str:
     """Name the two classes of a pair. Empty for a discriminant."""
     if not unit.score.background:
         return ""
-    return f"{process_label(unit.signal[0])} against {process_label(unit.background[0])}"
+    return f"{label_of(unit.signal[0])} against {label_of(unit.background[0])}"
 
 
 def _points_of(series: Series, variable: str | None, point: str) -> list[VersusPoint]:
@@ -155,9 +163,9 @@ def _threshold_text(point: VersusPoint, series: Series, *, flat: bool) -> str:
     """Say how the bins get their thresholds."""
     if not flat:
         return "one threshold"
-    unit = series.performance
+    unit = series.first_unit
     backgrounds = (unit.whole or unit).background if unit else ()
-    whose = [process_label(process) for process in backgrounds if process.name == point.held_background]
+    whose = [label_of(process) for process in backgrounds if process.name == point.held_background]
     if not whose and unit and unit.whole and point.held == "background_efficiency":
         whose = ["all backgrounds"]
     held = symbol_in(unit.config if unit else None, point.held)
@@ -202,13 +210,13 @@ def versus(
     first = points[series[0].name][0]
     held = first.held if flat and first.is_own else None
     # Against one background, its own rejection is of interest unless it is the flat one.
-    is_one_background = bool(series[0].performance and series[0].performance.whole) and not held
+    is_one_background = bool(series[0].first_unit and series[0].first_unit.whole) and not held
     metric = metric or (_SIGNAL if flat and first.held != _SIGNAL and not is_one_background else _INVERSE)
     is_held = held is not None and (held == _SIGNAL) == (metric == _SIGNAL)
     base = _base_of(series, variable, point)
     lines = {one.name: _line(one, points[one.name], metric, flat=flat, paired=_is_paired(one, base)) for one in series}
     divisor = lines.get(base.name) or _line(base, _points_of(base, variable, point), metric, flat=flat, paired=False)
-    title = ratio_title(base.judged) if base.judged and base.judged.is_reference else RATIO_TO + base.label
+    title = ratio_title(base.unit) if base.unit and base.unit.is_reference else RATIO_TO + base.label
     has_ratios = len(lines) > 1 and not is_held
     x_axis = draw_profiles(frame, list(lines.values()), ratio_to=title if has_ratios else "", base=divisor)
     named = point_label(point, series[0])
@@ -227,7 +235,7 @@ def _base_of(series: list[Series], variable: str | None, point: str) -> Series:
     for one in series:
         for member in one.members:
             if isinstance(member, Unit) and member.is_reference:
-                if one.judged:
+                if one.unit:
                     return one
                 alone = Series(f"{one.name}: {member.name}", label_of(member.discriminant), one.look, (member,))
                 if _points_of(alone, variable, point):
@@ -237,7 +245,7 @@ def _base_of(series: list[Series], variable: str | None, point: str) -> Series:
 
 def _is_paired(series: Series, base: Series) -> bool:
     """Whether the base is the very unit that a series was compared with."""
-    reference, other = series.judged and series.judged.reference, base.judged
+    reference, other = series.unit and series.unit.reference, base.unit
     return bool(reference and other) and all(
         getattr(reference, name) == getattr(other, name) for name in ("analysis", "score", "signal", "background")
     )
@@ -292,7 +300,7 @@ def sculpting(
     found, names = _versus_of(source, variable), frame.options.working_points
     widths = np.diff(found.edges)
     even = np.ptp(widths) < 0.01 * widths.mean()
-    remarks, background = frame.options.remarks is not False, class_label(series, "background")
+    remarks, background = frame.has_remarks, class_label(series, "background")
     uncut = "Before any cut" if remarks else background
     panel, before = frame.add_ratios(["After / before"])[0], _shape(found.spectrum, 1.0 if even else widths)
     frame.enter(frame.main.steps("before", found.edges, before, Look(GREY), filled=True), uncut)

@@ -61,8 +61,8 @@ def _sculpting(subject: str, found: Versus, variable: Named, claims: Claims) -> 
     worst = min(tested, key=lambda point: (point.jensen_shannon.p_value, -point.jensen_shannon.value))
     divergence = worst.jensen_shannon
     numbers = (
-        f"at {worst.name!r} the Jensen-Shannon divergence is {round_number(divergence.value, 3).text()}, where noise "
-        f"gives {round_number(divergence.floor, 2).text()} ({p_text(divergence.p_value, claims, P_VALUE_FLOOR)})"
+        f"at {worst.name!r} the Jensen-Shannon divergence is {round_number(divergence.value, 3)}, where noise "
+        f"gives {round_number(divergence.floor, 2)} ({p_text(divergence.p_value, claims, P_VALUE_FLOOR)})"
     )
     if claims.is_significant(divergence.p_value):
         yield Finding(f"Cuts on {subject} sculpt the background's spectrum in {variable}: {numbers}.", 1)
@@ -81,7 +81,7 @@ def _turn_ons(analysis: Analysis) -> Iterator[Finding]:
                 continue
             point = found.points[0]
             levels = {"50%": point.turn_on.half, "95%": point.turn_on.ninety_five}
-            parts = [f"{level} at {round_estimate(at).text()}" for level, at in levels.items() if isfinite(at.value)]
+            parts = [f"{level} at {round_estimate(at)}" for level, at in levels.items() if isfinite(at.value)]
             if parts:
                 what = f"the ε_s of {subject_text(unit)} at {point.name!r}"
                 text = f"Against {Named(name, found.variable.label)}, {what} first reaches {' and '.join(parts)}."

@@ -73,7 +73,7 @@ def _region_notices(analysis: Analysis) -> Iterator[Notice]:
     for name, found in process_yields(analysis).items():
         tally = found.tally
         if tally.negative_share > 0:
-            negative.append(f"{name} ({round_number(100 * tally.negative_share, 2).text()}% of its entries)")
+            negative.append(f"{name} ({round_number(100 * tally.negative_share, 2)}% of its entries)")
         if not tally.expected.value > 0:
             cause = f"has a total weight of {tally.expected.value:g}" if tally.entries else "has no selected entry"
             yield Notice("empty_process", f"{name!r} {cause}, so it has no results of its own.")
