@@ -98,7 +98,7 @@ class Shifts(CoarseRequest):
             others = selection.table(sources, slice(start, start + step))
             terms = Terms(weights.values, factors, selection.block.weight, others, start)
             noise = add_changes(histograms, replacements, terms)
-            for row in np.flatnonzero(~np.isfinite(noise).all(axis=1)[rows]).tolist():
+            for row in np.flatnonzero(~np.isfinite(noise[rows]).all(axis=1)).tolist():
                 first._refuse(selection, row)
             for _, sums in filled:
                 sums.noise += noise

@@ -195,7 +195,8 @@ def _p_values_of_variations(p_values: Floats, owners: Integers) -> Floats:
     """Give each variant the `_least_of` the p-values of all its variation's variants."""
     least = np.full((owners.max() + 1, 2), np.inf)
     np.minimum.at(least, owners, p_values)
-    return (least * np.bincount(owners)[:, None])[owners]
+    variants = np.bincount(owners)[owners]
+    return least[owners] * variants[:, None].astype(np.float64)
 
 
 def _shown_together(regions: Sequence[ShiftEvidence], column: int, repeats: Integers, is_real: Booleans) -> Floats:

@@ -147,7 +147,9 @@ class Variations:
         shape, numbers = {"working_points": points, "effect": ...}, self.at_points.reshape(len(self.variants), -1)
         if "background_efficiency" in self.efficiencies:
             shape, numbers = {"auc": shift} | shape, np.hstack([self.auc, numbers])
-        rows = ([*row, effect] for row, effect in zip(numbers.tolist(), self.effects, strict=True))
+        rows: list[list[float | str]] = [
+            [*row, effect] for row, effect in zip(numbers.tolist(), self.effects, strict=True)
+        ]
         return self._by_direction(lines_of(shape, rows))
 
 

@@ -43,8 +43,8 @@ def _add_weights(cells: Floats, slots: Array, weights: Floats) -> None:
     bins, width = cells.shape
     if len(slots) > bins:
         # Since the last chunk the cells have left the cache. They come back far faster in order than at random.
-        for slot in range(0, bins, 2):
-            cells[slot, 0] += 0.0
+        for row in range(0, bins, 2):
+            cells[row, 0] += 0.0
     for place in range(len(slots)):
         slot, weight = np.uint64(np.int64(slots[place])), weights[place]
         if slot < np.uint64(bins):
