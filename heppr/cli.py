@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from heppr.allocator import keep_freed_memory
+from heppr.allocator import tune_own_process
 from heppr.errors import ConfigError, HepprError, HepprWarning, counted
 from heppr.version import __version__
 
@@ -189,9 +189,7 @@ def main() -> None:
     """Run the command."""
     # The workers are the threads. Those of linear algebra would only compete with them, and take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and little garbage, and collecting at every 700 costs a tenth of a small job.
-    gc.set_threshold(2_000_000, 50, 50)
-    keep_freed_memory()
+    tune_own_process()
     try:
         commands(prog_name="heppr")
     finally:

@@ -7,7 +7,6 @@ lambdas and a notebook's functions.
 
 from __future__ import annotations
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -22,6 +21,8 @@ from contextlib import closing
 from importlib import import_module
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from heppr.allocator import tune_own_process
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -186,8 +187,7 @@ def _become_helper() -> None:
     # Ctrl-C reaches every process of a terminal. The parent answers it, and ends its helpers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
-    # Imports make many objects and little garbage.
-    gc.set_threshold(2_000_000, 50, 50)
+    tune_own_process()
 
 
 def _end_with_parent(parent: int) -> None:

@@ -12,7 +12,6 @@ from functools import reduce
 from math import ceil, inf
 from typing import Any, NamedTuple
 
-from heppr.allocator import keep_freed_memory
 from heppr.errors import BadFileError
 from heppr.expressions import Expression
 from heppr.fill.pieces import Piece, Readers, Share, blocks_of
@@ -78,7 +77,6 @@ class FillPass:
         deliver: Callable[[Delivery], None],
         threads: int = 1,
     ) -> None:
-        keep_freed_memory()
         self.queue = deque(pieces)
         self._workload, self._readers, self._deliver, self._threads = workload, readers, deliver, threads
         self._left = Counter(name for piece in pieces for name in piece.names)

@@ -4,11 +4,14 @@ import subprocess
 import sys
 
 SCRIPT = """
-import gc, multiprocessing, os, signal, warnings
+import gc, logging, multiprocessing, os, signal, warnings
 import numpy as np
 import heppr
+import heppr.allocator
 import heppr.workflow.drawing
 
+logging.getLogger("heppr.compiled").disabled = True  # Whether it compiles depends on the tests before.
+heppr.allocator._LARGEST_KEPT = -1  # Retuning the allocator would now raise an error.
 print("the script runs")
 heppr.workflow.drawing._FIGURES_FOR_A_HELPER = 1
 os.register_at_fork(before=lambda: print("forked"))
