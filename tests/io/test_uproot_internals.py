@@ -57,6 +57,15 @@ def test_uproot_still_builds_single_branches_of_its_own_files(tmp_path):
     assert (uproot.classes, uproot.compression._DecompressZLIB.library) == before
 
 
+def test_uproot_still_passes_over_drawing_attributes_that_it_does_not_know(written_by_root, read, monkeypatch):
+    path = written_by_root / "tree_505.root"
+    with uproot.open(path) as plain:
+        expected = plain["events"]["x"].array()
+    monkeypatch.setattr(uproot.classes["TAttMarker"], "known_versions", {})
+    monkeypatch.setattr(uproot.ReadOnlyFile, "streamers", property(fail))
+    assert ak.array_equal(read(path, ["x"])["x"], expected)
+
+
 @pytest.mark.parametrize(("file", "tree", "name"), TREES)
 def test_trees_equal_plain_uproot(reference_data, read, same, file, tree, name):
     source = InputFile(str(reference_data / file), tree)

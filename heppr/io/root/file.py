@@ -130,8 +130,21 @@ def _own_classes() -> dict[str, type]:
     classes = dict(uproot.classes)
     for name, model in classes.items():
         if issubclass(model, uproot.model.DispatchByVersion):
-            classes[name] = type(model.__name__, (model,), {"known_versions": dict(model.known_versions)})
+            bases = (_PassedOverIfUnknown, model) if name.startswith("TAtt") else (model,)
+            classes[name] = type(model.__name__, bases, {"known_versions": dict(model.known_versions)})
     return classes
+
+
+class _PassedOverIfUnknown:
+    """For ROOT's drawing attributes, such as TAttMarker, which every tree has and new releases of ROOT change.
+
+    To learn a new version, uproot would parse all of the file's class descriptions. That doubles the time to open it.
+    """
+
+    @classmethod
+    def new_class(cls, file: Any, version: int) -> type:
+        name, _ = uproot.model.classname_decode(cls.__name__)
+        return type(uproot.model.classname_encode(name, version, unknown=True), (uproot.model.UnknownClassVersion,), {})
 
 
 def _is_record(source: ByteSource, position: int) -> bool:
