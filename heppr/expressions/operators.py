@@ -138,6 +138,10 @@ def _is_large(values: Flat) -> Flat:
 
 def arithmetic(operation: np.ufunc, *operands: Flat) -> Flat:
     """Compute in float64, but for the entries in which that would round an integer."""
+    if operation is np.add and all(values.dtype in (np.bool_, np.uint8) for values in operands):
+        # Counting conditions, as in (x > 1) + (y > 1), is far faster in narrow integers.
+        are_conditions = all(values.dtype == np.bool_ for values in operands)
+        return operation(*operands, dtype=np.uint8 if are_conditions else np.int16)
     result = operation(*operands, dtype=np.float64)
     watched = [values for values in operands if _needs_extended(values)]
     are_integers = all(_holds_integers(values) or (not values.ndim and values.is_integer()) for values in operands)

@@ -328,3 +328,23 @@ def test_joining_cuts_does_not_hide_a_weight():
     assert evaluate(str(cut), w=[1, 1], pt=[30, 60]) == [True, False]
     with pytest.raises(ExpressionError, match="take as a weight"):
         evaluate(str(cut), w=[0.5], pt=[30])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(x > 1) + (y > 1)",
+        "(x > 1) + (y > 1) - 2",
+        "-((x > 1) + (y > 1))",
+        "x + y",
+        "x + y + x",
+        "(x + (y > 1)) * 300",
+        "((x > 1) + (y > 1)) / 4",
+        "(x + y) ** 2",
+        " + ".join(["(x > 1)"] * 40 + ["y"]),
+    ],
+)
+def test_sums_of_conditions_and_bytes_do_not_wrap_around(text):
+    x, y = [0, 2, 255, 255], [0, 0, 1, 255]
+    expected = [eval(text, {"x": first, "y": second}) for first, second in zip(x, y, strict=True)]
+    assert evaluate(text, x=column(x, np.uint8), y=column(y, np.uint8)) == expected
