@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -28,6 +28,8 @@ class Jagged:
     content: Column
     is_fixed: bool = False
     """Whether the input stores it as an array of a fixed size. Only readers say so."""
+    _original: Jagged | None = field(default=None, repr=False)
+    """The lists from which it has its offsets. They keep the `counts` and `owners` for all that share them."""
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -37,10 +39,19 @@ class Jagged:
         offsets = self.offsets[start : stop + 1]
         return Jagged(offsets - offsets[0], self.content[offsets[0] : offsets[-1]], self.is_fixed)
 
+    def with_content(self, content: Column, *, is_fixed: bool = False) -> Jagged:
+        """Return lists of the same lengths that hold other values."""
+        return Jagged(self.offsets, content, is_fixed, self if self._original is None else self._original)
+
     @cached_property
     def counts(self) -> Integers:
         """The length of each event's list."""
-        return np.diff(self.offsets)
+        return np.diff(self.offsets) if self._original is None else self._original.counts
+
+    @cached_property
+    def owners(self) -> Integers:
+        """The event of each object."""
+        return np.repeat(np.arange(len(self)), self.counts) if self._original is None else self._original.owners
 
     def matches(self, other: Jagged) -> bool:
         """Whether both have lists of the same length in every event."""
@@ -49,10 +60,15 @@ class Jagged:
 
     def spread(self, per_event: Array) -> Array:
         """Carry each event's value to its objects."""
-        return np.repeat(per_event, self.counts)
+        return pick(per_event, self.owners)
 
 
 Column: TypeAlias = Array | Jagged
+
+
+def pick(values: Array, rows: Integers) -> Array:
+    """Return some rows of an array. They must be in range, and "wrap" is the mode that checks that fastest."""
+    return values.take(rows, axis=0, mode="wrap")
 
 
 def is_histogram(value: object) -> bool:

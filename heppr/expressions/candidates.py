@@ -83,7 +83,7 @@ def best_entries(evaluate: Evaluator, node: Expression) -> Column:
     is_chosen = np.zeros(len(events), dtype=bool)
     if len(places):
         is_chosen[places[_first_highest(values_at(rank, places), events[places])]] = True
-    return is_chosen if objects is None else Jagged(objects.offsets, is_chosen)
+    return is_chosen if objects is None else objects.with_content(is_chosen)
 
 
 def _first_highest(ranks: Floats, events: Integers) -> Integers:

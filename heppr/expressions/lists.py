@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from heppr.columns import Column, Integers, Jagged
+from heppr.columns import Column, Integers, Jagged, pick
 from heppr.errors import ExpressionError
 from heppr.expressions.operators import BOOLEAN_OR_MISSING, Flat, blank, float_type, not_flags, truth, where
 
@@ -34,13 +34,13 @@ def elementwise(function: Callable[..., Flat], *values: Value) -> Value:
     """Apply a function of flat values object by object, carrying per-event values to the objects."""
     for value in values:
         if isinstance(value, Jagged):
-            return Jagged(value.offsets, elementwise(function, *(_per_object(other, value) for other in values)))
+            return value.with_content(elementwise(function, *(_per_object(other, value) for other in values)))
     return function(*values)
 
 
 def _per_object(value: Value, lists: Jagged) -> Value:
     if not isinstance(value, Jagged):
-        return np.repeat(value, lists.counts, axis=0) if value.ndim else value
+        return lists.spread(value) if value.ndim else value
     if not lists.matches(value):
         raise UnequalLists
     return value.content
@@ -60,7 +60,7 @@ def _depth(value: Value) -> int:
 def whole(value: Value, dimensions: Value) -> Value:
     """Turn up to so many inner levels of lists into the dimensions of one array for each entry, for a model."""
     if _depth(value) > dimensions:
-        return Jagged(value.offsets, whole(value.content, dimensions))
+        return value.with_content(whole(value.content, dimensions))
     if not isinstance(value, Jagged):
         return value
     shortest, longest = (value.counts.min(), value.counts.max()) if len(value) else (0, 0)
@@ -107,7 +107,7 @@ def _masked(value: Jagged, mask: Jagged) -> Jagged:
         raise UnequalLists
     if isinstance(mask.content, Jagged):
         assert isinstance(value.content, Jagged)
-        return Jagged(value.offsets, _masked(value.content, mask.content))
+        return value.with_content(_masked(value.content, mask.content))
     # A file's own float16 column has the type of a mask too.
     if mask.content.dtype == BOOLEAN_OR_MISSING and len(not_flags(mask.content)):
         raise ExpressionError(_MASK_OR_POSITIONS)
@@ -131,7 +131,7 @@ def index_at(level: int, lists: Jagged, position: Value) -> Value:
     """Pick by position in the lists that lie `level` dimensions inside."""
     if level:
         assert isinstance(lists.content, Jagged)
-        return Jagged(lists.offsets, index_at(level - 1, lists.content, _per_object(position, lists)))
+        return lists.with_content(index_at(level - 1, lists.content, _per_object(position, lists)))
 
     def pick(start: Integers, count: Integers, place: Flat) -> Value:
         # Only a constant counts from the end. In a branch, -1 says that there is no match.
@@ -161,13 +161,13 @@ def take(value: Value, places: Integers, *, like: Value) -> Value:
         value, like = _per_object(value, like), like.content
     if isinstance(value, Jagged):
         return _gather(value, places, np.True_)
-    return value.take(places, axis=0) if value.ndim else value
+    return pick(value, places) if value.ndim else value
 
 
 def interleave(parts: Sequence[Column], places: Sequence[Integers], *, like: Value) -> Column:
     """Undo `take` for parts whose places cover the entries of `like`."""
     if isinstance(like, Jagged):
-        return Jagged(like.offsets, interleave(parts, places, like=like.content))
+        return like.with_content(interleave(parts, places, like=like.content))
     if len(set(map(_depth, parts))) > 1:
         raise ExpressionError("Some of the choices have a value for each event, and others one for each object.")
     order = np.empty(len(like), np.int64)

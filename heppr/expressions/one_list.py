@@ -65,7 +65,7 @@ def softmax(value: Value) -> Jagged:
     """Return exp(x) / Σ exp(x) over each list. The largest x is subtracted first, so that nothing overflows."""
     largest = extreme(np.fmax, value)
     powers = np.exp(as_float(value.content) - value.spread(as_float(largest)))
-    return Jagged(value.offsets, powers / value.spread(total(Jagged(value.offsets, powers))))
+    return value.with_content(powers / value.spread(total(value.with_content(powers))))
 
 
 def take(value: Value, positions: Value) -> Value:

@@ -13,7 +13,7 @@ import numpy as np
 
 from heppr.binning.axis import FineAxis
 from heppr.binning.layout import Coarse
-from heppr.columns import Array, Column, Floats, Integers, Jagged
+from heppr.columns import Array, Column, Floats, Integers, Jagged, pick
 from heppr.errors import DataError, ExpressionError
 from heppr.expressions import Evaluator, Expression, as_cut, conjunction, conjuncts, factors, names, number
 from heppr.fill.kernels.adding import totals_of
@@ -21,7 +21,6 @@ from heppr.fill.kernels.locating import coarse_bins, locate
 from heppr.fill.kernels.picking import (
     float_type_for,
     hashed,
-    owning_events,
     passing_rows,
     pick_into,
     pick_items,
@@ -44,7 +43,6 @@ class Block:
         self.evaluate = Evaluator(chunk.columns, chunk.length, chunk.start, offset)
         self._selections: dict[Expression | None, list[Selection]] = {}
         self._selected: dict[tuple[Expression | None, Expression], Selection] = {}
-        self._owners: dict[Jagged, Integers] = {}
         self.products: dict[Expression, Floats] = {}
         """The weights of several factors that have been multiplied out for all events."""
 
@@ -83,12 +81,6 @@ class Block:
         """The hash of every event."""
         return self.hashes_of(np.arange(self.chunk.length))
 
-    def owners(self, objects: Jagged) -> Integers:
-        """Return the event of each object, once for all the samples that are cut from this block."""
-        if objects not in self._owners:
-            self._owners[objects] = owning_events(objects.offsets)
-        return self._owners[objects]
-
     def forget(self) -> None:
         """Free the selections, which refer back to the block."""
         self._selections.clear()
@@ -125,8 +117,7 @@ class Selection:
         """The event of each selected entry. None if they are all the events."""
         if self.objects is None:
             return self._rows
-        owners = self.block.owners(self.objects)
-        return owners if self._rows is None else owners.take(self._rows, mode="wrap")
+        return _Unpicked(self.objects.owners, self._rows).picked()
 
     def _through_models(self, expression: Expression) -> Array:
         found = self.block.evaluate.selected(expression, self._places, self.objects)
@@ -324,7 +315,7 @@ class Selection:
 
     def _flat(self, column: Column, expression: Expression) -> Array:
         if not isinstance(column, Jagged):
-            return column if self.objects is None else column.take(self.block.owners(self.objects), mode="wrap")
+            return column if self.objects is None else self.objects.spread(column)
         if isinstance(column.content, Jagged):
             raise ExpressionError(
                 f"'{expression}' is a list of lists in each event. Pick one with an index, such as [0]."
@@ -349,8 +340,7 @@ class _Unpicked(NamedTuple):
     rows: Integers | None
 
     def picked(self) -> Array:
-        # No row is out of range, and "wrap" is the mode that checks that fastest.
-        return self.values if self.rows is None else self.values.take(self.rows, mode="wrap")
+        return self.values if self.rows is None else pick(self.values, self.rows)
 
     def widened(self) -> Floats:
         if self.rows is None:

@@ -13,6 +13,7 @@ from heppr.fill.selection import Selection, Weights
 from heppr.metrics.events import widening_of
 
 _ALL = np.iinfo(np.uint64).max
+_MOST_PARTS = 64
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,7 +38,7 @@ class Subsample(Request):
         )
         values = np.array([selection.values_at(expression, rows) for expression in (self.value, *self.more)])
         sums.append({"events": events, "weights": weights.values.take(rows), "values": values, "bound": bound})
-        if sum(len(part["events"]) for part in sums) > 2 * self.limit:
+        if len(sums) > _MOST_PARTS or sum(len(part["events"]) for part in sums) > 2 * self.limit:
             sums[:] = [self._joined(sums)]
 
     def record(self, sums: list[Record]) -> Record:

@@ -111,7 +111,7 @@ def _sharing_offsets(column: Column, earlier: list[Jagged]) -> Column:
     if isinstance(column, Jagged):
         for other in earlier:
             if other.matches(column):
-                return Jagged(other.offsets, column.content, column.is_fixed)
+                return other.with_content(column.content, is_fixed=column.is_fixed)
         earlier.append(column)
     return column
 

@@ -16,7 +16,6 @@ from heppr.errors import DataError
 from heppr.expressions import parse
 from heppr.fill.engine import weigh
 from heppr.fill.kernels.locating import bins_between, locate
-from heppr.fill.kernels.picking import owning_events
 from heppr.fill.selection import Block
 from heppr.fill.shifts import Shifts
 from heppr.io.column_buffer import offsets_of
@@ -78,8 +77,9 @@ def test_bins_between_edges():
 
 @pytest.mark.parametrize("counts", [[], [0, 0], [0, 2, 0, 0, 1, 0], JETS])
 def test_objects_know_their_events(counts):
-    offsets = np.cumsum([0, *counts])
-    np.testing.assert_array_equal(owning_events(offsets), np.repeat(np.arange(len(counts)), np.diff(offsets)))
+    lists = Jagged(np.cumsum([0, *counts]), np.zeros(sum(counts)))
+    expected = [event for event, count in enumerate(counts) for _ in range(count)]
+    assert lists.owners.tolist() == lists.with_content(lists.content + 1).owners.tolist() == expected
 
 
 def test_a_damaged_counter_never_reaches_the_kernels():

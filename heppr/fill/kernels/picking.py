@@ -18,9 +18,9 @@ _FACTORS_AT_ONCE = 8
 
 def passing_rows(passes: Booleans) -> Integers:
     """Return the positions at which a cut is true."""
+    if not passes.any():
+        return np.empty(0, np.int64)
     rows = np.empty(len(passes), np.int64)
-    if not len(passes):
-        return rows
     return rows[: _list_passing(read_only(passes), rows)]
 
 
@@ -32,24 +32,6 @@ def _list_passing(passes: Booleans, rows: Integers) -> int:
         rows[np.uint64(count)] = row
         count += int(passes[row])
     return count
-
-
-def owning_events(offsets: Integers) -> Integers:
-    """Return the event of each object, given where each event's list starts."""
-    events = np.zeros(offsets[-1] + 1, np.int64)
-    if offsets[-1]:
-        _number_events(read_only(offsets.astype(np.int64, copy=False)), events)
-    return events[:-1]
-
-
-@kernel
-def _number_events(offsets: Integers, events: Integers) -> None:
-    for event in range(len(offsets) - 1):
-        events[np.uint64(offsets[event])] = event
-    latest = 0
-    for place in range(len(events)):
-        latest = max(latest, events[place])
-        events[place] = latest
 
 
 def pick_into(values: Array, rows: Integers | None, out: Array) -> None:

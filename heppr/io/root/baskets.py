@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from heppr.columns import Array, Column, Integers, Jagged
+from heppr.columns import Array, Column, Jagged
 from heppr.io.column_buffer import ColumnBuffer, items, offsets_of
 from heppr.io.root.basket_index import Baskets
 from heppr.io.root.compression import PIECE_BYTES, Decompressor
@@ -67,17 +67,20 @@ def _embedded(baskets: Baskets, layout: BranchLayout, start: int, decompressor: 
         first = entries.stop
 
 
-def unpack(record: bytes, length: int, decompressor: Decompressor, with_offsets: bool) -> tuple[Array, Integers | None]:
+def unpack(record: bytes, length: int, decompressor: Decompressor, with_offsets: bool) -> tuple[Array, Array | None]:
     """The bytes of a basket's entries, and the offsets of the entries among them if those are stored."""
     key_bytes, unpacked, data_bytes = _key(record, len(record), length)
     whole = decompressor.whole(memoryview(record)[key_bytes:], unpacked)
     data = np.frombuffer(whole, np.uint8, data_bytes)
     if not with_offsets or unpacked < data_bytes + 4 * (length + 1):
         return data, None
-    offsets = np.empty(length + 1, np.int64)
+    offsets = np.empty(length + 1, np.int32)
     offsets[:-1], offsets[-1] = np.frombuffer(whole, ">i4", length, data_bytes + 4), data_bytes
     # With ROOT's kGenerateOffsetMap the table holds 0 and then the entries' sizes, if it is there at all.
-    offsets[:-1] = offsets[:-1] - key_bytes if offsets[0] else np.cumsum(offsets[:-1])
+    if offsets[0]:
+        offsets[:-1] -= key_bytes
+    else:
+        offsets[:-1] = np.cumsum(offsets[:-1])
     return data, offsets
 
 
@@ -139,7 +142,7 @@ def _check_fit(found: int, expected: int) -> None:
 
 
 def _decode(
-    data: Array, offsets: Integers | None, entries: range, layout: BranchLayout, decompressor: Decompressor
+    data: Array, offsets: Array | None, entries: range, layout: BranchLayout, decompressor: Decompressor
 ) -> Column:
     dtype, header_bytes, length = layout.dtype, layout.header_bytes or 0, len(entries)
     if layout.is_flat:
@@ -152,17 +155,17 @@ def _decode(
     if offsets is None:
         offsets = offsets_of(counts_of(layout).astype(np.int64) * dtype.itemsize + header_bytes)
         _check_fit(len(data), offsets[-1])
-    if offsets[0] or (offsets[1:] - offsets[:-1]).min(initial=header_bytes) < header_bytes:
+    if offsets[0] or offsets.min() < 0 or (offsets[1:] - header_bytes < offsets[:-1]).any():
         raise ValueError("a basket's table of entries is corrupt")
     if layout.leaves:
-        return decode_leaf(data, offsets, layout, counts_of)
+        return decode_leaf(data, offsets.astype(np.int64), layout, counts_of)
     if header_bytes:
         data = _without_headers(data, offsets, header_bytes, dtype.itemsize)
         offsets -= np.arange(length + 1) * header_bytes
     item_offsets = offsets // dtype.itemsize
     if not np.array_equal(item_offsets * dtype.itemsize, offsets):
         raise ValueError("a basket's lists do not hold whole items")
-    return Jagged(item_offsets, layout.values(np.frombuffer(data, dtype, item_offsets[-1])))
+    return Jagged(item_offsets.astype(np.int64), layout.values(np.frombuffer(data, dtype, item_offsets[-1])))
 
 
 def _without_headers(data: Any, offsets: Array, header_bytes: int, item_bytes: int) -> Array:
