@@ -14,8 +14,7 @@ from heppr.config import Config
 from heppr.drawing.frame import Frame
 from heppr.drawing.panel import Look
 from heppr.drawing.series import process_look
-from heppr.drawing.text import label_of
-from heppr.expressions import number
+from heppr.drawing.text import label_of, number
 from heppr.metrics.intervals import Band
 from heppr.store.processes import Process
 
