@@ -10,7 +10,7 @@ from markupsafe import Markup
 from pydantic_core import to_json
 
 from heppr.analysis.analysis import Analysis
-from heppr.analysis.formulas import Formulas
+from heppr.analysis.formulas import Formulas, class_score
 from heppr.analysis.unit import Unit
 from heppr.metrics.intervals import Band
 from heppr.metrics.names import CUT_METRICS, Metric
@@ -62,22 +62,26 @@ def _formula(metric: Metric) -> str:
 
 def _score(unit: Unit) -> str:
     """Return the score in the configuration's terms, ready to stand before a comparison."""
+    index, (*others, text) = _by_fold(unit)
+    for fold, score in reversed(list(enumerate(others))):
+        text = f"({index}) == {fold} ? ({score}) : ({text})"
+    return text if re.fullmatch(r"[\w.]+", text) else f"({text})"
+
+
+def _by_fold(unit: Unit) -> tuple[str, list[str]]:
+    """Return the expression that gives an entry's fold, and each fold's score. Without folds there is one score."""
     if unit.is_discriminant:
         item = unit.discriminant
-        folds = (item.folds.index, list(item.folds.scores)) if item.folds else None
-        text = str(Formulas({}).score(item.model_copy(update={"signal_is": "high"})))
-    else:
-        classifier = next(classifier for classifier in unit.config.all_classifiers if classifier.name == unit.name)
-        own = unit.signal[0].name
-        folds = (
-            (classifier.folds.index, [score[own] for score in classifier.folds.scores]) if classifier.folds else None
-        )
-        text = classifier.scores.get(own, "")
-    if folds:
-        index, (*scores, text) = folds
-        for fold, score in reversed(list(enumerate(scores))):
-            text = f"({index}) == {fold} ? ({score}) : ({text})"
-    return text if re.fullmatch(r"[\w.]+", text) else f"({text})"
+        if item.folds:
+            return item.folds.index, list(item.folds.scores)
+        return "", [str(Formulas({}).score(item.model_copy(update={"signal_is": "high"})))]
+    classifier = next(classifier for classifier in unit.config.all_classifiers if classifier.name == unit.name)
+    index, folds = (classifier.folds.index, classifier.folds.scores) if classifier.folds else ("", [classifier.scores])
+    own = unit.signal[0].name
+    if not classifier.softmax:
+        return index, [scores[own] for scores in folds]
+    alone = [classifier.model_copy(update={"scores": scores, "folds": None}) for scores in folds]
+    return index, [str(class_score(Formulas({}), one, own)) for one in alone]
 
 
 def _data(curve: Curve, metrics: Sequence[Metric]) -> dict[str, Any]:

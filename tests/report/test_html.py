@@ -448,3 +448,17 @@ def test_a_regression_has_no_slider(page, regression):
     page.open(regression)
     assert page.texts("h2")[0] == "How good is the prediction?"
     assert page.texts("#slider") == []
+
+
+@pytest.mark.parametrize("has_folds", [False, True])
+def test_the_cut_on_a_class_of_logits_is_on_their_softmax(run, classes_config, has_folds):
+    config = classes_config([500, 400, 300])
+    data = config["data"] | {"event": np.arange(1200)}
+    logits = [{f"class{i}": f"log(p{i}) + {shift}" for i in range(3)} for shift in (2, 5)]
+    scores = {"folds": {"index": "event % 2", "scores": logits}} if has_folds else {"scores": logits[0]}
+    classes = [{"name": one["name"], "cut": one["cut"]} for one in config["classes"]]
+    results = run({"data": data, "classes": classes, "classifiers": [{"name": "net", "softmax": True, **scores}]})
+    score = json.loads(re.search(r'"score":("[^"]*")', (results.output / "report.html").read_text())[1])
+    again = run({"data": data, "signal": classes[0], "background": classes[1], "discriminants": "p0",
+                 "cut": f"{score} >= 0.5"})  # fmt: skip
+    assert again["samples"]["class0"]["entries"] == np.sum(data["p0"][:500] >= 0.5)
