@@ -5,6 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 import uproot
+from ruamel.yaml import YAML
 
 from heppr.metrics.counting import discovery
 
@@ -196,3 +197,19 @@ def test_root_draws_the_title_and_every_point_on_a_log_axis(run, samples, root_p
     assert title == "BDT; v2"
     assert x_title.startswith("Signal efficiency")
     assert bottom < lowest
+
+
+@pytest.mark.parametrize("label", ["old v2", r"$D_\mathrm{old}$"])
+@pytest.mark.parametrize("kind", ["discriminants", "classifiers"])
+def test_hepdata_names_the_reference_once_by_its_label(run, classes_config, kind, label):
+    config = classes_config([500, 500])
+    data, classes = config["data"], [{"name": one["name"], "cut": one["cut"]} for one in config["classes"]]
+    if kind == "classifiers":
+        config, score = {"classes": classes}, {"scores": {"class0": "p0", "class1": "p1"}}
+    else:
+        config, score = {"signal": classes[0], "background": classes[1]}, {"expression": "p0"}
+    scores = [{"name": "old", "label": label, **score}, {"name": "new", **score}]
+    results = run(config | {"data": data, kind: scores, "reference": "old", "exports": "hepdata"})
+    documents = YAML(typ="safe").load_all(results.output / "hepdata" / "submission.yaml")
+    titles = [text.split(".")[0] for document in documents if "Comparison" in (text := document.get("description", ""))]
+    assert {title.removesuffix(" at the working points") for title in titles} == {f"Comparison with {label}"}

@@ -14,6 +14,7 @@ from heppr.report.curves import Curve, curves_of
 from heppr.report.latex import with_symbols
 from heppr.report.points import totals_note
 from heppr.report.table import Cell, Column, Cut, Named, Remark, Row, Table
+from heppr.report.words import reference_text
 
 _MISSING = "-"
 
@@ -28,10 +29,11 @@ def write(job: Job, tables: Mapping[str, Table], folder: Path) -> None:
     ]
     config = analysis.config
     labelled = {totals_note(analysis): totals_note(analysis, labelled=True)} if config.kind == "binary" else {}
-    reference = next((item.label or item.name for item in config.discriminants if item.name == config.reference), "")
+    # Unlike the tables' own titles, HEPData can show a label that has mathematics.
+    reference = next((score.label for score in config.named_scores if score.name == config.reference), "")
     for table in (*tables.values(), *(_curve_table(curve) for curve in curves_of(job))):
         (folder / f"{table.name}.yaml").write_bytes(_document(_data(table)).encode())
-        title = table.title.replace(f"Comparison with {config.reference}", f"Comparison with {reference}")
+        title = table.title.replace(f"Comparison with {reference_text(analysis)}", f"Comparison with {reference}")
         notes = [labelled.get(note) or with_symbols(note) for note in table.footnotes]
         documents.append(
             {
