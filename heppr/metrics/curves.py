@@ -55,11 +55,6 @@ def average_precision(signal: Floats, background: Floats) -> float:
     return divide(dot(signal, floored_purity(np.cumsum(signal), np.cumsum(background))), signal.sum())
 
 
-def auc_pr(signal: Floats, background: Floats) -> float:
-    """Return the area under the precision-recall curve, with TP and FP linear between the cuts."""
-    return precision_areas(signal, np.maximum(running_sum(signal), 0), np.maximum(running_sum(background), 0)).auc_pr
-
-
 class PrecisionAreas(NamedTuple):
     """The two areas under the precision-recall curve."""
 

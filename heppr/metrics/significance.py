@@ -15,7 +15,7 @@ import numpy as np
 from heppr.columns import Booleans, Floats
 from heppr.errors import DataError, suggest
 from heppr.metrics import events
-from heppr.metrics.confusion import ConfusionMatrix, divide, plain
+from heppr.metrics.confusion import ConfusionMatrix, divide
 from heppr.metrics.counting import discovery, excluded_signal
 from heppr.metrics.few_events import MANY, median_excluded, median_significance
 from heppr.metrics.tails import Tails
@@ -25,23 +25,6 @@ GUARD = 25
 
 _PUNZI_SIGMAS = 3
 _MOST_SLACK = 0.1
-
-
-def asimov(signal: Any, background: Any, variance: Any = 0.0) -> Any:
-    """Return the textbook median discovery significance, with a background that a Poisson count measures.
-
-    Examples
-    --------
-    >>> round(asimov(10, 20), 6), round(asimov(10, 20, 16), 6)
-    (2.080362, 1.501376)
-    """
-    s, b, v = np.broadcast_arrays(signal, np.where(np.greater(background, 0), background, np.nan), variance)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        fitted = np.where(v > 0, b**2 / v * np.log1p(v * s / (b * (b + v))), s)
-        squared = 2 * ((s + b) * np.log1p(s * b / (b**2 + (s + b) * v)) - fitted)
-        # For a small signal those two terms cancel, and the series is the more accurate.
-        series = s**2 / (b + v) * (1 - s * (b + 2 * v) / (3 * b * (b + v)))
-        return plain(np.sign(s) * np.sqrt(np.where(np.abs(s) < 1e-5 * b, series, squared)))
 
 
 def _root(values: Floats) -> Floats:
