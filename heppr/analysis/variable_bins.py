@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,12 +18,10 @@ from heppr.expressions import Expression, binary, call
 from heppr.fill.coarse import Edges
 from heppr.fill.requests import CHOSEN, Record, Request
 from heppr.fill.selection import Selection, Weights
+from heppr.remember import cached
 from heppr.store.keys import AxisKey, Score
 
 OUTLINE = "outline"
-
-# A score is slow to expand, and every variable needs it.
-_conditions: WeakKeyDictionary[Formulas, dict[Value, Expression]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -72,10 +69,13 @@ def value_of(plan: Plan, variable: Variable, sample: Sample) -> Value:
 
 def for_each_entry(formulas: Formulas, text: str, entry: Value) -> Expression:
     """Return an expression with a value for each of another's entries."""
-    known = _conditions.setdefault(formulas, {})
-    if entry not in known:
-        known[entry] = binary("==", entry(formulas), entry(formulas))
-    return call("where", known[entry], formulas(text), formulas(text))
+    return call("where", _condition_on(formulas, entry), formulas(text), formulas(text))
+
+
+@cached
+def _condition_on(formulas: Formulas, entry: Value) -> Expression:
+    """Return a condition that has as many values as `entry`. A score is slow to expand, and every variable needs it."""
+    return binary("==", entry(formulas), entry(formulas))
 
 
 def add_axis(plan: Plan, variable: Variable, region: str) -> AxisKey:

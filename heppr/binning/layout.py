@@ -19,7 +19,7 @@ from heppr.binning.design import Presample
 from heppr.binning.keys import INFINITY_KEY, distinct, to_keys, to_scores
 from heppr.columns import Array, Floats, Integers
 from heppr.digest import digest
-from heppr.remember import cached_property
+from heppr.remember import cached, cached_property
 
 RUNGS = 4096
 """The most coarse bins that a purpose can ask for."""
@@ -116,23 +116,22 @@ class Layout:
         wanted = np.clip(_STEPS_PER_ROOT * np.sqrt(self.entries), _FEWEST_MOVED_STEPS, RUNGS)
         return 1 << ceil(np.log2(wanted))
 
-    @cached_property
-    def _coarse(self) -> dict[tuple[int, bool, bool], Coarse]:
-        return {}
-
     def coarse(self, steps: int, *, near_points: bool = False, fixed: bool = True) -> Coarse:
         """Return about that many bins, and if asked the `fixed` edges and all fine ones near the working points."""
-        if (purpose := (steps, near_points, fixed)) not in self._coarse:
-            first = lasting = self.axis.first_keys
-            if len(first) > steps:
-                starts, following = self.ladder[:, :: RUNGS // steps]
-                # A score that many entries share gets a bin to itself.
-                shared = following[1:][starts[1:] == starts[:-1]]
-                lasting = distinct(first[:2], starts, shared, self.fixed if fixed else self.fixed[:0])
-            edges = distinct(lasting, self._near_points) if near_points else lasting
-            # The axis goes on beyond +inf, where no score lies.
-            self._coarse[purpose] = Coarse(self.axis, *(x[x <= INFINITY_KEY] for x in (edges, lasting)))
-        return self._coarse[purpose]
+        # However a call is spelt, equal bins are one object, in which each entry is then located only once.
+        return self._coarse(steps, near_points, fixed)
+
+    @cached
+    def _coarse(self, steps: int, near_points: bool, fixed: bool) -> Coarse:
+        first = lasting = self.axis.first_keys
+        if len(first) > steps:
+            starts, following = self.ladder[:, :: RUNGS // steps]
+            # A score that many entries share gets a bin to itself.
+            shared = following[1:][starts[1:] == starts[:-1]]
+            lasting = distinct(first[:2], starts, shared, self.fixed if fixed else self.fixed[:0])
+        edges = distinct(lasting, self._near_points) if near_points else lasting
+        # The axis goes on beyond +inf, where no score lies.
+        return Coarse(self.axis, edges[edges <= INFINITY_KEY], lasting[lasting <= INFINITY_KEY])
 
     @property
     def _near_points(self) -> Integers:

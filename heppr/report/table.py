@@ -13,7 +13,7 @@ import numpy as np
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
-from heppr.remember import cached, cached_property
+from heppr.remember import cached, cached_property, keep_results
 from heppr.report.rounding import MISSING, Rounded, round_estimate, round_number, round_p_value
 
 
@@ -251,7 +251,7 @@ class Table:
         """Return the table with those rows and columns, whose cells are not rounded again."""
         part = replace(self, rows=[self.rows[at] for at in positions], columns=list(columns))
         keys = [column.key for column in part.printed]
-        vars(part)["rounded"] = {key: list(map(self.rounded[key].__getitem__, positions)) for key in keys}
+        keep_results(part, {"rounded": {key: list(map(self.rounded[key].__getitem__, positions)) for key in keys}})
         return part
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from typing import Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from heppr.binning.design import Presample, design_axis
+from heppr.binning.design import design_axis
 from heppr.binning.keys import to_keys
 from heppr.binning.layout import Coarse, Layout
 from heppr.columns import Array, Floats
@@ -19,22 +18,24 @@ from heppr.fill.requests import CHOSEN, Record, Request
 from heppr.fill.selection import Selection, Weights
 from heppr.fill.subsample import Widening
 from heppr.metrics.correlation import PairSums
-from heppr.remember import cached_property
+from heppr.remember import cached, cached_property
 
 _STEPS = 2048
 
-_chosen: WeakKeyDictionary[Layout, dict[Edges, tuple[Coarse, tuple[float, ...]]]] = WeakKeyDictionary()
 
-
-def _bins_of(outline: Presample, edges: tuple[float, ...]) -> Coarse:
-    """Return bins of about equal weight that also end at the edges. Their axis finds a bin without bisection."""
+@cached
+def _bins_of(layout: Layout, given: Edges) -> tuple[Coarse, tuple[float, ...]]:
+    """Return bins of about equal weight that also end at the drawn edges, and those edges."""
+    outline = layout.outline
+    edges = given(outline) if callable(given) else given
+    # An axis finds a bin without bisection.
     axis = design_axis(signal=[outline], background=[], areas=False, focus=[], edges=edges)
     first = axis.first_keys
     holding = np.searchsorted(first, outline.quantiles(np.linspace(0, 1, _STEPS)), side="right") - 1
     # A value that many entries share gets a bin to itself.
     following = np.minimum(holding[1:][holding[1:] == holding[:-1]] + 1, len(first) - 1)
     keys = np.unique(np.concatenate([first[:2], first[holding], first[following], to_keys(np.array(edges))]))
-    return Coarse(replace(axis, track=False), keys, keys)
+    return Coarse(replace(axis, track=False), keys, keys), edges
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,12 +50,7 @@ class Shape(Histogram):
     drawn: tuple[float, ...] = field(default=(), metadata=CHOSEN)
 
     def laid_out(self, *layouts: Layout) -> Self:
-        known = _chosen.setdefault(layouts[0], {})
-        if self.edges not in known:
-            outline = layouts[0].outline
-            drawn = self.edges(outline) if callable(self.edges) else self.edges
-            known[self.edges] = _bins_of(outline, drawn), drawn
-        bins, drawn = known[self.edges]
+        bins, drawn = _bins_of(layouts[0], self.edges)
         return replace(self, bins=bins, drawn=drawn)
 
     @property
