@@ -250,18 +250,17 @@ class Unit:
     @cached_property
     def by_background(self) -> dict[str, Self]:
         """With several backgrounds: against each alone, at the same thresholds."""
-        several = self.background if len(self.background) > 1 else ()
-        return {
-            process.name: replace(self, background=(process,), whole=self)
-            for process in several
-            if self.has_weight(process)
-        }
+        if len(self.background) < 2:
+            return {}
+        filled = filter(self.has_weight, self.background)
+        return {process.name: replace(self, background=(process,), whole=self) for process in filled}
 
     @cached_property
     def by_signal(self) -> dict[str, Self]:
         """With several signals: for each alone, with thresholds of its own."""
-        several = self.signal if len(self.signal) > 1 and not self.whole else ()
-        return {process.name: replace(self, signal=(process,)) for process in several if self.has_weight(process)}
+        if len(self.signal) < 2 or self.whole:
+            return {}
+        return {process.name: replace(self, signal=(process,)) for process in self.signal if self.has_weight(process)}
 
     def walk(self) -> Iterator[Unit]:
         """Yield it and all that is reported under it. A class is reported against each other one as a pair."""

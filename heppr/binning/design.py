@@ -226,7 +226,8 @@ class _Demand:
 @cache
 def _ordinary_cells() -> Floats:
     """One bin for each cell of everyday magnitudes, so that a misleading presample leaves a start for refining."""
-    return 1.0 * (np.abs(np.abs(CELL_STARTS >> 52) - 1023) <= 24)
+    exponents = np.abs(CELL_STARTS >> 52) - 1023
+    return np.where(np.abs(exponents) <= 24, 1.0, 0.0)
 
 
 def _cell_parts(demand: _Demand) -> Floats:

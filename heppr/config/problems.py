@@ -90,8 +90,8 @@ class Problems:
     def add(self, location: Location, message: str, rests_on: Iterable[str] = ()) -> None:
         """Record a mistake in the value at a location, unless it rests on a damaged key or is such a key's absence."""
         steps = follow(self.document, location)
-        absent = [key for key in location[-1:] if not steps or steps[-1][1] != key]
-        if self.damaged.intersection([*absent, *rests_on]):
+        is_absent = bool(location) and (not steps or steps[-1][1] != location[-1])
+        if self.damaged.intersection(rests_on) or (is_absent and location[-1] in self.damaged):
             return
         where = self.spell(location)
         line = getattr(steps[-1][0], "lines", {}).get(steps[-1][1], 1) if steps else 1

@@ -113,4 +113,4 @@ class Cuts:
         weights, squares = held.counts.weights[bins], held.counts.squares[bins]
         steady = (effective_entries(weights, squares) > 2.5) & (weights > 2 * sigma * held.total)
         drift[:, 0] = 0
-        return drift * ~steady[:, None]
+        return np.where(steady[:, None], 0.0, drift)

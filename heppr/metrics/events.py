@@ -48,7 +48,7 @@ def widening_of(scores: Floats, weights: Floats | None, events: Integers) -> Flo
     cuts = np.unique(np.minimum(np.searchsorted(reached, FRACTIONS), len(shares) - 2))
     smaller = np.minimum(passing[cuts], len(event) - passing[cuts])
     cuts = cuts[smaller >= min(_MEASURABLE, smaller.max())]
-    by_fraction = np.interp(FRACTIONS, reached[cuts], [of_mean((rank <= cut) * 1.0) for cut in cuts])
+    by_fraction = np.interp(FRACTIONS, reached[cuts], [of_mean((rank <= cut).astype(np.float64)) for cut in cuts])
     return np.maximum([*by_fraction, of_mean((reached - shares / 2)[rank]), whole], 1)
 
 

@@ -24,7 +24,7 @@ class PairedAuc:
     """The AUC of some entries, against which other scores for them are compared. NaN ties below all other scores."""
 
     def __init__(self, scores: Floats, weights: Floats, is_signal: Booleans, events: Integers) -> None:
-        sides = np.array([weights * is_signal, weights * ~is_signal])
+        sides = np.where([is_signal, ~is_signal], weights, 0.0)
         self._shares, self._is_signal = sides / sides.sum(axis=1, keepdims=True), is_signal
         self._events = np.unique(events, return_inverse=True)[1]
         self._fewest = float(effective_entries(sides.sum(axis=1), np.square(sides).sum(axis=1)).min())

@@ -29,8 +29,11 @@ def check_overlaps(plan: Plan, inputs: Inputs) -> None:
         for table in tables[name]:
             owners.setdefault(table, []).append(name)
         if selected.sample.train and (training := plan.training(selected)):
-            for file in io.same_tables(inputs.all_files(training.source), inputs.all_files(selected.source))[:1]:
-                raise InputError(f"{file} is in both the training set and the test set of {name!r}. Check its `train`.")
+            shared = io.same_tables(inputs.all_files(training.source), inputs.all_files(selected.source))
+            if shared:
+                raise InputError(
+                    f"{shared[0]} is in both the training set and the test set of {name!r}. Check its `train`."
+                )
         for alternative in plan.alternatives(selected):
             _require_apart(selected, alternative, inputs)
     signals = {sample.name for sample in config.signal}
@@ -70,7 +73,7 @@ def _are_alike(first: Selected, second: Selected, same_files: bool, is_sum: bool
 
 
 def check_size(plan: Plan, *, in_memory: bool) -> None:
-    """Raise `ConfigError` past the limit."""
+    """Raise `ConfigError` if the planned sums would pass the `MEMORY_LIMIT`."""
     sizes: Counter[Source] = Counter()
     kept = 0
     for wanted in plan.wanted.values():

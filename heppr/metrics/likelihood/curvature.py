@@ -43,7 +43,8 @@ class Curvature:
 
     def solve(self, sides: Floats, held: Booleans, values: Floats) -> Floats:
         """Invert `times`, but for the parameters that are `held`, which keep their `values`. Others' values are 0."""
-        others = Curvature(self.of_bins * ~held[:, None], np.where(held, 1, self.diagonal), self.constrained)
+        of_bins = np.where(held[:, None], 0, self.of_bins)
+        others = Curvature(of_bins, np.where(held, 1, self.diagonal), self.constrained)
         sides = np.where(held[:, :, None], 0, sides - self.times(values))
         if self.of_bins.shape[1] < self.constrained / 2:
             return values + others._solve_by_bins(sides)

@@ -129,7 +129,7 @@ class Deviance:
         gradient = (residual @ jacobian)[:, 0]
         # The larger of the observed and the expected information, since the smaller one overshoots.
         information = np.where(counted, np.maximum(data, total) / total**2, 0)
-        information /= 1 + information * (errors * background) ** 2 * (gamma > _NO_BACKGROUND)
+        information /= np.where(gamma > _NO_BACKGROUND, 1 + information * (errors * background) ** 2, 1)
         of_terms = (residual @ by_term)[:, 0] * (np.square(log_slope) + log_second)
         own = [(residual @ even)[:, 0] * second, of_terms @ self._log_normal.by_parameter]
         diagonal = np.zeros((points, self.size))

@@ -201,7 +201,7 @@ def _with_total(yields: Floats, total: Floats) -> Floats:
 
 def _not_negative(wanted: Floats, nominal: Floats) -> Floats:
     """Return varied yields that are nowhere negative and never all zero, with the wanted total background."""
-    varied = np.maximum(wanted, 0) * nominal.any(axis=-1, keepdims=True)
+    varied = np.where(nominal.any(axis=-1, keepdims=True), np.maximum(wanted, 0), 0)
     varied = _with_remnant(varied, nominal)
     backgrounds = varied[:, :, 1:]
     backgrounds = np.where(backgrounds.any(axis=-2, keepdims=True), backgrounds, nominal[1:])

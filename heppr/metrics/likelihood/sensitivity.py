@@ -67,7 +67,7 @@ def _starts(deviance: Deviance, rows: Integers, fixed: Booleans, errors: Floats)
     sides = np.repeat(deviance.folded, 2)
     every = np.append(rows, np.zeros_like(sides))
     start, fixed = np.tile(deviance.origin, (len(every), 1)), fixed[every]
-    start[:, deviance.stationary] = 0.5 * ~fixed[:, deviance.stationary]
+    start[:, deviance.stationary] = np.where(fixed[:, deviance.stationary], 0, 0.5)
     start[np.arange(len(rows), len(every)), sides] = np.resize([1, -1], len(sides))
     return start, fixed, errors[every]
 

@@ -57,7 +57,8 @@ def _flatness_p_values(analysis: Analysis) -> list[float]:
 
 
 def _confused(subject: str, source: Multiclass, evidence: Evidence) -> Iterator[Finding]:
-    mistakes = np.nan_to_num(source.confusion_matrix_by_true) * ~np.eye(len(source.classes), dtype=bool)
+    mistakes = np.nan_to_num(source.confusion_matrix_by_true)
+    np.fill_diagonal(mistakes, 0)
     true, predicted = divmod(int(mistakes.argmax()), len(mistakes))
     if (share := mistakes[true, predicted]) > 0:
         first, second = (named(source.processes[position]) for position in (true, predicted))

@@ -119,7 +119,7 @@ def _moves_ties(unit: Unit, variant: Variant, bounds: Integers, cuts: Integers) 
     else:
         has_moved[tied] = True
     shares: list[Floats] = [
-        np.abs(side.counts.weights) / side.total * has_moved for side in (scan.signal, scan.background)
+        np.where(has_moved, np.abs(side.counts.weights) / side.total, 0) for side in (scan.signal, scan.background)
     ]
     if (shares[0] * shares[1])[is_parted].sum() / 2 > TOLERATED * scan.auc_sigma:
         return True

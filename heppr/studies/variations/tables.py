@@ -100,7 +100,8 @@ def tables(analysis: Analysis) -> list[Table]:
         if unit.background:
             for at in ranked(found.variants, found.auc[:, SMOOTHED]):
                 areas.append(starts[at] | dict(zip(_keys("auc"), found.auc[at].tolist(), strict=True)))
-        for at in ranked(found.variants, relative_to_nominal(found.at_points, SMOOTHED) * found.is_supported):
+        shares = np.where(found.is_supported, relative_to_nominal(found.at_points, SMOOTHED), 0)
+        for at in ranked(found.variants, shares):
             for (name, _), row in zip(found.points, values[at], strict=True):
                 points.append(dict(zip(keys, row, strict=True), working_point=name, **starts[at]))
     first = [
