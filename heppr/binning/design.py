@@ -84,7 +84,7 @@ def design_axis(
     entries = sum(len(presample.keys) for presample in everything)
     if all(presample.complete for presample in everything) and entries * max(len(everything), 4) <= MOST_EXACT_CELLS:
         return FineAxis.of_values(np.concatenate([to_keys(fixed), *(presample.keys for presample in everything)]))
-    demand = _Demand([presample.thinned for presample in signal], background, areas, focus)
+    demand = _BinsWanted([presample.thinned for presample in signal], background, areas, focus)
     if not len(demand.keys):
         return replace(FineAxis.of_cells(_ordinary_cells()).with_edges(fixed), track=True)
     axis = FineAxis.of_cells(_cell_parts(demand))
@@ -145,7 +145,7 @@ def _parting(axis: FineAxis, signals: Sequence[Presample], areas: bool) -> FineA
     return axis.with_edges(to_scores(found)) if len(found) <= _MOST_PARTINGS else axis
 
 
-class _Demand:
+class _BinsWanted:
     """For each entry of the presamples, by rising key: how many bins it asks for, and how wide bins near it may be.
 
     `beyond` is the number of bins for a cell above them all, and `excess` is how many times its wanted bins a cell may
@@ -230,7 +230,7 @@ def _ordinary_cells() -> Floats:
     return np.where(np.abs(exponents) <= 24, 1.0, 0.0)
 
 
-def _cell_parts(demand: _Demand) -> Floats:
+def _cell_parts(demand: _BinsWanted) -> Floats:
     cells, entries, low, high, wanted, finest = demand.of_bins(CELL_STARTS)
     parts = _ordinary_cells().copy()
     near = cells[:, None] + np.arange(-_MARGIN_CELLS, _MARGIN_CELLS + 1)

@@ -72,7 +72,7 @@ class Artists:
 
 
 @dataclass(frozen=True)
-class _Shape:
+class _Footprint:
     x: Floats
     y: Band
     scales: bool
@@ -105,7 +105,7 @@ class Panel:
 
     def __init__(self, ax: Axes, artists: Artists, suffix: str = "") -> None:
         self.ax, self.artists, self.suffix = ax, artists, suffix
-        self.shapes: list[_Shape] = []
+        self.shapes: list[_Footprint] = []
         self.bands = True
         self.pen = Pen()
         self.cut_lines: list[CutLine] = []
@@ -130,7 +130,7 @@ class Panel:
         shade = {"facecolor": "none", "edgecolor": tint} if hatch else {"facecolor": tint}
         drawn = self.ax.fill_between(x, y.low, y.high, list(known), linewidth=width, hatch=hatch, zorder=1.5, **shade)
         self.artists.bands[name + self.suffix] = drawn
-        self.shapes.append(_Shape(x, y, scales=True))
+        self.shapes.append(_Footprint(x, y, scales=True))
         return drawn
 
     def hatched(self, name: str, edges: Floats, y: Band) -> Artist | None:
@@ -147,18 +147,18 @@ class Panel:
         drawn = PathCollection([path], facecolors=[tint], linewidths=0, zorder=1.5)
         self.artists.bands[name + self.suffix] = self.ax.add_collection(drawn, autolim=False)
         x, y = np.vstack([np.vstack([corners, [np.nan, np.nan]]) for corners in closed]).T
-        self.shapes.append(_Shape(x, exactly(y), scales=True))
+        self.shapes.append(_Footprint(x, exactly(y), scales=True))
 
     def curve(self, name: str, x: Floats, y: Band, look: Look, *, scales: bool = True, **style: Any) -> Line2D:
         """Draw a line over its band. NaN leaves a gap."""
         self.band(name, x, y, look.color)
-        self.shapes.append(_Shape(x, exactly(y.value), scales))
+        self.shapes.append(_Footprint(x, exactly(y.value), scales))
         return self._line(name, x, y.value, **self.pen.line(color=look.color, linestyle=look.linestyle, **style))
 
     def guide(self, name: str, x: Any, y: Any, linestyle: Any = (0, (1, 2)), *, scales: bool = False) -> Line2D:
         """Draw a thin grey line to compare with."""
         x, thin = np.asarray(x, float), 0.6 * rcParams["lines.linewidth"]
-        self.shapes.append(_Shape(x, exactly(y), scales))
+        self.shapes.append(_Footprint(x, exactly(y), scales))
         return self._line(
             name, x, np.asarray(y, float), Guide, color=GREY, linestyle=linestyle, linewidth=thin, zorder=1.8
         )
@@ -188,8 +188,8 @@ class Panel:
     def area(self, name: str, edges: Floats, bottom: Floats, top: Floats, color: Any, *, opacity: float = 1) -> Artist:
         """Fill between two histograms."""
         x, y = outline(edges, Band(top, bottom, top))
-        self.shapes.append(_Shape(x, Band(y.value, np.full(len(x), -np.inf), y.value), scales=False))
-        self.shapes.append(_Shape(x, exactly(y.value), scales=True))
+        self.shapes.append(_Footprint(x, Band(y.value, np.full(len(x), -np.inf), y.value), scales=False))
+        self.shapes.append(_Footprint(x, exactly(y.value), scales=True))
         self._has_stack |= opacity == 1
         tint = to_rgba(self.pen.color(color), to_rgba(color)[3] * opacity * self.pen.opacity)
         drawn = self.artists.areas[name] = self.ax.fill_between(x, y.low, y.high, facecolor=tint, linewidth=0)
@@ -207,21 +207,21 @@ class Panel:
             self.artists.bands[name + self.suffix] = bars
         if edges is not None:
             self.ax.hlines(value[shown], edges[:-1][shown], edges[1:][shown], **bar)
-            self.shapes.append(_Shape(*outline(edges, exactly(value)), scales=False))
+            self.shapes.append(_Footprint(*outline(edges, exactly(value)), scales=False))
         if limit.any():
             self.limits(name, x[limit], y.low[limit], look)
         gaps = np.tile([1, np.nan], len(x))
         covered = (y if self.bands else exactly(value)).map(lambda values: np.repeat(values, 2) * gaps)
-        self.shapes.append(_Shape(np.repeat(x, 2), covered, scales=True))
+        self.shapes.append(_Footprint(np.repeat(x, 2), covered, scales=True))
         if "linestyle" in style:
-            self.shapes.append(_Shape(x, exactly(value), scales=False))
+            self.shapes.append(_Footprint(x, exactly(value), scales=False))
         style = {"linestyle": "none", "marker": look.marker, "zorder": 2.2} | style
         return self._line(name, x, value, **self.pen.line(color=look.color, **style))
 
     def limits(self, name: str, x: Floats, y: Floats, look: Look) -> None:
         """Draw lower limits."""
         self._line(f"{name} limit", x, y, **limit_style(self.pen.color(look.color)))
-        self.shapes += [_Shape(x[[at]], exactly(y[[at]]), scales=True, rise=0.06) for at in range(len(x))]
+        self.shapes += [_Footprint(x[[at]], exactly(y[[at]]), scales=True, rise=0.06) for at in range(len(x))]
 
     def extent(self, along: str, ends: tuple[float, float] = (-np.inf, np.inf)) -> tuple[Floats, Floats]:
         """Return the values that an automatic range must hold, and the ends of their intervals, on the axis's scale."""

@@ -16,7 +16,7 @@ from heppr.metrics.multiclass import Average, averaged, cells_of_classes, of_cla
 from heppr.ml.checks import check_choice, check_flags
 from heppr.ml.labels import LabelPairs, check_label, check_positive, listed, positions
 
-Cells = ConfusionMatrix[Floats]
+ClassCells = ConfusionMatrix[Floats]
 
 
 def precision_score(
@@ -153,7 +153,7 @@ def balanced_accuracy_score(
     return divide(score - chance, 1 - chance) if adjusted else score
 
 
-def count_cells(entries: LabelPairs, classes: Array) -> Cells:
+def count_cells(entries: LabelPairs, classes: Array) -> ClassCells:
     """Return the four cells with each of some classes as the signal, in memory that is linear in their number."""
     true, predicted = entries.true.among(entries.classes), entries.predicted.among(entries.classes)
     wrong = true != predicted
@@ -170,16 +170,16 @@ def count_cells(entries: LabelPairs, classes: Array) -> Cells:
 
 def summarise(
     name: str,
-    cells: Cells,
+    cells: ClassCells,
     average: str | None,
     zero_division: str | float,
-    metric: Callable[[Cells], Floats] | None = None,
+    metric: Callable[[ClassCells], Floats] | None = None,
 ) -> Any:
     """Return a metric of each class, or its average, with scikit-learn's rules for undefined values."""
     _check_zero_division(zero_division)
     undefined, formula = 0.0 if zero_division == "warn" else float(zero_division), metric or attrgetter(name)
 
-    def watched(cells: Cells) -> Floats:
+    def watched(cells: ClassCells) -> Floats:
         values = formula(cells)
         if zero_division == "warn" and np.isnan(values).any():
             warn(f"The {name} of a class has a zero denominator, and is set to 0. Choose a value with zero_division=.")
@@ -197,7 +197,7 @@ def _check_zero_division(value: object) -> None:
         raise DataError(f"zero_division is 'warn', 0, 1 or NaN, not {value!r}.")
 
 
-def _fbeta(beta: float) -> Callable[[Cells], Floats]:
+def _fbeta(beta: float) -> Callable[[ClassCells], Floats]:
     if not (is_number(beta) and beta >= 0):
         raise DataError(f"beta is a number from 0 to infinity, not {beta!r}.")
     # The square of a huge β would overflow, long after the purity has ceased to count.
@@ -211,7 +211,7 @@ def _chosen_cells(
     pos_label: Any,
     average: str | None,
     sample_weight: ArrayLike | None,
-) -> Cells:
+) -> ClassCells:
     entries = LabelPairs.read(sample_weight, y_true=y_true, y_pred=y_pred)
     check_choice("average", average, "binary", "micro", "macro", "weighted", None)
     if pos_label is not None:

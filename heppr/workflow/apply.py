@@ -53,7 +53,7 @@ class Applied:
 
 
 @dataclass(frozen=True)
-class _Tree:
+class _TreeToWrite:
     """One tree to write: where its entries are, and the expression of each branch."""
 
     share: Share
@@ -62,11 +62,11 @@ class _Tree:
 
 
 @dataclass
-class _Friend:
+class _FileToWrite:
     """One file to write, with a tree for each of the input file's that the job reads."""
 
     target: Path
-    trees: dict[io.InputFile, _Tree] = field(default_factory=dict)
+    trees: dict[io.InputFile, _TreeToWrite] = field(default_factory=dict)
 
 
 def apply(config: Path, output: Path, *, workers: int | None = None, progress: Progress | None = None) -> Applied:
@@ -187,15 +187,15 @@ def _check_inputs(
                 return inputs.check(demands_of(plan, plan.wanted), threads, readers)
 
 
-def _friends(inputs: Inputs, versions: list[tuple[Path, Selected]], scores: dict[str, Value]) -> list[_Friend]:
-    friends: dict[Path, _Friend] = {}
+def _friends(inputs: Inputs, versions: list[tuple[Path, Selected]], scores: dict[str, Value]) -> list[_FileToWrite]:
+    friends: dict[Path, _FileToWrite] = {}
     for place, selected in versions:
         expressions = {branch: value(selected.formulas) for branch, value in scores.items()}
         stems = _stems(list(dict.fromkeys(file.path for file in inputs.all_files(selected.source))))
         for share in inputs.shares(selected.source, positioned=True):
             target = place / f"{stems[share.file.path]}.root"
-            friend = friends.setdefault(target, _Friend(target))
-            friend.trees.setdefault(share.file, _Tree(share, expressions, selected.identity))
+            friend = friends.setdefault(target, _FileToWrite(target))
+            friend.trees.setdefault(share.file, _TreeToWrite(share, expressions, selected.identity))
     return list(friends.values())
 
 
@@ -234,7 +234,7 @@ def _require_replaceable(targets: list[Path], input_paths: list[str]) -> None:
 
 
 def _write_all(
-    friends: list[_Friend],
+    friends: list[_FileToWrite],
     staging: Path,
     threads: Threads,
     applied: Applied,
@@ -245,7 +245,7 @@ def _write_all(
     """Write each file under a temporary name, and move it into place once it is whole."""
     lock, finished = threading.Lock(), []
 
-    def write(position: int, friend: _Friend) -> None:
+    def write(position: int, friend: _FileToWrite) -> None:
         unfinished = staging / f"{position}.part"
         stamps = list(map(io.stamp, friend.trees))
         try:
@@ -273,7 +273,7 @@ def _tree_name(file: io.InputFile) -> str:
         return (reader.tree_name or "").partition(";")[0].strip("/") or _UNNAMED_TREE
 
 
-def _chunks(tree: _Tree) -> Iterator[dict[str, Column]]:
+def _chunks(tree: _TreeToWrite) -> Iterator[dict[str, Column]]:
     """Yield the branches for each block of a file, or once without entries if it has none."""
     columns = frozenset().union(*map(names, filter(None, [*tree.scores.values(), tree.event_id])))
     is_empty = True

@@ -20,13 +20,13 @@ from heppr.workflow.inputs import Demand, Inputs, Skipping, demands_of, inspect
 from heppr.workflow.models import with_models
 from heppr.workflow.output import check_output
 from heppr.workflow.refusals import check_overlaps, check_size
-from heppr.workflow.run import Source
+from heppr.workflow.run import ConfigSource
 from heppr.workflow.stored_inputs import read_stored
 
 _MOST_PROBLEMS = 20
 
 
-def check(config: Source) -> tuple[int, list[str]]:
+def check(config: ConfigSource) -> tuple[int, list[str]]:
     """Check the configuration, its labels, every file, and the expressions against the files' columns.
 
     Return the number of files, and why any would be skipped. All problems are raised together.

@@ -32,12 +32,12 @@ from heppr.workflow.results import Results
 from heppr.workflow.stored import changed_inputs, records_for_replot, stored_job, with_stored_readings
 
 PathLike = str | os.PathLike[str]
-Source = PathLike | Mapping[str, Any]
+ConfigSource = PathLike | Mapping[str, Any]
 
 
 @explaining_calls
 def run(
-    config: Source,
+    config: ConfigSource,
     *,
     output: PathLike | Literal[False] | None = None,
     workers: int | None = None,
@@ -121,7 +121,11 @@ def load(output: PathLike) -> Results:
 
 @explaining_calls
 def replot(
-    config: Source, *, output: PathLike | None = None, workers: int | None = None, progress: Progress | None = None
+    config: ConfigSource,
+    *,
+    output: PathLike | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
 ) -> Results:
     """Write the output again from its stored histograms, as the configuration now asks, without the input files."""
     loaded = with_models(load_config(config))

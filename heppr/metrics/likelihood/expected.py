@@ -18,7 +18,7 @@ from heppr.metrics.likelihood.prepare import Prepared
 from heppr.metrics.likelihood.sensitivity import BANDS, MEDIAN, discoveries, limits
 from heppr.metrics.likelihood.toys import limits_from_toys, significance_from_toys, skews, sparse_bins
 
-Kind = Literal["variation", "normalisation", "background", "free", "simulation"]
+UncertaintyKind = Literal["variation", "normalisation", "background", "free", "simulation"]
 
 _BAND_NAMES = ("−2σ", "−1σ", "median", "+1σ", "+2σ")
 _EVIDENCE = 3
@@ -29,7 +29,7 @@ class Impact:
     """What one uncertainty costs, from fits in which it is fixed at its nominal value."""
 
     name: str
-    kind: Kind
+    kind: UncertaintyKind
     significance_without: float
     limit_without: float
     significance_cost: float
@@ -212,16 +212,16 @@ def _degeneracy(model: Prepared, deviance: Deviance) -> str | None:
     )
 
 
-def _sources(model: Prepared, deviance: Deviance) -> list[tuple[str, Kind]]:
+def _sources(model: Prepared, deviance: Deviance) -> list[tuple[str, UncertaintyKind]]:
     """Name the parameters in their order, and then the simulation's statistics."""
-    groups: dict[Kind, tuple[str, ...]] = {
+    groups: dict[UncertaintyKind, tuple[str, ...]] = {
         "variation": model.variations,
         "normalisation": model.normalisation_names,
         "background": ("background uncertainty",) if model.background_uncertainty else (),
         "free": tuple(f"free {name}" for name in model.free),
         "simulation": ("simulation statistics",) if deviance.errors.any() else (),
     }
-    sources: dict[str, Kind] = {}
+    sources: dict[str, UncertaintyKind] = {}
     for kind, names in groups.items():
         for name in names:
             while name in sources:
@@ -243,7 +243,11 @@ def _failures(significance: float, limit: Floats) -> list[str]:
 
 
 def _ranked(
-    sources: list[tuple[str, Kind]], result: Expected, significances: Floats, medians: Floats, least_limit: float
+    sources: list[tuple[str, UncertaintyKind]],
+    result: Expected,
+    significances: Floats,
+    medians: Floats,
+    least_limit: float,
 ) -> tuple[Impact, ...]:
     """Return the impacts, whose asymptotic shares are applied to the quoted results."""
     asymptotic, limit = result.asymptotic, result.limit[MEDIAN]

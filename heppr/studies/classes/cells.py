@@ -25,7 +25,7 @@ from heppr.remember import cached_property
 from heppr.store.keys import AxisKey, Key, Score
 from heppr.studies.classes.requests import EVENTS
 
-Metric = Callable[[Floats], Floats]
+MatrixMetric = Callable[[Floats], Floats]
 """A function of matrices, whose first two dimensions are the true and the predicted class."""
 
 
@@ -101,7 +101,7 @@ class Cells:
             blocks[:, row, :-1], blocks[:, row, -1] = found[:, -3:0:-1], found[:, -1]
         return np.moveaxis(left_out(blocks), 0, -1)
 
-    def estimate(self, function: Metric, name: str) -> Estimate:
+    def estimate(self, function: MatrixMetric, name: str) -> Estimate:
         """Propagate the cells' Σw² through a function of matrices, varying one row's cells in each call."""
         weights = self.weights
         if not weights.any():
@@ -130,7 +130,7 @@ class Cells:
         function = partial(averaged, name=name, average=average, over=over)
         return self.estimate(function, name) if over else Estimate(np.nan)
 
-    def minus(self, reference: Cells, function: Metric) -> Tested:
+    def minus(self, reference: Cells, function: MatrixMetric) -> Tested:
         """Return the paired difference of a metric. Few entries give no interval."""
         if not self.weights.any():
             return Tested(np.nan, p_value=np.nan)

@@ -45,7 +45,7 @@ def write(job: Job, folder: Path) -> None:
 
 
 def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
-    unit, axis = curve.unit, _Axis.of(curve)
+    unit, axis = curve.unit, _ExportedBins.of(curve)
     for role in ("signal", "background"):
         yield role, axis.histogram(getattr(unit.scan, role).counts, f"{curve.title}: {role}{partial}")
     bands, title = curve.cuts.bands, curve.title + partial
@@ -63,7 +63,7 @@ def _objects(curve: Curve, partial: str) -> Iterator[tuple[str, Any]]:
             yield from _graphs(f"against/{name}/{INVERSE}", bands, key, title)
 
 
-def _varied(unit: Unit, axis: "_Axis", process: Process, title: str) -> Iterator[tuple[str, Any]]:
+def _varied(unit: Unit, axis: "_ExportedBins", process: Process, title: str) -> Iterator[tuple[str, Any]]:
     """Yield a process's histogram under each direction of each variation that applies to it."""
     variations = unit.config.variations
     given_names = list(by_name(variations))
@@ -111,7 +111,7 @@ def _axis_title(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Axis:
+class _ExportedBins:
     """Bins of the score as it is, not oriented. Each is the sum of a scan's bins between two of the `bounds`."""
 
     title: str
@@ -122,7 +122,7 @@ class _Axis:
     """Those of the scan's bins between the first and the last bound."""
 
     @classmethod
-    def of(cls, curve: Curve) -> "_Axis":
+    def of(cls, curve: Curve) -> "_ExportedBins":
         """Give the bins equal shares of signal plus background, which serves any shape, and an edge at each cut."""
         unit = curve.unit
         scan, step = unit.scan, -int(unit.scan.sign)

@@ -36,7 +36,7 @@ _FEWEST_PLACES = 0.1
 """The share of the axis that a region has at least, so that its name fits under it."""
 
 
-class _Place(NamedTuple):
+class _RegionSpan(NamedTuple):
     """A region's name, and where its bins start and end on the axis."""
 
     region: str
@@ -106,13 +106,14 @@ def draw_fit(job: Job, fit: Fit, *, ax: Axes | None = None, **options: Any) -> A
     return frame.finish(Axis("", (edges[0], edges[-1])), contents_axis(frame, "Events", heights), name_ticks)
 
 
-def _places(fit: Fit) -> list[_Place]:
+def _places(fit: Fit) -> list[_RegionSpan]:
     """Give each bin a width of 1. Only a region that would be too narrow for its name has wider ones."""
     counts = [len(bins.boundaries) + 1 for bins in fit.regions.values()]
     widths = np.maximum(counts, min(_FEWEST_PLACES, 0.5 / len(counts)) * sum(counts))
     ends = np.append(0, np.cumsum(widths))
     return [
-        _Place(region, np.linspace(ends[at], ends[at + 1], counts[at] + 1)) for at, region in enumerate(fit.regions)
+        _RegionSpan(region, np.linspace(ends[at], ends[at + 1], counts[at] + 1))
+        for at, region in enumerate(fit.regions)
     ]
 
 
@@ -143,7 +144,7 @@ def _smallest_first(fit: Fit) -> list[tuple[Process, Floats]]:
     return sorted(layers, key=lambda layer: layer[1].sum())
 
 
-def _divide_regions(frame: Frame, places: list[_Place], heights: Floats) -> None:
+def _divide_regions(frame: Frame, places: list[_RegionSpan], heights: Floats) -> None:
     """Draw a line between regions. It ends at the bins beside it, which leaves the room above to the text."""
     ratio, first = frame.panels[-1].ax, 0
     thin = 0.6 * rcParams["lines.linewidth"]
@@ -161,7 +162,7 @@ def _write_notes(frame: Frame, fit: Fit) -> None:
             frame.note(f"{label_of(process)} × {number(fit.measured[process.name])}, from data", always=True)
 
 
-def _label_bins(ax: Axes, job: Job, fit: Fit, places: list[_Place]) -> None:
+def _label_bins(ax: Axes, job: Job, fit: Fit, places: list[_RegionSpan]) -> None:
     """Write the boundaries at the bins' edges, and beneath them each region's name and what it is binned in."""
     title_size, ends = font_size("xtick.labelsize"), ax.get_xlim()
     size, bin_width = 0.8 * title_size, size_of(ax)[0] / np.ptp(ends)

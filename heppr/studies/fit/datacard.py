@@ -36,14 +36,14 @@ def write_datacard(
         raise DataError("No region has a positive background, so there is no model to export.")
     if not any(channel.signal.yields.any() for channel in model.channels):
         raise DataError(f"{model.channels[0].signal.name} has no positive yield, and a datacard needs a signal.")
-    names = _Names(model)
+    names = _Identifiers(model)
     with uproot.recreate(card.with_name(shapes)) as file:
         file.update(dict(_histograms(model, names)))
     lines = [*_comments(model, names, f"{comment}\n{_advice(result)}"), *_card(model, result, names, shapes)]
     card.write_bytes("".join(f"{line}\n" for line in lines).encode())
 
 
-class _Names:
+class _Identifiers:
     """An identifier for each process, channel and parameter. They stay distinct also when Combine joins them."""
 
     def __init__(self, model: Prepared) -> None:
@@ -85,7 +85,7 @@ def _advice(result: Expected) -> str:
     return advice
 
 
-def _comments(model: Prepared, names: _Names, comment: str) -> Iterator[str]:
+def _comments(model: Prepared, names: _Identifiers, comment: str) -> Iterator[str]:
     lines = [*filter(None, comment.splitlines()), *model.changes]
     for kind, chosen in (("process", names.processes), ("region", names.channels), ("variation", names.variations)):
         lines += [f"{name} is the {kind} '{text}'." for text, name in chosen.items() if name != text]
@@ -96,7 +96,7 @@ def _comments(model: Prepared, names: _Names, comment: str) -> Iterator[str]:
     return (f"# {json.dumps(line)[1:-1]}" for line in lines)
 
 
-def _card(model: Prepared, result: Expected, names: _Names, shapes: str) -> Iterator[str]:
+def _card(model: Prepared, result: Expected, names: _Identifiers, shapes: str) -> Iterator[str]:
     columns = [
         (channel, template) for channel in model.channels for template in channel.templates if template.yields.any()
     ]
@@ -153,7 +153,7 @@ def _aligned(rows: list[list[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def _histograms(model: Prepared, names: _Names) -> Iterable[tuple[str, Any]]:
+def _histograms(model: Prepared, names: _Identifiers) -> Iterable[tuple[str, Any]]:
     for channel in model.channels:
         folder = names.channels[channel.name]
         yield f"{folder}/{_DATA}", _histogram(channel.data, channel.data)

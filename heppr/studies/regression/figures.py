@@ -25,8 +25,8 @@ from heppr.results.profiles import Profile
 from heppr.studies.regression.results import Regression, regressions_of
 from heppr.studies.regression.sums import trained_variant
 
-Quantity = Literal["residual", "response"]
-Predictions = Regression | Sequence[Regression]
+SpreadName = Literal["residual", "response"]
+Regressions = Regression | Sequence[Regression]
 
 _FORMULAS = {"residual": r"$\hat{y} - y$", "response": r"$\hat{y}/y$"}
 _MOST_SAMPLES = 8
@@ -79,14 +79,14 @@ def _sheets(sources: list[Regression], suffix: str, subjects: tuple[str, ...]) -
 
 
 @dataclass(frozen=True)
-class _Series:
+class _DrawnPrediction:
     source: Regression
     name: str
     label: str
     look: Look
 
 
-def _series(sources: Predictions, quantity: str) -> list[_Series]:
+def _series(sources: Regressions, quantity: str) -> list[_DrawnPrediction]:
     listed = sources if isinstance(sources, Sequence) else [sources]
     if quantity not in _FORMULAS or not listed or not all(isinstance(source, Regression) for source in listed):
         raise DataError("This figure is of the 'residual' or 'response' of results.analysis.regression[name].")
@@ -99,13 +99,15 @@ def _series(sources: Predictions, quantity: str) -> list[_Series]:
         if source.sample:
             items = [source.prediction, source.sample] if several else [source.sample]
             look = Look.at(position, None if several else source.sample.color)
-        found.append(_Series(source, " ".join(item.name for item in items), ", ".join(map(label_of, items)), look))
+        found.append(
+            _DrawnPrediction(source, " ".join(item.name for item in items), ", ".join(map(label_of, items)), look)
+        )
     return found
 
 
 def spread(
-    sources: Predictions,
-    quantity: Quantity = "residual",
+    sources: Regressions,
+    quantity: SpreadName = "residual",
     *,
     ax: Axes | None = None,
     binning: Any = None,
@@ -184,7 +186,7 @@ def _unit(source: Regression, quantity: str) -> str:
 
 
 def _in_bins(
-    frame: Frame, predictions: Predictions, quantity: str, statistic: str, variable: str | None, y_axis: Axis
+    frame: Frame, predictions: Regressions, quantity: str, statistic: str, variable: str | None, y_axis: Axis
 ) -> Artists:
     series = _series(predictions, quantity)
     sources = [one.source for one in series]
@@ -202,8 +204,8 @@ def _in_bins(
 
 
 def median(
-    sources: Predictions,
-    quantity: Quantity = "residual",
+    sources: Regressions,
+    quantity: SpreadName = "residual",
     *,
     variable: str | None = None,
     ax: Axes | None = None,
@@ -218,8 +220,8 @@ def median(
 
 
 def resolution(
-    sources: Predictions,
-    quantity: Quantity = "residual",
+    sources: Regressions,
+    quantity: SpreadName = "residual",
     *,
     variable: str | None = None,
     ax: Axes | None = None,

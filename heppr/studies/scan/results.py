@@ -143,7 +143,7 @@ def wide_bins(unit: Unit) -> set[Window]:
     return found
 
 
-class _Reader:
+class _PointFinder:
     """Reads working points off a step's bins, with the allowances that the nominal intervals make."""
 
     def __init__(self, unit: Unit) -> None:
@@ -212,7 +212,7 @@ def scan_of(unit: Unit) -> ParameterScan | None:
     if options is None:
         return None
     chosen = [_nominal(unit, position) for position in range(len(unit.requests))]
-    histograms, reader = Histograms(unit), _Reader(unit)
+    histograms, reader = Histograms(unit), _PointFinder(unit)
     steps = [
         chosen if isclose(value, options.value, rel_tol=1e-14) else reader.at(histograms, step)
         for step, value in enumerate(options.values)

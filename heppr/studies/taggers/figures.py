@@ -36,7 +36,7 @@ _LEAST_SHARED = 0.55
 _ROUGH = 0.3  # a bin with a larger relative error says nothing, and would set the range of the ratios
 
 
-class _Curve(NamedTuple):
+class _ScoreOf(NamedTuple):
     """A unit's score for some processes. `part` is what its colour stands for."""
 
     unit: Unit
@@ -87,7 +87,7 @@ def _class_units(analysis: Analysis) -> list[Unit]:
 
 def _share_range(members: list[Unit]) -> bool:
     """Whether all scores fill much the same range, as one from −1 to 1 and a probability do not."""
-    curves = [_Curve(unit, (*unit.signal, *unit.background), "", "", Look(GREY)) for unit in members]
+    curves = [_ScoreOf(unit, (*unit.signal, *unit.background), "", "", Look(GREY)) for unit in members]
     lows, highs = np.array([_common_edges([curve], BinningConfig())[[0, -1]] for curve in curves]).T
     return bool(highs.min() - lows.max() > _LEAST_SHARED * (highs.max() - lows.min()))
 
@@ -104,11 +104,11 @@ def taggers(sources: Sequence[Unit], *, ax: Axes | None = None, binning: Any = N
         for role, processes in (("signal", unit.signal), ("background", unit.background)):
             if len(processes) < _MOST_PARTS:
                 curves += [
-                    _Curve(unit, (process,), process.name, label_of(process), process_look(process, unit))
+                    _ScoreOf(unit, (process,), process.name, label_of(process), process_look(process, unit))
                     for process in processes
                 ]
             else:
-                curves.append(_Curve(unit, processes, role, role.capitalize(), process_look(processes[0], unit)))
+                curves.append(_ScoreOf(unit, processes, role, role.capitalize(), process_look(processes[0], unit)))
     first = sources[0]
     title = "Discriminant" if first.is_discriminant else f"{label_of(first.signal[0])} score"
     return _draw(Frame.on(ax, options), curves, title, binning)
@@ -126,14 +126,14 @@ def probabilities(
     if name not in known:
         raise DataError(f"There is no class {name!r} with entries and scores.{suggest(name, known)}")
     curves = [
-        _Curve(unit, (known[name],), scored.name, f"{label_of(scored)} score", process_look(scored, unit))
+        _ScoreOf(unit, (known[name],), scored.name, f"{label_of(scored)} score", process_look(scored, unit))
         for unit in units
         for scored in unit.signal
     ]
     return _draw(Frame.on(ax, options), curves, f"Score given to true {label_of(known[name])}", binning)
 
 
-def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artists:
+def _draw(frame: Frame, curves: list[_ScoreOf], title: str, binning: Any) -> Artists:
     curves = [curve for curve in curves if curve.unit.store.weight(curve.processes, curve.unit.axis) > 0]
     units = {curve.unit.name: curve.unit for curve in curves}
     reference = next((unit for unit in units.values() if unit.is_reference), curves[0].unit)
@@ -177,7 +177,7 @@ def _draw(frame: Frame, curves: list[_Curve], title: str, binning: Any) -> Artis
     return finish_histogram(frame, bins, title, "Fraction of entries", [heights for heights, _, _ in drawn.values()])
 
 
-def _common_edges(curves: list[_Curve], binning: BinningConfig) -> Floats:
+def _common_edges(curves: list[_ScoreOf], binning: BinningConfig) -> Floats:
     """Return edges that suit all the scores, whichever end their signal is at."""
     scores = []
     for curve in curves:

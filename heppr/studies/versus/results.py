@@ -20,7 +20,7 @@ from heppr.metrics.shapes import Divergence, jensen_shannon
 from heppr.metrics.triggers import TurnOn, turn_on_of
 from heppr.remember import cached
 from heppr.results.profiles import INSIDE, VariableBins, ratios_of, with_ratios
-from heppr.studies.versus.slices import CutProfiles, Processes, SlicedUnit
+from heppr.studies.versus.slices import CutProfiles, ProcessGroup, SlicedUnit
 
 _NEAR_TARGET = 0.02
 
@@ -152,7 +152,7 @@ def _versus(unit: Unit, variable: models.VersusConfig) -> Versus:
     )
 
 
-def _held(unit: Unit, request: models.WorkingPointConfig) -> tuple[Fixed, Processes]:
+def _held(unit: Unit, request: models.WorkingPointConfig) -> tuple[Fixed, ProcessGroup]:
     """Return the efficiency that defines a point, and whose it is. One background of several follows the whole."""
     if request.background_efficiency is None:
         return "signal_efficiency", unit.signal
@@ -171,7 +171,7 @@ def _target(named: NamedPoint) -> float:
 
 def _held_flat(unit: Unit, sliced: SlicedUnit, points: list[NamedPoint]) -> dict[str, CutProfiles]:
     """Measure each point with its efficiency held flat. Those that hold the same efficiency are measured together."""
-    alike: dict[tuple[Fixed, Processes], dict[str, float]] = {}
+    alike: dict[tuple[Fixed, ProcessGroup], dict[str, float]] = {}
     for named in points:
         alike.setdefault(_held(unit, named.request), {})[named.name] = _target(named)
     found: dict[str, CutProfiles] = {}

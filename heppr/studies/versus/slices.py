@@ -23,7 +23,7 @@ from heppr.remember import cached, cached_property
 from heppr.results.profiles import INSIDE, SLICED_BLOCKS, SLICES, Profile, VariableBins, profile_of
 from heppr.store.processes import Process
 
-Processes = tuple[Process, ...]
+ProcessGroup = tuple[Process, ...]
 Role = Literal["signal", "background"]
 
 ROLE_OF: dict[str, Role] = {
@@ -109,7 +109,7 @@ class SlicedUnit:
         self._fine_cuts = unit.store.shared_bounds(self._slices)
 
     @cached
-    def counts(self, processes: Processes) -> Counts:
+    def counts(self, processes: ProcessGroup) -> Counts:
         """Return the sums by row of the variable and by bin of the score."""
         if self._variable.signal_only and processes != self._unit.signal:
             return self.counts(self._unit.signal).map(np.zeros_like)
@@ -141,7 +141,7 @@ class SlicedUnit:
         by_bin = [_CutsInBin(Cuts(signal, background, cuts), thresholds, short) for signal, background in classes]
         return self._profiles(by_bin, None)
 
-    def held_flat(self, efficiency: Fixed, whose: Processes, targets: Floats) -> list[CutProfiles]:
+    def held_flat(self, efficiency: Fixed, whose: ProcessGroup, targets: Floats) -> list[CutProfiles]:
         """Measure each target at the threshold that gives it, in each bin, to the efficiency of some processes."""
         loosest = int(np.searchsorted(self._fine_cuts, self._unit.scan.bins.real, side="right")) - 1
         by_bin = []
@@ -163,12 +163,12 @@ class SlicedUnit:
         return np.array([scan.thresholds[fine], scan.short_thresholds(fine)])
 
     @cached
-    def _tails(self, processes: Processes) -> list[Tails]:
+    def _tails(self, processes: ProcessGroup) -> list[Tails]:
         """Return what passes each cut, in each bin."""
         counts, whole = self.counts(processes)[INSIDE], self._unit.tails(processes or self._unit.signal)
         return [Tails(counts[row], whole.unseen, whole.widening) for row in range(len(counts.weights))]
 
-    def _profiles(self, by_bin: list[_CutsInBin], held: Processes | None) -> list[CutProfiles]:
+    def _profiles(self, by_bin: list[_CutsInBin], held: ProcessGroup | None) -> list[CutProfiles]:
         """Turn each bin's cuts into each point's profiles."""
         return [
             CutProfiles(
@@ -180,7 +180,7 @@ class SlicedUnit:
             for point in range(len(by_bin[0].thresholds))
         ]
 
-    def _profile(self, metric: str, by_bin: list[_CutsInBin], point: int, held: Processes | None) -> Profile:
+    def _profile(self, metric: str, by_bin: list[_CutsInBin], point: int, held: ProcessGroup | None) -> Profile:
         """Gather one metric of one point from all bins, with its replicas if there are blocks."""
         role = ROLE_OF[metric]
         band, processes = Band.of(cuts.band(metric)[point] for cuts in by_bin), getattr(self._unit, role)
@@ -203,17 +203,17 @@ class SlicedUnit:
         return self._blocks._replace(sample=self._unit.signal[0].samples[0].name) in self._unit.store.records
 
     @cached
-    def _histograms(self, processes: Processes) -> Jackknifed:
+    def _histograms(self, processes: ProcessGroup) -> Jackknifed:
         """Return the weights by bin of the variable and by bin of the score, with each block left out."""
         blocks = self._unit.store.coarse(processes, self._blocks).weights[INSIDE].swapaxes(0, 1)
         return Jackknifed(blocks.sum(axis=0), left_out(blocks))
 
-    def _replicas_at_one_threshold(self, processes: Processes, efficiency: Floats) -> Floats:
+    def _replicas_at_one_threshold(self, processes: ProcessGroup, efficiency: Floats) -> Floats:
         """Return the replicas of an efficiency, at the place in the coarse bins where all blocks together give it."""
         own = self._histograms(processes)
         return efficiencies_at(own.value, own.replicas, efficiency[:, None])[..., 0]
 
-    def _replicas_held_flat(self, processes: Processes, held: Processes, efficiency: Floats) -> Floats:
+    def _replicas_held_flat(self, processes: ProcessGroup, held: ProcessGroup, efficiency: Floats) -> Floats:
         """Return the replicas of an efficiency, where each sets its own threshold by the `efficiency` of the `held`.
 
         A replica moves the threshold past very few entries, whose noise would widen the interval by a quarter. So the
