@@ -11,7 +11,7 @@ import numpy as np
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
 from heppr.binning.counts import Counts
-from heppr.errors import DataError, counted, suggest
+from heppr.errors import DataError, counted, require_known
 from heppr.metrics.points import WorkingPoint
 from heppr.metrics.scan import CutScan
 from heppr.metrics.tails import Tails
@@ -239,8 +239,7 @@ class Unit:
         points = {
             request.name: NamedPoint.of(request, cut) for request, cut in zip(self.requests, self.cuts, strict=True)
         }
-        if name not in points:
-            raise DataError(f"There is no working point {name!r}.{suggest(name, points)}")
+        require_known(name, points, "working point")
         return points[name]
 
     def has_weight(self, process: Process) -> bool:

@@ -119,7 +119,7 @@ def _draw_group(frame: Frame, kind: CurveKind, series: Series) -> Line2D:
 def _mark_points(frame: Frame, kind: CurveKind, series: Series) -> None:
     """Mark the working points that the options name. A group's is the median of its members'."""
     for place, name in enumerate(frame.options.working_points or ()):
-        points = [named for member in series.parts for named in member.points([name])]
+        points = [named for member in series.each_member for named in member.points([name])]
         if points:
             x, y = (np.median([[getattr(point, metric)] for point in points], axis=0) for metric in (kind.x, kind.y))
             marker = Look.at(place).marker

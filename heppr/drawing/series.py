@@ -71,7 +71,7 @@ class Series:
         return self.label + word if self.label else "Discriminant"
 
     @property
-    def parts(self) -> list[Series]:
+    def each_member(self) -> list[Series]:
         """Each member as a series of its own."""
         return [replace(self, members=(member,)) for member in self.members]
 
@@ -120,7 +120,7 @@ def _has_flavours(config: models.Config) -> bool:
 
 
 def symbol_in(config: models.Config | None, metric: str) -> str:
-    """Return a metric's symbol in a job's figures. If it `_has_flavours`, an efficiency has no index."""
+    """Return a metric's symbol in a job's figures. If a class is of b or s quarks, an efficiency has no index."""
     if config and _has_flavours(config) and metric in _OF_ONE_CLASS:
         return re.sub("_[sb]", "", symbol(metric))
     return symbol(metric)

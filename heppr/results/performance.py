@@ -96,7 +96,7 @@ def finite_threshold(threshold: float, sign: float) -> float:
 
 
 def most_improving(unit: Unit) -> BestCut:
-    """Return the cut with the highest ε_s/√ε_b among those that at least 25 effective background entries pass."""
+    """Return the cut with the highest ε_s/√ε_b among those that `min_entries` effective background entries pass."""
     return unit.scan.max_significance_improvement_for(guard_of(unit))
 
 

@@ -11,9 +11,7 @@ from heppr.report.columns import named
 from heppr.report.rounding import round_estimate
 from heppr.studies import Answers, Figures, Study
 from heppr.studies.groups import tables
-from heppr.studies.groups.results import (
-    groups_of,
-)
+from heppr.studies.groups.results import groups_of
 
 
 def _findings(analysis: Analysis) -> Iterator[Finding]:

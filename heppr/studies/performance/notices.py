@@ -56,14 +56,14 @@ def of_auc(unit: Unit) -> Iterator[Notice]:
 def of_points(unit: Unit) -> Iterator[Notice]:
     """Say which working points are not what they seem."""
     scan, name = unit.scan, unit.title
-    for named in unit.points:
-        point, where = named, f"{name} at {named.name!r}"
+    for point in unit.points:
+        where = f"{name} at {point.name!r}"
         if not point.exists:
-            yield Notice("unreachable_target", f"No cut on {name} reaches the working point {named.name!r}.")
+            yield Notice("unreachable_target", f"No cut on {name} reaches the working point {point.name!r}.")
             continue
         if scan.sign * point.threshold == -np.inf:
             yield Notice("unbounded_threshold", f"{where} is no cut: it passes every score that is not NaN.")
-        if named.request.threshold not in (None, point.threshold):
+        if point.request.threshold not in (None, point.threshold):
             yield Notice("nearest_edge", f"{where} uses the nearest stored edge, {point.short_threshold!r}.")
         for metric in ("signal_efficiency", "background_efficiency", "purity"):
             if (value := getattr(point, metric)) < -1e-12 or value > 1 + 1e-12:

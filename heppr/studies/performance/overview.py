@@ -45,7 +45,7 @@ def _highest(source: Source) -> Estimate:
 def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Estimate]]]:
     """Return each panel's title and its estimate for each series, by the name of the metric."""
     names = frame.options.working_points
-    members = [one.parts for one in series]
+    members = [one.each_member for one in series]
     owned = [{named.name for named in member.points(names)} for row in members for member in row]
     shared = [named for named in series[0].points(names) if all(named.name in own for own in owned)]
     cuts: list[list[WorkingPoint]]

@@ -92,10 +92,10 @@ def signal_sheets(members: list[Unit]) -> Iterator[Sheet]:
         "versus_flat_by_background": {"flat": True},
     }
     scores_with: dict[str, set[str]] = {}
-    for judged in members:
-        for named in judged.points:
+    for unit in members:
+        for named in unit.points:
             if named.exists:
-                scores_with.setdefault(named.name, set()).add(judged.discriminant.group or judged.name)
+                scores_with.setdefault(named.name, set()).add(unit.discriminant.group or unit.name)
 
     def wanted_points(kind: str) -> list[str]:
         wanted = points_wanted(config, kind)

@@ -230,4 +230,6 @@ def _compared(unit: Unit, variable: models.VersusConfig, point: VersusPoint) -> 
     fixed = with_ratios(point.fixed.by_metric, theirs.fixed.by_metric)
     flat = with_ratios(point.flat.by_metric, theirs.flat.by_metric)
     comparison = PointComparison(reference.name, Ratios(**ratios_of(fixed)), Ratios(**ratios_of(flat)))
-    return replace(point, fixed=point.fixed.having(fixed), flat=point.flat.having(flat), comparison=comparison)
+    return replace(
+        point, fixed=point.fixed.with_profiles(fixed), flat=point.flat.with_profiles(flat), comparison=comparison
+    )

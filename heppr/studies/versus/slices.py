@@ -52,8 +52,8 @@ class CutProfiles:
         """The three profiles."""
         return {metric: getattr(self, metric) for metric in ROLE_OF}
 
-    def having(self, by_metric: Mapping[str, Any]) -> CutProfiles:
-        """Return it with other profiles."""
+    def with_profiles(self, by_metric: Mapping[str, Any]) -> CutProfiles:
+        """Return the same cuts with these profiles in place of its own."""
         return replace(self, **by_metric)
 
 
