@@ -1,15 +1,16 @@
 """Checks that every expression parses, that aliases expand, and that each variation and scan changes something."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from heppr.config.check_variations import check_variations_act, located_alternatives
 from heppr.config.cuts import NamedCut
+from heppr.config.fields import ConfigModel, takes_expressions
 from heppr.config.model import Config
 from heppr.config.options.classifiers import Classifier
 from heppr.config.options.discriminants import Discriminant, check_scans
 from heppr.config.problems import Located, Location, Problems
-from heppr.config.samples import SumOfWeights
+from heppr.config.samples import INPUT_KEYS, SumOfWeights
 from heppr.errors import ExpressionError
 from heppr.expressions import Expression, expand_aliases, names, parse
 
@@ -103,16 +104,27 @@ def _varied(config: Config) -> Texts:
         yield ("split", "test"), config.split.test
 
 
+def _in_keys(location: Location, model: ConfigModel, keys: Container[str]) -> Texts:
+    """Yield the expressions under some keys of a model, however deep. The types of the fields say which those are."""
+    for name, field in type(model).model_fields.items():
+        if (key := field.alias or name) in keys:
+            yield from _in_value((*location, key), getattr(model, name), is_expression=takes_expressions(field))
+
+
+def _in_value(location: Location, value: object, *, is_expression: bool) -> Texts:
+    if isinstance(value, ConfigModel):
+        yield from _in_keys(location, value, value.keys_taken())
+    elif isinstance(value, tuple | dict):
+        for place, item in value.items() if isinstance(value, dict) else enumerate(value):
+            step = item.name if isinstance(item, NamedCut) else place
+            yield from _in_value((*location, step), item, is_expression=is_expression)
+    elif is_expression and isinstance(value, str):
+        yield location, value
+
+
 def _in_studies(config: Config) -> Texts:
-    for location, variable in config.located("versus"):
-        yield (*location, "expression"), variable.expression
-    for location, region in config.located("regions"):
-        if isinstance(region.blind, str):
-            yield (*location, "blind"), region.blind
-    if config.split:
-        yield ("split", "train"), config.split.train
-    for name, model in config.models.items():
-        yield from ((("models", name, "inputs", index), text) for index, text in enumerate(model.inputs))
+    """Yield the expressions of all options, so that a new study's need no code here. Some are also in `_varied`."""
+    yield from _in_keys((), config, set(config.keys_needing_entries()).difference(INPUT_KEYS))
     for location, variation in config.located("variations"):
         for direction, replacements in variation.directions.items():
             yield from (((*location, direction, name), text) for name, text in replacements.items() if name != "tree")

@@ -11,10 +11,6 @@ _FOR_SIMULATION = (
     *("extra_weight", *NORMALISATIONS, "luminosity", "sum_of_weights", "train"),
     *("group", "score", "parameter", "histogram", "alternatives"),
 )
-_STUDIES_OF_ENTRIES = (
-    *("versus", "split", "reference", "event_id", "observed", "regions", "models", "variables", "reweight"),
-    *("cutflow", "best_candidate", "calibration"),
-)
 
 
 def check_samples(written: Config, config: Config, problems: Problems) -> None:
@@ -134,7 +130,7 @@ def _check_histograms(written: Config, config: Config, problems: Problems) -> No
     if mixed:
         return
     for_entries = ("tree", "cut", "weight", "aliases", "friends", "train")
-    problems.refuse((), written, ("data", *for_entries, *_STUDIES_OF_ENTRIES), reason)
+    problems.refuse((), written, ("data", *for_entries, *config.keys_needing_entries()), reason)
     for location, variation in written.located("variations"):
         problems.refuse(location, variation, ("up", "down"), reason)
     for location, discriminant in written.located("discriminants"):

@@ -17,15 +17,6 @@ from heppr.config.options.working_points import check_working_points
 from heppr.config.problems import Known, Problems
 from heppr.config.samples import SAMPLE_KEYS
 
-_CLASSIFICATION = (
-    *("working_points", "optimize", "fit", "variations", "observed", "agreement", "exports", "reweight", "calibration"),
-)
-# A key that is listed for no workflow serves in all.
-_OWN_KEYS = {
-    "binary": ("signal", "background", "discriminants", "importance", "parameter_label", *_CLASSIFICATION),
-    "multiclass": ("classes", "prediction", "classifiers", "against", *_CLASSIFICATION),
-    "regression": ("target", "target_label", "predictions", "samples"),
-}
 _REQUIRED = {
     "binary": ("signal", "discriminants"),
     "multiclass": ("classes",),
@@ -90,11 +81,12 @@ def _check_keys(written: Config, config: Config, problems: Problems) -> None:
         if not getattr(config, key):
             hint = _FOR_HISTOGRAMS if key == "discriminants" else ""
             problems.add((key,), f"The key {key!r} is missing or empty.{hint}", ("histogram", *SAMPLE_KEYS))
-    for other in _OWN_KEYS:
+    refused = config.keys_refused_in(kind)
+    problems.refuse((), written, refused, reason)
+    for other, keys in _METRICS.items():
         if other != kind:
-            problems.refuse((), written, (key for key in _OWN_KEYS[other] if key not in _OWN_KEYS[kind]), reason)
-            problems.refuse(("metrics",), written.metrics, _METRICS[other], reason)
-    for location, sample in written.located(*(key for key in SAMPLE_KEYS if key in _OWN_KEYS[kind])):
+            problems.refuse(("metrics",), written.metrics, keys, reason)
+    for location, sample in written.located(*(key for key in SAMPLE_KEYS if key not in refused)):
         problems.refuse(location, sample, _REFUSED_IN_SAMPLES[kind], reason)
     if kind == "regression":
         for location, region in written.located("regions"):

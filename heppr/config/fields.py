@@ -214,9 +214,9 @@ Text = Annotated[_Scalar, AfterValidator(_one_line)]
 Label = Annotated[_Scalar, AfterValidator(_printable)]
 """Text for a figure, which may be empty or hold line breaks and maths."""
 
-Expression = Annotated[
-    _Scalar, AfterValidator(_filled), WithJsonSchema({"type": ["string", "number", "boolean"], "format": "expression"})
-]
+_EXPRESSION_SCHEMA = WithJsonSchema({"type": ["string", "number", "boolean"], "format": "expression"})
+
+Expression = Annotated[_Scalar, AfterValidator(_filled), _EXPRESSION_SCHEMA]
 """The text of an expression."""
 
 ColumnName = Annotated[_Scalar, AfterValidator(_column_name)]
@@ -245,6 +245,15 @@ Derived = Annotated[Item, Field(frozen=True, exclude=True), BeforeValidator(_der
 """A field that is worked out while resolving, and that no user writes."""
 
 _ROWS_SCHEMA = {"type": ["object", "array"], "items": {"type": "object"}, "minItems": 1, "minProperties": 1}
+
+
+def takes_expressions(field: FieldInfo) -> bool:
+    """Return whether a field's type is `Expression`, or a union, list or mapping of it."""
+
+    def has_mark(annotation: Any) -> bool:
+        return annotation == _EXPRESSION_SCHEMA or any(map(has_mark, get_args(annotation)))
+
+    return any(map(has_mark, [field.annotation, *field.metadata]))
 
 
 class Repeatable(ConfigModel):

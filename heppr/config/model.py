@@ -1,5 +1,6 @@
 """The model of a whole configuration."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -51,6 +52,24 @@ Discriminants = Annotated[tuple[Discriminant, ...], Field(max_length=MAX_ITEMS["
 Export = Annotated[Literal["root", "hepdata", "pyhf", "combine"], AnyCase()]
 
 
+@dataclass(frozen=True)
+class _Workflows:
+    """The mark of a key that has a meaning only in some workflows. A key without one serves in all."""
+
+    kinds: tuple[str, ...]
+
+
+class _NeedsEntries:
+    """The mark of a key that stored histograms cannot serve. The expressions under it are checked by their type."""
+
+
+BINARY = _Workflows(("binary",))
+MULTICLASS = _Workflows(("multiclass",))
+CLASSIFICATION = _Workflows(("binary", "multiclass"))
+REGRESSION = _Workflows(("regression",))
+NEEDS_ENTRIES = _NeedsEntries()
+
+
 class Metrics(ConfigModel):
     """Parameters of single metrics."""
 
@@ -66,29 +85,45 @@ class Metrics(ConfigModel):
 class Config(ConfigModel):
     """A job: its samples, scores, studies and output."""
 
-    signal: Samples = Field(default=(), description="The signal samples. Each process gets its own results.")
-    background: Samples = Field(default=(), description="The background samples.")
-    discriminants: Discriminants = Field(default=(), description="The scores that separate signal from background.")
-    classes: Samples = Field(default=(), description="For several classes: one sample each.")
-    classifiers: Annotated[tuple[Classifier, ...], Field(max_length=MAX_ITEMS["classifiers"]), OneOrMore()] = Field(
-        default=(), description="With `classes`: several models to compare. The classes then have no `score`."
+    signal: Annotated[Samples, BINARY] = Field(
+        default=(), description="The signal samples. Each process gets its own results."
     )
-    against: Text | None = Field(default=None, description="With `classes`: judge only the pairs against this class.")
-    prediction: Expression | None = Field(
+    background: Annotated[Samples, BINARY] = Field(default=(), description="The background samples.")
+    discriminants: Annotated[Discriminants, BINARY] = Field(
+        default=(), description="The scores that separate signal from background."
+    )
+    classes: Annotated[Samples, MULTICLASS] = Field(default=(), description="For several classes: one sample each.")
+    classifiers: Annotated[
+        tuple[Classifier, ...], Field(max_length=MAX_ITEMS["classifiers"]), OneOrMore(), MULTICLASS
+    ] = Field(default=(), description="With `classes`: several models to compare. The classes then have no `score`.")
+    against: Annotated[Text | None, MULTICLASS] = Field(
+        default=None, description="With `classes`: judge only the pairs against this class."
+    )
+    prediction: Annotated[Expression | None, MULTICLASS] = Field(
         default=None, description="With `classes`: the predicted class's position, from 0. Default: the highest score."
     )
-    target: Expression | None = Field(default=None, description="For regression: the true value.")
-    target_label: Label | None = Field(default=None, description="The target's axis title. Default: its expression.")
-    predictions: Discriminants = Field(default=(), description="For regression: the estimates of the target.")
-    samples: Samples = Field(default=(), description="For regression: the samples. Default: one, from the top level.")
-    observed: Samples = Field(default=(), description="Observed data, which are summed. They are blind by default.")
-    agreement: AgreementConfig = Field(
+    target: Annotated[Expression | None, REGRESSION] = Field(
+        default=None, description="For regression: the true value."
+    )
+    target_label: Annotated[Label | None, REGRESSION] = Field(
+        default=None, description="The target's axis title. Default: its expression."
+    )
+    predictions: Annotated[Discriminants, REGRESSION] = Field(
+        default=(), description="For regression: the estimates of the target."
+    )
+    samples: Annotated[Samples, REGRESSION] = Field(
+        default=(), description="For regression: the samples. Default: one, from the top level."
+    )
+    observed: Annotated[Samples, CLASSIFICATION, NEEDS_ENTRIES] = Field(
+        default=(), description="Observed data, which are summed. They are blind by default."
+    )
+    agreement: Annotated[AgreementConfig, CLASSIFICATION] = Field(
         default_factory=AgreementConfig.model_construct, description="How `observed` is compared with the simulation."
     )
-    regions: Annotated[tuple[Region, ...], Field(max_length=MAX_ITEMS["regions"]), OneOrMore()] = Field(
+    regions: Annotated[tuple[Region, ...], Field(max_length=MAX_ITEMS["regions"]), OneOrMore(), NEEDS_ENTRIES] = Field(
         default=(), description="Selections. Every study is repeated in each."
     )
-    models: Annotated[dict[ColumnName, TrainedModelConfig], Field(max_length=500)] = Field(
+    models: Annotated[dict[ColumnName, TrainedModelConfig], Field(max_length=500), NEEDS_ENTRIES] = Field(
         default_factory=dict, description="Trained models, by the name under which expressions use them."
     )
 
@@ -106,46 +141,56 @@ class Config(ConfigModel):
     sum_of_weights: WeightSum | None = Field(default=None, description="Default `sum_of_weights` for all samples.")
     train: Train | None = Field(default=None, description="Default training set for all samples.")
 
-    split: Split | None = Field(default=None, description="In place of `train`: test and training sets from one tree.")
-    reference: Text | None = Field(
+    split: Annotated[Split | None, NEEDS_ENTRIES] = Field(
+        default=None, description="In place of `train`: test and training sets from one tree."
+    )
+    reference: Annotated[Text | None, NEEDS_ENTRIES] = Field(
         default=None, description="The discriminant, classifier or prediction that the others are compared with."
     )
-    event_id: Expression | None = Field(
+    event_id: Annotated[Expression | None, NEEDS_ENTRIES] = Field(
         default=None, description="The event number. Entries that share it are not independent."
     )
-    best_candidate: Expression | None = Field(
+    best_candidate: Annotated[Expression | None, NEEDS_ENTRIES] = Field(
         default=None,
         description="Keep one candidate per event: the one with the highest value, after the top-level `cut`.",
     )
-    cutflow: bool = Field(default=False, description="Give the yield and the efficiencies of each cut in turn.")
-    working_points: Annotated[tuple[WorkingPointConfig, ...], Field(max_length=500), OneOrMore()] = Field(
-        default=(), description="The cuts to report. Default: signal efficiencies of 0.3, 0.5, 0.7 and 0.9."
+    cutflow: Annotated[bool, NEEDS_ENTRIES] = Field(
+        default=False, description="Give the yield and the efficiencies of each cut in turn."
+    )
+    working_points: Annotated[tuple[WorkingPointConfig, ...], Field(max_length=500), OneOrMore(), CLASSIFICATION] = (
+        Field(default=(), description="The cuts to report. Default: signal efficiencies of 0.3, 0.5, 0.7 and 0.9.")
     )
     metrics: Metrics = Field(default_factory=Metrics.model_construct, description="Settings such as β of `fbeta`.")
-    optimize: Optimize | None = Field(default=None, description="Find the best cut.")
-    fit: FitConfig = Field(
+    optimize: Annotated[Optimize | None, CLASSIFICATION] = Field(default=None, description="Find the best cut.")
+    fit: Annotated[FitConfig, CLASSIFICATION] = Field(
         default_factory=FitConfig.model_construct, description="The fit for the expected significance and limit."
     )
-    versus: Annotated[tuple[VersusConfig, ...], Field(max_length=100), OneOrMore()] = Field(
+    versus: Annotated[tuple[VersusConfig, ...], Field(max_length=100), OneOrMore(), NEEDS_ENTRIES] = Field(
         default=(),
         description="Show efficiencies, sculpting or response in bins of these variables.",
     )
-    variables: Annotated[tuple[Variable, ...], Field(max_length=500), OneOrMore()] = Field(
+    variables: Annotated[tuple[Variable, ...], Field(max_length=500), OneOrMore(), NEEDS_ENTRIES] = Field(
         default=(), description="Variables whose shapes and correlations are shown. Default: the inputs of `models`."
     )
-    importance: bool = Field(default=False, description="Give the AUC that is lost when a model's input is shuffled.")
-    calibration: bool | Annotated[Literal["equal"], AnyCase()] = Field(
+    importance: Annotated[bool, BINARY] = Field(
+        default=False, description="Give the AUC that is lost when a model's input is shuffled."
+    )
+    calibration: Annotated[bool | Annotated[Literal["equal"], AnyCase()], CLASSIFICATION, NEEDS_ENTRIES] = Field(
         default=False,
         description="Test whether the scores are probabilities: `true` for the classes as they are weighted, or "
         "`equal` for classes of equal weight.",
     )
-    reweight: Reweight | None = Field(default=None, description="Reweight all processes to one process's spectrum.")
-    parameter_label: Label | None = Field(default=None, description="The axis title of figures against `parameter`.")
-    variations: Annotated[tuple[Variation, ...], Field(max_length=MAX_ITEMS["variations"]), OneOrMore()] = Field(
-        default=(), description="Systematic variations."
+    reweight: Annotated[Reweight | None, CLASSIFICATION, NEEDS_ENTRIES] = Field(
+        default=None, description="Reweight all processes to one process's spectrum."
     )
+    parameter_label: Annotated[Label | None, BINARY] = Field(
+        default=None, description="The axis title of figures against `parameter`."
+    )
+    variations: Annotated[
+        tuple[Variation, ...], Field(max_length=MAX_ITEMS["variations"]), OneOrMore(), CLASSIFICATION
+    ] = Field(default=(), description="Systematic variations.")
     plots: Plots = Field(default_factory=Plots.model_construct, description="How the figures look.")
-    exports: Annotated[Many[Export], AfterValidator(distinct)] = Field(
+    exports: Annotated[Many[Export], AfterValidator(distinct), CLASSIFICATION] = Field(
         default=(),
         description="Also write `histograms.root` or `hepdata/`; with a fit, `workspace.json` or `combine/`.",
     )
@@ -158,6 +203,20 @@ class Config(ConfigModel):
         default=False, description="Skip missing and damaged files, and list them in the results."
     )
     base: Derived[Path] = Field(default_factory=Path, description="The absolute folder at which relative paths start.")
+
+    @classmethod
+    def keys_needing_entries(cls) -> list[str]:
+        """Return the keys that are marked `NEEDS_ENTRIES`."""
+        return [key for key, field in cls.keys_taken().items() if NEEDS_ENTRIES in field.metadata]
+
+    @classmethod
+    def keys_refused_in(cls, kind: str) -> list[str]:
+        """Return the keys that are marked as only for other workflows than this one."""
+        return [
+            key
+            for key, field in cls.keys_taken().items()
+            if any(isinstance(mark, _Workflows) and kind not in mark.kinds for mark in field.metadata)
+        ]
 
     @property
     def kind(self) -> Literal["binary", "multiclass", "regression"]:

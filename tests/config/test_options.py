@@ -2,10 +2,15 @@
 
 import json
 from pathlib import Path
+from typing import Annotated
 
 import pytest
 
 from heppr.config import load_config
+from heppr.config.check_expressions import check_expressions
+from heppr.config.fields import ConfigModel, Expression, Text
+from heppr.config.model import BINARY, NEEDS_ENTRIES, Config
+from heppr.config.problems import Problems
 from heppr.errors import ConfigError
 
 SMALLEST = {"signal": "s.root", "background": "b.root", "discriminants": "bdt"}
@@ -116,3 +121,27 @@ def test_a_large_analysis_loads_back():
     background = {"files": "b{n}.root", "each": {"n": range(600)}}
     config = load_config(SMALLEST | {"aliases": aliases, "background": background})
     assert load_config(config.to_json()) == config
+
+
+class _Shape(ConfigModel):
+    title: Text = ""
+    formulas: tuple[Expression, ...] = ()
+
+
+class _WithNewStudy(Config):
+    shape: Annotated[_Shape | None, BINARY, NEEDS_ENTRIES] = None
+
+
+def test_the_marks_of_a_new_key_say_which_jobs_refuse_it():
+    refusing = [
+        kind for kind in ("binary", "multiclass", "regression") if "shape" in _WithNewStudy.keys_refused_in(kind)
+    ]
+    assert refusing == ["multiclass", "regression"]
+    assert "shape" in _WithNewStudy.keys_needing_entries()
+
+
+def test_the_expressions_of_a_new_key_are_checked_by_their_type():
+    config, problems = _WithNewStudy(shape={"title": "a +* b", "formulas": ["pt", "pt +* 2"]}), Problems(None)
+    problems.document = config.model_dump(mode="json")
+    check_expressions(config, config, problems)
+    assert str(problems.error()).startswith("shape.formulas[1]: Unexpected '*'")
