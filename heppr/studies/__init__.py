@@ -104,7 +104,8 @@ class Passes:
         After a pass: adds other changes of a region's bins to the `Needs`, or raises if the sums show a mistake.
     follow_up
         Once the bins are good enough: adds the requests that could not be known before. It may return records to
-        store, for results that need something that a loaded folder lacks.
+        store, for results that need something that a loaded folder lacks. ``of_unit.results`` also runs before these
+        requests are filled, unless the study has `trim_records`. ``of_region`` and ``of_job`` run only after.
     trim_records
         After the last pass: returns smaller records to store. If a study has this, its results wait for it.
     """
