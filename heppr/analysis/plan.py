@@ -31,7 +31,7 @@ R = TypeVar("R", bound=Request)
 
 @dataclass(frozen=True)
 class AxisSpec:
-    """What shapes one axis.
+    """What the choice of one axis's bins depends on, besides the entries.
 
     Attributes
     ----------
@@ -64,7 +64,15 @@ class AxisSpec:
 
 @dataclass(frozen=True)
 class Wanted:
-    """A request, where its entries are, and the axes whose layouts it takes. It `shapes` the first by its presample."""
+    """A request, and where its entries are.
+
+    Attributes
+    ----------
+    axes
+        The axes whose bins it is filled in. `Request.laid_out` gets their layouts, in this order.
+    shapes
+        Whether the bins of the first axis are chosen from a first look at this request's entries, among others.
+    """
 
     request: Request
     source: Source
@@ -138,7 +146,10 @@ class Selected:
         return product(*own, self.factor(self.formulas) if self.factor else None)
 
     def request(self, kind: type[R], value: Value, **more: Any) -> R:
-        """Ask for something of a value. A stored histogram has no expression."""
+        """Return a request of some `kind` for a `value` of these entries, with their cut and weight.
+
+        `more` are the other fields of that kind. A stored histogram has no expression, so its value is a dummy.
+        """
         found = number(0) if self.sample.histogram else value(self.formulas)
         return kind(cut=self.cut, weight=self.weight, value=found, sample=self.sample.name, **more)
 
@@ -221,7 +232,7 @@ class Plan:
         )
 
     def judged(self) -> Iterator[tuple[Judgement, Selected, AxisKey]]:
-        """Yield each judgement with each sample that it is filled for, in each region."""
+        """Yield, for each score, region and sample: the score's judgement, the sample's entries, and their axis."""
         for judgement in self.judgements:
             for selected in self.each(judgement.processes):
                 yield judgement, selected, AxisKey(judgement.score, selected.region)
@@ -264,7 +275,11 @@ class Plan:
         ]
 
     def add(self, key: Key, request: Request, source: Source, *axes: AxisKey, shapes: bool = False) -> None:
-        """Add a request. A fine histogram always shapes its axis."""
+        """Ask for a request to be filled from the entries of `source`, and stored under `key`.
+
+        A request that bins a score names the `axes` whose bins it uses. With `shapes`, its entries help to choose the
+        bins of the first one, as those of a `Fine` histogram always do.
+        """
         if len(self.wanted) >= MOST_REQUESTS:
             raise ConfigError(
                 f"This job needs more than the limit of {MOST_REQUESTS:,} histograms and sums. There are some for each "

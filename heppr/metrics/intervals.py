@@ -135,15 +135,20 @@ def two_sided_p_value(difference: float, sigma: float, degrees: float | None = N
 
 def ratio_interval(passing: Side, failing: Side, level: float) -> Interval:
     """Return the gamma-ratio interval of passing/(passing + failing), which for equal weights is Clopper-Pearson's."""
-    z_score(level)
-    own, rest = _bound(Side.stacked(failing, passing), Side.stacked(passing, failing), level)
-    return rest[0], own[1]
+    z_score(level)  # Refuses a level outside (0, 1).
+    # Row 0 raises what fails, which gives the lower end. Row 1 raises what passes.
+    of_raised, of_other = _bound(Side.stacked(failing, passing), Side.stacked(passing, failing), level)
+    return of_other[0], of_raised[1]
 
 
 def _bound(raised: Side, other: Side, level: float) -> Interval:
-    """Return the share of each side, when one has fluctuated up as far as the level allows."""
+    """Return the share of each side, when one has fluctuated up as far as the level allows.
+
+    Each side is a gamma variable: a scale Σw²/Σw times one of shape (Σw)²/Σw². Without the scales, the share of the
+    `raised` side follows a beta distribution. If the `other` side has no known entries, the shares are 1 and 0.
+    """
     known = other.is_known
-    _, mean, variance = _with_one_more(raised)
+    mean, variance = _with_unseen_entry(raised)
     with np.errstate(divide="ignore", invalid="ignore"):
         quantile = _beta_quantile(mean**2 / variance, other.weight**2 / other.squares, level)
         own, rest = variance / mean * quantile, other.squares / other.weight * (1 - quantile)
@@ -152,7 +157,7 @@ def _bound(raised: Side, other: Side, level: float) -> Interval:
 
 
 def _beta_quantile(a: Floats, b: Floats, level: float) -> Floats:
-    """Return the upper end of a central interval.
+    """Return the upper end of a central interval of the beta distribution with shapes `a` and `b`.
 
     SciPy is slowest for large shapes. There the Cornish-Fisher expansion of the logit, whose cumulants are differences
     of polygamma functions, is right to 2e-7 of the interval's width.
@@ -178,21 +183,33 @@ def _beta_quantile(a: Floats, b: Floats, level: float) -> Floats:
 
 
 def sum_interval(side: Side, level: float = ONE_SIGMA) -> Interval:
-    """Return the gamma interval of a sum of weights, which for equal weights is Garwood's for a Poisson mean."""
+    """Return the gamma interval of a sum of weights, which for equal weights is Garwood's for a Poisson mean.
+
+    The lower end is a quantile of the gamma distribution with mean Σw and variance Σw². For the upper end, one unseen
+    entry is added to both. Without entries, or where negative weights cancel them, the lower end is min(Σw, 0).
+    """
     from scipy.special import gammaincinv
 
-    floor, mean, variance = _with_one_more(side)
+    def gamma_quantile(mean: Floats, variance: Floats, share: float) -> Floats:
+        quantile: Floats = variance / mean * gammaincinv(mean**2 / variance, share)
+        return quantile
+
     with np.errstate(divide="ignore", invalid="ignore"):
-        low = side.squares / floor * gammaincinv(floor**2 / side.squares, (1 - level) / 2)
-        high = variance / mean * gammaincinv(mean**2 / variance, (1 + level) / 2)
+        low = gamma_quantile(_positive_weight(side), side.squares, (1 - level) / 2)
+        high = gamma_quantile(*_with_unseen_entry(side), (1 + level) / 2)
     return np.where(side.is_known, low, np.minimum(side.weight, 0)), high
 
 
-def _with_one_more(side: Side) -> tuple[Floats, Floats, Floats]:
-    """Return Σw, floored at its own error, and its mean and variance with one unseen entry added."""
-    floor = np.maximum(side.weight, np.sqrt(side.squares / side.widening))
-    unseen = np.fmax(divide(side.squares, floor), side.unseen)
-    return floor, floor + unseen, side.squares + unseen**2
+def _positive_weight(side: Side) -> Floats:
+    """Return Σw, but at least its own error √Σw², since a gamma distribution needs a positive mean."""
+    return np.maximum(side.weight, np.sqrt(side.squares / side.widening))
+
+
+def _with_unseen_entry(side: Side) -> tuple[Floats, Floats]:
+    """Return Σw + u and Σw² + u², where u is the larger of the typical weight Σw²/Σw and the side's `unseen`."""
+    weight = _positive_weight(side)
+    unseen = np.fmax(divide(side.squares, weight), side.unseen)
+    return weight + unseen, side.squares + unseen**2
 
 
 def widen(value: Floats, interval: Interval, down: Floats, up: Floats) -> Interval:

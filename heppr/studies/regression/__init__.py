@@ -55,16 +55,44 @@ def _target(formulas: Formulas, text: str) -> Expression:
 
 
 def _residual(formulas: Formulas, target: Value, item: Discriminant, shift: int = 0) -> Expression:
+    """Return prediction − target."""
     return binary("-", formulas.score(item, shift=shift), target(formulas))
 
 
 def _response(formulas: Formulas, target: Value, item: Discriminant) -> Expression:
+    """Return prediction / target, and NaN where the target is 0."""
     divisor = call("where", binary("==", target(formulas), number(0)), number(nan), target(formulas))
     return binary("/", formulas.score(item), divisor)
 
 
+def _own_and_target_axes(score: Score, selected: Selected) -> tuple[AxisKey, AxisKey]:
+    return AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
+
+
+def _request_histogram(plan: Plan, selected: Selected, score: Score, fine: Fine) -> None:
+    """Ask for a fine histogram, on an axis of its own. There is no background, so all samples count as signal."""
+    axis = AxisKey(score, selected.region)
+    plan.axes[axis] = AxisSpec(signal=frozenset(sample.name for sample in plan.config.samples), areas=False)
+    plan.add(selected.key(keys.FINE, score), fine, selected.source, axis)
+
+
+def _request_moments(plan: Plan, selected: Selected, score: Score, fine: Fine, target: Value) -> None:
+    """Ask for the sums of a residual and its target that give the mean errors and R²."""
+    moments = fine.like(MomentSums, target=target(selected.formulas), prediction=score.name)
+    plan.add(selected.key(MOMENTS, score), moments, selected.source, *_own_and_target_axes(score, selected))
+
+
+def _request_centres(plan: Plan, selected: Selected, target: Value) -> None:
+    """Ask for the mean of each ``versus`` variable in each of its bins."""
+    for variable in plan.config.versus:
+        values = selected.formulas(variable.expression)
+        centres = selected.request(Centres, target, variable=values, variable_edges=variable.edges)
+        plan.add(selected.key(CENTRES, TARGET, variable.name), centres, selected.source)
+
+
 def _request_slices(plan: Plan, selected: Selected, score: Score, fine: Fine, target: Value) -> None:
-    axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
+    """Ask for a residual or a response in bins of the target, which has no name here, and of each ``versus``."""
+    axes = _own_and_target_axes(score, selected)
     against: dict[str, tuple[Expression, Edges]] = {"": (target(selected.formulas), TargetEdges())}
     against |= {
         variable.name: (selected.formulas(variable.expression), variable.edges) for variable in plan.config.versus
@@ -78,10 +106,11 @@ def _request_slices(plan: Plan, selected: Selected, score: Score, fine: Fine, ta
 
 
 def _request_widening(plan: Plan, selected: Selected, score: Score, fine: Fine, target: Value) -> None:
+    """Ask for the factors by which entries that share an event widen the variances."""
     key = selected.key(keys.WIDENING, score)
     request = fine.like(SpreadWidening, identity=selected.identity, limit=_EVENT_ENTRIES)
     if score.role == "residual":
-        axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
+        axes = _own_and_target_axes(score, selected)
         plan.add(key, replace(request, more=(target(selected.formulas),)), selected.source, *axes)
     else:
         plan.add(key, request, selected.source)
@@ -118,45 +147,40 @@ def _splits_for_part(bins: Bins, counts: Counts) -> Floats:
 
 
 def _request(plan: Plan) -> None:
+    """Ask, for each sample and region, for the sums of the target and of each prediction's residual and response."""
     config = plan.config
-    target, spec = partial(_target, text=config.target or ""), frozenset(sample.name for sample in config.samples)
+    target = partial(_target, text=config.target or "")
     for selected in plan.each(Processes(config).simulated):
         plan.counted[selected.sample.name][TARGET] = target
-        values: dict[Score, Value] = {TARGET: target}
+        _request_histogram(plan, selected, TARGET, selected.request(Fine, target))
         for prediction in config.predictions:
-            values[Score("residual", prediction.name)] = partial(_residual, target=target, item=prediction)
-            values[Score("response", prediction.name)] = partial(_response, target=target, item=prediction)
-        for score, value in values.items():
-            axes = AxisKey(score, selected.region), AxisKey(TARGET, selected.region)
-            plan.axes[axes[0]] = AxisSpec(spec, areas=False)
-            fine = selected.request(Fine, value)
-            if score.role == "residual":
-                moments = fine.like(MomentSums, target=target(selected.formulas), prediction=score.name)
-                plan.add(selected.key(MOMENTS, score), moments, selected.source, *axes)
-            plan.add(selected.key(keys.FINE, score), fine, selected.source, axes[0])
-            if score != TARGET:
+            for role, formula in (("residual", _residual), ("response", _response)):
+                score = Score(role, prediction.name)
+                fine = selected.request(Fine, partial(formula, target=target, item=prediction))
+                if role == "residual":
+                    _request_moments(plan, selected, score, fine, target)
+                _request_histogram(plan, selected, score, fine)
                 _request_slices(plan, selected, score, fine, target)
                 _request_widening(plan, selected, score, fine, target)
-        for variable in config.versus:
-            value_at = {"variable": selected.formulas(variable.expression), "variable_edges": variable.edges}
-            centres = selected.request(Centres, target, **value_at)
-            plan.add(selected.key(CENTRES, TARGET, variable.name), centres, selected.source)
+        _request_centres(plan, selected, target)
         for prediction in config.predictions:
             _request_errors(plan, selected, prediction, target)
 
 
 def _refine(analysis: Analysis, needs: Needs) -> None:
+    """Ask for finer bins where a quantile needs them, and for moments about the means where rounding spoils them."""
     store, target = analysis.store, AxisKey(TARGET, analysis.region)
     if analysis.region and not store.weight(analysis.processes, target) > 0:
         return
     axes = [target]
     for prediction in analysis.config.predictions:
-        axes += [AxisKey(Score(role, prediction.name), analysis.region) for role in ("residual", "response")]
+        residual = AxisKey(Score("residual", prediction.name), analysis.region)
+        axes += [residual, AxisKey(Score("response", prediction.name), analysis.region)]
         if not (moments := moments_of(analysis, prediction.name, analysis.processes)).is_accurate:
-            needs.pivots[axes[-2]], needs.pivots[target] = moments.means
+            needs.pivots[residual], needs.pivots[target] = moments.means
         if variant := trained_variant(analysis.config, prediction):
             needs.divide(
-                axes[-2], _splits_for_part(store.bins(axes[-2]), store.counts(analysis.processes, axes[-2], variant))
+                residual, _splits_for_part(store.bins(residual), store.counts(analysis.processes, residual, variant))
             )
     for axis in axes:
         needs.divide(axis, accuracy.for_quantiles(store.bins(axis), store.counts(analysis.processes, axis)))

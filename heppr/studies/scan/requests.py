@@ -11,7 +11,7 @@ import numpy as np
 
 from heppr.binning.keys import INFINITY_KEY, to_keys, to_scores
 from heppr.binning.layout import Layout
-from heppr.columns import Array, Floats, Integers
+from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.expressions import Expression
 from heppr.fill.requests import CHOSEN, Record, Request
 from heppr.fill.selection import Selection, Weights
@@ -132,8 +132,9 @@ class _OfSteps(Request):
     def _blocks(
         self, selection: Selection, weights: Weights, chosen: Sequence[int]
     ) -> Iterator[tuple[int, Floats, Array]]:
-        both = weights.values + 1j * np.square(weights.values)
-        return ((step, scores, both[rows]) for step, rows, scores in self._steps.scores(selection, chosen))
+        """Yield each `chosen` step with the scores of a block of entries, and their w + i·w². A step may have many."""
+        complex_weights = weights.values + 1j * np.square(weights.values)
+        return ((step, scores, complex_weights[rows]) for step, rows, scores in self._steps.scores(selection, chosen))
 
     def record(self, sums: Record) -> Record:
         return sums
@@ -151,6 +152,7 @@ class EvenBins(_OfSteps):
 
     @cached_property
     def _least_passing(self) -> tuple[float, ...]:
+        """The thresholds on the values that are evaluated, which may lack the score's last logarithm."""
         return tuple(map(_least_with_logarithm, self.thresholds)) if self._skips_logarithm else self.thresholds
 
     @property
@@ -162,20 +164,19 @@ class EvenBins(_OfSteps):
         sums = {name: np.zeros((len(self.steps), *shape), complex) for name, shape in shapes.items()}
         return sums | {"counts": np.zeros(sums["sums"].shape)}
 
+    @np.errstate(all="ignore")
     def fill(self, sums: Record, selection: Selection, weights: Weights) -> None:
-        with np.errstate(all="ignore"):
-            for step, scores, both in self._blocks(selection, weights, range(len(self.steps))):
-                target, added = (sums["counts"], 1.0) if weights.unit else (sums["sums"], both)
-                np.add.at(target[step], self.grid.locate(scores), added)
-                for sides, threshold in zip(sums["sides"][step], self._least_passing, strict=True):
-                    passes = scores >= threshold
-                    if weights.unit:
-                        count = np.count_nonzero(passes)
-                        sides += np.array([len(passes) - count, count]) * (1 + 1j)
-                    else:
-                        sides += (np.array([~passes, passes], np.float64) @ both.view(float).reshape(-1, 2)).view(
-                            complex
-                        )[:, 0]
+        """Add the entries to each step's histogram, and to its totals on either side of each threshold.
+
+        Weights w are added as w + i·w². Entries without weights are only counted, which is faster.
+        """
+        for step, scores, complex_weights in self._blocks(selection, weights, range(len(self.steps))):
+            if weights.unit:
+                np.add.at(sums["counts"][step], self.grid.locate(scores), 1.0)
+            else:
+                np.add.at(sums["sums"][step], self.grid.locate(scores), complex_weights)
+            for sides, threshold in zip(sums["sides"][step], self._least_passing, strict=True):
+                sides += _failing_and_passing(scores >= threshold, None if weights.unit else complex_weights)
 
     def finished(self, record: Record) -> Record:
         sides = {"side_weights": record["sides"].real.copy(), "side_squares": record["sides"].imag.copy()}
@@ -199,15 +200,16 @@ class Zoom(_OfSteps):
 
     @np.errstate(all="ignore")
     def fill(self, sums: Record, selection: Selection, weights: Weights) -> None:
+        """Add the entries inside each window to its parts: their w + i·w², and their least and greatest key."""
         of_step: dict[int, list[tuple[int, Window, Floats]]] = {}
         for row, window in enumerate(self.windows):
             of_step.setdefault(window.step, []).append((row, window, to_scores(np.array(window[1:]))))
-        for step, scores, both in self._blocks(selection, weights, list(of_step)):
+        for step, scores, complex_weights in self._blocks(selection, weights, list(of_step)):
             for row, window, (low, high) in of_step[step]:
                 inside = np.flatnonzero((scores >= low) & (scores <= high))
                 keys = to_keys(scores[inside])
                 parts = window.locate(keys)
-                np.add.at(sums["sums"][row], parts, both[inside])
+                np.add.at(sums["sums"][row], parts, complex_weights[inside])
                 np.minimum.at(sums["least"][row], parts, keys)
                 np.maximum.at(sums["most"][row], parts, keys)
 
@@ -222,6 +224,16 @@ class Zoom(_OfSteps):
         found = {"window": rows, "part": parts, "weights": sums.real.copy(), "squares": sums.imag.copy()}
         found |= {name: record[name][filled] for name in ("least", "most")}
         return {f"zoom_{name}": values for name, values in found.items()} | {"zoom_windows": np.array(self.windows)}
+
+
+def _failing_and_passing(passes: Booleans, complex_weights: Array | None) -> Array:
+    """Return Σw + i·Σw² of the entries that fail, and of those that pass. None stands for weights of 1."""
+    if complex_weights is None:
+        count = np.count_nonzero(passes)
+        return np.array([len(passes) - count, count]) * (1 + 1j)
+    weights_and_squares = complex_weights.view(float).reshape(-1, 2)
+    by_side: Floats = np.array([~passes, passes], np.float64) @ weights_and_squares
+    return by_side.view(complex)[:, 0]
 
 
 def packed(sums: Array) -> dict[str, Array]:
