@@ -197,7 +197,7 @@ class _BinsWanted:
             inside = ((self._starts <= high) & (self._ends >= low) for low, high in focus)
             self._sparser = np.where(np.any([np.zeros(windows), *inside], axis=0), 1, _OUT_OF_FOCUS)
             self.tails /= self._sparser[window]
-        self.ask(_BINS_FOR_OVERLAP * areas)
+        self.ask(_BINS_FOR_OVERLAP if areas else 0)
 
     def ask(self, for_overlap: float) -> None:
         """Set `bulk` and `width`, with that many bins for classes that overlap fully."""

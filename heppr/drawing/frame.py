@@ -85,7 +85,8 @@ def split(ax: Axes, shares: list[float], *, across: bool = False, gap: float = 0
     spec, box = ax.get_subplotspec(), ax.get_position()
     if spec is None:
         spec = GridSpec(1, 1, ax.get_figure(root=True), box.x0, box.y0, box.x1, box.y1)[0]
-    gap, length = gap * rcParams["font.size"], size_of(ax)[not across]
+    width, height = size_of(ax)
+    gap, length = gap * rcParams["font.size"], width if across else height
     gap *= len(shares) / max(length - gap * (len(shares) - 1), gap)
     if isinstance(ax.get_figure(root=True).get_layout_engine(), ConstrainedLayoutEngine):  # type: ignore[union-attr]
         gap = 0  # that engine keeps axes apart by itself, and would take the gap for a share of the whole figure
@@ -407,7 +408,7 @@ def _chosen(axis: Axis, title: str | None, scale: str | None) -> Axis:
 
 def set_title(ax: Axes, along: str, title: str, *, scale: float = 1.0, **style: Any) -> None:
     """Give an axis its title, smaller and in several lines if it is longer than the axis."""
-    length, size = size_of(ax)[along == "y"], scale * font_size("axes.labelsize")
+    length, size = size_of(ax)[1 if along == "y" else 0], scale * font_size("axes.labelsize")
     if title and (width := width_of(ax, title, size)) > length:
         size *= max(0.97 * length / width, 0.8)
         title = wrapped(ax, title, size, length)

@@ -138,7 +138,7 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
     if point.model_copy(update={"name": ""}).resolved().name != name:
         return literal(name)
     metric, bound = ("signal_efficiency", "≥") if point.signal_efficiency else ("background_efficiency", "≤")
-    processes = processes_of(config.background + config.classes) if point.background else ()
+    processes = processes_of(config.background + config.classes)
     whose = [label_of(process) for process in processes if process.name == point.background]
     if not whose and _has_flavours(config):
         side = processes_of(config.signal if point.signal_efficiency else config.background)

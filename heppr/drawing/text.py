@@ -136,7 +136,7 @@ def wrapped(ax: Axes, text: str, size: Any, width: float) -> str:
             breaks = breaks or [place for place in range(end // 2 + 1, end + 1) if rest[place - 1] in "_/+-,.)"]
             end = breaks[-1] if breaks else end
             lines.append("".join(rest[:end]))
-            rest = rest[end + (rest[end] == " ") :]
+            rest = rest[end + 1 :] if rest[end] == " " else rest[end:]
         lines.append("".join(rest))
     return "\n".join(lines)
 

@@ -475,7 +475,9 @@ class CutScan(CutMetrics[Floats]):
         uncertainty, rising = merit.background_uncertainty, slice(None, None, -int(self.sign))
         signal, background = (tails.counts.merged(bounds)[rising] for tails in (self.signal, self.background))
         s, b = np.maximum(signal.weights, 0), background.weights
-        variances = self.background.passing.variance_of(b, background.squares) * merit.includes_simulation
+        variances = self.background.passing.variance_of(b, background.squares)
+        if not merit.includes_simulation:
+            variances = np.zeros_like(variances)
         edges = self._thresholds_at(bounds[1:-1])
         clustering = clustering_of(self.background, b)
         counts = s / clustering, b / clustering, variances / clustering**2

@@ -141,7 +141,7 @@ def _tabulars(table: Table) -> Iterator[str]:
 
 def _width(table: Table, columns: list[Column]) -> int:
     tops = (table.rounded[column.key][:_ROWS] for column in columns)
-    return sum(1 + any(isinstance(cell, Rounded) and cell.errors for cell in cells) for cells in tops)
+    return sum(2 if any(isinstance(cell, Rounded) and cell.errors for cell in cells) else 1 for cells in tops)
 
 
 def _panels(table: Table, columns: list[Column]) -> list[list[Column]]:

@@ -43,7 +43,8 @@ def first_layout(
             # Only processes have results, and the finest need of any one of so many samples would be mostly noise.
             parts: list[dict[str, list[Presample]]] = [{}, {}]
             for name in sorted(presamples):
-                parts[name not in spec.signal].setdefault(process_of[name], []).append(presamples[name])
+                part = parts[0] if name in spec.signal else parts[1]
+                part.setdefault(process_of[name], []).append(presamples[name])
             shaping = [list(map(pooled, part.values())) for part in parts]
         axis = design_axis(signal=shaping[0], background=shaping[1], others=others, areas=spec.areas, focus=focus)
     classes = [pooled(side) for side in (signal, background) if side]

@@ -48,8 +48,8 @@ class Deviance:
         self.nominal = nominal
         """By bin and process. The signal is the first process."""
         self.signal, self.background = nominal[:, 0], nominal[:, 1:].sum(axis=1)
-        variance = np.concatenate([channel.variance for channel in model.channels]) * model.simulation_uncertainty
-        self.errors = np.sqrt(variance) / self.background
+        variance = np.concatenate([channel.variance for channel in model.channels])
+        self.errors = np.sqrt(variance if model.simulation_uncertainty else np.zeros_like(variance)) / self.background
         """The relative statistical uncertainty of each bin's background."""
 
         self._log_normal = LogNormalFactors(model, processes)

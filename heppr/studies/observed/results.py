@@ -121,8 +121,10 @@ class Distribution:
 def agreement_of(analysis: Analysis) -> dict[str, Distribution]:
     """Return each comparison of a region, by the name of its score or variable."""
     job = analysis.job
-    everything = compared(job.config, job.processes, job.judgements) if job.config.observed else []
-    return {compared.name: _distribution(analysis, compared) for compared in everything}
+    if not job.config.observed:
+        return {}
+    everything = compared(job.config, job.processes, job.judgements)
+    return {quantity.name: _distribution(analysis, quantity) for quantity in everything}
 
 
 def first_visible(job: Job) -> dict[str, Distribution]:
@@ -137,7 +139,9 @@ def across_regions(job: Job) -> Agreement:
 
     The test of a distribution takes its own factors, and so cannot see that two regions ask for different ones.
     """
-    fitted = job.config.fitted_regions if job.config.fit.free else []
+    if not job.config.fit.free:
+        return Agreement()
+    fitted = job.config.fitted_regions
     totals = [found.total for name, found in first_visible(job).items() if name in fitted]
     if len(totals) < 2:
         return Agreement()

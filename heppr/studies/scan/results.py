@@ -110,7 +110,7 @@ def _place(unit: Unit, bins: StepBins, request: models.WorkingPointConfig) -> tu
     # A bin that stands out from its neighbours holds tied scores, which no cut divides.
     is_smooth = bins.is_even[at] and weights[at] <= _SPIKE * around + _SIGMAS * squares[at] ** 0.5
     is_smooth = is_smooth and (entries < GUARD or bins.has_neighbours(at))
-    place = float(at + by_signal)
+    place = float(at + 1 if by_signal else at)
     if is_smooth and entries > _FEW_IN_A_BIN:
         place = at + float(np.clip((target * held.total - held.passing.weight[at]) / weights[at], 0, 1))
     is_wide = bins.low[at] < bins.high[at] and _matters(bins, at, is_smooth=bool(is_smooth))

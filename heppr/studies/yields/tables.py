@@ -69,8 +69,9 @@ def _of_observed(analysis: Analysis, processes: dict[str, Named]) -> list[Row]:
         return []
     is_in_part = found.blind and found.entries is not None
     cells = _NO_UNIT | {"selection": "visible entries" if is_in_part else "after the cuts"}
-    visible = found.processes if is_in_part else {}
-    rows = [cells | {"process": processes[name]} | _cells(tally) for name, tally in visible.items()]
+    rows = []
+    if is_in_part:
+        rows = [cells | {"process": processes[name]} | _cells(tally) for name, tally in found.processes.items()]
     samples = analysis.config.observed
     data: Row = {
         "process": Named(samples[0].name if len(samples) == 1 else "observed", "Data"),
