@@ -11,6 +11,7 @@ from heppr.config import Config
 from heppr.drawing.frame import RATIO_HEIGHT
 from heppr.drawing.panel import Artists
 from heppr.drawing.text import label_of
+from heppr.report.words import signal_names
 
 ESSENTIAL, USUAL, IF_ROOM = range(3)
 """The ranks of kinds of figure."""
@@ -115,7 +116,7 @@ def rivals(analysis: Analysis) -> dict[tuple[str, ...], list[Unit]]:
         return {(name,) if has_several else (): members for name, members in analysis.hypotheses.items()}
     found: dict[tuple[str, ...], list[Unit]] = {}
     for unit in analysis.shown:
-        found.setdefault(tuple(filter(None, unit.score[2:])), []).append(unit)
+        found.setdefault(signal_names(unit), []).append(unit)
     return found
 
 

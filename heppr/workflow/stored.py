@@ -97,30 +97,36 @@ def _differences(plan: Plan, signatures: Signatures) -> Iterator[tuple[Key, str]
             for name in (*new, *(rows & old.keys())):
                 if old.get(name) != new.get(name):
                     yield key, f"they differ in the {_WORDS.get(name, name)}"
-    nominal = {(*key[1:4], key.detail) for key in plan.wanted}
+    nominal = {(_subject(key), key.detail) for key in plan.wanted}
     for key, old in signatures.items():
         # A variation that no longer applies to a sample must not be taken from what is stored for it.
         acts = (key.variant in variants and key.kind == keys.HISTOGRAM) or rows & (old or {}).keys()
-        if acts and (*key[1:4], key.detail) in nominal and key not in plan.wanted and not key.is_at_found_thresholds:
+        has_nominal = (_subject(key), key.detail) in nominal
+        if acts and has_nominal and key not in plan.wanted and not key.is_at_found_thresholds:
             yield key, "they differ in what a variation applies to"
+
+
+def _subject(key: Key) -> tuple[str, keys.Score, str]:
+    """Return what a record is of, whatever its kind and variant."""
+    return key.sample, key.score, key.region
 
 
 def _needed(plan: Plan, pool: dict[Key, Any]) -> list[Key]:
     """Return the plan's keys, with the bins of its axes and all that is stored for its variations."""
-    variants, filled = {keys.NOMINAL, *filled_variants(plan.config)}, {key[1:4] for key in plan.wanted}
-    axes = {axis[:2] for axis in plan.axes}
-    return [
-        key
-        for key in pool
-        if key in plan.wanted
-        # What a study has worked out for the whole job while it had the files.
-        or (not key.sample and pool[key].signature == {})
-        or (
-            key.variant in variants
-            and not key.is_at_found_thresholds
-            and (key[2:4] in axes if not key.sample else key.variant.name and key[1:4] in filled)
-        )
-    ]
+    variants, subjects = {keys.NOMINAL, *filled_variants(plan.config)}, set(map(_subject, plan.wanted))
+    axes = {(axis.score, axis.region) for axis in plan.axes}
+
+    def is_needed(key: Key) -> bool:
+        # An empty signature marks what a study has worked out for the whole job while it had the files.
+        if key in plan.wanted or (not key.sample and pool[key].signature == {}):
+            return True
+        if key.variant not in variants or key.is_at_found_thresholds:
+            return False
+        if not key.sample:
+            return (key.score, key.region) in axes
+        return bool(key.variant.name) and _subject(key) in subjects
+
+    return list(filter(is_needed, pool))
 
 
 def _is_same(stored: str | None, now: str) -> bool:

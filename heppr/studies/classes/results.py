@@ -120,7 +120,7 @@ class Multiclass:
 
 
 def _units(analysis: Analysis, role: str, classifier: str) -> list[Unit]:
-    return [unit for score, unit in analysis.units.items() if score[:2] == (role, classifier)]
+    return [unit for score, unit in analysis.units.items() if (score.role, score.name) == (role, classifier)]
 
 
 @cached
@@ -197,7 +197,10 @@ def _multiclass(analysis: Analysis, classifier: Classifier) -> Multiclass:
         overall=overall,
         averages={kind: {name: cells.average(name, kind, over) for name in _AVERAGED} for kind in _AVERAGES},
         per_class=per_class,
-        pairs=[Pair(*unit.score[2:], unit_results(unit)) for unit in _units(analysis, "pair", classifier.name)],
+        pairs=[
+            Pair(unit.score.signal, unit.score.background, unit_results(unit))
+            for unit in _units(analysis, "pair", classifier.name)
+        ],
         comparison=_compared(analysis, cells, classifier, reference) if reference else None,
         versus=accuracy_versus(analysis, classifier, reference),
         analysis=analysis,

@@ -33,9 +33,9 @@ def _request(plan: Plan) -> None:
     for judgement, selected, axis in plan.judged():
         ask = partial(with_blocks, value=judgement.value)
         plan.add_variations(selected, selected.key(keys.HISTOGRAM, judgement.score), ask, axis)
-    moved = {key[2:4] for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
+    moved = {(key.score, key.region) for key in plan.wanted if key.kind == keys.HISTOGRAM and key.variant.name}
     for judgement, selected, axis in plan.judged():
-        if axis[:2] in moved:
+        if (axis.score, axis.region) in moved:
             request = with_blocks(selected, judgement.value, steps=1)
             plan.add(selected.key(keys.NOMINAL_BLOCKS, judgement.score), request, selected.source, axis)
     _check_effects(plan)
