@@ -53,6 +53,11 @@ class Judgement:
         return sign_of(self.item.signal_is)
 
     @property
+    def is_pair(self) -> bool:
+        """Whether it is of two among several classes, and not a discriminant or one class's own score."""
+        return bool(self.score.background)
+
+    @property
     def is_detail(self) -> bool:
         """Whether findings on it come last, since it is one of many: a class, a pair, or a training of a group."""
         return bool(self.score.signal or self.item.group)

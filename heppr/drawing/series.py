@@ -13,6 +13,7 @@ from matplotlib import rcParams
 
 from heppr import config as models
 from heppr.analysis.analysis import Analysis
+from heppr.analysis.judgement import Judgement
 from heppr.analysis.unit import NamedPoint, Unit
 from heppr.drawing.frame import RATIO_TO, Frame, checked
 from heppr.drawing.panel import Look
@@ -148,6 +149,13 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
     scope = literal(", ".join(filter(None, (point.discriminant, point.signal))))
     asked = f"{written} {'=' if is_met else bound} {100 * getattr(point, metric):.12g}%"
     return f"{asked} ({scope})" if scope else asked
+
+
+def score_title(judgement: Judgement) -> str:
+    """Return the title of an axis of a discriminant, or of a classifier's score for one class."""
+    if not judgement.score.signal:
+        return label_of(judgement.item)
+    return f"{label_of(judgement.item)} {label_of(judgement.signal[0])} score".strip()
 
 
 def class_label(series: Series, role: str) -> str:

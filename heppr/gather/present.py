@@ -87,7 +87,7 @@ def extras_of(job: Job) -> dict[str, Markup]:
     if performance.STUDY not in studies_of(job.config):
         return {}
     # The pairs of ten classes would add megabytes.
-    curves = [curve for curve in curves_of(job) if not curve.is_pair]
+    curves = [curve for curve in curves_of(job) if not curve.unit.judgement.is_pair]
     return {performance.STUDY.question: slider_html(job.main, curves, choices_of(job))} if curves else {}
 
 

@@ -66,7 +66,7 @@ def cuts_of(unit: Unit) -> CurveCuts:
     thresholds = scan.short_thresholds(positions)
     for point in points:
         thresholds[np.searchsorted(positions, point.cut)] = point.short_threshold
-    cuts, is_pair = scan.cuts(positions, "signal_efficiency"), not unit.judgement.areas
+    cuts, is_pair = scan.cuts(positions, "signal_efficiency"), unit.judgement.is_pair
     # The purity of two among several classes would mean little.
     metrics = _METRICS[:3] if is_pair else _METRICS
     bands = {name: cuts.band(name) for name in metrics if unit.analysis.reports(name)}
@@ -95,11 +95,6 @@ class Curve:
     name: str
     title: str
     unit: Unit
-
-    @property
-    def is_pair(self) -> bool:
-        """Whether it is of two among several classes."""
-        return not self.unit.judgement.areas
 
     @property
     def label(self) -> str:

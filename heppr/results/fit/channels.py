@@ -36,7 +36,7 @@ class RegionBins:
 
 def is_fitted(judgement: Judgement) -> bool:
     """Whether it is a discriminant or a class's own score."""
-    return judgement.score.role in ("discriminant", "class")
+    return not judgement.is_pair
 
 
 def normalisations_of(config: Config, processes: Sequence[Process]) -> tuple[LogNormal, ...]:

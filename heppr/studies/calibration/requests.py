@@ -79,7 +79,7 @@ class Probabilities(Request):
 
 def is_probability(judgement: Judgement) -> bool:
     """Return whether a score should be a probability: a discriminant or a class's own, and not that of a pair."""
-    return judgement.score.role in ("discriminant", "class")
+    return not judgement.is_pair
 
 
 def request(plan: Plan) -> None:

@@ -18,7 +18,7 @@ from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.histograms import contents_axis
 from heppr.drawing.panel import Artists, Look, exactly
 from heppr.drawing.pen import Guide
-from heppr.drawing.series import process_look
+from heppr.drawing.series import process_look, score_title
 from heppr.drawing.stacks import BLIND_COLOR, draw_data, draw_stack, limit_ratios
 from heppr.drawing.text import exact, font_size, label_of, literal, markup, number, size_of, width_of, wrapped
 from heppr.errors import DataError, require_known
@@ -214,8 +214,6 @@ def _title(job: Job, fit: Fit, region: str) -> str:
         parts.append(markup(bins.given.label))
     elif bins.given and bins.given.expression:
         parts.append(literal(bins.given.expression))
-    elif bins.boundaries and job.config.classes:
-        parts.append(f"{label_of(fit.judgement.item)} {label_of(fit.signal)} score".strip())
     elif bins.boundaries:
-        parts.append(label_of(fit.judgement.item))
+        parts.append(score_title(fit.judgement))
     return ": ".join(filter(None, parts))

@@ -99,11 +99,11 @@ def compared_scores(config: Config, judgements: Sequence[Judgement]) -> dict[str
     found: dict[str, ComparedQuantity] = {}
     variable_names = {variable.name for variable in config.variables}
     for judgement in judgements:
-        if judgement.score.role in ("discriminant", "class"):
+        if not judgement.is_pair:
             is_class, name = judgement.score.role == "class", str(judgement.score)
             if is_class and name in variable_names:
                 name += " score"
-            binning = config.plots.binning.get(judgement.score.signal or judgement.score.name) or BinningConfig()
+            binning = config.plots.binning.get(judgement.binning_name) or BinningConfig()
             found[name] = ComparedQuantity(
                 name, judgement.score, () if is_class else judgement.signal, judgement, binning
             )

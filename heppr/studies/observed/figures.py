@@ -19,7 +19,7 @@ from heppr.drawing.drawn_bins import DrawnBins
 from heppr.drawing.frame import Frame
 from heppr.drawing.histograms import finish_histogram
 from heppr.drawing.panel import Artists, Look, Panel, exactly, outline
-from heppr.drawing.series import process_look
+from heppr.drawing.series import process_look, score_title
 from heppr.drawing.stacks import BLIND_COLOR, draw_data, draw_signal, draw_stack, limit_ratios
 from heppr.drawing.text import label_of, number
 from heppr.errors import DataError, require_known
@@ -103,11 +103,7 @@ def agreement(source: Analysis, name: str | None = None, *, ax: Axes | None = No
 
 def _title(found: Distribution) -> str:
     subject = found.compared.subject
-    if isinstance(subject, Variable):
-        return label_of(subject)
-    if subject.score.role == "discriminant":
-        return label_of(subject.item)
-    return f"{label_of(subject.item)} {label_of(subject.signal[0])} score".strip()
+    return label_of(subject) if isinstance(subject, Variable) else score_title(subject)
 
 
 def _smallest_first(analysis: Analysis) -> list[Process]:
