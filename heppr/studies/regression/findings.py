@@ -13,20 +13,11 @@ from heppr.metrics.intervals import Estimate, z_score
 from heppr.report.checks import difference_finding, overtraining_finding
 from heppr.report.columns import named
 from heppr.report.rounding import round_estimate
-from heppr.report.table import Named
 from heppr.report.words import label_among, luck_text
 from heppr.studies.regression.results import Regression, regressions_of
 
 _LEAST_SIGMAS = 4  # the intervals of a small sample's quantiles are far from normal
 _SHARE_OF_RESOLUTION = 0.5
-
-
-def _text(estimate: Estimate) -> str:
-    return round_estimate(estimate).text()
-
-
-def _label(regression: Regression) -> Named:
-    return named(regression.prediction)
 
 
 def _quoted_spread(regression: Regression) -> str:
@@ -60,10 +51,10 @@ def samples_differ(regression: Regression) -> str | None:
             words = f"median {kind}" if what == "median" else f"resolution of the {kind}"
             samples = [part.sample for part in regression.by_sample.values() if part.sample]
             return (
-                f"The samples differ for {_label(regression)}: the {words} is {_text(low)} in "
-                f"{label_among(samples, first)} and {_text(high)} in {label_among(samples, last)}. "
-                f"The resolution of all together, "
-                f"{_text(regression.spreads[kind].resolution)}, is that of a mixture: see resolution_by_sample."
+                f"The samples differ for {named(regression.prediction)}: the {words} is {round_estimate(low)} in "
+                f"{label_among(samples, first)} and {round_estimate(high)} in {label_among(samples, last)}. "
+                f"The resolution of all together, {round_estimate(regression.spreads[kind].resolution)}, is that of a "
+                "mixture: see resolution_by_sample."
             )
     return None
 
@@ -85,10 +76,12 @@ def _headline(found: list[Regression], analysis: Analysis) -> str:
     rmse, kind = best.estimates["rmse"], _quoted_spread(best)
     values = [regression.estimates["rmse"].value for regression in found]
     place = "an RMSE of" if len(found) == 1 else "the lowest RMSE,"
-    text = f"{_label(best)} {'shares' if values.count(rmse.value) > 1 else 'has'} {place} {_text(rmse)}."
+    verb = "shares" if values.count(rmse.value) > 1 else "has"
+    text = f"{named(best.prediction)} {verb} {place} {round_estimate(rmse)}."
     spread = best.spreads[kind]
     text += luck_text(rmse, list(set(values)))
-    text += f" Its median {kind} is {_text(spread.median)}, with a resolution of {_text(spread.resolution)}."
+    median, resolution = round_estimate(spread.median), round_estimate(spread.resolution)
+    text += f" Its median {kind} is {median}, with a resolution of {resolution}."
     if len(found) > 1 and not analysis.config.reference:
         text += " No difference is tested without a reference."
     return text
@@ -96,7 +89,7 @@ def _headline(found: list[Regression], analysis: Analysis) -> str:
 
 def _checks(regression: Regression, analysis: Analysis) -> Iterator[Finding]:
     """Say how a prediction compares with the reference, and with its training set."""
-    subject, names = str(_label(regression)), (regression.prediction.name,)
+    subject, names = str(named(regression.prediction)), (regression.prediction.name,)
     if (comparison := regression.comparison) and not isnan(comparison.rmse_difference.p_value):
         claims = claims_of(analysis.job, _comparison_p_values)
         reference = label_among(analysis.config.predictions, comparison.reference)
