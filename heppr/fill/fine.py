@@ -22,6 +22,7 @@ FEW_ENTRIES = 24_000
 """Up to so many, summing the entries themselves costs less than a histogram with a cell for each bin."""
 
 _ENTRIES = ("entry_keys", "entry_weights")
+"""The parts of a record that list the entries themselves, which it has only while they are few."""
 _TYPICAL_SLOTS = 100_000
 _LIMITS = np.iinfo(np.int64)
 
@@ -37,7 +38,9 @@ class _Sums:
     negative: bh.Histogram[Any] | None = None
     """Σ|w| and the number of those whose weight is negative."""
     extremes: Integers | None = None
+    """Each bin's lowest and highest key, if the axis tracks them."""
     bits: int = 0
+    """Otherwise, the bits that are set in any key."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -96,7 +99,7 @@ class Fine(Request):
             sums.bits |= adding.bits_of_any(keys)
 
     def record(self, sums: _Sums) -> Record:
-        """Return the filled slots, in rising order, with their sums."""
+        """Return the slots that have entries, in rising order, and for these the `SUMS` that were filled."""
         if sums.few is not None:
             keys = np.concatenate([np.zeros(0, np.int64), *(keys for keys, _ in sums.few)])
             weights = np.concatenate([[], *(np.ones(len(keys)) if own is None else own for keys, own in sums.few)])
@@ -109,8 +112,9 @@ class Fine(Request):
             cells = np.broadcast_to(np.asarray(sums.unweighted.view())[:, None], (self.axis.size, 3))
             if sums.weighted is not None:
                 cells = cells + adding.cells_of(sums.weighted)
-        slots = np.flatnonzero(cells[:, 2] > 0)
-        found = {name: cells[:, place][slots].astype(np.float64, copy=False) for place, name in enumerate(SUMS[:3])}
+        columns = dict(zip(("weights", "squares", "entries"), cells.T, strict=True))
+        slots = np.flatnonzero(columns["entries"] > 0)
+        found = {name: column[slots].astype(np.float64, copy=False) for name, column in columns.items()}
         if sums.negative is not None:
             found["negative"], found["negative_entries"] = adding.cells_of(sums.negative).T[:, slots].copy()
         if sums.extremes is not None:
@@ -121,6 +125,7 @@ class Fine(Request):
         return {name: record[name] for name in _ENTRIES} if _ENTRIES[0] in record else None
 
     def of_entries(self, entries: Record) -> Record:
+        """Return the `record` of a few entries, by sorting them into their slots."""
         keys, weights = (entries[name] for name in _ENTRIES)
         slots = self.axis.slots(keys)
         order = np.argsort(slots)
@@ -136,19 +141,20 @@ class Fine(Request):
         return {**found, **entries, "slots": slots.take(starts).astype(np.int64), "bits": np.array([bits])}
 
     def merged(self, first: Record, second: Record) -> Record:
+        """Add two records, which may have different slots. If together they have few entries, those stay listed."""
         few = self.entries_in(first), self.entries_in(second)
         if few[0] and few[1] and len(first[_ENTRIES[0]]) + len(second[_ENTRIES[0]]) <= FEW_ENTRIES:
             return self.of_entries({name: np.append(first[name], second[name]) for name in _ENTRIES})
         filled = np.zeros(self.axis.size, dtype=bool)
         filled[first["slots"]] = filled[second["slots"]] = True
-        places = np.cumsum(filled) - 1
+        row_of_slot = np.cumsum(filled) - 1
         found = {"slots": np.flatnonzero(filled), "bits": first["bits"] | second["bits"]}
         rules = dict.fromkeys(SUMS, (np.add, 0.0)) | {
             "lowest": (np.minimum, _LIMITS.max),
             "highest": (np.maximum, _LIMITS.min),
         }
         for record in (first, second):
-            rows = places.take(record["slots"])
+            rows = row_of_slot.take(record["slots"])
             for name in rules.keys() & record.keys():
                 combine, neutral = rules[name]
                 if name in found:

@@ -188,6 +188,9 @@ def paired(blocks: Floats, nominal: Counts, *, is_alternative: bool) -> Floats:
 
     So if the χ² of the long waves is improbably *small*, the events are the same. The variance among the blocks is then
     multiplied by half of that χ² per wave. Their sum, which is the shift, stays as it is.
+
+    Half is enough, since the tested waves are shorter than those that results depend on, and have more noise. In toys,
+    an efficiency's error is still too large by a factor of 1.3 to 3.6, and the AUC's by more.
     """
     from scipy.special import chdtr
 
