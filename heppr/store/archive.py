@@ -21,9 +21,10 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import starmap
 from math import ceil, prod
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import xxhash
@@ -41,6 +42,7 @@ _PROBE = 512
 _WORTHWHILE = 0.7
 """An array is compressed if that leaves at most this share of its bytes. Others are faster to read as they are."""
 _NUMPY_HEADER = 128
+_COPIED_AT_ONCE = 16 << 20
 
 
 class Place(NamedTuple):
@@ -66,10 +68,10 @@ class Place(NamedTuple):
         return self.compressed or self.elements * np.dtype(self.dtype).itemsize
 
     @property
-    def mask_bytes(self) -> int:
-        """The bytes of the mask."""
+    def end(self) -> int:
+        """The offset after the elements and any mask."""
         size = prod(self.shape)
-        return ceil(size / 8) if self.elements < size else 0
+        return self.offset + self.value_bytes + (ceil(size / 8) if self.elements < size else 0)
 
 
 class Archive:
@@ -111,9 +113,9 @@ class Archive:
             self._file.seek(offset)
             return self._file.read(count)
 
-    def stored_bytes(self, place: Place) -> bytes:
-        """Read one array, without decoding it."""
-        return self._read(self._start + place.offset, place.value_bytes + place.mask_bytes)
+    def stored_bytes(self, start: int, end: int) -> bytes:
+        """Read between two offsets."""
+        return self._read(self._start + start, end - start)
 
     def record(self, places: dict[str, list[Any]]) -> Record:
         """Return a record whose arrays take no memory until they are asked for."""
@@ -127,12 +129,8 @@ class ArchivedRecord(Mapping[str, Array]):
         self._archive, self._places = archive, places
 
     def __getitem__(self, name: str) -> Array:
-        return _decoded(*self.encoded(name))
-
-    def encoded(self, name: str) -> tuple[Place, bytes]:
-        """Return an array as it is stored."""
         place = Place(*self._places[name])
-        return place, self._archive.stored_bytes(place)
+        return _decoded(place, self._archive.stored_bytes(place.offset, place.end))
 
     def __contains__(self, name: object) -> bool:
         return name in self._places
@@ -167,20 +165,22 @@ def pickled_with_places(value: object) -> bytes:
 def write(path: Path, index: Mapping[str, Any], records: Iterable[tuple[dict[str, Any], Record]]) -> None:
     """Write an index, to which ``records`` is added: each record's description, with the places of its ``arrays``.
 
-    Equal arrays, such as the edges that many histograms share, are written once.
+    Equal arrays, such as the edges that many histograms share, are written once. Those of another archive are copied.
     """
-    described, end = [], 0
+    records, described = list(records), []
     offsets: dict[bytes, int] = {}
     compressor = zstandard.ZstdCompressor(level=1)
     with zipfile.ZipFile(path, "w") as archive:
         with archive.open(zipfile.ZipInfo("data"), "w", force_zip64=True) as member:
+            copied, end = _copy([record for _, record in records if isinstance(record, ArchivedRecord)], member)
             for description, record in records:
                 places = {}
                 for name in record:
                     if isinstance(record, ArchivedRecord):
-                        place, content = record.encoded(name)
-                    else:
-                        place, content = _encoded(np.asarray(record[name]), compressor)
+                        place = Place(*record._places[name])
+                        places[name] = place._replace(offset=copied[record._archive, place.offset])
+                        continue
+                    place, content = _encoded(np.asarray(record[name]), compressor)
                     digest = xxhash.xxh3_128_digest(content)
                     if digest not in offsets:
                         offsets[digest] = end
@@ -190,6 +190,27 @@ def write(path: Path, index: Mapping[str, Any], records: Iterable[tuple[dict[str
         text = io.BytesIO()
         np.lib.format.write_array(text, np.frombuffer(to_json({**index, "records": described}), np.uint8))
         archive.writestr(zipfile.ZipInfo("index.npy"), text.getvalue(), zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def _copy(records: list[ArchivedRecord], target: IO[bytes]) -> tuple[dict[tuple[Archive, int], int], int]:
+    """Copy the records' arrays. Return their new offsets by archive and old offset, and the bytes written.
+
+    Neighbours are copied together, since a thread waits for the interpreter's lock after each read and write.
+    """
+    spans: dict[Archive, set[tuple[int, int]]] = {}
+    for record in records:
+        places = starmap(Place, record._places.values())
+        spans.setdefault(record._archive, set()).update((place.offset, place.end) for place in places)
+    offsets, written = {}, 0
+    for source, own in spans.items():
+        first = last = 0
+        for start, end in sorted(own):
+            if start != last or end - first > _COPIED_AT_ONCE:
+                written += target.write(source.stored_bytes(first, last))
+                first = start
+            offsets[source, start], last = written + start - first, end
+        written += target.write(source.stored_bytes(first, last))
+    return offsets, written
 
 
 def _encoded(array: Array, compressor: zstandard.ZstdCompressor) -> tuple[Place, bytes]:
@@ -218,7 +239,7 @@ def _decoded(place: Place, content: bytes) -> Array:
     dtype, size = np.dtype(place.dtype), prod(place.shape)
     if place.compressed:
         planes = np.frombuffer(zstandard.decompress(content[: place.compressed]), np.uint8)
-        values = np.stack(list(planes.reshape(dtype.itemsize, -1)), axis=1).view(dtype).ravel()
+        values = planes.reshape(dtype.itemsize, -1).T.ravel().view(dtype)
     else:
         values = np.frombuffer(content, dtype, place.elements)
     if place.elements == size:

@@ -27,7 +27,6 @@ from heppr.workflow.stored import stored_job
 
 # Rough costs on one core, from profiles of the benchmark's jobs. They only decide how many helpers there are.
 _SECONDS_OF_A_UNIT, _SECONDS_OF_A_VARIANT, _SECONDS_OF_A_BIN, _SECONDS_OF_A_FIT = 3e-3, 1e-4, 3e-7, 0.04
-_USUAL_BINS = 80_000
 # A helper takes about a second to start, and then has to sum some of the same histograms again.
 _SECONDS_TO_START, _SECONDS_FOR_A_HELPER = 1.0, 0.25
 
@@ -40,16 +39,18 @@ def helpers_for_results(workers: int) -> Helpers:
     return Helpers(workers - 1, modules=(__name__, "scipy.special"))
 
 
-def start_early(config: Config, helpers: Helpers, entries: int) -> None:
-    """Start the helpers that a job with so many entries will probably need, so that they get ready during the pass."""
-    regions, seconds = len(config.regions) or 1, 0.0
+def start_helpers(config: Config, helpers: Helpers, bins: int = 0) -> None:
+    """Start the helpers that a job's units are worth, if a score has so many bins. Before a pass, that is not known."""
+    of_a_unit = _SECONDS_OF_A_UNIT + _SECONDS_OF_A_VARIANT * len(variants_of(config))
+    # The first unit of a family has the areas, and the search for the best cut doubles its work.
+    of_areas = _SECONDS_OF_A_BIN * bins * (2 if config.optimize else 1)
+    seconds = 0.0
     for judgement in judgements_of(config, studies_of(config), Processes(config)):
         families, units = 1, 1
         if judgement.score.role == "discriminant":
             families, units = _whole_and_parts(len(judgement.signal)), _whole_and_parts(len(judgement.background))
-        bins = 0 if judgement.focused else min(entries // regions, _USUAL_BINS)
-        seconds += regions * families * _seconds_of_family(config, units, bins)
-    helpers.start(_helpers_worth(seconds, helpers))
+        seconds += families * (units * of_a_unit + (0 if judgement.focused else of_areas))
+    helpers.start(_helpers_worth(seconds * (len(config.regions) or 1), helpers))
 
 
 def needs_of(job: Job, helpers: Helpers, *, is_written: bool = False) -> Needs:
@@ -100,12 +101,6 @@ def _whole_and_parts(processes: int) -> int:
     return processes + 1 if processes > 1 else 1
 
 
-def _seconds_of_family(config: Config, units: int, bins: int) -> float:
-    of_a_unit = _SECONDS_OF_A_UNIT + _SECONDS_OF_A_VARIANT * len(variants_of(config))
-    # The first unit has the areas, and the search for the best cut doubles its work.
-    return units * of_a_unit + _SECONDS_OF_A_BIN * bins * (2 if config.optimize else 1)
-
-
 def _helpers_worth(seconds: float, helpers: Helpers) -> int:
     """Count the helpers to use for so much work: any that have started, and more if they save more than they cost."""
     count = min(int(seconds / _SECONDS_FOR_A_HELPER), helpers.most)
@@ -118,10 +113,9 @@ def _helpers_and_sums(job: Job, families: list[Family], helpers: Helpers) -> tup
 
     They open it as `heppr.load` does, so the user's arrays and functions stay here. Sums that are on disk stay there.
     """
-    seconds = 0.0
-    for family in families:
-        seconds += _seconds_of_family(job.config, len(family), job.store.size(family[0].axis) // 8)
-    count = min(_helpers_worth(seconds, helpers), len(families) - 1)
+    if len(families) > 1:
+        start_helpers(job.config, helpers, max(job.store.size(family[0].axis) for family in families) // 8)
+    count = min(helpers.started, len(families) - 1)
     if count < 1:
         return 0, b""
     sent = pickled_with_places((replace(job.records, spare={}), without_secrets(job.config).to_json()))

@@ -31,7 +31,7 @@ from heppr.store.keys import AxisKey, Key
 from heppr.store.records import Records, Stored, bins_record
 from heppr.store.store import Store
 from heppr.version import __version__
-from heppr.workflow.computing import helpers_for_results, needs_of, start_early, work_out_fits
+from heppr.workflow.computing import helpers_for_results, needs_of, start_helpers, work_out_fits
 from heppr.workflow.data_samples import readings_of
 from heppr.workflow.design import refined, remeasured
 from heppr.workflow.inputs import Inputs, Skipping, demands_of
@@ -103,6 +103,8 @@ class Filler:
     def fill(self) -> Job:
         """Return the job with sums that reach the promised accuracy."""
         with closing(self._readers), closing(self._helpers):
+            # Until the pass begins, the other cores are idle.
+            start_helpers(self._config, self._helpers)
             while True:
                 try:
                     plan = self._first_plan
@@ -188,6 +190,10 @@ class Filler:
                 unread[fingerprints[key]] = key, lacking
         if unread:
             self._read(plan, unread, requests)
+        if self._helpers.started:
+            # Each helper then reads the sums that it needs, and none has to hold them all.
+            self._journal.write()
+            return_freed_memory()
         stored_now = {key: self._labelled(plan, key, requests[key], fingerprints[key]) for key in requests}
         records = self._with_provenance(plan, stored_now)
         # What a later pass has replaced need not take memory.
@@ -237,18 +243,12 @@ class Filler:
                 request, shares[source], name if self._inputs.fingerprint(source).is_resumable else None, finish
             )
         self.passes += 1
-        entries = sum(share.entries or 0 for own in shares.values() for share in own)
-        start_early(self._config, self._helpers, entries)
         stage = "Reading" if self.passes == 1 else f"Refining bins (pass {self.passes})"
         one_pass = Pass(tasks, self._inputs, self._journal)
         self._inputs.skip(
             one_pass.run(self._runner(), self._readers, self._config.skip_bad_files, partial(self._progress, stage))
         )
         self._inputs.require_unchanged(shares)
-        if self._helpers.started:
-            # Each helper then reads the sums that it needs, and none has to hold them all.
-            self._journal.write()
-            return_freed_memory()
 
     def _entries_name(self, plan: Plan, key: Key) -> str:
         """Return text that is the same for requests which differ only in their bins."""

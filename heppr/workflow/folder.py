@@ -7,11 +7,12 @@ import logging
 import os
 import shutil
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import deflate
 
 from heppr.errors import OutputError
 
@@ -188,5 +189,5 @@ def _checksum(path: Path) -> int:
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(1 << 20):
-            checksum = zlib.crc32(block, checksum)
+            checksum = deflate.crc32(block, checksum)
     return checksum

@@ -59,13 +59,15 @@ def write(results: Results, target: Path, *, plots: bool, workers: int, progress
             file.writelines(json_pieces(results.everything))
         latex = _write_tables(tables_of(job).values(), staging / "tables")
         write_files(job, staging)
-        saving.result()
+        if plots:
+            saving.result()
         pictures, shortcomings = _draw(job, staging, workers, progress) if plots else ([], [])
         warn_of_figures(shortcomings)
         write_report(results, staging / _REPORT, pictures, latex)
         if digest:
             width = terminal_width()
             Receipt(digest, results.notices, width, results.summary_lines(width), shortcomings).write(staging)
+        saving.result()
     formats.reopen(target, job.records)
     # An interrupted run may have read entries that this output hides.
     if job.config.observed or journal.has_observed(target):

@@ -69,3 +69,22 @@ def test_the_cache_forgets_what_was_used_longest_ago():
     for key in [*range(10), 0, 10, 0, 1]:
         cache.get((key,), lambda key=key: made.append(key), 1)
     assert made == [*range(11), 1]
+
+
+@pytest.mark.parametrize("at_once", [1, 100, 1 << 20])
+def test_some_records_of_several_archives_are_copied_without_the_others(tmp_path, monkeypatch, at_once):
+    monkeypatch.setattr(archive, "_COPIED_AT_ONCE", at_once)
+    rng, expected, chosen = np.random.default_rng(0), [], []
+    for name in ("first.npz", "second.npz"):
+        records = [RECORD | {"own": rng.normal(size=size)} for size in (10, 50_000, 20)]
+        archive.write(tmp_path / name, {}, [({}, record) for record in records])
+        opened = archive.Archive(tmp_path / name)
+        expected += [records[2], RECORD, records[0]]
+        first, _, last = (opened.record(entry["arrays"]) for entry in opened.index["records"])
+        chosen += [last, RECORD, first]
+    archive.write(tmp_path / "copy.npz", {}, [({}, record) for record in chosen])
+    assert (tmp_path / "copy.npz").stat().st_size < 50_000
+    opened = archive.Archive(tmp_path / "copy.npz")
+    for entry, record in zip(opened.index["records"], expected, strict=True):
+        for name, values in record.items():
+            np.testing.assert_array_equal(opened.record(entry["arrays"])[name], values, strict=True)
