@@ -4,7 +4,9 @@ NumPy sorts plain integers several times faster than it finds their order. So wh
 class or its position, is packed into the low bits of one integer, and those integers are sorted.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +15,11 @@ from heppr.binning.keys import to_keys, to_scores
 from heppr.columns import Array, Booleans, Floats, Integers
 from heppr.remember import cached_property
 
+T = TypeVar("T")
+
 _BLOCK = 1 << 15
+_PARTS_FOR_A_THREAD = 16
+_LONG_RUN = 8
 
 
 class Ranking:
@@ -54,27 +60,38 @@ class Ranking:
             return to_scores(self._keys.compress(self._starts) if self._has_ties else self._keys)
         return to_scores(_gather(self._keys, self._order.compress(self._starts) if self._has_ties else self._order))
 
-    def weights_in_parts(self) -> Iterator[tuple[Floats, Floats]]:
-        """Yield `weights` for a few thousand scores at a time. That is faster, since they stay in the cache."""
-        start, length = 0, len(self._starts)
+    def parts(self) -> list[slice]:
+        """Divide the ranked entries into parts that stay in the processor's cache. Equal scores share a part."""
+        parts, start, length = [], 0, len(self._starts)
         while start < length:
             stop = min(start + _BLOCK, length)
             while stop < length and not self._starts[stop]:
-                # The part ends where the next score starts.
                 stop = min(stop + (int(self._starts[stop : stop + _BLOCK].argmax()) or _BLOCK), length)
-            if self._given_weights is None or self._order is None:
-                values = np.ones(stop - start)
-            else:
-                values = _gather(self._given_weights, self._order[start:stop])
-            signal = values * self._is_signal[start:stop]
-            background = np.subtract(values, signal, out=values)
-            if not (starts := self._starts[start:stop]).all():
-                ranks = starts.astype(np.int64)
-                ranks[0] = 0
-                np.cumsum(ranks, out=ranks)
-                signal, background = (np.asarray(np.bincount(ranks, own), np.float64) for own in (signal, background))
-            yield signal, background
+            parts.append(slice(start, stop))
             start = stop
+        return parts
+
+    def weights_in(self, part: slice) -> tuple[Floats, Floats]:
+        """Return the `weights` of the scores in one of the `parts`."""
+        starts = self._starts[part]
+        if self._given_weights is None or self._order is None:
+            values = np.ones(len(starts))
+        else:
+            values = _gather(self._given_weights, self._order[part])
+        signal = values * self._is_signal[part]
+        background = np.subtract(values, signal, out=values)
+        scores = np.count_nonzero(starts)
+        if scores == len(starts):
+            return signal, background
+        # Both ways give the same sums. The time of the first goes with the scores, and of the second with the entries.
+        if scores * _LONG_RUN < len(starts):
+            firsts = np.flatnonzero(starts)
+            return np.add.reduceat(signal, firsts), np.add.reduceat(background, firsts)
+        ranks = starts.astype(np.int64)
+        ranks[0] = 0
+        np.cumsum(ranks, out=ranks)
+        signal, background = (np.asarray(np.bincount(ranks, own), np.float64) for own in (signal, background))
+        return signal, background
 
     @cached_property
     def entries(self) -> tuple[Floats, Floats]:
@@ -116,6 +133,15 @@ class Ranking:
 def blocks(length: int) -> Iterator[slice]:
     """Divide a range into parts whose intermediate arrays stay in the processor's cache."""
     return (slice(start, start + _BLOCK) for start in range(0, length, _BLOCK))
+
+
+def map_parts(function: Callable[[slice], T], parts: Sequence[slice]) -> list[T]:
+    """Call a function with each part. Many are shared with a second thread, since fetching by rank waits for memory."""
+    if len(parts) < 2 * _PARTS_FOR_A_THREAD:
+        return list(map(function, parts))
+    with ThreadPoolExecutor(1) as beside:
+        others = beside.submit(lambda: list(map(function, parts[len(parts) // 2 :])))
+        return list(map(function, parts[: len(parts) // 2])) + others.result()
 
 
 def count_exactly(
@@ -203,7 +229,9 @@ def _order_close_keys(keys: Integers, low: int, order: Integers, flags: Booleans
     is_close = ~starts
     is_close[:-1] |= ~starts[1:]
     rows = slice(None) if is_close.all() else np.flatnonzero(is_close)
-    close = _gather(keys, order[rows])
+    positions = order[rows]
+    close = np.empty_like(positions)
+    map_parts(lambda block: _gather(keys, positions[block], out=close[block]), list(blocks(len(close))))
     is_new = _run_starts(close)
     if len(rises := np.flatnonzero(close[1:] > close[:-1])):
         # The runs that are out of order are sorted again, by their number and low bits. That is a shorter key: up to a

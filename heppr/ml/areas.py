@@ -1,6 +1,6 @@
 """The area under the ROC curve and the average precision, of two or more classes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from math import nan
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from heppr.binning.exact import Ranking, map_parts
 from heppr.columns import Array, Booleans, Floats, is_number
 from heppr.errors import DataError, warn
 from heppr.metrics import curves
@@ -111,7 +112,7 @@ def average_precision_score(
 
 def _roc_area(scores: Array, is_signal: Booleans, weights: Floats | None, max_fpr: float = 1) -> float:
     ranking = rank(scores, is_signal, weights)
-    pairs, *totals = _ordered_pairs(ranking.weights_in_parts() if max_fpr == 1 else [ranking.weights])
+    pairs, *totals = _ordered_pairs(ranking)
     if not both_have_weight(*totals):
         warn("Only one class has any weight in y_true, so the AUC is NaN.")
         return nan
@@ -124,15 +125,19 @@ def _roc_area(scores: Array, is_signal: Booleans, weights: Floats | None, max_fp
     return (1 + (height - chance) / (1 - chance)) / 2
 
 
-def _ordered_pairs(parts: Iterable[tuple[Floats, Floats]]) -> tuple[float, float, float]:
-    """Return the weight of the pairs in the right order, of the signal and of the background, from falling scores."""
+def _ordered_pairs(ranking: Ranking) -> tuple[float, float, float]:
+    """Return the weight of the pairs in the right order, of the signal and of the background."""
+
+    def within(part: slice) -> tuple[float, float, float]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            signal, background = ranking.weights_in(part)
+            pairs = curves.dot(np.cumsum(signal), background) - curves.dot(signal, background) / 2
+            return float(pairs), float(signal.sum()), float(background.sum())
+
     pairs = signal_total = background_total = 0.0
-    with np.errstate(over="ignore", invalid="ignore"):
-        for signal, background in parts:
-            passing, own_background = np.cumsum(signal), float(background.sum())
-            pairs += float(curves.dot(passing, background) - curves.dot(signal, background) / 2)
-            pairs += signal_total * own_background
-            signal_total, background_total = signal_total + float(signal.sum()), background_total + own_background
+    for own_pairs, signal, background in map_parts(within, ranking.parts()):
+        pairs += own_pairs + signal_total * background
+        signal_total, background_total = signal_total + signal, background_total + background
     return pairs, signal_total, background_total
 
 

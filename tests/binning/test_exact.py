@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+import sklearn.metrics
 from hypothesis import given
 from hypothesis import strategies as st
 
+from heppr import ml
+from heppr.binning import exact
 from heppr.binning.exact import Ranking, count_exactly
 
 SIZE = 70_000
@@ -68,7 +71,19 @@ def test_the_parts_of_a_ranking_never_divide_a_score(shape, is_weighted):
     rng = np.random.default_rng(0)
     scores, is_signal = rng.permutation(SHAPES[shape](rng)), rng.random(SIZE) < 0.3
     weights = rng.integers(-9, 99, SIZE).astype(np.float64) if is_weighted else np.ones(SIZE)
-    parts = Ranking(scores, is_signal, weights if is_weighted else None).weights_in_parts()
+    ranking = Ranking(scores, is_signal, weights if is_weighted else None)
+    parts = map(ranking.weights_in, ranking.parts())
     _, position = np.unique(-scores, return_inverse=True)
     expected = [np.bincount(position, weights * is_own) for is_own in (is_signal, ~is_signal)]
     np.testing.assert_array_equal(np.hstack(list(parts)), expected)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_an_auc_from_two_threads_is_that_of_scikit_learn(shape, monkeypatch):
+    monkeypatch.setattr(exact, "_PARTS_FOR_A_THREAD", 1)
+    rng = np.random.default_rng(0)
+    scores = np.nan_to_num(rng.permutation(SHAPES[shape](rng)), posinf=1e300, neginf=-1e300)
+    is_signal, weights = rng.random(SIZE) < 0.3, rng.random(SIZE)
+    ranks = np.unique(scores, return_inverse=True)[1]
+    expected = sklearn.metrics.roc_auc_score(is_signal, ranks, sample_weight=weights)
+    assert ml.roc_auc_score(is_signal, scores, sample_weight=weights) == pytest.approx(expected, abs=1e-12)
