@@ -25,7 +25,7 @@ def test_the_best_score_is_named_with_its_numbers_and_no_untested_claim(run, con
     assert areas.startswith(f"a has the highest AUC, {auc:.4f} ± ")
     assert areas.endswith("No difference is tested without a reference.")
     rejection = round_estimate(results.discriminant("a").point("wp").estimate("inverse_background_efficiency")).text()
-    assert points.startswith(f"a is ahead at 'wp' (1/ε_b = {rejection}, against ")
+    assert points.startswith(f"a has the highest value at 'wp' (1/ε_b = {rejection}, against ")
     assert points.endswith("This ranking is not a statistical test.")
     assert rejection in (results.output / "tables" / "working_points.md").read_text()
     assert "significan" not in areas + points

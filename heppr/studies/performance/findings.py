@@ -139,5 +139,5 @@ def _leaders(members: list[Unit]) -> str:
             runner_up = round_estimate(points[second].estimate(compared)).text()
             against = f"{_metric(points[first], compared)}, against {runner_up} for {score_text(second)}"
             led.setdefault(first, []).append(f"{request.name!r} ({against})")
-    parts = [f"{contender_text(unit)} is ahead at {listed(places, 2)}" for unit, places in led.items()]
+    parts = [f"{contender_text(unit)} has the highest value at {listed(places, 2)}" for unit, places in led.items()]
     return f"{'; '.join(parts[:_FEW])}. This ranking is not a statistical test." if parts else ""
