@@ -90,7 +90,7 @@ class Unit:
         """What is cut on."""
         return self.judgement.score
 
-    @property
+    @cached_property
     def axis(self) -> AxisKey:
         """Its score in its region."""
         return AxisKey(self.score, self.analysis.region)

@@ -95,19 +95,19 @@ class Records:
 def bins_record(axis: FineAxis, records: Iterable[Record]) -> Record:
     """Return which bins of an axis are filled, with their extreme scores or with the step between possible scores."""
     first, last = (limit[::-1] for limit in axis.limits)
-    filled, bits = np.zeros(len(first), dtype=bool), 1 << 48
+    packed, bits = np.packbits(np.zeros(len(first), dtype=bool)), 1 << 48
     lowest, highest = last.copy(), first.copy()
     for record in records:
-        own = np.unpackbits(record["filled"], count=len(first)).view(bool)
-        filled |= own
+        packed |= (own := record["filled"])
         bits |= int(record["bits"][0])
         if axis.track:
-            rows = np.flatnonzero(own)
+            rows = np.flatnonzero(np.unpackbits(own).view(bool))
             lowest[rows] = np.minimum(lowest[rows], record["lowest"] if "lowest" in record else first[rows])
             highest[rows] = np.maximum(highest[rows], record["highest"] if "highest" in record else first[rows])
+    filled = np.unpackbits(packed, count=len(first)).view(bool)
     # Every key is a multiple of the step.
     found = _ends(lowest, highest, filled) if axis.track else {"step": np.array(bits & -bits)}
-    return found | {"filled": np.packbits(filled)}
+    return found | {"filled": packed}
 
 
 def bins_of(records: Records, axis: AxisKey) -> Bins:

@@ -27,8 +27,8 @@ from heppr.workflow.stored import stored_job
 
 # Rough costs on one core, from profiles of the benchmark's jobs. They only decide how many helpers there are.
 _SECONDS_OF_A_UNIT, _SECONDS_OF_A_VARIANT, _SECONDS_OF_A_BIN, _SECONDS_OF_A_FIT = 3e-3, 1e-4, 3e-7, 0.04
-# A helper takes about a second to start, and then has to sum some of the same histograms again.
-_SECONDS_TO_START, _SECONDS_FOR_A_HELPER = 1.0, 0.25
+# A helper has to open the job and sum some of the same histograms again. Its start costs no time before a pass.
+_SECONDS_FOR_A_HELPER, _SECONDS_TO_START = 0.25, 0.75
 
 Judged = tuple[Needs, list[KeptResults]]
 """What a family needs of another pass, and its units' results. It has none if there will be such a pass."""
@@ -39,18 +39,18 @@ def helpers_for_results(workers: int) -> Helpers:
     return Helpers(workers - 1, modules=(__name__, "scipy.special"))
 
 
-def start_helpers(config: Config, helpers: Helpers, bins: int = 0) -> None:
+def start_helpers(config: Config, helpers: Helpers, bins: int | None = None) -> None:
     """Start the helpers that a job's units are worth, if a score has so many bins. Before a pass, that is not known."""
     of_a_unit = _SECONDS_OF_A_UNIT + _SECONDS_OF_A_VARIANT * len(variants_of(config))
     # The first unit of a family has the areas, and the search for the best cut doubles its work.
-    of_areas = _SECONDS_OF_A_BIN * bins * (2 if config.optimize else 1)
+    of_areas = _SECONDS_OF_A_BIN * (bins or 0) * (2 if config.optimize else 1)
     seconds = 0.0
     for judgement in judgements_of(config, studies_of(config), Processes(config)):
         families, units = 1, 1
         if judgement.score.role == "discriminant":
             families, units = _whole_and_parts(len(judgement.signal)), _whole_and_parts(len(judgement.background))
         seconds += families * (units * of_a_unit + (0 if judgement.focused else of_areas))
-    helpers.start(_helpers_worth(seconds * (len(config.regions) or 1), helpers))
+    helpers.start(_helpers_worth(seconds * (len(config.regions) or 1), helpers, is_early=bins is None))
 
 
 def needs_of(job: Job, helpers: Helpers, *, is_written: bool = False) -> Needs:
@@ -101,11 +101,11 @@ def _whole_and_parts(processes: int) -> int:
     return processes + 1 if processes > 1 else 1
 
 
-def _helpers_worth(seconds: float, helpers: Helpers) -> int:
+def _helpers_worth(seconds: float, helpers: Helpers, *, is_early: bool = False) -> int:
     """Count the helpers to use for so much work: any that have started, and more if they save more than they cost."""
     count = min(int(seconds / _SECONDS_FOR_A_HELPER), helpers.most)
-    saved = seconds * count / (count + 1)
-    return max(min(count, room_for_helpers(0)) if saved >= _SECONDS_TO_START else 0, helpers.started)
+    saved, cost = seconds * count / (count + 1), _SECONDS_FOR_A_HELPER + (0 if is_early else _SECONDS_TO_START)
+    return max(min(count, room_for_helpers(0)) if saved >= cost else 0, helpers.started)
 
 
 def _helpers_and_sums(job: Job, families: list[Family], helpers: Helpers) -> tuple[int, bytes]:

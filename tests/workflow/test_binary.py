@@ -214,5 +214,6 @@ def test_no_number_depends_on_what_the_store_has_room_for(search, monkeypatch):
     search |= {"optimize": {"categories": 2}, "reference": "a", "variations": {"name": "u", "up": {"w": "w * a"}}}
     search["working_points"] = [{"signal_efficiency": 0.3}, {"background_efficiency": 0.1, "background": "top"}]
     roomy = jobs.run(search, None, output=False, workers=1).document
-    monkeypatch.setattr("heppr.store.store._CACHE_BYTES", 0)
+    monkeypatch.setattr("heppr.store.store._FINE_BYTES", 0)
+    monkeypatch.setattr("heppr.store.store._COARSE_BYTES", 0)
     assert jobs.run(search, None, output=False, workers=1).document == roomy

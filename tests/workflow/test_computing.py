@@ -45,7 +45,7 @@ def helped(monkeypatch, tmp_path, caplog):
         return share(self, after_the_helper, items, helpers=helpers, make_function=make_counting)
 
     monkeypatch.setattr(Helpers, "share", share_patiently)
-    monkeypatch.setattr(computing, "_helpers_worth", lambda seconds, helpers: helpers.most)
+    monkeypatch.setattr(computing, "_helpers_worth", lambda seconds, helpers, is_early=False: helpers.most)
     yield counts
     assert "helper process" not in caplog.text
     assert set(multiprocessing.active_children()) <= children
@@ -116,3 +116,9 @@ def test_a_small_job_starts_no_helper(search, tmp_path, monkeypatch):
 def test_helpers_are_limited_by_the_work_the_workers_and_the_memory(monkeypatch, seconds, workers, room, expected):
     monkeypatch.setattr(computing, "room_for_helpers", lambda _: room)
     assert computing._helpers_worth(seconds, computing.helpers_for_results(workers)) == expected
+
+
+def test_a_helper_is_worth_less_work_if_it_starts_before_the_pass(monkeypatch):
+    monkeypatch.setattr(computing, "room_for_helpers", lambda _: 9)
+    helpers = computing.helpers_for_results(2)
+    assert [computing._helpers_worth(seconds, helpers, is_early=True) for seconds in (0.3, 0.9)] == [0, 1]

@@ -40,7 +40,7 @@ def _in_percent(shares: Floats, errors: Floats) -> list[Rounded]:
 def _with_error(shift: float, error: float) -> Rounded:
     rounded, decimals = _rounded_error(format(error, ".2g"))
     digits = round(shift / 10.0**rounded.exponent, decimals)
-    return _signed(digits, decimals, rounded)
+    return _signed(digits, decimals, rounded) if digits else rounded
 
 
 @lru_cache(maxsize=1 << 12)
@@ -52,7 +52,7 @@ def _rounded_error(digits: str) -> tuple[Rounded, int]:
 
 @lru_cache(maxsize=1 << 14)
 def _signed(digits: float, decimals: int, zero: Rounded) -> Rounded:
-    return replace(zero, value=f"{digits:+.{decimals}f}") if digits else zero
+    return Rounded(f"{digits:+.{decimals}f}", zero.errors, zero.exponent)
 
 
 @lru_cache(maxsize=1 << 14)
