@@ -161,3 +161,11 @@ def test_data_are_drawn_beside_the_sum_of_the_backgrounds(job, entries, tmp_path
         passing = [np.ones(4000, bool), own["trigger"], own["trigger"] & (own["pt"] > 30)]
         expected += [SCALES[name] * own["w"][rows].sum() for rows in passing]
     assert np.unique(drawn) == pytest.approx(np.sort(expected))
+
+
+def test_the_figure_says_that_a_backgrounds_yields_are_rates():
+    x = np.arange(100.0)
+    samples = {"signal": {"data": {"x": x + 50}}, "background": {"data": {"x": x}, "rate": 400}}
+    results = jobs.run(samples | {"discriminants": "x", "cut": "x >= 75", "cutflow": True}, None, output=False)
+    assert [row["yield"] for row in results["cutflow"]["background"]] == pytest.approx([400, 100])
+    assert "rate [kHz]" in results.figure("cutflow").axes[0].get_ylabel()

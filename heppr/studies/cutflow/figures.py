@@ -55,6 +55,8 @@ def cutflow(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Ar
         frame.enter(frame.main.points(data.name, edges[:-1] + 0.5, yields, Look("black")), data.label)
     has_yield = any(row.expected.value > 0 for rows in flows.values() for row in rows)
     title = "Yield" if analysis.normalised else "Sum of weights"
+    if analysis.config.has_rates:
+        title = "Background rate [kHz], or signal " + ("yield" if analysis.config.signal[0].normalised else "weight")
     name_ticks = partial(_name_columns, frame.ax, [literal(_title(column, flows)) for column in columns])
     return frame.finish(Axis("", (0, len(columns))), Axis(title, scale="log" if has_yield else "linear"), name_ticks)
 
