@@ -80,6 +80,13 @@ class Formulas:
             self._varied[key] = Formulas(self._named, list(self._discriminants.values()), expanded)
         return self._varied[key]
 
+    def in_training(self, item: Discriminant) -> Formulas:
+        """Return the formulas in which an out-of-fold score's name stands for a model that trained on the entry."""
+        if item.name not in self._discriminants:
+            return self
+        others = [other for other in self._discriminants.values() if other.name != item.name]
+        return Formulas(self._named, others, {**self._replacements, item.name: self._score(item, shift=1)})
+
     def score(self, item: Discriminant, *, parameter: float | None = None, shift: int = 0) -> Expression:
         """Return a discriminant or prediction, oriented so that signal is high.
 

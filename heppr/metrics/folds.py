@@ -30,7 +30,7 @@ class PairedScores:
     @property
     def fills_every_fold(self) -> bool:
         """Whether each fold has the positive weight that the difference needs."""
-        return bool((self.test.sum(axis=(0, 2)) > 0).all())
+        return all((blocks.sum(axis=(0, 2)) > 0).all() for blocks in (self.test, self.train))
 
     @cached_property
     def shares(self) -> tuple[Floats, Floats]:
@@ -38,11 +38,8 @@ class PairedScores:
         test, train = (
             blocks.sum(axis=0) - np.pad(blocks, ((1, 0), (0, 0), (0, 0))) for blocks in (self.test, self.train)
         )
-        sizes = test.sum(axis=2, keepdims=True)
-        # Leaving out a block can empty a very small fold.
-        sizes = np.where(sizes > 1e-9 * sizes[0], sizes, np.inf)
         pooled = divide(test.sum(axis=1), test.sum(axis=(1, 2))[:, None])
-        return pooled, pooled + ((train - test) / sizes).mean(axis=1)
+        return pooled, pooled + (_of_each_fold(train) - _of_each_fold(test)).mean(axis=1)
 
     @property
     def correction(self) -> Floats:
@@ -65,6 +62,13 @@ class PairedScores:
         if not np.isfinite(drawn).all():
             return np.nan
         return p_value_of_distance(float(observed), drawn)
+
+
+def _of_each_fold(sums: Floats) -> Floats:
+    """Normalise the histogram of each replica and fold."""
+    sizes = sums.sum(axis=2, keepdims=True)
+    # Leaving out a block can empty a very small fold.
+    return sums / np.where(sizes > 1e-9 * sizes[0], sizes, np.inf)
 
 
 def auc_gap_error(*, signal: PairedScores, background: PairedScores) -> float:

@@ -21,6 +21,7 @@ from heppr.store.keys import TRAIN
 from heppr.store.processes import Process
 
 BY_FOLD, PAIRED = "by fold", "paired folds"
+RESELECTED = "selected by the training score"
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,12 @@ def agreement_of(folds: Sequence[Fold]) -> float:
 
 
 def paired_scores(unit: Unit, processes: Sequence[Process]) -> PairedScores:
-    """Return both scores of one of a unit's classes."""
-    return PairedScores(*unit.store.coarse(processes, unit.key(PAIRED)).weights)
+    """Return both scores of one of a unit's classes. Where a cut reads the score, each has its own entries."""
+    test, train = unit.store.coarse(processes, unit.key(PAIRED)).weights
+    key = unit.key(PAIRED, RESELECTED)
+    if key._replace(sample=processes[0].samples[0].name) in unit.store.records:
+        _, train = unit.store.coarse(processes, key).weights
+    return PairedScores(test, train)
 
 
 def in_fine_bins(unit: Unit, processes: Sequence[Process], coarse: Floats) -> Floats:

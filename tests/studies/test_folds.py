@@ -72,6 +72,52 @@ def test_each_fold_and_the_gap_agree_with_the_entries(tmp_path):
         assert again.discriminant().overtraining == results.discriminant().overtraining
 
 
+SELECTIONS = {
+    "cut": {"cut": "bdt > 1"},
+    "alias": {"cut": "tight", "aliases": {"tight": "bdt > 1"}},
+    "region": {"regions": {"name": "SR", "cut": "bdt > 1"}},
+    "candidate": {"best_candidate": "bdt", "event_id": "event"},
+}
+
+
+def with_candidates(rng, shift, memory):
+    """Three rows to an event, which only the models' own noise tells apart."""
+    columns = folded(rng, 5000, shift, memory=memory, jets=3)
+    return columns | {f"b{k}": columns[f"b{k}"] + rng.normal(0, 0.4, 15_000) for k in range(3)}
+
+
+def selected_by(columns, shift, how):
+    """The scores and weights of the entries that one of the scores selects."""
+    values = score(columns, shift)
+    kept = values == values.reshape(-1, 3).max(axis=1).repeat(3) if how == "candidate" else values > 1
+    return values[kept], columns["w"][kept]
+
+
+@pytest.mark.parametrize("how", SELECTIONS)
+@pytest.mark.parametrize("memory", [0, 0.15])
+def test_a_selection_on_the_score_is_made_by_each_model_itself(how, memory):
+    rng = np.random.default_rng(3)
+    signal, background = with_candidates(rng, 1.5, memory), with_candidates(rng, 0, -memory)
+    check = jobs.run(job(signal, background, **SELECTIONS[how]), None, output=False).discriminant("bdt").overtraining
+    test, train = ([selected_by(columns, shift, how) for columns in (signal, background)] for shift in (0, 1))
+    areas = [auc(own[0], other[0], own[1], other[1]) for own, other in (test, train)]
+    assert check.auc_gap.value == pytest.approx(areas[1] - areas[0], abs=2e-3)
+    if memory:
+        assert check.signal.p_value < 0.01
+    else:
+        assert min(check.signal.p_value, check.background.p_value) > 0.01
+
+
+def test_a_cut_on_the_score_may_be_one_samples_alone():
+    rng = np.random.default_rng(4)
+    config = job(with_candidates(rng, 1.5, 0), with_candidates(rng, 0, 0), event_id="event")
+    config["background"] = [
+        {"name": "whole", **config["background"]},
+        {"name": "tight", "data": with_candidates(rng, 0, 0), "cut": "bdt > 0"},
+    ]
+    assert jobs.analyse(config).discriminants["bdt"].overtraining.background.p_value > 0.01
+
+
 def paired(columns, edges):
     cells = [columns["event"] % 64, columns["fold"]]
     bins = [np.arange(65), np.arange(4), edges]

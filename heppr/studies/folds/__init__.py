@@ -12,7 +12,7 @@ from heppr.analysis.claims import claims_of
 from heppr.analysis.formulas import Formulas, Value, class_score
 from heppr.analysis.judgement import Judgement
 from heppr.analysis.notices import Finding, Notice, listed
-from heppr.analysis.plan import Plan
+from heppr.analysis.plan import Plan, Selected
 from heppr.analysis.unit import Unit
 from heppr.config import Config
 from heppr.fill.fine import Fine
@@ -23,9 +23,9 @@ from heppr.report.rounding import round_estimate
 from heppr.report.screen import only_named
 from heppr.report.table import Column, Row, Table
 from heppr.report.words import evidence_of, p_text, subject_text
-from heppr.results.folds import BY_FOLD, PAIRED, agreement_of, folds_of
+from heppr.results.folds import BY_FOLD, PAIRED, RESELECTED, agreement_of, folds_of
 from heppr.store import keys
-from heppr.store.keys import TRAIN
+from heppr.store.keys import TRAIN, Score
 from heppr.studies import Answers, Study
 from heppr.studies.folds.requests import ByFold, Paired
 
@@ -45,17 +45,40 @@ def _folded(config: Config, judgement: Judgement) -> tuple[str, int, Value] | No
     return None
 
 
+def _in_training(selected: Selected, judgement: Judgement) -> Selected:
+    """Return the entries that would be selected if the score were that of a model which trained on them.
+
+    A cut on the out-of-fold score keeps its upward fluctuations, which the other models do not share. So each of the
+    two scores must select its own entries, or they differ without any overtraining.
+    """
+    if not judgement.item.folds:
+        return selected
+    return replace(selected, formulas=selected.formulas.in_training(judgement.item))
+
+
+def _selecting(plan: Plan) -> Iterator[tuple[Score, str]]:
+    """Yield each out-of-fold score and region in which some sample's cut or weight reads that score."""
+    for judgement, selected, _ in plan.judged():
+        training = _in_training(selected, judgement)
+        if (training.cut, training.weight) != (selected.cut, selected.weight):
+            yield judgement.score, selected.region
+
+
 def _request(plan: Plan) -> None:
+    selecting = set(_selecting(plan))
     for judgement, selected, axis in plan.judged():
         if not (folded := _folded(plan.config, judgement)):
             continue
         (index, count, trained), score, source = folded, judgement.score, selected.source
         by_fold = selected.request(ByFold, judgement.value, index=selected.formulas(index), folds=count)
         plan.add(selected.key(BY_FOLD, score), by_fold, source, axis)
-        fine = selected.request(Fine, trained)
+        fine = _in_training(selected, judgement).request(Fine, trained)
+        plan.add(selected.key(keys.FINE, score)._replace(variant=TRAIN), fine, source, axis)
         paired = by_fold.like(Paired, index=by_fold.index, folds=count, trained=fine.value, identity=selected.identity)
         plan.add(selected.key(PAIRED, score), paired, source, axis)
-        plan.add(selected.key(keys.FINE, score)._replace(variant=TRAIN), fine, source, axis)
+        if (score, selected.region) in selecting:
+            reselected = replace(paired, cut=fine.cut, weight=fine.weight)
+            plan.add(selected.key(PAIRED, score, RESELECTED), reselected, source, axis)
     for sample in plan.config.all_samples:
         # The store scales a training set by its totals, which here are those of the same entries.
         training = replace(plan.selected(sample), variant=TRAIN)

@@ -10,7 +10,7 @@ from heppr.studies.overtraining.results import overtraining_of
 
 _OF_FOLDS = (
     "With folds, training and test are the same entries, scored by a model that trained on them and by the one that "
-    "did not. The gap and the tests are paired."
+    "did not. The gap and the tests are paired. Where a cut reads the score, each model selects its own entries."
 )
 
 
