@@ -52,39 +52,3 @@ def test_correlated_jets_raise_few_false_alarms():
         found = jobs.analyse(config).discriminants["x"].overtraining
         alarms += [found.signal.p_value < 0.05, found.background.p_value < 0.05]
     assert np.mean(alarms) <= 0.08
-
-
-def run_folds(*, memory=0.0, **keys):
-    """Run two models, which move the entries that they trained on away from the other class by `memory`."""
-    rng, config = np.random.default_rng(8), {}
-    for name, side in (("signal", 1), ("background", -1)):
-        event, latent = np.arange(6000) // 2, rng.normal(side / 2, 1, 6000)
-        scores = {f"b{k}": rng.normal(latent + side * memory * (event % 2 != k), 0.2) for k in range(2)}
-        config[name] = {"data": {"event": event, **scores}}
-    config["discriminants"] = {"name": "bdt", "folds": {"index": "event % 2", "scores": ["b0", "b1"]}}
-    return jobs.run(config | keys, None, output=False)
-
-
-@pytest.mark.parametrize(
-    "selection",
-    [
-        {"cut": "bdt > 0"},
-        {"cut": "where(event % 2 == 0, b0, b1) > 0"},
-        {"cut": "tight", "aliases": {"tight": "bdt > 0"}},
-        {"weight": "1 + (bdt > 0)"},
-        {"best_candidate": "bdt", "event_id": "event"},
-    ],
-)
-def test_folds_are_not_tested_on_entries_that_their_score_selects(selection):
-    results = run_folds(**selection)
-    assert "overtraining" not in results["discriminants"]["bdt"]
-    assert len(results["discriminants"]["bdt"]["folds"]) == 2
-    assert "selected_by_score" in jobs.codes(results)
-
-
-def test_folds_are_tested_in_the_regions_that_their_score_does_not_select():
-    results = run_folds(memory=0.2, regions=[{"name": "all", "cut": "event > 9"}, {"name": "tight", "cut": "bdt > 0"}])
-    whole, tight = (results["regions"][name]["discriminants"]["bdt"] for name in ("all", "tight"))
-    gap = stats.norm.cdf(1.4 / np.sqrt(2.08)) - stats.norm.cdf(1 / np.sqrt(2.08))
-    assert whole["overtraining"]["auc_gap"]["value"] == pytest.approx(gap, abs=0.005)
-    assert "overtraining" not in tight

@@ -24,7 +24,6 @@ from heppr.studies import Answers, Figures, Passes, Study
 from heppr.studies.overtraining import findings, tables
 from heppr.studies.overtraining.results import (
     is_checked,
-    is_selected_by_own_score,
     overtraining_of,
 )
 
@@ -60,13 +59,6 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
 
 
 def _unit_notices(unit: Unit) -> Iterator[Notice]:
-    if is_selected_by_own_score(unit):
-        yield Notice(
-            "selected_by_score",
-            f"{unit.title} is not tested for overtraining, since its own score selects or weights the entries. The "
-            "other folds' scores of those entries would differ even without overtraining. For that test, select the "
-            "entries without the score.",
-        )
     if (found := overtraining_of(unit)) and found.is_copy:
         yield copy_notice(unit.title, found, has_folds=has_folds(unit))
 

@@ -8,10 +8,8 @@ from math import hypot, isnan, nan
 
 import numpy as np
 
-from heppr.analysis.formulas import Formulas
 from heppr.analysis.unit import Unit
 from heppr.binning.counts import Counts
-from heppr.expressions import names, parse
 from heppr.metrics.confusion import divide
 from heppr.metrics.folds import PairedScores, auc_gap_error
 from heppr.metrics.intervals import Band, Estimate
@@ -22,7 +20,6 @@ from heppr.remember import cached
 from heppr.results.checks import TrainingCheck
 from heppr.results.folds import has_folds, in_fine_bins, paired_scores, trained_scan
 from heppr.store.keys import TRAIN
-from heppr.store.processes import samples_of
 
 _MANY_VALUES = 20
 
@@ -45,31 +42,9 @@ class Overtraining(TrainingCheck):
     classes = ("signal", "background")
 
 
-@cached
-def is_selected_by_own_score(unit: Unit) -> bool:
-    """Whether a unit's out-of-fold score chooses or weights the entries: by its name, or by all that it is made of.
-
-    The other models' scores of those entries then spill over the cut, and differ without any overtraining.
-    """
-    config, item = unit.config, unit.discriminant
-    if not (item.folds and has_folds(unit)):
-        return False
-    region_cuts = [cut for region in config.regions if region.name == unit.analysis.region for cut in region.cuts]
-    scanned = {item.scan.name} if item.scan else set()
-    for sample in samples_of(unit.signal + unit.background):
-        expanded = Formulas({name: parse(text) for name, text in sample.aliases.items()})
-        parts = {name for text in (item.folds.index, *item.folds.scores) for name in names(expanded(text))} - scanned
-        for text in (*sample.cuts, *region_cuts, config.best_candidate, sample.weight, sample.extra_weight):
-            if text and (item.name in names(expanded(text)) or parts <= names(expanded(text))):
-                return True
-    return False
-
-
 def is_checked(unit: Unit) -> bool:
     """Return whether a unit has a training set, or folds, with entries of both classes."""
     config, classes = unit.config, (unit.signal, unit.background)
-    if is_selected_by_own_score(unit):
-        return False
     if has_folds(unit):
         return all(paired_scores(unit, side).fills_every_fold for side in classes)
     if unit.whole or not unit.judgement.areas or not config.has_training_set:
