@@ -80,13 +80,6 @@ class Formulas:
             self._varied[key] = Formulas(self._named, list(self._discriminants.values()), expanded)
         return self._varied[key]
 
-    def in_training(self, item: Discriminant) -> Formulas:
-        """Return the formulas in which an out-of-fold score's name stands for a model that trained on the entry."""
-        if item.name not in self._discriminants:
-            return self
-        others = [other for other in self._discriminants.values() if other.name != item.name]
-        return Formulas(self._named, others, {**self._replacements, item.name: self._score(item, shift=1)})
-
     def score(self, item: Discriminant, *, parameter: float | None = None, shift: int = 0) -> Expression:
         """Return a discriminant or prediction, oriented so that signal is high.
 
@@ -99,18 +92,17 @@ class Formulas:
         return self._scores[key][1]
 
     def _score(self, item: Discriminant, parameter: float | None = None, shift: int = 0) -> Expression:
-        def of(text: str) -> Expression:
-            if not item.scan:
-                return self(text)
-            scanned = {item.scan.name: number(item.scan.value if parameter is None else parameter)}
-            return self.expanded(substitute(parse(text), scanned))
+        if not item.folds:
+            return as_score(self.formula_of(item, item.expression, parameter))
+        scores = item.folds.scores[shift:] + item.folds.scores[:shift]
+        return as_score(chosen(self(item.folds.index), [self.formula_of(item, text, parameter) for text in scores]))
 
-        if item.folds:
-            scores = item.folds.scores[shift:] + item.folds.scores[:shift]
-            value = chosen(self(item.folds.index), list(map(of, scores)))
-        else:
-            value = of(item.expression)
-        return as_score(value)
+    def formula_of(self, item: Discriminant, text: str, parameter: float | None = None) -> Expression:
+        """Expand a discriminant's expression, or that of one of its folds, with a value for any scanned parameter."""
+        if not item.scan:
+            return self(text)
+        scanned = {item.scan.name: number(item.scan.value if parameter is None else parameter)}
+        return self.expanded(substitute(parse(text), scanned))
 
 
 Value = Callable[[Formulas], Expression]

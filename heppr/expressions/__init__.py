@@ -10,7 +10,7 @@ Examples
 array([ True, False])
 """
 
-from heppr.expressions.aliases import expand_aliases, substitute
+from heppr.expressions.aliases import expand_aliases, substitute, with_parts_replaced
 from heppr.expressions.builders import binary, call, chosen, conjunction, number, product
 from heppr.expressions.evaluator import Evaluator, as_cut
 from heppr.expressions.functions import CONSTANTS
@@ -47,4 +47,5 @@ __all__ = [
     "readings",
     "substitute",
     "uses_position",
+    "with_parts_replaced",
 ]

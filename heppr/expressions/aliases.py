@@ -21,15 +21,9 @@ def substitute(expression: Expression, replacements: Mapping[str, Expression]) -
     """
     if replacements.keys().isdisjoint(names(expression)):
         return expression
-    rebuilt: dict[Expression, Expression] = {}
+    used = names(expression) & replacements.keys()
     try:
-        for node in walk(expression):
-            arguments = tuple(rebuilt[argument] for argument in node.arguments)
-            if node.operator == "name":
-                rebuilt[node] = replacements.get(node.label, node)
-            else:
-                rebuilt[node] = rebuild(node, arguments)
-        result = rebuilt[expression]
+        result = with_parts_replaced(expression, {Expression("name", label=name): replacements[name] for name in used})
         if expression.operator == "name":
             check_is_column(result)
         if result is not expression:
@@ -37,6 +31,24 @@ def substitute(expression: Expression, replacements: Mapping[str, Expression]) -
     except ExpressionError as error:
         raise ExpressionError(f"In '{shorten(expression)}', once its names are replaced: {error}") from None
     return result
+
+
+def with_parts_replaced(expression: Expression, replacements: Mapping[Expression, Expression]) -> Expression:
+    """Replace any parts of an expression, all at once.
+
+    Examples
+    --------
+    >>> from heppr.expressions import parse
+    >>> with_parts_replaced(parse("abs(x) - y"), {parse("abs(x)"): parse("y"), parse("y"): parse("abs(x)")})
+    parse('y - abs(x)')
+    """
+    rebuilt: dict[Expression, Expression] = {}
+    for node in walk(expression):
+        if node in replacements:
+            rebuilt[node] = replacements[node]
+        else:
+            rebuilt[node] = rebuild(node, tuple(rebuilt[argument] for argument in node.arguments))
+    return rebuilt[expression]
 
 
 def expand_aliases(aliases: Mapping[str, Expression]) -> dict[str, Expression]:

@@ -15,6 +15,7 @@ from heppr.gather.answers import tables_of
 from heppr.metrics.folds import PairedScores, auc_gap_error
 from heppr.metrics.intervals import Estimate
 from heppr.results.folds import Fold, agreement_of
+from heppr.store.keys import FINE, TRAIN
 from heppr.studies.folds import STUDY
 from heppr.studies.overtraining import findings
 
@@ -75,6 +76,7 @@ def test_each_fold_and_the_gap_agree_with_the_entries(tmp_path):
 SELECTIONS = {
     "cut": {"cut": "bdt > 1"},
     "alias": {"cut": "tight", "aliases": {"tight": "bdt > 1"}},
+    "spelled out": {"cut": "where(fold == 0, b0, where(fold == 1, b1, b2)) > 1"},
     "region": {"regions": {"name": "SR", "cut": "bdt > 1"}},
     "candidate": {"best_candidate": "bdt", "event_id": "event"},
 }
@@ -116,6 +118,37 @@ def test_a_cut_on_the_score_may_be_one_samples_alone():
         {"name": "tight", "data": with_candidates(rng, 0, 0), "cut": "bdt > 0"},
     ]
     assert jobs.analyse(config).discriminants["bdt"].overtraining.background.p_value > 0.01
+
+
+def test_a_cut_on_a_classs_score_is_made_by_each_model_itself():
+    rng = np.random.default_rng(5)
+    parts = [with_candidates(rng, shift, 0) for shift in (1.5, 0)]
+    data = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} | {
+        "truth": np.repeat([0, 1], 15_000)
+    }
+    scores = [{"s": f"b{k}", "b": "0"} for k in range(3)]
+    config = SELECTIONS["spelled out"] | {
+        "data": data,
+        "event_id": "event",
+        "classes": [{"name": "s", "cut": "truth == 0"}, {"name": "b", "cut": "truth == 1"}],
+        "classifiers": {"name": "net", "softmax": True, "folds": {"index": "fold", "scores": scores}},
+    }
+    checks = [unit.overtraining for unit in jobs.analyse(config).shown if unit.score.role == "class"]
+    assert len(checks) == 2
+    assert min(side.p_value for check in checks for side in (check.signal, check.background)) > 0.01
+
+
+def test_the_training_score_does_not_select_blind_entries():
+    rng = np.random.default_rng(6)
+    signal, data = with_candidates(rng, 1.5, 0), with_candidates(rng, 0, 0)
+    config = job(signal, data, cut="bdt > 0", observed={"data": data, "blind": "bdt > 1"})
+    results = jobs.run(config, None, output=False)
+    visible = (score(data) <= 1) & (score(data, shift=1) > 0)
+    store = results.analysis.store
+    trained = [
+        key for key in store.records.stored if key.kind == FINE and key.variant == TRAIN and key.sample == "background"
+    ]
+    assert [store.records[key]["entries"].sum() for key in trained] == [visible.sum()]
 
 
 def paired(columns, edges):

@@ -3,7 +3,6 @@
 import jobs
 import pytest
 
-from heppr.analysis.formulas import Formulas
 from heppr.errors import ConfigError
 
 FOLDS = {"name": "bdt", "folds": {"index": "event % 2", "scores": ["a", "b"]}}
@@ -28,9 +27,7 @@ def job(score, discriminant=FOLDS):
     ("discriminant", "typed"),
     [(FOLDS, "where(event % 2, b, a)"), ({"name": "bdt", "expression": "0 - a", "signal_is": "low"}, "(0 - a)")],
 )
-def test_a_name_is_the_score_with_its_folds_and_variations(discriminant, typed, monkeypatch):
-    # Only a name lets the check of overtraining select other entries, and those help to choose the bins.
-    monkeypatch.setattr(Formulas, "in_training", lambda formulas, item: formulas)
+def test_a_name_is_the_score_with_its_folds_and_variations(discriminant, typed):
     named, written = (jobs.run(job(score, discriminant), None, output=False) for score in ("bdt", typed))
     jobs.assert_same_numbers(named.to_dict(), written.to_dict())
 

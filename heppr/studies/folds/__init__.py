@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from math import isnan
 
@@ -15,6 +15,7 @@ from heppr.analysis.notices import Finding, Notice, listed
 from heppr.analysis.plan import Plan, Selected
 from heppr.analysis.unit import Unit
 from heppr.config import Config
+from heppr.expressions import Expression, conjunction, with_parts_replaced
 from heppr.fill.fine import Fine
 from heppr.fill.totals import Totals
 from heppr.metrics.shapes import P_VALUE_FLOOR
@@ -30,51 +31,78 @@ from heppr.studies import Answers, Study
 from heppr.studies.folds.requests import ByFold, Paired
 
 
-def _folded(config: Config, judgement: Judgement) -> tuple[str, int, Value] | None:
-    """Return the index and number of a score's folds, and the score of the next fold's model.
+@dataclass(frozen=True)
+class _Folded:
+    """An out-of-fold score. For each entry, the check needs only one further model: that of the next fold.
 
-    One further model for each entry is all that the check needs, however many folds there are.
+    Attributes
+    ----------
+    index, count
+        The expression for an entry's fold, and the number of folds.
+    trained
+        The score from the next fold's model, which trained on the entry.
+    next_outputs
+        For each output of a fold's model, that of the next fold's.
     """
-    if folds := judgement.item.folds:
-        return folds.index, len(folds.scores), partial(Formulas.score, item=judgement.item, shift=1)
+
+    index: str
+    count: int
+    trained: Value
+    next_outputs: dict[Expression, Expression]
+
+
+def _folded(config: Config, judgement: Judgement, formulas: Formulas) -> _Folded | None:
+    """Describe the folds of a discriminant, or of a class's score. None if it has none."""
+    item = judgement.item
+    if folds := item.folds:
+        outputs = [formulas.formula_of(item, text) for text in folds.scores]
+        next_outputs = dict(zip(outputs, outputs[1:] + outputs[:1], strict=True))
+        return _Folded(folds.index, len(outputs), partial(Formulas.score, item=item, shift=1), next_outputs)
     for classifier in config.classifiers:
         if classifier.name == judgement.score.name and judgement.score.role == "class" and (own := classifier.folds):
             moved = own.model_copy(update={"scores": own.scores[1:] + own.scores[:1]})
             following = classifier.model_copy(update={"folds": moved})
-            return own.index, len(own.scores), partial(class_score, classifier=following, name=judgement.score.signal)
+            trained = partial(class_score, classifier=following, name=judgement.score.signal)
+            pairs = zip(own.scores, moved.scores, strict=True)
+            next_outputs = {formulas(fold[name]): formulas(after[name]) for fold, after in pairs for name in fold}
+            return _Folded(own.index, len(own.scores), trained, next_outputs)
     return None
 
 
-def _in_training(selected: Selected, judgement: Judgement) -> Selected:
-    """Return the entries that would be selected if the score were that of a model which trained on them.
+def _in_training(selected: Selected, folded: _Folded) -> Fine:
+    """Ask for the training score, with the entries that would be selected if the cut and weight read it too.
 
     A cut on the out-of-fold score keeps its upward fluctuations, which the other models do not share. So each of the
-    two scores must select its own entries, or they differ without any overtraining.
+    two scores must select its own entries, or they differ without any overtraining. Blind entries stay hidden.
     """
-    if not judgement.item.folds:
-        return selected
-    return replace(selected, formulas=selected.formulas.in_training(judgement.item))
+    cut, weight = (
+        None if part is None else with_parts_replaced(part, folded.next_outputs)
+        for part in (replace(selected, not_hidden=None).cut, selected.weight)
+    )
+    fine = selected.request(Fine, folded.trained)
+    return replace(fine, cut=conjunction(cut, selected.not_hidden), weight=weight)
 
 
 def _selecting(plan: Plan) -> Iterator[tuple[Score, str]]:
-    """Yield each out-of-fold score and region in which some sample's cut or weight reads that score."""
+    """Yield each out-of-fold score and region in which some sample's cut or weight reads that score's models."""
     for judgement, selected, _ in plan.judged():
-        training = _in_training(selected, judgement)
-        if (training.cut, training.weight) != (selected.cut, selected.weight):
-            yield judgement.score, selected.region
+        if folded := _folded(plan.config, judgement, selected.formulas):
+            training = _in_training(selected, folded)
+            if (training.cut, training.weight) != (selected.cut, selected.weight):
+                yield judgement.score, selected.region
 
 
 def _request(plan: Plan) -> None:
     selecting = set(_selecting(plan))
     for judgement, selected, axis in plan.judged():
-        if not (folded := _folded(plan.config, judgement)):
+        if not (folded := _folded(plan.config, judgement, selected.formulas)):
             continue
-        (index, count, trained), score, source = folded, judgement.score, selected.source
-        by_fold = selected.request(ByFold, judgement.value, index=selected.formulas(index), folds=count)
+        score, source, index = judgement.score, selected.source, selected.formulas(folded.index)
+        by_fold = selected.request(ByFold, judgement.value, index=index, folds=folded.count)
         plan.add(selected.key(BY_FOLD, score), by_fold, source, axis)
-        fine = _in_training(selected, judgement).request(Fine, trained)
+        fine = _in_training(selected, folded)
         plan.add(selected.key(keys.FINE, score)._replace(variant=TRAIN), fine, source, axis)
-        paired = by_fold.like(Paired, index=by_fold.index, folds=count, trained=fine.value, identity=selected.identity)
+        paired = by_fold.like(Paired, index=index, folds=folded.count, trained=fine.value, identity=selected.identity)
         plan.add(selected.key(PAIRED, score), paired, source, axis)
         if (score, selected.region) in selecting:
             reselected = replace(paired, cut=fine.cut, weight=fine.weight)
