@@ -20,6 +20,7 @@ _TEST_BINS = 200
 _DRAWS = 1999
 _SPARSE_DRAWS = 400
 _DENSE = 10
+_ENTRIES_PER_BIN = 5
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,12 @@ def separation(first: Counts | Tails, second: Counts | Tails) -> Divergence:
     shares, squares = _without_negative_bins(shares, squares)
     (p, q), floor = shares, _noise(shares, squares) / 2
     value = float(((p - q) ** 2 / (p + q)).sum() / 2)
-    dense = min(tails.effective for tails in both) >= 5 * len(p)
-    return Divergence(value, floor, len(p), _p_value(value, floor, len(p) - 1) if dense else nan)
+    return Divergence(value, floor, len(p), nan if is_sparse(*both, len(p)) else _p_value(value, floor, len(p) - 1))
+
+
+def is_sparse(first: Tails, second: Tails, bins: int) -> bool:
+    """Return whether either side has too few entries for so many bins, so that noise may pass for a `separation`."""
+    return not min(first.effective, second.effective) >= _ENTRIES_PER_BIN * bins
 
 
 def jensen_shannon(first: Counts, second: Counts, widening: float = 1.0) -> Divergence:

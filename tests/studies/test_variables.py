@@ -190,3 +190,26 @@ def test_several_signals_classes_and_a_regression():
     assert found["correlations"]["top"]["matrix"][1][2] == pytest.approx(
         pearson(*map(DATA["top"].get, "ab"), np.ones(15_000))
     )
+
+
+def test_no_ranking_or_finding_rests_on_a_few_entries():
+    few, many = (jobs.events(size, 0, seed) for size, seed in ((14, 1), (5000, 2)))
+    config = {"signal": {"data": few}, "background": {"data": many}, "discriminants": "a", "variables": ["pt", "b"]}
+    results = jobs.run(config, None, output=False)
+    # Both sides have the same shape.
+    assert results["variables"]["pt"]["separation"] > 0.9
+    assert results["variables"]["pt"]["low_statistics"]
+    assert list(results.table("variables")["remark"]) == ["low statistics"] * 2
+    assert set(results.table("correlations")["remark[signal]"]) == {"low statistics"}
+    [said] = [finding.text for finding in results.findings if "separation" in finding.text]
+    assert said.startswith("There are too few entries to measure the separation of ")
+    names = {sheet.name for sheet in drawing.sheets_of(results.analysis)}
+    assert names & {"variable_ranking", "correlations_signal", "correlations_background"} == {"correlations_background"}
+
+
+def test_a_class_of_a_few_entries_is_not_the_best_separated():
+    sides = {"few": (14, 0, 1), "low": (3000, -1, 2), "high": (2000, 1, 3)}
+    classes = [{"name": name, "data": jobs.events(*side), "score": "abs(a)"} for name, side in sides.items()]
+    found = jobs.run({"classes": classes, "variables": ["b"]}, None, output=False)["variables"]["b"]
+    assert found["by_signal"]["few"]["separation"] > found["separation"]
+    assert found["signal"] != "few"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from heppr.analysis.analysis import Analysis, Processes
-from heppr.analysis.notices import Evidence, Finding
+from heppr.analysis.notices import Evidence, Finding, listed
 from heppr.analysis.plan import Plan, Selected
 from heppr.analysis.variable_bins import add_axis, edges_of, value_of
 from heppr.expressions import Expression, as_score, binary
@@ -19,7 +19,7 @@ from heppr.store.keys import Score
 from heppr.studies import Answers, Figures, Study
 from heppr.studies.variables import tables
 from heppr.studies.variables.requests import Pairs, Shape, VariableWidening
-from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, variables_of
+from heppr.studies.variables.results import PAIRS, SHAPE, correlated_scores, correlations_of, ranking_of, variables_of
 
 _NEARLY_THE_SAME = 0.9
 
@@ -73,23 +73,29 @@ def _scores(plan: Plan, selected: Selected) -> dict[str, Expression]:
 
 def _findings(analysis: Analysis) -> Iterator[Finding]:
     """Yield the variable that separates most, and the pair that is nearest to being one variable."""
-    if ranked := variables_of(analysis):
+    ranked = ranking_of(analysis)
+    unranked = [label_among(analysis.config.variables, name) for name in variables_of(analysis) if name not in ranked]
+    if unranked:
+        text = f"There are too few entries to measure the separation of {listed(unranked)}."
+        yield Finding(text, 3, evidence=Evidence("variables"))
+    if ranked:
         name, best = next(iter(ranked.items()))
         numbers = f"separation {round_number(best.separation, 3)}, AUC {round_estimate(best.auc)}"
         of_class = f", for {label_among(analysis.processes, best.signal)} against the rest" if best.signal else ""
         label = label_among(analysis.config.variables, name)
-        text = f"The variable with the highest separation by itself is {label}: {numbers}{of_class}."
+        subject = "Of the variables with enough entries, the one" if unranked else "The variable"
+        text = f"{subject} with the highest separation by itself is {label}: {numbers}{of_class}."
         yield Finding(text, 3, evidence=Evidence("variables", ("variable",), (name,)))
     count, pairs = len(analysis.config.variables), []
     for role, found in correlations_of(analysis).items():
         names = list(map(Named, found.names, found.labels))
         for (row, column), value in found.pairs().items():
-            if column < count and abs(value) >= _NEARLY_THE_SAME:
-                pairs.append((value, f"{names[row]} and {names[column]}", label_among(analysis.processes, role)))
+            if column < count and abs(value) >= _NEARLY_THE_SAME and not found.low_statistics:
+                pairs.append((value, f"{names[row]} and {names[column]}", role))
     if pairs:
-        value, both, side = max(pairs, key=lambda pair: abs(pair[0]))
-        text = f"{both} have a correlation of {round_number(value, 3)} in {side}."
-        yield Finding(text, 3, evidence=Evidence("correlations"))
+        value, both, role = max(pairs, key=lambda pair: abs(pair[0]))
+        text = f"{both} have a correlation of {round_number(value, 3)} in {label_among(analysis.processes, role)}."
+        yield Finding(text, 3, evidence=Evidence("correlations", ("correlations",), (role,)))
 
 
 def _figures() -> Figures:

@@ -24,7 +24,7 @@ from heppr.drawing.series import process_look
 from heppr.drawing.text import label_of, marked_up
 from heppr.errors import DataError, require_known
 from heppr.store.processes import Process
-from heppr.studies.variables.results import Shapes, correlations_of, shapes_of, variables_of
+from heppr.studies.variables.results import Shapes, correlations_of, ranking_of, shapes_of, variables_of
 
 _MOST_SIGNALS, _MOST_BACKGROUNDS = 4, 8
 _MOST_WRITTEN, _MOST_LABELLED = 20, 60
@@ -41,7 +41,7 @@ def kinds(config: Config) -> dict[str, Kind]:
 
 def sheets(analysis: Analysis) -> Iterator[Sheet]:
     """Yield each figure that there is to draw. The variables that separate most come first."""
-    ranked, variables = variables_of(analysis), {item.name: item for item in analysis.config.variables}
+    ranked, variables = ranking_of(analysis), {item.name: item for item in analysis.config.variables}
     if len(ranked) > 1:
         yield Sheet("variable_ranking", (), partial(variable_ranking, analysis), stretch_for(len(ranked)))
     for name in dict.fromkeys([*ranked, *variables]):
@@ -50,7 +50,10 @@ def sheets(analysis: Analysis) -> Iterator[Sheet]:
     for role, matrix in correlations_of(analysis).items():
         if len(matrix.names) > 1:
             side = float(np.clip(len(matrix.names) / 10, 0.9, 2.5))
-            yield Sheet("correlations", (role,), partial(correlations, analysis, role), (side, side))
+            # A matrix of two has one number, which the table gives.
+            says_little = len(matrix.names) == 2 or matrix.low_statistics
+            draw = partial(correlations, analysis, role)
+            yield Sheet("correlations", (role,), draw, (side, side), optional=says_little)
 
 
 def _curves(analysis: Analysis, shapes: Shapes) -> Iterator[tuple[str, str, Counts, Look, bool]]:
@@ -90,12 +93,15 @@ def variable(analysis: Analysis, name: str, *, ax: Axes | None = None, **options
 
 def variable_ranking(analysis: Analysis, *, ax: Axes | None = None, **options: Any) -> Artists:
     """Draw the separation of each of the `variables` of ``results.analysis``."""
-    ranked, labels = variables_of(analysis), {item.name: label_of(item) for item in analysis.config.variables}
+    ranked, labels = ranking_of(analysis), {item.name: label_of(item) for item in analysis.config.variables}
     if not ranked:
-        raise DataError("A ranking needs `variables`, and entries of signal and background or of classes.")
+        raise DataError("A ranking needs `variables`, and enough entries of signal and background or of classes.")
     title = "Separation of the best class" if analysis.config.classes else "Separation"
     values = exactly([power.separation for power in ranked.values()])
-    return draw_bars(Frame.on(ax, options), [labels[name] for name in ranked], values, title)
+    frame = Frame.on(ax, options)
+    if unranked := len(variables_of(analysis)) - len(ranked):
+        frame.note(f"Too few entries to rank {unranked} more", always=True)
+    return draw_bars(frame, [labels[name] for name in ranked], values, title)
 
 
 def correlations(analysis: Analysis, of: str = "signal", *, ax: Axes | None = None, **options: Any) -> Artists:
@@ -107,6 +113,8 @@ def correlations(analysis: Analysis, of: str = "signal", *, ax: Axes | None = No
     cells = [["–" if np.isnan(value) else str(round(100 * value)).replace("-", "−") for value in row] for row in matrix]
     scale = " [%]" if len(names) <= _MOST_WRITTEN else ", from −1 (blue) to +1 (red)"
     frame.note(f"{marked_up(of, found.label)}: linear correlation{scale}", always=True)
+    if found.low_statistics:
+        frame.note("Low statistics", always=True)
     if len(names) < len(found.names):
         frame.note(f"The first {len(names)} of {len(found.names)}", always=True)
     artists = draw_matrix(frame, np.abs(matrix), cells, labels, labels, ("", ""))

@@ -18,7 +18,8 @@ from heppr.metrics import events
 from heppr.metrics.correlation import PairSums
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.scan import CutScan
-from heppr.metrics.shapes import separation
+from heppr.metrics.shapes import is_sparse, separation
+from heppr.metrics.significance import GUARD
 from heppr.metrics.tails import Tails, unseen_weight
 from heppr.remember import cached
 from heppr.store import keys
@@ -30,10 +31,14 @@ SHAPE, PAIRS = "shape", "pairs"
 
 @dataclass(frozen=True)
 class Power:
-    """How one variable alone tells some signal from its background. An AUC below 0.5 means that signal is low."""
+    """How one variable alone tells some signal from its background. An AUC below 0.5 means that signal is low.
+
+    With `low_statistics`, much of the separation may be noise: a few entries give nearly 1, whatever their shape.
+    """
 
     auc: Estimate
     separation: float
+    low_statistics: bool
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ class Correlations:
     matrix: Floats
     labels: list[str] = field(repr=False)
     label: str = field(repr=False)
+    low_statistics: bool = field(repr=False)
 
     def pairs(self) -> dict[tuple[int, int], float]:
         """Return the coefficient of each pair that has one."""
@@ -100,7 +106,12 @@ def _power(
     # Only the order of the bins matters.
     order = -np.arange(len(sides[0].counts.weights), dtype=np.float64)
     scan = CutScan(Bins(order, order), signal=sides[0], background=sides[1])
-    return Power(scan.estimate("auc"), separation(*sides).value)
+    found = separation(*sides)
+    return Power(scan.estimate("auc"), found.value, is_sparse(sides[0], sides[1], found.bins))
+
+
+def _best_first(power: Power) -> tuple[bool, float]:
+    return power.low_statistics, -round(power.separation, 12)
 
 
 def _ranked(analysis: Analysis, variable: Variable) -> Ranked | None:
@@ -116,7 +127,7 @@ def _ranked(analysis: Analysis, variable: Variable) -> Ranked | None:
         whole = _power(counts, analysis.signal, analysis.background)
         return Ranked(**vars(whole), by_signal=by_signal) if whole else None
     # Classes have no signal as a whole, so the one that is separated best ranks the variable.
-    best = max(by_signal, key=lambda name: round(by_signal[name].separation, 12), default=None)
+    best = min(by_signal, key=lambda name: _best_first(by_signal[name]), default=None)
     return None if best is None else Ranked(**vars(by_signal[best]), signal=best, by_signal=by_signal)
 
 
@@ -127,11 +138,19 @@ def _others(analysis: Analysis, signal: Process) -> Sequence[Process]:
 
 @cached
 def variables_of(analysis: Analysis) -> dict[str, Ranked]:
-    """Return each variable's power, by falling separation. A regression, or a region without signal, has none."""
+    """Return each variable's power, by falling separation, and last those of low statistics.
+
+    A regression, or a region without signal, has none.
+    """
     if not analysis.config.is_classification:
         return {}
     found = {item.name: ranked for item in analysis.config.variables if (ranked := _ranked(analysis, item))}
-    return dict(sorted(found.items(), key=lambda item: -round(item[1].separation, 12)))
+    return dict(sorted(found.items(), key=lambda item: _best_first(item[1])))
+
+
+def ranking_of(analysis: Analysis) -> dict[str, Ranked]:
+    """Return the variables that have enough entries to be ranked, the best first."""
+    return {name: power for name, power in variables_of(analysis).items() if not power.low_statistics}
 
 
 def correlated_scores(judgements: Sequence[Judgement]) -> dict[str, Judgement]:
@@ -180,5 +199,7 @@ def correlations_of(analysis: Analysis) -> dict[str, Correlations]:
             own = PairSums(record["pivots"], record["sums"]).only(rows).placed(places, len(labels))
             whole += own.scaled(store.normalisation.factor(key))
         if (whole.sums[0] > 0).any():
-            found[role] = Correlations(list(labels), whole.correlations, list(labels.values()), label)
+            entries = max(_counts(analysis, item, processes).summed().effective for item in analysis.config.variables)
+            is_few = bool(entries < GUARD)
+            found[role] = Correlations(list(labels), whole.correlations, list(labels.values()), label, is_few)
     return found
