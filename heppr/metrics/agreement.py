@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import nan
+from math import inf, nan
 
 import numpy as np
 
@@ -87,8 +87,9 @@ class Agreement:
         that is 0, or no visible bin has a positive prediction, there is no χ².
     p_value
         That of the χ² or of the excess, whichever is less. NaN if there is neither.
-    free_factors
-        The factor by which each free process was scaled to these data.
+    free_factors, free_factor_errors
+        The factor by which each free process was scaled to these data, and its standard deviation. That is infinite
+        if the bins cannot tell the process from the other free ones.
     """
 
     chi2: float = nan
@@ -96,6 +97,7 @@ class Agreement:
     p_value: float = nan
     excess: Excess | None = None
     free_factors: Mapping[str, float] = field(default_factory=dict)
+    free_factor_errors: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def is_of_excess(self) -> bool:
@@ -163,7 +165,7 @@ def agreement(
     model = _Scalable(
         *(np.where(visible, [getattr(part, name) for part in parts], 0) for name in ("yields", "squares", "shifts"))
     )
-    chi2, ndf, p_value, factors = _chi2_test(counts, model, widening)
+    chi2, ndf, p_value, factors, errors = _chi2_test(counts, model, widening)
     yields, squares, shifts = model.scaled(factors)
     typical = divide(model.squares[0].sum(), np.abs(model.yields[0]).sum())
     excess = largest_excess(
@@ -179,11 +181,14 @@ def agreement(
     p_value = float(np.fmin(p_value, excess.p_value if excess else nan))
     is_present = np.abs(model.yields[1:]).sum(axis=1) > 0
     fitted = {name: float(factor) for name, factor, present in zip(free, factors, is_present, strict=True) if present}
-    return Agreement(chi2, ndf, p_value, excess, fitted)
+    fitted_errors = {name: error for name, error in zip(free, errors, strict=True) if name in fitted}
+    return Agreement(chi2, ndf, p_value, excess, fitted, fitted_errors)
 
 
-def _chi2_test(counts: Counts, model: _Scalable, widening: Floats | None) -> tuple[float, int, float, Floats]:
-    """Return χ², its degrees of freedom and p-value, and the free factors.
+def _chi2_test(
+    counts: Counts, model: _Scalable, widening: Floats | None
+) -> tuple[float, int, float, Floats, list[float]]:
+    """Return χ², its degrees of freedom and p-value, and the free factors with their errors.
 
     Which bins are sparse, and their variances, depend on the factors. So the least squares are solved several times.
     """
@@ -196,7 +201,7 @@ def _chi2_test(counts: Counts, model: _Scalable, widening: Floats | None) -> tup
     for _ in range(_FIT_STEPS if len(factors) else 1):
         scaled = model.scaled(factors)
         if not scaled[0].sum() > 0:
-            return nan, 0, nan, factors
+            return nan, 0, nan, factors, [inf] * len(factors)
         bounds = _merged_bounds((scaled[0] / typical / of_a_bin).tolist(), (scaled[1] / typical**2 / of_a_bin).tolist())
         seen = ScaledCounts.of(counts.merged(bounds), typical)
         yields, squares, shifts = (sum_between(values, bounds) for values in scaled)
@@ -210,19 +215,27 @@ def _chi2_test(counts: Counts, model: _Scalable, widening: Floats | None) -> tup
             from scipy.optimize import nnls
 
             factors = nnls(columns, pulls)[0]
+    errors = [_factor_error(columns, at) for at in range(len(factors))]
     # A factor that is held at 0 has not taken anything up.
     ndf = len(yields) - (int(np.linalg.matrix_rank(columns[:, factors > 0])) if factors.any() else 0)
     if not ndf:
-        return nan, 0, nan, factors
+        return nan, 0, nan, factors, errors
     whole = events.for_total(widening)
     if len(yields) == 1 and not is_filled(yields / typical / whole, squares / typical**2 / whole)[0]:
         count, mean, variance = seen.as_counts(yields, whole * squares + systematic[0], whole)
         above = float(at_least(count + np.arange(2), mean, variance).mean())
         # The two-sided mid-p-value of one small count. The floor keeps the χ² of an impossible count finite.
         p_value = max(2 * min(above, 1 - above), 1e-300)
-        return float(chdtri(1, p_value)), 1, p_value, factors
+        return float(chdtri(1, p_value)), 1, p_value, factors, errors
     chi2 = float(np.square(pulls - columns @ factors).sum())
-    return chi2, ndf, float(chdtrc(ndf, chi2)), factors
+    return chi2, ndf, float(chdtrc(ndf, chi2)), factors, errors
+
+
+def _factor_error(columns: Floats, at: int) -> float:
+    """Return a factor's standard deviation. Only the part of its column that the others cannot mimic measures it."""
+    own, others = columns[:, at], np.delete(columns, at, axis=1)
+    distinct = float(np.linalg.norm(own - others @ np.linalg.lstsq(others, own, rcond=None)[0]))
+    return 1 / distinct if distinct > 1e-8 * np.linalg.norm(own) else inf
 
 
 def _covariance(

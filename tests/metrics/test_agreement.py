@@ -10,6 +10,7 @@ from scipy import stats
 from heppr.errors import DataError
 from heppr.metrics.agreement import Prediction, agreement
 from heppr.metrics.likelihood.model import VariedYields
+from heppr.studies.observed.tables import factor_text
 
 
 def exact(yields, *variations):
@@ -156,3 +157,19 @@ def test_false_alarms(case):
     found = shares(partial(observed_toys.histograms, case, distributions=1), 600)
     assert 0.02 < found["One distribution"][0] < 0.08
     assert found["An excess in one distribution"][0] < 0.01
+
+
+def test_free_factors_have_the_errors_of_least_squares():
+    parts = {"large": np.array([9000.0, 3000, 1000]), "small": np.array([30.0, 20, 10])}
+    free, total = {name: exact(part) for name, part in parts.items()}, sum(parts.values())
+    result = agreement(observed=total, prediction=exact(total), free=free)
+    design = np.column_stack(list(parts.values()))
+    expected = np.sqrt(np.diag(np.linalg.inv(design.T @ (design / total[:, None]))))
+    assert list(result.free_factor_errors.values()) == pytest.approx(expected)
+    assert factor_text(result, "small") == "× (1 ± 4)"
+
+
+def test_one_bin_constrains_neither_of_two_free_factors():
+    result = agreement(observed=np.array([150]), prediction=exact([120]), free={"a": exact([20]), "b": exact([100])})
+    assert result.free_factor_errors == {"a": np.inf, "b": np.inf}
+    assert factor_text(result, "a").endswith("(not constrained)")

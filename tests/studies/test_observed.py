@@ -69,7 +69,17 @@ def column(found, key="value"):
 def test_data_and_simulation_are_compared_on_the_visible_entries():
     results = run(search())
     score, pt = results["agreement"]["x"], results["agreement"]["pt"]
-    assert list(score) == ["edges", "observed", "expected", "chi2", "ndf", "p_value", "excess", "free_factors"]
+    assert list(score) == [
+        "edges",
+        "observed",
+        "expected",
+        "chi2",
+        "ndf",
+        "p_value",
+        "excess",
+        "free_factors",
+        "free_factor_errors",
+    ]
     assert score["edges"] == EDGES.tolist()
     assert score["observed"] == [*np.histogram(DATA["x"], EDGES)[0][:6], *[None] * 4]
     assert score["ndf"] == 6

@@ -21,7 +21,7 @@ from heppr.drawing.histograms import finish_histogram
 from heppr.drawing.panel import Artists, Look, Panel, exactly, outline
 from heppr.drawing.series import process_look, score_title
 from heppr.drawing.stacks import BLIND_COLOR, draw_data, draw_signal, draw_stack, limit_ratios
-from heppr.drawing.text import label_of, number
+from heppr.drawing.text import label_of, number, typeset
 from heppr.errors import DataError, require_known
 from heppr.metrics.confusion import divide
 from heppr.metrics.intervals import Band
@@ -30,7 +30,7 @@ from heppr.results.observed import predicting
 from heppr.store.processes import Process
 from heppr.studies.observed.distributions import stacked
 from heppr.studies.observed.results import WHOLE, Distribution, agreement_of
-from heppr.studies.observed.tables import P_VALUE_FLOOR, data_text
+from heppr.studies.observed.tables import P_VALUE_FLOOR, data_text, factor_text
 
 _MOST_SIGNALS = 6
 _STATISTICAL = "#14284b"
@@ -191,9 +191,13 @@ def _write_notes(frame: Frame, analysis: Analysis, found: Distribution) -> None:
         p_value = f"< {number(P_VALUE_FLOOR)}" if rounded.relation else f"= {number(test.p_value, 2)}"
         source = "Excess" if test.is_of_excess else rf"$\chi^2$/ndf = {number(test.chi2)}/{test.ndf}"
         frame.note(f"{source}, $p$ {p_value}")
-        for process in predicting(analysis.job.processes):
-            if process.name in test.free_factors:
-                frame.note(f"Tested with {label_of(process)} × {number(test.free_factors[process.name])}")
+        factors = [
+            f"{label_of(process)} {factor_text(test, process.name, partial(typeset, errors=True))}"
+            for process in predicting(analysis.job.processes)
+            if process.name in test.free_factors
+        ]
+        if factors:
+            frame.note("\n".join(["Scaled in the test only:", *factors]))
     if WHOLE in test.free_factors:
         frame.note(f"Scaled to the data (× {number(test.free_factors[WHOLE])})", always=True)
     if found.is_thinned:

@@ -33,7 +33,7 @@ def job_findings(job: Job) -> Iterator[Finding]:
         free = listed(list(test.free_factors))
         factors = {name: _factor_from_count(found) for name, found in first_visible(job).items()}
         fitted = [name for name in factors if name in job.config.fitted_regions and not isnan(factors[name])]
-        alone = "; ".join(f"{name} needs {factors_text({free: factors[name]})}" for name in fitted)
+        alone = "; ".join(f"{name} needs {free} × {round_number(factors[name], 3)}" for name in fitted)
         yield Finding(
             f"No scaling of {free} describes the visible counts of all fitted regions, as the fit assumes "
             f"({_numbers(replace(test, free_factors={}), claims)}). For its count alone, {alone}.",
@@ -99,7 +99,7 @@ def _numbers(test: Agreement, claims: Claims) -> str:
     """Write the p-value with what it comes from."""
     source = "an excess" if test.is_of_excess else f"χ²/ndf = {round_number(test.chi2, 3)}/{test.ndf}"
     text = f"{source}, {p_text(test.p_value, claims, P_VALUE_FLOOR)}"
-    return f"{text}; {factors_text(test.free_factors)}" if test.free_factors else text
+    return f"{text}; {factors_text(test)}" if test.free_factors else text
 
 
 def _untested(found: Mapping[str, Distribution]) -> Finding:

@@ -224,7 +224,7 @@ def _distribution(analysis: Analysis, subject: ComparedQuantity) -> Distribution
         blind=blind[_BINS],
         expected=_drawn(prediction.total),
         statistical=_drawn(prediction.statistical),
-        test=replace(test, free_factors={WHOLE: factor}) if factor else test,
+        test=replace(test, free_factors={WHOLE: factor}, free_factor_errors={}) if factor else test,
         processes={
             process.name: _drawn(Prediction(yields, squares).statistical.times(scale))
             for process, yields, squares, scale in zip(drawn, shown.yields, shown.squares, factors, strict=True)

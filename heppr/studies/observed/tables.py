@@ -1,12 +1,14 @@
 """The table of the data against the prediction."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from math import isfinite, isnan
 
 from heppr.analysis.analysis import Analysis
 from heppr.config import Variable
+from heppr.metrics.agreement import Agreement
+from heppr.metrics.intervals import Estimate
 from heppr.metrics.weighted_data import written
-from heppr.report.rounding import round_number
+from heppr.report.rounding import Rounded, round_estimate, round_number
 from heppr.report.screen import Section
 from heppr.report.table import Column, Named, Row, Table
 from heppr.studies.observed.results import Distribution, agreement_of
@@ -53,9 +55,19 @@ def data_text(amount: float) -> str:
     return f"{int(amount):,}" if float(amount).is_integer() else round_number(amount, 3).text()
 
 
-def factors_text(factors: Mapping[str, float]) -> str:
-    """Write the factors of the free processes."""
-    return ", ".join(f"{name} × {round_number(factor, 3)}" for name, factor in factors.items())
+def factor_text(test: Agreement, name: str, write: Callable[[Rounded], str] = Rounded.text) -> str:
+    """Write the factor of a free process with its error, which is large for a process that the data hardly have."""
+    factor, error = test.free_factors[name], test.free_factor_errors.get(name)
+    if error is None:
+        return f"× {write(round_number(factor, 3))}"
+    if not isfinite(error):
+        return f"× {write(round_number(factor, 3))} (not constrained)"
+    return f"× ({write(round_estimate(Estimate(factor, factor - error, factor + error)))})"
+
+
+def factors_text(test: Agreement) -> str:
+    """Write the factors of all free processes."""
+    return ", ".join(f"{name} {factor_text(test, name)}" for name in test.free_factors)
 
 
 def _row(name: str, found: Distribution) -> Row:
@@ -67,7 +79,7 @@ def _row(name: str, found: Distribution) -> Row:
         "expected": float(found.expected.value[visible].sum()),
         **vars(found.test),
         "excess": excess_place(found) if found.test.excess else "",
-        "free_factors": factors_text(found.test.free_factors),
+        "free_factors": factors_text(found.test),
         "blind_bins": int(found.blind.sum()),
         "observed_outside": found.observed_outside,
         "expected_outside": found.expected_outside,
