@@ -10,6 +10,7 @@ import numpy as np
 
 from heppr import config as models
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.labels import score_label
 from heppr.binning.counts import Counts
 from heppr.errors import DataError, counted, require_known
 from heppr.metrics.points import WorkingPoint
@@ -128,10 +129,11 @@ class Unit:
     @property
     def title(self) -> str:
         """Its name in messages."""
+        label = score_label(self.config, self.name)
         if self.is_discriminant:
             several = len(self.analysis.signal) > 1 and len(self.signal) == 1
-            return f"{self.name!r} for {self.signal[0].name!r}" if several else repr(self.name)
-        own = f" of {self.name!r}" if self.name else ""
+            return f"{label!r} for {self.signal[0].name!r}" if several else repr(label)
+        own = f" of {label!r}" if label else ""
         if self.score.background:
             return f"{self.score.signal!r} against {self.score.background!r}{own}"
         return repr(f"score of {self.score.signal}") + own

@@ -14,14 +14,15 @@ from heppr.drawing.catalogue import IF_ROOM, Kind, Sheet
 MOST_BY_DEFAULT = 20
 
 
-def with_names(sheets: Sequence[Sheet], kinds: Mapping[str, Kind]) -> list[Sheet]:
-    """Return the figures in the order of their kinds, each with its file's name and its title."""
+def with_names(sheets: Sequence[Sheet], kinds: Mapping[str, Kind], labels: Mapping[str, str]) -> list[Sheet]:
+    """Return the figures in the order of their kinds, each with its file's name, and a title that uses `labels`."""
     named = []
     taken: set[str] = set()
     for kind, about in kinds.items():
         for sheet in sheets:
             if sheet.kind == kind:
-                title = ": ".join(filter(None, [about.caption, ", ".join(sheet.subjects)]))
+                subjects = [name if name == sheet.region else labels.get(name, name) for name in sheet.subjects]
+                title = ": ".join(filter(None, [about.caption, ", ".join(subjects)]))
                 named.append(replace(sheet, name=_file_name(sheet, taken), title=title))
     return named
 

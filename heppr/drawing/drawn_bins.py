@@ -65,6 +65,15 @@ class DrawnBins:
         low, high = np.where(near, _backward(ends + np.array([-room, room]), self.scale), self.ends)
         return float(low), float(high)
 
+    def ends_within(self, places: Sequence[float]) -> tuple[float, float]:
+        """Return the ends of the axis, moved in to just beyond the lowest and the highest of some places."""
+        reached = _forward(np.clip([min(places), max(places)], *self.ends), self.scale)
+        room = 0.04 * np.ptp(reached)
+        if not room > 0:
+            return self.ends
+        low, high = np.clip(_backward(reached + np.array([-room, room]), self.scale), *self.ends_around(places))
+        return float(low), float(high)
+
     def summed(self, counts: Counts) -> Counts:
         """Return the sums in each bin."""
         return counts.merged(self.cuts[::-1])[::-1] if self._falling else counts.merged(self.cuts)

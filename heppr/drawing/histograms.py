@@ -13,8 +13,8 @@ from heppr.columns import Floats, Integers
 from heppr.drawing.drawn_bins import DrawnBins, chosen_binning, drawn_bins
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look
-from heppr.drawing.series import Series, point_label
-from heppr.drawing.text import exact, real_efficiency
+from heppr.drawing.series import Series, point_label, real_efficiency
+from heppr.drawing.text import exact
 from heppr.metrics.categories import Categories
 from heppr.metrics.intervals import Band
 from heppr.metrics.scan import CutScan
@@ -52,7 +52,7 @@ def point_cuts(frame: Frame, series: Series) -> dict[str, tuple[float, str]]:
     """Return the working points that the options name, or else all, each with its threshold and label."""
     cuts = {}
     for named in series.points(frame.options.working_points):
-        is_met = not (series.scan.is_discrete or real_efficiency(named, named.request.signal_efficiency))
+        is_met = not (series.scan.is_discrete or real_efficiency(named, named.request.signal_efficiency, series.config))
         cuts[named.name] = named.threshold, point_label(named.name, series, is_met=is_met)
     return cuts
 

@@ -18,9 +18,10 @@ from heppr.analysis.unit import NamedPoint, Unit
 from heppr.drawing.frame import RATIO_TO, Frame, checked
 from heppr.drawing.panel import Look
 from heppr.drawing.pen import BACKGROUND_COLORS, COLORS, SIGNAL_COLORS
-from heppr.drawing.text import before_noun, group_label, label_of, literal, parameter_text, symbol
+from heppr.drawing.text import before_noun, group_label, label_of, literal, parameter_text, percent, symbol
 from heppr.errors import ConfigError, DataError, suggest
 from heppr.metrics.names import METRICS
+from heppr.metrics.points import WorkingPoint
 from heppr.metrics.scan import CutScan
 from heppr.store.processes import Process, processes_of
 
@@ -54,6 +55,11 @@ class Series:
     def first_unit(self) -> Unit | None:
         """Its first member, if that is a unit of a job. It gives the processes and working points."""
         return self.members[0] if isinstance(self.members[0], Unit) else None
+
+    @property
+    def config(self) -> models.Config | None:
+        """The configuration of its job, if it is of one."""
+        return self.first_unit.config if self.first_unit else None
 
     @property
     def unit(self) -> Unit | None:
@@ -121,10 +127,16 @@ def _has_flavours(config: models.Config) -> bool:
 
 
 def symbol_in(config: models.Config | None, metric: str) -> str:
-    """Return a metric's symbol in a job's figures. If a class is of b or s quarks, an efficiency has no index."""
-    if config and _has_flavours(config) and metric in _OF_ONE_CLASS:
-        return re.sub("_[sb]", "", symbol(metric))
+    """Return a metric's symbol in a job's figures. If a class is of b or s quarks, the indices are sig and bkg."""
+    if config and _has_flavours(config):
+        return symbol(metric).replace("_s", r"_\mathrm{sig}").replace("_b", r"_\mathrm{bkg}")
     return symbol(metric)
+
+
+def real_efficiency(point: WorkingPoint, asked: float | None, config: models.Config | None) -> str:
+    """Write a working point's signal efficiency, if ties keep it from the one that was asked for."""
+    missed = asked and abs(point.signal_efficiency - asked) > 0.01
+    return f"{symbol_in(config, 'signal_efficiency')} = {percent(point.signal_efficiency)}" if missed else ""
 
 
 def point_label(name: str, source: Series | models.Config, *, is_met: bool = True) -> str:
@@ -132,7 +144,7 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
 
     That is written as a bound unless it `is_met`.
     """
-    config = source.first_unit and source.first_unit.config if isinstance(source, Series) else source
+    config = source.config if isinstance(source, Series) else source
     point = next((point for point in config.working_points if point.name == name), None) if config else None
     if not config or not point or point.threshold is not None or point.rate is not None:
         return literal(name)
@@ -141,10 +153,6 @@ def point_label(name: str, source: Series | models.Config, *, is_met: bool = Tru
     metric, bound = ("signal_efficiency", "≥") if point.signal_efficiency else ("background_efficiency", "≤")
     processes = processes_of(config.background + config.classes)
     whose = [label_of(process) for process in processes if process.name == point.background]
-    if not whose and _has_flavours(config):
-        side = processes_of(config.signal if point.signal_efficiency else config.background)
-        role = "signal" if point.signal_efficiency else "background"
-        whose = [label_of(side[0]) if len(side) == 1 else role]
     written = symbol_in(config, metric) + "".join(f"({label})" for label in whose)
     scope = literal(", ".join(filter(None, (point.discriminant, point.signal))))
     asked = f"{written} {'=' if is_met else bound} {100 * getattr(point, metric):.12g}%"
@@ -170,9 +178,10 @@ def metric_title(metric: str, series: Sequence[Series]) -> str:
     role = "signal" if metric == "signal_efficiency" else "background"
     labels = {class_label(one, role) for one in series}
     owner = labels.pop() if len(labels) == 1 else role.capitalize()
+    config = next((one.config for one in series if one.config), None)
     if metric in _OF_ONE_CLASS:
-        return class_title(metric, owner, next((one.first_unit.config for one in series if one.first_unit), None))
-    return f"{'Purity (precision)' if metric == 'purity' else METRICS[metric].title} {symbol(metric)}"
+        return class_title(metric, owner, config)
+    return f"{'Purity (precision)' if metric == 'purity' else METRICS[metric].title} {symbol_in(config, metric)}"
 
 
 def class_title(metric: str, label: str, config: models.Config | None) -> str:

@@ -17,7 +17,6 @@ from matplotlib.text import Text
 
 from heppr.columns import Floats
 from heppr.metrics.names import METRICS
-from heppr.metrics.points import WorkingPoint
 from heppr.report.rounding import Rounded
 from heppr.report.table import Labelled
 
@@ -220,12 +219,6 @@ def per_bin(what: str, edges: Sequence[float] | Floats, label: str = "") -> str:
     if width == "bin" or not unit:
         return f"{what} / {width}"
     return f"{what} / ({width} {unit})" if "/" in unit else f"{what} / {width} {unit}"
-
-
-def real_efficiency(point: WorkingPoint, asked: float | None) -> str:
-    """Write a working point's signal efficiency, if ties keep it from the one that was asked for."""
-    missed = asked and abs(point.signal_efficiency - asked) > 0.01
-    return f"{symbol('signal_efficiency')} = {percent(point.signal_efficiency)}" if missed else ""
 
 
 def exact(value: float) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from heppr.analysis.analysis import Analysis, Job
+from heppr.analysis.labels import score_labels
 from heppr.config import Config
 from heppr.gather.answers import (
     Statement,
@@ -26,7 +27,7 @@ from heppr.report.columns import headline, named
 from heppr.report.curves import curves_of
 from heppr.report.html_table import Choice
 from heppr.report.slider import slider_html
-from heppr.report.table import Named
+from heppr.report.table import Named, ranked_tables
 from heppr.report.terminal import Summary, finding_lines
 from heppr.studies import Figures, performance
 
@@ -40,8 +41,8 @@ _MAIN_LINES, _OTHER_LINES = 12, 7
 def summary_of(job: Job) -> Summary:
     """Return what the terminal shows. Its tables are of the whole job, or else of its `main` region."""
     analysis, studies = job.main, studies_of(job.config)
-    tables = {name: table.ranked() for name, table in region_tables(analysis).items()}
-    of_job = {name: table.ranked() for name, table in tables_of(job).items()}
+    tables = ranked_tables(region_tables(analysis))
+    of_job = ranked_tables(tables_of(job))
     sections = [section for study in studies for section in study.of_job.sections(job, of_job)]
     sections += [section for study in studies for section in study.of_region.sections(analysis, tables)]
     heading = " ".join(section.heading for section in sections if section.heading)
@@ -151,7 +152,8 @@ def possible_sheets(job: Job) -> list[Sheet]:
                 sheet = replace(sheet, subjects=(name, *sheet.subjects), note=note, region=name)
             found.append(sheet)
     questions = questions_of_kinds(job.config)
-    return [replace(sheet, question=questions[sheet.kind]) for sheet in with_names(found, kinds_of(job.config))]
+    sheets = with_names(found, kinds_of(job.config), score_labels(job.config))
+    return [replace(sheet, question=questions[sheet.kind]) for sheet in sheets]
 
 
 def _region_sheets(offered: Figures, analysis: Analysis) -> Iterator[Sheet]:

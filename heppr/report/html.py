@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from heppr.analysis.notices import Finding, Notice
 from heppr.report.html_table import Choice, belonging, names_of, prose, table_html
-from heppr.report.table import Table
+from heppr.report.table import Table, ranked_tables
 from heppr.report.templates import asset, filled, for_each
 
 _OPEN_ROWS = 30
@@ -127,8 +127,9 @@ def report_html(
     """
     anchors: dict[str, str] = {}
     choices, sections = contents.choices, []
+    ranked = ranked_tables(contents.tables)
     for question in contents.questions:
-        tables = [table.ranked() for table in contents.tables.values() if table.question == question]
+        tables = [table for table in ranked.values() if table.question == question]
         figures = [_figure(picture, choices) for picture in pictures if picture.question == question]
         if tables or figures or question in extras:
             anchors[question] = f"question-{len(anchors) + 1}"

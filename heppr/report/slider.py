@@ -27,6 +27,7 @@ _ASIDES = {
     "background_efficiency": " (type I error)",
     "false_negative_rate": " (type II error)",
     "background_rejection": " 1 − ε_b",
+    "inverse_background_efficiency": " (rejection 1/ε_b)",
 }
 
 

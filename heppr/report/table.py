@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat, takewhile
 from math import isnan
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from heppr.analysis.labels import plain_label
 from heppr.metrics.intervals import Estimate
 from heppr.metrics.names import METRICS
 from heppr.metrics.significance import GUARD
@@ -34,7 +35,7 @@ class Named(NamedTuple):
 
     def __str__(self) -> str:
         """The label, unless it has mathematics, which only LaTeX can set."""
-        return self.name if not self.label or "$" in self.label else " ".join(self.label.split())
+        return plain_label(self.name, self.label)
 
 
 class Cut(NamedTuple):
@@ -79,6 +80,8 @@ AT_GUARD = at_guard(GUARD)
 Cell = str | Named | Remark | Cut | Estimate | float | int | None
 Row = dict[str, Cell]
 Shown = str | Named | Rounded
+
+_SCORE_KEYS = ("discriminant", "prediction")
 
 
 @dataclass(frozen=True)
@@ -167,13 +170,25 @@ class Table:
     best_first: Callable[[Row], float] | None = None
     """Gives the number by which a finding ranks its scores. The lowest is the best."""
 
-    def ranked(self) -> Table:
-        """Return the table as the terminal and the report show it: for each region and signal, the best score first."""
-        if self.best_first is None:
+    def ranked(self, summary: Table | None = None) -> Table:
+        """Return the table as the terminal and the report show it: for each region and signal, the best score first.
+
+        Without a ranking of its own, it has the scores in the order of the `summary`.
+        """
+        keys = [column.key for column in self.columns]
+        leading = list(takewhile(lambda key: key not in _SCORE_KEYS, keys))
+        if self.best_first:
+            numbers = np.nan_to_num([self.best_first(row) for row in self.rows], nan=np.inf)
+            leading = []
+        elif summary and summary.best_first and leading != keys:
+            order = {_score_of(row): place for place, row in enumerate(summary.ranked().rows)}
+            numbers = np.array([order.get(_score_of(row), -1) for row in self.rows])
+        else:
             return self
-        numbers = np.nan_to_num([self.best_first(row) for row in self.rows], nan=np.inf)
-        blocks: dict[tuple[Cell, Cell], int] = {}
-        places = [blocks.setdefault((row.get("region"), row.get("signal")), len(blocks)) for row in self.rows]
+        blocks: dict[tuple[Cell, ...], int] = {}
+        places = [
+            blocks.setdefault(tuple(map(row.get, ["region", "signal", *leading])), len(blocks)) for row in self.rows
+        ]
         return replace(self, rows=[self.rows[at] for at in np.lexsort((numbers, np.array(places)))], csv_order=None)
 
     @cached
@@ -253,6 +268,15 @@ class Table:
         keys = [column.key for column in part.printed]
         keep_results(part, {"rounded": {key: list(map(self.rounded[key].__getitem__, positions)) for key in keys}})
         return part
+
+
+def _score_of(row: Row) -> tuple[Cell, ...]:
+    return tuple(map(row.get, ("region", "signal", *_SCORE_KEYS)))
+
+
+def ranked_tables(tables: Mapping[str, Table]) -> dict[str, Table]:
+    """Return each of the tables of a job or a region `Table.ranked`."""
+    return {name: table.ranked(tables.get("summary")) for name, table in tables.items()}
 
 
 def csv_only(*keys: str) -> list[Column]:

@@ -1,4 +1,4 @@
-"""Words that findings share. They name things by their labels, while notices quote the names of the configuration."""
+"""Words that findings share. They name things by their labels."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,16 +1,17 @@
 from plot import drawing
 
+from heppr.config import load_config
 from heppr.config.plots import Plots
 from heppr.drawing.catalogue import IF_ROOM, Kind, Sheet
 from heppr.drawing.choosing import default_set, with_names
-from heppr.gather.answers import figure_for, opening_findings
-from heppr.gather.present import possible_sheets, subjects_of
+from heppr.gather.answers import figure_for, notices_of, opening_findings
+from heppr.gather.present import kinds_of, possible_sheets, subjects_of
 
 
 def test_every_signal_of_every_region_gets_a_share_of_the_default_figures():
     subjects = [(region, signal, score) for region in "AB" for signal in "123456789" for score in "xyz"]
     kinds = {"roc": Kind("ROC")}
-    chosen = default_set(with_names([Sheet("roc", names, print) for names in subjects], kinds), [], kinds, Plots())
+    chosen = default_set(with_names([Sheet("roc", names, print) for names in subjects], kinds, {}), [], kinds, Plots())
     assert len(chosen) == 20
     assert {sheet.subjects[:2] for sheet in chosen} == {names[:2] for names in subjects}
 
@@ -18,7 +19,7 @@ def test_every_signal_of_every_region_gets_a_share_of_the_default_figures():
 def test_a_spare_kind_comes_whole_or_not_at_all_unless_it_has_options():
     kinds = {"main": Kind(""), "large": Kind("", rank=IF_ROOM), "small": Kind("", rank=IF_ROOM)}
     counts = {"main": 15, "large": 6, "small": 5}
-    sheets = with_names([Sheet(kind, (str(at),), print) for kind in kinds for at in range(counts[kind])], kinds)
+    sheets = with_names([Sheet(kind, (str(at),), print) for kind in kinds for at in range(counts[kind])], kinds, {})
     assert [sheet.kind for sheet in default_set(sheets, [], kinds, Plots())] == ["main"] * 15 + ["small"] * 5
     chosen = default_set(sheets, [], kinds, Plots(options={"large": {"note": "wanted"}}))
     assert [sheet.kind for sheet in chosen].count("large") == 6
@@ -52,7 +53,7 @@ def test_the_figure_of_the_best_cut_is_drawn_though_its_score_is_the_last_of_man
 
 def test_subjects_that_differ_only_in_case_or_punctuation_get_files_of_their_own():
     sheets = [Sheet("roc", (subject,), print) for subject in ("bdt", "BDT", "a b", "a/b")]
-    names = [sheet.name for sheet in with_names(sheets, {"roc": Kind("ROC")})]
+    names = [sheet.name for sheet in with_names(sheets, {"roc": Kind("ROC")}, {})]
     assert names[0] == "roc_bdt"
     assert len({name.lower() for name in names}) == 4
 
@@ -69,3 +70,43 @@ def test_a_name_that_a_region_and_a_score_share_stands_for_only_one_of_them():
     job = drawing.analysis_of(drawing.search(regions=regions)).job
     assert subjects_of(("x", "y"), job) == {"region": "x", "discriminant": "y"}
     assert subjects_of(("x",), job) == {"region": "x"}
+
+
+def test_working_points_and_a_difference_of_auc_have_a_figure_as_evidence():
+    job = drawing.analysis_of(drawing.search(reference="x")).job
+    for words, kind in (("has the highest value at", "rejection"), ("AUC than", "roc")):
+        [finding] = [finding for finding in opening_findings(job) if words in finding.text]
+        assert figure_for(finding, drawing.sheets_of(job.main)).kind == kind
+
+
+def test_a_matrix_of_one_correlation_is_not_drawn_by_default():
+    analysis = drawing.analysis_of(drawing.search(discriminants="x", variables="mass"))
+    assert "correlations" in {sheet.kind for sheet in possible_sheets(analysis.job)}
+    assert "correlations" not in {sheet.kind for sheet in drawing.sheets_of(analysis)}
+
+
+def test_every_spectrum_after_reweighting_comes_before_any_without():
+    variables = [{"expression": "mass", "edges": [0, 100, 2000]}, {"expression": "u", "edges": [0, 0.5, 1]}]
+    job = drawing.analysis_of(drawing.search(reweight={"to": "sig", "variables": variables})).job
+    sheets = [sheet for sheet in possible_sheets(job) if sheet.kind == "reweight"]
+    chosen = default_set(sheets, [], {"reweight": Kind("")}, Plots())
+    assert [sheet.subjects[1] for sheet in chosen] == ["after", "after", "before", "before"]
+
+
+def test_a_caption_says_which_rejection_it_means():
+    for configuration in (drawing.questions(), drawing.classes(3)):
+        captions = [kind.caption for kind in kinds_of(load_config(configuration)).values()]
+        of_rejection = [caption for caption in captions if "rejection" in caption.lower()]
+        assert of_rejection
+        assert [caption for caption in of_rejection if "1/ε_b" not in caption] == []
+
+
+def test_captions_and_notices_call_a_score_by_its_label_unless_another_shares_it():
+    labels = {"-x": "Network", "-y": "Twin", "-2 * y": "Twin"}
+    scores = [{"name": f"s{at}", "expression": text, "label": labels[text]} for at, text in enumerate(labels)]
+    job = drawing.analysis_of(drawing.search(discriminants=scores)).job
+    sheets = [sheet for sheet in possible_sheets(job) if sheet.kind == "distribution"]
+    assert [sheet.title.split(": ")[1] for sheet in sheets] == ["Network", "s1", "s2"]
+    assert sheets[0].name == "distribution_s0"
+    messages = [notice.message for notice in notices_of(job) if notice.code == "inverted"]
+    assert [message.split("'")[1] for message in messages] == ["Network", "s1", "s2"]

@@ -91,10 +91,10 @@ def test_colours_tell_flavours_apart_as_in_the_distribution_and_dashes_taggers(s
 
 def test_titles_are_english_and_have_no_index_that_reads_as_a_flavour(scores):
     axes = plot.rejection([score.by_background["light"] for score in scores], ax=Figure((9, 9)).subplots()).axes
-    assert axes[-1].get_xlabel() == r"$b$-jet efficiency $\varepsilon$"
-    assert axes[0].get_ylabel() == r"Light-jet rejection $1/\varepsilon$"
+    assert axes[-1].get_xlabel() == r"$b$-jet efficiency $\varepsilon_\mathrm{sig}$"
+    assert axes[0].get_ylabel() == r"Light-jet rejection $1/\varepsilon_\mathrm{bkg}$"
     ax = plot.scan(scores[0], "c", "light", "sig 70%", ax=Figure().subplots()).axes[0]
-    assert ax.get_xlabel() == r"$c$-jet rejection $1/\varepsilon$"
+    assert ax.get_xlabel() == r"$c$-jet rejection $1/\varepsilon_\mathrm{bkg}$"
 
 
 def test_a_comparison_starts_where_its_curves_do_and_shows_the_working_point(scores):

@@ -153,12 +153,12 @@ def test_a_scan_states_the_trade_and_the_steps_that_it_leaves_out():
         return np.count_nonzero(scores[name] >= np.sort(scores["b"])[-3000])
 
     best = min(steps, key=lambda f: passing("c", f))
-    (for_charm,) = (text for text in texts if f"rejection of c is highest at f = {best:g}." in text)
+    (for_charm,) = (text for text in texts if f"rejection 1/ε_b of c is highest at f = {best:g}." in text)
     more, less = map(int, re.search(r"c by .*\((\d+)% more\) and light by .*\((\d+)% less\)", for_charm).groups())
     changes = [100 * (passing(name, 0.5) / passing(name, best) - 1) for name in ("c", "light")]
     assert [more, -less] == pytest.approx(changes, abs=2)
     skipped = [f for f in steps if passing("light", f) < 25]
-    (for_light,) = (text for text in texts if "rejection of light is highest" in text)
+    (for_light,) = (text for text in texts if "rejection 1/ε_b of light is highest" in text)
     assert f"leaving out {len(skipped)} of the 11 steps (0 to {skipped[-1]:g}), where too few entries" in for_light
 
 

@@ -142,7 +142,7 @@ def test_the_papers_table_has_each_class_at_its_own_efficiency(results):
         assert float(rows[1][f"inverse_background_efficiency[{column}]"]) == pytest.approx(expected)
     assert "inverse_background_efficiency[top, sig 50%]" not in rows[0]
     text = repr(results)
-    assert all(words in text for words in ("rejection of QCD", "Rej 50%", "Rej 90%", "Comparison with old"))
+    assert all(words in text for words in ("rejection 1/ε_b of QCD", "Rej 50%", "Rej 90%", "Comparison with old"))
 
 
 def test_findings_give_the_tables_numbers(results):

@@ -8,6 +8,7 @@ from typing import Any
 
 from heppr.analysis.analysis import Job
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.labels import score_label
 from heppr.analysis.region_overlap import overlap_of
 from heppr.analysis.trainings import contenders
 from heppr.metrics.likelihood.expected import Expected, Impact, expected
@@ -121,11 +122,8 @@ def fits_of(job: Job) -> list[Fit]:
     subjects = [
         (judgement, signal) for signal in job.processes.simulated for judgement in fitted if signal in judgement.signal
     ]
-    titles = [_title(job, *subject) for subject in subjects]
-    return [
-        _fit(job, name, title, *subject)
-        for name, title, subject in zip(safe_names(titles), titles, subjects, strict=True)
-    ]
+    names = safe_names([_title(job, judgement.score.name, signal) for judgement, signal in subjects])
+    return [_fit(job, name, *subject) for name, subject in zip(names, subjects, strict=True)]
 
 
 def by_name(job: Job) -> dict[str, dict[str, Fit]]:
@@ -161,13 +159,13 @@ def best_fits(job: Job) -> list[Fit]:
     return [min(group, key=rank) for group in groups if group]
 
 
-def _title(job: Job, judgement: Judgement, signal: Process) -> str:
+def _title(job: Job, score: str, signal: Process) -> str:
     if job.config.classes:
-        return f"{judgement.score.name} {signal.name} against the rest".lstrip()
-    return f"{judgement.score.name} for {signal.name}" if len(job.processes.signal) > 1 else judgement.score.name
+        return f"{score} {signal.name} against the rest".lstrip()
+    return f"{score} for {signal.name}" if len(job.processes.signal) > 1 else score
 
 
-def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process) -> Fit:
+def _fit(job: Job, name: str, judgement: Judgement, signal: Process) -> Fit:
     config = job.config
     regions = {region: bins_of(job.regions[region], judgement, signal) for region in config.fitted_regions}
     measured = measured_factors(job, judgement, free_backgrounds(config, signal))
@@ -181,6 +179,7 @@ def _fit(job: Job, name: str, title: str, judgement: Judgement, signal: Process)
         for process in judgement.background
         if process.label != process.name
     }
+    title = _title(job, score_label(config, judgement.score.name), signal)
     return Fit(name, title, judgement, signal, regions, model, labels, measured)
 
 

@@ -12,6 +12,7 @@ from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.blocks import request_blocks
 from heppr.analysis.formulas import Formulas, class_score, given_score
 from heppr.analysis.judgement import Judgement
+from heppr.analysis.labels import score_label
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice, listed
 from heppr.analysis.plan import AxisSpec, Plan
@@ -153,7 +154,7 @@ def _region_results(analysis: Analysis) -> Mapping[str, Any]:
 
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
     for name, multiclass in classifiers_of(analysis).items():
-        own = f" in {name!r}" if name else ""
+        own = f" in {score_label(analysis.config, name)!r}" if name else ""
         if negative := negative_scores(analysis, name):
             yield Notice(
                 "negative_scores",

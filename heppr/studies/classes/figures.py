@@ -20,8 +20,8 @@ from heppr.drawing.frame import RATIO_TO, Axis, Frame, checked
 from heppr.drawing.matrices import draw_matrix
 from heppr.drawing.panel import Artists, Look
 from heppr.drawing.profiles import ProfileLine, draw_profiles, note_outside, variable_axis
-from heppr.drawing.series import class_title
-from heppr.drawing.text import label_of, number, percent, symbol
+from heppr.drawing.series import class_title, symbol_in
+from heppr.drawing.text import label_of, number, percent
 from heppr.errors import DataError
 from heppr.metrics.confusion import divide
 from heppr.results.comparison import comparison_of
@@ -128,7 +128,8 @@ def _classes_versus(source: Multiclass, variable: str, *, ax: Axes | None = None
     ]
     axis = draw_profiles(frame, lines) if lines else variable_axis(frame, [found.accuracy.bins])
     note_outside(frame, [found.accuracy.bins])
-    return frame.finish(axis, Axis(f"Efficiency of the prediction {symbol('signal_efficiency')}", is_share=True))
+    title = f"Efficiency of the prediction {symbol_in(source.analysis.config, 'signal_efficiency')}"
+    return frame.finish(axis, Axis(title, is_share=True))
 
 
 def _as_matrix(source: Any) -> Floats:

@@ -49,7 +49,7 @@ def overview(analysis: Analysis) -> Table:
                 rows[name][remark] = LOW_STATISTICS if point and point.low_statistics else ""
     against = next((named(candidate) for candidate in analysis.processes if candidate.name == config.against), None)
     note = f"Rej: the rejection 1/ε_b of {against}, at that efficiency of the class or that cut on p_s/(p_s + p_b)."
-    title = "Classifiers" + (f", and their rejection of {against}" if against else "")
+    title = "Classifiers" + (f", and their rejection 1/ε_b of {against}" if against else "")
     return Table("classifiers", title, columns, list(rows.values()), [note] if against else [], marks_highest=True)
 
 

@@ -24,7 +24,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
 def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
     subject, task = score_text(unit), task_text(unit)
     rank = 3 if unit.judgement.is_detail or unit.analysis.is_control else 1
-    in_table = evidence_of(unit, "comparison")
+    of_areas = evidence_of(unit, "comparison", "roc") if unit.is_discriminant else evidence_of(unit, "comparison")
     on_curves = evidence_of(unit, "comparison", "rejection" if unit.is_discriminant else "rejection_by_classifier")
     if found.is_discrete:
         # The AUC of a discrete score is that of a line on which no cut lies.
@@ -44,7 +44,7 @@ def _of_unit(unit: Unit, reference: str, found: Compared) -> Iterator[Finding]:
         finding = difference_finding(
             "AUC", found.auc_difference, claims, subject=subject, reference=reference, task=task
         )
-        yield Finding(finding.text, max(rank, finding.rank), evidence=in_table)
+        yield Finding(finding.text, max(rank, finding.rank), evidence=of_areas)
     better, worse = (f"at ε_s of {ranges_text(ranges)}" for ranges in (found.better, found.worse))
     if found.curves_cross:
         text = f"The curves of {subject} and {reference} cross{task}: {subject} rejects significantly more background"

@@ -165,7 +165,7 @@ def _write_notes(frame: Frame, fit: Fit) -> None:
 def _label_bins(ax: Axes, job: Job, fit: Fit, places: list[_RegionSpan]) -> None:
     """Write the boundaries at the bins' edges, and beneath them each region's name and what it is binned in."""
     title_size, ends = font_size("xtick.labelsize"), ax.get_xlim()
-    size, bin_width = 0.8 * title_size, size_of(ax)[0] / np.ptp(ends)
+    size, bin_width = 0.9 * title_size, size_of(ax)[0] / np.ptp(ends)
     # Upright labels need about a line's height each, and where they lack that only some are written.
     step = ceil(1.2 * size / bin_width)
     ticks, texts, titles = [], [], []

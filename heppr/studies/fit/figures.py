@@ -41,7 +41,7 @@ def job_sheets(job: Job) -> Iterator[Sheet]:
     for fit in fits_of(job):
         subjects = tuple(filter(None, [fit.signal.name if several else "", fit.judgement.score.name]))
         if fit.model.channels:
-            stretch = 1.3 if len(fit.regions) > 1 else 1, with_panels(1)[1]
+            stretch = 1.3 if len(fit.regions) > 2 else 1, with_panels(1)[1]
             yield Sheet("fitted_bins", subjects, partial(draw_fit, job, fit), stretch, optional=fit not in best)
         if rows := len(_known(fit)):
             stretch = 0.8, max(0.6, 0.35 + 0.075 * min(rows, _MOST_ROWS))

@@ -14,8 +14,8 @@ from heppr.analysis.unit import Unit
 from heppr.drawing.catalogue import BINARY, Kind, Sheet, kinds_for
 from heppr.drawing.frame import Axis, Frame
 from heppr.drawing.panel import Artists, Look, exactly
-from heppr.drawing.series import Series, look_of, metric_title
-from heppr.drawing.text import group_label, markup, parameter_text, symbol
+from heppr.drawing.series import Series, look_of, metric_title, symbol_in
+from heppr.drawing.text import group_label, markup, parameter_text
 from heppr.metrics.intervals import Band
 from heppr.studies.groups.results import Group, groups_of
 
@@ -92,4 +92,7 @@ def group_parameter(groups: Sequence[Group], *, ax: Axes | None = None, **option
             frame.explain("Low statistics", marker="o", **hollow)
     frame.explain_band("68% of trainings")
     x_axis = Axis(markup(groups[0].units[0].config.parameter_label or "Parameter"))
-    return frame.finish(x_axis, Axis(f"Maximum significance improvement {symbol(_IMPROVEMENT)}", (0, None)))
+    return frame.finish(
+        x_axis,
+        Axis(f"Maximum significance improvement {symbol_in(groups[0].units[0].config, _IMPROVEMENT)}", (0, None)),
+    )

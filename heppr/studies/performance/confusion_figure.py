@@ -11,8 +11,8 @@ from heppr.analysis.unit import Unit
 from heppr.drawing.frame import Frame, checked
 from heppr.drawing.matrices import draw_matrix
 from heppr.drawing.panel import Artists
-from heppr.drawing.series import class_label, point_label, require_points, single
-from heppr.drawing.text import exact, real_efficiency, symbol, typeset
+from heppr.drawing.series import class_label, point_label, real_efficiency, require_points, single, symbol_in
+from heppr.drawing.text import exact, typeset
 from heppr.errors import DataError
 from heppr.metrics.confusion import ConfusionMatrix, divide
 from heppr.metrics.points import WorkingPoint
@@ -50,13 +50,14 @@ def confusion_matrix(
         title = name.capitalize() if name == BEST_CUT else point_label(name, series)
         words = f"{title}: {series.label} {passes} {exact(chosen[1].short_threshold)}"
         request = next((named.request for named in source.points if named.name == name), None)
-        if request and (real := real_efficiency(chosen[1], request.signal_efficiency)):
+        if request and (real := real_efficiency(chosen[1], request.signal_efficiency, source.config)):
             words += f", which gives {real}"
     elif isinstance(source, WorkingPoint | ConfusionMatrix):
         require_points(frame, [])
         cut = source
     else:
         raise DataError("A confusion matrix is drawn of a working point, such as scan.at(signal_efficiency=0.7).")
+    config = source.config if isinstance(source, Unit) else None
     sums = np.array([[cut.tp, cut.fn], [cut.fp, cut.tn]], dtype=np.float64)
     shares = divide(sums, sums.sum(axis=1, keepdims=True))
     names = [
@@ -65,7 +66,7 @@ def confusion_matrix(
     ]
     cells = [
         [
-            f"{name}\n{short} = {_written(cut, short.lower())}\n{symbol(metric)} = {_written(cut, metric)}"
+            f"{name}\n{short} = {_written(cut, short.lower())}\n{symbol_in(config, metric)} = {_written(cut, metric)}"
             for name, short, metric in row
         ]
         for row in names

@@ -48,7 +48,7 @@ _all_kinds = kinds_for(
     summary=Kind("The main metrics", axes=False, titles=False, rank=IF_ROOM),
     rejection_by_background=Kind("Rejection 1/ε_b of one background", ratio=True, curves=True, rank=IF_ROOM),
     comparison=Kind(
-        "Rejection of each background, and its ratio to the reference", ratio=True, curves=True, rank=ESSENTIAL
+        "Rejection 1/ε_b of each background, and its ratio to the reference", ratio=True, curves=True, rank=ESSENTIAL
     ),
     distribution=Kind("Normalised distribution of the score", rank=ESSENTIAL),
     distribution_log=Kind("Normalised distribution of the score, on a log axis"),

@@ -37,7 +37,7 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         evidence = Evidence("summary", ("roc",), signal)
         yield Finding(start + _areas(members) + _own_cuts(members), 3 if several else main, evidence=evidence)
         if text := _leaders(members) if len(members) > 1 else _points(members[0]):
-            evidence = Evidence("working_points", subjects=signal)
+            evidence = Evidence("working_points", ("rate_efficiency", "rejection"), signal)
             yield Finding(start + text, 3 if position else min(main + 1, 3), evidence=evidence)
 
 

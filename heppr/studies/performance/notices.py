@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from heppr.analysis.claims import claims_against_chance
+from heppr.analysis.labels import score_label
 from heppr.analysis.notices import Notice
 from heppr.analysis.unit import Unit
 from heppr.metrics.significance import GUARD
@@ -16,7 +17,7 @@ _NEARLY_RANDOM = 0.45  # as is expected of some trainings of a group, such as th
 def of_score(unit: Unit) -> Iterator[Notice]:
     """Say if a score is NaN or constant, or if stored bins limit it."""
     bins = unit.store.bins(unit.axis)
-    name = repr(unit.name) if unit.is_discriminant else unit.title
+    name = repr(score_label(unit.config, unit.name)) if unit.is_discriminant else unit.title
     if bins.real < len(bins):
         ends = [side.counts.entries for side in (unit.scan.signal, unit.scan.background)]
         if count := int(sum(end[-1] for end in ends if end is not None)):

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from heppr.analysis.unit import Unit
 from heppr.drawing.frame import Axis, Frame, set_title, split
 from heppr.drawing.panel import Artists, limit_style
-from heppr.drawing.series import Series, Source, Sources, gather, point_label
-from heppr.drawing.text import LINE_SPACING, font_size, group_label, real_efficiency, size_of, symbol, typeset, wrapped
+from heppr.drawing.series import Series, Source, Sources, gather, point_label, real_efficiency, symbol_in
+from heppr.drawing.text import LINE_SPACING, font_size, group_label, size_of, typeset, wrapped
 from heppr.drawing.ticks import set_ticks
 from heppr.metrics.ensemble import ensemble_auc, spread
 from heppr.metrics.intervals import Estimate
@@ -44,7 +44,7 @@ def _highest(source: Source) -> Estimate:
 
 def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Estimate]]]:
     """Return each panel's title and its estimate for each series, by the name of the metric."""
-    names = frame.options.working_points
+    names, config = frame.options.working_points, series[0].config
     members = [one.each_member for one in series]
     owned = [{named.name for named in member.points(names)} for row in members for member in row]
     shared = [named for named in series[0].points(names) if all(named.name in own for own in owned)]
@@ -55,16 +55,18 @@ def _columns(frame: Frame, series: list[Series]) -> dict[str, tuple[str, list[Es
         where, asked = point_label(point.name, series[0]), point.request.signal_efficiency
         cuts = [[member.points([point.name])[0] for member in row] for row in members]
     else:
-        metric, where, asked = _INVERSE, f"{symbol('signal_efficiency')} = 50%", 0.5
+        metric, where, asked = _INVERSE, f"{symbol_in(config, 'signal_efficiency')} = 50%", 0.5
         cuts = [[member.scan.at(signal_efficiency=asked) for member in row] for row in members]
-    reals = [(one.label or one.name, real_efficiency(row[0], asked)) for one, row in zip(series, cuts, strict=True)]
+    reals = [
+        (one.label or one.name, real_efficiency(row[0], asked, config)) for one, row in zip(series, cuts, strict=True)
+    ]
     if missed := [f"{real} for {label}" for label, real in reals if real]:
         frame.note(f"The cut at {where} gives {', '.join(missed)}", always=True)
     titles = {
         "auc": "AUC",
         "average_precision": "Average precision",
-        _HIGHEST: f"Highest {symbol('significance_improvement')}",
-        metric: f"{symbol(metric)} at {where}",
+        _HIGHEST: f"Highest {symbol_in(config, 'significance_improvement')}",
+        metric: f"{symbol_in(config, metric)} at {where}",
     }
     scans = [[member.scan for member in row] for row in members]
     found = {

@@ -52,4 +52,6 @@ def findings(analysis: Analysis) -> Iterator[Finding]:
         ]
         if parts:
             text = f"{subject_text(unit)} gives {'; '.join(parts[:_FEW])}."
-            yield Finding(text, 3 if analysis.is_auxiliary else 1, evidence=evidence_of(unit, "working_points"))
+            yield Finding(
+                text, 3 if analysis.is_auxiliary else 1, evidence=evidence_of(unit, "working_points", "thresholds")
+            )

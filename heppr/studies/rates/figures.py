@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -55,7 +56,13 @@ def rate(
     band = rate_band(unit.scan.background, unit.removed_background, cuts)
     band = band.only((cuts >= first_supported(unit.scan, frame.options.min_entries)) & (band.value > 0))
     frame.enter(frame.main.curve(series.name, thresholds, band, series.look), series.label)
-    return frame.finish(threshold_axis(frame, series, bins, point_cuts(frame, series)), Axis(_RATE, scale="log"))
+    marks, drawn = point_cuts(frame, series), thresholds[np.isfinite(band.value)]
+    x_axis = threshold_axis(frame, series, bins, marks)
+    if len(drawn) > 1 and not (binning or unit.judgement.binning_name in unit.config.plots.binning):
+        # The signal's scores reach far beyond the last threshold that has a rate.
+        places = [*drawn, *(place for place, _ in marks.values())]
+        x_axis = replace(x_axis, ends=bins.ends_within(places))
+    return frame.finish(x_axis, Axis(_RATE, scale="log"))
 
 
 def rate_efficiency(

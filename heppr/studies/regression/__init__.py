@@ -11,6 +11,7 @@ import numpy as np
 
 from heppr.analysis.analysis import Analysis, Processes
 from heppr.analysis.formulas import Formulas, Value
+from heppr.analysis.labels import score_label
 from heppr.analysis.needs import Needs
 from heppr.analysis.notices import Notice
 from heppr.analysis.plan import AxisSpec, Plan, Selected
@@ -191,21 +192,21 @@ def _refine(analysis: Analysis, needs: Needs) -> None:
 
 def _region_notices(analysis: Analysis) -> Iterator[Notice]:
     for name, regression in regressions_of(analysis).items():
-        response = regression.response
+        label, response = score_label(analysis.config, name), regression.response
         if response and (count := int(response.counts[response.bins.real :].summed().entries or 0)):
             yield Notice("zero_targets", f"The target is 0 for {count:,} entries, which the response leaves out.")
         if regression.estimates["mse"].value < 0 or regression.estimates["mae"].value < 0:
-            yield Notice("out_of_range", f"The mean error of {name!r} is negative, through negative weights.")
+            yield Notice("out_of_range", f"The mean error of {label!r} is negative, through negative weights.")
         moments = moments_of(analysis, name, analysis.processes)
         behind, present = moments.entries_behind_r2, float(moments.target.summed().effective)
         if behind < min(max(_OUTLIER_ENTRIES, present / 1000), present / 20, 100):
             yield Notice(
                 "outliers",
-                f"About {max(behind, 1):.0f} of {present:,.0f} effective entries dominate R² of {name!r}, whose "
+                f"About {max(behind, 1):.0f} of {present:,.0f} effective entries dominate R² of {label!r}, whose "
                 "interval is then unreliable. Prefer MAE, RAE and the resolution.",
             )
         if regression.overtraining and regression.overtraining.is_copy:
-            yield copy_notice(repr(name), regression.overtraining, has_folds=bool(regression.folds))
+            yield copy_notice(repr(label), regression.overtraining, has_folds=bool(regression.folds))
         if difference := samples_differ(regression):
             yield Notice("samples_differ", difference)
 

@@ -94,7 +94,7 @@ def _checks(regression: Regression, analysis: Analysis) -> Iterator[Finding]:
         claims = claims_of(analysis.job, _comparison_p_values)
         reference = label_among(analysis.config.predictions, comparison.reference)
         finding = difference_finding("RMSE", comparison.rmse_difference, claims, subject=subject, reference=reference)
-        yield replace(finding, evidence=Evidence("errors_against_reference", subjects=names))
+        yield replace(finding, evidence=Evidence("errors_against_reference", ("residual",), names))
     if regression.overtraining:
         claims = claims_of(analysis.job, _overtraining_p_values)
         finding = overtraining_finding(subject, regression.overtraining, claims)

@@ -24,10 +24,10 @@ kinds = kinds_for(CLASSIFICATION, reweight=Kind("Spectra before and after reweig
 
 
 def job_sheets(job: Job) -> Iterator[Sheet]:
-    """Yield each variable before and after."""
+    """Yield each variable after and before. Where there is room for only some, those after are drawn."""
     assert job.config.reweight
     for variable in job.config.reweight.variables:
-        for when in ("before", "after"):
+        for when in ("after", "before"):
             draw = partial(spectra, job.main, variable.name, after=when == "after")
             yield Sheet("reweight", (variable.name, when), draw, with_panels(1))
 

@@ -25,8 +25,8 @@ from heppr.studies.scan.results import INVERSE, ParameterScan, ScannedPoint, sca
 
 kinds = kinds_for(
     BINARY,
-    scan=Kind("One background's rejection against another's, along the scan"),
-    scan_rejection=Kind("Background rejection against the scanned parameter"),
+    scan=Kind("One background's rejection 1/ε_b against another's, along the scan"),
+    scan_rejection=Kind("Background rejection 1/ε_b against the scanned parameter"),
     scan_efficiency=Kind("Signal efficiency against the scanned parameter"),
 )
 

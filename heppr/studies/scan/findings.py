@@ -60,7 +60,7 @@ def _trade(unit: Unit, scan: ParameterScan, point: ScannedPoint) -> Iterator[Fin
         is_few = point.low_statistics[name][first] or point.low_statistics[name][last]
         doubt = " (low statistics)" if is_few else ""
         changes.append(f"of {labels[name]} from {_size(band[first])} to {_size(band[last])}{doubt}")
-    text += f"going from {scan.name} = {scan.values[first]:.4g} to {scan.values[last]:.4g} takes the rejection "
+    text += f"going from {scan.name} = {scan.values[first]:.4g} to {scan.values[last]:.4g} takes the rejection 1/ε_b "
     evidence = evidence_of(unit, "scan", "scan", "scan_rejection", also=[*rejections, point.name])
     yield Finding(f"{text}{', and that '.join(changes)}.", 3 if unit.analysis.is_auxiliary else 2, evidence=evidence)
 
@@ -69,9 +69,9 @@ def _of_point(unit: Unit, scan: ParameterScan, point: ScannedPoint) -> Iterator[
     subject = f"{subject_text(unit)} at {point.name!r}"
     rejections = [_rejection(unit, point.chosen, name) for name in point.inverse_background_efficiency]
     yield Finding(
-        f"With {scan.name} = {scan.value:g}, {subject} rejects {' and '.join(rejections)}.",
+        f"With {scan.name} = {scan.value:g}, {subject} rejects {' and '.join(rejections)}, as factors 1/ε_b.",
         3,
-        evidence=evidence_of(unit, "scan"),
+        evidence=evidence_of(unit, "scan", "scan", also=[*point.inverse_background_efficiency, point.name]),
     )
     for name in _well_measured(point.chosen):
         label, values = label_among(unit.background, name), point.inverse_background_efficiency[name].value
@@ -80,7 +80,8 @@ def _of_point(unit: Unit, scan: ParameterScan, point: ScannedPoint) -> Iterator[
         if (is_few | is_off).all():
             continue
         best = int(np.argmax(np.where(is_few | is_off, -np.inf, values)))
-        text = f"In the scan of {subject}, the rejection of {label} is highest at {scan.name} = {scan.values[best]:.4g}"
+        text = f"In the scan of {subject}, the rejection 1/ε_b of {label} is highest "
+        text += f"at {scan.name} = {scan.values[best]:.4g}"
         reasons = {f"too few entries of {label} pass": is_few & ~is_off, "no cut gives the same ε_s": is_off}
         skipped = [
             f"{_steps_text(scan, np.flatnonzero(steps).tolist())}, where {reason}"

@@ -36,7 +36,7 @@ _COLORS = ("#332288", "#CC6677", "#117733", "#999933", "#882255", "#44AA99", "#A
 
 
 kinds = kinds_for(
-    CLASSIFICATION, systematics=Kind("Systematic variations of the background rejection", ratio=True, curves=True)
+    CLASSIFICATION, systematics=Kind("Systematic variations of the background rejection 1/ε_b", ratio=True, curves=True)
 )
 
 

@@ -53,17 +53,18 @@ from heppr.studies.versus.slices import ROLE_OF
 
 _SIGNAL, _INVERSE = "signal_efficiency", "inverse_background_efficiency"
 _MOST_SPECTRA = 6
+_SHORT_LABEL = 8
 
 
 kinds = kinds_for(
     CLASSIFICATION,
     turn_on=Kind("Turn-on curves"),
     versus_efficiency=Kind("Signal efficiency at one threshold", ratio=True),
-    versus_rejection=Kind("Background rejection at one threshold", ratio=True),
-    versus_flat=Kind("Rejection or efficiency, with the other flat", ratio=True),
-    versus_rejection_by_background=Kind("Rejection of one background at one threshold", ratio=True, rank=IF_ROOM),
+    versus_rejection=Kind("Background rejection 1/ε_b at one threshold", ratio=True),
+    versus_flat=Kind("Rejection 1/ε_b or efficiency, with the other flat", ratio=True),
+    versus_rejection_by_background=Kind("Rejection 1/ε_b of one background at one threshold", ratio=True, rank=IF_ROOM),
     versus_flat_by_background=Kind(
-        "Rejection or efficiency for one background, with the other flat", ratio=True, rank=IF_ROOM
+        "Rejection 1/ε_b or efficiency for one background, with the other flat", ratio=True, rank=IF_ROOM
     ),
     sculpting=Kind("Sculpting of the background's spectrum by the cuts", ratio=True),
 )
@@ -279,7 +280,9 @@ def turn_on(
 def _turn_on_line(series: Series, curve: VersusPoint) -> ProfileLine:
     label, half, profile = series.label, curve.turn_on.half, curve.fixed.signal_efficiency
     if np.isfinite(half.value):
-        label = f"{label}: 50% at {typeset(round_estimate(half))} {unit_of(label_of(profile.bins))}".rstrip()
+        # On one line, a long label would fit beside the rise only in smaller letters.
+        gap = "\n" if len(label) > _SHORT_LABEL else " "
+        label = f"{label}:{gap}50% at {typeset(round_estimate(half))} {unit_of(label_of(profile.bins))}".rstrip()
     return ProfileLine(series.name, label, series.look, profile)
 
 
