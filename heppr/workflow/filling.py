@@ -280,7 +280,7 @@ class Filler:
         nominal = [plan.selected(sample) for sample in config.all_samples + config.observed] if inputs.skipped else []
         for selected in [*nominal, *(other for whole in nominal for other in plan.alternatives(whole))]:
             sample, source = selected.sample, selected.source
-            for file in [file for file in inputs.all_files(source) if file.path in inputs.skipped][:1]:
+            if file := next((file for file in inputs.all_files(source) if file.path in inputs.skipped), None):
                 if isinstance(sample.sum_of_weights, float | int):
                     raise InputError(
                         f"{inputs.skipped[file.path]} It cannot be skipped, since the typed sum_of_weights "
